@@ -1,0 +1,75 @@
+# Builds Farfield into build/. Other configurations take their own folder:
+#   make BUILD=build/asan SANITIZE=address,undefined,float-cast-overflow test
+BUILD ?= build
+OPTIMIZE ?= -O2
+CFLAGS ?= -g1
+PKG_CONFIG ?= pkg-config
+
+CLIENT_PACKAGES := libuv libsodium libxxhash
+PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
+    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+# Results depend on these, so they come last, after whatever CFLAGS holds. See docs/determinism.md.
+IS_CLANG := $(findstring clang,$(shell $(CC) --version))
+IS_X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine))
+FLOAT_FLAGS := -fno-fast-math -ffp-contract=off -fno-math-errno $(if $(IS_CLANG),,-fexcess-precision=fast) \
+    $(if $(IS_X86),-mno-fma -mno-fma4 -mno-avx512f)
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+INCLUDES := -I. -Icommon/include -Iprotocol/client/include -D_GNU_SOURCE \
+    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+COMPILE = $(CC) -std=c17 $(OPTIMIZE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_FLAGS) \
+    $(FLOAT_FLAGS) -pthread -fPIC -fvisibility=hidden -MMD -MP
+LINK = $(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -pthread
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+
+sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+
+# A kernel is written once over the lane type, and compiled once for each lane width.
+KERNEL_SOURCES := $(call sources_in,common/dynamics/kernels)
+KERNEL_WIDTHS := 1 4 $(if $(IS_X86),8)
+KERNEL_OBJECTS := $(foreach width,$(KERNEL_WIDTHS),$(KERNEL_SOURCES:%.c=$(BUILD)/objects/%.lanes$(width).o))
+COMMON_OBJECTS := $(call objects_of,$(filter-out $(KERNEL_SOURCES),$(call sources_in,common))) $(KERNEL_OBJECTS)
+PROTOCOL_OBJECTS := $(call objects_of,$(call sources_in,protocol))
+SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call sources_in,server)))
+SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
+
+.PHONY: all tests clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/farfield
+
+tests: $(TEST_PROGRAMS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+define KERNEL_RULE
+$(BUILD)/objects/%.lanes$(1).o: %.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DLANES=$(1) $(if $(filter 8,$(1)),-mavx2) -c $$< -o $$@
+endef
+$(foreach width,$(KERNEL_WIDTHS),$(eval $(call KERNEL_RULE,$(width))))
+
+# Thin archives keep paths, so that files in two folders may share a name.
+$(BUILD)/internal.a: $(COMMON_OBJECTS) $(PROTOCOL_OBJECTS) $(SERVER_OBJECTS)
+$(BUILD)/test-support.a: $(SUPPORT_OBJECTS)
+$(BUILD)/internal.a $(BUILD)/test-support.a:
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/farfield: $(BUILD)/objects/server/cli/main.o $(BUILD)/internal.a
+	$(LINK) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

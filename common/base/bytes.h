@@ -1,0 +1,96 @@
+// Explicit little-endian values in byte strings, for files, packets and hashes.
+// Neither side checks each call: one that runs past its end sets `failed` and does nothing more.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// Zero is an empty writer that grows; free it with writer_free. writer_over makes a fixed one.
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+    bool fixed, failed;
+} byte_writer;
+
+typedef struct {
+    const uint8_t *data;
+    size_t size, offset;
+    bool failed;
+} byte_reader;
+
+static inline uint32_t float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline void store_little_endian(uint8_t *to, uint64_t value, size_t bytes) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < bytes; i++) {
+        to[i] = (uint8_t)(value >> (8 * i));
+    }
+}
+
+static inline uint64_t load_little_endian(const uint8_t *from, size_t bytes) {
+    uint64_t value = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < bytes; i++) {
+        value |= (uint64_t)from[i] << (8 * i);
+    }
+    return value;
+}
+
+static inline byte_writer writer_over(void *buffer, size_t capacity) {
+    return (byte_writer){.data = buffer, .capacity = capacity, .fixed = true};
+}
+
+void writer_free(byte_writer *writer);
+
+// Appends `bytes` unset bytes and returns them, or NULL when a fixed writer has no room.
+uint8_t *writer_extend(byte_writer *writer, size_t bytes);
+
+void write_bytes(byte_writer *writer, const void *data, size_t bytes);
+void write_u8(byte_writer *writer, uint8_t value);
+void write_u16(byte_writer *writer, uint16_t value);
+void write_u32(byte_writer *writer, uint32_t value);
+void write_u64(byte_writer *writer, uint64_t value);
+void write_f32(byte_writer *writer, float value);
+// LEB128: seven bits a byte, lowest first. The signed form is zigzag coded first.
+void write_varint(byte_writer *writer, uint64_t value);
+void write_signed_varint(byte_writer *writer, int64_t value);
+// A varint length, then the bytes with no terminator.
+void write_text(byte_writer *writer, const char *text);
+
+static inline byte_reader reader_over(const void *data, size_t size) {
+    return (byte_reader){.data = data, .size = size};
+}
+
+static inline size_t reader_left(const byte_reader *reader) {
+    return reader->size - reader->offset;
+}
+
+// Passes over `bytes` bytes and returns them, or NULL when fewer are left.
+const uint8_t *reader_take(byte_reader *reader, size_t bytes);
+
+// After a failure these give zeros.
+void read_bytes(byte_reader *reader, void *to, size_t bytes);
+uint8_t read_u8(byte_reader *reader);
+uint16_t read_u16(byte_reader *reader);
+uint32_t read_u32(byte_reader *reader);
+uint64_t read_u64(byte_reader *reader);
+// Fails on NaN and infinity, which no stored or sent value may hold.
+float read_f32(byte_reader *reader);
+uint64_t read_varint(byte_reader *reader);
+int64_t read_signed_varint(byte_reader *reader);
+// A varint that fails above `most`.
+uint64_t read_varint_up_to(byte_reader *reader, uint64_t most);
+// Fails when the text holds a zero byte or does not fit with its terminator. Zeroes the rest of `to`.
+void read_text(byte_reader *reader, char *to, size_t capacity);

@@ -1,0 +1,112 @@
+// Counted allocation over the C library's.
+#include "common/base/memory.h"
+
+#include "common/base/ensure.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    HEADER_BYTES = 16
+};
+
+// Sits just before each block.
+typedef struct {
+    uint64_t bytes;
+    uint32_t lead_bytes; // from the C library's pointer to the block
+    uint32_t aligned;
+} header;
+
+static atomic_uint_least64_t live_bytes;
+static atomic_uint_least64_t allocations;
+static atomic_int fill_byte = -1;
+
+static header *header_of(void *block) {
+    return (header *)((char *)block - HEADER_BYTES);
+}
+
+static _Noreturn void out_of_memory(size_t bytes) {
+    (void)fprintf(stderr, "farfield: out of memory: could not allocate %zu bytes\n", bytes);
+    abort();
+}
+
+static void account(char *block, size_t old_bytes, size_t bytes) {
+    atomic_fetch_add_explicit(&live_bytes, (uint64_t)bytes - old_bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);
+    int fill = atomic_load_explicit(&fill_byte, memory_order_relaxed);
+    if (fill >= 0 && bytes > old_bytes) {
+        memset(block + old_bytes, fill, bytes - old_bytes);
+    }
+}
+
+// Resizes `block`, which may be NULL. The C library can grow a large block by remapping it, so the
+// contents move only when the new address is aligned differently.
+static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
+    header old = block ? *header_of(block) : (header){0};
+    size_t spare = HEADER_BYTES + (aligned ? CACHE_LINE_BYTES : 0);
+    char *base =
+        bytes > SIZE_MAX / 2 ? NULL : realloc(block ? (char *)block - old.lead_bytes : NULL, bytes + spare);
+    if (!base) {
+        out_of_memory(bytes);
+    }
+    uint32_t lead = HEADER_BYTES;
+    if (aligned) {
+        lead += (uint32_t)(-(uintptr_t)(base + HEADER_BYTES) % CACHE_LINE_BYTES);
+    }
+    if (block && lead != old.lead_bytes) {
+        memmove(base + lead, base + old.lead_bytes, old.bytes < bytes ? (size_t)old.bytes : bytes);
+    }
+    *header_of(base + lead) = (header){bytes, lead, aligned};
+    account(base + lead, (size_t)old.bytes, bytes);
+    return base + lead;
+}
+
+void *memory_alloc(size_t bytes) {
+    return reallocate(NULL, bytes, 0);
+}
+
+void *memory_aligned(size_t bytes) {
+    return reallocate(NULL, bytes, 1);
+}
+
+void *memory_resize(void *block, size_t bytes) {
+    return reallocate(block, bytes, block ? header_of(block)->aligned : 0);
+}
+
+void *memory_zeroed(size_t count, size_t item_bytes) {
+    ENSURE(item_bytes == 0 || count <= SIZE_MAX / item_bytes);
+    return memset(memory_alloc(count * item_bytes), 0, count * item_bytes);
+}
+
+void memory_free(void *block) {
+    if (block) {
+        atomic_fetch_sub_explicit(&live_bytes, header_of(block)->bytes, memory_order_relaxed);
+        free((char *)block - header_of(block)->lead_bytes);
+    }
+}
+
+char *memory_copy_text(const char *text) {
+    size_t bytes = strlen(text) + 1;
+    return memcpy(memory_alloc(bytes), text, bytes);
+}
+
+memory_usage memory_usage_now(void) {
+    return (memory_usage){atomic_load(&live_bytes), atomic_load(&allocations)};
+}
+
+void memory_set_fill(int byte) {
+    atomic_store(&fill_byte, byte);
+}
+
+void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes) {
+    // Large arrays grow by an eighth: their slack counts against the memory that a body costs.
+    size_t grown = *capacity * item_bytes < 256 * (size_t)1024 ? *capacity * 2 : *capacity + *capacity / 8;
+    *capacity = grown > wanted ? grown : wanted < 4 ? 4 : wanted;
+    ENSURE(*capacity <= SIZE_MAX / item_bytes);
+    // Items that fill whole cache lines start on one, so vector kernels can keep theirs in arrays.
+    return reallocate(items, *capacity * item_bytes,
+                      items ? header_of(items)->aligned : item_bytes % (CACHE_LINE_BYTES / 2) == 0);
+}

@@ -1,0 +1,30 @@
+// Rays, sweeps and distances between shapes that share a frame.
+#pragma once
+
+#include "common/collide/shape.h"
+
+typedef struct {
+    float fraction;      // of the travel, in [0, 1]
+    far_vec3 point;      // on the target's surface, in the frame
+    far_vec3 normal;     // unit, out of the target
+    bool started_inside; // then `fraction` is 0, and `normal` is the way out or against the travel
+    uint32_t part;       // as in a manifold
+    uint16_t material;
+} cast_hit;
+
+// A ray that starts exactly on the surface hits only if it heads inwards.
+bool cast_ray(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit);
+
+// Moves `mover` along `travel` without turning it. At the hit the two are within CAST_TOLERANCE of
+// touching and do not overlap. Shapes that start that close hit only if the travel closes the gap.
+#define CAST_TOLERANCE 0.0002f
+bool cast_shape(const placed_shape *mover, far_vec3 travel, const placed_shape *target, cast_hit *hit);
+
+typedef struct {
+    float distance;      // 0 when they touch or overlap, and the rest then means nothing
+    far_vec3 on_a, on_b; // the closest points
+    far_vec3 normal;     // from a towards b
+} shape_gap;
+
+// A sphere of radius 0 stands for a point.
+shape_gap shape_distance(const placed_shape *a, const placed_shape *b);

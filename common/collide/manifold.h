@@ -1,0 +1,25 @@
+// Where two shapes touch, or are about to.
+#pragma once
+
+#include "common/collide/shape.h"
+
+enum {
+    MANIFOLD_MAX_POINTS = 4
+};
+
+typedef struct {
+    far_vec3 point;   // midway between the two surfaces, in the shapes' frame
+    float separation; // along the normal; negative when they overlap
+} manifold_point;
+
+typedef struct {
+    far_vec3 normal; // unit, from the first shape towards the second
+    uint32_t count;
+    manifold_point points[MANIFOLD_MAX_POINTS];
+    uint32_t part;     // which sub-shape of the second; 0 for a shape that has one
+    uint16_t material; // of terrain; 0 for a body
+} manifold;
+
+// True when the shapes are within `margin` of each other; every point's separation is at most that.
+// A flat rest gives the points that span it. Any overlap, however deep, gives the shortest way out.
+bool collide_shapes(const placed_shape *a, const placed_shape *b, float margin, manifold *touch);

@@ -1,0 +1,51 @@
+// What a rigid body is made of, apart from where it is and how it moves.
+#pragma once
+
+#include "common/collide/shape.h"
+
+#define BODY_MAX_SPEED 1000.0f // m/s
+#define BODY_MAX_SPIN 200.0f   // rad/s
+// The outer radius of a dynamic body. Static and kinematic ones may be as large as any shape.
+#define BODY_MAX_DYNAMIC_METRES 64.0f
+
+// Files and packets hold these numbers.
+typedef enum {
+    MOTION_DYNAMIC = 0,
+    MOTION_STATIC = 1,
+    MOTION_KINEMATIC = 2
+} body_motion;
+
+typedef struct {
+    shape form;
+    body_motion motion;
+    float density, friction, restitution, gravity_scale;
+    float linear_damping, angular_damping; // per second
+    // Two bodies meet when each one's mask has a bit of the other's layer. Terrain is on layer 1.
+    uint32_t layer, mask;
+    bool sensor; // reports overlaps, and neither pushes nor is pushed
+} body_def;
+
+enum {
+    LAYER_TERRAIN = 1
+};
+
+typedef struct {
+    far_position position; // of the centre of mass
+    far_quat rotation;
+    far_vec3 velocity, angular_velocity;
+} body_state;
+
+// A dynamic sphere of radius 0.5.
+body_def body_def_default(void);
+bool body_def_check(const body_def *def, failure *why);
+// A rotation need not have length 1, only a direction.
+bool body_state_check(const body_state *state, failure *why);
+float body_def_mass(const body_def *def);
+
+// What does not pass its check fails `reader`.
+void write_body_def(byte_writer *writer, const body_def *def);
+body_def read_body_def(byte_reader *reader);
+void write_body_state(byte_writer *writer, const body_state *state);
+body_state read_body_state(byte_reader *reader);
+void write_vec3(byte_writer *writer, far_vec3 v);
+far_vec3 read_vec3(byte_reader *reader);

@@ -1,0 +1,13 @@
+// The floating-point environment that results depend on: round to nearest, with subnormals kept.
+#pragma once
+
+#include <float.h>
+#include <stdbool.h>
+
+_Static_assert(FLT_EVAL_METHOD == 0, "floats must be evaluated as floats");
+
+// Puts the calling thread in that environment. A loaded library may have changed it.
+void float_mode_reset(void);
+
+// Finds out by arithmetic whether the calling thread is in it.
+bool float_mode_is_standard(void);

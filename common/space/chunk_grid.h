@@ -1,0 +1,39 @@
+// Which members are in which chunk, by kind. Members are small dense integers that the caller
+// chooses. Every change is O(1), and memory follows the occupied chunks. The order of a listing
+// depends on history, so sort it before it can affect a result.
+#pragma once
+
+#include "common/base/memory.h"
+#include "common/space/position.h"
+
+enum {
+    CHUNK_ANY_KIND = 0xffff
+};
+
+typedef struct chunk_grid chunk_grid;
+
+typedef struct {
+    int64_t chunk[3];
+    uint32_t members;
+} chunk_occupancy;
+
+typedef ARRAY(chunk_occupancy) chunk_occupancy_array;
+
+chunk_grid *chunk_grid_create(void);
+void chunk_grid_destroy(chunk_grid *grid);
+
+void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const int64_t chunk[3]);
+void chunk_grid_remove(chunk_grid *grid, uint32_t member);
+// True when that is a crossing; `from` then holds the chunk that the member left.
+bool chunk_grid_move(chunk_grid *grid, uint32_t member, const int64_t chunk[3], int64_t from[3]);
+
+// The member's chunk, valid until the grid next changes.
+const int64_t *chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member);
+size_t chunk_grid_occupied_count(const chunk_grid *grid);
+
+// These append. Several threads may call them while nothing changes the grid.
+void chunk_grid_members(const chunk_grid *grid, const int64_t chunk[3], uint16_t kind, u32_array *members);
+// The occupied chunks from `min` to `max` inclusive, found through slabs: the cost follows what is
+// occupied, however large the box.
+void chunk_grid_occupied(const chunk_grid *grid, const int64_t min[3], const int64_t max[3],
+                         chunk_occupancy_array *found);

@@ -1,0 +1,86 @@
+// Commands: the only way that anything outside changes a world.
+#pragma once
+
+#include "common/move/input.h"
+#include "common/terrain/terrain.h"
+#include "server/sim/entity.h"
+
+enum {
+    SESSION_USER_DATA_BYTES = 256,
+    SESSIONS_MAX = 16384
+};
+
+// Traces hold these numbers.
+typedef enum {
+    COMMAND_SPAWN = 1,
+    COMMAND_REMOVE = 2,
+    COMMAND_CHANGE = 3,
+    COMMAND_PUSH = 4,
+    COMMAND_FILL_VOXELS = 5,
+    COMMAND_JOIN = 6,
+    COMMAND_LEAVE = 7,
+    COMMAND_INPUT = 8,
+} command_type;
+
+// The parts of an entity_def that a change sets. Traces hold these bits.
+enum {
+    CHANGE_NAME = 1 << 0,
+    CHANGE_KIND = 1 << 1,
+    CHANGE_POSITION = 1 << 2,
+    CHANGE_ROTATION = 1 << 3,
+    CHANGE_VELOCITY = 1 << 4,
+    CHANGE_ANGULAR_VELOCITY = 1 << 5,
+    CHANGE_SHAPE = 1 << 6,
+    CHANGE_MOTION = 1 << 7,
+    CHANGE_DENSITY = 1 << 8,
+    CHANGE_FRICTION = 1 << 9,
+    CHANGE_RESTITUTION = 1 << 10,
+    CHANGE_GRAVITY_SCALE = 1 << 11,
+    CHANGE_LINEAR_DAMPING = 1 << 12,
+    CHANGE_ANGULAR_DAMPING = 1 << 13,
+    CHANGE_LAYER = 1 << 14,
+    CHANGE_MASK = 1 << 15,
+    CHANGE_SENSOR = 1 << 16,
+    CHANGE_ALL = (1 << 17) - 1,
+};
+
+typedef struct {
+    uint32_t parts;
+    entity_def to; // the parts that are not set must hold entity_def_default's values
+} entity_change;
+
+// A force or torque acts for one tick, as the impulse that it gives in that time.
+typedef struct {
+    far_vec3 impulse, force; // these act at `offset` from the centre of mass, in world axes
+    far_vec3 offset;
+    far_vec3 angular_impulse, torque;
+} entity_push;
+
+// Plain data: copy it by assignment.
+typedef struct {
+    command_type type;
+    // The entity to remove, change or push. For a spawn or a join, the id that the new entity gets:
+    // world_assign_ids fills it in, and 0 takes the next free one.
+    far_id entity;
+    uint64_t client_id; // for a join, a leave or an input
+    union {
+        entity_def spawn;
+        entity_change change;
+        entity_push push;
+        voxel_fill fill;
+        // A join by a client that already has a session keeps that session and its entity.
+        uint8_t user_data[SESSION_USER_DATA_BYTES];
+        player_input input; // acts for this tick only; a session's last one in a tick counts
+    };
+} command;
+
+typedef ARRAY(command) command_array;
+
+// The checks that need no world.
+bool command_check(const command *order, failure *why);
+// As `trace export` spells it: "spawn", "fill_voxels".
+const char *command_type_name(command_type type);
+
+void write_command(byte_writer *writer, const command *order);
+// Refuses what is malformed or does not pass command_check.
+bool read_command(byte_reader *reader, command *order, failure *why);

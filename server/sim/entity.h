@@ -1,0 +1,42 @@
+// An entity as commands describe it and as readers see it.
+#pragma once
+
+#include "common/dynamics/body_def.h"
+
+enum {
+    ENTITY_NAME_BYTES = 128,
+    ENTITY_KIND_BYTES = 32,
+    ENTITY_KINDS_MAX = 1024,
+    ENTITY_SLOT_BITS = 24,
+    ENTITIES_MAX = 1 << 22,
+};
+
+typedef struct {
+    char name[ENTITY_NAME_BYTES]; // UTF-8; may be empty, and need not be unique
+    char kind[ENTITY_KIND_BYTES]; // UTF-8; not empty
+    body_def body;
+    body_state state;
+} entity_def;
+
+// The part that changes from tick to tick, which is cheap to read.
+typedef struct {
+    far_id id;
+    body_state state;
+    uint16_t kind; // see world_kind_name
+    bool asleep;   // false for a static body
+    // These count changes to the name, kind or body, and jumps in position. They wrap, are not part
+    // of the state, and start again at 0 when a world is restored.
+    uint8_t def_changes, teleports;
+} entity_status;
+
+// A small number that no two living entities share, for tables kept beside the world. Never 0.
+static inline uint32_t entity_slot(far_id id) {
+    return (uint32_t)id & ((1u << ENTITY_SLOT_BITS) - 1);
+}
+
+// The default body, of kind "prop", at rest at 0.
+entity_def entity_def_default(void);
+bool entity_def_check(const entity_def *def, failure *why);
+void write_entity_def(byte_writer *writer, const entity_def *def);
+// A definition that does not pass its check fails `reader`.
+entity_def read_entity_def(byte_reader *reader);

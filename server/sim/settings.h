@@ -1,0 +1,38 @@
+// The settings that affect a world's results. Every trace begins with them.
+#pragma once
+
+#include "common/space/window.h"
+#include "common/terrain/material.h"
+#include "common/terrain/terrain_def.h"
+#include "server/sim/entity.h"
+
+enum {
+    TICK_RATE_MIN = 1,
+    TICK_RATE_MAX = 1000
+};
+
+typedef struct {
+    uint64_t seed;
+    uint32_t tick_rate;
+    far_vec3 gravity;
+    bool sleep;
+    int64_t origin[3]; // whole metres; positions in these settings already include it
+    terrain_def ground;
+    material_table materials;
+    entity_def player; // what each joining client gets
+    float player_spread;
+    window_def window;
+} world_settings;
+
+// Those of the world file `{}`. Free settings with world_settings_free, wherever they came from.
+world_settings world_settings_default(void);
+world_settings world_settings_copy(const world_settings *settings);
+void world_settings_free(world_settings *settings);
+bool world_settings_check(const world_settings *settings, failure *why);
+bool world_settings_equal(const world_settings *a, const world_settings *b);
+// Refuses a change that would move the terrain under a stored world.
+bool world_settings_check_upgrade(const world_settings *stored, const world_settings *wanted, failure *why);
+
+void write_world_settings(byte_writer *writer, const world_settings *settings);
+// Leaves nothing to free when it fails.
+bool read_world_settings(byte_reader *reader, world_settings *settings, failure *why);
