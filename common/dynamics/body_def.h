@@ -49,3 +49,7 @@ void write_body_state(byte_writer *writer, const body_state *state);
 body_state read_body_state(byte_reader *reader);
 void write_vec3(byte_writer *writer, far_vec3 v);
 far_vec3 read_vec3(byte_reader *reader);
+
+// The checks that definitions are made of. Both refuse NaN.
+bool check_range(float value, float low, float high, const char *field, failure *why);
+bool check_length(far_vec3 value, float most, const char *unit, const char *field, failure *why);

@@ -27,6 +27,8 @@ typedef struct {
     uint16_t view_lag;
 } player_input;
 
+bool input_is_valid(const player_input *input);
+
 // A byte that says which fields differ from `previous` (NULL for all zero), then those fields.
 void write_input(byte_writer *writer, const player_input *input, const player_input *previous);
 // A value out of range fails `reader`.

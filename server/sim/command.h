@@ -49,6 +49,9 @@ typedef struct {
     entity_def to; // the parts that are not set must hold entity_def_default's values
 } entity_change;
 
+// A body that becomes static stops.
+void entity_change_apply(const entity_change *change, entity_def *def);
+
 // A force or torque acts for one tick, as the impulse that it gives in that time.
 typedef struct {
     far_vec3 impulse, force; // these act at `offset` from the centre of mass, in world axes
@@ -84,3 +87,7 @@ const char *command_type_name(command_type type);
 void write_command(byte_writer *writer, const command *order);
 // Refuses what is malformed or does not pass command_check.
 bool read_command(byte_reader *reader, command *order, failure *why);
+
+// Without its trailing zeros.
+void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]);
+void read_user_data(byte_reader *reader, uint8_t user_data[SESSION_USER_DATA_BYTES]);

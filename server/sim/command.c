@@ -1,0 +1,230 @@
+// Checks, writes and reads commands.
+#include "server/sim/command.h"
+
+#include <stddef.h>
+
+// Far above what gives the heaviest body the speed limit, and far below what overflows a float.
+#define PUSH_MAX 1e18f
+#define PUSH_OFFSET_MAX_METRES 1000.0f
+
+#define PART(bit, member)                                                                                    \
+    { bit, offsetof(entity_def, member), sizeof((entity_def *)0)->member }
+
+static const struct {
+    uint32_t bit;
+    size_t offset, bytes;
+} parts[] = {
+    PART(CHANGE_NAME, name),
+    PART(CHANGE_KIND, kind),
+    PART(CHANGE_POSITION, state.position),
+    PART(CHANGE_ROTATION, state.rotation),
+    PART(CHANGE_VELOCITY, state.velocity),
+    PART(CHANGE_ANGULAR_VELOCITY, state.angular_velocity),
+    PART(CHANGE_SHAPE, body.form),
+    PART(CHANGE_MOTION, body.motion),
+    PART(CHANGE_DENSITY, body.density),
+    PART(CHANGE_FRICTION, body.friction),
+    PART(CHANGE_RESTITUTION, body.restitution),
+    PART(CHANGE_GRAVITY_SCALE, body.gravity_scale),
+    PART(CHANGE_LINEAR_DAMPING, body.linear_damping),
+    PART(CHANGE_ANGULAR_DAMPING, body.angular_damping),
+    PART(CHANGE_LAYER, body.layer),
+    PART(CHANGE_MASK, body.mask),
+    PART(CHANGE_SENSOR, body.sensor),
+};
+
+void entity_change_apply(const entity_change *change, entity_def *def) {
+    if ((change->parts & CHANGE_MOTION) && change->to.body.motion == MOTION_STATIC) {
+        def->state.velocity = def->state.angular_velocity = vec3(0, 0, 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (change->parts & parts[i].bit) {
+            memcpy((char *)def + parts[i].offset, (const char *)&change->to + parts[i].offset,
+                   parts[i].bytes);
+        }
+    }
+}
+
+// A change is checked and stored as a whole entity. That one is kinematic unless the change says
+// otherwise, since a kinematic body may have any size and any velocity.
+static entity_def change_as_entity(const entity_change *change) {
+    entity_def def = entity_def_default();
+    def.body.motion = MOTION_KINEMATIC;
+    entity_change_apply(change, &def);
+    return def;
+}
+
+static bool push_check(const entity_push *push, failure *why) {
+    return check_length(push->impulse, PUSH_MAX, "N s", "impulse", why) &&
+           check_length(push->force, PUSH_MAX, "N", "force", why) &&
+           check_length(push->offset, PUSH_OFFSET_MAX_METRES, "m", "offset", why) &&
+           check_length(push->angular_impulse, PUSH_MAX, "N m s", "angular_impulse", why) &&
+           check_length(push->torque, PUSH_MAX, "N m", "torque", why);
+}
+
+bool command_check(const command *order, failure *why) {
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        return entity_def_check(&order->spawn, why);
+    case COMMAND_CHANGE: {
+        entity_def def = change_as_entity(&order->change);
+        return order->change.parts <= CHANGE_ALL
+                   ? entity_def_check(&def, why)
+                   : refuse(why, FAILURE_INVALID, NULL, "the change names an unknown part");
+    }
+    case COMMAND_PUSH:
+        return push_check(&order->push, why);
+    case COMMAND_FILL_VOXELS:
+        return voxel_fill_check(&order->fill, why);
+    case COMMAND_INPUT:
+        return input_is_valid(&order->input) ||
+               refuse(why, FAILURE_INVALID, "input", "the input is out of range");
+    case COMMAND_REMOVE:
+    case COMMAND_JOIN:
+    case COMMAND_LEAVE:
+        return true;
+    }
+    return refuse(why, FAILURE_INVALID, "type", "there is no command of type %d", (int)order->type);
+}
+
+const char *command_type_name(command_type type) {
+    static const char *const names[] = {
+        [COMMAND_SPAWN] = "spawn",
+        [COMMAND_REMOVE] = "remove",
+        [COMMAND_CHANGE] = "change",
+        [COMMAND_PUSH] = "push",
+        [COMMAND_FILL_VOXELS] = "fill_voxels",
+        [COMMAND_JOIN] = "join",
+        [COMMAND_LEAVE] = "leave",
+        [COMMAND_INPUT] = "input",
+    };
+    return (size_t)type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
+}
+
+static bool names_entity(command_type type) {
+    return type <= COMMAND_PUSH || type == COMMAND_JOIN;
+}
+
+static bool names_client(command_type type) {
+    return type == COMMAND_JOIN || type == COMMAND_LEAVE || type == COMMAND_INPUT;
+}
+
+void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]) {
+    size_t bytes = SESSION_USER_DATA_BYTES;
+    while (bytes > 0 && user_data[bytes - 1] == 0) {
+        bytes--;
+    }
+    write_varint(writer, bytes);
+    write_bytes(writer, user_data, bytes);
+}
+
+void read_user_data(byte_reader *reader, uint8_t user_data[SESSION_USER_DATA_BYTES]) {
+    memset(user_data, 0, SESSION_USER_DATA_BYTES);
+    read_bytes(reader, user_data, (size_t)read_varint_up_to(reader, SESSION_USER_DATA_BYTES));
+}
+
+static void write_details(byte_writer *writer, const command *order) {
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        write_entity_def(writer, &order->spawn);
+        break;
+    case COMMAND_CHANGE: {
+        entity_def def = change_as_entity(&order->change);
+        write_varint(writer, order->change.parts);
+        write_entity_def(writer, &def);
+        break;
+    }
+    case COMMAND_PUSH:
+        write_vec3(writer, order->push.impulse);
+        write_vec3(writer, order->push.force);
+        write_vec3(writer, order->push.offset);
+        write_vec3(writer, order->push.angular_impulse);
+        write_vec3(writer, order->push.torque);
+        break;
+    case COMMAND_FILL_VOXELS:
+        FOR_AXES (axis) {
+            write_signed_varint(writer, order->fill.box.min[axis]);
+            write_signed_varint(writer, order->fill.box.max[axis]);
+        }
+        write_u16(writer, order->fill.value.material);
+        write_u16(writer, order->fill.value.game);
+        break;
+    case COMMAND_JOIN:
+        write_user_data(writer, order->user_data);
+        break;
+    case COMMAND_INPUT:
+        write_input(writer, &order->input, NULL);
+        break;
+    case COMMAND_REMOVE:
+    case COMMAND_LEAVE:
+        break;
+    }
+}
+
+void write_command(byte_writer *writer, const command *order) {
+    write_u8(writer, (uint8_t)order->type);
+    if (names_entity(order->type)) {
+        write_varint(writer, order->entity);
+    }
+    if (names_client(order->type)) {
+        write_varint(writer, order->client_id);
+    }
+    write_details(writer, order);
+}
+
+static void read_details(byte_reader *reader, command *order) {
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        order->spawn = read_entity_def(reader);
+        break;
+    case COMMAND_CHANGE: {
+        entity_change stored = {.parts = (uint32_t)read_varint_up_to(reader, CHANGE_ALL)};
+        stored.to = read_entity_def(reader);
+        order->change = (entity_change){stored.parts, entity_def_default()};
+        entity_change_apply(&stored, &order->change.to);
+        break;
+    }
+    case COMMAND_PUSH:
+        order->push.impulse = read_vec3(reader);
+        order->push.force = read_vec3(reader);
+        order->push.offset = read_vec3(reader);
+        order->push.angular_impulse = read_vec3(reader);
+        order->push.torque = read_vec3(reader);
+        break;
+    case COMMAND_FILL_VOXELS:
+        FOR_AXES (axis) {
+            order->fill.box.min[axis] = read_signed_varint(reader);
+            order->fill.box.max[axis] = read_signed_varint(reader);
+        }
+        order->fill.value.material = read_u16(reader);
+        order->fill.value.game = read_u16(reader);
+        break;
+    case COMMAND_JOIN:
+        read_user_data(reader, order->user_data);
+        break;
+    case COMMAND_INPUT:
+        order->input = read_input(reader, NULL);
+        break;
+    case COMMAND_REMOVE:
+    case COMMAND_LEAVE:
+        break;
+    }
+}
+
+bool read_command(byte_reader *reader, command *order, failure *why) {
+    memset(order, 0, sizeof *order);
+    order->type = (command_type)read_u8(reader);
+    if (names_entity(order->type)) {
+        order->entity = read_varint(reader);
+    }
+    if (names_client(order->type)) {
+        order->client_id = read_varint(reader);
+    }
+    read_details(reader, order);
+    if (reader->failed || !command_check(order, NULL)) {
+        reader->failed = true;
+        return refuse(why, FAILURE_DAMAGED, NULL, "a command of type %s is malformed or out of range",
+                      command_type_name(order->type));
+    }
+    return true;
+}

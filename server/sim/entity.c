@@ -1,0 +1,47 @@
+// Checks, writes and reads entity definitions.
+#include "server/sim/entity.h"
+
+#include "common/base/utf8.h"
+
+entity_def entity_def_default(void) {
+    return (entity_def){.kind = "prop", .body = body_def_default(), .state.rotation = QUAT_IDENTITY};
+}
+
+bool entity_def_check(const entity_def *def, failure *why) {
+    if (!utf8_is_valid(def->name, sizeof def->name)) {
+        return refuse(why, FAILURE_INVALID, "name", "name must be UTF-8 of at most %d bytes",
+                      ENTITY_NAME_BYTES - 1);
+    }
+    if (!def->kind[0] || !utf8_is_valid(def->kind, sizeof def->kind)) {
+        return refuse(why, FAILURE_INVALID, "kind", "kind must be UTF-8 of 1 to %d bytes",
+                      ENTITY_KIND_BYTES - 1);
+    }
+    if (!body_def_check(&def->body, why) || !body_state_check(&def->state, why)) {
+        return false;
+    }
+    bool moves = !vec3_is_zero(def->state.velocity);
+    if (def->body.motion == MOTION_STATIC && (moves || !vec3_is_zero(def->state.angular_velocity))) {
+        return refuse(why, FAILURE_INVALID, moves ? "velocity" : "angular_velocity",
+                      "a static body cannot move; make it kinematic or dynamic");
+    }
+    return true;
+}
+
+void write_entity_def(byte_writer *writer, const entity_def *def) {
+    write_text(writer, def->name);
+    write_text(writer, def->kind);
+    write_body_def(writer, &def->body);
+    write_body_state(writer, &def->state);
+    write_varint(writer, 0); // a bit for each optional part that follows
+}
+
+entity_def read_entity_def(byte_reader *reader) {
+    entity_def def = {0};
+    read_text(reader, def.name, sizeof def.name);
+    read_text(reader, def.kind, sizeof def.kind);
+    def.body = read_body_def(reader);
+    def.state = read_body_state(reader);
+    (void)read_varint_up_to(reader, 0);
+    reader->failed = reader->failed || !entity_def_check(&def, NULL);
+    return def;
+}

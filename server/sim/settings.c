@@ -1,0 +1,115 @@
+// Checks, compares, writes and reads a world's settings.
+#include "server/sim/settings.h"
+
+#define GRAVITY_MAX 1000.0f
+#define PLAYER_SPREAD_MAX_METRES 100000.0f
+
+world_settings world_settings_default(void) {
+    world_settings settings = {
+        .tick_rate = 60,
+        .gravity = {0, -9.81f, 0},
+        .sleep = true,
+        .ground = terrain_def_default(TERRAIN_NONE),
+        .player = entity_def_default(),
+        .player_spread = 20,
+        .window.radius = {4, 2, 4},
+    };
+    memcpy(settings.player.kind, "player", sizeof "player");
+    return settings;
+}
+
+world_settings world_settings_copy(const world_settings *settings) {
+    world_settings copy = *settings;
+    copy.materials = material_table_copy(&settings->materials);
+    copy.window = window_def_copy(&settings->window);
+    return copy;
+}
+
+void world_settings_free(world_settings *settings) {
+    ARRAY_FREE(settings->materials);
+    window_def_free(&settings->window);
+}
+
+bool world_settings_check(const world_settings *settings, failure *why) {
+    if (settings->tick_rate < TICK_RATE_MIN || settings->tick_rate > TICK_RATE_MAX) {
+        return refuse(why, FAILURE_INVALID, "tick_rate", "tick_rate must be from %d to %d, not %u",
+                      TICK_RATE_MIN, TICK_RATE_MAX, (unsigned)settings->tick_rate);
+    }
+    FOR_AXES (axis) {
+        if (settings->origin[axis] <= -METRE_LIMIT || settings->origin[axis] >= METRE_LIMIT) {
+            return refuse(why, FAILURE_INVALID, "origin", "origin must be within 2^62 m of 0");
+        }
+    }
+    if (!entity_def_check(&settings->player, why) ||
+        !check_range(settings->player_spread, 0, PLAYER_SPREAD_MAX_METRES, "spread", why)) {
+        return refuse_within(why, "player");
+    }
+    return check_length(settings->gravity, GRAVITY_MAX, "m/s^2", "gravity", why) &&
+           (terrain_def_check(&settings->ground, why) || refuse_within(why, "terrain")) &&
+           (material_table_check(&settings->materials, why) || refuse_within(why, "materials")) &&
+           (window_def_check(&settings->window, why) || refuse_within(why, "window"));
+}
+
+bool world_settings_equal(const world_settings *a, const world_settings *b) {
+    byte_writer first = {0};
+    byte_writer second = {0};
+    write_world_settings(&first, a);
+    write_world_settings(&second, b);
+    bool equal = first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+    writer_free(&first);
+    writer_free(&second);
+    return equal;
+}
+
+bool world_settings_check_upgrade(const world_settings *stored, const world_settings *wanted, failure *why) {
+    terrain_type type = stored->ground.type;
+    const char *moved = NULL;
+    if (!terrain_def_same_ground(&stored->ground, &wanted->ground)) {
+        moved = "terrain";
+    } else if (type != TERRAIN_NONE && memcmp(stored->origin, wanted->origin, sizeof stored->origin) != 0) {
+        moved = "origin";
+    } else if ((type == TERRAIN_HILLS || type == TERRAIN_VOXEL) && stored->seed != wanted->seed) {
+        moved = "seed";
+    }
+    return !moved || refuse(why, FAILURE_CONFLICT, moved,
+                            "changing \"%s\" would move the ground under the stored world; put it back, or "
+                            "use a new data directory",
+                            moved);
+}
+
+void write_world_settings(byte_writer *writer, const world_settings *settings) {
+    write_u64(writer, settings->seed);
+    write_u32(writer, settings->tick_rate);
+    write_vec3(writer, settings->gravity);
+    write_u8(writer, settings->sleep);
+    FOR_AXES (axis) {
+        write_signed_varint(writer, settings->origin[axis]);
+    }
+    write_terrain_def(writer, &settings->ground);
+    write_material_table(writer, &settings->materials);
+    write_entity_def(writer, &settings->player);
+    write_f32(writer, settings->player_spread);
+    write_window_def(writer, &settings->window);
+    write_varint(writer, 0); // a bit for each optional part that follows
+}
+
+bool read_world_settings(byte_reader *reader, world_settings *settings, failure *why) {
+    *settings = (world_settings){.seed = read_u64(reader)};
+    settings->tick_rate = read_u32(reader);
+    settings->gravity = read_vec3(reader);
+    settings->sleep = read_varint_up_to(reader, 1);
+    FOR_AXES (axis) {
+        settings->origin[axis] = read_signed_varint(reader);
+    }
+    settings->ground = read_terrain_def(reader);
+    settings->materials = read_material_table(reader);
+    settings->player = read_entity_def(reader);
+    settings->player_spread = read_f32(reader);
+    settings->window = read_window_def(reader);
+    (void)read_varint_up_to(reader, 0);
+    if (reader->failed || !world_settings_check(settings, NULL)) {
+        world_settings_free(settings);
+        return refuse(why, FAILURE_DAMAGED, NULL, "the world's settings are malformed or out of range");
+    }
+    return true;
+}
