@@ -1,0 +1,79 @@
+// The admin API, with no socket, file or clock: a request goes in, and a status and a body come out.
+//
+// A call has three parts, so that the tick pays only for the part that touches the world:
+//   1. admin_begin checks and parses the request, on the network thread;
+//   2. admin_advance, on the tick thread between ticks, copies what is asked for or submits the change;
+//   3. admin_finish formats the answer, on the network thread.
+// One thread at a time may hold a call.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/failure.h"
+
+enum {
+    ADMIN_MAX_BODY_BYTES = 32 << 20,
+    ADMIN_MAX_PARAMETERS = 32,
+};
+
+typedef struct host host;
+typedef struct admin admin;
+typedef struct admin_call admin_call;
+
+// What only the program around the API can do.
+typedef struct {
+    const char *token; // copied
+    void *context;
+    // On the network thread. `user_data` has 256 bytes and `token` 2,048.
+    bool (*mint_token)(void *context, uint64_t client_id, uint32_t expires_seconds, const uint8_t *user_data,
+                       uint8_t *token, failure *why);
+    // On the network thread, for /healthz, which must answer while the tick is stuck. False says why.
+    bool (*is_healthy)(void *context, failure *why);
+} admin_options;
+
+admin *admin_create(const admin_options *options);
+// After every call has been freed.
+void admin_destroy(admin *api);
+
+typedef struct {
+    const char *name;
+    const char *value; // NULL when there was no "="
+} admin_parameter;
+
+// Nothing in it is kept after admin_begin returns.
+typedef struct {
+    const char *method;
+    const char *path; // percent-decoded, without the query
+    // Percent-decoded. Pass up to ADMIN_MAX_PARAMETERS + 1, so that too many can be refused.
+    const admin_parameter *query;
+    size_t query_count;
+    const char *authorization; // the header's value, or NULL
+    const uint8_t *body;
+    size_t body_size;   // past ADMIN_MAX_BODY_BYTES the request is refused, and `body` is not read
+    double now_seconds; // monotonic, for the limit on rate
+} admin_request;
+
+// Whether a header carries the token. A body that comes without it need not be stored.
+bool admin_is_authorized(const admin *api, const char *authorization);
+
+// Never NULL: a refusal is a call that is already done.
+admin_call *admin_begin(admin *api, const admin_request *request);
+bool admin_is_done(const admin_call *call);
+
+// True when the call is done. Otherwise it waits for the disk or for ticks: call again whenever the host
+// has made progress. Advance calls in the order in which they began.
+bool admin_advance(admin_call *call, host *server);
+// Ends a call that is not done with status 503, when the server stops under it.
+void admin_abandon(admin_call *call);
+
+typedef struct {
+    unsigned status;
+    const char *content_type;
+    const char *header_name, *header_value; // Allow, WWW-Authenticate or Retry-After; or NULL
+    const uint8_t *body;
+    size_t body_size;
+} admin_response;
+
+// The call must be done. The response lives as long as the call.
+admin_response admin_finish(admin_call *call);
+// A call that has been advanced must be done or abandoned first, even if its client has gone.
+void admin_call_free(admin_call *call);

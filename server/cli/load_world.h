@@ -1,0 +1,7 @@
+// Loads a world file from disk, for every command that takes one.
+#pragma once
+
+#include "server/config/world_file.h"
+
+// Reads and parses `path`, and opens the files that it names. Free `file` with world_file_free.
+bool load_world(const char *path, world_file *file, failure *why);

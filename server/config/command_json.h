@@ -1,0 +1,37 @@
+// Commands as JSON Lines: {"tick": 7, "type": "remove", "entity": "3"}.
+// `tick` is how many ticks had run when the command was applied, so 0 is before the first step.
+#pragma once
+
+#include "server/config/json.h"
+#include "server/config/json_writer.h"
+#include "server/sim/command.h"
+
+enum {
+    COMMAND_FILE_MAX_BYTES = (1 << 30) - 1,
+    COMMAND_LINE_MAX_BYTES = 1 << 16,
+};
+
+typedef struct {
+    uint64_t tick;
+    bool between_ticks; // given to world_apply rather than to world_step
+    command order;
+} timed_command;
+
+// One object. Follow it with json_end_line.
+void json_put_command(json_writer *out, const timed_command *timed);
+// The result passes command_check.
+bool json_read_command(const json *value, timed_command *timed, failure *why);
+// {"min", "max", "material"}, checked. `origin` is added; NULL is zero.
+bool json_read_voxel_fill(const json *value, const int64_t origin[3], voxel_fill *fill, failure *why);
+
+// Reads a file of commands a line at a time. Blank lines and comments are passed over. Ticks may not
+// go back. Messages begin with `name`, the line and the column.
+typedef struct command_lines command_lines;
+
+// Copies what it is given. NULL when the bytes are not text.
+command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why);
+void command_lines_close(command_lines *lines);
+// False at the end, where why->code is FAILURE_NONE, and at a line that is refused.
+bool command_lines_next(command_lines *lines, timed_command *timed, failure *why);
+// The line that command_lines_next read last.
+uint32_t command_lines_number(const command_lines *lines);

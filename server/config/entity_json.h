@@ -1,0 +1,30 @@
+// Entities as JSON. What is written can be read back, as a new entity or as a change.
+#pragma once
+
+#include "server/config/json_fields.h"
+#include "server/config/json_writer.h"
+#include "server/sim/world.h"
+
+// A copy of all that is shown of an entity, so that it can be formatted away from the world.
+typedef struct {
+    far_id id;
+    entity_def def;
+    bool asleep;
+} entity_record;
+
+// False when no living entity has that id.
+bool entity_record_take(const world *sim, far_id id, entity_record *record);
+
+// One object, as the admin API and dumps show it.
+void json_put_entity(json_writer *out, const char *key, const entity_record *record);
+// An object with only the given CHANGE_ parts.
+void json_put_entity_parts(json_writer *out, const char *key, const entity_def *def, uint32_t parts);
+
+// Reads over what `def` holds, and checks the result. `origin` is added to a position; NULL is zero.
+bool json_read_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why);
+bool json_read_entity_change(const json *value, entity_change *change, failure *why);
+
+// The keys of an entity, as the base of a table whose target begins with an entity_def. The context is
+// the origin. Follow json_read_fields with json_finish_entity, which checks the result.
+extern const json_table entity_table;
+bool json_finish_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why);

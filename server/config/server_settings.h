@@ -1,0 +1,14 @@
+// The world file's "server" object: settings that cannot affect results.
+// A new setting is a member here, and a default and a row in server_settings.c.
+#pragma once
+
+#include "server/config/json_fields.h"
+
+typedef struct {
+    uint32_t max_clients;
+    uint32_t snapshot_rate; // a second
+    uint32_t client_bytes_per_second;
+} server_settings;
+
+server_settings server_settings_default(void);
+extern const json_table server_settings_table;

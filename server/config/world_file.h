@@ -1,0 +1,34 @@
+// World files: the settings, and what a new world starts with. It is handed bytes, and opens no file.
+#pragma once
+
+#include "server/config/server_settings.h"
+#include "server/sim/world.h"
+
+enum {
+    WORLD_FILE_MAX_BYTES = 256 << 20,
+    WORLD_FILE_MAX_VALUES = 8 << 20,
+    WORLD_FILE_BATCH_COMMANDS = 1024,
+};
+
+// An entity, repeated along each axis. X varies fastest, then Y, then Z.
+typedef struct {
+    entity_def def;
+    uint32_t count[3];
+    double spacing[3];
+} world_entry;
+
+typedef struct {
+    world_settings settings; // checked; every position here already includes the origin
+    server_settings server;
+    ARRAY(voxel_fill) voxels;
+    ARRAY(world_entry) entries;
+    size_t entity_count; // with grids expanded
+} world_file;
+
+// Messages begin with `name`, the line and the column. Leaves nothing to free when it fails.
+bool world_file_parse(const void *data, size_t size, const char *name, world_file *file, failure *why);
+void world_file_free(world_file *file);
+
+// Applies the voxels and then the entities to a new world, in batches, so that a grid of millions takes
+// no memory of its own. Ids follow the order of the file.
+void world_file_populate(const world_file *file, world *sim);
