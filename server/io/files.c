@@ -1,0 +1,126 @@
+// Reads and replaces whole files.
+#include "server/io/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    READ_PIECE_BYTES = 65536
+};
+
+bool refuse_errno(failure *why, const char *action, const char *path) {
+    int error = errno;
+    char text[128];
+    return refuse(why, error == ENOENT ? FAILURE_NOT_FOUND : FAILURE_SYSTEM, NULL, "cannot %s %s: %s", action,
+                  path, strerror_r(error, text, sizeof text));
+}
+
+bool path_join(char joined[PATH_BYTES], const char *directory, const char *name, failure *why) {
+    size_t length = strlen(directory);
+    const char *slash = length > 0 && directory[length - 1] != '/' ? "/" : "";
+    return snprintf(joined, PATH_BYTES, "%s%s%s", directory, slash, name) < PATH_BYTES ||
+           refuse(why, FAILURE_TOO_LARGE, NULL, "the path of %s is over %d bytes", name, PATH_BYTES - 1);
+}
+
+static bool refuse_size(failure *why, const char *path, size_t limit_bytes) {
+    return refuse(why, FAILURE_TOO_LARGE, NULL, "%s is larger than the limit of %zu bytes", path,
+                  limit_bytes);
+}
+
+static bool read_to_end(int descriptor, const char *path, size_t limit_bytes, byte_writer *contents,
+                        failure *why) {
+    struct stat about;
+    if (fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode) && (uint64_t)about.st_size > limit_bytes) {
+        return refuse_size(why, path, limit_bytes);
+    }
+    size_t start = contents->size;
+    for (;;) {
+        uint8_t *piece = writer_extend(contents, READ_PIECE_BYTES);
+        ssize_t got = read(descriptor, piece, READ_PIECE_BYTES);
+        contents->size -= READ_PIECE_BYTES - (got > 0 ? (size_t)got : 0);
+        if (got == 0) {
+            *piece = 0;
+            return true;
+        }
+        if (got < 0 && errno != EINTR) {
+            return refuse_errno(why, "read", path);
+        }
+        if (contents->size - start > limit_bytes) {
+            return refuse_size(why, path, limit_bytes);
+        }
+    }
+}
+
+bool file_read(const char *path, size_t limit_bytes, byte_writer *contents, failure *why) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return refuse_errno(why, "open", path);
+    }
+    bool whole = read_to_end(descriptor, path, limit_bytes, contents, why);
+    (void)close(descriptor);
+    return whole;
+}
+
+bool file_write_all(int descriptor, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = write(descriptor, (const uint8_t *)data + done, size - done);
+        if (wrote < 0 && errno != EINTR) {
+            return false;
+        }
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return true;
+}
+
+static bool write_in_place(const char *path, const void *data, size_t size, failure *why) {
+    int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (descriptor < 0) {
+        return refuse_errno(why, "open", path);
+    }
+    bool written = file_write_all(descriptor, data, size) || refuse_errno(why, "write", path);
+    (void)close(descriptor);
+    return written;
+}
+
+// A rename is durable only once its directory is.
+static bool sync_parent(const char *path, failure *why) {
+    char copy[PATH_BYTES];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    int descriptor = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return errno == EACCES || refuse_errno(why, "open the directory of", path);
+    }
+    bool synced =
+        fsync(descriptor) == 0 || errno == EINVAL || refuse_errno(why, "sync the directory of", path);
+    (void)close(descriptor);
+    return synced;
+}
+
+bool file_write_atomic(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
+    // lstat, because renaming over a link such as /dev/stdout would replace the link itself.
+    struct stat about;
+    if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode)) {
+        return write_in_place(path, data, size, why);
+    }
+    char temporary[PATH_BYTES];
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= PATH_BYTES) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is over %d bytes", PATH_BYTES - 8);
+    }
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0) {
+        return refuse_errno(why, "create", path);
+    }
+    bool written = (fchmod(descriptor, mode) == 0 && file_write_all(descriptor, data, size) &&
+                    fsync(descriptor) == 0 && rename(temporary, path) == 0) ||
+                   refuse_errno(why, "write", path);
+    (void)close(descriptor);
+    if (!written) {
+        (void)unlink(temporary);
+    }
+    return written && sync_parent(path, why);
+}

@@ -1,0 +1,28 @@
+// Whole files in and out. Every failure names the path and the cause.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/failure.h"
+
+enum {
+    PATH_BYTES = 4096,
+    FILE_MODE_PUBLIC = 0644,
+    FILE_MODE_PRIVATE = 0600,
+};
+
+bool path_join(char joined[PATH_BYTES], const char *directory, const char *name, failure *why);
+
+// Appends the file, which may be a pipe, to the growing writer `contents`, followed by a zero byte that
+// its size does not count. FAILURE_NOT_FOUND when there is none, FAILURE_TOO_LARGE past `limit_bytes`.
+// Free `contents` either way.
+bool file_read(const char *path, size_t limit_bytes, byte_writer *contents, failure *why);
+
+// Readers, and the disk after a crash, see either the old contents or all of the new. A path that is
+// not a regular file (a pipe, /dev/stdout) is simply written to.
+bool file_write_atomic(const char *path, const void *data, size_t size, unsigned mode, failure *why);
+
+// Writes everything, whatever signals arrive. False with errno set.
+bool file_write_all(int descriptor, const void *data, size_t size);
+
+// Refuses with "cannot ACTION PATH: " and errno's text; FAILURE_NOT_FOUND when that is the cause.
+bool refuse_errno(failure *why, const char *action, const char *path);

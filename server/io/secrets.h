@@ -1,0 +1,32 @@
+// A server's two secrets. Each comes from the environment when it is set there, and otherwise from a
+// file in the data directory that its owner alone can read.
+#pragma once
+
+#include "common/base/failure.h"
+
+#include <stdint.h>
+
+#define ADMIN_TOKEN_FILE "admin.token"
+#define ADMIN_TOKEN_VARIABLE "FARFIELD_ADMIN_TOKEN"
+#define PRIVATE_KEY_FILE "private.key"
+#define PRIVATE_KEY_VARIABLE "FARFIELD_PRIVATE_KEY"
+
+enum {
+    ADMIN_TOKEN_MIN_LENGTH = 16,
+    ADMIN_TOKEN_BYTES = 257, // visible ASCII, and a terminator
+    PRIVATE_KEY_BYTES = 32,  // written as 64 hexadecimal digits, or in base64
+};
+
+typedef struct {
+    char admin_token[ADMIN_TOKEN_BYTES];
+    uint8_t private_key[PRIVATE_KEY_BYTES]; // seals connect tokens
+} secrets;
+
+// For commands that talk to a server. `directory` may be NULL, which leaves the environment.
+bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why);
+bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why);
+
+// Refuses a variable that is set but malformed, so that a server can do so before it touches a file.
+bool secrets_check_environment(failure *why);
+// For the server: generates and stores whichever is in neither place.
+bool secrets_obtain(const char *directory, secrets *found, failure *why);

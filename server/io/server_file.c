@@ -1,0 +1,79 @@
+// Writes and reads server.json.
+#include "server/io/server_file.h"
+
+#include "common/base/ensure.h"
+#include "server/io/files.h"
+
+#include <cJSON.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    SERVER_FILE_MAX_BYTES = 65536
+};
+
+bool server_file_write(const char *directory, const server_file *about, failure *why) {
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddNumberToObject(root, "pid", (double)about->pid);
+    cJSON_AddStringToObject(root, "game", about->game);
+    cJSON_AddStringToObject(root, "admin", about->admin);
+    cJSON *list = cJSON_AddArrayToObject(root, "public");
+    for (size_t i = 0; i < about->public_count; i++) {
+        cJSON_AddItemToArray(list, cJSON_CreateString(about->public_addresses[i]));
+    }
+    char text[2 * sizeof *about];
+    ENSURE(cJSON_PrintPreallocated(root, text, (int)sizeof text, false));
+    cJSON_Delete(root);
+    size_t size = strlen(text);
+    text[size++] = '\n';
+    char path[PATH_BYTES];
+    return path_join(path, directory, SERVER_FILE, why) &&
+           file_write_atomic(path, text, size, FILE_MODE_PUBLIC, why);
+}
+
+static bool copy_address(const cJSON *item, char address[SERVER_ADDRESS_BYTES]) {
+    return cJSON_IsString(item) &&
+           snprintf(address, SERVER_ADDRESS_BYTES, "%s", item->valuestring) < SERVER_ADDRESS_BYTES;
+}
+
+static bool read_fields(const cJSON *root, server_file *about) {
+    double pid = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(root, "pid"));
+    if (!(pid >= 1 && pid <= INT32_MAX)) {
+        return false;
+    }
+    *about = (server_file){.pid = (int64_t)pid};
+    const cJSON *list = cJSON_GetObjectItemCaseSensitive(root, "public");
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        if (about->public_count == SERVER_PUBLIC_MAX ||
+            !copy_address(item, about->public_addresses[about->public_count++])) {
+            return false;
+        }
+    }
+    return about->public_count > 0 &&
+           copy_address(cJSON_GetObjectItemCaseSensitive(root, "game"), about->game) &&
+           copy_address(cJSON_GetObjectItemCaseSensitive(root, "admin"), about->admin);
+}
+
+bool server_file_read(const char *directory, server_file *about, failure *why) {
+    char path[PATH_BYTES];
+    byte_writer contents = {0};
+    bool found = path_join(path, directory, SERVER_FILE, why) &&
+                 file_read(path, SERVER_FILE_MAX_BYTES, &contents, why);
+    if (found) {
+        cJSON *root = cJSON_ParseWithLength((const char *)contents.data, contents.size);
+        found = read_fields(root, about) ||
+                refuse(why, FAILURE_DAMAGED, NULL, "%s is not as a server writes it", path);
+        cJSON_Delete(root);
+    } else if (why && why->code == FAILURE_NOT_FOUND) {
+        refuse(why, FAILURE_NOT_FOUND, NULL, "no server is running on %s: it has no " SERVER_FILE, directory);
+    }
+    writer_free(&contents);
+    return found;
+}
+
+void server_file_remove(const char *directory) {
+    char path[PATH_BYTES];
+    if (path_join(path, directory, SERVER_FILE, NULL)) {
+        (void)unlink(path);
+    }
+}
