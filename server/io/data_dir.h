@@ -1,0 +1,37 @@
+// A server's data directory: its lock, its world, and the threads that write its journal.
+//
+//   data_dir_open    locks and recovers, and writes nothing
+//   ...              whatever else can refuse a start, such as binding ports
+//   data_dir_start   creates the directory if need be, and writes a keyframe
+//   data_dir_close   saves and unlocks
+#pragma once
+
+#include "server/trace/journal.h"
+#include "server/trace/recovery.h"
+
+typedef struct data_dir data_dir;
+
+// `*sim` gets the stored world under `settings`, which the caller then owns, or NULL when the directory
+// is missing or holds no trace: the caller then makes a new one. `settings` must already have their
+// terrain files attached. A directory that a running server holds is FAILURE_CONFLICT. The lock is
+// the kernel's, on the directory itself, so a killed server leaves nothing to clean up.
+data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
+                        world **sim, recovery_report *report, failure *why);
+
+// Starts recording `sim`. `wake` is called on other threads when journal_poll has something to do.
+// A resumed world starts even on a full disk, and its journal's health says so; a new one gives NULL.
+// The journal belongs to `dir`.
+journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings *settings,
+                        void (*wake)(void *context), void *context, failure *why);
+
+// Call once nothing else uses the journal. Waits for the disk: applies the changes that are still
+// under way, saves `sim`, and frees `dir`. False when the world could not be saved. Before a
+// successful data_dir_start it only unlocks, and `sim` may be NULL.
+bool data_dir_close(data_dir *dir, world *sim, failure *why);
+
+// For a handler of fatal signals and for ensure_set_reporter: gives the journal's thread up to two
+// seconds to write what is queued, so that the tick that crashed is on file. Async-signal-safe.
+void data_dir_flush_before_crash(data_dir *dir);
+
+// The real clocks.
+journal_time journal_time_now(void);
