@@ -1,0 +1,33 @@
+// A hash table from three integer coordinates to a number. Zero is an empty map.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Two to a cache line, with the key in place, so that a look-up is one miss.
+typedef struct {
+    int64_t cell[3];
+    uint32_t hash;
+    uint32_t value; // 0 marks a free entry
+} cell_entry;
+
+typedef struct {
+    cell_entry *entries;
+    size_t count, capacity;
+} cell_map;
+
+static inline bool cells_equal(const int64_t a[3], const int64_t b[3]) {
+    return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])) == 0;
+}
+
+void cell_map_free(cell_map *map);
+// After this, the map allocates nothing while it holds at most `count` cells.
+void cell_map_reserve(cell_map *map, size_t count);
+
+// 0 when the cell is absent.
+uint32_t cell_map_find(const cell_map *map, const int64_t cell[3]);
+// The cell must be absent, and `value` must not be 0.
+void cell_map_insert(cell_map *map, const int64_t cell[3], uint32_t value);
+// The cell must be present. Returns its value.
+uint32_t cell_map_remove(cell_map *map, const int64_t cell[3]);

@@ -1,0 +1,317 @@
+// The chunk grid is a tree of linked lists: slabs hold chunks, a chunk holds one group for each kind
+// in it, and a group holds members. Chunks and slabs are also found by their coordinates. A member
+// costs twelve bytes, and a record that empties is reused, so crossings allocate nothing.
+#include "common/space/chunk_grid.h"
+
+#include "common/base/ensure.h"
+#include "common/space/cell_map.h"
+
+// Records are named by their index. Record 0 of each array means none, and takes the writes that
+// would go to a missing neighbour.
+typedef struct {
+    uint32_t next, previous, parent;
+} list_link;
+
+typedef struct {
+    list_link in_chunk;
+    uint32_t first_member;
+    uint16_t kind;
+} group;
+
+// A chunk or a slab.
+typedef struct {
+    list_link in_parent;
+    uint32_t first_child;
+    uint32_t population; // members of a chunk, or chunks of a slab
+    int64_t at[3];
+} region;
+
+typedef struct {
+    ARRAY(region) records;
+    uint32_t first_free;
+    cell_map by_coordinates;
+} region_table;
+
+struct chunk_grid {
+    ARRAY(list_link) members; // member m is record m + 1
+    ARRAY(group) groups;
+    uint32_t first_free_group;
+    region_table chunks, slabs;
+    uint32_t first_slab;
+};
+
+// Any of the arrays above, seen as the links that its records begin with.
+typedef struct {
+    char *records;
+    size_t record_bytes;
+} link_view;
+
+#define LINKS_OF(array) ((link_view){(char *)(array).items, sizeof *(array).items})
+
+static inline list_link *link_at(link_view view, uint32_t index) {
+    return (list_link *)(view.records + index * view.record_bytes);
+}
+
+static inline void list_add(link_view view, uint32_t *first, uint32_t index, uint32_t parent) {
+    *link_at(view, index) = (list_link){.next = *first, .parent = parent};
+    link_at(view, *first)->previous = index;
+    *first = index;
+}
+
+static inline void list_remove(link_view view, uint32_t *first, uint32_t index) {
+    list_link removed = *link_at(view, index);
+    link_at(view, removed.next)->previous = removed.previous;
+    *(removed.previous ? &link_at(view, removed.previous)->next : first) = removed.next;
+}
+
+static uint32_t region_open(region_table *table, const int64_t at[3]) {
+    uint32_t index = table->first_free;
+    if (index) {
+        table->first_free = table->records.items[index].in_parent.next;
+    } else {
+        index = (uint32_t)table->records.count;
+        (void)ARRAY_ADD(table->records);
+    }
+    table->records.items[index] = (region){.at = {at[0], at[1], at[2]}};
+    cell_map_insert(&table->by_coordinates, at, index);
+    return index;
+}
+
+static void region_close(region_table *table, uint32_t *first_sibling, uint32_t index) {
+    region *closed = &table->records.items[index];
+    list_remove(LINKS_OF(table->records), first_sibling, index);
+    (void)cell_map_remove(&table->by_coordinates, closed->at);
+    closed->in_parent.next = table->first_free;
+    table->first_free = index;
+}
+
+static uint32_t chunk_open(chunk_grid *grid, const int64_t chunk[3]) {
+    const int64_t slab_at[3] = {slab_of_chunk(chunk[0]), slab_of_chunk(chunk[1]), slab_of_chunk(chunk[2])};
+    uint32_t slab_index = cell_map_find(&grid->slabs.by_coordinates, slab_at);
+    if (!slab_index) {
+        slab_index = region_open(&grid->slabs, slab_at);
+        list_add(LINKS_OF(grid->slabs.records), &grid->first_slab, slab_index, 0);
+    }
+    region *slab = &grid->slabs.records.items[slab_index];
+    uint32_t index = region_open(&grid->chunks, chunk);
+    list_add(LINKS_OF(grid->chunks.records), &slab->first_child, index, slab_index);
+    slab->population++;
+    return index;
+}
+
+static void chunk_close(chunk_grid *grid, uint32_t index) {
+    uint32_t slab_index = grid->chunks.records.items[index].in_parent.parent;
+    region *slab = &grid->slabs.records.items[slab_index];
+    region_close(&grid->chunks, &slab->first_child, index);
+    if (--slab->population == 0) {
+        region_close(&grid->slabs, &grid->first_slab, slab_index);
+    }
+}
+
+static uint32_t group_find_or_open(chunk_grid *grid, uint32_t chunk_index, uint16_t kind) {
+    uint32_t *first = &grid->chunks.records.items[chunk_index].first_child;
+    for (uint32_t index = *first; index; index = grid->groups.items[index].in_chunk.next) {
+        if (grid->groups.items[index].kind == kind) {
+            return index;
+        }
+    }
+    uint32_t index = grid->first_free_group;
+    if (index) {
+        grid->first_free_group = grid->groups.items[index].in_chunk.next;
+    } else {
+        index = (uint32_t)grid->groups.count;
+        (void)ARRAY_ADD(grid->groups);
+    }
+    grid->groups.items[index] = (group){.kind = kind};
+    list_add(LINKS_OF(grid->groups), first, index, chunk_index);
+    return index;
+}
+
+static void attach(chunk_grid *grid, uint32_t member, uint16_t kind, const int64_t chunk[3]) {
+    uint32_t chunk_index = cell_map_find(&grid->chunks.by_coordinates, chunk);
+    if (!chunk_index) {
+        chunk_index = chunk_open(grid, chunk);
+    }
+    uint32_t group_index = group_find_or_open(grid, chunk_index, kind);
+    list_add(LINKS_OF(grid->members), &grid->groups.items[group_index].first_member, member + 1, group_index);
+    grid->chunks.records.items[chunk_index].population++;
+}
+
+static uint32_t group_index_of(const chunk_grid *grid, uint32_t member) {
+    ENSURE(member < grid->members.count - 1 && grid->members.items[member + 1].parent != 0);
+    return grid->members.items[member + 1].parent;
+}
+
+chunk_grid *chunk_grid_create(void) {
+    chunk_grid *grid = memory_zeroed(1, sizeof *grid);
+    ARRAY_PUSH(grid->members, (list_link){0});
+    ARRAY_PUSH(grid->groups, (group){0});
+    ARRAY_PUSH(grid->chunks.records, (region){0});
+    ARRAY_PUSH(grid->slabs.records, (region){0});
+    return grid;
+}
+
+void chunk_grid_destroy(chunk_grid *grid) {
+    if (!grid) {
+        return;
+    }
+    ARRAY_FREE(grid->members);
+    ARRAY_FREE(grid->groups);
+    ARRAY_FREE(grid->chunks.records);
+    ARRAY_FREE(grid->slabs.records);
+    cell_map_free(&grid->chunks.by_coordinates);
+    cell_map_free(&grid->slabs.by_coordinates);
+    memory_free(grid);
+}
+
+void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const int64_t chunk[3]) {
+    ENSURE(member < UINT32_MAX - 1 && kind != CHUNK_ANY_KIND);
+    // Copied, because it may point into the grid.
+    const int64_t at[3] = {chunk[0], chunk[1], chunk[2]};
+    while (grid->members.count < (size_t)member + 2) {
+        ARRAY_PUSH(grid->members, (list_link){0});
+    }
+    ENSURE(grid->members.items[member + 1].parent == 0);
+    attach(grid, member, kind, at);
+}
+
+void chunk_grid_remove(chunk_grid *grid, uint32_t member) {
+    uint32_t group_index = group_index_of(grid, member);
+    group *left = &grid->groups.items[group_index];
+    uint32_t chunk_index = left->in_chunk.parent;
+    region *chunk = &grid->chunks.records.items[chunk_index];
+    list_remove(LINKS_OF(grid->members), &left->first_member, member + 1);
+    grid->members.items[member + 1].parent = 0;
+    if (!left->first_member) {
+        list_remove(LINKS_OF(grid->groups), &chunk->first_child, group_index);
+        left->in_chunk.next = grid->first_free_group;
+        grid->first_free_group = group_index;
+    }
+    if (--chunk->population == 0) {
+        chunk_close(grid, chunk_index);
+    }
+}
+
+bool chunk_grid_move(chunk_grid *grid, uint32_t member, const int64_t chunk[3], int64_t from[3]) {
+    const group *present = &grid->groups.items[group_index_of(grid, member)];
+    const int64_t *present_at = grid->chunks.records.items[present->in_chunk.parent].at;
+    if (cells_equal(present_at, chunk)) {
+        return false;
+    }
+    const int64_t to[3] = {chunk[0], chunk[1], chunk[2]};
+    uint16_t kind = present->kind;
+    memcpy(from, present_at, sizeof to);
+    chunk_grid_remove(grid, member);
+    attach(grid, member, kind, to);
+    return true;
+}
+
+const int64_t *chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member) {
+    return grid->chunks.records.items[grid->groups.items[group_index_of(grid, member)].in_chunk.parent].at;
+}
+
+size_t chunk_grid_occupied_count(const chunk_grid *grid) {
+    return grid->chunks.by_coordinates.count;
+}
+
+void chunk_grid_members(const chunk_grid *grid, const int64_t chunk[3], uint16_t kind, u32_array *members) {
+    const region *found = &grid->chunks.records.items[cell_map_find(&grid->chunks.by_coordinates, chunk)];
+    for (uint32_t index = found->first_child; index; index = grid->groups.items[index].in_chunk.next) {
+        const group *listed = &grid->groups.items[index];
+        if (kind != CHUNK_ANY_KIND && kind != listed->kind) {
+            continue;
+        }
+        for (uint32_t record = listed->first_member; record; record = grid->members.items[record].next) {
+            ARRAY_PUSH(*members, record - 1);
+        }
+    }
+}
+
+// A search of one list of regions for those in an inclusive box that is not empty.
+typedef struct region_search region_search;
+struct region_search {
+    const chunk_grid *grid;
+    int64_t min[3], max[3];
+    void (*visit)(const region_search *search, const region *inside);
+    const region_search *wanted_chunks; // for a search of slabs
+    chunk_occupancy_array *found;       // for a search of chunks
+};
+
+static bool box_is_smaller_than(const region_search *search, size_t count) {
+    uint64_t cells = 1;
+    FOR_AXES (axis) {
+        uint64_t span = (uint64_t)search->max[axis] - (uint64_t)search->min[axis];
+        if (span >= count || cells >= count) {
+            return false;
+        }
+        cells *= span + 1;
+    }
+    return cells < count;
+}
+
+static bool box_holds(const region_search *search, const int64_t at[3]) {
+    FOR_AXES (axis) {
+        if (at[axis] < search->min[axis] || at[axis] > search->max[axis]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Looks up each cell of the box or walks the list of `count` regions, whichever is shorter.
+static void search_regions(const region_search *search, const region_table *table, uint32_t first,
+                           size_t count) {
+    const region *records = table->records.items;
+    if (!box_is_smaller_than(search, count)) {
+        for (uint32_t index = first; index; index = records[index].in_parent.next) {
+            if (box_holds(search, records[index].at)) {
+                search->visit(search, &records[index]);
+            }
+        }
+        return;
+    }
+    const int64_t *min = search->min;
+    for (int64_t z = 0; z <= search->max[2] - min[2]; z++) {
+        for (int64_t y = 0; y <= search->max[1] - min[1]; y++) {
+            for (int64_t x = 0; x <= search->max[0] - min[0]; x++) {
+                const int64_t at[3] = {min[0] + x, min[1] + y, min[2] + z};
+                uint32_t index = cell_map_find(&table->by_coordinates, at);
+                if (index) {
+                    search->visit(search, &records[index]);
+                }
+            }
+        }
+    }
+}
+
+static void report_chunk(const region_search *search, const region *chunk) {
+    ARRAY_PUSH(*search->found,
+               (chunk_occupancy){{chunk->at[0], chunk->at[1], chunk->at[2]}, chunk->population});
+}
+
+static void search_slab(const region_search *search, const region *slab) {
+    region_search part = *search->wanted_chunks;
+    FOR_AXES (axis) {
+        int64_t low = slab->at[axis] * FAR_SLAB_CHUNKS;
+        int64_t high = low + (FAR_SLAB_CHUNKS - 1);
+        part.min[axis] = part.min[axis] > low ? part.min[axis] : low;
+        part.max[axis] = part.max[axis] < high ? part.max[axis] : high;
+    }
+    search_regions(&part, &search->grid->chunks, slab->first_child, slab->population);
+}
+
+void chunk_grid_occupied(const chunk_grid *grid, const int64_t min[3], const int64_t max[3],
+                         chunk_occupancy_array *found) {
+    region_search chunks = {.grid = grid, .visit = report_chunk, .found = found};
+    region_search slabs = {.grid = grid, .visit = search_slab, .wanted_chunks = &chunks};
+    FOR_AXES (axis) {
+        if (min[axis] > max[axis]) {
+            return;
+        }
+        chunks.min[axis] = min[axis];
+        chunks.max[axis] = max[axis];
+        slabs.min[axis] = slab_of_chunk(min[axis]);
+        slabs.max[axis] = slab_of_chunk(max[axis]);
+    }
+    search_regions(&slabs, &grid->slabs, grid->first_slab, grid->slabs.by_coordinates.count);
+}
