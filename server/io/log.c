@@ -2,6 +2,7 @@
 #include "server/io/log.h"
 
 #include "common/base/memory.h"
+#include "common/base/utf8.h"
 #include "server/io/clock.h"
 #include "server/io/files.h"
 
@@ -56,22 +57,12 @@ bool log_level_from_name(const char *name, log_level *level) {
     return false;
 }
 
-// The length of the character at `text`, or 0 when it is not valid UTF-8.
-static size_t decode_character(const uint8_t *text, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = text[0] < 0x80 ? 1 : (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
-    if (length > 4 || (length == 1 && text[0] >= 0x80)) {
-        return 0;
-    }
-    *code = length == 1 ? text[0] : text[0] & (0x7fu >> length);
+static uint32_t code_point(const uint8_t *character, size_t length) {
+    uint32_t code = length == 1 ? character[0] : character[0] & (0x7fu >> length);
     for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        *code = *code << 6 | (text[i] & 0x3f);
+        code = code << 6 | (character[i] & 0x3f);
     }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+    return code;
 }
 
 // Controls, line separators, and the marks that reorder text on a screen.
@@ -85,10 +76,10 @@ void log_escape(const char *text, log_form form, char escaped[LOG_ESCAPED_BYTES]
     size_t size = strnlen(text, LOG_MESSAGE_BYTES - 1);
     char *to = escaped;
     for (size_t at = 0; at < size;) {
-        uint32_t code = 0;
-        size_t length = decode_character(bytes + at, &code);
+        size_t length = utf8_character_bytes(text + at, size - at);
+        uint32_t code = length ? code_point(bytes + at, length) : 0xfffd;
         if (length == 0 || disturbs_a_terminal(code)) {
-            to += snprintf(to, sizeof "\\u0000", "\\u%04x", length ? code & 0xffff : 0xfffd);
+            to += snprintf(to, sizeof "\\u0000", "\\u%04x", code & 0xffff);
         } else {
             if (form == LOG_FORM_JSON && (code == '"' || code == '\\')) {
                 *to++ = '\\';

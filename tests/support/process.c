@@ -1,0 +1,115 @@
+// Starts, signals and reaps child processes. Their output goes to files, so no pipe can fill.
+#include "tests/support/process.h"
+
+#include "common/base/memory.h"
+#include "server/io/clock.h"
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    ARGUMENTS_MAX = 64,
+    STATUS_NOT_STARTED = 127,
+    MOMENT_NS = 5000000,
+};
+
+static void end_child(void *block) {
+    process *child = block;
+    if (!child->ended) {
+        (void)kill(child->pid, SIGKILL);
+        (void)waitpid(child->pid, NULL, 0);
+    }
+    memory_free(child);
+}
+
+static bool redirect(int descriptor, const char *path, int flags) {
+    return dup2(open(path, flags | O_CLOEXEC, 0600), descriptor) >= 0;
+}
+
+static _Noreturn void become_farfield(const process *child, pid_t parent, const char *const *arguments) {
+    // A developer's own settings must not reach the program under test.
+    (void)unsetenv("FARFIELD_ADMIN_TOKEN");
+    (void)unsetenv("FARFIELD_PRIVATE_KEY");
+    char *program = getenv("FARFIELD");
+    char *words[ARGUMENTS_MAX + 2] = {program ? program : "build/farfield"};
+    for (; *arguments && **arguments != '-' && strchr(*arguments, '='); arguments++) {
+        (void)putenv((char *)*arguments);
+    }
+    for (size_t i = 0; i < ARGUMENTS_MAX && arguments[i]; i++) {
+        words[i + 1] = (char *)arguments[i];
+    }
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        redirect(STDIN_FILENO, "/dev/null", O_RDONLY) && redirect(STDOUT_FILENO, child->out_path, O_WRONLY) &&
+        redirect(STDERR_FILENO, child->err_path, O_WRONLY)) {
+        execv(words[0], words);
+    }
+    _exit(STATUS_NOT_STARTED);
+}
+
+process *process_start(const char *const *arguments) {
+    const char *directory = scratch_directory();
+    process *child = memory_zeroed(1, sizeof *child);
+    child->out_path = scratch_text("%s/out", directory);
+    child->err_path = scratch_text("%s/err", directory);
+    assert_int_equal(close(creat(child->out_path, 0600)), 0);
+    assert_int_equal(close(creat(child->err_path, 0600)), 0);
+    pid_t parent = getpid();
+    child->pid = fork();
+    assert_true(child->pid >= 0);
+    if (child->pid == 0) {
+        become_farfield(child, parent, arguments);
+    }
+    return scratch_keep(child, end_child);
+}
+
+bool process_has_ended(process *child) {
+    int status = 0;
+    if (!child->ended && waitpid(child->pid, &status, WNOHANG) == child->pid) {
+        child->ended = true;
+        child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return child->ended;
+}
+
+void process_signal(process *child, int signal_number) {
+    if (!process_has_ended(child)) {
+        assert_int_equal(kill(child->pid, signal_number), 0);
+    }
+}
+
+process_result process_wait(process *child) {
+    WAIT_UNTIL(process_has_ended(child));
+    if (child->status == STATUS_NOT_STARTED) {
+        fail_msg("could not run the program; set FARFIELD to its path");
+    }
+    return (process_result){child->status, scratch_read(child->out_path, NULL),
+                            scratch_read(child->err_path, NULL)};
+}
+
+void assert_exit_at(process_result result, int expected, const char *file, int line) {
+    if (result.status != expected) {
+        print_error("%s", result.out);
+        (void)!write(STDERR_FILENO, result.err, strlen(result.err));
+        fail_msg("%s:%d: exit status %d, not %d", file, line, result.status, expected);
+    }
+}
+
+const cJSON *process_json(process_result result) {
+    assert_exit(result, 0);
+    return answer_parse(result.out);
+}
+
+void wait_a_moment(uint64_t *began_ns, const char *condition) {
+    uint64_t now_ns = clock_now_ns();
+    *began_ns = *began_ns ? *began_ns : now_ns;
+    if ((now_ns - *began_ns) / 1000000000 >= PATIENCE_SECONDS) {
+        fail_msg("gave up waiting until %s", condition);
+    }
+    clock_sleep_until(now_ns + MOMENT_NS);
+}
