@@ -11,6 +11,19 @@ enum {
     MATERIALS_MAX = 4096
 };
 
+// What generated voxels are made of. These have names even when no table lists them.
+enum {
+    MATERIAL_STONE = 1,
+    MATERIAL_DIRT = 2,
+    MATERIAL_GRASS = 3,
+    MATERIAL_SAND = 4,
+    MATERIAL_SNOW = 5,
+    MATERIALS_BUILT_IN = 6, // with air
+};
+
+#define MATERIAL_MAX_FRICTION 100.0f
+#define MATERIAL_MAX_GRIP 100.0f
+
 typedef struct {
     uint16_t id;
     char name[MATERIAL_NAME_BYTES];
@@ -24,7 +37,11 @@ typedef ARRAY(material) material_table;
 
 // An id that is not listed is solid, with friction 0.6, restitution 0 and grip 1. Air is never solid.
 material material_find(const material_table *table, uint16_t id);
+// A listed name comes before a built-in one.
+bool material_id_of_name(const material_table *table, const char *name, uint16_t *id);
 
+// These name the field at fault: "friction", and for a table "[2].friction".
+bool material_check(const material *entry, failure *why);
 bool material_table_check(const material_table *table, failure *why);
 material_table material_table_copy(const material_table *table);
 void write_material_table(byte_writer *writer, const material_table *table);

@@ -1,0 +1,196 @@
+// The keys of materials, terrain types and voxel boxes.
+#include "server/config/terrain_json.h"
+
+#include "server/config/json_fields.h"
+
+#include <stdlib.h>
+
+static const json_field material_fields[] = {
+    {"id", FIELD_UNSIGNED, MEMBER(material, id), .required = true, .help = "what voxels store, from 1"},
+    {"name", FIELD_TEXT, MEMBER(material, name), .help = "may stand for the id in this file"},
+    {"friction", FIELD_FLOAT, MEMBER(material, friction), .help = "against bodies"},
+    {"restitution", FIELD_FLOAT, MEMBER(material, restitution), .help = "bounciness, from 0 to 1"},
+    {"grip", FIELD_FLOAT, MEMBER(material, grip), .help = "scales what tyres can do on it"},
+    {"solid", FIELD_BOOL, MEMBER(material, solid), .help = "false lets everything pass through"},
+};
+
+static bool read_material(const json *value, const material_table *earlier, material *entry, failure *why) {
+    const material_table none = {0};
+    *entry = material_find(&none, UINT16_MAX);
+    if (!json_read_fields(value, JSON_TABLE(material_fields), entry, NULL, why) ||
+        !material_check(entry, why)) {
+        return false;
+    }
+    if (!json_get(value, "name")) {
+        memcpy(entry->name, material_find(&none, entry->id).name, sizeof entry->name);
+    }
+    for (size_t i = 0; i < earlier->count; i++) {
+        if (earlier->items[i].id == entry->id) {
+            return refuse(why, FAILURE_INVALID, "id", "material %u is listed twice", entry->id);
+        }
+        if (entry->name[0] && strcmp(earlier->items[i].name, entry->name) == 0) {
+            return refuse(why, FAILURE_INVALID, "name", "material %u is already called \"%s\"",
+                          earlier->items[i].id, entry->name);
+        }
+    }
+    return true;
+}
+
+static int compare_materials(const void *a, const void *b) {
+    return ((const material *)a)->id - ((const material *)b)->id;
+}
+
+bool json_read_materials(const json *value, material_table *table, failure *why) {
+    if (!json_check_array(value, 0, MATERIALS_MAX, why)) {
+        return false;
+    }
+    material_table read = {0};
+    for (const json *item = json_first(value); item; item = json_next(item)) {
+        material entry;
+        if (!read_material(item, &read, &entry, why)) {
+            size_t index = read.count;
+            ARRAY_FREE(read);
+            return json_refuse_in_item(why, index);
+        }
+        ARRAY_PUSH(read, entry);
+    }
+    if (read.count > 1) {
+        qsort(read.items, read.count, sizeof *read.items, compare_materials);
+    }
+    ARRAY_FREE(*table);
+    *table = read;
+    return true;
+}
+
+typedef struct {
+    const material_table *materials;
+    const int64_t *origin;
+} surroundings;
+
+static bool read_material_id(const json *value, void *member, const void *context, failure *why) {
+    const material_table none = {0};
+    const material_table *table = ((const surroundings *)context)->materials;
+    if (json_type_of(value) == JSON_TEXT) {
+        const char *text = json_text(value);
+        if (material_id_of_name(table ? table : &none, text, member)) {
+            return true;
+        }
+        if (text[0] < '0' || text[0] > '9') {
+            return refuse(why, FAILURE_INVALID, "", "no material is called \"%.40s\"; give its id", text);
+        }
+    }
+    uint64_t id = 0;
+    if (!json_read_unsigned(value, 0, UINT16_MAX, &id, why)) {
+        return false;
+    }
+    *(uint16_t *)member = (uint16_t)id;
+    return true;
+}
+
+static bool read_corner(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    if (!json_check_array(value, 2, 2, why)) {
+        return false;
+    }
+    size_t index = 0;
+    for (const json *item = json_first(value); item; item = json_next(item), index++) {
+        int64_t metres = 0;
+        if (!json_read_signed(item, -HEIGHTMAP_MAX_CORNER_METRES, HEIGHTMAP_MAX_CORNER_METRES, &metres,
+                              why)) {
+            return json_refuse_in_item(why, index);
+        }
+        ((int32_t *)member)[index] = (int32_t)metres;
+    }
+    return true;
+}
+
+static bool read_hash(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    const char *text = json_type_of(value) == JSON_TEXT ? json_text(value) : "";
+    if (strlen(text) != 16 || strspn(text, "0123456789abcdefABCDEF") != 16) {
+        return refuse(why, FAILURE_INVALID, "", "expected a string of 16 hexadecimal digits");
+    }
+    *(uint64_t *)member = strtoull(text, NULL, 16);
+    return true;
+}
+
+static const char *const byte_orders[] = {"little", "big", NULL};
+static const char *const row_orders[] = {"z_ascending", "z_descending", NULL};
+
+// A row's tag holds the types that have the key.
+enum {
+    FLAT = 1 << TERRAIN_FLAT,
+    HILLS = 1 << TERRAIN_HILLS,
+    VOXEL = 1 << TERRAIN_VOXEL,
+    MAP = 1 << TERRAIN_HEIGHTMAP,
+};
+
+#define GROUND(member) MEMBER(terrain_def, member)
+static const json_field terrain_fields[] = {
+    {"type", FIELD_CHOICE, GROUND(type), .choices = terrain_type_names, .required = true, .tag = UINT32_MAX},
+    {"height", FIELD_FLOAT, GROUND(height), .tag = FLAT | HILLS | VOXEL | MAP,
+     .help = "metres above the origin"},
+    {"material", FIELD_CUSTOM, GROUND(material), .read = read_material_id, .tag = FLAT | HILLS | MAP},
+    {"version", FIELD_UNSIGNED, GROUND(generator.version), .tag = HILLS | VOXEL, .help = "of the generator"},
+    {"amplitude", FIELD_FLOAT, GROUND(generator.amplitude), .tag = HILLS | VOXEL,
+     .help = "metres up or down"},
+    {"wavelength", FIELD_UNSIGNED, GROUND(generator.wavelength), .tag = HILLS | VOXEL, .help = "in metres"},
+    {"caves", FIELD_BOOL, GROUND(generator.caves), .tag = VOXEL},
+    {"file", FIELD_TEXT, GROUND(map.file), .tag = MAP, .help = "16-bit raw heights"},
+    {"material_file", FIELD_TEXT, GROUND(map.material_file), .tag = MAP, .help = "8-bit raw material ids"},
+    {"columns", FIELD_UNSIGNED, GROUND(map.columns), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP},
+    {"rows", FIELD_UNSIGNED, GROUND(map.rows), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP},
+    {"spacing", FIELD_FLOAT, GROUND(map.spacing), .tag = MAP, .help = "metres between samples"},
+    {"height_scale", FIELD_FLOAT, GROUND(map.height_scale), .tag = MAP, .help = "metres from 0 to 65535"},
+    {"corner", FIELD_CUSTOM, GROUND(map.corner), .read = read_corner, .tag = MAP, .help = "lowest X and Z"},
+    {"byte_order", FIELD_CHOICE, GROUND(map.big_endian), .choices = byte_orders, .tag = MAP},
+    {"row_order", FIELD_CHOICE, GROUND(map.rows_reversed), .choices = row_orders, .tag = MAP},
+    {"hash", FIELD_CUSTOM, GROUND(map.hash), .read = read_hash, .tag = MAP, .help = "refuses any other file"},
+};
+
+bool json_read_terrain(const json *value, const material_table *materials, terrain_def *def, failure *why) {
+    size_t type = TERRAIN_NONE;
+    const json *named = json_type_of(value) == JSON_OBJECT ? json_get(value, "type") : NULL;
+    if (named && !json_read_choice(named, terrain_type_names, &type, why)) {
+        return json_refuse_in_key(why, "type");
+    }
+    terrain_def read = terrain_def_default((terrain_type)type);
+    if (!json_read_fields(value, JSON_TABLE(terrain_fields), &read, &(surroundings){materials}, why)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(terrain_fields); i++) {
+        const json_field *row = &terrain_fields[i];
+        if (!(row->tag >> type & 1) && json_get(value, row->key)) {
+            return refuse(why, FAILURE_INVALID, row->key, "terrain of type \"%s\" has no such setting",
+                          terrain_type_names[type]);
+        }
+    }
+    if (!terrain_def_check(&read, why)) {
+        return false;
+    }
+    *def = read;
+    return true;
+}
+
+static bool read_voxel_corner(const json *value, void *member, const void *context, failure *why) {
+    return json_read_metres(value, ((const surroundings *)context)->origin, member, why);
+}
+
+static const json_field box_fields[] = {
+    {"min", FIELD_CUSTOM, MEMBER(voxel_fill, box.min), .read = read_voxel_corner, .required = true},
+    {"max", FIELD_CUSTOM, MEMBER(voxel_fill, box.max), .read = read_voxel_corner, .required = true},
+    {"material", FIELD_CUSTOM, MEMBER(voxel_fill, value.material), .read = read_material_id,
+     .help = "0 is air"},
+    {"game", FIELD_UNSIGNED, MEMBER(voxel_fill, value.game), .help = "16 bits for the game"},
+};
+
+bool json_read_voxel_box(const json *value, const int64_t origin[3], const material_table *materials,
+                         voxel_fill *fill, failure *why) {
+    voxel_fill read = {.value.material = MATERIAL_STONE};
+    if (!json_read_fields(value, JSON_TABLE(box_fields), &read, &(surroundings){materials, origin}, why) ||
+        !voxel_fill_check(&read, why)) {
+        return false;
+    }
+    *fill = read;
+    return true;
+}
