@@ -36,13 +36,23 @@ SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call source
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
-.PHONY: all tests clean
+.PHONY: all tests test bench clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/farfield
 
 tests: $(TEST_PROGRAMS)
+
+# TESTS picks programs by part of their path: make test TESTS='window e2e/'
+TESTS ?= _test
+CHOSEN_TESTS = $(sort $(foreach part,$(TESTS),$(foreach program,$(TEST_PROGRAMS), \
+    $(if $(findstring $(part),$(program)),$(program)))))
+test: $(BUILD)/farfield $(CHOSEN_TESTS)
+	@FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $(CHOSEN_TESTS)
+
+bench: $(BUILD)/bench
+	@$(BUILD)/bench $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
@@ -71,5 +81,15 @@ $(BUILD)/farfield: $(BUILD)/objects/server/cli/main.o $(BUILD)/internal.a
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+# Only the benchmark needs Bullet, and so a C++ compiler.
+$(BUILD)/objects/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(OPTIMIZE) -Wall -Wextra $(if $(WERROR),-Werror) -I. $(CPPFLAGS) $(CXXFLAGS) \
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags bullet)) -MMD -MP -c $< -o $@
+
+$(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objects/tests/bench/bullet_peer.o \
+    $(BUILD)/test-support.a $(BUILD)/internal.a
+	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet) -lstdc++ -o $@
 
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,169 @@
+// The benchmark's command line. Exits with 1 when a scene misses its conditions, and 2 on bad usage.
+#include "common/space/position_text.h"
+#include "tests/bench/report.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    bench_options options;
+    ARRAY(scene) scenes;
+    bool json, help;
+} request;
+
+static const struct option flags[] = {
+    {"scene", required_argument, NULL, 's'},
+    {"threads", required_argument, NULL, 't'},
+    {"simd", required_argument, NULL, 'v'},
+    {"ticks", required_argument, NULL, 'n'},
+    {"shift", required_argument, NULL, 'm'},
+    {"sleepers", required_argument, NULL, 'z'},
+    {"no-peer", no_argument, NULL, 'p'},
+    {"cpu-time", no_argument, NULL, 'c'},
+    {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static void print_help(void) {
+    printf("Runs scenes through Farfield and Bullet, and compares their time per tick.\n\n"
+           "  --scene NAME    may be repeated; one of");
+    for (size_t i = 0; scene_at(i); i++) {
+        printf(" %s", scene_at(i)->name);
+    }
+    printf("\n  --threads N     for Farfield (1); Bullet always has one\n"
+           "  --simd KERNELS  auto, baseline or scalar\n"
+           "  --ticks N       in place of each scene's own length\n"
+           "  --shift METRES  moves Farfield's scene this far along every axis\n"
+           "  --sleepers N    turns sleep on, and adds N sleeping bodies to Farfield's world\n"
+           "  --no-peer       skips Bullet\n"
+           "  --cpu-time      times the stepping thread instead of the wall clock, for a busy machine\n"
+           "  --json          prints one JSON object\n\n"
+           "Example: make bench BENCH_FLAGS='--scene drift --shift 1e15 --no-peer'\n");
+}
+
+// Reads it as a coordinate, which is exact and allows "1e15".
+static bool parse_whole(const char *flag, const char *text, int64_t least, int64_t most, int64_t *value) {
+    far_position at = {0};
+    bool whole = position_axis_from_text(text, strlen(text), 0, 0, &at) == CONVERSION_EXACT &&
+                 position_lattice(&at, 0) % (1 << LATTICE_BITS) == 0;
+    *value = position_metre(&at, 0);
+    if (!whole || *value < least || *value > most) {
+        (void)fprintf(stderr, "bench: %s takes a whole number from %" PRId64 " to %" PRId64 "\n", flag, least,
+                      most);
+        return false;
+    }
+    return true;
+}
+
+static bool parse_count(const char *flag, const char *text, uint32_t least, uint32_t most, uint32_t *count) {
+    int64_t value = 0;
+    bool parsed = parse_whole(flag, text, least, most, &value);
+    *count = (uint32_t)value;
+    return parsed;
+}
+
+static bool parse_simd(const char *text, simd_choice *simd) {
+    static const char *const names[] = {
+        [SIMD_AUTO] = "auto", [SIMD_BASELINE] = "baseline", [SIMD_SCALAR] = "scalar"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *simd = (simd_choice)i;
+            return true;
+        }
+    }
+    (void)fprintf(stderr, "bench: --simd takes auto, baseline or scalar\n");
+    return false;
+}
+
+static bool add_scene(request *asked, const char *name) {
+    const scene *named = scene_named(name);
+    if (!named) {
+        (void)fprintf(stderr, "bench: there is no scene \"%s\"; --help lists them\n", name);
+        return false;
+    }
+    ARRAY_PUSH(asked->scenes, *named);
+    return true;
+}
+
+static bool apply_flag(request *asked, int flag, const char *text) {
+    const int64_t farthest_shift = METRE_LIMIT - 10000;
+    bench_options *options = &asked->options;
+    switch (flag) {
+    case 's':
+        return add_scene(asked, text);
+    case 't':
+        return parse_count("--threads", text, 1, WORKERS_MAX, &options->threads);
+    case 'v':
+        return parse_simd(text, &options->simd);
+    case 'n':
+        return parse_count("--ticks", text, 1, 1000000, &options->ticks);
+    case 'm':
+        return parse_whole("--shift", text, -farthest_shift, farthest_shift, &options->shift_metres);
+    case 'z':
+        options->sleep = true;
+        return parse_count("--sleepers", text, 0, ENTITIES_MAX / 2, &options->sleepers);
+    case 'p':
+        return options->skip_peer = true;
+    case 'c':
+        return options->cpu_time = true;
+    case 'j':
+        return asked->json = true;
+    case 'h':
+        return asked->help = true;
+    default:
+        return false;
+    }
+}
+
+static bool parse_request(int argc, char **argv, request *asked) {
+    for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
+        if (!apply_flag(asked, flag, optarg)) {
+            return false;
+        }
+    }
+    if (optind < argc) {
+        (void)fprintf(stderr, "bench: unexpected \"%s\"; see --help\n", argv[optind]);
+        return false;
+    }
+    bool use_defaults = asked->scenes.count == 0;
+    for (size_t i = 0; use_defaults && scene_at(i); i++) {
+        if (!scene_at(i)->on_request) {
+            ARRAY_PUSH(asked->scenes, *scene_at(i));
+        }
+    }
+    return true;
+}
+
+static bool run_request(const request *asked) {
+    measurement *results = memory_zeroed(asked->scenes.count, sizeof *results);
+    bool all_met = true;
+    for (size_t i = 0; i < asked->scenes.count; i++) {
+        (void)fprintf(stderr, "bench: running %s\n", asked->scenes.items[i].name);
+        failure why;
+        if (!measure_scene(&asked->scenes.items[i], &asked->options, &results[i], &why)) {
+            (void)fprintf(stderr, "bench: %s\n", why.message);
+            memory_free(results);
+            return false;
+        }
+        all_met = all_met && (results[i].verdict.met || !results[i].judged);
+    }
+    (asked->json ? report_json : report_table)(&asked->options, results, asked->scenes.count);
+    memory_free(results);
+    return all_met;
+}
+
+int main(int argc, char **argv) {
+    request asked = {.options.threads = 1};
+    int status = 0;
+    if (!parse_request(argc, argv, &asked)) {
+        status = 2;
+    } else if (asked.help) {
+        print_help();
+    } else if (!run_request(&asked)) {
+        status = 1;
+    }
+    ARRAY_FREE(asked.scenes);
+    return status;
+}

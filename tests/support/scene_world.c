@@ -1,0 +1,97 @@
+// Turns a scene's bodies into spawn commands.
+#include "tests/support/scene_world.h"
+
+#include "common/base/ensure.h"
+
+// Small, so that the buffers that a world keeps for commands and events do not count as bodies' memory.
+enum {
+    SPAWN_BATCH = 1024
+};
+
+world_settings scene_settings(const scene *chosen, const int64_t origin_metres[3]) {
+    world_settings settings = world_settings_default();
+    settings.tick_rate = SCENE_TICK_RATE;
+    settings.gravity = vec3(0, chosen->gravity, 0);
+    settings.sleep = false;
+    if (origin_metres) {
+        memcpy(settings.origin, origin_metres, sizeof settings.origin);
+        (void)position_move_metres(&settings.player.state.position, origin_metres);
+    }
+    return settings;
+}
+
+static shape shape_of(const scene_body *body) {
+    switch (body->form) {
+    case SCENE_SPHERE:
+        return shape_sphere(body->radius);
+    case SCENE_CAPSULE:
+        return shape_capsule(body->radius, body->half_extents[1]);
+    default:
+        return shape_box(vec3(body->half_extents[0], body->half_extents[1], body->half_extents[2]));
+    }
+}
+
+static command spawn_command(const world *sim, const scene_body *body) {
+    static const int64_t first_chunk[3] = {0};
+    const float *velocity = body->start.velocity;
+    entity_def def = entity_def_default();
+    def.body.form = shape_of(body);
+    def.body.motion = body->fixed ? MOTION_STATIC : MOTION_DYNAMIC;
+    def.body.friction = SCENE_FRICTION;
+    def.body.density = SCENE_DENSITY;
+    def.state.velocity = vec3(velocity[0], velocity[1], velocity[2]);
+    ENSURE(position_normalize(first_chunk, body->start.position, &def.state.position));
+    ENSURE(position_move_metres(&def.state.position, world_get_settings(sim)->origin) == 0);
+    return (command){.type = COMMAND_SPAWN, .spawn = def};
+}
+
+void scene_spawn(world *sim, const scene_bodies *bodies, far_id *ids) {
+    command *batch = memory_alloc(SPAWN_BATCH * sizeof *batch);
+    for (size_t first = 0; first < bodies->count; first += SPAWN_BATCH) {
+        size_t count = bodies->count - first < SPAWN_BATCH ? bodies->count - first : SPAWN_BATCH;
+        for (size_t i = 0; i < count; i++) {
+            batch[i] = spawn_command(sim, &bodies->items[first + i]);
+        }
+        world_assign_ids(sim, batch, count);
+        world_apply(sim, batch, count);
+        for (size_t i = 0; i < count; i++) {
+            ids[first + i] = batch[i].entity;
+        }
+    }
+    memory_free(batch);
+}
+
+void scene_read_motions(const world *sim, const far_id *ids, size_t count, scene_motion *motions) {
+    far_position origin = position_of_metres(world_get_settings(sim)->origin);
+    for (size_t i = 0; i < count; i++) {
+        entity_status status;
+        ENSURE(world_entity_status(sim, ids[i], &status));
+        position_offset_double(&origin, &status.state.position, motions[i].position);
+        FOR_AXES (axis) {
+            motions[i].velocity[axis] = vec3_axis(status.state.velocity, axis);
+        }
+    }
+}
+
+bool scene_add_sleepers(world *sim, uint32_t count) {
+    const uint32_t row = 316;
+    command_array batch = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t layer = i / (row * row);
+        scene_body body = {.form = SCENE_SPHERE,
+                           .radius = 0.5f,
+                           .start.position = {8.0 * (i % row), -2000 - 8.0 * layer, 8.0 * (i / row % row)}};
+        command spawn = spawn_command(sim, &body);
+        spawn.spawn.body.gravity_scale = 0;
+        ARRAY_PUSH(batch, spawn);
+        if (batch.count == SPAWN_BATCH || i + 1 == count) {
+            world_apply(sim, batch.items, batch.count);
+            batch.count = 0;
+        }
+    }
+    ARRAY_FREE(batch);
+    for (int tick = 0; tick < 10 * SCENE_TICK_RATE && world_awake_count(sim) > 0; tick++) {
+        world_step(sim, NULL, 0);
+    }
+    return world_awake_count(sim) == 0;
+}
