@@ -67,6 +67,8 @@ bool cli_wants_json(const cli_call *call);
 // Prints `out` and a newline on standard output, and frees it.
 void cli_print_json(json_writer *out);
 
+// One line on standard error, after the command's name.
+void cli_complain(const cli_call *call, const char *message);
 // Says why on standard error, and under --json also prints {"error": ...}. Gives the exit status:
 // STATUS_FAILED for FAILURE_SYSTEM and FAILURE_CONFLICT, STATUS_OTHER_REVISION, or else STATUS_BAD_INPUT.
 int cli_fail(const cli_call *call, const failure *why);

@@ -67,7 +67,7 @@ const char *json_text(const json *value);
 
 // Each reader leaves its result alone when it refuses.
 bool json_read_bool(const json *value, bool *result, failure *why);
-// Exact. 60.0, 6e1 and "60" are all 60.
+// Exact: 60.0 and 6e1 are 60. Where the range is wider than 32 bits, a string may hold the number.
 bool json_read_signed(const json *value, int64_t min, int64_t max, int64_t *result, failure *why);
 bool json_read_unsigned(const json *value, uint64_t min, uint64_t max, uint64_t *result, failure *why);
 // The nearest value to the text, which must be finite.
@@ -76,6 +76,7 @@ bool json_read_double(const json *value, double *result, failure *why);
 // An array of exactly `count`, which is at most 4.
 bool json_read_floats(const json *value, size_t count, float *results, failure *why);
 bool json_read_vec3(const json *value, far_vec3 *result, failure *why);
+bool json_read_three_doubles(const json *value, double results[3], failure *why);
 // Zeroes the rest of `result`.
 bool json_read_text(const json *value, char *result, size_t capacity, failure *why);
 // `choices` ends with NULL. An empty one is a gap in the numbering.
@@ -85,6 +86,16 @@ bool json_read_hex(const json *value, uint8_t *result, size_t capacity, size_t *
 // Refuses anything but an array of `min` to `max` items.
 bool json_check_array(const json *value, size_t min, size_t max, failure *why);
 
+// The same checks on text from elsewhere, such as a query or an option.
+bool text_to_signed(const char *text, int64_t min, int64_t max, int64_t *result, failure *why);
+bool text_to_unsigned(const char *text, uint64_t min, uint64_t max, uint64_t *result, failure *why);
+bool text_to_double(const char *text, double *result, failure *why);
+bool text_to_choice(const char *text, const char *const *choices, size_t *index, failure *why);
+bool text_to_coordinate(const char *text, int64_t origin_metres, int axis, far_position *at, failure *why);
+
 // `origin`, in whole metres, is added; NULL is zero.
 bool json_read_position(const json *value, const int64_t origin[3], far_position *result, failure *why);
+// From the "chunk" and "local" of an object that may have other keys too.
+bool json_read_chunk_and_local(const json *object, const int64_t origin[3], far_position *result,
+                               failure *why);
 bool json_read_metres(const json *value, const int64_t origin[3], int64_t result[3], failure *why);

@@ -1,0 +1,55 @@
+// The farfield program: its table of commands, and its version.
+#include "server/cli/commands.h"
+#include "server/sim/world.h"
+
+#include <stdio.h>
+
+static const char release[] = "0.1.0";
+
+static int print_version(const cli_call *call) {
+    if (!cli_wants_json(call)) {
+        (void)printf("farfield %s (simulation revision %d)\n", release, SIMULATION_REVISION);
+        return STATUS_OK;
+    }
+    json_writer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_text(&out, "version", release);
+    json_put_unsigned(&out, "simulation_revision", SIMULATION_REVISION);
+    json_end_object(&out);
+    cli_print_json(&out);
+    return STATUS_OK;
+}
+
+static const cli_command version_command = {
+    .name = "version",
+    .summary = "print the release and the simulation revision (also --version)",
+    .example = "farfield version --json",
+    .run = print_version,
+};
+
+// clang-format off
+static const cli_command *const commands[] = {
+    &version_command,
+    NULL,
+};
+// clang-format on
+
+static const cli_command program = {
+    .name = "farfield",
+    .summary = "a headless, deterministic game server for worlds without an edge",
+    .details = "Every command has its own --help. The exit status is 0 for success; 1 for a divergence, a "
+               "difference or a failure at run time; 2 for bad usage or bad input; and 3 for a trace of "
+               "another simulation revision.",
+    .example = "farfield serve world.json --data data\n"
+               "farfield ctl --data data status\n"
+               "farfield replay data",
+    .subcommands = commands,
+};
+
+int main(int argument_count, char **arguments) {
+    static char version_word[] = "version";
+    if (argument_count > 1 && strcmp(arguments[1], "--version") == 0) {
+        arguments[1] = version_word;
+    }
+    return cli_main(&program, argument_count, arguments);
+}
