@@ -1,4 +1,4 @@
-// A running server without its sockets, files, threads or clock. It owns the world, the gateway and
+// A running server without its sockets, files, threads or clock. It joins the world, the gateway and
 // the journal. This is what an operator can ask of it; host_drive.h is how it is made and kept going.
 // Everything here is called on the one thread that ticks, between ticks, so callers keep their work
 // there short: parse before, and format after.
@@ -25,13 +25,13 @@ world *host_world(host *server);
 typedef struct {
     const failure *refusal; // NULL when the operation succeeded
     size_t culprit;         // of a refused change: the command at fault, or `command_count` when none is
-    // A change's commands, with the ids that spawns were given. Valid during the callback.
+    // A change's commands, with the ids that spawns were given once it is applied. Valid during the call.
     const command *commands;
     size_t command_count;
 } host_outcome;
 
-// Called exactly once, on the ticking thread, perhaps before the operation's function returns. The world
-// is then just as the operation left it. It may read the host, but must not start another operation.
+// Called exactly once, on the ticking thread, perhaps before the operation's function returns. Ticks go on
+// while an operation waits for the disk. It may read the host, but must not start another operation.
 typedef void host_done(void *context, const host_outcome *outcome);
 
 // Operations take effect in the order in which they were asked for. Past HOST_WAITING_MAX, or once a
@@ -39,7 +39,10 @@ typedef void host_done(void *context, const host_outcome *outcome);
 
 // All or nothing: the commands are copied, checked together, made durable and only then applied, paused
 // or not. A failing disk refuses them with FAILURE_SYSTEM. Joins, leaves and inputs are not changes.
-void host_change(host *server, const command *commands, size_t count, host_done *done, void *context);
+// `applied`, which may be NULL, is called before `done`, while the world is just as the change left it:
+// copy the answer then, and send it after `done`. A change that is refused may never get that far.
+void host_change(host *server, const command *commands, size_t count, host_done *applied, host_done *done,
+                 void *context);
 // Clients stay connected while paused. Pausing or resuming twice is harmless.
 void host_pause(host *server, host_done *done, void *context);
 void host_resume(host *server, host_done *done, void *context);
@@ -97,6 +100,7 @@ typedef struct {
     bool healthy;
     char problem[sizeof(((failure *)0)->message)]; // why it is not
     uint64_t durable_tick;                         // a crash now would lose the ticks after this one
+    uint64_t lag_ms;                               // the age of the oldest play that is not yet durable
     uint64_t unsynced_bytes;
     uint64_t checkpoints;
 } host_journal_status;
