@@ -1,0 +1,186 @@
+// The tick, and when it runs.
+#include "server/host/host_state.h"
+
+#include "common/base/ensure.h"
+
+// Keep-alives and time-outs need the gateway to have a turn this often, however slow the tick rate.
+static const uint64_t GATEWAY_TURN_MAX_NS = 50 * NS_PER_MS;
+
+static uint64_t now_ns(const host *server) {
+    return host_now(server).monotonic_ns;
+}
+
+static uint64_t period_ns(const host *server) {
+    return NS_PER_SECOND / server->plan.rate;
+}
+
+// The time since `*since_ns`, which becomes now.
+static uint64_t lap(const host *server, uint64_t *since_ns) {
+    uint64_t began_ns = *since_ns;
+    *since_ns = now_ns(server);
+    return *since_ns - began_ns;
+}
+
+static void step_phase_done(void *context, step_phase phase) {
+    host *server = context;
+    if (server->in_step) {
+        server->current.step_phase_ns[phase] += lap(server, &server->step_lap_ns);
+    }
+}
+
+host *host_create(const host_options *options) {
+    ENSURE(options->network.public_address_count <= NETCODE_ADDRESSES_MAX);
+    host *server = memory_zeroed(1, sizeof *server);
+    server->options = *options;
+    memcpy(server->public_addresses, options->network.public_addresses,
+           options->network.public_address_count * sizeof(net_address));
+    server->options.network.public_addresses = server->public_addresses;
+    server->sim = options->sim;
+    server->log = options->log;
+    server->paused = options->paused;
+    server->gate = gateway_create(&options->network, server->sim, host_net_time(server));
+    server->started_ns = now_ns(server);
+    server->plan = schedule_start(world_get_settings(server->sim)->tick_rate, server->started_ns);
+
+    world_options timed = options->simulation;
+    timed.phase_done = step_phase_done;
+    timed.context = server;
+    world_set_options(server->sim, &timed);
+    return server;
+}
+
+void host_destroy(host *server) {
+    if (!server) {
+        return;
+    }
+    operations_abandon(server);
+    world_set_options(server->sim, &server->options.simulation);
+    gateway_destroy(server->gate);
+    ARRAY_FREE(server->commands);
+    memory_free(server);
+}
+
+world *host_world(host *server) {
+    return server->sim;
+}
+
+bool host_has_stopped(const host *server) {
+    return server->stopped;
+}
+
+void host_add_spent_token(host *server, const spent_token *token) {
+    gateway_add_spent_token(server->gate, token);
+}
+
+void host_receive(host *server, const net_address *from, const uint8_t *data, size_t size,
+                  uint64_t arrived_ns) {
+    net_time time = host_net_time(server);
+    time.now_ns = arrived_ns;
+    gateway_receive(server->gate, from, data, size, time);
+}
+
+static void flush(const host *server) {
+    if (server->options.flush) {
+        server->options.flush(server->options.network.context);
+    }
+}
+
+static void gather(host *server, uint64_t due_ns) {
+    net_time time = host_net_time(server);
+    time.now_ns = due_ns;
+    server->commands.count = 0;
+    gateway_commands(server->gate, time, &server->commands);
+}
+
+static void step(host *server) {
+    server->step_lap_ns = server->lap_ns;
+    server->in_step = true;
+    world_step(server->sim, server->commands.items, server->commands.count);
+    server->in_step = false;
+}
+
+static void send_to_clients(host *server) {
+    net_time time = host_net_time(server);
+    server->sent_ns = time.now_ns;
+    gateway_send(server->gate, time);
+    flush(server);
+}
+
+static void phase_done(host *server, tick_phase phase) {
+    uint64_t took_ns = lap(server, &server->lap_ns);
+    server->current.phase_ns[phase] += took_ns;
+    server->current.total_ns += took_ns;
+}
+
+static void run_tick(host *server, uint64_t due_ns) {
+    server->current = (tick_times){0};
+    server->lap_ns = now_ns(server);
+
+    gather(server, due_ns);
+    phase_done(server, TICK_GATHER);
+
+    // Before the step, so that a tick which crashes is on file.
+    journal_begin_tick(server->log, server->sim, host_now(server), server->commands.items,
+                       server->commands.count);
+    phase_done(server, TICK_RECORD);
+
+    step(server);
+    phase_done(server, TICK_STEP);
+
+    journal_end_tick(server->log, server->sim, server->current.phase_ns[TICK_STEP]);
+    phase_done(server, TICK_RECORD);
+
+    gateway_observe(server->gate);
+    send_to_clients(server);
+    phase_done(server, TICK_REPLICATE);
+
+    operations_advance(server);
+    phase_done(server, TICK_CHECKPOINT);
+
+    server->overruns += server->current.total_ns > period_ns(server);
+    server->history[server->ticks_run++ % HOST_TIMING_TICKS] = server->current;
+}
+
+static void run_scheduled_tick(host *server, uint64_t at_ns) {
+    uint64_t lost = schedule_forgive(&server->plan, at_ns);
+    server->lost_ticks += lost;
+    if (lost > 0 && server->options.time_lost) {
+        server->options.time_lost(server->options.network.context, lost, (double)lost / server->plan.rate);
+    }
+    run_tick(server, schedule_take(&server->plan));
+}
+
+static uint64_t tick_due_ns(const host *server) {
+    if (server->steps_left > 0) {
+        return 0;
+    }
+    return server->paused || server->stopping ? HOST_NO_DEADLINE : schedule_due_ns(&server->plan);
+}
+
+// While ticks come often enough, they are the gateway's only turns.
+static uint64_t gateway_due_ns(const host *server) {
+    bool slow_ticks = period_ns(server) > GATEWAY_TURN_MAX_NS;
+    if (gateway_is_idle(server->gate) || (!slow_ticks && tick_due_ns(server) != HOST_NO_DEADLINE)) {
+        return HOST_NO_DEADLINE;
+    }
+    return server->sent_ns + (slow_ticks ? GATEWAY_TURN_MAX_NS : period_ns(server));
+}
+
+uint64_t host_advance(host *server) {
+    uint64_t at_ns = now_ns(server);
+    if (server->steps_left > 0) {
+        server->steps_left--;
+        run_tick(server, at_ns);
+    } else if (at_ns >= tick_due_ns(server)) {
+        run_scheduled_tick(server, at_ns);
+    } else {
+        operations_advance(server);
+        if (at_ns >= gateway_due_ns(server)) {
+            send_to_clients(server);
+        }
+    }
+    flush(server);
+    uint64_t tick_ns = tick_due_ns(server);
+    uint64_t gateway_ns = gateway_due_ns(server);
+    return tick_ns < gateway_ns ? tick_ns : gateway_ns;
+}

@@ -1,0 +1,44 @@
+// Makes a host and keeps it going. A driver, real or simulated, does this on one thread:
+//
+//   until host_has_stopped:
+//       host_receive    for each datagram that has arrived
+//       host_advance    and then waits for the time that it returns, a datagram or the journal's wake
+#pragma once
+
+#include "server/host/gateway.h"
+#include "server/host/host.h"
+#include "server/trace/journal.h"
+
+#define HOST_NO_DEADLINE UINT64_MAX
+
+typedef struct {
+    world *sim; // borrowed, as is the journal, which must be recording it
+    journal *log;
+    world_options simulation; // the host adds its own timing of phases
+    gateway_options network;  // copied
+    bool paused;
+
+    // These get network.context too.
+    journal_time (*now)(void *context);
+    void (*flush)(void *context);                                     // after a round of sends; may be NULL
+    void (*time_lost)(void *context, uint64_t ticks, double seconds); // may be NULL
+    // Adds the drops that happen before host_receive, up to `room`, and returns how many. May be NULL.
+    size_t (*count_drops)(void *context, host_counter *drops, size_t room);
+} host_options;
+
+host *host_create(const host_options *options);
+// Operations that are still waiting are refused.
+void host_destroy(host *server);
+
+void host_add_spent_token(host *server, const spent_token *token);
+
+// Any bytes from anyone. Answers to handshakes are flushed by the next host_advance.
+void host_receive(host *server, const net_address *from, const uint8_t *data, size_t size,
+                  uint64_t arrived_ns);
+
+// Does what is due, which is at most one tick, and returns when it must be called again. Call it after
+// starting an operation too. Calling it early is harmless.
+uint64_t host_advance(host *server);
+
+// True once a shutdown has been answered.
+bool host_has_stopped(const host *server);

@@ -1,0 +1,110 @@
+// Sums up how a host is doing, and what is slow.
+#include "server/host/host_state.h"
+
+#include <stdio.h>
+
+_Static_assert((int)DROP_REASON_COUNT <= (int)HOST_COUNTERS_MAX, "every reason needs a counter");
+
+enum {
+    SLOWEST_KEPT = HOST_TIMING_TICKS / 100 + 1 // enough to find the 99th percentile
+};
+
+static const char *const TICK_PHASE_NAMES[TICK_PHASE_COUNT] = {
+    [TICK_GATHER] = "gather",       [TICK_RECORD] = "record",         [TICK_STEP] = "step",
+    [TICK_REPLICATE] = "replicate", [TICK_CHECKPOINT] = "checkpoint",
+};
+
+typedef struct {
+    uint64_t sum_ns;
+    uint64_t slowest_ns[SLOWEST_KEPT]; // the slowest first
+} tally;
+
+static void tally_add(tally *times, uint64_t took_ns) {
+    times->sum_ns += took_ns;
+    for (size_t i = 0; i < SLOWEST_KEPT; i++) {
+        if (took_ns > times->slowest_ns[i]) {
+            uint64_t displaced_ns = times->slowest_ns[i];
+            times->slowest_ns[i] = took_ns;
+            took_ns = displaced_ns;
+        }
+    }
+}
+
+static host_timing summarize(const char *name, const tally *times, size_t count) {
+    return (host_timing){.name = name,
+                         .mean_ms = count ? (double)times->sum_ns / 1e6 / (double)count : 0,
+                         .p99_ms = (double)times->slowest_ns[count / 100] / 1e6,
+                         .max_ms = (double)times->slowest_ns[0] / 1e6};
+}
+
+static void fill_timings(const host *server, host_status *status) {
+    size_t count = server->ticks_run < HOST_TIMING_TICKS ? (size_t)server->ticks_run : HOST_TIMING_TICKS;
+    tally total = {0};
+    tally phases[TICK_PHASE_COUNT] = {0};
+    tally step_phases[PHASE_COUNT] = {0};
+    for (const tick_times *tick = server->history; tick < server->history + count; tick++) {
+        tally_add(&total, tick->total_ns);
+        for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
+            tally_add(&phases[i], tick->phase_ns[i]);
+        }
+        for (size_t i = 0; i < PHASE_COUNT; i++) {
+            tally_add(&step_phases[i], tick->step_phase_ns[i]);
+        }
+    }
+    status->tick_time = summarize("tick", &total, count);
+    for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
+        status->phases[i] = summarize(TICK_PHASE_NAMES[i], &phases[i], count);
+    }
+    for (size_t i = 0; i < PHASE_COUNT; i++) {
+        status->step_phases[i] = summarize(step_phase_name((step_phase)i), &step_phases[i], count);
+    }
+}
+
+static void fill_traffic(const host *server, host_status *status) {
+    gateway_counters counters = gateway_get_counters(server->gate);
+    status->datagrams_received = counters.received_datagrams;
+    status->datagrams_sent = counters.sent_datagrams;
+    status->bytes_received = counters.received_bytes;
+    status->bytes_sent = counters.sent_bytes;
+    for (int reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
+        status->drops[status->drop_count++] =
+            (host_counter){drop_reason_name((drop_reason)reason), counters.drops[reason]};
+    }
+    if (server->options.count_drops) {
+        status->drop_count +=
+            server->options.count_drops(server->options.network.context, status->drops + status->drop_count,
+                                        HOST_COUNTERS_MAX - status->drop_count);
+    }
+}
+
+static void fill_journal(const host *server, uint64_t now_ns, host_journal_status *status) {
+    journal_health health = journal_get_health(server->log, now_ns);
+    *status = (host_journal_status){.healthy = health.recording && !health.error[0],
+                                    .durable_tick = health.durable_tick,
+                                    .lag_ms = health.lag_ms,
+                                    .unsynced_bytes = health.queued_bytes,
+                                    .checkpoints = health.checkpoints};
+    (void)snprintf(status->problem, sizeof status->problem, "%s", health.error);
+}
+
+void host_get_status(const host *server, host_status *status) {
+    uint64_t now_ns = host_now(server).monotonic_ns;
+    *status = (host_status){.tick = world_tick(server->sim),
+                            .hash = world_hash(server->sim),
+                            .tick_rate = server->plan.rate,
+                            .paused = server->paused,
+                            .stopping = server->stopping,
+                            .entities = world_entity_count(server->sim),
+                            .awake_entities = world_awake_count(server->sim),
+                            .clients = gateway_client_count(server->gate),
+                            .max_clients = server->options.network.max_clients,
+                            .kernels = world_kernel_name(server->sim),
+                            .threads = workers_count(server->options.simulation.pool),
+                            .uptime_seconds = (double)(now_ns - server->started_ns) * 1e-9,
+                            .overruns = server->overruns,
+                            .lost_ticks = server->lost_ticks,
+                            .lost_seconds = (double)server->lost_ticks / server->plan.rate};
+    fill_timings(server, status);
+    fill_traffic(server, status);
+    fill_journal(server, now_ns, &status->journal);
+}
