@@ -1,0 +1,60 @@
+// The nearest points of cores: shapes without their radii. For this folder's own use.
+#pragma once
+
+#include "common/collide/convex.h"
+#include "common/collide/precise.h"
+
+// Cores nearer than this touch: the direction between them would be rounding noise.
+#define CORES_TOUCH_METRES 1e-8
+
+// A place on a segment is a number in [-1, 1].
+typedef struct {
+    dvec3 centre, half;
+} segment;
+
+static inline dvec3 segment_at(const segment *line, double place) {
+    return dvec3_add_scaled(line->centre, line->half, place);
+}
+
+static inline double segment_place_nearest(const segment *line, dvec3 point) {
+    double length_squared = dvec3_dot(line->half, line->half);
+    double along = dvec3_dot(line->half, dvec3_sub(point, line->centre));
+    return length_squared > 0 ? double_clamp(along / length_squared, -1, 1) : 0;
+}
+
+// Of a sphere or a capsule.
+static inline segment core_segment(const placed_shape *round) {
+    return (segment){dvec3_of(round->centre),
+                     dvec3_scale(dvec3_of(round->axes.axis[1]), (double)round->form.half_extents.y)};
+}
+
+// The same segment, measured from the centre of `box` along its axes.
+static inline segment segment_in_box(const segment *line, const placed_shape *box) {
+    return (segment){dvec3_to_local(&box->axes, dvec3_sub(line->centre, dvec3_of(box->centre))),
+                     dvec3_to_local(&box->axes, line->half)};
+}
+
+// From the nearest point of the box ±`half` to `point`.
+static inline dvec3 box_excess(dvec3 half, dvec3 point) {
+    return (dvec3){point.x - double_clamp(point.x, -half.x, half.x),
+                   point.y - double_clamp(point.y, -half.y, half.y),
+                   point.z - double_clamp(point.z, -half.z, half.z)};
+}
+
+// The place on `a` that is nearest to `b`.
+double segment_place_nearest_segment(const segment *a, const segment *b);
+// The place on `line` that is nearest to the box ±`half`.
+double segment_place_nearest_box(const segment *line, dvec3 half);
+
+typedef struct {
+    dvec3 on_b;
+    dvec3 between; // from the nearest point of a to `on_b`
+} core_gap;
+
+// With `a` moved by `shift`. The first uses a closed form where there is one, and else the second.
+core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b);
+core_gap cores_nearest_by_search(const convex *a, dvec3 shift, const convex *b);
+
+static inline double convex_radius(const convex *thing) {
+    return thing->body ? (double)thing->body->form.radius : 0;
+}
