@@ -13,6 +13,7 @@
 #pragma once
 
 #include "protocol/netcode/netcode.h"
+#include "server/replication/settings.h"
 #include "server/sim/world.h"
 
 enum {
@@ -41,7 +42,8 @@ typedef struct {
     uint32_t max_clients;                // 1 to SESSIONS_MAX
     uint32_t snapshot_rate;              // a second; at most one a tick is sent
     uint32_t client_bytes_per_second;
-    const char *game_id, *game_build; // a client that names others is refused; NULL means empty
+    const replication_settings *replication; // for all but those two; NULL means the defaults
+    const char *game_id, *game_build;        // a client that names others is refused; NULL means empty
     // How long the session of a client that timed out, or that a resumed world holds, waits for that
     // client to come back to the same avatar. 0 ends it on the next tick.
     uint32_t rejoin_grace_ms;

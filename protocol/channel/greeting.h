@@ -1,0 +1,49 @@
+// The first message in each direction: what the client speaks, and what the world is like.
+// A hello can grow at its end, and a welcome by new sections.
+#pragma once
+
+#include "common/space/window.h"
+#include "common/terrain/material.h"
+#include "common/terrain/terrain_def.h"
+
+enum {
+    PROTOCOL_VERSION_OLDEST = 1,
+    PROTOCOL_VERSION = 1,
+    GAME_NAME_BYTES = 128,
+};
+
+// A receiver passes over types that it does not know.
+typedef enum {
+    MESSAGE_HELLO = 1,
+    MESSAGE_WELCOME = 2
+} message_type;
+
+typedef struct {
+    uint32_t oldest_version, newest_version;
+    char game_id[GAME_NAME_BYTES], game_build[GAME_NAME_BYTES]; // empty accepts any
+} hello;
+
+typedef struct {
+    uint32_t version;
+    uint64_t client_id;
+    char game_id[GAME_NAME_BYTES], game_build[GAME_NAME_BYTES];
+    uint32_t simulation_revision, tick_rate, snapshot_rate;
+    uint64_t seed;
+    int64_t origin[3];
+    far_vec3 gravity;
+    bool sleep;
+    terrain_def ground;
+    material_table materials;
+    window_def window;
+} welcome;
+
+// False when it is too long. NULL is empty.
+bool set_game_name(char name[GAME_NAME_BYTES], const char *text);
+
+void write_hello(byte_writer *writer, const hello *greeting);
+hello read_hello(byte_reader *reader);
+
+void write_welcome(byte_writer *writer, const welcome *greeting);
+// Free the result whether or not `reader` failed.
+welcome read_welcome(byte_reader *reader);
+void welcome_free(welcome *greeting);

@@ -1,0 +1,312 @@
+// Connections, the sessions that they stand for, and the commands that follow from both.
+#include "server/host/gateway_state.h"
+
+#include "common/base/ensure.h"
+
+#include <stdlib.h>
+
+#define PAUSE_AFTER_NS (250 * NS_PER_MS)
+
+enum {
+    INPUT_REPEAT_MS = 100
+};
+
+static gateway_client describe_peer(const gateway *gate, const peer *client) {
+    const world_session *session = client->joined ? world_find_session(gate->sim, client->client_id) : NULL;
+    netcode_traffic traffic = netcode_server_traffic(gate->transport, client->slot);
+    return (gateway_client){
+        .client_id = client->client_id,
+        .address = client->address,
+        .playing = client->welcomed,
+        .avatar = session ? session->avatar : 0,
+        .connected_ns = client->connected_ns,
+        .round_trip_ms = (float)client->acks.round_trip_ns / (float)NS_PER_MS,
+        .loss = client->acks.loss,
+        .sent_bytes_per_second = client->sent_bytes_per_second,
+        .received_bytes_per_second = client->received_bytes_per_second,
+        .sent_bytes = traffic.sent_bytes,
+        .received_bytes = traffic.received_bytes,
+        .inputs_applied = client->inputs.applied,
+        .inputs_missed = client->inputs.missed,
+    };
+}
+
+static void report_peer(const gateway *gate, const peer *client, const char *reason) {
+    if (gate->options.client_changed) {
+        gateway_client description = describe_peer(gate, client);
+        gate->options.client_changed(gate->options.context, &description, reason);
+    }
+}
+
+static void send_datagram(void *context, const net_address *to, const uint8_t *data, size_t size) {
+    gateway *gate = context;
+    gate->counters.sent_datagrams++;
+    gate->counters.sent_bytes += size;
+    gate->options.send(gate->options.context, to, data, size);
+}
+
+static void add_peer(void *context, uint32_t slot, const applicant *who) {
+    gateway *gate = context;
+    if (gate->options.token_spent) {
+        gate->options.token_spent(gate->options.context, &who->token);
+    }
+    peer *client = memory_zeroed(1, sizeof *client);
+    client->slot = slot;
+    client->index = gate->peers.count;
+    client->client_id = who->client_id;
+    client->address = who->address;
+    client->connected_ns = gate->now_ns;
+    client->metered_ns = gate->now_ns;
+    client->acks.listener = settle_packet;
+    client->acks.context = client;
+    memcpy(client->user_data, who->user_data, sizeof client->user_data);
+    gate->slots[slot] = client;
+    ARRAY_PUSH(gate->peers, client); // NOLINT(bugprone-sizeof-expression)
+    lookup_set(&gate->slot_of_client, key_of_id(client->client_id), slot);
+    gate->counters.connections++;
+    report_peer(gate, client, NULL);
+}
+
+static void free_peer(gateway *gate, peer *client) {
+    if (client->view) {
+        replication_remove_client(gate->replicator, client->view);
+    }
+    stream_sender_free(&client->outgoing);
+    stream_receiver_free(&client->incoming);
+    lookup_remove(&gate->slot_of_client, key_of_id(client->client_id));
+    gate->slots[client->slot] = NULL;
+    peer *last = gate->peers.items[--gate->peers.count];
+    last->index = client->index;
+    gate->peers.items[client->index] = last;
+    memory_free(client);
+}
+
+static void schedule_departure(gateway *gate, uint64_t client_id, bool may_return) {
+    if (world_find_session(gate->sim, client_id)) {
+        uint64_t leaves_ns = may_return ? gate->now_ns + gate->options.rejoin_grace_ms * NS_PER_MS : 0;
+        lookup_set(&gate->departures, key_of_id(client_id), leaves_ns);
+    }
+}
+
+static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
+    gateway *gate = context;
+    peer *client = gate->slots[slot];
+    if (cause == ENDING_TIMED_OUT) {
+        client->goodbye = farewell_of(FAREWELL_TIMED_OUT, "the server stopped hearing from this client");
+    } else if (cause == ENDING_REPLACED) {
+        client->goodbye = farewell_of(FAREWELL_REPLACED, "this client id has connected again");
+    }
+    if (cause != ENDING_BY_CLIENT) {
+        send_farewell(gate, client);
+    }
+    if (client->goodbye.cause != FAREWELL_SHUTDOWN) {
+        schedule_departure(gate, client->client_id, cause == ENDING_TIMED_OUT || cause == ENDING_REPLACED);
+    }
+    report_peer(gate, client, cause == ENDING_BY_CLIENT ? "the client left" : client->goodbye.text);
+    free_peer(gate, client);
+}
+
+void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text) {
+    client->goodbye = farewell_of(cause, text);
+    netcode_server_disconnect(gate->transport, client->slot);
+}
+
+static welcome describe_world(const gateway_options *options, const world_settings *settings) {
+    uint32_t snapshot_rate = options->snapshot_rate;
+    welcome greeting = {
+        .simulation_revision = SIMULATION_REVISION,
+        .tick_rate = settings->tick_rate,
+        .snapshot_rate = snapshot_rate < settings->tick_rate ? snapshot_rate : settings->tick_rate,
+        .seed = settings->seed,
+        .origin = {settings->origin[0], settings->origin[1], settings->origin[2]},
+        .gravity = settings->gravity,
+        .sleep = settings->sleep,
+        .ground = settings->ground,
+        .materials = settings->materials,
+        .window = settings->window,
+    };
+    ENSURE(set_game_name(greeting.game_id, options->game_id));
+    ENSURE(set_game_name(greeting.game_build, options->game_build));
+    return greeting;
+}
+
+gateway *gateway_create(const gateway_options *options, const world *sim, net_time time) {
+    gateway *gate = memory_zeroed(1, sizeof *gate);
+    gate->options = *options;
+    gate->sim = sim;
+    gate->now_ns = time.now_ns;
+    gate->greeting = describe_world(options, world_get_settings(sim));
+    gate->slots = memory_zeroed(options->max_clients, sizeof(peer *));
+    gate->door =
+        admission_create(options->private_key, options->public_addresses, options->public_address_count);
+    gate->transport = netcode_server_create(&(netcode_server_options){.max_clients = options->max_clients,
+                                                                      .send = send_datagram,
+                                                                      .connected = add_peer,
+                                                                      .ending = remove_peer,
+                                                                      .received = receive_payload,
+                                                                      .context = gate},
+                                            gate->door);
+
+    replication_settings settings =
+        options->replication ? *options->replication : replication_settings_default();
+    settings.snapshot_rate = gate->greeting.snapshot_rate < 240 ? gate->greeting.snapshot_rate : 240;
+    settings.client_bytes_per_second = options->client_bytes_per_second;
+    gate->replicator = replication_create(sim, &settings);
+    for (size_t i = 0; i < world_session_count(sim); i++) {
+        schedule_departure(gate, world_session_at(sim, i)->client_id, true);
+    }
+    return gate;
+}
+
+void gateway_destroy(gateway *gate) {
+    if (!gate) {
+        return;
+    }
+    for (size_t i = gate->peers.count; i-- > 0;) {
+        free_peer(gate, gate->peers.items[i]);
+    }
+    for (size_t i = 0; i < WORKERS_MAX; i++) {
+        writer_free(&gate->outboxes[i]);
+    }
+    replication_destroy(gate->replicator);
+    netcode_server_destroy(gate->transport);
+    admission_destroy(gate->door);
+    lookup_free(&gate->slot_of_client);
+    lookup_free(&gate->departures);
+    ARRAY_FREE(gate->peers);
+    memory_free(gate->slots);
+    memory_free(gate);
+}
+
+static int compare_client_ids(const void *a, const void *b) {
+    uint64_t first = ((const command *)a)->client_id;
+    uint64_t second = ((const command *)b)->client_id;
+    return (first > second) - (first < second);
+}
+
+static void add_leaves(gateway *gate, command_array *commands) {
+    size_t first = commands->count;
+    for (size_t i = 0; i < gate->departures.capacity && gate->departures.count > 0; i++) {
+        const lookup_entry *entry = &gate->departures.entries[i];
+        // A client that is back keeps its session while it says hello.
+        if (lookup_entry_is_used(entry) && entry->value <= gate->now_ns &&
+            !lookup_find(&gate->slot_of_client, entry->key)) {
+            ARRAY_PUSH(*commands, (command){.type = COMMAND_LEAVE, .client_id = entry->key.words[0]});
+        }
+    }
+    for (size_t i = first; i < commands->count; i++) {
+        lookup_remove(&gate->departures, key_of_id(commands->items[i].client_id));
+    }
+    // The table's order is random, and a seeded run of the host should repeat.
+    if (commands->count > first) {
+        qsort(commands->items + first, commands->count - first, sizeof(command), compare_client_ids);
+    }
+}
+
+static void add_joins(gateway *gate, command_array *commands) {
+    for (size_t i = 0; i < gate->peers.count; i++) {
+        peer *client = gate->peers.items[i];
+        if (client->welcomed && !client->joined) {
+            client->joined = true;
+            lookup_remove(&gate->departures, key_of_id(client->client_id));
+            command *join = ARRAY_ADD(*commands);
+            *join = (command){.type = COMMAND_JOIN, .client_id = client->client_id};
+            memcpy(join->user_data, client->user_data, sizeof join->user_data);
+        }
+    }
+}
+
+static void add_inputs(gateway *gate, command_array *commands) {
+    uint32_t max_repeats = (gate->greeting.tick_rate * INPUT_REPEAT_MS + 999) / 1000;
+    for (size_t i = 0; i < gate->peers.count; i++) {
+        peer *client = gate->peers.items[i];
+        const player_input *input = input_queue_take(&client->inputs, gate->tick, max_repeats);
+        if (input) {
+            ARRAY_PUSH(*commands,
+                       (command){.type = COMMAND_INPUT, .client_id = client->client_id, .input = *input});
+        }
+    }
+}
+
+void gateway_commands(gateway *gate, net_time time, command_array *commands) {
+    gate->now_ns = time.now_ns;
+    gate->tick = world_tick(gate->sim) + 1;
+    gate->tick_due_ns = time.now_ns;
+    gate->ticked = true;
+    for (size_t i = gate->peers.count; i-- > 0;) {
+        peer *client = gate->peers.items[i];
+        if (client->joined && !world_find_session(gate->sim, client->client_id)) {
+            dismiss_peer(gate, client, FAREWELL_KICKED, "the world has no place for this player");
+        }
+    }
+    add_leaves(gate, commands);
+    add_joins(gate, commands);
+    add_inputs(gate, commands);
+}
+
+bool tick_clock_runs(const gateway *gate, uint64_t now_ns) {
+    uint64_t patience_ns = PAUSE_AFTER_NS + NS_PER_SECOND / gate->greeting.tick_rate;
+    return gate->tick > 0 && !has_elapsed(now_ns, gate->tick_due_ns, patience_ns) &&
+           !has_elapsed(gate->tick_due_ns, now_ns, patience_ns);
+}
+
+void gateway_observe(gateway *gate) {
+    replication_observe(gate->replicator);
+}
+
+bool gateway_is_idle(const gateway *gate) {
+    return gate->peers.count == 0 && admission_is_idle(gate->door);
+}
+
+size_t gateway_client_count(const gateway *gate) {
+    return gate->peers.count;
+}
+
+gateway_client gateway_client_at(const gateway *gate, size_t index) {
+    return describe_peer(gate, gate->peers.items[index]);
+}
+
+static peer *find_peer(const gateway *gate, uint64_t client_id) {
+    const uint64_t *slot = lookup_find(&gate->slot_of_client, key_of_id(client_id));
+    return slot ? gate->slots[*slot] : NULL;
+}
+
+bool gateway_find_client(const gateway *gate, uint64_t client_id, gateway_client *client) {
+    const peer *found = find_peer(gate, client_id);
+    if (found) {
+        *client = describe_peer(gate, found);
+    }
+    return found != NULL;
+}
+
+gateway_counters gateway_get_counters(const gateway *gate) {
+    return gate->counters;
+}
+
+bool gateway_kick(gateway *gate, uint64_t client_id, const char *text, net_time time) {
+    gate->now_ns = time.now_ns;
+    peer *client = find_peer(gate, client_id);
+    if (!client) {
+        return false;
+    }
+    dismiss_peer(gate, client, FAREWELL_KICKED, text && *text ? text : "kicked by the server");
+    return true;
+}
+
+void gateway_shutdown(gateway *gate, const char *text, net_time time) {
+    gate->now_ns = time.now_ns;
+    netcode_server_close(gate->transport);
+    for (size_t i = gate->peers.count; i-- > 0;) {
+        dismiss_peer(gate, gate->peers.items[i], FAREWELL_SHUTDOWN,
+                     text && *text ? text : "the server is shutting down");
+    }
+}
+
+void gateway_add_spent_token(gateway *gate, const spent_token *token) {
+    admission_spend(gate->door, *token);
+}
+
+void gateway_list_spent_tokens(const gateway *gate, uint64_t now_unix_s,
+                               void (*visit)(void *context, const spent_token *token), void *context) {
+    admission_list_spent(gate->door, now_unix_s, visit, context);
+}

@@ -1,0 +1,70 @@
+// What the gateway's files share. Nothing else includes it.
+#pragma once
+
+#include "protocol/channel/acks.h"
+#include "protocol/channel/greeting.h"
+#include "protocol/channel/stream.h"
+#include "protocol/netcode/lookup.h"
+#include "protocol/netcode/rate_limit.h"
+#include "protocol/netcode/server.h"
+#include "server/host/gateway.h"
+#include "server/host/gateway_inputs.h"
+#include "server/replication/replication.h"
+
+// One connection. It becomes a session in the world once it has been welcomed.
+typedef struct {
+    uint32_t slot;
+    size_t index; // in the gateway's list
+    uint64_t client_id, connected_ns;
+    net_address address;
+    uint8_t user_data[SESSION_USER_DATA_BYTES];
+    bool welcomed, joined;
+    farewell goodbye; // set before the server ends the connection
+
+    ack_tracker acks;
+    stream_sender outgoing;
+    stream_receiver incoming;
+    rate_limit segments;
+    uint64_t sent_ns;
+    replication_client *view; // from when the welcome has arrived
+
+    input_queue inputs;
+    bool has_arrival;
+    int64_t arrival; // of its newest packet, in fractions of a tick since tick 0
+
+    netcode_traffic metered;
+    uint64_t metered_ns;
+    float sent_bytes_per_second, received_bytes_per_second;
+} peer;
+
+struct gateway {
+    gateway_options options;
+    const world *sim;
+    welcome greeting; // borrows the world's tables
+    admission *door;
+    netcode_server *transport;
+    replication *replicator;
+    gateway_counters counters;
+    uint64_t now_ns; // of the call in progress
+
+    peer **slots;
+    ARRAY(peer *) peers;
+    lookup slot_of_client;
+    lookup departures; // from the client id of a session with no connection to when it must leave
+
+    uint64_t tick, tick_due_ns; // the last that was given commands; tick 0 until there is one
+    bool ticked, paused;        // `ticked` is since the last send
+    byte_writer outboxes[WORKERS_MAX];
+};
+
+// Tells the peer why and disconnects it, which frees it.
+void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text);
+// Whether the world can be taken to be stepping at that time.
+bool tick_clock_runs(const gateway *gate, uint64_t now_ns);
+
+// In gateway_receive.c.
+drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);
+void settle_packet(void *context, const sent_packet *packet, bool arrived);
+
+// In gateway_send.c.
+void send_farewell(gateway *gate, const peer *client);
