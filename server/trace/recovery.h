@@ -1,14 +1,7 @@
 // Brings back the world that a directory of traces holds. It only reads.
 #pragma once
 
-#include "server/sim/world.h"
-#include "server/trace/disk.h"
-
-// Finds the files that a trace's settings name, such as a heightmap. Zero attaches nothing.
-typedef struct {
-    bool (*attach)(void *context, world_settings *settings, failure *why);
-    void *context;
-} trace_assets;
+#include "server/trace/reader.h"
 
 typedef struct {
     bool resumed;         // false for a directory that holds no trace
@@ -20,12 +13,12 @@ typedef struct {
     uint64_t ticks_replayed;
     uint64_t changes_completed; // durable, but not yet applied when the trace ended
     uint64_t torn_bytes;        // left out at the end of the trace
-    char trace[32];
+    char trace[TRACE_NAME_BYTES];
     // What the next trace's header says of this one.
-    uint64_t lineage, sequence, records;
+    uint64_t lineage, sequence;
 } recovery_report;
 
 // Replays the newest trace, and moves the world to `wanted` if those differ from its settings.
-// `*sim` is NULL when there is no trace.
-bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
-                   trace_assets assets, world **sim, recovery_report *report, failure *why);
+// `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
+bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
+                   recovery_report *report, failure *why);

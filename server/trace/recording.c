@@ -1,0 +1,204 @@
+// Chains traces together, and finds ticks by the wall clock.
+#include "server/trace/recording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct recording {
+    const disk *store;
+    disk_entry_array traces;
+    size_t index;
+    trace_reader *reader;
+    // Opened early, because its header says where `reader` is to stop. When that fails, all of `reader`
+    // is given first, and then `trouble`.
+    trace_reader *following;
+    failure trouble;
+    bool announced;
+};
+
+static int compare_sequences(const void *left, const void *right) {
+    uint64_t a = trace_sequence_of(((const disk_entry *)left)->name);
+    uint64_t b = trace_sequence_of(((const disk_entry *)right)->name);
+    return (a > b) - (a < b);
+}
+
+bool list_traces(const disk *store, disk_entry_array *traces, failure *why) {
+    size_t start = traces->count;
+    bool listed = store->list(store->context, traces, why);
+    size_t kept = start;
+    for (size_t i = start; listed && i < traces->count; i++) {
+        if (trace_sequence_of(traces->items[i].name)) {
+            traces->items[kept++] = traces->items[i];
+        }
+    }
+    traces->count = kept;
+    if (kept > start) {
+        qsort(traces->items + start, kept - start, sizeof *traces->items, compare_sequences);
+    }
+    return listed;
+}
+
+static bool follows(const recording *run, failure *why) {
+    const trace_header *before = trace_reader_header(run->reader);
+    const trace_header *after = trace_reader_header(run->following);
+    const char *prefix = run->store->prefix;
+    if (after->lineage != before->lineage) {
+        return refuse(why, FAILURE_DAMAGED, NULL, "%s%s belongs to another world than %s", prefix,
+                      trace_reader_name(run->following), trace_reader_name(run->reader));
+    }
+    return after->sequence == before->sequence + 1 ||
+           refuse(why, FAILURE_DAMAGED, NULL,
+                  "a trace is missing between %s%s and %s; the later ones can be read from tick %" PRIu64,
+                  prefix, trace_reader_name(run->reader), trace_reader_name(run->following), after->tick);
+}
+
+static void open_following(recording *run) {
+    run->following = NULL;
+    if (run->index + 1 == run->traces.count) {
+        return;
+    }
+    run->following = trace_reader_open(run->store, run->traces.items[run->index + 1].name, &run->trouble);
+    if (run->following && !follows(run, &run->trouble)) {
+        trace_reader_close(run->following);
+        run->following = NULL;
+    }
+    if (run->following && trace_reader_header(run->following)->cause == CAUSE_CHECKPOINT) {
+        trace_reader_stop_after(run->reader, trace_reader_header(run->following)->previous_records);
+    }
+}
+
+// From the newest back, so that damage in an old trace does not bar the way to a later tick.
+static void seek(recording *run, uint64_t from) {
+    for (size_t i = run->traces.count - 1; i > 0 && run->index == 0; i--) {
+        trace_reader *candidate = trace_reader_open(run->store, run->traces.items[i].name, NULL);
+        if (candidate && trace_reader_header(candidate)->tick <= from) {
+            run->index = i;
+        }
+        trace_reader_close(candidate);
+    }
+}
+
+// A running server may drop its oldest traces between the listing and the opening.
+static bool open_first(recording *run, failure *why) {
+    failure cause;
+    while (!(run->reader = trace_reader_open(run->store, run->traces.items[run->index].name, &cause))) {
+        if (cause.code != FAILURE_NOT_FOUND || ++run->index == run->traces.count) {
+            return refuse(why, cause.code, NULL, "%s", cause.message);
+        }
+    }
+    open_following(run);
+    return true;
+}
+
+static bool find_traces(recording *run, const char *name, failure *why) {
+    if (name) {
+        disk_entry *only = ARRAY_ADD(run->traces);
+        return snprintf(only->name, sizeof only->name, "%s", name) < (int)sizeof only->name ||
+               refuse(why, FAILURE_TOO_LARGE, NULL, "a file name is over %d bytes", DISK_NAME_BYTES - 1);
+    }
+    return list_traces(run->store, &run->traces, why) &&
+           (run->traces.count ||
+            refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", run->store->prefix));
+}
+
+recording *recording_open(trace_source source, uint64_t from, failure *why) {
+    recording *run = memory_zeroed(1, sizeof *run);
+    run->store = source.store;
+    bool found = find_traces(run, source.name, why);
+    if (found && from) {
+        seek(run, from);
+    }
+    if (!found || !open_first(run, why)) {
+        recording_close(run);
+        return NULL;
+    }
+    return run;
+}
+
+void recording_close(recording *run) {
+    if (run) {
+        trace_reader_close(run->reader);
+        trace_reader_close(run->following);
+        ARRAY_FREE(run->traces);
+        memory_free(run);
+    }
+}
+
+trace_reader *recording_reader(recording *run) {
+    return run->reader;
+}
+
+bool recording_next(recording *run, trace_entry *entry, failure *why) {
+    while (run->announced) {
+        if (!trace_reader_next(run->reader, entry, why)) {
+            return false;
+        }
+        if (run->index + 1 == run->traces.count ||
+            (entry->type != ENTRY_END && entry->type != ENTRY_OPEN_TICK)) {
+            return true;
+        }
+        if (entry->type == ENTRY_END) {
+            if (!run->following) {
+                return refuse(why, run->trouble.code, NULL, "%s", run->trouble.message);
+            }
+            trace_reader_close(run->reader);
+            run->reader = run->following;
+            run->index++;
+            run->announced = false;
+            open_following(run);
+        }
+    }
+    run->announced = true;
+    const trace_header *header = trace_reader_header(run->reader);
+    *entry = (trace_entry){
+        .type = ENTRY_KEYFRAME, .tick = header->tick, .hash = header->hash, .unix_ms = header->unix_ms};
+    return true;
+}
+
+typedef struct {
+    int64_t first_ms, last_ms;
+    uint64_t tick;
+    bool found;
+} clock_search;
+
+// Between two notes, ticks are taken to come at the tick rate.
+static bool search_clock(trace_source source, int64_t wanted_ms, clock_search *search, failure *why) {
+    recording *run = recording_open(source, 0, why);
+    trace_entry note = {0};
+    trace_entry entry;
+    bool readable = run != NULL;
+    *search = (clock_search){0};
+    while (readable && !search->found && (readable = recording_next(run, &entry, why)) &&
+           entry.type != ENTRY_END) {
+        note = entry.unix_ms ? entry : note;
+        if (note.unix_ms) {
+            search->tick = entry.tick + (entry.type == ENTRY_TICK);
+            uint32_t rate = trace_reader_settings(run->reader)->tick_rate;
+            uint64_t ticks = search->tick > note.tick ? search->tick - note.tick : 0;
+            search->last_ms = note.unix_ms + (int64_t)(ticks * 1000 / rate);
+            search->first_ms = search->first_ms ? search->first_ms : note.unix_ms;
+            search->found = search->last_ms >= wanted_ms;
+        }
+    }
+    recording_close(run);
+    return readable && (search->first_ms || refuse(why, FAILURE_INVALID, NULL,
+                                                   "it was not recorded live, so it has no times of day"));
+}
+
+bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, failure *why) {
+    clock_search search;
+    if (!search_clock(source, unix_ms, &search, why)) {
+        return false;
+    }
+    *tick = search.tick;
+    return search.found || refuse(why, FAILURE_NOT_FOUND, NULL, "the recording ends before that time");
+}
+
+bool recording_time_span(trace_source source, int64_t *first_ms, int64_t *last_ms, failure *why) {
+    clock_search search;
+    bool known = search_clock(source, INT64_MAX, &search, why);
+    *first_ms = search.first_ms;
+    *last_ms = search.last_ms;
+    return known;
+}

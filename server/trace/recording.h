@@ -1,0 +1,30 @@
+// One trace, or all the traces of a data directory, read as one run. It does not simulate.
+#pragma once
+
+#include "server/trace/reader.h"
+
+// Appends the directory's traces, oldest first.
+bool list_traces(const disk *store, disk_entry_array *traces, failure *why);
+
+typedef struct {
+    const disk *store;
+    const char *name; // of one trace, or NULL for the whole directory
+} trace_source;
+
+typedef struct recording recording;
+
+// Begins at the last keyframe that is not after tick `from`, or else at the first. `from` 0 always
+// begins at the first. The directory's server may be running.
+recording *recording_open(trace_source source, uint64_t from, failure *why);
+void recording_close(recording *run);
+
+// Each trace opens with ENTRY_KEYFRAME, and what two traces both hold is given once. ENTRY_OPEN_TICK
+// comes only from the last.
+bool recording_next(recording *run, trace_entry *entry, failure *why);
+// The trace that gave the last entry, or else the first.
+trace_reader *recording_reader(recording *run);
+
+// The tick that the world was at when the wall clock first showed `unix_ms`.
+bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, failure *why);
+// The wall clock at the first keyframe and after the last tick. Refuses what was not recorded live.
+bool recording_time_span(trace_source source, int64_t *first_ms, int64_t *last_ms, failure *why);

@@ -1,0 +1,89 @@
+// Recovery is a replay of the newest trace.
+#include "server/trace/recovery.h"
+
+#include "server/trace/replay.h"
+
+// An earlier trace is never used instead: that would silently undo acknowledged changes.
+static bool advise(replay_status status, const failure *cause, failure *why) {
+    const char *advice = "";
+    if (status == REPLAY_DIVERGED) {
+        advice = "; \"farfield trace branch\" starts a new data directory from an earlier tick";
+    } else if (cause->code == FAILURE_DAMAGED) {
+        advice = "; \"farfield trace repair\" saves what it can";
+    }
+    return refuse(why, cause->code, cause->field, "%s%s", cause->message, advice);
+}
+
+static void describe(replay *player, recovery_report *report) {
+    const trace_header *header = trace_reader_header(replay_reader(player));
+    trace_progress progress = trace_reader_progress(replay_reader(player));
+    replay_totals totals = replay_get_totals(player);
+    report->resumed = true;
+    report->other_revision = totals.other_revision;
+    report->closed = progress.closed;
+    report->unfinished_tick = totals.open_tick;
+    report->revision = header->revision;
+    report->ticks_replayed = totals.ticks;
+    report->changes_completed = totals.open_changes;
+    report->torn_bytes = progress.torn_bytes;
+    report->lineage = header->lineage;
+}
+
+// From the header alone, so that a refusal does not wait for the replay.
+static bool compare_settings(const disk *store, const world_settings *wanted, recovery_report *report,
+                             failure *why) {
+    failure cause;
+    trace_reader *reader = trace_reader_open(store, report->trace, &cause);
+    if (!reader) {
+        return advise(REPLAY_FAILED, &cause, why);
+    }
+    report->upgraded = !world_settings_equal(trace_reader_settings(reader), wanted);
+    bool allowed = world_settings_check_upgrade(trace_reader_settings(reader), wanted, why);
+    trace_reader_close(reader);
+    return allowed;
+}
+
+// The ground is known to be the same, and the world file knows best where its files are now.
+static bool borrow_heightmap(void *context, world_settings *settings, failure *why) {
+    (void)why;
+    settings->ground.map = *(const heightmap_def *)context;
+    return true;
+}
+
+static world *replay_newest(const disk *store, const world_settings *wanted, const replay_options *options,
+                            recovery_report *report, failure *why) {
+    failure cause;
+    replay *player = replay_open((trace_source){store, report->trace}, options, &cause);
+    replay_status status = player ? replay_until(player, UINT64_MAX, &cause) : REPLAY_FAILED;
+    world *sim = NULL;
+    if (status == REPLAY_ENDED) {
+        describe(player, report);
+        sim = report->upgraded ? world_through_save(replay_world(player), wanted, &options->computing, why)
+                               : replay_take_world(player);
+    } else {
+        (void)advise(status, &cause, why);
+    }
+    replay_close(player);
+    return sim;
+}
+
+bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
+                   recovery_report *report, failure *why) {
+    *sim = NULL;
+    *report = (recovery_report){0};
+    disk_entry_array traces = {0};
+    bool listed = list_traces(store, &traces, why);
+    report->sequence = traces.count ? trace_sequence_of(traces.items[traces.count - 1].name) : 0;
+    ARRAY_FREE(traces);
+    if (report->sequence == 0) {
+        return listed;
+    }
+    trace_name(report->sequence, report->trace);
+    heightmap_def map = wanted->ground.map;
+    replay_options playing = {.computing = options ? *options : (world_options){0},
+                              .assets = {borrow_heightmap, &map}};
+    if (compare_settings(store, wanted, report, why)) {
+        *sim = replay_newest(store, wanted, &playing, report, why);
+    }
+    return *sim != NULL;
+}

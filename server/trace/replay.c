@@ -1,0 +1,247 @@
+// Plays entries onto a world.
+#include "server/trace/replay.h"
+
+#include <inttypes.h>
+
+struct replay {
+    replay_options options;
+    const char *prefix;
+    recording *run;
+    world *sim, *restored;
+    trace_entry next;
+    bool holds_next; // read, but not yet played
+    bool checkable;  // the world comes from a trace of this simulation revision
+    replay_totals totals;
+};
+
+typedef struct {
+    world_restore *restore;
+    failure *why;
+} restoring;
+
+static bool restore_section(void *context, const save_section *section) {
+    restoring *into = context;
+    return world_restore_section(into->restore, section, into->why);
+}
+
+world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,
+                          failure *why) {
+    world_capture *capture = world_capture_create();
+    world_capture_take(capture, sim);
+    restoring into = {world_restore_begin(settings, options, SIMULATION_REVISION), why};
+    bool whole = world_capture_write(capture, restore_section, &into);
+    world_capture_destroy(capture);
+    if (!whole) {
+        world_restore_abandon(into.restore);
+        return NULL;
+    }
+    return world_restore_finish(into.restore, why);
+}
+
+static void drop_worlds(replay *player) {
+    if (player->sim) {
+        world_destroy(player->sim);
+    }
+    if (player->restored) {
+        world_destroy(player->restored);
+    }
+    player->sim = player->restored = NULL;
+}
+
+// The old world stays when the new one cannot be loaded, so that there is always one to report on.
+static bool load_keyframe(replay *player, failure *why) {
+    trace_reader *reader = recording_reader(player->run);
+    world *loaded = trace_reader_load(reader, &player->options.computing, player->options.assets, why);
+    if (!loaded) {
+        return false;
+    }
+    drop_worlds(player);
+    player->sim = loaded;
+    player->totals.traces++;
+    player->checkable = trace_reader_header(reader)->revision == SIMULATION_REVISION;
+    if (!player->checkable) {
+        player->totals.other_revision = true;
+        player->totals.revision = trace_reader_header(reader)->revision;
+    }
+    return true;
+}
+
+replay *replay_open(trace_source source, const replay_options *options, failure *why) {
+    replay *player = memory_zeroed(1, sizeof *player);
+    player->options = *options;
+    player->prefix = source.store->prefix;
+    player->run = recording_open(source, options->from, why);
+    if (!player->run || !recording_next(player->run, &player->next, why) || !load_keyframe(player, why)) {
+        replay_close(player);
+        return NULL;
+    }
+    player->totals.first_tick = world_tick(player->sim);
+    return player;
+}
+
+void replay_close(replay *player) {
+    if (player) {
+        drop_worlds(player);
+        recording_close(player->run);
+        memory_free(player);
+    }
+}
+
+static replay_status diverge(replay *player, const char *where, uint64_t recorded, uint64_t computed,
+                             failure *why) {
+    (void)refuse(why, FAILURE_CONFLICT, NULL,
+                 "diverged at tick %" PRIu64 "%s: %s%s has the hash %016" PRIx64
+                 ", and this run gives %016" PRIx64,
+                 world_tick(player->sim), where, player->prefix, trace_reader_name(replay_reader(player)),
+                 recorded, computed);
+    return REPLAY_DIVERGED;
+}
+
+static replay_status play_keyframe(replay *player, failure *why) {
+    const trace_header *header = trace_reader_header(replay_reader(player));
+    uint64_t tick = world_tick(player->sim);
+    uint64_t hash = world_hash(player->sim);
+    bool same_state = player->checkable && header->revision == SIMULATION_REVISION &&
+                      (header->cause == CAUSE_CHECKPOINT || header->cause == CAUSE_RESTART);
+    if (header->cause == CAUSE_GAP ? header->tick < tick : header->tick != tick) {
+        (void)refuse(why, FAILURE_DAMAGED, NULL,
+                     "%s%s begins at tick %" PRIu64 ", but the trace before it ends at tick %" PRIu64,
+                     player->prefix, trace_reader_name(replay_reader(player)), header->tick, tick);
+        return REPLAY_FAILED;
+    }
+    if (!load_keyframe(player, why)) {
+        return REPLAY_FAILED;
+    }
+    player->totals.ticks_missing += header->tick - tick;
+    return same_state && hash != header->hash ? diverge(player, ", at a keyframe", header->hash, hash, why)
+                                              : REPLAY_PLAYED;
+}
+
+// A change that was acknowledged still finds its ids free. If they have been taken since, nobody was
+// told of them, and it gets new ones. One that no longer applies was never acknowledged either.
+static void settle_open_change(const world *sim, trace_entry *entry) {
+    size_t culprit = 0;
+    if (world_check_commands(sim, entry->commands, entry->count, &culprit, NULL)) {
+        return;
+    }
+    for (size_t i = 0; i < entry->count; i++) {
+        if (entry->commands[i].type == COMMAND_SPAWN) {
+            entry->commands[i].entity = 0;
+        }
+    }
+    if (world_check_commands(sim, entry->commands, entry->count, &culprit, NULL)) {
+        world_assign_ids(sim, entry->commands, entry->count);
+    } else {
+        entry->count = 0;
+    }
+}
+
+static void run_entry(world *sim, const trace_entry *entry) {
+    if (entry->type == ENTRY_TICK) {
+        world_step(sim, entry->commands, entry->count);
+    } else {
+        world_apply(sim, entry->commands, entry->count);
+    }
+}
+
+// Each restored world is made from the one before, so that whatever a save leaves out has time to show.
+static bool run_restored(replay *player, const trace_entry *entry, failure *why) {
+    const world *saved = player->restored ? player->restored : player->sim;
+    world *restored = world_through_save(saved, world_get_settings(saved), &player->options.computing, why);
+    if (!restored) {
+        return false;
+    }
+    if (player->restored) {
+        world_destroy(player->restored);
+    }
+    player->restored = restored;
+    run_entry(restored, entry);
+    return true;
+}
+
+static uint64_t read_clock(const replay *player) {
+    return player->options.clock_ns ? player->options.clock_ns() : 0;
+}
+
+static replay_status play_commands(replay *player, trace_entry *entry, failure *why) {
+    if (entry->type == ENTRY_OPEN_CHANGE) {
+        settle_open_change(player->sim, entry);
+        player->totals.open_changes += entry->count > 0;
+    }
+    if (player->options.check_restore && !run_restored(player, entry, why)) {
+        return REPLAY_FAILED;
+    }
+    uint64_t began_ns = read_clock(player);
+    run_entry(player->sim, entry);
+    player->totals.step_ns += entry->type == ENTRY_TICK ? read_clock(player) - began_ns : 0;
+    uint64_t hash = world_hash(player->sim);
+    bool is_tick = entry->type == ENTRY_TICK;
+    player->totals.ticks += is_tick;
+    if (entry->type == ENTRY_OPEN_CHANGE) {
+        entry->type = ENTRY_CHANGE;
+        entry->hash = hash;
+    }
+    if (player->checkable && hash != entry->hash) {
+        return diverge(player, is_tick ? "" : ", in a change made between ticks", entry->hash, hash, why);
+    }
+    if (player->restored && world_hash(player->restored) != hash) {
+        (void)refuse(why, FAILURE_CONFLICT, NULL,
+                     "diverged at tick %" PRIu64 " after saving and restoring: the unbroken run has the hash "
+                     "%016" PRIx64 ", and the restored one %016" PRIx64,
+                     world_tick(player->sim), hash, world_hash(player->restored));
+        return REPLAY_DIVERGED;
+    }
+    player->totals.ticks_checked += is_tick && player->checkable;
+    return REPLAY_PLAYED;
+}
+
+replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failure *why) {
+    if (!player->holds_next && !recording_next(player->run, &player->next, why)) {
+        return REPLAY_FAILED;
+    }
+    *entry = player->next;
+    player->holds_next = true;
+    if (entry->type == ENTRY_END || entry->type == ENTRY_OPEN_TICK) {
+        player->totals.open_tick = entry->type == ENTRY_OPEN_TICK;
+        return REPLAY_ENDED;
+    }
+    if (entry->tick + (entry->type == ENTRY_TICK) > to) {
+        return REPLAY_STOPPED;
+    }
+    player->holds_next = false;
+    if (entry->type == ENTRY_CLOCK) {
+        return REPLAY_PLAYED;
+    }
+    return entry->type == ENTRY_KEYFRAME ? play_keyframe(player, why) : play_commands(player, entry, why);
+}
+
+replay_status replay_until(replay *player, uint64_t to, failure *why) {
+    trace_entry entry;
+    replay_status status = REPLAY_PLAYED;
+    while (status == REPLAY_PLAYED) {
+        status = replay_next(player, to, &entry, why);
+    }
+    return status;
+}
+
+world *replay_world(replay *player) {
+    return player->sim;
+}
+
+const world *replay_restored_world(const replay *player) {
+    return player->restored;
+}
+
+world *replay_take_world(replay *player) {
+    world *sim = player->sim;
+    player->sim = NULL;
+    return sim;
+}
+
+trace_reader *replay_reader(replay *player) {
+    return recording_reader(player->run);
+}
+
+replay_totals replay_get_totals(const replay *player) {
+    return player->totals;
+}

@@ -1,0 +1,58 @@
+// Simulates a recording again, an entry at a time, and checks each hash.
+#pragma once
+
+#include "server/trace/recording.h"
+
+typedef struct {
+    world_options computing;
+    trace_assets assets;
+    uint64_t from; // as for recording_open
+    // Also runs every tick on a second world, which is saved and restored before each.
+    bool check_restore;
+    uint64_t (*clock_ns)(void); // for step_ns; may be NULL
+} replay_options;
+
+typedef enum {
+    REPLAY_PLAYED,   // one more entry
+    REPLAY_STOPPED,  // at the given tick, after the changes that were made there
+    REPLAY_ENDED,    // the recording has no more
+    REPLAY_DIVERGED, // the entry was played, and gave another hash; `why` says where. It can go on
+    REPLAY_FAILED,   // damage, or a file that cannot be read
+} replay_status;
+
+typedef struct {
+    uint64_t first_tick;
+    uint64_t ticks, ticks_checked;
+    uint64_t ticks_missing; // in the gaps that a failing disk left
+    uint64_t traces, open_changes;
+    uint64_t step_ns;
+    bool other_revision; // some hashes could not be checked
+    uint32_t revision;   // which revision that was
+    bool open_tick;      // the recording ends inside a tick
+} replay_totals;
+
+typedef struct replay replay;
+
+// Loads the first keyframe.
+replay *replay_open(trace_source source, const replay_options *options, failure *why);
+void replay_close(replay *player);
+
+// Plays the next entry, unless that would take the world past tick `to`. An open change comes back as
+// ENTRY_CHANGE, with the commands that were applied and the hash that they gave. At REPLAY_ENDED, `entry`
+// is ENTRY_OPEN_TICK if there is one; it has not been run.
+replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failure *why);
+// Calls replay_next for as long as it gives REPLAY_PLAYED.
+replay_status replay_until(replay *player, uint64_t to, failure *why);
+
+// Another keyframe replaces the world, so ask again after each entry.
+world *replay_world(replay *player);
+// The second world of check_restore, or NULL.
+const world *replay_restored_world(const replay *player);
+// The caller owns it, and may only close `player` afterwards.
+world *replay_take_world(replay *player);
+trace_reader *replay_reader(replay *player);
+replay_totals replay_get_totals(const replay *player);
+
+// Saves `sim` and restores it under `settings`, in memory.
+world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,
+                          failure *why);

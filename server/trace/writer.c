@@ -1,0 +1,180 @@
+// Frames records, and compresses keyframes a section at a time.
+#include "server/trace/writer.h"
+
+#include "common/base/ensure.h"
+
+#include <zstd.h>
+
+enum {
+    COMPRESSION_LEVEL = 1, // states are mostly float bits, on which higher levels gain little
+    KEYFRAME_PIECE_BYTES = 1 << 20,
+};
+
+size_t record_begin(byte_writer *out, record_type type) {
+    size_t start = out->size;
+    write_u8(out, (uint8_t)type);
+    write_u8(out, 0); // room for the size of most records
+    return start;
+}
+
+void record_end(byte_writer *out, size_t start) {
+    size_t payload = out->size - start - 2;
+    ENSURE(payload <= TRACE_RECORD_MAX_BYTES);
+    uint8_t digits[10];
+    byte_writer size = writer_over(digits, sizeof digits);
+    write_varint(&size, payload);
+    if (size.size > 1) {
+        (void)writer_extend(out, size.size - 1);
+        memmove(out->data + start + 1 + size.size, out->data + start + 2, payload);
+    }
+    memcpy(out->data + start + 1, digits, size.size);
+    write_u32(out, trace_checksum(out->data + start, out->size - start));
+}
+
+static void end_with_commands(byte_writer *out, size_t start, const command *commands, size_t count) {
+    ENSURE(count <= TRACE_COMMANDS_MAX);
+    for (size_t i = 0; i < count; i++) {
+        write_command(out, &commands[i]);
+    }
+    record_end(out, start);
+}
+
+static void record_u64(byte_writer *out, record_type type, uint64_t value) {
+    size_t start = record_begin(out, type);
+    write_u64(out, value);
+    record_end(out, start);
+}
+
+static void record_varint(byte_writer *out, record_type type, uint64_t value) {
+    size_t start = record_begin(out, type);
+    write_varint(out, value);
+    record_end(out, start);
+}
+
+// A clock that is set to nonsense must not make the trace unreadable.
+static uint64_t storable_time(int64_t unix_ms) {
+    return unix_ms < 0 || (uint64_t)unix_ms > TRACE_UNIX_MS_MAX ? 0 : (uint64_t)unix_ms;
+}
+
+void record_tick(byte_writer *out, const command *commands, size_t count) {
+    end_with_commands(out, record_begin(out, RECORD_TICK), commands, count);
+}
+
+void record_hash(byte_writer *out, uint64_t hash) {
+    record_u64(out, RECORD_HASH, hash);
+}
+
+void record_propose(byte_writer *out, uint64_t change, const command *commands, size_t count) {
+    size_t start = record_begin(out, RECORD_PROPOSE);
+    write_varint(out, change);
+    end_with_commands(out, start, commands, count);
+}
+
+void record_apply(byte_writer *out, uint64_t change, uint64_t hash, const command *commands, size_t count) {
+    size_t start = record_begin(out, RECORD_APPLY);
+    write_varint(out, change);
+    write_u64(out, hash);
+    end_with_commands(out, start, commands, count);
+}
+
+void record_withdraw(byte_writer *out, uint64_t change) {
+    record_varint(out, RECORD_WITHDRAW, change);
+}
+
+void record_clock(byte_writer *out, int64_t unix_ms) {
+    record_varint(out, RECORD_CLOCK, storable_time(unix_ms));
+}
+
+void record_mark(byte_writer *out, record_type type, uint64_t lineage) {
+    record_u64(out, type, lineage);
+}
+
+trace_header trace_header_of(const world *sim) {
+    return (trace_header){
+        .revision = SIMULATION_REVISION,
+        .tick = world_tick(sim),
+        .hash = world_hash(sim),
+        .entities = world_entity_count(sim),
+    };
+}
+
+static void record_header(byte_writer *out, const trace_header *header, const world_settings *settings) {
+    size_t start = record_begin(out, RECORD_HEADER);
+    write_u32(out, header->revision);
+    write_u8(out, (uint8_t)header->cause);
+    write_u64(out, header->lineage);
+    write_u64(out, header->hash);
+    write_varint(out, header->sequence);
+    write_varint(out, header->previous_records);
+    write_varint(out, header->tick);
+    write_varint(out, header->entities);
+    write_varint(out, storable_time(header->unix_ms));
+    write_world_settings(out, settings);
+    record_end(out, start);
+}
+
+typedef struct {
+    trace_sink sink;
+    ZSTD_CCtx *compressor;
+    byte_writer out;
+    uint64_t sections;
+    failure *why;
+} keyframe_writer;
+
+static bool hand_over(keyframe_writer *writer) {
+    size_t size = writer->out.size;
+    writer->out.size = 0;
+    return writer->sink.write(writer->sink.context, writer->out.data, size, writer->why);
+}
+
+static bool record_section(void *context, const save_section *section) {
+    keyframe_writer *writer = context;
+    byte_writer *out = &writer->out;
+    size_t start = record_begin(out, RECORD_SECTION);
+    write_u32(out, section->tag);
+    write_varint(out, section->version);
+    for (size_t axis = 0; axis < 3; axis++) {
+        write_signed_varint(out, section->slab[axis]);
+    }
+    write_varint(out, section->size);
+    uint8_t *body = writer_extend(out, 1 + section->size);
+    // With no more room than the plain bytes take, compression fails exactly when it would not pay.
+    size_t packed = ZSTD_compressCCtx(writer->compressor, body + 1, section->size, section->data,
+                                      section->size, COMPRESSION_LEVEL);
+    out->size -= section->size;
+    if (ZSTD_isError(packed)) {
+        body[0] = SECTION_STORED;
+        write_bytes(out, section->data, section->size);
+    } else {
+        body[0] = SECTION_ZSTD;
+        out->size += packed;
+    }
+    record_end(out, start);
+    writer->sections++;
+    return out->size < KEYFRAME_PIECE_BYTES || hand_over(writer);
+}
+
+bool trace_write_keyframe(trace_sink sink, const trace_header *header, const world_settings *settings,
+                          world_capture *capture, failure *why) {
+    keyframe_writer writer = {.sink = sink, .compressor = ZSTD_createCCtx(), .why = why};
+    ENSURE(writer.compressor);
+    write_bytes(&writer.out, TRACE_SIGNATURE, TRACE_SIGNATURE_BYTES);
+    write_u32(&writer.out, TRACE_FORMAT_VERSION);
+    record_header(&writer.out, header, settings);
+    bool written = world_capture_write(capture, record_section, &writer);
+    if (written) {
+        record_varint(&writer.out, RECORD_KEYFRAME_END, writer.sections);
+        written = hand_over(&writer);
+    }
+    (void)ZSTD_freeCCtx(writer.compressor);
+    writer_free(&writer.out);
+    return written;
+}
+
+bool trace_write_world(trace_sink sink, const trace_header *header, const world *sim, failure *why) {
+    world_capture *capture = world_capture_create();
+    world_capture_take(capture, sim);
+    bool written = trace_write_keyframe(sink, header, world_get_settings(sim), capture, why);
+    world_capture_destroy(capture);
+    return written;
+}
