@@ -151,7 +151,8 @@ static bool advance(const convex *mover, dvec3 travel, const convex *target, cor
     for (int step = 0;; step++) {
         double distance = dvec3_length(cores.between);
         dvec3 towards = dvec3_scale(cores.between, 1 / double_max(distance, CORES_TOUCH_METRES));
-        double gap = distance - radii;
+        // Axes held in floats make a distance wrong by up to a few parts in 10^7.
+        double gap = (distance - radii) * (1 - 1e-6);
         double closing = dvec3_dot(towards, travel);
         if (closing <= 0 || gap >= closing * (1 - time)) {
             return false;

@@ -6,6 +6,8 @@
 
 // Points this close in depth count as level, so that rounding does not choose among them.
 #define LEVEL_METRES 0.0001f
+// A point must beat the best by this factor, so that equal ones go by order and not by rounding.
+#define CLEARLY_MORE 1.001f
 
 static segment segment_between(far_vec3 from, far_vec3 to) {
     dvec3 half = dvec3_scale(dvec3_between(from, to), 0.5);
@@ -61,18 +63,22 @@ void polygon_clip(polygon *outline, far_vec3 normal, float offset) {
     }
 }
 
-// Of the deepest points, the furthest in a direction that no built structure lines up with. That is a
-// corner of the patch, and the same one from tick to tick.
+// Of the deepest points, the furthest from the middle, which is a corner of the patch.
 static uint32_t deepest_corner(const manifold_point *points, uint32_t count) {
-    uint32_t best = 0;
-    for (uint32_t i = 1; i < count; i++) {
-        best = points[i].separation < points[best].separation ? i : best;
-    }
-    float level = points[best].separation + LEVEL_METRES;
+    float least = points[0].separation;
+    far_vec3 sum = {0};
     for (uint32_t i = 0; i < count; i++) {
-        far_vec3 beyond = vec3_sub(points[i].point, points[best].point);
-        if (points[i].separation <= level && vec3_dot(beyond, vec3(0.83f, 0.47f, 0.29f)) > 0) {
+        least = float_min(least, points[i].separation);
+        sum = vec3_add(sum, points[i].point);
+    }
+    far_vec3 middle = vec3_scale(sum, 1 / (float)count);
+    uint32_t best = 0;
+    float to_beat = -1;
+    for (uint32_t i = 0; i < count; i++) {
+        far_vec3 arm = vec3_sub(points[i].point, middle);
+        if (points[i].separation <= least + LEVEL_METRES && vec3_dot(arm, arm) > to_beat) {
             best = i;
+            to_beat = vec3_dot(arm, arm) * CLEARLY_MORE;
         }
     }
     return best;
@@ -111,7 +117,6 @@ void manifold_reduce(const manifold_point *points, uint32_t count, manifold *tou
         return;
     }
     touch->points[0] = points[deepest_corner(points, count)];
-    // A gain must beat the best by a little, so that equal ones go by order and not by rounding.
     float least_gain = LEVEL_METRES * LEVEL_METRES;
     for (touch->count = 1; touch->count < MANIFOLD_MAX_POINTS; touch->count++) {
         uint32_t best = count;
@@ -120,7 +125,7 @@ void manifold_reduce(const manifold_point *points, uint32_t count, manifold *tou
             float gain = spread_gained(touch, points[i].point);
             if (gain > to_beat) {
                 best = i;
-                to_beat = gain * 1.001f;
+                to_beat = gain * CLEARLY_MORE;
             }
         }
         if (best == count) {

@@ -55,8 +55,7 @@ static inline separating_axis best_face(const box_view *view) {
 static inline separating_axis best_edges(const box_view *view, float to_beat) {
     const float *half = view->half;
     const float *other = view->other_half;
-    // Nearly parallel edges divide rounding errors by a small length, so those are taken off first.
-    float noise = 3e-7f * (half[0] + half[1] + half[2] + other[0] + other[1] + other[2]);
+    float apart = float_abs(view->centre[0]) + float_abs(view->centre[1]) + float_abs(view->centre[2]);
     separating_axis best = {to_beat, -1, -1};
     float best_square = to_beat * float_abs(to_beat);
 #pragma GCC unroll 3
@@ -69,11 +68,15 @@ static inline separating_axis best_edges(const box_view *view, float to_beat) {
             int j2 = next_axis[j + 1];
             float first = view->turn[i1][j];
             float second = view->turn[i2][j];
-            float gap =
-                float_abs(view->centre[i2] * first - view->centre[i1] * second) -
-                (half[i1] * float_abs(second) + half[i2] * float_abs(first)) -
-                (other[j1] * float_abs(view->turn[i][j2]) + other[j2] * float_abs(view->turn[i][j1])) - noise;
+            float gap = float_abs(view->centre[i2] * first - view->centre[i1] * second) -
+                        (half[i1] * float_abs(second) + half[i2] * float_abs(first)) -
+                        (other[j1] * float_abs(view->turn[i][j2]) + other[j2] * float_abs(view->turn[i][j1]));
             float length_squared = first * first + second * second;
+            if (gap * float_abs(gap) <= best_square * length_squared) {
+                continue;
+            }
+            // Nearly parallel edges divide rounding errors by a small length, so those are taken off.
+            gap -= 3e-7f * (apart + half[i1] + half[i2] + other[j1] + other[j2]);
             if (gap * float_abs(gap) > best_square * length_squared && length_squared > 1e-10f) {
                 best = (separating_axis){gap / float_sqrt(length_squared), i, j};
                 best_square = best.gap * float_abs(best.gap);
@@ -276,7 +279,7 @@ bool collide_boxes(const placed_shape *a, const placed_shape *b, float margin, m
     float side = sign_of(views[own].centre[face.axis]);
     touch->normal = vec3_scale(views[own].own->axes.axis[face.axis], own ? -side : side);
     float least = touch_on_face(&views[own], face.axis, side, margin, bias, touch);
-    if (touch->count > 0 && (least <= face.gap + 4 * bias || touch->count > 1)) {
+    if (touch->count > 0 && least <= face.gap + 4 * bias) {
         return true;
     }
     return touch_at_nearest(a, b, face.gap, margin, touch);

@@ -12,6 +12,7 @@
 // A place on the capsule's core, and how far that is from the other core; negative inside a box.
 typedef struct {
     double place, distance;
+    dvec3 direction; // unit, from the other core
 } core_point;
 
 typedef struct {
@@ -30,14 +31,15 @@ static void offer_end(resting *rest, double place, dvec3 away) {
     double along = dvec3_dot(away, rest->normal);
     double distance = dvec3_length(away);
     if (distance - rest->radii <= rest->margin && along >= FLAT_COSINE * distance - 1e-6) {
-        rest->ends[rest->end_count++] = (core_point){place, distance};
+        dvec3 direction = distance > 1e-5 ? dvec3_scale(away, 1 / distance) : rest->normal;
+        rest->ends[rest->end_count++] = (core_point){place, distance, direction};
     }
 }
 
 static void add_point(const resting *rest, core_point at, manifold *touch) {
     double separation = at.distance - rest->radii;
     dvec3 point =
-        dvec3_add_scaled(segment_at(&rest->line, at.place), rest->normal, -rest->radius - separation / 2);
+        dvec3_add_scaled(segment_at(&rest->line, at.place), at.direction, -rest->radius - separation / 2);
     touch->points[touch->count++] = (manifold_point){dvec3_rounded(point), (float)separation};
 }
 
@@ -46,7 +48,8 @@ static bool are_apart(const resting *rest, core_point a, core_point b) {
     return places * places * dvec3_dot(rest->line.half, rest->line.half) > 0.01 * rest->radius * rest->radius;
 }
 
-static bool fill_manifold(const resting *rest, manifold *touch) {
+static bool fill_manifold(resting *rest, manifold *touch) {
+    rest->nearest.direction = rest->normal;
     touch->normal = dvec3_rounded(rest->normal);
     touch->count = 0;
     bool lies_on_ends =
@@ -142,13 +145,12 @@ static double gap_along(const segment *line, dvec3 half, dvec3 *direction) {
 
 static void leave_by_face(resting *rest, dvec3 half, int axis) {
     double span[2];
-    if (!span_against_box(rest, half, span)) {
-        return;
-    }
-    for (int i = 0; i < 2; i++) {
+    bool has_length = span_against_box(rest, half, span);
+    rest->nearest.place = double_clamp(rest->nearest.place, span[0], span[1]);
+    for (int i = 0; i < 2 && has_length; i++) {
         double height = dvec3_dot(segment_at(&rest->line, span[i]), rest->normal) - dvec3_axis(half, axis);
         if (height - rest->radii <= rest->margin) {
-            rest->ends[rest->end_count++] = (core_point){span[i], height};
+            rest->ends[rest->end_count++] = (core_point){span[i], height, rest->normal};
         }
     }
 }
@@ -189,7 +191,9 @@ static void find_way_out(resting *rest, dvec3 half) {
                     rest->normal.z < 0 ? -half.z : half.z};
     segment rim = {.half = dvec3_scale(unit_axis(edge), dvec3_axis(corner, edge))};
     rim.centre = dvec3_sub(corner, rim.half);
-    rest->nearest.place = segment_place_nearest_segment(&rest->line, &rim);
+    double span[2];
+    (void)span_against_box(rest, half, span);
+    rest->nearest.place = double_clamp(segment_place_nearest_segment(&rest->line, &rim), span[0], span[1]);
 }
 
 bool collide_box_capsule(const placed_shape *box, const placed_shape *capsule, float margin,
@@ -227,5 +231,8 @@ bool collide_box_capsule(const placed_shape *box, const placed_shape *capsule, f
     }
     rest.line = core;
     rest.normal = dvec3_to_world(&box->axes, rest.normal);
+    for (int i = 0; i < rest.end_count; i++) {
+        rest.ends[i].direction = dvec3_to_world(&box->axes, rest.ends[i].direction);
+    }
     return fill_manifold(&rest, touch);
 }
