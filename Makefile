@@ -36,7 +36,7 @@ SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call source
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
-.PHONY: all tests test bench clean
+.PHONY: all tests test bench clean lint lint-format lint-includes lint-shell lint-objects lint-tidy
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -92,4 +92,31 @@ $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objec
     $(BUILD)/test-support.a $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet) -lstdc++ -o $@
 
--include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+C_FILES = $(sort $(shell find $(wildcard common protocol server tests) -name '*.[ch]' -o -name '*.cpp'))
+
+lint: lint-format lint-includes lint-shell lint-objects lint-tidy
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-includes:
+	awk -f scripts/check-includes.awk $(filter-out tests/%,$(C_FILES))
+
+lint-shell:
+	shellcheck $(shell grep -rlE '^.!.*\b(ba)?sh$$' $(wildcard scripts .ci tests))
+
+lint-objects: $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))
+	CC='$(CC)' scripts/check-objects $^
+
+# One stamp a file, so that make -j shares out the work and a second run checks only what changed.
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.passed,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/tidy/%.passed: TIDY_FLAGS = -std=c17 $(INCLUDES) $(CPPFLAGS) \
+    $(if $(filter $<,$(KERNEL_SOURCES)),$(if $(IS_X86),-DLANES=8 -mavx2,-DLANES=4))
+$(BUILD)/tidy/%.passed: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.passed=.d) $<
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+-include $(shell find $(BUILD)/objects $(BUILD)/tidy -name '*.d' 2>/dev/null)

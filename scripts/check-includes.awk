@@ -1,0 +1,67 @@
+# Checks that the named files' includes point one way, and that only the outer layers use files,
+# sockets and clocks. Paths start at the top of the project.
+
+# A layer may include those just below it, and whatever they may.
+function layer(name, just_below,    parts, i, other) {
+    layers[name]
+    may[name, name] = 1
+    for (i = split(just_below, parts, " "); i > 0; i--)
+        for (other in layers)
+            if (may[parts[i], other])
+                may[name, other] = 1
+}
+
+BEGIN {
+    layer("common", "")
+    layer("protocol", "common")
+    layer("protocol/client", "protocol")
+    layer("server/sim", "common")
+    layer("server/trace", "server/sim")
+    layer("server/replication", "server/sim protocol")
+    layer("server/config", "server/trace server/replication")
+    layer("server/host", "server/trace server/replication")
+    layer("server/admin", "server/host server/config")
+    layer("server/io", "server/admin protocol/client")
+    layer("server/cli", "server/io")
+    outer_layers = "^(protocol/client|server/io|server/cli)$"
+    system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
+        "sys/(socket|stat|mman|file|time|timerfd|epoll))[.]h$"
+
+    # A public header is included by its installed name.
+    for (i = 1; i < ARGC; i++)
+        if (match(ARGV[i], /\/include\/farfield\//))
+            public[substr(ARGV[i], RSTART + length("/include/"))] = ARGV[i]
+}
+
+function layer_of(path,    name, longest) {
+    longest = ""
+    for (name in layers)
+        if (index(path, name "/") == 1 && length(name) > length(longest))
+            longest = name
+    return longest
+}
+
+function complain(message) {
+    printf "%s:%d: %s\n", FILENAME, FNR, message
+    failed = 1
+}
+
+FNR == 1 && (own = layer_of(FILENAME)) == "" {
+    complain("this folder is not a layer in scripts/check-includes.awk")
+}
+
+own != "" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {
+    split($0, parts, /["<>]/)
+    header = parts[2] in public ? public[parts[2]] : parts[2]
+    target = layer_of(header)
+    if (header ~ /[.][.]\// || (target == "" && $0 ~ /include[ \t]*"/))
+        complain(header " is not a path from the top of the project to a layer")
+    else if (target != "" && !may[own, target])
+        complain(own " may not include " header)
+    else if (header ~ system_headers && own !~ outer_layers)
+        complain(own " may not include <" header ">: files, sockets and clocks belong to the outer layers")
+}
+
+END {
+    exit failed
+}
