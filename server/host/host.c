@@ -166,7 +166,8 @@ static uint64_t gateway_due_ns(const host *server) {
     return server->sent_ns + (slow_ticks ? GATEWAY_TURN_MAX_NS : period_ns(server));
 }
 
-uint64_t host_advance(host *server) {
+void host_advance(host *server) {
+    server->newly_asked = false;
     uint64_t at_ns = now_ns(server);
     if (server->steps_left > 0) {
         server->steps_left--;
@@ -180,6 +181,12 @@ uint64_t host_advance(host *server) {
         }
     }
     flush(server);
+}
+
+uint64_t host_deadline_ns(const host *server) {
+    if (server->newly_asked) {
+        return 0;
+    }
     uint64_t tick_ns = tick_due_ns(server);
     uint64_t gateway_ns = gateway_due_ns(server);
     return tick_ns < gateway_ns ? tick_ns : gateway_ns;

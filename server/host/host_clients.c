@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 bool host_kick(host *server, uint64_t client_id, const char *reason, failure *why) {
+    server->newly_asked = true;
     return gateway_kick(server->gate, client_id, reason, host_net_time(server)) ||
            refuse(why, FAILURE_NOT_FOUND, NULL, "client %" PRIu64 " is not connected", client_id);
 }
@@ -14,9 +15,10 @@ bool host_kick(host *server, uint64_t client_id, const char *reason, failure *wh
 bool host_mint_token(host *server, uint64_t client_id, uint32_t expires_seconds, const uint8_t *user_data,
                      size_t user_data_size, uint8_t token[HOST_TOKEN_BYTES], failure *why) {
     const gateway_options *network = &server->options.network;
+    size_t named = server->options.token_address_count;
     token_request request = {.client_id = client_id,
                              .addresses = network->public_addresses,
-                             .address_count = network->public_address_count,
+                             .address_count = named ? named : network->public_address_count,
                              .now_unix_s = host_net_time(server).unix_s,
                              .expires_s = expires_seconds,
                              .user_data = user_data,

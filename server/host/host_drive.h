@@ -2,7 +2,8 @@
 //
 //   until host_has_stopped:
 //       host_receive    for each datagram that has arrived
-//       host_advance    and then waits for the time that it returns, a datagram or the journal's wake
+//       host_advance
+//       start operations (host.h), then wait for host_deadline_ns, a datagram or the journal's wake
 #pragma once
 
 #include "server/host/gateway.h"
@@ -14,8 +15,9 @@
 typedef struct {
     world *sim; // borrowed, as is the journal, which must be recording it
     journal *log;
-    world_options simulation; // the host adds its own timing of phases
-    gateway_options network;  // copied
+    world_options simulation;   // the host adds its own timing of phases
+    gateway_options network;    // copied
+    size_t token_address_count; // minted tokens name this many of the public addresses; 0 is all
     bool paused;
 
     // These get network.context too.
@@ -36,9 +38,10 @@ void host_add_spent_token(host *server, const spent_token *token);
 void host_receive(host *server, const net_address *from, const uint8_t *data, size_t size,
                   uint64_t arrived_ns);
 
-// Does what is due, which is at most one tick, and returns when it must be called again. Call it after
-// starting an operation too. Calling it early is harmless.
-uint64_t host_advance(host *server);
+// Does what is due, which is at most one tick. Calling it early is harmless.
+void host_advance(host *server);
+// When host_advance must next be called; it may have passed.
+uint64_t host_deadline_ns(const host *server);
 
 // True once a shutdown has been answered.
 bool host_has_stopped(const host *server);

@@ -186,6 +186,7 @@ static bool check_room(const host *server, failure *why) {
 }
 
 static operation *enqueue(host *server, operation_type type, host_done *done, void *context) {
+    server->newly_asked = true;
     operation *asked = ARRAY_ADD(server->operations);
     *asked = (operation){.type = type, .ticket = ++server->last_ticket, .done = done, .context = context};
     return asked;

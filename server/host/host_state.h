@@ -52,6 +52,7 @@ struct host {
 
     ARRAY(operation) operations; // oldest first
     uint64_t last_ticket;
+    bool newly_asked; // host_advance has not run since an operator asked for something
 
     uint64_t started_ns, lap_ns, step_lap_ns;
     bool in_step;

@@ -89,10 +89,11 @@ bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYT
     return read_secret(&PRIVATE_KEY, directory, key, why);
 }
 
-bool secrets_check_environment(failure *why) {
+bool secrets_check(const char *directory, failure *why) {
     secrets ignored;
-    return (read_secret(&ADMIN_TOKEN, NULL, ignored.admin_token, why) || why->code == FAILURE_NOT_FOUND) &&
-           (read_secret(&PRIVATE_KEY, NULL, ignored.private_key, why) || why->code == FAILURE_NOT_FOUND);
+    return (read_secret(&ADMIN_TOKEN, directory, ignored.admin_token, why) ||
+            why->code == FAILURE_NOT_FOUND) &&
+           (read_secret(&PRIVATE_KEY, directory, ignored.private_key, why) || why->code == FAILURE_NOT_FOUND);
 }
 
 static bool obtain_secret(const secret_kind *kind, const char *directory, void *secret, failure *why) {

@@ -26,7 +26,7 @@ typedef struct {
 bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why);
 bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why);
 
-// Refuses a variable that is set but malformed, so that a server can do so before it touches a file.
-bool secrets_check_environment(failure *why);
+// Refuses a secret that is there but malformed, so that a server can do so before it writes anything.
+bool secrets_check(const char *directory, failure *why);
 // For the server: generates and stores whichever is in neither place.
 bool secrets_obtain(const char *directory, secrets *found, failure *why);

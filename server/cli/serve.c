@@ -1,0 +1,106 @@
+// `farfield serve`: the dedicated server.
+#include "server/cli/commands.h"
+#include "server/cli/load_world.h"
+#include "server/io/log.h"
+#include "server/io/service.h"
+
+#include <stdio.h>
+
+static const char *const LOG_LEVELS[] = {"debug", "info", "warning", "error", NULL};
+static const char *const LOG_FORMS[] = {"text", "json", NULL};
+
+static const cli_option options[] = {
+    {.name = "WORLD", .help = "the world file", .required = true},
+    {.name = "--data",
+     .value_name = "DIR",
+     .help = "where the world and its secrets are kept; made if missing, resumed if not",
+     .required = true},
+    {.name = "--bind",
+     .value_name = "HOST:PORT",
+     .help = "the UDP address for clients; [::] takes every IPv4 and IPv6 address",
+     .fallback = "127.0.0.1:27500"},
+    {.name = "--public",
+     .value_name = "HOST:PORT",
+     .help = "where clients reach this server, if not at --bind; several take commas"},
+    {.name = "--admin",
+     .value_name = "HOST:PORT",
+     .help = "the TCP address of the admin API",
+     .fallback = "127.0.0.1:27501"},
+    {.name = "--threads",
+     .type = OPTION_UNSIGNED,
+     .value_name = "N",
+     .help = "threads that share a tick; results are the same with any number",
+     .fallback = "1",
+     .min = 1,
+     .max = WORKERS_MAX},
+    {.name = "--paused", .type = OPTION_FLAG, .help = "run no ticks until told to step or resume"},
+    {.name = "--log-level",
+     .type = OPTION_CHOICE,
+     .help = "the least that is logged",
+     .fallback = "info",
+     .choices = LOG_LEVELS},
+    {.name = "--log-format",
+     .type = OPTION_CHOICE,
+     .help = "the form of log lines",
+     .fallback = "text",
+     .choices = LOG_FORMS},
+};
+
+static void print_ready(void *context, const server_file *about, uint64_t tick, bool resumed) {
+    if (!cli_wants_json(context)) {
+        return;
+    }
+    json_writer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_signed(&out, "pid", about->pid);
+    json_put_text(&out, "game", about->game);
+    json_put_text(&out, "admin", about->admin);
+    json_put_unsigned(&out, "tick", tick);
+    json_put_bool(&out, "resumed", resumed);
+    json_end_object(&out);
+    cli_print_json(&out);
+    (void)fflush(stdout);
+}
+
+static bool blame(failure *why, const char *option) {
+    return refuse(why, why->code, option, "%s: %s", option, why->message);
+}
+
+static bool read_addresses(const cli_call *call, service_options *wanted, failure *why) {
+    const char *public_text = cli_text(call, "--public");
+    return (address_resolve(cli_text(call, "--bind"), &wanted->game, why) || blame(why, "--bind")) &&
+           (address_resolve(cli_text(call, "--admin"), &wanted->admin, why) || blame(why, "--admin")) &&
+           (!public_text || address_list_parse(public_text, &wanted->public_addresses, why) ||
+            blame(why, "--public"));
+}
+
+static int run_serve(const cli_call *call) {
+    log_configure((log_level)cli_choice(call, "--log-level"), (log_form)cli_choice(call, "--log-format"));
+    world_file file;
+    service_options wanted = {.file = &file,
+                              .directory = cli_text(call, "--data"),
+                              .threads = (uint32_t)cli_unsigned(call, "--threads"),
+                              .paused = cli_given(call, "--paused"),
+                              .ready = print_ready,
+                              .context = (void *)call};
+    failure why;
+    if (!read_addresses(call, &wanted, &why) || !load_world(cli_text(call, "WORLD"), &file, &why)) {
+        return cli_fail(call, &why);
+    }
+    bool stopped_cleanly = service_run(&wanted, &why);
+    world_file_free(&file);
+    return stopped_cleanly ? STATUS_OK : cli_fail(call, &why);
+}
+
+const cli_command serve_command = {
+    .name = "serve",
+    .summary = "run a world for clients, and record it",
+    .details = "Port 0 picks a free port. Once ready, the server writes its addresses to DIR/server.json.\n"
+               "The admin token is in DIR/admin.token, unless FARFIELD_ADMIN_TOKEN is set, and the key that\n"
+               "seals connect tokens is in DIR/private.key, unless FARFIELD_PRIVATE_KEY is.\n"
+               "SIGTERM or Ctrl-C tells the clients, saves the world and exits.",
+    .example = "farfield serve configs/example.json --data data\n"
+               "farfield serve world.json --data data --bind [::]:27500 --public play.example.com:27500",
+    CLI_OPTIONS(options),
+    .run = run_serve,
+};

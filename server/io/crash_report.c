@@ -1,0 +1,88 @@
+// The last words of a crashing server. All of it must be safe in a signal handler.
+#include "server/io/crash_report.h"
+
+#include "common/base/ensure.h"
+#include "server/io/files.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static const int FATAL_SIGNALS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+
+// Handlers take no context.
+static struct {
+    _Atomic(data_dir *) dir;
+    _Atomic(const char *) path;
+    atomic_uint_fast64_t ticks_done;
+    atomic_char trace[TRACE_NAME_BYTES];
+    struct sigaction previous[COUNT_OF(FATAL_SIGNALS)];
+} watched;
+
+static void add_text(byte_writer *line, const char *text) {
+    write_bytes(line, text, strlen(text));
+}
+
+static void add_number(byte_writer *line, uint64_t number) {
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0);
+    write_bytes(line, digits + first, sizeof digits - first);
+}
+
+static void report(void) {
+    data_dir *dir = atomic_exchange(&watched.dir, NULL);
+    if (!dir) {
+        return;
+    }
+    char buffer[PATH_BYTES + 256];
+    byte_writer line = writer_over(buffer, sizeof buffer);
+    add_text(&line, "farfield: crashed after tick ");
+    add_number(&line, watched.ticks_done);
+    add_text(&line, "; to run it again: farfield replay ");
+    add_text(&line, watched.path);
+    add_text(&line, "/");
+    for (size_t i = 0; i < TRACE_NAME_BYTES && watched.trace[i]; i++) {
+        write_u8(&line, (uint8_t)watched.trace[i]);
+    }
+    add_text(&line, "\n");
+    data_dir_flush_before_crash(dir);
+    (void)file_write_all(STDERR_FILENO, line.data, line.size);
+}
+
+// Then gives the signal to whoever had it before: the kernel, for a core dump, or a sanitizer.
+static void on_fatal_signal(int number, siginfo_t *about, void *unused) {
+    (void)unused;
+    report();
+    for (size_t i = 0; i < COUNT_OF(FATAL_SIGNALS); i++) {
+        (void)sigaction(FATAL_SIGNALS[i], &watched.previous[i], NULL);
+    }
+    // A fault comes again by itself when its instruction does; a signal that was sent does not.
+    if (about->si_code <= 0) {
+        (void)raise(number);
+    }
+}
+
+void crash_report_install(void) {
+    ensure_set_reporter(report);
+    struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    for (size_t i = 0; i < COUNT_OF(FATAL_SIGNALS); i++) {
+        (void)sigaction(FATAL_SIGNALS[i], &action, &watched.previous[i]);
+    }
+}
+
+void crash_report_watch(data_dir *dir, const char *path) {
+    watched.path = path;
+    watched.dir = dir;
+}
+
+void crash_report_note(uint64_t ticks_done, const char *trace) {
+    watched.ticks_done = ticks_done;
+    for (size_t i = 0; i < TRACE_NAME_BYTES; i++) {
+        atomic_store_explicit(&watched.trace[i], *trace, memory_order_relaxed);
+        trace += *trace != '\0';
+    }
+}

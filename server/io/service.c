@@ -1,0 +1,301 @@
+// Starts the parts of a server in an order that leaves nothing behind when refused, and stops them.
+#include "server/io/service.h"
+
+#include "common/base/ensure.h"
+#include "protocol/netcode/token.h"
+#include "server/io/crash_report.h"
+#include "server/io/http_server.h"
+#include "server/io/log.h"
+#include "server/io/secrets.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum {
+    REJOIN_GRACE_MS = 10000,
+    TICK_STALL_SECONDS = 5,
+    JOURNAL_STALL_SECONDS = 10,
+    LAST_ANSWERS_MS = 1000, // how long slow readers can put off the exit
+};
+
+typedef struct {
+    const service_options *options;
+    world_options simulation;
+    data_dir *dir;
+    world *sim;
+    recovery_report recovery;
+    journal *log;
+    secrets keys;
+    spent_tokens *spent;
+    bound_socket game, admin_listener;
+    server_addresses addresses;
+    tick_thread *ticker;
+    admin *api;
+
+    uv_loop_t loop;
+    uv_async_t progress;
+    uv_poll_t signalled;
+    int signals;
+    http_server *http;
+} service;
+
+// Blocked in every thread and read from a descriptor, a signal interrupts nothing, and a second one
+// cannot end the process in the middle of its save.
+static int take_over_signals(void) {
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGTERM);
+    sigaddset(&stopping, SIGINT);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) {
+        sigaddset(&stopping, SIGHUP);
+    }
+    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
+    int descriptor = signalfd(-1, &stopping, SFD_NONBLOCK | SFD_CLOEXEC);
+    ENSURE(descriptor >= 0);
+    return descriptor;
+}
+
+// Everything that can refuse a start without writing.
+static bool claim(service *run, failure *why) {
+    const service_options *options = run->options;
+    run->dir = data_dir_open(options->directory, &options->file->settings, &run->simulation, &run->sim,
+                             &run->recovery, why);
+    if (!run->dir || !secrets_check(options->directory, why)) {
+        return false;
+    }
+    run->spent = spent_tokens_open(options->directory, why);
+    return run->spent && socket_bind_udp(&options->game, &run->game, why) &&
+           socket_listen_tcp(&options->admin, &run->admin_listener, why);
+}
+
+static void log_recovery(const service *run) {
+    const recovery_report *report = &run->recovery;
+    const char *directory = run->options->directory;
+    if (!report->resumed) {
+        log_info("made a new world of %zu entities in %s", world_entity_count(run->sim), directory);
+        return;
+    }
+    log_info("resumed the world in %s at tick %" PRIu64 ", with %zu entities", directory,
+             world_tick(run->sim), world_entity_count(run->sim));
+    if (!report->closed) {
+        log_warning("the last server did not stop cleanly; %" PRIu64 " ticks were recovered from %s",
+                    report->ticks_replayed, report->trace);
+    }
+    if (report->unfinished_tick) {
+        log_warning("it ended inside a tick, which was left out");
+    }
+    if (report->other_revision) {
+        log_warning("%s is of simulation revision %" PRIu32 ", not %d, so its hashes were not checked",
+                    report->trace, report->revision, SIMULATION_REVISION);
+    }
+    if (report->upgraded) {
+        log_info("the world file's settings have changed, and now apply");
+    }
+}
+
+static bool start_recording(service *run, failure *why) {
+    if (!run->sim) {
+        run->sim = world_create(&run->options->file->settings, &run->simulation);
+        world_file_populate(run->options->file, run->sim);
+    }
+    journal_settings settings = journal_settings_default();
+    run->log = data_dir_start(run->dir, run->sim, &settings, tick_thread_wake, run->ticker, why);
+    if (!run->log || !secrets_obtain(run->options->directory, &run->keys, why)) {
+        return false;
+    }
+    crash_report_watch(run->dir, run->options->directory);
+    log_recovery(run);
+    return true;
+}
+
+static bool is_healthy(void *context, failure *why) {
+    service *run = context;
+    if (!run->log) {
+        return refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
+    }
+    uint64_t busy_seconds = tick_thread_busy_ns(run->ticker) / NS_PER_SECOND;
+    if (busy_seconds >= TICK_STALL_SECONDS) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "one tick has been running for %" PRIu64 " s", busy_seconds);
+    }
+    journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
+    if (!health.recording) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "the journal is not recording: %s", health.error);
+    }
+    return health.lag_ms / 1000 < JOURNAL_STALL_SECONDS ||
+           refuse(why, FAILURE_SYSTEM, NULL, "the disk is %" PRIu64 " s behind", health.lag_ms / 1000);
+}
+
+static bool mint_token(void *context, uint64_t client_id, uint32_t expires_seconds, const uint8_t *user_data,
+                       uint8_t *token, failure *why) {
+    const service *run = context;
+    token_request request = {.client_id = client_id,
+                             .addresses = run->addresses.accepted.items,
+                             .address_count = run->addresses.public_count,
+                             .now_unix_s = (uint64_t)journal_time_now().unix_ms / 1000,
+                             .expires_s = expires_seconds,
+                             .user_data = user_data,
+                             .user_data_size = NETCODE_USER_DATA_BYTES};
+    return token_mint(&request, run->keys.private_key, token, why);
+}
+
+static void on_signal(uv_poll_t *handle, int status, int events) {
+    (void)status, (void)events;
+    service *run = handle->data;
+    struct signalfd_siginfo about;
+    while (read(run->signals, &about, sizeof about) == sizeof about) {
+        log_info("stopping: %s", strsignal((int)about.ssi_signo));
+        tick_thread_ask_to_stop(run->ticker);
+    }
+}
+
+static void signal_progress(void *context) {
+    uv_async_send(&((service *)context)->progress);
+}
+
+// The last answers wait for the final save, so that a shutdown is answered only when it is over.
+static void on_progress(uv_async_t *handle) {
+    service *run = handle->data;
+    if (run->log && tick_thread_has_ended(run->ticker)) {
+        uv_stop(&run->loop);
+    } else {
+        http_server_collect(run->http);
+    }
+}
+
+static void start_ticking(service *run) {
+    const server_settings *limits = &run->options->file->server;
+    tick_thread_options options = {
+        .hosting = {.sim = run->sim,
+                    .log = run->log,
+                    .simulation = run->simulation,
+                    .network = {.public_addresses = run->addresses.accepted.items,
+                                .public_address_count = run->addresses.accepted.count,
+                                .max_clients = limits->max_clients,
+                                .snapshot_rate = limits->snapshot_rate,
+                                .client_bytes_per_second = limits->client_bytes_per_second,
+                                .rejoin_grace_ms = REJOIN_GRACE_MS,
+                                .pool = run->simulation.pool},
+                    .token_address_count = run->addresses.public_count,
+                    .paused = run->options->paused},
+        .game = &run->game,
+        .spent = run->spent,
+        .progress = signal_progress,
+        .context = run};
+    memcpy(options.hosting.network.private_key, run->keys.private_key, PRIVATE_KEY_BYTES);
+    tick_thread_start(run->ticker, &options);
+}
+
+static void log_ready(const service *run, const server_file *about) {
+    char game[ADDRESS_TEXT_BYTES];
+    log_info("serving clients on UDP %s and the admin API on http://%s%s",
+             address_format(&run->game.address, game), about->admin, run->options->paused ? ", paused" : "");
+    if (address_is_any(&run->game.address) && run->options->public_addresses.count == 0) {
+        log_warning("without --public, connect tokens name %s, which only this machine can reach",
+                    about->game);
+    }
+    if (!address_is_loopback(&run->admin_listener.address)) {
+        log_warning("the admin port is not encrypted; keep it on a private network or behind a TLS proxy");
+    }
+}
+
+// Returns once the tick's thread has ended.
+static bool serve(service *run, failure *why) {
+    run->addresses = server_addresses_choose(&run->game, &run->options->public_addresses);
+    server_file about = server_addresses_describe(&run->addresses, &run->game, &run->admin_listener);
+    run->api = admin_create(&(admin_options){
+        .token = run->keys.admin_token, .context = run, .mint_token = mint_token, .is_healthy = is_healthy});
+    run->http = http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, why);
+    if (!run->http) {
+        return false;
+    }
+    uint64_t first_tick = world_tick(run->sim);
+    start_ticking(run);
+    // A full disk must not keep a world from being served.
+    if (!server_file_write(run->options->directory, &about, why)) {
+        server_file_remove(run->options->directory);
+        log_error("other commands will not find this server by its directory: %s", why->message);
+    }
+    log_ready(run, &about);
+    run->options->ready(run->options->context, &about, first_tick, run->recovery.resumed);
+
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+
+    tick_thread_join(run->ticker);
+    http_server_stop_listening(run->http);
+    // While the directory is still locked, so that it cannot be the next server's file.
+    server_file_remove(run->options->directory);
+    return true;
+}
+
+static bool release(service *run, failure *why) {
+    socket_close(&run->game);
+    socket_close(&run->admin_listener);
+    spent_tokens_close(run->spent);
+    crash_report_watch(NULL, run->options->directory);
+    run->log = NULL;
+    return !run->dir || data_dir_close(run->dir, run->sim, why);
+}
+
+static void open_loop(service *run) {
+    ENSURE(uv_loop_init(&run->loop) == 0);
+    ENSURE(uv_async_init(&run->loop, &run->progress, on_progress) == 0);
+    ENSURE(uv_poll_init(&run->loop, &run->signalled, run->signals) == 0);
+    run->progress.data = run;
+    run->signalled.data = run;
+    uv_poll_start(&run->signalled, UV_READABLE, on_signal);
+}
+
+static void close_loop(service *run) {
+    if (run->http) {
+        http_server_collect(run->http);
+        // The server's own timer bounds each turn.
+        uv_update_time(&run->loop);
+        uint64_t until_ms = uv_now(&run->loop) + LAST_ANSWERS_MS;
+        while (http_server_is_answering(run->http) && uv_now(&run->loop) < until_ms) {
+            uv_run(&run->loop, UV_RUN_ONCE);
+        }
+        http_server_stop(run->http);
+    }
+    uv_close((uv_handle_t *)&run->progress, NULL);
+    uv_close((uv_handle_t *)&run->signalled, NULL);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    ENSURE(uv_loop_close(&run->loop) == 0);
+    (void)close(run->signals);
+}
+
+bool service_run(const service_options *options, failure *why) {
+    service run = {.options = options,
+                   .game.descriptor = -1,
+                   .admin_listener.descriptor = -1,
+                   .signals = take_over_signals()};
+    crash_report_install();
+    log_start_thread();
+    open_loop(&run);
+    run.simulation.pool = workers_create(options->threads);
+    run.ticker = tick_thread_create();
+
+    bool served = claim(&run, why) && start_recording(&run, why) && serve(&run, why);
+    failure ignored;
+    bool saved = release(&run, served ? why : &ignored);
+    if (served && saved) {
+        log_info("saved at tick %" PRIu64 " with hash %016" PRIx64 ", and stopped", world_tick(run.sim),
+                 world_hash(run.sim));
+    }
+
+    close_loop(&run);
+    if (run.api) {
+        admin_destroy(run.api);
+    }
+    if (run.sim) {
+        world_destroy(run.sim);
+    }
+    tick_thread_destroy(run.ticker);
+    workers_destroy(run.simulation.pool);
+    log_stop_thread();
+    return served && saved;
+}

@@ -1,0 +1,19 @@
+// DIR/spent-tokens: the connect tokens that have had their session, kept until they expire so that a
+// restart does not make them good again. A thread of its own writes it, so the tick never waits.
+#pragma once
+
+#include "protocol/netcode/netcode.h"
+
+#define SPENT_TOKENS_FILE "spent-tokens"
+
+typedef struct spent_tokens spent_tokens;
+
+// Reads the file if there is one, and writes nothing yet.
+spent_tokens *spent_tokens_open(const char *directory, failure *why);
+// Hands over those that have not expired, and starts the thread.
+void spent_tokens_start(spent_tokens *store, void (*visit)(void *context, const spent_token *token),
+                        void *context);
+// From any thread.
+void spent_tokens_add(spent_tokens *store, const spent_token *token);
+// Writes what is left. Takes NULL.
+void spent_tokens_close(spent_tokens *store);
