@@ -6,7 +6,7 @@ static bool is_earlier(const delayed_datagram *a, const delayed_datagram *b) {
 }
 
 static void push(bad_link *link, delayed_datagram *entry) {
-    ARRAY_PUSH(link->heap, entry); // NOLINT(bugprone-sizeof-expression)
+    ARRAY_PUSH(link->heap, entry);
     delayed_datagram **heap = link->heap.items;
     size_t index = link->heap.count - 1;
     for (; index > 0 && is_earlier(entry, heap[(index - 1) / 2]); index = (index - 1) / 2) {

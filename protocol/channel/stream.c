@@ -31,7 +31,6 @@ static void free_segments(segment *window[STREAM_WINDOW_SEGMENTS]) {
 static void drop_used(byte_writer *bytes, size_t *used) {
     if (*used == bytes->size) {
         writer_free(bytes);
-        *bytes = (byte_writer){0};
         *used = 0;
     } else if (*used >= bytes->size / 2) {
         bytes->size -= *used;

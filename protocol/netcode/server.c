@@ -101,7 +101,7 @@ static void begin_connection(netcode_server *server, const applicant *who, uint6
         client->slot = server->free_slots.items[--server->free_slots.count];
         server->slots.items[client->slot] = client;
     } else {
-        ARRAY_PUSH(server->slots, client); // NOLINT(bugprone-sizeof-expression)
+        ARRAY_PUSH(server->slots, client);
     }
     lookup_set(&server->by_id, id, client->slot);
     lookup_set(&server->by_address, address, client->slot);

@@ -8,7 +8,10 @@
 #define PAUSE_AFTER_NS (250 * NS_PER_MS)
 
 enum {
-    INPUT_REPEAT_MS = 100
+    INPUT_REPEAT_MS = 100,
+    // The most that replication takes.
+    SNAPSHOTS_PER_SECOND_MAX = 240,
+    CLIENT_BYTES_PER_SECOND_MAX = 100000000,
 };
 
 static gateway_client describe_peer(const gateway *gate, const peer *client) {
@@ -61,7 +64,7 @@ static void add_peer(void *context, uint32_t slot, const applicant *who) {
     client->acks.context = client;
     memcpy(client->user_data, who->user_data, sizeof client->user_data);
     gate->slots[slot] = client;
-    ARRAY_PUSH(gate->peers, client); // NOLINT(bugprone-sizeof-expression)
+    ARRAY_PUSH(gate->peers, client);
     lookup_set(&gate->slot_of_client, key_of_id(client->client_id), slot);
     gate->counters.connections++;
     report_peer(gate, client, NULL);
@@ -111,12 +114,16 @@ void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char 
     netcode_server_disconnect(gate->transport, client->slot);
 }
 
+static uint32_t at_most(uint32_t value, uint32_t limit) {
+    return value < limit ? value : limit;
+}
+
 static welcome describe_world(const gateway_options *options, const world_settings *settings) {
-    uint32_t snapshot_rate = options->snapshot_rate;
     welcome greeting = {
         .simulation_revision = SIMULATION_REVISION,
         .tick_rate = settings->tick_rate,
-        .snapshot_rate = snapshot_rate < settings->tick_rate ? snapshot_rate : settings->tick_rate,
+        .snapshot_rate =
+            at_most(at_most(options->snapshot_rate, settings->tick_rate), SNAPSHOTS_PER_SECOND_MAX),
         .seed = settings->seed,
         .origin = {settings->origin[0], settings->origin[1], settings->origin[2]},
         .gravity = settings->gravity,
@@ -149,8 +156,8 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
 
     replication_settings settings =
         options->replication ? *options->replication : replication_settings_default();
-    settings.snapshot_rate = gate->greeting.snapshot_rate < 240 ? gate->greeting.snapshot_rate : 240;
-    settings.client_bytes_per_second = options->client_bytes_per_second;
+    settings.snapshot_rate = gate->greeting.snapshot_rate;
+    settings.client_bytes_per_second = at_most(options->client_bytes_per_second, CLIENT_BYTES_PER_SECOND_MAX);
     gate->replicator = replication_create(sim, &settings);
     for (size_t i = 0; i < world_session_count(sim); i++) {
         schedule_departure(gate, world_session_at(sim, i)->client_id, true);

@@ -1,0 +1,93 @@
+// The entities in view, as the public header presents them.
+#include "protocol/client/client_state.h"
+
+_Static_assert((int)FAR_SHAPE_SPHERE == SHAPE_SPHERE && (int)FAR_SHAPE_CAPSULE == SHAPE_CAPSULE &&
+                   (int)FAR_SHAPE_BOX == SHAPE_BOX && (int)FAR_MOTION_STATIC == MOTION_STATIC &&
+                   (int)FAR_MOTION_KINEMATIC == MOTION_KINEMATIC &&
+                   sizeof((far_entity){0}.kind) == SNAPSHOT_KIND_BYTES,
+               "the public header repeats these");
+
+static far_entity describe(const snapshot_store *store, const snapshot_entity *known) {
+    const body_def *body = &known->def->body;
+    const snapshot_own *own = snapshot_store_own(store);
+    bool is_exact = own && own->id == known->id && own->tick >= known->tick;
+    const body_state *state = is_exact ? &own->state : &known->state;
+    far_entity entity = {.size = sizeof entity,
+                         .handle = known->handle,
+                         .id = known->id,
+                         .tick = is_exact && !known->at_rest ? own->tick
+                                                             : snapshot_store_known_tick(store, known),
+                         .position = state->position,
+                         .at_rest = known->at_rest,
+                         .rotation = state->rotation,
+                         .velocity = state->velocity,
+                         .angular_velocity = state->angular_velocity,
+                         .motion = (far_motion)body->motion,
+                         .shape = (far_shape)body->form.type,
+                         .half_extents = body->form.half_extents,
+                         .radius = body->form.radius};
+    FOR_AXES (axis) {
+        entity.slab[axis] = slab_of_chunk(entity.position.chunk[axis]);
+        entity.chunk_in_slab[axis] = (uint8_t)(entity.position.chunk[axis] & (FAR_SLAB_CHUNKS - 1));
+    }
+    memcpy(entity.kind, known->def->kind, sizeof entity.kind);
+    return entity;
+}
+
+static void report(far_client *client, far_event_type type, const snapshot_entity *known) {
+    if (client->config.on_event) {
+        ARRAY_PUSH(client->events,
+                   (queued_event){.type = type, .entity = describe(client->session->store, known)});
+    }
+}
+
+static void on_entered(void *context, const snapshot_entity *known) {
+    report(context, FAR_EVENT_ENTITY_ENTERED, known);
+}
+
+static void on_updated(void *context, const snapshot_entity *known, const snapshot_change *change) {
+    (void)known;
+    far_client *client = context;
+    client->totals.entity_updates += change->moved;
+}
+
+static void on_left(void *context, const snapshot_entity *known, bool destroyed) {
+    report(context, destroyed ? FAR_EVENT_ENTITY_DESTROYED : FAR_EVENT_ENTITY_LEFT, known);
+}
+
+snapshot_store *create_entity_store(far_client *client) {
+    return snapshot_store_create(&(snapshot_listener){
+        .context = client, .entered = on_entered, .updated = on_updated, .left = on_left});
+}
+
+void report_all_entities_left(far_client *client) {
+    for (size_t i = 0; i < far_client_entity_count(client); i++) {
+        report(client, FAR_EVENT_ENTITY_LEFT, snapshot_store_at(client->session->store, i));
+    }
+}
+
+far_id far_client_avatar(const far_client *client) {
+    const snapshot_own *own = client->session ? snapshot_store_own(client->session->store) : NULL;
+    return own ? own->id : 0;
+}
+
+size_t far_client_entity_count(const far_client *client) {
+    return client->session ? snapshot_store_count(client->session->store) : 0;
+}
+
+static bool give(const far_client *client, const snapshot_entity *known, far_entity *entity) {
+    if (known) {
+        far_entity whole = describe(client->session->store, known);
+        copy_sized(entity, &whole);
+    }
+    return known != NULL;
+}
+
+bool far_client_entity_at(const far_client *client, size_t index, far_entity *entity) {
+    return index < far_client_entity_count(client) &&
+           give(client, snapshot_store_at(client->session->store, index), entity);
+}
+
+bool far_client_find_entity(const far_client *client, far_id id, far_entity *entity) {
+    return client->session && give(client, snapshot_store_find(client->session->store, id), entity);
+}

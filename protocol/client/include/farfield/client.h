@@ -1,0 +1,236 @@
+// The Farfield client library, for C and C++. docs/client.md is its manual.
+//
+// A far_client has no socket, clock or thread: you hand it datagrams and the time, and it hands you
+// datagrams and events. If you have no sockets of your own, far_udp at the end of this file does that.
+// One thread at a time may use a client; different clients share nothing.
+//
+// Structs that begin with `size` can grow in later releases. Zero them and set `size` to their sizeof
+// before any call, also one that only fills them in. Zero always means the default.
+#ifndef FARFIELD_CLIENT_H
+#define FARFIELD_CLIENT_H
+
+#include "farfield/types.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FAR_TOKEN_BYTES 2048
+#define FAR_DATAGRAM_MAX_BYTES 1200
+#define FAR_INPUT_GAME_BYTES 32
+
+typedef struct far_client far_client;
+
+// A UDP endpoint. An IPv4 address mapped into IPv6 counts as that IPv4 address.
+typedef struct far_address {
+    uint8_t bytes[16]; // in network order; IPv4 uses the first four
+    uint16_t port;     // in the machine's own order
+    uint16_t version;  // 4 or 6
+} far_address;
+
+// ---- Entities ----
+
+typedef enum far_shape {
+    FAR_SHAPE_SPHERE = 1,
+    FAR_SHAPE_CAPSULE = 2,
+    FAR_SHAPE_BOX = 3
+} far_shape;
+
+typedef enum far_motion {
+    FAR_MOTION_DYNAMIC = 0,
+    FAR_MOTION_STATIC = 1,
+    FAR_MOTION_KINEMATIC = 2
+} far_motion;
+
+// An entity as the server last described it.
+typedef struct far_entity {
+    uint32_t size;
+    uint32_t handle; // below 65,536, and unique among the entities in view: an index for your own tables
+    far_id id;
+    uint64_t tick; // the newest at which this state is known to hold
+    far_position position;
+    // The chunk of `position` again, as slab * FAR_SLAB_CHUNKS + chunk_in_slab.
+    int64_t slab[3];
+    uint8_t chunk_in_slab[3];
+    bool at_rest; // static, asleep or still; the pose is then exact
+    far_quat rotation;
+    far_vec3 velocity, angular_velocity;
+    far_motion motion;
+    far_shape shape;
+    far_vec3 half_extents; // of a box; for a capsule, y is the half height of its straight part
+    float radius;          // of a sphere or a capsule
+    char kind[32];
+} far_entity;
+
+// ---- Events ----
+
+typedef enum far_reason {
+    FAR_REASON_NONE = 0,
+    FAR_REASON_LEFT = 1, // by far_client_disconnect, or far_client_connect with another token
+    FAR_REASON_TOKEN_EXPIRED = 2,
+    FAR_REASON_NO_ANSWER = 3, // no server there, or one that will not take this token
+    FAR_REASON_DENIED = 4,    // the server is full or stopping
+    FAR_REASON_OTHER_PROTOCOL = 5,
+    FAR_REASON_OTHER_GAME = 6,
+    FAR_REASON_KICKED = 7,
+    FAR_REASON_SHUTDOWN = 8,
+    FAR_REASON_REPLACED = 9, // the same client id connected from elsewhere
+    FAR_REASON_TIMED_OUT = 10,
+    FAR_REASON_PROTOCOL_ERROR = 11,
+    FAR_REASON_CLOSED = 12 // by the server, for a reason that was lost or that this release does not know
+} far_reason;
+
+// Later releases add types. Pass over those that you do not know.
+typedef enum far_event_type {
+    FAR_EVENT_CONNECTED = 1,    // far_client_get_world works from here on
+    FAR_EVENT_DISCONNECTED = 2, // ends every attempt and every session, after its entities have left
+    FAR_EVENT_ENTITY_ENTERED = 3,
+    FAR_EVENT_ENTITY_LEFT = 4, // the view; it may come back
+    FAR_EVENT_ENTITY_DESTROYED = 5
+} far_event_type;
+
+// It and what it points to last until the callback returns.
+typedef struct far_event {
+    uint32_t size;
+    far_event_type type;
+    const far_entity *entity; // for the entity events; otherwise NULL
+    // For FAR_EVENT_DISCONNECTED.
+    far_reason reason;
+    bool will_reconnect;
+    const char *text; // for people; it may be the server's own words. Never NULL
+} far_event;
+
+// In snake case: "timed_out".
+FAR_API const char *far_reason_name(far_reason reason);
+
+// ---- A client's life ----
+
+typedef struct far_client_config {
+    uint32_t size;
+    void *context; // passed to each callback
+
+    // Sends one datagram, without calling the client. One that cannot be sent is simply lost.
+    void (*send)(void *context, const far_address *to, const uint8_t *data, size_t size);
+    // These two run at the end of a call into the client, and may call anything but far_client_destroy.
+    void (*on_event)(void *context, far_client *client, const far_event *event);
+    // Setting it turns on reconnection after a time-out or a server's shutdown. Get a new token, and pass
+    // it to far_client_connect now or later; or give up with far_client_disconnect.
+    void (*request_token)(void *context, far_client *client);
+    uint32_t reconnect_attempts; // in a row; the default is 8
+
+    uint32_t packets_per_second; // the most that carry inputs; the default is 64
+    // A server of another game or build refuses the client. NULL accepts any. Up to 127 bytes; copied.
+    const char *game_id, *game_build;
+} far_client_config;
+
+typedef enum far_client_state {
+    FAR_CLIENT_DISCONNECTED = 0,
+    FAR_CLIENT_CONNECTING = 1,
+    FAR_CLIENT_CONNECTED = 2,
+    FAR_CLIENT_RECONNECTING = 3 // between attempts, or waiting for the token that it asked for
+} far_client_state;
+
+// NULL when `config` is refused; far_client_error(NULL) then says why.
+FAR_API far_client *far_client_create(const far_client_config *config);
+// Tells the server, and reports no more events. Takes NULL.
+FAR_API void far_client_destroy(far_client *client);
+
+// Why the last call that returned false was refused, naming the field at fault.
+FAR_API const char *far_client_error(const far_client *client);
+
+// Ends any present session, and starts connecting at the next update. A token is good for one session.
+// False, with nothing changed, when it is not a token.
+FAR_API bool far_client_connect(far_client *client, const void *token, size_t size);
+FAR_API void far_client_disconnect(far_client *client);
+FAR_API far_client_state far_client_get_state(const far_client *client);
+
+// Times are nanoseconds on any one clock that does not go back.
+// Takes any bytes from anyone; what is not from the server is counted and dropped.
+FAR_API void far_client_receive(far_client *client, const far_address *from, const void *data, size_t size,
+                                uint64_t now_ns);
+// Sends what is due and notices time-outs. Call it every frame, after receiving.
+FAR_API void far_client_update(far_client *client, uint64_t now_ns);
+
+// ---- Playing ----
+
+#define FAR_BUTTON_JUMP 1
+#define FAR_BUTTON_RUN 2
+#define FAR_BUTTON_BRAKE 4
+#define FAR_BUTTON_HANDBRAKE 8
+
+typedef struct far_input {
+    uint32_t size;
+    float right, forward; // cut to ±1; a vehicle's steering and throttle
+    float yaw;            // radians about +Y; at 0, forward is -Z and right is +X
+    float pitch;          // radians, upwards
+    uint16_t buttons;     // FAR_BUTTON_*; the high eight bits are the game's
+    uint16_t game_size;
+    uint8_t game[FAR_INPUT_GAME_BYTES];
+} far_input;
+
+// The input holds for every tick until the next is set. A button that is pressed and released between two
+// ticks still counts for one. False, with nothing changed, for a value that is not finite or too long.
+FAR_API bool far_client_set_input(far_client *client, const far_input *input);
+
+typedef struct far_world_info {
+    uint32_t size;
+    uint32_t protocol_version, simulation_revision;
+    uint32_t tick_rate, snapshot_rate; // a second
+    uint64_t client_id, seed;
+    int64_t origin[3]; // whole metres; positions already include it
+    far_vec3 gravity;
+    const char *game_id, *game_build; // valid while connected
+} far_world_info;
+
+// False unless connected.
+FAR_API bool far_client_get_world(const far_client *client, far_world_info *world);
+
+// The entity that this client controls, or 0.
+FAR_API far_id far_client_avatar(const far_client *client);
+// The entities in view. Indices are in no order, and hold until the next far_client_receive.
+FAR_API size_t far_client_entity_count(const far_client *client);
+FAR_API bool far_client_entity_at(const far_client *client, size_t index, far_entity *entity);
+FAR_API bool far_client_find_entity(const far_client *client, far_id id, far_entity *entity);
+
+typedef struct far_client_stats {
+    uint32_t size;
+    // Of the present session.
+    bool server_paused;
+    uint64_t server_tick;   // the newest that the server has told of
+    uint64_t snapshot_tick; // of the newest snapshot
+    uint64_t input_tick;    // the newest that an input was sent for
+    float round_trip_ms;
+    float loss;            // the recent share of this client's packets that were lost, from 0 to 1
+    float input_margin_ms; // how long before their tick inputs are meant to arrive
+    // Since the client was made.
+    uint64_t snapshots;
+    uint64_t entity_updates;             // poses that differ from the one before
+    uint64_t inputs_missed;              // ticks that the server ran without this client's input
+    uint64_t sent_bytes, received_bytes; // UDP payload
+    uint64_t dropped_datagrams;          // duplicates, strays and damage
+} far_client_stats;
+
+FAR_API void far_client_get_stats(const far_client *client, far_client_stats *stats);
+
+// ---- Sockets and a clock from libuv ----
+
+typedef struct far_udp far_udp;
+struct uv_loop_s;
+
+// Makes a client, as far_client_create does, with `send` left NULL. With a loop, the client runs whenever
+// that loop does. With NULL, call far_udp_poll every frame.
+FAR_API far_udp *far_udp_create(struct uv_loop_s *loop, const far_client_config *config);
+FAR_API far_client *far_udp_client(far_udp *driver);
+// Receives what has arrived and updates the client. Never blocks. Not for use from a callback.
+FAR_API void far_udp_poll(far_udp *driver);
+// Destroys the client too. Your own loop must run once more to release the sockets. Takes NULL.
+FAR_API void far_udp_destroy(far_udp *driver);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

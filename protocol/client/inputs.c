@@ -1,0 +1,105 @@
+// From what the player does to one input for each tick, each sent until it could no longer be in time.
+#include "protocol/client/client_state.h"
+
+#include <stdio.h>
+
+#define TURNS_PER_RADIAN 0.15915494309189535
+
+_Static_assert(FAR_INPUT_GAME_BYTES == INPUT_GAME_BYTES && FAR_BUTTON_JUMP == INPUT_JUMP &&
+                   FAR_BUTTON_RUN == INPUT_RUN && FAR_BUTTON_BRAKE == INPUT_BRAKE &&
+                   FAR_BUTTON_HANDBRAKE == INPUT_HANDBRAKE,
+               "the public header repeats these");
+
+static int64_t nearest(double value) {
+    return (int64_t)(value < 0 ? value - 0.5 : value + 0.5);
+}
+
+static int16_t axis_of(float value) {
+    return (int16_t)nearest((double)float_clamp(value, -1, 1) * INPUT_AXIS_MAX);
+}
+
+static uint16_t angle_of(float radians) {
+    // A float this large no longer tells one turn from the next.
+    return float_abs(radians) > 0x1p40f ? 0 : (uint16_t)nearest((double)radians * TURNS_PER_RADIAN * 65536);
+}
+
+static bool check_finite(far_client *client, const char *field, float value) {
+    if (__builtin_isfinite(value)) {
+        return true;
+    }
+    (void)snprintf(client->error, sizeof client->error, "%s: not a finite number", field);
+    return false;
+}
+
+bool far_client_set_input(far_client *client, const far_input *input) {
+    if (input->size == 0) {
+        return client_refuse(client, "size: set it to sizeof(far_input)");
+    }
+    far_input known = {.size = sizeof known};
+    copy_sized(&known, input);
+    if (!check_finite(client, "right", known.right) || !check_finite(client, "forward", known.forward) ||
+        !check_finite(client, "yaw", known.yaw) || !check_finite(client, "pitch", known.pitch)) {
+        return false;
+    }
+    if (known.game_size > FAR_INPUT_GAME_BYTES) {
+        return client_refuse(client, "game_size: more than FAR_INPUT_GAME_BYTES");
+    }
+    client->pressed |= (uint16_t)(known.buttons & ~client->input.buttons);
+    client->input = (player_input){.right = axis_of(known.right),
+                                   .forward = axis_of(known.forward),
+                                   .yaw = angle_of(known.yaw),
+                                   .pitch = (int16_t)angle_of(known.pitch),
+                                   .buttons = known.buttons,
+                                   .game_size = (uint8_t)known.game_size};
+    memcpy(client->input.game, known.game, known.game_size);
+    return true;
+}
+
+static void issue_input(far_client *client, uint64_t tick) {
+    client_session *session = client->session;
+    player_input *input = &session->history[tick % INPUTS_PER_PACKET_MAX];
+    *input = client->input;
+    input->buttons |= client->pressed;
+    client->pressed = 0;
+    uint64_t seen = snapshot_store_progress(session->store)->tick;
+    uint64_t lag = seen > 0 && seen < tick ? (tick - seen) * TICK_FRACTIONS : 0;
+    input->view_lag = lag < UINT16_MAX ? (uint16_t)lag : UINT16_MAX;
+}
+
+static uint64_t later(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+bool issue_inputs(far_client *client) {
+    client_session *session = client->session;
+    if (!session->clock.synchronised) {
+        client->pressed = 0;
+        session->first_input_tick = session->input_tick + 1;
+        return false;
+    }
+    input_window ticks = input_clock_advance(&session->clock, session->acks.loss, client->now_ns);
+    uint64_t reach = ticks.due >= INPUTS_PER_PACKET_MAX ? ticks.due - INPUTS_PER_PACKET_MAX + 1 : 1;
+    uint64_t oldest = later(reach, ticks.oldest < ticks.due ? ticks.oldest : ticks.due);
+    if (ticks.jumped || session->input_tick + 1 < oldest) {
+        // Ticks that are already lost get no input, so that a press lands on one that counts.
+        session->first_input_tick = ticks.due;
+        session->input_tick = ticks.due - 1;
+        session->sent_input_tick = 0;
+    }
+    session->first_input_tick = later(session->first_input_tick, oldest);
+    while (session->input_tick < ticks.due) {
+        issue_input(client, ++session->input_tick);
+    }
+    return session->input_tick >= session->sent_input_tick + session->clock.ticks_per_packet;
+}
+
+void write_recent_inputs(byte_writer *writer, client_session *session) {
+    input_run run;
+    run.newest_tick = session->input_tick;
+    run.count = 0;
+    for (uint64_t tick = later(session->first_input_tick, 1); tick <= session->input_tick; tick++) {
+        run.inputs[run.count++] = session->history[tick % INPUTS_PER_PACKET_MAX];
+    }
+    write_input_run(writer, &run);
+    session->sent_input_tick = session->input_tick;
+}

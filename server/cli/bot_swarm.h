@@ -1,0 +1,27 @@
+// Many wandering clients in one process, each on its own UDP socket, behind a link as bad as is asked for.
+#pragma once
+
+#include "farfield/client.h"
+#include "protocol/channel/bad_link.h"
+#include "server/cli/token_source.h"
+
+typedef struct {
+    const token_source *tokens;
+    size_t count;
+    uint64_t first_client_id, seed, duration_ns;
+    uint32_t packets_per_second;
+    link_faults faults; // of each direction
+} swarm_options;
+
+typedef struct {
+    bool connected;      // at any time
+    uint64_t connect_ns; // from the start until it was welcomed
+    far_reason reason;   // why it ended early, or FAR_REASON_NONE
+    char text[256];
+    size_t entities; // in view at the end
+    far_client_stats stats;
+} bot_result;
+
+// Runs until the time is up, every bot has been disconnected, or SIGINT or SIGTERM arrives.
+// `results` has room for every bot.
+bool swarm_run(const swarm_options *options, bot_result *results, uint64_t *elapsed_ns, failure *why);
