@@ -21,8 +21,8 @@ typedef struct {
 void json_put_command(json_writer *out, const timed_command *timed);
 // The result passes command_check.
 bool json_read_command(const json *value, timed_command *timed, failure *why);
-// {"min", "max", "material"}, checked. `origin` is added; NULL is zero.
-bool json_read_voxel_fill(const json *value, const int64_t origin[3], voxel_fill *fill, failure *why);
+// As json_read_voxel_box reads it.
+void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill);
 
 // Reads a file of commands a line at a time. Blank lines and comments are passed over. Ticks may not
 // go back. Messages begin with `name`, the line and the column.

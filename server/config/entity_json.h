@@ -17,6 +17,8 @@ bool entity_record_take(const world *sim, far_id id, entity_record *record);
 
 // One object, as the admin API and dumps show it.
 void json_put_entity(json_writer *out, const char *key, const entity_record *record);
+// The slab that holds `chunk`.
+void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]);
 // An object with only the given CHANGE_ parts.
 void json_put_entity_parts(json_writer *out, const char *key, const entity_def *def, uint32_t parts);
 

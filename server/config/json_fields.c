@@ -50,13 +50,21 @@ static bool has_range(const json_field *row) {
     return row->min != 0 || row->max != 0;
 }
 
+typedef union {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+} any_integer;
+
+static uint64_t load_integer(const void *member, size_t size) {
+    any_integer stored = {.u64 = 0};
+    memcpy(&stored, member, size);
+    return size == 1 ? stored.u8 : size == 2 ? stored.u16 : size == 4 ? stored.u32 : stored.u64;
+}
+
 static void store_integer(void *member, size_t size, uint64_t value) {
-    union {
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-    } narrowed = {.u64 = value};
+    any_integer narrowed = {.u64 = value};
     if (size == 1) {
         narrowed.u8 = (uint8_t)value;
     } else if (size == 2) {
@@ -171,4 +179,41 @@ uint32_t json_tags_present(const json *object, json_table table) {
         }
     }
     return tags;
+}
+
+void json_put_field(json_writer *out, const json_field *row, const void *source) {
+    const void *member = (const char *)source + row->offset;
+    switch (row->type) {
+    case FIELD_BOOL:
+        json_put_bool(out, row->key, *(const bool *)member);
+        break;
+    case FIELD_UNSIGNED:
+        (row->size == 8 ? json_put_id : json_put_unsigned)(out, row->key, load_integer(member, row->size));
+        break;
+    case FIELD_SIGNED: {
+        uint64_t sign = (uint64_t)1 << (8 * row->size - 1);
+        json_put_signed(out, row->key, (int64_t)((load_integer(member, row->size) ^ sign) - sign));
+        break;
+    }
+    case FIELD_FLOAT:
+        if (row->size == sizeof(float)) {
+            json_put_float(out, row->key, *(const float *)member);
+        } else {
+            json_put_double(out, row->key, *(const double *)member);
+        }
+        break;
+    case FIELD_VEC3:
+        json_put_vec3(out, row->key, *(const far_vec3 *)member);
+        break;
+    case FIELD_TEXT:
+        json_put_text(out, row->key, member);
+        break;
+    case FIELD_CHOICE:
+        json_put_text(out, row->key, row->choices[load_integer(member, row->size)]);
+        break;
+    case FIELD_OBJECT:
+    case FIELD_CUSTOM:
+    case FIELD_IGNORED:
+        break;
+    }
 }

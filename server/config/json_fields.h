@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/config/json.h"
+#include "server/config/json_writer.h"
 
 typedef enum {
     FIELD_BOOL,
@@ -52,3 +53,7 @@ bool json_read_fields(const json *object, json_table table, void *target, const 
 
 // The tags of the rows whose keys `object` has, or-ed together.
 uint32_t json_tags_present(const json *object, json_table table);
+
+// Writes the member of `source` that a row reads. Objects, and custom and ignored rows, are left to the
+// caller. An unsigned member of 64 bits is written as a string.
+void json_put_field(json_writer *out, const json_field *row, const void *source);

@@ -7,6 +7,7 @@
 enum {
     WORLD_FILE_MAX_BYTES = 256 << 20,
     WORLD_FILE_MAX_VALUES = 8 << 20,
+    WORLD_FILE_MAX_VOXELS = 1 << 30, // in all its boxes
     WORLD_FILE_BATCH_COMMANDS = 1024,
 };
 
@@ -16,6 +17,12 @@ typedef struct {
     uint32_t count[3];
     double spacing[3];
 } world_entry;
+
+// An entity that may have a "grid". `origin` is added; NULL is zero.
+bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why);
+size_t world_entry_copies(const world_entry *entry);
+// False past the edge of the world, which no entry that has been read reaches.
+bool world_entry_position(const world_entry *entry, size_t copy, far_position *at);
 
 typedef struct {
     world_settings settings; // checked; every position here already includes the origin

@@ -1,0 +1,263 @@
+// Commands to and from JSON Lines.
+#include "server/config/command_json.h"
+
+#include "server/config/entity_json.h"
+#include "server/config/json_scan.h"
+#include "server/config/terrain_json.h"
+
+static const json_field push_fields[] = {
+    {"impulse", FIELD_VEC3, MEMBER(entity_push, impulse), .help = "In newton seconds."},
+    {"force", FIELD_VEC3, MEMBER(entity_push, force), .help = "In newtons, for one tick."},
+    {"offset", FIELD_VEC3, MEMBER(entity_push, offset), .help = "Where those act, from the centre of mass."},
+    {"angular_impulse", FIELD_VEC3, MEMBER(entity_push, angular_impulse), .help = "In newton metre seconds."},
+    {"torque", FIELD_VEC3, MEMBER(entity_push, torque), .help = "In newton metres, for one tick."},
+};
+static const json_table push_table = {push_fields, COUNT_OF(push_fields)};
+
+static bool read_game_bytes(const json *value, void *target, const void *context, failure *why) {
+    (void)context;
+    player_input *input = target;
+    size_t size = 0;
+    bool read = json_read_hex(value, input->game, sizeof input->game, &size, why);
+    input->game_size = (uint8_t)size;
+    return read;
+}
+
+static const json_field input_fields[] = {
+    {"right", FIELD_SIGNED, MEMBER(player_input, right), .min = -INPUT_AXIS_MAX, .max = INPUT_AXIS_MAX,
+     .help = "Sideways, or steering."},
+    {"forward", FIELD_SIGNED, MEMBER(player_input, forward), .min = -INPUT_AXIS_MAX, .max = INPUT_AXIS_MAX,
+     .help = "Forwards, or throttle."},
+    {"yaw", FIELD_UNSIGNED, MEMBER(player_input, yaw), .help = "In 65,536ths of a turn about +Y."},
+    {"pitch", FIELD_SIGNED, MEMBER(player_input, pitch), .help = "In the same unit, upwards."},
+    {"buttons", FIELD_UNSIGNED, MEMBER(player_input, buttons), .help = "A bit for each button."},
+    {"view_lag", FIELD_UNSIGNED, MEMBER(player_input, view_lag), .help = "In 256ths of a tick."},
+    {"game", FIELD_CUSTOM, .read = read_game_bytes, .help = "The game's own bytes, in hexadecimal."},
+};
+static const json_table input_table = {input_fields, COUNT_OF(input_fields)};
+
+static bool read_spawn(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    *(entity_def *)member = entity_def_default();
+    return json_read_entity(value, NULL, member, why);
+}
+
+static bool read_change(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    return json_read_entity_change(value, member, why);
+}
+
+static bool read_fill(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    return json_read_voxel_box(value, NULL, NULL, member, why);
+}
+
+static bool read_user_bytes(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    size_t size;
+    return json_read_hex(value, member, SESSION_USER_DATA_BYTES, &size, why);
+}
+
+static const json_field common_fields[] = {
+    {"tick", FIELD_UNSIGNED, MEMBER(timed_command, tick), .required = true,
+     .help = "How many ticks had run when it was applied."},
+    {"type", FIELD_IGNORED, .required = true, .help = "Which command it is."},
+    {"between_ticks", FIELD_BOOL, MEMBER(timed_command, between_ticks),
+     .help = "It was applied on its own, in no time, rather than as part of the next tick."},
+};
+static const json_table common_table = {common_fields, COUNT_OF(common_fields)};
+
+#define ORDER(member) MEMBER(timed_command, order.member)
+
+// A row's tag has a bit for each type of command that takes it.
+#define FOR(type) (1u << COMMAND_##type)
+
+static const json_field order_fields[] = {
+    {"entity", FIELD_UNSIGNED, ORDER(entity), .tag = FOR(SPAWN) | FOR(JOIN),
+     .help = "The id that it is to get."},
+    {"entity", FIELD_UNSIGNED, ORDER(entity), .required = true, .tag = FOR(REMOVE) | FOR(CHANGE) | FOR(PUSH),
+     .help = "The id of the entity."},
+    {"client_id", FIELD_UNSIGNED, ORDER(client_id), .required = true,
+     .tag = FOR(JOIN) | FOR(LEAVE) | FOR(INPUT), .help = "The id of the client."},
+    {"spawn", FIELD_CUSTOM, ORDER(spawn), .read = read_spawn, .required = true, .tag = FOR(SPAWN),
+     .help = "The new entity."},
+    {"change", FIELD_CUSTOM, ORDER(change), .read = read_change, .required = true, .tag = FOR(CHANGE),
+     .help = "The keys of the entity that change."},
+    {"push", FIELD_OBJECT, ORDER(push), .table = &push_table, .required = true, .tag = FOR(PUSH),
+     .help = "Impulses and forces."},
+    {"voxels", FIELD_CUSTOM, ORDER(fill), .read = read_fill, .required = true, .tag = FOR(FILL_VOXELS),
+     .help = "One box of voxels."},
+    {"user_data", FIELD_CUSTOM, ORDER(user_data), .read = read_user_bytes, .tag = FOR(JOIN),
+     .help = "From the connect token, in hexadecimal."},
+    {"input", FIELD_OBJECT, ORDER(input), .table = &input_table, .required = true, .tag = FOR(INPUT),
+     .help = "What the player does during the tick."},
+};
+
+static bool read_type(const json *object, command_type *type, failure *why) {
+    if (json_type_of(object) != JSON_OBJECT) {
+        return json_refuse_type(object, "an object", why);
+    }
+    const char *names[COMMAND_INPUT + 2] = {""};
+    for (int known = COMMAND_SPAWN; known <= COMMAND_INPUT; known++) {
+        names[known] = command_type_name((command_type)known);
+    }
+    size_t index = 0;
+    if (!json_read_choice(json_get(object, "type"), names, &index, why)) {
+        return json_refuse_in_key(why, "type");
+    }
+    *type = (command_type)index;
+    return true;
+}
+
+bool json_read_command(const json *value, timed_command *timed, failure *why) {
+    memset(timed, 0, sizeof *timed);
+    if (!read_type(value, &timed->order.type, why)) {
+        return false;
+    }
+    json_field rows[COUNT_OF(order_fields)];
+    json_table table = {rows, 0, &common_table};
+    for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
+        if (order_fields[i].tag >> timed->order.type & 1) {
+            rows[table.count++] = order_fields[i];
+        }
+    }
+    return json_read_fields(value, table, timed, NULL, why) &&
+           (command_check(&timed->order, why) ||
+            (timed->order.type == COMMAND_PUSH && json_refuse_in_key(why, "push")));
+}
+
+void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill) {
+    json_begin_object(out, key);
+    json_put_indices(out, "min", fill->box.min);
+    json_put_indices(out, "max", fill->box.max);
+    json_put_unsigned(out, "material", fill->value.material);
+    json_put_unsigned(out, "game", fill->value.game);
+    json_end_object(out);
+}
+
+// Leaves the object open.
+static void begin_fields(json_writer *out, const char *key, json_table table, const void *source) {
+    json_begin_object(out, key);
+    for (size_t i = 0; i < table.count; i++) {
+        json_put_field(out, &table.fields[i], source);
+    }
+}
+
+static void put_details(json_writer *out, const command *order) {
+    size_t user_bytes = SESSION_USER_DATA_BYTES;
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        json_put_entity_parts(out, "spawn", &order->spawn, CHANGE_ALL);
+        break;
+    case COMMAND_CHANGE:
+        json_put_entity_parts(out, "change", &order->change.to, order->change.parts);
+        break;
+    case COMMAND_PUSH:
+        begin_fields(out, "push", push_table, &order->push);
+        json_end_object(out);
+        break;
+    case COMMAND_FILL_VOXELS:
+        json_put_voxel_fill(out, "voxels", &order->fill);
+        break;
+    case COMMAND_JOIN:
+        while (user_bytes > 0 && order->user_data[user_bytes - 1] == 0) {
+            user_bytes--;
+        }
+        json_put_hex(out, "user_data", order->user_data, user_bytes);
+        break;
+    case COMMAND_INPUT:
+        begin_fields(out, "input", input_table, &order->input);
+        json_put_hex(out, "game", order->input.game, order->input.game_size);
+        json_end_object(out);
+        break;
+    case COMMAND_REMOVE:
+    case COMMAND_LEAVE:
+        break;
+    }
+}
+
+void json_put_command(json_writer *out, const timed_command *timed) {
+    json_begin_object(out, NULL);
+    json_put_unsigned(out, "tick", timed->tick);
+    json_put_text(out, "type", command_type_name(timed->order.type));
+    if (timed->between_ticks) {
+        json_put_bool(out, "between_ticks", true);
+    }
+    for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
+        if (order_fields[i].tag >> timed->order.type & 1) {
+            json_put_field(out, &order_fields[i], timed);
+        }
+    }
+    put_details(out, &timed->order);
+    json_end_object(out);
+}
+
+struct command_lines {
+    byte_writer text;
+    char *name;
+    char *next;
+    uint32_t line;
+    uint64_t tick;
+};
+
+command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why) {
+    command_lines *lines = memory_zeroed(1, sizeof *lines);
+    json_place place;
+    if (!json_decode(data, size, &lines->text, &place, why)) {
+        (void)json_explain(why, name, place);
+        command_lines_close(lines);
+        return NULL;
+    }
+    lines->name = memory_copy_text(name);
+    lines->next = (char *)lines->text.data;
+    return lines;
+}
+
+void command_lines_close(command_lines *lines) {
+    if (lines) {
+        writer_free(&lines->text);
+        memory_free(lines->name);
+        memory_free(lines);
+    }
+}
+
+// The next line that holds something, with a terminator in place of its end. NULL after the last.
+static const char *take_line(command_lines *lines) {
+    while (*lines->next) {
+        char *line = lines->next;
+        char *end = line + strcspn(line, "\r\n");
+        lines->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        lines->line++;
+        *end = '\0';
+        if (*json_skip_blank(line)) {
+            return line;
+        }
+    }
+    return NULL;
+}
+
+bool command_lines_next(command_lines *lines, timed_command *timed, failure *why) {
+    const char *line = take_line(lines);
+    if (!line) {
+        return refuse(why, FAILURE_NONE, NULL, "there are no more commands");
+    }
+    json_place place = {1, 1};
+    json_limits limits = {COMMAND_LINE_MAX_BYTES, COMMAND_LINE_MAX_BYTES};
+    json_document *document = json_parse(line, strlen(line), limits, &place, why);
+    bool read = document && json_read_command(json_root(document), timed, why) &&
+                (timed->tick >= lines->tick ||
+                 refuse(why, FAILURE_INVALID, "tick", "ticks may not go back; an earlier line has %llu",
+                        (unsigned long long)lines->tick));
+    if (read) {
+        lines->tick = timed->tick;
+    } else {
+        place = document ? json_locate(document, why->field) : place;
+        (void)json_explain(why, lines->name, (json_place){lines->line, place.column});
+    }
+    json_free(document);
+    return read;
+}
+
+uint32_t command_lines_number(const command_lines *lines) {
+    return lines->line;
+}

@@ -1,0 +1,195 @@
+// Entities to and from JSON.
+#include "server/config/entity_json.h"
+
+static const char *const motion_names[] = {
+    [MOTION_DYNAMIC] = "dynamic", [MOTION_STATIC] = "static", [MOTION_KINEMATIC] = "kinematic", NULL};
+static const char *const shape_names[] = {
+    "", [SHAPE_SPHERE] = "sphere", [SHAPE_CAPSULE] = "capsule", [SHAPE_BOX] = "box", NULL};
+
+static const json_field shape_type_fields[] = {
+    {"type", FIELD_IGNORED, .required = true, .choices = shape_names, .help = "Which shape it is."},
+};
+static const json_field sphere_fields[] = {
+    {"radius", FIELD_FLOAT, MEMBER(shape, radius), .help = "In metres."},
+};
+static const json_field capsule_fields[] = {
+    {"radius", FIELD_FLOAT, MEMBER(shape, radius), .help = "In metres."},
+    {"half_height", FIELD_FLOAT, MEMBER(shape, half_extents.y), .help = "Of the straight part, along Y."},
+};
+static const json_field box_fields[] = {
+    {"half_extents", FIELD_VEC3, MEMBER(shape, half_extents), .help = "Half its size along each axis."},
+};
+static const json_table shape_type_table = {shape_type_fields, COUNT_OF(shape_type_fields)};
+
+static const struct {
+    shape defaults;
+    json_table table;
+} shape_forms[] = {
+    [SHAPE_SPHERE] = {{SHAPE_SPHERE, {0, 0, 0}, 0.5f},
+                      {sphere_fields, COUNT_OF(sphere_fields), &shape_type_table}},
+    [SHAPE_CAPSULE] = {{SHAPE_CAPSULE, {0, 0.5f, 0}, 0.5f},
+                       {capsule_fields, COUNT_OF(capsule_fields), &shape_type_table}},
+    [SHAPE_BOX] = {{SHAPE_BOX, {0.5f, 0.5f, 0.5f}, 0}, {box_fields, COUNT_OF(box_fields), &shape_type_table}},
+};
+
+static bool read_shape_field(const json *value, void *member, const void *origin, failure *why) {
+    const json *type = json_get(value, "type");
+    size_t index = SHAPE_SPHERE;
+    if (type && !json_read_choice(type, shape_names, &index, why)) {
+        return json_refuse_in_key(why, "type");
+    }
+    // Without a type, the keys are judged as the shape that they fit, so that the complaint is the true one.
+    if (!type) {
+        index = json_get(value, "half_extents") ? SHAPE_BOX : SHAPE_CAPSULE;
+    }
+    *(shape *)member = shape_forms[index].defaults;
+    return json_read_fields(value, shape_forms[index].table, member, origin, why);
+}
+
+static bool read_position_field(const json *value, void *member, const void *origin, failure *why) {
+    return json_read_position(value, origin, member, why);
+}
+
+static bool read_rotation_field(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    float parts[4] = {0};
+    if (!json_read_floats(value, COUNT_OF(parts), parts, why)) {
+        return false;
+    }
+    *(far_quat *)member = (far_quat){parts[0], parts[1], parts[2], parts[3]};
+    return true;
+}
+
+#define PART(member, bit) MEMBER(entity_def, member), .tag = (bit)
+
+// The ranges are entity_def_check's.
+static const json_field entity_fields[] = {
+    {"name", FIELD_TEXT, PART(name, CHANGE_NAME), .help = "Any text; it need not be unique."},
+    {"kind", FIELD_TEXT, PART(kind, CHANGE_KIND), .help = "What chunks and queries group it by."},
+    {"position", FIELD_CUSTOM, PART(state.position, CHANGE_POSITION), .read = read_position_field,
+     .help = "Three numbers or decimal strings, or a chunk and a local offset."},
+    {"rotation", FIELD_CUSTOM, PART(state.rotation, CHANGE_ROTATION), .read = read_rotation_field,
+     .help = "A quaternion: x, y, z, w."},
+    {"velocity", FIELD_VEC3, PART(state.velocity, CHANGE_VELOCITY), .help = "In metres a second."},
+    {"angular_velocity", FIELD_VEC3, PART(state.angular_velocity, CHANGE_ANGULAR_VELOCITY),
+     .help = "In radians a second."},
+    {"shape", FIELD_CUSTOM, PART(body.form, CHANGE_SHAPE), .read = read_shape_field,
+     .help = "A sphere, a capsule or a box."},
+    {"motion", FIELD_CHOICE, PART(body.motion, CHANGE_MOTION), .choices = motion_names,
+     .help = "Whether forces move it, nothing does, or only its velocity does."},
+    {"density", FIELD_FLOAT, PART(body.density, CHANGE_DENSITY), .help = "In kilograms a cubic metre."},
+    {"friction", FIELD_FLOAT, PART(body.friction, CHANGE_FRICTION),
+     .help = "A pair uses the geometric mean."},
+    {"restitution", FIELD_FLOAT, PART(body.restitution, CHANGE_RESTITUTION), .help = "How well it bounces."},
+    {"gravity_scale", FIELD_FLOAT, PART(body.gravity_scale, CHANGE_GRAVITY_SCALE),
+     .help = "Multiplies the world's gravity."},
+    {"linear_damping", FIELD_FLOAT, PART(body.linear_damping, CHANGE_LINEAR_DAMPING), .help = "Per second."},
+    {"angular_damping", FIELD_FLOAT, PART(body.angular_damping, CHANGE_ANGULAR_DAMPING),
+     .help = "Per second."},
+    {"layer", FIELD_UNSIGNED, PART(body.layer, CHANGE_LAYER), .help = "A bit for each layer that it is on."},
+    {"mask", FIELD_UNSIGNED, PART(body.mask, CHANGE_MASK), .help = "A bit for each layer that it meets."},
+    {"sensor", FIELD_BOOL, PART(body.sensor, CHANGE_SENSOR), .help = "Reports overlaps, and pushes nothing."},
+    // These let an entity that was read be given back.
+    {"chunk", FIELD_IGNORED, .tag = CHANGE_POSITION, .help = "With local, the position when none is given."},
+    {"local", FIELD_IGNORED, .tag = CHANGE_POSITION, .help = "Metres from the chunk's minimum corner."},
+    {"id", FIELD_IGNORED, .help = "Ignored."},
+    {"slab", FIELD_IGNORED, .help = "Ignored."},
+    {"asleep", FIELD_IGNORED, .help = "Ignored."},
+};
+
+const json_table entity_table = {entity_fields, COUNT_OF(entity_fields)};
+
+static bool read_split_position(const json *value, const int64_t origin[3], entity_def *def, failure *why) {
+    return json_get(value, "position") || (!json_get(value, "chunk") && !json_get(value, "local")) ||
+           json_read_chunk_and_local(value, origin, &def->state.position, why);
+}
+
+bool json_finish_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why) {
+    return read_split_position(value, origin, def, why) && entity_def_check(def, why);
+}
+
+bool json_read_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why) {
+    return json_read_fields(value, entity_table, def, origin, why) &&
+           json_finish_entity(value, origin, def, why);
+}
+
+bool json_read_entity_change(const json *value, entity_change *change, failure *why) {
+    command order = {.type = COMMAND_CHANGE,
+                     .change = {json_tags_present(value, entity_table), entity_def_default()}};
+    if (!json_read_fields(value, entity_table, &order.change.to, NULL, why) ||
+        !read_split_position(value, NULL, &order.change.to, why) || !command_check(&order, why)) {
+        return false;
+    }
+    *change = order.change;
+    return true;
+}
+
+static void put_shape(json_writer *out, const char *key, const shape *form) {
+    json_begin_object(out, key);
+    json_put_text(out, "type", shape_names[form->type]);
+    if (form->type == SHAPE_BOX) {
+        json_put_vec3(out, "half_extents", form->half_extents);
+    } else {
+        json_put_float(out, "radius", form->radius);
+    }
+    if (form->type == SHAPE_CAPSULE) {
+        json_put_float(out, "half_height", form->half_extents.y);
+    }
+    json_end_object(out);
+}
+
+static void put_custom_part(json_writer *out, const json_field *row, const entity_def *def) {
+    far_quat turn = def->state.rotation;
+    if (row->tag == CHANGE_POSITION) {
+        json_put_position(out, row->key, &def->state.position);
+    } else if (row->tag == CHANGE_ROTATION) {
+        json_put_floats(out, row->key, (const float[]){turn.x, turn.y, turn.z, turn.w}, 4);
+    } else {
+        put_shape(out, row->key, &def->body.form);
+    }
+}
+
+static void put_parts(json_writer *out, const entity_def *def, uint32_t parts) {
+    for (const json_field *row = entity_fields; row < entity_fields + COUNT_OF(entity_fields); row++) {
+        if (!(row->tag & parts)) {
+            continue;
+        }
+        if (row->type == FIELD_CUSTOM) {
+            put_custom_part(out, row, def);
+        } else {
+            json_put_field(out, row, def);
+        }
+    }
+}
+
+void json_put_entity_parts(json_writer *out, const char *key, const entity_def *def, uint32_t parts) {
+    json_begin_object(out, key);
+    put_parts(out, def, parts);
+    json_end_object(out);
+}
+
+void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]) {
+    int64_t slab[3];
+    FOR_AXES (axis) {
+        slab[axis] = slab_of_chunk(chunk[axis]);
+    }
+    json_put_indices(out, key, slab);
+}
+
+void json_put_entity(json_writer *out, const char *key, const entity_record *record) {
+    enum {
+        LABELS = CHANGE_NAME | CHANGE_KIND,
+        STATE = CHANGE_POSITION | CHANGE_ROTATION | CHANGE_VELOCITY | CHANGE_ANGULAR_VELOCITY,
+    };
+    const far_position *at = &record->def.state.position;
+    json_begin_object(out, key);
+    json_put_id(out, "id", record->id);
+    put_parts(out, &record->def, LABELS);
+    json_put_slab(out, "slab", at->chunk);
+    json_put_indices(out, "chunk", at->chunk);
+    json_put_floats(out, "local", at->local, 3);
+    put_parts(out, &record->def, STATE);
+    json_put_bool(out, "asleep", record->asleep);
+    put_parts(out, &record->def, CHANGE_ALL & ~(LABELS | STATE));
+    json_end_object(out);
+}

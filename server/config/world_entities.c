@@ -1,0 +1,47 @@
+// Moves entities between a world and the forms in which files and answers hold them.
+#include "server/config/entity_json.h"
+#include "server/config/world_file.h"
+
+bool entity_record_take(const world *sim, far_id id, entity_record *record) {
+    entity_status status;
+    if (!world_entity_status(sim, id, &status)) {
+        return false;
+    }
+    record->id = id;
+    record->asleep = status.asleep;
+    return world_entity_def(sim, id, &record->def);
+}
+
+static void flush(world *sim, command_array *batch) {
+    if (batch->count > 0) {
+        world_apply(sim, batch->items, batch->count);
+    }
+    batch->count = 0;
+}
+
+static command *add_command(world *sim, command_array *batch, command_type type) {
+    if (batch->count == WORLD_FILE_BATCH_COMMANDS) {
+        flush(sim, batch);
+    }
+    command *order = ARRAY_ADD(*batch);
+    *order = (command){.type = type};
+    return order;
+}
+
+void world_file_populate(const world_file *file, world *sim) {
+    command_array batch = {0};
+    for (size_t i = 0; i < file->voxels.count; i++) {
+        add_command(sim, &batch, COMMAND_FILL_VOXELS)->fill = file->voxels.items[i];
+    }
+    for (size_t i = 0; i < file->entries.count; i++) {
+        const world_entry *entry = &file->entries.items[i];
+        size_t copies = world_entry_copies(entry);
+        for (size_t copy = 0; copy < copies; copy++) {
+            entity_def *def = &add_command(sim, &batch, COMMAND_SPAWN)->spawn;
+            *def = entry->def;
+            (void)world_entry_position(entry, copy, &def->state.position);
+        }
+    }
+    flush(sim, &batch);
+    ARRAY_FREE(batch);
+}

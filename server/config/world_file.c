@@ -1,0 +1,289 @@
+// The keys of a world file.
+#include "server/config/world_file.h"
+
+#include "server/config/entity_json.h"
+#include "server/config/terrain_json.h"
+
+#include <math.h>
+
+#define GRID_MAX_SPACING_METRES 1e6
+
+size_t world_entry_copies(const world_entry *entry) {
+    return (size_t)entry->count[0] * entry->count[1] * entry->count[2];
+}
+
+bool world_entry_position(const world_entry *entry, size_t copy, far_position *at) {
+    int64_t steps[3];
+    FOR_AXES (axis) {
+        steps[axis] = llrint((double)(copy % entry->count[axis]) * entry->spacing[axis] * 0x1p19);
+        copy /= entry->count[axis];
+    }
+    *at = entry->def.state.position;
+    return position_move_lattice(at, steps) == 0;
+}
+
+// `count` whole numbers.
+static bool read_small_integers(const json *value, size_t count, int32_t min, int32_t max, int32_t *results,
+                                failure *why) {
+    if (!json_check_array(value, count, count, why)) {
+        return false;
+    }
+    for (const json *item = json_first(value); item; item = json_next(item)) {
+        int64_t number = 0;
+        if (!json_read_signed(item, min, max, &number, why)) {
+            return false;
+        }
+        *results++ = (int32_t)number;
+    }
+    return true;
+}
+
+static bool read_grid_count(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    int32_t count[3] = {0};
+    if (!read_small_integers(value, 3, 1, ENTITIES_MAX, count, why)) {
+        return false;
+    }
+    memcpy(member, count, sizeof count);
+    return (double)count[0] * count[1] * count[2] <= ENTITIES_MAX ||
+           refuse(why, FAILURE_TOO_LARGE, NULL, "too many entities; the limit is %d", ENTITIES_MAX);
+}
+
+static bool read_grid_spacing(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    double *spacing = member;
+    return json_read_three_doubles(value, spacing, why) &&
+           (fmax(fabs(spacing[0]), fmax(fabs(spacing[1]), fabs(spacing[2]))) <= GRID_MAX_SPACING_METRES ||
+            refuse(why, FAILURE_INVALID, NULL, "expected at most %.0f m either way",
+                   GRID_MAX_SPACING_METRES));
+}
+
+static const json_field grid_fields[] = {
+    {"count", FIELD_CUSTOM, MEMBER(world_entry, count), .read = read_grid_count, .required = true,
+     .help = "How many along each axis."},
+    {"spacing", FIELD_CUSTOM, MEMBER(world_entry, spacing), .read = read_grid_spacing, .required = true,
+     .help = "Metres from one to the next."},
+};
+static const json_table grid_table = {grid_fields, COUNT_OF(grid_fields)};
+static const json_field entry_fields[] = {
+    {"grid", FIELD_OBJECT, .table = &grid_table, .help = "Repeats the entity, starting at its position."},
+};
+static const json_table entry_table = {entry_fields, COUNT_OF(entry_fields), &entity_table};
+
+bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why) {
+    *entry = (world_entry){.def = entity_def_default(), .count = {1, 1, 1}};
+    if (origin) {
+        entry->def.state.position = position_of_metres(origin);
+    }
+    far_position last;
+    return json_read_fields(value, entry_table, entry, origin, why) &&
+           json_finish_entity(value, origin, &entry->def, why) &&
+           (world_entry_position(entry, world_entry_copies(entry) - 1, &last) ||
+            refuse(why, FAILURE_INVALID, "grid",
+                   "the grid reaches past the edge of the world, 2^62 m from 0"));
+}
+
+typedef struct {
+    char names[ENTITY_KINDS_MAX][ENTITY_KIND_BYTES];
+    size_t count;
+} kind_set;
+
+static bool add_kind(kind_set *kinds, const char kind[ENTITY_KIND_BYTES], failure *why) {
+    for (size_t i = kinds->count; i-- > 0;) {
+        if (strcmp(kinds->names[i], kind) == 0) {
+            return true;
+        }
+    }
+    if (kinds->count == ENTITY_KINDS_MAX) {
+        return refuse(why, FAILURE_TOO_LARGE, "kind",
+                      "too many kinds; the limit is %d, the player's included", ENTITY_KINDS_MAX);
+    }
+    memcpy(kinds->names[kinds->count++], kind, ENTITY_KIND_BYTES);
+    return true;
+}
+
+static bool read_entities(const json *value, void *target, const void *origin, failure *why) {
+    world_file *file = target;
+    kind_set kinds = {.count = 0};
+    if (!json_check_array(value, 0, ENTITIES_MAX, why) ||
+        !add_kind(&kinds, file->settings.player.kind, why)) {
+        return false;
+    }
+    for (const json *item = json_first(value); item; item = json_next(item)) {
+        world_entry entry;
+        if (!json_read_world_entry(item, origin, &entry, why) || !add_kind(&kinds, entry.def.kind, why)) {
+            return json_refuse_in_item(why, file->entries.count);
+        }
+        file->entity_count += world_entry_copies(&entry);
+        if (file->entity_count > ENTITIES_MAX) {
+            (void)refuse(why, FAILURE_TOO_LARGE, NULL, "too many entities; the limit is %d", ENTITIES_MAX);
+            return json_refuse_in_item(why, file->entries.count);
+        }
+        ARRAY_PUSH(file->entries, entry);
+    }
+    return true;
+}
+
+static bool read_voxels(const json *value, void *target, const void *origin, failure *why) {
+    world_file *file = target;
+    int64_t total = 0;
+    if (!json_check_array(value, 0, WORLD_FILE_MAX_VALUES, why)) {
+        return false;
+    }
+    for (const json *item = json_first(value); item; item = json_next(item)) {
+        voxel_fill fill;
+        if (!json_read_voxel_box(item, origin, &file->settings.materials, &fill, why)) {
+            return json_refuse_in_item(why, file->voxels.count);
+        }
+        const metre_box *box = &fill.box;
+        total += (box->max[0] - box->min[0] + 1) * (box->max[1] - box->min[1] + 1) *
+                 (box->max[2] - box->min[2] + 1);
+        if (total > WORLD_FILE_MAX_VOXELS) {
+            (void)refuse(why, FAILURE_TOO_LARGE, NULL, "the boxes fill too many voxels; the limit is %d",
+                         WORLD_FILE_MAX_VOXELS);
+            return json_refuse_in_item(why, file->voxels.count);
+        }
+        ARRAY_PUSH(file->voxels, fill);
+    }
+    return true;
+}
+
+static bool read_origin(const json *value, void *target, const void *origin, failure *why) {
+    (void)origin;
+    world_settings *settings = target;
+    if (!json_read_metres(value, NULL, settings->origin, why)) {
+        return false;
+    }
+    settings->player.state.position = position_of_metres(settings->origin);
+    return true;
+}
+
+static bool read_materials(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    return json_read_materials(value, member, why);
+}
+
+static bool read_terrain(const json *value, void *target, const void *origin, failure *why) {
+    (void)origin;
+    world_settings *settings = target;
+    return json_read_terrain(value, &settings->materials, &settings->ground, why);
+}
+
+typedef struct {
+    entity_def def;
+    float spread;
+} player_entry;
+
+static const json_field player_fields[] = {
+    {"spread", FIELD_FLOAT, MEMBER(player_entry, spread),
+     .help = "How far from the position, horizontally, a player may be placed."},
+};
+static const json_table player_table = {player_fields, COUNT_OF(player_fields), &entity_table};
+
+static bool read_player(const json *value, void *target, const void *origin, failure *why) {
+    world_settings *settings = target;
+    player_entry entry = {settings->player, settings->player_spread};
+    if (!json_read_fields(value, player_table, &entry, origin, why) ||
+        !json_finish_entity(value, origin, &entry.def, why)) {
+        return false;
+    }
+    settings->player = entry.def;
+    settings->player_spread = entry.spread;
+    return true;
+}
+
+// Two numbers are X and Z.
+static bool read_window_cell(const json *value, bool columns, int32_t min, int32_t cell[3], failure *why) {
+    if (!read_small_integers(value, columns ? 2 : 3, min, WINDOW_MAX_REACH_CHUNKS, cell, why)) {
+        return false;
+    }
+    if (columns) {
+        cell[2] = cell[1];
+        cell[1] = 0;
+    }
+    return true;
+}
+
+static bool read_window_radius(const json *value, void *target, const void *origin, failure *why) {
+    (void)origin;
+    window_def *def = target;
+    def->columns = json_count(value) == 2;
+    return json_check_array(value, 2, 3, why) && read_window_cell(value, def->columns, 0, def->radius, why);
+}
+
+static bool read_window_offsets(const json *value, void *target, const void *origin, failure *why) {
+    (void)origin;
+    window_def *def = target;
+    if (!json_check_array(value, 1, WINDOW_MAX_CHUNKS, why)) {
+        return false;
+    }
+    *def = (window_def){.columns = json_count(json_first(value)) == 2,
+                        .offsets = memory_zeroed(json_count(value), sizeof *def->offsets)};
+    for (const json *item = json_first(value); item; item = json_next(item), def->offset_count++) {
+        if (!read_window_cell(item, def->columns, -WINDOW_MAX_REACH_CHUNKS, def->offsets[def->offset_count],
+                              why)) {
+            return json_refuse_in_item(why, def->offset_count);
+        }
+    }
+    return true;
+}
+
+static const json_field window_fields[] = {
+    {"radius", FIELD_CUSTOM, .read = read_window_radius,
+     .help = "Chunks each way along X, Y and Z; or along X and Z, for whole columns."},
+    {"offsets", FIELD_CUSTOM, .read = read_window_offsets, .help = "Any list of chunk or column offsets."},
+};
+
+static bool read_window(const json *value, void *member, const void *origin, failure *why) {
+    if (json_get(value, "radius") && json_get(value, "offsets")) {
+        return refuse(why, FAILURE_INVALID, "offsets", "give either \"radius\" or \"offsets\", not both");
+    }
+    return json_read_fields(value, JSON_TABLE(window_fields), member, origin, why);
+}
+
+// Read in this order, so the origin and the materials come before what uses them.
+static const json_field file_fields[] = {
+    {"$schema", FIELD_IGNORED, .help = "For editors; ignored."},
+    {"seed", FIELD_UNSIGNED, MEMBER(world_file, settings.seed),
+     .help = "Of the terrain and all that is random."},
+    {"tick_rate", FIELD_UNSIGNED, MEMBER(world_file, settings.tick_rate), .min = TICK_RATE_MIN,
+     .max = TICK_RATE_MAX, .help = "Ticks a second."},
+    {"gravity", FIELD_VEC3, MEMBER(world_file, settings.gravity), .help = "In metres a second squared."},
+    {"sleep", FIELD_BOOL, MEMBER(world_file, settings.sleep), .help = "Whether bodies at rest go to sleep."},
+    {"origin", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_origin,
+     .help = "Whole metres that are added to every position in the file."},
+    {"materials", FIELD_CUSTOM, MEMBER(world_file, settings.materials), .read = read_materials,
+     .help = "The surfaces of terrain and voxels."},
+    {"terrain", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_terrain, .help = "The ground."},
+    {"player", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_player,
+     .help = "The entity that each joining client gets."},
+    {"window", FIELD_CUSTOM, MEMBER(world_file, settings.window), .read = read_window,
+     .help = "The chunks around each player that are active and in view."},
+    {"server", FIELD_OBJECT, MEMBER(world_file, server), .table = &server_settings_table,
+     .help = "Settings that cannot affect results."},
+    {"voxels", FIELD_CUSTOM, .read = read_voxels, .help = "Boxes of voxels that a new world starts with."},
+    {"entities", FIELD_CUSTOM, .read = read_entities, .help = "The entities that a new world starts with."},
+};
+
+bool world_file_parse(const void *data, size_t size, const char *name, world_file *file, failure *why) {
+    *file = (world_file){.settings = world_settings_default(), .server = server_settings_default()};
+    json_place place = {1, 1};
+    json_document *document =
+        json_parse(data, size, (json_limits){WORLD_FILE_MAX_BYTES, WORLD_FILE_MAX_VALUES}, &place, why);
+    bool read =
+        document &&
+        json_read_fields(json_root(document), JSON_TABLE(file_fields), file, file->settings.origin, why) &&
+        world_settings_check(&file->settings, why);
+    if (!read) {
+        world_file_free(file);
+        (void)json_explain(why, name, document && why ? json_locate(document, why->field) : place);
+    }
+    json_free(document);
+    return read;
+}
+
+void world_file_free(world_file *file) {
+    world_settings_free(&file->settings);
+    ARRAY_FREE(file->voxels);
+    ARRAY_FREE(file->entries);
+}
