@@ -11,7 +11,9 @@
 #include "common/base/failure.h"
 
 enum {
-    ADMIN_MAX_BODY_BYTES = 32 << 20,
+    ADMIN_MAX_BODY_BYTES = 16 << 20,
+    ADMIN_MAX_BODY_VALUES = 2 << 20,
+    ADMIN_REQUESTS_PER_SECOND = 20000, // and as many in one burst
     ADMIN_MAX_PARAMETERS = 32,
 };
 
@@ -23,9 +25,6 @@ typedef struct admin_call admin_call;
 typedef struct {
     const char *token; // copied
     void *context;
-    // On the network thread. `user_data` has 256 bytes and `token` 2,048.
-    bool (*mint_token)(void *context, uint64_t client_id, uint32_t expires_seconds, const uint8_t *user_data,
-                       uint8_t *token, failure *why);
     // On the network thread, for /healthz, which must answer while the tick is stuck. False says why.
     bool (*is_healthy)(void *context, failure *why);
 } admin_options;
@@ -62,7 +61,8 @@ bool admin_is_done(const admin_call *call);
 // True when the call is done. Otherwise it waits for the disk or for ticks: call again whenever the host
 // has made progress. Advance calls in the order in which they began.
 bool admin_advance(admin_call *call, host *server);
-// Ends a call that is not done with status 503, when the server stops under it.
+// Ends a call that is not done with status 503, when the server stops under it. If it has been advanced,
+// the host still holds it: free it only once the host is gone.
 void admin_abandon(admin_call *call);
 
 typedef struct {
@@ -75,5 +75,5 @@ typedef struct {
 
 // The call must be done. The response lives as long as the call.
 admin_response admin_finish(admin_call *call);
-// A call that has been advanced must be done or abandoned first, even if its client has gone.
+// A call that has been advanced must be done first, even if its client has gone.
 void admin_call_free(admin_call *call);
