@@ -12,7 +12,7 @@ static const json_field push_fields[] = {
     {"angular_impulse", FIELD_VEC3, MEMBER(entity_push, angular_impulse), .help = "In newton metre seconds."},
     {"torque", FIELD_VEC3, MEMBER(entity_push, torque), .help = "In newton metres, for one tick."},
 };
-static const json_table push_table = {push_fields, COUNT_OF(push_fields)};
+const json_table push_table = {push_fields, COUNT_OF(push_fields)};
 
 static bool read_game_bytes(const json *value, void *target, const void *context, failure *why) {
     (void)context;

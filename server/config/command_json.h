@@ -2,8 +2,7 @@
 // `tick` is how many ticks had run when the command was applied, so 0 is before the first step.
 #pragma once
 
-#include "server/config/json.h"
-#include "server/config/json_writer.h"
+#include "server/config/json_fields.h"
 #include "server/sim/command.h"
 
 enum {
@@ -21,6 +20,8 @@ typedef struct {
 void json_put_command(json_writer *out, const timed_command *timed);
 // The result passes command_check.
 bool json_read_command(const json *value, timed_command *timed, failure *why);
+// The keys of an entity_push.
+extern const json_table push_table;
 // As json_read_voxel_box reads it.
 void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill);
 

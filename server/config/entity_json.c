@@ -46,10 +46,6 @@ static bool read_shape_field(const json *value, void *member, const void *origin
     return json_read_fields(value, shape_forms[index].table, member, origin, why);
 }
 
-static bool read_position_field(const json *value, void *member, const void *origin, failure *why) {
-    return json_read_position(value, origin, member, why);
-}
-
 static bool read_rotation_field(const json *value, void *member, const void *origin, failure *why) {
     (void)origin;
     float parts[4] = {0};
@@ -66,7 +62,7 @@ static bool read_rotation_field(const json *value, void *member, const void *ori
 static const json_field entity_fields[] = {
     {"name", FIELD_TEXT, PART(name, CHANGE_NAME), .help = "Any text; it need not be unique."},
     {"kind", FIELD_TEXT, PART(kind, CHANGE_KIND), .help = "What chunks and queries group it by."},
-    {"position", FIELD_CUSTOM, PART(state.position, CHANGE_POSITION), .read = read_position_field,
+    {"position", FIELD_POSITION, PART(state.position, CHANGE_POSITION),
      .help = "Three numbers or decimal strings, or a chunk and a local offset."},
     {"rotation", FIELD_CUSTOM, PART(state.rotation, CHANGE_ROTATION), .read = read_rotation_field,
      .help = "A quaternion: x, y, z, w."},
@@ -140,9 +136,7 @@ static void put_shape(json_writer *out, const char *key, const shape *form) {
 
 static void put_custom_part(json_writer *out, const json_field *row, const entity_def *def) {
     far_quat turn = def->state.rotation;
-    if (row->tag == CHANGE_POSITION) {
-        json_put_position(out, row->key, &def->state.position);
-    } else if (row->tag == CHANGE_ROTATION) {
+    if (row->tag == CHANGE_ROTATION) {
         json_put_floats(out, row->key, (const float[]){turn.x, turn.y, turn.z, turn.w}, 4);
     } else {
         put_shape(out, row->key, &def->body.form);

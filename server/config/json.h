@@ -93,6 +93,13 @@ bool text_to_double(const char *text, double *result, failure *why);
 bool text_to_choice(const char *text, const char *const *choices, size_t *index, failure *why);
 bool text_to_coordinate(const char *text, int64_t origin_metres, int axis, far_position *at, failure *why);
 
+// "x,y,z" in three parts, without the spaces around them.
+typedef struct {
+    char axis[3][64];
+} text_triple;
+
+bool text_to_triple(const char *text, text_triple *parts, failure *why);
+
 // `origin`, in whole metres, is added; NULL is zero.
 bool json_read_position(const json *value, const int64_t origin[3], far_position *result, failure *why);
 // From the "chunk" and "local" of an object that may have other keys too.

@@ -132,6 +132,8 @@ static bool read_field(const json *value, const json_field *row, void *member, c
         return read_real(value, row, member, why);
     case FIELD_VEC3:
         return json_read_vec3(value, member, why);
+    case FIELD_POSITION:
+        return json_read_position(value, context, member, why);
     case FIELD_TEXT:
         return json_read_text(value, member, row->size, why);
     case FIELD_OBJECT:
@@ -204,6 +206,9 @@ void json_put_field(json_writer *out, const json_field *row, const void *source)
         break;
     case FIELD_VEC3:
         json_put_vec3(out, row->key, *(const far_vec3 *)member);
+        break;
+    case FIELD_POSITION:
+        json_put_position(out, row->key, member);
         break;
     case FIELD_TEXT:
         json_put_text(out, row->key, member);

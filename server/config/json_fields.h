@@ -11,11 +11,12 @@ typedef enum {
     FIELD_SIGNED,
     FIELD_FLOAT, // float or double, by the member's size
     FIELD_VEC3,
-    FIELD_TEXT,    // a char array
-    FIELD_CHOICE,  // an enum or integer: the index into `choices`
-    FIELD_OBJECT,  // a struct, read by `table`
-    FIELD_CUSTOM,  // read by `read`
-    FIELD_IGNORED, // allowed, and left for the caller
+    FIELD_POSITION, // the context is the origin, or NULL
+    FIELD_TEXT,     // a char array
+    FIELD_CHOICE,   // an enum or integer: the index into `choices`
+    FIELD_OBJECT,   // a struct, read by `table`
+    FIELD_CUSTOM,   // read by `read`
+    FIELD_IGNORED,  // allowed, and left for the caller
 } json_field_type;
 
 typedef struct json_table json_table;

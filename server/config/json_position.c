@@ -20,6 +20,21 @@ bool text_to_coordinate(const char *text, int64_t origin_metres, int axis, far_p
     }
 }
 
+bool text_to_triple(const char *text, text_triple *parts, failure *why) {
+    const char *next = text;
+    *parts = (text_triple){0};
+    FOR_AXES (axis) {
+        const char *start = next + strspn(next, " ");
+        size_t length = strcspn(start, ", ");
+        next = start + length + strspn(start + length, " ");
+        if (length == 0 || length >= sizeof parts->axis[axis] || *next++ != (axis < 2 ? ',' : '\0')) {
+            return refuse(why, FAILURE_INVALID, NULL, "expected three numbers as x,y,z, not '%.64s'", text);
+        }
+        memcpy(parts->axis[axis], start, length);
+    }
+    return true;
+}
+
 // Most programs that write or rewrite JSON hold a number in a double. Where the double and the digits
 // name different lattice points, there is no telling which was meant.
 static bool check_survives_a_double(const char *text, int64_t origin_metres, int axis, const far_position *at,

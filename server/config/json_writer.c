@@ -174,6 +174,14 @@ void json_put_id(json_writer *out, const char *key, uint64_t id) {
     put_digits(out, key, text, unsigned_to_text(id, text));
 }
 
+void json_put_id_or_null(json_writer *out, const char *key, uint64_t id) {
+    if (id) {
+        json_put_id(out, key, id);
+    } else {
+        json_put_null(out, key);
+    }
+}
+
 void json_put_hash(json_writer *out, const char *key, uint64_t hash) {
     uint8_t bytes[8];
     store_little_endian(bytes, __builtin_bswap64(hash), sizeof bytes);

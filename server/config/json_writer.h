@@ -40,6 +40,8 @@ void json_put_vec3(json_writer *out, const char *key, far_vec3 value);
 
 // Strings, because many readers hold every number in a double.
 void json_put_id(json_writer *out, const char *key, uint64_t id);
+// 0, which names no entity, is null.
+void json_put_id_or_null(json_writer *out, const char *key, uint64_t id);
 // Sixteen hexadecimal digits.
 void json_put_hash(json_writer *out, const char *key, uint64_t hash);
 void json_put_hex(json_writer *out, const char *key, const uint8_t *data, size_t size);

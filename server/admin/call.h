@@ -1,0 +1,163 @@
+// What one call holds between its parts, and the parts themselves, which routes.c puts together.
+#pragma once
+
+#include "server/admin/routes.h"
+#include "server/config/entity_json.h"
+#include "server/host/host.h"
+#include "server/sim/query.h"
+
+typedef struct {
+    bool by_chunk, by_distance, by_kind, by_name;
+    int64_t chunk[3];
+    far_position near;
+    double radius;
+    char kind[ENTITY_KIND_BYTES], name[ENTITY_NAME_BYTES];
+    far_id after;
+} entity_filter;
+
+typedef struct {
+    far_position from;
+    far_vec3 direction;
+    float distance;
+    query_filter filter;
+    char kind[ENTITY_KIND_BYTES];
+    bool found;
+    query_hit hit;
+} ray_call;
+
+typedef struct {
+    uint32_t expires_seconds;
+    uint8_t user_data[SESSION_USER_DATA_BYTES];
+    uint8_t bytes[HOST_TOKEN_BYTES];
+} token_call;
+
+typedef struct {
+    far_id id;
+    uint16_t kind;
+} chunk_member;
+
+typedef struct {
+    char text[ENTITY_KIND_BYTES];
+} kind_name;
+
+struct admin_call {
+    const admin_route *route;
+    // These three are for `parse` alone.
+    const admin_options *options;
+    const admin_request *request;
+    char path_value[160];
+
+    json_document *document; // NULL without a body
+    host *server;
+    bool started, waiting, done;
+
+    // What the routes hand from part to part. The arrays are freed with the call.
+    uint64_t id; // of an entity or a client
+    size_t limit;
+    bool as_list;
+    command_array commands;
+    u32_array culprit_items; // for each command, the item of the body that asked for it
+    ARRAY(entity_record) entities;
+    chunk_occupancy_array chunks;
+    ARRAY(chunk_member) members;
+    ARRAY(kind_name) kinds;
+    host_client_array clients;
+    union {
+        entity_filter filter;
+        struct {
+            int64_t chunk[3];
+            bool has_cursor;
+        };
+        ray_call ray;
+        token_call token;
+        char reason[256];
+        uint64_t ticks;
+        host_status status;
+    };
+
+    unsigned status_code;
+    const char *error_code; // NULL unless it was refused
+    failure refusal;
+    const char *header_name;
+    char header_value[64];
+    json_writer answer;
+};
+
+// A parameter of the query, or NULL.
+const char *call_query(const admin_call *call, const char *name);
+// NULL without a body.
+const json *call_body(const admin_call *call);
+// A missing body counts as {}.
+bool call_read_body(const admin_call *call, json_table table, void *target, failure *why);
+// Puts the place in the body before the message. Returns false.
+bool call_refuse_body(const admin_call *call, failure *why);
+// Names a parameter of the path or the query. Returns false.
+bool refuse_parameter(failure *why, const char *name);
+
+// Readers of parameters. `text` is "x,y,z".
+bool call_read_limit(admin_call *call, failure *why);
+bool call_read_id(admin_call *call, failure *why);
+bool read_chunk_text(const char *text, int64_t chunk[3], failure *why);
+bool read_position_text(const char *text, far_position *at, failure *why);
+// Leaves `text` alone when the query lacks it.
+bool call_read_text(const admin_call *call, const char *name, char *text, size_t capacity, failure *why);
+
+// Says that the host will answer later, and gives the context for its callback, which calls call_end.
+void *call_wait(admin_call *call);
+// `refusal` is NULL for success.
+void call_end(admin_call *call, const failure *refusal);
+
+// A measured value, to four decimal places.
+void put_measure(json_writer *out, const char *key, double value);
+
+// entities.c
+bool parse_entity_filter(admin_call *call, failure *why);
+bool list_entities(admin_call *call, host *server, failure *why);
+void format_entity_page(admin_call *call, json_writer *out);
+bool get_entity(admin_call *call, host *server, failure *why);
+void format_entities(admin_call *call, json_writer *out);
+
+// changes.c
+bool parse_spawn(admin_call *call, failure *why);
+bool parse_change(admin_call *call, failure *why);
+bool parse_push(admin_call *call, failure *why);
+bool parse_remove(admin_call *call, failure *why);
+bool submit_change(admin_call *call, host *server, failure *why);
+bool submit_voxels(admin_call *call, host *server, failure *why);
+void format_removal(admin_call *call, json_writer *out);
+void format_voxels(admin_call *call, json_writer *out);
+
+// space.c
+bool parse_chunk_page(admin_call *call, failure *why);
+bool list_chunks(admin_call *call, host *server, failure *why);
+void format_chunk_page(admin_call *call, json_writer *out);
+bool parse_chunk(admin_call *call, failure *why);
+bool get_chunk(admin_call *call, host *server, failure *why);
+void format_chunk(admin_call *call, json_writer *out);
+bool parse_ray(admin_call *call, failure *why);
+bool cast_ray(admin_call *call, host *server, failure *why);
+void format_ray(admin_call *call, json_writer *out);
+
+// clients.c
+bool list_clients(admin_call *call, host *server, failure *why);
+void format_clients(admin_call *call, json_writer *out);
+bool parse_kick(admin_call *call, failure *why);
+bool kick_client(admin_call *call, host *server, failure *why);
+void format_kick(admin_call *call, json_writer *out);
+bool parse_token_request(admin_call *call, failure *why);
+bool mint_for_client(admin_call *call, host *server, failure *why);
+void format_token(admin_call *call, json_writer *out);
+
+// control.c
+bool check_health(admin_call *call, failure *why);
+void format_health(admin_call *call, json_writer *out);
+bool get_status(admin_call *call, host *server, failure *why);
+void format_status(admin_call *call, json_writer *out);
+bool parse_no_keys(admin_call *call, failure *why);
+bool parse_step(admin_call *call, failure *why);
+bool start_pause(admin_call *call, host *server, failure *why);
+bool start_resume(admin_call *call, host *server, failure *why);
+bool start_step(admin_call *call, host *server, failure *why);
+bool start_save(admin_call *call, host *server, failure *why);
+bool start_shutdown(admin_call *call, host *server, failure *why);
+void format_progress(admin_call *call, json_writer *out);

@@ -1,0 +1,128 @@
+// Changing the world: a request becomes commands, which the host makes durable and applies together.
+#include "server/admin/call.h"
+
+#include "server/config/command_json.h"
+#include "server/config/terrain_json.h"
+#include "server/config/world_file.h"
+
+static command *add_command(admin_call *call, command_type type) {
+    command *order = ARRAY_ADD(call->commands);
+    memset(order, 0, sizeof *order);
+    order->type = type;
+    order->entity = call->id;
+    return order;
+}
+
+static bool add_spawns(admin_call *call, const json *value, failure *why) {
+    world_entry entry;
+    if (!json_read_world_entry(value, NULL, &entry, why)) {
+        return false;
+    }
+    size_t copies = world_entry_copies(&entry);
+    if (call->commands.count + copies > HOST_CHANGE_MAX_COMMANDS) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "one request may spawn at most %d entities",
+                      HOST_CHANGE_MAX_COMMANDS);
+    }
+    for (size_t copy = 0; copy < copies; copy++) {
+        entity_def *def = &add_command(call, COMMAND_SPAWN)->spawn;
+        *def = entry.def;
+        (void)world_entry_position(&entry, copy, &def->state.position);
+    }
+    return true;
+}
+
+bool parse_spawn(admin_call *call, failure *why) {
+    const json *body = call_body(call);
+    if (!body || json_type_of(body) != JSON_ARRAY) {
+        call->as_list = json_get(body, "grid") != NULL;
+        return add_spawns(call, body, why) || call_refuse_body(call, why);
+    }
+    call->as_list = true;
+    uint32_t index = 0;
+    for (const json *item = json_first(body); item; item = json_next(item), index++) {
+        if (!add_spawns(call, item, why)) {
+            (void)json_refuse_in_item(why, index);
+            return call_refuse_body(call, why);
+        }
+        while (call->culprit_items.count < call->commands.count) {
+            ARRAY_PUSH(call->culprit_items, index);
+        }
+    }
+    // The tree is many times the size of the commands, and they may now wait long for the disk.
+    json_free(call->document);
+    call->document = NULL;
+    return true;
+}
+
+bool parse_change(admin_call *call, failure *why) {
+    return call_read_id(call, why) &&
+           (json_read_entity_change(call_body(call), &add_command(call, COMMAND_CHANGE)->change, why) ||
+            call_refuse_body(call, why));
+}
+
+bool parse_push(admin_call *call, failure *why) {
+    if (!call_read_id(call, why)) {
+        return false;
+    }
+    command *order = add_command(call, COMMAND_PUSH);
+    return (json_read_fields(call_body(call), push_table, &order->push, NULL, why) &&
+            command_check(order, why)) ||
+           call_refuse_body(call, why);
+}
+
+bool parse_remove(admin_call *call, failure *why) {
+    return call_read_id(call, why) && add_command(call, COMMAND_REMOVE);
+}
+
+static void change_ended(void *context, const host_outcome *outcome) {
+    admin_call *call = context;
+    if (outcome->refusal) {
+        failure why = *outcome->refusal;
+        if (outcome->culprit < call->culprit_items.count) {
+            (void)json_refuse_in_item(&why, call->culprit_items.items[outcome->culprit]);
+        }
+        call_end(call, &why);
+        return;
+    }
+    for (size_t i = 0; i < outcome->command_count; i++) {
+        const command *order = &outcome->commands[i];
+        if (order->type != COMMAND_REMOVE && order->type != COMMAND_FILL_VOXELS &&
+            !entity_record_take(host_world(call->server), order->entity, ARRAY_ADD(call->entities))) {
+            call_end(call,
+                     &(failure){FAILURE_NOT_FOUND, "id", "the entity left the world before the change"});
+            return;
+        }
+    }
+    call_end(call, NULL);
+}
+
+bool submit_change(admin_call *call, host *server, failure *why) {
+    (void)why;
+    if (call->commands.count > 0) {
+        host_change(server, call->commands.items, call->commands.count, change_ended, call_wait(call));
+    }
+    return true;
+}
+
+// The box is read here rather than beforehand, because it may name one of the world's materials.
+bool submit_voxels(admin_call *call, host *server, failure *why) {
+    const material_table *materials = &world_get_settings(host_world(server))->materials;
+    voxel_fill *fill = &add_command(call, COMMAND_FILL_VOXELS)->fill;
+    if (!json_read_voxel_box(call_body(call), NULL, materials, fill, why)) {
+        return call->document ? refuse(why, why->code, why->field, "%s%s%s", why->field,
+                                       why->field[0] ? ": " : "", why->message)
+                              : call_refuse_body(call, why);
+    }
+    return submit_change(call, server, why);
+}
+
+void format_removal(admin_call *call, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_put_id(out, "id", call->id);
+    json_put_bool(out, "removed", true);
+    json_end_object(out);
+}
+
+void format_voxels(admin_call *call, json_writer *out) {
+    json_put_voxel_fill(out, NULL, &call->commands.items[0].fill);
+}

@@ -1,0 +1,90 @@
+// Clients: listing them, kicking one, and minting connect tokens.
+#include "server/admin/call.h"
+
+#include "protocol/netcode/token.h"
+
+#include <math.h>
+#include <sodium.h>
+
+bool list_clients(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_list_clients(server, &call->clients);
+    return true;
+}
+
+void format_clients(admin_call *call, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < call->clients.count; i++) {
+        const host_client *client = &call->clients.items[i];
+        json_begin_object(out, NULL);
+        json_put_id(out, "id", client->client_id);
+        json_put_id_or_null(out, "entity", client->avatar);
+        json_put_text(out, "address", client->address);
+        put_measure(out, "connected_seconds", client->connected_seconds);
+        put_measure(out, "round_trip_ms", client->round_trip_ms);
+        put_measure(out, "loss", client->loss);
+        put_measure(out, "sent_bytes_per_second", round(client->sent_bytes_per_second));
+        put_measure(out, "received_bytes_per_second", round(client->received_bytes_per_second));
+        json_end_object(out);
+    }
+    json_end_array(out);
+    json_put_null(out, "next");
+    json_end_object(out);
+}
+
+bool parse_kick(admin_call *call, failure *why) {
+    return call_read_id(call, why) && call_read_text(call, "reason", call->reason, sizeof call->reason, why);
+}
+
+bool kick_client(admin_call *call, host *server, failure *why) {
+    return host_kick(server, call->id, call->reason[0] ? call->reason : NULL, why);
+}
+
+void format_kick(admin_call *call, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_put_id(out, "id", call->id);
+    json_put_bool(out, "kicked", true);
+    json_end_object(out);
+}
+
+static bool read_user_base64(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    if (json_type_of(value) != JSON_TEXT) {
+        return json_refuse_type(value, "a string of base64", why);
+    }
+    const char *text = json_text(value);
+    return sodium_base642bin(member, SESSION_USER_DATA_BYTES, text, strlen(text), "\r\n", NULL, NULL,
+                             sodium_base64_VARIANT_ORIGINAL) == 0 ||
+           refuse(why, FAILURE_INVALID, NULL, "expected padded base64 of at most %d bytes",
+                  SESSION_USER_DATA_BYTES);
+}
+
+static const json_field token_fields[] = {
+    {"client_id", FIELD_UNSIGNED, MEMBER(admin_call, id), .required = true},
+    {"expires", FIELD_UNSIGNED, MEMBER(admin_call, token.expires_seconds), .min = 1,
+     .max = HOST_TOKEN_MAX_SECONDS},
+    {"user_data", FIELD_CUSTOM, MEMBER(admin_call, token.user_data), .read = read_user_base64},
+};
+
+bool parse_token_request(admin_call *call, failure *why) {
+    call->token.expires_seconds = TOKEN_DEFAULT_EXPIRES_S;
+    return call_read_body(call, JSON_TABLE(token_fields), call, why);
+}
+
+bool mint_for_client(admin_call *call, host *server, failure *why) {
+    token_call *token = &call->token;
+    return host_mint_token(server, call->id, token->expires_seconds, token->user_data,
+                           sizeof token->user_data, token->bytes, why);
+}
+
+void format_token(admin_call *call, json_writer *out) {
+    char text[sodium_base64_ENCODED_LEN(HOST_TOKEN_BYTES, sodium_base64_VARIANT_ORIGINAL)];
+    (void)sodium_bin2base64(text, sizeof text, call->token.bytes, HOST_TOKEN_BYTES,
+                            sodium_base64_VARIANT_ORIGINAL);
+    json_begin_object(out, NULL);
+    json_put_id(out, "client_id", call->id);
+    json_put_unsigned(out, "expires", call->token.expires_seconds);
+    json_put_text(out, "token", text);
+    json_end_object(out);
+}

@@ -1,0 +1,159 @@
+// The server itself: its health and status, and pausing, stepping, saving and stopping it.
+#include "server/admin/call.h"
+
+#include <math.h>
+
+void put_measure(json_writer *out, const char *key, double value) {
+    json_put_double(out, key, round(value * 1e4) / 1e4);
+}
+
+bool check_health(admin_call *call, failure *why) {
+    const admin_options *options = call->options;
+    return !options->is_healthy || options->is_healthy(options->context, why) ||
+           refuse(why, FAILURE_SYSTEM, NULL, "%s", why->message);
+}
+
+void format_health(admin_call *call, json_writer *out) {
+    (void)call;
+    json_begin_object(out, NULL);
+    json_put_bool(out, "healthy", true);
+    json_end_object(out);
+}
+
+bool get_status(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_get_status(server, &call->status);
+    return true;
+}
+
+static void begin_progress(json_writer *out, const host_status *status) {
+    json_begin_object(out, NULL);
+    json_put_unsigned(out, "tick", status->tick);
+    json_put_hash(out, "hash", status->hash);
+    json_put_bool(out, "paused", status->paused);
+}
+
+void format_progress(admin_call *call, json_writer *out) {
+    begin_progress(out, &call->status);
+    json_end_object(out);
+}
+
+static void put_timing(json_writer *out, const char *key, const host_timing *timing) {
+    json_begin_object(out, key);
+    put_measure(out, "mean", timing->mean_ms);
+    put_measure(out, "p99", timing->p99_ms);
+    put_measure(out, "max", timing->max_ms);
+    json_end_object(out);
+}
+
+static void put_timings(json_writer *out, const char *key, const host_timing *timings, size_t count) {
+    json_begin_object(out, key);
+    for (size_t i = 0; i < count; i++) {
+        put_timing(out, timings[i].name, &timings[i]);
+    }
+    json_end_object(out);
+}
+
+static void put_network(json_writer *out, const host_status *status) {
+    json_begin_object(out, "network");
+    json_put_unsigned(out, "datagrams_received", status->datagrams_received);
+    json_put_unsigned(out, "datagrams_sent", status->datagrams_sent);
+    json_put_unsigned(out, "bytes_received", status->bytes_received);
+    json_put_unsigned(out, "bytes_sent", status->bytes_sent);
+    json_begin_object(out, "drops");
+    for (size_t i = 0; i < status->drop_count; i++) {
+        if (status->drops[i].count > 0) {
+            json_put_unsigned(out, status->drops[i].name, status->drops[i].count);
+        }
+    }
+    json_end_object(out);
+    json_end_object(out);
+}
+
+static void put_journal(json_writer *out, const host_journal_status *health) {
+    json_begin_object(out, "journal");
+    json_put_bool(out, "healthy", health->healthy);
+    if (health->healthy) {
+        json_put_null(out, "problem");
+    } else {
+        json_put_text(out, "problem", health->problem);
+    }
+    json_put_unsigned(out, "durable_tick", health->durable_tick);
+    json_put_unsigned(out, "unsynced_bytes", health->unsynced_bytes);
+    json_put_unsigned(out, "checkpoints", health->checkpoints);
+    json_end_object(out);
+}
+
+void format_status(admin_call *call, json_writer *out) {
+    const host_status *status = &call->status;
+    begin_progress(out, status);
+    json_put_bool(out, "stopping", status->stopping);
+    json_put_unsigned(out, "entities", status->entities);
+    json_put_unsigned(out, "awake_entities", status->awake_entities);
+    json_put_unsigned(out, "clients", status->clients);
+    json_put_unsigned(out, "max_clients", status->max_clients);
+    json_put_unsigned(out, "tick_rate", status->tick_rate);
+    put_measure(out, "uptime_seconds", status->uptime_seconds);
+    json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);
+    json_put_text(out, "kernels", status->kernels);
+    json_put_unsigned(out, "threads", status->threads);
+    put_timing(out, "tick_ms", &status->tick_time);
+    put_timings(out, "phase_ms", status->phases, COUNT_OF(status->phases));
+    put_timings(out, "step_phase_ms", status->step_phases, COUNT_OF(status->step_phases));
+    json_put_unsigned(out, "overruns", status->overruns);
+    json_put_unsigned(out, "lost_ticks", status->lost_ticks);
+    put_measure(out, "lost_seconds", status->lost_seconds);
+    put_network(out, status);
+    put_journal(out, &status->journal);
+    json_end_object(out);
+}
+
+bool parse_no_keys(admin_call *call, failure *why) {
+    return call_read_body(call, (json_table){0}, call, why);
+}
+
+bool parse_step(admin_call *call, failure *why) {
+    static const json_field fields[] = {
+        {"ticks", FIELD_UNSIGNED, MEMBER(admin_call, ticks), .min = 1, .max = HOST_STEP_MAX_TICKS},
+    };
+    call->ticks = 1;
+    return call_read_body(call, JSON_TABLE(fields), call, why);
+}
+
+static void operation_ended(void *context, const host_outcome *outcome) {
+    admin_call *call = context;
+    if (!outcome->refusal) {
+        host_get_status(call->server, &call->status);
+    }
+    call_end(call, outcome->refusal);
+}
+
+bool start_pause(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_pause(server, operation_ended, call_wait(call));
+    return true;
+}
+
+bool start_resume(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_resume(server, operation_ended, call_wait(call));
+    return true;
+}
+
+bool start_step(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_step(server, call->ticks, operation_ended, call_wait(call));
+    return true;
+}
+
+bool start_save(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_save(server, operation_ended, call_wait(call));
+    return true;
+}
+
+bool start_shutdown(admin_call *call, host *server, failure *why) {
+    (void)why;
+    host_shutdown(server, operation_ended, call_wait(call));
+    return true;
+}

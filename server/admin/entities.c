@@ -1,0 +1,163 @@
+// Reading entities: one by its id, or a filtered page.
+#include "server/admin/call.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define RADIUS_MAX_METRES 1e18
+
+static bool parse_sphere(const admin_call *call, entity_filter *filter, failure *why) {
+    const char *near = call_query(call, "near");
+    const char *radius = call_query(call, "radius");
+    filter->by_distance = near || radius;
+    if (!filter->by_distance) {
+        return true;
+    }
+    if (!near || !radius) {
+        return refuse(why, FAILURE_INVALID, near ? "radius" : "near", "near and radius go together");
+    }
+    if (!read_position_text(near, &filter->near, why)) {
+        return refuse_parameter(why, "near");
+    }
+    return (text_to_double(radius, &filter->radius, why) && filter->radius >= 0 &&
+            filter->radius <= RADIUS_MAX_METRES) ||
+           refuse(why, FAILURE_INVALID, "radius", "radius: expected a number from 0 to %g, not '%.48s'",
+                  RADIUS_MAX_METRES, radius);
+}
+
+bool parse_entity_filter(admin_call *call, failure *why) {
+    entity_filter *filter = &call->filter;
+    const char *chunk = call_query(call, "chunk");
+    const char *cursor = call_query(call, "cursor");
+    filter->by_chunk = chunk != NULL;
+    filter->by_kind = call_query(call, "kind") != NULL;
+    filter->by_name = call_query(call, "name") != NULL;
+    if (chunk && !read_chunk_text(chunk, filter->chunk, why)) {
+        return refuse_parameter(why, "chunk");
+    }
+    if (cursor && cursor[0] && !text_to_unsigned(cursor, 0, UINT64_MAX, &filter->after, why)) {
+        return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
+    }
+    return call_read_limit(call, why) && parse_sphere(call, filter, why) &&
+           call_read_text(call, "kind", filter->kind, sizeof filter->kind, why) &&
+           call_read_text(call, "name", filter->name, sizeof filter->name, why);
+}
+
+// The lowest ids that pass a filter, found without keeping or sorting all that do.
+typedef struct {
+    const world *sim;
+    const entity_filter *filter;
+    uint16_t kind;
+    size_t wanted;
+    far_id ceiling; // no higher id can be among them
+    u64_array ids;
+} selection;
+
+static int compare_ids(const void *a, const void *b) {
+    far_id first = *(const far_id *)a;
+    far_id second = *(const far_id *)b;
+    return (first > second) - (first < second);
+}
+
+static void keep_lowest(selection *chosen) {
+    if (chosen->ids.count > 1) {
+        qsort(chosen->ids.items, chosen->ids.count, sizeof(far_id), compare_ids);
+    }
+    if (chosen->ids.count > 0 && chosen->ids.count >= chosen->wanted) {
+        chosen->ids.count = chosen->wanted;
+        chosen->ceiling = chosen->ids.items[chosen->wanted - 1];
+    }
+}
+
+static void consider(selection *chosen, uint32_t slot) {
+    const entity_filter *filter = chosen->filter;
+    far_id id = world_entity_in_slot(chosen->sim, slot);
+    entity_status status;
+    if (id <= filter->after || id > chosen->ceiling ||
+        (filter->by_name && strcmp(world_entity_name(chosen->sim, id), filter->name) != 0) ||
+        !world_entity_status(chosen->sim, id, &status) || (filter->by_kind && status.kind != chosen->kind) ||
+        (filter->by_distance && position_distance(&filter->near, &status.state.position) > filter->radius)) {
+        return;
+    }
+    ARRAY_PUSH(chosen->ids, id);
+    if (chosen->ids.count == 2 * chosen->wanted) {
+        keep_lowest(chosen);
+    }
+}
+
+static void consider_nearby_chunks(selection *chosen) {
+    const entity_filter *filter = chosen->filter;
+    const int64_t *centre = filter->by_chunk ? filter->chunk : filter->near.chunk;
+    int64_t reach = filter->by_chunk ? 0 : (int64_t)(filter->radius / FAR_CHUNK_METRES) + 1;
+    int64_t min[3];
+    int64_t max[3];
+    FOR_AXES (axis) {
+        min[axis] = centre[axis] - reach < -CHUNK_LIMIT ? -CHUNK_LIMIT : centre[axis] - reach;
+        max[axis] = centre[axis] + reach >= CHUNK_LIMIT ? CHUNK_LIMIT - 1 : centre[axis] + reach;
+    }
+    const chunk_grid *grid = world_chunks(chosen->sim);
+    chunk_occupancy_array chunks = {0};
+    u32_array slots = {0};
+    chunk_grid_occupied(grid, min, max, &chunks);
+    for (size_t i = 0; i < chunks.count; i++) {
+        chunk_grid_members(grid, chunks.items[i].chunk, chosen->kind, &slots);
+    }
+    for (size_t i = 0; i < slots.count; i++) {
+        consider(chosen, slots.items[i]);
+    }
+    ARRAY_FREE(slots);
+    ARRAY_FREE(chunks);
+}
+
+// Takes one more than the limit, which tells whether there is another page.
+bool list_entities(admin_call *call, host *server, failure *why) {
+    (void)why;
+    const entity_filter *filter = &call->filter;
+    selection chosen = {host_world(server), filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX};
+    if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
+        return true;
+    }
+    if (filter->by_chunk || filter->by_distance) {
+        consider_nearby_chunks(&chosen);
+    } else {
+        for (uint32_t slot = 1, limit = world_slot_limit(chosen.sim); slot < limit; slot++) {
+            consider(&chosen, slot);
+        }
+    }
+    keep_lowest(&chosen);
+    for (size_t i = 0; i < chosen.ids.count; i++) {
+        (void)entity_record_take(chosen.sim, chosen.ids.items[i], ARRAY_ADD(call->entities));
+    }
+    ARRAY_FREE(chosen.ids);
+    return true;
+}
+
+static void begin_items(const admin_call *call, size_t count, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < count; i++) {
+        json_put_entity(out, NULL, &call->entities.items[i]);
+    }
+    json_end_array(out);
+}
+
+void format_entity_page(admin_call *call, json_writer *out) {
+    bool more = call->entities.count > call->limit;
+    begin_items(call, call->entities.count - more, out);
+    json_put_id_or_null(out, "next", more ? call->entities.items[call->limit - 1].id : 0);
+    json_end_object(out);
+}
+
+bool get_entity(admin_call *call, host *server, failure *why) {
+    return entity_record_take(host_world(server), call->id, ARRAY_ADD(call->entities)) ||
+           refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, call->id);
+}
+
+void format_entities(admin_call *call, json_writer *out) {
+    if (call->as_list) {
+        begin_items(call, call->entities.count, out);
+        json_end_object(out);
+    } else {
+        json_put_entity(out, NULL, &call->entities.items[0]);
+    }
+}

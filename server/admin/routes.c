@@ -1,0 +1,103 @@
+// The table of routes.
+#include "server/admin/call.h"
+
+#define ENTITY_ID                                                                                            \
+    { IN_PATH, "id", "ID", "the entity's id", .required = true }
+#define JSON_BODY(what)                                                                                      \
+    { IN_BODY, "body", "JSON", what, .required = true }
+#define PAGE_LIMIT                                                                                           \
+    { IN_QUERY, "limit", "N", "how many at most; 1 to 1000, and 1000 by default" }
+#define PAGE_CURSOR                                                                                          \
+    { IN_QUERY, "cursor", "CURSOR", "the \"next\" of the page before" }
+#define ENTITY_COLUMNS "id name kind position velocity asleep"
+
+// clang-format off
+const admin_route admin_routes[] = {
+    {"GET", "/v1/status", "status", "show the tick, the hash, counts, timings and the journal's health",
+     .run = get_status, .format = format_status},
+    {"GET", "/healthz", "health", "fail unless ticks and the journal are advancing",
+     .open = true, .parse = check_health, .format = format_health},
+
+    {"GET", "/v1/entities", "entities", "list entities in order of id",
+     "--near 31000,0,0 --radius 50 --kind prop",
+     {{IN_QUERY, "chunk", "X,Y,Z", "only those in this chunk"},
+      {IN_QUERY, "near", "X,Y,Z", "only those whose centres are within the radius of this point"},
+      {IN_QUERY, "radius", "METRES", "goes with near"},
+      {IN_QUERY, "kind", "KIND", "only those of this kind"},
+      {IN_QUERY, "name", "NAME", "only those with exactly this name"},
+      PAGE_LIMIT, PAGE_CURSOR},
+     ENTITY_COLUMNS, .parse = parse_entity_filter, .run = list_entities, .format = format_entity_page},
+    {"GET", "/v1/entities/{id}", "entity", "show one entity", "1", {ENTITY_ID},
+     .parse = call_read_id, .run = get_entity, .format = format_entities},
+    {"POST", "/v1/entities", "spawn", "spawn an entity, or all of an array of them",
+     "'{\"name\": \"ball\", \"position\": [31000, 5, 0]}'",
+     {JSON_BODY("an entity as in a world file, or an array of them")},
+     ENTITY_COLUMNS, .parse = parse_spawn, .run = submit_change, .format = format_entities},
+    {"PATCH", "/v1/entities/{id}", "change", "change or teleport an entity",
+     "1 '{\"position\": [\"1000000000000000.5\", 5, 0]}'",
+     {ENTITY_ID, JSON_BODY("the keys to change")},
+     .parse = parse_change, .run = submit_change, .format = format_entities},
+    {"POST", "/v1/entities/{id}/push", "push", "give an entity an impulse", "1 '{\"impulse\": [0, 5000, 0]}'",
+     {ENTITY_ID, JSON_BODY("any of impulse, force, offset, angular_impulse and torque")},
+     .parse = parse_push, .run = submit_change, .format = format_entities},
+    {"DELETE", "/v1/entities/{id}", "remove", "remove an entity", "1", {ENTITY_ID},
+     .parse = parse_remove, .run = submit_change, .format = format_removal},
+
+    {"GET", "/v1/chunks", "chunks", "list the chunks that hold entities", "--limit 20", {PAGE_LIMIT, PAGE_CURSOR},
+     "chunk slab entities", .parse = parse_chunk_page, .run = list_chunks, .format = format_chunk_page},
+    {"GET", "/v1/chunks/{chunk}", "chunk", "list a chunk's members by kind", "968,0,-1",
+     {{IN_PATH, "chunk", "X,Y,Z", "the chunk's indices", .required = true}},
+     .parse = parse_chunk, .run = get_chunk, .format = format_chunk},
+    {"POST", "/v1/voxels", "voxels", "fill a box of voxels",
+     "'{\"min\": [31004, 0, 4], \"max\": [31007, 2, 4], \"material\": 1}'",
+     {JSON_BODY("one box as in a world file")},
+     .run = submit_voxels, .format = format_voxels},
+    {"POST", "/v1/raycast", "raycast", "find the first thing along a ray", "31000,50,0 0,-1,0 100",
+     {{IN_BODY_KEY, "from", "FROM", "where it starts, as X,Y,Z", FORM_COORDINATES, true},
+      {IN_BODY_KEY, "direction", "DIRECTION", "X,Y,Z, of any length", FORM_NUMBERS, true},
+      {IN_BODY_KEY, "distance", "DISTANCE", "how far to look, in metres", FORM_NUMBER, true},
+      {IN_BODY_KEY, "kind", "KIND", "pass through bodies of other kinds"},
+      {IN_BODY_KEY, "ignore_entity", "ID", "pass through this entity"},
+      {IN_BODY_KEY, "ignore_layers", "BITS", "pass through bodies that are only on these layers", FORM_NUMBER},
+      {IN_BODY_KEY, "ignore_terrain", NULL, "pass through terrain", FORM_FLAG},
+      {IN_BODY_KEY, "ignore_bodies", NULL, "pass through bodies", FORM_FLAG},
+      {IN_BODY_KEY, "include_sensors", NULL, "stop at sensors too", FORM_FLAG}},
+     .parse = parse_ray, .run = cast_ray, .format = format_ray},
+
+    {"GET", "/v1/clients", "clients", "list clients with their round trip, loss and bandwidth",
+     .columns = "id entity address connected_seconds round_trip_ms loss sent_bytes_per_second",
+     .run = list_clients, .format = format_clients},
+    {"DELETE", "/v1/clients/{id}", "kick", "disconnect a client", "7 --reason 'Back in five minutes'",
+     {{IN_PATH, "id", "ID", "the client's id", .required = true},
+      {IN_QUERY, "reason", "TEXT", "what the client is told"}},
+     .parse = parse_kick, .run = kick_client, .format = format_kick},
+    {"POST", "/v1/tokens", "token", "mint a connect token, in base64", "7 --expires 60",
+     {{IN_BODY_KEY, "client_id", "ID", "the client's id", .required = true},
+      {IN_BODY_KEY, "expires", "SECONDS", "how long it can start a session; 300 by default", FORM_NUMBER},
+      {IN_BODY_KEY, "user_data", "BASE64", "up to 256 bytes that the client cannot read or change"}},
+     .parse = parse_token_request, .run = mint_for_client, .format = format_token},
+
+    {"POST", "/v1/pause", "pause", "stop ticking; clients stay connected",
+     .parse = parse_no_keys, .run = start_pause, .format = format_progress},
+    {"POST", "/v1/resume", "resume", "start ticking again",
+     .parse = parse_no_keys, .run = start_resume, .format = format_progress},
+    {"POST", "/v1/step", "step", "run some ticks of a paused world", "--ticks 60",
+     {{IN_BODY_KEY, "ticks", "N", "how many; 1 by default", FORM_NUMBER}},
+     .parse = parse_step, .run = start_step, .format = format_progress},
+    {"POST", "/v1/save", "save", "write a keyframe of the world to disk",
+     .parse = parse_no_keys, .run = start_save, .format = format_progress},
+    {"POST", "/v1/shutdown", "shutdown", "tell the clients, save and exit",
+     .parse = parse_no_keys, .run = start_shutdown, .format = format_progress},
+};
+// clang-format on
+
+const size_t admin_route_count = COUNT_OF(admin_routes);
+_Static_assert(COUNT_OF(admin_routes) <= ROUTES_MAX, "raise ROUTES_MAX");
+
+size_t route_input_count(const admin_route *route) {
+    size_t count = 0;
+    while (count < ROUTE_MAX_INPUTS && route->inputs[count].name) {
+        count++;
+    }
+    return count;
+}

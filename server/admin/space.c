@@ -1,0 +1,183 @@
+// Asking about places: occupied chunks, a chunk's members, and rays.
+#include "server/admin/call.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// A cursor is the last chunk of a page, with underscores, which need no escape in a URL.
+bool parse_chunk_page(admin_call *call, failure *why) {
+    char cursor[80] = "";
+    if (!call_read_text(call, "cursor", cursor, sizeof cursor, why)) {
+        return false;
+    }
+    for (char *mark = strchr(cursor, '_'); mark; mark = strchr(mark, '_')) {
+        *mark = ',';
+    }
+    call->has_cursor = cursor[0] != '\0';
+    if (call->has_cursor && !read_chunk_text(cursor, call->chunk, why)) {
+        return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
+    }
+    return call_read_limit(call, why);
+}
+
+bool list_chunks(admin_call *call, host *server, failure *why) {
+    (void)why;
+    int64_t min[3] = {call->has_cursor ? call->chunk[0] : -CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT};
+    int64_t max[3] = {CHUNK_LIMIT - 1, CHUNK_LIMIT - 1, CHUNK_LIMIT - 1};
+    chunk_grid_occupied(world_chunks(host_world(server)), min, max, &call->chunks);
+    return true;
+}
+
+static int compare_indices(const int64_t a[3], const int64_t b[3]) {
+    FOR_AXES (axis) {
+        if (a[axis] != b[axis]) {
+            return a[axis] < b[axis] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static int compare_chunks(const void *a, const void *b) {
+    return compare_indices(((const chunk_occupancy *)a)->chunk, ((const chunk_occupancy *)b)->chunk);
+}
+
+static void begin_chunk(json_writer *out, const int64_t chunk[3], size_t members) {
+    json_begin_object(out, NULL);
+    json_put_indices(out, "chunk", chunk);
+    json_put_slab(out, "slab", chunk);
+    json_put_unsigned(out, "entities", members);
+}
+
+void format_chunk_page(admin_call *call, json_writer *out) {
+    chunk_occupancy *chunks = call->chunks.items;
+    size_t count = 0;
+    for (size_t i = 0; i < call->chunks.count; i++) {
+        if (!call->has_cursor || compare_indices(chunks[i].chunk, call->chunk) > 0) {
+            chunks[count++] = chunks[i];
+        }
+    }
+    if (count > 1) {
+        qsort(chunks, count, sizeof *chunks, compare_chunks);
+    }
+    json_begin_object(out, NULL);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < count && i < call->limit; i++) {
+        begin_chunk(out, chunks[i].chunk, chunks[i].members);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    if (count > call->limit) {
+        const int64_t *last = chunks[call->limit - 1].chunk;
+        char cursor[80];
+        (void)snprintf(cursor, sizeof cursor, "%" PRId64 "_%" PRId64 "_%" PRId64, last[0], last[1], last[2]);
+        json_put_text(out, "next", cursor);
+    } else {
+        json_put_null(out, "next");
+    }
+    json_end_object(out);
+}
+
+bool parse_chunk(admin_call *call, failure *why) {
+    return read_chunk_text(call->path_value, call->chunk, why) || refuse_parameter(why, "chunk");
+}
+
+bool get_chunk(admin_call *call, host *server, failure *why) {
+    (void)why;
+    const world *sim = host_world(server);
+    u32_array slots = {0};
+    chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
+    for (size_t i = 0; i < slots.count; i++) {
+        entity_status status;
+        if (world_entity_status(sim, world_entity_in_slot(sim, slots.items[i]), &status)) {
+            ARRAY_PUSH(call->members, (chunk_member){status.id, status.kind});
+        }
+    }
+    ARRAY_FREE(slots);
+    for (uint16_t kind = 0; kind < world_kind_count(sim); kind++) {
+        const char *name = world_kind_name(sim, kind);
+        memcpy(ARRAY_ADD(call->kinds)->text, name, strlen(name) + 1);
+    }
+    return true;
+}
+
+static int compare_members(const void *a, const void *b) {
+    const chunk_member *first = a;
+    const chunk_member *second = b;
+    return first->kind != second->kind ? first->kind - second->kind
+                                       : (first->id > second->id) - (first->id < second->id);
+}
+
+void format_chunk(admin_call *call, json_writer *out) {
+    chunk_member *members = call->members.items;
+    size_t count = call->members.count;
+    if (count > 1) {
+        qsort(members, count, sizeof *members, compare_members);
+    }
+    begin_chunk(out, call->chunk, count);
+    json_begin_object(out, "members");
+    for (size_t i = 0; i < count;) {
+        uint16_t kind = members[i].kind;
+        json_begin_array(out, call->kinds.items[kind].text);
+        for (; i < count && members[i].kind == kind; i++) {
+            json_put_id(out, NULL, members[i].id);
+        }
+        json_end_array(out);
+    }
+    json_end_object(out);
+    json_end_object(out);
+}
+
+static const json_field ray_fields[] = {
+    {"from", FIELD_POSITION, MEMBER(ray_call, from), .required = true},
+    {"direction", FIELD_VEC3, MEMBER(ray_call, direction), .required = true},
+    {"distance", FIELD_FLOAT, MEMBER(ray_call, distance), .required = true},
+    {"kind", FIELD_TEXT, MEMBER(ray_call, kind)},
+    {"ignore_entity", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_entity)},
+    {"ignore_layers", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_layers)},
+    {"ignore_terrain", FIELD_BOOL, MEMBER(ray_call, filter.ignore_terrain)},
+    {"ignore_bodies", FIELD_BOOL, MEMBER(ray_call, filter.ignore_bodies)},
+    {"include_sensors", FIELD_BOOL, MEMBER(ray_call, filter.include_sensors)},
+};
+
+bool parse_ray(admin_call *call, failure *why) {
+    ray_call *ray = &call->ray;
+    if (!call_read_body(call, JSON_TABLE(ray_fields), ray, why)) {
+        return false;
+    }
+    ray->filter.kind = ray->kind[0] ? ray->kind : NULL;
+    return query_check_travel(ray->direction, ray->distance, why) || call_refuse_body(call, why);
+}
+
+bool cast_ray(admin_call *call, host *server, failure *why) {
+    (void)why;
+    ray_call *ray = &call->ray;
+    ray->found = world_cast_ray(host_world(server), &ray->from, ray->direction, ray->distance, &ray->filter,
+                                &ray->hit);
+    return true;
+}
+
+void format_ray(admin_call *call, json_writer *out) {
+    static const char *const details[] = {"distance", "position", "normal",
+                                          "entity",   "material", "started_inside"};
+    const query_hit *hit = &call->ray.hit;
+    json_begin_object(out, NULL);
+    json_put_bool(out, "hit", call->ray.found);
+    if (call->ray.found) {
+        json_put_float(out, "distance", hit->distance);
+        json_put_position(out, "position", &hit->position);
+        json_put_vec3(out, "normal", hit->normal);
+        json_put_id_or_null(out, "entity", hit->entity);
+        if (hit->entity) {
+            json_put_null(out, "material");
+        } else {
+            json_put_unsigned(out, "material", hit->material);
+        }
+        json_put_bool(out, "started_inside", hit->started_inside);
+    } else {
+        for (size_t i = 0; i < COUNT_OF(details); i++) {
+            json_put_null(out, details[i]);
+        }
+    }
+    json_end_object(out);
+}

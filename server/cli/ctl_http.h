@@ -1,0 +1,23 @@
+// One HTTP request, through libcurl, which also brings TLS for a server behind a reverse proxy.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/failure.h"
+
+enum {
+    HTTP_ANSWER_MAX_BYTES = 256 << 20
+};
+
+typedef struct {
+    const char *method, *url;
+    const char *token; // or NULL
+    const byte_writer *body;
+    bool direct;            // ignore any proxy that the environment names
+    double timeout_seconds; // 0 waits for as long as it takes
+} http_call;
+
+// True when an answer came, whatever its status. Free `answer` either way.
+bool http_exchange(const http_call *request, long *status, byte_writer *answer, failure *why);
+
+// Appends `text` with everything escaped that is not plain in a URL.
+void write_url_escaped(byte_writer *url, const char *text);

@@ -1,0 +1,8 @@
+// Shows the admin API's answers to people.
+#pragma once
+
+#include "server/config/json.h"
+
+// A table of "items" with the given keys, which are between spaces; or, for any other answer, a line for
+// each key. `columns` may be NULL.
+void print_answer(const json *answer, const char *columns);
