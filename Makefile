@@ -6,7 +6,7 @@ CFLAGS ?= -g1
 PKG_CONFIG ?= pkg-config
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
-PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd
+PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)

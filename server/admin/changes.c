@@ -74,32 +74,36 @@ bool parse_remove(admin_call *call, failure *why) {
     return call_read_id(call, why) && add_command(call, COMMAND_REMOVE);
 }
 
+// Later ticks may run before the change is on disk, so the entities are copied now.
+static void change_applied(void *context, const host_outcome *outcome) {
+    admin_call *call = context;
+    for (size_t i = 0; i < outcome->command_count; i++) {
+        entity_record record;
+        if (entity_record_take(host_world(call->server), outcome->commands[i].entity, &record)) {
+            ARRAY_PUSH(call->entities, record);
+        }
+    }
+}
+
 static void change_ended(void *context, const host_outcome *outcome) {
     admin_call *call = context;
+    failure why = {FAILURE_NOT_FOUND, "id", "the entity left the world before the change"};
     if (outcome->refusal) {
-        failure why = *outcome->refusal;
+        why = *outcome->refusal;
         if (outcome->culprit < call->culprit_items.count) {
             (void)json_refuse_in_item(&why, call->culprit_items.items[outcome->culprit]);
         }
-        call_end(call, &why);
-        return;
     }
-    for (size_t i = 0; i < outcome->command_count; i++) {
-        const command *order = &outcome->commands[i];
-        if (order->type != COMMAND_REMOVE && order->type != COMMAND_FILL_VOXELS &&
-            !entity_record_take(host_world(call->server), order->entity, ARRAY_ADD(call->entities))) {
-            call_end(call,
-                     &(failure){FAILURE_NOT_FOUND, "id", "the entity left the world before the change"});
-            return;
-        }
-    }
-    call_end(call, NULL);
+    bool entity_missing =
+        call->route->format == format_entities && call->entities.count < call->commands.count;
+    call_end(call, outcome->refusal || entity_missing ? &why : NULL);
 }
 
 bool submit_change(admin_call *call, host *server, failure *why) {
     (void)why;
     if (call->commands.count > 0) {
-        host_change(server, call->commands.items, call->commands.count, change_ended, call_wait(call));
+        host_change(server, call->commands.items, call->commands.count, change_applied, change_ended,
+                    call_wait(call));
     }
     return true;
 }

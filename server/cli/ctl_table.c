@@ -45,7 +45,6 @@ static void end_cell(text_table *table) {
     table->cell_start = table->cells.size;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): at most JSON_MAX_DEPTH deep
 static void add_value(text_table *table, const json *value) {
     bool truth;
     if (json_text(value)) {
@@ -76,7 +75,6 @@ static bool fits_a_line(const json *value) {
     return json_count(value) <= 3;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): at most JSON_MAX_DEPTH deep
 static void add_members(text_table *table, const json *object, const char *prefix) {
     for (const json *member = json_first(object); member; member = json_next(member)) {
         char label[160];

@@ -118,7 +118,6 @@ static bool read_real(const json *value, const json_field *row, void *member, fa
     return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables, whatever the input
 static bool read_field(const json *value, const json_field *row, void *member, const void *context,
                        failure *why) {
     switch (row->type) {
@@ -146,7 +145,6 @@ static bool read_field(const json *value, const json_field *row, void *member, c
     return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 bool json_read_fields(const json *object, json_table table, void *target, const void *context, failure *why) {
     if (!object || json_type_of(object) != JSON_OBJECT) {
         return json_refuse_type(object, "an object", why);

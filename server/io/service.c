@@ -130,19 +130,6 @@ static bool is_healthy(void *context, failure *why) {
            refuse(why, FAILURE_SYSTEM, NULL, "the disk is %" PRIu64 " s behind", health.lag_ms / 1000);
 }
 
-static bool mint_token(void *context, uint64_t client_id, uint32_t expires_seconds, const uint8_t *user_data,
-                       uint8_t *token, failure *why) {
-    const service *run = context;
-    token_request request = {.client_id = client_id,
-                             .addresses = run->addresses.accepted.items,
-                             .address_count = run->addresses.public_count,
-                             .now_unix_s = (uint64_t)journal_time_now().unix_ms / 1000,
-                             .expires_s = expires_seconds,
-                             .user_data = user_data,
-                             .user_data_size = NETCODE_USER_DATA_BYTES};
-    return token_mint(&request, run->keys.private_key, token, why);
-}
-
 static void on_signal(uv_poll_t *handle, int status, int events) {
     (void)status, (void)events;
     service *run = handle->data;
@@ -207,8 +194,8 @@ static void log_ready(const service *run, const server_file *about) {
 static bool serve(service *run, failure *why) {
     run->addresses = server_addresses_choose(&run->game, &run->options->public_addresses);
     server_file about = server_addresses_describe(&run->addresses, &run->game, &run->admin_listener);
-    run->api = admin_create(&(admin_options){
-        .token = run->keys.admin_token, .context = run, .mint_token = mint_token, .is_healthy = is_healthy});
+    run->api = admin_create(
+        &(admin_options){.token = run->keys.admin_token, .context = run, .is_healthy = is_healthy});
     run->http = http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, why);
     if (!run->http) {
         return false;
