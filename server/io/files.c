@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -101,12 +102,7 @@ static bool sync_parent(const char *path, failure *why) {
     return synced;
 }
 
-bool file_write_atomic(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
-    // lstat, because renaming over a link such as /dev/stdout would replace the link itself.
-    struct stat about;
-    if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode)) {
-        return write_in_place(path, data, size, why);
-    }
+static bool replace_file(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
     char temporary[PATH_BYTES];
     if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= PATH_BYTES) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is over %d bytes", PATH_BYTES - 8);
@@ -123,4 +119,23 @@ bool file_write_atomic(const char *path, const void *data, size_t size, unsigned
         (void)unlink(temporary);
     }
     return written && sync_parent(path, why);
+}
+
+// A rename would replace a link itself, so links are followed first. /dev/stdout is one, and the shell
+// that opened what it leads to must still have that file afterwards.
+bool file_write_atomic(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
+    struct stat about;
+    if (stat(path, &about) != 0) {
+        return replace_file(path, data, size, mode, why);
+    }
+    struct stat output;
+    if (fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == about.st_dev &&
+        output.st_ino == about.st_ino) {
+        return file_write_all(STDOUT_FILENO, data, size) || refuse_errno(why, "write", path);
+    }
+    char target[PATH_MAX];
+    if (!S_ISREG(about.st_mode) || !realpath(path, target)) {
+        return write_in_place(path, data, size, why);
+    }
+    return replace_file(target, data, size, mode, why);
 }

@@ -58,6 +58,17 @@ process_result live_server_stop(live_server *server) {
     return result;
 }
 
+bool machine_has_ipv6(void) {
+    int probe = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) {
+        return false;
+    }
+    struct sockaddr_in6 loopback = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    bool bound = bind(probe, (struct sockaddr *)&loopback, sizeof loopback) == 0;
+    (void)close(probe);
+    return bound;
+}
+
 int http_connect(const char *address) {
     const char *colon = strrchr(address, ':');
     int bracket = address[0] == '[';

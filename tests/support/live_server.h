@@ -16,6 +16,9 @@ live_server live_server_start(const char *world_path, const char *directory, con
 // Sends SIGTERM, and requires exit status 0.
 process_result live_server_stop(live_server *server);
 
+// Containers often have none, and a test of it is then skipped.
+bool machine_has_ipv6(void);
+
 // Everything in it lasts until the program ends.
 typedef struct {
     int status;

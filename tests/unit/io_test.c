@@ -1,0 +1,225 @@
+// Files, logs, secrets and addresses, as a server keeps them.
+#include "common/base/memory.h"
+#include "server/io/clock.h"
+#include "server/io/files.h"
+#include "server/io/log.h"
+#include "server/io/secrets.h"
+#include "server/io/server_addresses.h"
+#include "server/io/spent_tokens.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct stat about_file(const char *path) {
+    struct stat about;
+    assert_int_equal(lstat(path, &about), 0);
+    return about;
+}
+
+TEST(a_file_is_read_up_to_its_limit_and_no_further) {
+    const char *path = scratch_file("five", "12345");
+    byte_writer contents = {0};
+    failure why;
+    assert_true(file_read(path, 5, &contents, &why));
+    assert_string_equal(contents.data, "12345");
+    assert_false(file_read(path, 4, &contents, &why));
+    assert_int_equal(why.code, FAILURE_TOO_LARGE);
+    assert_false(file_read("/dev/zero", 100000, &contents, &why));
+    assert_int_equal(why.code, FAILURE_TOO_LARGE);
+    assert_false(file_read(scratch_path("absent"), 5, &contents, &why));
+    assert_int_equal(why.code, FAILURE_NOT_FOUND);
+    assert_contains(why.message, "absent");
+    writer_free(&contents);
+}
+
+TEST(a_reader_of_the_old_file_is_not_disturbed_by_an_atomic_write) {
+    const char *path = scratch_file("name", "old");
+    int reader = open(path, O_RDONLY);
+    assert_true(file_write_atomic(path, "newer", 5, FILE_MODE_PRIVATE, NULL));
+    char seen[8] = "";
+    assert_int_equal(read(reader, seen, sizeof seen - 1), 3);
+    assert_string_equal(seen, "old");
+    assert_string_equal(scratch_read(path, NULL), "newer");
+    assert_int_equal(about_file(path).st_mode & 0777, 0600);
+    assert_int_equal(close(reader), 0);
+}
+
+TEST(writing_through_a_link_keeps_the_link_and_a_secret_private) {
+    const char *target = scratch_file("target", "old");
+    const char *link = scratch_path("link");
+    assert_int_equal(symlink(target, link), 0);
+    assert_true(file_write_atomic(link, "new", 3, FILE_MODE_PRIVATE, NULL));
+    assert_true(S_ISLNK(about_file(link).st_mode));
+    assert_string_equal(scratch_read(target, NULL), "new");
+    assert_int_equal(about_file(target).st_mode & 0777, 0600);
+}
+
+TEST(text_in_a_log_cannot_start_a_line_or_steer_a_terminal) {
+    char escaped[LOG_ESCAPED_BYTES];
+    log_escape("a\nb\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae\"", LOG_FORM_TEXT, escaped);
+    assert_string_equal(escaped, "a\\u000ab\\u001b[2J \xc3\xa9 \\ufffd \\u009b \\u202e\"");
+    char controls[2 * LOG_MESSAGE_BYTES] = "";
+    memset(controls, 1, sizeof controls - 1);
+    log_escape(controls, LOG_FORM_TEXT, escaped);
+    assert_int_equal(strlen(escaped), 6 * (LOG_MESSAGE_BYTES - 1));
+}
+
+static int redirect_log(int to) {
+    int saved = dup(STDERR_FILENO);
+    assert_int_equal(dup2(to, STDERR_FILENO), STDERR_FILENO);
+    assert_int_equal(close(to), 0);
+    return saved;
+}
+
+TEST(a_flood_of_one_message_is_cut_and_hides_no_other) {
+    const char *path = scratch_file("log", "");
+    int saved = redirect_log(open(path, O_WRONLY));
+    log_configure(LOG_LEVEL_INFO, LOG_FORM_JSON);
+    log_start_thread();
+    uint64_t began_ns = clock_now_ns();
+    log_debug("too quiet");
+    for (int i = 0; i < 1000; i++) {
+        log_info("flood %d", i);
+    }
+    log_error("said %s", "\"a\\b\"\n");
+    uint64_t seconds = (clock_now_ns() - began_ns) / NS_PER_SECOND;
+    log_stop_thread();
+    assert_int_equal(close(redirect_log(saved)), 0);
+
+    size_t lines = 0;
+    const cJSON *last = NULL;
+    for (const char *line = scratch_read(path, NULL); *line; line += strcspn(line, "\n") + 1, lines++) {
+        last = answer_parse(scratch_text("%.*s", (int)strcspn(line, "\n"), line));
+    }
+    assert_in_range(lines, LOG_BURST_LINES + 1, LOG_BURST_LINES + 1 + seconds);
+    assert_string_equal(answer_text(last, "level"), "error");
+    assert_string_equal(answer_text(last, "message"), "said \"a\\b\"\n");
+}
+
+TEST(secrets_are_made_once_and_kept_private) {
+    const char *directory = scratch_directory();
+    secrets first;
+    secrets again;
+    secrets other;
+    failure why;
+    assert_true(secrets_obtain(directory, &first, &why));
+    assert_true(secrets_obtain(directory, &again, &why));
+    assert_true(secrets_obtain(scratch_directory(), &other, &why));
+    assert_memory_equal(&first, &again, sizeof first);
+    assert_string_not_equal(first.admin_token, other.admin_token);
+    assert_memory_not_equal(first.private_key, other.private_key, PRIVATE_KEY_BYTES);
+    assert_int_equal(about_file(scratch_text("%s/admin.token", directory)).st_mode & 0777, 0600);
+    assert_int_equal(about_file(scratch_text("%s/private.key", directory)).st_mode & 0777, 0600);
+}
+
+TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
+    const char *directory = scratch_directory();
+    secrets found;
+    failure why;
+    setenv(PRIVATE_KEY_VARIABLE, "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=", 1);
+    setenv(ADMIN_TOKEN_VARIABLE, "hunter2", 1);
+    assert_false(secrets_check(directory, &why));
+    assert_contains(why.message, ADMIN_TOKEN_VARIABLE);
+    assert_null(strstr(why.message, "hunter2"));
+
+    setenv(ADMIN_TOKEN_VARIABLE, "sixteen-letters!\r\n", 1);
+    assert_true(secrets_obtain(directory, &found, &why));
+    assert_string_equal(found.admin_token, "sixteen-letters!");
+    for (size_t i = 0; i < PRIVATE_KEY_BYTES; i++) {
+        assert_int_equal(found.private_key[i], i);
+    }
+    assert_int_equal(rmdir(directory), 0);
+    unsetenv(PRIVATE_KEY_VARIABLE);
+    unsetenv(ADMIN_TOKEN_VARIABLE);
+}
+
+static void sum_first_bytes(void *sum, const spent_token *token) {
+    *(unsigned *)sum += token->mac[0];
+}
+
+// Opens the store as a new run would, adds one token, and returns the sum of the marks that it held.
+static unsigned run_store(const char *directory, uint8_t mark, uint64_t expires_unix_s) {
+    failure why;
+    spent_tokens *store = spent_tokens_open(directory, &why);
+    assert_non_null(store);
+    unsigned sum = 0;
+    spent_tokens_start(store, sum_first_bytes, &sum);
+    spent_tokens_add(store, &(spent_token){.mac = {mark}, .expires_unix_s = expires_unix_s});
+    spent_tokens_close(store);
+    return sum;
+}
+
+TEST(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry) {
+    const char *directory = scratch_directory();
+    const char *path = scratch_text("%s/" SPENT_TOKENS_FILE, directory);
+    uint64_t later_s = clock_wall_ms() / 1000 + 3600;
+    assert_int_equal(run_store(directory, 1, later_s), 0);
+    assert_int_equal(run_store(directory, 2, 1000), 1);
+    assert_int_equal(run_store(directory, 4, later_s), 1);
+    assert_int_equal(truncate(path, about_file(path).st_size + 7), 0);
+    assert_int_equal(run_store(directory, 8, later_s), 1 + 4);
+    assert_int_equal(run_store(directory, 16, later_s), 1 + 4 + 8);
+
+    scratch_write(path, "something else", 14);
+    failure why;
+    assert_null(spent_tokens_open(directory, &why));
+    assert_int_equal(why.code, FAILURE_DAMAGED);
+}
+
+TEST(public_addresses_take_the_bound_port_and_survive_the_server_file) {
+    address_list given;
+    failure why;
+    assert_true(address_list_parse("127.0.0.2:0, [::1]:7", &given, &why));
+    bound_socket game = {0};
+    bound_socket listener = {0};
+    assert_true(address_parse("0.0.0.0:5", &game.address, &why));
+    assert_true(address_parse("[::1]:6", &listener.address, &why));
+    server_addresses chosen = server_addresses_choose(&game, &given);
+    server_file written = server_addresses_describe(&chosen, &game, &listener);
+
+    const char *directory = scratch_directory();
+    server_file found;
+    assert_true(server_file_write(directory, &written, &why));
+    assert_true(server_file_read(directory, &found, &why));
+    assert_int_equal(found.pid, getpid());
+    assert_string_equal(found.game, "127.0.0.1:5");
+    assert_string_equal(found.admin, "[::1]:6");
+    assert_int_equal(found.public_count, 2);
+    assert_string_equal(found.public_addresses[0], "127.0.0.2:5");
+    assert_string_equal(found.public_addresses[1], "[::1]:7");
+    server_file_remove(directory);
+    assert_false(server_file_read(directory, &found, &why));
+    assert_contains(why.message, "no server is running");
+}
+
+TEST(a_public_address_that_no_client_could_use_is_refused) {
+    const char *const lists[] = {"", "0.0.0.0:5", "[::]:5", "127.0.0.1", "127.0.0.1:5,", "127.0.0.256:5"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        address_list given;
+        failure why;
+        assert_false(address_list_parse(lists[i], &given, &why));
+        assert_int_equal(why.code, FAILURE_INVALID);
+    }
+}
+
+int main(void) {
+    unsetenv(PRIVATE_KEY_VARIABLE);
+    unsetenv(ADMIN_TOKEN_VARIABLE);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_is_read_up_to_its_limit_and_no_further),
+        cmocka_unit_test(a_reader_of_the_old_file_is_not_disturbed_by_an_atomic_write),
+        cmocka_unit_test(writing_through_a_link_keeps_the_link_and_a_secret_private),
+        cmocka_unit_test(text_in_a_log_cannot_start_a_line_or_steer_a_terminal),
+        cmocka_unit_test(a_flood_of_one_message_is_cut_and_hides_no_other),
+        cmocka_unit_test(secrets_are_made_once_and_kept_private),
+        cmocka_unit_test(a_secret_from_the_environment_is_checked_and_never_stored),
+        cmocka_unit_test(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry),
+        cmocka_unit_test(public_addresses_take_the_bound_port_and_survive_the_server_file),
+        cmocka_unit_test(a_public_address_that_no_client_could_use_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
