@@ -2,6 +2,7 @@
 #include "server/replication/settings.h"
 
 #include "protocol/snapshot/store.h"
+#include "server/sim/settings.h"
 
 replication_settings replication_settings_default(void) {
     return (replication_settings){.snapshot_rate = 20,
@@ -34,7 +35,7 @@ static bool check_kind(const replication_settings *settings, uint32_t index, fai
 }
 
 bool replication_settings_check(const replication_settings *settings, failure *why) {
-    if (!check_whole(settings->snapshot_rate, 1, 240, "snapshot_rate", why) ||
+    if (!check_whole(settings->snapshot_rate, 1, TICK_RATE_MAX, "snapshot_rate", why) ||
         !check_whole(settings->client_bytes_per_second, 1000, 100000000, "client_bytes_per_second", why) ||
         !check_whole(settings->position_bits, 4, LATTICE_BITS, "position_bits", why) ||
         !check_whole(settings->rotation_bits, 6, 15, "rotation_bits", why) ||

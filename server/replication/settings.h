@@ -10,13 +10,13 @@ enum {
 
 typedef struct {
     char kind[ENTITY_KIND_BYTES];
-    float range;    // metres along each axis within which it is seen, even outside the window; or 0
+    float range;    // seen this many metres along each axis beyond the window's centre chunk; or 0
     float priority; // its share of a tight budget, from 0.01 to 100; other kinds have 1
 } kind_replication;
 
 // Plain data: copy it by assignment.
 typedef struct {
-    uint32_t snapshot_rate;           // a second, 1 to 240; a slower tick rate caps it
+    uint32_t snapshot_rate;           // a second, 1 to 1,000; a slower tick rate caps it
     uint32_t client_bytes_per_second; // 1,000 to 100,000,000
     uint32_t position_bits;           // offsets are sent to 2^-bits m: 4 to 19, which is exact
     uint32_t rotation_bits;           // a component: 6 to 15

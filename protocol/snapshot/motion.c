@@ -1,0 +1,179 @@
+// Quantises a body's motion, and predicts it in integers.
+#include "protocol/snapshot/motion.h"
+
+enum {
+    TURN_ONE = 1 << 14, // 1.0 in the fixed point that turns are computed in
+    // The solver moves a body after each of its sub-steps, so the later velocity weighs a little more.
+    SUB_STEPS = 4,
+};
+
+// The steps in a component of 1. The three smallest components never exceed the square root of a half.
+static int32_t rotation_scale(const snapshot_parameters *parameters) {
+    return rotation_steps_max(parameters) * 181 / 128;
+}
+
+static int32_t nearest_within(float value, int32_t most) {
+    float kept = float_clamp(value, (float)-most, (float)most);
+    return (int32_t)(kept + __builtin_copysignf(0.5f, kept));
+}
+
+int32_t quantise_gravity(float gravity) {
+    return nearest_within(gravity * (1 << VELOCITY_FRACTION_BITS), GRAVITY_STEPS_MAX);
+}
+
+static void quantise_rotation(const snapshot_parameters *parameters, far_quat q, quantised_motion *motion) {
+    const float parts[4] = {q.x, q.y, q.z, q.w};
+    int largest = 0;
+    for (int part = 1; part < 4; part++) {
+        largest = float_abs(parts[part]) > float_abs(parts[largest]) ? part : largest;
+    }
+    float scale = __builtin_copysignf((float)rotation_scale(parameters), parts[largest]);
+    motion->largest = (uint8_t)largest;
+    FOR_AXES (axis) {
+        motion->rotation[axis] =
+            (int16_t)nearest_within(parts[axis + (axis >= largest)] * scale, rotation_steps_max(parameters));
+    }
+}
+
+static inline int32_t quantise_rate(float rate, int32_t steps_in_one, int32_t multiple, int32_t most) {
+    return nearest_within(rate * ((float)steps_in_one / (float)multiple), most / multiple) * multiple;
+}
+
+static inline void quantise_rates(const body_state *state, int32_t velocity_steps, int32_t spin_steps,
+                                  quantised_motion *motion) {
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        motion->velocity[axis] = quantise_rate(vec3_axis(state->velocity, axis), 1 << VELOCITY_FRACTION_BITS,
+                                               velocity_steps, VELOCITY_STEPS_MAX);
+        motion->spin[axis] = (int16_t)quantise_rate(vec3_axis(state->angular_velocity, axis),
+                                                    1 << SPIN_FRACTION_BITS, spin_steps, SPIN_STEPS_MAX);
+    }
+}
+
+void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
+                     quantised_motion *motion) {
+    unsigned dropped = LATTICE_BITS - parameters->position_bits;
+    uint32_t last = (1u << offset_bits(parameters)) - 1;
+    FOR_AXES (axis) {
+        uint32_t offset =
+            ((uint32_t)position_lattice(&state->position, axis) + (1u << dropped) / 2) >> dropped;
+        motion->position[axis] = ((uint64_t)state->position.chunk[axis] << offset_bits(parameters)) +
+                                 (offset < last ? offset : last);
+    }
+    quantise_rotation(parameters, state->rotation, motion);
+    motion->flight = (uint8_t)flight;
+    if (flight == FLIGHT_JOSTLED) {
+        quantise_rates(state, JOSTLED_VELOCITY_STEPS, JOSTLED_SPIN_STEPS, motion);
+    } else {
+        quantise_rates(state, 1, 1, motion);
+    }
+}
+
+bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b) {
+    return memcmp(a->position, b->position, sizeof a->position) == 0 &&
+           memcmp(a->velocity, b->velocity, sizeof a->velocity) == 0 &&
+           memcmp(a->spin, b->spin, sizeof a->spin) == 0 &&
+           memcmp(a->rotation, b->rotation, sizeof a->rotation) == 0 && a->largest == b->largest &&
+           a->flight == b->flight;
+}
+
+// A double's square root of a 32-bit number truncates to the exact integer root on every target.
+static void whole_rotation(const snapshot_parameters *parameters, const quantised_motion *motion,
+                           int32_t parts[4]) {
+    int64_t left = (int64_t)rotation_scale(parameters) * rotation_scale(parameters);
+    FOR_AXES (axis) {
+        parts[axis + (axis >= motion->largest)] = motion->rotation[axis];
+        left -= (int64_t)motion->rotation[axis] * motion->rotation[axis];
+    }
+    parts[motion->largest] = left > 0 ? ((int32_t)__builtin_sqrt((double)(4 * left)) + 1) / 2 : 0;
+}
+
+static far_vec3 scaled_vector(int32_t x, int32_t y, int32_t z, int fraction_bits) {
+    return vec3_scale(vec3((float)x, (float)y, (float)z), 1.0f / (float)(1 << fraction_bits));
+}
+
+bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state) {
+    unsigned bits = offset_bits(parameters);
+    FOR_AXES (axis) {
+        int64_t steps = (int64_t)(motion->position[axis] - ((uint64_t)near[axis] << bits));
+        int64_t chunk = near[axis] + (steps >> bits);
+        int32_t lattice = (int32_t)(steps & ((1 << bits) - 1)) << (LATTICE_BITS - parameters->position_bits);
+        if (chunk < -CHUNK_LIMIT || chunk >= CHUNK_LIMIT) {
+            return false;
+        }
+        // The lowest corner of the range is itself outside it.
+        lattice += chunk == -CHUNK_LIMIT && lattice == 0;
+        state->position.chunk[axis] = chunk;
+        state->position.local[axis] = (float)lattice * LATTICE_METRES;
+    }
+    int32_t parts[4];
+    whole_rotation(parameters, motion, parts);
+    state->rotation =
+        quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
+    state->velocity =
+        scaled_vector(motion->velocity[0], motion->velocity[1], motion->velocity[2], VELOCITY_FRACTION_BITS);
+    state->angular_velocity =
+        scaled_vector(motion->spin[0], motion->spin[1], motion->spin[2], SPIN_FRACTION_BITS);
+    return true;
+}
+
+int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_motion *base,
+                         const quantised_motion *now, uint32_t ticks, int axis) {
+    if (now->flight != FLIGHT_FALLING) {
+        return base->velocity[axis];
+    }
+    return base->velocity[axis] +
+           divide_rounded((int64_t)parameters->gravity[axis] * ticks, parameters->tick_rate);
+}
+
+uint64_t predict_position(const snapshot_parameters *parameters, const quantised_motion *base,
+                          const quantised_motion *now, uint32_t ticks, int axis) {
+    int64_t sub_steps = (int64_t)ticks * SUB_STEPS;
+    int64_t weighted = base->velocity[axis] * (sub_steps - 1) + now->velocity[axis] * (sub_steps + 1);
+    int64_t divisor = (int64_t)parameters->tick_rate * 2 * SUB_STEPS << VELOCITY_FRACTION_BITS;
+    return base->position[axis] +
+           (uint64_t)divide_rounded(weighted * ((int64_t)1 << parameters->position_bits), divisor);
+}
+
+// Turns `q` by twice the rotation vector `half`, through the series for a sine and a cosine.
+static void turn_rotation(int32_t q[4], const int64_t half[3]) {
+    const int64_t one = TURN_ONE;
+    int64_t squared = (half[0] * half[0] + half[1] * half[1] + half[2] * half[2]) / one;
+    if (squared > 4 * one) {
+        return;
+    }
+    int64_t w = one - squared * (one - squared * (one - squared / 30) / (12 * one)) / (2 * one);
+    int64_t sine_over_angle = one - squared * (one - squared / 20) / (6 * one);
+    int64_t x = half[0] * sine_over_angle / one;
+    int64_t y = half[1] * sine_over_angle / one;
+    int64_t z = half[2] * sine_over_angle / one;
+    const int64_t turned[4] = {
+        w * q[0] + x * q[3] + y * q[2] - z * q[1], w * q[1] + y * q[3] + z * q[0] - x * q[2],
+        w * q[2] + z * q[3] + x * q[1] - y * q[0], w * q[3] - x * q[0] - y * q[1] - z * q[2]};
+    for (int part = 0; part < 4; part++) {
+        q[part] = (int32_t)divide_rounded(turned[part], one);
+    }
+}
+
+unsigned predict_rotation(const snapshot_parameters *parameters, const quantised_motion *base,
+                          const quantised_motion *now, uint32_t ticks, int32_t rotation[4]) {
+    whole_rotation(parameters, base, rotation);
+    int64_t half[3];
+    bool turns = false;
+    bool in_reach = true;
+    FOR_AXES (axis) {
+        int64_t twice_mean = base->spin[axis] + now->spin[axis];
+        half[axis] = twice_mean * ticks * (TURN_ONE >> (SPIN_FRACTION_BITS + 2)) / parameters->tick_rate;
+        turns |= half[axis] != 0;
+        in_reach &= half[axis] >= -4 * (int64_t)TURN_ONE && half[axis] <= 4 * (int64_t)TURN_ONE;
+    }
+    if (turns && in_reach) {
+        turn_rotation(rotation, half);
+    }
+    unsigned largest = 0;
+    for (unsigned part = 1; part < 4; part++) {
+        largest = __builtin_abs(rotation[part]) > __builtin_abs(rotation[largest]) ? part : largest;
+    }
+    return largest;
+}

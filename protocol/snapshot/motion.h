@@ -1,0 +1,73 @@
+// A moving body's state in whole numbers, and its prediction, which both ends compute alike.
+#pragma once
+
+#include "common/dynamics/body_def.h"
+
+enum {
+    VELOCITY_FRACTION_BITS = 8, // also of gravity
+    SPIN_FRACTION_BITS = 7,
+    VELOCITY_STEPS_MAX = 1 << 19,
+    SPIN_STEPS_MAX = 32000,
+    GRAVITY_STEPS_MAX = 1 << 24,
+    // A jostled body's velocity and spin are multiples of this many steps.
+    JOSTLED_VELOCITY_STEPS = 16,
+    JOSTLED_SPIN_STEPS = 32,
+    PREDICTION_TICKS_MAX = 65535,
+};
+
+// Fixed for a session.
+typedef struct {
+    uint32_t position_bits, rotation_bits;
+    uint32_t tick_rate;
+    int32_t gravity[3];
+} snapshot_parameters;
+
+// A steady velocity is worth sending finely, because it then predicts the position for free.
+// Packets hold these numbers.
+typedef enum {
+    FLIGHT_JOSTLED = 0,
+    FLIGHT_COASTING = 1,
+    FLIGHT_FALLING = 2
+} flight_mode;
+
+typedef struct {
+    uint64_t position[3]; // steps from the world's zero, modulo 2^64
+    int32_t velocity[3];
+    int16_t spin[3];
+    int16_t rotation[3]; // the components other than the largest, which is positive
+    uint8_t largest;
+    uint8_t flight;
+} quantised_motion;
+
+// Of an offset within a chunk.
+static inline unsigned offset_bits(const snapshot_parameters *parameters) {
+    return parameters->position_bits + CHUNK_METRE_BITS;
+}
+
+static inline int32_t rotation_steps_max(const snapshot_parameters *parameters) {
+    return (1 << (parameters->rotation_bits - 1)) - 1;
+}
+
+// Halves round away from zero. `divisor` is positive.
+static inline int64_t divide_rounded(int64_t value, int64_t divisor) {
+    return (value + (value < 0 ? -(divisor / 2) : divisor / 2)) / divisor;
+}
+
+int32_t quantise_gravity(float gravity);
+// The position stays in its chunk.
+void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
+                     quantised_motion *motion);
+bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b);
+
+// `near` is any chunk within 2^38 of the body's. False when the body is outside the world.
+bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state);
+
+// Each of these predicts a part of `now`, `ticks` after `base`, from the parts that are sent before it.
+int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_motion *base,
+                         const quantised_motion *now, uint32_t ticks, int axis);
+uint64_t predict_position(const snapshot_parameters *parameters, const quantised_motion *base,
+                          const quantised_motion *now, uint32_t ticks, int axis);
+// Gives all four components, and returns the index of the largest.
+unsigned predict_rotation(const snapshot_parameters *parameters, const quantised_motion *base,
+                          const quantised_motion *now, uint32_t ticks, int32_t rotation[4]);

@@ -1,0 +1,276 @@
+// Writes and reads entity states as bits.
+//
+//   exact:  chunk, 3 x 24 bits of offset, unturned?, [4 floats]
+//   whole:  chunk, 3 offsets, flight, velocity, spin, unturned?, [largest, 3 components]
+//   delta:  1, three nudges of the position                      all else is as predicted
+//           0 1, velocity, spin, position, rotation              each a triple of residuals
+//           0 0, flight, largest, velocity, spin, position, rotation
+#include "protocol/snapshot/state_code.h"
+
+enum {
+    LEVEL_MAX = 30,
+    QUOTIENT_MAX = 15,
+    RESIDUAL_MAX = 1 << 27,
+    WHOLE_VELOCITY_LEVEL = 6,
+};
+
+// A triple shares one level. At level 0 all three are 0; otherwise each has a Rice code with
+// level - 1 plain bits. The level itself is written as its place in a list that starts from a guess.
+static unsigned place_of_level(unsigned level, unsigned guess) {
+    if (level > 2 * guess) {
+        return level;
+    }
+    return level > guess ? 2 * (level - guess) - 1 : 2 * (guess - level);
+}
+
+static unsigned level_at_place(unsigned place, unsigned guess) {
+    if (place > 2 * guess) {
+        return place;
+    }
+    return place & 1 ? guess + (place + 1) / 2 : guess - place / 2;
+}
+
+static unsigned put_triple(bit_writer *writer, const int64_t values[3], unsigned guess) {
+    const uint64_t coded[3] = {zigzag(values[0]), zigzag(values[1]), zigzag(values[2])};
+    uint64_t sum = coded[0] + coded[1] + coded[2];
+    unsigned level = sum ? 1 + bit_length(sum / 5) : 0;
+    put_unary(writer, place_of_level(level, guess));
+    for (int axis = 0; level && axis < 3; axis++) {
+        unsigned zeros = (unsigned)(coded[axis] >> (level - 1));
+        put_bits(writer, (low_bits(coded[axis], level - 1) << 1 | 1) << zeros, zeros + level);
+    }
+    return level;
+}
+
+static unsigned take_triple(bit_reader *reader, int64_t values[3], unsigned guess) {
+    unsigned level = level_at_place(take_unary(reader, 2 * LEVEL_MAX), guess);
+    if (level > LEVEL_MAX) {
+        reader->failed = true;
+        level = 0;
+    }
+    FOR_AXES (axis) {
+        uint64_t high = level ? (uint64_t)take_unary(reader, QUOTIENT_MAX) << (level - 1) : 0;
+        values[axis] = level ? unzigzag(high | take_bits(reader, level - 1)) : 0;
+    }
+    return level;
+}
+
+static int32_t checked(bit_reader *reader, int64_t value, int32_t most) {
+    reader->failed |= value < -most || value > most;
+    return reader->failed ? 0 : (int32_t)value;
+}
+
+static void put_chunk(bit_writer *writer, const int64_t centre[3], const int64_t chunk[3]) {
+    FOR_AXES (axis) {
+        put_golomb(writer, zigzag(chunk[axis] - centre[axis]), 1);
+    }
+}
+
+static void take_chunk(bit_reader *reader, const int64_t centre[3], int64_t chunk[3]) {
+    FOR_AXES (axis) {
+        chunk[axis] = centre[axis] + unzigzag(take_golomb(reader, 1, 4 * (uint64_t)CHUNK_LIMIT));
+        reader->failed |= chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT;
+    }
+}
+
+void put_exact_pose(bit_writer *writer, const int64_t centre[3], const body_state *state) {
+    put_chunk(writer, centre, state->position.chunk);
+    FOR_AXES (axis) {
+        put_bits(writer, (uint32_t)position_lattice(&state->position, axis), CHUNK_LATTICE_BITS);
+    }
+    far_quat q = state->rotation;
+    const uint32_t parts[4] = {float_bits(q.x), float_bits(q.y), float_bits(q.z), float_bits(q.w)};
+    bool unturned = (parts[0] | parts[1] | parts[2]) == 0 && parts[3] == float_bits(1);
+    put_bits(writer, unturned, 1);
+    for (int part = 0; !unturned && part < 4; part++) {
+        put_bits(writer, parts[part], 32);
+    }
+}
+
+void take_exact_pose(bit_reader *reader, const int64_t centre[3], body_state *state) {
+    *state = (body_state){.rotation = QUAT_IDENTITY};
+    take_chunk(reader, centre, state->position.chunk);
+    FOR_AXES (axis) {
+        state->position.local[axis] = (float)take_bits(reader, CHUNK_LATTICE_BITS) * LATTICE_METRES;
+    }
+    if (!take_bits(reader, 1)) {
+        float parts[4];
+        for (int part = 0; part < 4; part++) {
+            parts[part] = float_from_bits((uint32_t)take_bits(reader, 32));
+        }
+        state->rotation = (far_quat){parts[0], parts[1], parts[2], parts[3]};
+    }
+    reader->failed |= !position_is_valid(&state->position) ||
+                      !float_within(quat_dot(state->rotation, state->rotation), 0.5f, 2);
+}
+
+// Velocity and spin are written in multiples of these.
+static int64_t velocity_multiples(const quantised_motion *motion, int64_t steps) {
+    return motion->flight == FLIGHT_JOSTLED ? divide_rounded(steps, JOSTLED_VELOCITY_STEPS) : steps;
+}
+
+static int64_t spin_multiples(const quantised_motion *motion, int64_t steps) {
+    return motion->flight == FLIGHT_JOSTLED ? divide_rounded(steps, JOSTLED_SPIN_STEPS) : steps;
+}
+
+static void set_rates(bit_reader *reader, const int64_t velocity[3], const int64_t spin[3],
+                      quantised_motion *motion) {
+    bool jostled = motion->flight == FLIGHT_JOSTLED;
+    FOR_AXES (axis) {
+        motion->velocity[axis] =
+            checked(reader, velocity[axis] * (jostled ? JOSTLED_VELOCITY_STEPS : 1), VELOCITY_STEPS_MAX);
+        motion->spin[axis] =
+            (int16_t)checked(reader, spin[axis] * (jostled ? JOSTLED_SPIN_STEPS : 1), SPIN_STEPS_MAX);
+    }
+}
+
+static uint8_t take_flight(bit_reader *reader) {
+    return (uint8_t)checked(reader, (int64_t)take_bits(reader, 2), FLIGHT_FALLING);
+}
+
+void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, const int64_t centre[3],
+                      const int64_t chunk[3], const quantised_motion *motion) {
+    int64_t velocity[3];
+    int64_t spin[3];
+    put_chunk(writer, centre, chunk);
+    FOR_AXES (axis) {
+        put_bits(writer, low_bits(motion->position[axis], offset_bits(parameters)), offset_bits(parameters));
+        velocity[axis] = velocity_multiples(motion, motion->velocity[axis]);
+        spin[axis] = spin_multiples(motion, motion->spin[axis]);
+    }
+    put_bits(writer, motion->flight, 2);
+    (void)put_triple(writer, velocity, motion->flight == FLIGHT_JOSTLED ? 0 : 2 * WHOLE_VELOCITY_LEVEL - 1);
+    (void)put_triple(writer, spin, 0);
+    bool unturned =
+        motion->largest == 3 && (motion->rotation[0] | motion->rotation[1] | motion->rotation[2]) == 0;
+    put_bits(writer, unturned, 1);
+    if (!unturned) {
+        put_bits(writer, motion->largest, 2);
+        FOR_AXES (axis) {
+            put_bits(writer, zigzag(motion->rotation[axis]), parameters->rotation_bits);
+        }
+    }
+}
+
+void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, const int64_t centre[3],
+                       int64_t chunk[3], quantised_motion *motion) {
+    int64_t velocity[3];
+    int64_t spin[3];
+    *motion = (quantised_motion){.largest = 3};
+    take_chunk(reader, centre, chunk);
+    FOR_AXES (axis) {
+        motion->position[axis] =
+            ((uint64_t)chunk[axis] << offset_bits(parameters)) + take_bits(reader, offset_bits(parameters));
+    }
+    motion->flight = take_flight(reader);
+    (void)take_triple(reader, velocity, motion->flight == FLIGHT_JOSTLED ? 0 : 2 * WHOLE_VELOCITY_LEVEL - 1);
+    (void)take_triple(reader, spin, 0);
+    set_rates(reader, velocity, spin, motion);
+    if (!take_bits(reader, 1)) {
+        motion->largest = (uint8_t)take_bits(reader, 2);
+        FOR_AXES (axis) {
+            int64_t part = unzigzag(take_bits(reader, parameters->rotation_bits));
+            motion->rotation[axis] = (int16_t)checked(reader, part, rotation_steps_max(parameters));
+        }
+    }
+}
+
+// What is left of each part once its prediction is taken away.
+typedef struct {
+    int64_t velocity[3], spin[3], position[3], rotation[3];
+} residuals;
+
+// A large change of velocity means that the position and the spin are far from their predictions too.
+static unsigned guess_spin_level(unsigned velocity_level) {
+    return velocity_level;
+}
+
+static unsigned guess_position_level(unsigned velocity_level) {
+    return velocity_level + 2;
+}
+
+static unsigned guess_rotation_level(unsigned spin_level) {
+    return spin_level + 1;
+}
+
+static int32_t kept_component(const int32_t rotation[4], unsigned largest, int axis) {
+    int32_t part = rotation[axis + ((unsigned)axis >= largest)];
+    return rotation[largest] < 0 ? -part : part;
+}
+
+bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
+                      uint32_t ticks, const quantised_motion *now) {
+    int32_t rotation[4];
+    bool same_form = predict_rotation(parameters, base, now, ticks, rotation) == now->largest &&
+                     base->flight == now->flight;
+    bool calm = same_form;
+    residuals left;
+    FOR_AXES (axis) {
+        int64_t velocity = velocity_multiples(now, now->velocity[axis]) -
+                           velocity_multiples(now, predict_velocity(parameters, base, now, ticks, axis));
+        int64_t position =
+            (int64_t)(now->position[axis] - predict_position(parameters, base, now, ticks, axis));
+        if (position < -RESIDUAL_MAX || position > RESIDUAL_MAX || velocity < -RESIDUAL_MAX ||
+            velocity > RESIDUAL_MAX) {
+            return false;
+        }
+        left.velocity[axis] = velocity;
+        left.position[axis] = position;
+        left.spin[axis] = spin_multiples(now, now->spin[axis]) - spin_multiples(now, base->spin[axis]);
+        left.rotation[axis] = now->rotation[axis] - kept_component(rotation, now->largest, axis);
+        calm &= (velocity | left.spin[axis] | left.rotation[axis]) == 0 && position >= -1 && position <= 1;
+    }
+    bit_writer out = *writer; // a copy that the compiler can keep in registers
+    if (calm) {
+        put_bits(&out, 1, 1);
+        FOR_AXES (axis) {
+            unsigned moves = left.position[axis] != 0;
+            put_bits(&out, moves | (unsigned)(left.position[axis] < 0) << 1, 1 + moves);
+        }
+    } else {
+        put_bits(&out, same_form ? 2 : (unsigned)now->flight << 2 | (unsigned)now->largest << 4,
+                 same_form ? 2 : 6);
+        unsigned velocity_level = put_triple(&out, left.velocity, 0);
+        unsigned spin_level = put_triple(&out, left.spin, guess_spin_level(velocity_level));
+        (void)put_triple(&out, left.position, guess_position_level(velocity_level));
+        (void)put_triple(&out, left.rotation, guess_rotation_level(spin_level));
+    }
+    *writer = out;
+    return true;
+}
+
+void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
+                       const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
+    residuals left = {0};
+    bool same_form = true;
+    *now = (quantised_motion){.flight = base->flight};
+    if (take_bits(reader, 1)) {
+        FOR_AXES (axis) {
+            left.position[axis] = take_bits(reader, 1) ? 1 - 2 * (int64_t)take_bits(reader, 1) : 0;
+        }
+    } else {
+        same_form = take_bits(reader, 1);
+        if (!same_form) {
+            now->flight = take_flight(reader);
+            now->largest = (uint8_t)take_bits(reader, 2);
+        }
+        unsigned velocity_level = take_triple(reader, left.velocity, 0);
+        unsigned spin_level = take_triple(reader, left.spin, guess_spin_level(velocity_level));
+        (void)take_triple(reader, left.position, guess_position_level(velocity_level));
+        (void)take_triple(reader, left.rotation, guess_rotation_level(spin_level));
+    }
+    FOR_AXES (axis) {
+        left.velocity[axis] += velocity_multiples(now, predict_velocity(parameters, base, now, ticks, axis));
+        left.spin[axis] += spin_multiples(now, base->spin[axis]);
+    }
+    set_rates(reader, left.velocity, left.spin, now);
+    int32_t rotation[4];
+    unsigned largest = predict_rotation(parameters, base, now, ticks, rotation);
+    now->largest = same_form ? (uint8_t)largest : now->largest;
+    FOR_AXES (axis) {
+        now->position[axis] =
+            predict_position(parameters, base, now, ticks, axis) + (uint64_t)left.position[axis];
+        int64_t part = kept_component(rotation, now->largest, axis) + left.rotation[axis];
+        now->rotation[axis] = (int16_t)checked(reader, part, rotation_steps_max(parameters));
+    }
+}

@@ -1,0 +1,25 @@
+// The three ways that an entity's state is written: exact, whole, or as a difference from a baseline.
+// Readers fail on a value out of range.
+#pragma once
+
+#include "protocol/snapshot/bits.h"
+#include "protocol/snapshot/motion.h"
+
+enum {
+    STATE_CODE_BYTES_MAX = 128 // of any one of them
+};
+
+// Chunks are written relative to `centre`. Velocities are not written, and read as 0.
+void put_exact_pose(bit_writer *writer, const int64_t centre[3], const body_state *state);
+void take_exact_pose(bit_reader *reader, const int64_t centre[3], body_state *state);
+
+void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, const int64_t centre[3],
+                      const int64_t chunk[3], const quantised_motion *motion);
+void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, const int64_t centre[3],
+                       int64_t chunk[3], quantised_motion *motion);
+
+// False, with nothing written, when `now` is too far from its prediction.
+bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
+                      uint32_t ticks, const quantised_motion *now);
+void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
+                       const quantised_motion *base, uint32_t ticks, quantised_motion *now);

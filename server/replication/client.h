@@ -1,0 +1,36 @@
+// All that replication keeps for one client.
+#pragma once
+
+#include "server/replication/flow.h"
+#include "server/replication/replication.h"
+
+typedef struct {
+    far_id entity;
+    relevance mark;
+} relevance_mark;
+
+struct replication_client {
+    // Where it looks from. All of this follows the session only on the client's own turns.
+    bool placed; // it has a session
+    int64_t centre[3];
+    chunk_box window; // the bounds of its window
+    far_id avatar;
+    far_position eye;
+    chunk_box regions; // that it hears news from
+
+    ARRAY(relevance_mark) marks; // in order of id
+    bool must_rescan;
+    bool crowded; // something was kept out of its view for lack of room
+    uint64_t scanned_round;
+
+    uint64_t client_id;
+    void *owner;
+    uint32_t phase;
+    uint64_t first_round; // snapshots are numbered from here
+    uint64_t due_round;   // 0 once that turn is used
+    client_view view;
+    client_flow flow;
+    replication_stats stats;
+};
+
+typedef ARRAY(replication_client *) client_array;

@@ -1,0 +1,174 @@
+// Lays a plan's records out in packets that each decode alone, and notes what each one holds.
+#include "server/replication/compose.h"
+
+#include "common/base/ensure.h"
+
+enum {
+    PACKET_BYTES_LEAST = 900, // the longest header and the longest record of today's shapes
+    RECORD_BYTES_MAX = 32 + DEF_BYTES_MAX + STATE_CODE_BYTES_MAX,
+    // Records are written before they are known to fit.
+    DRAFT_BYTES = SNAPSHOT_PACKET_BYTES + RECORD_BYTES_MAX + BITS_SLACK_BYTES,
+    // A budget too small for a useful packet on every turn buys one on some turns instead.
+    RECORDS_BYTES_LEAST = 200,
+    // Allowed in each packet for a later part's header, a definition sent again, and room left over.
+    PART_LOSS_BYTES = 64,
+};
+
+typedef struct {
+    snapshot_plan *plan;
+    const entity_tracker *tracker;
+    replication_client *client;
+    size_t packet_bytes;
+    size_t next_record;
+    packet_header header;
+    uint8_t draft[DRAFT_BYTES];
+} composer;
+
+static void fill_header(composer *job, const replication_output *output) {
+    const entity_tracker *tracker = job->tracker;
+    const replication_client *client = job->client;
+    packet_header *header = &job->header;
+    header->number = (tracker->round - client->first_round) / tracker->phases + 1;
+    header->tick = tracker->frame->tick;
+    memcpy(header->centre, client->centre, sizeof header->centre);
+    header->part = header->flags = 0;
+    header->has_parameters = !client->view.has_parameters;
+    header->parameters = tracker->parameters;
+    entity_status avatar;
+    header->has_own = client->avatar && world_entity_status(tracker->sim, client->avatar, &avatar);
+    if (header->has_own) {
+        header->own.id = avatar.id;
+        header->own.state = avatar.state;
+        header->own.asleep = avatar.asleep;
+        header->own.extra_bytes = (uint16_t)output->own_extra_bytes;
+        if (output->own_extra_bytes) {
+            memcpy(header->own.extra, output->own_extra, output->own_extra_bytes);
+        }
+    }
+}
+
+static size_t draft_header(composer *job) {
+    byte_writer writer = writer_over(job->draft, job->packet_bytes);
+    write_packet_header(&writer, &job->header);
+    ENSURE(!writer.failed);
+    return writer.size;
+}
+
+static size_t record_budget_bytes(size_t allowed_bytes, size_t header_bytes, size_t packet_bytes,
+                                  size_t packet_count) {
+    size_t on_wire = packet_bytes + REPLICATION_PACKET_OVERHEAD_BYTES;
+    size_t packets = (allowed_bytes + on_wire - 1) / on_wire;
+    if (packets > packet_count) {
+        packets = packet_count;
+        allowed_bytes = packets * on_wire - PART_LOSS_BYTES;
+    }
+    size_t taken =
+        header_bytes + packets * REPLICATION_PACKET_OVERHEAD_BYTES + (packets - 1) * PART_LOSS_BYTES;
+    return allowed_bytes > taken + RECORDS_BYTES_LEAST ? allowed_bytes - taken : RECORDS_BYTES_LEAST;
+}
+
+// Returns the slots that the packet fills, now that it has this record too.
+static uint64_t introduce(const composer *job, bit_writer *writer, const planned_record *record,
+                          uint64_t filled) {
+    const client_view *view = &job->client->view;
+    const view_entry *entry = &view->entries.items[record->handle];
+    introduction intro;
+    intro.id = entry->id;
+    intro.def_slot = record->def_slot;
+    intro.def_bytes = 0;
+    uint64_t slot_bit = record->def_slot < DEF_SLOTS ? (uint64_t)1 << record->def_slot : 0;
+    if (!slot_bit || !(view->defs[record->def_slot].acknowledged || filled & slot_bit)) {
+        tracker_define(job->tracker, &job->tracker->entities.items[entry->record], &intro);
+        filled |= slot_bit;
+    }
+    put_introduction(writer, &intro);
+    return filled;
+}
+
+// Adds records after the header until the packet is full, and returns its length.
+static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sent) {
+    const snapshot_plan *plan = job->plan;
+    view_entry *entries = job->client->view.entries.items;
+    size_t room_bits = job->packet_bytes * 8 - RECORD_END_BITS;
+    bit_writer writer = {.data = job->draft, .count = header_bytes * 8};
+    record_cursor cursor = {0};
+    const planned_record *records = plan->records.items;
+    sent_record *noted = sent->records;
+    size_t next = job->next_record;
+    for (size_t count = plan->records.count; next < count; next++) {
+        const planned_record *record = &records[next];
+        bit_writer trial = writer;
+        uint64_t defs = sent->defs;
+        put_record_head(&trial, &cursor, (record_type)record->type, record->handle, record->age);
+        if (record->type == RECORD_ENTER) {
+            bit_writer escaped = trial; // lets the compiler keep `trial` in registers
+            defs = introduce(job, &escaped, record, defs);
+            trial = escaped;
+        }
+        if (record->bits <= BITS_AT_ONCE) {
+            put_bits(&trial, record->code, record->bits);
+        } else {
+            put_bit_string(&trial, plan->long_codes.items + record->code, record->bits);
+        }
+        if (trial.count > room_bits) {
+            break;
+        }
+        writer = trial;
+        sent->defs = defs;
+        *noted++ = (sent_record){record->frame_index, record->handle};
+        view_entry *entry = &entries[record->handle];
+        entry->priority = 0;
+        entry->sent_round = (uint16_t)sent->round;
+        entry->ever_sent = true;
+    }
+    sent->record_count = (uint32_t)(next - job->next_record);
+    job->next_record = next;
+    put_record_end(&writer);
+    return (writer.count + 7) / 8;
+}
+
+size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
+                        const replication_output *output) {
+    size_t allowed_bytes = flow_begin_turn(&client->flow, tracker->round, tracker->phases);
+    if (!allowed_bytes) {
+        return 0;
+    }
+    composer job;
+    job.plan = plan;
+    job.tracker = tracker;
+    job.client = client;
+    job.packet_bytes = output->packet_bytes ? output->packet_bytes : SNAPSHOT_PACKET_BYTES;
+    job.next_record = 0;
+    ENSURE(job.packet_bytes >= PACKET_BYTES_LEAST && job.packet_bytes <= SNAPSHOT_PACKET_BYTES);
+    ENSURE(output->packet_count > 0 && output->own_extra_bytes <= SNAPSHOT_OWN_EXTRA_BYTES);
+    size_t packet_count =
+        output->packet_count < SNAPSHOT_PARTS_MAX ? output->packet_count : SNAPSHOT_PARTS_MAX;
+
+    fill_header(&job, output);
+    size_t header_bytes = draft_header(&job);
+    size_t budget_bytes = record_budget_bytes(allowed_bytes, header_bytes, job.packet_bytes, packet_count);
+    size_t waiting = plan_snapshot(plan, tracker, client, budget_bytes * 8);
+    ARRAY_RESERVE(plan->sent, plan->records.count + 1);
+
+    for (size_t part = 0;; part++) {
+        sent_packet sent = {.round = tracker->round, .records = plan->sent.items};
+        replication_packet *packet = &output->packets[part];
+        packet->bytes = draft_records(&job, header_bytes, &sent);
+        memcpy(packet->data, job.draft, packet->bytes);
+        packet->receipt =
+            flow_note_sent(&client->flow, &sent, packet->bytes + REPLICATION_PACKET_OVERHEAD_BYTES);
+        client->stats.packets++;
+        client->stats.bytes += packet->bytes;
+        client->stats.records += sent.record_count;
+        if (job.next_record == plan->records.count || part + 1 == packet_count) {
+            waiting += plan->records.count - job.next_record;
+            packet->data[0] |= waiting ? PACKET_LAST : PACKET_LAST | PACKET_COMPLETE;
+            client->stats.snapshots++;
+            client->stats.waiting = (uint32_t)waiting;
+            return part + 1;
+        }
+        job.header.part++;
+        job.header.has_own = false;
+        header_bytes = draft_header(&job);
+    }
+}

@@ -1,0 +1,115 @@
+// A token bucket whose rate falls by a factor under loss and climbs back by steps.
+#include "server/replication/flow.h"
+
+enum {
+    SHARE_WHOLE = 256,
+    SHARE_LEAST = SHARE_WHOLE / 8,
+    SHARE_STEP = SHARE_WHOLE / 8,
+    JUDGEMENTS_PER_SECOND = 4,
+    SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
+    FIRST_CAPACITY = 16,
+};
+
+void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second) {
+    *flow = (client_flow){.bytes_per_second = bytes_per_second,
+                          .rounds_per_second = rounds_per_second,
+                          .share = SHARE_WHOLE,
+                          .packets = memory_zeroed(FIRST_CAPACITY, sizeof(sent_packet)),
+                          .capacity = FIRST_CAPACITY};
+}
+
+void flow_free(client_flow *flow) {
+    for (uint32_t i = 0; i < flow->capacity; i++) {
+        memory_free(flow->packets[i].records);
+    }
+    memory_free(flow->packets);
+}
+
+size_t flow_memory_bytes(const client_flow *flow) {
+    return flow->capacity * sizeof(sent_packet) + flow->record_count * sizeof(sent_record);
+}
+
+uint32_t flow_bytes_per_second(const client_flow *flow) {
+    return (uint32_t)((uint64_t)flow->bytes_per_second * flow->share / SHARE_WHOLE);
+}
+
+static sent_packet *packet_at(const client_flow *flow, uint32_t receipt) {
+    return &flow->packets[receipt & (flow->capacity - 1)];
+}
+
+sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
+    bool given = receipt - flow->oldest_receipt < flow->next_receipt - flow->oldest_receipt;
+    return given && packet_at(flow, receipt)->round ? packet_at(flow, receipt) : NULL;
+}
+
+// Afterwards the oldest receipt, if there is one, is again unsettled.
+void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
+    flow->delivered += delivered;
+    flow->lost += !delivered;
+    flow->record_count -= packet->record_count;
+    memory_free(packet->records);
+    *packet = (sent_packet){0};
+    while (flow->oldest_receipt != flow->next_receipt && !packet_at(flow, flow->oldest_receipt)->round) {
+        flow->oldest_receipt++;
+    }
+}
+
+// One stray loss, or up to a tenth, is what a radio link does at any rate; more looks like congestion.
+static void judge_link(client_flow *flow, uint64_t round) {
+    uint32_t answered = flow->delivered + flow->lost;
+    if ((round - flow->judged_round) * JUDGEMENTS_PER_SECOND < flow->rounds_per_second || answered < 2) {
+        return;
+    }
+    if (flow->lost >= 2 && flow->lost * 10 > answered) {
+        flow->share = flow->share * 3 / 4 > SHARE_LEAST ? flow->share * 3 / 4 : SHARE_LEAST;
+    } else if (flow->lost * 20 <= answered) {
+        flow->share = flow->share + SHARE_STEP < SHARE_WHOLE ? flow->share + SHARE_STEP : SHARE_WHOLE;
+    }
+    flow->judged_round = round;
+    flow->delivered = flow->lost = 0;
+}
+
+size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn) {
+    uint64_t patience = (uint64_t)SILENCE_SECONDS * flow->rounds_per_second;
+    for (sent_packet *oldest;
+         (oldest = flow_find(flow, flow->oldest_receipt)) && round - oldest->round > patience;) {
+        flow_settle(flow, oldest, false);
+    }
+    judge_link(flow, round);
+    uint64_t rounds = round - flow->credit_round;
+    int64_t rate = flow_bytes_per_second(flow);
+    // Unspent credit does not pile up, so there are no bursts.
+    int64_t most = rate * rounds_per_turn;
+    int64_t credit = flow->credit + rate * (int64_t)(rounds < UINT32_MAX ? rounds : UINT32_MAX);
+    flow->credit = credit < most ? credit : most;
+    flow->credit_round = round;
+    return flow->credit > 0 ? (size_t)((flow->credit - 1) / flow->rounds_per_second + 1) : 0;
+}
+
+static void grow_ring(client_flow *flow) {
+    uint32_t capacity = flow->capacity * 2;
+    sent_packet *packets = memory_zeroed(capacity, sizeof *packets);
+    for (uint32_t receipt = flow->oldest_receipt; receipt != flow->next_receipt; receipt++) {
+        packets[receipt & (capacity - 1)] = *packet_at(flow, receipt);
+    }
+    memory_free(flow->packets);
+    flow->packets = packets;
+    flow->capacity = capacity;
+}
+
+uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t bytes) {
+    while (flow->next_receipt - flow->oldest_receipt == FLOW_PACKETS_MAX ||
+           flow->record_count + packet->record_count > FLOW_RECORDS_MAX) {
+        flow_settle(flow, packet_at(flow, flow->oldest_receipt), false);
+    }
+    if (flow->next_receipt - flow->oldest_receipt == flow->capacity) {
+        grow_ring(flow);
+    }
+    sent_packet *kept = packet_at(flow, flow->next_receipt);
+    size_t record_bytes = packet->record_count * sizeof(sent_record);
+    *kept = *packet;
+    kept->records = record_bytes ? memcpy(memory_alloc(record_bytes), packet->records, record_bytes) : NULL;
+    flow->record_count += packet->record_count;
+    flow->credit -= (int64_t)bytes * flow->rounds_per_second;
+    return flow->next_receipt++;
+}

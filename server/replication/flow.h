@@ -1,0 +1,38 @@
+// How many bytes a client may be sent, and the packets that it has not yet answered for.
+#pragma once
+
+#include "server/replication/view.h"
+
+enum {
+    FLOW_PACKETS_MAX = 4096,
+    FLOW_RECORDS_MAX = 1 << 18,
+};
+
+typedef struct {
+    uint32_t bytes_per_second, rounds_per_second;
+    uint32_t share;        // of the budget that the link is trusted with, in 256ths
+    int64_t credit;        // bytes times rounds_per_second, so that no fraction is lost
+    uint64_t credit_round; // up to which it has been paid in
+
+    uint64_t judged_round;
+    uint32_t delivered, lost; // since then
+
+    sent_packet *packets; // a ring, indexed by receipt
+    uint32_t capacity;
+    uint32_t oldest_receipt, next_receipt;
+    uint32_t record_count; // in all of them
+} client_flow;
+
+void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second);
+void flow_free(client_flow *flow);
+size_t flow_memory_bytes(const client_flow *flow);
+uint32_t flow_bytes_per_second(const client_flow *flow);
+
+// The bytes that this turn may spend; 0 while earlier turns are still being paid for.
+size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn);
+// Copies the packet's records, and returns its receipt.
+uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t bytes);
+
+// NULL when the receipt is settled already, or was never given.
+sent_packet *flow_find(const client_flow *flow, uint32_t receipt);
+void flow_settle(client_flow *flow, sent_packet *packet, bool delivered);

@@ -1,0 +1,518 @@
+// Brings entities into views and out of them.
+#include "server/replication/interest.h"
+
+#include "common/base/ensure.h"
+#include "common/base/random.h"
+#include "server/replication/sight.h"
+
+#include <stdlib.h>
+
+enum {
+    BUCKET_COUNT = 1 << 16,
+    // An entity that is not wide reaches at most one chunk from its own; the fringe is one more.
+    SCAN_MARGIN_CHUNKS = 1,
+    NEWS_MARGIN_CHUNKS = 2,
+    SWEEP_RECORDS_PER_ROUND = 128,
+    CROWDED_RESCAN_SNAPSHOTS = 10,
+};
+
+static void note_slot(interest_index *interest, uint32_t slot) {
+    while (interest->is_noted.count <= slot) {
+        ARRAY_PUSH(interest->is_noted, false);
+    }
+    if (!interest->is_noted.items[slot]) {
+        interest->is_noted.items[slot] = true;
+        ARRAY_PUSH(interest->noted_slots, slot);
+    }
+}
+
+void interest_init(interest_index *interest, entity_tracker *tracker) {
+    *interest = (interest_index){.tracker = tracker};
+    chunk_box bounds;
+    window_shape_bounds(world_window_shape(tracker->sim), (const int64_t[3]){0}, bounds.min, bounds.max);
+    bounds = chunk_box_grown(&bounds, NEWS_MARGIN_CHUNKS);
+    FOR_AXES (axis) {
+        while ((bounds.max[axis] - bounds.min[axis]) >> interest->region_shift[axis] >= 4) {
+            interest->region_shift[axis]++;
+        }
+    }
+    // The first round finds the wide ones among them.
+    for (uint32_t slot = 0; slot < world_slot_limit(tracker->sim); slot++) {
+        note_slot(interest, slot);
+    }
+}
+
+void interest_free(interest_index *interest) {
+    memory_free(interest->buckets);
+    ARRAY_FREE(interest->clients);
+    ARRAY_FREE(interest->noted_slots);
+    ARRAY_FREE(interest->is_noted);
+    ARRAY_FREE(interest->chunks);
+    ARRAY_FREE(interest->members);
+    ARRAY_FREE(interest->candidates);
+}
+
+static client_array *bucket_of_region(const interest_index *interest, int64_t x, int64_t y, int64_t z) {
+    uint64_t hash = mix_in(mix_in(mix64((uint64_t)x), (uint64_t)y), (uint64_t)z);
+    return &interest->buckets[hash % BUCKET_COUNT];
+}
+
+static const client_array *clients_near(const interest_index *interest, const int64_t chunk[3]) {
+    const int *shift = interest->region_shift;
+    if (!interest->clients.count) {
+        return &interest->clients;
+    }
+    return bucket_of_region(interest, chunk[0] >> shift[0], chunk[1] >> shift[1], chunk[2] >> shift[2]);
+}
+
+static void drop_client(client_array *clients, const replication_client *client) {
+    size_t index = 0;
+    while (clients->items[index] != client) {
+        index++;
+    }
+    clients->items[index] = clients->items[--clients->count];
+    if (!clients->count) {
+        ARRAY_FREE(*clients);
+    }
+}
+
+static bool box_holds(const chunk_box *box, int64_t x, int64_t y, int64_t z) {
+    return x >= box->min[0] && x <= box->max[0] && y >= box->min[1] && y <= box->max[1] && z >= box->min[2] &&
+           z <= box->max[2];
+}
+
+static const chunk_box NO_REGIONS = {.min = {1, 1, 1}};
+
+static void list_in_regions(interest_index *interest, replication_client *client, const chunk_box *regions,
+                            const chunk_box *except, bool listed) {
+    for (int64_t x = regions->min[0]; x <= regions->max[0]; x++) {
+        for (int64_t y = regions->min[1]; y <= regions->max[1]; y++) {
+            for (int64_t z = regions->min[2]; z <= regions->max[2]; z++) {
+                if (box_holds(except, x, y, z)) {
+                    continue;
+                }
+                client_array *bucket = bucket_of_region(interest, x, y, z);
+                if (listed) {
+                    ARRAY_PUSH(*bucket, client);
+                } else {
+                    drop_client(bucket, client);
+                }
+            }
+        }
+    }
+}
+
+static void listen_around_window(interest_index *interest, replication_client *client) {
+    chunk_box regions = NO_REGIONS;
+    if (client->placed) {
+        regions = chunk_box_grown(&client->window, NEWS_MARGIN_CHUNKS);
+        FOR_AXES (axis) {
+            regions.min[axis] >>= interest->region_shift[axis];
+            regions.max[axis] >>= interest->region_shift[axis];
+        }
+    }
+    list_in_regions(interest, client, &client->regions, &regions, false);
+    list_in_regions(interest, client, &regions, &client->regions, true);
+    client->regions = regions;
+}
+
+void interest_add_client(interest_index *interest, replication_client *client) {
+    if (!interest->buckets) {
+        interest->buckets = memory_zeroed(BUCKET_COUNT, sizeof *interest->buckets);
+    }
+    client->regions = NO_REGIONS;
+    ARRAY_PUSH(interest->clients, client);
+}
+
+void interest_remove_client(interest_index *interest, replication_client *client) {
+    client->placed = false;
+    listen_around_window(interest, client);
+    drop_client(&interest->clients, client);
+    ARRAY_FREE(client->marks);
+}
+
+static bool is_alive(const world *sim, far_id entity) {
+    return world_entity_body(sim, entity) != NULL;
+}
+
+static void forget_dead_marks(const world *sim, replication_client *client) {
+    size_t kept = 0;
+    for (size_t i = 0; i < client->marks.count; i++) {
+        if (is_alive(sim, client->marks.items[i].entity)) {
+            client->marks.items[kept++] = client->marks.items[i];
+        }
+    }
+    client->marks.count = kept;
+}
+
+bool interest_mark(const interest_index *interest, replication_client *client, far_id entity,
+                   relevance mark) {
+    if (!is_alive(interest->tracker->sim, entity)) {
+        return false;
+    }
+    if (client->marks.count == REPLICATION_MARKS_MAX) {
+        forget_dead_marks(interest->tracker->sim, client);
+    }
+    size_t index = sight_mark_index(client, entity);
+    size_t later = client->marks.count - index;
+    bool listed = later && client->marks.items[index].entity == entity;
+    if (mark == (listed ? client->marks.items[index].mark : RELEVANCE_BY_POSITION)) {
+        return true;
+    }
+    if (mark == RELEVANCE_BY_POSITION) {
+        memmove(&client->marks.items[index], &client->marks.items[index + 1],
+                (later - 1) * sizeof(relevance_mark));
+        client->marks.count--;
+    } else if (listed) {
+        client->marks.items[index].mark = mark;
+    } else if (client->marks.count == REPLICATION_MARKS_MAX) {
+        return false;
+    } else {
+        (void)ARRAY_ADD(client->marks);
+        memmove(&client->marks.items[index + 1], &client->marks.items[index], later * sizeof(relevance_mark));
+        client->marks.items[index] = (relevance_mark){entity, mark};
+    }
+    client->must_rescan = true;
+    return true;
+}
+
+void interest_observe(interest_index *interest, const world_event *events, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const world_event *event = &events[i];
+        uint32_t slot = entity_slot(event->entity);
+        switch (event->type) {
+        case EVENT_CROSSED:
+            // A tracked entity is sampled anyway: it moves, or another event names it.
+            if (tracker_find(interest->tracker, slot) == NOT_TRACKED &&
+                clients_near(interest, event->crossing.to)->count) {
+                note_slot(interest, slot);
+            }
+            break;
+        case EVENT_SPAWNED:
+        case EVENT_REMOVED:
+        case EVENT_CHANGED:
+        case EVENT_FELL_ASLEEP:
+        case EVENT_WOKE:
+        case EVENT_JOINED:
+        case EVENT_LEFT:
+            note_slot(interest, slot);
+            break;
+        default:
+            break;
+        }
+    }
+}
+
+static void admit(interest_index *interest, replication_client *client, uint32_t record) {
+    client->crowded |= client->view.in_view >= interest->tracker->settings->max_entities_in_view ||
+                       !view_enter(&client->view, interest->tracker, record);
+}
+
+static void reconsider(interest_index *interest, replication_client *client, uint32_t record) {
+    const tracked_entity *entity = &interest->tracker->entities.items[record];
+    sight_zone zone = sight_of_entity(interest->tracker->sim, client, entity);
+    uint16_t handle = view_find(&client->view, entity->id);
+    if (handle == NO_HANDLE) {
+        if (zone == ZONE_INSIDE) {
+            admit(interest, client, record);
+        }
+    } else if (zone == ZONE_OUTSIDE) {
+        view_leave(&client->view, interest->tracker, handle, false);
+    } else {
+        view_activate(&client->view, handle);
+    }
+}
+
+// Most news changes nothing for most clients, which this finds out without touching their views.
+// `news` is NULL for an entity that was not tracked before.
+static void tell(interest_index *interest, const client_array *clients, uint32_t record,
+                 const entity_news *news) {
+    const world *sim = interest->tracker->sim;
+    const footprint *place = &interest->tracker->entities.items[record].place;
+    for (size_t i = 0; i < clients->count; i++) {
+        replication_client *client = clients->items[i];
+        if (!client->placed) {
+            continue;
+        }
+        sight_zone zone = sight_by_position(sim, client, place);
+        sight_zone before = news ? sight_by_position(sim, client, &news->before) : ZONE_OUTSIDE;
+        if ((zone != before && zone != ZONE_FRINGE) || (zone != ZONE_OUTSIDE && news && news->stirred)) {
+            reconsider(interest, client, record);
+        }
+    }
+}
+
+static void announce(interest_index *interest, uint32_t record, const entity_news *news) {
+    const footprint *place = &interest->tracker->entities.items[record].place;
+    if (place->wide || (news && news->before.wide)) {
+        tell(interest, &interest->clients, record, news);
+        return;
+    }
+    const client_array *near = clients_near(interest, place->chunk);
+    const client_array *near_before = news ? clients_near(interest, news->before.chunk) : near;
+    tell(interest, near, record, news);
+    if (near_before != near) {
+        tell(interest, near_before, record, news);
+    }
+}
+
+static void tell_of_destruction(interest_index *interest, const client_array *clients, uint32_t record) {
+    const tracked_entity *entity = &interest->tracker->entities.items[record];
+    for (size_t i = 0; i < clients->count && entity->watchers; i++) {
+        uint16_t handle = view_find(&clients->items[i]->view, entity->id);
+        if (handle != NO_HANDLE) {
+            view_leave(&clients->items[i]->view, interest->tracker, handle, true);
+        }
+    }
+}
+
+static void drop_if_unwanted(interest_index *interest, uint32_t record) {
+    const tracked_entity *entity = &interest->tracker->entities.items[record];
+    if (entity->id && !entity->watchers && !entity->place.wide &&
+        !clients_near(interest, entity->place.chunk)->count) {
+        tracker_remove(interest->tracker, record);
+    }
+}
+
+static void resample(interest_index *interest, uint32_t record, bool redefine) {
+    entity_news news;
+    tracker_sample(interest->tracker, record, redefine, &news);
+    if (news.shifted || news.stirred) {
+        announce(interest, record, &news);
+        drop_if_unwanted(interest, record);
+    }
+}
+
+static void look_into_slot(interest_index *interest, uint32_t slot) {
+    entity_tracker *tracker = interest->tracker;
+    far_id id = world_entity_in_slot(tracker->sim, slot);
+    uint32_t record = tracker_find(tracker, slot);
+    if (record != NOT_TRACKED) {
+        if (tracker->entities.items[record].id == id) {
+            resample(interest, record, true);
+            return;
+        }
+        tell_of_destruction(interest, clients_near(interest, tracker->entities.items[record].place.chunk),
+                            record);
+        tell_of_destruction(interest, &interest->clients, record); // any who watch it from afar
+        tracker_remove(tracker, record);
+    }
+    entity_status status;
+    if (id && world_entity_status(tracker->sim, id, &status) &&
+        (clients_near(interest, status.state.position.chunk)->count ||
+         tracker_would_be_wide(tracker, &status))) {
+        announce(interest, tracker_add(tracker, &status), NULL);
+    }
+}
+
+void interest_spread_news(interest_index *interest) {
+    entity_tracker *tracker = interest->tracker;
+    for (size_t i = 0; i < interest->noted_slots.count; i++) {
+        interest->is_noted.items[interest->noted_slots.items[i]] = false;
+        look_into_slot(interest, interest->noted_slots.items[i]);
+    }
+    interest->noted_slots.count = 0;
+    // Backwards, because one that drops out is replaced by the last.
+    for (size_t i = tracker->movers.count; i-- > 0;) {
+        uint32_t record = tracker->movers.items[i];
+        if (tracker->entities.items[record].sampled_round != tracker->round) {
+            resample(interest, record, false);
+        }
+    }
+    for (size_t i = 0; i < SWEEP_RECORDS_PER_ROUND && i < tracker->entities.count; i++) {
+        interest->sweep_record = (interest->sweep_record + 1) % tracker->entities.count;
+        drop_if_unwanted(interest, (uint32_t)interest->sweep_record);
+    }
+}
+
+static uint32_t track_slot(entity_tracker *tracker, uint32_t slot) {
+    uint32_t record = tracker_find(tracker, slot);
+    if (record != NOT_TRACKED) {
+        return record;
+    }
+    entity_status status;
+    ENSURE(world_entity_status(tracker->sim, world_entity_in_slot(tracker->sim, slot), &status));
+    return tracker_add(tracker, &status);
+}
+
+static void add_candidate(interest_index *interest, const replication_client *client, uint32_t record) {
+    const tracked_entity *entity = &interest->tracker->entities.items[record];
+    relevance mark = sight_relevance(client, entity->id);
+    float distance = entity->id == client->avatar ? -2
+                     : mark == RELEVANCE_ALWAYS   ? -1
+                                                  : tracked_distance(entity, &client->eye);
+    ARRAY_PUSH(interest->candidates, (ranked_record){distance, record});
+}
+
+static void offer(interest_index *interest, const replication_client *client, uint32_t record) {
+    const tracked_entity *entity = &interest->tracker->entities.items[record];
+    if (sight_by_position(interest->tracker->sim, client, &entity->place) == ZONE_INSIDE &&
+        view_find(&client->view, entity->id) == NO_HANDLE &&
+        sight_relevance(client, entity->id) == RELEVANCE_BY_POSITION) {
+        add_candidate(interest, client, record);
+    }
+}
+
+// Lists the members of the chunks within `margin` of the window, except those in the window around
+// `known_centre`, which may be NULL.
+static void list_members(interest_index *interest, const chunk_grid *grid, const chunk_box *box,
+                         int64_t margin, const int64_t *known_centre) {
+    const window_shape *form = world_window_shape(interest->tracker->sim);
+    chunk_box reach = chunk_box_grown(box, margin);
+    interest->chunks.count = interest->members.count = 0;
+    chunk_grid_occupied(grid, reach.min, reach.max, &interest->chunks);
+    for (size_t i = 0; i < interest->chunks.count; i++) {
+        const int64_t *chunk = interest->chunks.items[i].chunk;
+        if (!known_centre || !window_shape_contains(form, known_centre, chunk)) {
+            chunk_grid_members(grid, chunk, CHUNK_ANY_KIND, &interest->members);
+        }
+    }
+}
+
+// Finds what is inside the client's sight by position but not in its view. This also starts tracking
+// everything that could come into sight without crossing into another chunk.
+static void find_candidates(interest_index *interest, const replication_client *client,
+                            const int64_t *known_centre) {
+    entity_tracker *tracker = interest->tracker;
+    list_members(interest, world_chunks(tracker->sim), &client->window, SCAN_MARGIN_CHUNKS, known_centre);
+    for (size_t i = 0; i < interest->members.count; i++) {
+        uint32_t record = track_slot(tracker, interest->members.items[i]);
+        if (!tracker->entities.items[record].place.wide) {
+            offer(interest, client, record);
+        }
+    }
+    // Ranges are from the centre, which a list of offsets need not include.
+    chunk_box around = client->window;
+    FOR_AXES (axis) {
+        around.min[axis] = client->centre[axis] < around.min[axis] ? client->centre[axis] : around.min[axis];
+        around.max[axis] = client->centre[axis] > around.max[axis] ? client->centre[axis] : around.max[axis];
+    }
+    list_members(interest, tracker->wide, &around, tracker->wide_reach_chunks, NULL);
+    for (size_t i = 0; i < interest->members.count; i++) {
+        offer(interest, client, interest->members.items[i]);
+    }
+}
+
+static int nearer_first(const void *left, const void *right) {
+    const ranked_record *a = left;
+    const ranked_record *b = right;
+    if (a->distance != b->distance) {
+        return a->distance < b->distance ? -1 : 1;
+    }
+    return (a->record > b->record) - (a->record < b->record);
+}
+
+// Leaves the nearest of the candidates and the view together as candidates, and evicts the rest.
+static void make_room(interest_index *interest, replication_client *client) {
+    client_view *view = &client->view;
+    size_t room = interest->tracker->settings->max_entities_in_view;
+    for (size_t handle = 0; handle < view->entries.count; handle++) {
+        if (entry_in_view(&view->entries.items[handle])) {
+            add_candidate(interest, client, view->entries.items[handle].record);
+        }
+    }
+    qsort(interest->candidates.items, interest->candidates.count, sizeof(ranked_record), nearer_first);
+    for (size_t i = room; i < interest->candidates.count; i++) {
+        uint16_t handle =
+            view_find(view, interest->tracker->entities.items[interest->candidates.items[i].record].id);
+        if (handle != NO_HANDLE) {
+            view_leave(view, interest->tracker, handle, false);
+        }
+    }
+    interest->candidates.count = room;
+    client->crowded = true;
+}
+
+static void drop_what_is_out_of_sight(interest_index *interest, replication_client *client) {
+    entity_tracker *tracker = interest->tracker;
+    for (size_t handle = 0; handle < client->view.entries.count; handle++) {
+        const view_entry *entry = &client->view.entries.items[handle];
+        if (entry_in_view(entry) &&
+            sight_of_entity(tracker->sim, client, &tracker->entities.items[entry->record]) == ZONE_OUTSIDE) {
+            view_leave(&client->view, tracker, (uint16_t)handle, false);
+        }
+    }
+}
+
+// What is always relevant may be too far off for its news to reach the client, so it is looked at on
+// every turn.
+static void check_on(interest_index *interest, replication_client *client, far_id entity) {
+    uint16_t handle = view_find(&client->view, entity);
+    if (handle != NO_HANDLE) {
+        view_activate(&client->view, handle);
+    } else if (entity && is_alive(interest->tracker->sim, entity)) {
+        add_candidate(interest, client, track_slot(interest->tracker, entity_slot(entity)));
+    }
+}
+
+static void admit_candidates(interest_index *interest, replication_client *client) {
+    if (client->view.in_view + interest->candidates.count >
+        interest->tracker->settings->max_entities_in_view) {
+        make_room(interest, client);
+    }
+    // Awake ones first, so that the handles which every snapshot names lie side by side.
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < interest->candidates.count; i++) {
+            uint32_t record = interest->candidates.items[i].record;
+            const tracked_entity *entity = &interest->tracker->entities.items[record];
+            if ((entity->mover_index == NOT_TRACKED) == pass &&
+                view_find(&client->view, entity->id) == NO_HANDLE) {
+                admit(interest, client, record);
+            }
+        }
+    }
+}
+
+static void place_eye(const world *sim, replication_client *client, const world_session *session) {
+    entity_status viewpoint;
+    if (session->viewpoint && world_entity_status(sim, session->viewpoint, &viewpoint)) {
+        client->eye = viewpoint.state.position;
+        return;
+    }
+    FOR_AXES (axis) {
+        client->eye.chunk[axis] = session->window_centre[axis];
+        client->eye.local[axis] = FAR_CHUNK_METRES / 2.0f;
+    }
+}
+
+void interest_follow_session(interest_index *interest, replication_client *client) {
+    entity_tracker *tracker = interest->tracker;
+    const world_session *session = world_find_session(tracker->sim, client->client_id);
+    if (!session) {
+        if (client->placed) {
+            client->placed = false;
+            client->avatar = 0;
+            listen_around_window(interest, client);
+            drop_what_is_out_of_sight(interest, client);
+        }
+        return;
+    }
+    place_eye(tracker->sim, client, session);
+    interest->candidates.count = 0;
+    bool from_scratch = !client->placed || client->must_rescan || client->avatar != session->avatar ||
+                        (client->crowded && tracker->round - client->scanned_round >=
+                                                (uint64_t)CROWDED_RESCAN_SNAPSHOTS * tracker->phases);
+    if (from_scratch || memcmp(client->centre, session->window_centre, sizeof client->centre) != 0) {
+        const int64_t before[3] = {client->centre[0], client->centre[1], client->centre[2]};
+        if (from_scratch) {
+            client->must_rescan = client->crowded = false;
+            client->scanned_round = tracker->round;
+        }
+        client->placed = true;
+        client->avatar = session->avatar;
+        memcpy(client->centre, session->window_centre, sizeof client->centre);
+        window_shape_bounds(world_window_shape(tracker->sim), client->centre, client->window.min,
+                            client->window.max);
+        listen_around_window(interest, client);
+        drop_what_is_out_of_sight(interest, client);
+        find_candidates(interest, client, from_scratch ? NULL : before);
+    }
+    check_on(interest, client, client->avatar);
+    for (size_t i = 0; i < client->marks.count; i++) {
+        if (client->marks.items[i].mark == RELEVANCE_ALWAYS &&
+            client->marks.items[i].entity != client->avatar) {
+            check_on(interest, client, client->marks.items[i].entity);
+        }
+    }
+    admit_candidates(interest, client);
+}

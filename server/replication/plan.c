@@ -1,0 +1,266 @@
+// Finds what a client lacks and, when not all of it fits, what has waited longest for its distance.
+#include "server/replication/plan.h"
+
+enum {
+    // An awake entity that does not change is confirmed now and then, so that it keeps a baseline.
+    REFRESH_AFTER_SNAPSHOTS = BASELINE_AGE_MAX / 2,
+    REFRESH_EVERY_SNAPSHOTS = 4,
+    // Estimates: what they miss is carried over in the budget.
+    SCATTERED_HEAD_BITS = 8,
+    INTRODUCTION_BITS = 28,
+    // A shared code is its baseline's age, its length, and its bits.
+    SHARED_AGE_BITS = 5,
+    SHARED_LENGTH_BITS = 6,
+    SHARED_CODE_BITS = 64 - SHARED_AGE_BITS - SHARED_LENGTH_BITS,
+};
+
+// An entity this far away gains priority half as fast as one at the viewer.
+#define HALF_PRIORITY_METRES 8.0f
+// For entering, leaving and coming to rest, which a client cannot guess, the first time that they are sent.
+#define NEWS_WEIGHT 4.0f
+// For what is already on its way, and is repeated only in case it is lost.
+#define REPEAT_WEIGHT 0.25f
+#define AVATAR_WEIGHT 1e6f
+
+void plan_free(snapshot_plan *plan) {
+    ARRAY_FREE(plan->records);
+    ARRAY_FREE(plan->long_codes);
+    ARRAY_FREE(plan->ranking);
+    ARRAY_FREE(plan->sorting);
+    ARRAY_FREE(plan->sent);
+}
+
+// RECORD_END when there is nothing to say.
+static record_type record_needed(const entity_tracker *tracker, client_view *view, planned_record *record) {
+    view_entry *entry = &view->entries.items[record->handle];
+    if (!entry_in_view(entry)) {
+        return entry->phase == ENTRY_LEAVING ? RECORD_LEFT : RECORD_DESTROYED;
+    }
+    const tracked_summary *summary = &tracker->summaries.items[entry->record];
+    record->frame_index = summary->frame_index;
+    if (entry->phase_round < summary->defined_round) {
+        entry->phase = ENTRY_ENTERING;
+        entry->phase_round = tracker->round;
+    }
+    if (entry->phase == ENTRY_ENTERING) {
+        return RECORD_ENTER;
+    }
+    uint64_t rounds = tracker->round - entry->acknowledged_round;
+    bool has_baseline = !summary->at_rest && entry->acknowledged_round >= summary->continuous_round &&
+                        rounds <= (uint64_t)BASELINE_AGE_MAX * tracker->phases;
+    if (entry->acknowledged_round >= summary->changed_round) {
+        if (summary->at_rest) {
+            view_deactivate(view, record->handle);
+        }
+        if (!has_baseline || rounds < (uint64_t)REFRESH_AFTER_SNAPSHOTS * tracker->phases ||
+            (uint16_t)(tracker->round - entry->sent_round) < REFRESH_EVERY_SNAPSHOTS * tracker->phases) {
+            return RECORD_END;
+        }
+    }
+    if (!has_baseline) {
+        return RECORD_STATE;
+    }
+    record->age = (uint8_t)((uint32_t)rounds / tracker->phases);
+    return RECORD_DELTA;
+}
+
+// In passes, so that the cache misses of each overlap.
+static void list_records(snapshot_plan *plan, const entity_tracker *tracker, client_view *view) {
+    ARRAY_RESERVE(plan->records, view->entries.count);
+    planned_record *records = plan->records.items;
+    size_t count = 0;
+    for (size_t word = 0; word < view->active.count; word++) {
+        for (uint64_t bits = view->active.items[word]; bits; bits &= bits - 1) {
+            size_t handle = word * 64 + (size_t)__builtin_ctzll(bits);
+            __builtin_prefetch(&view->entries.items[handle].record);
+            records[count++] = (planned_record){.handle = (uint16_t)handle};
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&tracker->summaries.items[view->entries.items[records[i].handle].record]);
+    }
+    size_t needed = 0;
+    for (size_t i = 0; i < count; i++) {
+        planned_record *record = &records[needed];
+        record->handle = records[i].handle;
+        record->type = (uint8_t)record_needed(tracker, view, record);
+        needed += record->type != RECORD_END;
+    }
+    plan->records.count = needed;
+}
+
+static bit_writer begin_code(snapshot_plan *plan) {
+    ARRAY_RESERVE(plan->long_codes, plan->long_codes.count + STATE_CODE_BYTES_MAX + BITS_SLACK_BYTES);
+    return (bit_writer){.data = plan->long_codes.items + plan->long_codes.count};
+}
+
+static void end_code(snapshot_plan *plan, const bit_writer *writer, planned_record *record) {
+    record->bits = record->cost_bits = (uint16_t)writer->count;
+    if (writer->count <= BITS_AT_ONCE) {
+        record->code = low_bits(load_word(writer->data), record->bits);
+    } else {
+        record->code = plan->long_codes.count;
+        plan->long_codes.count += (writer->count + 7) / 8;
+    }
+}
+
+// Clients with alike round trips need the same delta, so the first to code it leaves it for the rest.
+// Two threads may both code it; they then store the same word.
+static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, const view_entry *entry,
+                       planned_record *record) {
+    atomic_uint_least64_t *shared =
+        &tracker->summaries.items[entry->record].codes[record->age % SHARED_CODES];
+    uint64_t word = atomic_load_explicit(shared, memory_order_relaxed);
+    if (low_bits(word, SHARED_AGE_BITS) == record->age) {
+        record->bits = record->cost_bits = (uint16_t)low_bits(word >> SHARED_AGE_BITS, SHARED_LENGTH_BITS);
+        record->code = word >> (SHARED_AGE_BITS + SHARED_LENGTH_BITS);
+        return true;
+    }
+    const motion_frame *base = tracker_frame(tracker, entry->acknowledged_round);
+    uint64_t ticks = tracker->frame->tick - base->tick;
+    bit_writer writer = begin_code(plan);
+    if (ticks > PREDICTION_TICKS_MAX ||
+        !put_motion_delta(&writer, &tracker->parameters, &base->motions.items[entry->baseline_index],
+                          (uint32_t)ticks, &tracker->frame->motions.items[record->frame_index])) {
+        return false;
+    }
+    end_code(plan, &writer, record);
+    if (record->bits <= SHARED_CODE_BITS) {
+        word = (record->code << SHARED_LENGTH_BITS | record->bits) << SHARED_AGE_BITS | record->age;
+        atomic_store_explicit(shared, word, memory_order_relaxed);
+    }
+    return true;
+}
+
+static void code_state(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
+                       const view_entry *entry, planned_record *record) {
+    const tracked_entity *entity = &tracker->entities.items[entry->record];
+    bool at_rest = tracker->summaries.items[entry->record].at_rest;
+    bit_writer writer = begin_code(plan);
+    put_state_head(&writer, entity->teleports, at_rest);
+    if (at_rest) {
+        put_exact_pose(&writer, client->centre, &entity->state);
+    } else {
+        put_whole_motion(&writer, &tracker->parameters, client->centre, entity->state.position.chunk,
+                         &tracker->frame->motions.items[record->frame_index]);
+    }
+    end_code(plan, &writer, record);
+    if (record->type == RECORD_ENTER) {
+        bool first_use;
+        record->def_slot =
+            (uint8_t)view_choose_def_slot(&client->view, entity->def_hash, tracker->round, &first_use);
+        record->cost_bits += INTRODUCTION_BITS;
+        if (first_use &&
+            (record->def_slot == DEF_SLOTS || !client->view.defs[record->def_slot].acknowledged)) {
+            introduction intro;
+            tracker_define(tracker, entity, &intro);
+            record->cost_bits += (uint16_t)(intro.def_bytes * 8);
+        }
+    }
+}
+
+static inline size_t code_record(snapshot_plan *plan, const entity_tracker *tracker,
+                                 replication_client *client, planned_record *record) {
+    const view_entry *entry = &client->view.entries.items[record->handle];
+    if (record->cost_bits) {
+        return record->cost_bits;
+    }
+    if (record->type == RECORD_DELTA && !code_delta(plan, tracker, entry, record)) {
+        record->type = RECORD_STATE;
+    }
+    if (record->type == RECORD_STATE || record->type == RECORD_ENTER) {
+        code_state(plan, tracker, client, entry, record);
+    }
+    return record->cost_bits;
+}
+
+static bool all_fit(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
+                    size_t budget_bits) {
+    size_t bits = 0;
+    uint32_t next_handle = 0;
+    for (size_t i = 0; i < plan->records.count && bits <= budget_bits; i++) {
+        planned_record *record = &plan->records.items[i];
+        bits += code_record(plan, tracker, client, record);
+        bits += record->handle == next_handle && record->type == RECORD_DELTA ? 1 : SCATTERED_HEAD_BITS;
+        next_handle = record->handle + 1u;
+    }
+    return bits <= budget_bits;
+}
+
+static float weight_of(const entity_tracker *tracker, const replication_client *client,
+                       const view_entry *entry, record_type type) {
+    if (!entry_in_view(entry)) {
+        return NEWS_WEIGHT;
+    }
+    if (entry->id == client->avatar) {
+        return AVATAR_WEIGHT;
+    }
+    const tracked_entity *entity = &tracker->entities.items[entry->record];
+    const tracked_summary *summary = &tracker->summaries.items[entry->record];
+    float weight = entity->priority / (1 + tracked_distance(entity, &client->eye) / HALF_PRIORITY_METRES);
+    if (!entry->ever_sent) {
+        return weight * NEWS_WEIGHT;
+    }
+    if ((uint16_t)(tracker->round - entry->sent_round) <= tracker->round - summary->changed_round) {
+        return weight * REPEAT_WEIGHT;
+    }
+    return type == RECORD_STATE && summary->at_rest ? weight * NEWS_WEIGHT : weight;
+}
+
+// One pass of a radix sort, by the byte at `shift`.
+static void sort_by_byte(const uint32_t *from, uint32_t *to, size_t count, unsigned shift) {
+    uint32_t starts[257] = {0};
+    for (size_t i = 0; i < count; i++) {
+        starts[(from[i] >> shift & 0xff) + 1]++;
+    }
+    for (size_t byte = 1; byte < 256; byte++) {
+        starts[byte] += starts[byte - 1];
+    }
+    for (size_t i = 0; i < count; i++) {
+        to[starts[from[i] >> shift & 0xff]++] = from[i];
+    }
+}
+
+// Each item of the ranking has a record's index in its low half, under the top of its priority's bits.
+static void rank_records(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client) {
+    size_t count = plan->records.count;
+    ARRAY_RESIZE(plan->ranking, count);
+    ARRAY_RESIZE(plan->sorting, count);
+    for (size_t i = 0; i < count; i++) {
+        view_entry *entry = &client->view.entries.items[plan->records.items[i].handle];
+        entry->priority += weight_of(tracker, client, entry, (record_type)plan->records.items[i].type);
+        plan->ranking.items[i] = (~float_bits(entry->priority) << 1 & 0xffff0000) | (uint32_t)i;
+    }
+    sort_by_byte(plan->ranking.items, plan->sorting.items, count, 16);
+    sort_by_byte(plan->sorting.items, plan->ranking.items, count, 24);
+}
+
+size_t plan_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
+                     size_t budget_bits) {
+    plan->long_codes.count = 0;
+    list_records(plan, tracker, &client->view);
+    size_t due = plan->records.count;
+    // A client that was short of room last time most likely is again, and coding all would be wasted.
+    if (!client->stats.waiting && all_fit(plan, tracker, client, budget_bits)) {
+        return 0;
+    }
+    rank_records(plan, tracker, client);
+    size_t bits = 0;
+    for (size_t rank = 0; rank < due; rank++) {
+        planned_record *record = &plan->records.items[plan->ranking.items[rank] & 0xffff];
+        bits += code_record(plan, tracker, client, record);
+        // Heads shrink as the chosen records come to lie side by side.
+        size_t head_bits = SCATTERED_HEAD_BITS * (rank + 1) - (SCATTERED_HEAD_BITS - 1) * rank * rank / due;
+        if (rank > 0 && bits + head_bits > budget_bits) {
+            break;
+        }
+        record->chosen = true;
+    }
+    plan->records.count = 0;
+    for (size_t i = 0; i < due; i++) {
+        if (plan->records.items[i].chosen) {
+            plan->records.items[plan->records.count++] = plan->records.items[i];
+        }
+    }
+    return due - plan->records.count;
+}

@@ -1,0 +1,30 @@
+// Chooses the records of one client's snapshot, and codes the states in them.
+#pragma once
+
+#include "server/replication/client.h"
+
+typedef struct {
+    uint64_t code; // the state's bits; or, when there are more than BITS_AT_ONCE, their place in `long_codes`
+    uint32_t frame_index;
+    uint16_t handle;
+    uint16_t bits;
+    uint16_t cost_bits; // with all but the record's head; 0 until it is coded
+    uint8_t type;       // a record_type
+    uint8_t age;        // of a delta's baseline
+    uint8_t def_slot;
+    bool chosen;
+} planned_record;
+
+// Scratch memory for one worker. Zero is empty.
+typedef struct {
+    ARRAY(planned_record) records; // in order of handle
+    ARRAY(uint8_t) long_codes;
+    u32_array ranking, sorting;
+    ARRAY(sent_record) sent;
+} snapshot_plan;
+
+void plan_free(snapshot_plan *plan);
+
+// Leaves the chosen records in the plan, at least one if any is due, and returns how many must wait.
+size_t plan_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
+                     size_t budget_bits);

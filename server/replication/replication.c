@@ -1,0 +1,153 @@
+// Takes clients in turn through a snapshot period: interest first, then their packets.
+#include "server/replication/replication.h"
+
+#include "common/base/ensure.h"
+#include "server/replication/compose.h"
+#include "server/replication/interest.h"
+
+_Static_assert((int)REPLICATION_PACKETS_MAX == (int)SNAPSHOT_PARTS_MAX, "a packet is one part");
+_Static_assert((int)ENTITY_KIND_BYTES <= (int)SNAPSHOT_KIND_BYTES, "clients must hold any kind");
+
+// Each on cache lines of its own, since workers write to them at once.
+typedef struct {
+    _Alignas(64) snapshot_plan plan;
+} worker_scratch;
+
+struct replication {
+    replication_settings settings;
+    entity_tracker tracker;
+    interest_index interest;
+    uint32_t rounds_per_second;
+    uint32_t round_clock; // a round begins each time that this passes the tick rate
+    uint32_t clients_in_phase[PHASES_MAX];
+    client_array due;
+    worker_scratch *scratch;
+};
+
+replication *replication_create(const world *sim, const replication_settings *settings) {
+    ENSURE(replication_settings_check(settings, NULL));
+    replication *rep = memory_zeroed(1, sizeof *rep);
+    rep->settings = *settings;
+    uint32_t tick_rate = world_get_settings(sim)->tick_rate;
+    uint32_t snapshot_rate = settings->snapshot_rate < tick_rate ? settings->snapshot_rate : tick_rate;
+    uint32_t phases = tick_rate / snapshot_rate < PHASES_MAX ? tick_rate / snapshot_rate : PHASES_MAX;
+    rep->rounds_per_second = snapshot_rate * phases;
+    tracker_init(&rep->tracker, sim, &rep->settings, phases);
+    interest_init(&rep->interest, &rep->tracker);
+    rep->scratch =
+        memset(memory_aligned(WORKERS_MAX * sizeof *rep->scratch), 0, WORKERS_MAX * sizeof *rep->scratch);
+    return rep;
+}
+
+void replication_destroy(replication *rep) {
+    if (!rep) {
+        return;
+    }
+    while (rep->interest.clients.count) {
+        replication_remove_client(rep, rep->interest.clients.items[0]);
+    }
+    for (size_t worker = 0; worker < WORKERS_MAX; worker++) {
+        plan_free(&rep->scratch[worker].plan);
+    }
+    memory_free(rep->scratch);
+    interest_free(&rep->interest);
+    tracker_free(&rep->tracker);
+    ARRAY_FREE(rep->due);
+    memory_free(rep);
+}
+
+replication_client *replication_add_client(replication *rep, uint64_t client_id, void *owner) {
+    replication_client *client = memory_zeroed(1, sizeof *client);
+    client->client_id = client_id;
+    client->owner = owner;
+    // The least busy phase; of equal ones, the one that comes soonest.
+    uint32_t phases = rep->tracker.phases;
+    uint64_t next_round = rep->tracker.round + 1;
+    client->first_round = next_round;
+    for (uint64_t round = next_round; round < next_round + phases; round++) {
+        if (rep->clients_in_phase[round % phases] < rep->clients_in_phase[client->first_round % phases]) {
+            client->first_round = round;
+        }
+    }
+    client->phase = (uint32_t)(client->first_round % phases);
+    rep->clients_in_phase[client->phase]++;
+    flow_init(&client->flow, rep->settings.client_bytes_per_second, rep->rounds_per_second);
+    client->flow.credit = INT32_MAX; // its first turn has a whole turn's budget
+    interest_add_client(&rep->interest, client);
+    return client;
+}
+
+void replication_remove_client(replication *rep, replication_client *client) {
+    rep->clients_in_phase[client->phase]--;
+    interest_remove_client(&rep->interest, client);
+    view_free(&client->view, &rep->tracker);
+    flow_free(&client->flow);
+    memory_free(client);
+}
+
+void *replication_client_owner(const replication_client *client) {
+    return client->owner;
+}
+
+bool replication_mark(replication *rep, replication_client *client, far_id entity, relevance mark) {
+    return interest_mark(&rep->interest, client, entity, mark);
+}
+
+void replication_observe(replication *rep) {
+    size_t count;
+    const world_event *events = world_events(rep->tracker.sim, &count);
+    interest_observe(&rep->interest, events, count);
+}
+
+replication_client *const *replication_prepare(replication *rep, size_t *due_count) {
+    entity_tracker *tracker = &rep->tracker;
+    rep->due.count = 0;
+    rep->round_clock += rep->rounds_per_second;
+    if (rep->round_clock >= tracker->parameters.tick_rate) {
+        rep->round_clock -= tracker->parameters.tick_rate;
+        tracker_begin_round(tracker);
+        interest_spread_news(&rep->interest);
+        uint32_t phase = (uint32_t)(tracker->round % tracker->phases);
+        for (size_t i = 0; i < rep->interest.clients.count; i++) {
+            replication_client *client = rep->interest.clients.items[i];
+            if (client->phase == phase) {
+                interest_follow_session(&rep->interest, client);
+                client->due_round = tracker->round;
+                ARRAY_PUSH(rep->due, client);
+            }
+        }
+    }
+    *due_count = rep->due.count;
+    return rep->due.items;
+}
+
+size_t replication_write(const replication *rep, replication_client *client,
+                         const replication_output *output) {
+    ENSURE(client->due_round && client->due_round == rep->tracker.round && output->worker < WORKERS_MAX);
+    client->due_round = 0;
+    return compose_snapshot(&rep->scratch[output->worker].plan, &rep->tracker, client, output);
+}
+
+void replication_packet_acknowledged(replication_client *client, uint32_t receipt) {
+    sent_packet *packet = flow_find(&client->flow, receipt);
+    if (packet) {
+        view_acknowledge(&client->view, packet);
+        flow_settle(&client->flow, packet, true);
+    }
+}
+
+void replication_packet_lost(replication_client *client, uint32_t receipt) {
+    sent_packet *packet = flow_find(&client->flow, receipt);
+    if (packet) {
+        flow_settle(&client->flow, packet, false);
+    }
+}
+
+replication_stats replication_client_stats(const replication_client *client) {
+    replication_stats stats = client->stats;
+    stats.in_view = client->view.in_view;
+    stats.bytes_per_second = flow_bytes_per_second(&client->flow);
+    stats.memory_bytes = sizeof *client + view_memory_bytes(&client->view) +
+                         flow_memory_bytes(&client->flow) + client->marks.capacity * sizeof(relevance_mark);
+    return stats;
+}

@@ -1,0 +1,108 @@
+// Tests an entity's bounds against a client's window, ranges and marks.
+#include "server/replication/sight.h"
+
+static int64_t lesser(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t greater(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+chunk_box chunk_box_grown(const chunk_box *box, int64_t chunks) {
+    chunk_box grown;
+    FOR_AXES (axis) {
+        grown.min[axis] = greater(box->min[axis] - chunks, -CHUNK_LIMIT);
+        grown.max[axis] = lesser(box->max[axis] + chunks, CHUNK_LIMIT - 1);
+    }
+    return grown;
+}
+
+// How many chunks `box` would have to grow to touch the box from `min` to `max`; 0 or less if it does.
+static int64_t chunks_apart(const chunk_box *box, const int64_t min[3], const int64_t max[3]) {
+    int64_t apart = INT64_MIN;
+    FOR_AXES (axis) {
+        apart = greater(apart, greater(box->min[axis] - max[axis], min[axis] - box->max[axis]));
+    }
+    return apart;
+}
+
+static bool any_offset_within(const window_def *def, const int64_t centre[3], const chunk_box *box) {
+    for (uint32_t i = 0; i < def->offset_count; i++) {
+        const int32_t *offset = def->offsets[i];
+        const int64_t chunk[3] = {centre[0] + offset[0], def->columns ? box->min[1] : centre[1] + offset[1],
+                                  centre[2] + offset[2]};
+        if (chunks_apart(box, chunk, chunk) <= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// For a window that is a list of offsets. Goes through the list or the box, whichever is shorter.
+static bool touches_listed_window(const world *sim, const int64_t centre[3], chunk_box box) {
+    const window_def *def = &world_get_settings(sim)->window;
+    box.max[1] = def->columns ? box.min[1] : box.max[1];
+    int64_t span[3];
+    FOR_AXES (axis) {
+        span[axis] = box.max[axis] - box.min[axis] + 1;
+    }
+    int64_t volume = span[0] * span[1] * span[2];
+    if (volume > def->offset_count) {
+        return any_offset_within(def, centre, &box);
+    }
+    for (int64_t i = 0; i < volume; i++) {
+        const int64_t chunk[3] = {box.min[0] + i % span[0], box.min[1] + i / span[0] % span[1],
+                                  box.min[2] + i / span[0] / span[1]};
+        if (window_shape_contains(world_window_shape(sim), centre, chunk)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+sight_zone sight_by_position(const world *sim, const replication_client *client, const footprint *place) {
+    int64_t apart = chunks_apart(&place->bounds, client->window.min, client->window.max);
+    if (apart <= 1 && world_get_settings(sim)->window.offset_count) {
+        if (!touches_listed_window(sim, client->centre, chunk_box_grown(&place->bounds, 1))) {
+            apart = 2;
+        } else if (!touches_listed_window(sim, client->centre, place->bounds)) {
+            apart = 1;
+        }
+    }
+    if (place->range_chunks) {
+        apart =
+            lesser(apart, chunks_apart(&place->bounds, client->centre, client->centre) - place->range_chunks);
+    }
+    return apart <= 0 ? ZONE_INSIDE : apart == 1 ? ZONE_FRINGE : ZONE_OUTSIDE;
+}
+
+size_t sight_mark_index(const replication_client *client, far_id entity) {
+    size_t low = 0;
+    for (size_t high = client->marks.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (client->marks.items[middle].entity < entity) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+relevance sight_relevance(const replication_client *client, far_id entity) {
+    if (entity == client->avatar) {
+        return RELEVANCE_ALWAYS;
+    }
+    size_t index = sight_mark_index(client, entity);
+    bool marked = index < client->marks.count && client->marks.items[index].entity == entity;
+    return marked ? client->marks.items[index].mark : RELEVANCE_BY_POSITION;
+}
+
+sight_zone sight_of_entity(const world *sim, const replication_client *client, const tracked_entity *entity) {
+    relevance mark = client->placed ? sight_relevance(client, entity->id) : RELEVANCE_NEVER;
+    if (mark == RELEVANCE_BY_POSITION) {
+        return sight_by_position(sim, client, &entity->place);
+    }
+    return mark == RELEVANCE_ALWAYS ? ZONE_INSIDE : ZONE_OUTSIDE;
+}

@@ -1,0 +1,82 @@
+// The entities that one client has in view, and how much of each it is known to hold.
+#pragma once
+
+#include "protocol/snapshot/handle_map.h"
+#include "server/replication/tracker.h"
+
+// Each phase's record repeats until a packet that holds it is acknowledged. Only then is a handle
+// free for another entity.
+typedef enum {
+    ENTRY_FREE,
+    ENTRY_ENTERING,
+    ENTRY_HELD,
+    ENTRY_LEAVING,
+    ENTRY_DESTROYED
+} entry_phase;
+
+typedef struct {
+    far_id id;
+    uint64_t phase_round;        // packets from before it say nothing about this phase
+    uint64_t acknowledged_round; // of the newest state that the client holds
+    uint32_t baseline_index;     // of that state, in that round's frame
+    uint32_t record;             // in the tracker, while it is entering or held
+    float priority;              // grows while it waits
+    uint16_t sent_round;         // the low bits
+    uint8_t phase;
+    bool ever_sent;
+} view_entry;
+
+typedef struct {
+    uint64_t hash, assigned_round, used_round;
+    bool acknowledged;
+} def_slot;
+
+// Zero is empty.
+typedef struct {
+    ARRAY(view_entry) entries; // by handle
+    u64_array active;          // a bit for each entry that may have something to send
+    handle_map handles;
+    uint32_t in_view;     // entering or held
+    uint32_t lowest_free; // no handle below it is free
+    def_slot defs[DEF_SLOTS];
+    bool has_parameters;
+} client_view;
+
+static inline bool entry_in_view(const view_entry *entry) {
+    return entry->phase == ENTRY_ENTERING || entry->phase == ENTRY_HELD;
+}
+
+static inline void view_activate(client_view *view, uint32_t handle) {
+    view->active.items[handle / 64] |= (uint64_t)1 << handle % 64;
+}
+
+static inline void view_deactivate(client_view *view, uint32_t handle) {
+    view->active.items[handle / 64] &= ~((uint64_t)1 << handle % 64);
+}
+
+void view_free(client_view *view, entity_tracker *tracker);
+size_t view_memory_bytes(const client_view *view);
+
+// NO_HANDLE unless the entity is in view.
+uint16_t view_find(const client_view *view, far_id id);
+// For an entity that is not in view. False while too many others await the client's word that they left.
+bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record);
+void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, bool destroyed);
+
+// The slot for a definition, or DEF_SLOTS when all are in use this round. `first_use` is of the round.
+uint32_t view_choose_def_slot(client_view *view, uint64_t hash, uint64_t round, bool *first_use);
+
+typedef struct {
+    uint32_t frame_index;
+    uint16_t handle;
+} sent_record;
+
+// What one packet held.
+typedef struct {
+    uint64_t round; // 0 once it is settled
+    uint64_t defs;  // the slots that it filled, as bits
+    sent_record *records;
+    uint32_t record_count;
+} sent_packet;
+
+void view_acknowledge(client_view *view, const sent_packet *packet);
