@@ -2,6 +2,7 @@
 #include "server/io/http_server.h"
 
 #include "server/io/clock.h"
+#include "server/io/lingering.h"
 #include "server/io/log.h"
 
 #include <microhttpd.h>
@@ -10,6 +11,7 @@
 
 enum {
     SWEEP_MS = 1000,
+    LINGERING_POLL_MS = 1,
     EVICTIONS_IN_FLIGHT = 16, // connections that have been told to go, and are not yet closed
     // Stands in for %00, which would otherwise cut a path short and make it name something else.
     SUBSTITUTE_CHARACTER = 0x1a,
@@ -43,6 +45,7 @@ struct http_server {
     uv_timer_t timer;
     int open_handles;
     ARRAY(peer *) peers;
+    lingering refused;
     size_t held_bytes;
 };
 
@@ -56,11 +59,14 @@ static void hold(http_server *http, peer *client, size_t bytes) {
     client->held_bytes = bytes;
 }
 
+static int descriptor_of(const peer *client) {
+    return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 // libmicrohttpd then finds the connection closed, and cleans up as usual.
 static void hang_up(peer *client) {
     client->hung_up = true;
-    (void)shutdown(MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-                   SHUT_RDWR);
+    (void)shutdown(descriptor_of(client), SHUT_RDWR);
 }
 
 // Connections that have shown no token go first, so that they cannot crowd out an operator.
@@ -105,11 +111,12 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 static void on_request_ended(void *context, struct MHD_Connection *connection, void **slot,
                              enum MHD_RequestTerminationCode code) {
     (void)connection, (void)code;
+    http_server *http = context;
     peer *client = *slot;
     if (!client) {
         return;
     }
-    hold(context, client, 0);
+    hold(http, client, 0);
     writer_free(&client->body);
     if (client->call) {
         admin_call_free(client->call);
@@ -222,6 +229,7 @@ static enum MHD_Result begin_request(http_server *http, peer *client, const char
         return MHD_YES;
     }
     client->body_size = ADMIN_MAX_BODY_BYTES + 1;
+    lingering_add(&http->refused, descriptor_of(client), clock_now_ns());
     return dispatch(http, client, method, path);
 }
 
@@ -259,7 +267,10 @@ static void run_daemon(http_server *http) {
     (void)MHD_run(http->daemon);
     // Never 0, which would starve the loop's other work; and no timer at all while nobody is connected.
     MHD_UNSIGNED_LONG_LONG wait_ms = SWEEP_MS;
-    if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->peers.count > 0) {
+    lingering_drain(&http->refused, clock_now_ns());
+    if (http->refused.count > 0) {
+        uv_timer_start(&http->timer, on_timer, LINGERING_POLL_MS, 0);
+    } else if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->peers.count > 0) {
         uv_timer_start(&http->timer, on_timer, wait_ms < 1 ? 1 : wait_ms < SWEEP_MS ? wait_ms : SWEEP_MS, 0);
     }
 }
@@ -354,4 +365,5 @@ void http_server_stop(http_server *http) {
     uv_close((uv_handle_t *)&http->ready, on_handle_closed);
     uv_close((uv_handle_t *)&http->timer, on_handle_closed);
     MHD_stop_daemon(http->daemon);
+    lingering_drain(&http->refused, UINT64_MAX);
 }
