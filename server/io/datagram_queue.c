@@ -3,16 +3,16 @@
 
 // A batch never leaves the process, so a record is the struct itself, up to its pointer, then the data.
 enum {
-    HEADER_BYTES = offsetof(datagram, data)
+    HEADER_BYTES = offsetof(queued_datagram, data)
 };
 
-void datagram_batch_add(datagram_batch *batch, const datagram *item) {
+void datagram_batch_add(datagram_batch *batch, const queued_datagram *item) {
     write_bytes(&batch->bytes, item, HEADER_BYTES);
     write_bytes(&batch->bytes, item->data, item->size);
     batch->count++;
 }
 
-bool datagram_batch_next(const datagram_batch *batch, size_t *offset, datagram *item) {
+bool datagram_batch_next(const datagram_batch *batch, size_t *offset, queued_datagram *item) {
     if (*offset >= batch->bytes.size) {
         return false;
     }
@@ -49,7 +49,7 @@ void datagram_queue_free(datagram_queue *queue) {
 }
 
 static void append_what_fits(datagram_queue *queue, const datagram_batch *batch) {
-    datagram item;
+    queued_datagram item;
     for (size_t offset = 0; datagram_batch_next(batch, &offset, &item);) {
         if (queue->waiting.bytes.size + HEADER_BYTES + item.size <= queue->limit_bytes) {
             datagram_batch_add(&queue->waiting, &item);

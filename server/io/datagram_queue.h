@@ -12,7 +12,7 @@ typedef struct {
     uint32_t size;
     uint64_t arrived_ns;
     const uint8_t *data;
-} datagram;
+} queued_datagram;
 
 // Zero is empty.
 typedef struct {
@@ -20,9 +20,9 @@ typedef struct {
     size_t count;
 } datagram_batch;
 
-void datagram_batch_add(datagram_batch *batch, const datagram *item);
+void datagram_batch_add(datagram_batch *batch, const queued_datagram *item);
 // Start with `*offset` at 0. False at the end. The data stays in the batch.
-bool datagram_batch_next(const datagram_batch *batch, size_t *offset, datagram *item);
+bool datagram_batch_next(const datagram_batch *batch, size_t *offset, queued_datagram *item);
 void datagram_batch_free(datagram_batch *batch);
 
 typedef struct {

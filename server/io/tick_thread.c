@@ -6,7 +6,7 @@
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
 #include "server/io/log.h"
-#include "server/io/udp_port.h"
+#include "server/io/udp_thread.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -42,7 +42,7 @@ struct tick_thread {
 
     // The thread's own.
     host *server;
-    udp_port *port;
+    udp_thread *port;
     datagram_batch arrivals;
     job_array active;
     bool stopping, journal_troubled;
@@ -98,11 +98,11 @@ static journal_time read_clocks(void *context) {
 }
 
 static void send_datagram(void *context, const net_address *to, const uint8_t *data, size_t size) {
-    udp_port_send(((tick_thread *)context)->port, to, data, size);
+    udp_thread_send(((tick_thread *)context)->port, to, data, size);
 }
 
 static void flush_datagrams(void *context) {
-    udp_port_flush(((tick_thread *)context)->port);
+    udp_thread_flush(((tick_thread *)context)->port);
 }
 
 static void keep_spent_token(void *context, const spent_token *token) {
@@ -114,7 +114,7 @@ static void recall_spent_token(void *server, const spent_token *token) {
 }
 
 static size_t count_drops(void *context, host_counter *drops, size_t room) {
-    udp_drops port = udp_port_drops(((tick_thread *)context)->port);
+    udp_drops port = udp_thread_drops(((tick_thread *)context)->port);
     const host_counter counters[] = {{"socket_full", port.socket_full},
                                      {"receive_queue_full", port.receive_queue_full},
                                      {"send_queue_full", port.send_queue_full},
@@ -154,8 +154,8 @@ static void watch_journal(tick_thread *ticker) {
 }
 
 static void deliver_datagrams(tick_thread *ticker) {
-    udp_port_receive(ticker->port, &ticker->arrivals);
-    datagram item;
+    udp_thread_receive(ticker->port, &ticker->arrivals);
+    queued_datagram item;
     for (size_t offset = 0; datagram_batch_next(&ticker->arrivals, &offset, &item);) {
         host_receive(ticker->server, &item.peer, item.data, item.size, item.arrived_ns);
     }
@@ -272,8 +272,8 @@ void tick_thread_start(tick_thread *ticker, const tick_thread_options *options) 
     hosting.network.token_spent = keep_spent_token;
     hosting.network.client_changed = log_client;
     hosting.network.context = ticker;
-    ticker->port = udp_port_start(options->game, on_datagrams, ticker);
-    size_t granted = udp_port_socket_bytes(ticker->port);
+    ticker->port = udp_thread_start(options->game, on_datagrams, ticker);
+    size_t granted = udp_thread_socket_bytes(ticker->port);
     if (granted < UDP_SOCKET_BYTES && !address_is_loopback(&options->game->address)) {
         log_info("the UDP receive buffer is %zu KiB; for hundreds of clients, raise net.core.rmem_max to %d",
                  granted / 1024, UDP_SOCKET_BYTES);
@@ -298,7 +298,7 @@ bool tick_thread_has_ended(tick_thread *ticker) {
 
 void tick_thread_join(tick_thread *ticker) {
     pthread_join(ticker->thread, NULL);
-    udp_port_stop(ticker->port);
+    udp_thread_stop(ticker->port);
 }
 
 void tick_thread_submit(tick_thread *ticker, admin_call *call, void *owner) {

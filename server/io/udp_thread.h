@@ -10,24 +10,24 @@ enum {
     UDP_SOCKET_BYTES = 4 << 20, // asked of the kernel each way, which may grant less
 };
 
-typedef struct udp_port udp_port;
+typedef struct udp_thread udp_thread;
 
 typedef struct {
     uint64_t socket_full, receive_queue_full, send_queue_full, send_failed;
 } udp_drops;
 
 // Borrows the socket. `arrived` is called on the port's thread, with how many datagrams now wait.
-udp_port *udp_port_start(const bound_socket *bound, void (*arrived)(void *context, size_t waiting),
-                         void *context);
+udp_thread *udp_thread_start(const bound_socket *bound, void (*arrived)(void *context, size_t waiting),
+                             void *context);
 // Sends what has been flushed, then ends the thread.
-void udp_port_stop(udp_port *port);
+void udp_thread_stop(udp_thread *port);
 
 // Replaces the contents of `batch`. A datagram over DATAGRAM_MAX_BYTES is cut to one byte more.
-void udp_port_receive(udp_port *port, datagram_batch *batch);
+void udp_thread_receive(udp_thread *port, datagram_batch *batch);
 // Neither of these waits for the network. Nothing leaves before a flush.
-void udp_port_send(udp_port *port, const net_address *to, const uint8_t *data, size_t size);
-void udp_port_flush(udp_port *port);
+void udp_thread_send(udp_thread *port, const net_address *to, const uint8_t *data, size_t size);
+void udp_thread_flush(udp_thread *port);
 
-udp_drops udp_port_drops(udp_port *port);
+udp_drops udp_thread_drops(udp_thread *port);
 // What the kernel granted for receiving.
-size_t udp_port_socket_bytes(const udp_port *port);
+size_t udp_thread_socket_bytes(const udp_thread *port);

@@ -2,7 +2,7 @@
 #include "common/base/memory.h"
 #include "protocol/client/socket_address.h"
 #include "protocol/netcode/netcode.h"
-#include "server/io/udp_port.h"
+#include "server/io/udp_thread.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
 
@@ -10,7 +10,7 @@
 
 typedef struct {
     bound_socket bound;
-    udp_port *port;
+    udp_thread *port;
     atomic_size_t waiting;
     datagram_batch batch;
 } rig;
@@ -31,11 +31,11 @@ static bound_socket bind_to(const char *text) {
 
 static void rig_start(rig *server, const char *address) {
     server->bound = bind_to(address);
-    server->port = udp_port_start(&server->bound, note_arrival, server);
+    server->port = udp_thread_start(&server->bound, note_arrival, server);
 }
 
 static void rig_stop(rig *server) {
-    udp_port_stop(server->port);
+    udp_thread_stop(server->port);
     socket_close(&server->bound);
     datagram_batch_free(&server->batch);
 }
@@ -46,11 +46,11 @@ static void send_from(const bound_socket *client, const net_address *to, const v
     assert_int_equal(sendto(client->descriptor, data, size, 0, (struct sockaddr *)&name, length), size);
 }
 
-static datagram await_one(rig *server) {
+static queued_datagram await_one(rig *server) {
     WAIT_UNTIL(server->waiting > 0);
     server->waiting = 0;
-    udp_port_receive(server->port, &server->batch);
-    datagram item;
+    udp_thread_receive(server->port, &server->batch);
+    queued_datagram item;
     assert_true(datagram_batch_next(&server->batch, &(size_t){0}, &item));
     return item;
 }
@@ -71,14 +71,14 @@ TEST(a_full_queue_drops_and_counts_the_newest) {
     uint8_t data[1000] = {0};
     for (uint8_t i = 0; i < 30; i++) {
         data[0] = i;
-        datagram_batch_add(&batch, &(datagram){.size = sizeof data, .data = data});
+        datagram_batch_add(&batch, &(queued_datagram){.size = sizeof data, .data = data});
         if (i % 3 == 2) {
             datagram_queue_put(&queue, &batch);
         }
     }
     datagram_queue_take(&queue, &batch);
     size_t count = 0;
-    datagram item;
+    queued_datagram item;
     for (size_t offset = 0; datagram_batch_next(&batch, &offset, &item); count++) {
         assert_int_equal(item.data[0], count);
     }
@@ -95,14 +95,14 @@ TEST(a_failed_send_costs_no_other_datagram) {
     net_address no_port = client.address;
     no_port.port = 0;
     for (uint8_t i = 0; i < 100; i++) {
-        udp_port_send(server.port, &no_port, &i, 1);
-        udp_port_send(server.port, &client.address, &i, 1);
+        udp_thread_send(server.port, &no_port, &i, 1);
+        udp_thread_send(server.port, &client.address, &i, 1);
     }
-    udp_port_flush(server.port);
+    udp_thread_flush(server.port);
     for (uint8_t i = 0; i < 100; i++) {
         assert_int_equal(await_byte(&client, &(net_address){0}), i);
     }
-    assert_int_equal(udp_port_drops(server.port).send_failed, 100);
+    assert_int_equal(udp_thread_drops(server.port).send_failed, 100);
     rig_stop(&server);
     socket_close(&client);
 }
@@ -128,10 +128,10 @@ static void check_answer_comes_from(const char *bound_to, const char *client_add
     net_address target;
     assert_true(address_parse(scratch_text("%s:%d", written_to, server.bound.address.port), &target, NULL));
     send_from(&client, &target, "q", 1);
-    datagram question = await_one(&server);
+    queued_datagram question = await_one(&server);
     assert_true(address_equal(&question.peer, &client.address));
-    udp_port_send(server.port, &question.peer, (const uint8_t *)"a", 1);
-    udp_port_flush(server.port);
+    udp_thread_send(server.port, &question.peer, (const uint8_t *)"a", 1);
+    udp_thread_flush(server.port);
     net_address from;
     assert_int_equal(await_byte(&client, &from), 'a');
     assert_true(address_equal(&from, &target));

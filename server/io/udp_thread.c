@@ -1,6 +1,6 @@
 // Moves datagrams between a socket and two queues, many to a system call. libuv only polls the socket:
 // its own UDP handle reads a few dozen datagrams a turn, and one failed send fails its whole batch.
-#include "server/io/udp_port.h"
+#include "server/io/udp_thread.h"
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
@@ -26,7 +26,7 @@ typedef struct {
     control_buffer controls[CALL_DATAGRAMS];
 } call_space;
 
-struct udp_port {
+struct udp_thread {
     int descriptor;
     bool ipv6;
     void (*arrived)(void *context, size_t waiting);
@@ -47,7 +47,7 @@ struct udp_port {
     uint8_t buffers[CALL_DATAGRAMS][DATAGRAM_MAX_BYTES + 1];
 };
 
-static void prepare_to_receive(udp_port *port, int count) {
+static void prepare_to_receive(udp_thread *port, int count) {
     for (int i = 0; i < count; i++) {
         port->in.parts[i] = (struct iovec){port->buffers[i], sizeof port->buffers[i]};
         port->in.messages[i].msg_hdr = (struct msghdr){.msg_name = &port->in.names[i],
@@ -60,17 +60,17 @@ static void prepare_to_receive(udp_port *port, int count) {
 }
 
 // True when there may be more.
-static bool receive_some(udp_port *port) {
+static bool receive_some(udp_thread *port) {
     int count = recvmmsg(port->descriptor, port->in.messages, CALL_DATAGRAMS, 0, NULL);
     if (count <= 0) {
         return false;
     }
     uint64_t now_ns = clock_now_ns();
     for (int i = 0; i < count; i++) {
-        datagram item = {.peer = address_from_socket((struct sockaddr *)&port->in.names[i]),
-                         .size = port->in.messages[i].msg_len,
-                         .arrived_ns = now_ns,
-                         .data = port->buffers[i]};
+        queued_datagram item = {.peer = address_from_socket((struct sockaddr *)&port->in.names[i]),
+                                .size = port->in.messages[i].msg_len,
+                                .arrived_ns = now_ns,
+                                .data = port->buffers[i]};
         datagram_batch_add(&port->received, &item);
         if (port->sources) {
             reply_sources_learn(port->sources, &item.peer, &port->in.messages[i].msg_hdr);
@@ -91,7 +91,7 @@ static void on_readable(uv_poll_t *handle, int status, int events) {
     }
 }
 
-static void prepare_to_send(udp_port *port, unsigned index, const datagram *item) {
+static void prepare_to_send(udp_thread *port, unsigned index, const queued_datagram *item) {
     struct msghdr *message = &port->out.messages[index].msg_hdr;
     port->out.parts[index] = (struct iovec){(void *)item->data, item->size};
     *message =
@@ -105,7 +105,7 @@ static void prepare_to_send(udp_port *port, unsigned index, const datagram *item
 }
 
 // sendmmsg stops at the first datagram that fails. That one alone is given up.
-static void send_prepared(udp_port *port, unsigned count) {
+static void send_prepared(udp_thread *port, unsigned count) {
     for (unsigned done = 0; done < count;) {
         int sent = sendmmsg(port->descriptor, port->out.messages + done, count - done, 0);
         if (sent > 0) {
@@ -117,10 +117,10 @@ static void send_prepared(udp_port *port, unsigned count) {
     }
 }
 
-static void send_waiting(udp_port *port) {
+static void send_waiting(udp_thread *port) {
     datagram_queue_take(&port->outbound, &port->sending);
     unsigned count = 0;
-    datagram item;
+    queued_datagram item;
     for (size_t offset = 0; datagram_batch_next(&port->sending, &offset, &item);) {
         prepare_to_send(port, count++, &item);
         if (count == CALL_DATAGRAMS) {
@@ -134,7 +134,7 @@ static void send_waiting(udp_port *port) {
 }
 
 static void on_flushed(uv_async_t *handle) {
-    udp_port *port = handle->data;
+    udp_thread *port = handle->data;
     bool stopping = atomic_load(&port->stopping);
     send_waiting(port);
     if (stopping) {
@@ -143,7 +143,7 @@ static void on_flushed(uv_async_t *handle) {
 }
 
 static void *run_port(void *context) {
-    udp_port *port = context;
+    udp_thread *port = context;
     (void)pthread_setname_np(pthread_self(), "udp");
     uv_run(&port->loop, UV_RUN_DEFAULT);
     return NULL;
@@ -157,9 +157,9 @@ static void enlarge_buffer(int descriptor, int forcing_option, int option) {
     }
 }
 
-udp_port *udp_port_start(const bound_socket *bound, void (*arrived)(void *context, size_t waiting),
-                         void *context) {
-    udp_port *port = memory_zeroed(1, sizeof *port);
+udp_thread *udp_thread_start(const bound_socket *bound, void (*arrived)(void *context, size_t waiting),
+                             void *context) {
+    udp_thread *port = memory_zeroed(1, sizeof *port);
     port->descriptor = bound->descriptor;
     port->ipv6 = bound->address.family == ADDRESS_IPV6;
     port->arrived = arrived;
@@ -183,7 +183,7 @@ udp_port *udp_port_start(const bound_socket *bound, void (*arrived)(void *contex
     return port;
 }
 
-void udp_port_stop(udp_port *port) {
+void udp_thread_stop(udp_thread *port) {
     atomic_store(&port->stopping, true);
     uv_async_send(&port->flushed);
     pthread_join(port->thread, NULL);
@@ -201,22 +201,23 @@ void udp_port_stop(udp_port *port) {
     memory_free(port);
 }
 
-void udp_port_receive(udp_port *port, datagram_batch *batch) {
+void udp_thread_receive(udp_thread *port, datagram_batch *batch) {
     datagram_queue_take(&port->inbound, batch);
 }
 
-void udp_port_send(udp_port *port, const net_address *to, const uint8_t *data, size_t size) {
-    datagram_batch_add(&port->unflushed, &(datagram){.peer = *to, .size = (uint32_t)size, .data = data});
+void udp_thread_send(udp_thread *port, const net_address *to, const uint8_t *data, size_t size) {
+    datagram_batch_add(&port->unflushed,
+                       &(queued_datagram){.peer = *to, .size = (uint32_t)size, .data = data});
 }
 
-void udp_port_flush(udp_port *port) {
+void udp_thread_flush(udp_thread *port) {
     if (port->unflushed.count > 0) {
         datagram_queue_put(&port->outbound, &port->unflushed);
         uv_async_send(&port->flushed);
     }
 }
 
-udp_drops udp_port_drops(udp_port *port) {
+udp_drops udp_thread_drops(udp_thread *port) {
     uint32_t kernel[SK_MEMINFO_VARS] = {0};
     (void)getsockopt(port->descriptor, SOL_SOCKET, SO_MEMINFO, kernel, &(socklen_t){sizeof kernel});
     return (udp_drops){.socket_full = kernel[SK_MEMINFO_DROPS],
@@ -225,7 +226,7 @@ udp_drops udp_port_drops(udp_port *port) {
                        .send_failed = atomic_load(&port->send_failures)};
 }
 
-size_t udp_port_socket_bytes(const udp_port *port) {
+size_t udp_thread_socket_bytes(const udp_thread *port) {
     int bytes = 0;
     (void)getsockopt(port->descriptor, SOL_SOCKET, SO_RCVBUF, &bytes, &(socklen_t){sizeof bytes});
     // Linux reports twice what it granted, having added room for its own bookkeeping.
