@@ -3,11 +3,13 @@
 #pragma once
 
 #include "server/config/json_fields.h"
+#include "server/trace/journal.h"
 
 typedef struct {
     uint32_t max_clients;
     uint32_t snapshot_rate; // a second
     uint32_t client_bytes_per_second;
+    journal_settings journal;
 } server_settings;
 
 server_settings server_settings_default(void);
