@@ -135,7 +135,7 @@ bool parse_chunk(admin_call *call, failure *why);
 bool get_chunk(admin_call *call, host *server, failure *why);
 void format_chunk(admin_call *call, json_writer *out);
 bool parse_ray(admin_call *call, failure *why);
-bool cast_ray(admin_call *call, host *server, failure *why);
+bool cast_admin_ray(admin_call *call, host *server, failure *why);
 void format_ray(admin_call *call, json_writer *out);
 
 // clients.c

@@ -62,7 +62,7 @@ const admin_route admin_routes[] = {
       {IN_BODY_KEY, "ignore_terrain", NULL, "pass through terrain", FORM_FLAG},
       {IN_BODY_KEY, "ignore_bodies", NULL, "pass through bodies", FORM_FLAG},
       {IN_BODY_KEY, "include_sensors", NULL, "stop at sensors too", FORM_FLAG}},
-     .parse = parse_ray, .run = cast_ray, .format = format_ray},
+     .parse = parse_ray, .run = cast_admin_ray, .format = format_ray},
 
     {"GET", "/v1/clients", "clients", "list clients with their round trip, loss and bandwidth",
      .columns = "id entity address connected_seconds round_trip_ms loss sent_bytes_per_second",

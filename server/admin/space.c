@@ -149,7 +149,7 @@ bool parse_ray(admin_call *call, failure *why) {
     return query_check_travel(ray->direction, ray->distance, why) || call_refuse_body(call, why);
 }
 
-bool cast_ray(admin_call *call, host *server, failure *why) {
+bool cast_admin_ray(admin_call *call, host *server, failure *why) {
     (void)why;
     ray_call *ray = &call->ray;
     ray->found = world_cast_ray(host_world(server), &ray->from, ray->direction, ray->distance, &ray->filter,
