@@ -1,7 +1,7 @@
 // Runs a client on libuv's sockets and clock.
+#include "protocol/client/client_socket.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
-#include "protocol/client/udp_port.h"
 
 enum {
     UPDATE_PERIOD_MS = 4,
@@ -12,7 +12,7 @@ enum {
 struct far_udp {
     far_client_config config; // the application's
     far_client *client;
-    udp_port *port;
+    client_socket *port;
     bool has_received;
     bool owns_loop;
     uv_loop_t own_loop;
@@ -22,7 +22,7 @@ struct far_udp {
 static void send_datagram(void *context, const far_address *to, const uint8_t *data, size_t size) {
     far_udp *driver = context;
     net_address address = address_from_public(to);
-    (void)udp_port_send(driver->port, &address, data, size);
+    (void)client_socket_send(driver->port, &address, data, size);
 }
 
 static void receive_datagram(void *context, const net_address *from, const uint8_t *data, size_t size) {
@@ -73,7 +73,7 @@ far_udp *far_udp_create(struct uv_loop_s *loop, const far_client_config *config)
         memory_free(driver);
         return NULL;
     }
-    driver->port = udp_port_create(loop ? loop : &driver->own_loop, receive_datagram, driver);
+    driver->port = client_socket_create(loop ? loop : &driver->own_loop, receive_datagram, driver);
     if (loop) {
         (void)uv_timer_init(loop, &driver->timer);
         driver->timer.data = driver;
@@ -104,7 +104,7 @@ void far_udp_destroy(far_udp *driver) {
         return;
     }
     far_client_destroy(driver->client);
-    udp_port_close(driver->port);
+    client_socket_close(driver->port);
     if (!driver->owns_loop) {
         uv_close((uv_handle_t *)&driver->timer, on_timer_closed);
         return;

@@ -2,8 +2,8 @@
 #include "server/cli/bot_swarm.h"
 
 #include "common/math/trig.h"
+#include "protocol/client/client_socket.h"
 #include "protocol/client/public_address.h"
-#include "protocol/client/udp_port.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -23,7 +23,7 @@ typedef struct swarm swarm;
 typedef struct {
     swarm *flock;
     far_client *client;
-    udp_port *port;
+    client_socket *port;
     bot_result *result;
     rng random;
     uint64_t turn_ns;
@@ -43,7 +43,7 @@ struct swarm {
 };
 
 static void transmit(bot *self, const net_address *to, const uint8_t *data, size_t size) {
-    int error = udp_port_send(self->port, to, data, size);
+    int error = client_socket_send(self->port, to, data, size);
     if (error == UV_EMFILE || error == UV_ENFILE) {
         self->flock->has_failed = !refuse(self->flock->why, FAILURE_SYSTEM, "",
                                           "each bot needs a socket: %s (see ulimit -n)", uv_strerror(error));
@@ -163,7 +163,7 @@ static void create_bots(swarm *flock, bot_result *results) {
         bot *self = &flock->bots[i];
         results[i] = (bot_result){.stats.size = sizeof(far_client_stats)};
         *self = (bot){.flock = flock, .result = &results[i], .random = {mix_in(options->seed, i)}};
-        self->port = udp_port_create(&flock->loop, on_receive, self);
+        self->port = client_socket_create(&flock->loop, on_receive, self);
         self->client =
             far_client_create(&(far_client_config){.size = sizeof(far_client_config),
                                                    .context = self,
@@ -181,7 +181,7 @@ static void destroy_bots(swarm *flock) {
         far_client_get_stats(self->client, &self->result->stats);
         self->result->entities = far_client_entity_count(self->client);
         far_client_destroy(self->client);
-        udp_port_close(self->port);
+        client_socket_close(self->port);
         if (i % 8 == 7) {
             uv_sleep(1);
         }

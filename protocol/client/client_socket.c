@@ -1,5 +1,5 @@
 // Sends never queue: a datagram that would have to wait is better lost.
-#include "protocol/client/udp_port.h"
+#include "protocol/client/client_socket.h"
 
 #include "common/base/memory.h"
 
@@ -9,7 +9,7 @@ enum {
     RECEIVE_BUFFER_BYTES = 1 << 20,
 };
 
-struct udp_port {
+struct client_socket {
     uv_udp_t sockets[FAMILIES];
     bool is_open[FAMILIES];
     int unclosed;
@@ -18,8 +18,8 @@ struct udp_port {
     char buffer[DATAGRAM_MAX_BYTES + 1]; // one more, so that a datagram that is too long stays too long
 };
 
-udp_port *udp_port_create(uv_loop_t *loop, datagram_sender *receive, void *context) {
-    udp_port *port = memory_zeroed(1, sizeof *port);
+client_socket *client_socket_create(uv_loop_t *loop, datagram_sender *receive, void *context) {
+    client_socket *port = memory_zeroed(1, sizeof *port);
     port->receive = receive;
     port->context = context;
     port->unclosed = FAMILIES;
@@ -32,14 +32,14 @@ udp_port *udp_port_create(uv_loop_t *loop, datagram_sender *receive, void *conte
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
-    udp_port *port = handle->data;
+    client_socket *port = handle->data;
     *buffer = uv_buf_init(port->buffer, sizeof port->buffer);
 }
 
 static void on_datagram(uv_udp_t *handle, ssize_t size, const uv_buf_t *buffer, const struct sockaddr *from,
                         unsigned flags) {
     (void)flags;
-    udp_port *port = handle->data;
+    client_socket *port = handle->data;
     if (size >= 0 && from) {
         net_address address = address_from_socket(from);
         port->receive(port->context, &address, (const uint8_t *)buffer->base, (size_t)size);
@@ -58,7 +58,7 @@ static int open_socket(uv_udp_t *handle, address_family family) {
     return uv_udp_recv_start(handle, lend_buffer, on_datagram);
 }
 
-int udp_port_send(udp_port *port, const net_address *to, const uint8_t *data, size_t size) {
+int client_socket_send(client_socket *port, const net_address *to, const uint8_t *data, size_t size) {
     int index = to->family == ADDRESS_IPV6;
     if (!port->is_open[index]) {
         int error = open_socket(&port->sockets[index], (address_family)to->family);
@@ -75,13 +75,13 @@ int udp_port_send(udp_port *port, const net_address *to, const uint8_t *data, si
 }
 
 static void on_closed(uv_handle_t *handle) {
-    udp_port *port = handle->data;
+    client_socket *port = handle->data;
     if (--port->unclosed == 0) {
         memory_free(port);
     }
 }
 
-void udp_port_close(udp_port *port) {
+void client_socket_close(client_socket *port) {
     for (int i = 0; i < FAMILIES; i++) {
         uv_close((uv_handle_t *)&port->sockets[i], on_closed);
     }
