@@ -31,9 +31,10 @@ static void tally_add(tally *times, uint64_t took_ns) {
 }
 
 static host_timing summarize(const char *name, const tally *times, size_t count) {
+    uint64_t p99_ns = times->slowest_ns[count / 100];
     return (host_timing){.name = name,
                          .mean_ms = count ? (double)times->sum_ns / 1e6 / (double)count : 0,
-                         .p99_ms = (double)times->slowest_ns[count / 100] / 1e6,
+                         .p99_ms = (double)p99_ns / 1e6,
                          .max_ms = (double)times->slowest_ns[0] / 1e6};
 }
 

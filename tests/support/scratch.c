@@ -27,7 +27,7 @@ static void release_all(void) {
 }
 
 void *scratch_keep(void *block, void (*release)(void *)) {
-    if (!kept.items) {
+    if (kept.capacity == 0) {
         assert_int_equal(atexit(release_all), 0);
     }
     ARRAY_PUSH(kept, (kept_block){block, release});
