@@ -103,8 +103,8 @@ static bool start_recording(service *run, failure *why) {
         run->sim = world_create(&run->options->file->settings, &run->simulation);
         world_file_populate(run->options->file, run->sim);
     }
-    journal_settings settings = journal_settings_default();
-    run->log = data_dir_start(run->dir, run->sim, &settings, tick_thread_wake, run->ticker, why);
+    run->log = data_dir_start(run->dir, run->sim, &run->options->file->server.journal, tick_thread_wake,
+                              run->ticker, why);
     if (!run->log || !secrets_obtain(run->options->directory, &run->keys, why)) {
         return false;
     }
