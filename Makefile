@@ -4,6 +4,7 @@ BUILD ?= build
 OPTIMIZE ?= -O2
 CFLAGS ?= -g1
 PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
 PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl
@@ -36,11 +37,11 @@ SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call source
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
-.PHONY: all tests test bench clean lint lint-format lint-includes lint-shell lint-objects lint-tidy
+.PHONY: all tests test bench clean lint lint-format lint-includes lint-shell lint-objects lint-client lint-tidy
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/farfield
+all: $(BUILD)/farfield $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
 
 tests: $(TEST_PROGRAMS)
 
@@ -78,6 +79,27 @@ $(BUILD)/internal.a $(BUILD)/test-support.a:
 $(BUILD)/farfield: $(BUILD)/objects/server/cli/main.o $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
 
+# The client library is one object that holds only what the client reaches, with every name but the far_
+# ones made local, so that even the static library cannot clash with an engine's own.
+$(BUILD)/portable.a: $(COMMON_OBJECTS) $(PROTOCOL_OBJECTS)
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/farfield-client.o: $(call objects_of,$(call sources_in,protocol/client)) $(BUILD)/portable.a
+	$(CC) -r -nostdlib $^ -o $@
+	$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/libfarfield-client.a: $(BUILD)/farfield-client.o
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/libfarfield-client.so.1: $(BUILD)/farfield-client.o
+	$(LINK) -shared -Wl,-soname,$(@F) -Wl,--as-needed $(if $(SANITIZE),,-Wl,--no-undefined) $^ \
+	    $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lm -o $@
+
+$(BUILD)/libfarfield-client.so: $(BUILD)/libfarfield-client.so.1
+	ln -sf $(<F) $@
+
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
@@ -94,7 +116,7 @@ $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objec
 
 C_FILES = $(sort $(shell find $(wildcard common protocol server tests) -name '*.[ch]' -o -name '*.cpp'))
 
-lint: lint-format lint-includes lint-shell lint-objects lint-tidy
+lint: lint-format lint-includes lint-shell lint-objects lint-client lint-tidy
 
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
@@ -104,6 +126,12 @@ lint-includes:
 
 lint-shell:
 	shellcheck $(shell grep -rlE '^.!.*\b(ba)?sh$$' $(wildcard scripts .ci tests))
+
+# The client's header is also C++, and its libraries export nothing but far_ names.
+lint-client: $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
+	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Icommon/include -Iprotocol/client/include \
+	    -fsyntax-only -x c++ -include farfield/client.h /dev/null
+	! { nm -gj --defined-only $<; nm -Dj --defined-only $(word 2,$^); } | grep -v '^far_'
 
 lint-objects: $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))
 	CC='$(CC)' scripts/check-objects $^

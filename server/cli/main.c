@@ -29,6 +29,8 @@ static const cli_command version_command = {
 
 // clang-format off
 static const cli_command *const commands[] = {
+    &token_command,
+    &bots_command,
     &version_command,
     NULL,
 };
