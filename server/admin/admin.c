@@ -227,7 +227,7 @@ admin_call *admin_begin(admin *api, const admin_request *request) {
     admin_call *call = memory_zeroed(1, sizeof *call);
     call->options = &api->options;
     call->request = request;
-    failure why;
+    failure why = {0};
     // Probes add parameters of their own to an open route.
     bool ready = admit(api, call, &why) &&
                  (call->route->open || (check_query(call, &why) && parse_body(call, &why))) &&

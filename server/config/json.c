@@ -218,7 +218,11 @@ static const json *child_on_path(const json *parent, const char **path) {
 
 json_place json_locate(const json_document *document, const char *path) {
     const json *node = document->root;
-    for (const json *child = node; child; child = *path ? child_on_path(node, &path) : NULL) {
+    while (*path) {
+        const json *child = child_on_path(node, &path);
+        if (!child) {
+            break;
+        }
         node = child;
     }
     return json_place_of((const char *)document->text.data, (size_t)node->valueint);
