@@ -6,7 +6,11 @@
 #include "common/terrain/terrain_def.h"
 
 enum {
-    VOXEL_FILL_MAX_VOXELS = 1 << 24
+    VOXEL_FILL_MAX_VOXELS = 1 << 24,
+    VOXEL_FILL_MAX_SIDE_METRES = 1 << 16,
+    TERRAIN_MAX_EDIT_BYTES = 1 << 30, // as terrain_edit_bytes counts them
+    CHUNK_VOXELS = FAR_CHUNK_METRES * FAR_CHUNK_METRES * FAR_CHUNK_METRES,
+    CHUNK_EDITS_MAX_BYTES = 336 << 10, // the most that terrain_write_chunk_edits writes
 };
 
 typedef struct {
@@ -21,7 +25,7 @@ typedef struct {
 
 typedef struct terrain terrain;
 
-// Copies what it is given. `def` must pass its check.
+// Copies what it is given. `def` must pass its check and be ready.
 terrain *terrain_create(const terrain_def *def, const material_table *materials, uint64_t seed,
                         const int64_t origin[3]);
 void terrain_destroy(terrain *ground);
@@ -34,17 +38,50 @@ typedef struct terrain_view terrain_view;
 
 terrain_view *terrain_view_create(const terrain *ground);
 void terrain_view_destroy(terrain_view *view);
+// Smooth ground counts as filling the voxels whose centres are under it.
 voxel terrain_voxel(terrain_view *view, const int64_t metres[3]);
+// The same for a whole chunk, at index x + 32 y + 1024 z.
+void terrain_read_chunk(terrain_view *view, const int64_t chunk[3], voxel voxels[CHUNK_VOXELS]);
+
+typedef struct {
+    double height; // metres above the point that was asked about
+    far_vec3 normal;
+    uint16_t material;
+} ground_sample;
+
+// Flat, hills or heightmap ground straight above or below `at`, before any edit. False for other types.
+bool terrain_ground_at(terrain_view *view, const far_position *at, ground_sample *sample);
 
 // Refuses a box that is inside out, out of range or too large, naming "min" or "max".
 bool voxel_fill_check(const voxel_fill *fill, failure *why);
+// Refuses a checked fill that could take the edits past TERRAIN_MAX_EDIT_BYTES. `*pending_bytes` starts at
+// 0, and carries what the earlier fills of a batch could add.
+bool terrain_fill_fits(const terrain *ground, const voxel_fill *fill, uint64_t *pending_bytes, failure *why);
 // `fill` must pass its check.
 void terrain_fill(terrain *ground, const voxel_fill *fill);
 // Depends on what the edits leave, not on their order, and costs O(1).
 uint64_t terrain_edits_digest(const terrain *ground);
+// About how much memory the edits take, counted alike on every machine.
+uint64_t terrain_edit_bytes(const terrain *ground);
+
+typedef struct {
+    int64_t chunk[3];
+    uint64_t digest; // changes when the chunk's edits do
+} edited_chunk;
+
+typedef ARRAY(edited_chunk) edited_chunk_array;
+
+// Appends the chunks from `min` to `max` that have edits, in a fixed order.
+void terrain_list_edited_chunks(const terrain *ground, const int64_t min[3], const int64_t max[3],
+                                edited_chunk_array *chunks);
+// 0 for a chunk that has no edits.
+uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]);
+void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], byte_writer *writer);
+// Replaces the chunk's edits with those that were written, which may be none. A refusal changes nothing.
+bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
 
 // The edits as they stand now, cheap to take, and safe to read and free on another thread while the
-// terrain changes. It is written in pieces, one a slab, in a fixed order.
+// terrain changes. It is written in pieces of at most 16 MiB, each within one slab, in a fixed order.
 typedef struct terrain_capture terrain_capture;
 
 terrain_capture *terrain_capture_take(const terrain *ground);
@@ -52,5 +89,5 @@ void terrain_capture_free(terrain_capture *capture);
 size_t terrain_capture_piece_count(terrain_capture *capture);
 void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t slab[3],
                                  byte_writer *writer);
-// Adds a piece's edits, and reads all of `reader`.
+// Adds a piece's edits, and reads all of `reader`. A refusal changes nothing.
 bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *reader, failure *why);

@@ -27,6 +27,7 @@ uint32_t terrain_collide(terrain_view *view, const far_position *frame, const pl
 bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 travel, cast_hit *hit);
 bool terrain_cast_shape(terrain_view *view, const far_position *frame, const placed_shape *mover,
                         far_vec3 travel, cast_hit *hit);
+// A shape that only touches the ground, to within about 0.01 mm, neither overlaps it nor starts inside.
 bool terrain_overlaps(terrain_view *view, const far_position *frame, const placed_shape *body);
 
 // Moves `at` straight up until it is out of the ground. It stays put if it is already.

@@ -1,0 +1,70 @@
+// The edits of one chunk. A chunk never changes once it is built, so captures share it by counting.
+//
+// Its 1,024 upright columns are numbered 32 x + z. A strip gives one value to the same heights in a run of
+// columns, so a lone voxel, a floor and a filled chunk each take one strip.
+#pragma once
+
+#include "common/terrain/terrain.h"
+
+#include <stdatomic.h>
+
+enum {
+    CHUNK_COLUMNS = FAR_CHUNK_METRES * FAR_CHUNK_METRES,
+    EDIT_STRIP_BYTES = 12,
+    EDIT_CHUNK_BYTES = 96, // with its place in a slab
+};
+
+typedef struct {
+    uint16_t first, last; // columns
+    uint32_t heights;     // a bit for each Y
+    voxel value;
+} edit_strip;
+
+// Strips are in order of column, then of value. Two either have the same run of columns or share none.
+typedef struct {
+    atomic_uint holders;
+    uint32_t count;
+    uint64_t digest; // a sum over its voxels, so it does not depend on where chunk borders fall
+    edit_strip strips[];
+} edit_chunk;
+
+typedef ARRAY(edit_strip) edit_strip_array;
+
+// In all of these, NULL is a chunk with no edits, and `corner` is its lowest voxel, from the origin.
+void edit_chunk_release(edit_chunk *chunk);
+uint64_t edit_chunk_bytes(const edit_chunk *chunk);
+
+// The first strip that reaches `column` or lies past it.
+static inline uint32_t edit_chunk_seek(const edit_chunk *chunk, int column) {
+    uint32_t low = 0;
+    uint32_t high = chunk->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (chunk->strips[middle].last < column) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+// Inclusive, within a chunk.
+typedef struct {
+    int min[3], max[3];
+} chunk_part;
+
+// What `box` has of `chunk`, which it must reach.
+chunk_part chunk_part_of(const metre_box *box, const int64_t chunk[3]);
+bool edit_chunk_touches(const edit_chunk *chunk, const chunk_part *part);
+
+// Gives the heights in a column at which the ground has the fill's value without any edit.
+typedef uint32_t natural_heights(void *context, int x, int z);
+
+// A new chunk: `chunk` with `part` set to `value`, keeping only what differs from the ground.
+edit_chunk *edit_chunk_filled(const edit_chunk *chunk, const uint64_t corner[3], const chunk_part *part,
+                              voxel value, natural_heights *natural, void *context);
+
+void write_edit_chunk(byte_writer *writer, const edit_chunk *chunk);
+// Anything that write_edit_chunk could not have written fails `reader`, and gives NULL.
+edit_chunk *read_edit_chunk(byte_reader *reader, const uint64_t corner[3]);

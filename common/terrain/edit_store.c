@@ -1,0 +1,272 @@
+// Finds edited chunks by binary search, and copies a shared slab before changing it.
+#include "common/terrain/edit_store.h"
+
+uint32_t edit_slot_index(const int64_t chunk[3]) {
+    uint32_t index = 0;
+    FOR_AXES (axis) {
+        index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk[axis] & (FAR_SLAB_CHUNKS - 1));
+    }
+    return index;
+}
+
+void edit_slot_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]) {
+    FOR_AXES (axis) {
+        chunk[axis] =
+            slab[axis] * FAR_SLAB_CHUNKS + (index >> (2 - axis) * SLAB_CHUNK_BITS) % FAR_SLAB_CHUNKS;
+    }
+}
+
+edit_store edit_store_share(const edit_store *store) {
+    edit_store copy = {.digest = store->digest, .bytes = store->bytes};
+    for (size_t i = 0; i < store->slabs.count; i++) {
+        atomic_fetch_add(&store->slabs.items[i]->holders, 1);
+        ARRAY_PUSH(copy.slabs, store->slabs.items[i]);
+    }
+    return copy;
+}
+
+static void release_slab(edit_slab *slab) {
+    if (atomic_fetch_sub(&slab->holders, 1) == 1) {
+        for (size_t i = 0; i < slab->slots.count; i++) {
+            edit_chunk_release(slab->slots.items[i].chunk);
+        }
+        ARRAY_FREE(slab->slots);
+        memory_free(slab);
+    }
+}
+
+void edit_store_free(edit_store *store) {
+    for (size_t i = 0; i < store->slabs.count; i++) {
+        release_slab(store->slabs.items[i]);
+    }
+    ARRAY_FREE(store->slabs);
+    *store = (edit_store){0};
+}
+
+static bool comes_before(const int64_t a[3], const int64_t b[3]) {
+    return a[0] != b[0] ? a[0] < b[0] : a[1] != b[1] ? a[1] < b[1] : a[2] < b[2];
+}
+
+static void slab_holding(const int64_t chunk[3], int64_t slab[3]) {
+    FOR_AXES (axis) {
+        slab[axis] = slab_of_chunk(chunk[axis]);
+    }
+}
+
+// These two give the first item that is not before the one wanted.
+static size_t seek_slab(const edit_store *store, const int64_t slab[3]) {
+    size_t first = 0;
+    for (size_t left = store->slabs.count; left > 0;) {
+        bool past = comes_before(store->slabs.items[first + left / 2]->slab, slab);
+        first += past ? left / 2 + 1 : 0;
+        left = (left - past) / 2;
+    }
+    return first;
+}
+
+static size_t seek_slot(const edit_slab *slab, uint32_t index) {
+    size_t first = 0;
+    for (size_t left = slab->slots.count; left > 0;) {
+        bool past = slab->slots.items[first + left / 2].index < index;
+        first += past ? left / 2 + 1 : 0;
+        left = (left - past) / 2;
+    }
+    return first;
+}
+
+static bool has_slab_at(const edit_store *store, size_t at, const int64_t slab[3]) {
+    return at < store->slabs.count && !comes_before(slab, store->slabs.items[at]->slab);
+}
+
+const edit_chunk *edit_store_find(const edit_store *store, const int64_t chunk[3]) {
+    int64_t wanted[3];
+    slab_holding(chunk, wanted);
+    size_t at = seek_slab(store, wanted);
+    if (!has_slab_at(store, at, wanted)) {
+        return NULL;
+    }
+    const edit_slab *slab = store->slabs.items[at];
+    uint32_t index = edit_slot_index(chunk);
+    size_t slot = seek_slot(slab, index);
+    return slot < slab->slots.count && slab->slots.items[slot].index == index ? slab->slots.items[slot].chunk
+                                                                              : NULL;
+}
+
+#define OPEN_GAP(array, at)                                                                                  \
+    ((void)ARRAY_ADD(array), memmove((array).items + (at) + 1, (array).items + (at),                         \
+                                     ((array).count - 1 - (at)) * sizeof *(array).items))
+#define CLOSE_GAP(array, at)                                                                                 \
+    ((array).count--, memmove((array).items + (at), (array).items + (at) + 1,                                \
+                              ((array).count - (at)) * sizeof *(array).items))
+
+// Makes the slab at `at` the wanted one, and this store's alone.
+static edit_slab *own_slab(edit_store *store, size_t at, const int64_t wanted[3]) {
+    edit_slab *old = has_slab_at(store, at, wanted) ? store->slabs.items[at] : NULL;
+    if (old && atomic_load(&old->holders) == 1) {
+        return old;
+    }
+    edit_slab *slab = memory_zeroed(1, sizeof *slab);
+    atomic_init(&slab->holders, 1);
+    memcpy(slab->slab, wanted, sizeof slab->slab);
+    if (old) {
+        for (size_t i = 0; i < old->slots.count; i++) {
+            atomic_fetch_add(&old->slots.items[i].chunk->holders, 1);
+            ARRAY_PUSH(slab->slots, old->slots.items[i]);
+        }
+        release_slab(old);
+    } else {
+        OPEN_GAP(store->slabs, at);
+    }
+    store->slabs.items[at] = slab;
+    return slab;
+}
+
+void edit_store_put(edit_store *store, const int64_t chunk[3], edit_chunk *edits) {
+    const edit_chunk *old = edit_store_find(store, chunk);
+    if (!old && !edits) {
+        return;
+    }
+    store->digest += (edits ? edits->digest : 0) - (old ? old->digest : 0);
+    store->bytes += edit_chunk_bytes(edits) - edit_chunk_bytes(old);
+    int64_t wanted[3];
+    slab_holding(chunk, wanted);
+    size_t at = seek_slab(store, wanted);
+    edit_slab *slab = own_slab(store, at, wanted);
+    uint32_t index = edit_slot_index(chunk);
+    size_t slot = seek_slot(slab, index);
+    if (old) {
+        edit_chunk_release(slab->slots.items[slot].chunk);
+    } else {
+        OPEN_GAP(slab->slots, slot);
+    }
+    slab->slots.items[slot] = (edit_slot){index, edits};
+    if (!edits) {
+        CLOSE_GAP(slab->slots, slot);
+    }
+    if (slab->slots.count == 0) {
+        release_slab(slab);
+        CLOSE_GAP(store->slabs, at);
+    }
+}
+
+bool edit_store_has_room(const edit_store *store, uint64_t bytes, failure *why) {
+    return store->bytes + bytes <= (uint64_t)TERRAIN_MAX_EDIT_BYTES * 4 ||
+           refuse(why, FAILURE_TOO_LARGE, "", "there are more voxel edits than a world can hold");
+}
+
+// Moves `key` on to the first point of the box that is not before it. False when there is none.
+static bool enter_box(int64_t key[3], const int64_t min[3], const int64_t max[3]) {
+    int axis = 0;
+    while (axis < 3 && key[axis] >= min[axis] && key[axis] <= max[axis]) {
+        axis++;
+    }
+    if (axis < 3 && key[axis] > max[axis]) {
+        while (axis > 0 && key[axis - 1] == max[axis - 1]) {
+            axis--;
+        }
+        if (axis == 0) {
+            return false;
+        }
+        key[axis - 1]++;
+    }
+    for (; axis < 3; axis++) {
+        key[axis] = min[axis];
+    }
+    return true;
+}
+
+// Both loops leap over whatever is outside the box, so the cost follows what is found.
+static bool visit_slab(const edit_slab *slab, const int64_t min[3], const int64_t max[3], edit_visitor *visit,
+                       void *context) {
+    int64_t first[3];
+    int64_t last[3];
+    FOR_AXES (axis) {
+        int64_t corner = slab->slab[axis] * FAR_SLAB_CHUNKS;
+        first[axis] = min[axis] > corner ? min[axis] : corner;
+        last[axis] = max[axis] < corner + FAR_SLAB_CHUNKS ? max[axis] : corner + FAR_SLAB_CHUNKS - 1;
+    }
+    for (size_t at = seek_slot(slab, edit_slot_index(first)); at < slab->slots.count;) {
+        const edit_slot *slot = &slab->slots.items[at];
+        int64_t chunk[3];
+        edit_slot_chunk(slab->slab, slot->index, chunk);
+        if (!enter_box(chunk, first, last)) {
+            break;
+        }
+        if (edit_slot_index(chunk) != slot->index) {
+            at = seek_slot(slab, edit_slot_index(chunk));
+        } else if (visit(context, chunk, slot->chunk)) {
+            return true;
+        } else {
+            at++;
+        }
+    }
+    return false;
+}
+
+bool edit_store_visit(const edit_store *store, const int64_t min[3], const int64_t max[3],
+                      edit_visitor *visit, void *context) {
+    int64_t first[3];
+    int64_t last[3];
+    slab_holding(min, first);
+    slab_holding(max, last);
+    for (size_t at = seek_slab(store, first); at < store->slabs.count;) {
+        const edit_slab *slab = store->slabs.items[at];
+        int64_t key[3] = {slab->slab[0], slab->slab[1], slab->slab[2]};
+        if (!enter_box(key, first, last)) {
+            break;
+        }
+        if (comes_before(slab->slab, key)) {
+            at = seek_slab(store, key);
+        } else if (visit_slab(slab, min, max, visit, context)) {
+            return true;
+        } else {
+            at++;
+        }
+    }
+    return false;
+}
+
+bool edit_store_visit_box(const edit_store *store, const metre_box *box, edit_visitor *visit, void *context) {
+    int64_t min[3];
+    int64_t max[3];
+    FOR_AXES (axis) {
+        min[axis] = box->min[axis] >> CHUNK_METRE_BITS;
+        max[axis] = box->max[axis] >> CHUNK_METRE_BITS;
+    }
+    return edit_store_visit(store, min, max, visit, context);
+}
+
+static bool chunk_touches_box(void *box, const int64_t chunk[3], const edit_chunk *edits) {
+    chunk_part part = chunk_part_of(box, chunk);
+    return edit_chunk_touches(edits, &part);
+}
+
+bool edit_store_touches(const edit_store *store, const metre_box *box) {
+    metre_box wanted = *box;
+    return store->slabs.count && edit_store_visit_box(store, box, chunk_touches_box, &wanted);
+}
+
+bool edit_store_voxel(const edit_store *store, const int64_t metres[3], voxel *value) {
+    if (store->slabs.count == 0) {
+        return false;
+    }
+    int64_t chunk[3];
+    int within[3];
+    FOR_AXES (axis) {
+        chunk[axis] = metres[axis] >> CHUNK_METRE_BITS;
+        within[axis] = (int)(metres[axis] & (FAR_CHUNK_METRES - 1));
+    }
+    const edit_chunk *edits = edit_store_find(store, chunk);
+    if (!edits) {
+        return false;
+    }
+    int column = within[0] * FAR_CHUNK_METRES + within[2];
+    for (uint32_t i = edit_chunk_seek(edits, column); i < edits->count && edits->strips[i].first <= column;
+         i++) {
+        if (edits->strips[i].heights >> within[1] & 1) {
+            *value = edits->strips[i].value;
+            return true;
+        }
+    }
+    return false;
+}

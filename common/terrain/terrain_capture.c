@@ -1,0 +1,113 @@
+// Saves and loads a terrain's edits. A piece is a count of chunks, then for each the slots that were
+// skipped before it in the slab, and its edits.
+#include "common/terrain/terrain.h"
+
+#include "common/base/ensure.h"
+#include "common/terrain/terrain_state.h"
+
+// As edit_chunk_bytes counts, which is within a quarter of what is written.
+enum {
+    PIECE_TARGET_BYTES = 8 << 20
+};
+
+typedef struct {
+    const edit_slab *slab;
+    size_t first, count; // slots
+} capture_piece;
+
+struct terrain_capture {
+    edit_store edits;
+    ARRAY(capture_piece) pieces; // left for the writing thread to plan
+};
+
+terrain_capture *terrain_capture_take(const terrain *ground) {
+    terrain_capture *capture = memory_zeroed(1, sizeof *capture);
+    capture->edits = edit_store_share(&ground->edits);
+    return capture;
+}
+
+void terrain_capture_free(terrain_capture *capture) {
+    if (capture) {
+        edit_store_free(&capture->edits);
+        ARRAY_FREE(capture->pieces);
+        memory_free(capture);
+    }
+}
+
+static void plan_slab(terrain_capture *capture, const edit_slab *slab) {
+    for (size_t slot = 0; slot < slab->slots.count;) {
+        size_t first = slot;
+        for (uint64_t bytes = 0; slot < slab->slots.count && bytes < PIECE_TARGET_BYTES; slot++) {
+            bytes += edit_chunk_bytes(slab->slots.items[slot].chunk);
+        }
+        ARRAY_PUSH(capture->pieces, (capture_piece){slab, first, slot - first});
+    }
+}
+
+size_t terrain_capture_piece_count(terrain_capture *capture) {
+    if (capture->pieces.count == 0) {
+        for (size_t i = 0; i < capture->edits.slabs.count; i++) {
+            plan_slab(capture, capture->edits.slabs.items[i]);
+        }
+    }
+    return capture->pieces.count;
+}
+
+void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t slab[3],
+                                 byte_writer *writer) {
+    ENSURE(piece < terrain_capture_piece_count(capture));
+    const capture_piece *plan = &capture->pieces.items[piece];
+    memcpy(slab, plan->slab->slab, sizeof plan->slab->slab);
+    write_varint(writer, plan->count);
+    uint32_t next = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        const edit_slot *slot = &plan->slab->slots.items[plan->first + i];
+        write_varint(writer, slot->index - next);
+        write_edit_chunk(writer, slot->chunk);
+        next = slot->index + 1;
+    }
+}
+
+// Reads into a store of its own, so that damage leaves the terrain as it was.
+static bool read_chunks(const terrain *ground, const int64_t slab[3], byte_reader *reader, edit_store *read) {
+    uint64_t count = read_varint_up_to(reader, SLAB_SLOTS);
+    uint64_t index = 0;
+    for (uint64_t i = 0; i < count; i++, index++) {
+        index += read_varint_up_to(reader, SLAB_SLOTS);
+        if (index >= SLAB_SLOTS) {
+            return false;
+        }
+        int64_t chunk[3];
+        uint64_t corner[3];
+        edit_slot_chunk(slab, (uint32_t)index, chunk);
+        chunk_corner_from_origin(ground, chunk, corner);
+        edit_chunk *edits = read_edit_chunk(reader, corner);
+        edit_store_put(read, chunk, edits);
+        if (!edits || edit_store_find(&ground->edits, chunk)) {
+            return false;
+        }
+    }
+    return count > 0 && reader_left(reader) == 0;
+}
+
+bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *reader, failure *why) {
+    FOR_AXES (axis) {
+        if (slab[axis] < slab_of_chunk(-CHUNK_LIMIT) || slab[axis] >= slab_of_chunk(CHUNK_LIMIT)) {
+            return refuse(why, FAILURE_DAMAGED, "", "a slab of voxel edits is outside the world's range");
+        }
+    }
+    edit_store read = {0};
+    bool whole =
+        (read_chunks(ground, slab, reader, &read) ||
+         refuse(why, FAILURE_DAMAGED, "", "a piece of voxel edits is damaged, or repeats a chunk")) &&
+        edit_store_has_room(&ground->edits, read.bytes, why);
+    for (size_t i = 0; whole && i < read.slabs.items[0]->slots.count; i++) {
+        const edit_slot *slot = &read.slabs.items[0]->slots.items[i];
+        int64_t chunk[3];
+        edit_slot_chunk(slab, slot->index, chunk);
+        atomic_fetch_add(&slot->chunk->holders, 1);
+        edit_store_put(&ground->edits, chunk, slot->chunk);
+    }
+    edit_store_free(&read);
+    return whole;
+}

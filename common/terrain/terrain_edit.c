@@ -1,0 +1,190 @@
+// Fills boxes of voxels, and hands edits over a chunk at a time.
+#include "common/terrain/terrain.h"
+
+#include "common/base/ensure.h"
+#include "common/terrain/locale.h"
+
+#include <inttypes.h>
+
+bool voxel_fill_check(const voxel_fill *fill, failure *why) {
+    const metre_box *box = &fill->box;
+    uint64_t voxels = 1;
+    FOR_AXES (axis) {
+        bool min_fits = box->min[axis] >= -METRE_LIMIT && box->min[axis] < METRE_LIMIT;
+        if (!min_fits || box->max[axis] < -METRE_LIMIT || box->max[axis] >= METRE_LIMIT) {
+            return refuse(why, FAILURE_INVALID, min_fits ? "max" : "min",
+                          "%c is outside the world's range of ±2^62 m", 'X' + axis);
+        }
+        if (box->max[axis] < box->min[axis]) {
+            return refuse(why, FAILURE_INVALID, "max", "%c is less than that of \"min\"", 'X' + axis);
+        }
+        uint64_t side = (uint64_t)(box->max[axis] - box->min[axis]) + 1;
+        if (side > VOXEL_FILL_MAX_SIDE_METRES) {
+            return refuse(why, FAILURE_TOO_LARGE, "max",
+                          "the box is %" PRIu64 " voxels along %c; the limit is %d", side, 'X' + axis,
+                          VOXEL_FILL_MAX_SIDE_METRES);
+        }
+        voxels *= side;
+    }
+    if (voxels > VOXEL_FILL_MAX_VOXELS) {
+        return refuse(why, FAILURE_TOO_LARGE, "max", "the box holds %" PRIu64 " voxels; the limit is %d",
+                      voxels, VOXEL_FILL_MAX_VOXELS);
+    }
+    return true;
+}
+
+typedef struct {
+    const metre_box *box;
+    uint64_t bytes;
+} split_estimate;
+
+// A fill can split the runs that are already there, each of at most 32 strips, at each of its columns.
+static bool add_split_bytes(void *context, const int64_t chunk[3], const edit_chunk *edits) {
+    split_estimate *estimate = context;
+    chunk_part part = chunk_part_of(estimate->box, chunk);
+    uint64_t splits = (uint64_t)(part.max[0] - part.min[0] + 1) * (uint64_t)(part.max[2] - part.min[2] + 2);
+    estimate->bytes +=
+        splits * (edits->count < FAR_CHUNK_METRES ? edits->count : FAR_CHUNK_METRES) * EDIT_STRIP_BYTES;
+    return false;
+}
+
+// Besides that, it adds at most a strip for each of its columns in each chunk.
+static uint64_t most_bytes_added(const terrain *ground, const metre_box *box) {
+    uint64_t chunks[3];
+    FOR_AXES (axis) {
+        chunks[axis] =
+            (uint64_t)((box->max[axis] >> CHUNK_METRE_BITS) - (box->min[axis] >> CHUNK_METRE_BITS)) + 1;
+    }
+    uint64_t columns =
+        (uint64_t)((box->max[0] - box->min[0] + 1) * (box->max[2] - box->min[2] + 1)) * chunks[1];
+    split_estimate estimate = {box, chunks[0] * chunks[1] * chunks[2] * EDIT_CHUNK_BYTES +
+                                        columns * EDIT_STRIP_BYTES};
+    (void)edit_store_visit_box(&ground->edits, box, add_split_bytes, &estimate);
+    return estimate.bytes;
+}
+
+bool terrain_fill_fits(const terrain *ground, const voxel_fill *fill, uint64_t *pending_bytes, failure *why) {
+    uint64_t added = most_bytes_added(ground, &fill->box);
+    if (ground->edits.bytes + *pending_bytes + added > TERRAIN_MAX_EDIT_BYTES) {
+        return refuse(why, FAILURE_TOO_LARGE, "max",
+                      "voxel edits take %" PRIu64 " bytes, this could add %" PRIu64 ", and the limit is %d",
+                      ground->edits.bytes, *pending_bytes + added, TERRAIN_MAX_EDIT_BYTES);
+    }
+    *pending_bytes += added;
+    return true;
+}
+
+typedef struct {
+    locale here; // anchored at the chunk's lowest voxel
+    voxel value;
+} chunk_fill;
+
+// A voxel that the smooth surface may pass through is never the same as a whole one.
+static uint32_t smooth_matches(const chunk_fill *fill, int x, int z) {
+    ground_patch patch = ground_patch_under(&fill->here, &(region){{x, 0, z}, {x + 1, 0, z + 1}});
+    if (fill->value.material == MATERIAL_AIR) {
+        return ~bits_below(-double_floor(-double_clamp(patch.high, -1, FAR_CHUNK_METRES)));
+    }
+    return fill->value.material == ground_material_at(&fill->here, x + 0.5, z + 0.5)
+               ? bits_below(double_floor(double_clamp(patch.low, -1, FAR_CHUNK_METRES)))
+               : 0;
+}
+
+static uint32_t natural_matches(void *context, int x, int z) {
+    const chunk_fill *fill = context;
+    const locale *here = &fill->here;
+    if (fill->value.game != 0) {
+        return 0;
+    }
+    if (here->ground->smooth) {
+        return smooth_matches(fill, x, z);
+    }
+    if (fill->value.material >= MATERIALS_BUILT_IN) {
+        return 0;
+    }
+    voxel_column column = {0};
+    if (here->ground->def.type == TERRAIN_VOXEL) {
+        column =
+            cached_voxels(here->view, (int64_t[3]){here->anchor[0] + x, here->anchor[1], here->anchor[2] + z},
+                          FAR_CHUNK_METRES);
+    }
+    uint32_t matches = UINT32_MAX;
+    for (int bit = 0; bit < 3; bit++) {
+        matches &= fill->value.material >> bit & 1 ? column.material_bits[bit] : ~column.material_bits[bit];
+    }
+    return matches;
+}
+
+static void fill_chunk(terrain *ground, const int64_t chunk[3], const voxel_fill *fill) {
+    int64_t anchor[3] = {chunk[0] * FAR_CHUNK_METRES, chunk[1] * FAR_CHUNK_METRES,
+                         chunk[2] * FAR_CHUNK_METRES};
+    chunk_fill context = {locale_at(ground->editor, anchor), fill->value};
+    chunk_part part = chunk_part_of(&fill->box, chunk);
+    uint64_t corner[3];
+    chunk_corner_from_origin(ground, chunk, corner);
+    edit_store_put(&ground->edits, chunk,
+                   edit_chunk_filled(edit_store_find(&ground->edits, chunk), corner, &part, fill->value,
+                                     natural_matches, &context));
+}
+
+void terrain_fill(terrain *ground, const voxel_fill *fill) {
+    ENSURE(voxel_fill_check(fill, NULL));
+    const metre_box *box = &fill->box;
+    for (int64_t x = box->min[0] >> CHUNK_METRE_BITS; x <= box->max[0] >> CHUNK_METRE_BITS; x++) {
+        for (int64_t y = box->min[1] >> CHUNK_METRE_BITS; y <= box->max[1] >> CHUNK_METRE_BITS; y++) {
+            for (int64_t z = box->min[2] >> CHUNK_METRE_BITS; z <= box->max[2] >> CHUNK_METRE_BITS; z++) {
+                fill_chunk(ground, (int64_t[3]){x, y, z}, fill);
+            }
+        }
+    }
+}
+
+uint64_t terrain_edits_digest(const terrain *ground) {
+    return ground->edits.digest;
+}
+
+uint64_t terrain_edit_bytes(const terrain *ground) {
+    return ground->edits.bytes;
+}
+
+static bool list_chunk(void *context, const int64_t chunk[3], const edit_chunk *edits) {
+    edited_chunk_array *chunks = context;
+    ARRAY_PUSH(*chunks, (edited_chunk){{chunk[0], chunk[1], chunk[2]}, edits->digest});
+    return false;
+}
+
+void terrain_list_edited_chunks(const terrain *ground, const int64_t min[3], const int64_t max[3],
+                                edited_chunk_array *chunks) {
+    if (min[0] <= max[0] && min[1] <= max[1] && min[2] <= max[2]) {
+        (void)edit_store_visit(&ground->edits, min, max, list_chunk, chunks);
+    }
+}
+
+uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]) {
+    const edit_chunk *edits = edit_store_find(&ground->edits, chunk);
+    return edits ? edits->digest : 0;
+}
+
+void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], byte_writer *writer) {
+    write_edit_chunk(writer, edit_store_find(&ground->edits, chunk));
+}
+
+bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
+    FOR_AXES (axis) {
+        if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
+            return refuse(why, FAILURE_DAMAGED, "", "an edited chunk is outside the world's range");
+        }
+    }
+    uint64_t corner[3];
+    chunk_corner_from_origin(ground, chunk, corner);
+    edit_chunk *edits = read_edit_chunk(reader, corner);
+    if (reader->failed) {
+        return refuse(why, FAILURE_DAMAGED, "", "a chunk's voxel edits are damaged");
+    }
+    if (!edit_store_has_room(&ground->edits, edit_chunk_bytes(edits), why)) {
+        edit_chunk_release(edits);
+        return false;
+    }
+    edit_store_put(&ground->edits, chunk, edits);
+    return true;
+}

@@ -1,0 +1,186 @@
+// Sweeps a shape through the faces along its way. Most hits are on the inside of a face and come in closed
+// form; only a face that could still be met sooner, at its rim, needs a general convex cast.
+#include "common/terrain/terrain_collide.h"
+
+#include "common/collide/convex.h"
+#include "common/terrain/contacts.h"
+#include "common/terrain/faces.h"
+#include "common/terrain/route.h"
+
+#define LEG_METRES 4.0
+#define STOPPING_GAP_METRES (CAST_TOLERANCE / 2)
+
+// One leg, in the frame of the shape's centre at its start.
+typedef struct {
+    terrain_view *view;
+    const placed_shape *body;
+    far_vec3 travel;
+    float slack;
+    bool first_leg, started_inside;
+    const face *struck; // NULL until there is a hit
+    cast_hit hit;
+} sweep;
+
+// When the shape comes within the stopping gap of the face's plane, or more than 1 if it cannot hit it.
+static float plane_time(const sweep *moving, const face *ground) {
+    float closing = -vec3_dot(ground->normal, moving->travel);
+    float height = face_height(ground, vec3(0, 0, 0));
+    float extent = shape_extent(moving->body, ground->normal);
+    float gap = height - extent;
+    bool sliding = closing <= moving->slack / 2 && gap - closing > -moving->slack;
+    if (closing <= 0 || sliding || gap - closing > STOPPING_GAP_METRES || height + extent < 0) {
+        return 2;
+    }
+    return float_clamp((gap - STOPPING_GAP_METRES) / closing, 0, 1);
+}
+
+static void keep_face_ahead(void *context, const face *found) {
+    sweep *moving = context;
+    moving->started_inside =
+        moving->started_inside || (moving->first_leg && face_cuts_shape(found, moving->body));
+    if (plane_time(moving, found) <= 1) {
+        ARRAY_PUSH(moving->view->faces, *found);
+    }
+}
+
+static bool is_sooner(const sweep *moving, float fraction) {
+    return !moving->struck || fraction < moving->hit.fraction;
+}
+
+static void meet_inside(sweep *moving, const face *ground) {
+    float fraction = plane_time(moving, ground);
+    if (!is_sooner(moving, fraction) || face_plane_gap(ground, moving->body) < -moving->slack) {
+        return;
+    }
+    polygon underside;
+    shape_underside(moving->body, ground->normal, &underside);
+    for (uint32_t i = 0; i < underside.count; i++) {
+        underside.corners[i] = vec3_add_scaled(underside.corners[i], moving->travel, fraction);
+    }
+    // Shrunk, so that a box is not stopped by a face that it only brushes with its side.
+    face_clip(ground, &underside, moving->body->form.type == SHAPE_BOX ? -2 * moving->slack : moving->slack);
+    far_vec3 sum = {0};
+    float touching = 0;
+    for (uint32_t i = 0; i < underside.count; i++) {
+        float height = face_height(ground, underside.corners[i]);
+        if (height - moving->body->form.radius <= 0.75f * CAST_TOLERANCE) {
+            sum = vec3_add(sum, vec3_add_scaled(underside.corners[i], ground->normal, -height));
+            touching++;
+        }
+    }
+    if (touching > 0) {
+        moving->struck = ground;
+        moving->hit = (cast_hit){fraction, vec3_scale(sum, 1 / touching), ground->normal};
+    }
+}
+
+// True when the whole face stays behind the shape, along a unit direction, until `fraction`.
+static bool stays_behind(const sweep *moving, const face *ground, far_vec3 direction, float fraction) {
+    float rear = float_min(0, vec3_dot(direction, moving->travel) * fraction) -
+                 shape_extent(moving->body, direction) + moving->slack;
+    for (uint32_t i = 0; i < ground->outline.count; i++) {
+        if (vec3_dot(direction, ground->outline.corners[i]) > rear) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_out_of_the_way(const sweep *moving, const face *ground) {
+    float fraction = moving->struck ? moving->hit.fraction : 1;
+    if (moving->struck && stays_behind(moving, ground, moving->hit.normal, fraction)) {
+        return true;
+    }
+    for (uint32_t edge = 0; edge < ground->outline.count; edge++) {
+        far_vec3 outward = vec3_normalize_or(face_edge_outward(ground, edge), ground->normal);
+        if (stays_behind(moving, ground, outward, fraction)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool cast_at_triangle(const sweep *moving, const convex *target, cast_hit *hit) {
+    convex mover = convex_of_shape(moving->body);
+    if (!convex_cast(&mover, moving->travel, target, hit)) {
+        return false;
+    }
+    if (!hit->started_inside) {
+        return true;
+    }
+    // They touch, which is allowed. A slightly smaller shape tells whether the travel goes deeper.
+    placed_shape smaller = *moving->body;
+    smaller.form =
+        shape_shrunk(&smaller.form, float_min(3 * moving->slack, shape_inner_radius(&smaller.form) / 2));
+    mover = convex_of_shape(&smaller);
+    bool struck = convex_cast(&mover, moving->travel, target, hit);
+    hit->started_inside = false;
+    return struck;
+}
+
+static void meet_rim(sweep *moving, const face *ground) {
+    if (ground == moving->struck || !is_sooner(moving, plane_time(moving, ground)) ||
+        is_out_of_the_way(moving, ground)) {
+        return;
+    }
+    const far_vec3 *corners = ground->outline.corners;
+    for (uint32_t i = 2; i < ground->outline.count; i++) {
+        convex target = convex_of_triangle(corners[0], corners[i - 1], corners[i]);
+        cast_hit hit;
+        if (cast_at_triangle(moving, &target, &hit) && is_sooner(moving, hit.fraction)) {
+            moving->struck = ground;
+            moving->hit = hit;
+        }
+    }
+}
+
+static bool report_inside(terrain_view *view, const far_position *frame, const placed_shape *mover,
+                          far_vec3 travel, cast_hit *hit) {
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    *hit = (cast_hit){0, mover->centre, vec3_normalize_or(vec3_negate(travel), vec3(0, 1, 0)), true,
+                      .material = view->ground->def.material};
+    if (terrain_collide(view, frame, mover, 0, touches) > 0) {
+        const manifold_point *point = &touches[0].points[0];
+        hit->point = vec3_add_scaled(point->point, touches[0].normal, point->separation / 2);
+        hit->normal = vec3_sub(vec3(0, 0, 0), touches[0].normal);
+        hit->material = touches[0].material;
+    }
+    return true;
+}
+
+bool terrain_cast_shape(terrain_view *view, const far_position *frame, const placed_shape *mover,
+                        far_vec3 travel, cast_hit *hit) {
+    dvec3 point;
+    locale here = locale_of(view, frame, &point);
+    contact_query query = contact_query_of(&here, point, mover, 0);
+    if (locale_is_solid(&here, query.centre)) {
+        return report_inside(view, frame, mover, travel, hit);
+    }
+    dvec3 reach = contact_reach(&query);
+    route way = route_of(&here, query.centre, dvec3_of(travel), reach,
+                         double_max(LEG_METRES, double_max(reach.x, double_max(reach.y, reach.z))));
+    for (route_leg leg; route_next(&way, &leg);) {
+        dvec3 centre = dvec3_add_scaled(way.start, way.travel, leg.from);
+        sweep moving = {view, &query.body, dvec3_rounded(dvec3_scale(way.travel, leg.to - leg.from)),
+                        shape_slack(&mover->form), leg.from == 0};
+        view->faces.count = 0;
+        find_faces(&(face_search){&here, leg.area, centre, keep_face_ahead, &moving});
+        if (moving.started_inside) {
+            return report_inside(view, frame, mover, travel, hit);
+        }
+        for (size_t i = 0; i < view->faces.count; i++) {
+            meet_inside(&moving, &view->faces.items[i]);
+        }
+        for (size_t i = 0; i < view->faces.count; i++) {
+            meet_rim(&moving, &view->faces.items[i]);
+        }
+        if (moving.struck) {
+            *hit = (cast_hit){(float)(leg.from + (leg.to - leg.from) * (double)moving.hit.fraction),
+                              dvec3_rounded(dvec3_add(dvec3_sub(centre, point), dvec3_of(moving.hit.point))),
+                              moving.hit.normal,
+                              .material = face_material(&here, centre, moving.struck, moving.hit.point)};
+            return true;
+        }
+    }
+    return false;
+}
