@@ -62,21 +62,31 @@ static bool lock_directory(data_dir *dir, bool must_exist, failure *why) {
                                 : refuse_errno(why, "lock", path);
 }
 
-data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
-                        world **sim, recovery_report *report, failure *why) {
+static data_dir *data_dir_at(const char *path, failure *why) {
     data_dir *dir = memory_zeroed(1, sizeof *dir);
     dir->lock = dir->records.bell = dir->keyframe.bell = -1;
     ENSURE(pthread_mutex_init(&dir->mutex, NULL) == 0);
+    if ((path[0] || refuse(why, FAILURE_INVALID, NULL, "the data directory's path is empty")) &&
+        real_disk_init(&dir->files, path, why)) {
+        return dir;
+    }
+    (void)data_dir_close(dir, NULL, NULL);
+    return NULL;
+}
+
+data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
+                        world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
-    bool opened =
-        (path[0] || refuse(why, FAILURE_INVALID, NULL, "the data directory's path is empty")) &&
-        real_disk_init(&dir->files, path, why) && lock_directory(dir, false, why) &&
-        (dir->lock < 0 || recover_world(&dir->files.store, settings, options, sim, &dir->report, why));
-    *report = dir->report;
-    if (!opened) {
+    data_dir *dir = data_dir_at(path, why);
+    if (!dir) {
+        return NULL;
+    }
+    if (!lock_directory(dir, false, why) ||
+        (dir->lock >= 0 && !recover_world(&dir->files.store, settings, options, sim, &dir->report, why))) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;
     }
+    *report = dir->report;
     return dir;
 }
 
@@ -108,10 +118,9 @@ static bool create_and_lock(data_dir *dir, failure *why) {
         *slash = '/';
     }
     disk_entry_array traces = {0};
-    bool ours =
-        lock_directory(dir, true, why) && list_traces(&dir->files.store, &traces, why) &&
-        (traces.count == 0 || refuse(why, FAILURE_CONFLICT, NULL,
-                                     "another server has just made a world in %s", dir->files.prefix));
+    bool ours = lock_directory(dir, true, why) && list_traces(&dir->files.store, &traces, why) &&
+                (traces.count == 0 ||
+                 refuse(why, FAILURE_CONFLICT, NULL, "%s already holds a world", dir->files.prefix));
     ARRAY_FREE(traces);
     return ours;
 }
@@ -226,6 +235,13 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
     (void)pthread_mutex_destroy(&dir->mutex);
     memory_free(dir);
     return saved;
+}
+
+bool data_dir_create(const char *path, world *sim, failure *why) {
+    data_dir *dir = data_dir_at(path, why);
+    journal_settings settings = journal_settings_default();
+    bool started = dir && data_dir_start(dir, sim, &settings, NULL, NULL, why);
+    return dir && data_dir_close(dir, sim, why) && started;
 }
 
 void data_dir_flush_before_crash(data_dir *dir) {

@@ -29,6 +29,9 @@ journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings 
 // successful data_dir_start it only unlocks, and `sim` may be NULL.
 bool data_dir_close(data_dir *dir, world *sim, failure *why);
 
+// Makes a data directory that holds `sim`. Refuses one that already holds a world.
+bool data_dir_create(const char *path, world *sim, failure *why);
+
 // For a handler of fatal signals and for ensure_set_reporter: gives the journal's thread up to two
 // seconds to write what is queued, so that the tick that crashed is on file. Async-signal-safe.
 void data_dir_flush_before_crash(data_dir *dir);

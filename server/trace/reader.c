@@ -22,7 +22,7 @@ struct trace_reader {
 
     command_array commands;
     bool in_tick;
-    uint64_t tick_offset;
+    uint64_t tick_offset; // of the commands that await their hash, or 0
     ARRAY(proposal) proposals;
     size_t proposed_commands;
 };
@@ -120,7 +120,9 @@ const world_settings *trace_reader_settings(const trace_reader *reader) {
 }
 
 trace_progress trace_reader_progress(const trace_reader *reader) {
-    return reader->progress;
+    trace_progress progress = reader->progress;
+    progress.settled_bytes = reader->tick_offset ? reader->tick_offset : progress.whole_bytes;
+    return progress;
 }
 
 void trace_reader_stop_after(trace_reader *reader, uint64_t records) {
@@ -289,13 +291,15 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
             reader->commands.count = 0;
         }
         reader->in_tick = false;
+        reader->tick_offset = 0;
         reader->progress.tick++;
         return true;
     case RECORD_PROPOSE:
         return read_proposal(reader, at, why);
     case RECORD_APPLY:
         entry->type = ENTRY_CHANGE;
-        settle_proposal(reader, read_varint(&at->payload));
+        entry->change = read_varint(&at->payload);
+        settle_proposal(reader, entry->change);
         entry->hash = read_u64(&at->payload);
         return read_commands(reader, at, why);
     case RECORD_WITHDRAW:
@@ -354,6 +358,7 @@ static bool take_what_is_open(trace_reader *reader, trace_entry *entry, failure 
     if (reader->proposals.count) {
         proposal *first = &reader->proposals.items[0];
         entry->type = ENTRY_OPEN_CHANGE;
+        entry->change = first->change;
         entry->offset = first->offset;
         entry->commands = first->commands.items;
         entry->count = first->commands.count;
@@ -389,8 +394,7 @@ bool trace_reader_next(trace_reader *reader, trace_entry *entry, failure *why) {
     return take_what_is_open(reader, entry, why);
 }
 
-bool trace_reader_skip_damage(trace_reader *reader) {
+void trace_reader_skip_damage(trace_reader *reader) {
     // The call that reported the damage has already passed it.
     forget_what_is_open(reader);
-    return reader->progress.keyframe_bytes != 0 && !reader->ended;
 }

@@ -29,6 +29,7 @@ typedef struct {
     command *commands; // valid until the next call, and the caller may change them
     size_t count;
     uint64_t hash;   // of the state after it
+    uint64_t change; // its number, or 0 when it was never proposed
     int64_t unix_ms; // of a clock note
 } trace_entry;
 
@@ -37,7 +38,8 @@ typedef struct {
     uint64_t records;        // since the keyframe, marks aside
     uint64_t keyframe_bytes; // where the records begin; 0 until the keyframe has been passed
     uint64_t whole_bytes;    // where the last whole record ends
-    uint64_t torn_bytes;     // after that, once the end has been reached
+    uint64_t settled_bytes;  // the same, leaving out a tick that has no hash
+    uint64_t torn_bytes;     // after the last whole record, once the end has been reached
     bool closed;
 } trace_progress;
 
@@ -59,6 +61,6 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
 void trace_reader_stop_after(trace_reader *reader, uint64_t records);
 // A torn tail is simply the end. Damage is FAILURE_DAMAGED, with the file and the offset.
 bool trace_reader_next(trace_reader *reader, trace_entry *entry, failure *why);
-// After damage, goes on from the next place that can be trusted, where ticks are no longer known. False
-// when the damage is in the keyframe or cannot be passed.
-bool trace_reader_skip_damage(trace_reader *reader);
+// After damage among the records, goes on from the next place that can be trusted. Ticks are no longer
+// counted rightly.
+void trace_reader_skip_damage(trace_reader *reader);

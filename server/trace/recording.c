@@ -15,6 +15,7 @@ struct recording {
     trace_reader *following;
     failure trouble;
     bool announced;
+    trace_progress previous;
 };
 
 static int compare_sequences(const void *left, const void *right) {
@@ -129,6 +130,10 @@ trace_reader *recording_reader(recording *run) {
     return run->reader;
 }
 
+trace_progress recording_previous_progress(const recording *run) {
+    return run->previous;
+}
+
 bool recording_next(recording *run, trace_entry *entry, failure *why) {
     while (run->announced) {
         if (!trace_reader_next(run->reader, entry, why)) {
@@ -142,6 +147,7 @@ bool recording_next(recording *run, trace_entry *entry, failure *why) {
             if (!run->following) {
                 return refuse(why, run->trouble.code, NULL, "%s", run->trouble.message);
             }
+            run->previous = trace_reader_progress(run->reader);
             trace_reader_close(run->reader);
             run->reader = run->following;
             run->index++;
@@ -156,13 +162,17 @@ bool recording_next(recording *run, trace_entry *entry, failure *why) {
     return true;
 }
 
+int64_t note_time_at(const trace_entry *note, uint64_t tick, uint32_t tick_rate) {
+    uint64_t ticks = tick > note->tick ? tick - note->tick : 0;
+    return note->unix_ms ? note->unix_ms + (int64_t)(ticks * 1000 / tick_rate) : 0;
+}
+
 typedef struct {
     int64_t first_ms, last_ms;
     uint64_t tick;
     bool found;
 } clock_search;
 
-// Between two notes, ticks are taken to come at the tick rate.
 static bool search_clock(trace_source source, int64_t wanted_ms, clock_search *search, failure *why) {
     recording *run = recording_open(source, 0, why);
     trace_entry note = {0};
@@ -174,9 +184,8 @@ static bool search_clock(trace_source source, int64_t wanted_ms, clock_search *s
         note = entry.unix_ms ? entry : note;
         if (note.unix_ms) {
             search->tick = entry.tick + (entry.type == ENTRY_TICK);
-            uint32_t rate = trace_reader_settings(run->reader)->tick_rate;
-            uint64_t ticks = search->tick > note.tick ? search->tick - note.tick : 0;
-            search->last_ms = note.unix_ms + (int64_t)(ticks * 1000 / rate);
+            search->last_ms =
+                note_time_at(&note, search->tick, trace_reader_settings(run->reader)->tick_rate);
             search->first_ms = search->first_ms ? search->first_ms : note.unix_ms;
             search->found = search->last_ms >= wanted_ms;
         }

@@ -23,7 +23,11 @@ void recording_close(recording *run);
 bool recording_next(recording *run, trace_entry *entry, failure *why);
 // The trace that gave the last entry, or else the first.
 trace_reader *recording_reader(recording *run);
+// How the trace before that one ended.
+trace_progress recording_previous_progress(const recording *run);
 
+// Ticks are taken to come at the tick rate after the last entry that told the time. 0 when there is none.
+int64_t note_time_at(const trace_entry *note, uint64_t tick, uint32_t tick_rate);
 // The tick that the world was at when the wall clock first showed `unix_ms`.
 bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, failure *why);
 // The wall clock at the first keyframe and after the last tick. Refuses what was not recorded live.

@@ -9,8 +9,9 @@ struct replay {
     recording *run;
     world *sim, *restored;
     trace_entry next;
-    bool holds_next; // read, but not yet played
-    bool checkable;  // the world comes from a trace of this simulation revision
+    trace_entry note; // the last that told the time
+    bool holds_next;  // read, but not yet played
+    bool checkable;   // the world comes from a trace of this simulation revision
     replay_totals totals;
 };
 
@@ -75,6 +76,7 @@ replay *replay_open(trace_source source, const replay_options *options, failure 
         replay_close(player);
         return NULL;
     }
+    player->note = player->next;
     player->totals.first_tick = world_tick(player->sim);
     return player;
 }
@@ -209,6 +211,7 @@ replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failu
         return REPLAY_STOPPED;
     }
     player->holds_next = false;
+    player->note = entry->unix_ms ? *entry : player->note;
     if (entry->type == ENTRY_CLOCK) {
         return REPLAY_PLAYED;
     }
@@ -244,4 +247,8 @@ trace_reader *replay_reader(replay *player) {
 
 replay_totals replay_get_totals(const replay *player) {
     return player->totals;
+}
+
+int64_t replay_unix_ms(const replay *player) {
+    return note_time_at(&player->note, world_tick(player->sim), world_get_settings(player->sim)->tick_rate);
 }

@@ -52,6 +52,8 @@ const world *replay_restored_world(const replay *player);
 world *replay_take_world(replay *player);
 trace_reader *replay_reader(replay *player);
 replay_totals replay_get_totals(const replay *player);
+// The wall clock at the world's tick, or 0 when that was not recorded.
+int64_t replay_unix_ms(const replay *player);
 
 // Saves `sim` and restores it under `settings`, in memory.
 world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,

@@ -1,0 +1,172 @@
+// farfield replay: simulates a recording again, and checks every hash.
+#include "server/cli/commands.h"
+#include "server/cli/state_diff.h"
+#include "server/cli/trace_input.h"
+#include "server/cli/world_report.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    replay *player;
+    replay_status status;
+    trace_entry last;
+    failure why; // unless it went well
+    state_difference lost_by_restoring;
+} replay_outcome;
+
+static void print_notes(replay *player) {
+    replay_totals totals = replay_get_totals(player);
+    trace_progress progress = trace_reader_progress(replay_reader(player));
+    if (progress.torn_bytes) {
+        (void)fprintf(stderr,
+                      "farfield: %s has a torn tail: the %" PRIu64 " bytes from byte %" PRIu64
+                      " are not a whole record, as after a crash or during a write\n",
+                      trace_reader_name(replay_reader(player)), progress.torn_bytes, progress.whole_bytes);
+    }
+    if (totals.ticks_missing) {
+        (void)fprintf(stderr,
+                      "farfield: %" PRIu64 " ticks were never recorded, while the disk could not take them\n",
+                      totals.ticks_missing);
+    }
+}
+
+static void print_json(replay_outcome *outcome, int exit_status) {
+    replay_totals totals = replay_get_totals(outcome->player);
+    trace_progress progress = trace_reader_progress(replay_reader(outcome->player));
+    json_writer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_outcome(&out, replay_world(outcome->player), totals.ticks, totals.step_ns);
+    json_put_unsigned(&out, "ticks_checked", totals.ticks_checked);
+    json_put_unsigned(&out, "first_tick", totals.first_tick);
+    json_put_unsigned(&out, "ticks_missing", totals.ticks_missing);
+    json_put_unsigned(&out, "traces", totals.traces);
+    json_put_unsigned(&out, "torn_bytes", progress.torn_bytes);
+    json_put_bool(&out, "closed", progress.closed);
+    json_put_bool(&out, "diverged", outcome->status == REPLAY_DIVERGED);
+    json_put_difference(&out, &outcome->lost_by_restoring);
+    if (exit_status != STATUS_OK) {
+        json_begin_object(&out, "error");
+        json_put_text(&out, "code",
+                      outcome->status == REPLAY_DIVERGED ? "diverged" : failure_code_name(outcome->why.code));
+        json_put_text(&out, "message", outcome->why.message);
+        json_put_null(&out, "field");
+        json_end_object(&out);
+    }
+    json_end_object(&out);
+    cli_print_json(&out);
+}
+
+static int judge(replay_outcome *outcome) {
+    replay_totals totals = replay_get_totals(outcome->player);
+    if (outcome->status == REPLAY_DIVERGED) {
+        const state_view views[2] = {{replay_world(outcome->player)},
+                                     {replay_restored_world(outcome->player)}};
+        if (views[1].sim) {
+            (void)diff_states(views, &outcome->lost_by_restoring, NULL);
+        }
+        return STATUS_FAILED;
+    }
+    if (outcome->status == REPLAY_FAILED) {
+        return outcome->why.code == FAILURE_SYSTEM ? STATUS_FAILED : STATUS_BAD_INPUT;
+    }
+    if (totals.other_revision) {
+        (void)refuse(&outcome->why, FAILURE_OTHER_REVISION, NULL,
+                     "recorded by simulation revision %" PRIu32
+                     ", and this is revision %d: its commands were "
+                     "applied, but its hashes cannot be checked",
+                     totals.revision, SIMULATION_REVISION);
+        return STATUS_OTHER_REVISION;
+    }
+    return STATUS_OK;
+}
+
+static int report(const cli_call *call, replay_outcome *outcome) {
+    int exit_status = judge(outcome);
+    replay_totals totals = replay_get_totals(outcome->player);
+    print_notes(outcome->player);
+    if (exit_status != STATUS_OK) {
+        (void)fprintf(stderr, "farfield: %s\n", outcome->why.message);
+        print_difference(stderr, &outcome->lost_by_restoring, (const char *[]){"unbroken", "restored"});
+    }
+    if (cli_wants_json(call)) {
+        print_json(outcome, exit_status);
+    } else {
+        char lead[96];
+        (void)snprintf(lead, sizeof lead, "%" PRIu64 " ticks match, from tick %" PRIu64, totals.ticks_checked,
+                       totals.first_tick);
+        print_outcome(call, lead, replay_world(outcome->player), totals.ticks, totals.step_ns);
+    }
+    state_difference_free(&outcome->lost_by_restoring);
+    return exit_status;
+}
+
+// Everything has been reported by now, since this may well crash, as the recorded run did.
+static void run_open_tick(replay_outcome *outcome) {
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "farfield: tick %" PRIu64 " began but has no hash; running it in case it crashed\n",
+                  outcome->last.tick + 1);
+    world_step(replay_world(outcome->player), outcome->last.commands, outcome->last.count);
+}
+
+static int play_and_report(const cli_call *call, replay *player, uint64_t from, uint64_t to) {
+    replay_outcome outcome = {player};
+    failure why;
+    output_file dump;
+    if (!dump_open(call, &dump, &why)) {
+        return cli_fail(call, &why);
+    }
+    outcome.status = replay_with_progress(player, to, &outcome.last, &outcome.why);
+    const world *sim = replay_world(player);
+    bool whole = outcome.status == REPLAY_ENDED || outcome.status == REPLAY_STOPPED;
+    uint64_t wanted = from > world_tick(sim) ? from : to;
+    if (whole && !check_reached(player, wanted, &outcome.why)) {
+        outcome.status = REPLAY_FAILED;
+    }
+    if (!dump_finish(call, &dump, outcome.status == REPLAY_FAILED ? NULL : sim, &why)) {
+        return cli_fail(call, &why);
+    }
+    int exit_status = report(call, &outcome);
+    if (outcome.status == REPLAY_ENDED && outcome.last.type == ENTRY_OPEN_TICK && to == UINT64_MAX) {
+        run_open_tick(&outcome);
+    }
+    return exit_status;
+}
+
+static int run_replay(const cli_call *call) {
+    failure why;
+    trace_input input;
+    replay_options playing = {.check_restore = cli_given(call, "--check-restore")};
+    uint64_t to = 0;
+    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) ||
+        !check_distinct_files(cli_text(call, "--dump"), input.path, &why) ||
+        !trace_input_range(&input, call, &playing.from, &to, &why)) {
+        return cli_fail(call, &why);
+    }
+    playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
+    replay *player = trace_input_play(&input, playing, &why);
+    int exit_status = player ? play_and_report(call, player, playing.from, to) : cli_fail(call, &why);
+    replay_close(player);
+    workers_destroy(playing.computing.pool);
+    return exit_status;
+}
+
+static const cli_option options[] = {
+    TRACE_ARGUMENT,
+    {"--from", OPTION_TEXT, "TICK", "start at the keyframe before this tick, or this time of day (21:14)"},
+    {"--to", OPTION_TEXT, "TICK", "stop at this tick or time of day"},
+    THREADS_OPTION,
+    SIMD_OPTION,
+    DUMP_OPTION,
+    {"--check-restore", OPTION_FLAG, .help = "also save and restore before each tick, and run it again"},
+};
+
+const cli_command replay_command = {
+    .name = "replay",
+    .summary = "simulate a trace or a data directory again, and check every hash",
+    .details =
+        "It names the first tick that differs, and exits with 1. The directory's server may be running.",
+    .example = "farfield replay data\n"
+               "farfield replay data --from 21:14 --to 21:15 --dump then.jsonl",
+    CLI_OPTIONS(options),
+    .run = run_replay,
+};

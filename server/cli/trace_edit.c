@@ -1,0 +1,203 @@
+// farfield trace cut, repair and branch.
+#include "server/cli/trace_edit.h"
+
+#include "server/cli/trace_input.h"
+#include "server/io/data_dir.h"
+#include "server/io/output_file.h"
+#include "server/trace/excerpt.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define OUT_OPTION                                                                                           \
+    { "--out", OPTION_TEXT, "FILE", "the new trace", .required = true }
+
+static bool open_new_trace(const cli_call *call, const trace_input *input, output_file *out, failure *why) {
+    const char *path = cli_text(call, "--out");
+    if (strcmp(path, "-") == 0) {
+        return refuse(why, FAILURE_INVALID, "--out", "--out must name a file");
+    }
+    disk_entry_array traces = {0};
+    bool distinct = input->source.name ? check_distinct_files(path, input->path, why)
+                                       : list_traces(input->source.store, &traces, why);
+    for (size_t i = 0; distinct && i < traces.count; i++) {
+        char inside[PATH_BYTES];
+        distinct = path_join(inside, input->path, traces.items[i].name, why) &&
+                   check_distinct_files(path, inside, why);
+    }
+    ARRAY_FREE(traces);
+    return distinct && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
+}
+
+static void print_made(const cli_call *call, const char *path, uint64_t first_tick, const world *sim) {
+    if (!cli_wants_json(call)) {
+        (void)printf("%s holds tick %" PRIu64 " to tick %" PRIu64 "\n", path, first_tick, world_tick(sim));
+        return;
+    }
+    json_writer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_unsigned(&out, "first_tick", first_tick);
+    json_put_unsigned(&out, "tick", world_tick(sim));
+    json_put_unsigned(&out, "entities", world_entity_count(sim));
+    json_put_hash(&out, "hash", world_hash(sim));
+    json_end_object(&out);
+    cli_print_json(&out);
+}
+
+static bool cut_into(const cli_call *call, trace_input *input, workers *pool, failure *why) {
+    uint64_t from = 0;
+    uint64_t to = 0;
+    output_file out;
+    if (!trace_input_range(input, call, &from, &to, why) || !open_new_trace(call, input, &out, why)) {
+        return false;
+    }
+    replay *player = cli_given(call, "--from")
+                         ? trace_input_play_to(input, from, pool, why)
+                         : trace_input_play(input, (replay_options){.computing.pool = pool}, why);
+    from = player ? world_tick(replay_world(player)) : 0;
+    bool cut = player && trace_cut(player, to, (trace_sink){output_write, &out}, why) &&
+               check_reached(player, to, why);
+    cut = output_finish(&out, cut, why);
+    if (cut) {
+        print_made(call, out.path, from, replay_world(player));
+    }
+    replay_close(player);
+    return cut;
+}
+
+static bool branch_into(const cli_call *call, trace_input *input, workers *pool, failure *why) {
+    uint64_t tick = UINT64_MAX;
+    replay *player = trace_input_tick(input, call, "--at", &tick, why)
+                         ? trace_input_play_to(input, tick, pool, why)
+                         : NULL;
+    bool made = player && data_dir_create(cli_text(call, "--data"), replay_world(player), why);
+    if (made) {
+        print_made(call, cli_text(call, "--data"), world_tick(replay_world(player)), replay_world(player));
+    }
+    replay_close(player);
+    return made;
+}
+
+static int run_simulating(const cli_call *call, bool (*verb)(const cli_call *call, trace_input *input,
+                                                             workers *pool, failure *why)) {
+    failure why;
+    trace_input input;
+    workers *pool = workers_for(call);
+    bool done = trace_input_open(&input, cli_text(call, "TRACE"), &why) && verb(call, &input, pool, &why);
+    workers_destroy(pool);
+    return done ? STATUS_OK : cli_fail(call, &why);
+}
+
+static int run_cut(const cli_call *call) {
+    return run_simulating(call, cut_into);
+}
+
+static int run_branch(const cli_call *call) {
+    return run_simulating(call, branch_into);
+}
+
+static void print_repair(const cli_call *call, const repair_report *report) {
+    if (cli_wants_json(call)) {
+        json_writer out = {0};
+        json_begin_object(&out, NULL);
+        json_put_unsigned(&out, "tick", report->tick);
+        json_put_bool(&out, "damaged", report->damaged);
+        json_put_text(&out, "damage", report->damaged ? report->damage.message : "");
+        json_put_unsigned(&out, "kept_bytes", report->kept_bytes);
+        json_put_unsigned(&out, "torn_bytes", report->torn_bytes);
+        json_put_unsigned(&out, "later_changes", report->later_changes);
+        json_put_unsigned(&out, "later_changes_kept", report->later_changes_kept);
+        json_end_object(&out);
+        cli_print_json(&out);
+        return;
+    }
+    (void)printf("%s\n%s holds everything up to tick %" PRIu64 "\n",
+                 report->damaged ? report->damage.message : "no damage was found", cli_text(call, "--out"),
+                 report->tick);
+    if (report->later_changes) {
+        (void)printf("%" PRIu64 " admin changes can be read after the damage, and %" PRIu64 " were added%s\n",
+                     report->later_changes, report->later_changes_kept,
+                     cli_given(call, "--later-changes") ? "" : "; --later-changes adds them");
+    }
+}
+
+// Of a directory, it is the newest trace that a server needs.
+static bool choose_trace(const trace_input *input, char name[DISK_NAME_BYTES], failure *why) {
+    disk_entry_array traces = {0};
+    bool found = input->source.name ||
+                 (list_traces(input->source.store, &traces, why) &&
+                  (traces.count || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", input->path)));
+    if (found) {
+        (void)snprintf(name, DISK_NAME_BYTES, "%s",
+                       traces.count ? traces.items[traces.count - 1].name : input->source.name);
+    }
+    ARRAY_FREE(traces);
+    return found;
+}
+
+static int run_repair(const cli_call *call) {
+    failure why;
+    trace_input input;
+    char name[DISK_NAME_BYTES];
+    output_file out;
+    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) || !choose_trace(&input, name, &why) ||
+        !open_new_trace(call, &input, &out, &why)) {
+        return cli_fail(call, &why);
+    }
+    repair_report report;
+    bool saved = trace_repair(input.source.store, name, cli_given(call, "--later-changes"),
+                              (trace_sink){output_write, &out}, &report, &why);
+    if (!output_finish(&out, saved, &why)) {
+        return cli_fail(call, &why);
+    }
+    print_repair(call, &report);
+    return STATUS_OK;
+}
+
+static const cli_option cut_options[] = {
+    TRACE_ARGUMENT,
+    {"--from", OPTION_TEXT, "TICK", "the tick or time of day of its keyframe; by default the first"},
+    {"--to", OPTION_TEXT, "TICK", "where it ends; by default the last, and the same as --from for a save"},
+    OUT_OPTION,
+    THREADS_OPTION,
+};
+
+const cli_command trace_cut_command = {
+    .name = "cut",
+    .summary = "make a small trace that stands alone, or a save",
+    .example = "farfield trace cut data --from 9000 --to 9100 --out bug.trace",
+    CLI_OPTIONS(cut_options),
+    .run = run_cut,
+};
+
+static const cli_option repair_options[] = {
+    {"TRACE", OPTION_TEXT, .help = "a damaged trace, or a data directory for its newest", .required = true},
+    OUT_OPTION,
+    {"--later-changes", OPTION_FLAG,
+     .help = "also apply the admin changes that can be read after the damage"},
+};
+
+const cli_command trace_repair_command = {
+    .name = "repair",
+    .summary = "save what can be read of a damaged trace into a new file",
+    .details = "To serve it, put the new file in the place of the damaged one, or use \"trace branch\".",
+    .example = "farfield trace repair data/0000000007.trace --out repaired.trace",
+    CLI_OPTIONS(repair_options),
+    .run = run_repair,
+};
+
+static const cli_option branch_options[] = {
+    TRACE_ARGUMENT,
+    {"--at", OPTION_TEXT, "TICK", "the tick or time of day; by default the last"},
+    {"--data", OPTION_TEXT, "DIR", "the new data directory", .required = true},
+    THREADS_OPTION,
+};
+
+const cli_command trace_branch_command = {
+    .name = "branch",
+    .summary = "start a new data directory from any tick, for \"serve\" to resume",
+    .example = "farfield trace branch data --at 21:14 --data rolled-back\n"
+               "farfield serve world.json --data rolled-back",
+    CLI_OPTIONS(branch_options),
+    .run = run_branch,
+};

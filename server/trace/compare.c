@@ -1,0 +1,209 @@
+// Each round plays one tick, or else the changes between two ticks, on both sides.
+#include "server/trace/compare.h"
+
+#include <xxhash.h>
+
+typedef struct {
+    replay *player;
+    parting_side *side;
+    command_array told; // in this round
+} follower;
+
+// Plays up to `to`. With `one_tick`, stops straight after a tick.
+static bool play(follower *one, uint64_t to, bool one_tick, failure *why) {
+    one->told.count = 0;
+    for (;;) {
+        trace_entry entry;
+        replay_status status = replay_next(one->player, to, &entry, why);
+        one->side->ended = status == REPLAY_ENDED;
+        if (status != REPLAY_PLAYED && status != REPLAY_DIVERGED) {
+            return status != REPLAY_FAILED;
+        }
+        if (entry.type == ENTRY_CLOCK) {
+            continue;
+        }
+        one->side->tick = world_tick(replay_world(one->player));
+        one->side->hash = entry.hash;
+        one->side->reproduced = entry.hash == world_hash(replay_world(one->player));
+        one->told.count = entry.type == ENTRY_TICK ? 0 : one->told.count;
+        for (size_t i = 0; i < entry.count; i++) {
+            ARRAY_PUSH(one->told, entry.commands[i]);
+        }
+        if (one_tick && entry.type == ENTRY_TICK) {
+            return true;
+        }
+    }
+}
+
+static bool same_command(const command *a, const command *b) {
+    byte_writer both = {0};
+    write_command(&both, a);
+    size_t size = both.size;
+    write_command(&both, b);
+    bool same = both.size == 2 * size && memcmp(both.data, both.data + size, size) == 0;
+    writer_free(&both);
+    return same;
+}
+
+static bool told_the_same(follower pair[2], bool between_ticks) {
+    size_t index = 0;
+    while (index < pair[0].told.count && index < pair[1].told.count &&
+           same_command(&pair[0].told.items[index], &pair[1].told.items[index])) {
+        index++;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        pair[i].side->has_command = index < pair[i].told.count;
+        pair[i].side->between_ticks = between_ticks;
+        if (pair[i].side->has_command) {
+            pair[i].side->order = pair[i].told.items[index];
+        }
+    }
+    return !pair[0].side->has_command && !pair[1].side->has_command;
+}
+
+#define SETTING(key, member)                                                                                 \
+    { key, offsetof(world_settings, member), sizeof((world_settings *)0)->member }
+
+// Puts each of B's settings into A's in turn, so that they are compared as they are stored.
+static const char *first_differing_setting(const world_settings *a, const world_settings *b) {
+    static const struct {
+        const char *key;
+        size_t offset, size;
+    } settings[] = {
+        SETTING("seed", seed),
+        SETTING("tick_rate", tick_rate),
+        SETTING("gravity", gravity),
+        SETTING("sleep", sleep),
+        SETTING("origin", origin),
+        SETTING("terrain", ground),
+        SETTING("materials", materials),
+        SETTING("player", player),
+        SETTING("player.spread", player_spread),
+        SETTING("window", window),
+    };
+    world_settings wanted = *b;
+    if (terrain_def_same_ground(&a->ground, &b->ground)) {
+        wanted.ground.map = a->ground.map; // where its files are kept makes no difference
+    }
+    world_settings mixed = *a;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        memcpy((char *)&mixed + settings[i].offset, (const char *)&wanted + settings[i].offset,
+               settings[i].size);
+        if (!world_settings_equal(a, &mixed)) {
+            return settings[i].key;
+        }
+    }
+    return world_settings_equal(a, &wanted) ? NULL : "other";
+}
+
+static parting_cause judge(follower pair[2], bool between_ticks) {
+    if (pair[0].side->tick != pair[1].side->tick) {
+        return PARTING_LENGTH;
+    }
+    if (!told_the_same(pair, between_ticks)) {
+        return PARTING_COMMANDS;
+    }
+    return pair[0].side->hash == pair[1].side->hash ? PARTING_NONE : PARTING_RESULTS;
+}
+
+static bool play_both(follower pair[2], uint64_t to, bool one_tick, failure *why) {
+    return play(&pair[0], to, one_tick, why) && play(&pair[1], to, one_tick, why);
+}
+
+static bool follow(follower pair[2], uint64_t to, parting *found, failure *why) {
+    parting_side *a = pair[0].side;
+    parting_side *b = pair[1].side;
+    bool same_start = a->tick == b->tick && a->hash == b->hash;
+    found->first_tick = found->command_tick = a->tick > b->tick ? a->tick : b->tick;
+    if (!play_both(pair, found->first_tick, false, why)) {
+        return false;
+    }
+    if (same_start) {
+        found->cause = judge(pair, true);
+    } else if (a->tick != b->tick || a->hash != b->hash) {
+        found->cause = PARTING_STATE;
+    }
+    // A save is compared at its own tick alone.
+    bool is_save = a->ended || b->ended;
+    while (found->cause == PARTING_NONE && a->tick < to && !is_save && !(a->ended && b->ended)) {
+        found->command_tick = a->tick;
+        if (a->ended || b->ended) {
+            found->cause = PARTING_LENGTH;
+            return true;
+        }
+        if (!play_both(pair, to, true, why)) {
+            return false;
+        }
+        found->cause = judge(pair, false);
+        if (a->tick == found->command_tick) {
+            return true; // `to` is in a gap
+        }
+        if (found->cause == PARTING_NONE) {
+            found->command_tick = a->tick;
+            if (!play_both(pair, a->tick, false, why)) {
+                return false;
+            }
+            found->cause = judge(pair, true);
+        }
+    }
+    return true;
+}
+
+bool compare_recordings(replay *const players[2], uint64_t to, parting *found, failure *why) {
+    *found = (parting){0};
+    follower pair[2];
+    for (size_t i = 0; i < 2; i++) {
+        const trace_header *header = trace_reader_header(replay_reader(players[i]));
+        pair[i] = (follower){players[i], &found->sides[i]};
+        found->sides[i] = (parting_side){header->tick, header->hash, .reproduced = true};
+    }
+    bool read = follow(pair, to, found, why);
+    found->setting = first_differing_setting(world_get_settings(replay_world(players[0])),
+                                             world_get_settings(replay_world(players[1])));
+    if (found->setting && found->cause != PARTING_COMMANDS) {
+        found->cause = PARTING_SETTINGS;
+    }
+    ARRAY_FREE(pair[0].told);
+    ARRAY_FREE(pair[1].told);
+    return read;
+}
+
+typedef struct {
+    save_section place;
+    uint64_t digest;
+} section_digest;
+
+typedef ARRAY(section_digest) section_digest_array;
+
+static bool digest_section(void *context, const save_section *section) {
+    section_digest_array *digests = context;
+    section_digest made = {*section, XXH3_64bits_withSeed(section->data, section->size, section->tag)};
+    made.place.data = NULL;
+    ARRAY_PUSH(*digests, made);
+    return true;
+}
+
+bool compare_saves(const world *a, const world *b, save_section *first) {
+    section_digest_array digests[2] = {0};
+    world_capture *capture = world_capture_create();
+    for (size_t i = 0; i < 2; i++) {
+        world_capture_take(capture, i == 0 ? a : b);
+        (void)world_capture_write(capture, digest_section, &digests[i]);
+    }
+    world_capture_destroy(capture);
+    const section_digest_array *longer = &digests[digests[1].count > digests[0].count];
+    const section_digest_array *shorter = &digests[digests[1].count <= digests[0].count];
+    size_t index = 0;
+    while (index < shorter->count && shorter->items[index].digest == longer->items[index].digest &&
+           memcmp(shorter->items[index].place.slab, longer->items[index].place.slab, sizeof first->slab) ==
+               0) {
+        index++;
+    }
+    bool differs = index < longer->count;
+    if (differs) {
+        *first = longer->items[index].place;
+    }
+    ARRAY_FREE(digests[0]);
+    ARRAY_FREE(digests[1]);
+    return differs;
+}

@@ -1,0 +1,36 @@
+// Plays two recordings side by side until they part.
+#pragma once
+
+#include "server/trace/replay.h"
+
+typedef enum {
+    PARTING_NONE,
+    PARTING_SETTINGS,
+    PARTING_STATE,    // they already differ at the first tick that both have
+    PARTING_COMMANDS, // they were told different things
+    PARTING_RESULTS,  // they were told the same, and recorded different hashes
+    PARTING_LENGTH,   // they agree until one ends
+} parting_cause;
+
+typedef struct {
+    uint64_t tick, hash; // as recorded
+    bool reproduced;     // this build computes that hash too, so the player's world is the recorded one
+    bool ended;
+    // For PARTING_COMMANDS: the first that differs, unless this side has no more at that tick.
+    bool has_command, between_ticks;
+    command order;
+} parting_side;
+
+typedef struct {
+    parting_cause cause;
+    uint64_t first_tick;   // where the comparison began
+    uint64_t command_tick; // how many ticks had run before the differing command
+    const char *setting;   // the first that differs, or NULL
+    parting_side sides[2];
+} parting;
+
+// Begins at the later of the players' ticks, and leaves both where they part, or at tick `to`.
+bool compare_recordings(replay *const players[2], uint64_t to, parting *found, failure *why);
+
+// The first section of their saves that differs, for state that is not an entity's. `first` has no data.
+bool compare_saves(const world *a, const world *b, save_section *first);
