@@ -128,7 +128,7 @@ static welcome describe_world(const gateway_options *options, const world_settin
         .origin = {settings->origin[0], settings->origin[1], settings->origin[2]},
         .gravity = settings->gravity,
         .sleep = settings->sleep,
-        .ground = settings->ground,
+        .ground = terrain_def_without_folders(&settings->ground),
         .materials = settings->materials,
         .window = settings->window,
     };

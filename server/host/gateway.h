@@ -43,7 +43,7 @@ typedef struct {
     uint32_t snapshot_rate;              // a second; at most one a tick is sent
     uint32_t client_bytes_per_second;
     const replication_settings *replication; // for all but those two; NULL means the defaults
-    const char *game_id, *game_build;        // a client that names others is refused; NULL means empty
+    const char *game_id, *game_build;        // up to 127 bytes, or NULL; a client naming others is refused
     // How long the session of a client that timed out, or that a resumed world holds, waits for that
     // client to come back to the same avatar. 0 ends it on the next tick.
     uint32_t rejoin_grace_ms;
