@@ -88,6 +88,12 @@ void memory_free(void *block) {
     }
 }
 
+void memory_free_all(void *const blocks[], size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        memory_free(blocks[i]);
+    }
+}
+
 char *memory_copy_text(const char *text) {
     size_t bytes = strlen(text) + 1;
     return memcpy(memory_alloc(bytes), text, bytes);

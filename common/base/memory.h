@@ -5,11 +5,13 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 void *memory_alloc(size_t bytes);
 void *memory_zeroed(size_t count, size_t item_bytes);
 void *memory_resize(void *block, size_t bytes);
 void memory_free(void *block);
+void memory_free_all(void *const blocks[], size_t count);
 char *memory_copy_text(const char *text);
 
 // Starts on a cache line, for vector kernels. Resize and free it like any other block.
@@ -47,6 +49,12 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes
 #define ARRAY_PUSH(array, ...)                                                                               \
     (ARRAY_RESERVE(array, (array).count + 1), (array).items[(array).count] = (__VA_ARGS__),                  \
      (void)(array).count++)
+#define ARRAY_APPEND(array, first, how_many)                                                                 \
+    (ARRAY_RESERVE(array, (array).count + (how_many)),                                                       \
+     (how_many) ? (void)memcpy((array).items + (array).count, first, (how_many) * sizeof *(array).items)     \
+                : (void)0,                                                                                   \
+     (void)((array).count += (how_many)))
+#define ARRAY_COPY(to, from) ((to).count = 0, ARRAY_APPEND(to, (from).items, (from).count))
 #define ARRAY_FREE(array)                                                                                    \
     (memory_free((array).items), (array).items = NULL, (void)((array).count = (array).capacity = 0))
 

@@ -2,9 +2,8 @@
 // Queries share the world's scratch memory, so only the thread that steps it may ask.
 #pragma once
 
+#include "common/dynamics/scene_query.h"
 #include "server/sim/world.h"
-
-#define QUERY_MAX_METRES 100000.0f
 
 // Zero finds everything but sensors.
 typedef struct {
@@ -13,23 +12,6 @@ typedef struct {
     bool ignore_terrain, ignore_bodies, include_sensors;
     const char *kind; // only bodies of this kind, when not NULL
 } query_filter;
-
-typedef struct {
-    far_id entity; // 0 for terrain
-    float distance;
-    far_position position; // on the surface that was hit
-    far_vec3 normal;
-    bool started_inside;
-    uint32_t part;
-    uint16_t material;
-} query_hit;
-
-typedef struct {
-    far_id entity;
-    float distance;
-} query_neighbour;
-
-typedef ARRAY(query_neighbour) query_neighbour_array;
 
 // Refuses what the casts below must not be given, naming "direction" or "distance".
 bool query_check_travel(far_vec3 direction, float distance, failure *why);

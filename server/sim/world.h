@@ -2,10 +2,11 @@
 // One thread at a time may change a world. Functions that take it const may run on several at once.
 #pragma once
 
-#include "common/base/workers.h"
+#include "common/dynamics/compute.h"
+#include "common/dynamics/event.h"
 #include "common/space/chunk_grid.h"
 #include "server/sim/command.h"
-#include "server/sim/event.h"
+
 #include "server/sim/settings.h"
 
 // Rises whenever the same commands would give other results.
@@ -14,35 +15,6 @@ enum {
 };
 
 typedef struct world world;
-
-// SIMD_BASELINE is SSE2 or NEON. SIMD_AUTO is AVX2 where the processor has it, or else the baseline.
-typedef enum {
-    SIMD_AUTO,
-    SIMD_BASELINE,
-    SIMD_SCALAR
-} simd_choice;
-
-typedef enum {
-    PHASE_COMMANDS,
-    PHASE_PAIRS,
-    PHASE_CONTACTS,
-    PHASE_SOLVE,
-    PHASE_MOVE,
-    PHASE_MEMBERSHIP,
-    PHASE_SLEEP,
-    PHASE_HASH,
-    PHASE_COUNT,
-} step_phase;
-
-const char *step_phase_name(step_phase phase);
-
-// How a world is computed. None of it affects a result. Zero is one thread and the best kernels.
-typedef struct {
-    workers *pool; // borrowed
-    simd_choice simd;
-    void (*phase_done)(void *context, step_phase phase); // lets whoever has a clock time the phases
-    void *context;
-} world_options;
 
 // An empty world at tick 0. Copies `settings`, which must pass their check. `options` may be NULL.
 world *world_create(const world_settings *settings, const world_options *options);

@@ -1,6 +1,7 @@
 // What a world reports about a step.
 #pragma once
 
+#include "common/base/memory.h"
 #include "common/space/position.h"
 
 typedef enum {
@@ -41,3 +42,5 @@ typedef struct {
         size_t command_index;
     };
 } world_event;
+
+typedef ARRAY(world_event) event_array;

@@ -1,0 +1,135 @@
+// Where bodies are kept. A body's slot is fixed for its life; its row is in one of two dense tables,
+// so that a tick streams through the awake ones and never sees the rest.
+#pragma once
+
+#include "common/dynamics/profile.h"
+
+enum {
+    BLOCK_ROWS = 8
+};
+
+enum {
+    ROW_SOLVED = 1,   // the solver has already moved it on this tick
+    ROW_TOUCHING = 2, // it had a contact on the last tick
+    ROW_ASLEEP = 4,
+    ROW_LEVEL_SHIFT = 8, // its level in the broad phase
+};
+
+// Eight rows, field by field. A row past the end of its table is all zero.
+typedef struct {
+    // The local offset in lattice steps, below the low 8 bits of the chunk: a move is one addition.
+    uint32_t lattice[3][BLOCK_ROWS];
+    float rotation[4][BLOCK_ROWS];
+    float velocity[3][BLOCK_ROWS];
+    float spin[3][BLOCK_ROWS];
+    uint32_t still_ticks[BLOCK_ROWS];
+    uint32_t seed[2][BLOCK_ROWS]; // the digest of all that is not above
+    uint32_t profile[BLOCK_ROWS];
+    uint32_t slot[BLOCK_ROWS];
+    uint32_t home[BLOCK_ROWS]; // a byte of each of the slot's chunk indices; a crossing leaves it behind
+    uint32_t flags[BLOCK_ROWS];
+    // The box that the broad phase holds for it, from its chunk's corner. It never affects a result.
+    float fat_low[3][BLOCK_ROWS];
+    float fat_high[3][BLOCK_ROWS];
+} body_block;
+
+typedef struct {
+    ARRAY(body_block) blocks;
+    uint32_t rows;
+} row_table;
+
+// Set in the row number of a static or sleeping body.
+#define ROW_RESTING 0x80000000u
+#define ROW_NONE UINT32_MAX
+
+typedef struct {
+    far_id id;
+    int64_t chunk[3];
+    struct held_contacts *held; // those of a sleeper
+    uint32_t row;
+    uint32_t island_next; // a sleeper's island is a ring, in order of slot
+} body_slot;
+
+// Slot 0 stands for terrain, and has no row.
+typedef struct {
+    row_table awake, resting;
+    ARRAY(body_slot) slots;
+    profile_table profiles;
+} body_store;
+
+// Valid until a row is added or removed.
+typedef struct {
+    body_block *block;
+    uint32_t lane;
+} body_row;
+
+static inline body_row table_row(const row_table *table, uint32_t row) {
+    return (body_row){&table->blocks.items[row / BLOCK_ROWS], row % BLOCK_ROWS};
+}
+
+static inline bool store_has(const body_store *store, uint32_t slot) {
+    return slot < store->slots.count && store->slots.items[slot].row != ROW_NONE;
+}
+
+static inline bool store_is_awake(const body_store *store, uint32_t slot) {
+    return !(store->slots.items[slot].row & ROW_RESTING);
+}
+
+static inline body_row store_row(const body_store *store, uint32_t slot) {
+    uint32_t row = store->slots.items[slot].row;
+    return table_row(row & ROW_RESTING ? &store->resting : &store->awake, row & ~ROW_RESTING);
+}
+
+static inline const body_profile *row_profile(const body_store *store, body_row row) {
+    return &store->profiles.all.items[row.block->profile[row.lane]];
+}
+
+static inline far_vec3 row_vec3(float field[][BLOCK_ROWS], uint32_t lane) {
+    return vec3(field[0][lane], field[1][lane], field[2][lane]);
+}
+
+// Adding zero turns -0 into 0, so that the state has one way to say it.
+static inline void row_set_vec3(float field[][BLOCK_ROWS], uint32_t lane, far_vec3 v) {
+    field[0][lane] = v.x + 0.0f;
+    field[1][lane] = v.y + 0.0f;
+    field[2][lane] = v.z + 0.0f;
+}
+
+static inline far_quat row_rotation(body_row row) {
+    far_vec3 imaginary = row_vec3(row.block->rotation, row.lane);
+    return (far_quat){imaginary.x, imaginary.y, imaginary.z, row.block->rotation[3][row.lane]};
+}
+
+static inline far_position row_position(const body_store *store, body_row row) {
+    far_position at;
+    FOR_AXES (axis) {
+        at.chunk[axis] = store->slots.items[row.block->slot[row.lane]].chunk[axis];
+        at.local[axis] =
+            (float)(int32_t)(row.block->lattice[axis][row.lane] & CHUNK_LATTICE_MASK) * LATTICE_METRES;
+    }
+    return at;
+}
+
+static inline body_state row_state(const body_store *store, body_row row) {
+    return (body_state){row_position(store, row), row_rotation(row), row_vec3(row.block->velocity, row.lane),
+                        row_vec3(row.block->spin, row.lane)};
+}
+
+void store_init(body_store *store, const step_timing *timing);
+void store_free(body_store *store);
+// Copies into a store that is zero or was copied into before. Only the reading functions work on it.
+void store_copy(body_store *to, const body_store *from);
+
+// Gives the slot a zeroed row at chunk 0.
+body_row store_add_row(body_store *store, uint32_t slot, bool awake);
+void store_remove_row(body_store *store, uint32_t slot);
+// Moves the row to the other table.
+body_row store_switch_table(body_store *store, uint32_t slot);
+
+// Adds to the row's seed, wrapping. Each thing that the seed covers adds its own digest.
+void row_add_to_seed(body_row row, uint64_t digest);
+// What the seed holds for a chunk.
+uint64_t chunk_digest(const int64_t chunk[3]);
+// Also moves the slot's chunk, and with it the seed and the home.
+void row_set_position(body_store *store, body_row row, const far_position *at);
+void row_set_motion(body_row row, far_quat rotation, far_vec3 velocity, far_vec3 spin);

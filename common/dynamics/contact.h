@@ -1,0 +1,82 @@
+// A contact: one manifold between two bodies, with the impulses that start the next tick's solve.
+#pragma once
+
+#include "common/base/memory.h"
+#include "common/collide/manifold.h"
+
+// In fours, as kernels gather them. Body A is dynamic whenever either is.
+typedef struct {
+    far_vec3 normal; // from A towards B
+    float friction;
+    far_vec3 offset; // from A's centre to B's
+    float restitution;
+    far_vec3 friction_impulse;
+    float twist_impulse;
+    float separation[MANIFOLD_MAX_POINTS];
+    float impulse[MANIFOLD_MAX_POINTS]; // over a sub-step
+    float tick_impulse;                 // along the normal, over the whole of the last tick
+    float drift_metres;                 // relative motion since the manifold was made
+    float least_separation;
+    float unused;
+    struct {
+        far_vec3 from_a;
+        float unused;
+    } anchor[MANIFOLD_MAX_POINTS];
+} contact_data;
+
+// Too much drift for any manifold to be used again.
+#define CONTACT_STALE_METRES 1.0f
+
+enum {
+    CONTACT_FLIPPED = 1,   // A is the higher slot
+    CONTACT_TOUCHING = 2,  // as events report it
+    CONTACT_SENSOR = 4,    // it has no points
+    CONTACT_FIXED = 8,     // B is not dynamic
+    CONTACT_AHEAD = 16,    // made where the bodies will meet, not where they are
+    CONTACT_B_SENSES = 32, // the sensor is B
+    CONTACT_FLAGS = 63,
+};
+
+// What passes over all contacts need, kept small. Lists are in order of pair; only terrain gives a
+// pair more than one.
+typedef struct {
+    uint64_t pair;
+    contact_data *data;
+    uint32_t actor_a, actor_b;
+    uint32_t part;
+    uint16_t material;
+    uint8_t points, flags;
+} contact;
+
+typedef ARRAY(contact) contact_array;
+
+// A contact outside the tick's lists: a sleeper's, or one in a save.
+typedef struct {
+    contact head;
+    contact_data data;
+} whole_contact;
+
+typedef struct held_contacts {
+    size_t count;
+    whole_contact items[];
+} held_contacts;
+
+static inline uint64_t pair_of(uint32_t a, uint32_t b) {
+    return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+}
+
+static inline uint32_t pair_low(uint64_t pair) {
+    return (uint32_t)(pair >> 32);
+}
+
+static inline uint32_t pair_high(uint64_t pair) {
+    return (uint32_t)pair;
+}
+
+static inline uint32_t contact_slot_a(const contact *touch) {
+    return touch->flags & CONTACT_FLIPPED ? pair_high(touch->pair) : pair_low(touch->pair);
+}
+
+static inline uint32_t contact_slot_b(const contact *touch) {
+    return touch->flags & CONTACT_FLIPPED ? pair_low(touch->pair) : pair_high(touch->pair);
+}

@@ -1,0 +1,135 @@
+// The life of contacts between ticks: their events, and their moves to and from sleepers.
+#include "common/dynamics/scene_state.h"
+
+#include <stdlib.h>
+
+// Passes over one pair's contacts, and returns the first that touches.
+static const contact *take_pair(const contact_array *contacts, size_t *at, uint64_t pair) {
+    const contact *touching = NULL;
+    for (; *at < contacts->count && contacts->items[*at].pair == pair; ++*at) {
+        if (!touching && (contacts->items[*at].flags & CONTACT_TOUCHING)) {
+            touching = &contacts->items[*at];
+        }
+    }
+    return touching;
+}
+
+static void report_ended(scene *physics, const contact *touch) {
+    bool swap = touch->flags & CONTACT_B_SENSES;
+    const body_slot *slots = physics->bodies.slots.items;
+    world_event event = {.type = touch->flags & CONTACT_SENSOR ? EVENT_SENSOR_LEFT : EVENT_CONTACT_ENDED,
+                         .entity = slots[swap ? contact_slot_b(touch) : contact_slot_a(touch)].id};
+    event.contact.other = slots[swap ? contact_slot_a(touch) : contact_slot_b(touch)].id;
+    ARRAY_PUSH(*physics->events, event);
+}
+
+static void report_began(scene *physics, const contact *touch) {
+    report_ended(physics, touch);
+    world_event *event = &physics->events->items[physics->events->count - 1];
+    const contact_data *data = touch->data;
+    uint32_t nearest = 0;
+    for (uint32_t i = 1; i < touch->points; i++) {
+        nearest = data->separation[i] < data->separation[nearest] ? i : nearest;
+    }
+    bool swap = touch->flags & CONTACT_B_SENSES;
+    event->type = touch->flags & CONTACT_SENSOR ? EVENT_SENSOR_ENTERED : EVENT_CONTACT_BEGAN;
+    event->contact.offset =
+        swap ? vec3_sub(data->anchor[nearest].from_a, data->offset) : data->anchor[nearest].from_a;
+    event->contact.normal = swap ? vec3_negate(data->normal) : data->normal;
+    event->contact.impulse = data->tick_impulse;
+    event->contact.part = touch->part;
+    event->contact.material = touch->material;
+}
+
+void contacts_report(scene *physics) {
+    const contact_array *before = &physics->old_contacts;
+    const contact_array *after = &physics->contacts;
+    for (size_t old_at = 0, new_at = 0; old_at < before->count || new_at < after->count;) {
+        uint64_t old_pair = old_at < before->count ? before->items[old_at].pair : UINT64_MAX;
+        uint64_t new_pair = new_at < after->count ? after->items[new_at].pair : UINT64_MAX;
+        uint64_t pair = old_pair < new_pair ? old_pair : new_pair;
+        const contact *was = take_pair(before, &old_at, pair);
+        const contact *is = take_pair(after, &new_at, pair);
+        bool same = was && is && !((was->flags ^ is->flags) & CONTACT_SENSOR);
+        if (was && !same) {
+            report_ended(physics, was);
+        }
+        if (is && !same) {
+            report_began(physics, is);
+        }
+    }
+}
+
+// A pair's contacts are held together in one block, so their addresses keep their order.
+static int compare_woken(const void *first, const void *second) {
+    const contact *a = first;
+    const contact *b = second;
+    if (a->pair != b->pair) {
+        return a->pair < b->pair ? -1 : 1;
+    }
+    return ((uintptr_t)a->data > (uintptr_t)b->data) - ((uintptr_t)a->data < (uintptr_t)b->data);
+}
+
+void contacts_take_in_woken(scene *physics) {
+    contact_array *woken = &physics->woken_contacts;
+    if (woken->count == 0) {
+        return;
+    }
+    qsort(woken->items, woken->count, sizeof *woken->items, compare_woken);
+    size_t kept = physics->contacts.count;
+    ARRAY_RESIZE(physics->contacts, kept + woken->count);
+    contact *all = physics->contacts.items;
+    for (size_t to = physics->contacts.count; woken->count > 0;) {
+        bool from_kept = kept > 0 && all[kept - 1].pair > woken->items[woken->count - 1].pair;
+        all[--to] = from_kept ? all[--kept] : woken->items[--woken->count];
+    }
+}
+
+void contacts_forget_disturbed(scene *physics) {
+    contact_array *contacts = &physics->contacts;
+    size_t kept = 0;
+    for (size_t at = 0; at < contacts->count;) {
+        uint64_t pair = contacts->items[at].pair;
+        bool disturbed = slot_set_has(&physics->disturbed, pair_low(pair)) ||
+                         slot_set_has(&physics->disturbed, pair_high(pair));
+        if (disturbed && ((pair_low(pair) && !store_has(&physics->bodies, pair_low(pair))) ||
+                          !store_has(&physics->bodies, pair_high(pair)))) {
+            const contact *was = take_pair(contacts, &at, pair);
+            if (was) {
+                report_ended(physics, was);
+            }
+            continue;
+        }
+        if (disturbed) {
+            contacts->items[at].data->drift_metres = CONTACT_STALE_METRES;
+        }
+        contacts->items[kept++] = contacts->items[at++];
+    }
+    contacts->count = kept;
+}
+
+uint32_t contact_holder(const scene *physics, const contact *touch) {
+    return slot_is_asleep(physics, contact_slot_a(touch)) ? contact_slot_a(touch) : contact_slot_b(touch);
+}
+
+void contact_hold(scene *physics, const contact *touch) {
+    body_slot *holder = &physics->bodies.slots.items[contact_holder(physics, touch)];
+    size_t count = holder->held ? holder->held->count : 0;
+    holder->held = memory_resize(holder->held, sizeof(held_contacts) + (count + 1) * sizeof(whole_contact));
+    holder->held->items[count] = (whole_contact){*touch, *touch->data};
+    holder->held->count = count + 1;
+}
+
+void contacts_hold_resting(scene *physics) {
+    size_t kept = 0;
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        if (store_is_awake(&physics->bodies, pair_low(touch->pair)) ||
+            store_is_awake(&physics->bodies, pair_high(touch->pair))) {
+            physics->contacts.items[kept++] = *touch;
+        } else if (!(touch->flags & CONTACT_AHEAD)) {
+            contact_hold(physics, touch);
+        }
+    }
+    physics->contacts.count = kept;
+}

@@ -1,0 +1,211 @@
+// Sleep. Dynamic bodies that have contacts with each other form an island, which sleeps and wakes as
+// one. A kinematic body is an island alone, so a platform does not tie together all that stands on it.
+#include "common/base/sort.h"
+#include "common/dynamics/meeting.h"
+#include "common/dynamics/scene_query.h"
+
+#include <stdlib.h>
+
+// Past any contact that a body at rest can have.
+#define NEIGHBOUR_METRES 0.1f
+
+enum {
+    ISLAND_RESTLESS = 1,
+    ISLAND_SUPPORTED = 2,
+    ISLAND_MOVING = 4
+};
+
+static void wake_ring(scene *physics, uint32_t first) {
+    for (uint32_t slot = first; slot_is_asleep(physics, slot);) {
+        (void)row_open(physics, slot);
+        body_row row = store_switch_table(&physics->bodies, slot);
+        row.block->flags[row.lane] &= ~(uint32_t)ROW_ASLEEP;
+        row_close(physics, slot, FAT_BOX_KEEP);
+        slot_set_add(&physics->refitted, slot);
+        physics->sleepers--;
+        report_body(physics, EVENT_WOKE, slot);
+
+        body_slot *woken = &physics->bodies.slots.items[slot];
+        for (size_t i = 0; woken->held && i < woken->held->count; i++) {
+            woken->held->items[i].head.data = &woken->held->items[i].data;
+            ARRAY_PUSH(physics->woken_contacts, woken->held->items[i].head);
+        }
+        if (woken->held) {
+            ARRAY_PUSH(physics->spent_holds, woken->held);
+        }
+        slot = woken->island_next;
+        woken->held = NULL;
+        woken->island_next = 0;
+    }
+}
+
+static far_vec3 reach_of(const actor *body) {
+    return shape_reach(&body->profile->def.form, &body->axes);
+}
+
+// Kinematic sleepers that it wakes join the queue.
+static void wake_neighbours(scene *physics, uint32_t slot) {
+    actor body = actor_of(physics, slot);
+    far_vec3 reach = vec3_add(reach_of(&body), vec3(NEIGHBOUR_METRES, NEIGHBOUR_METRES, NEIGHBOUR_METRES));
+    const u32_array *found = scene_candidates(physics, 0, &body.position, reach);
+    qsort(found->items, found->count, sizeof *found->items, compare_u32);
+    for (size_t i = 0; i < found->count; i++) {
+        if (!slot_is_asleep(physics, found->items[i])) {
+            continue;
+        }
+        actor other = actor_of(physics, found->items[i]);
+        far_vec3 gap = vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
+                                vec3_add(reach, reach_of(&other)));
+        if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_meet(&body.profile->def, &other.profile->def)) {
+            wake_ring(physics, found->items[i]);
+            if (other.profile->def.motion == MOTION_KINEMATIC) {
+                ARRAY_PUSH(physics->wake_queue, found->items[i]);
+            }
+        }
+    }
+}
+
+void islands_wake_around(scene *physics, uint32_t slot) {
+    physics->wake_queue.count = 0;
+    ARRAY_PUSH(physics->wake_queue, slot);
+    for (size_t i = 0; i < physics->wake_queue.count && physics->sleepers; i++) {
+        wake_neighbours(physics, physics->wake_queue.items[i]);
+    }
+}
+
+void island_wake(scene *physics, uint32_t slot) {
+    if (slot_is_asleep(physics, slot)) {
+        wake_ring(physics, slot);
+        if (slot_profile(physics, slot)->def.motion == MOTION_KINEMATIC) {
+            islands_wake_around(physics, slot);
+        }
+    }
+}
+
+static bool is_dynamic_sleeper(const scene *physics, uint32_t slot) {
+    return slot_is_asleep(physics, slot) && slot_profile(physics, slot)->def.motion == MOTION_DYNAMIC;
+}
+
+bool islands_wake_touched(scene *physics) {
+    size_t sleepers = physics->sleepers;
+    for (size_t i = 0; i < physics->near_pairs.count && physics->sleepers; i++) {
+        uint64_t pair = physics->near_pairs.items[i];
+        uint32_t sleeper =
+            store_is_awake(&physics->bodies, pair_high(pair)) ? pair_low(pair) : pair_high(pair);
+        if (is_dynamic_sleeper(physics, sleeper) && bodies_touch(physics, pair)) {
+            wake_ring(physics, sleeper);
+        }
+    }
+    return physics->sleepers < sleepers;
+}
+
+static uint32_t root_of(uint32_t *parents, uint32_t index) {
+    while (parents[index] != index) {
+        parents[index] = parents[parents[index]];
+        index = parents[index];
+    }
+    return index;
+}
+
+static bool actor_is_awake(const scene *physics, uint32_t index) {
+    return store_is_awake(&physics->bodies, physics->actor_slots.items[index]);
+}
+
+// Gives each actor its own flags, and says whether any is ready to sleep.
+static bool judge_actors(scene *physics) {
+    bool any_ready = false;
+    for (uint32_t i = 0; i < physics->actors.count; i++) {
+        uint8_t flags = ISLAND_RESTLESS;
+        if (physics->in_contact.items[i] && actor_is_awake(physics, i)) {
+            body_row row = store_row(&physics->bodies, physics->actor_slots.items[i]);
+            bool motionless = vec3_is_zero(row_vec3(row.block->velocity, row.lane)) &&
+                              vec3_is_zero(row_vec3(row.block->spin, row.lane)) &&
+                              vec3_is_zero(physics->actors.items[i].profile->gravity);
+            bool ready = row.block->still_ticks[row.lane] >= physics->timing.sleep_ticks;
+            flags = (ready ? 0 : ISLAND_RESTLESS) | (motionless ? 0 : ISLAND_MOVING);
+            any_ready |= ready;
+        }
+        physics->islands.items[i] = i;
+        physics->island_flags.items[i] = flags;
+    }
+    return any_ready;
+}
+
+// Joins actors into islands, whose roots end with the flags of all their members.
+static void join_islands(scene *physics) {
+    uint32_t *parents = physics->islands.items;
+    uint8_t *flags = physics->island_flags.items;
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        uint32_t root = root_of(parents, touch->actor_a);
+        if ((touch->flags & CONTACT_AHEAD) && (touch->flags & CONTACT_TOUCHING)) {
+            flags[root] |= ISLAND_RESTLESS;
+        }
+        if (!(touch->flags & CONTACT_FIXED)) {
+            uint32_t other = root_of(parents, touch->actor_b);
+            flags[root] = flags[other] = flags[root] | flags[other];
+            parents[root > other ? root : other] = root < other ? root : other;
+        } else if (physics->actors.items[touch->actor_a].profile->def.motion != MOTION_DYNAMIC) {
+            continue;
+        } else if (actor_is_awake(physics, touch->actor_b)) {
+            flags[root] |= ISLAND_RESTLESS;
+        } else if (touch->data->tick_impulse > 0) {
+            flags[root] |= ISLAND_SUPPORTED;
+        }
+    }
+}
+
+void body_put_to_rest(scene *physics, uint32_t slot, uint32_t island_next) {
+    (void)row_open(physics, slot);
+    body_row row = store_switch_table(&physics->bodies, slot);
+    row_set_velocity(row, vec3(0, 0, 0), vec3(0, 0, 0));
+    row.block->still_ticks[row.lane] = 0;
+    row.block->flags[row.lane] |= ROW_ASLEEP;
+    row_close(physics, slot, FAT_BOX_RENEW);
+    physics->bodies.slots.items[slot].island_next = island_next;
+    physics->sleepers++;
+}
+
+// Leaves in `keys` each body that is to sleep, below a number that its island shares.
+static void choose_sleepers(scene *physics) {
+    physics->keys.count = 0;
+    ARRAY_RESIZE(physics->islands, physics->actors.count);
+    ARRAY_RESIZE(physics->island_flags, physics->actors.count);
+    if (judge_actors(physics)) {
+        join_islands(physics);
+        for (uint32_t i = 0; i < physics->actors.count; i++) {
+            uint32_t root = root_of(physics->islands.items, i);
+            uint8_t flags = physics->island_flags.items[root];
+            // Slow is not enough: a drifter with nothing under it keeps drifting.
+            if (!(flags & ISLAND_RESTLESS) && ((flags & ISLAND_SUPPORTED) || !(flags & ISLAND_MOVING))) {
+                ARRAY_PUSH(physics->keys, (uint64_t)root << 32 | physics->actor_slots.items[i]);
+            }
+        }
+    }
+    for (size_t i = 0; i < physics->motionless.count; i++) {
+        ARRAY_PUSH(physics->keys, (uint64_t)(physics->actors.count + i) << 32 | physics->motionless.items[i]);
+    }
+    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
+}
+
+void islands_sleep(scene *physics) {
+    if (physics->timing.sleep_ticks == 0) {
+        return;
+    }
+    choose_sleepers(physics);
+    uint64_t *keys = physics->keys.items;
+    size_t count = physics->keys.count;
+    for (size_t i = 0, first = 0; i < count; i++) {
+        bool last = i + 1 == count || keys[i + 1] >> 32 != keys[i] >> 32;
+        body_put_to_rest(physics, (uint32_t)keys[i], (uint32_t)keys[last ? first : i + 1]);
+        first = last ? i + 1 : first;
+        keys[i] = (uint32_t)keys[i];
+    }
+    sort_u64(keys, count, &physics->sort_spare);
+    for (size_t i = 0; i < count; i++) {
+        report_body(physics, EVENT_FELL_ASLEEP, (uint32_t)keys[i]);
+    }
+    if (count) {
+        contacts_hold_resting(physics);
+    }
+}

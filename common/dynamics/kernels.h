@@ -1,0 +1,116 @@
+// The vector kernels, what they work on, and the choice of a width at run time.
+#pragma once
+
+#include "common/dynamics/body_store.h"
+#include "common/dynamics/compute.h"
+#include "common/dynamics/contact.h"
+
+// The box that a body may touch during the next tick, small enough to test many pairs quickly. Each
+// axis is a wrapping centre above a half size, both 16 bits of 1/128 m.
+typedef struct {
+    uint32_t axis[3];
+    uint32_t actor; // its index among this tick's actors, or 0
+} swept_bounds;
+
+// The two halves of a sum of digests wrap apart, as lanes do.
+typedef struct {
+    uint32_t half[2];
+} digest_sum;
+
+typedef struct {
+    step_timing timing;
+    body_block *blocks;
+    body_profile *profiles;
+    swept_bounds *bounds;
+    // A byte for each block, with a bit for each row that crossed, left its fat box or may sleep.
+    uint8_t *attention;
+} advance_job;
+
+// What contacts read and change. One cache line, in fours.
+typedef struct {
+    far_vec3 velocity;
+    float inverse_mass;
+    far_vec3 spin;
+    float core_radius;
+    far_vec3 moved; // since the tick began
+    float unused_moved;
+    far_vec3 turned; // likewise, as a rotation vector
+    float unused_turned;
+} solver_body;
+
+// The rest of what the solver knows about a body.
+typedef struct {
+    far_vec3 free_velocity; // in this sub-step, before contacts acted
+    float linear_keep;
+    far_vec3 free_spin;
+    float angular_keep;
+    far_vec3 gravity;
+    float unused_gravity;
+    far_quat rotation;
+    far_vec3 inverse_inertia_diagonal; // in world axes
+    float unused_diagonal;
+    far_vec3 inverse_inertia_products; // yz, xz, xy
+    float unused_products;
+} solver_extra;
+
+// As many contacts as there are lanes, which share no dynamic body and have equally many points.
+typedef struct {
+    size_t offset_bytes; // of its constraints
+    uint32_t first;      // in the solver's order
+    uint8_t count, points;
+    bool fixed; // no B is dynamic
+} contact_batch;
+
+// A spring and damper, as an implicit step applies it.
+typedef struct {
+    float bias_rate, mass_scale, impulse_scale;
+} softness;
+
+typedef struct {
+    step_timing timing;
+    softness soft[2]; // between dynamic bodies, and against fixed ones
+    solver_body *bodies;
+    solver_extra *extras;
+    contact *contacts;
+    const uint32_t *order;
+    const contact_batch *batches;
+    char *constraints;
+} solver_job;
+
+typedef enum {
+    BODIES_ACCELERATE,
+    BODIES_MOVE,
+    BODIES_FINISH
+} body_stage;
+typedef enum {
+    CONTACTS_PREPARE,
+    CONTACTS_WARM_START,
+    CONTACTS_PUSH,
+    CONTACTS_RELAX,
+    CONTACTS_BOUNCE,
+    CONTACTS_STORE
+} contact_stage;
+
+typedef struct {
+    const char *name;
+    uint32_t lanes;
+    // Moves the rows that the solver did not, bounds and digests them all, and adds to `sum`.
+    void (*advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);
+    // Bodies go in whole blocks, so the arrays are padded to one.
+    void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
+    void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
+    size_t (*constraint_bytes)(uint32_t points);
+} kernel_set;
+
+const kernel_set *kernels_choose(simd_choice choice);
+
+#define DECLARE_KERNELS(width)                                                                               \
+    void advance_##width(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);     \
+    void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
+    void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
+                              size_t end_batch);                                                             \
+    size_t constraint_bytes_##width(uint32_t points)
+
+DECLARE_KERNELS(1);
+DECLARE_KERNELS(4);
+DECLARE_KERNELS(8);

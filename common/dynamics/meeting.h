@@ -1,0 +1,29 @@
+// Where two bodies, or a body and terrain, touch now or will touch during this tick. A test on
+// relative positions and velocities alone decides it.
+#pragma once
+
+#include "common/dynamics/scene_state.h"
+#include "common/terrain/terrain_collide.h"
+
+enum {
+    MEETINGS_MAX = 2 * TERRAIN_MAX_MANIFOLDS
+};
+
+// In the frame of A's centre. For a meeting that lies ahead, the points and the offset are as they
+// will be, and the separations are as they are now.
+typedef struct {
+    manifold touch;
+    far_vec3 offset; // to B's centre
+    bool ahead;
+} meeting;
+
+// False when layers, masks or motions keep the two from ever meeting.
+bool may_meet(const body_def *a, const body_def *b);
+
+// True when `high` is to be body A: the dynamic one, or else the smaller.
+bool high_leads(const body_profile *low, const body_profile *high);
+
+bool meet_bodies(const actor *a, const actor *b, meeting *met);
+// Passing right through a sensor during the tick counts. `met` gets no points.
+bool meet_sensor(const actor *a, const actor *b, meeting *met);
+uint32_t meet_terrain(terrain_view *ground, const actor *a, meeting met[MEETINGS_MAX]);

@@ -1,0 +1,226 @@
+// Turns near pairs into contacts, carrying over the last tick's impulses and, where the bodies have
+// barely moved against each other, its manifolds.
+#include "common/dynamics/meeting.h"
+
+enum {
+    NARROW_GRAIN = 256
+};
+
+// An older manifold lends its impulses only if it faced nearly the same way.
+#define WARM_START_COSINE 0.9f
+
+// One near pair, with A and B decided.
+typedef struct {
+    contact head;
+    const actor *a, *b;
+    const contact *old; // its contacts on the last tick
+    uint32_t old_count;
+} pairing;
+
+static contact_data *add_contact(const scene *physics, scene_worker *own, contact head) {
+    ARRAY_PUSH(own->heads, head);
+    return ARRAY_ADD(own->data[physics->data_turn]);
+}
+
+static bool can_reuse(const pairing *pair) {
+    bool terrain_pair = pair->head.actor_b == 0;
+    float thinnest = terrain_pair ? pair->a->profile->inner_radius
+                                  : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
+    float tolerance = float_min(MANIFOLD_REUSE_METRES, 0.02f * thinnest);
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        if (pair->old[i].data->drift_metres > tolerance) {
+            return false;
+        }
+    }
+    // Terrain has other surfaces that a body just set moving may reach.
+    return pair->old_count > 0 && !(terrain_pair && vec3_length(pair->a->coasting) > CONTACT_MARGIN_METRES);
+}
+
+// Each old point's impulse goes to the nearest new point, so the load is kept whatever the points do.
+static void carry_impulses(const contact *old, contact_data *data, uint32_t points) {
+    data->friction_impulse = old->data->friction_impulse;
+    data->twist_impulse = old->data->twist_impulse;
+    for (uint32_t i = 0; i < old->points; i++) {
+        uint32_t nearest = 0;
+        float least = 0;
+        for (uint32_t j = 0; j < points && points > 1; j++) {
+            far_vec3 apart = vec3_sub(data->anchor[j].from_a, old->data->anchor[i].from_a);
+            float squared = vec3_dot(apart, apart);
+            nearest = j == 0 || squared < least ? j : nearest;
+            least = j == 0 ? squared : float_min(squared, least);
+        }
+        data->impulse[nearest] += old->data->impulse[i];
+    }
+}
+
+// `taken` has a bit for each old contact that already has an heir.
+static const contact *find_forebear(const pairing *pair, far_vec3 normal, uint32_t *taken) {
+    uint32_t best = pair->old_count;
+    float best_cosine = WARM_START_COSINE;
+    for (uint32_t i = 0; i < pair->old_count && i < MEETINGS_MAX; i++) {
+        float cosine = vec3_dot(pair->old[i].data->normal, normal);
+        if (cosine > best_cosine && !(*taken >> i & 1)) {
+            best = i;
+            best_cosine = cosine;
+        }
+    }
+    *taken |= best < pair->old_count ? 1u << best : 0;
+    return best < pair->old_count ? &pair->old[best] : NULL;
+}
+
+static void add_meeting(const scene *physics, scene_worker *own, const pairing *pair, const meeting *met,
+                        uint32_t *taken) {
+    contact head = pair->head;
+    head.part = met->touch.part;
+    head.material = met->touch.material;
+    head.points = (uint8_t)met->touch.count;
+    head.flags |= met->ahead ? CONTACT_AHEAD : 0;
+    const body_def *a = &pair->a->profile->def;
+    material surface = {.friction = pair->b->profile->def.friction,
+                        .restitution = pair->b->profile->def.restitution};
+    if (head.actor_b == 0) {
+        surface = material_find(physics->materials, head.material);
+    }
+    contact_data *data = add_contact(physics, own, head);
+    *data = (contact_data){
+        .normal = met->touch.normal,
+        .friction = float_sqrt(a->friction * surface.friction),
+        .offset = met->offset,
+        .restitution = float_max(a->restitution, surface.restitution),
+        .drift_metres = met->ahead || head.points == 0 ? CONTACT_STALE_METRES : 0,
+        .anchor[0].from_a = met->touch.points[0].point,
+    };
+    for (uint32_t i = 0; i < head.points; i++) {
+        data->anchor[i].from_a = met->touch.points[i].point;
+        data->separation[i] = met->touch.points[i].separation;
+    }
+    const contact *old = head.points ? find_forebear(pair, data->normal, taken) : NULL;
+    if (old) {
+        carry_impulses(old, data, head.points);
+    }
+    own->any_bounce |= data->restitution > 0;
+}
+
+static uint32_t find_meetings(terrain_view *ground, const actor *a, const actor *b,
+                              meeting met[MEETINGS_MAX]) {
+    if (ground) {
+        return meet_terrain(ground, a, met);
+    }
+    return a->profile->def.sensor || b->profile->def.sensor ? meet_sensor(a, b, met) : meet_bodies(a, b, met);
+}
+
+static void make_pair_contacts(const scene *physics, scene_worker *own, pairing *pair) {
+    if (can_reuse(pair)) {
+        for (uint32_t i = 0; i < pair->old_count; i++) {
+            contact head = pair->old[i];
+            head.actor_a = pair->head.actor_a;
+            head.actor_b = pair->head.actor_b;
+            *add_contact(physics, own, head) = *head.data;
+            own->any_bounce |= head.data->restitution > 0;
+        }
+        return;
+    }
+    const body_def *a = &pair->a->profile->def;
+    const body_def *b = &pair->b->profile->def;
+    if (pair->head.actor_b != 0 && !may_meet(a, b)) {
+        return;
+    }
+    meeting met[MEETINGS_MAX];
+    uint32_t count = find_meetings(pair->head.actor_b ? NULL : own->ground, pair->a, pair->b, met);
+    pair->head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
+    pair->head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
+    pair->head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        pair->head.flags |= pair->old[i].flags & CONTACT_TOUCHING;
+    }
+    uint32_t taken = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        add_meeting(physics, own, pair, &met[i], &taken);
+    }
+}
+
+static size_t first_at_or_after(const contact_array *contacts, uint64_t pair) {
+    size_t low = 0;
+    for (size_t high = contacts->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (contacts->items[middle].pair < pair) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    scene_worker *own = &physics->workers.items[worker];
+    const contact_array *old = &physics->old_contacts;
+    size_t first = own->heads.count;
+    size_t at = first_at_or_after(old, physics->near_pairs.items[begin]);
+    for (size_t i = begin; i < end; i++) {
+        actor_pair both = physics->near_actors.items[i];
+        bool flipped =
+            high_leads(physics->actors.items[both.low].profile, physics->actors.items[both.high].profile);
+        pairing pair = {.head = {.pair = physics->near_pairs.items[i],
+                                 .actor_a = flipped ? both.high : both.low,
+                                 .actor_b = flipped ? both.low : both.high,
+                                 .flags = flipped ? CONTACT_FLIPPED : 0}};
+        pair.a = &physics->actors.items[pair.head.actor_a];
+        pair.b = &physics->actors.items[pair.head.actor_b];
+        while (at < old->count && old->items[at].pair < pair.head.pair) {
+            at++;
+        }
+        for (; at < old->count && old->items[at].pair == pair.head.pair; at++) {
+            pair.old = pair.old_count++ ? pair.old : &old->items[at];
+        }
+        make_pair_contacts(physics, own, &pair);
+    }
+    physics->outputs.items[begin / NARROW_GRAIN] =
+        (range_output){worker, (uint32_t)first, (uint32_t)(own->heads.count - first)};
+}
+
+bool bodies_touch(const scene *physics, uint64_t pair) {
+    actor low = actor_of(physics, pair_low(pair));
+    actor high = actor_of(physics, pair_high(pair));
+    bool flipped = high_leads(low.profile, high.profile);
+    meeting met[MEETINGS_MAX];
+    return may_meet(&low.profile->def, &high.profile->def) &&
+           find_meetings(NULL, flipped ? &high : &low, flipped ? &low : &high, met);
+}
+
+// Joins the workers' outputs in order of pair.
+static void collect_contacts(scene *physics) {
+    ARRAY_RESIZE(physics->in_contact, physics->actors.count);
+    uint8_t *in_contact = memset(physics->in_contact.items, 0, physics->in_contact.count);
+    for (size_t range = 0; range < physics->outputs.count; range++) {
+        const range_output *output = &physics->outputs.items[range];
+        const scene_worker *own = &physics->workers.items[output->worker];
+        ARRAY_RESERVE(physics->contacts, physics->contacts.count + output->count);
+        for (uint32_t i = output->first; i < output->first + output->count; i++) {
+            contact *touch = &physics->contacts.items[physics->contacts.count++];
+            *touch = own->heads.items[i];
+            touch->data = &own->data[physics->data_turn].items[i];
+            in_contact[touch->actor_a] = in_contact[touch->actor_b] = true;
+        }
+    }
+}
+
+void contacts_make(scene *physics) {
+    contact_array emptied = physics->old_contacts;
+    emptied.count = 0;
+    physics->old_contacts = physics->contacts;
+    physics->contacts = emptied;
+    physics->data_turn ^= 1;
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        scene_worker *own = &physics->workers.items[i];
+        own->heads.count = own->data[physics->data_turn].count = 0;
+        own->any_bounce = false;
+    }
+    ARRAY_RESIZE(physics->outputs, (physics->near_pairs.count + NARROW_GRAIN - 1) / NARROW_GRAIN);
+    workers_run(physics->options.pool, physics->near_pairs.count, NARROW_GRAIN, narrow_task, physics);
+    collect_contacts(physics);
+    while (physics->spent_holds.count) {
+        memory_free(physics->spent_holds.items[--physics->spent_holds.count]);
+    }
+}

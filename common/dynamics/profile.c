@@ -1,0 +1,129 @@
+// The table of body profiles: a chained hash table with counted users.
+#include "common/dynamics/profile.h"
+
+#include "common/base/random.h"
+
+enum {
+    DEF_WORDS = 15
+};
+
+// Bits rather than values, so that 0 and -0 stay apart, as they do in a save.
+static void words_of(const body_def *def, uint32_t words[DEF_WORDS]) {
+    const uint32_t all[DEF_WORDS] = {def->form.type,
+                                     float_bits(def->form.half_extents.x),
+                                     float_bits(def->form.half_extents.y),
+                                     float_bits(def->form.half_extents.z),
+                                     float_bits(def->form.radius),
+                                     def->motion,
+                                     float_bits(def->density),
+                                     float_bits(def->friction),
+                                     float_bits(def->restitution),
+                                     float_bits(def->gravity_scale),
+                                     float_bits(def->linear_damping),
+                                     float_bits(def->angular_damping),
+                                     def->layer,
+                                     def->mask,
+                                     def->sensor};
+    memcpy(words, all, sizeof all);
+}
+
+static body_profile derive(const body_def *def, const step_timing *timing) {
+    body_profile made = {
+        .half_extents = def->form.half_extents,
+        .radius = def->form.radius,
+        .core_radius = vec3_length(def->form.half_extents),
+        .linear_keep = 1,
+        .angular_keep = 1,
+        .outer_radius = shape_outer_radius(&def->form),
+        .inner_radius = shape_inner_radius(&def->form),
+        .def = *def,
+    };
+    if (def->motion == MOTION_DYNAMIC) {
+        far_vec3 inertia = vec3_scale(shape_unit_inertia(&def->form), body_def_mass(def));
+        made.gravity = vec3_scale(timing->gravity, def->gravity_scale);
+        made.linear_keep = 1 / (1 + timing->substep_seconds * def->linear_damping);
+        made.angular_keep = 1 / (1 + timing->substep_seconds * def->angular_damping);
+        made.inverse_mass = 1 / body_def_mass(def);
+        made.inverse_inertia = vec3(1 / inertia.x, 1 / inertia.y, 1 / inertia.z);
+    }
+    return made;
+}
+
+static uint32_t *bucket_of(profile_table *table, uint64_t digest) {
+    return &table->buckets.items[digest & (table->buckets.count - 1)];
+}
+
+static void link_profile(profile_table *table, uint32_t index) {
+    uint32_t *bucket = bucket_of(table, table->all.items[index].digest);
+    table->all.items[index].next = *bucket;
+    *bucket = index;
+}
+
+static void rehash(profile_table *table, size_t buckets) {
+    ARRAY_RESIZE(table->buckets, buckets);
+    memset(table->buckets.items, 0, buckets * sizeof *table->buckets.items);
+    for (uint32_t index = 1; index < table->all.count; index++) {
+        if (table->all.items[index].users) {
+            link_profile(table, index);
+        }
+    }
+}
+
+void profiles_init(profile_table *table, const step_timing *timing) {
+    *table = (profile_table){0};
+    const body_def ground = {
+        .form.type = SHAPE_SPHERE, .motion = MOTION_STATIC, .layer = LAYER_TERRAIN, .mask = UINT32_MAX};
+    ARRAY_PUSH(table->all, derive(&ground, timing));
+    rehash(table, 16);
+}
+
+void profiles_free(profile_table *table) {
+    ARRAY_FREE(table->all);
+    ARRAY_FREE(table->buckets);
+}
+
+uint32_t profile_acquire(profile_table *table, const body_def *def, const step_timing *timing) {
+    uint32_t words[DEF_WORDS];
+    words_of(def, words);
+    uint64_t digest = 0;
+    for (int i = 0; i < DEF_WORDS; i++) {
+        digest = mix_in(digest, words[i]);
+    }
+    for (uint32_t index = *bucket_of(table, digest); index; index = table->all.items[index].next) {
+        uint32_t others[DEF_WORDS];
+        words_of(&table->all.items[index].def, others);
+        if (memcmp(words, others, sizeof words) == 0) {
+            table->all.items[index].users++;
+            return index;
+        }
+    }
+    if (table->all.count > table->buckets.count) {
+        rehash(table, 2 * table->buckets.count);
+    }
+    uint32_t index = table->first_unused;
+    if (index) {
+        table->first_unused = table->all.items[index].next;
+    } else {
+        index = (uint32_t)table->all.count;
+        (void)ARRAY_ADD(table->all);
+    }
+    table->all.items[index] = derive(def, timing);
+    table->all.items[index].digest = digest;
+    table->all.items[index].users = 1;
+    link_profile(table, index);
+    return index;
+}
+
+void profile_release(profile_table *table, uint32_t index) {
+    body_profile *profile = &table->all.items[index];
+    if (--profile->users) {
+        return;
+    }
+    uint32_t *link = bucket_of(table, profile->digest);
+    while (*link != index) {
+        link = &table->all.items[*link].next;
+    }
+    *link = profile->next;
+    profile->next = table->first_unused;
+    table->first_unused = index;
+}

@@ -1,0 +1,136 @@
+// A scene's life, and its step.
+#include "common/dynamics/scene_state.h"
+#include "common/math/float_mode.h"
+
+void slot_set_add(slot_set *set, uint32_t slot) {
+    if (!slot_set_has(set, slot)) {
+        set->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
+        ARRAY_PUSH(set->slots, slot);
+    }
+}
+
+void slot_set_clear(slot_set *set) {
+    while (set->slots.count) {
+        set->bits.items[set->slots.items[--set->slots.count] / 64] = 0;
+    }
+}
+
+const char *step_phase_name(step_phase phase) {
+    static const char *const names[PHASE_COUNT] = {"commands", "pairs",      "contacts", "solve",
+                                                   "move",     "membership", "sleep",    "hash"};
+    return names[phase];
+}
+
+scene *scene_create(const step_timing *timing, const terrain *ground, const material_table *materials,
+                    event_array *events) {
+    scene *physics = memory_alloc(sizeof *physics);
+    *physics = (scene){.timing = *timing,
+                       .ground = ground,
+                       .materials = materials,
+                       .events = events,
+                       .grid = broad_phase_create()};
+    store_init(&physics->bodies, timing);
+    ARRAY_PUSH(physics->bounds, (swept_bounds){0});
+    scene_set_options(physics, &(world_options){0});
+    return physics;
+}
+
+// Workers are never dropped, since contacts point into their arrays.
+void scene_set_options(scene *physics, const world_options *options) {
+    physics->options = *options;
+    physics->kernels = kernels_choose(options->simd);
+    while (physics->workers.count < workers_count(options->pool)) {
+        ARRAY_PUSH(physics->workers, (scene_worker){.ground = terrain_view_create(physics->ground)});
+    }
+}
+
+void scene_destroy(scene *physics) {
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        scene_worker *own = &physics->workers.items[i];
+        terrain_view_destroy(own->ground);
+        void *blocks[] = {own->found.items, own->pairs.items, own->heads.items, own->data[0].items,
+                          own->data[1].items};
+        memory_free_all(blocks, COUNT_OF(blocks));
+    }
+    for (size_t slot = 0; slot < physics->bodies.slots.count; slot++) {
+        memory_free(physics->bodies.slots.items[slot].held);
+    }
+    for (size_t i = 0; i < physics->spent_holds.count; i++) {
+        memory_free(physics->spent_holds.items[i]);
+    }
+    store_free(&physics->bodies);
+    broad_phase_destroy(physics->grid);
+    solver_free(&physics->solving);
+    void *blocks[] = {physics->contacts.items,        physics->bounds.items,
+                      physics->pairs.items,           physics->refitted.bits.items,
+                      physics->refitted.slots.items,  physics->disturbed.bits.items,
+                      physics->disturbed.slots.items, physics->woken_contacts.items,
+                      physics->spent_holds.items,     physics->workers.items,
+                      physics->outputs.items,         physics->merged_pairs.items,
+                      physics->near_pairs.items,      physics->keys.items,
+                      physics->sort_spare.items,      physics->near_actors.items,
+                      physics->actor_slots.items,     physics->islands.items,
+                      physics->wake_queue.items,      physics->actors.items,
+                      physics->in_contact.items,      physics->island_flags.items,
+                      physics->attention.items,       physics->old_contacts.items,
+                      physics->motionless.items,      physics};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+const char *scene_kernel_name(const scene *physics) {
+    return physics->kernels->name;
+}
+
+const body_store *scene_bodies(const scene *physics) {
+    return &physics->bodies;
+}
+
+terrain_view *scene_terrain_view(const scene *physics, uint32_t worker) {
+    return physics->workers.items[worker].ground;
+}
+
+uint64_t scene_digest(const scene *physics) {
+    uint32_t low = physics->awake_digest.half[0] + physics->resting_digest.half[0];
+    uint32_t high = physics->awake_digest.half[1] + physics->resting_digest.half[1];
+    return (uint64_t)high << 32 | low;
+}
+
+static bool any_bounce(const scene *physics) {
+    bool any = false;
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        any |= physics->workers.items[i].any_bounce;
+    }
+    return any;
+}
+
+void scene_step(scene *physics) {
+    const world_options *options = &physics->options;
+    float_mode_reset();
+    scene_settle(physics);
+
+    do {
+        pairs_find(physics);
+    } while (islands_wake_touched(physics));
+    report_phase(options, PHASE_PAIRS);
+
+    contacts_take_in_woken(physics);
+    actors_gather(physics);
+    contacts_make(physics);
+    report_phase(options, PHASE_CONTACTS);
+
+    solver_run(&physics->solving, &physics->contacts, any_bounce(physics), &physics->timing, physics->kernels,
+               options->pool);
+    contacts_report(physics);
+    report_phase(options, PHASE_SOLVE);
+
+    sweep_fast_bodies(physics);
+    actors_commit(physics);
+    rows_advance(physics);
+    report_phase(options, PHASE_MOVE);
+
+    rows_attend(physics);
+    report_phase(options, PHASE_MEMBERSHIP);
+
+    islands_sleep(physics);
+    report_phase(options, PHASE_SLEEP);
+}

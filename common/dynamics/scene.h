@@ -1,0 +1,45 @@
+// Rigid bodies and the step that moves them. The server keeps the whole world in a scene; a client
+// can keep a few bodies in one and get the same bits for them.
+// The caller chooses each body's slot, from 1 up. Wherever order matters, it is the order of slots.
+#pragma once
+
+#include "common/dynamics/body_store.h"
+#include "common/dynamics/compute.h"
+#include "common/dynamics/event.h"
+#include "common/terrain/terrain.h"
+
+typedef struct scene scene;
+
+// `ground` and `materials` are borrowed. What happens is appended to `events`.
+scene *scene_create(const step_timing *timing, const terrain *ground, const material_table *materials,
+                    event_array *events);
+void scene_destroy(scene *physics);
+void scene_set_options(scene *physics, const world_options *options);
+const char *scene_kernel_name(const scene *physics);
+
+// For reading bodies.
+const body_store *scene_bodies(const scene *physics);
+// One worker's way to read the terrain.
+terrain_view *scene_terrain_view(const scene *physics, uint32_t worker);
+// Of every body's state. O(1).
+uint64_t scene_digest(const scene *physics);
+
+// Edits. Definitions and states must pass their checks, and rotations must have length 1.
+// `label` is a digest of whatever else about the body the scene's digest should cover.
+void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const body_def *def,
+               const body_state *state);
+// The slot may be used again after scene_settle.
+void scene_remove(scene *physics, uint32_t slot);
+void scene_relabel(scene *physics, uint32_t slot, uint64_t old_label, uint64_t new_label);
+// Wakes the body and whatever rested on it.
+void scene_replace(scene *physics, uint32_t slot, const body_def *def, const body_state *state);
+// Both wake the body, and do nothing to a static one. Only a dynamic body can be pushed.
+void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin);
+void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angular_impulse);
+// Call after editing the terrain.
+void scene_ground_changed(scene *physics, const metre_box *box);
+// Ends a run of edits: contacts of removed bodies end, and the scene can be saved.
+void scene_settle(scene *physics);
+
+// Advances one tick. Reports the phases from PHASE_PAIRS to PHASE_SLEEP.
+void scene_step(scene *physics);

@@ -1,0 +1,198 @@
+// Finds candidates through the broad phase, and tests each one in a frame that is near it.
+#include "common/dynamics/scene_query.h"
+
+#include "common/base/sort.h"
+#include "common/dynamics/scene_state.h"
+#include "common/terrain/terrain_collide.h"
+
+#include <stdlib.h>
+
+// A stretch of a cast that meets more candidates than this is halved, down to the least length.
+enum {
+    STRETCH_CANDIDATES = 48,
+    STRETCH_DEPTH = 32
+};
+#define LEAST_STRETCH_METRES 8.0f
+
+typedef struct {
+    const scene *physics;
+    const scene_cast_def *cast;
+    const scene_filter *filter;
+    placed_shape mover;
+    float mover_radius;
+    bool found;
+    query_hit best;
+} caster;
+
+static const body_def *accepted(const scene *physics, const scene_filter *filter, uint32_t slot) {
+    const body_def *def = &slot_profile(physics, slot)->def;
+    return !filter->accept || filter->accept(filter->context, slot, def) ? def : NULL;
+}
+
+placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_position *frame, float reach) {
+    body_row row = store_row(&physics->bodies, slot);
+    far_position at = row_position(&physics->bodies, row);
+    return shape_place_near(&row_profile(&physics->bodies, row)->def.form, &at, row_rotation(row), frame,
+                            reach + 1);
+}
+
+static void offer(caster *state, far_id entity, const far_position *frame, float start, float length,
+                  const cast_hit *hit) {
+    float distance = start + hit->fraction * length;
+    bool better = !state->found || distance < state->best.distance ||
+                  (distance == state->best.distance && entity < state->best.entity);
+    if (better && !(hit->started_inside && state->filter->ignore_overlaps)) {
+        state->found = true;
+        state->best = (query_hit){
+            entity,    distance,     position_moved(*frame, hit->point), hit->normal, hit->started_inside,
+            hit->part, hit->material};
+    }
+}
+
+// Only the part of the cast that passes the body is tested, so that floats stay fine at any range.
+static void cast_at_body(caster *state, uint32_t slot) {
+    const scene_cast_def *cast = state->cast;
+    const body_store *bodies = &state->physics->bodies;
+    body_row row = store_row(bodies, slot);
+    far_position at = row_position(bodies, row);
+    float along = vec3_dot(position_offset(&cast->from, &at), cast->direction);
+    float reach = row_profile(bodies, row)->outer_radius + state->mover_radius + 1;
+    float start = along - reach > LEAST_STRETCH_METRES ? along - reach : 0;
+    float length = float_min(along + reach, cast->distance) - start;
+    if (length < 0 || (state->found && start > state->best.distance) ||
+        !accepted(state->physics, state->filter, slot)) {
+        return;
+    }
+    far_position frame =
+        start > 0 ? position_moved(cast->from, vec3_scale(cast->direction, start)) : cast->from;
+    placed_shape target = scene_place_body(state->physics, slot, &frame, length + state->mover_radius);
+    far_vec3 travel = vec3_scale(cast->direction, length);
+    cast_hit hit;
+    if (cast->form ? cast_shape(&state->mover, travel, &target, &hit)
+                   : cast_ray(vec3(0, 0, 0), travel, &target, &hit)) {
+        offer(state, bodies->slots.items[slot].id, &frame, start, length, &hit);
+    }
+}
+
+// Stretches are taken nearest first, until one begins past the best hit.
+static void cast_at_bodies(caster *state, u32_array *found) {
+    const scene_cast_def *cast = state->cast;
+    float slack = 0.01f + 1e-6f * cast->distance;
+    far_vec3 reach = vec3_add(cast->form ? shape_reach(cast->form, &state->mover.axes) : vec3(0, 0, 0),
+                              vec3(slack, slack, slack));
+    float ends[STRETCH_DEPTH] = {state->found ? state->best.distance : cast->distance};
+    float start = 0;
+    for (int depth = 0; depth >= 0 && !(state->found && start > state->best.distance);) {
+        far_vec3 near_end = vec3_scale(cast->direction, start);
+        far_vec3 far_end = vec3_scale(cast->direction, ends[depth]);
+        grid_box box = grid_box_around(&cast->from, vec3_sub(vec3_min(near_end, far_end), reach),
+                                       vec3_add(vec3_max(near_end, far_end), reach));
+        bool divisible = ends[depth] - start > LEAST_STRETCH_METRES + state->mover_radius;
+        found->count = 0;
+        if (!broad_phase_query(state->physics->grid, &box, divisible ? STRETCH_CANDIDATES : SIZE_MAX,
+                               found)) {
+            ends[depth + 1] = (start + ends[depth]) / 2;
+            depth++;
+            continue;
+        }
+        for (size_t i = 0; i < found->count; i++) {
+            cast_at_body(state, found->items[i]);
+        }
+        start = ends[depth--];
+    }
+}
+
+bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cast, const scene_filter *filter,
+                query_hit *hit) {
+    scene_worker *own = &physics->workers.items[worker];
+    caster state = {.physics = physics, .cast = cast, .filter = filter};
+    if (cast->form) {
+        state.mover = (placed_shape){*cast->form, vec3(0, 0, 0), basis_of(cast->rotation)};
+        state.mover_radius = shape_outer_radius(cast->form);
+    }
+    if (!filter->ignore_terrain && !terrain_is_empty(physics->ground)) {
+        far_vec3 travel = vec3_scale(cast->direction, cast->distance);
+        cast_hit ground;
+        if (cast->form ? terrain_cast_shape(own->ground, &cast->from, &state.mover, travel, &ground)
+                       : terrain_cast_ray(own->ground, &cast->from, travel, &ground)) {
+            offer(&state, 0, &cast->from, 0, cast->distance, &ground);
+        }
+    }
+    if (!filter->ignore_bodies) {
+        cast_at_bodies(&state, &own->found);
+    }
+    if (state.found) {
+        *hit = state.best;
+    }
+    return state.found;
+}
+
+const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
+                                  far_vec3 reach) {
+    u32_array *found = &physics->workers.items[worker].found;
+    grid_box box = grid_box_around(at, vec3_negate(reach), reach);
+    found->count = 0;
+    (void)broad_phase_query(physics->grid, &box, SIZE_MAX, found);
+    return found;
+}
+
+void scene_overlap(const scene *physics, uint32_t worker, const shape *form, const far_position *at,
+                   far_quat rotation, const scene_filter *filter, u64_array *ids) {
+    const placed_shape probe = {*form, vec3(0, 0, 0), basis_of(rotation)};
+    if (!filter->ignore_terrain && terrain_overlaps(scene_terrain_view(physics, worker), at, &probe)) {
+        ARRAY_PUSH(*ids, 0);
+    }
+    if (filter->ignore_bodies) {
+        return;
+    }
+    size_t first = ids->count;
+    const u32_array *found = scene_candidates(physics, worker, at, shape_reach(form, &probe.axes));
+    for (size_t i = 0; i < found->count; i++) {
+        if (accepted(physics, filter, found->items[i])) {
+            placed_shape body = scene_place_body(physics, found->items[i], at, shape_outer_radius(form));
+            manifold touch;
+            if (collide_shapes(&probe, &body, 0, &touch)) {
+                ARRAY_PUSH(*ids, physics->bodies.slots.items[found->items[i]].id);
+            }
+        }
+    }
+    if (ids->count > first) {
+        qsort(ids->items + first, ids->count - first, sizeof *ids->items, compare_u64);
+    }
+}
+
+static int compare_neighbours(const void *first, const void *second) {
+    const query_neighbour *a = first;
+    const query_neighbour *b = second;
+    return a->distance != b->distance ? (a->distance > b->distance) - (a->distance < b->distance)
+                                      : compare_u64(&a->entity, &b->entity);
+}
+
+void scene_nearest(const scene *physics, uint32_t worker, const far_position *at, float radius, size_t limit,
+                   const scene_filter *filter, query_neighbour_array *found) {
+    const placed_shape point = {shape_sphere(0), vec3(0, 0, 0), basis_of(QUAT_IDENTITY)};
+    size_t first = found->count;
+    // Widening by steps keeps the cost near that of what is returned.
+    for (float reach = 0; !filter->ignore_bodies && found->count - first < limit;) {
+        reach = float_min(radius, 2 * reach + 4);
+        found->count = first;
+        const u32_array *near = scene_candidates(physics, worker, at, vec3(reach, reach, reach));
+        for (size_t i = 0; i < near->count; i++) {
+            if (accepted(physics, filter, near->items[i])) {
+                placed_shape body = scene_place_body(physics, near->items[i], at, reach);
+                float distance = shape_distance(&point, &body).distance;
+                if (distance <= reach) {
+                    ARRAY_PUSH(*found,
+                               (query_neighbour){physics->bodies.slots.items[near->items[i]].id, distance});
+                }
+            }
+        }
+        if (reach >= radius) {
+            break;
+        }
+    }
+    if (found->count > first) {
+        qsort(found->items + first, found->count - first, sizeof *found->items, compare_neighbours);
+        found->count = found->count - first > limit ? first + limit : found->count;
+    }
+}

@@ -1,0 +1,198 @@
+// Copies, writes and restores what a scene holds beyond its bodies' definitions and states.
+#include "common/dynamics/scene_save.h"
+
+#include "common/base/sort.h"
+#include "common/dynamics/meeting.h"
+
+enum {
+    SAVED_AS_HELD = CONTACT_FLAGS + 1
+};
+
+// No body can give more, and the solver can multiply them without overflow.
+#define IMPULSE_MAX 1e20f
+#define LENGTH_MAX_METRES 1e6f
+
+void scene_copy_take(scene_copy *copy, const scene *physics) {
+    store_copy(&copy->bodies, &physics->bodies);
+    copy->awake_contacts = physics->contacts.count;
+    ARRAY_RESIZE(copy->contacts, physics->contacts.count);
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        copy->contacts.items[i] =
+            (whole_contact){physics->contacts.items[i], *physics->contacts.items[i].data};
+    }
+    for (size_t slot = 0; slot < physics->bodies.slots.count && physics->sleepers; slot++) {
+        const held_contacts *held = physics->bodies.slots.items[slot].held;
+        if (held) {
+            ARRAY_APPEND(copy->contacts, held->items, held->count);
+        }
+    }
+}
+
+void scene_copy_free(scene_copy *copy) {
+    store_free(&copy->bodies);
+    ARRAY_FREE(copy->contacts);
+}
+
+sleep_state store_sleep_state(const body_store *bodies, uint32_t slot) {
+    body_row row = store_row(bodies, slot);
+    return (sleep_state){row.block->still_ticks[row.lane], bodies->slots.items[slot].island_next};
+}
+
+// Two passes of a sort that keeps the order of equals: by the high slot, then by the low.
+void scene_copy_order_contacts(scene_copy *copy, u32_array *order) {
+    size_t count = copy->contacts.count;
+    u64_array by_high = {0};
+    u64_array by_low = {0};
+    u64_array spare = {0};
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_PUSH(by_high, (uint64_t)pair_high(copy->contacts.items[i].head.pair) << 32 | i);
+    }
+    sort_u64(by_high.items, count, &spare);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = (uint32_t)by_high.items[i];
+        ARRAY_PUSH(by_low, (uint64_t)(index >= copy->awake_contacts) << 63 |
+                               (uint64_t)pair_low(copy->contacts.items[index].head.pair) << 32 | i);
+    }
+    sort_u64(by_low.items, count, &spare);
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_PUSH(*order, (uint32_t)by_high.items[(uint32_t)by_low.items[i]]);
+    }
+    ARRAY_FREE(by_high);
+    ARRAY_FREE(by_low);
+    ARRAY_FREE(spare);
+}
+
+void write_contact(byte_writer *writer, const whole_contact *touch, bool held) {
+    const contact_data *data = &touch->data;
+    write_varint(writer, pair_low(touch->head.pair));
+    write_varint(writer, pair_high(touch->head.pair));
+    write_u8(writer, touch->head.flags | (held ? SAVED_AS_HELD : 0));
+    write_u8(writer, touch->head.points);
+    write_varint(writer, touch->head.part);
+    write_varint(writer, touch->head.material);
+    write_vec3(writer, data->normal);
+    write_vec3(writer, data->offset);
+    write_vec3(writer, data->friction_impulse);
+    write_vec3(writer, vec3(data->friction, data->restitution, data->twist_impulse));
+    write_f32(writer, data->drift_metres);
+    for (uint32_t i = 0; i < touch->head.points; i++) {
+        write_vec3(writer, data->anchor[i].from_a);
+        write_f32(writer, data->separation[i]);
+        write_f32(writer, data->impulse[i]);
+    }
+}
+
+bool scene_restore_sleep(scene *physics, uint32_t slot, sleep_state sleep) {
+    if (!store_is_awake(&physics->bodies, slot)) {
+        return sleep.still_ticks == 0 && sleep.island_next == 0;
+    }
+    if (sleep.island_next) {
+        body_put_to_rest(physics, slot, sleep.island_next);
+    } else if (sleep.still_ticks) {
+        body_row row = row_open(physics, slot);
+        row.block->still_ticks[row.lane] =
+            sleep.still_ticks < physics->timing.sleep_ticks ? sleep.still_ticks : physics->timing.sleep_ticks;
+        row_close(physics, slot, FAT_BOX_KEEP);
+    }
+    return true;
+}
+
+// Rings are whole when each sleeper leads to a sleeper that no other leads to.
+bool scene_check_islands(scene *physics) {
+    bool whole = true;
+    for (uint32_t slot = 1; slot < physics->bodies.slots.count && whole; slot++) {
+        uint32_t next = physics->bodies.slots.items[slot].island_next;
+        if (next) {
+            whole = store_has(&physics->bodies, next) && slot_is_asleep(physics, next) &&
+                    !slot_set_has(&physics->disturbed, next);
+        }
+        if (next && whole) {
+            slot_set_add(&physics->disturbed, next);
+        }
+    }
+    slot_set_clear(&physics->disturbed);
+    return whole;
+}
+
+static bool read_contact_data(byte_reader *reader, uint32_t points, contact_data *data) {
+    data->normal = read_vec3(reader);
+    data->offset = read_vec3(reader);
+    data->friction_impulse = read_vec3(reader);
+    data->friction = read_f32(reader);
+    data->restitution = read_f32(reader);
+    data->twist_impulse = read_f32(reader);
+    data->drift_metres = read_f32(reader);
+    bool sane = float_within(vec3_length(data->normal), 0.99f, 1.01f) &&
+                vec3_length(data->offset) <= LENGTH_MAX_METRES &&
+                vec3_length(vec3_scale(data->friction_impulse, 1 / IMPULSE_MAX)) <= 1 &&
+                float_abs(data->twist_impulse) <= IMPULSE_MAX && float_within(data->friction, 0, 1000) &&
+                float_within(data->restitution, 0, 1);
+    for (uint32_t i = 0; i < points; i++) {
+        data->anchor[i].from_a = read_vec3(reader);
+        data->separation[i] = read_f32(reader);
+        data->impulse[i] = read_f32(reader);
+        sane = sane && vec3_length(data->anchor[i].from_a) <= LENGTH_MAX_METRES &&
+               float_abs(data->separation[i]) <= LENGTH_MAX_METRES &&
+               float_within(data->impulse[i], 0, IMPULSE_MAX);
+    }
+    return sane && !reader->failed;
+}
+
+// A contact that is used again as it stands must be one that the narrow phase could have made.
+static bool fits_its_bodies(const scene *physics, const whole_contact *touch) {
+    if (touch->data.drift_metres > MANIFOLD_REUSE_METRES) {
+        return true;
+    }
+    const body_profile *low = slot_profile(physics, pair_low(touch->head.pair));
+    const body_profile *high = slot_profile(physics, pair_high(touch->head.pair));
+    bool flipped = high_leads(low, high);
+    bool fixed = (flipped ? low : high)->def.motion != MOTION_DYNAMIC;
+    return touch->head.points > 0 && (flipped ? high : low)->def.motion == MOTION_DYNAMIC &&
+           (touch->head.flags & (CONTACT_FLIPPED | CONTACT_FIXED | CONTACT_SENSOR)) ==
+               ((flipped ? CONTACT_FLIPPED : 0) | (fixed ? CONTACT_FIXED : 0));
+}
+
+bool scene_read_contact(scene *physics, byte_reader *reader) {
+    uint32_t low = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+    uint32_t high = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+    uint8_t flags = read_u8(reader);
+    whole_contact touch = {.head = {.pair = pair_of(low, high), .flags = flags & CONTACT_FLAGS}};
+    touch.head.points = (uint8_t)read_varint_up_to(reader, MANIFOLD_MAX_POINTS);
+    touch.head.part = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+    touch.head.material = (uint16_t)read_varint_up_to(reader, UINT16_MAX);
+    if (!read_contact_data(reader, touch.head.points, &touch.data) || low >= high ||
+        flags >= 2 * SAVED_AS_HELD || (low && !store_has(&physics->bodies, low)) ||
+        !store_has(&physics->bodies, high) || !fits_its_bodies(physics, &touch)) {
+        return false;
+    }
+    if (flags & SAVED_AS_HELD) {
+        touch.head.data = &touch.data;
+        if (!slot_is_asleep(physics, contact_holder(physics, &touch.head))) {
+            return false;
+        }
+        contact_hold(physics, &touch.head);
+        return true;
+    }
+    contact_array *contacts = &physics->contacts;
+    if (contacts->count && contacts->items[contacts->count - 1].pair > touch.head.pair) {
+        return false;
+    }
+    // It waits for the next tick as a woken sleeper's contacts do.
+    held_contacts *block = memory_alloc(sizeof *block + sizeof touch);
+    block->count = 1;
+    block->items[0] = touch;
+    touch.head.data = &block->items[0].data;
+    ARRAY_PUSH(physics->spent_holds, block);
+    ARRAY_PUSH(*contacts, touch.head);
+    return true;
+}
+
+void scene_disturb_all(scene *physics) {
+    for (uint32_t slot = 1; slot < physics->bodies.slots.count; slot++) {
+        if (store_has(&physics->bodies, slot)) {
+            island_wake(physics, slot);
+            slot_set_add(&physics->disturbed, slot);
+        }
+    }
+    scene_settle(physics);
+}

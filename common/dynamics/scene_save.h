@@ -1,0 +1,34 @@
+// Copies a scene's state out, and puts a saved one back.
+#pragma once
+
+#include "common/dynamics/contact.h"
+#include "common/dynamics/scene.h"
+
+// What a body's state has besides its definition, pose and velocities.
+typedef struct {
+    uint32_t still_ticks;
+    uint32_t island_next; // 0 unless it sleeps
+} sleep_state;
+
+// Zero is empty. Copying into one again reuses its memory.
+typedef struct {
+    body_store bodies;
+    ARRAY(whole_contact) contacts;
+    size_t awake_contacts; // those after them are held by sleepers
+} scene_copy;
+
+void scene_copy_take(scene_copy *copy, const scene *physics);
+void scene_copy_free(scene_copy *copy);
+sleep_state store_sleep_state(const body_store *bodies, uint32_t slot);
+
+// Contacts in order of pair, those of awake bodies first.
+void scene_copy_order_contacts(scene_copy *copy, u32_array *order);
+void write_contact(byte_writer *writer, const whole_contact *touch, bool held);
+
+// To restore: scene_add every body, then give each its sleep state, check the islands, and read the
+// contacts in the order in which they were written. Each returns false for what no scene could hold.
+bool scene_restore_sleep(scene *physics, uint32_t slot, sleep_state sleep);
+bool scene_check_islands(scene *physics);
+bool scene_read_contact(scene *physics, byte_reader *reader);
+// Wakes every body and has every manifold made again, for when the laws that they rested under changed.
+void scene_disturb_all(scene *physics);

@@ -1,0 +1,151 @@
+// The inside of a scene, and the phases of its step. Only this folder includes it.
+#pragma once
+
+#include "common/dynamics/broad_phase.h"
+#include "common/dynamics/scene.h"
+#include "common/dynamics/solver.h"
+
+// A body that is near another, or near terrain, on this tick. Actor i is solver body i, and actor 0 is
+// terrain.
+typedef struct {
+    far_position position;
+    const body_profile *profile;
+    far_vec3 coasting; // how far its velocity takes it in a tick
+    far_vec3 travel;   // the same with gravity
+    float margin;      // its share of the contact margin
+    basis axes;
+    far_quat rotation;
+} actor;
+
+typedef struct {
+    uint32_t low, high;
+} actor_pair;
+
+typedef struct {
+    _Alignas(64) terrain_view *ground;
+    u32_array found;
+    u64_array pairs;
+    contact_array heads;
+    ARRAY(contact_data) data[2]; // this tick's and the last one's, by turns
+    digest_sum digest;
+    bool any_bounce;
+} scene_worker;
+
+// Where one range of a parallel loop left its output.
+typedef struct {
+    uint32_t worker, first, count;
+} range_output;
+
+// A set of slots that is cleared in the time that it took to fill.
+typedef struct {
+    u64_array bits;
+    u32_array slots;
+} slot_set;
+
+struct scene {
+    step_timing timing;
+    const terrain *ground;
+    const material_table *materials;
+    event_array *events;
+
+    // State.
+    body_store bodies;
+    contact_array contacts; // of awake bodies
+
+    // Follows from the state.
+    digest_sum awake_digest, resting_digest;
+    size_t sleepers, obstacles; // obstacles are the bodies that are not dynamic
+    ARRAY(swept_bounds) bounds; // by slot
+    broad_phase *grid;
+    u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake
+
+    // Waiting for scene_settle or the next step.
+    slot_set refitted;  // their pairs must be found again
+    slot_set disturbed; // their manifolds must be made again
+    contact_array woken_contacts;
+    ARRAY(held_contacts *) spent_holds;
+
+    // Scratch.
+    world_options options;
+    const kernel_set *kernels;
+    ARRAY(scene_worker) workers;
+    ARRAY(range_output) outputs;
+    u64_array merged_pairs, near_pairs, keys, sort_spare;
+    ARRAY(actor_pair) near_actors;
+    u32_array actor_slots, islands, wake_queue;
+    ARRAY(actor) actors;
+    ARRAY(uint8_t) in_contact, island_flags, attention;
+    contact_array old_contacts;
+    u32_array motionless;
+    uint32_t data_turn;
+    solver solving;
+};
+
+void slot_set_add(slot_set *set, uint32_t slot);
+void slot_set_clear(slot_set *set);
+
+static inline bool slot_set_has(const slot_set *set, uint32_t slot) {
+    return slot / 64 < set->bits.count && (set->bits.items[slot / 64] >> (slot % 64) & 1);
+}
+
+static inline const body_profile *slot_profile(const scene *physics, uint32_t slot) {
+    return slot ? row_profile(&physics->bodies, store_row(&physics->bodies, slot))
+                : &physics->bodies.profiles.all.items[0];
+}
+
+static inline bool slot_is_asleep(const scene *physics, uint32_t slot) {
+    return physics->bodies.slots.items[slot].island_next != 0;
+}
+
+static inline void report_body(scene *physics, event_type type, uint32_t slot) {
+    ARRAY_PUSH(*physics->events, (world_event){.type = type, .entity = physics->bodies.slots.items[slot].id});
+}
+
+// rows.c: keeps digests and boxes in step with rows. Each change to a row goes between open and close.
+body_row row_open(scene *physics, uint32_t slot);
+typedef enum {
+    FAT_BOX_KEEP,   // if it still fits
+    FAT_BOX_RENEW,  // in any case
+    FAT_BOX_ABSENT, // the row has none
+} fat_box_choice;
+void row_close(scene *physics, uint32_t slot, fat_box_choice choice);
+void row_drop_fat_box(scene *physics, body_row row);
+grid_box row_fat_box(const scene *physics, body_row row);
+// Within the limits, and without values too small to matter.
+void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin);
+// Moves all awake rows that the solver did not, and then sees to those that need it.
+void rows_advance(scene *physics);
+void rows_attend(scene *physics);
+
+// pairs.c: leaves in `near_pairs` those that may touch during this tick.
+void pairs_find(scene *physics);
+
+// actors.c
+actor actor_of(const scene *physics, uint32_t slot);
+void actors_gather(scene *physics);
+void actors_commit(scene *physics);
+
+// narrow_phase.c
+bool bodies_touch(const scene *physics, uint64_t pair);
+void contacts_make(scene *physics);
+
+// contact_list.c
+void contacts_report(scene *physics);
+void contacts_take_in_woken(scene *physics);
+void contacts_forget_disturbed(scene *physics);
+// Hands those with no awake body to the sleepers that they belong to.
+void contacts_hold_resting(scene *physics);
+uint32_t contact_holder(const scene *physics, const contact *touch);
+void contact_hold(scene *physics, const contact *touch);
+
+// sweep.c: stops fast bodies before they pass into what does not move.
+void sweep_fast_bodies(scene *physics);
+
+// islands.c
+void island_wake(scene *physics, uint32_t slot);
+// Wakes what may rest on, or overlap, a body that is not dynamic.
+void islands_wake_around(scene *physics, uint32_t slot);
+// True when an awake body touched a sleeping one.
+bool islands_wake_touched(scene *physics);
+void islands_sleep(scene *physics);
+void body_put_to_rest(scene *physics, uint32_t slot, uint32_t island_next);

@@ -1,0 +1,208 @@
+// Colours and batches the contacts, and runs the solver's passes in order.
+#include "common/dynamics/solver.h"
+
+enum {
+    COLOURS_PER_ROUND = 32,
+    BODY_GRAIN = 64 * BLOCK_ROWS,
+    CONTACT_GRAIN = 128
+};
+
+#define NO_CLASS UINT32_MAX
+
+typedef struct {
+    solver_job job;
+    const solver *state;
+    const kernel_set *kernels;
+    workers *pool;
+    body_stage for_bodies;
+    contact_stage for_contacts;
+    size_t first_batch;
+} solver_pass;
+
+void solver_free(solver *state) {
+    ARRAY_FREE(state->bodies);
+    ARRAY_FREE(state->extras);
+    ARRAY_FREE(state->batches);
+    ARRAY_FREE(state->constraints);
+    u32_array *lists[] = {&state->colours_used, &state->uncoloured, &state->classes,
+                          &state->class_starts, &state->order,      &state->colour_ends};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        ARRAY_FREE(*lists[i]);
+    }
+}
+
+void solver_resize(solver *state, size_t count) {
+    size_t padded = (count + BLOCK_ROWS - 1) / BLOCK_ROWS * BLOCK_ROWS;
+    ARRAY_RESIZE(state->bodies, padded);
+    ARRAY_RESIZE(state->extras, padded);
+    for (size_t i = count; i < padded; i++) {
+        state->bodies.items[i] = (solver_body){0};
+        state->extras.items[i] = (solver_extra){0};
+    }
+}
+
+// Gives the first free colour to each contact in `uncoloured`, and leaves there those that found none.
+// A contact's class is its colour and its number of points. Returns how many colours were taken.
+static uint32_t colour_round(solver *state, const contact *contacts, bool fixed, uint32_t first_colour) {
+    uint32_t *used = state->colours_used.items;
+    memset(used, 0, state->colours_used.count * sizeof *used);
+    uint32_t taken = 0;
+    size_t left = 0;
+    for (size_t i = 0; i < state->uncoloured.count; i++) {
+        uint32_t index = state->uncoloured.items[i];
+        const contact *touch = &contacts[index];
+        uint32_t other = fixed ? touch->actor_a : touch->actor_b;
+        uint32_t open = ~(used[touch->actor_a] | used[other]);
+        if (!open) {
+            state->uncoloured.items[left++] = index;
+            continue;
+        }
+        uint32_t colour = (uint32_t)__builtin_ctz(open);
+        used[touch->actor_a] |= 1u << colour;
+        used[other] |= 1u << colour;
+        taken |= 1u << colour;
+        state->classes.items[index] = (first_colour + colour) * MANIFOLD_MAX_POINTS + touch->points - 1;
+    }
+    state->uncoloured.count = left;
+    return COLOURS_PER_ROUND - (uint32_t)__builtin_clz(taken);
+}
+
+// Contacts with fixed bodies come last, so that the last word goes to what cannot be passed through.
+static uint32_t colour_contacts(solver *state, const contact_array *contacts) {
+    ARRAY_RESIZE(state->colours_used, state->bodies.count);
+    ARRAY_RESIZE(state->classes, contacts->count);
+    ARRAY_RESERVE(state->uncoloured, contacts->count + 1);
+    memset(state->classes.items, 0xff, contacts->count * sizeof *state->classes.items);
+    uint32_t colours = 0;
+    for (int fixed = 0; fixed <= 1; fixed++) {
+        size_t count = 0;
+        for (uint32_t i = 0; i < contacts->count; i++) {
+            state->uncoloured.items[count] = i;
+            count += (contacts->items[i].flags & (CONTACT_SENSOR | CONTACT_FIXED)) == fixed * CONTACT_FIXED;
+        }
+        state->uncoloured.count = count;
+        while (state->uncoloured.count) {
+            colours += colour_round(state, contacts->items, fixed, colours);
+        }
+    }
+    return colours;
+}
+
+// A counting sort. Afterwards each class's start has moved to its end.
+static void order_by_class(solver *state, uint32_t class_count) {
+    ARRAY_RESIZE(state->class_starts, class_count + 1);
+    ARRAY_RESIZE(state->order, state->classes.count);
+    uint32_t *starts = memset(state->class_starts.items, 0, (class_count + 1) * sizeof *starts);
+    const uint32_t *classes = state->classes.items;
+    for (size_t i = 0; i < state->classes.count; i++) {
+        if (classes[i] != NO_CLASS) {
+            starts[classes[i] + 1]++;
+        }
+    }
+    for (uint32_t i = 0; i < class_count; i++) {
+        starts[i + 1] += starts[i];
+    }
+    for (uint32_t i = 0; i < state->classes.count; i++) {
+        if (classes[i] != NO_CLASS) {
+            state->order.items[starts[classes[i]]++] = i;
+        }
+    }
+}
+
+static void make_batches(solver *state, const contact_array *contacts, const kernel_set *kernels) {
+    state->batches.count = state->colour_ends.count = 0;
+    if (contacts->count == 0) {
+        return;
+    }
+    uint32_t class_count = colour_contacts(state, contacts) * MANIFOLD_MAX_POINTS;
+    order_by_class(state, class_count);
+    size_t bytes = 0;
+    for (uint32_t group = 0, first = 0; group < class_count; group++) {
+        uint32_t end = state->class_starts.items[group];
+        uint32_t points = group % MANIFOLD_MAX_POINTS + 1;
+        size_t batch_bytes = kernels->constraint_bytes(points);
+        bool fixed = first < end && (contacts->items[state->order.items[first]].flags & CONTACT_FIXED);
+        while (first < end) {
+            uint32_t count = end - first < kernels->lanes ? end - first : kernels->lanes;
+            ARRAY_PUSH(state->batches, (contact_batch){bytes, first, (uint8_t)count, (uint8_t)points, fixed});
+            bytes += batch_bytes;
+            first += count;
+        }
+        if (points == MANIFOLD_MAX_POINTS) {
+            ARRAY_PUSH(state->colour_ends, (uint32_t)state->batches.count);
+        }
+    }
+    ARRAY_RESIZE(state->constraints, bytes / sizeof(cache_line) + 1);
+}
+
+static void body_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    const solver_pass *pass = context;
+    pass->kernels->run_bodies(&pass->job, pass->for_bodies, begin, end);
+}
+
+static void contact_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    const solver_pass *pass = context;
+    pass->kernels->run_contacts(&pass->job, pass->for_contacts, pass->first_batch + begin,
+                                pass->first_batch + end);
+}
+
+static void run_bodies(solver_pass *pass, body_stage stage) {
+    pass->for_bodies = stage;
+    workers_run(pass->pool, pass->state->bodies.count, BODY_GRAIN, body_task, pass);
+}
+
+static void run_batches(solver_pass *pass, contact_stage stage, size_t first, size_t end) {
+    pass->for_contacts = stage;
+    pass->first_batch = first;
+    workers_run(pass->pool, end - first, CONTACT_GRAIN / pass->kernels->lanes, contact_task, pass);
+}
+
+static void run_colours(solver_pass *pass, contact_stage stage) {
+    const u32_array *ends = &pass->state->colour_ends;
+    for (size_t colour = 0; colour < ends->count; colour++) {
+        run_batches(pass, stage, colour ? ends->items[colour - 1] : 0, ends->items[colour]);
+    }
+}
+
+static softness softness_of(float hertz, float seconds) {
+    float omega = 6.2831853f * hertz;
+    float damping = 2 * CONTACT_DAMPING_RATIO + seconds * omega;
+    float stiffness = seconds * omega * damping;
+    return (softness){omega / damping, stiffness / (1 + stiffness), 1 / (1 + stiffness)};
+}
+
+void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
+                const kernel_set *kernels, workers *pool) {
+    make_batches(state, contacts, kernels);
+    solver_pass pass = {
+        .job = {.timing = *timing,
+                .soft = {softness_of(CONTACT_HERTZ, timing->substep_seconds),
+                         softness_of(FIXED_CONTACT_HERTZ, timing->substep_seconds)},
+                .bodies = state->bodies.items,
+                .extras = state->extras.items,
+                .contacts = contacts->items,
+                .order = state->order.items,
+                .batches = state->batches.items,
+                .constraints = (char *)state->constraints.items},
+        .state = state,
+        .kernels = kernels,
+        .pool = pool,
+    };
+    run_batches(&pass, CONTACTS_PREPARE, 0, state->batches.count);
+    for (uint32_t substep = 0; substep < timing->substeps; substep++) {
+        run_bodies(&pass, BODIES_ACCELERATE);
+        if (substep == 0) {
+            run_colours(&pass, CONTACTS_WARM_START);
+        }
+        run_colours(&pass, CONTACTS_PUSH);
+        run_bodies(&pass, BODIES_MOVE);
+        run_colours(&pass, CONTACTS_RELAX);
+    }
+    if (any_bounce) {
+        run_colours(&pass, CONTACTS_BOUNCE);
+    }
+    run_batches(&pass, CONTACTS_STORE, 0, state->batches.count);
+    run_bodies(&pass, BODIES_FINISH);
+}

@@ -1,0 +1,41 @@
+// The constants that the physics is tuned with, and what a tick rate and gravity make of them.
+#pragma once
+
+#include "common/math/vec3.h"
+
+// Changing one of these changes results, so the simulation revision must rise with it.
+enum {
+    SUBSTEPS_PER_SECOND = 240
+};                                   // at least, so that contacts are as stiff at any tick rate
+#define CONTACT_MARGIN_METRES 0.02f  // shapes this close have a contact
+#define SPIN_MARGIN_MAX_METRES 0.25f // added for corners that turn towards each other
+#define CONTACT_SLOP_METRES 0.005f   // a graze this shallow is no collision
+#define CONTACT_HERTZ 40.0f          // between dynamic bodies
+#define FIXED_CONTACT_HERTZ 60.0f    // against what cannot be pushed
+#define CONTACT_DAMPING_RATIO 10.0f
+#define PUSH_OUT_SPEED 3.0f             // m/s at most; it moves a body and leaves it no velocity
+#define MANIFOLD_REUSE_METRES 0.005f    // relative motion before a manifold is made again
+#define MANIFOLD_AGEING_METRES 0.00005f // counted as motion on each tick, since moves are rounded
+#define SLEEP_SPEED 0.03f               // m/s, of the fastest point
+
+typedef struct {
+    float tick_seconds, substep_seconds;
+    uint32_t substeps;
+    uint32_t turns; // a tick's rotation is applied in this many parts, each short enough to be accurate
+    far_vec3 gravity;
+    float bounce_speed;   // slower impacts do not bounce, or resting bodies never would
+    uint32_t sleep_ticks; // how long a body must be still; 0 when nothing sleeps
+} step_timing;
+
+static inline step_timing step_timing_of(uint32_t tick_rate, far_vec3 gravity, bool sleep) {
+    uint32_t substeps = (SUBSTEPS_PER_SECOND + tick_rate - 1) / tick_rate;
+    return (step_timing){
+        .tick_seconds = 1.0f / (float)tick_rate,
+        .substep_seconds = 1.0f / (float)(tick_rate * substeps),
+        .substeps = substeps,
+        .turns = (substeps + 3) / 4,
+        .gravity = gravity,
+        .bounce_speed = 0.01f + 0.05f * vec3_length(gravity),
+        .sleep_ticks = sleep ? tick_rate / 2 + 1 : 0,
+    };
+}
