@@ -81,6 +81,10 @@ const char *scene_kernel_name(const scene *physics) {
     return physics->kernels->name;
 }
 
+const step_timing *scene_timing(const scene *physics) {
+    return &physics->timing;
+}
+
 const body_store *scene_bodies(const scene *physics) {
     return &physics->bodies;
 }

@@ -16,6 +16,7 @@ scene *scene_create(const step_timing *timing, const terrain *ground, const mate
 void scene_destroy(scene *physics);
 void scene_set_options(scene *physics, const world_options *options);
 const char *scene_kernel_name(const scene *physics);
+const step_timing *scene_timing(const scene *physics);
 
 // For reading bodies.
 const body_store *scene_bodies(const scene *physics);

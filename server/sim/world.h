@@ -24,7 +24,8 @@ void world_set_options(world *sim, const world_options *options);
 const char *world_kernel_name(const world *sim);
 
 // Whether every one of the commands would apply now, judged together. `culprit` gets the index of
-// the first that would not. They must not depend on each other (a spawn and a push of that entity).
+// the first that would not. Only the thread that steps the world may ask. They must not depend on each other
+// (a spawn and a push of that entity).
 bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
                           failure *why);
 

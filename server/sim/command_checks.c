@@ -1,0 +1,147 @@
+// Says whether commands would apply to a world as it stands, before any of them is recorded.
+#include "common/base/random.h"
+#include "common/dynamics/scene_query.h"
+#include "server/sim/world_state.h"
+
+#include <inttypes.h>
+
+// Bodies placed inside each other make contacts by the square of their number, which would stop the tick.
+enum {
+    OVERLAPPING_BODIES_MAX = 128
+};
+
+typedef struct {
+    uint64_t key;
+    uint32_t count;
+} tally;
+
+// What the commands checked so far would add.
+typedef struct {
+    const world *sim;
+    size_t entities, sessions;
+    uint64_t voxel_bytes;
+    ARRAY(const char *) kinds;
+    tally *places; // open addressing
+    size_t place_mask;
+} batch;
+
+static bool check_kind(batch *added, const char *name, failure *why) {
+    uint16_t kind = 0;
+    bool known = world_find_kind(added->sim, name, &kind);
+    for (size_t i = 0; i < added->kinds.count && !known; i++) {
+        known = strcmp(added->kinds.items[i], name) == 0;
+    }
+    if (!known) {
+        ARRAY_PUSH(added->kinds, name);
+    }
+    return added->sim->kinds.count + added->kinds.count <= ENTITY_KINDS_MAX ||
+           refuse(why, FAILURE_TOO_LARGE, "kind", "a world may have at most %d kinds of entity",
+                  ENTITY_KINDS_MAX);
+}
+
+// Counts those in the batch by cubes that are small enough for all bodies in one to overlap.
+static uint32_t count_in_batch(batch *added, const entity_def *def) {
+    int shift = 31 - __builtin_clz((uint32_t)(shape_inner_radius(&def->body.form) * LATTICE_PER_METRE));
+    uint64_t key = (uint64_t)shift;
+    FOR_AXES (axis) {
+        key = mix_in(mix_in(key, (uint64_t)def->state.position.chunk[axis]),
+                     (uint32_t)position_lattice(&def->state.position, axis) >> shift);
+    }
+    size_t at = (size_t)key & added->place_mask;
+    while (added->places[at].count && added->places[at].key != key) {
+        at = (at + 1) & added->place_mask;
+    }
+    added->places[at].key = key;
+    return ++added->places[at].count;
+}
+
+static bool check_crowding(batch *added, const entity_def *def, failure *why) {
+    if (def->body.motion != MOTION_DYNAMIC || def->body.mask == 0 || def->body.layer == 0) {
+        return true;
+    }
+    uint32_t count = count_in_batch(added, def);
+    float radius = shape_inner_radius(&def->body.form);
+    const body_store *bodies = scene_bodies(added->sim->physics);
+    const u32_array *near =
+        scene_candidates(added->sim->physics, 0, &def->state.position, vec3(radius, radius, radius));
+    for (size_t i = 0; i < near->count && near->count + count > OVERLAPPING_BODIES_MAX; i++) {
+        body_row row = store_row(bodies, near->items[i]);
+        far_position at = row_position(bodies, row);
+        count += vec3_length(position_offset(&def->state.position, &at)) <
+                 1.99f * float_min(radius, row_profile(bodies, row)->inner_radius);
+    }
+    return count <= OVERLAPPING_BODIES_MAX ||
+           refuse(why, FAILURE_TOO_LARGE, "position",
+                  "more than %d bodies would be inside each other here; space them out",
+                  OVERLAPPING_BODIES_MAX);
+}
+
+static bool check_room(batch *added, const entity_def *def, failure *why) {
+    if (added->sim->entity_count + ++added->entities > ENTITIES_MAX) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d entities", ENTITIES_MAX);
+    }
+    return check_kind(added, def->kind, why);
+}
+
+static bool check_on_entity(batch *added, const command *order, failure *why) {
+    entity_def def;
+    if (!world_entity_def(added->sim, order->entity, &def)) {
+        return refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, order->entity);
+    }
+    if (order->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC) {
+        return refuse(why, FAILURE_CONFLICT, "id",
+                      "entity %" PRIu64 " is not dynamic, so it cannot be pushed", order->entity);
+    }
+    if (order->type != COMMAND_CHANGE) {
+        return true;
+    }
+    entity_change_apply(&order->change, &def);
+    return entity_def_check(&def, why) &&
+           (!(order->change.parts & CHANGE_KIND) || check_kind(added, order->change.to.kind, why)) &&
+           (!(order->change.parts & CHANGE_POSITION) || check_crowding(added, &def, why));
+}
+
+static bool check_command(batch *added, const command *order, failure *why) {
+    const world *sim = added->sim;
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        return check_room(added, &order->spawn, why) && check_crowding(added, &order->spawn, why);
+    case COMMAND_REMOVE:
+    case COMMAND_CHANGE:
+    case COMMAND_PUSH:
+        return check_on_entity(added, order, why);
+    case COMMAND_FILL_VOXELS:
+        return terrain_fill_fits(sim->ground, &order->fill, &added->voxel_bytes, why);
+    case COMMAND_JOIN:
+        if (!world_find_session(sim, order->client_id) &&
+            sim->sessions.count + ++added->sessions > SESSIONS_MAX) {
+            return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d sessions", SESSIONS_MAX);
+        }
+        return check_room(added, &sim->settings.player, why);
+    case COMMAND_LEAVE:
+    case COMMAND_INPUT:
+        break;
+    }
+    return world_find_session(sim, order->client_id) ||
+           refuse(why, FAILURE_NOT_FOUND, "client_id", "client %" PRIu64 " has no session", order->client_id);
+}
+
+bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
+                          failure *why) {
+    batch added = {.sim = sim, .place_mask = 1};
+    while (added.place_mask < 2 * count) {
+        added.place_mask = 2 * added.place_mask + 1;
+    }
+    added.places = memory_zeroed(added.place_mask + 1, sizeof *added.places);
+    size_t passed = 0;
+    while (passed < count && command_check(&commands[passed], why) &&
+           check_command(&added, &commands[passed], why)) {
+        passed++;
+    }
+    if (culprit && passed < count) {
+        *culprit = passed;
+    }
+    memory_free(added.places);
+    ARRAY_FREE(added.kinds);
+    return passed == count;
+}

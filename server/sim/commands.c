@@ -1,0 +1,63 @@
+// Applies commands.
+#include "server/sim/world_state.h"
+
+static bool apply_push(world *sim, far_id id, const entity_push *push) {
+    if (!entity_exists(sim, id)) {
+        return false;
+    }
+    float seconds = 1.0f / (float)sim->settings.tick_rate;
+    far_vec3 impulse = vec3_add_scaled(push->impulse, push->force, seconds);
+    far_vec3 twist = vec3_add(vec3_add_scaled(push->angular_impulse, push->torque, seconds),
+                              vec3_cross(push->offset, impulse));
+    scene_push(sim->physics, entity_slot(id), impulse, twist);
+    return true;
+}
+
+static bool apply_fill(world *sim, const voxel_fill *fill) {
+    uint64_t pending_bytes = 0;
+    if (!terrain_fill_fits(sim->ground, fill, &pending_bytes, NULL)) {
+        return false;
+    }
+    terrain_fill(sim->ground, fill);
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_VOXELS_CHANGED, .voxels = fill->box});
+    scene_ground_changed(sim->physics, &fill->box);
+    return true;
+}
+
+static bool apply_remove(world *sim, far_id id) {
+    if (!entity_exists(sim, id)) {
+        return false;
+    }
+    entity_remove(sim, id);
+    return true;
+}
+
+static bool apply_command(world *sim, const command *order) {
+    switch (order->type) {
+    case COMMAND_SPAWN:
+        return entity_spawn(sim, order->entity, &order->spawn) != 0;
+    case COMMAND_REMOVE:
+        return apply_remove(sim, order->entity);
+    case COMMAND_CHANGE:
+        return entity_apply_change(sim, order->entity, &order->change);
+    case COMMAND_PUSH:
+        return apply_push(sim, order->entity, &order->push);
+    case COMMAND_FILL_VOXELS:
+        return apply_fill(sim, &order->fill);
+    case COMMAND_JOIN:
+        return session_join(sim, order);
+    case COMMAND_LEAVE:
+        return session_leave(sim, order->client_id);
+    case COMMAND_INPUT:
+        return session_take_input(sim, order);
+    }
+    return false;
+}
+
+void apply_commands(world *sim, const command *commands, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!apply_command(sim, &commands[i])) {
+            ARRAY_PUSH(sim->events, (world_event){.type = EVENT_COMMAND_SKIPPED, .command_index = i});
+        }
+    }
+}

@@ -1,0 +1,64 @@
+// A world's queries: the scene's, with filters that know about entities.
+#include "server/sim/query.h"
+
+#include "server/sim/world_state.h"
+
+typedef struct {
+    const world *sim;
+    query_filter wanted;
+    uint16_t kind;
+} entity_filter;
+
+static bool accept_entity(const void *context, uint32_t slot, const body_def *def) {
+    const entity_filter *filter = context;
+    const query_filter *wanted = &filter->wanted;
+    return (wanted->ignore_layers == 0 || (def->layer & ~wanted->ignore_layers)) &&
+           (wanted->include_sensors || !def->sensor) &&
+           (!wanted->kind || filter->sim->records.items[slot].kind == filter->kind) &&
+           world_entity_in_slot(filter->sim, slot) != wanted->ignore_entity;
+}
+
+static scene_filter make_filter(const world *sim, const query_filter *wanted, entity_filter *storage) {
+    *storage = (entity_filter){.sim = sim, .wanted = wanted ? *wanted : (query_filter){0}};
+    wanted = &storage->wanted;
+    bool no_such_kind = wanted->kind && !world_find_kind(sim, wanted->kind, &storage->kind);
+    return (scene_filter){.ignore_terrain = wanted->ignore_terrain || (wanted->ignore_layers & LAYER_TERRAIN),
+                          .ignore_bodies = wanted->ignore_bodies || no_such_kind,
+                          .accept = accept_entity,
+                          .context = storage};
+}
+
+bool query_check_travel(far_vec3 direction, float distance, failure *why) {
+    if (!float_within(vec3_length(direction), 1e-9f, 1e18f)) {
+        return refuse(why, FAILURE_INVALID, "direction", "direction must be finite and not zero");
+    }
+    return check_range(distance, 0, QUERY_MAX_METRES, "distance", why);
+}
+
+bool world_cast_shape(world *sim, const shape *form, const far_position *from, far_quat rotation,
+                      far_vec3 direction, float distance, const query_filter *filter, query_hit *hit) {
+    entity_filter storage;
+    scene_filter accepting = make_filter(sim, filter, &storage);
+    const scene_cast_def cast = {form, *from, quat_normalize(rotation),
+                                 vec3_normalize_or(direction, vec3(0, -1, 0)), distance};
+    return scene_cast(sim->physics, 0, &cast, &accepting, hit);
+}
+
+bool world_cast_ray(world *sim, const far_position *from, far_vec3 direction, float distance,
+                    const query_filter *filter, query_hit *hit) {
+    return world_cast_shape(sim, NULL, from, QUAT_IDENTITY, direction, distance, filter, hit);
+}
+
+void world_overlap(world *sim, const shape *form, const far_position *at, far_quat rotation,
+                   const query_filter *filter, u64_array *ids) {
+    entity_filter storage;
+    scene_filter accepting = make_filter(sim, filter, &storage);
+    scene_overlap(sim->physics, 0, form, at, quat_normalize(rotation), &accepting, ids);
+}
+
+void world_nearest(world *sim, const far_position *at, float radius, size_t limit, const query_filter *filter,
+                   query_neighbour_array *found) {
+    entity_filter storage;
+    scene_filter accepting = make_filter(sim, filter, &storage);
+    scene_nearest(sim->physics, 0, at, float_clamp(radius, 0, QUERY_MAX_METRES), limit, &accepting, found);
+}

@@ -1,0 +1,20 @@
+// The sections of a save, in the order in which they come. docs/state-format.md gives their layouts.
+#pragma once
+
+#include <stdint.h>
+
+#define SECTION_TAG(a, b, c, d)                                                                              \
+    ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
+
+enum {
+    SECTION_WORLD = SECTION_TAG('W', 'R', 'L', 'D'),
+    SECTION_VOXELS = SECTION_TAG('V', 'O', 'X', 'L'),
+    SECTION_FREE_SLOTS = SECTION_TAG('F', 'R', 'E', 'E'),
+    SECTION_ENTITIES = SECTION_TAG('E', 'N', 'T', 'S'),
+    SECTION_SESSIONS = SECTION_TAG('S', 'E', 'S', 'S'),
+    SECTION_CONTACTS = SECTION_TAG('C', 'O', 'N', 'T'),
+};
+
+enum {
+    SECTION_VERSION = 1
+};

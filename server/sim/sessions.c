@@ -1,0 +1,140 @@
+// Sessions: who is in the world, what each controls, and where each one's window is.
+#include "common/base/random.h"
+#include "common/move/plain_body.h"
+#include "server/sim/placement.h"
+#include "server/sim/world_state.h"
+
+#include <xxhash.h>
+
+// Where the session is, or would go.
+static size_t index_of(const world *sim, uint64_t client_id) {
+    size_t low = 0;
+    for (size_t high = sim->sessions.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (sim->sessions.items[middle].shown.client_id < client_id) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static session *find(const world *sim, uint64_t client_id) {
+    size_t index = index_of(sim, client_id);
+    return index < sim->sessions.count && sim->sessions.items[index].shown.client_id == client_id
+               ? &sim->sessions.items[index]
+               : NULL;
+}
+
+size_t world_session_count(const world *sim) {
+    return sim->sessions.count;
+}
+
+const world_session *world_session_at(const world *sim, size_t index) {
+    return &sim->sessions.items[index].shown;
+}
+
+const world_session *world_find_session(const world *sim, uint64_t client_id) {
+    const session *found = find(sim, client_id);
+    return found ? &found->shown : NULL;
+}
+
+static uint64_t digest_of(const world_session *shown) {
+    return mix_in(mix_in(mix_in(XXH3_64bits(shown->user_data, sizeof shown->user_data), shown->client_id),
+                         shown->avatar),
+                  shown->viewpoint);
+}
+
+static void replace(world *sim, session *member, const world_session *shown) {
+    sim->sessions_digest += digest_of(shown) - digest_of(&member->shown);
+    member->shown = *shown;
+}
+
+void session_insert(world *sim, const world_session *shown) {
+    size_t index = index_of(sim, shown->client_id);
+    (void)ARRAY_ADD(sim->sessions);
+    session *place = &sim->sessions.items[index];
+    memmove(place + 1, place, (sim->sessions.count - 1 - index) * sizeof *place);
+    *place = (session){.shown = *shown};
+    sim->sessions_digest += digest_of(shown);
+}
+
+bool session_join(world *sim, const command *order) {
+    session *member = find(sim, order->client_id);
+    if (!member && sim->sessions.count == SESSIONS_MAX) {
+        return false;
+    }
+    world_session shown = member ? member->shown : (world_session){.client_id = order->client_id};
+    memcpy(shown.user_data, order->user_data, sizeof shown.user_data);
+    if (!entity_exists(sim, shown.avatar)) {
+        entity_def def = sim->settings.player;
+        rng chance = {mix_in(mix_in(sim->settings.seed, order->client_id), sim->tick)};
+        def.state.position =
+            find_free_spot(sim->physics, &def.body, &def.state, sim->settings.player_spread, &chance);
+        shown.avatar = shown.viewpoint = entity_spawn(sim, order->entity, &def);
+        memcpy(shown.window_centre, def.state.position.chunk, sizeof shown.window_centre);
+    }
+    if (member) {
+        replace(sim, member, &shown);
+    } else {
+        session_insert(sim, &shown);
+    }
+    ARRAY_PUSH(sim->events,
+               (world_event){.type = EVENT_JOINED, .entity = shown.avatar, .client_id = order->client_id});
+    return true;
+}
+
+bool session_leave(world *sim, uint64_t client_id) {
+    session *member = find(sim, client_id);
+    if (!member) {
+        return false;
+    }
+    ARRAY_PUSH(sim->events,
+               (world_event){.type = EVENT_LEFT, .entity = member->shown.avatar, .client_id = client_id});
+    if (entity_exists(sim, member->shown.avatar)) {
+        entity_remove(sim, member->shown.avatar);
+    }
+    sim->sessions_digest -= digest_of(&member->shown);
+    sim->sessions.count--;
+    memmove(member, member + 1,
+            (size_t)(sim->sessions.items + sim->sessions.count - member) * sizeof *member);
+    return true;
+}
+
+bool session_take_input(world *sim, const command *order) {
+    session *member = find(sim, order->client_id);
+    if (member) {
+        member->input = order->input;
+        member->has_input = true;
+    }
+    return member != NULL;
+}
+
+void sessions_use_inputs(world *sim, bool act) {
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        session *member = &sim->sessions.items[i];
+        if (act && member->has_input && entity_exists(sim, member->shown.avatar)) {
+            push_plain_body(sim->physics, entity_slot(member->shown.avatar), &member->input);
+        }
+        member->has_input = false;
+    }
+}
+
+void sessions_follow(world *sim) {
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        session *member = &sim->sessions.items[i];
+        far_id avatar = entity_exists(sim, member->shown.avatar) ? member->shown.avatar : 0;
+        far_id viewpoint = entity_exists(sim, member->shown.viewpoint) ? member->shown.viewpoint : 0;
+        if (avatar != member->shown.avatar || viewpoint != member->shown.viewpoint) {
+            world_session shown = member->shown;
+            shown.avatar = avatar;
+            shown.viewpoint = viewpoint;
+            replace(sim, member, &shown);
+        }
+        if (viewpoint) {
+            memcpy(member->shown.window_centre, chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
+                   sizeof member->shown.window_centre);
+        }
+    }
+}

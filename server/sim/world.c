@@ -1,0 +1,144 @@
+// A world's life, and its tick.
+#include "common/math/float_mode.h"
+#include "server/sim/world_state.h"
+
+#include <xxhash.h>
+
+world *world_create(const world_settings *settings, const world_options *options) {
+    float_mode_reset();
+    world *sim = memory_alloc(sizeof *sim);
+    *sim = (world){.settings = world_settings_copy(settings),
+                   .chunks = chunk_grid_create(),
+                   .window = window_shape_create(&settings->window)};
+    step_timing timing = step_timing_of(settings->tick_rate, settings->gravity, settings->sleep);
+    sim->ground = terrain_create(&settings->ground, &settings->materials, settings->seed, settings->origin);
+    sim->physics = scene_create(&timing, sim->ground, &sim->settings.materials, &sim->events);
+    world_set_options(sim, options);
+    slots_extend(sim, 0);
+    slot_set_taken(sim, 0, true);
+    world_update_hash(sim);
+    return sim;
+}
+
+void world_destroy(world *sim) {
+    if (!sim) {
+        return;
+    }
+    for (size_t slot = 0; slot < sim->records.count; slot++) {
+        memory_free(sim->records.items[slot].name);
+    }
+    scene_destroy(sim->physics);
+    terrain_destroy(sim->ground);
+    chunk_grid_destroy(sim->chunks);
+    window_shape_destroy(sim->window);
+    world_settings_free(&sim->settings);
+    void *blocks[] = {sim->records.items,
+                      sim->kinds.items,
+                      sim->sessions.items,
+                      sim->taken_slots.items,
+                      sim->events.items,
+                      sim->removed_slots.items,
+                      sim};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+void world_set_options(world *sim, const world_options *options) {
+    sim->options = options ? *options : (world_options){0};
+    scene_set_options(sim->physics, &sim->options);
+}
+
+void world_update_hash(world *sim) {
+    const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics),
+                              terrain_edits_digest(sim->ground), sim->sessions_digest};
+    uint8_t bytes[sizeof parts];
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        store_little_endian(&bytes[i * sizeof parts[0]], parts[i], sizeof parts[0]);
+    }
+    sim->hash = XXH3_64bits(bytes, sizeof bytes);
+}
+
+uint64_t laws_digest(const world_settings *settings) {
+    byte_writer laws = {0};
+    write_u32(&laws, settings->tick_rate);
+    write_vec3(&laws, settings->gravity);
+    write_u8(&laws, settings->sleep);
+    write_material_table(&laws, &settings->materials);
+    uint64_t digest = XXH3_64bits(laws.data, laws.size);
+    writer_free(&laws);
+    return digest;
+}
+
+static void begin_with_commands(world *sim, const command *commands, size_t count) {
+    float_mode_reset();
+    sim->events.count = 0;
+    apply_commands(sim, commands, count);
+    scene_settle(sim->physics);
+    entities_release_removed(sim);
+}
+
+static void update_membership(world *sim, size_t first_event) {
+    for (size_t i = first_event; i < sim->events.count; i++) {
+        const world_event *event = &sim->events.items[i];
+        if (event->type == EVENT_CROSSED) {
+            int64_t from[3];
+            (void)chunk_grid_move(sim->chunks, entity_slot(event->entity), event->crossing.to, from);
+        }
+    }
+    sessions_follow(sim);
+}
+
+void world_apply(world *sim, const command *commands, size_t count) {
+    begin_with_commands(sim, commands, count);
+    sessions_use_inputs(sim, false);
+    sessions_follow(sim);
+    world_update_hash(sim);
+}
+
+void world_step(world *sim, const command *commands, size_t count) {
+    begin_with_commands(sim, commands, count);
+    sessions_use_inputs(sim, true);
+    report_phase(&sim->options, PHASE_COMMANDS);
+
+    size_t first_event = sim->events.count;
+    scene_step(sim->physics);
+
+    update_membership(sim, first_event);
+    report_phase(&sim->options, PHASE_MEMBERSHIP);
+
+    sim->tick++;
+    world_update_hash(sim);
+    report_phase(&sim->options, PHASE_HASH);
+}
+
+const char *world_kernel_name(const world *sim) {
+    return scene_kernel_name(sim->physics);
+}
+
+const world_event *world_events(const world *sim, size_t *count) {
+    *count = sim->events.count;
+    return sim->events.items;
+}
+
+uint64_t world_tick(const world *sim) {
+    return sim->tick;
+}
+
+uint64_t world_hash(const world *sim) {
+    return sim->hash;
+}
+
+const world_settings *world_get_settings(const world *sim) {
+    return &sim->settings;
+}
+
+const terrain *world_terrain(const world *sim) {
+    return sim->ground;
+}
+
+const chunk_grid *world_chunks(const world *sim) {
+    return sim->chunks;
+}
+
+const window_shape *world_window_shape(const world *sim) {
+    return sim->window;
+}
