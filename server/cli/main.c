@@ -30,6 +30,7 @@ static const cli_command version_command = {
 // clang-format off
 static const cli_command *const commands[] = {
     &check_command,
+    &ctl_command,
     &token_command,
     &bots_command,
     &version_command,
