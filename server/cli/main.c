@@ -29,6 +29,7 @@ static const cli_command version_command = {
 
 // clang-format off
 static const cli_command *const commands[] = {
+    &serve_command,
     &check_command,
     &ctl_command,
     &token_command,
