@@ -30,6 +30,10 @@ static const cli_command version_command = {
 // clang-format off
 static const cli_command *const commands[] = {
     &serve_command,
+    &run_command,
+    &replay_command,
+    &diff_command,
+    &trace_command,
     &check_command,
     &ctl_command,
     &token_command,
