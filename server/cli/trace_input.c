@@ -137,7 +137,10 @@ bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t 
 
 static bool attach_terrain(void *context, world_settings *settings, failure *why) {
     const real_disk *files = context;
-    return terrain_files_attach(&settings->ground, files->prefix[0] ? files->prefix : NULL, why);
+    // The wrong heightmap is bad input, and its exit status must not be that of a divergence.
+    return terrain_files_attach(&settings->ground, files->prefix[0] ? files->prefix : NULL, why) ||
+           refuse(why, why->code == FAILURE_CONFLICT ? FAILURE_INVALID : why->code, why->field, "%s",
+                  why->message);
 }
 
 replay *trace_input_play(trace_input *input, replay_options options, failure *why) {

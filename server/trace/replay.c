@@ -119,23 +119,14 @@ static replay_status play_keyframe(replay *player, failure *why) {
                                               : REPLAY_PLAYED;
 }
 
-// A change that was acknowledged still finds its ids free. If they have been taken since, nobody was
-// told of them, and it gets new ones. One that no longer applies was never acknowledged either.
-static void settle_open_change(const world *sim, trace_entry *entry) {
+// An acknowledged change passed its checks both before this point and after it, so its entities exist and
+// its ids are free. Only crowding comes and goes, and so it must not stand in the way. A spawn whose id has
+// been taken was never acknowledged, and the world gives it another.
+static bool open_change_applies(const world *sim, const trace_entry *entry) {
     size_t culprit = 0;
-    if (world_check_commands(sim, entry->commands, entry->count, &culprit, NULL)) {
-        return;
-    }
-    for (size_t i = 0; i < entry->count; i++) {
-        if (entry->commands[i].type == COMMAND_SPAWN) {
-            entry->commands[i].entity = 0;
-        }
-    }
-    if (world_check_commands(sim, entry->commands, entry->count, &culprit, NULL)) {
-        world_assign_ids(sim, entry->commands, entry->count);
-    } else {
-        entry->count = 0;
-    }
+    failure cause;
+    return world_check_commands(sim, entry->commands, entry->count, &culprit, &cause) ||
+           (cause.code == FAILURE_TOO_LARGE && strcmp(cause.field, "position") == 0);
 }
 
 static void run_entry(world *sim, const trace_entry *entry) {
@@ -167,7 +158,7 @@ static uint64_t read_clock(const replay *player) {
 
 static replay_status play_commands(replay *player, trace_entry *entry, failure *why) {
     if (entry->type == ENTRY_OPEN_CHANGE) {
-        settle_open_change(player->sim, entry);
+        entry->count = open_change_applies(player->sim, entry) ? entry->count : 0;
         player->totals.open_changes += entry->count > 0;
     }
     if (player->options.check_restore && !run_restored(player, entry, why)) {
