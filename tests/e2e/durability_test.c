@@ -1,0 +1,123 @@
+// A real server's data directory: killed, read while it runs, out of room, and branched.
+#include "common/base/random.h"
+#include "tests/support/live_server.h"
+#include "tests/support/test.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum {
+    KILLS = 6, // $FARFIELD_KILLS asks for more
+    KILLS_MAX = 1000,
+    SPAWNS_A_LIFE = 4,
+};
+
+// Keyframes come often, so that kills and readers meet them.
+static const char *busy_world(void) {
+    return scratch_file("world.json",
+                        "{\"sleep\": false, \"terrain\": {\"type\": \"flat\"}, "
+                        "\"entities\": [{\"position\": [0, 2, 0], \"grid\": {\"count\": [10, 3, 10], "
+                        "\"spacing\": [1.1, 1.1, 1.1]}}], "
+                        "\"server\": {\"journal\": {\"checkpoint_work_ms\": 1}}}");
+}
+
+static const char *spawn_body(int number) {
+    return scratch_text("{\"name\": \"kept %d\", \"motion\": \"static\", \"position\": [%d, 90, 0]}", number,
+                        2 * number);
+}
+
+static double tick_of(const live_server *server) {
+    return answer_number(live_get(server, "/v1/status"), "tick");
+}
+
+TEST(every_acknowledged_change_outlives_being_killed) {
+    const char *wanted = getenv("FARFIELD_KILLS");
+    long kills = wanted ? strtol(wanted, NULL, 10) : KILLS;
+    assert_in_range(kills, 1, KILLS_MAX);
+    static const char *ids[KILLS_MAX * SPAWNS_A_LIFE];
+    const char *world_file = busy_world();
+    const char *directory = scratch_path("data");
+    rng random = {1};
+    int count = 0;
+    for (long life = 0; life < kills; life++) {
+        live_server server = live_server_start(world_file, directory, NULL);
+        for (uint32_t left = 1 + rng_below(&random, SPAWNS_A_LIFE); left > 0; left--, count++) {
+            ids[count] = answer_text(live_post(&server, "/v1/entities", spawn_body(count)), "id");
+        }
+        process_signal(server.child, SIGKILL);
+        (void)process_wait(server.child);
+    }
+    live_server server = live_server_start(world_file, directory, NULL);
+    assert_near(answer_number(live_get(&server, "/v1/status"), "entities"), 300 + count, 0);
+    for (int i = 0; i < count; i++) {
+        assert_string_equal(answer_text(live_get(&server, scratch_text("/v1/entities/%s", ids[i])), "name"),
+                            scratch_text("kept %d", i));
+    }
+    (void)live_server_stop(&server);
+    const cJSON *played = RUN_FARFIELD_JSON("replay", directory, "--json");
+    assert_near(answer_number(played, "ticks_checked"), answer_number(played, "tick"), 0);
+}
+
+TEST(a_running_servers_directory_replays_seeks_by_time_and_branches) {
+    const char *world_file = busy_world();
+    live_server server = live_server_start(world_file, NULL, NULL);
+    WAIT_UNTIL(answer_number(RUN_FARFIELD_JSON("replay", server.directory, "--json"), "traces") >= 3);
+    (void)live_post(&server, "/v1/pause", NULL);
+    (void)live_post(&server, "/v1/entities", spawn_body(1));
+    const cJSON *status = live_get(&server, "/v1/status");
+    assert_string_equal(answer_text(RUN_FARFIELD_JSON("replay", server.directory, "--json"), "hash"),
+                        answer_text(status, "hash"));
+
+    const cJSON *info = RUN_FARFIELD_JSON("trace", "info", server.directory, "--json");
+    const char *began = answer_text(info, "traces[1].began");
+    const cJSON *then = RUN_FARFIELD_JSON("replay", server.directory, "--to", began, "--json");
+    assert_near(answer_number(then, "tick"), answer_number(info, "traces[1].first_tick"), 16);
+    const cJSON *by_time_of_day =
+        RUN_FARFIELD_JSON("replay", server.directory, "--to", strchr(began, 'T') + 1, "--json");
+    assert_string_equal(answer_text(by_time_of_day, "hash"), answer_text(then, "hash"));
+
+    const char *branched = scratch_path("branched");
+    assert_exit(RUN_FARFIELD("trace", "branch", server.directory, "--at", began, "--data", branched), 0);
+    (void)live_server_stop(&server);
+    server = live_server_start(world_file, branched, ARGUMENTS("--paused"));
+    assert_string_equal(answer_text(live_get(&server, "/v1/status"), "hash"), answer_text(then, "hash"));
+    (void)live_server_stop(&server);
+}
+
+static void limit_file_size(const live_server *server, rlim_t bytes) {
+    struct rlimit limit;
+    assert_int_equal(prlimit(server->child->pid, RLIMIT_FSIZE, NULL, &limit), 0);
+    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+    assert_int_equal(prlimit(server->child->pid, RLIMIT_FSIZE, &limit, NULL), 0);
+}
+
+TEST(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes) {
+    live_server server = live_server_start(busy_world(), NULL, NULL);
+    limit_file_size(&server, 0);
+    http_reply refused = live_request(&server, "POST", "/v1/entities", spawn_body(1));
+    assert_in_range(refused.status, 500, 599);
+    assert_contains(refused.body, "File too large");
+    double tick = tick_of(&server);
+    WAIT_UNTIL(tick_of(&server) > tick + 10);
+    assert_false(answer_bool(live_get(&server, "/v1/status"), "journal.healthy"));
+
+    limit_file_size(&server, RLIM_INFINITY);
+    WAIT_UNTIL(answer_bool(live_get(&server, "/v1/status"), "journal.healthy"));
+    (void)live_post(&server, "/v1/entities", spawn_body(2));
+    process_signal(server.child, SIGKILL);
+    (void)process_wait(server.child);
+    const cJSON *played = RUN_FARFIELD_JSON("replay", server.directory, "--json");
+    assert_near(answer_number(played, "entities"), 301, 0);
+    assert_true(answer_number(played, "ticks_missing") >= 10);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_acknowledged_change_outlives_being_killed),
+        cmocka_unit_test(a_running_servers_directory_replays_seeks_by_time_and_branches),
+        cmocka_unit_test(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
