@@ -37,6 +37,8 @@ typedef struct {
     uv_loop_t loop;
     uv_async_t progress;
     uv_poll_t signalled;
+    uv_timer_t parting;
+    uint64_t parting_until_ms;
     int signals;
     http_server *http;
 } service;
@@ -237,15 +239,27 @@ static void open_loop(service *run) {
     uv_poll_start(&run->signalled, UV_READABLE, on_signal);
 }
 
+static void on_parting_timer(uv_timer_t *timer) {
+    service *run = timer->data;
+    if (!http_server_is_answering(run->http) || uv_now(&run->loop) >= run->parting_until_ms) {
+        uv_stop(&run->loop);
+    }
+}
+
+static void write_last_answers(service *run) {
+    http_server_collect(run->http);
+    uv_update_time(&run->loop);
+    run->parting_until_ms = uv_now(&run->loop) + LAST_ANSWERS_MS;
+    uv_timer_init(&run->loop, &run->parting);
+    run->parting.data = run;
+    uv_timer_start(&run->parting, on_parting_timer, 1, 1);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    uv_close((uv_handle_t *)&run->parting, NULL);
+}
+
 static void close_loop(service *run) {
     if (run->http) {
-        http_server_collect(run->http);
-        // The server's own timer bounds each turn.
-        uv_update_time(&run->loop);
-        uint64_t until_ms = uv_now(&run->loop) + LAST_ANSWERS_MS;
-        while (http_server_is_answering(run->http) && uv_now(&run->loop) < until_ms) {
-            uv_run(&run->loop, UV_RUN_ONCE);
-        }
+        write_last_answers(run);
         http_server_stop(run->http);
     }
     uv_close((uv_handle_t *)&run->progress, NULL);
