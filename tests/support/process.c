@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ static _Noreturn void become_farfield(const process *child, pid_t parent, const 
     // A developer's own settings must not reach the program under test.
     (void)unsetenv("FARFIELD_ADMIN_TOKEN");
     (void)unsetenv("FARFIELD_PRIVATE_KEY");
+    // Some tests crash it on purpose.
+    (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     char *program = getenv("FARFIELD");
     char *words[ARGUMENTS_MAX + 2] = {program ? program : "build/farfield"};
     for (; *arguments && **arguments != '-' && strchr(*arguments, '='); arguments++) {
