@@ -15,6 +15,7 @@ typedef struct {
     byte_writer cells;
     size_t columns, cell_count, cell_start;
     size_t widths[COLUMNS_MAX];
+    bool brief; // cut coordinates, which may have 19 decimal places, to whole millimetres
 } text_table;
 
 // Control characters, C1 among them, would let a name steer the terminal.
@@ -58,6 +59,11 @@ static void add_value(text_table *table, const json *value) {
             add_text(table, " ");
         }
         add_value(table, child);
+        const char *point =
+            table->brief && json_type_of(child) == JSON_TEXT ? strchr(json_text(child), '.') : NULL;
+        if (point && strlen(point) > 4 && !point[1 + strspn(point + 1, "0123456789")]) {
+            table->cells.size -= strlen(point + 4);
+        }
         add_text(table, !json_next(child) ? "" : json_key(child) ? ", " : ",");
     }
 }
@@ -93,6 +99,7 @@ static void add_members(text_table *table, const json *object, const char *prefi
 static void add_items(text_table *table, const json *items, const char *columns) {
     char keys[COLUMNS_MAX][40];
     table->columns = 0;
+    table->brief = true;
     for (const char *next = columns; *next && table->columns < COLUMNS_MAX; next += *next == ' ') {
         int length = (int)strcspn(next, " ");
         (void)snprintf(keys[table->columns++], sizeof keys[0], "%.*s", length, next);
