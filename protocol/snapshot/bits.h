@@ -90,8 +90,8 @@ static inline void put_unary(bit_writer *writer, unsigned zeros) {
 // Exp-Golomb code of the given order, for values below 2^62.
 static inline void put_golomb(bit_writer *writer, uint64_t value, unsigned order) {
     uint64_t biased = value + ((uint64_t)1 << order);
-    unsigned tail = bit_length(biased >> 1);
-    unsigned zeros = tail - order;
+    unsigned zeros = bit_length(biased >> (order + 1));
+    unsigned tail = zeros + order;
     if (zeros + 1 + tail <= BITS_AT_ONCE) {
         put_bits(writer, (low_bits(biased, tail) << 1 | 1) << zeros, zeros + 1 + tail);
         return;

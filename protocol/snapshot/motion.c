@@ -4,7 +4,7 @@
 enum {
     TURN_ONE = 1 << 14, // 1.0 in the fixed point that turns are computed in
     // The solver moves a body after each of its sub-steps, so the later velocity weighs a little more.
-    SUB_STEPS = 4,
+    SUB_STEPS_PER_SECOND = 240,
 };
 
 // The steps in a component of 1. The three smallest components never exceed the square root of a half.
@@ -129,11 +129,12 @@ int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_
 
 uint64_t predict_position(const snapshot_parameters *parameters, const quantised_motion *base,
                           const quantised_motion *now, uint32_t ticks, int axis) {
-    int64_t sub_steps = (int64_t)ticks * SUB_STEPS;
-    int64_t weighted = base->velocity[axis] * (sub_steps - 1) + now->velocity[axis] * (sub_steps + 1);
-    int64_t divisor = (int64_t)parameters->tick_rate * 2 * SUB_STEPS << VELOCITY_FRACTION_BITS;
-    return base->position[axis] +
-           (uint64_t)divide_rounded(weighted * ((int64_t)1 << parameters->position_bits), divisor);
+    const int64_t twice_one = 2 << VELOCITY_FRACTION_BITS;
+    int64_t steps_in_metre = (int64_t)1 << parameters->position_bits;
+    int64_t sum = (now->velocity[axis] + base->velocity[axis]) * steps_in_metre;
+    int64_t gain = (now->velocity[axis] - base->velocity[axis]) * steps_in_metre;
+    return base->position[axis] + (uint64_t)(divide_rounded(sum * ticks, twice_one * parameters->tick_rate) +
+                                             divide_rounded(gain, twice_one * SUB_STEPS_PER_SECOND));
 }
 
 // Turns `q` by twice the rotation vector `half`, through the series for a sine and a cosine.

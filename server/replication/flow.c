@@ -44,8 +44,12 @@ sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
 
 // Afterwards the oldest receipt, if there is one, is again unsettled.
 void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
-    flow->delivered += delivered;
-    flow->lost += !delivered;
+    if (delivered) {
+        flow->delivered++;
+        flow->delivered_round = packet->round > flow->delivered_round ? packet->round : flow->delivered_round;
+    } else if (packet->round + flow->rounds_per_second / 2 >= flow->delivered_round) {
+        flow->lost++; // an older one belongs to an outage that is over
+    }
     flow->record_count -= packet->record_count;
     memory_free(packet->records);
     *packet = (sent_packet){0};

@@ -16,6 +16,7 @@ typedef struct {
 
     uint64_t judged_round;
     uint32_t delivered, lost; // since then
+    uint64_t delivered_round; // of the newest packet that arrived
 
     sent_packet *packets; // a ring, indexed by receipt
     uint32_t capacity;
