@@ -142,10 +142,10 @@ static void run_tick(host *server, uint64_t due_ns) {
 }
 
 static void run_scheduled_tick(host *server, uint64_t at_ns) {
-    uint64_t lost = schedule_forgive(&server->plan, at_ns);
-    server->lost_ticks += lost;
-    if (lost > 0 && server->options.time_lost) {
-        server->options.time_lost(server->options.network.context, lost, (double)lost / server->plan.rate);
+    uint64_t lost_ns = schedule_forgive(&server->plan, at_ns);
+    server->lost_ns += lost_ns;
+    if (lost_ns > 0 && server->options.time_lost) {
+        server->options.time_lost(server->options.network.context, lost_ns);
     }
     run_tick(server, schedule_take(&server->plan));
 }

@@ -22,8 +22,8 @@ typedef struct {
 
     // These get network.context too.
     journal_time (*now)(void *context);
-    void (*flush)(void *context);                                     // after a round of sends; may be NULL
-    void (*time_lost)(void *context, uint64_t ticks, double seconds); // may be NULL
+    void (*flush)(void *context);                       // after a round of sends; may be NULL
+    void (*time_lost)(void *context, uint64_t lost_ns); // may be NULL
     // Adds the drops that happen before host_receive, up to `room`, and returns how many. May be NULL.
     size_t (*count_drops)(void *context, host_counter *drops, size_t room);
 } host_options;

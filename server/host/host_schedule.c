@@ -19,10 +19,15 @@ uint64_t schedule_forgive(schedule *plan, uint64_t now_ns) {
         elapsed_ns / NS_PER_SECOND * plan->rate + elapsed_ns % NS_PER_SECOND * plan->rate / NS_PER_SECOND;
     uint64_t behind = periods - plan->next;
     uint64_t room = SCHEDULE_CATCH_UP_TICKS - 1 - plan->burst;
-    uint64_t lost = behind > room ? behind - room : 0;
-    plan->next += lost;
-    plan->burst = behind > lost ? plan->burst + 1 : 0;
-    return lost;
+    uint64_t was_due_ns = schedule_due_ns(plan);
+    if (room == 0) {
+        // The last of a burst gets a whole period, or the next could fall due before it has ended.
+        *plan = (schedule){.start_ns = now_ns, .rate = plan->rate};
+    } else {
+        plan->next += behind > room ? behind - room : 0;
+        plan->burst = behind > 0 ? plan->burst + 1 : 0;
+    }
+    return schedule_due_ns(plan) - was_due_ns;
 }
 
 uint64_t schedule_take(schedule *plan) {

@@ -18,7 +18,7 @@ typedef struct {
 schedule schedule_start(uint32_t rate, uint64_t now_ns);
 uint64_t schedule_due_ns(const schedule *plan);
 
-// Call when a tick is due. Gives up the ticks that cannot be caught up, and returns how many.
+// Call when a tick is due. Gives up the time that cannot be caught up, and returns how many nanoseconds.
 uint64_t schedule_forgive(schedule *plan, uint64_t now_ns);
 // Moves on to the next tick, and returns when this one was due.
 uint64_t schedule_take(schedule *plan);

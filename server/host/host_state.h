@@ -58,7 +58,7 @@ struct host {
     bool in_step;
     tick_times current;
     tick_times history[HOST_TIMING_TICKS]; // a ring
-    uint64_t ticks_run, overruns, lost_ticks;
+    uint64_t ticks_run, overruns, lost_ns;
 };
 
 static inline journal_time host_now(const host *server) {

@@ -90,6 +90,7 @@ static void fill_journal(const host *server, uint64_t now_ns, host_journal_statu
 
 void host_get_status(const host *server, host_status *status) {
     uint64_t now_ns = host_now(server).monotonic_ns;
+    double lost_seconds = (double)server->lost_ns * 1e-9;
     *status = (host_status){.tick = world_tick(server->sim),
                             .hash = world_hash(server->sim),
                             .tick_rate = server->plan.rate,
@@ -103,8 +104,8 @@ void host_get_status(const host *server, host_status *status) {
                             .threads = workers_count(server->options.simulation.pool),
                             .uptime_seconds = (double)(now_ns - server->started_ns) * 1e-9,
                             .overruns = server->overruns,
-                            .lost_ticks = server->lost_ticks,
-                            .lost_seconds = (double)server->lost_ticks / server->plan.rate};
+                            .lost_ticks = server->lost_ns / (NS_PER_SECOND / server->plan.rate),
+                            .lost_seconds = lost_seconds};
     fill_timings(server, status);
     fill_traffic(server, status);
     fill_journal(server, now_ns, &status->journal);

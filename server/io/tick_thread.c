@@ -21,6 +21,7 @@ enum {
     // Admin calls stop at the next deadline, but get this long each turn even when ticks are behind.
     ADMIN_TURN_NS = 500000,
     TIMER_SLACK_NS = 1000,
+    LOGGED_LOSS_NS = 50000000,
 };
 
 typedef struct {
@@ -135,9 +136,12 @@ static void log_client(void *context, const gateway_client *client, const char *
     }
 }
 
-static void log_lost_time(void *context, uint64_t ticks, double seconds) {
+static void log_lost_time(void *context, uint64_t lost_ns) {
     (void)context;
-    log_warning("fell behind, and lost %.3f s (%" PRIu64 " ticks) rather than catch up", seconds, ticks);
+    // Smaller losses, which no player would notice, are only counted.
+    if (lost_ns >= LOGGED_LOSS_NS) {
+        log_warning("fell behind, and gave up %.3f s rather than catch up", (double)lost_ns * 1e-9);
+    }
 }
 
 static void watch_journal(tick_thread *ticker) {

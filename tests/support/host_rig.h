@@ -1,0 +1,54 @@
+// A real host, journal and clients on a fake clock, disk and network, all on one thread.
+#pragma once
+
+#include "farfield/client.h"
+#include "server/host/host_drive.h"
+#include "server/trace/journal_drive.h"
+#include "tests/support/fake_disk.h"
+#include "tests/support/fake_network.h"
+
+enum {
+    RIG_PLAYERS_MAX = 8
+};
+
+typedef struct host_rig host_rig;
+
+typedef struct {
+    fake_port port;
+    far_client *client;
+    uint64_t clock_ns;
+    uint64_t clock_percent; // how fast its clock runs; an honest one has 100
+    bool floods;            // it sends its inputs in a new packet at every update
+    far_reason reason;      // of its last disconnection
+    char text[GATEWAY_TEXT_BYTES];
+} rig_player;
+
+struct host_rig {
+    fake_network network; // its clock is the host's too
+    fake_port port;
+    uint64_t updated_ns;
+    uint64_t frame_ns;      // between the clients' updates
+    uint64_t clock_read_ns; // what each look at the clock costs the host, which stands for its work
+    bool disk_stalled;      // the journal's threads make no progress
+    double lost_seconds;    // as the host reported them
+
+    world *sim;
+    fake_disk *storage;
+    journal *log;
+    host *server;
+    rig_player players[RIG_PLAYERS_MAX];
+    size_t player_count;
+};
+
+// `world_json` is a world file's text.
+host_rig *host_rig_create(const char *world_json, bool paused);
+void host_rig_destroy(host_rig *rig);
+
+// Returns once the client is connected.
+rig_player *host_rig_connect(host_rig *rig, uint64_t client_id);
+// Lets that much time pass, waking the host exactly at its deadlines.
+void host_rig_run(host_rig *rig, uint64_t duration_ns);
+host_status host_rig_status(const host_rig *rig);
+
+// What a start on the disk as it stands would recover. The caller owns it.
+world *host_rig_recover(host_rig *rig);
