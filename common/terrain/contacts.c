@@ -30,9 +30,29 @@ typedef struct {
     ground_contact set_aside; // the deepest that was not outward
 } contact_search;
 
+// True when a sphere or capsule is further than `reach` from the face for being off to one side of it.
+// Most faces under a character are.
+static bool passes_beside(const face *ground, const placed_shape *body, float reach) {
+    far_vec3 half = vec3_scale(body->axes.axis[1], body->form.half_extents.y);
+    float lowest =
+        float_max(face_height(ground, vec3(0, 0, 0)) - float_abs(vec3_dot(half, ground->normal)), 0);
+    float allowed = (body->form.radius + reach) * (body->form.radius + reach) - lowest * lowest;
+    for (uint32_t edge = 0; edge < ground->outline.count; edge++) {
+        far_vec3 outward = face_edge_outward(ground, edge);
+        float beyond = -vec3_dot(outward, ground->outline.corners[edge]) - float_abs(vec3_dot(outward, half));
+        if (beyond > 0 && beyond * beyond > allowed * vec3_dot(outward, outward)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void keep_near_face(void *context, const face *found) {
     const contact_query *query = context;
-    if (face_plane_gap(found, &query->body) <= query->margin + (float)FACE_PADDING_METRES) {
+    const placed_shape *body = &query->body;
+    float reach = query->margin + 20 * shape_slack(&body->form);
+    if (face_plane_gap(found, body) <= reach &&
+        (body->form.type == SHAPE_BOX || !passes_beside(found, body, reach))) {
         ARRAY_PUSH(query->here->view->faces, *found);
     }
 }

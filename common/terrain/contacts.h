@@ -26,7 +26,7 @@ static inline dvec3 contact_reach(const contact_query *query) {
                      (dvec3){extra, extra, extra});
 }
 
-// Lists in the view's `faces` those whose planes come within the margin.
+// Lists in the view's `faces` those that may come within the margin.
 void find_near_faces(const contact_query *query);
 // Fills the view's `contacts` from its `faces`. The shape's centre must be out of the ground.
 void find_contacts(const contact_query *query);

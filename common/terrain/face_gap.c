@@ -38,7 +38,7 @@ static far_vec3 between(far_vec3 from, far_vec3 to, float share) {
     return vec3_add_scaled(from, vec3_sub(to, from), share);
 }
 
-// The edge that comes nearest to a segment, which may have no length. The normal is left unscaled.
+// The edge that comes nearest to the segment from `a` to `b`, or to `a` alone. The normal is left unscaled.
 static face_gap nearest_edge(const face *ground, far_vec3 a, far_vec3 b, bool is_point) {
     const polygon *outline = &ground->outline;
     face_gap gap = {GAP_AT_EDGE};
@@ -127,7 +127,12 @@ static face_gap round_gap(const face *ground, const placed_shape *body) {
     if (face_covers(ground, lowest, slack)) {
         return on_face;
     }
-    face_gap gap = nearest_edge(ground, low, high, body->form.half_extents.y == 0);
+    // When the whole face is past the core's low end, no other point of the core can be nearer.
+    bool past_end = true;
+    for (uint32_t i = 0; past_end && i < ground->outline.count; i++) {
+        past_end = vec3_dot(high, vec3_sub(ground->outline.corners[i], low)) <= 0;
+    }
+    face_gap gap = nearest_edge(ground, low, high, past_end);
     if (gap.separation < slack) {
         on_face.separation = -body->form.radius;
         return on_face;

@@ -76,9 +76,9 @@ int32_t generator_relief(const ground_generator *source, uint64_t x, uint64_t z)
 }
 
 double generator_steepest(const ground_generator *source) {
-    // One octave's slope is at most its gradient's, 1, plus the fade's, 15/8, times the largest difference
-    // between two sides of a cell, 2.
-    const double octave_slope = 4.75;
+    // An octave is steepest in the middle of a cell: the fade's slope of 15/8 times a difference of 2
+    // between the cell's sides, less the 1 that the gradients which make that difference take back.
+    const double octave_slope = 2.75;
     int64_t weighted = 0;
     for (int octave = 0; octave < GENERATOR_OCTAVES; octave++) {
         weighted += octave_weights[octave] << octave;

@@ -68,20 +68,19 @@ static ground_plane plane_through(const locale *here, int32_t i, int32_t j, doub
                           slope_z};
 }
 
-void grid_cell_planes(const locale *here, int32_t i, int32_t j, ground_plane planes[2]) {
-    double first = grid_height(here, i, j);
-    double along_z = grid_height(here, i, j + 1);
-    double along_x = grid_height(here, i + 1, j);
-    double opposite = grid_height(here, i + 1, j + 1);
-    planes[0] = plane_through(here, i, j, first, along_x - first, opposite - along_x);
-    planes[1] = plane_through(here, i, j, first, opposite - along_z, along_z - first);
+void grid_cell_planes(const locale *here, int32_t i, int32_t j, const double heights[4],
+                      ground_plane planes[2]) {
+    planes[0] = plane_through(here, i, j, heights[0], heights[2] - heights[0], heights[3] - heights[2]);
+    planes[1] = plane_through(here, i, j, heights[0], heights[3] - heights[1], heights[1] - heights[0]);
 }
 
 ground_plane ground_plane_at(const locale *here, double x, double z) {
     int32_t i = grid_cell(here, 0, x);
     int32_t j = grid_cell(here, 1, z);
     ground_plane planes[2];
-    grid_cell_planes(here, i, j, planes);
+    double heights[4];
+    grid_cell_heights(here, i, j, heights);
+    grid_cell_planes(here, i, j, heights, planes);
     return planes[x - grid_line(here, 0, i) < z - grid_line(here, 1, j)];
 }
 

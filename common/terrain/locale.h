@@ -105,8 +105,16 @@ static inline double grid_height(const locale *here, int32_t i, int32_t j) {
 
 // The cells that have some area under the region.
 cell_range grid_cells_under(const locale *here, const region *area);
+// Heights at (i, j), (i, j + 1), (i + 1, j) and (i + 1, j + 1).
+static inline void grid_cell_heights(const locale *here, int32_t i, int32_t j, double heights[4]) {
+    for (int k = 0; k < 4; k++) {
+        heights[k] = grid_height(here, i + k / 2, j + k % 2);
+    }
+}
+
 // A cell's two triangles: the one on the side of higher X, and the one on the side of higher Z.
-void grid_cell_planes(const locale *here, int32_t i, int32_t j, ground_plane planes[2]);
+void grid_cell_planes(const locale *here, int32_t i, int32_t j, const double heights[4],
+                      ground_plane planes[2]);
 ground_plane ground_plane_at(const locale *here, double x, double z);
 uint16_t ground_material_at(const locale *here, double x, double z);
 

@@ -21,7 +21,7 @@ bool route_next(route *way, route_leg *leg) {
         int32_t count = way->stride < way->legs - way->next ? way->stride : way->legs - way->next;
         *leg = legs_from(way, way->next, count);
         // A short route is cheaper to test in full than to bound first.
-        if (way->legs > 1 && !locale_may_touch(way->here, &leg->area)) {
+        if (way->legs > 2 && !locale_may_touch(way->here, &leg->area)) {
             way->next += count;
             way->stride = count + count / 2 + 1;
         } else if (count > 1) {

@@ -104,18 +104,19 @@ static void take_triangle(const surface_walk *walk, dvec3 a, dvec3 b, dvec3 c, c
 
 static void walk_cell(const surface_walk *walk, int32_t i, int32_t j) {
     const locale *here = walk->search->here;
+    double heights[4];
+    grid_cell_heights(here, i, j, heights);
     dvec3 corners[4];
     bool all_below = true;
     bool all_above = true;
     for (int k = 0; k < 4; k++) {
-        corners[k] = (dvec3){grid_line(here, 0, i + k / 2), grid_height(here, i + k / 2, j + k % 2),
-                             grid_line(here, 1, j + k % 2)};
+        corners[k] = (dvec3){grid_line(here, 0, i + k / 2), heights[k], grid_line(here, 1, j + k % 2)};
         all_below &= corners[k].y < walk->area.low.y;
         all_above &= corners[k].y > walk->area.high.y;
     }
     if (walk->wall || !(all_below || all_above)) {
         ground_plane planes[2];
-        grid_cell_planes(here, i, j, planes);
+        grid_cell_planes(here, i, j, heights, planes);
         take_triangle(walk, corners[0], corners[3], corners[2], &planes[0]);
         take_triangle(walk, corners[0], corners[1], corners[3], &planes[1]);
     }

@@ -77,17 +77,19 @@ bool terrain_fill_fits(const terrain *ground, const voxel_fill *fill, uint64_t *
 typedef struct {
     locale here; // anchored at the chunk's lowest voxel
     voxel value;
+    chunk_part part;
+    bool in_the_sky;
 } chunk_fill;
 
 // A voxel that the smooth surface may pass through is never the same as a whole one.
 static uint32_t smooth_matches(const chunk_fill *fill, int x, int z) {
-    ground_patch patch = ground_patch_under(&fill->here, &(region){{x, 0, z}, {x + 1, 0, z + 1}});
-    if (fill->value.material == MATERIAL_AIR) {
-        return ~bits_below(-double_floor(-double_clamp(patch.high, -1, FAR_CHUNK_METRES)));
+    bool air = fill->value.material == MATERIAL_AIR;
+    if (!air && fill->value.material != ground_material_at(&fill->here, x + 0.5, z + 0.5)) {
+        return 0;
     }
-    return fill->value.material == ground_material_at(&fill->here, x + 0.5, z + 0.5)
-               ? bits_below(double_floor(double_clamp(patch.low, -1, FAR_CHUNK_METRES)))
-               : 0;
+    ground_patch patch = ground_patch_under(&fill->here, &(region){{x, 0, z}, {x + 1, 0, z + 1}});
+    return air ? ~bits_below(-double_floor(-double_clamp(patch.high, -1, FAR_CHUNK_METRES)))
+               : bits_below(double_floor(double_clamp(patch.low, -1, FAR_CHUNK_METRES)));
 }
 
 static uint32_t natural_matches(void *context, int x, int z) {
@@ -96,35 +98,36 @@ static uint32_t natural_matches(void *context, int x, int z) {
     if (fill->value.game != 0) {
         return 0;
     }
+    if (fill->in_the_sky) {
+        return fill->value.material == MATERIAL_AIR ? UINT32_MAX : 0;
+    }
     if (here->ground->smooth) {
         return smooth_matches(fill, x, z);
     }
     if (fill->value.material >= MATERIALS_BUILT_IN) {
         return 0;
     }
-    voxel_column column = {0};
-    if (here->ground->def.type == TERRAIN_VOXEL) {
-        column =
-            cached_voxels(here->view, (int64_t[3]){here->anchor[0] + x, here->anchor[1], here->anchor[2] + z},
-                          FAR_CHUNK_METRES);
-    }
+    int lowest = fill->part.min[1];
+    int64_t metres[3] = {here->anchor[0] + x, here->anchor[1] + lowest, here->anchor[2] + z};
+    voxel_column column = cached_voxels(here->view, metres, fill->part.max[1] - lowest + 1);
     uint32_t matches = UINT32_MAX;
     for (int bit = 0; bit < 3; bit++) {
         matches &= fill->value.material >> bit & 1 ? column.material_bits[bit] : ~column.material_bits[bit];
     }
-    return matches;
+    return matches << lowest;
 }
 
 static void fill_chunk(terrain *ground, const int64_t chunk[3], const voxel_fill *fill) {
     int64_t anchor[3] = {chunk[0] * FAR_CHUNK_METRES, chunk[1] * FAR_CHUNK_METRES,
                          chunk[2] * FAR_CHUNK_METRES};
-    chunk_fill context = {locale_at(ground->editor, anchor), fill->value};
-    chunk_part part = chunk_part_of(&fill->box, chunk);
+    chunk_fill context = {locale_at(ground->editor, anchor), fill->value, chunk_part_of(&fill->box, chunk)};
+    context.in_the_sky =
+        ground->def.type == TERRAIN_NONE || context.here.altitude + context.part.min[1] >= ground->highest;
     uint64_t corner[3];
     chunk_corner_from_origin(ground, chunk, corner);
     edit_store_put(&ground->edits, chunk,
-                   edit_chunk_filled(edit_store_find(&ground->edits, chunk), corner, &part, fill->value,
-                                     natural_matches, &context));
+                   edit_chunk_filled(edit_store_find(&ground->edits, chunk), corner, &context.part,
+                                     fill->value, natural_matches, &context));
 }
 
 void terrain_fill(terrain *ground, const voxel_fill *fill) {

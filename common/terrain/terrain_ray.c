@@ -7,7 +7,7 @@
 
 #include <float.h>
 
-#define LEG_METRES 8.0
+#define LEG_METRES 3.0
 // Far less than a lattice step, and far more than a double's rounding.
 #define ON_SURFACE_METRES 1e-7
 
@@ -15,7 +15,8 @@ typedef struct {
     locale here;
     double start[3], travel[3];
     int32_t first_cell[3];
-    cast_hit *hit;
+    cast_hit hit;
+    double fraction; // the hit's, unrounded
 } ray;
 
 static dvec3 ray_point(const ray *line, double fraction) {
@@ -23,10 +24,11 @@ static dvec3 ray_point(const ray *line, double fraction) {
                    line->start[2] + line->travel[2] * fraction};
 }
 
-static bool report(const ray *line, double fraction, dvec3 normal, uint16_t id) {
+static bool report(ray *line, double fraction, dvec3 normal, uint16_t id) {
     dvec3 travel = {line->travel[0], line->travel[1], line->travel[2]};
-    *line->hit = (cast_hit){(float)fraction + 0.0f, dvec3_rounded(dvec3_scale(travel, fraction)),
-                            dvec3_rounded(normal), .material = id};
+    line->fraction = fraction;
+    line->hit = (cast_hit){(float)fraction + 0.0f, dvec3_rounded(dvec3_scale(travel, fraction)),
+                           dvec3_rounded(normal), .material = id};
     return true;
 }
 
@@ -35,7 +37,7 @@ static double clearance(const ray *line, const ground_plane *plane, double fract
     return at.y - plane_height(plane, at.x, at.z);
 }
 
-static bool meet_plane(const ray *line, const ground_plane *plane, double from, double to) {
+static bool meet_plane(ray *line, const ground_plane *plane, double from, double to) {
     double before = clearance(line, plane, from);
     double after = clearance(line, plane, to);
     if (!(after <= 0 && after < before)) {
@@ -46,10 +48,12 @@ static bool meet_plane(const ray *line, const ground_plane *plane, double from, 
     return report(line, fraction, plane_normal(plane), ground_material_at(&line->here, at.x, at.z));
 }
 
-static bool meet_cell(const ray *line, const int32_t cell[2], double from, double to) {
+static bool meet_cell(ray *line, const int32_t cell[2], double from, double to) {
     const locale *here = &line->here;
     ground_plane planes[2];
-    grid_cell_planes(here, cell[0], cell[1], planes);
+    double heights[4];
+    grid_cell_heights(here, cell[0], cell[1], heights);
+    grid_cell_planes(here, cell[0], cell[1], heights, planes);
     // Positive on the first triangle's side of the diagonal.
     double lead =
         line->start[0] - grid_line(here, 0, cell[0]) - (line->start[2] - grid_line(here, 1, cell[1]));
@@ -64,7 +68,7 @@ static bool meet_cell(const ray *line, const int32_t cell[2], double from, doubl
 }
 
 // The ray must not be under the surface at `from`.
-static bool meet_surface(const ray *line, double from, double to) {
+static bool meet_surface(ray *line, double from, double to) {
     const locale *here = &line->here;
     if (here->ground->def.type == TERRAIN_FLAT) {
         return meet_plane(line, &(ground_plane){here->ground->level - here->altitude}, from, to);
@@ -129,7 +133,14 @@ static uint16_t cell_material(const ray *line, const int32_t cell[3]) {
     return locale_material(&line->here, (dvec3){cell[0] + 0.5, cell[1] + 0.5, cell[2] + 0.5});
 }
 
-static bool walk_voxels(const ray *line, double from, double to) {
+// Level ground at the very bottom of a voxel is the top of the one below, which may have been dug out.
+static bool struck_dug_ground(const ray *line, const int32_t cell[3]) {
+    double above = ray_point(line, line->fraction).y - cell[1];
+    return line->hit.normal.x == 0 && line->hit.normal.z == 0 && above < ON_SURFACE_METRES &&
+           locale_voxel_state(&line->here, (int32_t[3]){cell[0], cell[1] - 1, cell[2]}) == VOXEL_EMPTY;
+}
+
+static bool walk_voxels(ray *line, double from, double to) {
     int32_t cell[3];
     double leaving[3];
     FOR_AXES (axis) {
@@ -146,9 +157,7 @@ static bool walk_voxels(const ray *line, double from, double to) {
                    : leaving[0] <= leaving[2]                           ? 0
                                                                         : 2;
         double until = double_min(leaving[axis], to);
-        // Level ground at the very bottom of a voxel is the top of the next, which may have been dug out.
-        if (state == VOXEL_SMOOTH && meet_surface(line, from, until) &&
-            !(axis == 1 && leaving[1] <= to && !is_under_surface(line, until))) {
+        if (state == VOXEL_SMOOTH && meet_surface(line, from, until) && !struck_dug_ground(line, cell)) {
             return true;
         }
         if (leaving[axis] > to) {
@@ -179,8 +188,7 @@ static bool find_first_cell(ray *line) {
 
 bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 travel, cast_hit *hit) {
     dvec3 start;
-    cast_hit found;
-    ray line = {locale_of(view, frame, &start), .hit = &found};
+    ray line = {locale_of(view, frame, &start)};
     FOR_AXES (axis) {
         line.start[axis] = dvec3_axis(start, axis);
         line.travel[axis] = (double)vec3_axis(travel, axis);
@@ -196,7 +204,7 @@ bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 tr
         if (locale_has_voxels(&line.here, &leg.area)
                 ? walk_voxels(&line, leg.from, leg.to)
                 : view->ground->firm && meet_surface(&line, leg.from, leg.to)) {
-            *hit = found;
+            *hit = line.hit;
             return true;
         }
     }
