@@ -72,12 +72,8 @@ static bool read_material_id(const json *value, void *member, const void *contex
     const material_table *table = ((const surroundings *)context)->materials;
     if (json_type_of(value) == JSON_TEXT) {
         const char *text = json_text(value);
-        if (material_id_of_name(table ? table : &none, text, member)) {
-            return true;
-        }
-        if (text[0] < '0' || text[0] > '9') {
-            return refuse(why, FAILURE_INVALID, "", "no material is called \"%.40s\"; give its id", text);
-        }
+        return material_id_of_name(table ? table : &none, text, member) ||
+               refuse(why, FAILURE_INVALID, "", "no material is called \"%.40s\"; give its id as a number", text);
     }
     uint64_t id = 0;
     if (!json_read_unsigned(value, 0, UINT16_MAX, &id, why)) {

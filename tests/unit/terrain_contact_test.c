@@ -1,16 +1,16 @@
 // Seams that must not be felt, walls that must not be passed, and ways out of the ground.
-#include "tests/support/terrain_scene.h"
+#include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
 #define MARGIN 0.02f
 
-static uint32_t collide_at(const scene *place, far_vec3 at, const placed_shape *body, manifold *touches) {
-    far_position frame = scene_point(place, at);
+static uint32_t collide_at(const plot *place, far_vec3 at, const placed_shape *body, manifold *touches) {
+    far_position frame = plot_point(place, at);
     return terrain_collide(place->view, &frame, body, MARGIN, touches);
 }
 
-static bool ray_from(const scene *place, far_vec3 at, far_vec3 travel, cast_hit *hit) {
-    far_position frame = scene_point(place, at);
+static bool ray_from(const plot *place, far_vec3 at, far_vec3 travel, cast_hit *hit) {
+    far_position frame = plot_point(place, at);
     return terrain_cast_ray(place->view, &frame, travel, hit);
 }
 
@@ -29,28 +29,28 @@ enum {
 };
 
 // Floors with their tops at 0, from X = -100 to 100, made in every way that has seams.
-static scene level_floor(int which) {
+static plot level_floor(int which) {
     static const int64_t origin[3] = {31000, 5, -3};
-    scene place = which == 3 ? scene_of_map(1, -1, banked_sample, origin)
-                             : scene_of(which == 0 ? SCENE_EMPTY : SCENE_FLAT, origin);
+    plot place = which == 3 ? plot_of_map(1, -1, banked_sample, origin)
+                             : plot_of(which == 0 ? PLOT_EMPTY : PLOT_FLAT, origin);
     if (which == 0) {
-        scene_fill(&place, (metre_box){{-110, -2, -5}, {110, -1, 5}}, MATERIAL_STONE);
+        plot_fill(&place, (metre_box){{-110, -2, -5}, {110, -1, 5}}, MATERIAL_STONE);
     }
     for (int64_t x = -100; which != 1 && x < 100; x += 3) {
-        scene_fill(&place, (metre_box){{x, -1, x & 1}, {x + 1, -1, x & 1}}, MATERIAL_DIRT);
+        plot_fill(&place, (metre_box){{x, -1, x & 1}, {x + 1, -1, x & 1}}, MATERIAL_DIRT);
     }
     return place;
 }
 
 TEST(a_level_floor_is_one_surface_however_it_is_made) {
-    const placed_shape bodies[] = {scene_upright(shape_box(vec3(0.5f, 0.5f, 0.5f))),
+    const placed_shape bodies[] = {plot_upright(shape_box(vec3(0.5f, 0.5f, 0.5f))),
                                    turned(shape_box(vec3(1.2f, 0.5f, 0.3f)), (far_quat){0, 0.1f, 0, 1}),
-                                   scene_upright(shape_sphere(0.5f)),
-                                   scene_upright(shape_capsule(0.3f, 0.2f)),
+                                   plot_upright(shape_sphere(0.5f)),
+                                   plot_upright(shape_capsule(0.3f, 0.2f)),
                                    turned(shape_capsule(0.5f, 1), (far_quat){0, 0, 1, 1})};
     const float spans[] = {1, 2.4f, 0, 0, 2};
     for (int which = 0; which < LEVEL_FLOORS; which++) {
-        scene place = level_floor(which);
+        plot place = level_floor(which);
         for (size_t b = 0; b < COUNT_OF(bodies); b++) {
             for (int step = 0; step < 1200; step++) {
                 float gap = (float)(step % 5 - 2) / 512;
@@ -67,23 +67,23 @@ TEST(a_level_floor_is_one_surface_however_it_is_made) {
                     high = float_max(high, touches[0].points[k].point.x);
                 }
                 assert_true(-low > spans[b] / 2 - 0.06f && high > spans[b] / 2 - 0.06f);
-                far_position frame = scene_point(&place, at);
+                far_position frame = plot_point(&place, at);
                 cast_hit hit;
                 assert_int_equal(terrain_cast_shape(place.view, &frame, &bodies[b], vec3(3, 0, 0), &hit),
                                  gap < 0);
             }
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(a_box_is_not_caught_by_a_wall_beside_it_or_a_trench_beneath_it) {
-    scene place = scene_of(SCENE_FLAT, NULL);
+    plot place = plot_of(PLOT_FLAT, NULL);
     for (int64_t x = -40; x < 40; x += 4) {
-        scene_fill(&place, (metre_box){{x, -1, -3}, {x, -1, 0}}, MATERIAL_AIR);
-        scene_fill(&place, (metre_box){{x, -1, 1}, {x + 3, 1 + (x & 4), 1}}, MATERIAL_DIRT);
+        plot_fill(&place, (metre_box){{x, -1, -3}, {x, -1, 0}}, MATERIAL_AIR);
+        plot_fill(&place, (metre_box){{x, -1, 1}, {x + 3, 1 + (x & 4), 1}}, MATERIAL_DIRT);
     }
-    placed_shape body = scene_upright(shape_box(vec3(1.5f, 0.5f, 0.5f)));
+    placed_shape body = plot_upright(shape_box(vec3(1.5f, 0.5f, 0.5f)));
     for (int step = 0; step < 3000; step++) {
         manifold touches[TERRAIN_MAX_MANIFOLDS];
         assert_int_equal(collide_at(&place, vec3((float)step / 128 - 12, 0.4995f, 0.5005f), &body, touches),
@@ -92,16 +92,16 @@ TEST(a_box_is_not_caught_by_a_wall_beside_it_or_a_trench_beneath_it) {
         assert_true(touches[0].normal.y + touches[1].normal.y == -1 &&
                     touches[0].normal.z + touches[1].normal.z == 1);
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(a_ball_rolling_over_hills_meets_only_the_slope_it_is_on) {
     terrain_def def = terrain_def_default(TERRAIN_HILLS);
-    scene place = scene_of_def(&def, NULL);
-    placed_shape ball = scene_upright(shape_sphere(0.5f));
+    plot place = plot_of_def(&def, NULL);
+    placed_shape ball = plot_upright(shape_sphere(0.5f));
     for (int step = 0; step < 10000; step++) {
         far_position frame =
-            scene_point(&place, vec3((float)step / 32, 30, step < 5000 ? 0 : (float)step / 32));
+            plot_point(&place, vec3((float)step / 32, 30, step < 5000 ? 0 : (float)step / 32));
         cast_hit hit;
         assert_true(terrain_cast_shape(place.view, &frame, &ball, vec3(0, -60, 0), &hit));
         frame = position_moved(frame, vec3(0, -60 * hit.fraction - 0.001f, 0));
@@ -114,17 +114,17 @@ TEST(a_ball_rolling_over_hills_meets_only_the_slope_it_is_on) {
             assert_near(vec3_length(vec3_cross(touches[i].points[0].point, touches[i].normal)), 0, 1e-4);
         }
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(a_large_box_rests_on_well_spread_points) {
-    scene place = scene_of(SCENE_EMPTY, NULL);
+    plot place = plot_of(PLOT_EMPTY, NULL);
     for (int64_t i = 0; i < 400; i++) {
         int64_t x = i % 20 * 4 - 40;
         int64_t z = i / 20 * 4 - 40;
-        scene_fill(&place, (metre_box){{x, -1, z}, {x, -1, z}}, MATERIAL_STONE);
+        plot_fill(&place, (metre_box){{x, -1, z}, {x, -1, z}}, MATERIAL_STONE);
     }
-    placed_shape slab = scene_upright(shape_box(vec3(44, 1, 44)));
+    placed_shape slab = plot_upright(shape_box(vec3(44, 1, 44)));
     manifold touches[TERRAIN_MAX_MANIFOLDS];
     assert_int_equal(collide_at(&place, vec3(-1.5f, 0.999f, -1.5f), &slab, touches), 1);
     assert_int_equal(touches[0].count, 4);
@@ -132,34 +132,34 @@ TEST(a_large_box_rests_on_well_spread_points) {
         assert_true(float_abs(touches[0].points[k].point.x) > 37 &&
                     float_abs(touches[0].points[k].point.z) > 37);
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(a_dug_tunnel_has_a_floor_walls_and_a_roof_of_the_right_materials) {
-    for (scene_kind kind = SCENE_FLAT; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_fill(&place, (metre_box){{-2, -41, -1}, {1, -40, 0}}, MATERIAL_AIR);
-        scene_fill(&place, (metre_box){{-2, -42, -1}, {1, -42, 0}}, 77);
-        scene_fill(&place, (metre_box){{-2, -41, -1}, {1, -41, 0}}, SCENE_WATER);
-        placed_shape ball = scene_upright(shape_sphere(0.99f));
+    for (plot_kind kind = PLOT_FLAT; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_fill(&place, (metre_box){{-2, -41, -1}, {1, -40, 0}}, MATERIAL_AIR);
+        plot_fill(&place, (metre_box){{-2, -42, -1}, {1, -42, 0}}, 77);
+        plot_fill(&place, (metre_box){{-2, -41, -1}, {1, -41, 0}}, PLOT_WATER);
+        placed_shape ball = plot_upright(shape_sphere(0.99f));
         manifold touches[TERRAIN_MAX_MANIFOLDS];
         assert_int_equal(collide_at(&place, vec3(0.25f, -40, 0), &ball, touches), 4);
         for (int i = 0; i < 4; i++) {
             assert_near(touches[i].points[0].separation, 0.01, 1e-5);
             assert_int_equal(touches[i].material, touches[i].normal.y == -1 ? 77 : MATERIAL_STONE);
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(a_buried_shape_is_led_out_of_the_ground) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_fill(&place, (metre_box){{-3, -3, -3}, {2, 8, 2}}, MATERIAL_DIRT);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_fill(&place, (metre_box){{-3, -3, -3}, {2, 8, 2}}, MATERIAL_DIRT);
         rng random = {kind};
         for (int round = 0; round < 30; round++) {
-            placed_shape body = scene_random_shape(&random, 0.6f);
-            far_vec3 at = vec3_mul(scene_random_vec3(&random, 1), vec3(5, round ? 7 : 25, 5));
+            placed_shape body = plot_random_shape(&random, 0.6f);
+            far_vec3 at = vec3_mul(plot_random_vec3(&random, 1), vec3(5, round ? 7 : 25, 5));
             float deepest = -1;
             for (int push = 0; deepest < -0.003f; push++) {
                 assert_true(push < 400);
@@ -176,10 +176,10 @@ TEST(a_buried_shape_is_led_out_of_the_ground) {
                 }
             }
             body.form = shape_shrunk(&body.form, 0.01f);
-            far_position frame = scene_point(&place, at);
+            far_position frame = plot_point(&place, at);
             assert_false(terrain_overlaps(place.view, &frame, &body));
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
@@ -190,37 +190,37 @@ static uint16_t ridge_sample(int column, int row) {
 
 TEST(nothing_is_swept_through_a_thin_wall_or_a_ridge) {
     for (int which = 0; which < 3; which++) {
-        scene place =
-            which == 2 ? scene_of_map(0.25, 0, ridge_sample, NULL) : scene_of((scene_kind)which, NULL);
+        plot place =
+            which == 2 ? plot_of_map(0.25, 0, ridge_sample, NULL) : plot_of((plot_kind)which, NULL);
         if (which < 2) {
-            scene_fill(&place, (metre_box){{0, 0, -20}, {0, 9, 20}}, MATERIAL_STONE);
+            plot_fill(&place, (metre_box){{0, 0, -20}, {0, 9, 20}}, MATERIAL_STONE);
         }
         rng random = {5};
         for (int round = 0; round < 300; round++) {
-            placed_shape body = scene_random_shape(&random, round % 2 ? 1 : 0.01f);
-            far_vec3 at = vec3_add(vec3(-2.75f, 4, 0), scene_random_vec3(&random, 1));
-            far_position frame = scene_point(&place, at);
+            placed_shape body = plot_random_shape(&random, round % 2 ? 1 : 0.01f);
+            far_vec3 at = vec3_add(vec3(-2.75f, 4, 0), plot_random_vec3(&random, 1));
+            far_position frame = plot_point(&place, at);
             far_vec3 travel =
-                vec3_scale(vec3_add(vec3(5, 0, 0), scene_random_vec3(&random, 1)), round % 3 ? 1 : 1000);
+                vec3_scale(vec3_add(vec3(5, 0, 0), plot_random_vec3(&random, 1)), round % 3 ? 1 : 1000);
             cast_hit hit;
             assert_true(terrain_cast_shape(place.view, &frame, &body, travel, &hit) && !hit.started_inside);
             assert_true(at.x + travel.x * hit.fraction < 0 && hit.normal.x < -0.99f);
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(no_ray_slips_between_triangles_or_voxels) {
-    for (scene_kind kind = SCENE_FLAT; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, kind, 40);
-        float half_cell = kind == SCENE_ROUGH_MAP ? 0.375f : 0.5f;
+    for (plot_kind kind = PLOT_FLAT; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, kind, 40);
+        float half_cell = kind == PLOT_ROUGH_MAP ? 0.375f : 0.5f;
         for (int i = 0; i < 129 * 129; i++) {
             int column = i % 129 - 64;
             int row = i / 129 - 64;
             for (int nudge = 0; nudge < 5; nudge++) {
                 far_vec3 at = vec3((float)column * half_cell, 33, (float)row * half_cell);
-                far_position frame = scene_point(&place, at);
+                far_position frame = plot_point(&place, at);
                 (void)position_move_lattice(
                     &frame, (int64_t[3]){(nudge == 1) - (nudge == 2), 0, (nudge == 3) - (nudge == 4)});
                 cast_hit hit;
@@ -228,13 +228,13 @@ TEST(no_ray_slips_between_triangles_or_voxels) {
                 assert_true(!hit.started_inside && hit.normal.y > 0);
             }
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(a_ray_from_the_surface_hits_only_when_it_heads_inwards) {
-    scene place = scene_of(SCENE_FLAT, NULL);
-    scene_fill(&place, (metre_box){{20, 0, 0}, {20, 0, 0}}, MATERIAL_DIRT);
+    plot place = plot_of(PLOT_FLAT, NULL);
+    plot_fill(&place, (metre_box){{20, 0, 0}, {20, 0, 0}}, MATERIAL_DIRT);
     const far_vec3 points[] = {{0, 0, 0}, {19, 0, 3}, {20, 0.5f, 0.5f}, {21, 0.5f, 0.5f}, {20.5f, 1, 0.5f}};
     const far_vec3 normals[] = {{0, 1, 0}, {0, 1, 0}, {-1, 0, 0}, {1, 0, 0}, {0, 1, 0}};
     for (size_t i = 0; i < COUNT_OF(points); i++) {
@@ -244,13 +244,13 @@ TEST(a_ray_from_the_surface_hits_only_when_it_heads_inwards) {
         assert_true(ray_from(&place, points[i], vec3_negate(normals[i]), &hit));
         assert_true(hit.fraction == 0 && !hit.started_inside && vec3_dot(hit.normal, normals[i]) == 1);
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(a_long_ray_finds_what_short_ones_do) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_fill(&place, (metre_box){{99000, 35, 49500}, {99000, 35, 49500}}, MATERIAL_SNOW);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_fill(&place, (metre_box){{99000, 35, 49500}, {99000, 35, 49500}}, MATERIAL_SNOW);
         cast_hit hit;
         assert_true(ray_from(&place, vec3(0, 35.5f, 0.25f), vec3(100000, 0, 50000), &hit));
         assert_near(hit.fraction, 0.99, 1e-7);
@@ -269,52 +269,52 @@ TEST(a_long_ray_finds_what_short_ones_do) {
             (void)ray_from(&place, at, vec3_scale(step, 512), &hit);
             assert_near(hit.fraction * 512, (float)steps + near_hit.fraction, 1e-3);
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(may_touch_never_hides_solid_ground_and_sees_through_the_sky) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, kind, 40);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, kind, 40);
         rng random = {kind};
         for (int round = 0; round < 3000; round++) {
             far_vec3 at =
-                vec3_mul(scene_random_vec3(&random, 1), vec3(round % 2 ? 9 : 200, 6, round % 2 ? 9 : 200));
-            far_position point = scene_point(&place, at);
-            far_vec3 low = vec3_mul(vec3_abs(scene_random_vec3(&random, 1)), vec3(-30, 0, -3));
-            metre_box box = metre_box_around(&point, low, vec3_abs(scene_random_vec3(&random, 10)));
-            assert_true(terrain_may_touch(place.view, &box) || !scene_is_solid(&place, at));
+                vec3_mul(plot_random_vec3(&random, 1), vec3(round % 2 ? 9 : 200, 6, round % 2 ? 9 : 200));
+            far_position point = plot_point(&place, at);
+            far_vec3 low = vec3_mul(vec3_abs(plot_random_vec3(&random, 1)), vec3(-30, 0, -3));
+            metre_box box = metre_box_around(&point, low, vec3_abs(plot_random_vec3(&random, 10)));
+            assert_true(terrain_may_touch(place.view, &box) || !plot_is_solid(&place, at));
         }
         metre_box sky = {{-METRE_LIMIT, 40, -METRE_LIMIT},
                          {METRE_LIMIT - 1, METRE_LIMIT - 1, METRE_LIMIT - 1}};
         assert_false(terrain_may_touch(place.view, &sky));
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(lifting_stops_at_the_first_open_point) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, kind, 80);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, kind, 80);
         rng random = {kind};
         for (int round = 0; round < 300; round++) {
-            far_position origin = scene_point(&place, vec3(0, 0, 0));
-            far_position start = scene_point(&place, scene_random_vec3(&random, 8));
+            far_position origin = plot_point(&place, vec3(0, 0, 0));
+            far_position start = plot_point(&place, plot_random_vec3(&random, 8));
             far_position lifted = start;
             terrain_lift_to_surface(place.view, &lifted);
             far_vec3 from = position_offset(&origin, &start);
             far_vec3 to = position_offset(&origin, &lifted);
-            assert_true(to.x == from.x && to.z == from.z && !scene_is_solid(&place, to));
+            assert_true(to.x == from.x && to.z == from.z && !plot_is_solid(&place, to));
             for (int step = 0; to.y - LATTICE_METRES - (float)step / 8 >= from.y; step++) {
                 assert_true(
-                    scene_is_solid(&place, vec3(to.x, to.y - LATTICE_METRES - (float)step / 8, to.z)));
+                    plot_is_solid(&place, vec3(to.x, to.y - LATTICE_METRES - (float)step / 8, to.z)));
             }
         }
         far_position abyss = position_of_metres((int64_t[3]){100, 1 - METRE_LIMIT, 100});
         terrain_lift_to_surface(place.view, &abyss);
-        assert_int_equal(position_metre(&abyss, 1) > -200, kind != SCENE_EMPTY);
-        scene_free(&place);
+        assert_int_equal(position_metre(&abyss, 1) > -200, kind != PLOT_EMPTY);
+        plot_free(&place);
     }
 }
 

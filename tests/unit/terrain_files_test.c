@@ -2,7 +2,7 @@
 #include "server/config/terrain_json.h"
 #include "server/io/terrain_files.h"
 #include "tests/support/scratch.h"
-#include "tests/support/terrain_scene.h"
+#include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -39,8 +39,8 @@ TEST(materials_are_sorted_stored_and_found_by_name) {
     assert_true(material_find(&table, 40).friction == 0.02f && material_find(&table, 41).friction == 0.6f);
     assert_true(!material_find(&table, 9).solid && !material_find(&table, 0).solid &&
                 material_find(&table, 4).solid);
-    const char *names[] = {"\"ice\"", "\"sand\"", "\"air\"", "\"12\"", "13"};
-    const uint16_t ids[] = {40, MATERIAL_SAND, MATERIAL_AIR, 12, 13};
+    const char *names[] = {"\"ice\"", "\"sand\"", "\"air\"", "13"};
+    const uint16_t ids[] = {40, MATERIAL_SAND, MATERIAL_AIR, 13};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         voxel_fill fill;
         const char *box =
@@ -132,8 +132,8 @@ static const char *write_map(const char *name, int columns, int rows, bool big_e
     return path;
 }
 
-static ground_sample sample_at(const scene *place, float x, float z) {
-    far_position at = scene_point(place, vec3(x, 0, z));
+static ground_sample sample_at(const plot *place, float x, float z) {
+    far_position at = plot_point(place, vec3(x, 0, z));
     ground_sample sample;
     assert_true(terrain_ground_at(place->view, &at, &sample));
     return sample;
@@ -150,37 +150,37 @@ TEST(every_layout_gives_the_same_ground_which_goes_on_past_its_edge) {
                                 layout & 1 ? "big" : "little", layout & 2 ? "z_descending" : "z_ascending"));
         assert_false(terrain_def_is_ready(&def));
         assert_true(terrain_files_attach_beside(&def, path, NULL));
-        scene place = scene_of_def(&def, (int64_t[3]){-1000000000000, 0, 77});
+        plot place = plot_of_def(&def, (int64_t[3]){-1000000000000, 0, 77});
         rng random = {1};
         for (int round = 0; round < 500; round++) {
-            far_vec3 at = scene_random_vec3(&random, round % 10 ? 800 : 1e15f);
+            far_vec3 at = plot_random_vec3(&random, round % 10 ? 800 : 1e15f);
             float column = float_clamp((at.x + 10) / 2.5f, 0, 199);
             float row = float_clamp((at.z - 20) / 2.5f, 0, 299);
             float height = 3 * column + row / 100 - 7;
             assert_near(sample_at(&place, at.x, at.z).height, height, 1e-3);
-            far_position frame = scene_point(&place, vec3(at.x, 1000, at.z));
+            far_position frame = plot_point(&place, vec3(at.x, 1000, at.z));
             cast_hit hit;
             assert_true(terrain_cast_ray(place.view, &frame, vec3(0, -2000, 0), &hit));
             assert_near(1000 + hit.point.y, height, 1e-3);
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(a_layer_paints_the_nearest_sample) {
     const char *layer = scratch_path("paint.r8");
-    scratch_write(layer, (uint8_t[4]){0, 20, SCENE_WATER, 22}, 4);
+    scratch_write(layer, (uint8_t[4]){0, 20, PLOT_WATER, 22}, 4);
     terrain_def def =
         def_of(scratch_text("{\"type\": \"heightmap\", \"file\": \"%s\", \"material_file\": \"%s\","
                             " \"spacing\": 10, \"material\": \"sand\"}",
                             write_map("map.r16", 2, 2, false, false), layer));
     assert_true(terrain_files_attach(&def, NULL, NULL));
-    scene place = scene_of_def(&def, NULL);
+    plot place = plot_of_def(&def, NULL);
     assert_int_equal(sample_at(&place, 4.9f, 1).material, MATERIAL_SAND);
     assert_int_equal(sample_at(&place, 5.1f, 1).material, 20);
     assert_int_equal(sample_at(&place, 1, 9).material, MATERIAL_SAND);
     assert_int_equal(sample_at(&place, 500, 500).material, 22);
-    scene_free(&place);
+    plot_free(&place);
     scratch_write(layer, "12345", 5);
     failure why;
     assert_false(terrain_files_attach(&def, NULL, &why));
@@ -252,12 +252,12 @@ TEST(a_ray_crosses_an_80_km_map_to_its_one_peak) {
     terrain_def def =
         def_of("{\"type\": \"heightmap\", \"file\": \"plain.r16\", \"spacing\": 20, \"height_scale\": 20}");
     assert_true(terrain_files_attach_beside(&def, path, NULL));
-    scene place = scene_of_def(&def, NULL);
-    far_position frame = scene_point(&place, vec3(0, 5, 79800));
+    plot place = plot_of_def(&def, NULL);
+    far_position frame = plot_point(&place, vec3(0, 5, 79800));
     cast_hit hit;
     assert_true(terrain_cast_ray(place.view, &frame, vec3(100000, 0, 0), &hit));
     assert_near(hit.point.x, 79785, 0.01);
-    scene_free(&place);
+    plot_free(&place);
 }
 
 int main(void) {

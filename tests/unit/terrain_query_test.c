@@ -1,6 +1,6 @@
 // Rays, sweeps, overlaps and contacts on random ground, against brute force.
 #include "common/collide/convex.h"
-#include "tests/support/terrain_scene.h"
+#include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
 #include <float.h>
@@ -28,30 +28,30 @@ static void brute_piece(const placed_shape *body, far_vec3 travel, const convex 
     }
 }
 
-static far_vec3 surface_point(const scene *place, float x, float z, far_vec3 frame) {
-    far_position at = scene_point(place, vec3(x, 0, z));
+static far_vec3 surface_point(const plot *place, float x, float z, far_vec3 frame) {
+    far_position at = plot_point(place, vec3(x, 0, z));
     ground_sample sample;
     assert_true(terrain_ground_at(place->unedited_view, &at, &sample));
     return vec3_sub(vec3(x, (float)sample.height, z), frame);
 }
 
-static brute_answer brute_force(const scene *place, scene_kind kind, far_vec3 at, const placed_shape *body,
+static brute_answer brute_force(const plot *place, plot_kind kind, far_vec3 at, const placed_shape *body,
                                 far_vec3 travel) {
     brute_answer answer = {FLT_MAX};
     far_vec3 reach = vec3_add(shape_reach(&body->form, &body->axes), vec3(0.1f, 0.1f, 0.1f));
     far_vec3 low = vec3_sub(vec3_min(at, vec3_add(at, travel)), reach);
     far_vec3 high = vec3_add(vec3_max(at, vec3_add(at, travel)), reach);
-    float step = kind == SCENE_ROUGH_MAP ? 0.75f : kind == SCENE_WIDE_MAP ? 5 : 1;
+    float step = kind == PLOT_ROUGH_MAP ? 0.75f : kind == PLOT_WIDE_MAP ? 5 : 1;
     for (int i = float_floor(low.x / step); i <= float_floor(high.x / step); i++) {
         for (int j = float_floor(low.z / step); j <= float_floor(high.z / step); j++) {
             float x = (float)i * step;
             float z = (float)j * step;
-            if (kind == SCENE_EMPTY || kind == SCENE_VOXEL) {
+            if (kind == PLOT_EMPTY || kind == PLOT_VOXEL) {
                 for (int y = float_floor(low.y); y <= float_floor(high.y); y++) {
-                    placed_shape cube = scene_upright(shape_box(vec3(0.5f, 0.5f, 0.5f)));
+                    placed_shape cube = plot_upright(shape_box(vec3(0.5f, 0.5f, 0.5f)));
                     far_vec3 centre = vec3(x + 0.5f, (float)y + 0.5f, z + 0.5f);
                     cube.centre = vec3_sub(centre, at);
-                    if (scene_is_solid(place, centre)) {
+                    if (plot_is_solid(place, centre)) {
                         brute_piece(body, travel, &(convex){&cube}, &answer);
                     }
                 }
@@ -69,31 +69,31 @@ static brute_answer brute_force(const scene *place, scene_kind kind, far_vec3 at
 }
 
 // On the lattice, so that the terrain and the brute force see the same point.
-static far_vec3 random_point(const scene *place, rng *random) {
-    far_position origin = scene_point(place, vec3(0, 0, 0));
-    far_position at = scene_point(place, vec3_mul(scene_random_vec3(random, 1), vec3(8, 3.5f, 8)));
+static far_vec3 random_point(const plot *place, rng *random) {
+    far_position origin = plot_point(place, vec3(0, 0, 0));
+    far_position at = plot_point(place, vec3_mul(plot_random_vec3(random, 1), vec3(8, 3.5f, 8)));
     return position_offset(&origin, &at);
 }
 
 // Brute force knows voxels and triangles, but not one cut by the other.
-static scene scene_for_brute_force(scene_kind kind) {
-    scene place = scene_of(kind, NULL);
-    scene_scatter(&place, kind, kind == SCENE_EMPTY || kind == SCENE_VOXEL ? 150 : 0);
+static plot plot_for_brute_force(plot_kind kind) {
+    plot place = plot_of(kind, NULL);
+    plot_scatter(&place, kind, kind == PLOT_EMPTY || kind == PLOT_VOXEL ? 150 : 0);
     return place;
 }
 
 TEST(sweeps_and_overlaps_agree_with_brute_force) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_for_brute_force(kind);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_for_brute_force(kind);
         rng random = {kind};
         int hits = 0;
         for (int round = 0; round < 1000; round++) {
-            placed_shape body = scene_random_shape(&random, 1.2f);
+            placed_shape body = plot_random_shape(&random, 1.2f);
             far_vec3 at = random_point(&place, &random);
-            far_vec3 travel = scene_random_vec3(&random, round % 8 ? 2.5f : 6);
-            far_position frame = scene_point(&place, at);
+            far_vec3 travel = plot_random_vec3(&random, round % 8 ? 2.5f : 6);
+            far_position frame = plot_point(&place, at);
             brute_answer wanted = brute_force(&place, kind, at, &body, travel);
-            bool inside = scene_is_solid(&place, at) || wanted.distance == 0;
+            bool inside = plot_is_solid(&place, at) || wanted.distance == 0;
             cast_hit hit;
             bool struck = terrain_cast_shape(place.view, &frame, &body, travel, &hit);
             assert_int_equal(terrain_overlaps(place.view, &frame, &body), inside);
@@ -104,11 +104,11 @@ TEST(sweeps_and_overlaps_agree_with_brute_force) {
                 float closing = -vec3_dot(travel, hit.normal);
                 assert_true(closing > 0);
                 assert_near(hit.fraction * closing, wanted.hit.fraction * closing, 2 * CAST_TOLERANCE);
-                assert_true(hit.material != MATERIAL_AIR && hit.material != SCENE_WATER);
+                assert_true(hit.material != MATERIAL_AIR && hit.material != PLOT_WATER);
             }
         }
         assert_true(hits > 50);
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
@@ -117,7 +117,7 @@ static float deepest_of(const manifold *touches, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         assert_in_range(touches[i].count, 1, MANIFOLD_MAX_POINTS);
         assert_near(vec3_length(touches[i].normal), 1, 1e-5);
-        assert_true(touches[i].material != MATERIAL_AIR && touches[i].material != SCENE_WATER);
+        assert_true(touches[i].material != MATERIAL_AIR && touches[i].material != PLOT_WATER);
         for (uint32_t k = 0; k < touches[i].count; k++) {
             deepest = float_min(deepest, touches[i].points[k].separation);
         }
@@ -126,12 +126,12 @@ static float deepest_of(const manifold *touches, uint32_t count) {
 }
 
 // Sweeps a random shape into the ground, and leaves `at` `depth` metres past the hit along its normal.
-static bool land(const scene *place, rng *random, float depth, placed_shape *body, far_vec3 *at,
+static bool land(const plot *place, rng *random, float depth, placed_shape *body, far_vec3 *at,
                  cast_hit *hit) {
-    *body = scene_random_shape(random, 1.5f);
-    far_position origin = scene_point(place, vec3(0, 0, 0));
-    far_position frame = scene_point(place, random_point(place, random));
-    far_vec3 travel = scene_random_vec3(random, 4);
+    *body = plot_random_shape(random, 1.5f);
+    far_position origin = plot_point(place, vec3(0, 0, 0));
+    far_position frame = plot_point(place, random_point(place, random));
+    far_vec3 travel = plot_random_vec3(random, 4);
     if (!terrain_cast_shape(place->view, &frame, body, travel, hit) || hit->started_inside) {
         return false;
     }
@@ -141,8 +141,8 @@ static bool land(const scene *place, rng *random, float depth, placed_shape *bod
 }
 
 TEST(the_nearest_contact_is_at_the_true_distance) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_for_brute_force(kind);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_for_brute_force(kind);
         rng random = {100 + kind};
         int checked = 0;
         int grazes = 0;
@@ -154,7 +154,7 @@ TEST(the_nearest_contact_is_at_the_true_distance) {
                 continue;
             }
             float distance = brute_force(&place, kind, at, &body, vec3(0, 0, 0)).distance;
-            far_position frame = scene_point(&place, at);
+            far_position frame = plot_point(&place, at);
             manifold touches[TERRAIN_MAX_MANIFOLDS];
             float deepest = deepest_of(touches, terrain_collide(place.view, &frame, &body, 0.02f, touches));
             // A box that would only graze an edge is let past it.
@@ -166,14 +166,14 @@ TEST(the_nearest_contact_is_at_the_true_distance) {
             }
         }
         assert_true(checked > 100 && grazes * 200 < checked);
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(a_shallow_overlap_is_found_and_never_reported_as_deep) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, kind, 80);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, kind, 80);
         rng random = {200 + kind};
         int checked = 0;
         for (int round = 0; round < ROUNDS; round++) {
@@ -184,7 +184,7 @@ TEST(a_shallow_overlap_is_found_and_never_reported_as_deep) {
             if (!land(&place, &random, depth, &body, &at, &hit)) {
                 continue;
             }
-            far_position frame = scene_point(&place, at);
+            far_position frame = plot_point(&place, at);
             manifold touches[TERRAIN_MAX_MANIFOLDS];
             float deepest = deepest_of(touches, terrain_collide(place.view, &frame, &body, 0.02f, touches));
             placed_shape smaller = body;
@@ -196,54 +196,54 @@ TEST(a_shallow_overlap_is_found_and_never_reported_as_deep) {
             }
         }
         assert_true(checked > 100);
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(rays_stop_where_solid_ground_begins) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, kind, 80);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, kind, 80);
         rng random = {300 + kind};
         int hits = 0;
         for (int round = 0; round < 500; round++) {
             far_vec3 at = random_point(&place, &random);
-            far_vec3 travel = scene_random_vec3(&random, 14);
-            far_position frame = scene_point(&place, at);
+            far_vec3 travel = plot_random_vec3(&random, 14);
+            far_position frame = plot_point(&place, at);
             cast_hit hit = {.fraction = 1};
             bool struck = terrain_cast_ray(place.view, &frame, travel, &hit);
-            assert_int_equal(struck && hit.started_inside, scene_is_solid(&place, at));
+            assert_int_equal(struck && hit.started_inside, plot_is_solid(&place, at));
             if (struck && hit.started_inside) {
                 continue;
             }
             for (int step = 0; step < 100; step++) {
                 assert_false(
-                    scene_is_solid(&place, vec3_add_scaled(at, travel, hit.fraction * (float)step / 100)));
+                    plot_is_solid(&place, vec3_add_scaled(at, travel, hit.fraction * (float)step / 100)));
             }
             if (struck) {
                 hits++;
                 far_vec3 point = vec3_add(at, hit.point);
-                assert_true(scene_is_solid(&place, vec3_add_scaled(point, hit.normal, -2e-5f)));
-                assert_false(scene_is_solid(&place, vec3_add_scaled(point, hit.normal, 2e-5f)));
+                assert_true(plot_is_solid(&place, vec3_add_scaled(point, hit.normal, -2e-5f)));
+                assert_false(plot_is_solid(&place, vec3_add_scaled(point, hit.normal, 2e-5f)));
                 assert_true(vec3_dot(hit.normal, travel) < 0);
-                assert_true(hit.material != MATERIAL_AIR && hit.material != SCENE_WATER);
+                assert_true(hit.material != MATERIAL_AIR && hit.material != PLOT_WATER);
             }
         }
         assert_true(hits > 50);
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 // Rays never look at faces, so this finds a face that is missing, or one that should not be there.
 TEST(holes_in_smooth_ground_have_every_wall_and_no_more) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
-        scene_scatter(&place, 50 + kind, 120);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
+        plot_scatter(&place, 50 + kind, 120);
         rng random = {400 + kind};
-        placed_shape ball = scene_upright(shape_sphere(0.005f));
+        placed_shape ball = plot_upright(shape_sphere(0.005f));
         for (int round = 0; round < ROUNDS; round++) {
-            far_position frame = scene_point(&place, random_point(&place, &random));
-            far_vec3 travel = scene_random_vec3(&random, 5);
+            far_position frame = plot_point(&place, random_point(&place, &random));
+            far_vec3 travel = plot_random_vec3(&random, 5);
             cast_hit by_ray = {.fraction = 1};
             cast_hit by_ball = {.fraction = 1};
             bool ray_struck = terrain_cast_ray(place.view, &frame, travel, &by_ray);
@@ -256,13 +256,13 @@ TEST(holes_in_smooth_ground_have_every_wall_and_no_more) {
                 bool found = false;
                 for (int attempt = 0; !found && attempt < 100; attempt++) {
                     far_vec3 aim =
-                        vec3_add_scaled(scene_random_vec3(&random, 0.002f), by_ball.normal, -0.008f);
+                        vec3_add_scaled(plot_random_vec3(&random, 0.002f), by_ball.normal, -0.008f);
                     found = terrain_cast_ray(place.view, &centre, aim, &by_ray) && !by_ray.started_inside;
                 }
                 assert_true(found);
             }
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
@@ -276,13 +276,13 @@ static uint64_t mix_hit(uint64_t hash, const cast_hit *hit) {
 }
 
 // Of every bit of every kind of answer.
-static uint64_t hash_of_answers(const scene *place) {
+static uint64_t hash_of_answers(const plot *place) {
     rng random = {1};
     uint64_t hash = terrain_edits_digest(place->ground);
     for (int round = 0; round < 200; round++) {
-        placed_shape body = scene_random_shape(&random, 2);
-        far_position frame = scene_point(place, random_point(place, &random));
-        far_vec3 travel = scene_random_vec3(&random, round % 4 ? 3 : 300);
+        placed_shape body = plot_random_shape(&random, 2);
+        far_position frame = plot_point(place, random_point(place, &random));
+        far_vec3 travel = plot_random_vec3(&random, round % 4 ? 3 : 300);
         manifold touches[TERRAIN_MAX_MANIFOLDS];
         uint32_t count = terrain_collide(place->view, &frame, &body, 0.02f, touches);
         for (uint32_t i = 0; i < count; i++) {
@@ -308,24 +308,24 @@ TEST(moving_the_origin_changes_no_bit_of_any_answer) {
                                          {31000, 2047, -2049},
                                          {1000000000000001, -7, 13},
                                          {METRE_LIMIT - 999, 999 - METRE_LIMIT, 5}};
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
         uint64_t first = 0;
         for (size_t i = 0; i < COUNT_OF(origins); i++) {
-            scene place = scene_of(kind, origins[i]);
-            scene_scatter(&place, kind, 60);
+            plot place = plot_of(kind, origins[i]);
+            plot_scatter(&place, kind, 60);
             uint64_t hash = hash_of_answers(&place);
             first = i == 0 ? hash : first;
             assert_int_equal(hash, first);
-            scene_free(&place);
+            plot_free(&place);
         }
     }
 }
 
 TEST(what_a_view_has_cached_changes_no_answer_and_is_bounded) {
-    for (scene_kind kind = SCENE_HILLS; kind <= SCENE_VOXEL; kind++) {
-        scene place = scene_of(kind, NULL);
+    for (plot_kind kind = PLOT_HILLS; kind <= PLOT_VOXEL; kind++) {
+        plot place = plot_of(kind, NULL);
         (void)hash_of_answers(&place);
-        scene_scatter(&place, 3, 60);
+        plot_scatter(&place, 3, 60);
         uint64_t warm = hash_of_answers(&place);
         uint64_t bytes = memory_usage_now().live_bytes;
         for (int64_t i = 0; i < 40000; i++) {
@@ -336,7 +336,7 @@ TEST(what_a_view_has_cached_changes_no_answer_and_is_bounded) {
         terrain_view_destroy(place.view);
         place.view = terrain_view_create(place.ground);
         assert_int_equal(hash_of_answers(&place), warm);
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 

@@ -1,6 +1,6 @@
 // Generators, voxel edits and their stored forms.
 #include "common/terrain/generator.h"
-#include "tests/support/terrain_scene.h"
+#include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@ static voxel chunk_voxels[CHUNK_VOXELS];
 
 static const int64_t far_places[] = {0, -31000, 1000000000000000, METRE_LIMIT - 100000};
 
-static double height_at(const scene *place, int64_t x, int64_t z) {
+static double height_at(const plot *place, int64_t x, int64_t z) {
     far_position at = position_of_metres((int64_t[3]){x, 0, z});
     ground_sample sample;
     assert_true(terrain_ground_at(place->view, &at, &sample));
@@ -21,8 +21,8 @@ TEST(version_1_of_the_generators_never_changes) {
     terrain_def hills_def = terrain_def_default(TERRAIN_HILLS);
     terrain_def voxel_def = terrain_def_default(TERRAIN_VOXEL);
     hills_def.generator.version = voxel_def.generator.version = 1;
-    scene hills = scene_of_def(&hills_def, NULL);
-    scene voxels = scene_of_def(&voxel_def, NULL);
+    plot hills = plot_of_def(&hills_def, NULL);
+    plot voxels = plot_of_def(&voxel_def, NULL);
     uint64_t hills_hash = 0;
     uint64_t voxel_hash = 0;
     for (size_t i = 0; i < COUNT_OF(far_places); i++) {
@@ -41,14 +41,14 @@ TEST(version_1_of_the_generators_never_changes) {
     }
     assert_int_equal(hills_hash, 0xffa23b78599e5b35);
     assert_int_equal(voxel_hash, 0x91bcb67bcc62e260);
-    scene_free(&hills);
-    scene_free(&voxels);
+    plot_free(&hills);
+    plot_free(&voxels);
 }
 
 TEST(hills_are_smooth_bounded_and_as_varied_at_any_distance) {
     terrain_def def = terrain_def_default(TERRAIN_HILLS);
     ground_generator source = generator_of(&def, 7);
-    scene place = scene_of_def(&def, NULL);
+    plot place = plot_of_def(&def, NULL);
     assert_true(height_at(&place, 0, 0) == 0);
     double at_origin = 0;
     for (size_t i = 0; i < COUNT_OF(far_places); i++) {
@@ -67,12 +67,12 @@ TEST(hills_are_smooth_bounded_and_as_varied_at_any_distance) {
         assert_true(squares > 9);
         assert_near(squares, at_origin, at_origin / 4);
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(voxel_ground_has_caves_and_every_material_at_any_distance) {
     terrain_def def = terrain_def_default(TERRAIN_VOXEL);
-    scene place = scene_of_def(&def, NULL);
+    plot place = plot_of_def(&def, NULL);
     for (size_t i = 0; i < COUNT_OF(far_places); i++) {
         int counts[MATERIALS_BUILT_IN] = {0};
         int cave_voxels = 0;
@@ -90,10 +90,10 @@ TEST(voxel_ground_has_caves_and_every_material_at_any_distance) {
         }
         assert_in_range(cave_voxels, 40000 / 200, 40000 / 10);
     }
-    scene_free(&place);
+    plot_free(&place);
 }
 
-static voxel recorded_voxel(const scene *place, const int64_t metres[3]) {
+static voxel recorded_voxel(const plot *place, const int64_t metres[3]) {
     for (size_t i = place->fills.count; i-- > 0;) {
         const voxel_fill *fill = &place->fills.items[i];
         bool within = true;
@@ -109,10 +109,10 @@ static voxel recorded_voxel(const scene *place, const int64_t metres[3]) {
 }
 
 TEST(voxels_read_back_as_they_were_filled) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, (int64_t[3]){2050, 3, -1});
-        scene_scatter(&place, kind, 100);
-        scene_fill(&place, (metre_box){{-40, -2, 3}, {40, 1, 4}}, 600);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, (int64_t[3]){2050, 3, -1});
+        plot_scatter(&place, kind, 100);
+        plot_fill(&place, (metre_box){{-40, -2, 3}, {40, 1, 4}}, 600);
         const int64_t chunk[3] = {63 + kind % 2, 0, 0};
         terrain_read_chunk(place.view, chunk, chunk_voxels);
         for (int i = 0; i < CHUNK_VOXELS; i++) {
@@ -120,33 +120,33 @@ TEST(voxels_read_back_as_they_were_filled) {
             assert_int_equal(chunk_voxels[i].material, recorded_voxel(&place, metres).material);
             assert_int_equal(chunk_voxels[i].material, terrain_voxel(place.view, metres).material);
         }
-        scene_free(&place);
+        plot_free(&place);
     }
 }
 
 TEST(the_digest_and_the_size_depend_only_on_what_the_edits_leave) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene whole = scene_of(kind, NULL);
-        scene piecemeal = scene_of(kind, NULL);
-        scene_fill(&whole, (metre_box){{-8, -4, -8}, {6, 3, 6}}, MATERIAL_DIRT);
-        scene_scatter(&piecemeal, kind, 100);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot whole = plot_of(kind, NULL);
+        plot piecemeal = plot_of(kind, NULL);
+        plot_fill(&whole, (metre_box){{-8, -4, -8}, {6, 3, 6}}, MATERIAL_DIRT);
+        plot_scatter(&piecemeal, kind, 100);
         for (int64_t x = 6; x >= -8; x--) {
             assert_int_not_equal(terrain_edits_digest(whole.ground), terrain_edits_digest(piecemeal.ground));
-            scene_fill(&piecemeal, (metre_box){{x, -4, -8}, {x, 3, 6}}, MATERIAL_DIRT);
+            plot_fill(&piecemeal, (metre_box){{x, -4, -8}, {x, 3, 6}}, MATERIAL_DIRT);
         }
         assert_int_equal(terrain_edits_digest(whole.ground), terrain_edits_digest(piecemeal.ground));
         assert_int_equal(terrain_edit_bytes(whole.ground), terrain_edit_bytes(piecemeal.ground));
         terrain_fill(whole.ground, &(voxel_fill){{{0, 0, 0}, {0, 0, 0}}, {MATERIAL_DIRT, 1}});
         assert_int_not_equal(terrain_edits_digest(whole.ground), terrain_edits_digest(piecemeal.ground));
         assert_int_equal(terrain_voxel(whole.view, (int64_t[3]){0, 0, 0}).game, 1);
-        scene_free(&whole);
-        scene_free(&piecemeal);
+        plot_free(&whole);
+        plot_free(&piecemeal);
     }
 }
 
 TEST(edits_are_small_and_vanish_when_undone) {
-    for (scene_kind kind = 0; kind < SCENE_KINDS; kind++) {
-        scene place = scene_of(kind, NULL);
+    for (plot_kind kind = 0; kind < PLOT_KINDS; kind++) {
+        plot place = plot_of(kind, NULL);
         const voxel_fill filled = {{{0, 64, 0}, {31, 95, 31}}, {MATERIAL_STONE}};
         const voxel_fill lone = {{{5, 100, 5}, {5, 100, 5}}, {MATERIAL_STONE}};
         terrain_fill(place.ground, &(voxel_fill){{{0, 60, 0}, {0, 60, 0}}});
@@ -154,13 +154,13 @@ TEST(edits_are_small_and_vanish_when_undone) {
         terrain_fill(place.ground, &filled);
         terrain_fill(place.ground, &lone);
         // Generated ground may have set up its cache as well.
-        assert_true(kind == SCENE_VOXEL || memory_usage_now().live_bytes - before < 512);
+        assert_true(kind == PLOT_VOXEL || memory_usage_now().live_bytes - before < 512);
         assert_true(terrain_edit_bytes(place.ground) < 256 && !terrain_is_empty(place.ground));
         terrain_fill(place.ground, &(voxel_fill){{{0, 50, 0}, {40, 120, 40}}});
         assert_int_equal(terrain_edit_bytes(place.ground), 0);
         assert_int_equal(terrain_edits_digest(place.ground), 0);
-        assert_int_equal(terrain_is_empty(place.ground), kind == SCENE_EMPTY);
-        scene_free(&place);
+        assert_int_equal(terrain_is_empty(place.ground), kind == PLOT_EMPTY);
+        plot_free(&place);
     }
 }
 
@@ -186,7 +186,7 @@ TEST(a_bad_box_is_refused_with_its_corner_named) {
 }
 
 TEST(a_fill_never_adds_more_than_was_allowed_for_it) {
-    scene place = scene_of(SCENE_VOXEL, NULL);
+    plot place = plot_of(PLOT_VOXEL, NULL);
     rng random = {3};
     uint64_t pending = 0;
     voxel_fill fill;
@@ -206,7 +206,7 @@ TEST(a_fill_never_adds_more_than_was_allowed_for_it) {
     pending = TERRAIN_MAX_EDIT_BYTES - terrain_edit_bytes(place.ground);
     assert_false(terrain_fill_fits(place.ground, &fill, &pending, &why));
     assert_int_equal(why.code, FAILURE_TOO_LARGE);
-    scene_free(&place);
+    plot_free(&place);
 }
 
 typedef struct {
@@ -231,26 +231,26 @@ static void *restore(void *context) {
 }
 
 TEST(a_capture_keeps_its_moment_while_the_terrain_changes) {
-    scene place = scene_of(SCENE_HILLS, NULL);
-    scene_scatter(&place, 1, 200);
-    scene_fill(&place, (metre_box){{-METRE_LIMIT, METRE_LIMIT - 1, 0}, {-METRE_LIMIT, METRE_LIMIT - 1, 0}},
+    plot place = plot_of(PLOT_HILLS, NULL);
+    plot_scatter(&place, 1, 200);
+    plot_fill(&place, (metre_box){{-METRE_LIMIT, METRE_LIMIT - 1, 0}, {-METRE_LIMIT, METRE_LIMIT - 1, 0}},
                3);
     uint64_t digest = terrain_edits_digest(place.ground);
     restoring job = {terrain_capture_take(place.ground), place.unedited};
-    scene_scatter(&place, 2, 20);
+    plot_scatter(&place, 2, 20);
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, restore, &job), 0);
-    scene_scatter(&place, 3, 200);
+    plot_scatter(&place, 3, 200);
     assert_int_equal(pthread_join(thread, NULL), 0);
     assert_true(job.whole);
     assert_int_equal(terrain_edits_digest(place.unedited), digest);
     assert_int_not_equal(terrain_edits_digest(place.ground), digest);
-    scene_free(&place);
+    plot_free(&place);
 }
 
 // A piece is refused, leaving nothing behind, or it is exactly what the resulting edits are written as.
 static bool piece_loads(const int64_t slab[3], const uint8_t *data, size_t size) {
-    scene place = scene_of(SCENE_EMPTY, NULL);
+    plot place = plot_of(PLOT_EMPTY, NULL);
     byte_reader reader = reader_over(data, size);
     failure why;
     bool loaded = terrain_read_piece(place.ground, slab, &reader, &why);
@@ -265,13 +265,13 @@ static bool piece_loads(const int64_t slab[3], const uint8_t *data, size_t size)
         reader = reader_over(data, size);
         assert_false(terrain_read_piece(place.ground, slab, &reader, NULL));
     }
-    scene_free(&place);
+    plot_free(&place);
     return loaded;
 }
 
 TEST(damaged_pieces_are_refused_and_change_nothing) {
-    scene place = scene_of(SCENE_EMPTY, (int64_t[3]){32, 32, 32});
-    scene_scatter(&place, 4, 25);
+    plot place = plot_of(PLOT_EMPTY, (int64_t[3]){32, 32, 32});
+    plot_scatter(&place, 4, 25);
     terrain_capture *capture = terrain_capture_take(place.ground);
     byte_writer piece = {0};
     int64_t slab[3];
@@ -290,15 +290,15 @@ TEST(damaged_pieces_are_refused_and_change_nothing) {
     assert_false(piece_loads(slab, piece.data, piece.size));
     writer_free(&piece);
     terrain_capture_free(capture);
-    scene_free(&place);
+    plot_free(&place);
 }
 
 TEST(listed_chunks_carry_the_edits_to_another_terrain) {
-    scene place = scene_of(SCENE_EMPTY, NULL);
+    plot place = plot_of(PLOT_EMPTY, NULL);
     rng random = {8};
     for (int i = 0; i < 500; i++) {
-        far_position at = scene_point(&place, scene_random_vec3(&random, 4000));
-        scene_fill(&place, metre_box_around(&at, vec3(0, 0, 0), vec3(1, 1, 1)), MATERIAL_SAND);
+        far_position at = plot_point(&place, plot_random_vec3(&random, 4000));
+        plot_fill(&place, metre_box_around(&at, vec3(0, 0, 0), vec3(1, 1, 1)), MATERIAL_SAND);
     }
     edited_chunk_array all = {0};
     terrain_list_edited_chunks(place.ground, (int64_t[3]){-CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT},
@@ -325,7 +325,7 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
     assert_true(terrain_read_chunk_edits(place.unedited, all.items[0].chunk, &none, NULL));
     assert_int_equal(terrain_chunk_digest(place.unedited, all.items[0].chunk), 0);
     ARRAY_FREE(all);
-    scene_free(&place);
+    plot_free(&place);
 }
 
 int main(void) {
