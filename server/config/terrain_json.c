@@ -73,7 +73,8 @@ static bool read_material_id(const json *value, void *member, const void *contex
     if (json_type_of(value) == JSON_TEXT) {
         const char *text = json_text(value);
         return material_id_of_name(table ? table : &none, text, member) ||
-               refuse(why, FAILURE_INVALID, "", "no material is called \"%.40s\"; give its id as a number", text);
+               refuse(why, FAILURE_INVALID, "", "no material is called \"%.40s\"; give its id as a number",
+                      text);
     }
     uint64_t id = 0;
     if (!json_read_unsigned(value, 0, UINT16_MAX, &id, why)) {

@@ -18,11 +18,11 @@ plot plot_of_def(const terrain_def *def, const int64_t origin[3]) {
 }
 
 plot plot_of_map(double spacing, float height, uint16_t (*sample)(int column, int row),
-                   const int64_t origin[3]) {
+                 const int64_t origin[3]) {
     terrain_def def = terrain_def_default(TERRAIN_HEIGHTMAP);
     int32_t corner = (int32_t)(-spacing * (PLOT_MAP_SIDE - 1) / 2);
     def.height = height;
-    def.map = (heightmap_def){"plot.r16",     "", PLOT_MAP_SIDE, PLOT_MAP_SIDE, spacing, 65535.0f / 256,
+    def.map = (heightmap_def){"plot.r16",      "", PLOT_MAP_SIDE, PLOT_MAP_SIDE, spacing, 65535.0f / 256,
                               {corner, corner}};
     byte_writer samples = {0};
     for (int i = 0; i < PLOT_MAP_SIDE * PLOT_MAP_SIDE; i++) {

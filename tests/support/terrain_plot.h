@@ -35,7 +35,7 @@ plot plot_of(plot_kind kind, const int64_t origin[3]);
 plot plot_of_def(const terrain_def *def, const int64_t origin[3]);
 // Centred on the origin. `sample` counts 1/256 m up from `height`.
 plot plot_of_map(double spacing, float height, uint16_t (*sample)(int column, int row),
-                   const int64_t origin[3]);
+                 const int64_t origin[3]);
 void plot_free(plot *place);
 
 // All of these count from the origin.

@@ -32,7 +32,7 @@ enum {
 static plot level_floor(int which) {
     static const int64_t origin[3] = {31000, 5, -3};
     plot place = which == 3 ? plot_of_map(1, -1, banked_sample, origin)
-                             : plot_of(which == 0 ? PLOT_EMPTY : PLOT_FLAT, origin);
+                            : plot_of(which == 0 ? PLOT_EMPTY : PLOT_FLAT, origin);
     if (which == 0) {
         plot_fill(&place, (metre_box){{-110, -2, -5}, {110, -1, 5}}, MATERIAL_STONE);
     }
@@ -45,8 +45,7 @@ static plot level_floor(int which) {
 TEST(a_level_floor_is_one_surface_however_it_is_made) {
     const placed_shape bodies[] = {plot_upright(shape_box(vec3(0.5f, 0.5f, 0.5f))),
                                    turned(shape_box(vec3(1.2f, 0.5f, 0.3f)), (far_quat){0, 0.1f, 0, 1}),
-                                   plot_upright(shape_sphere(0.5f)),
-                                   plot_upright(shape_capsule(0.3f, 0.2f)),
+                                   plot_upright(shape_sphere(0.5f)), plot_upright(shape_capsule(0.3f, 0.2f)),
                                    turned(shape_capsule(0.5f, 1), (far_quat){0, 0, 1, 1})};
     const float spans[] = {1, 2.4f, 0, 0, 2};
     for (int which = 0; which < LEVEL_FLOORS; which++) {
@@ -190,8 +189,7 @@ static uint16_t ridge_sample(int column, int row) {
 
 TEST(nothing_is_swept_through_a_thin_wall_or_a_ridge) {
     for (int which = 0; which < 3; which++) {
-        plot place =
-            which == 2 ? plot_of_map(0.25, 0, ridge_sample, NULL) : plot_of((plot_kind)which, NULL);
+        plot place = which == 2 ? plot_of_map(0.25, 0, ridge_sample, NULL) : plot_of((plot_kind)which, NULL);
         if (which < 2) {
             plot_fill(&place, (metre_box){{0, 0, -20}, {0, 9, 20}}, MATERIAL_STONE);
         }
@@ -307,8 +305,7 @@ TEST(lifting_stops_at_the_first_open_point) {
             far_vec3 to = position_offset(&origin, &lifted);
             assert_true(to.x == from.x && to.z == from.z && !plot_is_solid(&place, to));
             for (int step = 0; to.y - LATTICE_METRES - (float)step / 8 >= from.y; step++) {
-                assert_true(
-                    plot_is_solid(&place, vec3(to.x, to.y - LATTICE_METRES - (float)step / 8, to.z)));
+                assert_true(plot_is_solid(&place, vec3(to.x, to.y - LATTICE_METRES - (float)step / 8, to.z)));
             }
         }
         far_position abyss = position_of_metres((int64_t[3]){100, 1 - METRE_LIMIT, 100});

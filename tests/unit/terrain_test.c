@@ -233,8 +233,7 @@ static void *restore(void *context) {
 TEST(a_capture_keeps_its_moment_while_the_terrain_changes) {
     plot place = plot_of(PLOT_HILLS, NULL);
     plot_scatter(&place, 1, 200);
-    plot_fill(&place, (metre_box){{-METRE_LIMIT, METRE_LIMIT - 1, 0}, {-METRE_LIMIT, METRE_LIMIT - 1, 0}},
-               3);
+    plot_fill(&place, (metre_box){{-METRE_LIMIT, METRE_LIMIT - 1, 0}, {-METRE_LIMIT, METRE_LIMIT - 1, 0}}, 3);
     uint64_t digest = terrain_edits_digest(place.ground);
     restoring job = {terrain_capture_take(place.ground), place.unedited};
     plot_scatter(&place, 2, 20);
