@@ -218,6 +218,50 @@ static void note_values(state_difference *first, const char *field) {
     }
 }
 
+static void compare_chunk(terrain_view *const views[2], const int64_t chunk[3], state_difference *first) {
+    voxel *voxels = memory_alloc(2 * sizeof *voxels * CHUNK_VOXELS);
+    const voxel *sides[2] = {voxels, voxels + CHUNK_VOXELS};
+    terrain_read_chunk(views[0], chunk, voxels);
+    terrain_read_chunk(views[1], chunk, voxels + CHUNK_VOXELS);
+    int64_t index = 0;
+    while (index < CHUNK_VOXELS && memcmp(&sides[0][index], &sides[1][index], sizeof *voxels) == 0) {
+        index++;
+    }
+    if (index < CHUNK_VOXELS) {
+        bool same_material = sides[0][index].material == sides[1][index].material;
+        for (size_t i = 0; i < 2; i++) {
+            json_put_unsigned(&first->values[i], NULL,
+                              same_material ? sides[i][index].game : sides[i][index].material);
+        }
+        const int64_t side = FAR_CHUNK_METRES;
+        char field[PATH_TEXT_BYTES];
+        (void)snprintf(field, sizeof field, "voxels[%" PRId64 ",%" PRId64 ",%" PRId64 "].%s",
+                       chunk[0] * side + index % side, chunk[1] * side + index / side % side,
+                       chunk[2] * side + index / side / side, same_material ? "game" : "material");
+        note_values(first, field);
+    }
+    memory_free(voxels);
+}
+
+static void compare_voxels(const terrain *a, const terrain *b, state_difference *first) {
+    const int64_t reach = METRE_LIMIT / FAR_CHUNK_METRES;
+    const int64_t min[3] = {-reach, -reach, -reach};
+    const int64_t max[3] = {reach - 1, reach - 1, reach - 1};
+    edited_chunk_array chunks = {0};
+    terrain_list_edited_chunks(a, min, max, &chunks);
+    terrain_list_edited_chunks(b, min, max, &chunks);
+    terrain_view *views[2] = {terrain_view_create(a), terrain_view_create(b)};
+    for (size_t i = 0; !first->found && i < chunks.count; i++) {
+        const int64_t *chunk = chunks.items[i].chunk;
+        if (terrain_chunk_digest(a, chunk) != terrain_chunk_digest(b, chunk)) {
+            compare_chunk(views, chunk, first);
+        }
+    }
+    terrain_view_destroy(views[0]);
+    terrain_view_destroy(views[1]);
+    ARRAY_FREE(chunks);
+}
+
 static void compare_the_rest(const world *const sims[2], state_difference *first) {
     char field[PATH_TEXT_BYTES];
     for (size_t side = 0; side < 2; side++) {
@@ -230,9 +274,7 @@ static void compare_the_rest(const world *const sims[2], state_difference *first
         }
     }
     if (!first->found) {
-        json_put_hash(&first->values[0], NULL, terrain_edits_digest(world_terrain(sims[0])));
-        json_put_hash(&first->values[1], NULL, terrain_edits_digest(world_terrain(sims[1])));
-        note_values(first, "voxels");
+        compare_voxels(world_terrain(sims[0]), world_terrain(sims[1]), first);
     }
     if (!first->found) {
         json_put_unsigned(&first->values[0], NULL, world_tick(sims[0]));

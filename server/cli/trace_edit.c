@@ -4,7 +4,8 @@
 #include "server/cli/trace_input.h"
 #include "server/io/data_dir.h"
 #include "server/io/output_file.h"
-#include "server/trace/excerpt.h"
+#include "server/trace/cut.h"
+#include "server/trace/repair.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -101,6 +102,7 @@ static void print_repair(const cli_call *call, const repair_report *report) {
         json_writer out = {0};
         json_begin_object(&out, NULL);
         json_put_unsigned(&out, "tick", report->tick);
+        json_put_bool(&out, "keyframe_rebuilt", report->keyframe_rebuilt);
         json_put_bool(&out, "damaged", report->damaged);
         json_put_text(&out, "damage", report->damaged ? report->damage.message : "");
         json_put_unsigned(&out, "kept_bytes", report->kept_bytes);
@@ -111,8 +113,11 @@ static void print_repair(const cli_call *call, const repair_report *report) {
         cli_print_json(&out);
         return;
     }
+    if (report->keyframe_rebuilt) {
+        (void)printf("the keyframe was damaged, and has been made again from the trace before it\n");
+    }
     (void)printf("%s\n%s holds everything up to tick %" PRIu64 "\n",
-                 report->damaged ? report->damage.message : "no damage was found", cli_text(call, "--out"),
+                 report->damaged ? report->damage.message : "the records are whole", cli_text(call, "--out"),
                  report->tick);
     if (report->later_changes) {
         (void)printf("%" PRIu64 " admin changes can be read after the damage, and %" PRIu64 " were added%s\n",
@@ -145,8 +150,9 @@ static int run_repair(const cli_call *call) {
         return cli_fail(call, &why);
     }
     repair_report report;
-    bool saved = trace_repair(input.source.store, name, cli_given(call, "--later-changes"),
-                              (trace_sink){output_write, &out}, &report, &why);
+    repair_options options = {cli_given(call, "--later-changes"), {.assets = trace_input_assets(&input)}};
+    bool saved =
+        trace_repair(input.source.store, name, &options, (trace_sink){output_write, &out}, &report, &why);
     if (!output_finish(&out, saved, &why)) {
         return cli_fail(call, &why);
     }
@@ -170,7 +176,7 @@ const cli_command trace_cut_command = {
     .run = run_cut,
 };
 
-static const cli_option repair_options[] = {
+static const cli_option repair_arguments[] = {
     {"TRACE", OPTION_TEXT, .help = "a damaged trace, or a data directory for its newest", .required = true},
     OUT_OPTION,
     {"--later-changes", OPTION_FLAG,
@@ -182,7 +188,7 @@ const cli_command trace_repair_command = {
     .summary = "save what can be read of a damaged trace into a new file",
     .details = "To serve it, put the new file in the place of the damaged one, or use \"trace branch\".",
     .example = "farfield trace repair data/0000000007.trace --out repaired.trace",
-    CLI_OPTIONS(repair_options),
+    CLI_OPTIONS(repair_arguments),
     .run = run_repair,
 };
 

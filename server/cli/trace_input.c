@@ -143,8 +143,12 @@ static bool attach_terrain(void *context, world_settings *settings, failure *why
                   why->message);
 }
 
+trace_assets trace_input_assets(trace_input *input) {
+    return (trace_assets){attach_terrain, &input->files};
+}
+
 replay *trace_input_play(trace_input *input, replay_options options, failure *why) {
-    options.assets = (trace_assets){attach_terrain, &input->files};
+    options.assets = trace_input_assets(input);
     options.clock_ns = clock_now_ns;
     return replay_open(input->source, &options, why);
 }

@@ -38,7 +38,9 @@ bool trace_input_tick(const trace_input *input, const cli_call *call, const char
 // Reads --from and --to, which default to 0 and UINT64_MAX.
 bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t *from, uint64_t *to,
                        failure *why);
-// Attaches terrain files from beside the traces, and times the steps.
+// Attaches terrain files from beside the traces.
+trace_assets trace_input_assets(trace_input *input);
+// With those assets, and timing the steps.
 replay *trace_input_play(trace_input *input, replay_options options, failure *why);
 // Plays to exactly `tick`, or to the end for UINT64_MAX, with every hash checked.
 replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why);

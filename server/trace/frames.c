@@ -87,6 +87,12 @@ void frames_close(frame_reader *reader) {
     writer_free(&reader->window);
 }
 
+void frames_seek(frame_reader *reader, uint64_t offset) {
+    reader->offset = reader->window_offset = offset;
+    reader->window.size = 0;
+    reader->saw_end = false;
+}
+
 frame_status frames_next(frame_reader *reader, frame *next, failure *why) {
     *next = (frame){.offset = reader->offset};
     if (!look_ahead(reader, FRAME_HEAD_MAX_BYTES, why)) {

@@ -31,6 +31,7 @@ typedef enum {
 // Checks the signature and the version.
 bool frames_open(frame_reader *reader, const disk *store, const char *name, failure *why);
 void frames_close(frame_reader *reader);
+void frames_seek(frame_reader *reader, uint64_t offset);
 // Stays where it is unless the record is whole.
 frame_status frames_next(frame_reader *reader, frame *next, failure *why);
 // Moves from a broken record past the next mark, or else to the end of the file, where `found` is false.

@@ -10,7 +10,6 @@
 enum {
     // Idle ticks reach the operating system as soon as any others, but wake the disk this seldom.
     IDLE_SYNC_MS = 10000,
-    COPY_PIECE_BYTES = 256 << 10,
     BATCH_KEPT_BYTES = 4 << 20,
 };
 
@@ -123,22 +122,9 @@ static void write_queue(journal *log, uint64_t now_ns, bool must_sync) {
     }
 }
 
-static bool copy_since_cut(journal *log, failure *why) {
-    const disk *store = log->store;
-    uint8_t *piece = memory_alloc(COPY_PIECE_BYTES);
-    bool copied = true;
-    for (uint64_t offset = log->trace.cut_offset; copied && offset < log->trace.size;) {
-        uint64_t left = log->trace.size - offset;
-        size_t size = left < COPY_PIECE_BYTES ? (size_t)left : COPY_PIECE_BYTES;
-        size_t got = 0;
-        copied = store->read(store->context, log->trace.file, offset, piece, size, &got, why) &&
-                 (got == size || refuse(why, FAILURE_SYSTEM, NULL, "something has shortened the trace in %s",
-                                        store->prefix)) &&
-                 append(log, log->next.file, &log->next.size, piece, size, why);
-        offset += size;
-    }
-    memory_free(piece);
-    return copied;
+static bool append_to_next(void *context, const void *data, size_t size, failure *why) {
+    journal *log = context;
+    return append(log, log->next.file, &log->next.size, data, size, why);
 }
 
 // Gives the new trace the records since its keyframe, and then its name.
@@ -157,7 +143,8 @@ static bool complete_next_trace(journal *log, const journal_shared *seen, batch_
         filled =
             append(log, next->file, &next->size, log->trace.batch.data, log->trace.batch.size, &next->why);
     } else {
-        filled = copy_since_cut(log, &next->why);
+        filled = trace_copy(store, log->trace.file, log->trace.cut_offset, log->trace.size,
+                            (trace_sink){append_to_next, log}, &next->why);
     }
     char name[TRACE_NAME_BYTES];
     trace_name(next->header.sequence, name);
@@ -259,18 +246,13 @@ uint64_t journal_work_records(journal *log, uint64_t monotonic_ns, bool hurry) {
     return due_ns < seen.retry_ns ? due_ns : seen.retry_ns;
 }
 
-static bool append_to_keyframe(void *context, const void *data, size_t size, failure *why) {
-    journal *log = context;
-    return append(log, log->next.file, &log->next.size, data, size, why);
-}
-
 // The bulk is synced here, so that the records lane has only the tail left to wait for.
 static bool write_keyframe(journal *log) {
     const disk *store = log->store;
     checkpoint *next = &log->next;
     next->size = 0;
     return store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&
-           trace_write_keyframe((trace_sink){append_to_keyframe, log}, &next->header, &next->settings,
+           trace_write_keyframe((trace_sink){append_to_next, log}, &next->header, &next->settings,
                                 next->capture, &next->why) &&
            store->sync(store->context, next->file, &next->why);
 }

@@ -398,3 +398,8 @@ void trace_reader_skip_damage(trace_reader *reader) {
     // The call that reported the damage has already passed it.
     forget_what_is_open(reader);
 }
+
+void trace_reader_skip_keyframe(trace_reader *reader, uint64_t keyframe_bytes) {
+    frames_seek(&reader->frames, keyframe_bytes);
+    reader->progress.keyframe_bytes = reader->progress.whole_bytes = keyframe_bytes;
+}

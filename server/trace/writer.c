@@ -7,7 +7,6 @@
 
 enum {
     COMPRESSION_LEVEL = 1, // states are mostly float bits, on which higher levels gain little
-    KEYFRAME_PIECE_BYTES = 1 << 20,
 };
 
 size_t record_begin(byte_writer *out, record_type type) {
@@ -89,6 +88,37 @@ void record_mark(byte_writer *out, record_type type, uint64_t lineage) {
     record_u64(out, type, lineage);
 }
 
+bool trace_hand_over(byte_writer *out, size_t least_bytes, trace_sink sink, failure *why) {
+    size_t size = out->size;
+    if (size < least_bytes) {
+        return true;
+    }
+    out->size = 0;
+    return sink.write(sink.context, out->data, size, why);
+}
+
+bool trace_close(byte_writer *out, bool whole, uint64_t lineage, trace_sink sink, failure *why) {
+    record_mark(out, RECORD_CLOSED, lineage);
+    whole = whole && trace_hand_over(out, 0, sink, why);
+    writer_free(out);
+    return whole;
+}
+
+bool trace_copy(const disk *store, int file, uint64_t from, uint64_t to, trace_sink sink, failure *why) {
+    uint8_t *piece = memory_alloc(TRACE_PIECE_BYTES);
+    bool copied = true;
+    for (uint64_t offset = from; copied && offset < to; offset += TRACE_PIECE_BYTES) {
+        size_t wanted = to - offset < TRACE_PIECE_BYTES ? (size_t)(to - offset) : TRACE_PIECE_BYTES;
+        size_t got = 0;
+        copied = store->read(store->context, file, offset, piece, wanted, &got, why) &&
+                 (got == wanted || refuse(why, FAILURE_SYSTEM, NULL, "something has shortened a trace in %s",
+                                          store->prefix)) &&
+                 sink.write(sink.context, piece, got, why);
+    }
+    memory_free(piece);
+    return copied;
+}
+
 trace_header trace_header_of(const world *sim) {
     return (trace_header){
         .revision = SIMULATION_REVISION,
@@ -121,12 +151,6 @@ typedef struct {
     failure *why;
 } keyframe_writer;
 
-static bool hand_over(keyframe_writer *writer) {
-    size_t size = writer->out.size;
-    writer->out.size = 0;
-    return writer->sink.write(writer->sink.context, writer->out.data, size, writer->why);
-}
-
 static bool record_section(void *context, const save_section *section) {
     keyframe_writer *writer = context;
     byte_writer *out = &writer->out;
@@ -151,7 +175,7 @@ static bool record_section(void *context, const save_section *section) {
     }
     record_end(out, start);
     writer->sections++;
-    return out->size < KEYFRAME_PIECE_BYTES || hand_over(writer);
+    return trace_hand_over(out, TRACE_PIECE_BYTES, writer->sink, writer->why);
 }
 
 bool trace_write_keyframe(trace_sink sink, const trace_header *header, const world_settings *settings,
@@ -164,7 +188,7 @@ bool trace_write_keyframe(trace_sink sink, const trace_header *header, const wor
     bool written = world_capture_write(capture, record_section, &writer);
     if (written) {
         record_varint(&writer.out, RECORD_KEYFRAME_END, writer.sections);
-        written = hand_over(&writer);
+        written = trace_hand_over(&writer.out, 0, sink, why);
     }
     (void)ZSTD_freeCCtx(writer.compressor);
     writer_free(&writer.out);

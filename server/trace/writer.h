@@ -1,12 +1,24 @@
 // Turns keyframes and records into the bytes of a trace.
 #pragma once
 
+#include "server/trace/disk.h"
 #include "server/trace/format.h"
 
 typedef struct {
     bool (*write)(void *context, const void *data, size_t size, failure *why);
     void *context;
 } trace_sink;
+
+enum {
+    TRACE_PIECE_BYTES = 1 << 20 // how much is worth gathering for one write
+};
+
+// Empties `out` into the sink, once it holds `least_bytes`.
+bool trace_hand_over(byte_writer *out, size_t least_bytes, trace_sink sink, failure *why);
+// Frees `out`. If the trace is `whole`, first hands over what it holds and a closing mark.
+bool trace_close(byte_writer *out, bool whole, uint64_t lineage, trace_sink sink, failure *why);
+// Gives the sink a range of an open file's bytes.
+bool trace_copy(const disk *store, int file, uint64_t from, uint64_t to, trace_sink sink, failure *why);
 
 // The header of a trace that stands alone and begins with `sim`.
 trace_header trace_header_of(const world *sim);

@@ -1,9 +1,9 @@
 // run, replay, diff and trace, on the real program.
+#include "server/io/data_dir.h"
 #include "server/trace/writer.h"
+#include "tests/support/journal_rig.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
-
-#include "common/base/memory.h"
 
 #define BALLS                                                                                                \
     "\"terrain\": {\"type\": \"flat\"}, \"origin\": [31000, 0, 0], \"entities\": ["                          \
@@ -180,6 +180,58 @@ TEST(diff_tells_commands_from_settings_results_and_length) {
     assert_near(answer_number(answer, "tick"), 70, 0);
 }
 
+TEST(diff_names_a_voxel_or_a_session_when_no_entity_differs) {
+    static const char *const cases[][3] = {
+        {"\"fill_voxels\", \"voxels\": {\"min\": [-40, 70, 3], \"max\": [-40, 70, 3], \"material\": 1}",
+         "\"fill_voxels\", \"voxels\": {\"min\": [-40, 70, 3], \"max\": [-39, 70, 3], \"material\": 1}",
+         "voxels[-39,70,3].material"},
+        {"\"join\", \"client_id\": 8, \"user_data\": \"01\"",
+         "\"join\", \"client_id\": 8, \"user_data\": \"02\"", "sessions[8]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *traces[2];
+        for (size_t side = 0; side < 2; side++) {
+            const char *line = scratch_text("{\"tick\": 1, \"type\": %s}", cases[i][side]);
+            traces[side] = record(world_path(), scratch_file("one.jsonl", line), "3");
+        }
+        assert_string_equal(
+            answer_text(json_of(RUN_FARFIELD("diff", traces[0], traces[1], "--json"), 1), "field"),
+            cases[i][2]);
+    }
+}
+
+// A server on which one ball slows down for no recorded reason, as it might on a faulty machine.
+static const char *serve_by_hand(bool faulty) {
+    world_settings settings = world_settings_default();
+    world *sim = NULL;
+    const char *path = scratch_directory();
+    data_dir *dir = data_dir_open(path, &settings, NULL, &sim, &(recovery_report){0}, NULL);
+    sim = world_create(&settings, NULL);
+    command ball = rig_spawn_command("ball", 0);
+    world_apply(sim, &ball, 1);
+    journal_settings recording = journal_settings_default();
+    journal *log = data_dir_start(dir, sim, &recording, NULL, NULL, NULL);
+    for (int tick = 1; tick <= 20; tick++) {
+        journal_begin_tick(log, sim, journal_time_now(), NULL, 0);
+        world_step(sim, &(command){COMMAND_PUSH, 1, .push.impulse.y = 1}, faulty && tick == 7);
+        journal_end_tick(log, sim, 0);
+    }
+    assert_true(data_dir_close(dir, sim, NULL));
+    world_destroy(sim);
+    world_settings_free(&settings);
+    return path;
+}
+
+TEST(a_desync_that_this_build_cannot_repeat_is_explained_from_the_next_keyframe) {
+    const cJSON *answer =
+        json_of(RUN_FARFIELD("diff", serve_by_hand(false), serve_by_hand(true), "--json"), 1);
+    assert_string_equal(answer_text(answer, "cause"), "results");
+    assert_near(answer_number(answer, "tick"), 7, 0);
+    assert_near(answer_number(answer, "field_tick"), 20, 0);
+    assert_string_equal(answer_text(answer, "name"), "ball");
+    assert_string_equal(answer_text(answer, "field"), "position[1]");
+}
+
 TEST(diff_compares_dumps_by_value_and_with_traces) {
     const char *a = scratch_file(
         "a.jsonl", "{\"id\":\"1\",\"velocity\":[1,0,0]}\n{\"id\":\"3\",\"name\":\"car\",\"asleep\":true}\n");
@@ -289,6 +341,8 @@ int main(void) {
         cmocka_unit_test(replay_names_the_first_tick_that_differs),
         cmocka_unit_test(another_revision_opens_and_exits_with_3),
         cmocka_unit_test(diff_tells_commands_from_settings_results_and_length),
+        cmocka_unit_test(diff_names_a_voxel_or_a_session_when_no_entity_differs),
+        cmocka_unit_test(a_desync_that_this_build_cannot_repeat_is_explained_from_the_next_keyframe),
         cmocka_unit_test(diff_compares_dumps_by_value_and_with_traces),
         cmocka_unit_test(cuts_saves_and_branches_hold_the_state_of_their_tick),
         cmocka_unit_test(a_torn_tail_replays_and_damage_is_refused_until_repaired),

@@ -1,5 +1,6 @@
 // The file format: round trips, tearing, damage, limits, other versions, cutting and repairing.
-#include "server/trace/excerpt.h"
+#include "server/trace/cut.h"
+#include "server/trace/repair.h"
 #include "tests/support/journal_rig.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
@@ -314,8 +315,8 @@ TEST(repair_keeps_all_before_the_damage_and_later_changes_on_request) {
     for (int later = 0; later <= 1; later++) {
         byte_writer out = {0};
         repair_report report;
-        assert_true(
-            trace_repair(&fake->store, "a.trace", later, (trace_sink){to_memory, &out}, &report, NULL));
+        assert_true(trace_repair(&fake->store, "a.trace", &(repair_options){later},
+                                 (trace_sink){to_memory, &out}, &report, NULL));
         assert_true(report.damaged);
         assert_int_equal(report.later_changes, 1);
         outcome result = play(&out);
@@ -327,6 +328,42 @@ TEST(repair_keeps_all_before_the_damage_and_later_changes_on_request) {
     }
     fake_disk_destroy(fake);
     writer_free(&made.bytes);
+}
+
+TEST(repair_makes_a_damaged_keyframe_again_from_the_trace_before_it) {
+    for (int restarted = 0; restarted <= 1; restarted++) {
+        journal_rig *rig = rig_create(1);
+        assert_true(rig_start(rig));
+        rig_play(rig, 50);
+        (void)(restarted ? rig_start(rig) : rig_save(rig));
+        rig_tick(rig, NULL, 0);
+        rig_play(rig, 20);
+        (void)rig_spawn(rig);
+        rig_work(rig);
+        rig_crash(rig, CRASH_PROCESS);
+
+        const char *name = "0000000002.trace";
+        trace_reader *reader = trace_reader_open(&rig->fake->store, name, NULL);
+        assert_true(trace_reader_next(reader, &(trace_entry){0}, NULL));
+        fake_disk_bytes(rig->fake, name)->data[trace_reader_progress(reader).keyframe_bytes - 20] ^= 1;
+        trace_reader_close(reader);
+        byte_writer out = {0};
+        trace_sink sink = {to_memory, &out};
+        repair_report report;
+        fake_disk *alone = disk_with(fake_disk_bytes(rig->fake, name));
+        assert_false(trace_repair(&alone->store, "a.trace", &(repair_options){0}, sink, &report, NULL));
+        fake_disk_destroy(alone);
+
+        assert_true(trace_repair(&rig->fake->store, name, &(repair_options){0}, sink, &report, NULL));
+        assert_true(report.keyframe_rebuilt && !report.damaged);
+        fake_disk_put(rig->fake, name, out.data, out.size);
+        assert_true(rig_start(rig));
+        assert_int_equal(rig->report.ticks_replayed, 21);
+        rig_check_ledger(rig);
+        assert_int_equal(rig_check_replay(rig), world_hash(rig->sim));
+        writer_free(&out);
+        rig_destroy(rig);
+    }
 }
 
 int main(void) {
@@ -343,6 +380,7 @@ int main(void) {
         cmocka_unit_test(records_with_good_checksums_cannot_pass_the_limits),
         cmocka_unit_test(a_cut_stands_alone_and_keeps_a_divergence),
         cmocka_unit_test(repair_keeps_all_before_the_damage_and_later_changes_on_request),
+        cmocka_unit_test(repair_makes_a_damaged_keyframe_again_from_the_trace_before_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

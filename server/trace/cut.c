@@ -1,0 +1,50 @@
+// Copies entries as they are played.
+#include "server/trace/cut.h"
+
+#include <inttypes.h>
+
+static bool copy_entry(replay *player, const trace_entry *entry, byte_writer *out, failure *why) {
+    const trace_header *header = trace_reader_header(replay_reader(player));
+    if (entry->type == ENTRY_KEYFRAME && header->cause != CAUSE_CHECKPOINT &&
+        header->cause != CAUSE_RESTART) {
+        return refuse(why, FAILURE_INVALID, NULL,
+                      "one trace cannot span the %s at tick %" PRIu64 "; cut each side of it separately",
+                      keyframe_cause_name(header->cause), header->tick);
+    }
+    if (entry->type == ENTRY_TICK && header->revision != SIMULATION_REVISION) {
+        return refuse(why, FAILURE_OTHER_REVISION, NULL,
+                      "ticks of simulation revision %" PRIu32
+                      " cannot be cut by revision %d; give --from and "
+                      "--to the same tick for a save",
+                      header->revision, SIMULATION_REVISION);
+    }
+    if (entry->unix_ms) {
+        record_clock(out, entry->unix_ms);
+    } else if (entry->type == ENTRY_CHANGE) {
+        record_apply(out, 0, entry->hash, entry->commands, entry->count);
+    } else if (entry->type == ENTRY_TICK) {
+        record_tick(out, entry->commands, entry->count);
+        record_hash(out, entry->hash);
+    }
+    return true;
+}
+
+bool trace_cut(replay *player, uint64_t to, trace_sink sink, failure *why) {
+    trace_header header = trace_header_of(replay_world(player));
+    header.unix_ms = replay_unix_ms(player);
+    byte_writer out = {0};
+    bool going = trace_write_world(sink, &header, replay_world(player), why);
+    while (going) {
+        trace_entry entry;
+        replay_status status = replay_next(player, to, &entry, why);
+        if (status == REPLAY_ENDED || status == REPLAY_STOPPED) {
+            if (entry.type == ENTRY_OPEN_TICK && entry.tick < to) {
+                record_tick(&out, entry.commands, entry.count);
+            }
+            break;
+        }
+        going = status != REPLAY_FAILED && copy_entry(player, &entry, &out, why) &&
+                trace_hand_over(&out, TRACE_PIECE_BYTES, sink, why);
+    }
+    return trace_close(&out, going, 0, sink, why);
+}

@@ -1,0 +1,127 @@
+// Whole records are copied as they are, so the new trace can take the place of the old in its directory.
+#include "server/trace/repair.h"
+
+typedef struct {
+    trace_sink sink;
+    uint64_t size;
+} counting_sink;
+
+static bool count_and_write(void *context, const void *data, size_t size, failure *why) {
+    counting_sink *counter = context;
+    counter->size += size;
+    return counter->sink.write(counter->sink.context, data, size, why);
+}
+
+// Reads up to the end or the first damage.
+static bool survey(trace_reader *reader, repair_report *report, failure *why) {
+    trace_entry entry = {.type = ENTRY_CLOCK};
+    report->damaged = false;
+    while (!report->damaged && entry.type != ENTRY_END) {
+        report->damaged = !trace_reader_next(reader, &entry, &report->damage);
+    }
+    trace_progress progress = trace_reader_progress(reader);
+    report->tick = progress.tick;
+    report->kept_bytes = progress.settled_bytes;
+    report->torn_bytes = progress.torn_bytes;
+    return !report->damaged || report->damage.code == FAILURE_DAMAGED ||
+           refuse(why, report->damage.code, NULL, "%s", report->damage.message);
+}
+
+// NULL unless that trace leads to the very state that `header` names.
+static replay *play_trace_before(const disk *store, const trace_header *header,
+                                 const replay_options *playing) {
+    char name[TRACE_NAME_BYTES];
+    trace_name(header->sequence - 1, name);
+    replay *player = header->sequence > 1 ? replay_open((trace_source){store, name}, playing, NULL) : NULL;
+    if (player && header->cause == CAUSE_CHECKPOINT) {
+        trace_reader_stop_after(replay_reader(player), header->previous_records);
+    }
+    if (player &&
+        (replay_until(player, UINT64_MAX, NULL) != REPLAY_ENDED ||
+         world_hash(replay_world(player)) != header->hash || header->revision != SIMULATION_REVISION ||
+         (header->cause != CAUSE_CHECKPOINT && header->cause != CAUSE_RESTART))) {
+        replay_close(player);
+        return NULL;
+    }
+    return player;
+}
+
+// The same state gives the same bytes, so the records begin where the new keyframe ends. Should another
+// version of zstd make it otherwise, they fail their checksums there, and are reported as damage.
+static bool rebuild_keyframe(const disk *store, trace_reader *reader, const repair_options *options,
+                             counting_sink *counter, repair_report *report, failure *why) {
+    const trace_header *header = trace_reader_header(reader);
+    replay *player = play_trace_before(store, header, &options->playing);
+    if (!player) {
+        return refuse(why, FAILURE_DAMAGED, NULL,
+                      "%s; nothing can be saved without it, and no earlier trace beside this one leads to it",
+                      report->damage.message);
+    }
+    world_capture *capture = world_capture_create();
+    world_capture_take(capture, replay_world(player));
+    replay_close(player);
+    report->keyframe_rebuilt = trace_write_keyframe((trace_sink){count_and_write, counter}, header,
+                                                    trace_reader_settings(reader), capture, why);
+    world_capture_destroy(capture);
+    trace_reader_skip_keyframe(reader, counter->size);
+    return report->keyframe_rebuilt && survey(reader, report, why);
+}
+
+static bool copy_range(const disk *store, const char *name, uint64_t from, uint64_t to, trace_sink sink,
+                       failure *why) {
+    int file = -1;
+    if (!store->open(store->context, name, false, &file, why)) {
+        return false;
+    }
+    bool copied = trace_copy(store, file, from, to, sink, why);
+    store->close(store->context, file);
+    return copied;
+}
+
+// Half of a reader's limits is left to the proposals that are open where the damage begins.
+static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *out, repair_report *report,
+                                 failure *why) {
+    size_t commands = 0;
+    trace_entry entry = {.type = ENTRY_CLOCK};
+    failure cause;
+    trace_reader_skip_damage(reader);
+    for (;;) {
+        if (!trace_reader_next(reader, &entry, &cause)) {
+            if (cause.code != FAILURE_DAMAGED) {
+                return refuse(why, cause.code, NULL, "%s", cause.message);
+            }
+            trace_reader_skip_damage(reader);
+        } else if (entry.type == ENTRY_END) {
+            return true;
+        } else if (entry.type == ENTRY_CHANGE || entry.type == ENTRY_OPEN_CHANGE) {
+            commands += entry.count;
+            if (++report->later_changes <= TRACE_OPEN_PROPOSALS_MAX / 2 &&
+                commands <= TRACE_OPEN_COMMANDS_MAX / 2 && keep) {
+                // Under its own number, so that one whose proposal was copied is not applied twice.
+                uint64_t change = entry.change ? entry.change : UINT64_MAX - report->later_changes;
+                record_propose(out, change, entry.commands, entry.count);
+                report->later_changes_kept++;
+            }
+        }
+    }
+}
+
+bool trace_repair(const disk *store, const char *name, const repair_options *options, trace_sink sink,
+                  repair_report *report, failure *why) {
+    *report = (repair_report){0};
+    trace_reader *reader = trace_reader_open(store, name, why);
+    if (!reader) {
+        return false;
+    }
+    counting_sink rebuilt = {sink};
+    byte_writer out = {0};
+    bool saved =
+        survey(reader, report, why) &&
+        (trace_reader_progress(reader).keyframe_bytes ||
+         rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
+        copy_range(store, name, rebuilt.size, report->kept_bytes, sink, why) &&
+        (!report->damaged || gather_later_changes(reader, options->later_changes, &out, report, why));
+    saved = trace_close(&out, saved, trace_reader_header(reader)->lineage, sink, why);
+    trace_reader_close(reader);
+    return saved;
+}
