@@ -31,10 +31,11 @@ typedef struct {
     uint64_t since_ns;
     bool hung_up;
 
-    bool keeps_body, over_budget;
+    bool authorized, over_budget;
     byte_writer body;
     size_t body_size, held_bytes;
     admin_call *call;
+    const char *method, *path; // libmicrohttpd's, until the request ends
 } peer;
 
 struct http_server {
@@ -77,8 +78,8 @@ static void make_room(http_server *http) {
         peer *client = http->peers.items[i];
         open += !client->hung_up;
         if (!client->hung_up && client->state != PEER_SUSPENDED &&
-            (!victim || client->keeps_body < victim->keeps_body ||
-             (client->keeps_body == victim->keeps_body && client->since_ns < victim->since_ns))) {
+            (!victim || client->authorized < victim->authorized ||
+             (client->authorized == victim->authorized && client->since_ns < victim->since_ns))) {
             victim = client;
         }
     }
@@ -125,7 +126,16 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
     enter(client, PEER_IDLE);
 }
 
+// What an operator did is news; what a dashboard reads, or a stranger tries, is not.
+static void log_answer(const peer *client, unsigned status) {
+    bool reads =
+        strcmp(client->method, MHD_HTTP_METHOD_GET) == 0 || strcmp(client->method, MHD_HTTP_METHOD_HEAD) == 0;
+    log_line(client->authorized && !reads ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG, "admin: %.16s %.200s gave %u",
+             client->method, client->path, status);
+}
+
 static enum MHD_Result respond(http_server *http, peer *client, const admin_response *answer) {
+    log_answer(client, answer->status);
     enter(client, PEER_READING_ANSWER);
     hold(http, client, answer->body_size);
     struct MHD_Response *response =
@@ -182,7 +192,7 @@ static const char *header(const peer *client, const char *name) {
     return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
 }
 
-static enum MHD_Result dispatch(http_server *http, peer *client, const char *method, const char *path) {
+static enum MHD_Result dispatch(http_server *http, peer *client) {
     if (client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
         return respond_busy(http, client);
     }
@@ -190,8 +200,8 @@ static enum MHD_Result dispatch(http_server *http, peer *client, const char *met
     (void)MHD_get_connection_values(client->connection, MHD_GET_ARGUMENT_KIND, add_parameter, &query);
     bool too_large = client->body_size > ADMIN_MAX_BODY_BYTES;
     client->call = admin_begin(
-        http->api, &(admin_request){.method = method,
-                                    .path = path,
+        http->api, &(admin_request){.method = client->method,
+                                    .path = client->path,
                                     .query = query.items,
                                     .query_count = query.count,
                                     .authorization = header(client, MHD_HTTP_HEADER_AUTHORIZATION),
@@ -211,8 +221,8 @@ static enum MHD_Result dispatch(http_server *http, peer *client, const char *met
 // A body that will be refused is still read, and thrown away, so that its sender gets to hear why.
 static void take_body(http_server *http, peer *client, const char *data, size_t size) {
     client->body_size += size;
-    client->over_budget |= client->keeps_body && http->held_bytes + size > HTTP_HELD_BYTES_MAX;
-    if (client->keeps_body && !client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
+    client->over_budget |= client->authorized && http->held_bytes + size > HTTP_HELD_BYTES_MAX;
+    if (client->authorized && !client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
         write_bytes(&client->body, data, size);
     } else {
         writer_free(&client->body);
@@ -222,7 +232,9 @@ static void take_body(http_server *http, peer *client, const char *data, size_t 
 
 static enum MHD_Result begin_request(http_server *http, peer *client, const char *method, const char *path) {
     enter(client, PEER_SENDING_BODY);
-    client->keeps_body = admin_is_authorized(http->api, header(client, MHD_HTTP_HEADER_AUTHORIZATION));
+    client->method = method;
+    client->path = path;
+    client->authorized = admin_is_authorized(http->api, header(client, MHD_HTTP_HEADER_AUTHORIZATION));
     const char *length = header(client, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t declared_bytes = length ? strtoull(length, NULL, 10) : 0;
     if (declared_bytes <= ADMIN_MAX_BODY_BYTES) {
@@ -230,7 +242,7 @@ static enum MHD_Result begin_request(http_server *http, peer *client, const char
     }
     client->body_size = ADMIN_MAX_BODY_BYTES + 1;
     lingering_add(&http->refused, descriptor_of(client), clock_now_ns());
-    return dispatch(http, client, method, path);
+    return dispatch(http, client);
 }
 
 // Called for the headers, for each piece of the body, at its end, and again after a suspension.
@@ -249,7 +261,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *size = 0;
         return MHD_YES;
     }
-    return client->call ? respond_with_call(http, client) : dispatch(http, client, method, path);
+    return client->call ? respond_with_call(http, client) : dispatch(http, client);
 }
 
 static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {

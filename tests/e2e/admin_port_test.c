@@ -96,6 +96,16 @@ TEST(an_encoded_zero_does_not_cut_a_path_short) {
     live_server_stop(&server);
 }
 
+TEST(changes_are_logged_without_the_token_and_a_path_cannot_forge_a_line) {
+    live_server server = start(ARGUMENTS("--paused"));
+    assert_int_equal(live_request(&server, "POST", "/v1/x%0Aforged", NULL).status, 404);
+    live_get(&server, "/v1/status");
+    const char *logged = live_server_stop(&server).err;
+    assert_contains(logged, "admin: POST /v1/x\\u000aforged gave 404\n");
+    assert_null(strstr(logged, "/v1/status"));
+    assert_null(strstr(logged, server.token));
+}
+
 TEST(a_request_whose_client_has_gone_still_takes_effect) {
     live_server server = start(ARGUMENTS("--paused"));
     int gone = begin(&server, "POST /v1/step", "Content-Length: 18\r\n\r\n{\"ticks\": 1000000}");
@@ -125,6 +135,7 @@ int main(void) {
         cmocka_unit_test(idle_connections_cannot_crowd_out_an_operator),
         cmocka_unit_test(a_body_past_the_limit_is_refused_whether_or_not_it_is_sent),
         cmocka_unit_test(an_encoded_zero_does_not_cut_a_path_short),
+        cmocka_unit_test(changes_are_logged_without_the_token_and_a_path_cannot_forge_a_line),
         cmocka_unit_test(a_request_whose_client_has_gone_still_takes_effect),
         cmocka_unit_test(a_request_that_is_under_way_at_a_stop_is_answered),
     };

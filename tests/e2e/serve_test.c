@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 static const char WORLD[] = "{\"origin\": [31000, 0, 0], \"terrain\": {\"type\": \"flat\"}, \"entities\": ["
@@ -176,6 +177,31 @@ TEST(a_crash_names_the_tick_and_a_trace_that_replays) {
     assert_int_equal(answer_number(RUN_FARFIELD_JSON("replay", trace, "--json"), "tick"), 7);
 }
 
+static int health_of(const live_server *server) {
+    return http_request(server->admin, NULL, "GET", "/healthz", NULL).status;
+}
+
+static void limit_file_size(const live_server *server, rlim_t bytes) {
+    assert_int_equal(prlimit(server->child->pid, RLIMIT_FSIZE, &(struct rlimit){bytes, RLIM_INFINITY}, NULL),
+                     0);
+}
+
+TEST(a_disk_that_takes_no_more_fails_the_health_check_and_the_last_save_but_not_play) {
+    live_server server = live_server_start(world_path(), NULL, NULL);
+    assert_int_equal(health_of(&server), 200);
+    limit_file_size(&server, 0);
+    WAIT_UNTIL(health_of(&server) == 503);
+    assert_int_equal(live_request(&server, "POST", "/v1/entities", "{}").status, 503);
+    double tick = status_number(&server, "tick");
+    WAIT_UNTIL(status_number(&server, "tick") > tick);
+    limit_file_size(&server, RLIM_INFINITY);
+    WAIT_UNTIL(health_of(&server) == 200);
+
+    limit_file_size(&server, 0);
+    process_signal(server.child, SIGTERM);
+    assert_exit(process_wait(server.child), 1);
+}
+
 static void check_bots_play(const char *const *options) {
     live_server server = live_server_start(world_path(), NULL, options);
     process *bots = start_bots(&server, "2", "600");
@@ -293,6 +319,7 @@ int main(void) {
         cmocka_unit_test(sigint_does_too),
         cmocka_unit_test(stopping_and_resuming_equals_never_having_stopped),
         cmocka_unit_test(a_crash_names_the_tick_and_a_trace_that_replays),
+        cmocka_unit_test(a_disk_that_takes_no_more_fails_the_health_check_and_the_last_save_but_not_play),
         cmocka_unit_test(clients_reach_a_public_address_that_is_not_the_bound_one),
         cmocka_unit_test(after_a_restart_a_used_token_is_refused_and_a_new_one_gets_the_same_avatar),
         cmocka_unit_test(clients_and_admins_connect_over_ipv6_and_dual_stack),

@@ -100,6 +100,28 @@ TEST(a_flood_of_one_message_is_cut_and_hides_no_other) {
     assert_string_equal(answer_text(last, "message"), "said \"a\\b\"\n");
 }
 
+TEST(a_full_pipe_holds_up_nobody_who_logs) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    char filling[4096] = "";
+    int capacity = fcntl(ends[1], F_GETPIPE_SZ);
+    for (int filled = 0; filled < capacity; filled += (int)sizeof filling) {
+        assert_true(file_write_all(ends[1], filling, sizeof filling));
+    }
+    int saved = redirect_log(ends[1]);
+    log_start_thread();
+    log_error("first");
+    log_error("second");
+    for (int left = capacity; left > 0;) {
+        left -= (int)read(ends[0], filling, sizeof filling);
+    }
+    log_stop_thread();
+    assert_int_equal(close(redirect_log(saved)), 0);
+    assert_true(read(ends[0], filling, sizeof filling - 1) > 0);
+    assert_contains(filling, "second");
+    assert_int_equal(close(ends[0]), 0);
+}
+
 TEST(secrets_are_made_once_and_kept_private) {
     const char *directory = scratch_directory();
     secrets first;
@@ -215,6 +237,7 @@ int main(void) {
         cmocka_unit_test(writing_through_a_link_keeps_the_link_and_a_secret_private),
         cmocka_unit_test(text_in_a_log_cannot_start_a_line_or_steer_a_terminal),
         cmocka_unit_test(a_flood_of_one_message_is_cut_and_hides_no_other),
+        cmocka_unit_test(a_full_pipe_holds_up_nobody_who_logs),
         cmocka_unit_test(secrets_are_made_once_and_kept_private),
         cmocka_unit_test(a_secret_from_the_environment_is_checked_and_never_stored),
         cmocka_unit_test(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry),
