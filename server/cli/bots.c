@@ -104,6 +104,14 @@ static uint64_t random_first_id(void) {
     return ((uint64_t)randombytes_random() + 1) * 100000;
 }
 
+// Sending is most of what a bot costs, so a large swarm packs two ticks into a packet.
+static uint32_t packet_rate(const cli_call *call) {
+    if (cli_given(call, "--packet-rate")) {
+        return (uint32_t)cli_unsigned(call, "--packet-rate");
+    }
+    return cli_unsigned(call, "--count") > 256 ? 32 : 64;
+}
+
 static int run_bots(const cli_call *call) {
     failure why;
     token_source tokens;
@@ -117,7 +125,7 @@ static int run_bots(const cli_call *call) {
             cli_given(call, "--first-id") ? cli_unsigned(call, "--first-id") : random_first_id(),
         .seed = cli_unsigned(call, "--seed"),
         .duration_ns = (uint64_t)(cli_number(call, "--seconds") * 1e9),
-        .packets_per_second = (uint32_t)cli_unsigned(call, "--packet-rate"),
+        .packets_per_second = packet_rate(call),
         .faults = {.loss = (float)(cli_number(call, "--loss") / 100),
                    .delay_ns = (uint64_t)(cli_number(call, "--latency") * 1e6 / 2),
                    .jitter_ns = (uint64_t)(cli_number(call, "--jitter") * 1e6 / 2)},
@@ -148,7 +156,7 @@ static const cli_option options[] = {
     {"--latency", OPTION_NUMBER, "MS", "time to add to the round trip", .fallback = "0", .max = 10000},
     {"--jitter", OPTION_NUMBER, "MS", "up to this much more on the round trip, at random", .fallback = "0",
      .max = 10000},
-    {"--packet-rate", OPTION_UNSIGNED, "N", "the most input packets a second from each bot", .fallback = "64",
+    {"--packet-rate", OPTION_UNSIGNED, "N", "input packets a second from each bot; 64, or 32 past 256 bots",
      .min = 1, .max = 1000},
     {"--first-id", OPTION_UNSIGNED, "N", "the first bot's client id; by default a random one"},
     {"--seed", OPTION_UNSIGNED, "N", "chooses how they wander, and what is lost", .fallback = "1"},

@@ -1,4 +1,5 @@
 // The client library as an application sees it, against the real gateway over a fake network.
+#include "protocol/channel/payload.h"
 #include "tests/support/fake_game.h"
 #include "tests/support/test.h"
 
@@ -202,6 +203,36 @@ TEST(an_older_and_smaller_struct_is_not_overrun) {
     fake_game_destroy(game);
 }
 
+TEST(malformed_payloads_from_a_server_are_counted_drops) {
+    fake_game *game = fake_game_create(NULL, NULL, 13);
+    fake_player *player = fake_game_join(game, 1, NULL);
+    uint8_t bytes[FAR_TOKEN_BYTES];
+    public_token token;
+    fake_game_mint(game, 1, bytes);
+    assert_true(token_read(bytes, sizeof bytes, &token, NULL));
+    assert_true(far_client_connect(player->client, bytes, sizeof bytes));
+    FAKE_RUN_UNTIL(game, is_playing(player), 1000);
+    game->paused = true;
+
+    rng random = {6};
+    for (uint64_t sequence = 1000; sequence < 21000; sequence++) {
+        uint8_t payload[60] = {PAYLOAD_STATE};
+        for (size_t i = 1; i < sizeof payload; i++) {
+            payload[i] = (uint8_t)(rng_below(&random, 4) ? rng_below(&random, 4) : rng_next(&random));
+        }
+        datagram sealed;
+        packet_seal(PACKET_PAYLOAD, sequence, token.terms.server_key, payload,
+                    1 + rng_below(&random, sizeof payload), &sealed);
+        fake_port_send(&game->port, &player->port.address, sealed.data, sealed.size);
+        fake_game_run(game, 1);
+    }
+    far_client_stats stats = {sizeof stats};
+    far_client_get_stats(player->client, &stats);
+    assert_true(stats.dropped_datagrams > 10000);
+    assert_int_equal(far_client_get_state(player->client), FAR_CLIENT_CONNECTED);
+    fake_game_destroy(game);
+}
+
 TEST(inputs_apply_through_an_hour_of_clock_drift_and_soon_after_a_freeze) {
     fake_game *game = fake_game_create(NULL, NULL, 9);
     fake_player *player = fake_game_join(game, 1, NULL);
@@ -284,6 +315,7 @@ int main(void) {
         cmocka_unit_test(inputs_arrive_quantised_and_a_tap_between_ticks_counts),
         cmocka_unit_test(bad_arguments_are_refused_with_the_field_named),
         cmocka_unit_test(an_older_and_smaller_struct_is_not_overrun),
+        cmocka_unit_test(malformed_payloads_from_a_server_are_counted_drops),
         cmocka_unit_test(inputs_apply_through_an_hour_of_clock_drift_and_soon_after_a_freeze),
         cmocka_unit_test(inputs_apply_within_a_second_of_either_clock_losing_time),
         cmocka_unit_test(the_margin_grows_on_a_bad_link_and_shrinks_on_a_good_one),
