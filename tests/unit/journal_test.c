@@ -178,6 +178,18 @@ TEST(ticks_and_changes_go_on_while_a_keyframe_takes_forty_seconds) {
     rig_destroy(rig);
 }
 
+TEST(a_change_proposed_before_a_checkpoint_and_applied_after_it_is_in_the_new_trace) {
+    journal_rig *rig = started_rig();
+    size_t ticket = rig_spawn(rig);
+    save_now(rig);
+    assert_int_equal(request(rig, ticket)->answer, ANSWER_SAFE);
+    restart(rig, CRASH_LOSING_ALL);
+    assert_string_equal(rig->report.trace, "0000000002.trace");
+    assert_int_equal(rig->report.changes_completed, 1);
+    assert_int_equal(rig_check_replay(rig), world_hash(rig->sim));
+    rig_destroy(rig);
+}
+
 TEST(a_disk_that_hangs_costs_bounded_memory_and_leaves_a_gap) {
     journal_rig *rig = rig_create(1);
     rig->recording.buffer_bytes = 4096;
@@ -389,6 +401,7 @@ int main(void) {
         cmocka_unit_test(a_power_cut_loses_no_more_play_than_the_sync_interval),
         cmocka_unit_test(a_tick_that_crashes_is_on_file_and_recovery_stops_before_it),
         cmocka_unit_test(ticks_and_changes_go_on_while_a_keyframe_takes_forty_seconds),
+        cmocka_unit_test(a_change_proposed_before_a_checkpoint_and_applied_after_it_is_in_the_new_trace),
         cmocka_unit_test(a_disk_that_hangs_costs_bounded_memory_and_leaves_a_gap),
         cmocka_unit_test(a_full_disk_refuses_changes_with_the_cause_and_a_paused_server_resumes_by_itself),
         cmocka_unit_test(checkpoints_follow_work_and_time),
