@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
 enum {
     CACHE_LINE_BYTES = 64,
     HEADER_BYTES = 16
@@ -42,6 +46,20 @@ static void account(char *block, size_t old_bytes, size_t bytes) {
     }
 }
 
+// A tick streams through arrays of many megabytes, and would otherwise wait on page-table walks.
+static void prefer_huge_pages(char *base, size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+    const size_t page_bytes = 4096;
+    if (bytes >= (size_t)4 << 20) {
+        size_t lead = (uintptr_t)base % page_bytes;
+        (void)madvise(base - lead, lead + bytes, MADV_HUGEPAGE);
+    }
+#else
+    (void)base;
+    (void)bytes;
+#endif
+}
+
 // Resizes `block`, which may be NULL. The C library can grow a large block by remapping it, so the
 // contents move only when the new address is aligned differently.
 static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
@@ -52,6 +70,7 @@ static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
     if (!base) {
         out_of_memory(bytes);
     }
+    prefer_huge_pages(base, bytes + spare);
     uint32_t lead = HEADER_BYTES;
     if (aligned) {
         lead += (uint32_t)(-(uintptr_t)(base + HEADER_BYTES) % CACHE_LINE_BYTES);

@@ -26,39 +26,55 @@ actor actor_of(const scene *physics, uint32_t slot) {
     };
 }
 
+static void fill_solver_body(scene *physics, size_t index, body_row row) {
+    const actor *body = &physics->actors.items[index];
+    const body_profile *profile = body->profile;
+    solver_body hot = {.velocity = row_vec3(row.block->velocity, row.lane),
+                       .inverse_mass = profile->inverse_mass,
+                       .spin = row_vec3(row.block->spin, row.lane)};
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        far_vec3 along = body->axes.axis[axis];
+        far_vec3 scaled = vec3_scale(along, vec3_axis(profile->inverse_inertia, axis));
+        hot.inverse_inertia_diagonal = vec3_add(hot.inverse_inertia_diagonal, vec3_mul(scaled, along));
+        hot.inverse_inertia_products = vec3_add(
+            hot.inverse_inertia_products, vec3(scaled.y * along.z, scaled.x * along.z, scaled.x * along.y));
+    }
+    physics->solving.bodies.items[index] = hot;
+    physics->solving.moves.items[index] = (solver_move){.core_radius = profile->core_radius};
+    physics->solving.extras.items[index] = (solver_extra){.free_velocity = hot.velocity,
+                                                          .linear_keep = profile->linear_keep,
+                                                          .free_spin = hot.spin,
+                                                          .angular_keep = profile->angular_keep,
+                                                          .gravity = profile->gravity,
+                                                          .rotation = body->rotation};
+}
+
+// A few actors among many bodies are far apart in memory, and each row spans many cache lines.
+static inline void prefetch_actors(const scene *physics, size_t index, size_t end) {
+    const uint32_t *slots = physics->actor_slots.items;
+    if (index + 12 < end) {
+        __builtin_prefetch(&physics->bodies.slots.items[slots[index + 12]].row);
+        __builtin_prefetch(&physics->bodies.slots.items[slots[index + 12]].chunk);
+    }
+    if (index + 4 < end) {
+        const char *block = (const char *)store_row(&physics->bodies, slots[index + 4]).block;
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < offsetof(body_block, fat_low); offset += 64) {
+            __builtin_prefetch(block + offset);
+        }
+    }
+}
+
 static void gather_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
     for (size_t i = begin ? begin : 1; i < end; i++) {
+        prefetch_actors(physics, i, physics->actor_slots.count);
         uint32_t slot = physics->actor_slots.items[i];
         physics->bounds.items[slot].actor = 0;
-        const actor *made = &physics->actors.items[i];
         physics->actors.items[i] = actor_of(physics, slot);
-        const body_profile *profile = made->profile;
-        body_row row = store_row(&physics->bodies, slot);
-        far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
-        far_vec3 spin = row_vec3(row.block->spin, row.lane);
-        solver_extra extra = {.free_velocity = velocity,
-                              .linear_keep = profile->linear_keep,
-                              .free_spin = spin,
-                              .angular_keep = profile->angular_keep,
-                              .gravity = profile->gravity,
-                              .rotation = made->rotation};
-#pragma GCC unroll 3
-        FOR_AXES (axis) {
-            far_vec3 along = made->axes.axis[axis];
-            far_vec3 scaled = vec3_scale(along, vec3_axis(profile->inverse_inertia, axis));
-            extra.inverse_inertia_diagonal =
-                vec3_add(extra.inverse_inertia_diagonal, vec3_mul(scaled, along));
-            extra.inverse_inertia_products =
-                vec3_add(extra.inverse_inertia_products,
-                         vec3(scaled.y * along.z, scaled.x * along.z, scaled.x * along.y));
-        }
-        physics->solving.extras.items[i] = extra;
-        physics->solving.bodies.items[i] = (solver_body){.velocity = velocity,
-                                                         .inverse_mass = profile->inverse_mass,
-                                                         .spin = spin,
-                                                         .core_radius = profile->core_radius};
+        fill_solver_body(physics, i, store_row(&physics->bodies, slot));
     }
 }
 
@@ -85,6 +101,7 @@ void actors_gather(scene *physics) {
     physics->actors.items[0] =
         (actor){.profile = slot_profile(physics, 0), .margin = CONTACT_MARGIN_METRES / 2};
     physics->solving.bodies.items[0] = (solver_body){0};
+    physics->solving.moves.items[0] = (solver_move){0};
     physics->solving.extras.items[0] = (solver_extra){0};
     workers_run(physics->options.pool, count, ACTOR_GRAIN, gather_task, physics);
 }
@@ -94,22 +111,24 @@ static void commit_task(void *context, size_t begin, size_t end, uint32_t worker
     scene *physics = context;
     float still_metres = SLEEP_SPEED * physics->timing.tick_seconds;
     for (size_t i = begin; i < end; i++) {
+        prefetch_actors(physics, i, physics->actor_slots.count);
         uint32_t slot = physics->actor_slots.items[i];
         if (!store_is_awake(&physics->bodies, slot)) {
             continue;
         }
+        far_vec3 moved = physics->solving.moves.items[i].moved;
         const solver_body *solved = &physics->solving.bodies.items[i];
         body_row row = store_row(&physics->bodies, slot);
 #pragma GCC unroll 3
         FOR_AXES (axis) {
-            row.block->lattice[axis][row.lane] += lattice_steps(vec3_axis(solved->moved, axis));
+            row.block->lattice[axis][row.lane] += lattice_steps(vec3_axis(moved, axis));
         }
         row_set_motion(row, physics->solving.extras.items[i].rotation, solved->velocity, solved->spin);
         bool touching = physics->in_contact.items[i];
         row.block->flags[row.lane] = (row.block->flags[row.lane] & ~(uint32_t)ROW_TOUCHING) | ROW_SOLVED |
                                      (touching ? ROW_TOUCHING : 0);
         // A body that is being pushed out of another moves with no velocity.
-        if (touching && vec3_dot(solved->moved, solved->moved) > still_metres * still_metres) {
+        if (touching && vec3_dot(moved, moved) > still_metres * still_metres) {
             row.block->still_ticks[row.lane] = 0;
         }
     }

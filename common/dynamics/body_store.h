@@ -12,7 +12,6 @@ enum {
     ROW_SOLVED = 1,   // the solver has already moved it on this tick
     ROW_TOUCHING = 2, // it had a contact on the last tick
     ROW_ASLEEP = 4,
-    ROW_LEVEL_SHIFT = 8, // its level in the broad phase
 };
 
 // Eight rows, field by field. A row past the end of its table is all zero.

@@ -10,7 +10,7 @@ enum {
     // Boxes go to 16 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
     ROOMY_LEVEL = 2,
     CROWDED_MEMBERS = 64,
-    UNIT_BITS = 6,
+
     // A box within a cell is six fields of 9 bits, each under a guard bit, so one subtraction tests it.
     FIELD_BITS = 10,
     FIELD_MAX = 511,
@@ -37,6 +37,7 @@ struct broad_phase {
     cell *cells; // open addressing
     size_t mask, cell_count;
     size_t level_members[LEVELS];
+    ARRAY(uint8_t) member_levels;
     // Lists are cut from arenas and kept for reuse, so that moving bodies allocate nothing.
     void *spare_lists[SIZE_CLASSES];
     ARRAY(void *) arenas;
@@ -61,16 +62,18 @@ grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
 
 static inline cell_range range_of(const grid_box *box, uint32_t level) {
     cell_range range;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         int64_t corner = box->chunk[axis] * FAR_CHUNK_METRES;
-        range.low[axis] = (corner + (box->low[axis] >> UNIT_BITS)) >> (2 * level);
-        range.high[axis] = (corner + (box->high[axis] >> UNIT_BITS)) >> (2 * level);
+        range.low[axis] = (corner + (box->low[axis] >> GRID_UNIT_BITS)) >> (2 * level);
+        range.high[axis] = (corner + (box->high[axis] >> GRID_UNIT_BITS)) >> (2 * level);
     }
     return range;
 }
 
 // Steps `index` through the range, and says whether there is more.
 static inline bool next_index(const cell_range *range, int64_t index[3]) {
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         if (index[axis] < range->high[axis]) {
             index[axis]++;
@@ -149,6 +152,7 @@ void broad_phase_destroy(broad_phase *grid) {
         memory_free(grid->arenas.items[i]);
     }
     ARRAY_FREE(grid->arenas);
+    ARRAY_FREE(grid->member_levels);
     memory_free(grid->cells);
     memory_free(grid);
 }
@@ -259,6 +263,7 @@ static void erase_while_empty(broad_phase *grid, cell *here) {
 // The lowest level on which the box spans at most two cells an axis.
 static uint32_t fitting_level(const grid_box *box) {
     int32_t widest = 0;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         int32_t width = box->high[axis] - box->low[axis];
         widest = width > widest ? width : widest;
@@ -282,48 +287,130 @@ static uint32_t choose_level(const broad_phase *grid, const grid_box *box) {
     return level;
 }
 
-uint32_t broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box) {
-    uint32_t level = choose_level(grid, box);
-    cell_range range = range_of(box, level);
-    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
-    do {
-        cell *here = find_cell(grid, level, index);
-        here = here->used ? here : create_cell(grid, level, index);
-        if (!here->boxes || here->count == capacity_of(here)) {
-            resize_list(grid, here, here->boxes ? here->size_class + 1u : 0);
-        }
-        clipped_box clipped = clip_to_cell(box, level, index);
-        here->boxes[here->count] = pack_fields(clipped.lows, clipped.highs) | clipped.continued;
-        members_of(here)[here->count++] = member;
-    } while (next_index(&range, index));
-    grid->level_members[level]++;
-    return level;
+static inline uint64_t entry_for(const grid_box *box, uint32_t level, const int64_t index[3]) {
+    clipped_box clipped = clip_to_cell(box, level, index);
+    return pack_fields(clipped.lows, clipped.highs) | clipped.continued;
 }
 
-void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level) {
+static inline void add_entry(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level,
+                             const int64_t index[3]) {
+    cell *here = find_cell(grid, level, index);
+    here = here->used ? here : create_cell(grid, level, index);
+    if (!here->boxes || here->count == capacity_of(here)) {
+        resize_list(grid, here, here->boxes ? here->size_class + 1u : 0);
+    }
+    here->boxes[here->count] = entry_for(box, level, index);
+    members_of(here)[here->count++] = member;
+}
+
+static inline uint32_t find_entry(const cell *here, uint32_t member) {
+    const uint32_t *members = members_of(here);
+    uint32_t at = 0;
+    while (at < here->count && members[at] != member) {
+        at++;
+    }
+    ENSURE(at < here->count);
+    return at;
+}
+
+static inline void remove_entry(broad_phase *grid, cell *here, uint32_t member) {
+    uint32_t at = find_entry(here, member);
+    uint32_t last = --here->count;
+    members_of(here)[at] = members_of(here)[last];
+    here->boxes[at] = here->boxes[last];
+    if (last == 0) {
+        return_list(grid, here);
+        here->boxes = NULL;
+        erase_while_empty(grid, here);
+    } else if (4 * (size_t)last < capacity_of(here)) {
+        resize_list(grid, here, here->size_class - 1u);
+    }
+}
+
+static inline bool range_has(const cell_range *range, const int64_t index[3]) {
+    int64_t outside = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        outside |= (index[axis] - range->low[axis]) | (range->high[axis] - index[axis]);
+    }
+    return outside >= 0;
+}
+
+static void insert_at_level(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level) {
     cell_range range = range_of(box, level);
     int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
     do {
-        cell *here = find_cell(grid, level, index);
-        ENSURE(here->count > 0);
-        uint32_t *members = members_of(here);
-        uint32_t last = --here->count;
-        uint32_t at = 0;
-        while (at < last && members[at] != member) {
-            at++;
-        }
-        ENSURE(members[at] == member);
-        members[at] = members[last];
-        here->boxes[at] = here->boxes[last];
-        if (last == 0) {
-            return_list(grid, here);
-            here->boxes = NULL;
-            erase_while_empty(grid, here);
-        } else if (4 * (size_t)last < capacity_of(here)) {
-            resize_list(grid, here, here->size_class - 1u);
-        }
+        add_entry(grid, member, box, level, index);
+    } while (next_index(&range, index));
+    grid->level_members[level]++;
+    grid->member_levels.items[member] = (uint8_t)level;
+}
+
+void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box) {
+    if (member >= grid->member_levels.count) {
+        ARRAY_RESIZE(grid->member_levels, (size_t)member + 1);
+    }
+    insert_at_level(grid, member, box, choose_level(grid, box));
+}
+
+void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box) {
+    uint32_t level = grid->member_levels.items[member];
+    cell_range range = range_of(box, level);
+    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+    do {
+        remove_entry(grid, find_cell(grid, level, index), member);
     } while (next_index(&range, index));
     grid->level_members[level]--;
+}
+
+void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to) {
+    uint32_t level = choose_level(grid, to);
+    if (level != grid->member_levels.items[member]) {
+        broad_phase_remove(grid, member, from);
+        insert_at_level(grid, member, to, level);
+        return;
+    }
+    cell_range was = range_of(from, level);
+    cell_range is = range_of(to, level);
+    int64_t index[3] = {is.low[0], is.low[1], is.low[2]};
+    do {
+        if (range_has(&was, index)) {
+            cell *here = find_cell(grid, level, index);
+            here->boxes[find_entry(here, member)] = entry_for(to, level, index);
+        } else {
+            add_entry(grid, member, to, level, index);
+        }
+    } while (next_index(&is, index));
+    memcpy(index, was.low, sizeof index);
+    do {
+        if (!range_has(&is, index)) {
+            remove_entry(grid, find_cell(grid, level, index), member);
+        }
+    } while (next_index(&was, index));
+}
+
+// It covers the roomy level alone: the finer ones are crowded, and so already in the cache.
+void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, bool lists) {
+    cell_range range = range_of(box, ROOMY_LEVEL);
+    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+    int cells = 0;
+    do {
+        const cell *home = &grid->cells[home_of(grid, ROOMY_LEVEL, index)];
+        if (!lists) {
+            __builtin_prefetch(home);
+            __builtin_prefetch((const char *)(home + 1) + sizeof *home / 2);
+            continue;
+        }
+        const cell *here = find_cell(grid, ROOMY_LEVEL, index);
+        if (here->boxes) {
+            const char *members = (const char *)members_of(here);
+            __builtin_prefetch(here->boxes);
+            __builtin_prefetch(here->boxes + here->count / 2);
+            __builtin_prefetch(here->boxes + here->count);
+            __builtin_prefetch(members);
+            __builtin_prefetch(members + here->count * sizeof(uint32_t));
+        }
+    } while (++cells < 8 && next_index(&range, index));
 }
 
 // Two boxes may share several cells. They are reported only in the one where their overlap begins.

@@ -7,7 +7,8 @@
 #include "common/space/position.h"
 
 enum {
-    GRID_UNITS_PER_METRE = 64
+    GRID_UNIT_BITS = 6,
+    GRID_UNITS_PER_METRE = 1 << GRID_UNIT_BITS
 };
 
 // Inclusive, in grid units from the corner of `chunk`.
@@ -24,9 +25,14 @@ typedef struct broad_phase broad_phase;
 broad_phase *broad_phase_create(void);
 void broad_phase_destroy(broad_phase *grid);
 
-// Returns the level that it chose. Removal takes the same box and level.
-uint32_t broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box);
-void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level);
+void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box);
+// `box` must be where the member is, though it may be given from another chunk.
+void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box);
+void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to);
+
+// A loop over boxes that are far apart waits for memory unless it calls this twice for each one, some
+// turns ahead: first for the cells, and then for their lists.
+void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, bool lists);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
 // `found` passes `limit`. Several threads may ask at once.

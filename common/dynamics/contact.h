@@ -4,7 +4,13 @@
 #include "common/base/memory.h"
 #include "common/collide/manifold.h"
 
+typedef struct {
+    far_vec3 from_a; // A's centre
+    float separation;
+} contact_point;
+
 // In fours, as kernels gather them. Body A is dynamic whenever either is.
+// In a tick's lists only contact_data_bytes of it exist.
 typedef struct {
     far_vec3 normal; // from A towards B
     float friction;
@@ -12,17 +18,14 @@ typedef struct {
     float restitution;
     far_vec3 friction_impulse;
     float twist_impulse;
-    float separation[MANIFOLD_MAX_POINTS];
     float impulse[MANIFOLD_MAX_POINTS]; // over a sub-step
-    float tick_impulse;                 // along the normal, over the whole of the last tick
-    float drift_metres;                 // relative motion since the manifold was made
-    float least_separation;
-    float unused;
-    struct {
-        far_vec3 from_a;
-        float unused;
-    } anchor[MANIFOLD_MAX_POINTS];
+    contact_point points[MANIFOLD_MAX_POINTS];
 } contact_data;
+
+// A sensor's contact has no points to solve, but one to report.
+static inline size_t contact_data_bytes(uint32_t points) {
+    return offsetof(contact_data, points) + (points ? points : 1) * sizeof(contact_point);
+}
 
 // Too much drift for any manifold to be used again.
 #define CONTACT_STALE_METRES 1.0f
@@ -43,6 +46,8 @@ typedef struct {
     uint64_t pair;
     contact_data *data;
     uint32_t actor_a, actor_b;
+    float tick_impulse; // along the normal, over the whole of the last tick
+    float drift_metres; // relative motion since the manifold was made
     uint32_t part;
     uint16_t material;
     uint8_t points, flags;
@@ -55,6 +60,12 @@ typedef struct {
     contact head;
     contact_data data;
 } whole_contact;
+
+static inline whole_contact whole_contact_of(const contact *touch) {
+    whole_contact whole = {.head = *touch};
+    memcpy(&whole.data, touch->data, contact_data_bytes(touch->points));
+    return whole;
+}
 
 typedef struct held_contacts {
     size_t count;

@@ -29,14 +29,14 @@ static void report_began(scene *physics, const contact *touch) {
     const contact_data *data = touch->data;
     uint32_t nearest = 0;
     for (uint32_t i = 1; i < touch->points; i++) {
-        nearest = data->separation[i] < data->separation[nearest] ? i : nearest;
+        nearest = data->points[i].separation < data->points[nearest].separation ? i : nearest;
     }
     bool swap = touch->flags & CONTACT_B_SENSES;
     event->type = touch->flags & CONTACT_SENSOR ? EVENT_SENSOR_ENTERED : EVENT_CONTACT_BEGAN;
     event->contact.offset =
-        swap ? vec3_sub(data->anchor[nearest].from_a, data->offset) : data->anchor[nearest].from_a;
+        swap ? vec3_sub(data->points[nearest].from_a, data->offset) : data->points[nearest].from_a;
     event->contact.normal = swap ? vec3_negate(data->normal) : data->normal;
-    event->contact.impulse = data->tick_impulse;
+    event->contact.impulse = touch->tick_impulse;
     event->contact.part = touch->part;
     event->contact.material = touch->material;
 }
@@ -101,7 +101,7 @@ void contacts_forget_disturbed(scene *physics) {
             continue;
         }
         if (disturbed) {
-            contacts->items[at].data->drift_metres = CONTACT_STALE_METRES;
+            contacts->items[at].drift_metres = CONTACT_STALE_METRES;
         }
         contacts->items[kept++] = contacts->items[at++];
     }
@@ -116,7 +116,7 @@ void contact_hold(scene *physics, const contact *touch) {
     body_slot *holder = &physics->bodies.slots.items[contact_holder(physics, touch)];
     size_t count = holder->held ? holder->held->count : 0;
     holder->held = memory_resize(holder->held, sizeof(held_contacts) + (count + 1) * sizeof(whole_contact));
-    holder->held->items[count] = (whole_contact){*touch, *touch->data};
+    holder->held->items[count] = whole_contact_of(touch);
     holder->held->count = count + 1;
 }
 

@@ -149,7 +149,7 @@ static void join_islands(scene *physics) {
             continue;
         } else if (actor_is_awake(physics, touch->actor_b)) {
             flags[root] |= ISLAND_RESTLESS;
-        } else if (touch->data->tick_impulse > 0) {
+        } else if (touch->tick_impulse > 0) {
             flags[root] |= ISLAND_SUPPORTED;
         }
     }
@@ -182,8 +182,12 @@ static void choose_sleepers(scene *physics) {
             }
         }
     }
-    for (size_t i = 0; i < physics->motionless.count; i++) {
-        ARRAY_PUSH(physics->keys, (uint64_t)(physics->actors.count + i) << 32 | physics->motionless.items[i]);
+    uint64_t island = physics->actors.count;
+    for (size_t worker = 0; worker < physics->workers.count; worker++) {
+        u32_array *motionless = &physics->workers.items[worker].motionless;
+        while (motionless->count) {
+            ARRAY_PUSH(physics->keys, island++ << 32 | motionless->items[--motionless->count]);
+        }
     }
     sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
 }

@@ -22,21 +22,29 @@ typedef struct {
     body_block *blocks;
     body_profile *profiles;
     swept_bounds *bounds;
-    // A byte for each block, with a bit for each row that crossed, left its fat box or may sleep.
-    uint8_t *attention;
+    const body_slot *slots;
+    uint32_t *attention; // gets the rows that crossed, left their fat boxes or may sleep
 } advance_job;
 
-// What contacts read and change. One cache line, in fours.
+// What contacts read and change most. One cache line, in fours.
 typedef struct {
     far_vec3 velocity;
     float inverse_mass;
     far_vec3 spin;
-    float core_radius;
-    far_vec3 moved; // since the tick began
-    float unused_moved;
-    far_vec3 turned; // likewise, as a rotation vector
-    float unused_turned;
+    float unused_spin;
+    far_vec3 inverse_inertia_diagonal; // in world axes
+    float unused_diagonal;
+    far_vec3 inverse_inertia_products; // yz, xz, xy
+    float unused_products;
 } solver_body;
+
+// How far a body has gone since the tick began.
+typedef struct {
+    far_vec3 moved;
+    float unused_moved;
+    far_vec3 turned; // as a rotation vector
+    float core_radius;
+} solver_move;
 
 // The rest of what the solver knows about a body.
 typedef struct {
@@ -47,10 +55,6 @@ typedef struct {
     far_vec3 gravity;
     float unused_gravity;
     far_quat rotation;
-    far_vec3 inverse_inertia_diagonal; // in world axes
-    float unused_diagonal;
-    far_vec3 inverse_inertia_products; // yz, xz, xy
-    float unused_products;
 } solver_extra;
 
 // As many contacts as there are lanes, which share no dynamic body and have equally many points.
@@ -69,11 +73,14 @@ typedef struct {
 typedef struct {
     step_timing timing;
     softness soft[2]; // between dynamic bodies, and against fixed ones
+    bool any_bounce;
     solver_body *bodies;
+    solver_move *moves;
     solver_extra *extras;
     contact *contacts;
     const uint32_t *order;
     const contact_batch *batches;
+    size_t batch_count;
     char *constraints;
 } solver_job;
 
@@ -95,21 +102,22 @@ typedef struct {
     const char *name;
     uint32_t lanes;
     // Moves the rows that the solver did not, bounds and digests them all, and adds to `sum`.
-    void (*advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);
+    // Returns how many rows need attention.
+    size_t (*advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);
     // Bodies go in whole blocks, so the arrays are padded to one.
     void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
     void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
-    size_t (*constraint_bytes)(uint32_t points);
+    size_t (*constraint_bytes)(uint32_t points, bool any_bounce);
 } kernel_set;
 
 const kernel_set *kernels_choose(simd_choice choice);
 
 #define DECLARE_KERNELS(width)                                                                               \
-    void advance_##width(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);     \
+    size_t advance_##width(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);   \
     void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
                               size_t end_batch);                                                             \
-    size_t constraint_bytes_##width(uint32_t points)
+    size_t constraint_bytes_##width(uint32_t points, bool any_bounce)
 
 DECLARE_KERNELS(1);
 DECLARE_KERNELS(4);

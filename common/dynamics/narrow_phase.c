@@ -17,9 +17,19 @@ typedef struct {
     uint32_t old_count;
 } pairing;
 
-static contact_data *add_contact(const scene *physics, scene_worker *own, contact head) {
-    ARRAY_PUSH(own->heads, head);
-    return ARRAY_ADD(own->data[physics->data_turn]);
+static inline void add_contact(const scene *physics, scene_worker *own, const contact *head,
+                               const contact_data *data) {
+    size_t first = own->data[physics->data_turn].count;
+    ARRAY_RESERVE(own->data[physics->data_turn], first + sizeof *data);
+    // Copies of a fixed size are much the faster, and most contacts have one point.
+    char *to = own->data[physics->data_turn].items + first;
+    memcpy(to, data, contact_data_bytes(1));
+    for (uint32_t i = 1; i < head->points; i++) {
+        memcpy(to + contact_data_bytes(i), &data->points[i], sizeof(contact_point));
+    }
+    own->data[physics->data_turn].count += contact_data_bytes(head->points);
+    own->any_bounce |= data->restitution > 0;
+    ARRAY_PUSH(own->heads, *head);
 }
 
 static bool can_reuse(const pairing *pair) {
@@ -28,7 +38,7 @@ static bool can_reuse(const pairing *pair) {
                                   : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
     float tolerance = float_min(MANIFOLD_REUSE_METRES, 0.02f * thinnest);
     for (uint32_t i = 0; i < pair->old_count; i++) {
-        if (pair->old[i].data->drift_metres > tolerance) {
+        if (pair->old[i].drift_metres > tolerance) {
             return false;
         }
     }
@@ -44,7 +54,7 @@ static void carry_impulses(const contact *old, contact_data *data, uint32_t poin
         uint32_t nearest = 0;
         float least = 0;
         for (uint32_t j = 0; j < points && points > 1; j++) {
-            far_vec3 apart = vec3_sub(data->anchor[j].from_a, old->data->anchor[i].from_a);
+            far_vec3 apart = vec3_sub(data->points[j].from_a, old->data->points[i].from_a);
             float squared = vec3_dot(apart, apart);
             nearest = j == 0 || squared < least ? j : nearest;
             least = j == 0 ? squared : float_min(squared, least);
@@ -81,24 +91,21 @@ static void add_meeting(const scene *physics, scene_worker *own, const pairing *
     if (head.actor_b == 0) {
         surface = material_find(physics->materials, head.material);
     }
-    contact_data *data = add_contact(physics, own, head);
-    *data = (contact_data){
+    head.drift_metres = met->ahead || head.points == 0 ? CONTACT_STALE_METRES : 0;
+    contact_data data = {
         .normal = met->touch.normal,
         .friction = float_sqrt(a->friction * surface.friction),
         .offset = met->offset,
         .restitution = float_max(a->restitution, surface.restitution),
-        .drift_metres = met->ahead || head.points == 0 ? CONTACT_STALE_METRES : 0,
-        .anchor[0].from_a = met->touch.points[0].point,
     };
-    for (uint32_t i = 0; i < head.points; i++) {
-        data->anchor[i].from_a = met->touch.points[i].point;
-        data->separation[i] = met->touch.points[i].separation;
+    for (uint32_t i = 0; i == 0 || i < head.points; i++) {
+        data.points[i] = (contact_point){met->touch.points[i].point, met->touch.points[i].separation};
     }
-    const contact *old = head.points ? find_forebear(pair, data->normal, taken) : NULL;
+    const contact *old = head.points ? find_forebear(pair, data.normal, taken) : NULL;
     if (old) {
-        carry_impulses(old, data, head.points);
+        carry_impulses(old, &data, head.points);
     }
-    own->any_bounce |= data->restitution > 0;
+    add_contact(physics, own, &head, &data);
 }
 
 static uint32_t find_meetings(terrain_view *ground, const actor *a, const actor *b,
@@ -115,8 +122,7 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, pairing 
             contact head = pair->old[i];
             head.actor_a = pair->head.actor_a;
             head.actor_b = pair->head.actor_b;
-            *add_contact(physics, own, head) = *head.data;
-            own->any_bounce |= head.data->restitution > 0;
+            add_contact(physics, own, &head, head.data);
         }
         return;
     }
@@ -157,6 +163,7 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     scene_worker *own = &physics->workers.items[worker];
     const contact_array *old = &physics->old_contacts;
     size_t first = own->heads.count;
+    size_t first_byte = own->data[physics->data_turn].count;
     size_t at = first_at_or_after(old, physics->near_pairs.items[begin]);
     for (size_t i = begin; i < end; i++) {
         actor_pair both = physics->near_actors.items[i];
@@ -177,7 +184,7 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
         make_pair_contacts(physics, own, &pair);
     }
     physics->outputs.items[begin / NARROW_GRAIN] =
-        (range_output){worker, (uint32_t)first, (uint32_t)(own->heads.count - first)};
+        (range_output){worker, (uint32_t)first, (uint32_t)(own->heads.count - first), first_byte};
 }
 
 bool bodies_touch(const scene *physics, uint64_t pair) {
@@ -197,10 +204,13 @@ static void collect_contacts(scene *physics) {
         const range_output *output = &physics->outputs.items[range];
         const scene_worker *own = &physics->workers.items[output->worker];
         ARRAY_RESERVE(physics->contacts, physics->contacts.count + output->count);
+        char *data = own->data[physics->data_turn].items;
+        size_t at = output->first_byte;
         for (uint32_t i = output->first; i < output->first + output->count; i++) {
             contact *touch = &physics->contacts.items[physics->contacts.count++];
             *touch = own->heads.items[i];
-            touch->data = &own->data[physics->data_turn].items[i];
+            touch->data = (contact_data *)(data + at);
+            at += contact_data_bytes(touch->points);
             in_contact[touch->actor_a] = in_contact[touch->actor_b] = true;
         }
     }

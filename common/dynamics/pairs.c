@@ -5,22 +5,23 @@
 #include "common/terrain/terrain_collide.h"
 
 enum {
-    SEARCH_GRAIN = 128,
-    FILTER_GRAIN = 4096
+    SEARCH_GRAIN = 256,
+    FILTER_GRAIN = 4096,
+    SEARCH_BATCH = 4096,
+    PREFETCH_CELLS_AHEAD = 6,
+    PREFETCH_LISTS_AHEAD = 3
 };
 
-static bool near_terrain(const scene *physics, terrain_view *view, body_row row) {
-    const body_def *def = &row_profile(&physics->bodies, row)->def;
-    if (def->motion != MOTION_DYNAMIC || def->sensor || !(def->mask & LAYER_TERRAIN)) {
-        return false;
+static bool near_terrain(terrain_view *view, const grid_box *box) {
+    const int32_t margin = (int32_t)(CONTACT_MARGIN_METRES * GRID_UNITS_PER_METRE) + 1;
+    metre_box around;
+    FOR_AXES (axis) {
+        int64_t low = box->chunk[axis] * FAR_CHUNK_METRES + ((box->low[axis] - margin) >> GRID_UNIT_BITS);
+        int64_t high = box->chunk[axis] * FAR_CHUNK_METRES + ((box->high[axis] + margin) >> GRID_UNIT_BITS);
+        around.min[axis] = low < -METRE_LIMIT ? -METRE_LIMIT : low;
+        around.max[axis] = high >= METRE_LIMIT ? METRE_LIMIT - 1 : high;
     }
-    far_position at = row_position(&physics->bodies, row);
-    far_vec3 local = vec3(at.local[0], at.local[1], at.local[2]);
-    const far_vec3 margin = vec3(CONTACT_MARGIN_METRES, CONTACT_MARGIN_METRES, CONTACT_MARGIN_METRES);
-    metre_box box =
-        metre_box_around(&at, vec3_sub(vec3_sub(row_vec3(row.block->fat_low, row.lane), local), margin),
-                         vec3_add(vec3_sub(row_vec3(row.block->fat_high, row.lane), local), margin));
-    return terrain_may_touch(view, &box);
+    return terrain_may_touch(view, &around);
 }
 
 static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -28,43 +29,41 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     scene_worker *own = &physics->workers.items[worker];
     bool has_terrain = !terrain_is_empty(physics->ground);
     for (size_t i = begin; i < end; i++) {
-        uint32_t slot = physics->refitted.slots.items[i];
-        if (!store_has(&physics->bodies, slot)) {
-            continue;
+        const refit *body = &physics->refits.items[i];
+        if (i + PREFETCH_CELLS_AHEAD < end) {
+            broad_phase_prefetch(physics->grid, &body[PREFETCH_CELLS_AHEAD].box, false);
+            broad_phase_prefetch(physics->grid, &body[PREFETCH_LISTS_AHEAD].box, true);
         }
-        bool awake = store_is_awake(&physics->bodies, slot);
-        body_row row = store_row(&physics->bodies, slot);
-        grid_box box = row_fat_box(physics, row);
         own->found.count = 0;
-        (void)broad_phase_query(physics->grid, &box, SIZE_MAX, &own->found);
+        (void)broad_phase_query(physics->grid, &body->box, SIZE_MAX, &own->found);
+        ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + 1);
         for (size_t j = 0; j < own->found.count; j++) {
             uint32_t other = own->found.items[j];
             // When both are looked up, the pair is the higher one's to report.
-            bool theirs = other >= slot && slot_set_has(&physics->refitted, other);
-            if (!theirs && (awake || store_is_awake(&physics->bodies, other))) {
-                ARRAY_PUSH(own->pairs, pair_of(slot, other));
-            }
+            bool theirs = (other >= body->slot) & slot_set_has(&physics->refitted, other);
+            own->pairs.items[own->pairs.count] = pair_of(body->slot, other);
+            own->pairs.count += (size_t)(!theirs & (body->awake || store_is_awake(&physics->bodies, other)));
         }
-        if (has_terrain && awake && near_terrain(physics, own->ground, row)) {
-            ARRAY_PUSH(own->pairs, pair_of(0, slot));
+        if (has_terrain && body->meets_terrain && near_terrain(own->ground, &body->box)) {
+            own->pairs.items[own->pairs.count++] = pair_of(0, body->slot);
         }
     }
 }
 
-// Leaves them in order in `keys`.
-static void search_refitted(scene *physics) {
-    workers_run(physics->options.pool, physics->refitted.slots.count, SEARCH_GRAIN, search_task, physics);
-    physics->keys.count = 0;
+// Adds the pairs of `refits` to `keys`.
+static void search_refits(scene *physics) {
+    workers_run(physics->options.pool, physics->refits.count, SEARCH_GRAIN, search_task, physics);
+    physics->refits.count = 0;
     for (size_t i = 0; i < physics->workers.count; i++) {
         ARRAY_APPEND(physics->keys, physics->workers.items[i].pairs.items,
                      physics->workers.items[i].pairs.count);
         physics->workers.items[i].pairs.count = 0;
     }
-    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
 }
 
 // Drops the old pairs of refitted bodies, and merges in the new ones.
 static void merge_pairs(scene *physics) {
+    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
     ARRAY_RESERVE(physics->merged_pairs, physics->pairs.count + physics->keys.count + 1);
     ARRAY_PUSH(physics->keys, UINT64_MAX);
     const uint64_t *refitted = physics->refitted.bits.items;
@@ -87,6 +86,7 @@ static void merge_pairs(scene *physics) {
     merged.count = (size_t)(out - merged.items);
     physics->merged_pairs = physics->pairs;
     physics->pairs = merged;
+    slot_set_clear(&physics->refitted);
 }
 
 static inline bool bounds_overlap(const swept_bounds *a, const swept_bounds *b) {
@@ -110,6 +110,7 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     uint64_t *kept = physics->merged_pairs.items + begin;
     uint32_t count = 0;
     for (size_t i = begin; i < end; i++) {
+        __builtin_prefetch(&bounds[pair_high(pairs[i + 32 < end ? i + 32 : i])]);
         kept[count] = pairs[i];
         count += (uint32_t)(pair_low(pairs[i]) == 0) |
                  (uint32_t)bounds_overlap(&bounds[pair_low(pairs[i])], &bounds[pair_high(pairs[i])]);
@@ -117,11 +118,65 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     physics->outputs.items[begin / FILTER_GRAIN] = (range_output){worker, (uint32_t)begin, count};
 }
 
+static grid_box old_box_of(const refit *body) {
+    grid_box old = body->box;
+    memcpy(old.low, body->old_low, sizeof old.low);
+    memcpy(old.high, body->old_high, sizeof old.high);
+    return old;
+}
+
+static grid_box both_boxes_of(const refit *body) {
+    grid_box both = body->box;
+    FOR_AXES (axis) {
+        both.low[axis] = body->old_low[axis] < both.low[axis] ? body->old_low[axis] : both.low[axis];
+        both.high[axis] = body->old_high[axis] > both.high[axis] ? body->old_high[axis] : both.high[axis];
+    }
+    return both;
+}
+
+void pairs_refit(scene *physics) {
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        ARRAY_APPEND(physics->refits, physics->workers.items[i].refits.items,
+                     physics->workers.items[i].refits.count);
+        physics->workers.items[i].refits.count = 0;
+    }
+    for (size_t i = 0; i < physics->refits.count; i++) {
+        const refit *body = &physics->refits.items[i];
+        if (i + PREFETCH_CELLS_AHEAD < physics->refits.count) {
+            grid_box later = both_boxes_of(&body[PREFETCH_CELLS_AHEAD]);
+            grid_box sooner = both_boxes_of(&body[PREFETCH_LISTS_AHEAD]);
+            broad_phase_prefetch(physics->grid, &later, false);
+            broad_phase_prefetch(physics->grid, &sooner, true);
+        }
+        grid_box old = old_box_of(body);
+        broad_phase_move(physics->grid, body->slot, &old, &body->box);
+        slot_set_add(&physics->refitted, body->slot);
+    }
+    if (physics->refits.count) {
+        physics->keys.count = 0;
+        search_refits(physics);
+        merge_pairs(physics);
+    }
+}
+
+// Those that edits, waking or sleep left in `refitted`. A whole world may be among them.
+static void search_edited(scene *physics) {
+    physics->keys.count = 0;
+    for (size_t i = 0; i < physics->refitted.slots.count; i++) {
+        uint32_t slot = physics->refitted.slots.items[i];
+        if (store_has(&physics->bodies, slot)) {
+            ARRAY_PUSH(physics->refits, refit_of(physics, store_row(&physics->bodies, slot)));
+        }
+        if (physics->refits.count == SEARCH_BATCH || i + 1 == physics->refitted.slots.count) {
+            search_refits(physics);
+        }
+    }
+    merge_pairs(physics);
+}
+
 void pairs_find(scene *physics) {
     if (physics->refitted.slots.count) {
-        search_refitted(physics);
-        merge_pairs(physics);
-        slot_set_clear(&physics->refitted);
+        search_edited(physics);
     }
     ARRAY_RESERVE(physics->merged_pairs, physics->pairs.count);
     ARRAY_RESIZE(physics->outputs, (physics->pairs.count + FILTER_GRAIN - 1) / FILTER_GRAIN);

@@ -10,9 +10,19 @@
 #define TOUCHING_LEAD_SECONDS 0.1f
 #define LEAD_MAX_METRES 12.0f
 
+// Few enough to be still in the cache when their rows are attended to.
 enum {
-    ADVANCE_GRAIN_BLOCKS = 256
+    ADVANCE_GRAIN_BLOCKS = 128
 };
+
+// `sign` is 1 to add the row's digest, or -1 to take it out.
+static void count_digest(digest_sum *sum, body_row row, int sign) {
+    row_lanes lanes = load_rows(row.block, row.lane);
+    uint32_t digest[2];
+    digest_rows(row.block, row.lane, &lanes, digest);
+    sum->half[0] += (uint32_t)sign * digest[0];
+    sum->half[1] += (uint32_t)sign * digest[1];
+}
 
 static digest_sum *sum_for(scene *physics, uint32_t slot) {
     return store_is_awake(&physics->bodies, slot) ? &physics->awake_digest : &physics->resting_digest;
@@ -20,16 +30,13 @@ static digest_sum *sum_for(scene *physics, uint32_t slot) {
 
 body_row row_open(scene *physics, uint32_t slot) {
     body_row row = store_row(&physics->bodies, slot);
-    row_lanes lanes = load_rows(row.block, row.lane);
-    uint32_t digest[2];
-    digest_rows(row.block, row.lane, &lanes, digest);
-    sum_for(physics, slot)->half[0] -= digest[0];
-    sum_for(physics, slot)->half[1] -= digest[1];
+    count_digest(sum_for(physics, slot), row, -1);
     return row;
 }
 
-grid_box row_fat_box(const scene *physics, body_row row) {
+static inline grid_box fat_box_of(const scene *physics, body_row row) {
     grid_box box;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         box.chunk[axis] = physics->bodies.slots.items[row.block->slot[row.lane]].chunk[axis];
         box.low[axis] = (int32_t)(row.block->fat_low[axis][row.lane] * GRID_UNITS_PER_METRE);
@@ -38,11 +45,21 @@ grid_box row_fat_box(const scene *physics, body_row row) {
     return box;
 }
 
-void row_drop_fat_box(scene *physics, body_row row) {
-    grid_box box = row_fat_box(physics, row);
+refit refit_of(const scene *physics, body_row row) {
+    const body_def *def = &row_profile(&physics->bodies, row)->def;
     uint32_t slot = row.block->slot[row.lane];
-    broad_phase_remove(physics->grid, slot, &box, row.block->flags[row.lane] >> ROW_LEVEL_SHIFT);
-    slot_set_add(&physics->refitted, slot);
+    bool awake = store_is_awake(&physics->bodies, slot);
+    return (refit){.box = fat_box_of(physics, row),
+                   .slot = slot,
+                   .awake = awake,
+                   .meets_terrain =
+                       awake && def->motion == MOTION_DYNAMIC && !def->sensor && (def->mask & LAYER_TERRAIN)};
+}
+
+void row_drop_fat_box(scene *physics, body_row row) {
+    grid_box box = fat_box_of(physics, row);
+    broad_phase_remove(physics->grid, row.block->slot[row.lane], &box);
+    slot_set_add(&physics->refitted, row.block->slot[row.lane]);
 }
 
 static far_vec3 from_lanes(lane_vec3 v) {
@@ -51,7 +68,7 @@ static far_vec3 from_lanes(lane_vec3 v) {
 
 // The lead varies from body to body, and most for a first box, so that they do not all run out at once.
 static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
-    float chance = (float)(mix64(row.block->slot[row.lane]) >> 56) / 256;
+    float chance = (float)(int32_t)(mix64(row.block->slot[row.lane]) >> 56) / 256;
     bool touching = row.block->flags[row.lane] & ROW_TOUCHING;
     float seconds =
         (touching ? TOUCHING_LEAD_SECONDS : LEAD_SECONDS) * (first ? chance : 0.75f + 0.5f * chance);
@@ -62,52 +79,49 @@ static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
     return vec3_min(vec3_max(lead, vec3_negate(most)), most);
 }
 
-static void give_fat_box(scene *physics, body_row row, const row_lanes *lanes, const bounds_lanes *swept,
-                         bool first) {
-    uint32_t slot = row.block->slot[row.lane];
+// Stores the row's bounds, and gives the row a new fat box if it needs one. The broad phase is not told.
+static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
+    row_lanes lanes = load_rows(row.block, row.lane);
+    profile_lanes form = load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
+    bounds_lanes swept = sweep_rows(&lanes, &form, &physics->timing);
+    store_bounds(physics->bounds.items, &row.block->slot[row.lane], &lanes, &swept);
+    if (choice == FAT_BOX_KEEP && !misfit_rows(row.block, row.lane, &lanes, &swept)) {
+        return false;
+    }
     const body_profile *profile = row_profile(&physics->bodies, row);
     const far_vec3 zero = vec3(0, 0, 0);
-    far_vec3 lead = store_is_awake(&physics->bodies, slot) ? lead_of(row, profile, first) : zero;
+    far_vec3 lead =
+        row.block->flags[row.lane] & ROW_ASLEEP ? zero : lead_of(row, profile, choice == FAT_BOX_ABSENT);
     float pad = 0.03f + 0.1f * float_min(profile->inner_radius, 1);
-    far_vec3 centre = from_lanes(lv_add(local_offsets(lanes), swept->centre));
-    far_vec3 half = vec3_add(from_lanes(swept->half), vec3(pad, pad, pad));
-    far_vec3 low = vec3_scale(vec3_add(vec3_sub(centre, half), vec3_min(lead, zero)), GRID_UNITS_PER_METRE);
-    far_vec3 high = vec3_scale(vec3_add(vec3_add(centre, half), vec3_max(lead, zero)), GRID_UNITS_PER_METRE);
+    far_vec3 centre = from_lanes(lv_add(local_offsets(&lanes), swept.centre));
+    far_vec3 half = vec3_add(from_lanes(swept.half), vec3(pad, pad, pad));
+    // Halving a sum with its own size picks out one sign with no branch to mispredict.
+    far_vec3 behind = vec3_scale(vec3_sub(lead, vec3_abs(lead)), 0.5f);
+    far_vec3 low = vec3_scale(vec3_add(vec3_sub(centre, half), behind), GRID_UNITS_PER_METRE);
+    far_vec3 high =
+        vec3_scale(vec3_add(vec3_add(centre, half), vec3_sub(lead, behind)), GRID_UNITS_PER_METRE);
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         row.block->fat_low[axis][row.lane] = (float)float_floor(vec3_axis(low, axis)) / GRID_UNITS_PER_METRE;
         row.block->fat_high[axis][row.lane] =
             (float)(float_floor(vec3_axis(high, axis)) + 1) / GRID_UNITS_PER_METRE;
     }
-    grid_box box = row_fat_box(physics, row);
-    uint32_t level = broad_phase_insert(physics->grid, slot, &box);
-    row.block->flags[row.lane] =
-        (row.block->flags[row.lane] & ((1u << ROW_LEVEL_SHIFT) - 1)) | level << ROW_LEVEL_SHIFT;
-    slot_set_add(&physics->refitted, slot);
-}
-
-static void bound_row(scene *physics, body_row row, fat_box_choice choice) {
-    row_lanes lanes = load_rows(row.block, row.lane);
-    profile_lanes profile = load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
-    bounds_lanes swept = sweep_rows(&lanes, &profile, &physics->timing);
-    store_bounds(physics->bounds.items, &row.block->slot[row.lane], &lanes, &swept);
-    if (choice == FAT_BOX_KEEP && !misfit_rows(row.block, row.lane, &lanes, &swept)) {
-        return;
-    }
-    if (choice != FAT_BOX_ABSENT) {
-        row_drop_fat_box(physics, row);
-    }
-    give_fat_box(physics, row, &lanes, &swept, choice == FAT_BOX_ABSENT);
+    return true;
 }
 
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
     body_row row = store_row(&physics->bodies, slot);
-    row_lanes lanes = load_rows(row.block, row.lane);
-    uint32_t digest[2];
-    digest_rows(row.block, row.lane, &lanes, digest);
-    sum_for(physics, slot)->half[0] += digest[0];
-    sum_for(physics, slot)->half[1] += digest[1];
-    bound_row(physics, row, choice);
+    count_digest(sum_for(physics, slot), row, 1);
+    grid_box old = fat_box_of(physics, row);
+    if (fit_row(physics, row, choice)) {
+        grid_box box = fat_box_of(physics, row);
+        if (choice == FAT_BOX_ABSENT) {
+            broad_phase_insert(physics->grid, slot, &box);
+        } else {
+            broad_phase_move(physics->grid, slot, &old, &box);
+        }
+        slot_set_add(&physics->refitted, slot);
+    }
 }
 
 static far_vec3 within_limit(far_vec3 v, float most) {
@@ -121,17 +135,73 @@ void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin) {
     row_set_vec3(row.block->spin, row.lane, within_limit(spin, BODY_MAX_SPIN));
 }
 
+// Carries the lattice's top bits into the slot's chunk, and stops the body at the edge of the range.
+static void cross(scene *physics, scene_worker *own, body_row row) {
+    count_digest(&own->digest, row, -1);
+    crossing crossed = {.slot = row.block->slot[row.lane]};
+    memcpy(crossed.from, physics->bodies.slots.items[crossed.slot].chunk, sizeof crossed.from);
+    // The move starts a metre in, since the lowest chunk's own corner is out of range.
+    far_position to = {{crossed.from[0], crossed.from[1], crossed.from[2]}, {1, 1, 1}};
+    int64_t steps[3];
+    FOR_AXES (axis) {
+        steps[axis] = (int64_t)(int32_t)(row.block->lattice[axis][row.lane] -
+                                         ((uint32_t)crossed.from[axis] << CHUNK_LATTICE_BITS)) -
+                      (1 << LATTICE_BITS);
+    }
+    unsigned stopped = position_move_lattice(&to, steps);
+    row_set_position(&physics->bodies, row, &to);
+    FOR_AXES (axis) {
+        float shift = (float)((int32_t)(to.chunk[axis] - crossed.from[axis]) * FAR_CHUNK_METRES);
+        row.block->fat_low[axis][row.lane] -= shift;
+        row.block->fat_high[axis][row.lane] -= shift;
+        if (stopped >> axis & 1) {
+            row.block->velocity[axis][row.lane] = 0;
+        }
+    }
+    count_digest(&own->digest, row, 1);
+    if (memcmp(crossed.from, to.chunk, sizeof to.chunk) != 0) {
+        ARRAY_PUSH(own->crossings, crossed);
+    }
+}
+
+static void attend(scene *physics, scene_worker *own, body_row row) {
+    row_lanes lanes = load_rows(row.block, row.lane);
+    if (physics->timing.sleep_ticks && lanes.still_ticks >= physics->timing.sleep_ticks &&
+        !(row.block->flags[row.lane] & ROW_TOUCHING)) {
+        profile_lanes profile =
+            load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
+        if (motionless_rows(&lanes, &profile, &physics->timing)) {
+            ARRAY_PUSH(own->motionless, row.block->slot[row.lane]);
+        }
+    }
+    if (crossed_rows(row.block, row.lane, &lanes)) {
+        cross(physics, own, row);
+    }
+    grid_box old = fat_box_of(physics, row);
+    if (fit_row(physics, row, FAT_BOX_KEEP)) {
+        refit *made = ARRAY_ADD(own->refits);
+        *made = refit_of(physics, row);
+        memcpy(made->old_low, old.low, sizeof old.low);
+        memcpy(made->old_high, old.high, sizeof old.high);
+    }
+}
+
 static void advance_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
-    const advance_job job = {physics->timing, physics->bodies.awake.blocks.items,
-                             physics->bodies.profiles.all.items, physics->bounds.items,
-                             physics->attention.items};
-    physics->kernels->advance(&job, begin, end, &physics->workers.items[worker].digest);
+    scene_worker *own = &physics->workers.items[worker];
+    uint32_t rows[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
+    const advance_job job = {
+        physics->timing,       physics->bodies.awake.blocks.items, physics->bodies.profiles.all.items,
+        physics->bounds.items, physics->bodies.slots.items,        rows};
+    size_t count = physics->kernels->advance(&job, begin, end, &own->digest);
+    for (size_t i = 0; i < count; i++) {
+        attend(physics, own, table_row(&physics->bodies.awake, rows[i]));
+    }
 }
 
 void rows_advance(scene *physics) {
-    ARRAY_RESIZE(physics->attention, physics->bodies.awake.blocks.count);
-    workers_run(physics->options.pool, physics->attention.count, ADVANCE_GRAIN_BLOCKS, advance_task, physics);
+    workers_run(physics->options.pool, physics->bodies.awake.blocks.count, ADVANCE_GRAIN_BLOCKS, advance_task,
+                physics);
     physics->awake_digest = (digest_sum){0};
     for (size_t i = 0; i < physics->workers.count; i++) {
         digest_sum *part = &physics->workers.items[i].digest;
@@ -141,65 +211,26 @@ void rows_advance(scene *physics) {
     }
 }
 
-// Carries the lattice's top bits into the slot's chunk, and stops the body at the edge of the range.
-static void cross(scene *physics, uint32_t slot) {
-    body_row row = row_open(physics, slot);
-    far_position from = row_position(&physics->bodies, row);
-    far_position to = {{from.chunk[0], from.chunk[1], from.chunk[2]}, {1, 1, 1}};
-    int64_t steps[3];
-    FOR_AXES (axis) {
-        steps[axis] = (int64_t)(int32_t)(row.block->lattice[axis][row.lane] -
-                                         ((uint32_t)from.chunk[axis] << CHUNK_LATTICE_BITS)) -
-                      (1 << LATTICE_BITS);
-    }
-    unsigned stopped = position_move_lattice(&to, steps);
-    row_set_position(&physics->bodies, row, &to);
-    world_event crossing = {.type = EVENT_CROSSED, .entity = physics->bodies.slots.items[slot].id};
-    FOR_AXES (axis) {
-        float shift = (float)((int32_t)(to.chunk[axis] - from.chunk[axis]) * FAR_CHUNK_METRES);
-        row.block->fat_low[axis][row.lane] -= shift;
-        row.block->fat_high[axis][row.lane] -= shift;
-        if (stopped >> axis & 1) {
-            row.block->velocity[axis][row.lane] = 0;
+// In order of slot, whichever rows and workers they had.
+void rows_report_crossings(scene *physics) {
+    physics->keys.count = 0;
+    for (uint64_t worker = 0; worker < physics->workers.count; worker++) {
+        scene_worker *own = &physics->workers.items[worker];
+        for (uint64_t i = 0; i < own->crossings.count; i++) {
+            ARRAY_PUSH(physics->keys,
+                       (uint64_t)own->crossings.items[i].slot << 32 | (i * WORKERS_MAX + worker));
         }
-        crossing.crossing.from[axis] = from.chunk[axis];
-        crossing.crossing.to[axis] = to.chunk[axis];
+        own->crossings.count = 0;
     }
-    row_close(physics, slot, FAT_BOX_KEEP);
-    if (memcmp(from.chunk, to.chunk, sizeof from.chunk) != 0) {
-        ARRAY_PUSH(*physics->events, crossing);
-    }
-}
-
-static void attend(scene *physics, body_row row) {
-    uint32_t slot = row.block->slot[row.lane];
-    row_lanes lanes = load_rows(row.block, row.lane);
-    if (physics->timing.sleep_ticks && lanes.still_ticks >= physics->timing.sleep_ticks &&
-        !(row.block->flags[row.lane] & ROW_TOUCHING)) {
-        profile_lanes profile =
-            load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
-        if (motionless_rows(&lanes, &profile, &physics->timing)) {
-            ARRAY_PUSH(physics->motionless, slot);
-        }
-    }
-    if (crossed_rows(row.block, row.lane, &lanes)) {
-        ARRAY_PUSH(physics->keys, slot);
-    } else {
-        bound_row(physics, row, FAT_BOX_KEEP);
-    }
-}
-
-void rows_attend(scene *physics) {
-    physics->keys.count = physics->motionless.count = 0;
-    for (size_t block = 0; block < physics->attention.count; block++) {
-        for (uint32_t lanes = physics->attention.items[block]; lanes; lanes &= lanes - 1) {
-            attend(physics,
-                   (body_row){&physics->bodies.awake.blocks.items[block], (uint32_t)__builtin_ctz(lanes)});
-        }
-    }
-    // Crossings are events, so they go in order of slot and not of row.
     sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
     for (size_t i = 0; i < physics->keys.count; i++) {
-        cross(physics, (uint32_t)physics->keys.items[i]);
+        uint32_t place = (uint32_t)physics->keys.items[i];
+        const crossing *crossed =
+            &physics->workers.items[place % WORKERS_MAX].crossings.items[place / WORKERS_MAX];
+        const body_slot *body = &physics->bodies.slots.items[crossed->slot];
+        world_event *event = ARRAY_ADD(*physics->events);
+        *event = (world_event){.type = EVENT_CROSSED, .entity = body->id};
+        memcpy(event->crossing.from, crossed->from, sizeof crossed->from);
+        memcpy(event->crossing.to, body->chunk, sizeof body->chunk);
     }
 }

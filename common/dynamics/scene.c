@@ -48,8 +48,8 @@ void scene_destroy(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         scene_worker *own = &physics->workers.items[i];
         terrain_view_destroy(own->ground);
-        void *blocks[] = {own->found.items, own->pairs.items, own->heads.items, own->data[0].items,
-                          own->data[1].items};
+        void *blocks[] = {own->found.items,   own->pairs.items,  own->heads.items,     own->data[0].items,
+                          own->data[1].items, own->refits.items, own->crossings.items, own->motionless.items};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
     for (size_t slot = 0; slot < physics->bodies.slots.count; slot++) {
@@ -61,19 +61,31 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
-    void *blocks[] = {physics->contacts.items,        physics->bounds.items,
-                      physics->pairs.items,           physics->refitted.bits.items,
-                      physics->refitted.slots.items,  physics->disturbed.bits.items,
-                      physics->disturbed.slots.items, physics->woken_contacts.items,
-                      physics->spent_holds.items,     physics->workers.items,
-                      physics->outputs.items,         physics->merged_pairs.items,
-                      physics->near_pairs.items,      physics->keys.items,
-                      physics->sort_spare.items,      physics->near_actors.items,
-                      physics->actor_slots.items,     physics->islands.items,
-                      physics->wake_queue.items,      physics->actors.items,
-                      physics->in_contact.items,      physics->island_flags.items,
-                      physics->attention.items,       physics->old_contacts.items,
-                      physics->motionless.items,      physics};
+    void *blocks[] = {physics->contacts.items,
+                      physics->bounds.items,
+                      physics->pairs.items,
+                      physics->refitted.bits.items,
+                      physics->refitted.slots.items,
+                      physics->disturbed.bits.items,
+                      physics->disturbed.slots.items,
+                      physics->woken_contacts.items,
+                      physics->spent_holds.items,
+                      physics->workers.items,
+                      physics->outputs.items,
+                      physics->merged_pairs.items,
+                      physics->near_pairs.items,
+                      physics->keys.items,
+                      physics->sort_spare.items,
+                      physics->near_actors.items,
+                      physics->actor_slots.items,
+                      physics->islands.items,
+                      physics->wake_queue.items,
+                      physics->actors.items,
+                      physics->in_contact.items,
+                      physics->island_flags.items,
+                      physics->old_contacts.items,
+                      physics->refits.items,
+                      physics};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -132,7 +144,10 @@ void scene_step(scene *physics) {
     rows_advance(physics);
     report_phase(options, PHASE_MOVE);
 
-    rows_attend(physics);
+    pairs_refit(physics);
+    report_phase(options, PHASE_PAIRS);
+
+    rows_report_crossings(physics);
     report_phase(options, PHASE_MEMBERSHIP);
 
     islands_sleep(physics);

@@ -17,8 +17,7 @@ void scene_copy_take(scene_copy *copy, const scene *physics) {
     copy->awake_contacts = physics->contacts.count;
     ARRAY_RESIZE(copy->contacts, physics->contacts.count);
     for (size_t i = 0; i < physics->contacts.count; i++) {
-        copy->contacts.items[i] =
-            (whole_contact){physics->contacts.items[i], *physics->contacts.items[i].data};
+        copy->contacts.items[i] = whole_contact_of(&physics->contacts.items[i]);
     }
     for (size_t slot = 0; slot < physics->bodies.slots.count && physics->sleepers; slot++) {
         const held_contacts *held = physics->bodies.slots.items[slot].held;
@@ -70,14 +69,15 @@ void write_contact(byte_writer *writer, const whole_contact *touch, bool held) {
     write_u8(writer, touch->head.points);
     write_varint(writer, touch->head.part);
     write_varint(writer, touch->head.material);
+    write_f32(writer, touch->head.drift_metres);
     write_vec3(writer, data->normal);
     write_vec3(writer, data->offset);
     write_vec3(writer, data->friction_impulse);
     write_vec3(writer, vec3(data->friction, data->restitution, data->twist_impulse));
-    write_f32(writer, data->drift_metres);
+
     for (uint32_t i = 0; i < touch->head.points; i++) {
-        write_vec3(writer, data->anchor[i].from_a);
-        write_f32(writer, data->separation[i]);
+        write_vec3(writer, data->points[i].from_a);
+        write_f32(writer, data->points[i].separation);
         write_f32(writer, data->impulse[i]);
     }
 }
@@ -121,18 +121,18 @@ static bool read_contact_data(byte_reader *reader, uint32_t points, contact_data
     data->friction = read_f32(reader);
     data->restitution = read_f32(reader);
     data->twist_impulse = read_f32(reader);
-    data->drift_metres = read_f32(reader);
+
     bool sane = float_within(vec3_length(data->normal), 0.99f, 1.01f) &&
                 vec3_length(data->offset) <= LENGTH_MAX_METRES &&
                 vec3_length(vec3_scale(data->friction_impulse, 1 / IMPULSE_MAX)) <= 1 &&
                 float_abs(data->twist_impulse) <= IMPULSE_MAX && float_within(data->friction, 0, 1000) &&
                 float_within(data->restitution, 0, 1);
     for (uint32_t i = 0; i < points; i++) {
-        data->anchor[i].from_a = read_vec3(reader);
-        data->separation[i] = read_f32(reader);
+        data->points[i].from_a = read_vec3(reader);
+        data->points[i].separation = read_f32(reader);
         data->impulse[i] = read_f32(reader);
-        sane = sane && vec3_length(data->anchor[i].from_a) <= LENGTH_MAX_METRES &&
-               float_abs(data->separation[i]) <= LENGTH_MAX_METRES &&
+        sane = sane && vec3_length(data->points[i].from_a) <= LENGTH_MAX_METRES &&
+               float_abs(data->points[i].separation) <= LENGTH_MAX_METRES &&
                float_within(data->impulse[i], 0, IMPULSE_MAX);
     }
     return sane && !reader->failed;
@@ -140,7 +140,7 @@ static bool read_contact_data(byte_reader *reader, uint32_t points, contact_data
 
 // A contact that is used again as it stands must be one that the narrow phase could have made.
 static bool fits_its_bodies(const scene *physics, const whole_contact *touch) {
-    if (touch->data.drift_metres > MANIFOLD_REUSE_METRES) {
+    if (touch->head.drift_metres > MANIFOLD_REUSE_METRES) {
         return true;
     }
     const body_profile *low = slot_profile(physics, pair_low(touch->head.pair));
@@ -160,6 +160,7 @@ bool scene_read_contact(scene *physics, byte_reader *reader) {
     touch.head.points = (uint8_t)read_varint_up_to(reader, MANIFOLD_MAX_POINTS);
     touch.head.part = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     touch.head.material = (uint16_t)read_varint_up_to(reader, UINT16_MAX);
+    touch.head.drift_metres = read_f32(reader);
     if (!read_contact_data(reader, touch.head.points, &touch.data) || low >= high ||
         flags >= 2 * SAVED_AS_HELD || (low && !store_has(&physics->bodies, low)) ||
         !store_has(&physics->bodies, high) || !fits_its_bodies(physics, &touch)) {

@@ -21,12 +21,28 @@ typedef struct {
     uint32_t low, high;
 } actor_pair;
 
+// A body whose pairs must be found again, and the fat box that it has now.
+typedef struct {
+    grid_box box;
+    int32_t old_low[3], old_high[3]; // of the box that the broad phase still holds, from the same chunk
+    uint32_t slot;
+    bool awake, meets_terrain;
+} refit;
+
+typedef struct {
+    int64_t from[3];
+    uint32_t slot;
+} crossing;
+
 typedef struct {
     _Alignas(64) terrain_view *ground;
     u32_array found;
     u64_array pairs;
     contact_array heads;
-    ARRAY(contact_data) data[2]; // this tick's and the last one's, by turns
+    ARRAY(char) data[2]; // this tick's and the last one's, by turns
+    ARRAY(refit) refits;
+    ARRAY(crossing) crossings;
+    u32_array motionless;
     digest_sum digest;
     bool any_bounce;
 } scene_worker;
@@ -34,6 +50,7 @@ typedef struct {
 // Where one range of a parallel loop left its output.
 typedef struct {
     uint32_t worker, first, count;
+    size_t first_byte;
 } range_output;
 
 // A set of slots that is cleared in the time that it took to fill.
@@ -74,9 +91,9 @@ struct scene {
     ARRAY(actor_pair) near_actors;
     u32_array actor_slots, islands, wake_queue;
     ARRAY(actor) actors;
-    ARRAY(uint8_t) in_contact, island_flags, attention;
+    ARRAY(uint8_t) in_contact, island_flags;
     contact_array old_contacts;
-    u32_array motionless;
+    ARRAY(refit) refits;
     uint32_t data_turn;
     solver solving;
 };
@@ -110,14 +127,17 @@ typedef enum {
 } fat_box_choice;
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice);
 void row_drop_fat_box(scene *physics, body_row row);
-grid_box row_fat_box(const scene *physics, body_row row);
+refit refit_of(const scene *physics, body_row row);
 // Within the limits, and without values too small to matter.
 void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin);
-// Moves all awake rows that the solver did not, and then sees to those that need it.
+// Moves all awake rows that the solver did not, and leaves in the workers what that led to.
 void rows_advance(scene *physics);
-void rows_attend(scene *physics);
+void rows_report_crossings(scene *physics);
 
-// pairs.c: leaves in `near_pairs` those that may touch during this tick.
+// pairs.c
+// Brings the broad phase and the pairs up to date with the workers' refits.
+void pairs_refit(scene *physics);
+// Leaves in `near_pairs` those that may touch during this tick.
 void pairs_find(scene *physics);
 
 // actors.c

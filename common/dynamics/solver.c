@@ -21,6 +21,7 @@ typedef struct {
 
 void solver_free(solver *state) {
     ARRAY_FREE(state->bodies);
+    ARRAY_FREE(state->moves);
     ARRAY_FREE(state->extras);
     ARRAY_FREE(state->batches);
     ARRAY_FREE(state->constraints);
@@ -34,9 +35,11 @@ void solver_free(solver *state) {
 void solver_resize(solver *state, size_t count) {
     size_t padded = (count + BLOCK_ROWS - 1) / BLOCK_ROWS * BLOCK_ROWS;
     ARRAY_RESIZE(state->bodies, padded);
+    ARRAY_RESIZE(state->moves, padded);
     ARRAY_RESIZE(state->extras, padded);
     for (size_t i = count; i < padded; i++) {
         state->bodies.items[i] = (solver_body){0};
+        state->moves.items[i] = (solver_move){0};
         state->extras.items[i] = (solver_extra){0};
     }
 }
@@ -109,7 +112,8 @@ static void order_by_class(solver *state, uint32_t class_count) {
     }
 }
 
-static void make_batches(solver *state, const contact_array *contacts, const kernel_set *kernels) {
+static void make_batches(solver *state, const contact_array *contacts, bool any_bounce,
+                         const kernel_set *kernels) {
     state->batches.count = state->colour_ends.count = 0;
     if (contacts->count == 0) {
         return;
@@ -120,7 +124,7 @@ static void make_batches(solver *state, const contact_array *contacts, const ker
     for (uint32_t group = 0, first = 0; group < class_count; group++) {
         uint32_t end = state->class_starts.items[group];
         uint32_t points = group % MANIFOLD_MAX_POINTS + 1;
-        size_t batch_bytes = kernels->constraint_bytes(points);
+        size_t batch_bytes = kernels->constraint_bytes(points, any_bounce);
         bool fixed = first < end && (contacts->items[state->order.items[first]].flags & CONTACT_FIXED);
         while (first < end) {
             uint32_t count = end - first < kernels->lanes ? end - first : kernels->lanes;
@@ -175,16 +179,19 @@ static softness softness_of(float hertz, float seconds) {
 
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool) {
-    make_batches(state, contacts, kernels);
+    make_batches(state, contacts, any_bounce, kernels);
     solver_pass pass = {
         .job = {.timing = *timing,
                 .soft = {softness_of(CONTACT_HERTZ, timing->substep_seconds),
                          softness_of(FIXED_CONTACT_HERTZ, timing->substep_seconds)},
+                .any_bounce = any_bounce,
                 .bodies = state->bodies.items,
+                .moves = state->moves.items,
                 .extras = state->extras.items,
                 .contacts = contacts->items,
                 .order = state->order.items,
                 .batches = state->batches.items,
+                .batch_count = state->batches.count,
                 .constraints = (char *)state->constraints.items},
         .state = state,
         .kernels = kernels,

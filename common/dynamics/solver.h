@@ -9,9 +9,11 @@ typedef struct {
     char bytes[64];
 } cache_line;
 
-// The caller fills `bodies` and `extras` and reads them afterwards. The rest is scratch. Zero is ready.
+// The caller fills `bodies`, `moves` and `extras` and reads them afterwards. The rest is scratch. Zero is
+// ready.
 typedef struct {
     ARRAY(solver_body) bodies;
+    ARRAY(solver_move) moves;
     ARRAY(solver_extra) extras;
     ARRAY(contact_batch) batches;
     ARRAY(cache_line) constraints;

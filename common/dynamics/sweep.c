@@ -48,7 +48,7 @@ static void sweep_task(void *context, size_t begin, size_t end, uint32_t worker)
     scene *physics = context;
     for (size_t i = begin; i < end; i++) {
         const actor *body = &physics->actors.items[i];
-        far_vec3 *moved = &physics->solving.bodies.items[i].moved;
+        far_vec3 *moved = &physics->solving.moves.items[i].moved;
         float distance = vec3_length(*moved);
         if (distance <= CORE_SHARE * body->profile->inner_radius ||
             body->profile->def.motion != MOTION_DYNAMIC || body->profile->def.sensor) {

@@ -91,16 +91,23 @@ LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uin
     return lane_mask_bits(attention & living);
 }
 
-void LANE_NAME(advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum) {
+size_t LANE_NAME(advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum) {
     const advance_job own = *job; // so that stores to rows cannot be taken to change it
     lane_u sums[2] = {lane_all_u(0), lane_all_u(0)};
+    size_t count = 0;
     for (size_t block = first_block; block < end_block; block++) {
         uint32_t attention = 0;
         for (uint32_t lane = 0; lane < BLOCK_ROWS; lane += LANES) {
             attention |= advance_rows(&own, &own.blocks[block], lane, sums) << lane;
         }
-        own.attention[block] = (uint8_t)attention;
+        for (; attention; attention &= attention - 1) {
+            uint32_t lane = (uint32_t)__builtin_ctz(attention);
+            own.attention[count++] = (uint32_t)block * BLOCK_ROWS + lane;
+            __builtin_prefetch(own.slots[own.blocks[block].slot[lane]].chunk);
+            __builtin_prefetch(&own.slots[own.blocks[block].slot[lane]].row);
+        }
     }
     sum->half[0] += lane_sum_u(sums[0]);
     sum->half[1] += lane_sum_u(sums[1]);
+    return count;
 }

@@ -1,192 +1,197 @@
 // A batch of contacts as the solver holds it during a tick, and how it is made from them.
-// Friction acts at the middle of a manifold, as two tangents and a twist, rather than at each point.
+// The solver waits for memory, not arithmetic, so whatever is quick to work out again is not stored.
+// Friction acts at the middle of a manifold, as a slide and a twist, rather than at each point.
 #pragma once
 
 #include "common/dynamics/kernels.h"
 #include "common/dynamics/kernels/lane_math.h"
 
-// How an impulse along one direction at one point meets the two bodies' spins.
 typedef struct {
-    lane_vec3 arm_a, arm_b;           // the lever crossed with the direction
-    lane_vec3 response_a, response_b; // the change of spin for a unit impulse
-} lever;
-
-typedef struct {
-    lever arms;
-    lane_f mass, impulse, separation;
-    lane_f first_separation, tick_impulse;
-    lane_f twist_arm;     // its distance from the middle
-    lane_f closing_speed; // as the tick began
+    lane_vec3 from_a;
+    lane_f mass, impulse, separation, first_separation, tick_impulse;
 } constraint_point;
 
+// After the points come a constraint_patch, if there are several, and a constraint_bounce, if
+// anything in the scene bounces.
 typedef struct {
-    void *a[LANES], *b[LANES]; // solver_body
-    lane_vec3 normal, tangent[2];
-    lever tangent_arms[2];
-    lane_f friction, tangent_mass, tangent_impulse[2];
-    lane_vec3 twist_response_a, twist_response_b;
-    lane_f twist_mass, twist_impulse;
-    lane_f restitution, closing_acceleration;
+    uint32_t a[LANES], b[LANES];
+    lane_vec3 normal, offset, friction_impulse;
+    lane_f friction, slide_mass;
     constraint_point points[];
 } constraint;
+
+typedef struct {
+    lane_vec3 middle;
+    lane_f twist_mass, twist_impulse;
+    lane_f twist_arm[MANIFOLD_MAX_POINTS]; // each point's distance from the middle
+} constraint_patch;
+
+typedef struct {
+    lane_f restitution, closing_acceleration;
+    lane_f closing_speed[MANIFOLD_MAX_POINTS]; // as the tick began
+} constraint_bounce;
+
+LANE_INLINE constraint_patch *patch_of(constraint *c, uint32_t points) {
+    return (constraint_patch *)&c->points[points];
+}
+
+LANE_INLINE constraint_bounce *bounce_of(constraint *c, uint32_t points) {
+    return (constraint_bounce *)(patch_of(c, points) + (points > 1));
+}
 
 // Lanes past a batch's count repeat its first contact, and so write what that one writes.
 LANE_INLINE contact *contact_in_lane(const solver_job *job, const contact_batch *batch, uint32_t lane) {
     return &job->contacts[job->order[batch->first + (lane < batch->count ? lane : 0)]];
 }
 
-typedef struct {
-    lane_vec3 diagonal, products;
-} inertia_lanes;
-
-LANE_INLINE inertia_lanes load_inertia(void *const extras[LANES]) {
-    return (inertia_lanes){lane_gather(extras, offsetof(solver_extra, inverse_inertia_diagonal)).v,
-                           lane_gather(extras, offsetof(solver_extra, inverse_inertia_products)).v};
+LANE_INLINE void records_at(void *array, size_t record_bytes, const uint32_t indices[LANES],
+                            void *records[LANES]) {
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++) {
+        records[i] = (char *)array + indices[i] * record_bytes;
+    }
 }
 
-LANE_INLINE lane_vec3 apply_inertia(const inertia_lanes *m, lane_vec3 v) {
-    return (lane_vec3){m->diagonal.x * v.x + m->products.z * v.y + m->products.y * v.z,
-                       m->products.z * v.x + m->diagonal.y * v.y + m->products.x * v.z,
-                       m->products.y * v.x + m->products.x * v.y + m->diagonal.z * v.z};
+// One body of each lane's contact, while a batch works on it.
+typedef struct {
+    void *records[LANES];
+    lane_quad velocity; // with the inverse mass
+    lane_quad spin;
+    lane_vec3 inertia_diagonal, inertia_products;
+} side;
+
+LANE_INLINE void load_side(const solver_job *job, const uint32_t indices[LANES], side *body) {
+    records_at(job->bodies, sizeof(solver_body), indices, body->records);
+    body->velocity = lane_gather(body->records, offsetof(solver_body, velocity));
+    body->spin = lane_gather(body->records, offsetof(solver_body, spin));
+    body->inertia_diagonal = lane_gather(body->records, offsetof(solver_body, inverse_inertia_diagonal)).v;
+    body->inertia_products = lane_gather(body->records, offsetof(solver_body, inverse_inertia_products)).v;
 }
 
-// The two bodies of each lane's contact.
-typedef struct {
-    inertia_lanes inertia_a, inertia_b;
-    lane_vec3 offset;
-    lane_f inverse_masses;
-} pair_lanes;
+// The change of spin that an angular impulse gives.
+LANE_INLINE lane_vec3 response(const side *body, lane_vec3 v) {
+    lane_vec3 diagonal = body->inertia_diagonal;
+    lane_vec3 products = body->inertia_products;
+    return (lane_vec3){diagonal.x * v.x + products.z * v.y + products.y * v.z,
+                       products.z * v.x + diagonal.y * v.y + products.x * v.z,
+                       products.y * v.x + products.x * v.y + diagonal.z * v.z};
+}
 
-LANE_INLINE lever make_lever(const pair_lanes *pair, lane_vec3 from_a, lane_vec3 direction) {
-    lane_vec3 arm_a = lv_cross(from_a, direction);
-    lane_vec3 arm_b = lv_cross(lv_sub(from_a, pair->offset), direction);
-    return (lever){arm_a, arm_b, apply_inertia(&pair->inertia_a, arm_a),
-                   apply_inertia(&pair->inertia_b, arm_b)};
+// Each body's lever to a point, crossed with a direction.
+typedef struct {
+    lane_vec3 a, b;
+} lever;
+
+LANE_INLINE lever lever_of(const constraint *c, lane_vec3 from_a, lane_vec3 direction) {
+    return (lever){lv_cross(from_a, direction), lv_cross(lv_sub(from_a, c->offset), direction)};
+}
+
+// How fast two turning bodies part at the lever's point.
+LANE_INLINE lane_f lever_speed(const lever *arms, lane_vec3 spin_a, lane_vec3 spin_b) {
+    return lv_dot(spin_b, arms->b) - lv_dot(spin_a, arms->a);
 }
 
 // The speed along `along` that a unit impulse along `by` gives, through spin.
-LANE_INLINE lane_f coupling(const lever *along, const lever *by) {
-    return lv_dot(along->arm_a, by->response_a) + lv_dot(along->arm_b, by->response_b);
+LANE_INLINE lane_f coupling(const side *a, const side *b, const lever *along, const lever *by) {
+    return lv_dot(along->a, response(a, by->a)) + lv_dot(along->b, response(b, by->b));
 }
 
-LANE_INLINE lane_f lever_speed(const lever *arms, lane_vec3 spin_a, lane_vec3 spin_b) {
-    return lv_dot(spin_b, arms->arm_b) - lv_dot(spin_a, arms->arm_a);
-}
-
-// Duff and others, "Building an Orthonormal Basis, Revisited", about Y.
-LANE_INLINE void make_tangents(lane_vec3 n, lane_vec3 tangent[2]) {
+// One mass for every direction of sliding, the lightest: otherwise friction would not oppose the motion.
+// The tangents are from Duff and others, "Building an Orthonormal Basis, Revisited".
+LANE_INLINE lane_f slide_mass(const constraint *c, const side *a, const side *b, lane_vec3 middle) {
+    lane_vec3 n = c->normal;
     lane_f sign = lane_select(LANE_MASK(n.y < 0), lane_all(-1), lane_all(1));
-    lane_f a = -1.0f / (sign + n.y);
-    lane_f b = n.x * n.z * a;
-    tangent[0] = (lane_vec3){1.0f + sign * n.x * n.x * a, -sign * n.x, sign * b};
-    tangent[1] = (lane_vec3){b, -n.z, sign + n.z * n.z * a};
+    lane_f scale = -1.0f / (sign + n.y);
+    lane_f mixed = n.x * n.z * scale;
+    lever first =
+        lever_of(c, middle, (lane_vec3){1.0f + sign * n.x * n.x * scale, -sign * n.x, sign * mixed});
+    lever second = lever_of(c, middle, (lane_vec3){mixed, -n.z, sign + n.z * n.z * scale});
+    return 1.0f / (a->velocity.w + b->velocity.w +
+                   lane_max(coupling(a, b, &first, &first), coupling(a, b, &second, &second)) +
+                   lane_abs(coupling(a, b, &first, &second)));
 }
 
-// One mass for both tangents, the lighter: with two, a sliding body's friction would not oppose its motion.
-LANE_INLINE void prepare_friction(constraint *c, const pair_lanes *pair, lane_vec3 middle, lane_quad impulses,
-                                  uint32_t points) {
-    make_tangents(c->normal, c->tangent);
-    for (int i = 0; i < 2; i++) {
-        c->tangent_arms[i] = make_lever(pair, middle, c->tangent[i]);
-        c->tangent_impulse[i] = lv_dot(impulses.v, c->tangent[i]);
-    }
-    const lever *arms = c->tangent_arms;
-    c->tangent_mass =
-        1.0f / (pair->inverse_masses + lane_max(coupling(&arms[0], &arms[0]), coupling(&arms[1], &arms[1])) +
-                lane_abs(coupling(&arms[0], &arms[1])));
-    if (points > 1) {
-        c->twist_response_a = apply_inertia(&pair->inertia_a, c->normal);
-        c->twist_response_b = apply_inertia(&pair->inertia_b, c->normal);
-        c->twist_mass = 1.0f / lane_max(lv_dot(c->normal, lv_add(c->twist_response_a, c->twist_response_b)),
-                                        lane_all(1e-30f));
-        c->twist_impulse = impulses.w;
-    }
-}
-
-// Of the points that bear the load: one that is still clear of the surface counts for less.
-LANE_INLINE lane_vec3 manifold_middle(const lane_vec3 anchors[], const lane_f separations[],
-                                      uint32_t points) {
-    if (points == 1) {
-        return anchors[0];
-    }
-    lane_f least = separations[0];
+// The middle is that of the points that bear the load: one that is still clear counts for less.
+LANE_INLINE void prepare_patch(constraint *c, const side *a, const side *b, lane_f twist_impulse,
+                               uint32_t points) {
+    lane_f least = c->points[0].separation;
     for (uint32_t i = 1; i < points; i++) {
-        least = lane_min(least, separations[i]);
+        least = lane_min(least, c->points[i].separation);
     }
     least = lane_max(least, lane_all(0));
     lane_vec3 sum = lv_zero();
     lane_f total = lane_all(0);
     for (uint32_t i = 0; i < points; i++) {
-        lane_f weight = lane_max(
-            1.0f - lane_max(separations[i] - least, lane_all(0)) * (1 / CONTACT_SLOP_METRES), lane_all(0));
-        sum = lv_add_scaled(sum, anchors[i], weight);
+        lane_f weight = lane_max(1.0f - lane_max(c->points[i].separation - least, lane_all(0)) *
+                                            (1 / CONTACT_SLOP_METRES),
+                                 lane_all(0));
+        sum = lv_add_scaled(sum, c->points[i].from_a, weight);
         total += weight;
     }
-    return lv_scale(sum, 1.0f / total);
+    constraint_patch *patch = patch_of(c, points);
+    patch->middle = lv_scale(sum, 1.0f / total);
+    patch->twist_mass = 1.0f / lv_dot(c->normal, lv_add(response(a, c->normal), response(b, c->normal)));
+    patch->twist_impulse = twist_impulse;
+    for (uint32_t i = 0; i < points; i++) {
+        patch->twist_arm[i] = lv_length(lv_sub(c->points[i].from_a, patch->middle));
+    }
 }
 
-LANE_INLINE void gather_per_point(void *const data[LANES], size_t offset,
-                                  lane_f values[MANIFOLD_MAX_POINTS]) {
-    lane_quad quad = lane_gather(data, offset);
-    values[0] = quad.v.x;
-    values[1] = quad.v.y;
-    values[2] = quad.v.z;
-    values[3] = quad.w;
+LANE_INLINE lane_vec3 friction_point(constraint *c, uint32_t points) {
+    return points > 1 ? patch_of(c, points)->middle : c->points[0].from_a;
 }
 
-LANE_INLINE void prepare_points(constraint *c, const pair_lanes *pair, void *const data[LANES],
-                                lane_f closing_speed, uint32_t points) {
-    lane_vec3 spin_a = lane_gather(c->a, offsetof(solver_body, spin)).v;
-    lane_vec3 spin_b = lane_gather(c->b, offsetof(solver_body, spin)).v;
-    lane_f separations[MANIFOLD_MAX_POINTS];
-    lane_f impulses[MANIFOLD_MAX_POINTS];
-    lane_vec3 anchors[MANIFOLD_MAX_POINTS];
-    gather_per_point(data, offsetof(contact_data, separation), separations);
-    gather_per_point(data, offsetof(contact_data, impulse), impulses);
+LANE_INLINE void prepare_bounce(const solver_job *job, constraint *c, const side *a, const side *b,
+                                lane_f restitution, uint32_t points) {
+    constraint_bounce *bounce = bounce_of(c, points);
+    void *extras_a[LANES];
+    void *extras_b[LANES];
+    records_at(job->extras, sizeof(solver_extra), c->a, extras_a);
+    records_at(job->extras, sizeof(solver_extra), c->b, extras_b);
+    const size_t gravity = offsetof(solver_extra, gravity);
+    bounce->restitution = restitution;
+    bounce->closing_acceleration =
+        lv_dot(lv_sub(lane_gather(extras_a, gravity).v, lane_gather(extras_b, gravity).v), c->normal);
     for (uint32_t i = 0; i < points; i++) {
-        anchors[i] = lane_gather(data, offsetof(contact_data, anchor) + i * sizeof(float[4])).v;
+        lever arms = lever_of(c, c->points[i].from_a, c->normal);
+        bounce->closing_speed[i] = lv_dot(lv_sub(a->velocity.v, b->velocity.v), c->normal) -
+                                   lever_speed(&arms, a->spin.v, b->spin.v);
     }
-    lane_vec3 middle = manifold_middle(anchors, separations, points);
-    for (uint32_t i = 0; i < points; i++) {
-        constraint_point *point = &c->points[i];
-        point->arms = make_lever(pair, anchors[i], c->normal);
-        point->mass = 1.0f / (pair->inverse_masses + coupling(&point->arms, &point->arms));
-        point->impulse = impulses[i];
-        point->separation = point->first_separation = separations[i];
-        point->tick_impulse = lane_all(0);
-        point->twist_arm = points > 1 ? lv_length(lv_sub(anchors[i], middle)) : lane_all(0);
-        point->closing_speed = closing_speed - lever_speed(&point->arms, spin_a, spin_b);
-    }
-    prepare_friction(c, pair, middle, lane_gather(data, offsetof(contact_data, friction_impulse)), points);
 }
 
 LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *batch, constraint *c,
                                     uint32_t points) {
     void *data[LANES];
-    void *extras_a[LANES];
-    void *extras_b[LANES];
     for (uint32_t lane = 0; lane < LANES; lane++) {
         const contact *touch = contact_in_lane(job, batch, lane);
         data[lane] = touch->data;
-        c->a[lane] = &job->bodies[touch->actor_a];
-        c->b[lane] = &job->bodies[touch->actor_b];
-        extras_a[lane] = &job->extras[touch->actor_a];
-        extras_b[lane] = &job->extras[touch->actor_b];
+        c->a[lane] = touch->actor_a;
+        c->b[lane] = touch->actor_b;
     }
+    side a;
+    side b;
+    load_side(job, c->a, &a);
+    load_side(job, c->b, &b);
     lane_quad normal = lane_gather(data, offsetof(contact_data, normal));
     lane_quad offset = lane_gather(data, offsetof(contact_data, offset));
-    lane_quad velocity_a = lane_gather(c->a, offsetof(solver_body, velocity));
-    lane_quad velocity_b = lane_gather(c->b, offsetof(solver_body, velocity));
+    lane_quad friction = lane_gather(data, offsetof(contact_data, friction_impulse));
+    lane_quad loads = lane_gather(data, offsetof(contact_data, impulse));
+    const lane_f impulses[MANIFOLD_MAX_POINTS] = {loads.v.x, loads.v.y, loads.v.z, loads.w};
     c->normal = normal.v;
     c->friction = normal.w;
-    c->restitution = offset.w;
-    c->closing_acceleration = lane_all(0);
-    if (lane_mask_bits(LANE_MASK(c->restitution > 0))) {
-        const size_t gravity = offsetof(solver_extra, gravity);
-        c->closing_acceleration =
-            lv_dot(lv_sub(lane_gather(extras_a, gravity).v, lane_gather(extras_b, gravity).v), c->normal);
+    c->offset = offset.v;
+    c->friction_impulse = lv_sub_scaled(friction.v, normal.v, lv_dot(friction.v, normal.v));
+    for (uint32_t i = 0; i < points; i++) {
+        lane_quad point = lane_gather(data, offsetof(contact_data, points) + i * sizeof(contact_point));
+        lever arms = lever_of(c, point.v, c->normal);
+        lane_f mass = 1.0f / (a.velocity.w + b.velocity.w + coupling(&a, &b, &arms, &arms));
+        c->points[i] = (constraint_point){point.v, mass, impulses[i], point.w, point.w, lane_all(0)};
     }
-    const pair_lanes pair = {load_inertia(extras_a), load_inertia(extras_b), offset.v,
-                             velocity_a.w + velocity_b.w};
-    prepare_points(c, &pair, data, lv_dot(lv_sub(velocity_a.v, velocity_b.v), c->normal), points);
+    if (points > 1) {
+        prepare_patch(c, &a, &b, friction.w, points);
+    }
+    c->slide_mass = slide_mass(c, &a, &b, friction_point(c, points));
+    if (job->any_bounce) {
+        prepare_bounce(job, c, &a, &b, offset.w, points);
+    }
 }

@@ -3,7 +3,7 @@
 #include "common/dynamics/kernels/integrate.h"
 
 typedef struct {
-    void *bodies[LANES], *extras[LANES];
+    void *bodies[LANES], *moves[LANES], *extras[LANES];
     lane_quad velocity, spin;
 } body_lanes;
 
@@ -27,16 +27,16 @@ LANE_INLINE void accelerate_bodies(const body_lanes *at, const step_timing *timi
 
 LANE_INLINE void move_bodies(const body_lanes *at, const step_timing *timing) {
     lane_f seconds = lane_all(timing->substep_seconds);
-    lane_quad moved = lane_gather(at->bodies, offsetof(solver_body, moved));
-    lane_quad turned = lane_gather(at->bodies, offsetof(solver_body, turned));
+    lane_quad moved = lane_gather(at->moves, offsetof(solver_move, moved));
+    lane_quad turned = lane_gather(at->moves, offsetof(solver_move, turned));
     moved.v = lv_add_scaled(moved.v, limit_length(at->velocity.v, BODY_MAX_SPEED), seconds);
     turned.v = lv_add_scaled(turned.v, limit_length(at->spin.v, BODY_MAX_SPIN), seconds);
-    lane_scatter(at->bodies, offsetof(solver_body, moved), moved);
-    lane_scatter(at->bodies, offsetof(solver_body, turned), turned);
+    lane_scatter(at->moves, offsetof(solver_move, moved), moved);
+    lane_scatter(at->moves, offsetof(solver_move, turned), turned);
 }
 
 LANE_INLINE void finish_bodies(const body_lanes *at, const step_timing *timing) {
-    lane_vec3 turned = lane_gather(at->bodies, offsetof(solver_body, turned)).v;
+    lane_vec3 turned = lane_gather(at->moves, offsetof(solver_move, turned)).v;
     lane_quad rotation = lane_gather(at->extras, offsetof(solver_extra, rotation));
     lane_scatter(at->extras, offsetof(solver_extra, rotation), turn(rotation, turned, timing));
     lane_scatter(at->bodies, offsetof(solver_body, velocity),
@@ -52,6 +52,7 @@ void LANE_NAME(run_bodies)(const solver_job *job, body_stage stage, size_t begin
 #pragma GCC unroll 8
         for (size_t i = 0; i < LANES; i++) {
             at.bodies[i] = &job->bodies[first + i];
+            at.moves[i] = &job->moves[first + i];
             at.extras[i] = &job->extras[first + i];
         }
         at.velocity = lane_gather(at.bodies, offsetof(solver_body, velocity));

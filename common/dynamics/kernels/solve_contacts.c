@@ -7,214 +7,180 @@ enum {
     BOUNCE_ITERATIONS = 8
 };
 
-// The two bodies' velocities while a batch works on them.
+LANE_INLINE void store_side(const side *body) {
+    lane_scatter(body->records, offsetof(solver_body, velocity), body->velocity);
+    lane_scatter(body->records, offsetof(solver_body, spin), body->spin);
+}
+
+LANE_INLINE void push_apart(side *a, side *b, lane_vec3 impulse) {
+    a->velocity.v = lv_sub_scaled(a->velocity.v, impulse, a->velocity.w);
+    b->velocity.v = lv_add_scaled(b->velocity.v, impulse, b->velocity.w);
+}
+
+LANE_INLINE void twist(side *a, side *b, const lever *arms, lane_f impulse) {
+    a->spin.v = lv_sub_scaled(a->spin.v, response(a, arms->a), impulse);
+    b->spin.v = lv_add_scaled(b->spin.v, response(b, arms->b), impulse);
+}
+
+// Applies an impulse at a point, and with it a twist about the normal if the manifold has a patch.
+LANE_INLINE void apply_at(const constraint *c, side *a, side *b, lane_vec3 from_a, lane_vec3 impulse,
+                          const lane_f *twist_impulse) {
+    lever arms = lever_of(c, from_a, impulse);
+    if (twist_impulse) {
+        arms = (lever){lv_add_scaled(arms.a, c->normal, *twist_impulse),
+                       lv_add_scaled(arms.b, c->normal, *twist_impulse)};
+    }
+    push_apart(a, b, impulse);
+    a->spin.v = lv_sub(a->spin.v, response(a, arms.a));
+    b->spin.v = lv_add(b->spin.v, response(b, arms.b));
+}
+
+LANE_INLINE void warm_start(constraint *c, side *a, side *b, uint32_t points) {
+    for (uint32_t i = 0; i < points; i++) {
+        apply_at(c, a, b, c->points[i].from_a, lv_scale(c->normal, c->points[i].impulse), NULL);
+    }
+    apply_at(c, a, b, friction_point(c, points), c->friction_impulse,
+             points > 1 ? &patch_of(c, points)->twist_impulse : NULL);
+}
+
+// How far the two bodies have gone since the tick began.
 typedef struct {
-    lane_quad velocity_a, velocity_b; // with the inverse masses
-    lane_quad spin_a, spin_b;
-} motion;
+    lane_vec3 apart;
+    lane_quad turned_a, turned_b; // with their core radii
+} displacement;
 
-LANE_INLINE motion load_motion(const constraint *c) {
-    return (motion){lane_gather(c->a, offsetof(solver_body, velocity)),
-                    lane_gather(c->b, offsetof(solver_body, velocity)),
-                    lane_gather(c->a, offsetof(solver_body, spin)),
-                    lane_gather(c->b, offsetof(solver_body, spin))};
+LANE_INLINE displacement load_displacement(const solver_job *job, const constraint *c) {
+    void *a[LANES];
+    void *b[LANES];
+    records_at(job->moves, sizeof(solver_move), c->a, a);
+    records_at(job->moves, sizeof(solver_move), c->b, b);
+    return (displacement){lv_sub(lane_gather(b, offsetof(solver_move, moved)).v,
+                                 lane_gather(a, offsetof(solver_move, moved)).v),
+                          lane_gather(a, offsetof(solver_move, turned)),
+                          lane_gather(b, offsetof(solver_move, turned))};
 }
 
-// A fixed body may be in several batches at once, so it is never written.
-LANE_INLINE void store_motion(const constraint *c, const motion *m, bool fixed) {
-    lane_scatter(c->a, offsetof(solver_body, velocity), m->velocity_a);
-    lane_scatter(c->a, offsetof(solver_body, spin), m->spin_a);
-    if (!fixed) {
-        lane_scatter(c->b, offsetof(solver_body, velocity), m->velocity_b);
-        lane_scatter(c->b, offsetof(solver_body, spin), m->spin_b);
-    }
-}
-
-LANE_INLINE void push_apart(motion *m, lane_vec3 impulse) {
-    m->velocity_a.v = lv_sub_scaled(m->velocity_a.v, impulse, m->velocity_a.w);
-    m->velocity_b.v = lv_add_scaled(m->velocity_b.v, impulse, m->velocity_b.w);
-}
-
-LANE_INLINE void twist(motion *m, lane_vec3 response_a, lane_vec3 response_b, lane_f impulse) {
-    m->spin_a.v = lv_sub_scaled(m->spin_a.v, response_a, impulse);
-    m->spin_b.v = lv_add_scaled(m->spin_b.v, response_b, impulse);
-}
-
-LANE_INLINE void apply_tangents(const constraint *c, motion *m, lane_f first, lane_f second) {
-    push_apart(m, lv_add_scaled(lv_scale(c->tangent[0], first), c->tangent[1], second));
-    twist(m, c->tangent_arms[0].response_a, c->tangent_arms[0].response_b, first);
-    twist(m, c->tangent_arms[1].response_a, c->tangent_arms[1].response_b, second);
-}
-
-LANE_INLINE void warm_start(const constraint *c, motion *m, uint32_t points) {
-    lane_f total = lane_all(0);
-    for (uint32_t i = 0; i < points; i++) {
-        twist(m, c->points[i].arms.response_a, c->points[i].arms.response_b, c->points[i].impulse);
-        total += c->points[i].impulse;
-    }
-    push_apart(m, lv_scale(c->normal, total));
-    apply_tangents(c, m, c->tangent_impulse[0], c->tangent_impulse[1]);
-    if (points > 1) {
-        twist(m, c->twist_response_a, c->twist_response_b, c->twist_impulse);
-    }
-}
-
-// From the bodies' displacements, which depend on nothing but relative motion.
-LANE_INLINE void update_separations(constraint *c, uint32_t points) {
-    lane_vec3 moved = lv_sub(lane_gather(c->b, offsetof(solver_body, moved)).v,
-                             lane_gather(c->a, offsetof(solver_body, moved)).v);
-    lane_vec3 turned_a = lane_gather(c->a, offsetof(solver_body, turned)).v;
-    lane_vec3 turned_b = lane_gather(c->b, offsetof(solver_body, turned)).v;
-    lane_f apart = lv_dot(moved, c->normal);
-    for (uint32_t i = 0; i < points; i++) {
-        constraint_point *point = &c->points[i];
-        point->separation = point->first_separation + apart + lever_speed(&point->arms, turned_a, turned_b);
-    }
-}
-
-// A point that is still apart may close its gap and no more. One that overlaps is pushed out by a
-// spring when there is `soft`, and only held when there is not.
-LANE_INLINE void solve_points(constraint *c, motion *m, uint32_t points, float substeps_per_second,
-                              const softness *soft) {
+// A point that is still apart may close its gap and no more. One that overlaps is pushed out by the
+// spring `soft` before the bodies move; afterwards, when `gone` says how far they went, it is only held.
+LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, float substeps_per_second,
+                              const softness *soft, const displacement *gone) {
     const lane_f zero = lane_all(0);
-    lane_f inverse_masses = m->velocity_a.w + m->velocity_b.w;
-    lane_f parting = lv_dot(lv_sub(m->velocity_b.v, m->velocity_a.v), c->normal);
+    lane_f inverse_masses = a->velocity.w + b->velocity.w;
+    lane_f parting = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal);
+    lane_f apart = gone ? lv_dot(gone->apart, c->normal) : zero;
     lane_f total = zero;
     for (uint32_t i = 0; i < points; i++) {
         constraint_point *point = &c->points[i];
+        lever arms = lever_of(c, point->from_a, c->normal);
+        if (gone) {
+            point->separation =
+                point->first_separation + apart + lever_speed(&arms, gone->turned_a.v, gone->turned_b.v);
+        }
         lane_f allowed = lane_max(point->separation, zero) * substeps_per_second;
         lane_f mass = point->mass;
         lane_f kept = point->impulse;
-        if (soft) {
-            lane_u apart = LANE_MASK(point->separation > 0);
-            allowed = lane_select(apart, allowed,
+        if (!gone) {
+            lane_u clear = LANE_MASK(point->separation > 0);
+            allowed = lane_select(clear, allowed,
                                   lane_max(point->separation * soft->bias_rate, lane_all(-PUSH_OUT_SPEED)));
-            mass = lane_select(apart, mass, mass * soft->mass_scale);
-            kept = lane_select(apart, kept, kept - kept * soft->impulse_scale);
+            mass = lane_select(clear, mass, mass * soft->mass_scale);
+            kept = lane_select(clear, kept, kept - kept * soft->impulse_scale);
         }
-        lane_f speed = (parting + allowed) + lever_speed(&point->arms, m->spin_a.v, m->spin_b.v);
-        lane_f impulse = lane_max(kept - mass * speed, zero);
+        lane_f impulse =
+            lane_max(kept - mass * ((parting + allowed) + lever_speed(&arms, a->spin.v, b->spin.v)), zero);
         lane_f change = impulse - point->impulse;
         point->impulse = impulse;
-        if (!soft) {
+        if (gone) {
             point->tick_impulse += impulse;
         }
-        twist(m, point->arms.response_a, point->arms.response_b, change);
+        twist(a, b, &arms, change);
         parting += change * inverse_masses;
         total += change;
     }
-    push_apart(m, lv_scale(c->normal, total));
+    push_apart(a, b, lv_scale(c->normal, total));
 }
 
-LANE_INLINE void solve_friction(constraint *c, motion *m, uint32_t points) {
-    lane_f load = c->points[0].impulse;
-    if (points > 1) {
-        lane_f twist_load = load * c->points[0].twist_arm;
-        for (uint32_t i = 1; i < points; i++) {
-            load += c->points[i].impulse;
-            twist_load += c->points[i].impulse * c->points[i].twist_arm;
-        }
-        lane_f most = twist_load * c->friction;
-        lane_f wanted =
-            c->twist_impulse - c->twist_mass * lv_dot(lv_sub(m->spin_b.v, m->spin_a.v), c->normal);
-        lane_f impulse = lane_min(lane_max(wanted, -most), most);
-        twist(m, c->twist_response_a, c->twist_response_b, impulse - c->twist_impulse);
-        c->twist_impulse = impulse;
+// Returns the load on the manifold.
+LANE_INLINE lane_f solve_twist(constraint *c, side *a, side *b, uint32_t points) {
+    constraint_patch *patch = patch_of(c, points);
+    lane_f load = lane_all(0);
+    lane_f twist_load = load;
+    for (uint32_t i = 0; i < points; i++) {
+        load += c->points[i].impulse;
+        twist_load += c->points[i].impulse * patch->twist_arm[i];
     }
-    lane_vec3 sliding = lv_sub(m->velocity_b.v, m->velocity_a.v);
-    lane_f first = c->tangent_impulse[0] -
-                   c->tangent_mass * (lv_dot(sliding, c->tangent[0]) +
-                                      lever_speed(&c->tangent_arms[0], m->spin_a.v, m->spin_b.v));
-    lane_f second = c->tangent_impulse[1] -
-                    c->tangent_mass * (lv_dot(sliding, c->tangent[1]) +
-                                       lever_speed(&c->tangent_arms[1], m->spin_a.v, m->spin_b.v));
-    lane_f scale =
-        lane_min(load * c->friction / lane_sqrt(first * first + second * second + 1e-30f), lane_all(1));
-    first *= scale;
-    second *= scale;
-    apply_tangents(c, m, first - c->tangent_impulse[0], second - c->tangent_impulse[1]);
-    c->tangent_impulse[0] = first;
-    c->tangent_impulse[1] = second;
+    lane_f most = twist_load * c->friction;
+    lane_f wanted =
+        patch->twist_impulse - patch->twist_mass * lv_dot(lv_sub(b->spin.v, a->spin.v), c->normal);
+    lane_f impulse = lane_min(lane_max(wanted, -most), most);
+    twist(a, b, &(lever){c->normal, c->normal}, impulse - patch->twist_impulse);
+    patch->twist_impulse = impulse;
+    return load;
+}
+
+LANE_INLINE void solve_friction(constraint *c, side *a, side *b, uint32_t points) {
+    lane_f load = points > 1 ? solve_twist(c, a, b, points) : c->points[0].impulse;
+    lane_vec3 from_a = friction_point(c, points);
+    lane_vec3 velocity =
+        lv_add(lv_sub(b->velocity.v, a->velocity.v),
+               lv_sub(lv_cross(b->spin.v, lv_sub(from_a, c->offset)), lv_cross(a->spin.v, from_a)));
+    lane_vec3 sliding = lv_sub_scaled(velocity, c->normal, lv_dot(velocity, c->normal));
+    lane_vec3 impulse = lv_sub_scaled(c->friction_impulse, sliding, c->slide_mass);
+    impulse = lv_scale(
+        impulse, lane_min(load * c->friction / lane_sqrt(lv_dot(impulse, impulse) + 1e-30f), lane_all(1)));
+    apply_at(c, a, b, from_a, lv_sub(impulse, c->friction_impulse), NULL);
+    c->friction_impulse = impulse;
 }
 
 // The speed of impact is that of the tick's start, with what gravity added over the gap.
-LANE_INLINE void bounce(constraint *c, motion *m, uint32_t points, float least_speed) {
+LANE_INLINE void bounce(constraint *c, side *a, side *b, uint32_t points, float least_speed) {
+    const constraint_bounce *impact = bounce_of(c, points);
     const lane_f zero = lane_all(0);
     lane_f rebound[MANIFOLD_MAX_POINTS];
     lane_u hit[MANIFOLD_MAX_POINTS];
     lane_u any = lane_all_u(0);
     for (uint32_t i = 0; i < points; i++) {
         const constraint_point *point = &c->points[i];
-        lane_f closing = lane_max(point->closing_speed, zero);
+        lane_f closing = lane_max(impact->closing_speed[i], zero);
         lane_f squared = closing * closing +
-                         2.0f * c->closing_acceleration * (point->first_separation - point->separation);
-        rebound[i] = c->restitution * lane_sqrt(lane_max(squared, zero));
-        hit[i] = LANE_MASK(squared > least_speed * least_speed) & LANE_MASK(c->restitution > 0);
-        any |= hit[i] & LANE_MASK(point->tick_impulse > 0);
+                         2.0f * impact->closing_acceleration * (point->first_separation - point->separation);
+        lane_u pressed = LANE_MASK(point->tick_impulse > 0);
+        rebound[i] = impact->restitution * lane_sqrt(lane_max(squared, zero));
+        hit[i] = LANE_MASK(squared > least_speed * least_speed) & LANE_MASK(impact->restitution > 0) &
+                 (pressed | LANE_MASK(point->separation < CONTACT_SLOP_METRES));
+        any |= hit[i] & pressed;
     }
     for (int iteration = 0; iteration < (points > 1 ? BOUNCE_ITERATIONS : 1) && lane_mask_bits(any);
          iteration++) {
         for (uint32_t i = 0; i < points; i++) {
             constraint_point *point = &c->points[i];
-            lane_u bounces =
-                any & hit[i] &
-                (LANE_MASK(point->tick_impulse > 0) | LANE_MASK(point->separation < CONTACT_SLOP_METRES));
-            lane_f speed = lv_dot(lv_sub(m->velocity_b.v, m->velocity_a.v), c->normal) +
-                           lever_speed(&point->arms, m->spin_a.v, m->spin_b.v);
+            lever arms = lever_of(c, point->from_a, c->normal);
+            lane_f speed = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal) +
+                           lever_speed(&arms, a->spin.v, b->spin.v);
             lane_f change = lane_select(
-                bounces, lane_max(point->mass * (rebound[i] - speed), -point->tick_impulse), zero);
+                any & hit[i], lane_max(point->mass * (rebound[i] - speed), -point->tick_impulse), zero);
             point->tick_impulse += change;
-            point->impulse = lane_select(bounces, zero, point->impulse);
-            push_apart(m, lv_scale(c->normal, change));
-            twist(m, point->arms.response_a, point->arms.response_b, change);
+            point->impulse = lane_select(any & hit[i], zero, point->impulse);
+            push_apart(a, b, lv_scale(c->normal, change));
+            twist(a, b, &arms, change);
         }
     }
 }
 
-// How far the manifold may have moved from the truth during this tick.
-LANE_INLINE lane_f drift_of(const constraint *c) {
-    lane_vec3 moved = lv_sub(lane_gather(c->b, offsetof(solver_body, moved)).v,
-                             lane_gather(c->a, offsetof(solver_body, moved)).v);
-    return lv_length(moved) + MANIFOLD_AGEING_METRES +
-           lv_length(lane_gather(c->a, offsetof(solver_body, turned)).v) *
-               lane_gather(c->a, offsetof(solver_body, spin)).w +
-           lv_length(lane_gather(c->b, offsetof(solver_body, turned)).v) *
-               lane_gather(c->b, offsetof(solver_body, spin)).w;
-}
-
 // Adding zero turns -0 into 0, whose sign could otherwise follow what else was in the batch.
-LANE_INLINE void scatter_state(void *const data[LANES], size_t offset, lane_f x, lane_f y, lane_f z,
-                               lane_f w) {
-    lane_scatter(data, offset, (lane_quad){{x + 0.0f, y + 0.0f, z + 0.0f}, w + 0.0f});
+LANE_INLINE void scatter_state(void *const data[LANES], size_t offset, lane_vec3 v, lane_f w) {
+    lane_scatter(data, offset, (lane_quad){lv_add(v, lv_zero()), w + 0.0f});
 }
 
-LANE_INLINE void store_constraint(const solver_job *job, const contact_batch *batch, const constraint *c,
-                                  uint32_t points) {
-    const lane_f zero = lane_all(0);
-    void *data[LANES];
-    for (uint32_t lane = 0; lane < LANES; lane++) {
-        data[lane] = contact_in_lane(job, batch, lane)->data;
-    }
-    lane_f separations[MANIFOLD_MAX_POINTS] = {zero, zero, zero, zero};
-    lane_f impulses[MANIFOLD_MAX_POINTS] = {zero, zero, zero, zero};
-    lane_f tick_impulse = zero;
-    lane_f least = c->points[0].separation;
-    for (uint32_t i = 0; i < points; i++) {
-        separations[i] = c->points[i].separation;
-        impulses[i] = c->points[i].impulse;
-        tick_impulse += c->points[i].tick_impulse;
-        least = lane_min(least, separations[i]);
-    }
-    lane_vec3 friction =
-        lv_add_scaled(lv_scale(c->tangent[0], c->tangent_impulse[0]), c->tangent[1], c->tangent_impulse[1]);
-    lane_f drift = lane_gather(data, offsetof(contact_data, tick_impulse)).v.y + drift_of(c);
-    scatter_state(data, offsetof(contact_data, friction_impulse), friction.x, friction.y, friction.z,
-                  points > 1 ? c->twist_impulse : zero);
-    scatter_state(data, offsetof(contact_data, separation), separations[0], separations[1], separations[2],
-                  separations[3]);
-    scatter_state(data, offsetof(contact_data, impulse), impulses[0], impulses[1], impulses[2], impulses[3]);
-    scatter_state(data, offsetof(contact_data, tick_impulse), tick_impulse, drift, least, zero);
-
+LANE_INLINE void store_heads(const solver_job *job, const contact_batch *batch, const constraint *c,
+                             lane_f tick_impulse, lane_f least) {
+    displacement gone = load_displacement(job, c);
+    float drifts[LANES];
+    float impulses[LANES];
+    lane_store(drifts, lv_length(gone.apart) + MANIFOLD_AGEING_METRES +
+                           lv_length(gone.turned_a.v) * gone.turned_a.w +
+                           lv_length(gone.turned_b.v) * gone.turned_b.w);
+    lane_store(impulses, tick_impulse);
     // A touch ends further out than it begins, so that a resting body's events do not flicker.
     uint32_t begins =
         lane_mask_bits(LANE_MASK(tick_impulse > 0) | LANE_MASK(least < 0.1f * CONTACT_SLOP_METRES));
@@ -223,7 +189,34 @@ LANE_INLINE void store_constraint(const solver_job *job, const contact_batch *ba
         contact *touch = contact_in_lane(job, batch, lane);
         uint32_t touching = (begins | (touch->flags & CONTACT_TOUCHING ? lasts : 0)) >> lane & 1;
         touch->flags = (uint8_t)((touch->flags & ~(uint32_t)CONTACT_TOUCHING) | touching * CONTACT_TOUCHING);
+        touch->drift_metres += drifts[lane];
+        touch->tick_impulse = impulses[lane];
     }
+}
+
+LANE_INLINE void store_constraint(const solver_job *job, const contact_batch *batch, constraint *c,
+                                  uint32_t points) {
+    const lane_f zero = lane_all(0);
+    void *data[LANES];
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        data[lane] = contact_in_lane(job, batch, lane)->data;
+    }
+    lane_f impulses[MANIFOLD_MAX_POINTS] = {zero, zero, zero, zero};
+    lane_f tick_impulse = zero;
+    lane_f least = c->points[0].separation;
+    for (uint32_t i = 0; i < points; i++) {
+        const constraint_point *point = &c->points[i];
+        scatter_state(data, offsetof(contact_data, points) + i * sizeof(contact_point), point->from_a,
+                      point->separation);
+        impulses[i] = point->impulse;
+        tick_impulse += point->tick_impulse;
+        least = lane_min(least, point->separation);
+    }
+    scatter_state(data, offsetof(contact_data, friction_impulse), c->friction_impulse,
+                  points > 1 ? patch_of(c, points)->twist_impulse : zero);
+    scatter_state(data, offsetof(contact_data, impulse), (lane_vec3){impulses[0], impulses[1], impulses[2]},
+                  impulses[3]);
+    store_heads(job, batch, c, tick_impulse, least);
 }
 
 LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const contact_batch *batch,
@@ -237,29 +230,52 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
         store_constraint(job, batch, c, points);
         return;
     }
-    if (stage == CONTACTS_BOUNCE && !lane_mask_bits(LANE_MASK(c->restitution > 0))) {
+    if (stage == CONTACTS_BOUNCE && !lane_mask_bits(LANE_MASK(bounce_of(c, points)->restitution > 0))) {
         return;
     }
-    if (stage == CONTACTS_RELAX) {
-        update_separations(c, points);
-    }
-    motion m = load_motion(c);
+    side a;
+    side b;
+    load_side(job, c->a, &a);
+    load_side(job, c->b, &b);
+    float substeps_per_second = 1 / job->timing.substep_seconds;
     if (stage == CONTACTS_WARM_START) {
-        warm_start(c, &m, points);
+        warm_start(c, &a, &b, points);
     } else if (stage == CONTACTS_BOUNCE) {
-        bounce(c, &m, points, job->timing.bounce_speed);
+        bounce(c, &a, &b, points, job->timing.bounce_speed);
+    } else if (stage == CONTACTS_PUSH) {
+        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->fixed], NULL);
+        solve_friction(c, &a, &b, points);
     } else {
-        solve_points(c, &m, points, 1 / job->timing.substep_seconds,
-                     stage == CONTACTS_PUSH ? &job->soft[batch->fixed] : NULL);
-        solve_friction(c, &m, points);
+        displacement gone = load_displacement(job, c);
+        solve_points(c, &a, &b, points, substeps_per_second, NULL, &gone);
+        solve_friction(c, &a, &b, points);
     }
-    store_motion(c, &m, batch->fixed);
+    store_side(&a);
+    // A fixed body may be in several batches at once, so it is never written.
+    if (!batch->fixed) {
+        store_side(&b);
+    }
+}
+
+// Contacts are in order of pair, not of batch, so the passes that touch them fetch them ahead.
+LANE_INLINE void prefetch_contacts(const solver_job *job, const contact_batch *batch,
+                                   const contact_batch *end) {
+    for (uint32_t lane = 0; lane < LANES && batch + 4 < end; lane++) {
+        __builtin_prefetch(contact_in_lane(job, batch + 4, lane));
+        const char *data = (const char *)contact_in_lane(job, batch + 2, lane)->data;
+        __builtin_prefetch(data);
+        __builtin_prefetch(data + 64);
+        __builtin_prefetch(data + contact_data_bytes(batch->points) - 1);
+    }
 }
 
 // Most contacts have one point, and get code of their own.
 LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t first_batch,
                              size_t end_batch) {
     for (const contact_batch *batch = &job->batches[first_batch]; batch < &job->batches[end_batch]; batch++) {
+        if (stage == CONTACTS_PREPARE || stage == CONTACTS_STORE) {
+            prefetch_contacts(job, batch, &job->batches[job->batch_count]);
+        }
         if (batch->points == 1) {
             run_batch(job, stage, batch, 1);
         } else if (batch->points > 1 && batch->points <= MANIFOLD_MAX_POINTS) {
@@ -268,19 +284,31 @@ LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t 
     }
 }
 
+// One function a stage, so that each is compiled for that stage alone.
+#define STAGE_FUNCTION(name, stage)                                                                          \
+    static void name(const solver_job *job, size_t first_batch, size_t end_batch) {                          \
+        const solver_job own = *job; /* so that stores to bodies cannot be taken to change it */             \
+        run_batches(&own, stage, first_batch, end_batch);                                                    \
+    }
+
+STAGE_FUNCTION(prepare_batches, CONTACTS_PREPARE)
+STAGE_FUNCTION(warm_start_batches, CONTACTS_WARM_START)
+STAGE_FUNCTION(push_batches, CONTACTS_PUSH)
+STAGE_FUNCTION(relax_batches, CONTACTS_RELAX)
+STAGE_FUNCTION(bounce_batches, CONTACTS_BOUNCE)
+STAGE_FUNCTION(store_batches, CONTACTS_STORE)
+
 void LANE_NAME(run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch,
                              size_t end_batch) {
-    const solver_job own = *job; // so that stores to bodies cannot be taken to change it
-    if (stage == CONTACTS_PUSH) {
-        run_batches(&own, CONTACTS_PUSH, first_batch, end_batch);
-    } else if (stage == CONTACTS_RELAX) {
-        run_batches(&own, CONTACTS_RELAX, first_batch, end_batch);
-    } else {
-        run_batches(&own, stage, first_batch, end_batch);
-    }
+    static void (*const stages[])(const solver_job *, size_t, size_t) = {
+        [CONTACTS_PREPARE] = prepare_batches, [CONTACTS_WARM_START] = warm_start_batches,
+        [CONTACTS_PUSH] = push_batches,       [CONTACTS_RELAX] = relax_batches,
+        [CONTACTS_BOUNCE] = bounce_batches,   [CONTACTS_STORE] = store_batches,
+    };
+    stages[stage](job, first_batch, end_batch);
 }
 
-size_t LANE_NAME(constraint_bytes)(uint32_t points) {
-    const size_t alignment = _Alignof(constraint);
-    return (sizeof(constraint) + points * sizeof(constraint_point) + alignment - 1) / alignment * alignment;
+size_t LANE_NAME(constraint_bytes)(uint32_t points, bool any_bounce) {
+    return sizeof(constraint) + points * sizeof(constraint_point) +
+           (points > 1 ? sizeof(constraint_patch) : 0) + (any_bounce ? sizeof(constraint_bounce) : 0);
 }
