@@ -62,8 +62,8 @@ static voxel_column generate_column(const terrain *ground, uint64_t x, int64_t y
     uint32_t masks[MATERIALS_BUILT_IN];
     generator_column(&ground->source, x, y, z, masks);
     voxel_column column = {0};
-    for (uint16_t id = 1; id < MATERIALS_BUILT_IN; id++) {
-        column.solid |= material_is_solid(ground, id) ? masks[id] : 0;
+    for (int id = 1; id < MATERIALS_BUILT_IN; id++) {
+        column.solid |= material_is_solid(ground, (uint16_t)id) ? masks[id] : 0;
         for (int bit = 0; bit < 3; bit++) {
             column.material_bits[bit] |= id >> bit & 1 ? masks[id] : 0;
         }

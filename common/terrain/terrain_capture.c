@@ -101,7 +101,8 @@ bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *rea
         (read_chunks(ground, slab, reader, &read) ||
          refuse(why, FAILURE_DAMAGED, "", "a piece of voxel edits is damaged, or repeats a chunk")) &&
         edit_store_has_room(&ground->edits, read.bytes, why);
-    for (size_t i = 0; whole && i < read.slabs.items[0]->slots.count; i++) {
+    size_t count = whole && read.slabs.count ? read.slabs.items[0]->slots.count : 0;
+    for (size_t i = 0; i < count; i++) {
         const edit_slot *slot = &read.slabs.items[0]->slots.items[i];
         int64_t chunk[3];
         edit_slot_chunk(slab, slot->index, chunk);

@@ -15,6 +15,8 @@ enum {
 // contact would resist rolling.
 #define ROUND_GROUP_RADIANS 0.002f
 #define BOX_GROUP_RADIANS 0.015f
+// A point this far above the deepest counts for half as much.
+#define CARRYING_METRES 0.0001f
 #define SAME_POINT_METRES 0.0005f
 // How far a buried shape looks for the nearest open space before it settles for going straight up.
 #define ESCAPE_SEARCH_METRES 8.0
@@ -155,6 +157,43 @@ static uint16_t material_under(const contact_query *query, const manifold *touch
     return id;
 }
 
+// How much a point would add to the reach of the one, two or three that `touch` has.
+static float reach_gained(const manifold *touch, far_vec3 point) {
+    float twice_area = 0;
+    float signed_sum = 0;
+    for (uint32_t i = 0; i < touch->count; i++) {
+        far_vec3 from = vec3_sub(touch->points[i].point, point);
+        far_vec3 to = vec3_sub(touch->points[(i + 1) % touch->count].point, point);
+        float part = touch->count == 1 ? vec3_dot(from, from) : vec3_dot(vec3_cross(from, to), touch->normal);
+        twice_area += float_abs(part);
+        signed_sum += touch->count == 1 ? 0 : part;
+    }
+    return twice_area - float_abs(signed_sum);
+}
+
+// On ground that is nearly but not quite flat, the widest points are often a hair above it. A box that
+// was given those would rock between them and the ones that carry it, so depth counts as well as spread.
+static void choose_points(const manifold_point *points, uint32_t count, manifold *touch) {
+    touch->points[0] = points[0];
+    for (touch->count = 1; touch->count < MANIFOLD_MAX_POINTS; touch->count++) {
+        uint32_t best = 0;
+        float to_beat = 0;
+        for (uint32_t i = 1; i < count; i++) {
+            float above =
+                float_max(points[i].separation - float_max(points[0].separation, 0), 0) / CARRYING_METRES;
+            float gain = reach_gained(touch, points[i].point);
+            if (gain > 1e-6f && gain / (1 + above * above) > to_beat) {
+                best = i;
+                to_beat = gain / (1 + above * above);
+            }
+        }
+        if (best == 0) {
+            return;
+        }
+        touch->points[touch->count] = points[best];
+    }
+}
+
 static void make_manifold(const contact_query *query, const ground_contact *leader, manifold *touch) {
     terrain_view *view = query->here->view;
     shape_type type = query->body.form.type;
@@ -176,7 +215,8 @@ static void make_manifold(const contact_query *query, const ground_contact *lead
             ? vec3_normalize_or(vec3_add_scaled(leader->normal, turns, 1 / members), leader->normal)
             : leader->normal;
     *touch = (manifold){.normal = vec3_sub(vec3(0, 0, 0), normal)};
-    manifold_reduce(view->points.items, (uint32_t)view->points.count, touch);
+    bool uneven = !vec3_is_zero(turns) && view->points.count > MANIFOLD_MAX_POINTS;
+    (uneven ? choose_points : manifold_reduce)(view->points.items, (uint32_t)view->points.count, touch);
     touch->material = material_under(query, touch, leader);
 }
 

@@ -1,0 +1,74 @@
+// How terrain feels to bodies under the real solver.
+#include "tests/support/sandbox.h"
+#include "tests/support/terrain_plot.h"
+#include "tests/support/test.h"
+
+static far_id launch_frictionless(world *sim, shape form, double y, far_vec3 velocity) {
+    entity_def def = sandbox_body(sim, form, 0, y, 0);
+    def.body.friction = 0;
+    far_id id = sandbox_spawn(sim, def);
+    sandbox_set_velocity(sim, id, velocity);
+    return id;
+}
+
+static double energy_per_kg(const world *sim, far_id id) {
+    double speed = sandbox_speed(sim, id);
+    return speed * speed / 2 + SANDBOX_GRAVITY * sandbox_place(sim, id).y;
+}
+
+TEST(sliding_over_hills_keeps_its_energy) {
+    const shape forms[] = {UNIT_BOX, shape_sphere(0.5f), shape_box(vec3(2, 0.5f, 1))};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_HILLS});
+        far_id id = launch_frictionless(sim, forms[i], 0.8, vec3(16, 0, 5));
+        sandbox_run(sim, 120);
+        double before = energy_per_kg(sim, id);
+        sandbox_run(sim, 900);
+        assert_true(dvec3_length(sandbox_place(sim, id)) > 150);
+        assert_near(energy_per_kg(sim, id), before, before / 100);
+        world_destroy(sim);
+    }
+}
+
+TEST(a_box_slides_over_trenches_and_inlaid_voxels_without_a_bump) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    for (int64_t x = 4; x < 200; x += 5) {
+        sandbox_fill(sim, (metre_box){{x, -1, -5}, {x, -1, 5}}, x % 2 ? MATERIAL_AIR : MATERIAL_SAND);
+    }
+    far_id id = launch_frictionless(sim, shape_box(vec3(2, 0.5f, 1)), 0.5, vec3(10, 0, 0));
+    for (int tick = 0; tick < 1200; tick++) {
+        sandbox_run(sim, 1);
+        assert_near(sandbox_place(sim, id).y, 0.5, 0.001);
+    }
+    assert_near(sandbox_speed(sim, id), 10, 0.01);
+    world_destroy(sim);
+}
+
+TEST(boxes_of_any_size_come_to_rest_on_hills) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_HILLS});
+    rng random = {1};
+    far_id ids[64];
+    for (int i = 0; i < 64; i++) {
+        far_vec3 half =
+            vec3_add(vec3(0.9f, 0.4f, 0.9f), vec3_mul(plot_random_vec3(&random, 1), vec3(0.6f, 0.1f, 0.6f)));
+        int row = i / 8;
+        ids[i] = sandbox_drop(sim, shape_box(half), i % 8 * 6.1, 10, row * 6.1);
+    }
+    sandbox_run(sim, 900);
+    int awake = 0;
+    for (int i = 0; i < 64; i++) {
+        awake += !sandbox_is_asleep(sim, ids[i]);
+        assert_true(sandbox_place(sim, ids[i]).y > -24);
+    }
+    assert_int_equal(awake, 0);
+    world_destroy(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sliding_over_hills_keeps_its_energy),
+        cmocka_unit_test(a_box_slides_over_trenches_and_inlaid_voxels_without_a_bump),
+        cmocka_unit_test(boxes_of_any_size_come_to_rest_on_hills),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
