@@ -82,6 +82,12 @@ static inline void put_bit_string(bit_writer *writer, const uint8_t *from, size_
     }
 }
 
+// The part of `value` above its `plain` low bits in unary, then those bits.
+static inline void put_rice(bit_writer *writer, uint64_t value, unsigned plain) {
+    unsigned zeros = (unsigned)(value >> plain);
+    put_bits(writer, (low_bits(value, plain) << 1 | 1) << zeros, zeros + 1 + plain);
+}
+
 // That many zeros, then a one. At most 55.
 static inline void put_unary(bit_writer *writer, unsigned zeros) {
     put_bits(writer, (uint64_t)1 << zeros, zeros + 1);
@@ -131,6 +137,11 @@ static inline unsigned take_unary(bit_reader *reader, unsigned most) {
     }
     reader->failed |= zeros > most;
     return reader->failed ? 0 : zeros;
+}
+
+static inline uint64_t take_rice(bit_reader *reader, unsigned plain, unsigned most_zeros) {
+    uint64_t high = take_unary(reader, most_zeros);
+    return high << plain | take_bits(reader, plain);
 }
 
 // Fails above `most`.

@@ -118,6 +118,23 @@ bool dequantise_motion(const snapshot_parameters *parameters, const quantised_mo
     return true;
 }
 
+static far_vec3 nearest_in_step(far_vec3 wanted, far_vec3 coarse, float step) {
+    far_vec3 half = vec3(step / 2, step / 2, step / 2);
+    return vec3_min(vec3_max(wanted, vec3_sub(coarse, half)), vec3_add(coarse, half));
+}
+
+void refine_jostled_rates(const body_state *before, float seconds, body_state *now) {
+    far_vec3 velocity = vec3_scale(position_offset(&before->position, &now->position), 1 / seconds);
+    now->velocity = nearest_in_step(velocity, now->velocity,
+                                    (float)JOSTLED_VELOCITY_STEPS / (1 << VELOCITY_FRACTION_BITS));
+    far_quat turn = quat_mul(now->rotation, quat_inverse(before->rotation));
+    // x / sin(x) is nearly 3 / (2 + cos(x)).
+    float angle_over_sine = __builtin_copysignf(6 / (2 + float_abs(turn.w)), turn.w);
+    far_vec3 spin = vec3_scale(vec3(turn.x, turn.y, turn.z), angle_over_sine / seconds);
+    now->angular_velocity =
+        nearest_in_step(spin, now->angular_velocity, (float)JOSTLED_SPIN_STEPS / (1 << SPIN_FRACTION_BITS));
+}
+
 int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_motion *base,
                          const quantised_motion *now, uint32_t ticks, int axis) {
     if (now->flight != FLIGHT_FALLING) {

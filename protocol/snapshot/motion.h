@@ -9,9 +9,10 @@ enum {
     VELOCITY_STEPS_MAX = 1 << 19,
     SPIN_STEPS_MAX = 32000,
     GRAVITY_STEPS_MAX = 1 << 24,
-    // A jostled body's velocity and spin are multiples of this many steps.
-    JOSTLED_VELOCITY_STEPS = 16,
-    JOSTLED_SPIN_STEPS = 32,
+    // A jostled body's velocity and spin are multiples of this many steps. Finer ones would cost more
+    // bits than they save, and a client can tell the rest from the poses.
+    JOSTLED_VELOCITY_STEPS = 128,
+    JOSTLED_SPIN_STEPS = 512,
     PREDICTION_TICKS_MAX = 65535,
 };
 
@@ -62,6 +63,10 @@ bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b
 // `near` is any chunk within 2^38 of the body's. False when the body is outside the world.
 bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
                        const int64_t near[3], body_state *state);
+
+// Replaces a jostled body's coarse velocities with those that it showed since `before`, as far as the
+// coarse ones allow.
+void refine_jostled_rates(const body_state *before, float seconds, body_state *now);
 
 // Each of these predicts a part of `now`, `ticks` after `base`, from the parts that are sent before it.
 int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_motion *base,

@@ -9,6 +9,7 @@ enum {
     SECTION_PARAMETERS = 1,
     SECTION_OWN = 2,
     SECTION_BYTES_MAX = SNAPSHOT_OWN_EXTRA_BYTES + 128,
+    OWN_FLOATS = 10,
     ID_LOW_BITS = 24,
     ID_LOW_ORDER = 14,
 };
@@ -18,6 +19,27 @@ static void write_section(byte_writer *writer, uint8_t tag, const byte_writer *c
     write_u8(writer, tag);
     write_varint(writer, contents->size);
     write_bytes(writer, contents->data, contents->size);
+}
+
+// Floats whose bits are all 0 are left out, as many of a character's are.
+static void write_own(byte_writer *section, const snapshot_own *own) {
+    far_quat q = own->state.rotation;
+    far_vec3 v = own->state.velocity;
+    far_vec3 spin = own->state.angular_velocity;
+    const float values[OWN_FLOATS] = {q.x, q.y, q.z, q.w, v.x, v.y, v.z, spin.x, spin.y, spin.z};
+    unsigned mask = (unsigned)own->asleep << OWN_FLOATS;
+    for (int i = 0; i < OWN_FLOATS; i++) {
+        mask |= (unsigned)(float_bits(values[i]) != 0) << i;
+    }
+    write_varint(section, own->id);
+    write_position(section, &own->state.position);
+    write_u16(section, (uint16_t)mask);
+    for (int i = 0; i < OWN_FLOATS; i++) {
+        if (mask >> i & 1) {
+            write_f32(section, values[i]);
+        }
+    }
+    write_bytes(section, own->extra, own->extra_bytes);
 }
 
 void write_packet_header(byte_writer *writer, const packet_header *header) {
@@ -41,10 +63,7 @@ void write_packet_header(byte_writer *writer, const packet_header *header) {
     }
     if (header->has_own) {
         byte_writer section = writer_over(room, sizeof room);
-        write_varint(&section, header->own.id);
-        write_body_state(&section, &header->own.state);
-        write_u8(&section, header->own.asleep);
-        write_bytes(&section, header->own.extra, header->own.extra_bytes);
+        write_own(&section, &header->own);
         write_section(writer, SECTION_OWN, &section);
     }
     write_u8(writer, SECTION_END);
@@ -68,15 +87,18 @@ static void read_parameters(byte_reader *section, snapshot_parameters *parameter
         parameters->position_bits < 4 || parameters->rotation_bits < 6 || !parameters->tick_rate;
 }
 
-// The state is taken as it is, for a client's prediction must start from the very same bits.
 static void read_own(byte_reader *section, snapshot_own *own) {
     own->id = read_varint(section);
     own->state.position = read_position(section);
-    far_vec3 imaginary = read_vec3(section);
-    own->state.rotation = (far_quat){imaginary.x, imaginary.y, imaginary.z, read_f32(section)};
-    own->state.velocity = read_vec3(section);
-    own->state.angular_velocity = read_vec3(section);
-    own->asleep = read_varint_up_to(section, 1);
+    uint16_t mask = read_u16(section);
+    float v[OWN_FLOATS];
+    for (int i = 0; i < OWN_FLOATS; i++) {
+        v[i] = mask >> i & 1 ? read_f32(section) : 0;
+    }
+    own->state.rotation = (far_quat){v[0], v[1], v[2], v[3]};
+    own->state.velocity = vec3(v[4], v[5], v[6]);
+    own->state.angular_velocity = vec3(v[7], v[8], v[9]);
+    own->asleep = mask >> OWN_FLOATS & 1;
     section->failed |= !own->id || reader_left(section) > SNAPSHOT_OWN_EXTRA_BYTES;
     own->extra_bytes = section->failed ? 0 : (uint16_t)reader_left(section);
     read_bytes(section, own->extra, own->extra_bytes);
@@ -113,27 +135,23 @@ void read_packet_header(byte_reader *reader, packet_header *header) {
     }
 }
 
-record_type take_record_head(bit_reader *reader, record_cursor *cursor) {
-    uint64_t type = RECORD_DELTA;
-    uint32_t gap = 0;
-    if (take_bits(reader, 1)) {
-        reader->failed |= !cursor->age;
-    } else if (take_bits(reader, 1)) {
-        reader->failed |= !cursor->age;
-        gap = 1 + (uint32_t)take_golomb(reader, 2, SNAPSHOT_ENTITIES_MAX);
-    } else {
-        type = take_bits(reader, RECORD_END_BITS - 2);
-        if (type == RECORD_END) {
-            return RECORD_END;
-        }
-        gap = (uint32_t)take_golomb(reader, 1, SNAPSHOT_ENTITIES_MAX);
-        if (type == RECORD_DELTA) {
-            cursor->age = 1 + (uint32_t)take_golomb(reader, 1, BASELINE_AGE_MAX - 1);
-        }
+record_head take_record_head(bit_reader *reader, record_cursor *cursor) {
+    bool usual = take_bits(reader, 1);
+    uint64_t type = usual ? RECORD_DELTA : take_bits(reader, RECORD_END_BITS - 1);
+    record_head head = {.type = RECORD_END};
+    if (type == RECORD_END) {
+        return head;
     }
-    cursor->next_handle += gap + 1;
-    reader->failed |= type > RECORD_DESTROYED || cursor->next_handle > SNAPSHOT_ENTITIES_MAX;
-    return reader->failed ? RECORD_END : (record_type)type;
+    head.handle = cursor->next_handle + (uint32_t)take_golomb(reader, 1, SNAPSHOT_ENTITIES_MAX);
+    if (type == RECORD_DELTA) {
+        head.age = usual ? cursor->usual_age : 1 + (uint32_t)take_golomb(reader, 2, BASELINE_AGE_MAX - 1);
+        head.more = (uint32_t)take_golomb(reader, 0, SNAPSHOT_ENTITIES_MAX);
+        reader->failed |= !head.age;
+    }
+    reader->failed |= type > RECORD_DESTROYED || head.handle + head.more >= SNAPSHOT_ENTITIES_MAX;
+    head.type = reader->failed ? RECORD_END : (record_type)type;
+    pass_record_head(cursor, &head);
+    return head;
 }
 
 void introduction_define(introduction *intro, const char *kind, const body_def *body) {

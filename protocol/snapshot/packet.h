@@ -1,7 +1,7 @@
 // The frame of a snapshot packet, around the entity states that state_code.h writes.
 //
 //   bytes:  part and flags | snapshot number | tick | window centre | tagged sections, then 0
-//   bits:   records in rising order of handle, each with a head | RECORD_END | zeros to a whole byte
+//   bits:   records in rising order of handle, under heads | RECORD_END | zeros to a whole byte
 #pragma once
 
 #include "protocol/snapshot/state_code.h"
@@ -15,7 +15,8 @@ enum {
     // In a packet's first byte, above the part.
     PACKET_LAST = 1 << 5,
     PACKET_COMPLETE = 1 << 6,
-    RECORD_END_BITS = 5,
+    RECORD_END_BITS = 4,
+    RECORD_HEAD_BITS_MAX = 80,
 };
 
 typedef struct {
@@ -41,37 +42,46 @@ typedef enum {
     RECORD_DESTROYED = 5,
 } record_type;
 
-// What a record's head is written relative to. Zero at the start of each packet.
+// Deltas whose handles follow each other and whose baselines are equally old share one head.
 typedef struct {
-    uint32_t next_handle;
-    uint32_t age; // of the last delta's baseline
+    record_type type;
+    uint32_t handle; // of the first record
+    uint32_t age;    // of the baselines of deltas
+    uint32_t more;   // deltas after the first
+} record_head;
+
+// What a head is written relative to. Zero at the start of each packet.
+typedef struct {
+    uint32_t next_handle, usual_age;
 } record_cursor;
 
-static inline void put_record_head(bit_writer *writer, record_cursor *cursor, record_type type,
-                                   uint32_t handle, uint32_t age) {
-    uint32_t gap = handle - cursor->next_handle;
-    cursor->next_handle = handle + 1;
-    if (type != RECORD_DELTA || age != cursor->age) {
-        put_bits(writer, (uint64_t)type << 2, RECORD_END_BITS);
-        put_golomb(writer, gap, 1);
-        if (type == RECORD_DELTA) {
-            put_golomb(writer, age - 1, 1);
-            cursor->age = age;
-        }
-    } else if (gap) {
-        put_bits(writer, 2, 2);
-        put_golomb(writer, gap - 1, 2);
-    } else {
-        put_bits(writer, 1, 1);
+// A lone delta of an odd age does not change the usual one.
+static inline void pass_record_head(record_cursor *cursor, const record_head *head) {
+    cursor->next_handle = head->handle + head->more + 1;
+    if (head->type == RECORD_DELTA && (head->more || !cursor->usual_age)) {
+        cursor->usual_age = head->age;
     }
+}
+
+static inline void put_record_head(bit_writer *writer, record_cursor *cursor, const record_head *head) {
+    bool usual = head->type == RECORD_DELTA && head->age == cursor->usual_age;
+    put_bits(writer, usual ? 1 : (uint64_t)head->type << 1, usual ? 1 : RECORD_END_BITS);
+    put_golomb(writer, head->handle - cursor->next_handle, 1);
+    if (head->type == RECORD_DELTA) {
+        if (!usual) {
+            put_golomb(writer, head->age - 1, 2);
+        }
+        put_golomb(writer, head->more, 0);
+    }
+    pass_record_head(cursor, head);
 }
 
 static inline void put_record_end(bit_writer *writer) {
     put_bits(writer, 0, RECORD_END_BITS);
 }
 
-// Leaves the record's handle in `next_handle` - 1 and, for a delta, its baseline's age in `age`.
-record_type take_record_head(bit_reader *reader, record_cursor *cursor);
+// Gives RECORD_END when it fails.
+record_head take_record_head(bit_reader *reader, record_cursor *cursor);
 
 // How a RECORD_ENTER begins. A client keeps definitions in slots, so that alike entities share one.
 typedef struct {

@@ -2,17 +2,22 @@
 //
 //   exact:  chunk, 3 x 24 bits of offset, unturned?, [4 floats]
 //   whole:  chunk, 3 offsets, flight, velocity, spin, unturned?, [largest, 3 components]
-//   delta:  1, three nudges of the position                      all else is as predicted
-//           0 1, velocity, spin, position, rotation              each a triple of residuals
-//           0 0, flight, largest, velocity, spin, position, rotation
+//   delta:  1, three nudges of the position                        all else is as predicted
+//           0 1, position, rotation                                each a triple of residuals
+//           0 0 1, velocity, spin, position, rotation
+//           0 0 0, flight, largest, velocity, spin, position, rotation
 #include "protocol/snapshot/state_code.h"
 
 enum {
     LEVEL_MAX = 30,
     QUOTIENT_MAX = 15,
     RESIDUAL_MAX = 1 << 27,
-    WHOLE_VELOCITY_LEVEL = 6,
 };
+
+// `spread` is the plain bits in the Rice code of a place: 1 where the guess is often well off.
+typedef struct {
+    unsigned level, spread;
+} level_guess;
 
 // A triple shares one level. At level 0 all three are 0; otherwise each has a Rice code with
 // level - 1 plain bits. The level itself is written as its place in a list that starts from a guess.
@@ -30,27 +35,25 @@ static unsigned level_at_place(unsigned place, unsigned guess) {
     return place & 1 ? guess + (place + 1) / 2 : guess - place / 2;
 }
 
-static unsigned put_triple(bit_writer *writer, const int64_t values[3], unsigned guess) {
+static inline unsigned put_triple(bit_writer *writer, const int64_t values[3], level_guess guess) {
     const uint64_t coded[3] = {zigzag(values[0]), zigzag(values[1]), zigzag(values[2])};
     uint64_t sum = coded[0] + coded[1] + coded[2];
-    unsigned level = sum ? 1 + bit_length(sum / 5) : 0;
-    put_unary(writer, place_of_level(level, guess));
+    unsigned level = sum ? 1 + bit_length(sum / 6) : 0;
+    put_rice(writer, place_of_level(level, guess.level), guess.spread);
     for (int axis = 0; level && axis < 3; axis++) {
-        unsigned zeros = (unsigned)(coded[axis] >> (level - 1));
-        put_bits(writer, (low_bits(coded[axis], level - 1) << 1 | 1) << zeros, zeros + level);
+        put_rice(writer, coded[axis], level - 1);
     }
     return level;
 }
 
-static unsigned take_triple(bit_reader *reader, int64_t values[3], unsigned guess) {
-    unsigned level = level_at_place(take_unary(reader, 2 * LEVEL_MAX), guess);
+static unsigned take_triple(bit_reader *reader, int64_t values[3], level_guess guess) {
+    unsigned level = level_at_place((unsigned)take_rice(reader, guess.spread, 2 * LEVEL_MAX), guess.level);
     if (level > LEVEL_MAX) {
         reader->failed = true;
         level = 0;
     }
     FOR_AXES (axis) {
-        uint64_t high = level ? (uint64_t)take_unary(reader, QUOTIENT_MAX) << (level - 1) : 0;
-        values[axis] = level ? unzigzag(high | take_bits(reader, level - 1)) : 0;
+        values[axis] = level ? unzigzag(take_rice(reader, level - 1, QUOTIENT_MAX)) : 0;
     }
     return level;
 }
@@ -128,6 +131,10 @@ static uint8_t take_flight(bit_reader *reader) {
     return (uint8_t)checked(reader, (int64_t)take_bits(reader, 2), FLIGHT_FALLING);
 }
 
+static level_guess guess_whole_velocity(const quantised_motion *motion) {
+    return (level_guess){motion->flight == FLIGHT_JOSTLED ? 2 : 11, 1};
+}
+
 void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, const int64_t centre[3],
                       const int64_t chunk[3], const quantised_motion *motion) {
     int64_t velocity[3];
@@ -139,8 +146,8 @@ void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters,
         spin[axis] = spin_multiples(motion, motion->spin[axis]);
     }
     put_bits(writer, motion->flight, 2);
-    (void)put_triple(writer, velocity, motion->flight == FLIGHT_JOSTLED ? 0 : 2 * WHOLE_VELOCITY_LEVEL - 1);
-    (void)put_triple(writer, spin, 0);
+    (void)put_triple(writer, velocity, guess_whole_velocity(motion));
+    (void)put_triple(writer, spin, (level_guess){0, 0});
     bool unturned =
         motion->largest == 3 && (motion->rotation[0] | motion->rotation[1] | motion->rotation[2]) == 0;
     put_bits(writer, unturned, 1);
@@ -163,8 +170,8 @@ void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters
             ((uint64_t)chunk[axis] << offset_bits(parameters)) + take_bits(reader, offset_bits(parameters));
     }
     motion->flight = take_flight(reader);
-    (void)take_triple(reader, velocity, motion->flight == FLIGHT_JOSTLED ? 0 : 2 * WHOLE_VELOCITY_LEVEL - 1);
-    (void)take_triple(reader, spin, 0);
+    (void)take_triple(reader, velocity, guess_whole_velocity(motion));
+    (void)take_triple(reader, spin, (level_guess){0, 0});
     set_rates(reader, velocity, spin, motion);
     if (!take_bits(reader, 1)) {
         motion->largest = (uint8_t)take_bits(reader, 2);
@@ -180,17 +187,36 @@ typedef struct {
     int64_t velocity[3], spin[3], position[3], rotation[3];
 } residuals;
 
-// A large change of velocity means that the position and the spin are far from their predictions too.
-static unsigned guess_spin_level(unsigned velocity_level) {
-    return velocity_level;
+// How much of a delta is not as predicted. Packets hold these numbers, in unary.
+typedef enum {
+    DELTA_NUDGE,
+    DELTA_POSE,
+    DELTA_RATES,
+    DELTA_FORM
+} delta_extent;
+
+// The guesses were fitted to a settling pile and to colliding drifters.
+static unsigned less_by(unsigned level, unsigned amount) {
+    return level > amount ? level - amount : 0;
 }
 
-static unsigned guess_position_level(unsigned velocity_level) {
-    return velocity_level + 2;
+static level_guess guess_velocity(const quantised_motion *now) {
+    return now->flight == FLIGHT_JOSTLED ? (level_guess){1, 0} : (level_guess){8, 1};
 }
 
-static unsigned guess_rotation_level(unsigned spin_level) {
-    return spin_level + 1;
+static level_guess guess_spin(unsigned velocity_level) {
+    return (level_guess){less_by(velocity_level, 2), 0};
+}
+
+static level_guess guess_position(const quantised_motion *now, unsigned velocity_level) {
+    if (!velocity_level) {
+        return (level_guess){1, 1};
+    }
+    return (level_guess){now->flight == FLIGHT_JOSTLED ? velocity_level + 5 : less_by(velocity_level, 2), 1};
+}
+
+static level_guess guess_rotation(unsigned position_level) {
+    return (level_guess){less_by(position_level, 1), 0};
 }
 
 static int32_t kept_component(const int32_t rotation[4], unsigned largest, int axis) {
@@ -203,7 +229,8 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
     int32_t rotation[4];
     bool same_form = predict_rotation(parameters, base, now, ticks, rotation) == now->largest &&
                      base->flight == now->flight;
-    bool calm = same_form;
+    bool same_rates = true;
+    bool nudged = true;
     residuals left;
     FOR_AXES (axis) {
         int64_t velocity = velocity_multiples(now, now->velocity[axis]) -
@@ -218,22 +245,32 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
         left.position[axis] = position;
         left.spin[axis] = spin_multiples(now, now->spin[axis]) - spin_multiples(now, base->spin[axis]);
         left.rotation[axis] = now->rotation[axis] - kept_component(rotation, now->largest, axis);
-        calm &= (velocity | left.spin[axis] | left.rotation[axis]) == 0 && position >= -1 && position <= 1;
+        same_rates &= (velocity | left.spin[axis]) == 0;
+        nudged &= left.rotation[axis] == 0 && position >= -1 && position <= 1;
     }
+    delta_extent extent = !same_form    ? DELTA_FORM
+                          : !same_rates ? DELTA_RATES
+                          : nudged      ? DELTA_NUDGE
+                                        : DELTA_POSE;
     bit_writer out = *writer; // a copy that the compiler can keep in registers
-    if (calm) {
-        put_bits(&out, 1, 1);
+    if (extent == DELTA_FORM) {
+        put_bits(&out, (unsigned)now->flight << 3 | (unsigned)now->largest << 5, 7);
+    } else {
+        put_unary(&out, extent);
+    }
+    unsigned velocity_level = 0;
+    if (extent >= DELTA_RATES) {
+        velocity_level = put_triple(&out, left.velocity, guess_velocity(now));
+        (void)put_triple(&out, left.spin, guess_spin(velocity_level));
+    }
+    if (extent == DELTA_NUDGE) {
         FOR_AXES (axis) {
             unsigned moves = left.position[axis] != 0;
             put_bits(&out, moves | (unsigned)(left.position[axis] < 0) << 1, 1 + moves);
         }
     } else {
-        put_bits(&out, same_form ? 2 : (unsigned)now->flight << 2 | (unsigned)now->largest << 4,
-                 same_form ? 2 : 6);
-        unsigned velocity_level = put_triple(&out, left.velocity, 0);
-        unsigned spin_level = put_triple(&out, left.spin, guess_spin_level(velocity_level));
-        (void)put_triple(&out, left.position, guess_position_level(velocity_level));
-        (void)put_triple(&out, left.rotation, guess_rotation_level(spin_level));
+        unsigned level = put_triple(&out, left.position, guess_position(now, velocity_level));
+        (void)put_triple(&out, left.rotation, guess_rotation(level));
     }
     *writer = out;
     return true;
@@ -242,22 +279,27 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
 void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
                        const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
     residuals left = {0};
-    bool same_form = true;
     *now = (quantised_motion){.flight = base->flight};
-    if (take_bits(reader, 1)) {
+    delta_extent extent = DELTA_NUDGE;
+    while (extent < DELTA_FORM && !take_bits(reader, 1)) {
+        extent++;
+    }
+    if (extent == DELTA_FORM) {
+        now->flight = take_flight(reader);
+        now->largest = (uint8_t)take_bits(reader, 2);
+    }
+    unsigned velocity_level = 0;
+    if (extent >= DELTA_RATES) {
+        velocity_level = take_triple(reader, left.velocity, guess_velocity(now));
+        (void)take_triple(reader, left.spin, guess_spin(velocity_level));
+    }
+    if (extent == DELTA_NUDGE) {
         FOR_AXES (axis) {
             left.position[axis] = take_bits(reader, 1) ? 1 - 2 * (int64_t)take_bits(reader, 1) : 0;
         }
     } else {
-        same_form = take_bits(reader, 1);
-        if (!same_form) {
-            now->flight = take_flight(reader);
-            now->largest = (uint8_t)take_bits(reader, 2);
-        }
-        unsigned velocity_level = take_triple(reader, left.velocity, 0);
-        unsigned spin_level = take_triple(reader, left.spin, guess_spin_level(velocity_level));
-        (void)take_triple(reader, left.position, guess_position_level(velocity_level));
-        (void)take_triple(reader, left.rotation, guess_rotation_level(spin_level));
+        unsigned level = take_triple(reader, left.position, guess_position(now, velocity_level));
+        (void)take_triple(reader, left.rotation, guess_rotation(level));
     }
     FOR_AXES (axis) {
         left.velocity[axis] += velocity_multiples(now, predict_velocity(parameters, base, now, ticks, axis));
@@ -266,7 +308,7 @@ void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters
     set_rates(reader, left.velocity, left.spin, now);
     int32_t rotation[4];
     unsigned largest = predict_rotation(parameters, base, now, ticks, rotation);
-    now->largest = same_form ? (uint8_t)largest : now->largest;
+    now->largest = extent == DELTA_FORM ? now->largest : (uint8_t)largest;
     FOR_AXES (axis) {
         now->position[axis] =
             predict_position(parameters, base, now, ticks, axis) + (uint64_t)left.position[axis];

@@ -150,23 +150,31 @@ static bool read_delta(bit_reader *reader, const packet_header *header, const st
     return false;
 }
 
+static bool read_record(snapshot_store *store, bit_reader *reader, const packet_header *header,
+                        const record_head *head, uint16_t handle) {
+    decoded_record *record = ARRAY_ADD(store->records);
+    record->type = head->type;
+    record->handle = handle;
+    const stored_entity *entity = entity_of_handle(store, handle);
+    switch (head->type) {
+    case RECORD_DELTA:
+        return entity && read_delta(reader, header, entity, head->age, record);
+    case RECORD_STATE:
+        return entity && read_state(reader, header, record);
+    case RECORD_ENTER:
+        return read_introduction(store, reader, record) && read_state(reader, header, record);
+    default:
+        return true;
+    }
+}
+
 static bool read_records(snapshot_store *store, bit_reader *reader, const packet_header *header) {
     record_cursor cursor = {0};
-    for (record_type type; (type = take_record_head(reader, &cursor)) != RECORD_END;) {
-        decoded_record *record = ARRAY_ADD(store->records);
-        record->type = type;
-        record->handle = (uint16_t)(cursor.next_handle - 1);
-        const stored_entity *entity = entity_of_handle(store, record->handle);
-        bool sound = true;
-        if (type == RECORD_DELTA) {
-            sound = entity && read_delta(reader, header, entity, cursor.age, record);
-        } else if (type == RECORD_STATE) {
-            sound = entity && read_state(reader, header, record);
-        } else if (type == RECORD_ENTER) {
-            sound = read_introduction(store, reader, record) && read_state(reader, header, record);
-        }
-        if (!sound) {
-            return false;
+    for (record_head head; (head = take_record_head(reader, &cursor)).type != RECORD_END;) {
+        for (uint32_t handle = head.handle; handle <= head.handle + head.more; handle++) {
+            if (!read_record(store, reader, header, &head, (uint16_t)handle)) {
+                return false;
+            }
         }
     }
     size_t padding = reader->count - reader->offset;
@@ -233,7 +241,13 @@ static void update_entity(snapshot_store *store, stored_entity *entity, const pa
         release_def(entity->shown.def);
         entity->shown.def = &record->def->def;
     }
+    body_state before = entity->shown.state;
+    uint64_t ticks = header->tick - change.held_until_tick;
     take_on_state(entity, header, record);
+    if (!record->at_rest && record->motion.flight == FLIGHT_JOSTLED && !change.teleported && ticks) {
+        refine_jostled_rates(&before, (float)ticks / (float)header->parameters.tick_rate,
+                             &entity->shown.state);
+    }
     if (store->listener.updated) {
         store->listener.updated(store->listener.context, &entity->shown, &change);
     }

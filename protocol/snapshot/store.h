@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     far_id id;
     const snapshot_def *def;
-    body_state state; // quantised, unless it is at rest
+    body_state state; // quantised, unless it is at rest; velocities are partly inferred from poses
     uint64_t tick;    // of `state`; see also snapshot_store_known_tick
     uint16_t handle;  // no two entities in the store share one, so it can index tables kept beside it
     bool at_rest;     // static, asleep or perfectly still: the pose is exact and the velocities are 0

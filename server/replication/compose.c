@@ -5,7 +5,7 @@
 
 enum {
     PACKET_BYTES_LEAST = 900, // the longest header and the longest record of today's shapes
-    RECORD_BYTES_MAX = 32 + DEF_BYTES_MAX + STATE_CODE_BYTES_MAX,
+    RECORD_BYTES_MAX = 48 + DEF_BYTES_MAX + STATE_CODE_BYTES_MAX,
     // Records are written before they are known to fit.
     DRAFT_BYTES = SNAPSHOT_PACKET_BYTES + RECORD_BYTES_MAX + BITS_SLACK_BYTES,
     // A budget too small for a useful packet on every turn buys one on some turns instead.
@@ -85,44 +85,74 @@ static uint64_t introduce(const composer *job, bit_writer *writer, const planned
     return filled;
 }
 
+// The head of the next record, and of as many deltas after it as can share it and are sure to fit.
+static record_head next_head(const composer *job, size_t room_bits) {
+    const planned_record *first = &job->plan->records.items[job->next_record];
+    size_t left = job->plan->records.count - job->next_record;
+    size_t bits = RECORD_HEAD_BITS_MAX + (size_t)first->bits;
+    uint32_t count = 1;
+    for (; first->type == RECORD_DELTA && count < left; count++) {
+        const planned_record *record = &first[count];
+        bits += record->bits;
+        if (record->type != RECORD_DELTA || record->handle != first->handle + count ||
+            record->age != first->age || bits > room_bits) {
+            break;
+        }
+    }
+    return (record_head){(record_type)first->type, first->handle, first->age, count - 1};
+}
+
+static void put_codes(const snapshot_plan *plan, bit_writer *writer, const planned_record *records,
+                      size_t count) {
+    bit_writer out = *writer; // a copy that the compiler can keep in registers
+    for (size_t i = 0; i < count; i++) {
+        if (records[i].bits <= BITS_AT_ONCE) {
+            put_bits(&out, records[i].code, records[i].bits);
+        } else {
+            put_bit_string(&out, plan->long_codes.items + records[i].code, records[i].bits);
+        }
+    }
+    *writer = out;
+}
+
+static void note_sent(client_view *view, const planned_record *records, sent_packet *sent) {
+    uint16_t round = (uint16_t)sent->round;
+    view_entry *entries = view->entries.items;
+    sent_record *noted = sent->records;
+    for (size_t i = 0, count = sent->record_count; i < count; i++) {
+        noted[i] = (sent_record){records[i].frame_index, records[i].handle};
+        view_entry *entry = &entries[records[i].handle];
+        entry->priority = 0;
+        entry->sent_round = round;
+        entry->ever_sent = true;
+    }
+}
+
 // Adds records after the header until the packet is full, and returns its length.
 static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sent) {
     const snapshot_plan *plan = job->plan;
-    view_entry *entries = job->client->view.entries.items;
     size_t room_bits = job->packet_bytes * 8 - RECORD_END_BITS;
     bit_writer writer = {.data = job->draft, .count = header_bytes * 8};
     record_cursor cursor = {0};
-    const planned_record *records = plan->records.items;
-    sent_record *noted = sent->records;
-    size_t next = job->next_record;
-    for (size_t count = plan->records.count; next < count; next++) {
-        const planned_record *record = &records[next];
+    size_t first = job->next_record;
+    while (job->next_record < plan->records.count) {
+        const planned_record *record = &plan->records.items[job->next_record];
+        record_head head = next_head(job, room_bits - writer.count);
         bit_writer trial = writer;
-        uint64_t defs = sent->defs;
-        put_record_head(&trial, &cursor, (record_type)record->type, record->handle, record->age);
-        if (record->type == RECORD_ENTER) {
-            bit_writer escaped = trial; // lets the compiler keep `trial` in registers
-            defs = introduce(job, &escaped, record, defs);
-            trial = escaped;
-        }
-        if (record->bits <= BITS_AT_ONCE) {
-            put_bits(&trial, record->code, record->bits);
-        } else {
-            put_bit_string(&trial, plan->long_codes.items + record->code, record->bits);
-        }
+        put_record_head(&trial, &cursor, &head);
+        uint64_t defs = head.type == RECORD_ENTER ? introduce(job, &trial, record, sent->defs) : sent->defs;
+        put_codes(plan, &trial, record, head.more + 1);
         if (trial.count > room_bits) {
             break;
         }
         writer = trial;
         sent->defs = defs;
-        *noted++ = (sent_record){record->frame_index, record->handle};
-        view_entry *entry = &entries[record->handle];
-        entry->priority = 0;
-        entry->sent_round = (uint16_t)sent->round;
-        entry->ever_sent = true;
+        job->next_record += head.more + 1;
     }
-    sent->record_count = (uint32_t)(next - job->next_record);
-    job->next_record = next;
+    sent->record_count = (uint32_t)(job->next_record - first);
+    if (sent->record_count) {
+        note_sent(&job->client->view, &plan->records.items[first], sent);
+    }
     put_record_end(&writer);
     return (writer.count + 7) / 8;
 }

@@ -5,6 +5,10 @@ enum {
     // An awake entity that does not change is confirmed now and then, so that it keeps a baseline.
     REFRESH_AFTER_SNAPSHOTS = BASELINE_AGE_MAX / 2,
     REFRESH_EVERY_SNAPSHOTS = 4,
+    // When this many enter at once, as on joining, they are repeated only this often: at every turn they
+    // would cost a round trip's worth of copies.
+    FLOOD_ENTRIES = 128,
+    FLOOD_REPEAT_SNAPSHOTS = 4,
     // Estimates: what they miss is carried over in the budget.
     SCATTERED_HEAD_BITS = 8,
     INTRODUCTION_BITS = 28,
@@ -30,6 +34,10 @@ void plan_free(snapshot_plan *plan) {
     ARRAY_FREE(plan->sent);
 }
 
+static bool sent_within(const entity_tracker *tracker, const view_entry *entry, uint32_t snapshots) {
+    return entry->ever_sent && (uint16_t)(tracker->round - entry->sent_round) < snapshots * tracker->phases;
+}
+
 // RECORD_END when there is nothing to say.
 static record_type record_needed(const entity_tracker *tracker, client_view *view, planned_record *record) {
     view_entry *entry = &view->entries.items[record->handle];
@@ -53,7 +61,7 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
             view_deactivate(view, record->handle);
         }
         if (!has_baseline || rounds < (uint64_t)REFRESH_AFTER_SNAPSHOTS * tracker->phases ||
-            (uint16_t)(tracker->round - entry->sent_round) < REFRESH_EVERY_SNAPSHOTS * tracker->phases) {
+            sent_within(tracker, entry, REFRESH_EVERY_SNAPSHOTS)) {
             return RECORD_END;
         }
     }
@@ -64,8 +72,8 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
     return RECORD_DELTA;
 }
 
-// In passes, so that the cache misses of each overlap.
-static void list_records(snapshot_plan *plan, const entity_tracker *tracker, client_view *view) {
+// In passes, so that the cache misses of each overlap. Returns how many are entering.
+static size_t list_records(snapshot_plan *plan, const entity_tracker *tracker, client_view *view) {
     ARRAY_RESERVE(plan->records, view->entries.count);
     planned_record *records = plan->records.items;
     size_t count = 0;
@@ -80,13 +88,29 @@ static void list_records(snapshot_plan *plan, const entity_tracker *tracker, cli
         __builtin_prefetch(&tracker->summaries.items[view->entries.items[records[i].handle].record]);
     }
     size_t needed = 0;
+    size_t entering = 0;
     for (size_t i = 0; i < count; i++) {
         planned_record *record = &records[needed];
         record->handle = records[i].handle;
         record->type = (uint8_t)record_needed(tracker, view, record);
         needed += record->type != RECORD_END;
+        entering += record->type == RECORD_ENTER;
     }
     plan->records.count = needed;
+    return entering;
+}
+
+// Returns how many it took out of the plan.
+static size_t hold_back_repeats(snapshot_plan *plan, const entity_tracker *tracker, const client_view *view) {
+    size_t due = plan->records.count;
+    plan->records.count = 0;
+    for (size_t i = 0; i < due; i++) {
+        const view_entry *entry = &view->entries.items[plan->records.items[i].handle];
+        if (entry->phase != ENTRY_ENTERING || !sent_within(tracker, entry, FLOOD_REPEAT_SNAPSHOTS)) {
+            plan->records.items[plan->records.count++] = plan->records.items[i];
+        }
+    }
+    return due - plan->records.count;
 }
 
 static bit_writer begin_code(snapshot_plan *plan) {
@@ -238,11 +262,12 @@ static void rank_records(snapshot_plan *plan, const entity_tracker *tracker, rep
 size_t plan_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
                      size_t budget_bits) {
     plan->long_codes.count = 0;
-    list_records(plan, tracker, &client->view);
+    bool flooded = list_records(plan, tracker, &client->view) >= FLOOD_ENTRIES;
+    size_t held_back = flooded ? hold_back_repeats(plan, tracker, &client->view) : 0;
     size_t due = plan->records.count;
     // A client that was short of room last time most likely is again, and coding all would be wasted.
     if (!client->stats.waiting && all_fit(plan, tracker, client, budget_bits)) {
-        return 0;
+        return held_back;
     }
     rank_records(plan, tracker, client);
     size_t bits = 0;
@@ -262,5 +287,5 @@ size_t plan_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replica
             plan->records.items[plan->records.count++] = plan->records.items[i];
         }
     }
-    return due - plan->records.count;
+    return held_back + due - plan->records.count;
 }

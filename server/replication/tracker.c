@@ -7,7 +7,8 @@
 
 enum {
     // An awake body counts as at rest once it has not moved at all for this long.
-    STILL_ROUNDS = 30
+    STILL_ROUNDS = 30,
+    FALL_ROUNDS = 12,
 };
 
 // Smaller shapes are bounded by their outer sphere, which saves looking at their rotation.
@@ -161,16 +162,29 @@ static bool shorter_than(far_vec3 v, float length) {
     return vec3_dot(v, v) < length * length;
 }
 
-static flight_mode flight_of(const entity_tracker *tracker, const tracked_entity *entity, far_vec3 velocity) {
-    far_vec3 gained = vec3_sub(velocity, entity->state.velocity);
-    if (shorter_than(gained, STEADY_METRES_PER_SECOND)) {
-        if (tracker->frame->tick == tracker->frame_before->tick) {
-            return (flight_mode)entity->flight;
-        }
-        return shorter_than(velocity, COASTING_METRES_PER_SECOND) ? FLIGHT_JOSTLED : FLIGHT_COASTING;
+// A short hop in a pile is not worth two changes of mode, so a fall must last before it counts. A body
+// with no history, being new or just woken, gets the benefit of the doubt.
+static flight_mode judge_flight(const entity_tracker *tracker, tracked_entity *entity, far_vec3 velocity,
+                                bool has_history) {
+    flight_mode steady =
+        shorter_than(velocity, COASTING_METRES_PER_SECOND) ? FLIGHT_JOSTLED : FLIGHT_COASTING;
+    if (!has_history) {
+        entity->rounds_to_fall = 0;
+        return steady;
     }
-    return shorter_than(vec3_sub(gained, tracker->fall), STEADY_METRES_PER_SECOND) ? FLIGHT_FALLING
-                                                                                   : FLIGHT_JOSTLED;
+    far_vec3 gained = vec3_sub(velocity, entity->state.velocity);
+    bool unchanged = shorter_than(gained, STEADY_METRES_PER_SECOND);
+    if (unchanged && tracker->frame->tick == tracker->frame_before->tick) {
+        return (flight_mode)entity->flight;
+    }
+    if (unchanged || !shorter_than(vec3_sub(gained, tracker->fall), STEADY_METRES_PER_SECOND)) {
+        entity->rounds_to_fall = FALL_ROUNDS;
+        return unchanged ? steady : FLIGHT_JOSTLED;
+    }
+    if (entity->rounds_to_fall > 0) {
+        entity->rounds_to_fall--;
+    }
+    return entity->rounds_to_fall ? FLIGHT_JOSTLED : FLIGHT_FALLING;
 }
 
 static bool same_pose(const body_state *a, const body_state *b) {
@@ -189,7 +203,7 @@ static bool same_pose(const body_state *a, const body_state *b) {
 // True when the quantised motion differs from the last round's, or there was none.
 static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, tracked_summary *summary,
                           const body_state *state) {
-    entity->flight = (uint8_t)flight_of(tracker, entity, state->velocity);
+    entity->flight = (uint8_t)judge_flight(tracker, entity, state->velocity, !summary->at_rest);
     quantised_motion *motion = ARRAY_ADD(tracker->frame->motions);
     quantise_motion(&tracker->parameters, state, (flight_mode)entity->flight, motion);
     bool changed =

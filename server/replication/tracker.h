@@ -53,7 +53,7 @@ typedef struct {
     uint32_t watchers;    // clients that have it in view
     uint32_t mover_index; // NOT_TRACKED while it is asleep or static
     uint16_t kind;
-    uint8_t teleports, still_rounds, flight;
+    uint8_t teleports, still_rounds, rounds_to_fall, flight;
     bool fixed; // static
 } tracked_entity;
 

@@ -1,6 +1,6 @@
 // The snapshot codec round-trips, and the store refuses what is not a packet.
 #include "protocol/snapshot/packet.h"
-#include "tests/support/snapshot_rig.h"
+#include "tests/support/playtest.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -112,12 +112,12 @@ TEST(the_corners_of_the_range_stay_inside_it) {
 // The example in docs/snapshots.md.
 static const uint8_t example[] = {
     0x60, 0x01, 0xac, 0x02, 0x1e, 0x08, 0x00, 0x00, 0x01, 0x3f, 0x01, 0x06, 0x0b, 0x0a, 0x3c, 0x00, 0x00,
-    0x00, 0x00, 0xac, 0x07, 0xc0, 0x40, 0x47, 0x00, 0x27, 0xf7, 0x06, 0x17, 0x40, 0x00, 0x00, 0x00, 0xf0,
-    0x03, 0x00, 0x00, 0xa0, 0x47, 0xa4, 0x99, 0x99, 0xf1, 0x03, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0xf8,
-    0x03, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x10, 0x00, 0x00, 0x00, 0xf0, 0xff, 0xff, 0xff, 0x0f,
-    0x50, 0x05, 0x00, 0x0c, 0x40, 0x00, 0xc0, 0x1f, 0x10, 0x02, 0x02, 0x02, 0x06};
+    0x00, 0x00, 0xd6, 0x03, 0x60, 0xa0, 0x23, 0x80, 0x93, 0x7b, 0x83, 0x0b, 0x20, 0x00, 0x00, 0x00, 0xf8,
+    0x01, 0x00, 0x00, 0xd0, 0x23, 0xd2, 0xcc, 0xcc, 0xf8, 0x01, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0xfc,
+    0x01, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x08, 0x00, 0x00, 0x00, 0xf8, 0xff, 0xff, 0xff, 0x07,
+    0xa8, 0x02, 0x00, 0x06, 0x20, 0x00, 0xe0, 0x0f, 0x41, 0x40, 0x40, 0xc0, 0x00};
 static const uint8_t next_example[] = {0x60, 0x02, 0xaf, 0x02, 0x1e, 0x08, 0x00,
-                                       0x00, 0x01, 0x3f, 0x00, 0xa4, 0x06, 0x00};
+                                       0x00, 0x01, 0x3f, 0x00, 0x52, 0x0e, 0x00};
 
 TEST(the_documented_packet_decodes_as_documented) {
     snapshot_store *store = snapshot_store_create(NULL);
@@ -163,66 +163,66 @@ static uint64_t digest_of(const snapshot_store *store) {
 }
 
 // Leaves two packets held: the first of all, and then one with every type of record.
-static snapshot_rig *rig_with_packets(void) {
-    snapshot_rig *rig = rig_create(rig_world_settings(), NULL);
+static playtest *playtest_with_packets(void) {
+    playtest *play = playtest_create(playtest_world_settings(), NULL);
     far_id ids[12];
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        entity_def def = rig_ghost((double)i, 0, 0);
+        entity_def def = playtest_ghost((double)i, 0, 0);
         def.state.velocity = def.state.angular_velocity = vec3((float)i, 1, 0);
-        ids[i] = rig_spawn(rig, def);
+        ids[i] = playtest_spawn(play, def);
     }
-    rig_player *player = rig_join(rig);
+    playtest_player *player = playtest_join(play);
     player->hold = true;
-    rig_run(rig, 3);
+    playtest_run(play, 3);
     replication_packet_acknowledged(player->view, player->held.items[0].receipt);
-    rig_remove(rig, ids[2]);
-    rig_teleport(rig, ids[4], 9000, 0, 0);
-    rig_teleport(rig, ids[6], 9, 0, 0);
-    entity_def wall = rig_ghost(3, 3, 3);
+    playtest_remove(play, ids[2]);
+    playtest_teleport(play, ids[4], 9000, 0, 0);
+    playtest_teleport(play, ids[6], 9, 0, 0);
+    entity_def wall = playtest_ghost(3, 3, 3);
     wall.body.motion = MOTION_STATIC;
-    (void)rig_spawn(rig, wall);
-    rig_run(rig, 3);
+    (void)playtest_spawn(play, wall);
+    playtest_run(play, 3);
     assert_int_equal(player->held.count, 2);
-    return rig;
+    return play;
 }
 
 TEST(cut_padded_and_random_payloads_are_refused_and_change_nothing) {
-    snapshot_rig *rig = rig_with_packets();
-    rig_player *player = &rig->players[0];
-    assert_int_equal(rig_deliver(player, &player->held.items[1]), SNAPSHOT_MALFORMED);
+    playtest *play = playtest_with_packets();
+    playtest_player *player = &play->players[0];
+    assert_int_equal(playtest_deliver(player, &player->held.items[1]), SNAPSHOT_MALFORMED);
     for (size_t i = 0; i < 2; i++) {
-        const rig_packet *real = &player->held.items[i];
+        const playtest_packet *real = &player->held.items[i];
         uint64_t before = digest_of(player->store);
-        rig_packet bad = *real;
+        playtest_packet bad = *real;
         bad.data[real->bytes] = 0;
         for (bad.bytes = 0; bad.bytes <= real->bytes + 1; bad.bytes++) {
-            assert_true(bad.bytes == real->bytes || rig_deliver(player, &bad) == SNAPSHOT_MALFORMED);
+            assert_true(bad.bytes == real->bytes || playtest_deliver(player, &bad) == SNAPSHOT_MALFORMED);
         }
         for (int trial = 0; trial < 5000; trial++) {
-            bad.bytes = (uint16_t)rng_below(&rig->random, SNAPSHOT_PACKET_BYTES);
+            bad.bytes = (uint16_t)rng_below(&play->random, SNAPSHOT_PACKET_BYTES);
             for (size_t byte = 0; byte < bad.bytes; byte++) {
-                bad.data[byte] = (uint8_t)rng_next(&rig->random);
+                bad.data[byte] = (uint8_t)rng_next(&play->random);
             }
-            assert_int_not_equal(rig_deliver(player, &bad), SNAPSHOT_ACCEPTED);
+            assert_int_not_equal(playtest_deliver(player, &bad), SNAPSHOT_ACCEPTED);
         }
         assert_int_equal(digest_of(player->store), before);
         assert_int_equal(player->entered.count + player->updates, i ? 13 : 0);
-        assert_int_equal(rig_deliver(player, real), SNAPSHOT_ACCEPTED);
+        assert_int_equal(playtest_deliver(player, real), SNAPSHOT_ACCEPTED);
     }
     assert_int_equal(player->left.count + player->destroyed.count + player->teleports, 3);
-    rig_destroy(rig);
+    playtest_destroy(play);
 }
 
 // A flipped bit can make another good packet. The transport rules that out; the store must only survive it.
 TEST(a_flipped_bit_leaves_the_store_sound) {
-    snapshot_rig *rig = rig_with_packets();
-    const rig_packet *packets = rig->players[0].held.items;
+    playtest *play = playtest_with_packets();
+    const playtest_packet *packets = play->players[0].held.items;
     size_t refused = 0;
     for (size_t damaged = 0; damaged < 2; damaged++) {
         for (size_t bit = 0; bit < 8 * (size_t)packets[damaged].bytes; bit++) {
             snapshot_store *store = snapshot_store_create(NULL);
             for (size_t i = 0; i < 2; i++) {
-                rig_packet packet = packets[i];
+                playtest_packet packet = packets[i];
                 packet.data[bit / 8] ^= (uint8_t)((i == damaged) << bit % 8);
                 uint64_t before = digest_of(store);
                 bool accepted = snapshot_store_decode(store, packet.data, packet.bytes) == SNAPSHOT_ACCEPTED;
@@ -233,7 +233,7 @@ TEST(a_flipped_bit_leaves_the_store_sound) {
         }
     }
     assert_true(refused > 500);
-    rig_destroy(rig);
+    playtest_destroy(play);
 }
 
 int main(void) {
