@@ -54,6 +54,7 @@ test: $(BUILD)/farfield $(CHOSEN_TESTS)
 
 bench: $(BUILD)/bench
 	@$(BUILD)/bench $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,@$(BUILD)/bench --replication)
 
 clean:
 	rm -rf $(BUILD)

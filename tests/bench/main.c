@@ -1,5 +1,6 @@
 // The benchmark's command line. Exits with 1 when a scene misses its conditions, and 2 on bad usage.
 #include "common/space/position_text.h"
+#include "tests/bench/replication_costs.h"
 #include "tests/bench/report.h"
 
 #include <getopt.h>
@@ -9,7 +10,7 @@
 typedef struct {
     bench_options options;
     ARRAY(scene) scenes;
-    bool json, help;
+    bool replication, json, help;
 } request;
 
 static const struct option flags[] = {
@@ -21,6 +22,7 @@ static const struct option flags[] = {
     {"sleepers", required_argument, NULL, 'z'},
     {"no-peer", no_argument, NULL, 'p'},
     {"cpu-time", no_argument, NULL, 'c'},
+    {"replication", no_argument, NULL, 'r'},
     {"json", no_argument, NULL, 'j'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -39,6 +41,7 @@ static void print_help(void) {
            "  --sleepers N    turns sleep on, and adds N sleeping bodies to Farfield's world\n"
            "  --no-peer       skips Bullet\n"
            "  --cpu-time      times the stepping thread instead of the wall clock, for a busy machine\n"
+           "  --replication   measures snapshots in place of the scenes\n"
            "  --json          prints one JSON object\n\n"
            "Example: make bench BENCH_FLAGS='--scene drift --shift 1e15 --no-peer'\n");
 }
@@ -108,6 +111,8 @@ static bool apply_flag(request *asked, int flag, const char *text) {
         return options->skip_peer = true;
     case 'c':
         return options->cpu_time = true;
+    case 'r':
+        return asked->replication = true;
     case 'j':
         return asked->json = true;
     case 'h':
@@ -161,7 +166,7 @@ int main(int argc, char **argv) {
         status = 2;
     } else if (asked.help) {
         print_help();
-    } else if (!run_request(&asked)) {
+    } else if (asked.replication ? !report_replication_costs(asked.json) : !run_request(&asked)) {
         status = 1;
     }
     ARRAY_FREE(asked.scenes);
