@@ -154,6 +154,8 @@ static void *run_records(void *context) {
 
 static void *run_keyframes(void *context) {
     data_dir *dir = context;
+    // A batch thread gets its fair share, but does not take the processor from the tick that wakes it.
+    (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     while (atomic_load(&dir->running)) {
         journal_work_keyframe(dir->log);
         wait_for_bell(&dir->keyframe, JOURNAL_NEVER);

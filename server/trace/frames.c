@@ -13,7 +13,7 @@ enum {
 
 static byte_reader bytes_ahead(const frame_reader *reader) {
     size_t used = (size_t)(reader->offset - reader->window_offset);
-    return reader_over(reader->window.data ? reader->window.data + used : NULL, reader->window.size - used);
+    return reader_over(reader->window.data + used, reader->window.size - used);
 }
 
 // The window grows only by bytes that the file really holds, so a false size allocates nothing.
@@ -23,9 +23,7 @@ static bool look_ahead(frame_reader *reader, size_t wanted, failure *why) {
     if (ahead.size >= wanted || reader->saw_end) {
         return true;
     }
-    if (ahead.size) {
-        memmove(held->data, ahead.data, ahead.size);
-    }
+    memmove(held->data, ahead.data, ahead.size);
     held->size = ahead.size;
     reader->window_offset = reader->offset;
     while (held->size < wanted && !reader->saw_end) {
@@ -75,6 +73,7 @@ bool frames_open(frame_reader *reader, const disk *store, const char *name, fail
     if (!store->open(store->context, name, false, &reader->file, why)) {
         return false;
     }
+    (void)writer_extend(&reader->window, 0); // so that it always has an address
     if (!read_preamble(reader, why)) {
         frames_close(reader);
         return false;

@@ -58,7 +58,8 @@ uint64_t journal_enqueue(journal *log, const world *sim, queue_priority priority
     bool wake = false;
     journal_lock(log);
     if (shared->accepting) {
-        wake = shared->queue.size == 0 || (priority == QUEUE_URGENT && !shared->urgent);
+        wake = (shared->queue.size == 0 && shared->next_look_ns == JOURNAL_NEVER) ||
+               (priority == QUEUE_URGENT && !shared->urgent);
         if (shared->queue.size == 0) {
             shared->queue_since_ns = front->now.monotonic_ns;
         }
@@ -300,6 +301,7 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
         .shared = {.play_queued_ns = JOURNAL_NEVER,
                    .play_in_flight_ns = JOURNAL_NEVER,
                    .retry_ns = JOURNAL_NEVER,
+                   .next_look_ns = JOURNAL_NEVER,
                    .sequence = report->sequence,
                    .durable_tick = world_tick(sim),
                    .checkpoint_tick = world_tick(sim) - report->ticks_replayed},

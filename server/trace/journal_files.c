@@ -205,6 +205,14 @@ static void install_checkpoint(journal *log) {
 }
 
 // Half of the interval is left for the write and the sync themselves.
+static uint64_t batch_period_ns(const journal *log) {
+    return (uint64_t)log->settings.sync_interval_ms * NS_PER_MS / 2;
+}
+
+static uint64_t earlier(uint64_t a_ns, uint64_t b_ns) {
+    return a_ns < b_ns ? a_ns : b_ns;
+}
+
 static uint64_t records_due_ns(const journal *log, const journal_shared *seen) {
     if (seen->holding || seen->durable == seen->queued) {
         return JOURNAL_NEVER;
@@ -212,26 +220,33 @@ static uint64_t records_due_ns(const journal *log, const journal_shared *seen) {
     if (seen->urgent) {
         return 0;
     }
-    return seen->queue.size ? seen->queue_since_ns + (uint64_t)log->settings.sync_interval_ms * NS_PER_MS / 2
+    return seen->queue.size ? earlier(seen->queue_since_ns + batch_period_ns(log), seen->next_look_ns)
                             : log->trace.sync_due_ns;
 }
 
-// A paused server's tick sleeps until it is woken.
-static void wake_tick_for_retry(journal *log, uint64_t now_ns) {
+static uint64_t plan_next_call(journal *log, uint64_t now_ns, bool wrote) {
+    journal_shared *shared = &log->shared;
     journal_lock(log);
-    bool due = now_ns >= log->shared.retry_ns;
-    log->shared.retry_ns = due ? JOURNAL_NEVER : log->shared.retry_ns;
+    if (wrote || now_ns >= shared->next_look_ns) {
+        shared->next_look_ns = wrote ? now_ns + batch_period_ns(log) : JOURNAL_NEVER;
+    }
+    bool retry = now_ns >= shared->retry_ns;
+    shared->retry_ns = retry ? JOURNAL_NEVER : shared->retry_ns;
+    uint64_t next_ns = earlier(records_due_ns(log, shared), earlier(shared->next_look_ns, shared->retry_ns));
     journal_unlock(log);
-    if (due) {
+    // A paused server's tick sleeps until it is woken.
+    if (retry) {
         journal_wake(log, LANE_TICK);
     }
+    return next_ns;
 }
 
 uint64_t journal_work_records(journal *log, uint64_t monotonic_ns, bool hurry) {
     journal_shared seen = journal_look(log);
     bool installing = seen.stage == CHECKPOINT_WRITTEN;
     uint64_t due_ns = records_due_ns(log, &seen);
-    if (due_ns != JOURNAL_NEVER && (hurry || installing || monotonic_ns >= due_ns)) {
+    bool writing = due_ns != JOURNAL_NEVER && (hurry || installing || monotonic_ns >= due_ns);
+    if (writing) {
         write_queue(log, monotonic_ns, hurry || installing);
     }
     if (installing) {
@@ -240,10 +255,7 @@ uint64_t journal_work_records(journal *log, uint64_t monotonic_ns, bool hurry) {
         }
         install_checkpoint(log);
     }
-    wake_tick_for_retry(log, monotonic_ns);
-    seen = journal_look(log);
-    due_ns = records_due_ns(log, &seen);
-    return due_ns < seen.retry_ns ? due_ns : seen.retry_ns;
+    return plan_next_call(log, monotonic_ns, writing);
 }
 
 // The bulk is synced here, so that the records lane has only the tail left to wait for.

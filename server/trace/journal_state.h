@@ -41,6 +41,9 @@ typedef struct {
     uint64_t play_queued_ns;    // the same for records that are not idle ticks; JOURNAL_NEVER for none
     uint64_t play_in_flight_ns; // and for those that the records lane has taken
     bool urgent;                // somebody waits for what is queued
+    // When the records lane will look again by itself, or JOURNAL_NEVER. In steady play the tick then has no
+    // need to wake it, which could cost the tick its processor.
+    uint64_t next_look_ns;
 
     bool accepting;    // false once the stream has broken off
     bool holding;      // the queue waits for a keyframe, since the current trace cannot be continued

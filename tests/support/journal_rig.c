@@ -63,7 +63,7 @@ bool rig_start(journal_rig *rig) {
         world_apply(rig->sim, &ball, 1);
     }
     rig->fake->unix_ms = rig->now.unix_ms;
-    rig->log = journal_start(&rig->fake->store, rig->sim, &rig->report, &rig->recording, (journal_threads){0},
+    rig->log = journal_start(&rig->fake->store, rig->sim, &rig->report, &rig->recording, rig->threads,
                              rig->now, &why);
     return rig->log != NULL;
 }

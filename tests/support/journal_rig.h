@@ -24,6 +24,7 @@ typedef struct {
     fake_disk *fake;
     world_settings settings;
     journal_settings recording;
+    journal_threads threads;
     world *sim;
     journal *log;
     recovery_report report;

@@ -132,6 +132,35 @@ TEST(a_power_cut_loses_no_more_play_than_the_sync_interval) {
     }
 }
 
+static void note_wake(void *context, journal_lane lane) {
+    ((uint32_t *)context)[lane]++;
+}
+
+TEST(a_lane_that_runs_only_when_woken_or_due_keeps_up_and_is_seldom_woken) {
+    journal_rig *rig = rig_create(1);
+    uint32_t wakes[LANE_KEYFRAME + 1] = {0};
+    rig->threads = (journal_threads){wakes, .wake = note_wake};
+    rig->settings.sleep = false;
+    assert_true(rig_start(rig));
+    rig->records_due_ns = JOURNAL_NEVER;
+    uint32_t heard = 0;
+    for (uint32_t tick = 1; tick <= 600; tick++) {
+        rig_tick(rig, NULL, 0);
+        if (wakes[LANE_RECORDS] > heard || rig->now.monotonic_ns >= rig->records_due_ns) {
+            heard = wakes[LANE_RECORDS];
+            rig_work(rig);
+        }
+        assert_in_range(rig_health(rig).lag_ms, 0, 125);
+        while (tick % 200 == 0 && rig->records_due_ns != JOURNAL_NEVER) { // a pause
+            rig->now.monotonic_ns = rig->records_due_ns;
+            rig_work(rig);
+        }
+    }
+    assert_int_equal(rig_health(rig).durable_tick, 600);
+    assert_int_equal(wakes[LANE_RECORDS], 3);
+    rig_destroy(rig);
+}
+
 TEST(a_tick_that_crashes_is_on_file_and_recovery_stops_before_it) {
     journal_rig *rig = started_rig();
     rig_play(rig, 3);
@@ -277,6 +306,8 @@ TEST(a_sleeping_world_writes_little_and_seldom_syncs) {
     size_t sync = rig_sync(rig);
     rig_work(rig);
     assert_int_equal(request(rig, sync)->answer, ANSWER_SAFE);
+    rig->now.monotonic_ns = rig->records_due_ns;
+    rig_work(rig);
     assert_int_equal(rig->records_due_ns, JOURNAL_NEVER);
     restart(rig, CRASH_LOSING_ALL);
     assert_int_equal(world_tick(rig->sim), 4200);
@@ -399,6 +430,7 @@ int main(void) {
         cmocka_unit_test(a_change_that_no_longer_applies_is_withdrawn),
         cmocka_unit_test(an_acknowledged_spawn_is_recovered_at_a_tick_when_its_place_was_crowded),
         cmocka_unit_test(a_power_cut_loses_no_more_play_than_the_sync_interval),
+        cmocka_unit_test(a_lane_that_runs_only_when_woken_or_due_keeps_up_and_is_seldom_woken),
         cmocka_unit_test(a_tick_that_crashes_is_on_file_and_recovery_stops_before_it),
         cmocka_unit_test(ticks_and_changes_go_on_while_a_keyframe_takes_forty_seconds),
         cmocka_unit_test(a_change_proposed_before_a_checkpoint_and_applied_after_it_is_in_the_new_trace),
