@@ -240,18 +240,6 @@ void admission_spend(admission *door, spent_token token) {
     end_handshake(door, find_handshake(door, &door->by_mac, key_of_mac(token.mac)));
 }
 
-void admission_list_spent(const admission *door, uint64_t now_unix_s,
-                          void (*visit)(void *context, const spent_token *token), void *context) {
-    for (size_t i = 0; i < door->spent.capacity; i++) {
-        const lookup_entry *entry = &door->spent.entries[i];
-        if (lookup_entry_is_used(entry) && entry->value > now_unix_s) {
-            spent_token token = {.expires_unix_s = entry->value};
-            mac_of_key(entry->key, token.mac);
-            visit(context, &token);
-        }
-    }
-}
-
 void admission_update(admission *door, uint64_t now_ns) {
     if (!has_elapsed(now_ns, door->expired_ns, NETCODE_REPEAT_NS)) {
         return;

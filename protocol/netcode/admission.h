@@ -36,8 +36,6 @@ void admission_write_denial(admission *door, const applicant *who, datagram *out
 
 // Refuses the token from now on, and ends its handshake if it has one.
 void admission_spend(admission *door, spent_token token);
-void admission_list_spent(const admission *door, uint64_t now_unix_s,
-                          void (*visit)(void *context, const spent_token *token), void *context);
 
 // Forgets handshakes that were never finished.
 void admission_update(admission *door, uint64_t now_ns);

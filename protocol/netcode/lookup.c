@@ -22,11 +22,6 @@ lookup_key key_of_id(uint64_t id) {
     return (lookup_key){{id, 0, 1}};
 }
 
-void mac_of_key(lookup_key key, uint8_t mac[NETCODE_MAC_BYTES]) {
-    store_little_endian(mac, key.words[0], 8);
-    store_little_endian(mac + 8, key.words[1], 8);
-}
-
 uint64_t key_hash(lookup_key key, uint64_t seed) {
     return mix_in(mix_in(mix_in(seed, key.words[0]), key.words[1]), key.words[2]);
 }

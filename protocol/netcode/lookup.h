@@ -22,7 +22,6 @@ typedef struct {
 lookup_key key_of_address(const net_address *address);
 lookup_key key_of_mac(const uint8_t mac[NETCODE_MAC_BYTES]);
 lookup_key key_of_id(uint64_t id);
-void mac_of_key(lookup_key key, uint8_t mac[NETCODE_MAC_BYTES]);
 uint64_t key_hash(lookup_key key, uint64_t seed);
 
 static inline bool lookup_entry_is_used(const lookup_entry *entry) {

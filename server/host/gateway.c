@@ -312,8 +312,3 @@ void gateway_shutdown(gateway *gate, const char *text, net_time time) {
 void gateway_add_spent_token(gateway *gate, const spent_token *token) {
     admission_spend(gate->door, *token);
 }
-
-void gateway_list_spent_tokens(const gateway *gate, uint64_t now_unix_s,
-                               void (*visit)(void *context, const spent_token *token), void *context) {
-    admission_list_spent(gate->door, now_unix_s, visit, context);
-}

@@ -101,6 +101,3 @@ bool gateway_kick(gateway *gate, uint64_t client_id, const char *text, net_time 
 void gateway_shutdown(gateway *gate, const char *text, net_time time);
 
 void gateway_add_spent_token(gateway *gate, const spent_token *token);
-// Visits those that have not expired, for writing their file afresh.
-void gateway_list_spent_tokens(const gateway *gate, uint64_t now_unix_s,
-                               void (*visit)(void *context, const spent_token *token), void *context);

@@ -245,11 +245,6 @@ TEST(tokens_that_are_not_for_this_server_now_get_no_answer) {
     close_venue(place);
 }
 
-static void count_token(void *context, const spent_token *token) {
-    (void)token;
-    (*(int *)context)++;
-}
-
 TEST(a_token_is_good_for_one_session_even_when_the_clock_is_set_back) {
     venue *place = open_venue(4);
     public_token token = mint(request_for(place, 1), KEY);
@@ -267,9 +262,6 @@ TEST(a_token_is_good_for_one_session_even_when_the_clock_is_set_back) {
     place->network.now_ns += 400 * NS_PER_SECOND;
     dial(place, 2);
     run(place, 100);
-    int remembered = 0;
-    admission_list_spent(place->door, 0, count_token, &remembered);
-    assert_int_equal(remembered, 1);
     net_time set_back = {place->network.now_ns, token.created_unix_s};
     assert_int_equal(
         netcode_server_receive(place->server, &first->port.address, request.data, request.size, set_back),
