@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define GRID_MAX_SPACING_METRES 1e6
+#define GRID_MAX_OVERLAPPING 128
 
 size_t world_entry_copies(const world_entry *entry) {
     return (size_t)entry->count[0] * entry->count[1] * entry->count[2];
@@ -70,6 +71,23 @@ static const json_field entry_fields[] = {
 };
 static const json_table entry_table = {entry_fields, COUNT_OF(entry_fields), &entity_table};
 
+// Bodies inside each other make contacts by the square of their number, so a slip in the spacing would
+// stop the first tick. All copies in a cube as wide as the inner radius overlap.
+static bool check_grid_crowding(const world_entry *entry, failure *why) {
+    const body_def *body = &entry->def.body;
+    double radius = (double)shape_inner_radius(&body->form);
+    double overlapping = 1;
+    FOR_AXES (axis) {
+        double spacing = fabs(entry->spacing[axis]);
+        overlapping *=
+            spacing * entry->count[axis] <= radius ? entry->count[axis] : floor(radius / spacing) + 1;
+    }
+    return overlapping <= GRID_MAX_OVERLAPPING || body->motion != MOTION_DYNAMIC || !body->layer ||
+           !body->mask ||
+           refuse(why, FAILURE_TOO_LARGE, "grid.spacing",
+                  "more than %d bodies would be inside each other; space them out", GRID_MAX_OVERLAPPING);
+}
+
 bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why) {
     *entry = (world_entry){.def = entity_def_default(), .count = {1, 1, 1}};
     if (origin) {
@@ -77,7 +95,7 @@ bool json_read_world_entry(const json *value, const int64_t origin[3], world_ent
     }
     far_position last;
     return json_read_fields(value, entry_table, entry, origin, why) &&
-           json_finish_entity(value, origin, &entry->def, why) &&
+           json_finish_entity(value, origin, &entry->def, why) && check_grid_crowding(entry, why) &&
            (world_entry_position(entry, world_entry_copies(entry) - 1, &last) ||
             refuse(why, FAILURE_INVALID, "grid",
                    "the grid reaches past the edge of the world, 2^62 m from 0"));

@@ -89,6 +89,8 @@ TEST(faults_are_named_with_line_column_and_key) {
         {"{\"entities\": [{\"position\": [\"4611686018427387900\", 0, 0],"
          " \"grid\": {\"count\": [9, 1, 1], \"spacing\": [1, 1, 1]}}]}",
          "entities[0].grid: the grid reaches past"},
+        {"{\"entities\": [{\"grid\": {\"count\": [2, 129, 2], \"spacing\": [2, 0, 2]}}]}",
+         "entities[0].grid.spacing: more than 128"},
         {"{\"player\": {\"spread\": -1}}", "w:1:13: player.spread:"},
         {"{\"window\": {\"offsets\": [[0, 0], [0, 0, 1]]}}", "window.offsets[1]: expected 2 items"},
         {"{\"window\": {\"offsets\": [[0, 0]], \"radius\": [1, 1]}}", "not both"},
