@@ -87,7 +87,26 @@ struct surface_walk {
     bool above;
 };
 
+static void take_whole(const surface_walk *walk, precise_polygon *outline, const ground_plane *plane) {
+    offer_face(walk->search, outline, plane_normal(plane));
+}
+
+// The common case. A grid's own triangle is already wound the right way, and has no short edge.
+static void offer_triangle(const face_search *search, dvec3 a, dvec3 b, dvec3 c, const ground_plane *plane) {
+    face found;
+    found.normal = dvec3_rounded(plane_normal(plane));
+    found.outline.count = 3;
+    found.outline.corners[0] = dvec3_rounded(dvec3_sub(a, search->centre));
+    found.outline.corners[1] = dvec3_rounded(dvec3_sub(b, search->centre));
+    found.outline.corners[2] = dvec3_rounded(dvec3_sub(c, search->centre));
+    search->visit(search->context, &found);
+}
+
 static void take_triangle(const surface_walk *walk, dvec3 a, dvec3 b, dvec3 c, const ground_plane *plane) {
+    if (!walk->exact && walk->take == take_whole) {
+        offer_triangle(walk->search, a, b, c, plane);
+        return;
+    }
     precise_polygon outline;
     outline.count = 3;
     outline.corners[0] = a;
@@ -140,10 +159,6 @@ static void walk_surface(const surface_walk *walk, const ground_patch *patch) {
             walk_cell(walk, i, j);
         }
     }
-}
-
-static void take_whole(const surface_walk *walk, precise_polygon *outline, const ground_plane *plane) {
-    offer_face(walk->search, outline, plane_normal(plane));
 }
 
 // `outline` lies within one column of voxels, and `range` holds every voxel that it touches.

@@ -57,6 +57,17 @@ static void meet_inside(sweep *moving, const face *ground) {
     for (uint32_t i = 0; i < underside.count; i++) {
         underside.corners[i] = vec3_add_scaled(underside.corners[i], moving->travel, fraction);
     }
+    if (underside.count == 2) {
+        // A standing capsule can touch with its lower end alone.
+        float rise = vec3_dot(ground->normal, vec3_sub(underside.corners[1], underside.corners[0]));
+        if (float_abs(rise) > moving->body->form.half_extents.y) {
+            underside.corners[0] = underside.corners[rise < 0];
+            underside.count = 1;
+            if (!face_covers(ground, underside.corners[0], moving->slack)) {
+                return;
+            }
+        }
+    }
     // Shrunk, so that a box is not stopped by a face that it only brushes with its side.
     face_clip(ground, &underside, moving->body->form.type == SHAPE_BOX ? -2 * moving->slack : moving->slack);
     far_vec3 sum = {0};
