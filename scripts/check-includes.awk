@@ -25,7 +25,7 @@ BEGIN {
     layer("server/cli", "server/io")
     outer_layers = "^(protocol/client|server/io|server/cli)$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
-        "sys/(socket|stat|mman|file|time|timerfd|epoll))[.]h$"
+        "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
 
     # A public header is included by its installed name.
     for (i = 1; i < ARGC; i++)
