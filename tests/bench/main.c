@@ -14,18 +14,12 @@ typedef struct {
 } request;
 
 static const struct option flags[] = {
-    {"scene", required_argument, NULL, 's'},
-    {"threads", required_argument, NULL, 't'},
-    {"simd", required_argument, NULL, 'v'},
-    {"ticks", required_argument, NULL, 'n'},
-    {"shift", required_argument, NULL, 'm'},
-    {"sleepers", required_argument, NULL, 'z'},
-    {"no-peer", no_argument, NULL, 'p'},
-    {"cpu-time", no_argument, NULL, 'c'},
-    {"replication", no_argument, NULL, 'r'},
-    {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"scene", required_argument, NULL, 's'}, {"threads", required_argument, NULL, 't'},
+    {"simd", required_argument, NULL, 'v'},  {"ticks", required_argument, NULL, 'n'},
+    {"shift", required_argument, NULL, 'm'}, {"sleepers", required_argument, NULL, 'z'},
+    {"no-peer", no_argument, NULL, 'p'},     {"cpu-time", no_argument, NULL, 'c'},
+    {"replication", no_argument, NULL, 'r'}, {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},        {0},
 };
 
 static void print_help(void) {
