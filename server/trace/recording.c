@@ -44,11 +44,12 @@ static bool follows(const recording *run, failure *why) {
     const trace_header *before = trace_reader_header(run->reader);
     const trace_header *after = trace_reader_header(run->following);
     const char *prefix = run->store->prefix;
-    if (after->lineage != before->lineage) {
+    // A trace that was made offline may be put into a directory as its first.
+    if (after->lineage != before->lineage && before->lineage != 0) {
         return refuse(why, FAILURE_DAMAGED, NULL, "%s%s belongs to another world than %s", prefix,
                       trace_reader_name(run->following), trace_reader_name(run->reader));
     }
-    return after->sequence == before->sequence + 1 ||
+    return after->sequence == trace_sequence_of(trace_reader_name(run->reader)) + 1 ||
            refuse(why, FAILURE_DAMAGED, NULL,
                   "a trace is missing between %s%s and %s; the later ones can be read from tick %" PRIu64,
                   prefix, trace_reader_name(run->reader), trace_reader_name(run->following), after->tick);

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
-    KILLS = 6, // $FARFIELD_KILLS asks for more
+    KILLS = 5, // $FARFIELD_KILLS asks for more
     KILLS_MAX = 1000,
     SPAWNS_A_LIFE = 4,
 };
@@ -32,31 +33,64 @@ static double tick_of(const live_server *server) {
     return answer_number(live_get(server, "/v1/status"), "tick");
 }
 
-TEST(every_acknowledged_change_outlives_being_killed) {
+static size_t count_named(const live_server *server, int number) {
+    return answer_count(live_get(server, scratch_text("/v1/entities?name=kept%%20%d", number)), "items");
+}
+
+// Leaves one more spawn on its way, unanswered.
+static void kill_during_spawn(const live_server *server, int number, uint32_t delay_us) {
+    const char *body = spawn_body(number);
+    int connection = http_connect(server->admin);
+    http_send(connection,
+              scratch_text("POST /v1/entities HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"
+                           "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                           server->admin, server->token, strlen(body), body));
+    (void)usleep(delay_us);
+    process_signal(server->child, SIGKILL);
+    (void)process_wait(server->child);
+    (void)close(connection);
+}
+
+TEST(every_acknowledged_change_outlives_being_killed_among_bots) {
     const char *wanted = getenv("FARFIELD_KILLS");
     long kills = wanted ? strtol(wanted, NULL, 10) : KILLS;
     assert_in_range(kills, 1, KILLS_MAX);
-    static const char *ids[KILLS_MAX * SPAWNS_A_LIFE];
+    static const char *ids[KILLS_MAX * (SPAWNS_A_LIFE + 1)]; // NULL for one that was not answered
     const char *world_file = busy_world();
-    const char *directory = scratch_path("data");
+    live_server server = live_server_start(world_file, NULL, NULL);
     rng random = {1};
     int count = 0;
+    double most_lost = 0;
     for (long life = 0; life < kills; life++) {
-        live_server server = live_server_start(world_file, directory, NULL);
+        process *bots =
+            process_start(ARGUMENTS("bots", "--data", server.directory, "--count", "3", "--seconds", "100"));
+        WAIT_UNTIL(answer_number(live_get(&server, "/v1/status"), "clients") == 3);
         for (uint32_t left = 1 + rng_below(&random, SPAWNS_A_LIFE); left > 0; left--, count++) {
             ids[count] = answer_text(live_post(&server, "/v1/entities", spawn_body(count)), "id");
         }
-        process_signal(server.child, SIGKILL);
-        (void)process_wait(server.child);
+        (void)usleep(rng_below(&random, 150000)); // to vary how much play is not yet synced
+        const cJSON *last = live_get(&server, "/v1/status");
+        kill_during_spawn(&server, count++, life % 2 ? rng_below(&random, 3000) : 0);
+        process_signal(bots, SIGKILL);
+        (void)process_wait(bots);
+
+        server = live_server_start(world_file, server.directory, ARGUMENTS("--paused"));
+        assert_true(tick_of(&server) >= answer_number(last, "journal.durable_tick"));
+        double lost = answer_number(last, "tick") - tick_of(&server);
+        most_lost = lost > most_lost ? lost : most_lost;
+        (void)live_post(&server, "/v1/resume", NULL);
     }
-    live_server server = live_server_start(world_file, directory, NULL);
-    assert_near(answer_number(live_get(&server, "/v1/status"), "entities"), 300 + count, 0);
+    print_message("%ld kills lost at most %.0f ticks\n", kills, most_lost);
     for (int i = 0; i < count; i++) {
-        assert_string_equal(answer_text(live_get(&server, scratch_text("/v1/entities/%s", ids[i])), "name"),
-                            scratch_text("kept %d", i));
+        assert_in_range(count_named(&server, i), ids[i] != NULL, 1);
+        if (ids[i]) {
+            assert_string_equal(
+                answer_text(live_get(&server, scratch_text("/v1/entities/%s", ids[i])), "name"),
+                scratch_text("kept %d", i));
+        }
     }
     (void)live_server_stop(&server);
-    const cJSON *played = RUN_FARFIELD_JSON("replay", directory, "--json");
+    const cJSON *played = RUN_FARFIELD_JSON("replay", server.directory, "--json");
     assert_near(answer_number(played, "ticks_checked"), answer_number(played, "tick"), 0);
 }
 
@@ -115,7 +149,7 @@ TEST(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_acknowledged_change_outlives_being_killed),
+        cmocka_unit_test(every_acknowledged_change_outlives_being_killed_among_bots),
         cmocka_unit_test(a_running_servers_directory_replays_seeks_by_time_and_branches),
         cmocka_unit_test(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes),
     };

@@ -225,6 +225,7 @@ TEST(another_revision_opens_and_recovers_with_its_ids_but_checks_nothing) {
     rig_crash(rig, CRASH_LOSING_ALL);
     assert_true(rig_start(rig));
     assert_false(rig->report.other_revision);
+    assert_int_equal(rig_check_replay(rig), world_hash(rig->sim));
     rig_destroy(rig);
     writer_free(&made.bytes);
 }
