@@ -159,6 +159,7 @@ static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sen
 
 size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
                         const replication_output *output) {
+    flow_apply_arrivals(&client->flow, &client->view);
     size_t allowed_bytes = flow_begin_turn(&client->flow, tracker->round, tracker->phases);
     if (!allowed_bytes) {
         return 0;

@@ -22,11 +22,16 @@ void flow_free(client_flow *flow) {
     for (uint32_t i = 0; i < flow->capacity; i++) {
         memory_free(flow->packets[i].records);
     }
+    for (size_t i = 0; i < flow->arrived.count; i++) {
+        memory_free(flow->arrived.items[i].records);
+    }
+    ARRAY_FREE(flow->arrived);
     memory_free(flow->packets);
 }
 
 size_t flow_memory_bytes(const client_flow *flow) {
-    return flow->capacity * sizeof(sent_packet) + flow->record_count * sizeof(sent_record);
+    return (flow->capacity + flow->arrived.capacity) * sizeof(sent_packet) +
+           flow->record_count * sizeof(sent_record);
 }
 
 uint32_t flow_bytes_per_second(const client_flow *flow) {
@@ -42,6 +47,19 @@ sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
     return given && packet_at(flow, receipt)->round ? packet_at(flow, receipt) : NULL;
 }
 
+static void release_records(client_flow *flow, const sent_packet *packet) {
+    flow->record_count -= packet->record_count;
+    memory_free(packet->records);
+}
+
+void flow_apply_arrivals(client_flow *flow, client_view *view) {
+    for (size_t i = 0; i < flow->arrived.count; i++) {
+        view_acknowledge(view, &flow->arrived.items[i]);
+        release_records(flow, &flow->arrived.items[i]);
+    }
+    flow->arrived.count = 0;
+}
+
 // Afterwards the oldest receipt, if there is one, is again unsettled.
 void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
     if (delivered) {
@@ -50,8 +68,11 @@ void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
     } else if (packet->round + flow->rounds_per_second / 2 >= flow->delivered_round) {
         flow->lost++; // an older one belongs to an outage that is over
     }
-    flow->record_count -= packet->record_count;
-    memory_free(packet->records);
+    if (delivered) {
+        ARRAY_PUSH(flow->arrived, *packet);
+    } else {
+        release_records(flow, packet);
+    }
     *packet = (sent_packet){0};
     while (flow->oldest_receipt != flow->next_receipt && !packet_at(flow, flow->oldest_receipt)->round) {
         flow->oldest_receipt++;

@@ -22,6 +22,10 @@ typedef struct {
     uint32_t capacity;
     uint32_t oldest_receipt, next_receipt;
     uint32_t record_count; // in all of them
+
+    // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker
+    // and touches the same entries.
+    ARRAY(sent_packet) arrived;
 } client_flow;
 
 void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second);
@@ -29,6 +33,7 @@ void flow_free(client_flow *flow);
 size_t flow_memory_bytes(const client_flow *flow);
 uint32_t flow_bytes_per_second(const client_flow *flow);
 
+void flow_apply_arrivals(client_flow *flow, client_view *view);
 // The bytes that this turn may spend; 0 while earlier turns are still being paid for.
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn);
 // Copies the packet's records, and returns its receipt.

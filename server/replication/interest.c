@@ -12,7 +12,10 @@ enum {
     // An entity that is not wide reaches at most one chunk from its own; the fringe is one more.
     SCAN_MARGIN_CHUNKS = 1,
     NEWS_MARGIN_CHUNKS = 2,
-    SWEEP_RECORDS_PER_ROUND = 128,
+    SWEEP_RECORDS_PER_ROUND = 64,
+    SAMPLE_BATCH = 32,
+    // Reading every awake body in order beats looking up the tracked ones, up to this many for each.
+    AWAKE_PER_MOVER_MAX = 4,
     CROWDED_RESCAN_SNAPSHOTS = 10,
 };
 
@@ -274,9 +277,9 @@ static void drop_if_unwanted(interest_index *interest, uint32_t record) {
     }
 }
 
-static void resample(interest_index *interest, uint32_t record, bool redefine) {
+static void resample(interest_index *interest, uint32_t record, const entity_status *status, bool redefine) {
     entity_news news;
-    tracker_sample(interest->tracker, record, redefine, &news);
+    tracker_sample(interest->tracker, record, status, redefine, &news);
     if (news.shifted || news.stirred) {
         announce(interest, record, &news);
         drop_if_unwanted(interest, record);
@@ -286,10 +289,12 @@ static void resample(interest_index *interest, uint32_t record, bool redefine) {
 static void look_into_slot(interest_index *interest, uint32_t slot) {
     entity_tracker *tracker = interest->tracker;
     far_id id = world_entity_in_slot(tracker->sim, slot);
+    entity_status status;
+    ENSURE(!id || world_entity_status(tracker->sim, id, &status));
     uint32_t record = tracker_find(tracker, slot);
     if (record != NOT_TRACKED) {
-        if (tracker->entities.items[record].id == id) {
-            resample(interest, record, true);
+        if (id && tracker->entities.items[record].id == id) {
+            resample(interest, record, &status, true);
             return;
         }
         tell_of_destruction(interest, clients_near(interest, tracker->entities.items[record].place.chunk),
@@ -297,11 +302,53 @@ static void look_into_slot(interest_index *interest, uint32_t slot) {
         tell_of_destruction(interest, &interest->clients, record); // any who watch it from afar
         tracker_remove(tracker, record);
     }
-    entity_status status;
-    if (id && world_entity_status(tracker->sim, id, &status) &&
-        (clients_near(interest, status.state.position.chunk)->count ||
-         tracker_would_be_wide(tracker, &status))) {
+    if (id && (clients_near(interest, status.state.position.chunk)->count ||
+               tracker_would_be_wide(tracker, &status))) {
         announce(interest, tracker_add(tracker, &status), NULL);
+    }
+}
+
+// In passes, so that the cache misses of each overlap.
+static void resample_batch(interest_index *interest, const entity_status *statuses, size_t count) {
+    const entity_tracker *tracker = interest->tracker;
+    uint32_t records[SAMPLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        records[i] = tracker_find(tracker, entity_slot(statuses[i].id));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (records[i] != NOT_TRACKED) {
+            tracker_prefetch(tracker, records[i]);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (records[i] != NOT_TRACKED &&
+            tracker->entities.items[records[i]].sampled_round != tracker->round) {
+            resample(interest, records[i], &statuses[i], false);
+        }
+    }
+}
+
+static void resample_movers(interest_index *interest) {
+    const entity_tracker *tracker = interest->tracker;
+    entity_status statuses[SAMPLE_BATCH];
+    size_t awake = world_awake_count(tracker->sim);
+    if (awake <= AWAKE_PER_MOVER_MAX * tracker->movers.count) {
+        for (size_t first = 0; first < awake; first += SAMPLE_BATCH) {
+            size_t count = awake - first < SAMPLE_BATCH ? awake - first : SAMPLE_BATCH;
+            for (size_t i = 0; i < count; i++) {
+                world_awake_status(tracker->sim, first + i, &statuses[i]);
+            }
+            resample_batch(interest, statuses, count);
+        }
+        return;
+    }
+    // Backwards, because one that drops out is replaced by the last.
+    for (size_t left = tracker->movers.count; left > 0;) {
+        size_t count = left < SAMPLE_BATCH ? left : SAMPLE_BATCH;
+        for (size_t i = 0; i < count; i++) {
+            ENSURE(world_entity_status(tracker->sim, tracker->movers.items[--left].id, &statuses[i]));
+        }
+        resample_batch(interest, statuses, count);
     }
 }
 
@@ -312,13 +359,7 @@ void interest_spread_news(interest_index *interest) {
         look_into_slot(interest, interest->noted_slots.items[i]);
     }
     interest->noted_slots.count = 0;
-    // Backwards, because one that drops out is replaced by the last.
-    for (size_t i = tracker->movers.count; i-- > 0;) {
-        uint32_t record = tracker->movers.items[i];
-        if (tracker->entities.items[record].sampled_round != tracker->round) {
-            resample(interest, record, false);
-        }
-    }
+    resample_movers(interest);
     for (size_t i = 0; i < SWEEP_RECORDS_PER_ROUND && i < tracker->entities.count; i++) {
         interest->sweep_record = (interest->sweep_record + 1) % tracker->entities.count;
         drop_if_unwanted(interest, (uint32_t)interest->sweep_record);
@@ -427,6 +468,9 @@ static void drop_what_is_out_of_sight(interest_index *interest, replication_clie
     entity_tracker *tracker = interest->tracker;
     for (size_t handle = 0; handle < client->view.entries.count; handle++) {
         const view_entry *entry = &client->view.entries.items[handle];
+        if (handle + SAMPLE_BATCH < client->view.entries.count) {
+            __builtin_prefetch(&tracker->entities.items[entry[SAMPLE_BATCH].record].place);
+        }
         if (entry_in_view(entry) &&
             sight_of_entity(tracker->sim, client, &tracker->entities.items[entry->record]) == ZONE_OUTSIDE) {
             view_leave(&client->view, tracker, (uint16_t)handle, false);
@@ -450,15 +494,10 @@ static void admit_candidates(interest_index *interest, replication_client *clien
         interest->tracker->settings->max_entities_in_view) {
         make_room(interest, client);
     }
-    // Awake ones first, so that the handles which every snapshot names lie side by side.
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < interest->candidates.count; i++) {
-            uint32_t record = interest->candidates.items[i].record;
-            const tracked_entity *entity = &interest->tracker->entities.items[record];
-            if ((entity->mover_index == NOT_TRACKED) == pass &&
-                view_find(&client->view, entity->id) == NO_HANDLE) {
-                admit(interest, client, record);
-            }
+    for (size_t i = 0; i < interest->candidates.count; i++) {
+        uint32_t record = interest->candidates.items[i].record;
+        if (view_find(&client->view, interest->tracker->entities.items[record].id) == NO_HANDLE) {
+            admit(interest, client, record);
         }
     }
 }

@@ -38,13 +38,25 @@ static bool sent_within(const entity_tracker *tracker, const view_entry *entry, 
     return entry->ever_sent && (uint16_t)(tracker->round - entry->sent_round) < snapshots * tracker->phases;
 }
 
+// Clients with alike round trips need the same delta, so the first to code it leaves it for the rest.
+// Two threads may both code it; they then store the same word.
+static bool take_shared_code(tracked_summary *summary, planned_record *record) {
+    uint64_t word = atomic_load_explicit(&summary->codes[record->age % SHARED_CODES], memory_order_relaxed);
+    if (low_bits(word, SHARED_AGE_BITS) != record->age) {
+        return false;
+    }
+    record->bits = record->cost_bits = (uint16_t)low_bits(word >> SHARED_AGE_BITS, SHARED_LENGTH_BITS);
+    record->code = word >> (SHARED_AGE_BITS + SHARED_LENGTH_BITS);
+    return true;
+}
+
 // RECORD_END when there is nothing to say.
 static record_type record_needed(const entity_tracker *tracker, client_view *view, planned_record *record) {
     view_entry *entry = &view->entries.items[record->handle];
     if (!entry_in_view(entry)) {
         return entry->phase == ENTRY_LEAVING ? RECORD_LEFT : RECORD_DESTROYED;
     }
-    const tracked_summary *summary = &tracker->summaries.items[entry->record];
+    tracked_summary *summary = &tracker->summaries.items[entry->record];
     record->frame_index = summary->frame_index;
     if (entry->phase_round < summary->defined_round) {
         entry->phase = ENTRY_ENTERING;
@@ -69,6 +81,13 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
         return RECORD_STATE;
     }
     record->age = (uint8_t)((uint32_t)rounds / tracker->phases);
+    if (!take_shared_code(summary, record)) {
+        const quantised_motion *base =
+            &tracker_frame(tracker, entry->acknowledged_round)->motions.items[entry->baseline_index];
+        __builtin_prefetch(base->position);
+        __builtin_prefetch(&base->flight);
+        __builtin_prefetch(&tracker->frame->motions.items[record->frame_index]);
+    }
     return RECORD_DELTA;
 }
 
@@ -128,18 +147,8 @@ static void end_code(snapshot_plan *plan, const bit_writer *writer, planned_reco
     }
 }
 
-// Clients with alike round trips need the same delta, so the first to code it leaves it for the rest.
-// Two threads may both code it; they then store the same word.
 static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, const view_entry *entry,
                        planned_record *record) {
-    atomic_uint_least64_t *shared =
-        &tracker->summaries.items[entry->record].codes[record->age % SHARED_CODES];
-    uint64_t word = atomic_load_explicit(shared, memory_order_relaxed);
-    if (low_bits(word, SHARED_AGE_BITS) == record->age) {
-        record->bits = record->cost_bits = (uint16_t)low_bits(word >> SHARED_AGE_BITS, SHARED_LENGTH_BITS);
-        record->code = word >> (SHARED_AGE_BITS + SHARED_LENGTH_BITS);
-        return true;
-    }
     const motion_frame *base = tracker_frame(tracker, entry->acknowledged_round);
     uint64_t ticks = tracker->frame->tick - base->tick;
     bit_writer writer = begin_code(plan);
@@ -150,8 +159,9 @@ static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, const
     }
     end_code(plan, &writer, record);
     if (record->bits <= SHARED_CODE_BITS) {
-        word = (record->code << SHARED_LENGTH_BITS | record->bits) << SHARED_AGE_BITS | record->age;
-        atomic_store_explicit(shared, word, memory_order_relaxed);
+        uint64_t word = (record->code << SHARED_LENGTH_BITS | record->bits) << SHARED_AGE_BITS | record->age;
+        atomic_store_explicit(&tracker->summaries.items[entry->record].codes[record->age % SHARED_CODES],
+                              word, memory_order_relaxed);
     }
     return true;
 }

@@ -9,6 +9,8 @@ enum {
     // An awake body counts as at rest once it has not moved at all for this long.
     STILL_ROUNDS = 30,
     FALL_ROUNDS = 12,
+    RECORDS_AT_ONCE = 256,
+    CACHE_LINE_BYTES = 64,
 };
 
 // Smaller shapes are bounded by their outer sphere, which saves looking at their rotation.
@@ -39,7 +41,8 @@ void tracker_free(entity_tracker *tracker) {
     }
     ARRAY_FREE(tracker->summaries);
     ARRAY_FREE(tracker->entities);
-    ARRAY_FREE(tracker->free_records);
+    ARRAY_FREE(tracker->free_records[0]);
+    ARRAY_FREE(tracker->free_records[1]);
     ARRAY_FREE(tracker->movers);
     ARRAY_FREE(tracker->record_of_slot);
     ARRAY_FREE(tracker->kinds);
@@ -149,11 +152,11 @@ static void set_awake(entity_tracker *tracker, uint32_t record, bool awake) {
     tracked_entity *entity = &tracker->entities.items[record];
     if (awake && entity->mover_index == NOT_TRACKED) {
         entity->mover_index = (uint32_t)tracker->movers.count;
-        ARRAY_PUSH(tracker->movers, record);
+        ARRAY_PUSH(tracker->movers, (tracked_mover){entity->id, record});
     } else if (!awake && entity->mover_index != NOT_TRACKED) {
-        uint32_t last = tracker->movers.items[--tracker->movers.count];
+        tracked_mover last = tracker->movers.items[--tracker->movers.count];
         tracker->movers.items[entity->mover_index] = last;
-        tracker->entities.items[last].mover_index = entity->mover_index;
+        tracker->entities.items[last.record].mover_index = entity->mover_index;
         entity->mover_index = NOT_TRACKED;
     }
 }
@@ -216,8 +219,8 @@ static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, track
     return changed;
 }
 
-static void sample_status(entity_tracker *tracker, uint32_t record, const entity_status *status,
-                          bool redefine, entity_news *news) {
+void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, bool redefine,
+                    entity_news *news) {
     tracked_entity *entity = &tracker->entities.items[record];
     tracked_summary *summary = &tracker->summaries.items[record];
     const body_state *state = &status->state;
@@ -259,29 +262,43 @@ static void sample_status(entity_tracker *tracker, uint32_t record, const entity
     }
 }
 
-void tracker_sample(entity_tracker *tracker, uint32_t record, bool redefine, entity_news *news) {
-    entity_status status;
-    ENSURE(world_entity_status(tracker->sim, tracker->entities.items[record].id, &status));
-    sample_status(tracker, record, &status, redefine, news);
+void tracker_prefetch(const entity_tracker *tracker, uint32_t record) {
+    const char *entity = (const char *)&tracker->entities.items[record];
+    for (size_t offset = 0; offset < sizeof(tracked_entity) + CACHE_LINE_BYTES - 1;
+         offset += CACHE_LINE_BYTES) {
+        __builtin_prefetch(entity + (offset < sizeof(tracked_entity) ? offset : sizeof(tracked_entity) - 1),
+                           1);
+    }
+    __builtin_prefetch(&tracker->summaries.items[record], 1);
+}
+
+static uint32_t take_record(entity_tracker *tracker, bool awake) {
+    u32_array *unused = &tracker->free_records[awake];
+    if (!unused->count) {
+        size_t first = tracker->entities.count;
+        ARRAY_RESIZE(tracker->entities, first + RECORDS_AT_ONCE);
+        ARRAY_RESIZE(tracker->summaries, first + RECORDS_AT_ONCE);
+        for (size_t record = first + RECORDS_AT_ONCE; record-- > first;) {
+            tracker->entities.items[record].id = 0;
+            ARRAY_PUSH(*unused, (uint32_t)record);
+        }
+    }
+    return unused->items[--unused->count];
 }
 
 uint32_t tracker_add(entity_tracker *tracker, const entity_status *status) {
-    uint32_t record = (uint32_t)tracker->entities.count;
-    if (tracker->free_records.count) {
-        record = tracker->free_records.items[--tracker->free_records.count];
-    } else {
-        ARRAY_RESIZE(tracker->entities, record + 1);
-        ARRAY_RESIZE(tracker->summaries, record + 1);
-    }
+    bool awake = !status->asleep && world_entity_body(tracker->sim, status->id)->motion != MOTION_STATIC;
+    uint32_t record = take_record(tracker, awake);
     uint32_t slot = entity_slot(status->id);
     while (tracker->record_of_slot.count <= slot) {
         ARRAY_PUSH(tracker->record_of_slot, NOT_TRACKED);
     }
     tracker->record_of_slot.items[slot] = record;
-    tracker->entities.items[record] = (tracked_entity){.id = status->id, .mover_index = NOT_TRACKED};
+    tracker->entities.items[record] =
+        (tracked_entity){.id = status->id, .mover_index = NOT_TRACKED, .born_awake = awake};
     tracker->summaries.items[record] = (tracked_summary){.at_rest = true};
     entity_news news;
-    sample_status(tracker, record, status, true, &news);
+    tracker_sample(tracker, record, status, true, &news);
     return record;
 }
 
@@ -294,7 +311,7 @@ void tracker_remove(entity_tracker *tracker, uint32_t record) {
     }
     tracker->record_of_slot.items[entity_slot(entity->id)] = NOT_TRACKED;
     entity->id = 0;
-    ARRAY_PUSH(tracker->free_records, record);
+    ARRAY_PUSH(tracker->free_records[entity->born_awake], record);
 }
 
 float tracked_distance(const tracked_entity *entity, const far_position *viewer) {

@@ -54,8 +54,14 @@ typedef struct {
     uint32_t mover_index; // NOT_TRACKED while it is asleep or static
     uint16_t kind;
     uint8_t teleports, still_rounds, rounds_to_fall, flight;
-    bool fixed; // static
+    bool fixed;      // static
+    bool born_awake; // which free list the record belongs to
 } tracked_entity;
+
+typedef struct {
+    far_id id;
+    uint32_t record;
+} tracked_mover;
 
 typedef struct {
     uint64_t tick;
@@ -80,7 +86,8 @@ typedef struct {
     // Two arrays, indexed by record.
     ARRAY(tracked_summary) summaries;
     ARRAY(tracked_entity) entities;
-    u32_array free_records, movers;
+    u32_array free_records[2]; // for resting and for awake entities, so that the awake lie close together
+    ARRAY(tracked_mover) movers;
     u32_array record_of_slot;
     ARRAY(kind_rule) kinds;
 
@@ -114,7 +121,10 @@ bool tracker_would_be_wide(entity_tracker *tracker, const entity_status *status)
 uint32_t tracker_add(entity_tracker *tracker, const entity_status *status);
 
 // At most once a round for each record. `redefine` also reads the kind and the body again.
-void tracker_sample(entity_tracker *tracker, uint32_t record, bool redefine, entity_news *news);
+void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, bool redefine,
+                    entity_news *news);
+// Starts fetching what sampling the record will read.
+void tracker_prefetch(const entity_tracker *tracker, uint32_t record);
 // Nobody may be watching it.
 void tracker_remove(entity_tracker *tracker, uint32_t record);
 

@@ -9,12 +9,13 @@ void view_free(client_view *view, entity_tracker *tracker) {
     }
     ARRAY_FREE(view->entries);
     ARRAY_FREE(view->active);
+    ARRAY_FREE(view->blocks);
     handle_map_free(&view->handles);
 }
 
 size_t view_memory_bytes(const client_view *view) {
     return view->entries.capacity * sizeof(view_entry) + view->active.capacity * sizeof(uint64_t) +
-           handle_map_bytes(&view->handles);
+           view->blocks.capacity * sizeof(handle_block) + handle_map_bytes(&view->handles);
 }
 
 uint16_t view_find(const client_view *view, far_id id) {
@@ -22,22 +23,30 @@ uint16_t view_find(const client_view *view, far_id id) {
     return handle != NO_HANDLE && entry_in_view(&view->entries.items[handle]) ? handle : NO_HANDLE;
 }
 
-// The lowest, because records are cheapest to address when their handles are close together.
-static uint16_t take_handle(client_view *view, uint32_t max_in_view) {
+static size_t block_with_room(client_view *view, bool awake) {
+    bool can_grow = view->entries.count <= SNAPSHOT_ENTITIES_MAX;
+    for (size_t block = 0; block < view->blocks.count; block++) {
+        if (view->blocks.items[block].unused && (view->blocks.items[block].for_awake == awake || !can_grow)) {
+            return block;
+        }
+    }
+    size_t first = view->entries.count;
+    ARRAY_RESIZE(view->entries, first + 64);
+    memset(&view->entries.items[first], 0, 64 * sizeof(view_entry));
+    ARRAY_PUSH(view->active, 0);
+    // The very last number is NO_HANDLE.
+    ARRAY_PUSH(view->blocks, (handle_block){UINT64_MAX >> (first + 63 == NO_HANDLE), awake});
+    return view->blocks.count - 1;
+}
+
+static uint16_t take_handle(client_view *view, uint32_t max_in_view, bool awake) {
     if (view->handles.count >= 2 * max_in_view || view->handles.count >= SNAPSHOT_ENTITIES_MAX) {
         return NO_HANDLE;
     }
-    uint32_t handle = view->handles.count == view->entries.count ? view->handles.count : view->lowest_free;
-    while (handle < view->entries.count && view->entries.items[handle].phase != ENTRY_FREE) {
-        handle++;
-    }
-    if (handle == view->entries.count) {
-        ARRAY_RESIZE(view->entries, handle + 1);
-        if (handle % 64 == 0) {
-            ARRAY_PUSH(view->active, 0);
-        }
-    }
-    view->lowest_free = handle + 1;
+    size_t block = block_with_room(view, awake);
+    uint64_t *unused = &view->blocks.items[block].unused;
+    size_t handle = block * 64 + (size_t)__builtin_ctzll(*unused);
+    *unused &= *unused - 1;
     view->entries.items[handle] = (view_entry){0};
     return (uint16_t)handle;
 }
@@ -47,14 +56,15 @@ static void free_handle(client_view *view, uint16_t handle) {
     handle_map_remove(&view->handles, entry->id);
     entry->phase = ENTRY_FREE;
     view_deactivate(view, handle);
-    view->lowest_free = handle < view->lowest_free ? handle : view->lowest_free;
+    view->blocks.items[handle / 64].unused |= (uint64_t)1 << handle % 64;
 }
 
 bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record) {
     tracked_entity *entity = &tracker->entities.items[record];
     uint16_t handle = handle_map_find(&view->handles, entity->id);
     if (handle == NO_HANDLE) {
-        handle = take_handle(view, tracker->settings->max_entities_in_view);
+        handle =
+            take_handle(view, tracker->settings->max_entities_in_view, entity->mover_index != NOT_TRACKED);
         if (handle == NO_HANDLE) {
             return false;
         }

@@ -31,13 +31,20 @@ typedef struct {
     bool acknowledged;
 } def_slot;
 
+// 64 handles. Awake entities are kept to blocks of their own: records are cheapest to address, and to
+// write, when their handles lie side by side.
+typedef struct {
+    uint64_t unused; // as bits
+    bool for_awake;
+} handle_block;
+
 // Zero is empty.
 typedef struct {
     ARRAY(view_entry) entries; // by handle
     u64_array active;          // a bit for each entry that may have something to send
     handle_map handles;
-    uint32_t in_view;     // entering or held
-    uint32_t lowest_free; // no handle below it is free
+    ARRAY(handle_block) blocks;
+    uint32_t in_view; // entering or held
     def_slot defs[DEF_SLOTS];
     bool has_parameters;
 } client_view;

@@ -124,7 +124,11 @@ static world *build_town(void) {
     physics.player = playtest_ghost(spacing * TOWN_ROW / 2, 16, spacing * TOWN_ROW / 2);
     physics.player.state.velocity = vec3(3, 0, 2.5f);
     physics.player_spread = (float)(spacing * TOWN_ROW / 2) - 150;
-    return world_with(physics, bodies);
+    world *sim = world_with(physics, bodies);
+    for (int tick = 0; tick < TICKS && world_awake_count(sim) > TOWN_ROW * TOWN_ROW / 5; tick++) {
+        world_step(sim, NULL, 0);
+    }
+    return sim;
 }
 
 static double thread_microseconds(void) {
