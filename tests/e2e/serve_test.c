@@ -198,6 +198,7 @@ TEST(a_disk_that_takes_no_more_fails_the_health_check_and_the_last_save_but_not_
     WAIT_UNTIL(health_of(&server) == 200);
 
     limit_file_size(&server, 0);
+    WAIT_UNTIL(health_of(&server) == 503);
     process_signal(server.child, SIGTERM);
     assert_exit(process_wait(server.child), 1);
 }
