@@ -127,8 +127,8 @@ void memory_set_fill(int byte) {
 }
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes) {
-    // Large arrays grow by an eighth: their slack counts against the memory that a body costs.
-    size_t grown = *capacity * item_bytes < 256 * (size_t)1024 ? *capacity * 2 : *capacity + *capacity / 8;
+    // Large arrays grow by a sixteenth: their slack counts against the memory that a body costs.
+    size_t grown = *capacity * item_bytes < 256 * (size_t)1024 ? *capacity * 2 : *capacity + *capacity / 16;
     *capacity = grown > wanted ? grown : wanted < 4 ? 4 : wanted;
     ENSURE(*capacity <= SIZE_MAX / item_bytes);
     // Items that fill whole cache lines start on one, so vector kernels can keep theirs in arrays.

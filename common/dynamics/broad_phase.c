@@ -1,4 +1,4 @@
-// Each level's cells are four times as wide as the last's, from 1 m to 16 km. A box is listed in each
+// Each level's cells are four times as wide as the last's, from 2 m to 32 km. A box is listed in each
 // cell that it touches on one level. A cell also says which of its 64 children exist, so that a search
 // descends only into occupied space.
 #include "common/dynamics/broad_phase.h"
@@ -7,9 +7,9 @@
 
 enum {
     LEVELS = 8,
-    // Boxes go to 16 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
+    // Boxes go to 32 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
     ROOMY_LEVEL = 2,
-    CROWDED_MEMBERS = 64,
+    CROWDED_MEMBERS = 192,
 
     // A box within a cell is six fields of 9 bits, each under a guard bit, so one subtraction tests it.
     FIELD_BITS = 10,
@@ -60,13 +60,18 @@ grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
     return box;
 }
 
+// Of a cell's width in metres.
+static inline uint32_t cell_bits(uint32_t level) {
+    return 2 * level + 1;
+}
+
 static inline cell_range range_of(const grid_box *box, uint32_t level) {
     cell_range range;
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         int64_t corner = box->chunk[axis] * FAR_CHUNK_METRES;
-        range.low[axis] = (corner + (box->low[axis] >> GRID_UNIT_BITS)) >> (2 * level);
-        range.high[axis] = (corner + (box->high[axis] >> GRID_UNIT_BITS)) >> (2 * level);
+        range.low[axis] = (corner + (box->low[axis] >> GRID_UNIT_BITS)) >> cell_bits(level);
+        range.high[axis] = (corner + (box->high[axis] >> GRID_UNIT_BITS)) >> cell_bits(level);
     }
     return range;
 }
@@ -94,10 +99,11 @@ static inline clipped_box clip_to_cell(const grid_box *box, uint32_t level, cons
     clipped_box clipped = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        int64_t corner = (index[axis] * ((int64_t)1 << (2 * level)) - box->chunk[axis] * FAR_CHUNK_METRES) *
-                         GRID_UNITS_PER_METRE;
-        int64_t low = ((box->low[axis] - corner) * 8) >> (2 * level);
-        int64_t high = ((box->high[axis] - corner) * 8) >> (2 * level);
+        int64_t corner =
+            (index[axis] * ((int64_t)1 << cell_bits(level)) - box->chunk[axis] * FAR_CHUNK_METRES) *
+            GRID_UNITS_PER_METRE;
+        int64_t low = ((box->low[axis] - corner) * 8) >> cell_bits(level);
+        int64_t high = ((box->high[axis] - corner) * 8) >> cell_bits(level);
         clipped.lows |= (uint64_t)(low < 0 ? 0 : low) << (FIELD_BITS * axis);
         clipped.highs |= (uint64_t)(high > FIELD_MAX ? FIELD_MAX : high) << (FIELD_BITS * axis);
         clipped.continued |= (uint64_t)(low < 0) << (CONTINUED_SHIFT + axis);
@@ -269,7 +275,7 @@ static uint32_t fitting_level(const grid_box *box) {
         widest = width > widest ? width : widest;
     }
     uint32_t level = 0;
-    while (level < LEVELS - 1 && widest > GRID_UNITS_PER_METRE << (2 * level)) {
+    while (level < LEVELS - 1 && widest > GRID_UNITS_PER_METRE << cell_bits(level)) {
         level++;
     }
     return level;
@@ -306,6 +312,17 @@ static inline void add_entry(broad_phase *grid, uint32_t member, const grid_box 
 static inline uint32_t find_entry(const cell *here, uint32_t member) {
     const uint32_t *members = members_of(here);
     uint32_t at = 0;
+    for (; at + 8 <= here->count; at += 8) {
+        typedef uint32_t four __attribute__((vector_size(16)));
+        four eight[2];
+        uint64_t matches[2];
+        memcpy(eight, members + at, sizeof eight);
+        four equal = (four)((eight[0] == member) | (eight[1] == member));
+        memcpy(matches, &equal, sizeof matches);
+        if (matches[0] | matches[1]) {
+            break;
+        }
+    }
     while (at < here->count && members[at] != member) {
         at++;
     }
@@ -390,25 +407,19 @@ void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, 
 }
 
 // It covers the roomy level alone: the finer ones are crowded, and so already in the cache.
-void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, bool lists) {
+void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, grid_use use) {
     cell_range range = range_of(box, ROOMY_LEVEL);
     int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
     int cells = 0;
     do {
-        const cell *home = &grid->cells[home_of(grid, ROOMY_LEVEL, index)];
-        if (!lists) {
-            __builtin_prefetch(home);
-            __builtin_prefetch((const char *)(home + 1) + sizeof *home / 2);
-            continue;
-        }
         const cell *here = find_cell(grid, ROOMY_LEVEL, index);
         if (here->boxes) {
-            const char *members = (const char *)members_of(here);
-            __builtin_prefetch(here->boxes);
-            __builtin_prefetch(here->boxes + here->count / 2);
-            __builtin_prefetch(here->boxes + here->count);
-            __builtin_prefetch(members);
-            __builtin_prefetch(members + here->count * sizeof(uint32_t));
+            const char *list = use == GRID_MOVE ? (const char *)members_of(here) : (const char *)here->boxes;
+            size_t bytes = here->count * (use == GRID_MOVE ? sizeof(uint32_t) : sizeof(uint64_t));
+#pragma GCC unroll 6
+            for (size_t part = 0; part < 6; part++) {
+                __builtin_prefetch(list + bytes * part / 5);
+            }
         }
     } while (++cells < 8 && next_index(&range, index));
 }
@@ -418,13 +429,13 @@ static inline void scan_cell(const cell *here, const clipped_box *clipped, u32_a
     uint64_t limits = pack_fields(clipped->highs, clipped->lows) | GUARD_BITS;
     const uint64_t *boxes = here->boxes;
     const uint32_t *members = members_of(here);
-    ARRAY_RESERVE(*found, found->count + here->count);
-    uint32_t *out = found->items + found->count;
-    for (uint32_t i = 0, count = here->count; i < count; i++) {
-        *out = members[i];
-        out += ((~(limits - boxes[i]) & GUARD_BITS) | (boxes[i] & clipped->continued)) == 0;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = here->count; i < count; i++) {
+        if (__builtin_expect(((limits - boxes[i]) & GUARD_BITS) == GUARD_BITS, 0) &&
+            !(boxes[i] & clipped->continued)) {
+            ARRAY_PUSH(*found, members[i]);
+        }
     }
-    found->count = (size_t)(out - found->items);
 }
 
 static uint64_t children_within(const clipped_box *clipped) {

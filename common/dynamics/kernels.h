@@ -74,6 +74,7 @@ typedef struct {
     step_timing timing;
     softness soft[2]; // between dynamic bodies, and against fixed ones
     bool any_bounce;
+    bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse
     solver_body *bodies;
     solver_move *moves;
     solver_extra *extras;

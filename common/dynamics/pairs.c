@@ -8,8 +8,7 @@ enum {
     SEARCH_GRAIN = 256,
     FILTER_GRAIN = 4096,
     SEARCH_BATCH = 4096,
-    PREFETCH_CELLS_AHEAD = 6,
-    PREFETCH_LISTS_AHEAD = 3
+    PREFETCH_AHEAD = 3
 };
 
 static bool near_terrain(terrain_view *view, const grid_box *box) {
@@ -30,9 +29,8 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     bool has_terrain = !terrain_is_empty(physics->ground);
     for (size_t i = begin; i < end; i++) {
         const refit *body = &physics->refits.items[i];
-        if (i + PREFETCH_CELLS_AHEAD < end) {
-            broad_phase_prefetch(physics->grid, &body[PREFETCH_CELLS_AHEAD].box, false);
-            broad_phase_prefetch(physics->grid, &body[PREFETCH_LISTS_AHEAD].box, true);
+        if (i + PREFETCH_AHEAD < end) {
+            broad_phase_prefetch(physics->grid, &body[PREFETCH_AHEAD].box, GRID_QUERY);
         }
         own->found.count = 0;
         (void)broad_phase_query(physics->grid, &body->box, SIZE_MAX, &own->found);
@@ -125,15 +123,6 @@ static grid_box old_box_of(const refit *body) {
     return old;
 }
 
-static grid_box both_boxes_of(const refit *body) {
-    grid_box both = body->box;
-    FOR_AXES (axis) {
-        both.low[axis] = body->old_low[axis] < both.low[axis] ? body->old_low[axis] : both.low[axis];
-        both.high[axis] = body->old_high[axis] > both.high[axis] ? body->old_high[axis] : both.high[axis];
-    }
-    return both;
-}
-
 void pairs_refit(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         ARRAY_APPEND(physics->refits, physics->workers.items[i].refits.items,
@@ -142,11 +131,9 @@ void pairs_refit(scene *physics) {
     }
     for (size_t i = 0; i < physics->refits.count; i++) {
         const refit *body = &physics->refits.items[i];
-        if (i + PREFETCH_CELLS_AHEAD < physics->refits.count) {
-            grid_box later = both_boxes_of(&body[PREFETCH_CELLS_AHEAD]);
-            grid_box sooner = both_boxes_of(&body[PREFETCH_LISTS_AHEAD]);
-            broad_phase_prefetch(physics->grid, &later, false);
-            broad_phase_prefetch(physics->grid, &sooner, true);
+        if (i + PREFETCH_AHEAD < physics->refits.count) {
+            grid_box next = old_box_of(&body[PREFETCH_AHEAD]);
+            broad_phase_prefetch(physics->grid, &next, GRID_MOVE);
         }
         grid_box old = old_box_of(body);
         broad_phase_move(physics->grid, body->slot, &old, &body->box);

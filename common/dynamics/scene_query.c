@@ -14,6 +14,9 @@ enum {
 };
 #define LEAST_STRETCH_METRES 8.0f
 
+// Hits in the same step of this size are equally near, so that rounding does not choose between them.
+#define TIE_METRES 0x1p-12f
+
 typedef struct {
     const scene *physics;
     const scene_cast_def *cast;
@@ -39,8 +42,9 @@ placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_pos
 static void offer(caster *state, far_id entity, const far_position *frame, float start, float length,
                   const cast_hit *hit) {
     float distance = start + hit->fraction * length;
-    bool better = !state->found || distance < state->best.distance ||
-                  (distance == state->best.distance && entity < state->best.entity);
+    int32_t step = float_floor(distance / TIE_METRES + 0.5f);
+    int32_t best_step = float_floor(state->best.distance / TIE_METRES + 0.5f);
+    bool better = !state->found || step < best_step || (step == best_step && entity < state->best.entity);
     if (better && !(hit->started_inside && state->filter->ignore_overlaps)) {
         state->found = true;
         state->best = (query_hit){
@@ -59,7 +63,7 @@ static void cast_at_body(caster *state, uint32_t slot) {
     float reach = row_profile(bodies, row)->outer_radius + state->mover_radius + 1;
     float start = along - reach > LEAST_STRETCH_METRES ? along - reach : 0;
     float length = float_min(along + reach, cast->distance) - start;
-    if (length < 0 || (state->found && start > state->best.distance) ||
+    if (length < 0 || (state->found && start > state->best.distance + TIE_METRES) ||
         !accepted(state->physics, state->filter, slot)) {
         return;
     }
@@ -80,9 +84,9 @@ static void cast_at_bodies(caster *state, u32_array *found) {
     float slack = 0.01f + 1e-6f * cast->distance;
     far_vec3 reach = vec3_add(cast->form ? shape_reach(cast->form, &state->mover.axes) : vec3(0, 0, 0),
                               vec3(slack, slack, slack));
-    float ends[STRETCH_DEPTH] = {state->found ? state->best.distance : cast->distance};
+    float ends[STRETCH_DEPTH] = {state->found ? state->best.distance + TIE_METRES : cast->distance};
     float start = 0;
-    for (int depth = 0; depth >= 0 && !(state->found && start > state->best.distance);) {
+    for (int depth = 0; depth >= 0 && !(state->found && start > state->best.distance + TIE_METRES);) {
         far_vec3 near_end = vec3_scale(cast->direction, start);
         far_vec3 far_end = vec3_scale(cast->direction, ends[depth]);
         grid_box box = grid_box_around(&cast->from, vec3_sub(vec3_min(near_end, far_end), reach),

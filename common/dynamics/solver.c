@@ -9,6 +9,16 @@ enum {
 
 #define NO_CLASS UINT32_MAX
 
+// In the order in which they are solved. Contacts with fixed bodies come after those of the same
+// bodies with others, so that the last word goes to what cannot be passed through.
+enum {
+    GROUP_PLAIN,
+    GROUP_STRAINED,
+    GROUP_STRAINED_FIXED,
+    GROUP_FIXED,
+    GROUP_SENSOR
+};
+
 typedef struct {
     solver_job job;
     const solver *state;
@@ -23,6 +33,8 @@ void solver_free(solver *state) {
     ARRAY_FREE(state->bodies);
     ARRAY_FREE(state->moves);
     ARRAY_FREE(state->extras);
+    ARRAY_FREE(state->strain_hops);
+    ARRAY_FREE(state->groups);
     ARRAY_FREE(state->batches);
     ARRAY_FREE(state->constraints);
     u32_array *lists[] = {&state->colours_used, &state->uncoloured, &state->classes,
@@ -70,22 +82,81 @@ static uint32_t colour_round(solver *state, const contact *contacts, bool fixed,
     return COLOURS_PER_ROUND - (uint32_t)__builtin_clz(taken);
 }
 
-// Contacts with fixed bodies come last, so that the last word goes to what cannot be passed through.
+// True when a much heavier body presses on the other, or is about to.
+static bool crushes(const solver_body *a, const solver_body *b, const contact *touch, float seconds) {
+    float lighter = float_max(a->inverse_mass, b->inverse_mass);
+    if (lighter <= STRAIN_MASS_RATIO * float_min(a->inverse_mass, b->inverse_mass)) {
+        return false;
+    }
+    const float *impulses = touch->data->impulse;
+    float load = impulses[0] + impulses[1] + impulses[2] + impulses[3];
+    return !(touch->flags & CONTACT_TOUCHING) ? touch->drift_metres == 0 || (touch->flags & CONTACT_AHEAD)
+                                              : load * lighter > STRAIN_ACCELERATION * seconds;
+}
+
+// Counts down from the crushed bodies along their contacts.
+static void spread_strain(solver *state, const contact_array *contacts) {
+    uint8_t *hops = state->strain_hops.items;
+    for (uint8_t level = STRAIN_HOPS; level > 0; level--) {
+        for (size_t i = 0; i < contacts->count; i++) {
+            const contact *touch = &contacts->items[i];
+            if (state->groups.items[i] == GROUP_SENSOR ||
+                (hops[touch->actor_a] != level && hops[touch->actor_b] != level)) {
+                continue;
+            }
+            bool fixed = touch->flags & CONTACT_FIXED;
+            uint32_t next = hops[touch->actor_a] == level ? touch->actor_b : touch->actor_a;
+            state->groups.items[i] = fixed ? GROUP_STRAINED_FIXED : GROUP_STRAINED;
+            if (!fixed && hops[next] < level) {
+                hops[next] = (uint8_t)(level - 1);
+            }
+        }
+    }
+}
+
+static void group_contacts(solver *state, const contact_array *contacts, float substep_seconds) {
+    ARRAY_RESIZE(state->groups, contacts->count);
+    ARRAY_RESIZE(state->strain_hops, state->bodies.count);
+    memset(state->strain_hops.items, 0, state->strain_hops.count);
+    bool strained = false;
+    for (size_t i = 0; i < contacts->count; i++) {
+        const contact *touch = &contacts->items[i];
+        const solver_body *a = &state->bodies.items[touch->actor_a];
+        const solver_body *b = &state->bodies.items[touch->actor_b];
+        uint8_t group = touch->flags & CONTACT_SENSOR  ? GROUP_SENSOR
+                        : touch->flags & CONTACT_FIXED ? GROUP_FIXED
+                                                       : GROUP_PLAIN;
+        state->groups.items[i] = group;
+        if (group == GROUP_PLAIN && crushes(a, b, touch, substep_seconds)) {
+            state->strain_hops.items[a->inverse_mass > b->inverse_mass ? touch->actor_a : touch->actor_b] =
+                STRAIN_HOPS;
+            strained = true;
+        }
+    }
+    if (strained) {
+        spread_strain(state, contacts);
+    }
+}
+
 static uint32_t colour_contacts(solver *state, const contact_array *contacts) {
     ARRAY_RESIZE(state->colours_used, state->bodies.count);
     ARRAY_RESIZE(state->classes, contacts->count);
     ARRAY_RESERVE(state->uncoloured, contacts->count + 1);
     memset(state->classes.items, 0xff, contacts->count * sizeof *state->classes.items);
     uint32_t colours = 0;
-    for (int fixed = 0; fixed <= 1; fixed++) {
+    for (int group = GROUP_PLAIN; group < GROUP_SENSOR; group++) {
+        state->first_strained_colour = group == GROUP_STRAINED ? colours : state->first_strained_colour;
+        state->first_fixed_colour = colours;
+        const uint8_t *groups = state->groups.items;
+        uint32_t *uncoloured = state->uncoloured.items;
         size_t count = 0;
-        for (uint32_t i = 0; i < contacts->count; i++) {
-            state->uncoloured.items[count] = i;
-            count += (contacts->items[i].flags & (CONTACT_SENSOR | CONTACT_FIXED)) == fixed * CONTACT_FIXED;
+        for (uint32_t i = 0, all = (uint32_t)contacts->count; i < all; i++) {
+            uncoloured[count] = i;
+            count += groups[i] == group;
         }
         state->uncoloured.count = count;
         while (state->uncoloured.count) {
-            colours += colour_round(state, contacts->items, fixed, colours);
+            colours += colour_round(state, contacts->items, group >= GROUP_STRAINED_FIXED, colours);
         }
     }
     return colours;
@@ -114,7 +185,8 @@ static void order_by_class(solver *state, uint32_t class_count) {
 
 static void make_batches(solver *state, const contact_array *contacts, bool any_bounce,
                          const kernel_set *kernels) {
-    state->batches.count = state->colour_ends.count = 0;
+    state->batches.count = state->colour_ends.count = state->first_strained_colour =
+        state->first_fixed_colour = 0;
     if (contacts->count == 0) {
         return;
     }
@@ -163,11 +235,23 @@ static void run_batches(solver_pass *pass, contact_stage stage, size_t first, si
     workers_run(pass->pool, end - first, CONTACT_GRAIN / pass->kernels->lanes, contact_task, pass);
 }
 
-static void run_colours(solver_pass *pass, contact_stage stage) {
-    const u32_array *ends = &pass->state->colour_ends;
-    for (size_t colour = 0; colour < ends->count; colour++) {
-        run_batches(pass, stage, colour ? ends->items[colour - 1] : 0, ends->items[colour]);
+static void run_colour_range(solver_pass *pass, contact_stage stage, size_t first, size_t end) {
+    const uint32_t *ends = pass->state->colour_ends.items;
+    for (size_t colour = first; colour < end; colour++) {
+        run_batches(pass, stage, colour ? ends[colour - 1] : 0, ends[colour]);
     }
+}
+
+static void run_colours(solver_pass *pass, contact_stage stage) {
+    const solver *state = pass->state;
+    run_colour_range(pass, stage, 0, state->first_strained_colour);
+    pass->job.repeating = true;
+    for (int repeat = 1; repeat < STRAIN_PASSES && (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX);
+         repeat++) {
+        run_colour_range(pass, stage, state->first_strained_colour, state->first_fixed_colour);
+    }
+    pass->job.repeating = false;
+    run_colour_range(pass, stage, state->first_strained_colour, state->colour_ends.count);
 }
 
 static softness softness_of(float hertz, float seconds) {
@@ -179,6 +263,7 @@ static softness softness_of(float hertz, float seconds) {
 
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool) {
+    group_contacts(state, contacts, timing->substep_seconds);
     make_batches(state, contacts, any_bounce, kernels);
     solver_pass pass = {
         .job = {.timing = *timing,

@@ -17,6 +17,8 @@ typedef struct {
     ARRAY(solver_extra) extras;
     ARRAY(contact_batch) batches;
     ARRAY(cache_line) constraints;
+    ARRAY(uint8_t) strain_hops, groups;
+    uint32_t first_strained_colour, first_fixed_colour;
     u32_array colours_used, uncoloured, classes, class_starts, order, colour_ends;
 } solver;
 

@@ -10,13 +10,25 @@ enum {
 #define CONTACT_MARGIN_METRES 0.02f  // shapes this close have a contact
 #define SPIN_MARGIN_MAX_METRES 0.25f // added for corners that turn towards each other
 #define CONTACT_SLOP_METRES 0.005f   // a graze this shallow is no collision
-#define CONTACT_HERTZ 40.0f          // between dynamic bodies
+#define CONTACT_HERTZ 36.0f          // between dynamic bodies
 #define FIXED_CONTACT_HERTZ 60.0f    // against what cannot be pushed
 #define CONTACT_DAMPING_RATIO 10.0f
 #define PUSH_OUT_SPEED 3.0f             // m/s at most; it moves a body and leaves it no velocity
 #define MANIFOLD_REUSE_METRES 0.005f    // relative motion before a manifold is made again
 #define MANIFOLD_AGEING_METRES 0.00005f // counted as motion on each tick, since moves are rounded
-#define SLEEP_SPEED 0.03f               // m/s, of the fastest point
+enum {
+    MANIFOLD_SWEEPS_MAX = 8
+};                                  // over one manifold's points in one pass
+#define MANIFOLD_SETTLED_SPEED 0.1f // m/s; a sweep that changes less is the last
+// A light body under a heavy one passes on only a small part of the load in each pass, so the contacts
+// along that load get more passes.
+#define STRAIN_MASS_RATIO 8.0f
+#define STRAIN_ACCELERATION 40.0f // m/s^2 that a contact alone would give the light body
+enum {
+    STRAIN_HOPS = 6,
+    STRAIN_PASSES = 12
+};
+#define SLEEP_SPEED 0.03f // m/s, of the fastest point
 
 typedef struct {
     float tick_seconds, substep_seconds;

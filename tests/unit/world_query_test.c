@@ -200,6 +200,30 @@ static void nearest_bodies_come_nearest_first(void **fixture) {
     }
 }
 
+TEST(of_equally_near_things_terrain_comes_first_and_then_the_lowest_id) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    far_id first = sandbox_fix(sim, UNIT_BOX, 0.25, -0.5, 0);
+    far_id second = sandbox_fix(sim, UNIT_BOX, -0.25, -0.5, 0);
+    far_position from = sandbox_position(sim, 0, 4, 0);
+    const query_filter filters[] = {
+        {0}, {.ignore_terrain = true}, {.ignore_terrain = true, .ignore_entity = first}};
+    const far_id expected[] = {0, first, second};
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        query_hit hit;
+        assert_true(world_cast_ray(sim, &from, vec3(0, -1, 0), 8, &filters[i], &hit));
+        assert_near(hit.distance, 4, 1e-6);
+        assert_near(hit.normal.y, 1, 0);
+        assert_int_equal(hit.entity, expected[i]);
+    }
+    u64_array ids = {0};
+    shape ball = shape_sphere(4.5f);
+    world_overlap(sim, &ball, &from, QUAT_IDENTITY, NULL, &ids);
+    assert_int_equal(ids.count, 3);
+    assert_memory_equal(ids.items, expected, sizeof expected);
+    ARRAY_FREE(ids);
+    world_destroy(sim);
+}
+
 TEST(a_ray_finds_a_pebble_ninety_kilometres_off) {
     world *sim = sandbox_create((sandbox_def){0});
     far_id pebble = sandbox_fix(sim, shape_sphere(0.025f), 90000, 0.02, 0);
@@ -242,6 +266,7 @@ int main(void) {
         cmocka_unit_test(shape_casts_find_the_first_body),
         cmocka_unit_test(overlaps_list_what_is_touched_in_order),
         cmocka_unit_test(nearest_bodies_come_nearest_first),
+        cmocka_unit_test(of_equally_near_things_terrain_comes_first_and_then_the_lowest_id),
         cmocka_unit_test(a_ray_finds_a_pebble_ninety_kilometres_off),
         cmocka_unit_test(no_ray_slips_between_the_pieces_of_the_ground),
     };

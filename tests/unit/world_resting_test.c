@@ -42,6 +42,21 @@ TEST(a_pyramid_keeps_its_top_within_millimetres) {
     world_destroy(sim);
 }
 
+TEST(a_box_carries_one_a_hundred_times_its_mass) {
+    for (int i = 0; i < 4; i++) {
+        world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .sleepless = true});
+        far_id light = sandbox_drop(sim, UNIT_BOX, 0, 0.5, 0);
+        double aside = i < 2 ? 0 : 0.1;
+        entity_def def = sandbox_body(sim, UNIT_BOX, aside, i % 2 ? 1.7 : 1.5, 0);
+        def.body.density *= 100;
+        far_id heavy = sandbox_spawn(sim, def);
+        sandbox_run(sim, 600);
+        assert_stays(sim, light, (dvec3){0, 0.5, 0}, 0.03);
+        assert_stays(sim, heavy, (dvec3){aside, 1.5, 0}, 0.05);
+        world_destroy(sim);
+    }
+}
+
 TEST(logs_and_a_plank_lie_still) {
     world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .sleepless = true});
     for (int side = -1; side <= 1; side += 2) {
@@ -52,6 +67,29 @@ TEST(logs_and_a_plank_lie_still) {
     far_id plank = sandbox_drop(sim, shape_box(vec3(2, 0.1f, 0.5f)), 0, 0.6, 0);
     sandbox_run(sim, 600);
     assert_stays(sim, plank, (dvec3){0, 0.6, 0}, 0.01);
+    world_destroy(sim);
+}
+
+TEST(pebbles_rest_anywhere_on_a_four_kilometre_floor) {
+    world *sim = sandbox_create((sandbox_def){.origin = {31000, 0, 0}});
+    entity_def ground = sandbox_body(sim, shape_box(vec3(2000, 1, 2000)), 0, -1, 0);
+    ground.body.motion = MOTION_STATIC;
+    ground.state.rotation = turn_about(vec3(0, 1, 0), 0.01);
+    (void)sandbox_spawn(sim, ground);
+    rng random = {2};
+    far_id ids[60];
+    dvec3 places[60];
+    for (int i = 0; i < 60; i++) {
+        places[i] = dvec3_of(random_vector(&random, 1970));
+        places[i].y = 0.025;
+        ids[i] = sandbox_drop(sim, sandbox_shape(i % 2, 0.025f), places[i].x, 0.1 + 0.05 * i, places[i].z);
+    }
+    sandbox_run(sim, 240);
+    for (int i = 0; i < 60; i++) {
+        assert_near(sandbox_place(sim, ids[i]).y, 0.025, 0.0005);
+        assert_stays(sim, ids[i], places[i], 0.005);
+        assert_true(sandbox_is_asleep(sim, ids[i]));
+    }
     world_destroy(sim);
 }
 
@@ -183,7 +221,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tower_of_ten_boxes_stands),
         cmocka_unit_test(a_pyramid_keeps_its_top_within_millimetres),
+        cmocka_unit_test(a_box_carries_one_a_hundred_times_its_mass),
         cmocka_unit_test(logs_and_a_plank_lie_still),
+        cmocka_unit_test(pebbles_rest_anywhere_on_a_four_kilometre_floor),
         cmocka_unit_test(pebbles_stack),
         cmocka_unit_test(a_frictionless_box_feels_no_seam_in_two_hundred_metres_of_voxels),
         cmocka_unit_test(a_body_spawned_in_the_ground_comes_out_gently),

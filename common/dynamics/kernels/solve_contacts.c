@@ -2,11 +2,6 @@
 // pass, as Erin Catto describes it in "Solver2D".
 #include "common/dynamics/kernels/constraint.h"
 
-// Several points of one manifold must agree before a flat landing bounces straight.
-enum {
-    BOUNCE_ITERATIONS = 8
-};
-
 LANE_INLINE void store_side(const side *body) {
     lane_scatter(body->records, offsetof(solver_body, velocity), body->velocity);
     lane_scatter(body->records, offsetof(solver_body, spin), body->spin);
@@ -60,42 +55,62 @@ LANE_INLINE displacement load_displacement(const solver_job *job, const constrai
                           lane_gather(b, offsetof(solver_move, turned))};
 }
 
+// What a pass asks of one point.
+typedef struct {
+    lever arms;
+    lane_f allowed; // the speed at which it may close; negative to push it out
+    lane_f mass, keep;
+} point_goal;
+
 // A point that is still apart may close its gap and no more. One that overlaps is pushed out by the
 // spring `soft` before the bodies move; afterwards, when `gone` says how far they went, it is only held.
+LANE_INLINE point_goal goal_of(const constraint *c, constraint_point *point, float substeps_per_second,
+                               const softness *soft, const displacement *gone) {
+    point_goal goal = {lever_of(c, point->from_a, c->normal), .mass = point->mass, .keep = lane_all(1)};
+    if (gone) {
+        point->separation = point->first_separation + lv_dot(gone->apart, c->normal) +
+                            lever_speed(&goal.arms, gone->turned_a.v, gone->turned_b.v);
+    }
+    goal.allowed = lane_max(point->separation, lane_all(0)) * substeps_per_second;
+    if (!gone) {
+        lane_u clear = LANE_MASK(point->separation > 0);
+        goal.allowed = lane_select(clear, goal.allowed,
+                                   lane_max(point->separation * soft->bias_rate, lane_all(-PUSH_OUT_SPEED)));
+        goal.mass = lane_select(clear, goal.mass, goal.mass * soft->mass_scale);
+        goal.keep = lane_select(clear, goal.keep, lane_all(1 - soft->impulse_scale));
+    }
+    return goal;
+}
+
+// The points of a manifold are swept again while they still disagree, or a flat landing would tip
+// towards whichever came first. A lane that has settled stays as it is, whatever the others do.
 LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, float substeps_per_second,
                               const softness *soft, const displacement *gone) {
     const lane_f zero = lane_all(0);
+    point_goal goals[MANIFOLD_MAX_POINTS];
+    for (uint32_t i = 0; i < points; i++) {
+        goals[i] = goal_of(c, &c->points[i], substeps_per_second, soft, gone);
+    }
     lane_f inverse_masses = a->velocity.w + b->velocity.w;
     lane_f parting = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal);
-    lane_f apart = gone ? lv_dot(gone->apart, c->normal) : zero;
     lane_f total = zero;
-    for (uint32_t i = 0; i < points; i++) {
-        constraint_point *point = &c->points[i];
-        lever arms = lever_of(c, point->from_a, c->normal);
-        if (gone) {
-            point->separation =
-                point->first_separation + apart + lever_speed(&arms, gone->turned_a.v, gone->turned_b.v);
+    lane_u unsettled = lane_all_u(UINT32_MAX);
+    for (int sweep = 0; sweep < (points > 1 ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(unsettled);
+         sweep++) {
+        lane_u moved = lane_all_u(0);
+        for (uint32_t i = 0; i < points; i++) {
+            constraint_point *point = &c->points[i];
+            lane_f speed = (parting + goals[i].allowed) + lever_speed(&goals[i].arms, a->spin.v, b->spin.v);
+            lane_f impulse = lane_max(point->impulse * goals[i].keep - goals[i].mass * speed, zero);
+            impulse = points > 1 ? lane_select(unsettled, impulse, point->impulse) : impulse;
+            lane_f change = impulse - point->impulse;
+            point->impulse = impulse;
+            twist(a, b, &goals[i].arms, change);
+            parting += change * inverse_masses;
+            total += change;
+            moved |= LANE_MASK(lane_abs(change) > point->mass * MANIFOLD_SETTLED_SPEED);
         }
-        lane_f allowed = lane_max(point->separation, zero) * substeps_per_second;
-        lane_f mass = point->mass;
-        lane_f kept = point->impulse;
-        if (!gone) {
-            lane_u clear = LANE_MASK(point->separation > 0);
-            allowed = lane_select(clear, allowed,
-                                  lane_max(point->separation * soft->bias_rate, lane_all(-PUSH_OUT_SPEED)));
-            mass = lane_select(clear, mass, mass * soft->mass_scale);
-            kept = lane_select(clear, kept, kept - kept * soft->impulse_scale);
-        }
-        lane_f impulse =
-            lane_max(kept - mass * ((parting + allowed) + lever_speed(&arms, a->spin.v, b->spin.v)), zero);
-        lane_f change = impulse - point->impulse;
-        point->impulse = impulse;
-        if (gone) {
-            point->tick_impulse += impulse;
-        }
-        twist(a, b, &arms, change);
-        parting += change * inverse_masses;
-        total += change;
+        unsettled = moved;
     }
     push_apart(a, b, lv_scale(c->normal, total));
 }
@@ -150,7 +165,7 @@ LANE_INLINE void bounce(constraint *c, side *a, side *b, uint32_t points, float 
                  (pressed | LANE_MASK(point->separation < CONTACT_SLOP_METRES));
         any |= hit[i] & pressed;
     }
-    for (int iteration = 0; iteration < (points > 1 ? BOUNCE_ITERATIONS : 1) && lane_mask_bits(any);
+    for (int iteration = 0; iteration < (points > 1 ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(any);
          iteration++) {
         for (uint32_t i = 0; i < points; i++) {
             constraint_point *point = &c->points[i];
@@ -248,6 +263,9 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
     } else {
         displacement gone = load_displacement(job, c);
         solve_points(c, &a, &b, points, substeps_per_second, NULL, &gone);
+        for (uint32_t i = 0; i < points && !job->repeating; i++) {
+            c->points[i].tick_impulse += c->points[i].impulse;
+        }
         solve_friction(c, &a, &b, points);
     }
     store_side(&a);
