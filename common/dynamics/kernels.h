@@ -62,6 +62,7 @@ typedef struct {
     size_t offset_bytes; // of its constraints
     uint32_t first;      // in the solver's order
     uint8_t count, points;
+    bool strained;
     bool fixed; // no B is dynamic
 } contact_batch;
 
@@ -72,7 +73,7 @@ typedef struct {
 
 typedef struct {
     step_timing timing;
-    softness soft[2]; // between dynamic bodies, and against fixed ones
+    softness soft[2][2]; // by a batch's `strained` and `fixed`
     bool any_bounce;
     bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse
     solver_body *bodies;

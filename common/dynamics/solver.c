@@ -1,6 +1,8 @@
 // Colours and batches the contacts, and runs the solver's passes in order.
 #include "common/dynamics/solver.h"
 
+#include "common/math/trig.h"
+
 enum {
     COLOURS_PER_ROUND = 32,
     BODY_GRAIN = 64 * BLOCK_ROWS,
@@ -197,10 +199,13 @@ static void make_batches(solver *state, const contact_array *contacts, bool any_
         uint32_t end = state->class_starts.items[group];
         uint32_t points = group % MANIFOLD_MAX_POINTS + 1;
         size_t batch_bytes = kernels->constraint_bytes(points, any_bounce);
+        bool strained = group / MANIFOLD_MAX_POINTS >= state->first_strained_colour &&
+                        group / MANIFOLD_MAX_POINTS < state->first_fixed_colour;
         bool fixed = first < end && (contacts->items[state->order.items[first]].flags & CONTACT_FIXED);
         while (first < end) {
             uint32_t count = end - first < kernels->lanes ? end - first : kernels->lanes;
-            ARRAY_PUSH(state->batches, (contact_batch){bytes, first, (uint8_t)count, (uint8_t)points, fixed});
+            ARRAY_PUSH(state->batches,
+                       (contact_batch){bytes, first, (uint8_t)count, (uint8_t)points, strained, fixed});
             bytes += batch_bytes;
             first += count;
         }
@@ -254,21 +259,24 @@ static void run_colours(solver_pass *pass, contact_stage stage) {
     run_colour_range(pass, stage, state->first_strained_colour, state->colour_ends.count);
 }
 
-static softness softness_of(float hertz, float seconds) {
-    float omega = 6.2831853f * hertz;
-    float damping = 2 * CONTACT_DAMPING_RATIO + seconds * omega;
+static softness softness_of(float hertz, float stiffening, float seconds) {
+    float omega = 2 * FLOAT_PI * hertz * stiffening;
+    float damping = 2 * CONTACT_DAMPING_RATIO * stiffening + seconds * omega;
     float stiffness = seconds * omega * damping;
     return (softness){omega / damping, stiffness / (1 + stiffness), 1 / (1 + stiffness)};
 }
 
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool) {
-    group_contacts(state, contacts, timing->substep_seconds);
+    float seconds = timing->substep_seconds;
+    group_contacts(state, contacts, seconds);
     make_batches(state, contacts, any_bounce, kernels);
     solver_pass pass = {
         .job = {.timing = *timing,
-                .soft = {softness_of(CONTACT_HERTZ, timing->substep_seconds),
-                         softness_of(FIXED_CONTACT_HERTZ, timing->substep_seconds)},
+                .soft = {{softness_of(CONTACT_HERTZ, 1, seconds),
+                          softness_of(FIXED_CONTACT_HERTZ, 1, seconds)},
+                         {softness_of(CONTACT_HERTZ, STRAIN_STIFFENING, seconds),
+                          softness_of(FIXED_CONTACT_HERTZ, STRAIN_STIFFENING, seconds)}},
                 .any_bounce = any_bounce,
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,
