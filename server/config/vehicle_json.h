@@ -1,0 +1,13 @@
+// A vehicle's settings and wheels as JSON.
+#pragma once
+
+#include "common/move/vehicle.h"
+#include "server/config/json_fields.h"
+
+// Reads the object under "vehicle" over what `def` holds, and checks the result. A "wheels" key replaces
+// all the wheels.
+bool vehicle_def_from_json(const json *object, vehicle_def *def, failure *why);
+// Writes an object that vehicle_def_from_json reads back the same.
+void json_put_vehicle_def(json_writer *out, const char *key, const vehicle_def *def);
+// Writes an array with an object for each wheel.
+void json_put_wheel_states(json_writer *out, const char *key, const vehicle_state *state);
