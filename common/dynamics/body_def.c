@@ -89,7 +89,7 @@ void write_body_def(byte_writer *writer, const body_def *def) {
     }
     write_u32(writer, def->layer);
     write_u32(writer, def->mask);
-    write_varint(writer, def->sensor);
+    write_varint(writer, body_def_flags(def));
 }
 
 body_def read_body_def(byte_reader *reader) {
@@ -102,7 +102,10 @@ body_def read_body_def(byte_reader *reader) {
     }
     def.layer = read_u32(reader);
     def.mask = read_u32(reader);
-    def.sensor = read_varint_up_to(reader, 1);
+    uint64_t flags = read_varint_up_to(reader, 7);
+    def.sensor = flags & 1;
+    def.character = flags & 2;
+    def.passes_characters = flags & 4;
     reader->failed = reader->failed || !body_def_check(&def, NULL);
     return def;
 }

@@ -23,6 +23,8 @@ typedef struct {
     // Two bodies meet when each one's mask has a bit of the other's layer. Terrain is on layer 1.
     uint32_t layer, mask;
     bool sensor; // reports overlaps, and neither pushes nor is pushed
+    // Set from a character's settings, so that others know it for one. The scene does not read them.
+    bool character, passes_characters;
 } body_def;
 
 enum {
@@ -34,6 +36,10 @@ typedef struct {
     far_quat rotation;
     far_vec3 velocity, angular_velocity;
 } body_state;
+
+static inline uint32_t body_def_flags(const body_def *def) {
+    return (uint32_t)(def->sensor | def->character << 1 | def->passes_characters << 2);
+}
 
 // A dynamic sphere of radius 0.5.
 body_def body_def_default(void);

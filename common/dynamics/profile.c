@@ -23,7 +23,7 @@ static void words_of(const body_def *def, uint32_t words[DEF_WORDS]) {
                                      float_bits(def->angular_damping),
                                      def->layer,
                                      def->mask,
-                                     def->sensor};
+                                     body_def_flags(def)};
     memcpy(words, all, sizeof all);
 }
 

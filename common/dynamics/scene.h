@@ -37,6 +37,8 @@ void scene_replace(scene *physics, uint32_t slot, const body_def *def, const bod
 // Both wake the body, and do nothing to a static one. Only a dynamic body can be pushed.
 void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin);
 void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angular_impulse);
+// scene_set_velocity, and a turn on the spot that is no teleport.
+void scene_set_motion(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity, far_vec3 spin);
 // Call after editing the terrain.
 void scene_ground_changed(scene *physics, const metre_box *box);
 // Ends a run of edits: contacts of removed bodies end, and the scene can be saved.

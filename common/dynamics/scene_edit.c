@@ -75,15 +75,20 @@ void scene_replace(scene *physics, uint32_t slot, const body_def *def, const bod
     fill_row(physics, slot, def, state);
 }
 
-void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin) {
+void scene_set_motion(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity, far_vec3 spin) {
     if (slot_profile(physics, slot)->def.motion == MOTION_STATIC) {
         return;
     }
     island_wake(physics, slot);
     body_row row = row_open(physics, slot);
+    row_set_motion(row, rotation, vec3(0, 0, 0), vec3(0, 0, 0));
     row_set_velocity(row, velocity, spin);
     row.block->still_ticks[row.lane] = 0;
     row_close(physics, slot, FAT_BOX_KEEP);
+}
+
+void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin) {
+    scene_set_motion(physics, slot, row_rotation(store_row(&physics->bodies, slot)), velocity, spin);
 }
 
 // Keeps a product of large values finite, so that a sum of them is never NaN.

@@ -41,7 +41,9 @@ enum {
     CHANGE_LAYER = 1 << 14,
     CHANGE_MASK = 1 << 15,
     CHANGE_SENSOR = 1 << 16,
-    CHANGE_ALL = (1 << 17) - 1,
+    // All of its settings. A character whose height changes keeps its feet where they are.
+    CHANGE_MOVER = 1 << 17,
+    CHANGE_ALL = (1 << 18) - 1,
 };
 
 typedef struct {
@@ -59,6 +61,17 @@ typedef struct {
     far_vec3 angular_impulse, torque;
 } entity_push;
 
+enum {
+    STEER_MAX_TICKS = 1 << 24
+};
+
+// An input for any entity, which acts on the next `ticks` ticks and replaces an earlier one; 0 lets go.
+// On a tick when a session gives the entity an input, that one acts instead.
+typedef struct {
+    player_input input;
+    uint32_t ticks;
+} entity_steering;
+
 // Plain data: copy it by assignment.
 typedef struct {
     command_type type;
@@ -70,6 +83,7 @@ typedef struct {
         entity_def spawn;
         entity_change change;
         entity_push push;
+        entity_steering steer;
         voxel_fill fill;
         // A join by a client that already has a session keeps that session and its entity.
         uint8_t user_data[SESSION_USER_DATA_BYTES];

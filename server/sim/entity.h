@@ -1,7 +1,7 @@
 // An entity as commands describe it and as readers see it.
 #pragma once
 
-#include "common/dynamics/body_def.h"
+#include "common/move/mover.h"
 
 enum {
     ENTITY_NAME_BYTES = 128,
@@ -16,6 +16,7 @@ typedef struct {
     char kind[ENTITY_KIND_BYTES]; // UTF-8; not empty
     body_def body;
     body_state state;
+    mover_def mover; // set it with entity_def_set_mover
 } entity_def;
 
 // The part that changes from tick to tick, which is cheap to read.
@@ -24,7 +25,7 @@ typedef struct {
     body_state state;
     uint16_t kind; // see world_kind_name
     bool asleep;   // false for a static body
-    // These count changes to the name, kind or body, and jumps in position. They wrap, are not part
+    // These count changes to the name, kind, body or mover, and jumps in position. They wrap, are not part
     // of the state, and start again at 0 when a world is restored.
     uint8_t def_changes, teleports;
 } entity_status;
@@ -36,6 +37,8 @@ static inline uint32_t entity_slot(far_id id) {
 
 // The default body, of kind "prop", at rest at 0.
 entity_def entity_def_default(void);
+// Also gives the body what follows from the mover. A character is set upright, with no spin.
+void entity_def_set_mover(entity_def *def, const mover_def *mover);
 bool entity_def_check(const entity_def *def, failure *why);
 void write_entity_def(byte_writer *writer, const entity_def *def);
 // A definition that does not pass its check fails `reader`.

@@ -58,6 +58,10 @@ bool world_entity_def(const world *sim, far_id id, entity_def *def);
 const char *world_entity_name(const world *sim, far_id id);
 const body_def *world_entity_body(const world *sim, far_id id);
 
+// Valid until the world next changes. NULL unless that entity is a living character or vehicle.
+const mover_def *world_entity_mover(const world *sim, far_id id);
+const mover_state *world_entity_mover_state(const world *sim, far_id id);
+
 // Slots are below the limit. An empty one gives 0.
 uint32_t world_slot_limit(const world *sim);
 far_id world_entity_in_slot(const world *sim, uint32_t slot);

@@ -86,5 +86,15 @@ void sessions_use_inputs(world *sim, bool act);
 // Lets go of entities that are gone, and moves each window to its viewpoint.
 void sessions_follow(world *sim);
 
+// movers.c
+// What COMMAND_STEER does. False when the entity is gone.
+bool entity_steer(world *sim, far_id id, const entity_steering *steering);
+// A session's input, for the next movers_step alone.
+void entity_give_input(world *sim, far_id id, const player_input *input);
+// The step of custom movers. `hook` is copied; NULL is none.
+void movers_set_hook(world *sim, const mover_hook *hook);
+// Just before scene_step.
+void movers_step(world *sim);
+
 // commands.c
 void apply_commands(world *sim, const command *commands, size_t count);
