@@ -121,8 +121,9 @@ frame_status frames_next(frame_reader *reader, frame *next, failure *why) {
     return FRAME_WHOLE;
 }
 
-// A mark that has lost one bit is still a mark, so that damage to a file's last record is not taken for
-// tearing. Tearing leaves zeros, and so a last byte of zero does not count as a lost bit.
+// A closing mark that has lost one bit still counts, so that damage to a file's last record is not taken for
+// tearing. A last byte of zero is tearing all the same. Other marks must be exact: every crash leaves one
+// unsynced, and sooner or later a torn one would be a single bit away.
 static bool resembles(const uint8_t *bytes, const uint8_t *mark) {
     int differing = 0;
     for (size_t i = 0; i < TRACE_MARK_BYTES && differing <= 1; i++) {
@@ -143,7 +144,8 @@ bool frames_find_mark(frame_reader *reader, uint64_t lineage, bool *found, failu
             reader->offset += ahead.size;
             return true;
         }
-        if (resembles(ahead.data, marks) || resembles(ahead.data, marks + TRACE_MARK_BYTES)) {
+        if (memcmp(ahead.data, marks, TRACE_MARK_BYTES) == 0 ||
+            resembles(ahead.data, marks + TRACE_MARK_BYTES)) {
             reader->offset += TRACE_MARK_BYTES;
             *found = true;
             return true;

@@ -196,6 +196,17 @@ TEST(junk_after_the_last_mark_is_a_torn_tail_even_when_it_holds_another_worlds_m
     writer_free(&made.bytes);
 }
 
+TEST(a_last_sync_mark_torn_into_a_near_miss_is_a_torn_tail) {
+    sample made = record_sample((sample_flaws){0});
+    made.bytes.size -= TRACE_MARK_BYTES;
+    made.bytes.data[made.bytes.size - 1] ^= 1;
+    outcome result = play(&made.bytes);
+    assert_int_equal(result.status, REPLAY_ENDED);
+    assert_int_equal(result.totals.ticks_checked, TICKS);
+    assert_int_equal(result.progress.torn_bytes, TRACE_MARK_BYTES);
+    writer_free(&made.bytes);
+}
+
 TEST(a_newer_format_is_refused_and_unknown_notes_are_passed_over) {
     sample made = record_sample((sample_flaws){0});
     size_t start = record_begin(&made.bytes, (record_type)200);
@@ -375,6 +386,7 @@ int main(void) {
         cmocka_unit_test(cut_at_every_byte_all_whole_ticks_replay),
         cmocka_unit_test(a_bit_flipped_in_any_byte_is_reported_after_all_whole_ticks_before_it),
         cmocka_unit_test(junk_after_the_last_mark_is_a_torn_tail_even_when_it_holds_another_worlds_mark),
+        cmocka_unit_test(a_last_sync_mark_torn_into_a_near_miss_is_a_torn_tail),
         cmocka_unit_test(a_newer_format_is_refused_and_unknown_notes_are_passed_over),
         cmocka_unit_test(another_revision_opens_and_recovers_with_its_ids_but_checks_nothing),
         cmocka_unit_test(recovery_refuses_damage_and_divergence_and_writes_nothing),
