@@ -17,7 +17,7 @@ IS_X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine))
 FLOAT_FLAGS := -fno-fast-math -ffp-contract=off -fno-math-errno $(if $(IS_CLANG),,-fexcess-precision=fast) \
     $(if $(IS_X86),-mno-fma -mno-fma4 -mno-avx512f)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-INCLUDES := -I. -Icommon/include -Iprotocol/client/include -D_GNU_SOURCE \
+INCLUDES := -I. -Icommon/include -Iserver/include -Iprotocol/client/include -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE = $(CC) -std=c17 $(OPTIMIZE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_FLAGS) \
     $(FLOAT_FLAGS) -pthread -fPIC -fvisibility=hidden -MMD -MP
@@ -131,7 +131,7 @@ lint-shell:
 # The client's header is also C++, and its libraries export nothing but far_ names.
 lint-client: $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Icommon/include -Iprotocol/client/include \
-	    -fsyntax-only -x c++ -include farfield/client.h /dev/null
+	    -Iserver/include -fsyntax-only -x c++ -include farfield/client.h -include farfield/game.h /dev/null
 	! { nm -gj --defined-only $<; nm -Dj --defined-only $(word 2,$^); } | grep -v '^far_'
 
 lint-objects: $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))

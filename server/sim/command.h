@@ -7,7 +7,8 @@
 
 enum {
     SESSION_USER_DATA_BYTES = 256,
-    SESSIONS_MAX = 16384
+    SESSIONS_MAX = 16384,
+    COMMAND_PIECE_BYTES = 256,
 };
 
 // Traces hold these numbers.
@@ -71,6 +72,13 @@ typedef struct {
     player_input input;
     uint32_t ticks;
 } entity_steering;
+
+// Part of a client's message or of an admin's command for the game. The next command holds the next part.
+typedef struct {
+    uint16_t size;
+    bool more;
+    uint8_t data[COMMAND_PIECE_BYTES];
+} command_piece;
 
 // Plain data: copy it by assignment.
 typedef struct {

@@ -5,6 +5,7 @@
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"
 #include "server/sim/entity.h"
+#include "server/sim/game_def.h"
 
 enum {
     TICK_RATE_MIN = 1,
@@ -22,6 +23,7 @@ typedef struct {
     entity_def player; // what each joining client gets
     float player_spread;
     window_def window;
+    game_def game;
 } world_settings;
 
 // Those of the world file `{}`. Free settings with world_settings_free, wherever they came from.

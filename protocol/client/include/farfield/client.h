@@ -20,7 +20,6 @@ extern "C" {
 
 #define FAR_TOKEN_BYTES 2048
 #define FAR_DATAGRAM_MAX_BYTES 1200
-#define FAR_INPUT_GAME_BYTES 32
 
 typedef struct far_client far_client;
 
@@ -32,18 +31,6 @@ typedef struct far_address {
 } far_address;
 
 // ---- Entities ----
-
-typedef enum far_shape {
-    FAR_SHAPE_SPHERE = 1,
-    FAR_SHAPE_CAPSULE = 2,
-    FAR_SHAPE_BOX = 3
-} far_shape;
-
-typedef enum far_motion {
-    FAR_MOTION_DYNAMIC = 0,
-    FAR_MOTION_STATIC = 1,
-    FAR_MOTION_KINEMATIC = 2
-} far_motion;
 
 // An entity as the server last described it.
 typedef struct far_entity {
@@ -155,21 +142,6 @@ FAR_API void far_client_receive(far_client *client, const far_address *from, con
 FAR_API void far_client_update(far_client *client, uint64_t now_ns);
 
 // ---- Playing ----
-
-#define FAR_BUTTON_JUMP 1
-#define FAR_BUTTON_RUN 2
-#define FAR_BUTTON_BRAKE 4
-#define FAR_BUTTON_HANDBRAKE 8
-
-typedef struct far_input {
-    uint32_t size;
-    float right, forward; // cut to ±1; a vehicle's steering and throttle
-    float yaw;            // radians about +Y; at 0, forward is -Z and right is +X
-    float pitch;          // radians, upwards
-    uint16_t buttons;     // FAR_BUTTON_*; the high eight bits are the game's
-    uint16_t game_size;
-    uint8_t game[FAR_INPUT_GAME_BYTES];
-} far_input;
 
 // The input holds for every tick until the next is set. A button that is pressed and released between two
 // ticks still counts for one. False, with nothing changed, for a value that is not finite or too long.

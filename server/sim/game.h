@@ -1,0 +1,103 @@
+// A world's game, as the rest of the server sees it. Every function here also works on a world without one.
+//
+// Attach the module's table to the settings, then create or restore the world from them. A world whose
+// settings name a module that is not attached can be restored, read and saved, but not stepped.
+// `start` and `migrate` run inside the first step, join, message or admin command, so they replay. A world
+// migrates when its module's hash, build, settings or fields differ from those that it last ran with.
+#pragma once
+
+#include "common/game/field.h"
+#include "server/sim/world.h"
+
+// Checks the table, and gives it, its id and its build to `settings->game`, whose `module` must be set. Also
+// gives the table's generator to terrain of type "game". The table must outlive the worlds made from these.
+bool world_settings_attach_game(world_settings *settings, const far_game *table, failure *why);
+// Between steps, replaces the table with that of a fresh copy of the same module. Refuses other fields.
+bool world_swap_game(world *sim, const far_game *table, failure *why);
+
+// The callback that is running ("tick", "join"), or NULL. Any thread or signal handler may ask.
+const char *world_game_callback(const world *sim);
+
+// ---- Into the game ----
+
+// Commands are small, so these append several when they must. Apply them together and in order.
+// `bytes` is at most FAR_GAME_MESSAGE_MAX_BYTES; the JSON is UTF-8 of at most GAME_JSON_MAX_BYTES.
+void commands_add_message(command_array *commands, uint64_t client_id, const void *message, size_t bytes);
+void commands_add_game_command(command_array *commands, const char *json);
+
+// ---- Out of the game ----
+
+typedef enum {
+    GAME_OUTPUT_MESSAGE, // for `client_id`, which may be FAR_EVERYONE
+    // The session has already ended inside the world, so no leave need follow. The data is the reason.
+    GAME_OUTPUT_KICK,
+    GAME_OUTPUT_LOG,
+    GAME_OUTPUT_REPORT, // the data is JSON
+    GAME_OUTPUT_ANSWER, // one for each admin command; the data is JSON, and "null" when the game gave none
+} game_output_type;
+
+typedef struct {
+    game_output_type type;
+    uint64_t client_id;
+    bool refused;         // a kick turned the client away as it joined; an answer's command was refused
+    far_log_level level;  // of a log line
+    size_t command_index; // of the last piece of an answer's command
+    char name[FIELD_NAME_BYTES]; // of a report
+    const char *data;            // a zero follows it; all but messages are UTF-8
+    size_t size;
+} game_output;
+
+// What the last world_apply or world_step produced, in order. Valid until the next.
+const game_output *world_game_outputs(const world *sim, size_t *count);
+
+// ---- Fields ----
+
+// The module's fields in the order of its table, then retired ones. An index keeps its meaning for as long
+// as the world is in memory. A world without its module attached has those that were saved.
+const field_def *world_field_defs(const world *sim, size_t *count);
+
+// Members of `owner` that its scope does not use must be zero. A value is empty when it is zero, also for
+// an owner that does not exist or has no such field. It is valid until the world next changes.
+field_value world_field_value(const world *sim, const far_owner *owner, uint32_t field);
+// Walks an owner's values that are not zero, in order of index. `*cursor` starts at 0.
+bool world_next_field(const world *sim, const far_owner *owner, size_t *cursor, uint32_t *field,
+                      field_value *value);
+
+typedef ARRAY(far_owner) owner_array;
+
+// Appends those of one scope that have any value, in order of id or of chunk.
+void world_field_owners(const world *sim, far_scope scope, owner_array *owners);
+
+typedef struct {
+    far_owner owner;
+    uint32_t field;
+} field_change;
+
+// The values that the last world_apply or world_step changed, each once, leaving out removed entities.
+const field_change *world_field_changes(const world *sim, size_t *count);
+
+// ---- Relevance ----
+
+typedef struct {
+    uint64_t client_id; // or FAR_EVERYONE
+    far_id entity;
+    far_relevance relevance;
+} relevance_mark;
+
+// The client's own mark, or else the one for everyone.
+far_relevance world_relevance(const world *sim, uint64_t client_id, far_id entity);
+// Those of exactly this client id, which may be FAR_EVERYONE, in order of entity.
+const relevance_mark *world_relevance_marks(const world *sim, uint64_t client_id, size_t *count);
+// Rises whenever any mark changes. It is not part of the state.
+uint64_t world_relevance_version(const world *sim);
+
+// ---- The rest of the state, for comparing worlds ----
+
+typedef struct {
+    bool started;
+    uint64_t random_state;
+    size_t timers, active_chunks;
+    uint64_t timers_digest, marks_digest, fields_digest;
+} game_summary;
+
+game_summary world_game_summary(const world *sim);
