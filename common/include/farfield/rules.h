@@ -58,12 +58,12 @@ typedef struct far_cast_hit {
 #define FAR_MOVE_STATE_BYTES 64
 
 // One tick of one entity that the game's own step moves. The step sets its velocities and may turn it; the
-// physics then moves it, with gravity and collisions, like any other body.
+// physics then moves it. A vehicle falls and collides as any body does. A character is kinematic and goes
+// exactly where its velocity says, so the step applies gravity and sweeps for what is in the way.
 typedef struct far_move {
     uint32_t size;
     const far_maths *maths;
-    const far_input *input; // all zero when nobody steers
-    float seconds;          // of a tick
+    float seconds; // of a tick
     far_vec3 gravity;
     far_position position;
     // Casts the entity's own shape, or a ray, from `offset` beside its centre. Neither finds the entity
@@ -73,6 +73,7 @@ typedef struct far_move {
     bool (*ray)(const struct far_move *move, far_vec3 offset, far_vec3 direction, float distance,
                 far_cast_hit *hit);
     // The step changes these. If it leaves one that is not finite, the whole step is ignored.
+    far_input *input; // all zero when nobody steers
     far_quat rotation;
     far_vec3 velocity, angular_velocity;
     // Its memory, such as fuel: saved, hashed, and sent exactly to the client that predicts it.
@@ -86,8 +87,9 @@ typedef struct far_rules {
     // generator's results change: a world made on other ground is then refused instead of being moved.
     uint32_t terrain_version;
     void (*generate)(far_column *column);
-    // Moves the entities whose mover is FAR_MOVER_GAME.
-    void (*move)(far_move *move);
+    // Moves the characters and vehicles that are `custom`. Return false to leave this tick to the built-in
+    // step, which gets the input as you left it: a jetpack need not know how to walk.
+    bool (*move)(far_move *move);
 } far_rules;
 
 #endif

@@ -95,8 +95,7 @@ typedef struct far_old_field {
 typedef enum far_mover {
     FAR_MOVER_NONE = 0, // input pushes the body
     FAR_MOVER_CHARACTER = 1,
-    FAR_MOVER_VEHICLE = 2,
-    FAR_MOVER_GAME = 3 // far_rules.move
+    FAR_MOVER_VEHICLE = 2
 } far_mover;
 
 // An entity, with the meanings that the world file gives these names. Start from `default_body` or `get`.
@@ -114,7 +113,8 @@ typedef struct far_body {
     uint32_t layer, mask;
     bool sensor;
     far_mover mover;
-    uint8_t move_state[FAR_MOVE_STATE_BYTES]; // for FAR_MOVER_GAME
+    bool custom;                              // far_rules.move moves this character or vehicle
+    uint8_t move_state[FAR_MOVE_STATE_BYTES]; // that step's memory
     // These are only read.
     float mass;
     bool asleep;
