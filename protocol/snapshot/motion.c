@@ -178,15 +178,16 @@ unsigned predict_rotation(const snapshot_parameters *parameters, const quantised
                           const quantised_motion *now, uint32_t ticks, int32_t rotation[4]) {
     whole_rotation(parameters, base, rotation);
     int64_t half[3];
-    bool turns = false;
-    bool in_reach = true;
     FOR_AXES (axis) {
-        int64_t twice_mean = base->spin[axis] + now->spin[axis];
-        half[axis] = twice_mean * ticks * (TURN_ONE >> (SPIN_FRACTION_BITS + 2)) / parameters->tick_rate;
-        turns |= half[axis] != 0;
-        in_reach &= half[axis] >= -4 * (int64_t)TURN_ONE && half[axis] <= 4 * (int64_t)TURN_ONE;
+        half[axis] =
+            (int64_t)(base->spin[axis] + now->spin[axis]) * ticks * (TURN_ONE >> (SPIN_FRACTION_BITS + 2));
     }
-    if (turns && in_reach) {
+    bool turns = (half[0] | half[1] | half[2]) != 0;
+    for (int axis = 0; turns && axis < 3; axis++) {
+        half[axis] /= parameters->tick_rate;
+        turns = half[axis] >= -4 * (int64_t)TURN_ONE && half[axis] <= 4 * (int64_t)TURN_ONE;
+    }
+    if (turns) {
         turn_rotation(rotation, half);
     }
     unsigned largest = 0;

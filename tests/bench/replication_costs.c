@@ -71,20 +71,15 @@ static bit_count count_pile(void) {
     return bits_per_change(world_with(scene_settings(&pile, NULL), scene_build(&pile)));
 }
 
-// Through a window of 2 x 2 x 2 chunks. Nothing further out than this could reach it in the time.
+// Five chunks hold about 500 of its bodies. It is cut down to those that could come near them in the time.
 static bit_count count_drift(void) {
     scene drift = *scene_named("drift");
     drift.size[0] = drift.size[2] = 30;
-    int32_t offsets[8][3];
-    for (int corner = 0; corner < 8; corner++) {
-        FOR_AXES (axis) {
-            offsets[corner][axis] = -(corner >> axis & 1);
-        }
-    }
+    int32_t offsets[][3] = {{0, 0, 0}, {-1, 0, 0}, {0, -1, 0}, {-1, -1, 0}, {0, 0, -1}};
     world_settings physics = scene_settings(&drift, NULL);
     physics.player_spread = 0;
     physics.player.state.position = playtest_ghost(16, 16, 16).state.position;
-    physics.window = window_def_copy(&(window_def){.offsets = offsets, .offset_count = 8});
+    physics.window = window_def_copy(&(window_def){.offsets = offsets, .offset_count = COUNT_OF(offsets)});
     return bits_per_change(world_with(physics, scene_build(&drift)));
 }
 

@@ -190,6 +190,45 @@ TEST(a_full_view_keeps_the_nearest) {
     playtest_destroy(play);
 }
 
+TEST(the_few_movers_near_a_client_are_followed_among_many_far_ones) {
+    playtest *play = playtest_create(playtest_world_settings(), NULL);
+    for (int i = 0; i < 2000; i++) {
+        entity_def def = playtest_ghost(i < 200 ? 3.0 * i - 400 : 1e4 + i, i % 50, 0);
+        def.state.velocity = vec3(100, 0, 1);
+        (void)playtest_spawn(play, def);
+    }
+    playtest_player *player = playtest_join(play);
+    for (int second = 0; second < 7; second++) {
+        playtest_run(play, 60);
+        assert_true(playtest_player_matches(player));
+    }
+    assert_int_equal(snapshot_store_count(player->store), 1);
+    assert_true(player->left.count > 180);
+    playtest_destroy(play);
+}
+
+TEST(the_largest_view_uses_every_handle_within_its_memory) {
+    replication_settings settings = replication_settings_default();
+    settings.max_entities_in_view = SNAPSHOT_ENTITIES_MAX;
+    settings.client_bytes_per_second = 100000000;
+    playtest *play = playtest_create(playtest_world_settings(), &settings);
+    play->unchecked = true;
+    far_id near = spawn_static(play, shape_sphere(0.1f), 16, 17, 16);
+    for (int i = 0; i < SNAPSHOT_ENTITIES_MAX + 10; i++) {
+        int row = i / 256;
+        (void)spawn_static(play, shape_sphere(0.1f), i % 256 - 112, 0, row - 112);
+    }
+    playtest_player *player = playtest_join(play);
+    playtest_run(play, 150);
+    assert_int_equal(snapshot_store_count(player->store), SNAPSHOT_ENTITIES_MAX);
+    playtest_remove(play, near);
+    far_id newcomer = playtest_spawn(play, playtest_ghost(16, 18, 16));
+    playtest_run(play, 70);
+    assert_true(sees(player, newcomer));
+    assert_true(replication_client_stats(player->view).memory_bytes < 7 << 20);
+    playtest_destroy(play);
+}
+
 TEST(a_client_without_a_session_sees_nothing) {
     playtest *play = playtest_create(playtest_world_settings(), NULL);
     (void)playtest_spawn(play, playtest_ghost(5, 5, 5));
@@ -234,6 +273,8 @@ int main(void) {
         cmocka_unit_test(marks_show_and_hide_an_entity_for_one_client),
         cmocka_unit_test(marks_have_a_limit_that_dead_entities_do_not_count_towards),
         cmocka_unit_test(a_full_view_keeps_the_nearest),
+        cmocka_unit_test(the_few_movers_near_a_client_are_followed_among_many_far_ones),
+        cmocka_unit_test(the_largest_view_uses_every_handle_within_its_memory),
         cmocka_unit_test(a_client_without_a_session_sees_nothing),
         cmocka_unit_test(clients_are_spread_over_the_ticks_of_a_period),
     };
