@@ -11,8 +11,8 @@ enum {
     GRAVITY_STEPS_MAX = 1 << 24,
     // A jostled body's velocity and spin are multiples of this many steps. Finer ones would cost more
     // bits than they save, and a client can tell the rest from the poses.
-    JOSTLED_VELOCITY_STEPS = 128,
-    JOSTLED_SPIN_STEPS = 512,
+    JOSTLED_VELOCITY_STEPS = 256,
+    JOSTLED_SPIN_STEPS = 1024,
     PREDICTION_TICKS_MAX = 65535,
 };
 

@@ -212,7 +212,7 @@ static level_guess guess_position(const quantised_motion *now, unsigned velocity
     if (!velocity_level) {
         return (level_guess){1, 1};
     }
-    return (level_guess){now->flight == FLIGHT_JOSTLED ? velocity_level + 5 : less_by(velocity_level, 2), 1};
+    return (level_guess){now->flight == FLIGHT_JOSTLED ? velocity_level + 6 : less_by(velocity_level, 2), 1};
 }
 
 static level_guess guess_rotation(unsigned position_level) {

@@ -85,12 +85,12 @@ static bool within_precision(const replication_settings *settings, const body_st
         double rounded = fmin(floor((double)real->position.local[axis] / step + 0.5) * step, 32 - step);
         near = near && got->position.chunk[axis] == real->position.chunk[axis] &&
                (double)got->position.local[axis] == rounded &&
-               float_abs(vec3_axis(vec3_sub(got->velocity, real->velocity), axis)) < 0.501f &&
-               float_abs(vec3_axis(vec3_sub(got->angular_velocity, real->angular_velocity), axis)) < 4.001f;
+               float_abs(vec3_axis(vec3_sub(got->velocity, real->velocity), axis)) < 1.001f &&
+               float_abs(vec3_axis(vec3_sub(got->angular_velocity, real->angular_velocity), axis)) < 8.001f;
     }
     far_quat turn = quat_mul(got->rotation, quat_inverse(real->rotation));
     return near &&
-           (double)vec3_length(vec3(turn.x, turn.y, turn.z)) < ldexp(2.7, -(int)settings->rotation_bits);
+           (double)vec3_length(vec3(turn.x, turn.y, turn.z)) < ldexp(3.3, -(int)settings->rotation_bits);
 }
 
 static bool shows(const playtest *play, const snapshot_entity *entity, const entity_status *real) {
