@@ -54,14 +54,14 @@ static void fill_solver_body(scene *physics, size_t index, body_row row) {
 static inline void prefetch_actors(const scene *physics, size_t index, size_t end) {
     const uint32_t *slots = physics->actor_slots.items;
     if (index + 12 < end) {
-        __builtin_prefetch(&physics->bodies.slots.items[slots[index + 12]].row);
-        __builtin_prefetch(&physics->bodies.slots.items[slots[index + 12]].chunk);
+        prefetch(&physics->bodies.slots.items[slots[index + 12]].row);
+        prefetch(&physics->bodies.slots.items[slots[index + 12]].chunk);
     }
     if (index + 4 < end) {
         const char *block = (const char *)store_row(&physics->bodies, slots[index + 4]).block;
 #pragma GCC unroll 16
-        for (size_t offset = 0; offset < offsetof(body_block, fat_low); offset += 64) {
-            __builtin_prefetch(block + offset);
+        for (size_t offset = 0; offset < offsetof(body_block, fat); offset += 64) {
+            prefetch(block + offset);
         }
     }
 }
@@ -72,19 +72,19 @@ static void gather_task(void *context, size_t begin, size_t end, uint32_t worker
     for (size_t i = begin ? begin : 1; i < end; i++) {
         prefetch_actors(physics, i, physics->actor_slots.count);
         uint32_t slot = physics->actor_slots.items[i];
-        physics->bounds.items[slot].actor = 0;
+        physics->bounds.items[slot].radius_and_actor &= ~(uint32_t)BOUNDS_ACTOR_MASK;
         physics->actors.items[i] = actor_of(physics, slot);
         fill_solver_body(physics, i, store_row(&physics->bodies, slot));
     }
 }
 
 static inline uint32_t enlist(scene *physics, uint32_t slot) {
-    uint32_t *index = &physics->bounds.items[slot].actor;
-    if (*index == 0 && slot != 0) {
-        *index = (uint32_t)physics->actor_slots.count;
+    uint32_t *word = &physics->bounds.items[slot].radius_and_actor;
+    if ((*word & BOUNDS_ACTOR_MASK) == 0 && slot != 0) {
+        *word |= (uint32_t)physics->actor_slots.count;
         ARRAY_PUSH(physics->actor_slots, slot);
     }
-    return *index;
+    return *word & BOUNDS_ACTOR_MASK;
 }
 
 void actors_gather(scene *physics) {

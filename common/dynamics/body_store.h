@@ -2,6 +2,7 @@
 // so that a tick streams through the awake ones and never sees the rest.
 #pragma once
 
+#include "common/base/prefetch.h"
 #include "common/dynamics/profile.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     ROW_SOLVED = 1,   // the solver has already moved it on this tick
     ROW_TOUCHING = 2, // it had a contact on the last tick
     ROW_ASLEEP = 4,
+    ROW_FAT_SHIFT = 8, // from this bit up: its fat box is in grid units times 2 to that power
 };
 
 // Eight rows, field by field. A row past the end of its table is all zero.
@@ -27,9 +29,9 @@ typedef struct {
     uint32_t slot[BLOCK_ROWS];
     uint32_t home[BLOCK_ROWS]; // a byte of each of the slot's chunk indices; a crossing leaves it behind
     uint32_t flags[BLOCK_ROWS];
-    // The box that the broad phase holds for it, from its chunk's corner. It never affects a result.
-    float fat_low[3][BLOCK_ROWS];
-    float fat_high[3][BLOCK_ROWS];
+    // The box that the broad phase holds for it, from its chunk's corner: a signed 16-bit high side
+    // above a low one. It never affects a result.
+    uint32_t fat[3][BLOCK_ROWS];
 } body_block;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "common/dynamics/broad_phase.h"
 
 #include "common/base/ensure.h"
+#include "common/base/prefetch.h"
 
 enum {
     LEVELS = 8,
@@ -406,22 +407,36 @@ void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, 
     } while (next_index(&was, index));
 }
 
-// It covers the roomy level alone: the finer ones are crowded, and so already in the cache.
-void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, grid_use use) {
+// These cover the roomy level alone, since the finer ones are crowded and so already in the cache,
+// and two opposite corners, which are nearly always all of a box's cells.
+void broad_phase_prefetch_cells(const broad_phase *grid, uint32_t member, const grid_box *box) {
     cell_range range = range_of(box, ROOMY_LEVEL);
-    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
-    int cells = 0;
-    do {
-        const cell *here = find_cell(grid, ROOMY_LEVEL, index);
-        if (here->boxes) {
-            const char *list = use == GRID_MOVE ? (const char *)members_of(here) : (const char *)here->boxes;
-            size_t bytes = here->count * (use == GRID_MOVE ? sizeof(uint32_t) : sizeof(uint64_t));
-#pragma GCC unroll 6
-            for (size_t part = 0; part < 6; part++) {
-                __builtin_prefetch(list + bytes * part / 5);
-            }
-        }
-    } while (++cells < 8 && next_index(&range, index));
+    const cell *corners[] = {&grid->cells[home_of(grid, ROOMY_LEVEL, range.low)],
+                             &grid->cells[home_of(grid, ROOMY_LEVEL, range.high)]};
+    for (size_t i = 0; i < COUNT_OF(corners); i++) {
+        prefetch(corners[i]);
+        prefetch(corners[i] + 1);
+    }
+    prefetch(&grid->member_levels.items[member]);
+}
+
+static inline void prefetch_list(const cell *here) {
+    const char *list = (const char *)here->boxes;
+    for (size_t offset = 0; list && offset < here->count * sizeof(uint64_t) && offset < 1024; offset += 128) {
+        prefetch(list + offset);
+        prefetch(list + offset + 64);
+        prefetch((const char *)members_of(here) + offset / 2);
+    }
+}
+
+void broad_phase_prefetch_lists(const broad_phase *grid, const grid_box *box) {
+    cell_range range = range_of(box, ROOMY_LEVEL);
+    const cell *low = find_cell(grid, ROOMY_LEVEL, range.low);
+    const cell *high = find_cell(grid, ROOMY_LEVEL, range.high);
+    prefetch_list(low);
+    if (high != low) {
+        prefetch_list(high);
+    }
 }
 
 // Two boxes may share several cells. They are reported only in the one where their overlap begins.

@@ -30,13 +30,9 @@ void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box)
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box);
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to);
 
-typedef enum {
-    GRID_MOVE,
-    GRID_QUERY
-} grid_use;
-
-// A loop over boxes that are far apart waits for memory unless it calls this a few turns ahead.
-void broad_phase_prefetch(const broad_phase *grid, const grid_box *box, grid_use use);
+// A loop of moves that are far apart waits for memory unless it calls these in turn, a few moves ahead.
+void broad_phase_prefetch_cells(const broad_phase *grid, uint32_t member, const grid_box *box);
+void broad_phase_prefetch_lists(const broad_phase *grid, const grid_box *box);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
 // `found` passes `limit`. Several threads may ask at once.

@@ -2,7 +2,10 @@
 #include "common/dynamics/kernels.h"
 
 #define KERNEL_SET(name, width)                                                                              \
-    { name, width, advance_##width, run_bodies_##width, run_contacts_##width, constraint_bytes_##width }
+    {                                                                                                        \
+        name, width, advance_##width, keep_near_##width, run_bodies_##width, run_contacts_##width,           \
+            constraint_bytes_##width                                                                         \
+    }
 
 #if defined(__SSE2__)
 #define BASELINE_NAME "sse2"

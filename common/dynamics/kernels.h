@@ -9,8 +9,15 @@
 // axis is a wrapping centre above a half size, both 16 bits of 1/128 m.
 typedef struct {
     uint32_t axis[3];
-    uint32_t actor; // its index among this tick's actors, or 0
+    // The radius of a sphere about the same centre, in 1/64 m, above its index among this tick's actors.
+    uint32_t radius_and_actor;
 } swept_bounds;
+
+enum {
+    BOUNDS_RADIUS_SHIFT = 23,
+    BOUNDS_RADIUS_MAX = 511,
+    BOUNDS_ACTOR_MASK = (1 << BOUNDS_RADIUS_SHIFT) - 1
+};
 
 // The two halves of a sum of digests wrap apart, as lanes do.
 typedef struct {
@@ -20,6 +27,7 @@ typedef struct {
 typedef struct {
     step_timing timing;
     body_block *blocks;
+    size_t block_count;
     body_profile *profiles;
     swept_bounds *bounds;
     const body_slot *slots;
@@ -106,6 +114,8 @@ typedef struct {
     // Moves the rows that the solver did not, bounds and digests them all, and adds to `sum`.
     // Returns how many rows need attention.
     size_t (*advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);
+    // Copies to `kept` the pairs whose bounds overlap, and returns how many.
+    size_t (*keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);
     // Bodies go in whole blocks, so the arrays are padded to one.
     void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
     void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
@@ -116,6 +126,7 @@ const kernel_set *kernels_choose(simd_choice choice);
 
 #define DECLARE_KERNELS(width)                                                                               \
     size_t advance_##width(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);   \
+    size_t keep_near_##width(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);     \
     void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
                               size_t end_batch);                                                             \

@@ -29,9 +29,6 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     bool has_terrain = !terrain_is_empty(physics->ground);
     for (size_t i = begin; i < end; i++) {
         const refit *body = &physics->refits.items[i];
-        if (i + PREFETCH_AHEAD < end) {
-            broad_phase_prefetch(physics->grid, &body[PREFETCH_AHEAD].box, GRID_QUERY);
-        }
         own->found.count = 0;
         (void)broad_phase_query(physics->grid, &body->box, SIZE_MAX, &own->found);
         ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + 1);
@@ -87,40 +84,19 @@ static void merge_pairs(scene *physics) {
     slot_set_clear(&physics->refitted);
 }
 
-static inline bool bounds_overlap(const swept_bounds *a, const swept_bounds *b) {
-    typedef uint32_t words __attribute__((vector_size(16)));
-    typedef int32_t signed_words __attribute__((vector_size(16)));
-    words first;
-    words second;
-    memcpy(&first, a, sizeof first);
-    memcpy(&second, b, sizeof second);
-    signed_words apart = (signed_words)(first - (second & 0xffff0000u)) >> 16;
-    signed_words reach = (signed_words)((first & 0xffffu) + (second & 0xffffu));
-    signed_words short_by = (reach - apart) | (reach + apart);
-    return (short_by[0] | short_by[1] | short_by[2]) >= 0;
-}
-
 // Each range packs what it keeps at its own start.
 static void filter_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
-    const swept_bounds *bounds = physics->bounds.items;
-    const uint64_t *pairs = physics->pairs.items;
+    const uint64_t *pairs = physics->pairs.items + begin;
     uint64_t *kept = physics->merged_pairs.items + begin;
-    uint32_t count = 0;
-    for (size_t i = begin; i < end; i++) {
-        __builtin_prefetch(&bounds[pair_high(pairs[i + 32 < end ? i + 32 : i])]);
-        kept[count] = pairs[i];
-        count += (uint32_t)(pair_low(pairs[i]) == 0) |
-                 (uint32_t)bounds_overlap(&bounds[pair_low(pairs[i])], &bounds[pair_high(pairs[i])]);
+    // Terrain has no bounds, and its pairs come first.
+    size_t count = 0;
+    for (; begin + count < end && pair_low(pairs[count]) == 0; count++) {
+        kept[count] = pairs[count];
     }
-    physics->outputs.items[begin / FILTER_GRAIN] = (range_output){worker, (uint32_t)begin, count};
-}
-
-static grid_box old_box_of(const refit *body) {
-    grid_box old = body->box;
-    memcpy(old.low, body->old_low, sizeof old.low);
-    memcpy(old.high, body->old_high, sizeof old.high);
-    return old;
+    count +=
+        physics->kernels->keep_near(physics->bounds.items, pairs + count, end - begin - count, kept + count);
+    physics->outputs.items[begin / FILTER_GRAIN] = (range_output){worker, (uint32_t)begin, (uint32_t)count};
 }
 
 void pairs_refit(scene *physics) {
@@ -131,12 +107,12 @@ void pairs_refit(scene *physics) {
     }
     for (size_t i = 0; i < physics->refits.count; i++) {
         const refit *body = &physics->refits.items[i];
-        if (i + PREFETCH_AHEAD < physics->refits.count) {
-            grid_box next = old_box_of(&body[PREFETCH_AHEAD]);
-            broad_phase_prefetch(physics->grid, &next, GRID_MOVE);
+        if (i + 2 * PREFETCH_AHEAD < physics->refits.count) {
+            broad_phase_prefetch_cells(physics->grid, body[2 * PREFETCH_AHEAD].slot,
+                                       &body[2 * PREFETCH_AHEAD].box);
+            broad_phase_prefetch_lists(physics->grid, &body[PREFETCH_AHEAD].box);
         }
-        grid_box old = old_box_of(body);
-        broad_phase_move(physics->grid, body->slot, &old, &body->box);
+        broad_phase_move(physics->grid, body->slot, &body->old_box, &body->box);
         slot_set_add(&physics->refitted, body->slot);
     }
     if (physics->refits.count) {

@@ -6,7 +6,7 @@
 #include "common/dynamics/scene_state.h"
 
 // A fat box reaches ahead of its body, so that pairs are found again only now and then.
-#define LEAD_SECONDS 0.6f
+#define LEAD_SECONDS 0.8f
 #define TOUCHING_LEAD_SECONDS 0.1f
 #define LEAD_MAX_METRES 12.0f
 
@@ -39,10 +39,31 @@ static inline grid_box fat_box_of(const scene *physics, body_row row) {
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         box.chunk[axis] = physics->bodies.slots.items[row.block->slot[row.lane]].chunk[axis];
-        box.low[axis] = (int32_t)(row.block->fat_low[axis][row.lane] * GRID_UNITS_PER_METRE);
-        box.high[axis] = (int32_t)(row.block->fat_high[axis][row.lane] * GRID_UNITS_PER_METRE);
+        int32_t unit = 1 << (row.block->flags[row.lane] >> ROW_FAT_SHIFT);
+        box.low[axis] = (int16_t)row.block->fat[axis][row.lane] * unit;
+        box.high[axis] = (int16_t)(row.block->fat[axis][row.lane] >> 16) * unit;
     }
     return box;
+}
+
+// Rounds outwards, to the finest unit in which the box can be held.
+static inline void set_fat_box(body_row row, const int32_t low[3], const int32_t high[3]) {
+    uint32_t sizes = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        sizes |= (uint32_t)(low[axis] ^ low[axis] >> 31) | (uint32_t)(high[axis] ^ high[axis] >> 31);
+    }
+    uint32_t shift = 0;
+    while (sizes >> shift > INT16_MAX / 2) {
+        shift++;
+    }
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        row.block->fat[axis][row.lane] = (uint16_t)(low[axis] >> shift) | (uint32_t) - (-high[axis] >> shift)
+                                                                              << 16;
+    }
+    row.block->flags[row.lane] =
+        (row.block->flags[row.lane] & ((1u << ROW_FAT_SHIFT) - 1)) | shift << ROW_FAT_SHIFT;
 }
 
 refit refit_of(const scene *physics, body_row row) {
@@ -100,12 +121,8 @@ static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
     far_vec3 low = vec3_scale(vec3_add(vec3_sub(centre, half), behind), GRID_UNITS_PER_METRE);
     far_vec3 high =
         vec3_scale(vec3_add(vec3_add(centre, half), vec3_sub(lead, behind)), GRID_UNITS_PER_METRE);
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        row.block->fat_low[axis][row.lane] = (float)float_floor(vec3_axis(low, axis)) / GRID_UNITS_PER_METRE;
-        row.block->fat_high[axis][row.lane] =
-            (float)(float_floor(vec3_axis(high, axis)) + 1) / GRID_UNITS_PER_METRE;
-    }
+    set_fat_box(row, (const int32_t[]){float_floor(low.x), float_floor(low.y), float_floor(low.z)},
+                (const int32_t[]){float_floor(high.x) + 1, float_floor(high.y) + 1, float_floor(high.z) + 1});
     return true;
 }
 
@@ -136,8 +153,10 @@ void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin) {
 }
 
 // Carries the lattice's top bits into the slot's chunk, and stops the body at the edge of the range.
-static void cross(scene *physics, scene_worker *own, body_row row) {
+// Returns false when the fat box may not have been kept exactly from the new chunk.
+static bool cross(scene *physics, scene_worker *own, body_row row) {
     count_digest(&own->digest, row, -1);
+    grid_box fat = fat_box_of(physics, row);
     crossing crossed = {.slot = row.block->slot[row.lane]};
     memcpy(crossed.from, physics->bodies.slots.items[crossed.slot].chunk, sizeof crossed.from);
     // The move starts a metre in, since the lowest chunk's own corner is out of range.
@@ -151,17 +170,20 @@ static void cross(scene *physics, scene_worker *own, body_row row) {
     unsigned stopped = position_move_lattice(&to, steps);
     row_set_position(&physics->bodies, row, &to);
     FOR_AXES (axis) {
-        float shift = (float)((int32_t)(to.chunk[axis] - crossed.from[axis]) * FAR_CHUNK_METRES);
-        row.block->fat_low[axis][row.lane] -= shift;
-        row.block->fat_high[axis][row.lane] -= shift;
+        int32_t shift =
+            (int32_t)(to.chunk[axis] - crossed.from[axis]) * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
+        fat.low[axis] -= shift;
+        fat.high[axis] -= shift;
         if (stopped >> axis & 1) {
             row.block->velocity[axis][row.lane] = 0;
         }
     }
+    set_fat_box(row, fat.low, fat.high);
     count_digest(&own->digest, row, 1);
     if (memcmp(crossed.from, to.chunk, sizeof to.chunk) != 0) {
         ARRAY_PUSH(own->crossings, crossed);
     }
+    return row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
 }
 
 static void attend(scene *physics, scene_worker *own, body_row row) {
@@ -174,15 +196,12 @@ static void attend(scene *physics, scene_worker *own, body_row row) {
             ARRAY_PUSH(own->motionless, row.block->slot[row.lane]);
         }
     }
-    if (crossed_rows(row.block, row.lane, &lanes)) {
-        cross(physics, own, row);
-    }
     grid_box old = fat_box_of(physics, row);
-    if (fit_row(physics, row, FAT_BOX_KEEP)) {
+    bool box_stands = !crossed_rows(row.block, row.lane, &lanes) || cross(physics, own, row);
+    if (fit_row(physics, row, box_stands ? FAT_BOX_KEEP : FAT_BOX_RENEW)) {
         refit *made = ARRAY_ADD(own->refits);
         *made = refit_of(physics, row);
-        memcpy(made->old_low, old.low, sizeof old.low);
-        memcpy(made->old_high, old.high, sizeof old.high);
+        made->old_box = old;
     }
 }
 
@@ -190,9 +209,13 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
     uint32_t rows[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
-    const advance_job job = {
-        physics->timing,       physics->bodies.awake.blocks.items, physics->bodies.profiles.all.items,
-        physics->bounds.items, physics->bodies.slots.items,        rows};
+    const advance_job job = {physics->timing,
+                             physics->bodies.awake.blocks.items,
+                             physics->bodies.awake.blocks.count,
+                             physics->bodies.profiles.all.items,
+                             physics->bounds.items,
+                             physics->bodies.slots.items,
+                             rows};
     size_t count = physics->kernels->advance(&job, begin, end, &own->digest);
     for (size_t i = 0; i < count; i++) {
         attend(physics, own, table_row(&physics->bodies.awake, rows[i]));

@@ -50,7 +50,8 @@ static void empty_row(scene *physics, uint32_t slot) {
 
 void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const body_def *def,
                const body_state *state) {
-    ENSURE(slot > 0 && !store_has(&physics->bodies, slot) && !slot_set_has(&physics->disturbed, slot));
+    ENSURE(slot > 0 && slot < BOUNDS_ACTOR_MASK && !store_has(&physics->bodies, slot) &&
+           !slot_set_has(&physics->disturbed, slot));
     make_room_for(physics, slot);
     row_add_to_seed(store_add_row(&physics->bodies, slot, def->motion != MOTION_STATIC), label);
     physics->bodies.slots.items[slot].id = id;

@@ -24,7 +24,7 @@ typedef struct {
 // A body whose pairs must be found again, and the fat box that it has now.
 typedef struct {
     grid_box box;
-    int32_t old_low[3], old_high[3]; // of the box that the broad phase still holds, from the same chunk
+    grid_box old_box; // which the broad phase still holds, when a step made the refit
     uint32_t slot;
     bool awake, meets_terrain;
 } refit;

@@ -2,6 +2,10 @@
 #include "common/dynamics/kernels/integrate.h"
 #include "common/dynamics/kernels/row_kernels.h"
 
+enum {
+    PREFETCH_BLOCKS = 4
+};
+
 LANE_INLINE void store_field(float field[][BLOCK_ROWS], uint32_t lane, lane_vec3 v) {
     lane_store(&field[0][lane], v.x);
     lane_store(&field[1][lane], v.y);
@@ -62,10 +66,11 @@ LANE_INLINE lane_u count_still_ticks(const row_lanes *rows, const profile_lanes 
 }
 
 // Returns the rows that need attention.
-LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uint32_t lane, lane_u sums[2]) {
+LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uint32_t lane,
+                                  const profile_lanes *profile, lane_u sums[2]) {
     const step_timing *timing = &job->timing;
     row_lanes rows = load_rows(block, lane);
-    profile_lanes profile = load_profiles(job->profiles, &block->profile[lane]);
+
     lane_u living = LANE_MASK(lane_load_u(&block->slot[lane]) != 0);
     lane_u flags = lane_load_u(&block->flags[lane]);
     lane_u free_rows = LANE_MASK((flags & (uint32_t)ROW_SOLVED) == 0);
@@ -73,16 +78,16 @@ LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uin
         lane_store_u(&block->flags[lane],
                      flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
     }
-    fly(block, lane, &rows, free_rows, &profile, timing);
-    spin_freely(block, lane, &rows, free_rows, &profile, timing);
+    fly(block, lane, &rows, free_rows, profile, timing);
+    spin_freely(block, lane, &rows, free_rows, profile, timing);
 
-    bounds_lanes swept = sweep_rows(&rows, &profile, timing);
+    bounds_lanes swept = sweep_rows(&rows, profile, timing);
     store_bounds(job->bounds, &block->slot[lane], &rows, &swept);
     lane_u attention = crossed_rows(block, lane, &rows) | misfit_rows(block, lane, &rows, &swept);
     if (timing->sleep_ticks) {
-        rows.still_ticks = count_still_ticks(&rows, &profile, timing) & living;
+        rows.still_ticks = count_still_ticks(&rows, profile, timing) & living;
         lane_store_u(&block->still_ticks[lane], rows.still_ticks);
-        attention |= motionless_rows(&rows, &profile, timing);
+        attention |= motionless_rows(&rows, profile, timing);
     }
     lane_u digest[2];
     digest_rows(block, lane, &rows, digest);
@@ -94,17 +99,32 @@ LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uin
 size_t LANE_NAME(advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum) {
     const advance_job own = *job; // so that stores to rows cannot be taken to change it
     lane_u sums[2] = {lane_all_u(0), lane_all_u(0)};
+    lane_u loaded = lane_all_u(0);
+    profile_lanes profile = load_profiles(own.profiles, (const uint32_t[LANES]){0});
     size_t count = 0;
     for (size_t block = first_block; block < end_block; block++) {
+        const char *ahead =
+            (const char *)&own
+                .blocks[block + PREFETCH_BLOCKS < own.block_count ? block + PREFETCH_BLOCKS : block];
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < sizeof(body_block); offset += 64) {
+            prefetch(ahead + offset);
+        }
         uint32_t attention = 0;
         for (uint32_t lane = 0; lane < BLOCK_ROWS; lane += LANES) {
-            attention |= advance_rows(&own, &own.blocks[block], lane, sums) << lane;
+            // Neighbouring rows mostly have the profiles that the last ones had.
+            const uint32_t *wanted = &own.blocks[block].profile[lane];
+            if (lane_mask_bits(LANE_MASK(lane_load_u(wanted) != loaded))) {
+                loaded = lane_load_u(wanted);
+                profile = load_profiles(own.profiles, wanted);
+            }
+            attention |= advance_rows(&own, &own.blocks[block], lane, &profile, sums) << lane;
         }
         for (; attention; attention &= attention - 1) {
             uint32_t lane = (uint32_t)__builtin_ctz(attention);
             own.attention[count++] = (uint32_t)block * BLOCK_ROWS + lane;
-            __builtin_prefetch(own.slots[own.blocks[block].slot[lane]].chunk);
-            __builtin_prefetch(&own.slots[own.blocks[block].slot[lane]].row);
+            prefetch(own.slots[own.blocks[block].slot[lane]].chunk);
+            prefetch(&own.slots[own.blocks[block].slot[lane]].row);
         }
     }
     sum->half[0] += lane_sum_u(sums[0]);

@@ -2,6 +2,7 @@
 // lanes, and commands do it for one row.
 #pragma once
 
+#include "common/dynamics/broad_phase.h"
 #include "common/dynamics/kernels.h"
 #include "common/dynamics/kernels/lane_math.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 // From the body's centre.
 typedef struct {
     lane_vec3 centre, half;
+    lane_f radius;
 } bounds_lanes;
 
 LANE_INLINE lane_vec3 load_field(float field[][BLOCK_ROWS], uint32_t lane) {
@@ -71,12 +73,13 @@ LANE_INLINE bounds_lanes sweep_rows(const row_lanes *rows, const profile_lanes *
     lane_vec3 half = lv_add_scaled(lv_scale(lv_abs(centre), lane_all(1.001f)), lv_abs(profile->gravity),
                                    seconds * seconds);
     lane_f margin = profile->radius + (0.5f * CONTACT_MARGIN_METRES + 0.002f) + profile->outer_radius * 1e-5f;
+    lane_f radius = lv_length(half) + profile->core_radius;
     if (lane_mask_bits(LANE_MASK(profile->core_radius > 0))) {
         half = lv_add(half, core_reach(rows->rotation, profile->half_extents));
         margin += lane_min(lv_length(rows->spin) * profile->core_radius * seconds,
                            lane_all(SPIN_MARGIN_MAX_METRES));
     }
-    return (bounds_lanes){centre, {half.x + margin, half.y + margin, half.z + margin}};
+    return (bounds_lanes){centre, {half.x + margin, half.y + margin, half.z + margin}, radius + margin};
 }
 
 LANE_INLINE lane_f pack_axis(lane_u lattice, lane_f centre, lane_f half) {
@@ -96,7 +99,8 @@ LANE_INLINE void store_bounds(swept_bounds *all, const uint32_t slots[LANES], co
     lane_vec3 packed = {pack_axis(rows->lattice[0], swept->centre.x, swept->half.x),
                         pack_axis(rows->lattice[1], swept->centre.y, swept->half.y),
                         pack_axis(rows->lattice[2], swept->centre.z, swept->half.z)};
-    lane_scatter(records, 0, (lane_quad){packed, lane_all(0)});
+    lane_u radius = lane_truncate(lane_min(swept->radius * 64.0f + 1.5f, lane_all(BOUNDS_RADIUS_MAX)));
+    lane_scatter(records, 0, (lane_quad){packed, lane_from_bits(radius << BOUNDS_RADIUS_SHIFT)});
 }
 
 LANE_INLINE lane_vec3 local_offsets(const row_lanes *rows) {
@@ -106,13 +110,26 @@ LANE_INLINE lane_vec3 local_offsets(const row_lanes *rows) {
     return lv_scale(steps, lane_all(LATTICE_METRES));
 }
 
+// One side of the fat boxes in their own units: the low one when `shift` is 16, the high one when 0.
+LANE_INLINE lane_vec3 fat_side(body_block *block, uint32_t lane, int shift) {
+    lane_f side[3];
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        side[axis] =
+            lane_from_integer((lane_u)((lane_i)(lane_load_u(&block->fat[axis][lane]) << shift) >> 16));
+    }
+    return (lane_vec3){side[0], side[1], side[2]};
+}
+
 // The rows that their fat boxes no longer hold, and those in contact whose boxes have become so
 // loose that they breed pairs.
 LANE_INLINE lane_u misfit_rows(body_block *block, uint32_t lane, const row_lanes *rows,
                                const bounds_lanes *swept) {
     lane_vec3 centre = lv_add(local_offsets(rows), swept->centre);
-    lane_vec3 below = lv_sub(lv_sub(centre, swept->half), load_field(block->fat_low, lane));
-    lane_vec3 above = lv_sub(load_field(block->fat_high, lane), lv_add(centre, swept->half));
+    lane_f unit = lane_from_bits((lane_load_u(&block->flags[lane]) >> ROW_FAT_SHIFT << 23) +
+                                 float_bits(1.0f / GRID_UNITS_PER_METRE));
+    lane_vec3 below = lv_sub(lv_sub(centre, swept->half), lv_scale(fat_side(block, lane, 16), unit));
+    lane_vec3 above = lv_sub(lv_scale(fat_side(block, lane, 0), unit), lv_add(centre, swept->half));
     lane_f least = lane_min(lane_min(lane_min(below.x, above.x), lane_min(below.y, above.y)),
                             lane_min(below.z, above.z));
     lane_u misfit = LANE_MASK(least < 0);

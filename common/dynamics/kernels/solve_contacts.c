@@ -279,11 +279,11 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
 LANE_INLINE void prefetch_contacts(const solver_job *job, const contact_batch *batch,
                                    const contact_batch *end) {
     for (uint32_t lane = 0; lane < LANES && batch + 4 < end; lane++) {
-        __builtin_prefetch(contact_in_lane(job, batch + 4, lane));
+        prefetch(contact_in_lane(job, batch + 4, lane));
         const char *data = (const char *)contact_in_lane(job, batch + 2, lane)->data;
-        __builtin_prefetch(data);
-        __builtin_prefetch(data + 64);
-        __builtin_prefetch(data + contact_data_bytes(batch->points) - 1);
+        prefetch(data);
+        prefetch(data + 64);
+        prefetch(data + contact_data_bytes(batch->points) - 1);
     }
 }
 

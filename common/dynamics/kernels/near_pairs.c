@@ -1,0 +1,54 @@
+// Picks out the pairs whose bounds overlap, as boxes and as spheres.
+#include "common/dynamics/kernels.h"
+#include "common/dynamics/kernels/lane_math.h"
+
+enum {
+    PREFETCH_PAIRS = 32
+};
+
+// Adds the square of the distance on this axis to `squares`, and marks the lanes that are apart on it.
+LANE_INLINE lane_u apart_on_axis(lane_f packed_a, lane_f packed_b, lane_u *squares) {
+    lane_u a = lane_bits(packed_a);
+    lane_u b = lane_bits(packed_b);
+    lane_i distance = (lane_i)(a - (b & 0xffff0000u)) >> 16;
+    lane_i reach = (lane_i)((a & 0xffffu) + (b & 0xffffu));
+    *squares += (lane_u)(distance * distance);
+    return (lane_u)(((reach - distance) | (reach + distance)) >> 31);
+}
+
+LANE_INLINE uint32_t near_lanes(void *const lows[LANES], void *const highs[LANES]) {
+    lane_quad a = lane_gather(lows, 0);
+    lane_quad b = lane_gather(highs, 0);
+    lane_u squares = lane_all_u(0);
+    lane_u apart = apart_on_axis(a.v.x, b.v.x, &squares);
+    apart |= apart_on_axis(a.v.y, b.v.y, &squares);
+    apart |= apart_on_axis(a.v.z, b.v.z, &squares);
+    lane_u radius_a = lane_bits(a.w) >> BOUNDS_RADIUS_SHIFT;
+    lane_u radius_b = lane_bits(b.w) >> BOUNDS_RADIUS_SHIFT;
+    lane_u radii = (radius_a + radius_b) * 2u;
+    const uint32_t unbounded = BOUNDS_RADIUS_MAX;
+    return lane_mask_bits(~apart & (LANE_MASK(squares <= radii * radii) | LANE_MASK(radius_a == unbounded) |
+                                    LANE_MASK(radius_b == unbounded)));
+}
+
+size_t LANE_NAME(keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept) {
+    size_t kept_count = 0;
+    for (size_t first = 0; first < count; first += LANES) {
+        void *lows[LANES];
+        void *highs[LANES];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < LANES; i++) {
+            uint64_t pair = pairs[first + i < count ? first + i : first];
+            lows[i] = &bounds[pair_low(pair)];
+            highs[i] = &bounds[pair_high(pair)];
+            prefetch(&bounds[pair_high(
+                pairs[first + i + PREFETCH_PAIRS < count ? first + i + PREFETCH_PAIRS : first])]);
+        }
+        uint32_t near = near_lanes(lows, highs);
+        for (size_t i = 0; near && i < LANES && first + i < count; i++) {
+            kept[kept_count] = pairs[first + i];
+            kept_count += near >> i & 1;
+        }
+    }
+    return kept_count;
+}
