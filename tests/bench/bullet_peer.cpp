@@ -77,7 +77,7 @@ void add_body(bullet_peer &peer, const scene_body &body) {
 
 } // namespace
 
-bullet_peer *bullet_peer_create(const scene *chosen, const scene_bodies *bodies) {
+bullet_peer *bullet_peer_create(const bench_scene *chosen, const scene_body_array *bodies) {
     auto *peer = new bullet_peer;
     peer->world.setGravity(btVector3(0, chosen->gravity, 0));
     for (size_t i = 0; i < bodies->count; i++) {

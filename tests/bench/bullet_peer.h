@@ -9,7 +9,7 @@ extern "C" {
 
 typedef struct bullet_peer bullet_peer;
 
-bullet_peer *bullet_peer_create(const scene *chosen, const scene_bodies *bodies);
+bullet_peer *bullet_peer_create(const bench_scene *chosen, const scene_body_array *bodies);
 void bullet_peer_destroy(bullet_peer *peer);
 void bullet_peer_step(bullet_peer *peer);
 // `motions` gets an item for each body.

@@ -9,7 +9,7 @@
 
 typedef struct {
     bench_options options;
-    ARRAY(scene) scenes;
+    ARRAY(bench_scene) scenes;
     bool replication, json, help;
 } request;
 
@@ -75,7 +75,7 @@ static bool parse_simd(const char *text, simd_choice *simd) {
 }
 
 static bool add_scene(request *asked, const char *name) {
-    const scene *named = scene_named(name);
+    const bench_scene *named = scene_named(name);
     if (!named) {
         (void)fprintf(stderr, "bench: there is no scene \"%s\"; --help lists them\n", name);
         return false;

@@ -13,7 +13,7 @@ static double now_ms(const bench_options *options) {
 
 typedef struct {
     const bench_options *options;
-    scene_bodies bodies;
+    scene_body_array bodies;
     far_id *ids;
     scene_motion *ends;
     double phase_began_ms, phase_total_ms[PHASE_COUNT];
@@ -88,7 +88,8 @@ static void run_peer(scene_run *run, measurement *result) {
     bullet_peer_destroy(peer);
 }
 
-bool measure_scene(const scene *chosen, const bench_options *options, measurement *result, failure *why) {
+bool measure_scene(const bench_scene *chosen, const bench_options *options, measurement *result,
+                   failure *why) {
     scene_run run = {.options = options, .bodies = scene_build(chosen)};
     run.ids = memory_zeroed(run.bodies.count, sizeof *run.ids);
     run.ends = memory_zeroed(run.bodies.count, sizeof *run.ends);

@@ -15,7 +15,7 @@ typedef struct {
 } bench_options;
 
 typedef struct {
-    const scene *measured;
+    const bench_scene *measured;
     const char *kernels;
     size_t bodies;
     uint32_t ticks;
@@ -31,4 +31,5 @@ typedef struct {
     scene_verdict peer_verdict;
 } measurement;
 
-bool measure_scene(const scene *chosen, const bench_options *options, measurement *result, failure *why);
+bool measure_scene(const bench_scene *chosen, const bench_options *options, measurement *result,
+                   failure *why);

@@ -21,7 +21,7 @@ typedef struct {
     double bits, in_view;
 } bit_count;
 
-static world *world_with(world_settings physics, scene_bodies bodies) {
+static world *world_with(world_settings physics, scene_body_array bodies) {
     physics.player.body.mask = 0;
     physics.player.body.gravity_scale = 0;
     world *sim = world_create(&physics, NULL);
@@ -65,7 +65,7 @@ static bit_count bits_per_change(world *sim) {
 
 // Ten layers deep, like the large one.
 static bit_count count_pile(void) {
-    scene pile = *scene_named("pile");
+    bench_scene pile = *scene_named("pile");
     pile.size[0] = 1000;
     pile.size[1] = 10;
     return bits_per_change(world_with(scene_settings(&pile, NULL), scene_build(&pile)));
@@ -73,7 +73,7 @@ static bit_count count_pile(void) {
 
 // Five chunks hold about 500 of its bodies. It is cut down to those that could come near them in the time.
 static bit_count count_drift(void) {
-    scene drift = *scene_named("drift");
+    bench_scene drift = *scene_named("drift");
     drift.size[0] = drift.size[2] = 30;
     int32_t offsets[][3] = {{0, 0, 0}, {-1, 0, 0}, {0, -1, 0}, {-1, -1, 0}, {0, 0, -1}};
     world_settings physics = scene_settings(&drift, NULL);
@@ -84,7 +84,7 @@ static bit_count count_drift(void) {
 }
 
 static double bits_once_settled(uint32_t sleepers) {
-    world *sim = world_with(playtest_world_settings(), (scene_bodies){0});
+    world *sim = world_with(playtest_world_settings(), (scene_body_array){0});
     playtest_player *player =
         watch(sim); // first, so that the avatar's id is as long with sleepers as without
     for (uint32_t i = 0; i < sleepers; i++) {
@@ -103,7 +103,7 @@ static double bits_once_settled(uint32_t sleepers) {
 // A square of sleepers, under a tenth as many bodies that wander, among which the avatars walk.
 static world *build_town(void) {
     const double spacing = 7;
-    scene_bodies bodies = {0};
+    scene_body_array bodies = {0};
     rng random = {1};
     for (uint32_t i = 0; i < TOWN_ROW * TOWN_ROW; i++) {
         uint32_t row = i / TOWN_ROW;

@@ -8,7 +8,7 @@ enum {
     SPAWN_BATCH = 1024
 };
 
-world_settings scene_settings(const scene *chosen, const int64_t origin_metres[3]) {
+world_settings scene_settings(const bench_scene *chosen, const int64_t origin_metres[3]) {
     world_settings settings = world_settings_default();
     settings.tick_rate = SCENE_TICK_RATE;
     settings.gravity = vec3(0, chosen->gravity, 0);
@@ -45,7 +45,7 @@ static command spawn_command(const world *sim, const scene_body *body) {
     return (command){.type = COMMAND_SPAWN, .spawn = def};
 }
 
-void scene_spawn(world *sim, const scene_bodies *bodies, far_id *ids) {
+void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
     command *batch = memory_alloc(SPAWN_BATCH * sizeof *batch);
     for (size_t first = 0; first < bodies->count; first += SPAWN_BATCH) {
         size_t count = bodies->count - first < SPAWN_BATCH ? bodies->count - first : SPAWN_BATCH;

@@ -5,10 +5,10 @@
 #include "tests/support/scenes.h"
 
 // Free them with world_settings_free. `origin_metres` may be NULL.
-world_settings scene_settings(const scene *chosen, const int64_t origin_metres[3]);
+world_settings scene_settings(const bench_scene *chosen, const int64_t origin_metres[3]);
 
 // `ids` gets an item for each body.
-void scene_spawn(world *sim, const scene_bodies *bodies, far_id *ids);
+void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids);
 void scene_read_motions(const world *sim, const far_id *ids, size_t count, scene_motion *motions);
 
 // Spawns weightless spheres 2 km under the origin, and steps until everything in the world sleeps.

@@ -39,7 +39,7 @@ static double distance_moved(const scene_motion *start, const scene_motion *end)
                  end->position[2] - start->position[2]);
 }
 
-static void build_drift(const scene *self, scene_bodies *bodies) {
+static void build_drift(const bench_scene *self, scene_body_array *bodies) {
     rng random = {1};
     for (uint32_t x = 0; x < self->size[0]; x++) {
         for (uint32_t y = 0; y < self->size[1]; y++) {
@@ -55,7 +55,8 @@ static void build_drift(const scene *self, scene_bodies *bodies) {
     }
 }
 
-static scene_verdict judge_drift(const scene *self, const scene_bodies *bodies, const scene_motion *ends) {
+static scene_verdict judge_drift(const bench_scene *self, const scene_body_array *bodies,
+                                 const scene_motion *ends) {
     (void)self;
     size_t deflected = 0;
     size_t stuck = 0;
@@ -78,11 +79,11 @@ static scene_verdict judge_drift(const scene *self, const scene_bodies *bodies, 
 static const double pile_spacing = 1.25;
 
 // To the inner face of a wall: 21 m for rows of 32.
-static float bin_half_width(const scene *self) {
+static float bin_half_width(const bench_scene *self) {
     return (float)(pile_spacing * self->size[1] / 2 + 1);
 }
 
-static void build_pile(const scene *self, scene_bodies *bodies) {
+static void build_pile(const bench_scene *self, scene_body_array *bodies) {
     static scene_body (*const makers[])(double, double, double) = {box_at, sphere_at, capsule_at};
     float inner = bin_half_width(self);
     ARRAY_PUSH(*bodies, fixed_box(vec3(0, -1, 0), vec3(inner + 2, 1, inner + 2)));
@@ -101,7 +102,8 @@ static void build_pile(const scene *self, scene_bodies *bodies) {
     }
 }
 
-static scene_verdict judge_pile(const scene *self, const scene_bodies *bodies, const scene_motion *ends) {
+static scene_verdict judge_pile(const bench_scene *self, const scene_body_array *bodies,
+                                const scene_motion *ends) {
     double inner = (double)bin_half_width(self);
     double mean_height = 0;
     size_t escaped = 0;
@@ -118,7 +120,7 @@ static scene_verdict judge_pile(const scene *self, const scene_bodies *bodies, c
     return verdict;
 }
 
-static void add_pyramid(scene_bodies *bodies, uint32_t base, double x, double z) {
+static void add_pyramid(scene_body_array *bodies, uint32_t base, double x, double z) {
     for (uint32_t level = 0; level < base; level++) {
         for (uint32_t i = 0; i < base - level; i++) {
             ARRAY_PUSH(*bodies, box_at(x + centred(i, base - level, 1), level + 0.5, z));
@@ -126,7 +128,7 @@ static void add_pyramid(scene_bodies *bodies, uint32_t base, double x, double z)
     }
 }
 
-static void build_pyramids(const scene *self, scene_bodies *bodies) {
+static void build_pyramids(const bench_scene *self, scene_body_array *bodies) {
     uint32_t base = self->size[1];
     float spacing = (float)base + 5;
     far_vec3 floor_half =
@@ -140,7 +142,8 @@ static void build_pyramids(const scene *self, scene_bodies *bodies) {
     }
 }
 
-static scene_verdict judge_pyramids(const scene *self, const scene_bodies *bodies, const scene_motion *ends) {
+static scene_verdict judge_pyramids(const bench_scene *self, const scene_body_array *bodies,
+                                    const scene_motion *ends) {
     double most_mm = 0;
     for (size_t i = 0; i < bodies->count; i++) {
         const scene_motion *start = &bodies->items[i].start;
@@ -156,7 +159,7 @@ static scene_verdict judge_pyramids(const scene *self, const scene_bodies *bodie
 
 #define DRIFT_CONDITIONS "a tenth or more collide, and every body moves"
 
-static const scene scenes[] = {
+static const bench_scene scenes[] = {
     {.name = "drift",
      .conditions = DRIFT_CONDITIONS,
      .size = {100, 10, 100},
@@ -190,11 +193,11 @@ static const scene scenes[] = {
      .judge = judge_drift},
 };
 
-const scene *scene_at(size_t index) {
+const bench_scene *scene_at(size_t index) {
     return index < COUNT_OF(scenes) ? &scenes[index] : NULL;
 }
 
-const scene *scene_named(const char *name) {
+const bench_scene *scene_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(scenes); i++) {
         if (strcmp(scenes[i].name, name) == 0) {
             return &scenes[i];
@@ -203,8 +206,8 @@ const scene *scene_named(const char *name) {
     return NULL;
 }
 
-scene_bodies scene_build(const scene *chosen) {
-    scene_bodies bodies = {0};
+scene_body_array scene_build(const bench_scene *chosen) {
+    scene_body_array bodies = {0};
     chosen->build(chosen, &bodies);
     return bodies;
 }

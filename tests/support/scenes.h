@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     scene_body *items;
     size_t count, capacity;
-} scene_bodies;
+} scene_body_array;
 
 typedef struct {
     bool met;
@@ -41,8 +41,8 @@ typedef struct {
 } scene_verdict;
 
 // Copy one and change `size` for a smaller scene of the same kind. Its verdict may not suit that.
-typedef struct scene scene;
-struct scene {
+typedef struct bench_scene bench_scene;
+struct bench_scene {
     const char *name;
     const char *conditions;
     uint32_t size[3];    // drift: spheres per axis; pile: bodies, row length; pyramids: X, base, Z
@@ -50,14 +50,14 @@ struct scene {
     uint32_t peer_ticks; // a slower engine is compared over the first this many
     float gravity;       // along Y
     bool on_request;     // too large to run by default
-    void (*build)(const scene *self, scene_bodies *bodies);
+    void (*build)(const bench_scene *self, scene_body_array *bodies);
     // `ends` has an item for each body.
-    scene_verdict (*judge)(const scene *self, const scene_bodies *bodies, const scene_motion *ends);
+    scene_verdict (*judge)(const bench_scene *self, const scene_body_array *bodies, const scene_motion *ends);
 };
 
 // NULL past the last.
-const scene *scene_at(size_t index);
-const scene *scene_named(const char *name);
+const bench_scene *scene_at(size_t index);
+const bench_scene *scene_named(const char *name);
 
 // Free the result with ARRAY_FREE.
-scene_bodies scene_build(const scene *chosen);
+scene_body_array scene_build(const bench_scene *chosen);

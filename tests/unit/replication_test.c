@@ -122,7 +122,7 @@ TEST(clients_match_within_a_second_of_any_faults_and_nothing_leaks) {
 }
 
 static playtest *small_pile(const int64_t origin[3]) {
-    scene pile = *scene_named("pile");
+    bench_scene pile = *scene_named("pile");
     pile.size[0] = 60;
     pile.size[1] = 4;
     world_settings physics = scene_settings(&pile, origin);
@@ -130,7 +130,7 @@ static playtest *small_pile(const int64_t origin[3]) {
     physics.player.body.gravity_scale = 0;
     world *sim = world_create(&physics, NULL);
     world_settings_free(&physics);
-    scene_bodies bodies = scene_build(&pile);
+    scene_body_array bodies = scene_build(&pile);
     far_id ids[80];
     scene_spawn(sim, &bodies, ids);
     ARRAY_FREE(bodies);

@@ -6,8 +6,8 @@
 #include <math.h>
 
 typedef struct {
-    const scene *chosen;
-    scene_bodies bodies;
+    const bench_scene *chosen;
+    scene_body_array bodies;
     scene_motion *ends;
 } outcome;
 
