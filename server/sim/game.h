@@ -43,6 +43,7 @@ typedef struct {
     far_log_level level;  // of a log line
     size_t command_index; // of the last piece of an answer's command
     char name[FIELD_NAME_BYTES]; // of a report
+    uint64_t number;             // of a report: 1 for the first in the world's life, and so on
     const char *data;            // a zero follows it; all but messages are UTF-8
     size_t size;
 } game_output;
@@ -96,6 +97,7 @@ uint64_t world_relevance_version(const world *sim);
 typedef struct {
     bool started;
     uint64_t random_state;
+    uint64_t reports; // how many there have been, which is saved
     size_t timers, active_chunks;
     uint64_t timers_digest, marks_digest, fields_digest;
 } game_summary;

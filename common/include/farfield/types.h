@@ -90,4 +90,14 @@ typedef enum far_scope {
     FAR_SCOPE_PLAYER = 3
 } far_scope;
 
+// The one that a set of fields belongs to.
+typedef struct far_owner {
+    far_scope scope;
+    uint64_t id;      // an entity's or a client's
+    int64_t chunk[3]; // a chunk's
+} far_owner;
+
+// Of a message between a client and the game, either way.
+#define FAR_GAME_MESSAGE_MAX_BYTES 16384
+
 #endif

@@ -25,7 +25,6 @@ extern "C" {
 #define FAR_GAME_VERSION 1
 
 #define FAR_USER_DATA_BYTES 256
-#define FAR_GAME_MESSAGE_MAX_BYTES 16384
 // In place of a client id, in `send` and `set_relevance`.
 #define FAR_EVERYONE UINT64_MAX
 
@@ -71,13 +70,6 @@ typedef struct far_record_def {
 
 #define FAR_RECORD(scope, kind, record, fields)                                                              \
     { scope, kind, sizeof(record), fields, sizeof(fields) / sizeof((fields)[0]) }
-
-// The one that a set of fields belongs to.
-typedef struct far_owner {
-    far_scope scope;
-    uint64_t id;      // an entity's or a client's
-    int64_t chunk[3]; // a chunk's
-} far_owner;
 
 // A stored value that no field of this module can hold.
 typedef struct far_old_field {

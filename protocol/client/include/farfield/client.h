@@ -67,7 +67,8 @@ typedef enum far_reason {
     FAR_REASON_REPLACED = 9, // the same client id connected from elsewhere
     FAR_REASON_TIMED_OUT = 10,
     FAR_REASON_PROTOCOL_ERROR = 11,
-    FAR_REASON_CLOSED = 12 // by the server, for a reason that was lost or that this release does not know
+    FAR_REASON_CLOSED = 12, // by the server, for a reason that was lost or that this release does not know
+    FAR_REASON_TURNED_AWAY = 13 // by the game, as the client joined
 } far_reason;
 
 // Later releases add types. Pass over those that you do not know.
@@ -76,7 +77,9 @@ typedef enum far_event_type {
     FAR_EVENT_DISCONNECTED = 2, // ends every attempt and every session, after its entities have left
     FAR_EVENT_ENTITY_ENTERED = 3,
     FAR_EVENT_ENTITY_LEFT = 4, // the view; it may come back
-    FAR_EVENT_ENTITY_DESTROYED = 5
+    FAR_EVENT_ENTITY_DESTROYED = 5,
+    FAR_EVENT_MESSAGE = 16,      // from the game
+    FAR_EVENT_FIELD_CHANGED = 17 // also when a value that is not zero first arrives
 } far_event_type;
 
 // It and what it points to last until the callback returns.
@@ -88,6 +91,12 @@ typedef struct far_event {
     far_reason reason;
     bool will_reconnect;
     const char *text; // for people; it may be the server's own words. Never NULL
+    // For FAR_EVENT_MESSAGE. A zero follows it.
+    const void *message;
+    size_t message_bytes;
+    // For FAR_EVENT_FIELD_CHANGED.
+    far_owner owner;
+    const char *field;
 } far_event;
 
 // In snake case: "timed_out".
@@ -186,6 +195,37 @@ typedef struct far_client_stats {
 } far_client_stats;
 
 FAR_API void far_client_get_stats(const far_client *client, far_client_stats *stats);
+
+// ---- The game's messages and fields ----
+
+// Reliable and in order, for as long as the session lasts. False, with nothing sent, unless connected, past
+// FAR_GAME_MESSAGE_MAX_BYTES, or while 2 MiB wait to be sent.
+FAR_API bool far_client_send(far_client *client, const void *message, size_t bytes);
+
+typedef struct far_field_info {
+    uint32_t size;
+    far_scope scope;
+    const char *kind, *name; // valid while connected; `kind` is empty unless the scope is entities
+    far_field_type type;
+    uint32_t count; // of elements; for text, of bytes with the terminator
+    bool owner_only;
+} far_field_info;
+
+// The fields that the game sends to clients.
+FAR_API size_t far_client_field_count(const far_client *client);
+FAR_API bool far_client_field_at(const far_client *client, size_t index, far_field_info *info);
+
+// Copies a field's newest value to the `bytes` at `values`, cut or padded with zeros; text stays terminated.
+// A client has those of the world, of the players who are there, of the chunks in its window and of the
+// entities in view. Any other reads as zero, as does one that has yet to arrive. False, with zeros, when
+// the game sends no field of that scope, kind, name and type.
+//     far_client_get_field(client, (far_owner){FAR_SCOPE_ENTITY, id}, "health", FAR_INT32, &hp, sizeof hp);
+FAR_API bool far_client_get_field(far_client *client, far_owner owner, const char *name, far_field_type type,
+                                  void *values, size_t bytes);
+// Those of one scope that have any value here, in no order. Fills up to `room`, and returns how many there
+// are.
+FAR_API size_t far_client_list_owners(const far_client *client, far_scope scope, far_owner *owners,
+                                      size_t room);
 
 // ---- Sockets and a clock from libuv ----
 
