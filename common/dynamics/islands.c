@@ -43,19 +43,26 @@ static far_vec3 reach_of(const actor *body) {
     return shape_reach(&body->profile->def.form, &body->axes);
 }
 
+static far_vec3 widened(far_vec3 reach, float metres) {
+    return vec3_add(reach, vec3(metres, metres, metres));
+}
+
 // Kinematic sleepers that it wakes join the queue.
 static void wake_neighbours(scene *physics, uint32_t slot) {
     actor body = actor_of(physics, slot);
-    far_vec3 reach = vec3_add(reach_of(&body), vec3(NEIGHBOUR_METRES, NEIGHBOUR_METRES, NEIGHBOUR_METRES));
-    const u32_array *found = scene_candidates(physics, 0, &body.position, reach);
+    far_vec3 reach = widened(reach_of(&body), NEIGHBOUR_METRES);
+    const u32_array *found =
+        scene_candidates(physics, 0, &body.position, widened(reach, physics->longest_reach_metres));
     qsort(found->items, found->count, sizeof *found->items, compare_u32);
     for (size_t i = 0; i < found->count; i++) {
         if (!slot_is_asleep(physics, found->items[i])) {
             continue;
         }
         actor other = actor_of(physics, found->items[i]);
-        far_vec3 gap = vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
-                                vec3_add(reach, reach_of(&other)));
+        far_vec3 gap =
+            vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
+                     vec3_add(reach, widened(reach_of(&other),
+                                             physics->bodies.slots.items[found->items[i]].reach_metres)));
         if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_meet(&body.profile->def, &other.profile->def)) {
             wake_ring(physics, found->items[i]);
             if (other.profile->def.motion == MOTION_KINEMATIC) {
@@ -123,6 +130,7 @@ static bool judge_actors(scene *physics) {
                               vec3_is_zero(physics->actors.items[i].profile->gravity);
             bool ready = row.block->still_ticks[row.lane] >= physics->timing.sleep_ticks;
             flags = (ready ? 0 : ISLAND_RESTLESS) | (motionless ? 0 : ISLAND_MOVING);
+            flags |= row.block->flags[row.lane] & ROW_CARRIED ? ISLAND_SUPPORTED : 0;
             any_ready |= ready;
         }
         physics->islands.items[i] = i;

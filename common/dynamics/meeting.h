@@ -17,9 +17,6 @@ typedef struct {
     bool ahead;
 } meeting;
 
-// False when layers, masks or motions keep the two from ever meeting.
-bool may_meet(const body_def *a, const body_def *b);
-
 // True when `high` is to be body A: the dynamic one, or else the smaller.
 bool high_leads(const body_profile *low, const body_profile *high);
 

@@ -70,6 +70,7 @@ void scene_destroy(scene *physics) {
                       physics->disturbed.slots.items,
                       physics->woken_contacts.items,
                       physics->spent_holds.items,
+                      physics->carried.items,
                       physics->workers.items,
                       physics->outputs.items,
                       physics->merged_pairs.items,
@@ -95,6 +96,10 @@ const char *scene_kernel_name(const scene *physics) {
 
 const step_timing *scene_timing(const scene *physics) {
     return &physics->timing;
+}
+
+const material_table *scene_materials(const scene *physics) {
+    return physics->materials;
 }
 
 const body_store *scene_bodies(const scene *physics) {
@@ -123,6 +128,7 @@ void scene_step(scene *physics) {
     const world_options *options = &physics->options;
     float_mode_reset();
     scene_settle(physics);
+    carried_begin(physics);
 
     do {
         pairs_find(physics);
@@ -151,5 +157,6 @@ void scene_step(scene *physics) {
     report_phase(options, PHASE_MEMBERSHIP);
 
     islands_sleep(physics);
+    carried_end(physics);
     report_phase(options, PHASE_SLEEP);
 }

@@ -17,6 +17,10 @@ void scene_destroy(scene *physics);
 void scene_set_options(scene *physics, const world_options *options);
 const char *scene_kernel_name(const scene *physics);
 const step_timing *scene_timing(const scene *physics);
+const material_table *scene_materials(const scene *physics);
+
+// False when layers, masks or motions keep the two from ever meeting.
+bool may_meet(const body_def *a, const body_def *b);
 
 // For reading bodies.
 const body_store *scene_bodies(const scene *physics);
@@ -39,6 +43,11 @@ void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_ve
 void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angular_impulse);
 // scene_set_velocity, and a turn on the spot that is no teleport.
 void scene_set_motion(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity, far_vec3 spin);
+// Sets the velocities of a dynamic body that something outside the solver holds up. For the next step it
+// feels no gravity and counts as supported, and with `may_sleep` its time at rest keeps counting.
+void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);
+// While the body sleeps, a change this much further from it also wakes it. A save does not hold this.
+void scene_set_reach(scene *physics, uint32_t slot, float metres);
 // Call after editing the terrain.
 void scene_ground_changed(scene *physics, const metre_box *box);
 // Ends a run of edits: contacts of removed bodies end, and the scene can be saved.

@@ -46,6 +46,7 @@ static void empty_row(scene *physics, uint32_t slot) {
     row_add_to_seed(row, 0 - row_profile(&physics->bodies, row)->digest);
     profile_release(&physics->bodies.profiles, row.block->profile[row.lane]);
     slot_set_add(&physics->disturbed, slot);
+    physics->bodies.slots.items[slot].reach_metres = 0;
 }
 
 void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const body_def *def,
@@ -113,7 +114,8 @@ void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angula
 
 static bool body_is_near(const scene *physics, uint32_t slot, const metre_box *box) {
     actor body = actor_of(physics, slot);
-    const float margin = SPIN_MARGIN_MAX_METRES + 2 * CONTACT_MARGIN_METRES;
+    float margin = SPIN_MARGIN_MAX_METRES + 2 * CONTACT_MARGIN_METRES +
+                   (slot_is_asleep(physics, slot) ? physics->bodies.slots.items[slot].reach_metres : 0);
     far_vec3 reach = vec3_add(shape_reach(&body.profile->def.form, &body.axes), vec3(margin, margin, margin));
     metre_box own = metre_box_around(&body.position, vec3_negate(reach), reach);
     bool near = body.profile->def.motion == MOTION_DYNAMIC;
@@ -125,11 +127,12 @@ static bool body_is_near(const scene *physics, uint32_t slot, const metre_box *b
 
 void scene_ground_changed(scene *physics, const metre_box *box) {
     grid_box around;
+    int32_t margin = 1 + (int32_t)(physics->longest_reach_metres + 1);
     FOR_AXES (axis) {
         around.chunk[axis] = box->min[axis] >> CHUNK_METRE_BITS;
         int64_t corner = around.chunk[axis] * FAR_CHUNK_METRES;
-        around.low[axis] = (int32_t)(box->min[axis] - corner - 1) * GRID_UNITS_PER_METRE;
-        around.high[axis] = (int32_t)(box->max[axis] - corner + 2) * GRID_UNITS_PER_METRE;
+        around.low[axis] = (int32_t)(box->min[axis] - corner - margin) * GRID_UNITS_PER_METRE;
+        around.high[axis] = (int32_t)(box->max[axis] - corner + 1 + margin) * GRID_UNITS_PER_METRE;
     }
     u32_array *found = &physics->workers.items[0].found;
     found->count = 0;

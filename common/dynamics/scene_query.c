@@ -39,17 +39,23 @@ placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_pos
                             reach + 1);
 }
 
-static void offer(caster *state, far_id entity, const far_position *frame, float start, float length,
+static void offer(caster *state, uint32_t slot, const far_position *frame, float start, float length,
                   const cast_hit *hit) {
+    far_id entity = state->physics->bodies.slots.items[slot].id;
     float distance = start + hit->fraction * length;
     int32_t step = float_floor(distance / TIE_METRES + 0.5f);
     int32_t best_step = float_floor(state->best.distance / TIE_METRES + 0.5f);
     bool better = !state->found || step < best_step || (step == best_step && entity < state->best.entity);
     if (better && !(hit->started_inside && state->filter->ignore_overlaps)) {
         state->found = true;
-        state->best = (query_hit){
-            entity,    distance,     position_moved(*frame, hit->point), hit->normal, hit->started_inside,
-            hit->part, hit->material};
+        state->best = (query_hit){entity,
+                                  distance,
+                                  position_moved(*frame, hit->point),
+                                  hit->normal,
+                                  hit->started_inside,
+                                  hit->part,
+                                  hit->material,
+                                  slot};
     }
 }
 
@@ -74,7 +80,7 @@ static void cast_at_body(caster *state, uint32_t slot) {
     cast_hit hit;
     if (cast->form ? cast_shape(&state->mover, travel, &target, &hit)
                    : cast_ray(vec3(0, 0, 0), travel, &target, &hit)) {
-        offer(state, bodies->slots.items[slot].id, &frame, start, length, &hit);
+        offer(state, slot, &frame, start, length, &hit);
     }
 }
 

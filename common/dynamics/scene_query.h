@@ -22,6 +22,7 @@ typedef struct {
     bool started_inside;
     uint32_t part;
     uint16_t material;
+    uint32_t slot; // of the entity
 } query_hit;
 
 typedef struct {

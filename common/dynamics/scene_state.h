@@ -59,6 +59,10 @@ typedef struct {
     u32_array slots;
 } slot_set;
 
+typedef struct {
+    uint32_t slot, own_profile;
+} carried_body;
+
 struct scene {
     step_timing timing;
     const terrain *ground;
@@ -73,6 +77,7 @@ struct scene {
     digest_sum awake_digest, resting_digest;
     size_t sleepers, obstacles; // obstacles are the bodies that are not dynamic
     ARRAY(swept_bounds) bounds; // by slot
+    float longest_reach_metres; // that any body has had
     broad_phase *grid;
     u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake
 
@@ -81,6 +86,7 @@ struct scene {
     slot_set disturbed; // their manifolds must be made again
     contact_array woken_contacts;
     ARRAY(held_contacts *) spent_holds;
+    ARRAY(carried_body) carried;
 
     // Scratch.
     world_options options;
@@ -160,6 +166,10 @@ void contact_hold(scene *physics, const contact *touch);
 
 // sweep.c: stops fast bodies before they pass into what does not move.
 void sweep_fast_bodies(scene *physics);
+
+// carry.c: around a step.
+void carried_begin(scene *physics);
+void carried_end(scene *physics);
 
 // islands.c
 void island_wake(scene *physics, uint32_t slot);

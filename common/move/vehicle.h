@@ -66,12 +66,19 @@ body_def vehicle_default_body(void);
 bool vehicle_def_check(const vehicle_def *def, failure *why);
 // Fills `wheels` with those that the vehicle has on this chassis, and returns how many.
 uint32_t vehicle_wheels(const vehicle_def *def, const shape *chassis, wheel_def wheels[VEHICLE_WHEELS_MAX]);
+// How far the wheels reach past the chassis. Give it to scene_set_reach on restoring a sleeping vehicle.
+float vehicle_reach(const vehicle_def *def, const shape *chassis);
 
 // Equal values give equal bytes. What is out of range fails `reader`.
 void write_vehicle_def(byte_writer *writer, const vehicle_def *def);
 vehicle_def read_vehicle_def(byte_reader *reader);
 void write_vehicle_state(byte_writer *writer, const vehicle_state *state);
 vehicle_state read_vehicle_state(byte_reader *reader);
+
+typedef struct {
+    uint32_t slot;
+    far_vec3 impulse, angular_impulse;
+} wheel_reaction;
 
 // What one tick does to the bodies of the scene.
 typedef struct {
@@ -84,10 +91,7 @@ typedef struct {
     float reach_metres; // of the wheels, beyond the chassis
     far_vec3 velocity_change, spin_change;
     uint32_t reaction_count;
-    struct {
-        uint32_t slot;
-        far_vec3 impulse, angular_impulse;
-    } reactions[VEHICLE_WHEELS_MAX];
+    wheel_reaction reactions[VEHICLE_WHEELS_MAX];
 } vehicle_plan;
 
 // Whether a sleeping vehicle must be stepped for this input. Without such an input a sleeper can be

@@ -1,0 +1,189 @@
+// A vehicle's settings and state: defaults, checks and bytes.
+#include "common/move/vehicle.h"
+
+#include "common/math/trig.h"
+
+#include <stdio.h>
+
+#define WHEEL_MAX_METRES 64.0f
+// No tick gives more, and the next one can multiply it without overflow.
+#define WHEEL_STATE_MAX 1e12f
+
+#define SETTING(name, usual, low, high)                                                                      \
+    { #name, offsetof(vehicle_def, name), usual, low, high }
+
+// In the order of their bytes.
+static const struct {
+    const char *name;
+    size_t offset;
+    float usual, low, high;
+} settings[] = {
+    SETTING(top_speed, 70, 0.1f, 300),
+    SETTING(reverse_speed, 12, 0.1f, 300),
+    SETTING(acceleration, 8, 0, 200),
+    SETTING(braking, 14, 0, 200),
+    SETTING(rolling, 0.5f, 0, 200),
+    SETTING(hold_speed, 0.5f, 0, 300),
+    SETTING(grip, 1.2f, 0, 10),
+    SETTING(slip_angle, 0.08f, 0.01f, 0.5f),
+    SETTING(steer_angle, 0.6f, 0, 1.2f),
+    SETTING(steer_rate, 5, 0.1f, 1000),
+    SETTING(stability, 0.5f, 0, 1),
+    SETTING(lean, 0.4f, 0, 1),
+    SETTING(suspension_travel, 0.3f, 0.01f, 4),
+    SETTING(suspension_hertz, 1.5f, 0.2f, 10),
+    SETTING(suspension_damping, 0.5f, 0, 5),
+    SETTING(anti_roll, 0.5f, 0, 4),
+    SETTING(drag, 0.0004f, 0, 0.1f),
+    SETTING(downforce, 0.0008f, 0, 0.1f),
+    SETTING(air_damping, 2, 0, 100),
+};
+
+static float setting_of(const vehicle_def *def, size_t index) {
+    float value;
+    memcpy(&value, (const char *)def + settings[index].offset, sizeof value);
+    return value;
+}
+
+static void set_setting(vehicle_def *def, size_t index, float value) {
+    memcpy((char *)def + settings[index].offset, &value, sizeof value);
+}
+
+vehicle_def vehicle_def_default(void) {
+    vehicle_def def = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        set_setting(&def, i, settings[i].usual);
+    }
+    return def;
+}
+
+wheel_def wheel_def_default(void) {
+    return (wheel_def){.radius = 0.35f, .grip = 1, .driven = true};
+}
+
+body_def vehicle_default_body(void) {
+    body_def body = body_def_default();
+    body.form = shape_box(vec3(0.9f, 0.3f, 2.1f));
+    body.density = 280;
+    body.friction = 0.2f; // so that a scrape does not stop it
+    return body;
+}
+
+static bool wheel_check(const wheel_def *wheel, failure *why) {
+    return check_length(wheel->position, WHEEL_MAX_METRES, "m", "position", why) &&
+           check_range(wheel->radius, 0.01f, 8, "radius", why) &&
+           check_range(wheel->steer, -1, 1, "steer", why) && check_range(wheel->grip, 0, 10, "grip", why);
+}
+
+bool vehicle_def_check(const vehicle_def *def, failure *why) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (!check_range(setting_of(def, i), settings[i].low, settings[i].high, settings[i].name, why)) {
+            return false;
+        }
+    }
+    if (def->wheel_count > VEHICLE_WHEELS_MAX) {
+        return refuse(why, FAILURE_TOO_LARGE, "wheels", "a vehicle may have at most %d wheels",
+                      VEHICLE_WHEELS_MAX);
+    }
+    for (unsigned i = 0; i < def->wheel_count; i++) {
+        if (!wheel_check(&def->wheels[i], why)) {
+            char path[24];
+            (void)snprintf(path, sizeof path, "wheels[%u]", i);
+            return refuse_within(why, path);
+        }
+    }
+    return true;
+}
+
+uint32_t vehicle_wheels(const vehicle_def *def, const shape *chassis, wheel_def wheels[VEHICLE_WHEELS_MAX]) {
+    if (def->wheel_count) {
+        memcpy(wheels, def->wheels, def->wheel_count * sizeof *wheels);
+        return def->wheel_count;
+    }
+    far_vec3 half = vec3_add(chassis->half_extents, vec3(chassis->radius, chassis->radius, chassis->radius));
+    for (int i = 0; i < 4; i++) {
+        bool rear = i >= 2;
+        wheel_def wheel = wheel_def_default();
+        wheel.radius = float_clamp(half.z / 6, 0.01f, 8);
+        // At full compression a quarter of the radius is still below the chassis.
+        wheel.position = vec3_mul(vec3(i % 2 ? 0.95f : -0.95f, 1, rear ? 0.65f : -0.65f),
+                                  vec3(half.x, 0.75f * wheel.radius - half.y, half.z));
+        wheel.steer = rear ? 0 : 1;
+        wheel.grip = rear ? 1.2f : 1; // at the limit the car runs wide, and does not spin
+        wheel.handbrake = rear;
+        wheels[i] = wheel;
+    }
+    return 4;
+}
+
+void write_vehicle_def(byte_writer *writer, const vehicle_def *def) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        write_f32(writer, setting_of(def, i));
+    }
+    write_varint(writer, def->wheel_count);
+    for (uint32_t i = 0; i < def->wheel_count; i++) {
+        const wheel_def *wheel = &def->wheels[i];
+        write_vec3(writer, wheel->position);
+        write_vec3(writer, vec3(wheel->radius, wheel->steer, wheel->grip));
+        write_varint(writer, (unsigned)wheel->driven | (unsigned)wheel->handbrake << 1);
+    }
+}
+
+vehicle_def read_vehicle_def(byte_reader *reader) {
+    vehicle_def def = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        set_setting(&def, i, read_f32(reader));
+    }
+    def.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
+    for (uint32_t i = 0; i < def.wheel_count; i++) {
+        far_vec3 position = read_vec3(reader);
+        far_vec3 sizes = read_vec3(reader);
+        uint64_t flags = read_varint_up_to(reader, 3);
+        def.wheels[i] = (wheel_def){position, sizes.x, sizes.y, sizes.z, flags & 1, flags & 2};
+    }
+    reader->failed = reader->failed || !vehicle_def_check(&def, NULL);
+    return def;
+}
+
+void write_vehicle_state(byte_writer *writer, const vehicle_state *state) {
+    write_f32(writer, state->steering);
+    write_varint(writer, (unsigned)state->held | (unsigned)state->parked << 1);
+    write_varint(writer, state->wheel_count);
+    for (uint32_t i = 0; i < state->wheel_count; i++) {
+        const wheel_state *wheel = &state->wheels[i];
+        write_varint(writer, (unsigned)wheel->material << 1 | wheel->contact);
+        write_vec3(writer, vec3(wheel->suspension_length, wheel->steering, wheel->rotation));
+        write_f32(writer, wheel->spin);
+        write_f32(writer, wheel->slip);
+        write_vec3(writer, wheel->push);
+    }
+}
+
+static float read_within(byte_reader *reader, float low, float high) {
+    float value = read_f32(reader);
+    reader->failed = reader->failed || !float_within(value, low, high);
+    return value;
+}
+
+vehicle_state read_vehicle_state(byte_reader *reader) {
+    vehicle_state state = {.steering = read_within(reader, -1, 1)};
+    uint64_t flags = read_varint_up_to(reader, 3);
+    state.held = flags & 1;
+    state.parked = flags & 2;
+    state.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
+    for (uint32_t i = 0; i < state.wheel_count; i++) {
+        wheel_state *wheel = &state.wheels[i];
+        uint64_t ground = read_varint_up_to(reader, 2 * UINT16_MAX + 1);
+        wheel->contact = ground & 1;
+        wheel->material = (uint16_t)(ground >> 1);
+        wheel->suspension_length = read_within(reader, 0, WHEEL_MAX_METRES);
+        wheel->steering = read_within(reader, -FLOAT_PI, FLOAT_PI);
+        wheel->rotation = read_within(reader, 0, 2 * FLOAT_PI);
+        wheel->spin = read_within(reader, -WHEEL_STATE_MAX, WHEEL_STATE_MAX);
+        wheel->slip = read_within(reader, 0, WHEEL_STATE_MAX);
+        wheel->push.x = read_within(reader, -WHEEL_STATE_MAX, WHEEL_STATE_MAX);
+        wheel->push.y = read_within(reader, 0, WHEEL_STATE_MAX);
+        wheel->push.z = read_within(reader, -WHEEL_STATE_MAX, WHEEL_STATE_MAX);
+    }
+    return reader->failed ? (vehicle_state){0} : state;
+}
