@@ -175,6 +175,12 @@ edit_chunk *edit_chunk_filled(const edit_chunk *chunk, const uint64_t corner[3],
     return chunk_of_strips(&strips, corner);
 }
 
+static void write_strip(byte_writer *writer, const edit_strip *strip) {
+    write_varint(writer, strip->value.material);
+    write_varint(writer, strip->value.game);
+    write_u32(writer, strip->heights);
+}
+
 // Each run is its count of strips, the columns skipped before it and its columns less one; then each
 // strip's material, game bits and heights. A count of 0 ends the chunk.
 void write_edit_chunk(byte_writer *writer, const edit_chunk *chunk) {
@@ -186,9 +192,7 @@ void write_edit_chunk(byte_writer *writer, const edit_chunk *chunk) {
         write_varint(writer, (unsigned)(chunk->strips[i].last - chunk->strips[i].first));
         column = chunk->strips[i].last + 1U;
         for (; count > 0; count--, i++) {
-            write_varint(writer, chunk->strips[i].value.material);
-            write_varint(writer, chunk->strips[i].value.game);
-            write_u32(writer, chunk->strips[i].heights);
+            write_strip(writer, &chunk->strips[i]);
         }
     }
     write_varint(writer, 0);
@@ -197,7 +201,6 @@ void write_edit_chunk(byte_writer *writer, const edit_chunk *chunk) {
 static bool read_run(byte_reader *reader, uint64_t count, uint64_t *column, edit_strip_array *strips) {
     uint64_t first = *column + read_varint_up_to(reader, CHUNK_COLUMNS);
     uint64_t last = first + read_varint_up_to(reader, CHUNK_COLUMNS);
-    size_t start = strips->count;
     uint32_t taken = 0;
     for (uint64_t i = 0; i < count; i++) {
         edit_strip strip = {(uint16_t)first, (uint16_t)last};
@@ -212,19 +215,97 @@ static bool read_run(byte_reader *reader, uint64_t count, uint64_t *column, edit
         ARRAY_PUSH(*strips, strip);
     }
     *column = last + 1;
-    return last < CHUNK_COLUMNS && !join_run(strips, start);
+    return last < CHUNK_COLUMNS;
 }
 
 edit_chunk *read_edit_chunk(byte_reader *reader, const uint64_t corner[3]) {
     edit_strip_array strips = {0};
     uint64_t column = 0;
     for (uint64_t count = 0; (count = read_varint_up_to(reader, FAR_CHUNK_METRES)) > 0;) {
-        if (!read_run(reader, count, &column, &strips)) {
+        size_t start = strips.count;
+        if (!read_run(reader, count, &column, &strips) || join_run(&strips, start)) {
             reader->failed = true;
         }
     }
     if (reader->failed) {
         strips.count = 0;
+    }
+    return chunk_of_strips(&strips, corner);
+}
+
+// What a column holds, and the first column after it that holds something else.
+typedef struct {
+    const edit_strip *strips;
+    size_t count;
+    int end;
+} column_run;
+
+static column_run run_at(const edit_chunk *chunk, int column) {
+    uint32_t start = chunk ? edit_chunk_seek(chunk, column) : 0;
+    if (!chunk || start == chunk->count) {
+        return (column_run){.end = CHUNK_COLUMNS};
+    }
+    const edit_strip *strip = &chunk->strips[start];
+    return strip->first > column ? (column_run){.end = strip->first}
+                                 : (column_run){strip, run_length(chunk, start), strip->last + 1};
+}
+
+static bool runs_hold_the_same(const column_run *a, const column_run *b) {
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++) {
+        same = a->strips[i].heights == b->strips[i].heights &&
+               value_key(a->strips[i].value) == value_key(b->strips[i].value);
+    }
+    return same;
+}
+
+// As write_edit_chunk, but each count is one higher, so that a run can be empty.
+void write_edit_patch(byte_writer *writer, const edit_chunk *from, const edit_chunk *to) {
+    for (int column = 0, written = 0; column < CHUNK_COLUMNS;) {
+        column_run old = run_at(from, column);
+        column_run run = run_at(to, column);
+        if (runs_hold_the_same(&old, &run)) {
+            column = old.end < run.end ? old.end : run.end;
+            continue;
+        }
+        write_varint(writer, run.count + 1);
+        write_varint(writer, (unsigned)(column - written));
+        write_varint(writer, (unsigned)(run.end - column - 1));
+        for (size_t i = 0; i < run.count; i++) {
+            write_strip(writer, &run.strips[i]);
+        }
+        column = written = run.end;
+    }
+    write_varint(writer, 0);
+}
+
+static void copy_columns(edit_strip_array *strips, const edit_chunk *chunk, int column, int end) {
+    while (column < end) {
+        column_run run = run_at(chunk, column);
+        int stop = run.end < end ? run.end : end;
+        add_run(strips, run.strips, run.count, 0, (edit_strip){(uint16_t)column, (uint16_t)(stop - 1)});
+        column = stop;
+    }
+}
+
+edit_chunk *read_edit_patch(byte_reader *reader, const edit_chunk *from, const uint64_t corner[3]) {
+    edit_strip_array strips = {0};
+    uint64_t column = 0;
+    for (uint64_t count = 0; (count = read_varint_up_to(reader, FAR_CHUNK_METRES + 1)) > 0;) {
+        byte_reader ahead = *reader;
+        uint64_t first = column + read_varint_up_to(&ahead, CHUNK_COLUMNS - column);
+        copy_columns(&strips, from, (int)column, (int)first);
+        size_t start = strips.count;
+        if (!read_run(reader, count - 1, &column, &strips)) {
+            reader->failed = true;
+        } else {
+            (void)join_run(&strips, start);
+        }
+    }
+    if (reader->failed) {
+        strips.count = 0;
+    } else {
+        copy_columns(&strips, from, (int)column, CHUNK_COLUMNS);
     }
     return chunk_of_strips(&strips, corner);
 }

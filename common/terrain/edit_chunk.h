@@ -68,3 +68,8 @@ edit_chunk *edit_chunk_filled(const edit_chunk *chunk, const uint64_t corner[3],
 void write_edit_chunk(byte_writer *writer, const edit_chunk *chunk);
 // Anything that write_edit_chunk could not have written fails `reader`, and gives NULL.
 edit_chunk *read_edit_chunk(byte_reader *reader, const uint64_t corner[3]);
+
+// The columns in which `to` differs from `from`, and nothing of the rest.
+void write_edit_patch(byte_writer *writer, const edit_chunk *from, const edit_chunk *to);
+// A new chunk: `from` with those columns replaced. A malformed patch fails `reader`, and gives NULL.
+edit_chunk *read_edit_patch(byte_reader *reader, const edit_chunk *from, const uint64_t corner[3]);

@@ -80,6 +80,21 @@ void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], by
 // Replaces the chunk's edits with those that were written, which may be none. A refusal changes nothing.
 bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
 
+// One chunk's edits as someone else last heard of them. Zero is none. It shares the terrain's memory until
+// the chunk changes.
+typedef struct {
+    void *edits;
+    uint64_t digest; // as terrain_chunk_digest gave then
+} chunk_copy;
+
+void chunk_copy_free(chunk_copy *copy);
+// Writes the columns that have changed since `copy`, and brings it up to date.
+void terrain_write_chunk_patch(const terrain *ground, const int64_t chunk[3], chunk_copy *copy,
+                               byte_writer *writer);
+// As terrain_read_chunk_edits, for a terrain whose chunk is as that copy was.
+bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
+void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]);
+
 // The edits as they stand now, cheap to take, and safe to read and free on another thread while the
 // terrain changes. It is written in pieces of at most 16 MiB, each within one slab, in a fixed order.
 typedef struct terrain_capture terrain_capture;

@@ -172,7 +172,8 @@ void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], by
     write_edit_chunk(writer, edit_store_find(&ground->edits, chunk));
 }
 
-bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
+static bool read_chunk(terrain *ground, const int64_t chunk[3], bool is_patch, byte_reader *reader,
+                       failure *why) {
     FOR_AXES (axis) {
         if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
             return refuse(why, FAILURE_DAMAGED, "", "an edited chunk is outside the world's range");
@@ -180,7 +181,8 @@ bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_read
     }
     uint64_t corner[3];
     chunk_corner_from_origin(ground, chunk, corner);
-    edit_chunk *edits = read_edit_chunk(reader, corner);
+    edit_chunk *edits = is_patch ? read_edit_patch(reader, edit_store_find(&ground->edits, chunk), corner)
+                                 : read_edit_chunk(reader, corner);
     if (reader->failed) {
         return refuse(why, FAILURE_DAMAGED, "", "a chunk's voxel edits are damaged");
     }
@@ -190,4 +192,32 @@ bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_read
     }
     edit_store_put(&ground->edits, chunk, edits);
     return true;
+}
+
+bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
+    return read_chunk(ground, chunk, false, reader, why);
+}
+
+bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
+    return read_chunk(ground, chunk, true, reader, why);
+}
+
+void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]) {
+    edit_store_put(&ground->edits, chunk, NULL);
+}
+
+void chunk_copy_free(chunk_copy *copy) {
+    edit_chunk_release(copy->edits);
+    *copy = (chunk_copy){0};
+}
+
+void terrain_write_chunk_patch(const terrain *ground, const int64_t chunk[3], chunk_copy *copy,
+                               byte_writer *writer) {
+    edit_chunk *edits = (edit_chunk *)edit_store_find(&ground->edits, chunk);
+    write_edit_patch(writer, copy->edits, edits);
+    chunk_copy_free(copy);
+    if (edits) {
+        atomic_fetch_add(&edits->holders, 1);
+        *copy = (chunk_copy){edits, edits->digest};
+    }
 }

@@ -15,7 +15,9 @@ enum {
 // A receiver passes over types that it does not know.
 typedef enum {
     MESSAGE_HELLO = 1,
-    MESSAGE_WELCOME = 2
+    MESSAGE_WELCOME = 2,
+    MESSAGE_EDIT_WINDOW = 3,
+    MESSAGE_CHUNK_EDITS = 4
 } message_type;
 
 typedef struct {

@@ -108,6 +108,10 @@ void stream_segment_settled(stream_sender *stream, uint32_t number, bool arrived
     }
 }
 
+size_t stream_backlog_bytes(const stream_sender *stream) {
+    return stream->backlog.size - stream->cut;
+}
+
 bool stream_is_drained(const stream_sender *stream) {
     return stream->oldest == stream->end && stream->cut == stream->backlog.size;
 }

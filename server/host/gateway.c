@@ -74,6 +74,7 @@ static void free_peer(gateway *gate, peer *client) {
     if (client->view) {
         replication_remove_client(gate->replicator, client->view);
     }
+    edit_feed_free(&client->edits);
     stream_sender_free(&client->outgoing);
     stream_receiver_free(&client->incoming);
     lookup_remove(&gate->slot_of_client, key_of_id(client->client_id));
@@ -259,6 +260,13 @@ bool tick_clock_runs(const gateway *gate, uint64_t now_ns) {
 
 void gateway_observe(gateway *gate) {
     replication_observe(gate->replicator);
+    size_t count = 0;
+    const world_event *events = world_events(gate->sim, &count);
+    for (size_t event = 0; event < count; event++) {
+        for (size_t i = 0; events[event].type == EVENT_VOXELS_CHANGED && i < gate->peers.count; i++) {
+            edit_feed_notice(&gate->peers.items[i]->edits, &events[event].voxels);
+        }
+    }
 }
 
 bool gateway_is_idle(const gateway *gate) {

@@ -95,17 +95,40 @@ static void send_snapshots(gateway *gate) {
     }
 }
 
-static void post_segments(gateway *gate, peer *client) {
+static bool may_post_segment(const gateway *gate, peer *client) {
+    if (client->view) {
+        return client->segments_paid_ns <= gate->now_ns;
+    }
     uint32_t per_second = gate->options.client_bytes_per_second / SEGMENT_BYTES;
     per_second = per_second > SEGMENTS_PER_SECOND_MIN ? per_second : SEGMENTS_PER_SECOND_MIN;
-    for (int i = 0; i < SEGMENTS_PER_SEND && stream_has_segment(&client->outgoing) &&
-                    rate_limit_take(&client->segments, per_second, gate->now_ns);
-         i++) {
+    return rate_limit_take(&client->segments, per_second, gate->now_ns);
+}
+
+// Once snapshots flow, segments come out of the same budget, and take at most half of it.
+static void pay_for_segment(const gateway *gate, peer *client, size_t bytes) {
+    uint64_t tick_ns = NS_PER_SECOND / gate->greeting.tick_rate;
+    if (client->segments_paid_ns + tick_ns < gate->now_ns) {
+        client->segments_paid_ns = gate->now_ns - tick_ns;
+    }
+    client->segments_paid_ns += 2 * NS_PER_SECOND * bytes / replication_charge(client->view, bytes);
+}
+
+static void post_segments(gateway *gate, peer *client) {
+    for (int i = 0; i < SEGMENTS_PER_SEND; i++) {
+        if (client->view) {
+            edit_feed_fill(&client->edits, gate->sim, client->client_id, &client->outgoing);
+        }
+        if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
+            return;
+        }
         uint8_t bytes[NETCODE_PAYLOAD_MAX_BYTES];
         byte_writer payload = writer_over(bytes, sizeof bytes);
         write_header(&payload, PAYLOAD_SEGMENT, gate, client);
         uint32_t number = stream_write_segment(&client->outgoing, &payload);
         post(gate, client, &payload, &number, 0);
+        if (client->view) {
+            pay_for_segment(gate, client, payload.size + REPLICATION_PACKET_OVERHEAD_BYTES);
+        }
     }
 }
 

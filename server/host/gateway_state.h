@@ -9,6 +9,7 @@
 #include "protocol/netcode/server.h"
 #include "server/host/gateway.h"
 #include "server/host/gateway_inputs.h"
+#include "server/replication/edit_feed.h"
 #include "server/replication/replication.h"
 
 // One connection. It becomes a session in the world once it has been welcomed.
@@ -26,7 +27,9 @@ typedef struct {
     stream_receiver incoming;
     rate_limit segments;
     uint64_t sent_ns;
-    replication_client *view; // from when the welcome has arrived
+    replication_client *view;  // from when the welcome has arrived
+    edit_feed edits;           // likewise
+    uint64_t segments_paid_ns; // likewise: until when its segments have used their part of the budget
 
     input_queue inputs;
     bool has_arrival;

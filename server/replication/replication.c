@@ -143,6 +143,11 @@ void replication_packet_lost(replication_client *client, uint32_t receipt) {
     }
 }
 
+uint32_t replication_charge(replication_client *client, size_t bytes) {
+    client->flow.credit -= (int64_t)bytes * client->flow.rounds_per_second;
+    return flow_bytes_per_second(&client->flow);
+}
+
 replication_stats replication_client_stats(const replication_client *client) {
     replication_stats stats = client->stats;
     stats.in_view = client->view.in_view;

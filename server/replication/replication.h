@@ -76,6 +76,9 @@ size_t replication_write(const replication *rep, replication_client *client,
 void replication_packet_acknowledged(replication_client *client, uint32_t receipt);
 void replication_packet_lost(replication_client *client, uint32_t receipt);
 
+// Counts bytes that went to the client by another way against its snapshots' budget. Returns that budget.
+uint32_t replication_charge(replication_client *client, size_t bytes);
+
 typedef struct {
     uint64_t snapshots, packets, bytes; // bytes of payload
     uint64_t records;                   // entities written, for whatever reason
