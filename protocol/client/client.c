@@ -48,6 +48,7 @@ const char *far_reason_name(far_reason reason) {
         [FAR_REASON_TIMED_OUT] = "timed_out",
         [FAR_REASON_PROTOCOL_ERROR] = "protocol_error",
         [FAR_REASON_CLOSED] = "closed",
+        [FAR_REASON_OTHER_TERRAIN] = "other_terrain",
     };
     return (size_t)reason < COUNT_OF(names) ? names[reason] : "unknown";
 }
@@ -103,13 +104,18 @@ static void dispatch_events(far_client *client) {
     client->is_dispatching = true;
     for (size_t i = 0; i < client->events.count && client->config.on_event; i++) {
         queued_event queued = client->events.items[i];
-        bool has_entity = queued.type != FAR_EVENT_CONNECTED && queued.type != FAR_EVENT_DISCONNECTED;
+        bool has_entity =
+            queued.type >= FAR_EVENT_ENTITY_ENTERED && queued.type <= FAR_EVENT_ENTITY_DESTROYED;
         far_event event = {.size = sizeof event,
                            .type = queued.type,
                            .entity = has_entity ? &queued.entity : NULL,
                            .reason = queued.reason,
                            .will_reconnect = queued.will_reconnect,
                            .text = queued.type == FAR_EVENT_DISCONNECTED ? queued.text : ""};
+        if (queued.type >= FAR_EVENT_CHUNK_ENTERED && queued.type <= FAR_EVENT_CHUNK_CHANGED) {
+            memcpy(event.chunk, queued.place.chunk, sizeof event.chunk);
+            event.chunk_slot = queued.place.slot;
+        }
         client->config.on_event(client->config.context, client, &event);
     }
     client->events.count = 0;
@@ -142,6 +148,7 @@ static void plan_reconnection(far_client *client, far_reason reason) {
 void end_session(far_client *client, far_reason reason, const char *text) {
     plan_reconnection(client, reason);
     report_all_entities_left(client);
+    landscape_move_window(client, NULL);
     queued_event *event = ARRAY_ADD(client->events);
     *event = (queued_event){FAR_EVENT_DISCONNECTED, reason, client->is_waiting};
     (void)snprintf(event->text, sizeof event->text, "%s", text);

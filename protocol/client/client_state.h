@@ -6,6 +6,8 @@
 #include "protocol/channel/greeting.h"
 #include "protocol/channel/stream.h"
 #include "protocol/client/input_clock.h"
+#include "protocol/client/landscape.h"
+#include "protocol/client/picture.h"
 #include "protocol/netcode/client.h"
 #include "protocol/snapshot/store.h"
 
@@ -27,6 +29,8 @@ typedef struct {
     welcome world;
     snapshot_store *store;
     server_timing timing;
+    landscape land; // the terrain and the window
+    picture view;   // where entities are drawn
 
     input_clock clock;
     player_input history[INPUTS_PER_PACKET_MAX]; // by tick
@@ -40,6 +44,10 @@ typedef struct {
     bool will_reconnect;
     union {
         far_entity entity;
+        struct {
+            int64_t chunk[3];
+            uint32_t slot;
+        } place;
         char text[FAREWELL_TEXT_BYTES];
     };
 } queued_event;
@@ -57,6 +65,8 @@ struct far_client {
 
     player_input input;
     uint16_t pressed; // buttons that no tick has taken yet
+
+    picture_settings view_settings;
 
     ARRAY(queued_event) events;
     bool is_dispatching;

@@ -42,12 +42,13 @@ static void report(far_client *client, far_event_type type, const snapshot_entit
 }
 
 static void on_entered(void *context, const snapshot_entity *known) {
+    picture_note_state(context, known, NULL);
     report(context, FAR_EVENT_ENTITY_ENTERED, known);
 }
 
 static void on_updated(void *context, const snapshot_entity *known, const snapshot_change *change) {
-    (void)known;
     far_client *client = context;
+    picture_note_state(client, known, change);
     client->totals.entity_updates += change->moved;
 }
 

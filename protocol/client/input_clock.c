@@ -85,6 +85,7 @@ input_window input_clock_advance(input_clock *clock, float loss, uint64_t now_ns
     bool jumped = is_first || greatest(gap, -gap) > JUMP_S * clock->tick_rate + 1;
     clock->shift += jumped ? gap : least(greatest(gap, -SLEW_BACK * elapsed), SLEW_FORWARD * elapsed);
     double since_epoch = ticks_between(clock, clock->epoch_ns, now_ns);
-    return (input_window){whole_tick(since_epoch + clock->shift),
+    clock->due = since_epoch + clock->shift;
+    return (input_window){whole_tick(clock->due),
                           whole_tick(since_epoch + clock->arrival - 3 * clock->deviation - 1), jumped};
 }

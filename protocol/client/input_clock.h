@@ -21,6 +21,7 @@ typedef struct {
     double boost;  // extra margin, earned by inputs that came too late
     double margin; // how early inputs should arrive
     double shift;  // follows arrival + margin gently
+    double due;    // input_window's, with its fraction, as of the last advance
 } input_clock;
 
 // A packet sent at `sent_ns` arrived when the server's clock read `server_ticks`.

@@ -44,6 +44,9 @@ bool far_client_set_input(far_client *client, const far_input *input) {
     if (known.game_size > FAR_INPUT_GAME_BYTES) {
         return client_refuse(client, "game_size: more than FAR_INPUT_GAME_BYTES");
     }
+    if (client->session && !client->pressed) {
+        client->session->view.aimed_at = client->session->view.shown;
+    }
     client->pressed |= (uint16_t)(known.buttons & ~client->input.buttons);
     client->input = (player_input){.right = axis_of(known.right),
                                    .forward = axis_of(known.forward),
@@ -61,9 +64,7 @@ static void issue_input(far_client *client, uint64_t tick) {
     *input = client->input;
     input->buttons |= client->pressed;
     client->pressed = 0;
-    uint64_t seen = snapshot_store_progress(session->store)->tick;
-    uint64_t lag = seen > 0 && seen < tick ? (tick - seen) * TICK_FRACTIONS : 0;
-    input->view_lag = lag < UINT16_MAX ? (uint16_t)lag : UINT16_MAX;
+    input->view_lag = picture_take_view_lag(&session->view, tick);
 }
 
 static uint64_t later(uint64_t a, uint64_t b) {
@@ -74,6 +75,7 @@ bool issue_inputs(far_client *client) {
     client_session *session = client->session;
     if (!session->clock.synchronised) {
         client->pressed = 0;
+        session->view.aimed_at = 0;
         session->first_input_tick = session->input_tick + 1;
         return false;
     }

@@ -40,6 +40,8 @@ void session_destroy(client_session *session) {
         netcode_client_disconnect(&session->transport);
         stream_sender_free(&session->outgoing);
         stream_receiver_free(&session->incoming);
+        landscape_free(&session->land);
+        picture_free(&session->view);
         welcome_free(&session->world);
         snapshot_store_destroy(session->store);
         memory_free(session);
@@ -66,12 +68,13 @@ static bool take_welcome(far_client *client, byte_reader *body) {
         return false;
     }
     session->world = read_welcome(body);
-    if (body->failed) {
+    if (body->failed || !landscape_open(client)) {
         return false;
     }
     session->welcomed = true;
     uint32_t tick_rate = session->world.tick_rate;
     session->clock = (input_clock){tick_rate, (tick_rate - 1) / client->config.packets_per_second + 1};
+    session->view.clock = render_clock_of(tick_rate, session->world.snapshot_rate);
     ARRAY_PUSH(client->events, (queued_event){FAR_EVENT_CONNECTED});
     return true;
 }
@@ -82,6 +85,9 @@ static bool take_messages(far_client *client) {
     while ((result = stream_next_message(&client->session->incoming, MESSAGE_TO_CLIENT_MAX_BYTES,
                                          &message)) == STREAM_MESSAGE) {
         if (message.type == MESSAGE_WELCOME && !take_welcome(client, &message.body)) {
+            return false;
+        }
+        if (!landscape_take_message(client, &message)) {
             return false;
         }
     }
@@ -99,7 +105,12 @@ static snapshot_verdict take_snapshot(far_client *client, byte_reader *reader) {
     }
     uint64_t before = snapshot_store_progress(store)->snapshots;
     snapshot_verdict verdict = snapshot_store_decode(store, reader_take(reader, size), size);
-    client->totals.snapshots += snapshot_store_progress(store)->snapshots - before;
+    const snapshot_progress *progress = snapshot_store_progress(store);
+    if (progress->snapshots != before) {
+        client->totals.snapshots++;
+        render_clock_sample(&client->session->view.clock, progress->tick, client->now_ns);
+        landscape_move_window(client, progress->window_centre);
+    }
     return verdict;
 }
 
@@ -142,7 +153,9 @@ static bool take_payload(far_client *client, uint64_t sequence, byte_reader *rea
     } else if (type == PAYLOAD_SEGMENT && stream_read_segment(&session->incoming, reader)) {
         verdict = SNAPSHOT_ACCEPTED;
         if (!take_messages(client)) {
-            end_session(client, FAR_REASON_PROTOCOL_ERROR, "the server sent a message that cannot be read");
+            const char *refusal = session->land.refusal.message;
+            end_session(client, *refusal ? FAR_REASON_OTHER_TERRAIN : FAR_REASON_PROTOCOL_ERROR,
+                        *refusal ? refusal : "the server sent a message that cannot be read");
             return false;
         }
     }
@@ -223,6 +236,7 @@ void session_update(far_client *client) {
     if (transport->state == NETCODE_CONNECTED) {
         send_what_is_due(client);
     }
+    picture_advance(client);
     netcode_client_update(transport, client->now_ns);
     switch (transport->state) {
     case NETCODE_CLOSED_BY_SERVER:

@@ -18,8 +18,8 @@ typedef struct {
     uint64_t clock_lost_ns;
     bool frozen; // it neither reads nor updates
 
-    size_t events[FAR_EVENT_ENTITY_DESTROYED + 1]; // counted by type
-    far_reason reason;                             // of the last disconnection
+    size_t events[32]; // counted by type
+    far_reason reason; // of the last disconnection
     char text[256];
 } fake_player;
 

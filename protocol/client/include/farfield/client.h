@@ -68,7 +68,8 @@ typedef enum far_reason {
     FAR_REASON_TIMED_OUT = 10,
     FAR_REASON_PROTOCOL_ERROR = 11,
     FAR_REASON_CLOSED = 12, // by the server, for a reason that was lost or that this release does not know
-    FAR_REASON_TURNED_AWAY = 13 // by the game, as the client joined
+    FAR_REASON_TURNED_AWAY = 13,  // by the game, as the client joined
+    FAR_REASON_OTHER_TERRAIN = 14 // the application lacks the server's heightmap, or has another
 } far_reason;
 
 // Later releases add types. Pass over those that you do not know.
@@ -78,6 +79,9 @@ typedef enum far_event_type {
     FAR_EVENT_ENTITY_ENTERED = 3,
     FAR_EVENT_ENTITY_LEFT = 4, // the view; it may come back
     FAR_EVENT_ENTITY_DESTROYED = 5,
+    FAR_EVENT_CHUNK_ENTERED = 6, // the window
+    FAR_EVENT_CHUNK_LEFT = 7,
+    FAR_EVENT_CHUNK_CHANGED = 8, // the voxels of a chunk in the window
     FAR_EVENT_MESSAGE = 16,      // from the game
     FAR_EVENT_FIELD_CHANGED = 17 // also when a value that is not zero first arrives
 } far_event_type;
@@ -97,6 +101,10 @@ typedef struct far_event {
     // For FAR_EVENT_FIELD_CHANGED.
     far_owner owner;
     const char *field;
+    // For the chunk events. The slot is below far_terrain_info.window_slots, and is the chunk's own from when
+    // it enters until it leaves. A change has no slot. A column enters and leaves with Y = 0.
+    int64_t chunk[3];
+    uint32_t chunk_slot;
 } far_event;
 
 // In snake case: "timed_out".
@@ -120,6 +128,10 @@ typedef struct far_client_config {
     uint32_t packets_per_second; // the most that carry inputs; the default is 64
     // A server of another game or build refuses the client. NULL accepts any. Up to 127 bytes; copied.
     const char *game_id, *game_build;
+
+    // Gives the bytes of a file of the server's heightmap, or NULL, without calling the client. `name` has no
+    // folder. The bytes must last until the session ends. Without this, such a world has no terrain here.
+    const void *(*terrain_file)(void *context, const char *name, size_t *size);
 } far_client_config;
 
 typedef enum far_client_state {
@@ -226,6 +238,177 @@ FAR_API bool far_client_get_field(far_client *client, far_owner owner, const cha
 // are.
 FAR_API size_t far_client_list_owners(const far_client *client, far_scope scope, far_owner *owners,
                                       size_t room);
+
+// ---- The picture of this frame ----
+
+typedef struct far_view_settings {
+    uint32_t size;
+    float min_delay_ms;     // the adaptive delay never falls below it; up to 1,000
+    float extrapolation_ms; // how long an entity goes on without news; 200 by default, up to 1,000
+    // Vehicles within this distance of the avatar are shown at the present, as the avatar is. That fades
+    // out by twice the distance. 0 turns it off.
+    float carry_metres;
+    // Up to 16 kinds to carry instead of vehicles, then NULL. Copied.
+    const char *const *carry_kinds;
+} far_view_settings;
+
+// They last across sessions.
+FAR_API bool far_client_set_view(far_client *client, const far_view_settings *settings);
+
+typedef struct far_view_time {
+    uint32_t size;
+    uint32_t fraction; // in 256ths of a tick
+    uint64_t tick;     // with the fraction, the moment that interpolated poses show
+    float delay_ms;    // how far that is meant to trail arriving snapshots
+    float lag_ms;      // how far it trails the present
+} far_view_time;
+
+// It moves only in far_client_update. False until the update after the first snapshot.
+FAR_API bool far_client_get_view_time(const far_client *client, far_view_time *time);
+
+typedef enum far_pose_source {
+    FAR_POSE_INTERPOLATED = 0, // or known to be still
+    FAR_POSE_EXTRAPOLATED = 1, // news of it is late
+    FAR_POSE_CARRIED = 2,
+    FAR_POSE_PREDICTED = 3,
+    FAR_POSE_EARLY = 4 // it came into view after the moment shown, and waits at its first pose
+} far_pose_source;
+
+typedef struct far_pose {
+    uint32_t size;
+    far_pose_source source;
+    far_position position;
+    far_quat rotation;
+    far_vec3 velocity, angular_velocity;
+    uint32_t teleports; // changes on the frame that it snaps, for trails, motion blur and cameras
+} far_pose;
+
+// Where to draw an entity, as of the last far_client_update. False when it is not in view.
+FAR_API bool far_client_pose(const far_client *client, far_id id, far_pose *pose);
+
+// ---- Terrain ----
+
+#define FAR_CHUNK_VOXELS 32768
+
+typedef enum far_terrain_type {
+    FAR_TERRAIN_NONE = 0,
+    FAR_TERRAIN_FLAT = 1,
+    FAR_TERRAIN_HILLS = 2,
+    FAR_TERRAIN_VOXEL = 3,
+    FAR_TERRAIN_HEIGHTMAP = 4
+} far_terrain_type;
+
+typedef struct far_terrain_info {
+    uint32_t size;
+    far_terrain_type type;
+    bool available;      // false for a heightmap when there is no terrain_file callback
+    bool edits_complete; // all that the window held when it last moved have arrived
+    bool window_columns; // the window is of whole columns
+    uint32_t window_slots;
+    int64_t window_centre[3]; // a chunk
+} far_terrain_info;
+
+typedef struct far_voxel {
+    uint16_t material; // 0 is air
+    uint16_t game;
+} far_voxel;
+
+typedef struct far_material {
+    uint32_t size;
+    uint16_t id;
+    bool solid;
+    float friction, restitution, grip;
+    char name[32]; // or empty
+} far_material;
+
+typedef struct far_ground {
+    uint32_t size;
+    uint16_t material;
+    far_position position;
+    double height; // above the point that was asked about
+    far_vec3 normal;
+} far_ground;
+
+typedef struct far_ray {
+    uint32_t size;
+    far_position from;
+    far_vec3 direction; // of any length but 0
+    float distance;     // up to 100,000 m
+    far_id ignore;      // usually the avatar
+    bool ignore_terrain, ignore_entities;
+} far_ray;
+
+typedef struct far_ray_hit {
+    uint32_t size;
+    bool hit, started_inside;
+    uint16_t material; // of terrain
+    far_id entity;     // 0 for terrain
+    float distance;
+    far_position position;
+    far_vec3 normal;
+} far_ray_hit;
+
+// These are all false unless connected.
+FAR_API bool far_client_get_terrain(const far_client *client, far_terrain_info *info);
+// Every id has a material; one that the world does not list has the defaults.
+FAR_API bool far_client_get_material(const far_client *client, uint16_t id, far_material *found);
+FAR_API bool far_client_find_material(const far_client *client, const char *name, far_material *found);
+
+// Ground can be read at any distance, but edits are known only in the window. Smooth ground fills the voxels
+// whose centres are under it.
+FAR_API bool far_client_voxel(far_client *client, const int64_t metres[3], far_voxel *value);
+// Fills FAR_CHUNK_VOXELS voxels, at index x + 32 y + 1024 z.
+FAR_API bool far_client_read_chunk(far_client *client, const int64_t chunk[3], far_voxel *voxels);
+FAR_API bool far_client_chunk_is_edited(const far_client *client, const int64_t chunk[3]);
+// Flat, hills or heightmap ground straight above or below `at`, before any edit. False for other types.
+FAR_API bool far_client_ground(far_client *client, const far_position *at, far_ground *ground);
+// Against terrain, and against entities where far_client_pose has them. It passes through sensors.
+// False when the ray is refused; a miss is true, with `hit` unset.
+FAR_API bool far_client_raycast(far_client *client, const far_ray *ray, far_ray_hit *hit);
+
+// ---- Drawing far from the origin ----
+// docs/drawing.md explains these. They need no client. Positions must be valid, as the library's own are.
+
+// To the nearest 2^-19 m. False, with nothing changed, when it is not finite or would leave the world.
+FAR_API bool far_position_move(far_position *position, far_vec3 step);
+// `position` - `camera`, rounded once, at any distance.
+FAR_API far_vec3 far_camera_relative(const far_position *camera, const far_position *position);
+// The same from the minimum corner of `chunk`, which for the camera's chunk changes only every 32 m.
+FAR_API far_vec3 far_chunk_relative(const int64_t chunk[3], const far_position *position);
+// Matrices are column-major, for column vectors. From an object's own axes to the world's about the camera;
+// and from those to the axes of a camera that looks along its -Z.
+FAR_API void far_model_matrix(const far_position *camera, const far_position *position, far_quat rotation,
+                              float matrix[16]);
+FAR_API void far_view_matrix(far_quat camera_rotation, float matrix[16]);
+
+// The minimum corner of a slab. Zero is the world's zero.
+typedef struct far_origin {
+    int64_t slab[3];
+} far_origin;
+
+// Once the camera is over 2,048 m away, moves the origin to the slab corner nearest to it and returns true.
+// `shift` is the exact metres to ADD to everything that was relative to the old one, or zeros.
+FAR_API bool far_origin_follow(far_origin *origin, const far_position *camera, double shift[3]);
+// The exact metres to add to something that is relative to `from`, to make it relative to `to`.
+FAR_API void far_origin_shift(const far_origin *from, const far_origin *to, double shift[3]);
+FAR_API far_vec3 far_origin_relative(const far_origin *origin, const far_position *position);
+// The way back. False when `offset` is not finite or is outside the world.
+FAR_API bool far_origin_position(const far_origin *origin, far_vec3 offset, far_position *position);
+
+// Your objects each hold a far_origin: `count` of them from `first`, `stride` bytes apart. Brings up to
+// `budget` of them to `to`, lowest index first, and calls `move` for each. Returns how many are still behind.
+FAR_API size_t far_rebase(const far_origin *to, far_origin *first, size_t count, size_t stride, size_t budget,
+                          void (*move)(void *context, size_t index, const double shift[3]), void *context);
+
+typedef enum far_conversion {
+    FAR_CONVERSION_EXACT = 0,
+    FAR_CONVERSION_ROUNDED = 1,
+    FAR_CONVERSION_REFUSED = 2 // not finite, or outside the world; nothing is written
+} far_conversion;
+
+// Absolute metres. In, they round to 2^-19 m. Out, they are exact up to 2^34 m.
+FAR_API far_conversion far_position_from_doubles(const double metres[3], far_position *position);
+FAR_API far_conversion far_position_to_doubles(const far_position *position, double metres[3]);
 
 // ---- Sockets and a clock from libuv ----
 

@@ -1,0 +1,34 @@
+// A session's terrain, made here from the welcome and kept up to date with edits, and its window.
+#pragma once
+
+#include "common/terrain/terrain.h"
+#include "farfield/client.h"
+#include "protocol/channel/edit_messages.h"
+#include "protocol/channel/stream.h"
+
+// Zero until the welcome.
+typedef struct {
+    // NULL when the world has a heightmap that the application does not supply. It stays where it is for
+    // the session, so a scene may borrow it.
+    terrain *ground;
+    terrain_view *reader;
+    heightmap *map;
+    failure refusal; // of the application's heightmap
+
+    window_shape *form;
+    window *follower;
+    bool placed;
+    int64_t centre[3]; // as snapshots have it
+
+    bool edits_complete;
+    int64_t edits_centre[3]; // as the edits have it
+    edit_region kept;
+} landscape;
+
+// From the session's welcome. False, with `refusal` set, when the heightmap is not the server's.
+bool landscape_open(far_client *client);
+void landscape_free(landscape *land);
+// Reports the chunks that leave and enter. NULL empties the window.
+void landscape_move_window(far_client *client, const int64_t centre[3]);
+// Passes over messages that are not about edits. False when one is malformed.
+bool landscape_take_message(far_client *client, stream_message *message);
