@@ -8,6 +8,7 @@
 enum {
     VOXEL_FILL_MAX_VOXELS = 1 << 24,
     VOXEL_FILL_MAX_SIDE_METRES = 1 << 16,
+    VOXEL_FILL_MAX_COLUMNS = 1 << 20, // each is compared with the ground, while the tick waits
     TERRAIN_MAX_EDIT_BYTES = 1 << 30, // as terrain_edit_bytes counts them
     CHUNK_VOXELS = FAR_CHUNK_METRES * FAR_CHUNK_METRES * FAR_CHUNK_METRES,
     CHUNK_EDITS_MAX_BYTES = 336 << 10, // the most that terrain_write_chunk_edits writes

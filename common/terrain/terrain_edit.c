@@ -30,6 +30,12 @@ bool voxel_fill_check(const voxel_fill *fill, failure *why) {
         return refuse(why, FAILURE_TOO_LARGE, "max", "the box holds %" PRIu64 " voxels; the limit is %d",
                       voxels, VOXEL_FILL_MAX_VOXELS);
     }
+    uint64_t columns = voxels / ((uint64_t)(box->max[1] - box->min[1]) + 1);
+    if (columns > VOXEL_FILL_MAX_COLUMNS) {
+        return refuse(why, FAILURE_TOO_LARGE, "max",
+                      "the box covers %" PRIu64 " square metres; the limit is %d", columns,
+                      VOXEL_FILL_MAX_COLUMNS);
+    }
     return true;
 }
 

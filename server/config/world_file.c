@@ -3,11 +3,11 @@
 
 #include "server/config/entity_json.h"
 #include "server/config/terrain_json.h"
+#include "server/sim/crowding.h"
 
 #include <math.h>
 
 #define GRID_MAX_SPACING_METRES 1e6
-#define GRID_MAX_OVERLAPPING 128
 
 size_t world_entry_copies(const world_entry *entry) {
     return (size_t)entry->count[0] * entry->count[1] * entry->count[2];
@@ -71,8 +71,7 @@ static const json_field entry_fields[] = {
 };
 static const json_table entry_table = {entry_fields, COUNT_OF(entry_fields), &entity_table};
 
-// Bodies inside each other make contacts by the square of their number, so a slip in the spacing would
-// stop the first tick. All copies in a cube as wide as the inner radius overlap.
+// All copies in a cube as wide as the inner radius overlap.
 static bool check_grid_crowding(const world_entry *entry, failure *why) {
     const body_def *body = &entry->def.body;
     double radius = (double)shape_inner_radius(&body->form);
@@ -82,10 +81,7 @@ static bool check_grid_crowding(const world_entry *entry, failure *why) {
         overlapping *=
             spacing * entry->count[axis] <= radius ? entry->count[axis] : floor(radius / spacing) + 1;
     }
-    return overlapping <= GRID_MAX_OVERLAPPING || body->motion != MOTION_DYNAMIC || !body->layer ||
-           !body->mask ||
-           refuse(why, FAILURE_TOO_LARGE, "grid.spacing",
-                  "more than %d bodies would be inside each other; space them out", GRID_MAX_OVERLAPPING);
+    return !body_can_crowd(body) || crowding_check(overlapping, "grid.spacing", why);
 }
 
 bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why) {
@@ -120,6 +116,17 @@ static bool add_kind(kind_set *kinds, const char kind[ENTITY_KIND_BYTES], failur
     return true;
 }
 
+static bool check_entries_apart(const world_file *file, failure *why) {
+    crowd_tally crowd = crowd_tally_for(file->entries.count);
+    size_t apart = 0;
+    while (apart < file->entries.count &&
+           crowding_check(crowd_tally_add(&crowd, &file->entries.items[apart].def), "position", why)) {
+        apart++;
+    }
+    crowd_tally_free(&crowd);
+    return apart == file->entries.count || json_refuse_in_item(why, apart);
+}
+
 static bool read_entities(const json *value, void *target, const void *origin, failure *why) {
     world_file *file = target;
     kind_set kinds = {.count = 0};
@@ -139,7 +146,7 @@ static bool read_entities(const json *value, void *target, const void *origin, f
         }
         ARRAY_PUSH(file->entries, entry);
     }
-    return true;
+    return check_entries_apart(file, why);
 }
 
 static bool read_voxels(const json *value, void *target, const void *origin, failure *why) {

@@ -1,19 +1,10 @@
 // Says whether commands would apply to a world as it stands, before any of them is recorded.
-#include "common/base/random.h"
+
 #include "common/dynamics/scene_query.h"
+#include "server/sim/crowding.h"
 #include "server/sim/world_state.h"
 
 #include <inttypes.h>
-
-// Bodies placed inside each other make contacts by the square of their number, which would stop the tick.
-enum {
-    OVERLAPPING_BODIES_MAX = 128
-};
-
-typedef struct {
-    uint64_t key;
-    uint32_t count;
-} tally;
 
 // What the commands checked so far would add.
 typedef struct {
@@ -21,8 +12,7 @@ typedef struct {
     size_t entities, sessions;
     uint64_t voxel_bytes;
     ARRAY(const char *) kinds;
-    tally *places; // open addressing
-    size_t place_mask;
+    crowd_tally crowd;
 } batch;
 
 static bool check_kind(batch *added, const char *name, failure *why) {
@@ -39,27 +29,11 @@ static bool check_kind(batch *added, const char *name, failure *why) {
                   ENTITY_KINDS_MAX);
 }
 
-// Counts those in the batch by cubes that are small enough for all bodies in one to overlap.
-static uint32_t count_in_batch(batch *added, const entity_def *def) {
-    int shift = 31 - __builtin_clz((uint32_t)(shape_inner_radius(&def->body.form) * LATTICE_PER_METRE));
-    uint64_t key = (uint64_t)shift;
-    FOR_AXES (axis) {
-        key = mix_in(mix_in(key, (uint64_t)def->state.position.chunk[axis]),
-                     (uint32_t)position_lattice(&def->state.position, axis) >> shift);
-    }
-    size_t at = (size_t)key & added->place_mask;
-    while (added->places[at].count && added->places[at].key != key) {
-        at = (at + 1) & added->place_mask;
-    }
-    added->places[at].key = key;
-    return ++added->places[at].count;
-}
-
 static bool check_crowding(batch *added, const entity_def *def, failure *why) {
-    if (def->body.motion != MOTION_DYNAMIC || def->body.mask == 0 || def->body.layer == 0) {
+    if (!body_can_crowd(&def->body)) {
         return true;
     }
-    uint32_t count = count_in_batch(added, def);
+    uint32_t count = crowd_tally_add(&added->crowd, def);
     float radius = shape_inner_radius(&def->body.form);
     const body_store *bodies = scene_bodies(added->sim->physics);
     const u32_array *near =
@@ -70,10 +44,7 @@ static bool check_crowding(batch *added, const entity_def *def, failure *why) {
         count += vec3_length(position_offset(&def->state.position, &at)) <
                  1.99f * float_min(radius, row_profile(bodies, row)->inner_radius);
     }
-    return count <= OVERLAPPING_BODIES_MAX ||
-           refuse(why, FAILURE_TOO_LARGE, "position",
-                  "more than %d bodies would be inside each other here; space them out",
-                  OVERLAPPING_BODIES_MAX);
+    return crowding_check(count, "position", why);
 }
 
 static bool check_room(batch *added, const entity_def *def, failure *why) {
@@ -128,11 +99,7 @@ static bool check_command(batch *added, const command *order, failure *why) {
 
 bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
                           failure *why) {
-    batch added = {.sim = sim, .place_mask = 1};
-    while (added.place_mask < 2 * count) {
-        added.place_mask = 2 * added.place_mask + 1;
-    }
-    added.places = memory_zeroed(added.place_mask + 1, sizeof *added.places);
+    batch added = {.sim = sim, .crowd = crowd_tally_for(count)};
     size_t passed = 0;
     while (passed < count && command_check(&commands[passed], why) &&
            check_command(&added, &commands[passed], why)) {
@@ -141,7 +108,7 @@ bool world_check_commands(const world *sim, const command *commands, size_t coun
     if (culprit && passed < count) {
         *culprit = passed;
     }
-    memory_free(added.places);
+    crowd_tally_free(&added.crowd);
     ARRAY_FREE(added.kinds);
     return passed == count;
 }

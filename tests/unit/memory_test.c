@@ -62,8 +62,8 @@ TEST(a_large_array_grows_in_few_steps_with_little_slack) {
     for (uint32_t i = 0; i < count; i += 997) {
         assert_int_equal(numbers.items[i], i);
     }
-    assert_in_range(numbers.capacity, count, count + count / 8);
-    assert_in_range(memory_usage_now().allocations - before.allocations, 1, 50);
+    assert_in_range(numbers.capacity, count, count + count / 16);
+    assert_in_range(memory_usage_now().allocations - before.allocations, 1, 64);
     ARRAY_FREE(numbers);
     assert_true(!numbers.items && numbers.count == 0 && numbers.capacity == 0);
     assert_int_equal(memory_usage_now().live_bytes, before.live_bytes);

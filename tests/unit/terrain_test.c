@@ -174,6 +174,7 @@ TEST(a_bad_box_is_refused_with_its_corner_named) {
         {{{INT64_MIN, 0, 0}, {0, 0, 0}}, FAILURE_INVALID, "min"},
         {{{0, 0, 0}, {0, 0, METRE_LIMIT}}, FAILURE_INVALID, "max"},
         {{{0, 0, 0}, {255, 255, 256}}, FAILURE_TOO_LARGE, "max"},
+        {{{0, 0, 0}, {1023, 0, 1024}}, FAILURE_TOO_LARGE, "max"},
         {{{-METRE_LIMIT, 0, 0}, {METRE_LIMIT - 1, 0, 0}}, FAILURE_TOO_LARGE, "max"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

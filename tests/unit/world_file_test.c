@@ -107,6 +107,20 @@ TEST(faults_are_named_with_line_column_and_key) {
     }
 }
 
+TEST(too_many_listed_bodies_in_one_place_are_refused) {
+    byte_writer text = {0};
+    write_bytes(&text, "{\"entities\": [", 14);
+    for (int i = 0; i < 129; i++) {
+        write_bytes(&text, "{},", 3);
+    }
+    write_bytes(&text, "]}", 2);
+    world_file file;
+    failure why;
+    assert_false(world_file_parse(text.data, text.size, "w", &file, &why));
+    assert_contains(why.message, "entities[128].position: more than 128");
+    writer_free(&text);
+}
+
 TEST(ids_follow_the_file_across_grids_and_batches) {
     world_file file = loaded("{\"entities\": [{\"name\": \"first\", \"position\": [0, -9, 0]},"
                              " {\"grid\": {\"count\": [20, 11, 10], \"spacing\": [2, 2.5, -3]}},"
@@ -263,6 +277,7 @@ int main(void) {
         cmocka_unit_test(the_origin_is_added_once_wherever_it_is_written),
         cmocka_unit_test(two_numbers_in_a_window_mean_columns),
         cmocka_unit_test(faults_are_named_with_line_column_and_key),
+        cmocka_unit_test(too_many_listed_bodies_in_one_place_are_refused),
         cmocka_unit_test(ids_follow_the_file_across_grids_and_batches),
         cmocka_unit_test(an_entity_reads_back_to_the_bit_by_its_position_or_by_its_chunk),
         cmocka_unit_test(an_entity_is_written_as_documented),
