@@ -37,7 +37,7 @@ SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call source
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
-.PHONY: all tests test bench clean lint lint-format lint-includes lint-shell lint-objects lint-client lint-tidy
+.PHONY: all tests test bench clean lint lint-format lint-includes lint-shell lint-python lint-objects lint-client lint-tidy
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -117,7 +117,7 @@ $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objec
 
 C_FILES = $(sort $(shell find $(wildcard common protocol server tests) -name '*.[ch]' -o -name '*.cpp'))
 
-lint: lint-format lint-includes lint-shell lint-objects lint-client lint-tidy
+lint: lint-format lint-includes lint-shell lint-python lint-objects lint-client lint-tidy
 
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
@@ -127,6 +127,12 @@ lint-includes:
 
 lint-shell:
 	shellcheck $(shell grep -rlE '^.!.*\b(ba)?sh$$' $(wildcard scripts .ci tests))
+
+# Debian's own Python, which is the one that sees its packages.
+lint-python: PYTHON_FILES = $(shell find tests -name '*.py')
+lint-python:
+	/usr/bin/python3 -m flake8 --max-line-length 110 $(PYTHON_FILES)
+	/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 
 # The client's header is also C++, and its libraries export nothing but far_ names.
 lint-client: $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so

@@ -33,14 +33,14 @@ static bool redirect(int descriptor, const char *path, int flags) {
     return dup2(open(path, flags | O_CLOEXEC, 0600), descriptor) >= 0;
 }
 
-static _Noreturn void become_farfield(const process *child, pid_t parent, const char *const *arguments) {
+static _Noreturn void become(const char *program, const process *child, pid_t parent,
+                             const char *const *arguments) {
     // A developer's own settings must not reach the program under test.
     (void)unsetenv("FARFIELD_ADMIN_TOKEN");
     (void)unsetenv("FARFIELD_PRIVATE_KEY");
     // Some tests crash it on purpose.
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    char *program = getenv("FARFIELD");
-    char *words[ARGUMENTS_MAX + 2] = {program ? program : "build/farfield"};
+    char *words[ARGUMENTS_MAX + 2] = {(char *)program};
     for (; *arguments && **arguments != '-' && strchr(*arguments, '='); arguments++) {
         (void)putenv((char *)*arguments);
     }
@@ -56,6 +56,11 @@ static _Noreturn void become_farfield(const process *child, pid_t parent, const 
 }
 
 process *process_start(const char *const *arguments) {
+    const char *program = getenv("FARFIELD");
+    return process_start_program(program ? program : "build/farfield", arguments);
+}
+
+process *process_start_program(const char *program, const char *const *arguments) {
     const char *directory = scratch_directory();
     process *child = memory_zeroed(1, sizeof *child);
     child->out_path = scratch_text("%s/out", directory);
@@ -66,7 +71,7 @@ process *process_start(const char *const *arguments) {
     child->pid = fork();
     assert_true(child->pid >= 0);
     if (child->pid == 0) {
-        become_farfield(child, parent, arguments);
+        become(program, child, parent, arguments);
     }
     return scratch_keep(child, end_child);
 }

@@ -27,6 +27,8 @@ typedef struct {
 } process;
 
 process *process_start(const char *const *arguments);
+// The same for any other program, by its path.
+process *process_start_program(const char *program, const char *const *arguments);
 bool process_has_ended(process *child);
 void process_signal(process *child, int signal_number);
 process_result process_wait(process *child);
