@@ -3,12 +3,13 @@
 #pragma once
 
 #include "server/config/json_fields.h"
+#include "server/replication/settings.h"
 #include "server/trace/journal.h"
 
 typedef struct {
     uint32_t max_clients;
-    uint32_t snapshot_rate; // a second
-    uint32_t client_bytes_per_second;
+    uint32_t rejoin_grace_ms;
+    replication_settings replication;
     journal_settings journal;
 } server_settings;
 

@@ -9,9 +9,6 @@
 
 enum {
     INPUT_REPEAT_MS = 100,
-    // The most that replication takes.
-    SNAPSHOTS_PER_SECOND_MAX = 240,
-    CLIENT_BYTES_PER_SECOND_MAX = 100000000,
 };
 
 static gateway_client describe_peer(const gateway *gate, const peer *client) {
@@ -123,8 +120,7 @@ static welcome describe_world(const gateway_options *options, const world_settin
     welcome greeting = {
         .simulation_revision = SIMULATION_REVISION,
         .tick_rate = settings->tick_rate,
-        .snapshot_rate =
-            at_most(at_most(options->snapshot_rate, settings->tick_rate), SNAPSHOTS_PER_SECOND_MAX),
+        .snapshot_rate = at_most(options->snapshot_rate, settings->tick_rate),
         .seed = settings->seed,
         .origin = {settings->origin[0], settings->origin[1], settings->origin[2]},
         .gravity = settings->gravity,
@@ -158,7 +154,7 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     replication_settings settings =
         options->replication ? *options->replication : replication_settings_default();
     settings.snapshot_rate = gate->greeting.snapshot_rate;
-    settings.client_bytes_per_second = at_most(options->client_bytes_per_second, CLIENT_BYTES_PER_SECOND_MAX);
+    settings.client_bytes_per_second = options->client_bytes_per_second;
     gate->replicator = replication_create(sim, &settings);
     for (size_t i = 0; i < world_session_count(sim); i++) {
         schedule_departure(gate, world_session_at(sim, i)->client_id, true);

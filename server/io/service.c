@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    REJOIN_GRACE_MS = 10000,
     TICK_STALL_SECONDS = 5,
     JOURNAL_STALL_SECONDS = 10,
     LAST_ANSWERS_MS = 1000, // how long slow readers can put off the exit
@@ -165,9 +164,10 @@ static void start_ticking(service *run) {
                     .network = {.public_addresses = run->addresses.accepted.items,
                                 .public_address_count = run->addresses.accepted.count,
                                 .max_clients = limits->max_clients,
-                                .snapshot_rate = limits->snapshot_rate,
-                                .client_bytes_per_second = limits->client_bytes_per_second,
-                                .rejoin_grace_ms = REJOIN_GRACE_MS,
+                                .snapshot_rate = limits->replication.snapshot_rate,
+                                .client_bytes_per_second = limits->replication.client_bytes_per_second,
+                                .replication = &limits->replication,
+                                .rejoin_grace_ms = limits->rejoin_grace_ms,
                                 .pool = run->simulation.pool},
                     .token_address_count = run->addresses.public_count,
                     .paused = run->options->paused},

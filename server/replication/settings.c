@@ -36,9 +36,10 @@ static bool check_kind(const replication_settings *settings, uint32_t index, fai
 
 bool replication_settings_check(const replication_settings *settings, failure *why) {
     if (!check_whole(settings->snapshot_rate, 1, TICK_RATE_MAX, "snapshot_rate", why) ||
-        !check_whole(settings->client_bytes_per_second, 1000, 100000000, "client_bytes_per_second", why) ||
-        !check_whole(settings->position_bits, 4, LATTICE_BITS, "position_bits", why) ||
-        !check_whole(settings->rotation_bits, 6, 15, "rotation_bits", why) ||
+        !check_whole(settings->client_bytes_per_second, 1000, REPLICATION_BYTES_PER_SECOND_MAX,
+                     "client_bytes_per_second", why) ||
+        !check_whole(settings->position_bits, POSITION_BITS_MIN, LATTICE_BITS, "position_bits", why) ||
+        !check_whole(settings->rotation_bits, ROTATION_BITS_MIN, ROTATION_BITS_MAX, "rotation_bits", why) ||
         !check_whole(settings->max_entities_in_view, 1, SNAPSHOT_ENTITIES_MAX, "max_entities_in_view", why)) {
         return false;
     }

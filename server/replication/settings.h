@@ -6,6 +6,10 @@
 enum {
     REPLICATION_KINDS_MAX = 32,
     REPLICATION_RANGE_MAX_METRES = 32768,
+    REPLICATION_BYTES_PER_SECOND_MAX = 1000000000,
+    POSITION_BITS_MIN = 4,
+    ROTATION_BITS_MIN = 6,
+    ROTATION_BITS_MAX = 15,
 };
 
 typedef struct {
@@ -17,7 +21,7 @@ typedef struct {
 // Plain data: copy it by assignment.
 typedef struct {
     uint32_t snapshot_rate;           // a second, 1 to 1,000; a slower tick rate caps it
-    uint32_t client_bytes_per_second; // 1,000 to 100,000,000
+    uint32_t client_bytes_per_second; // 1,000 to 10^9
     uint32_t position_bits;           // offsets are sent to 2^-bits m: 4 to 19, which is exact
     uint32_t rotation_bits;           // a component: 6 to 15
     uint32_t max_entities_in_view;    // 1 to 65,535; past it, the nearest are kept

@@ -69,20 +69,22 @@ host_rig *host_rig_create(const char *world_json, bool paused) {
     rig->log = journal_start(&rig->storage->store, rig->sim, &(recovery_report){.lineage = 1},
                              &file.server.journal, (journal_threads){0}, rig_time(rig), &why);
     assert_non_null(rig->log);
-    rig->server = host_create(
-        &(host_options){.sim = rig->sim,
-                        .log = rig->log,
-                        .network = {.private_key = {7},
-                                    .public_addresses = &rig->port.address,
-                                    .public_address_count = 1,
-                                    .max_clients = file.server.max_clients,
-                                    .snapshot_rate = file.server.snapshot_rate,
-                                    .client_bytes_per_second = file.server.client_bytes_per_second,
-                                    .send = send_to_player,
-                                    .context = rig},
-                        .paused = paused,
-                        .now = read_clock,
-                        .time_lost = note_lost_time});
+    rig->server = host_create(&(host_options){
+        .sim = rig->sim,
+        .log = rig->log,
+        .network = {.private_key = {7},
+                    .public_addresses = &rig->port.address,
+                    .public_address_count = 1,
+                    .max_clients = file.server.max_clients,
+                    .snapshot_rate = file.server.replication.snapshot_rate,
+                    .client_bytes_per_second = file.server.replication.client_bytes_per_second,
+                    .replication = &file.server.replication,
+                    .rejoin_grace_ms = file.server.rejoin_grace_ms,
+                    .send = send_to_player,
+                    .context = rig},
+        .paused = paused,
+        .now = read_clock,
+        .time_lost = note_lost_time});
     world_file_free(&file);
     return rig;
 }

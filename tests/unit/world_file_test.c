@@ -27,8 +27,8 @@ TEST(the_documented_defaults_are_those_of_an_empty_file) {
     assert_true(world_settings_equal(&empty.settings, &spelled.settings));
     assert_int_equal(empty.entity_count, 0);
     assert_int_equal(empty.server.max_clients, 256);
-    assert_int_equal(empty.server.snapshot_rate, 20);
-    assert_int_equal(empty.server.client_bytes_per_second, 64000);
+    assert_int_equal(empty.server.replication.snapshot_rate, 20);
+    assert_int_equal(empty.server.replication.client_bytes_per_second, 64000);
     world_file_free(&empty);
     world_file_free(&spelled);
 }
