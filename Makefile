@@ -52,9 +52,10 @@ CHOSEN_TESTS = $(sort $(foreach part,$(TESTS),$(foreach program,$(TEST_PROGRAMS)
 test: $(BUILD)/farfield $(CHOSEN_TESTS)
 	@FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $(CHOSEN_TESTS)
 
-bench: $(BUILD)/bench
+bench: export FARFIELD = $(abspath $(BUILD)/farfield)
+bench: $(BUILD)/bench $(BUILD)/farfield
 	@$(BUILD)/bench $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,@$(BUILD)/bench --replication)
+	$(if $(BENCH_FLAGS),,@$(BUILD)/bench --replication && $(BUILD)/bench --town)
 
 clean:
 	rm -rf $(BUILD)
@@ -113,7 +114,7 @@ $(BUILD)/objects/%.o: %.cpp
 
 $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objects/tests/bench/bullet_peer.o \
     $(BUILD)/test-support.a $(BUILD)/internal.a
-	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet) -lstdc++ -o $@
+	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet cmocka) -lstdc++ -o $@
 
 C_FILES = $(sort $(shell find $(wildcard common protocol server tests) -name '*.[ch]' -o -name '*.cpp'))
 

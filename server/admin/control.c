@@ -58,6 +58,7 @@ static void put_network(json_writer *out, const host_status *status) {
     json_begin_object(out, "network");
     json_put_unsigned(out, "datagrams_received", status->datagrams_received);
     json_put_unsigned(out, "datagrams_sent", status->datagrams_sent);
+    json_put_unsigned(out, "snapshots_sent", status->snapshots_sent);
     json_put_unsigned(out, "bytes_received", status->bytes_received);
     json_put_unsigned(out, "bytes_sent", status->bytes_sent);
     json_begin_object(out, "drops");

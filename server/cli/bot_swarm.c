@@ -12,6 +12,8 @@
 #define FRAME_NS (8 * NS_PER_MS)
 // 5,000 a second: requests are large, and a burst of them would overflow the server's socket.
 #define START_GAP_NS UINT64_C(200000)
+// Looking through a view is slow, so the bots take turns. The period is no multiple of a tick.
+#define SURVEY_GAP_NS (23 * NS_PER_MS)
 
 enum {
     TIMER_PERIOD_MS = 2,
@@ -26,14 +28,14 @@ typedef struct {
     client_socket *port;
     bot_result *result;
     rng random;
-    uint64_t turn_ns;
+    uint64_t turn_ns, heard_ns;
 } bot;
 
 struct swarm {
     const swarm_options *options;
     bot *bots;
     size_t started, ended;
-    uint64_t began_ns, updates;
+    uint64_t began_ns, updates, surveys;
     bool is_impaired, is_leaving, has_failed;
     failure *why;
     bad_link outgoing, incoming;
@@ -52,7 +54,8 @@ static void transmit(bot *self, const net_address *to, const uint8_t *data, size
 
 static void deliver(bot *self, const net_address *from, const uint8_t *data, size_t size) {
     far_address address = address_to_public(from);
-    far_client_receive(self->client, &address, data, size, uv_hrtime());
+    self->heard_ns = uv_hrtime();
+    far_client_receive(self->client, &address, data, size, self->heard_ns);
 }
 
 static void on_send(void *context, const far_address *to, const uint8_t *data, size_t size) {
@@ -101,6 +104,28 @@ static void wander(bot *self, uint64_t now_ns) {
     (void)far_client_set_input(self->client, &input);
 }
 
+// A state's age is from when the server had it, which is taken to be half a round trip before it came.
+static void survey_staleness(bot *self) {
+    far_world_info world = {sizeof world};
+    far_client_stats stats = {sizeof stats};
+    far_client_get_stats(self->client, &stats);
+    if (!far_client_get_world(self->client, &world) || stats.server_paused) {
+        return;
+    }
+    double unheard_ms = (double)(uv_hrtime() - self->heard_ns) * 1e-6 + (double)stats.round_trip_ms / 2;
+    bot_result *result = self->result;
+    far_entity entity = {sizeof entity};
+    for (size_t i = 0; far_client_entity_at(self->client, i, &entity); i++) {
+        if (!entity.at_rest) {
+            double age_ms =
+                unheard_ms + (double)(int64_t)(stats.server_tick - entity.tick) * 1000 / world.tick_rate;
+            result->staleness_count++;
+            result->staleness_sum_ms += age_ms;
+            result->staleness_max_ms = age_ms > result->staleness_max_ms ? age_ms : result->staleness_max_ms;
+        }
+    }
+}
+
 static void start_bot(swarm *flock) {
     bot *self = &flock->bots[flock->started];
     token_request request = {.client_id = flock->options->first_client_id + flock->started++};
@@ -137,7 +162,13 @@ static void on_timer(uv_timer_t *timer) {
     }
     flock->updates = due;
     pass_due(&flock->outgoing, transmit);
-    if (elapsed_ns >= flock->options->duration_ns || flock->ended == count || flock->has_failed) {
+    if (flock->surveys < elapsed_ns / SURVEY_GAP_NS) {
+        flock->surveys = elapsed_ns / SURVEY_GAP_NS;
+        survey_staleness(&flock->bots[flock->surveys % count]);
+    }
+    bool is_stopped = flock->options->stop && atomic_load(flock->options->stop);
+    if (is_stopped || elapsed_ns >= flock->options->duration_ns || flock->ended == count ||
+        flock->has_failed) {
         uv_stop(&flock->loop);
     }
 }
@@ -180,6 +211,9 @@ static void destroy_bots(swarm *flock) {
         bot *self = &flock->bots[i];
         far_client_get_stats(self->client, &self->result->stats);
         self->result->entities = far_client_entity_count(self->client);
+        if (flock->options->inspect) {
+            flock->options->inspect(flock->options->context, self->client);
+        }
         far_client_destroy(self->client);
         client_socket_close(self->port);
         if (i % 8 == 7) {

@@ -5,12 +5,19 @@
 #include "protocol/channel/bad_link.h"
 #include "server/cli/token_source.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const token_source *tokens;
     size_t count;
     uint64_t first_client_id, seed, duration_ns;
     uint32_t packets_per_second;
     link_faults faults; // of each direction
+
+    // For a caller with other threads. Any of these may be NULL.
+    const atomic_bool *stop;
+    void (*inspect)(void *context, const far_client *client); // each bot, just before it leaves
+    void *context;
 } swarm_options;
 
 typedef struct {
@@ -19,8 +26,16 @@ typedef struct {
     far_reason reason;   // why it ended early, or FAR_REASON_NONE
     char text[256];
     size_t entities; // in view at the end
+    // How old its moving entities' states were, whenever it was looked at.
+    uint64_t staleness_count;
+    double staleness_sum_ms, staleness_max_ms;
     far_client_stats stats;
 } bot_result;
+
+// Sending is most of what a bot costs, so a large swarm packs two ticks into a packet.
+static inline uint32_t swarm_usual_packet_rate(size_t count) {
+    return count > 256 ? 32 : 64;
+}
 
 // Runs until the time is up, every bot has been disconnected, or SIGINT or SIGTERM arrives.
 // `results` has room for every bot.

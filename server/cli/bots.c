@@ -14,10 +14,12 @@ typedef struct {
     uint64_t snapshots, received_bytes, sent_bytes, entity_updates, inputs_missed;
     double seconds, connect_ms;
     double round_trip_ms, loss, entities; // means over those playing
+    double staleness_ms, staleness_max_ms;
 } summary;
 
 static summary summarise(const bot_result *results, size_t count, uint64_t elapsed_ns) {
     summary total = {.count = count, .seconds = (double)elapsed_ns * 1e-9};
+    uint64_t surveyed = 0;
     for (const bot_result *one = results; one < results + count; one++) {
         total.connected += one->connected;
         total.playing += one->connected && one->reason == FAR_REASON_NONE;
@@ -31,15 +33,24 @@ static summary summarise(const bot_result *results, size_t count, uint64_t elaps
         total.round_trip_ms += (double)one->stats.round_trip_ms;
         total.loss += (double)one->stats.loss;
         total.entities += (double)one->entities;
+        surveyed += one->staleness_count;
+        total.staleness_ms += one->staleness_sum_ms;
+        total.staleness_max_ms =
+            one->staleness_max_ms > total.staleness_max_ms ? one->staleness_max_ms : total.staleness_max_ms;
         double connect_ms = (double)one->connect_ns * 1e-6;
         total.connect_ms = connect_ms > total.connect_ms ? connect_ms : total.connect_ms;
     }
+    total.staleness_ms /= (double)(surveyed > 0 ? surveyed : 1);
     if (total.playing > 0) {
         total.round_trip_ms /= (double)total.playing;
         total.loss /= (double)total.playing;
         total.entities /= (double)total.playing;
     }
     return total;
+}
+
+static double per_bot_second(const summary *total, uint64_t amount) {
+    return (double)amount / (total->seconds * (double)(total->connected > 0 ? total->connected : 1));
 }
 
 static void print_json(const summary *total) {
@@ -57,6 +68,10 @@ static void print_json(const summary *total) {
     json_put_float(&out, "connect_ms", (float)total->connect_ms);
     json_put_float(&out, "round_trip_ms", (float)total->round_trip_ms);
     json_put_float(&out, "loss", (float)total->loss);
+    json_put_float(&out, "bytes_per_second", (float)per_bot_second(total, total->received_bytes));
+    json_put_float(&out, "bytes_sent_per_second", (float)per_bot_second(total, total->sent_bytes));
+    json_put_float(&out, "staleness_ms", (float)total->staleness_ms);
+    json_put_float(&out, "staleness_max_ms", (float)total->staleness_max_ms);
     json_put_float(&out, "entities_in_view", (float)total->entities);
     json_begin_object(&out, "disconnections");
     for (size_t reason = 1; reason < COUNT_OF(total->reasons); reason++) {
@@ -70,15 +85,16 @@ static void print_json(const summary *total) {
 }
 
 static void print_text(const summary *total) {
-    double bot_seconds = total->seconds * (double)(total->connected > 0 ? total->connected : 1);
     (void)printf("%zu of %zu bots connected, the last after %.0f ms, and ran for %.1f s\n", total->connected,
                  total->count, total->connect_ms, total->seconds);
     (void)printf("%" PRIu64 " snapshots, %" PRIu64 " entity updates, %" PRIu64 " inputs missed\n",
                  total->snapshots, total->entity_updates, total->inputs_missed);
     (void)printf(
         "each bot: %.0f bytes/s in, %.0f out, round trip %.1f ms, loss %.1f%%, %.0f entities in view\n",
-        (double)total->received_bytes / bot_seconds, (double)total->sent_bytes / bot_seconds,
+        per_bot_second(total, total->received_bytes), per_bot_second(total, total->sent_bytes),
         total->round_trip_ms, 100 * total->loss, total->entities);
+    (void)printf("moving entities were %.0f ms stale on average, and at most %.0f ms\n", total->staleness_ms,
+                 total->staleness_max_ms);
 }
 
 static void print_troubles(const summary *total) {
@@ -104,12 +120,11 @@ static uint64_t random_first_id(void) {
     return ((uint64_t)randombytes_random() + 1) * 100000;
 }
 
-// Sending is most of what a bot costs, so a large swarm packs two ticks into a packet.
 static uint32_t packet_rate(const cli_call *call) {
     if (cli_given(call, "--packet-rate")) {
         return (uint32_t)cli_unsigned(call, "--packet-rate");
     }
-    return cli_unsigned(call, "--count") > 256 ? 32 : 64;
+    return swarm_usual_packet_rate((size_t)cli_unsigned(call, "--count"));
 }
 
 static int run_bots(const cli_call *call) {

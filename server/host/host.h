@@ -121,7 +121,7 @@ typedef struct {
     uint64_t lost_ticks;                  // given up after stalls, rather than caught up
     double lost_seconds;
 
-    uint64_t datagrams_received, datagrams_sent, bytes_received, bytes_sent;
+    uint64_t datagrams_received, datagrams_sent, bytes_received, bytes_sent, snapshots_sent;
     host_counter drops[HOST_COUNTERS_MAX]; // datagrams and inputs, by reason
     size_t drop_count;
 

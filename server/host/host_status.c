@@ -65,6 +65,7 @@ static void fill_traffic(const host *server, host_status *status) {
     gateway_counters counters = gateway_get_counters(server->gate);
     status->datagrams_received = counters.received_datagrams;
     status->datagrams_sent = counters.sent_datagrams;
+    status->snapshots_sent = counters.snapshots;
     status->bytes_received = counters.received_bytes;
     status->bytes_sent = counters.sent_bytes;
     for (int reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {

@@ -2,6 +2,7 @@
 #include "common/space/position_text.h"
 #include "tests/bench/replication_costs.h"
 #include "tests/bench/report.h"
+#include "tests/bench/town.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -10,7 +11,8 @@
 typedef struct {
     bench_options options;
     ARRAY(bench_scene) scenes;
-    bool replication, json, help;
+    uint32_t town_seconds;
+    bool replication, town, json, help;
 } request;
 
 static const struct option flags[] = {
@@ -19,6 +21,7 @@ static const struct option flags[] = {
     {"shift", required_argument, NULL, 'm'}, {"sleepers", required_argument, NULL, 'z'},
     {"no-peer", no_argument, NULL, 'p'},     {"cpu-time", no_argument, NULL, 'c'},
     {"replication", no_argument, NULL, 'r'}, {"json", no_argument, NULL, 'j'},
+    {"town", no_argument, NULL, 'w'},        {"seconds", required_argument, NULL, 'e'},
     {"help", no_argument, NULL, 'h'},        {0},
 };
 
@@ -35,7 +38,9 @@ static void print_help(void) {
            "  --sleepers N    turns sleep on, and adds N sleeping bodies to Farfield's world\n"
            "  --no-peer       skips Bullet\n"
            "  --cpu-time      times the stepping thread instead of the wall clock, for a busy machine\n"
-           "  --replication   measures snapshots in place of the scenes\n"
+           "  --replication   counts the bits in snapshots, in place of the scenes\n"
+           "  --town          runs the server in $FARFIELD with 1,000 bots, in place of the scenes\n"
+           "  --seconds N     for which the town is measured (60)\n"
            "  --json          prints one JSON object\n\n"
            "Example: make bench BENCH_FLAGS='--scene drift --shift 1e15 --no-peer'\n");
 }
@@ -107,6 +112,10 @@ static bool apply_flag(request *asked, int flag, const char *text) {
         return options->cpu_time = true;
     case 'r':
         return asked->replication = true;
+    case 'w':
+        return asked->town = true;
+    case 'e':
+        return parse_count("--seconds", text, 1, 3600, &asked->town_seconds);
     case 'j':
         return asked->json = true;
     case 'h':
@@ -154,12 +163,14 @@ static bool run_request(const request *asked) {
 }
 
 int main(int argc, char **argv) {
-    request asked = {.options.threads = 1};
+    request asked = {.options.threads = 1, .town_seconds = 60};
     int status = 0;
     if (!parse_request(argc, argv, &asked)) {
         status = 2;
     } else if (asked.help) {
         print_help();
+    } else if (asked.town) {
+        status = !report_town(asked.town_seconds, asked.options.threads, asked.json);
     } else if (asked.replication ? !report_replication_costs(asked.json) : !run_request(&asked)) {
         status = 1;
     }
