@@ -60,11 +60,11 @@ static void offer(caster *state, uint32_t slot, const far_position *frame, float
 }
 
 // Only the part of the cast that passes the body is tested, so that floats stay fine at any range.
-static void cast_at_body(caster *state, uint32_t slot) {
+static void cast_at_body(caster *state, uint32_t slot, const posed_body *posed) {
     const scene_cast_def *cast = state->cast;
     const body_store *bodies = &state->physics->bodies;
     body_row row = store_row(bodies, slot);
-    far_position at = row_position(bodies, row);
+    far_position at = posed ? posed->position : row_position(bodies, row);
     float along = vec3_dot(position_offset(&cast->from, &at), cast->direction);
     float reach = row_profile(bodies, row)->outer_radius + state->mover_radius + 1;
     float start = along - reach > LEAST_STRETCH_METRES ? along - reach : 0;
@@ -75,7 +75,9 @@ static void cast_at_body(caster *state, uint32_t slot) {
     }
     far_position frame =
         start > 0 ? position_moved(cast->from, vec3_scale(cast->direction, start)) : cast->from;
-    placed_shape target = scene_place_body(state->physics, slot, &frame, length + state->mover_radius);
+    placed_shape target = shape_place_near(&row_profile(bodies, row)->def.form, &at,
+                                           posed ? posed->rotation : row_rotation(row), &frame,
+                                           length + state->mover_radius + 1);
     far_vec3 travel = vec3_scale(cast->direction, length);
     cast_hit hit;
     if (cast->form ? cast_shape(&state->mover, travel, &target, &hit)
@@ -106,7 +108,7 @@ static void cast_at_bodies(caster *state, u32_array *found) {
             continue;
         }
         for (size_t i = 0; i < found->count; i++) {
-            cast_at_body(state, found->items[i]);
+            cast_at_body(state, found->items[i], NULL);
         }
         start = ends[depth--];
     }
@@ -130,6 +132,21 @@ bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cas
     }
     if (!filter->ignore_bodies) {
         cast_at_bodies(&state, &own->found);
+    }
+    if (state.found) {
+        *hit = state.best;
+    }
+    return state.found;
+}
+
+bool scene_cast_at_posed(const scene *physics, const scene_cast_def *cast, const scene_filter *filter,
+                         const posed_body *body, bool found, query_hit *hit) {
+    caster state = {.physics = physics, .cast = cast, .filter = filter, .found = found};
+    if (found) {
+        state.best = *hit;
+    }
+    if (!filter->ignore_bodies) {
+        cast_at_body(&state, body->slot, body);
     }
     if (state.found) {
         *hit = state.best;

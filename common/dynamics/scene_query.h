@@ -45,6 +45,16 @@ typedef struct {
 bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cast, const scene_filter *filter,
                 query_hit *hit);
 
+typedef struct {
+    uint32_t slot;
+    far_position position;
+    far_quat rotation;
+} posed_body;
+
+// Goes on with a ray that has `found` a hit or not, against one body as if it had another pose.
+bool scene_cast_at_posed(const scene *physics, const scene_cast_def *cast, const scene_filter *filter,
+                         const posed_body *body, bool found, query_hit *hit);
+
 // Appends the ids of what the shape touches, in order. Terrain is id 0.
 void scene_overlap(const scene *physics, uint32_t worker, const shape *form, const far_position *at,
                    far_quat rotation, const scene_filter *filter, u64_array *ids);

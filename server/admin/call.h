@@ -21,6 +21,8 @@ typedef struct {
     float distance;
     query_filter filter;
     char kind[ENTITY_KIND_BYTES];
+    bool as_seen;
+    uint64_t client_id;
     bool found;
     query_hit hit;
 } ray_call;

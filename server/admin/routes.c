@@ -58,6 +58,7 @@ const admin_route admin_routes[] = {
       {IN_BODY_KEY, "distance", "DISTANCE", "how far to look, in metres", FORM_NUMBER, true},
       {IN_BODY_KEY, "kind", "KIND", "pass through bodies of other kinds"},
       {IN_BODY_KEY, "ignore_entity", "ID", "pass through this entity"},
+      {IN_BODY_KEY, "client", "ID", "cast against the world as this client last saw it"},
       {IN_BODY_KEY, "ignore_layers", "BITS", "pass through bodies that are only on these layers", FORM_NUMBER},
       {IN_BODY_KEY, "ignore_terrain", NULL, "pass through terrain", FORM_FLAG},
       {IN_BODY_KEY, "ignore_bodies", NULL, "pass through bodies", FORM_FLAG},

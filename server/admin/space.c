@@ -1,5 +1,6 @@
 // Asking about places: occupied chunks, a chunk's members, and rays.
 #include "server/admin/call.h"
+#include "server/sim/rewind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -128,6 +129,13 @@ void format_chunk(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
+static bool read_viewer(const json *value, void *target, const void *context, failure *why) {
+    (void)context;
+    ray_call *ray = target;
+    ray->as_seen = true;
+    return json_read_unsigned(value, 0, UINT64_MAX, &ray->client_id, why);
+}
+
 static const json_field ray_fields[] = {
     {"from", FIELD_POSITION, MEMBER(ray_call, from), .required = true},
     {"direction", FIELD_VEC3, MEMBER(ray_call, direction), .required = true},
@@ -138,6 +146,7 @@ static const json_field ray_fields[] = {
     {"ignore_terrain", FIELD_BOOL, MEMBER(ray_call, filter.ignore_terrain)},
     {"ignore_bodies", FIELD_BOOL, MEMBER(ray_call, filter.ignore_bodies)},
     {"include_sensors", FIELD_BOOL, MEMBER(ray_call, filter.include_sensors)},
+    {"client", FIELD_CUSTOM, .read = read_viewer},
 };
 
 bool parse_ray(admin_call *call, failure *why) {
@@ -150,10 +159,15 @@ bool parse_ray(admin_call *call, failure *why) {
 }
 
 bool cast_admin_ray(admin_call *call, host *server, failure *why) {
-    (void)why;
     ray_call *ray = &call->ray;
-    ray->found = world_cast_ray(host_world(server), &ray->from, ray->direction, ray->distance, &ray->filter,
-                                &ray->hit);
+    world *sim = host_world(server);
+    if (ray->as_seen && !world_find_session(sim, ray->client_id)) {
+        return refuse(why, FAILURE_NOT_FOUND, "client", "no client with that id is in the world");
+    }
+    ray->found = ray->as_seen ? world_cast_ray_as_seen(sim, ray->client_id, &ray->from, ray->direction,
+                                                       ray->distance, &ray->filter, &ray->hit)
+                              : world_cast_ray(sim, &ray->from, ray->direction, ray->distance, &ray->filter,
+                                               &ray->hit);
     return true;
 }
 

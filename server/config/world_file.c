@@ -194,6 +194,28 @@ static bool read_terrain(const json *value, void *target, const void *origin, fa
     return json_read_terrain(value, &settings->materials, &settings->ground, why);
 }
 
+static bool read_rewound_kinds(const json *value, void *target, const void *origin, failure *why) {
+    (void)origin;
+    rewind_settings *rewinding = target;
+    if (!json_check_array(value, 0, REWIND_KINDS_MAX, why)) {
+        return false;
+    }
+    for (const json *item = json_first(value); item; item = json_next(item), rewinding->kind_count++) {
+        if (!json_read_text(item, rewinding->kinds[rewinding->kind_count], ENTITY_KIND_BYTES, why)) {
+            return json_refuse_in_item(why, rewinding->kind_count);
+        }
+    }
+    return true;
+}
+
+static const json_field rewind_fields[] = {
+    {"kinds", FIELD_CUSTOM, .read = read_rewound_kinds, .required = true,
+     .help = "Whose past poses are kept."},
+    {"max_rewind_ms", FIELD_UNSIGNED, MEMBER(rewind_settings, max_rewind_ms), .max = REWIND_MAX_MS,
+     .help = "The longest rewind."},
+};
+static const json_table rewind_table = {rewind_fields, COUNT_OF(rewind_fields)};
+
 typedef struct {
     entity_def def;
     float spread;
@@ -284,6 +306,8 @@ static const json_field file_fields[] = {
      .help = "The entity that each joining client gets."},
     {"window", FIELD_CUSTOM, MEMBER(world_file, settings.window), .read = read_window,
      .help = "The chunks around each player that are active and in view."},
+    {"lag_compensation", FIELD_OBJECT, MEMBER(world_file, settings.lag_compensation), .table = &rewind_table,
+     .help = "Rays against the world as a client saw it."},
     {"server", FIELD_OBJECT, MEMBER(world_file, server), .table = &server_settings_table,
      .help = "Settings that cannot affect results."},
     {"voxels", FIELD_CUSTOM, .read = read_voxels, .help = "Boxes of voxels that a new world starts with."},

@@ -1,18 +1,21 @@
 // A world's queries: the scene's, with filters that know about entities.
 #include "server/sim/query.h"
 
+#include "server/sim/rewind.h"
 #include "server/sim/world_state.h"
 
 typedef struct {
     const world *sim;
     query_filter wanted;
     uint16_t kind;
+    bool skip_rewound;
 } entity_filter;
 
 static bool accept_entity(const void *context, uint32_t slot, const body_def *def) {
     const entity_filter *filter = context;
     const query_filter *wanted = &filter->wanted;
     return (wanted->ignore_layers == 0 || (def->layer & ~wanted->ignore_layers)) &&
+           !(filter->skip_rewound && pose_history_displaces(&filter->sim->history, slot)) &&
            (wanted->include_sensors || !def->sensor) &&
            (!wanted->kind || filter->sim->records.items[slot].kind == filter->kind) &&
            world_entity_in_slot(filter->sim, slot) != wanted->ignore_entity;
@@ -47,6 +50,22 @@ bool world_cast_shape(world *sim, const shape *form, const far_position *from, f
 bool world_cast_ray(world *sim, const far_position *from, far_vec3 direction, float distance,
                     const query_filter *filter, query_hit *hit) {
     return world_cast_shape(sim, NULL, from, QUAT_IDENTITY, direction, distance, filter, hit);
+}
+
+bool world_cast_ray_as_seen(world *sim, uint64_t client_id, const far_position *from, far_vec3 direction,
+                            float distance, const query_filter *filter, query_hit *hit) {
+    const posed_body_array *seen = pose_history_rewind(sim, client_id);
+    entity_filter storage;
+    scene_filter accepting = make_filter(sim, filter, &storage);
+    const scene_cast_def ray = {NULL, *from, QUAT_IDENTITY, vec3_normalize_or(direction, vec3(0, -1, 0)),
+                                distance};
+    storage.skip_rewound = true;
+    bool found = scene_cast(sim->physics, 0, &ray, &accepting, hit);
+    storage.skip_rewound = false;
+    for (size_t i = 0; i < seen->count; i++) {
+        found = scene_cast_at_posed(sim->physics, &ray, &accepting, &seen->items[i], found, hit);
+    }
+    return found;
 }
 
 void world_overlap(world *sim, const shape *form, const far_position *at, far_quat rotation,

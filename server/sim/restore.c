@@ -87,6 +87,18 @@ static bool read_session(world_restore *restore, byte_reader *reader) {
     return true;
 }
 
+static bool read_view_time(world_restore *restore, byte_reader *reader) {
+    session *member = session_find(restore->sim, read_varint(reader));
+    if (member) {
+        member->view_time = read_varint(reader);
+    }
+    return member != NULL;
+}
+
+static bool read_past_pose(world_restore *restore, byte_reader *reader) {
+    return pose_history_read(restore->sim, reader);
+}
+
 static bool put_sleepers_to_rest(world_restore *restore) {
     bool any = restore->sleeps.count > 0;
     bool whole = true;
@@ -113,7 +125,8 @@ static const struct {
 } section_kinds[] = {
     {SECTION_WORLD, "the world's totals", read_world},  {SECTION_VOXELS, "voxel edits", NULL},
     {SECTION_FREE_SLOTS, "free slots", read_free_slot}, {SECTION_ENTITIES, "entities", read_entity},
-    {SECTION_SESSIONS, "sessions", read_session},       {SECTION_CONTACTS, "contacts", read_contact},
+    {SECTION_SESSIONS, "sessions", read_session},       {SECTION_VIEW_TIMES, "view times", read_view_time},
+    {SECTION_PAST_POSES, "past poses", read_past_pose}, {SECTION_CONTACTS, "contacts", read_contact},
 };
 
 world_restore *world_restore_begin(const world_settings *settings, const world_options *options,
@@ -168,6 +181,7 @@ static bool complete(world_restore *restore, failure *why) {
         scene_disturb_all(sim->physics);
     }
     sim->events.count = 0;
+    pose_history_resume(sim);
     world_update_hash(sim);
     return !same_laws || !restore->same_revision || sim->hash == restore->hash ||
            refuse(why, FAILURE_DAMAGED, NULL,

@@ -21,6 +21,7 @@ struct world_capture {
     ARRAY(char) names; // what the records' names point into
     kind_array kinds;
     session_array sessions;
+    past_pose_array past;
 };
 
 typedef struct {
@@ -45,8 +46,8 @@ void world_capture_destroy(world_capture *capture) {
     if (capture) {
         drop_terrain(capture);
         scene_copy_free(&capture->physics);
-        void *blocks[] = {capture->records.items, capture->names.items, capture->kinds.items,
-                          capture->sessions.items, capture};
+        void *blocks[] = {capture->records.items,  capture->names.items, capture->kinds.items,
+                          capture->sessions.items, capture->past.items,  capture};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
 }
@@ -77,6 +78,9 @@ void world_capture_take(world_capture *capture, const world *sim) {
     ARRAY_COPY(capture->records, sim->records);
     ARRAY_COPY(capture->kinds, sim->kinds);
     ARRAY_COPY(capture->sessions, sim->sessions);
+    capture->past.count = 0;
+    size_t past_poses = sim->history.log.count - sim->history.first;
+    ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
     copy_names(capture);
 }
 
@@ -185,6 +189,19 @@ static void write_sessions(const world_capture *capture, section_writer *out) {
     }
 }
 
+static void write_history(const world_capture *capture, section_writer *out) {
+    for (size_t i = 0; i < capture->sessions.count; i++) {
+        if (capture->sessions.items[i].view_time) {
+            byte_writer *bytes = next_item(out, SECTION_VIEW_TIMES, NULL);
+            write_varint(bytes, capture->sessions.items[i].shown.client_id);
+            write_varint(bytes, capture->sessions.items[i].view_time);
+        }
+    }
+    for (size_t i = 0; i < capture->past.count && !out->stopped; i++) {
+        write_past_pose(next_item(out, SECTION_PAST_POSES, NULL), &capture->past.items[i]);
+    }
+}
+
 static void write_contacts(world_capture *capture, section_writer *out) {
     u32_array order = {0};
     scene_copy_order_contacts(&capture->physics, &order);
@@ -202,6 +219,7 @@ bool world_capture_write(world_capture *capture, save_sink *sink, void *context)
     write_voxels(capture, &out);
     write_entities(capture, &out);
     write_sessions(capture, &out);
+    write_history(capture, &out);
     write_contacts(capture, &out);
     flush(&out);
     writer_free(&out.bytes);

@@ -12,6 +12,8 @@ enum {
     SECTION_FREE_SLOTS = SECTION_TAG('F', 'R', 'E', 'E'),
     SECTION_ENTITIES = SECTION_TAG('E', 'N', 'T', 'S'),
     SECTION_SESSIONS = SECTION_TAG('S', 'E', 'S', 'S'),
+    SECTION_VIEW_TIMES = SECTION_TAG('V', 'I', 'E', 'W'),
+    SECTION_PAST_POSES = SECTION_TAG('P', 'A', 'S', 'T'),
     SECTION_CONTACTS = SECTION_TAG('C', 'O', 'N', 'T'),
 };
 

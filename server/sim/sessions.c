@@ -20,7 +20,7 @@ static size_t index_of(const world *sim, uint64_t client_id) {
     return low;
 }
 
-static session *find(const world *sim, uint64_t client_id) {
+session *session_find(const world *sim, uint64_t client_id) {
     size_t index = index_of(sim, client_id);
     return index < sim->sessions.count && sim->sessions.items[index].shown.client_id == client_id
                ? &sim->sessions.items[index]
@@ -36,7 +36,7 @@ const world_session *world_session_at(const world *sim, size_t index) {
 }
 
 const world_session *world_find_session(const world *sim, uint64_t client_id) {
-    const session *found = find(sim, client_id);
+    const session *found = session_find(sim, client_id);
     return found ? &found->shown : NULL;
 }
 
@@ -61,7 +61,7 @@ void session_insert(world *sim, const world_session *shown) {
 }
 
 bool session_join(world *sim, const command *order) {
-    session *member = find(sim, order->client_id);
+    session *member = session_find(sim, order->client_id);
     if (!member && sim->sessions.count == SESSIONS_MAX) {
         return false;
     }
@@ -86,7 +86,7 @@ bool session_join(world *sim, const command *order) {
 }
 
 bool session_leave(world *sim, uint64_t client_id) {
-    session *member = find(sim, client_id);
+    session *member = session_find(sim, client_id);
     if (!member) {
         return false;
     }
@@ -103,10 +103,11 @@ bool session_leave(world *sim, uint64_t client_id) {
 }
 
 bool session_take_input(world *sim, const command *order) {
-    session *member = find(sim, order->client_id);
+    session *member = session_find(sim, order->client_id);
     if (member) {
         member->input = order->input;
         member->has_input = true;
+        member->view_time = pose_history_view_time(sim, &order->input);
     }
     return member != NULL;
 }

@@ -1,6 +1,10 @@
 // Checks, compares, writes and reads a world's settings.
 #include "server/sim/settings.h"
 
+enum {
+    PART_LAG_COMPENSATION = 1
+};
+
 #define GRAVITY_MAX 1000.0f
 #define PLAYER_SPREAD_MAX_METRES 100000.0f
 
@@ -13,6 +17,7 @@ world_settings world_settings_default(void) {
         .player = entity_def_default(),
         .player_spread = 20,
         .window.radius = {4, 2, 4},
+        .lag_compensation.max_rewind_ms = 500,
     };
     memcpy(settings.player.kind, "player", sizeof "player");
     return settings;
@@ -43,6 +48,11 @@ bool world_settings_check(const world_settings *settings, failure *why) {
     if (!entity_def_check(&settings->player, why) ||
         !check_range(settings->player_spread, 0, PLAYER_SPREAD_MAX_METRES, "spread", why)) {
         return refuse_within(why, "player");
+    }
+    if (settings->lag_compensation.kind_count > REWIND_KINDS_MAX ||
+        settings->lag_compensation.max_rewind_ms > REWIND_MAX_MS) {
+        return refuse(why, FAILURE_TOO_LARGE, "lag_compensation",
+                      "at most %d kinds can be rewound, by at most %d ms", REWIND_KINDS_MAX, REWIND_MAX_MS);
     }
     return check_length(settings->gravity, GRAVITY_MAX, "m/s^2", "gravity", why) &&
            (terrain_def_check(&settings->ground, why) || refuse_within(why, "terrain")) &&
@@ -90,7 +100,16 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_entity_def(writer, &settings->player);
     write_f32(writer, settings->player_spread);
     write_window_def(writer, &settings->window);
-    write_varint(writer, 0); // a bit for each optional part that follows
+    const rewind_settings *rewinding = &settings->lag_compensation;
+    // A bit for each optional part that follows.
+    write_varint(writer, rewinding->kind_count ? PART_LAG_COMPENSATION : 0);
+    if (rewinding->kind_count) {
+        write_varint(writer, rewinding->max_rewind_ms);
+        write_varint(writer, rewinding->kind_count);
+        for (uint32_t i = 0; i < rewinding->kind_count; i++) {
+            write_text(writer, rewinding->kinds[i]);
+        }
+    }
 }
 
 bool read_world_settings(byte_reader *reader, world_settings *settings, failure *why) {
@@ -106,7 +125,14 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     settings->player = read_entity_def(reader);
     settings->player_spread = read_f32(reader);
     settings->window = read_window_def(reader);
-    (void)read_varint_up_to(reader, 0);
+    if (read_varint_up_to(reader, PART_LAG_COMPENSATION) & PART_LAG_COMPENSATION) {
+        rewind_settings *rewinding = &settings->lag_compensation;
+        rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);
+        rewinding->kind_count = (uint32_t)read_varint_up_to(reader, REWIND_KINDS_MAX);
+        for (uint32_t i = 0; i < rewinding->kind_count; i++) {
+            read_text(reader, rewinding->kinds[i], sizeof rewinding->kinds[i]);
+        }
+    }
     if (reader->failed || !world_settings_check(settings, NULL)) {
         world_settings_free(settings);
         return refuse(why, FAILURE_DAMAGED, NULL, "the world's settings are malformed or out of range");

@@ -12,6 +12,18 @@ enum {
     TICK_RATE_MAX = 1000
 };
 
+enum {
+    REWIND_KINDS_MAX = 16,
+    REWIND_MAX_MS = 2000
+};
+
+// Lag compensation is off while it has no kinds.
+typedef struct {
+    uint32_t kind_count;
+    char kinds[REWIND_KINDS_MAX][ENTITY_KIND_BYTES];
+    uint32_t max_rewind_ms;
+} rewind_settings;
+
 typedef struct {
     uint64_t seed;
     uint32_t tick_rate;
@@ -23,6 +35,7 @@ typedef struct {
     entity_def player; // what each joining client gets
     float player_spread;
     window_def window;
+    rewind_settings lag_compensation;
     game_def game;
 } world_settings;
 

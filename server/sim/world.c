@@ -27,6 +27,7 @@ void world_destroy(world *sim) {
     for (size_t slot = 0; slot < sim->records.count; slot++) {
         memory_free(sim->records.items[slot].name);
     }
+    pose_history_free(&sim->history);
     scene_destroy(sim->physics);
     terrain_destroy(sim->ground);
     chunk_grid_destroy(sim->chunks);
@@ -49,7 +50,8 @@ void world_set_options(world *sim, const world_options *options) {
 
 void world_update_hash(world *sim) {
     const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics),
-                              terrain_edits_digest(sim->ground), sim->sessions_digest};
+                              terrain_edits_digest(sim->ground),
+                              sim->sessions_digest + pose_history_digest(sim)};
     uint8_t bytes[sizeof parts];
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         store_little_endian(&bytes[i * sizeof parts[0]], parts[i], sizeof parts[0]);
@@ -70,7 +72,7 @@ uint64_t laws_digest(const world_settings *settings) {
 
 static void begin_with_commands(world *sim, const command *commands, size_t count) {
     float_mode_reset();
-    sim->events.count = 0;
+    sim->events.count = sim->history.events_read = 0;
     apply_commands(sim, commands, count);
     scene_settle(sim->physics);
     entities_release_removed(sim);
@@ -91,6 +93,7 @@ void world_apply(world *sim, const command *commands, size_t count) {
     begin_with_commands(sim, commands, count);
     sessions_use_inputs(sim, false);
     sessions_follow(sim);
+    pose_history_record(sim);
     world_update_hash(sim);
 }
 
@@ -105,7 +108,9 @@ void world_step(world *sim, const command *commands, size_t count) {
     update_membership(sim, first_event);
     report_phase(&sim->options, PHASE_MEMBERSHIP);
 
+    pose_history_record(sim);
     sim->tick++;
+    pose_history_forget_old(sim);
     world_update_hash(sim);
     report_phase(&sim->options, PHASE_HASH);
 }

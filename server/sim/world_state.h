@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene.h"
+#include "server/sim/pose_history.h"
 #include "server/sim/world.h"
 
 // What an entity has besides its body.
@@ -20,7 +21,8 @@ typedef struct {
 typedef struct {
     world_session shown;
     player_input input;
-    bool has_input; // on this tick
+    bool has_input;     // on this tick
+    uint64_t view_time; // see pose_history_view_time
 } session;
 
 typedef ARRAY(entity_record) record_array;
@@ -38,6 +40,7 @@ struct world {
     record_array records; // by slot
     kind_array kinds;
     session_array sessions; // in order of client id
+    pose_history history;
 
     // Follows from the state.
     size_t entity_count;
@@ -77,6 +80,7 @@ entity_def entity_def_in(const body_store *bodies, const entity_record *record, 
                          uint32_t slot);
 
 // sessions.c
+session *session_find(const world *sim, uint64_t client_id);
 bool session_join(world *sim, const command *order);
 bool session_leave(world *sim, uint64_t client_id);
 bool session_take_input(world *sim, const command *order);

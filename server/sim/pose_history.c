@@ -1,0 +1,281 @@
+// Keeps the log of past poses, and reads a moment back from it.
+#include "common/base/random.h"
+#include "common/base/sort.h"
+#include "server/sim/world_state.h"
+
+#include <stdlib.h>
+
+enum {
+    FRACTIONS_PER_TICK = 256
+};
+
+typedef struct pose_track {
+    past_pose present; // as it was last recorded
+    uint8_t teleports;
+    bool watched;
+    // For the rewind numbered `question`: its poses on the ticks either side of the moment.
+    uint64_t question;
+    const past_pose *before, *after;
+    bool teleported; // between those two
+    bool unborn;
+} pose_track;
+
+void pose_history_free(pose_history *history) {
+    memory_free_all((void *const *)history->tracks.items, history->tracks.count);
+    void *blocks[] = {history->log.items, history->tracks.items, history->kept_kinds.items,
+                      history->watched.items, history->seen.items};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+static bool is_on(const world *sim) {
+    return sim->settings.lag_compensation.kind_count > 0;
+}
+
+static pose_track *track_of(const pose_history *history, uint32_t slot) {
+    return slot < history->tracks.count ? history->tracks.items[slot] : NULL;
+}
+
+static bool is_kept(world *sim, uint32_t slot) {
+    const rewind_settings *wanted = &sim->settings.lag_compensation;
+    while (sim->history.kept_kinds.count < sim->kinds.count) {
+        bool kept = false;
+        for (uint32_t i = 0; i < wanted->kind_count; i++) {
+            kept |= strcmp(wanted->kinds[i], sim->kinds.items[sim->history.kept_kinds.count].name) == 0;
+        }
+        ARRAY_PUSH(sim->history.kept_kinds, kept);
+    }
+    return store_has(scene_bodies(sim->physics), slot) &&
+           sim->history.kept_kinds.items[sim->records.items[slot].kind];
+}
+
+static uint64_t pose_digest(const past_pose *past) {
+    uint64_t digest = mix_in(mix_in(mix64(past->tick), past->id), past->change);
+    const float turn[] = {past->rotation.x, past->rotation.y, past->rotation.z};
+    FOR_AXES (axis) {
+        digest = mix_in(digest, (uint64_t)past->position.chunk[axis]);
+        digest =
+            mix_in(digest, (uint64_t)float_bits(past->position.local[axis]) << 32 | float_bits(turn[axis]));
+    }
+    return mix_in(digest, float_bits(past->rotation.w));
+}
+
+static void add_to_log(pose_history *history, past_pose past) {
+    history->log_digest += pose_digest(&past);
+    ARRAY_PUSH(history->log, past);
+}
+
+static past_pose present_pose(const world *sim, uint32_t slot) {
+    const body_store *bodies = scene_bodies(sim->physics);
+    body_row row = store_row(bodies, slot);
+    return (past_pose){0, bodies->slots.items[slot].id, row_position(bodies, row), row_rotation(row),
+                       PAST_MOVED};
+}
+
+static void watch(world *sim, uint32_t slot, bool spawned) {
+    pose_history *history = &sim->history;
+    pose_track *track = track_of(history, slot);
+    if (!track && is_kept(sim, slot)) {
+        while (history->tracks.count <= slot) {
+            ARRAY_PUSH(history->tracks, NULL);
+        }
+        track = history->tracks.items[slot] = memory_alloc(sizeof *track);
+        *track = (pose_track){present_pose(sim, slot), sim->records.items[slot].teleports};
+    }
+    if (track && spawned) {
+        track->present.change = PAST_SPAWNED;
+    }
+    if (track && !track->watched) {
+        track->watched = true;
+        ARRAY_PUSH(history->watched, slot);
+    }
+}
+
+// Returns whether it may change again without an event.
+static bool record_one(world *sim, uint32_t slot) {
+    pose_track *track = sim->history.tracks.items[slot];
+    if (!is_kept(sim, slot)) {
+        memory_free(track);
+        sim->history.tracks.items[slot] = NULL;
+        return false;
+    }
+    past_pose now = present_pose(sim, slot);
+    past_pose past = track->present;
+    if (past.change == PAST_SPAWNED) {
+        past = now;
+        past.change = PAST_SPAWNED;
+    } else if (track->teleports != sim->records.items[slot].teleports) {
+        past.change = PAST_TELEPORTED;
+    }
+    far_quat was = past.rotation;
+    if (past.change != PAST_MOVED || !position_equal(&past.position, &now.position) ||
+        was.x != now.rotation.x || was.y != now.rotation.y || was.z != now.rotation.z ||
+        was.w != now.rotation.w) {
+        past.tick = sim->tick;
+        add_to_log(&sim->history, past);
+    }
+    track->present = now;
+    track->teleports = sim->records.items[slot].teleports;
+    track->watched = store_is_awake(scene_bodies(sim->physics), slot);
+    return track->watched;
+}
+
+void pose_history_record(world *sim) {
+    pose_history *history = &sim->history;
+    if (!is_on(sim)) {
+        return;
+    }
+    size_t count = history->watched.count;
+    for (; history->events_read < sim->events.count; history->events_read++) {
+        const world_event *event = &sim->events.items[history->events_read];
+        if (event->type == EVENT_SPAWNED || event->type == EVENT_REMOVED || event->type == EVENT_CHANGED ||
+            event->type == EVENT_WOKE) {
+            watch(sim, entity_slot(event->entity), event->type == EVENT_SPAWNED);
+        }
+    }
+    if (history->watched.count > count) {
+        qsort(history->watched.items, history->watched.count, sizeof(uint32_t), compare_u32);
+    }
+    count = 0;
+    for (size_t i = 0; i < history->watched.count; i++) {
+        uint32_t slot = history->watched.items[i];
+        history->watched.items[count] = slot;
+        count += record_one(sim, slot);
+    }
+    history->watched.count = count;
+}
+
+static uint64_t earliest_time(const world *sim) {
+    uint64_t now = sim->tick * FRACTIONS_PER_TICK;
+    uint64_t longest = (uint64_t)sim->settings.lag_compensation.max_rewind_ms * sim->settings.tick_rate *
+                       FRACTIONS_PER_TICK / 1000;
+    return now > longest ? now - longest : 0;
+}
+
+void pose_history_forget_old(world *sim) {
+    pose_history *history = &sim->history;
+    past_pose_array *log = &history->log;
+    while (history->first < log->count &&
+           log->items[history->first].tick < earliest_time(sim) / FRACTIONS_PER_TICK) {
+        history->log_digest -= pose_digest(&log->items[history->first++]);
+    }
+    if (history->first > log->count / 2) {
+        log->count -= history->first;
+        memmove(log->items, log->items + history->first, log->count * sizeof *log->items);
+        history->first = 0;
+    }
+}
+
+uint64_t pose_history_digest(const world *sim) {
+    uint64_t digest = sim->history.log_digest;
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        const session *member = &sim->sessions.items[i];
+        digest += member->view_time ? mix_in(mix64(member->view_time), member->shown.client_id) : 0;
+    }
+    return digest;
+}
+
+uint64_t pose_history_view_time(const world *sim, const player_input *input) {
+    uint64_t time = (sim->tick + 1) * FRACTIONS_PER_TICK;
+    return !is_on(sim) ? 0 : time > input->view_lag ? time - input->view_lag : 1;
+}
+
+// The first entry of an entity from a tick on holds its pose on that tick.
+static void look_back(world *sim, uint64_t tick, far_id own) {
+    pose_history *history = &sim->history;
+    size_t start = history->log.count;
+    while (start > history->first && history->log.items[start - 1].tick >= tick) {
+        start--;
+    }
+    for (size_t i = start; i < history->log.count; i++) {
+        const past_pose *past = &history->log.items[i];
+        pose_track *track = track_of(history, entity_slot(past->id));
+        if (!track || track->present.id != past->id || past->id == own) {
+            continue;
+        }
+        if (track->question != history->question) {
+            *track = (pose_track){track->present,    track->teleports, track->watched,
+                                  history->question, .before = past,   .after = &track->present};
+            ARRAY_PUSH(history->seen, (posed_body){.slot = entity_slot(past->id)});
+        }
+        track->unborn |= past->change == PAST_SPAWNED;
+        if (past->tick == tick) {
+            track->teleported |= past->change == PAST_TELEPORTED;
+        } else if (track->after == &track->present) {
+            track->after = past;
+        }
+    }
+}
+
+static void interpolate(const pose_track *track, float fraction, posed_body *body) {
+    const past_pose *before = track->before;
+    far_quat from = before->rotation;
+    far_quat to = track->after->rotation;
+    float keep = 1 - fraction;
+    float take = quat_dot(from, to) < 0 ? -fraction : fraction;
+    body->position = position_moved(
+        before->position, vec3_scale(position_offset(&before->position, &track->after->position), fraction));
+    body->rotation = quat_normalize((far_quat){keep * from.x + take * to.x, keep * from.y + take * to.y,
+                                               keep * from.z + take * to.z, keep * from.w + take * to.w});
+}
+
+const posed_body_array *pose_history_rewind(world *sim, uint64_t client_id) {
+    pose_history *history = &sim->history;
+    pose_history_record(sim);
+    history->question++;
+    history->seen.count = 0;
+    const session *member = session_find(sim, client_id);
+    if (!member || member->view_time == 0) {
+        return &history->seen;
+    }
+    uint64_t time = member->view_time > earliest_time(sim) ? member->view_time : earliest_time(sim);
+    if (time < sim->tick * FRACTIONS_PER_TICK) {
+        look_back(sim, time / FRACTIONS_PER_TICK, member->shown.avatar);
+    }
+    float fraction = (float)(time % FRACTIONS_PER_TICK) / FRACTIONS_PER_TICK;
+    size_t count = 0;
+    for (size_t i = 0; i < history->seen.count; i++) {
+        posed_body body = history->seen.items[i];
+        const pose_track *track = history->tracks.items[body.slot];
+        interpolate(track, track->teleported ? 0 : fraction, &body);
+        history->seen.items[count] = body;
+        count += !track->unborn;
+    }
+    history->seen.count = count;
+    return &history->seen;
+}
+
+bool pose_history_displaces(const pose_history *history, uint32_t slot) {
+    const pose_track *track = track_of(history, slot);
+    return track && track->question == history->question;
+}
+
+void write_past_pose(byte_writer *writer, const past_pose *past) {
+    write_varint(writer, past->tick);
+    write_varint(writer, past->id);
+    write_varint(writer, past->change);
+    write_position(writer, &past->position);
+    write_vec3(writer, vec3(past->rotation.x, past->rotation.y, past->rotation.z));
+    write_f32(writer, past->rotation.w);
+}
+
+bool pose_history_read(world *sim, byte_reader *reader) {
+    const past_pose_array *log = &sim->history.log;
+    past_pose past = {.tick = read_varint_up_to(reader, sim->tick)};
+    past.id = read_varint(reader);
+    past.change = (past_change)read_varint_up_to(reader, PAST_SPAWNED);
+    past.position = read_position(reader);
+    far_vec3 imaginary = read_vec3(reader);
+    past.rotation = (far_quat){imaginary.x, imaginary.y, imaginary.z, read_f32(reader)};
+    if (reader->failed || !float_within(quat_dot(past.rotation, past.rotation), 0.99f, 1.01f) ||
+        (log->count && log->items[log->count - 1].tick > past.tick)) {
+        return false;
+    }
+    add_to_log(&sim->history, past);
+    return true;
+}
+
+void pose_history_resume(world *sim) {
+    for (uint32_t slot = 1; slot < sim->records.count && is_on(sim); slot++) {
+        watch(sim, slot, false);
+    }
+}
