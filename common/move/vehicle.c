@@ -192,7 +192,6 @@ static float engine_pull(const vehicle_def *def, float throttle, float speed) {
     return throttle * float_max(def->acceleration * (1 - fraction) + def->drag * speed * speed, 0);
 }
 
-// The engine and brakes are shared out by load, as a perfect differential and brake balance would.
 static void work_pedals(vehicle_tick *tick, const player_input *input, vehicle_state *state) {
     const vehicle_def *def = tick->def;
     vehicle_solver *solver = &tick->solver;
@@ -204,20 +203,12 @@ static void work_pedals(vehicle_tick *tick, const player_input *input, vehicle_s
     float braking = pedal * def->braking + (throttle == 0 ? def->rolling : 0);
     state->held =
         throttle == 0 && def->hold_speed > 0 && (state->held || vec3_length(tick->travel) < def->hold_speed);
-
-    float load = 0;
-    float driven_load = 0;
+    solver->pull = pull * solver->seconds;
+    solver->braking = braking * solver->seconds;
     for (uint32_t i = 0; i < solver->wheel_count; i++) {
-        load += solver->wheels[i].up.impulse;
-        driven_load += tick->wheels[i].driven ? solver->wheels[i].up.impulse : 0;
-    }
-    float least_load = float_max(solver->nominal_load, 1e-6f);
-    for (uint32_t i = 0; i < solver->wheel_count; i++) {
-        solver_wheel *wheel = &solver->wheels[i];
-        wheel->locked = state->held || (tick->wheels[i].handbrake && (input->buttons & INPUT_HANDBRAKE));
-        wheel->drive =
-            tick->wheels[i].driven ? pull * solver->seconds / float_max(driven_load, least_load) : 0;
-        wheel->brake = braking * solver->seconds / float_max(load, least_load);
+        const wheel_def *wheel = &tick->wheels[i];
+        solver->wheels[i].driven = wheel->driven;
+        solver->wheels[i].locked = state->held || (wheel->handbrake && (input->buttons & INPUT_HANDBRAKE));
     }
 }
 
@@ -267,7 +258,7 @@ static void show_wheel(const vehicle_tick *tick, uint32_t index, bool parked, wh
     }
     if (shown->contact && !parked) {
         float rolling = row_speed(solver, &wheel->forward);
-        float wheelspin = !wheel->spinning ? 0 : wheel->drive > 0 ? WHEELSPIN_SPEED : -WHEELSPIN_SPEED;
+        float wheelspin = !wheel->spinning ? 0 : solver->pull > 0 ? WHEELSPIN_SPEED : -WHEELSPIN_SPEED;
         float tread = wheel->locked ? 0 : rolling + wheelspin;
         shown->spin = tread / tick->wheels[index].radius;
         shown->slip = vec3_length(vec3(row_speed(solver, &wheel->right), 0, tread - rolling));

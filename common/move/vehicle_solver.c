@@ -11,6 +11,10 @@ enum {
 // Cornering has first call on a tyre, except for this share, so that a sliding car still brakes and pulls.
 #define TRACTION_SHARE 0.5f
 
+typedef struct {
+    float all, driven;
+} total_load;
+
 static void add_impulse(vehicle_solver *solver, const wheel_row *row, float impulse) {
     solver->velocity = vec3_add_scaled(solver->velocity, row->direction, impulse);
     solver->spin = vec3_add_scaled(solver->spin, row->turn, impulse);
@@ -66,15 +70,16 @@ static float rest_of_circle(float limit, float used) {
 }
 
 // The side force grows with the angle of slip, so the tyre is soft at speed and rigid at a standstill.
-static void solve_rolling_tyre(vehicle_solver *solver, solver_wheel *wheel, float limit) {
+static void solve_rolling_tyre(vehicle_solver *solver, solver_wheel *wheel, float limit, total_load load) {
     float rolling_speed = row_speed(solver, &wheel->forward);
     float softness = float_abs(rolling_speed) * solver->def->slip_angle /
                      float_max(wheel->friction * solver->nominal_load, 1e-9f);
     float sideways = (wheel->right.give * wheel->right.impulse - row_speed(solver, &wheel->right)) /
                      (wheel->right.give + softness);
 
-    float drive = wheel->drive * wheel->up.impulse;
-    float brake = wheel->brake * wheel->up.impulse;
+    // Shared out by load, as a perfect differential and brake balance would.
+    float drive = wheel->driven ? solver->pull * (wheel->up.impulse / load.driven) : 0;
+    float brake = solver->braking * (wheel->up.impulse / load.all);
     float wanted = float_clamp(wheel->forward.impulse - rolling_speed / wheel->forward.give, drive - brake,
                                drive + brake);
     float most_forward = float_max(rest_of_circle(limit, sideways), TRACTION_SHARE * limit);
@@ -82,6 +87,31 @@ static void solve_rolling_tyre(vehicle_solver *solver, solver_wheel *wheel, floa
     set_impulse(solver, &wheel->forward, float_clamp(wanted, -most_forward, most_forward));
     float most_sideways = rest_of_circle(limit, wheel->forward.impulse);
     set_impulse(solver, &wheel->right, float_clamp(sideways, -most_sideways, most_sideways));
+}
+
+static total_load solve_springs(vehicle_solver *solver, bool backwards) {
+    total_load load = {1e-9f, 1e-9f};
+    for (uint32_t i = 0; i < solver->wheel_count; i++) {
+        solver_wheel *wheel = &solver->wheels[backwards ? solver->wheel_count - 1 - i : i];
+        if (wheel->near_ground) {
+            solve_suspension(solver, wheel);
+            load.all += wheel->up.impulse;
+            load.driven += wheel->driven ? wheel->up.impulse : 0;
+        }
+    }
+    return load;
+}
+
+static void solve_tyres(vehicle_solver *solver, bool backwards, total_load load) {
+    for (uint32_t i = 0; i < solver->wheel_count; i++) {
+        solver_wheel *wheel = &solver->wheels[backwards ? solver->wheel_count - 1 - i : i];
+        float limit = wheel->friction * wheel->up.impulse;
+        if (wheel->near_ground && wheel->locked) {
+            solve_locked_tyre(solver, wheel, limit);
+        } else if (wheel->near_ground) {
+            solve_rolling_tyre(solver, wheel, limit, load);
+        }
+    }
 }
 
 static void solve_stability(vehicle_solver *solver) {
@@ -101,20 +131,8 @@ void vehicle_solve(vehicle_solver *solver) {
     }
     for (int pass = 0; pass < PASSES; pass++) {
         // Going back and forth favours neither side of the car.
-        for (uint32_t step = 0; step < 2 * count; step++) {
-            solver_wheel *wheel = &solver->wheels[pass % 2 ? count - 1 - step % count : step % count];
-            if (!wheel->near_ground) {
-                continue;
-            }
-            float limit = wheel->friction * wheel->up.impulse;
-            if (step < count) {
-                solve_suspension(solver, wheel);
-            } else if (wheel->locked) {
-                solve_locked_tyre(solver, wheel, limit);
-            } else {
-                solve_rolling_tyre(solver, wheel, limit);
-            }
-        }
+        bool backwards = pass % 2;
+        solve_tyres(solver, backwards, solve_springs(solver, backwards));
         if (solver->yaw_effort > 0) {
             solve_stability(solver);
         }

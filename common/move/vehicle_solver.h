@@ -16,19 +16,19 @@ typedef struct {
 } wheel_row;
 
 typedef struct {
-    bool near_ground, locked;
+    bool near_ground, locked, driven;
     wheel_row right, up, forward;
-    float length;       // of the suspension; below 0 past the bump stop, and above its travel in the air
-    float friction;     // with the material's grip
-    float drive, brake; // impulses for each unit of load
-    uint32_t partner;   // across the anti-roll bar; itself for none
-    bool spinning;      // out: the engine asked for more than the tyre had
+    float length;     // of the suspension; below 0 past the bump stop, and above its travel in the air
+    float friction;   // with the material's grip
+    uint32_t partner; // across the anti-roll bar; itself for none
+    bool spinning;    // out: the engine asked for more than the tyre had
 } solver_wheel;
 
 typedef struct {
     const vehicle_def *def;
     float seconds;
-    float nominal_load; // the impulse that a wheel bears at this speed on level ground
+    float nominal_load;  // the impulse that a wheel bears at this speed on level ground
+    float pull, braking; // impulses, for all the wheels together
     far_vec3 velocity, spin;
     // The bounds that stability keeps the rate of yaw in, and the most impulse that it may use.
     wheel_row yaw;

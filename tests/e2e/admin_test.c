@@ -135,6 +135,8 @@ TEST(bad_requests_name_the_field_and_change_nothing) {
         {413, "max", "POST", "/v1/voxels", "{\"min\": [0, 0, 0], \"max\": [1e6, 1e6, 1e6]}"},
         {400, "direction", "POST", "/v1/raycast",
          "{\"from\": [0, 1, 0], \"direction\": [0, 0, 0], \"distance\": 1}"},
+        {404, "client", "POST", "/v1/raycast",
+         "{\"from\": [0, 1, 0], \"direction\": [0, 1, 0], \"distance\": 1, \"client\": 5}"},
         {400, "ticks", "POST", "/v1/step", "{\"ticks\": -1}"},
         {400, "client_id", "POST", "/v1/tokens"},
         {400, "user_data", "POST", "/v1/tokens", "{\"client_id\": 1, \"user_data\": \"?\"}"},
@@ -245,6 +247,34 @@ TEST(a_client_is_listed_and_can_be_kicked) {
     live_server_stop(&server);
 }
 
+static double distance_to_the_target(const live_server *server, const char *more) {
+    const char *ray = "\"from\": [0, 0, 0], \"direction\": [1, 0, 0], \"distance\": 100000";
+    return answer_number(live_post(server, "/v1/raycast", scratch_text("{%s%s}", ray, more)), "distance");
+}
+
+TEST(a_ray_finds_a_target_where_a_client_saw_it) {
+    const char *range =
+        "{\"gravity\": [0, 0, 0], \"player\": {\"position\": [0, 50, 0]},"
+        " \"lag_compensation\": {\"kinds\": [\"target\"], \"max_rewind_ms\": 100},"
+        " \"entities\": [{\"kind\": \"target\", \"position\": [5, 0, 0], \"velocity\": [10, 0, 0]}]}";
+    live_server server = live_server_start(scratch_file("range.json", range), NULL, NULL);
+    process *bots =
+        process_start(ARGUMENTS("bots", "--data", server.directory, "--seconds", "300", "--latency", "150"));
+    WAIT_UNTIL(answer_count(live_get(&server, "/v1/entities?kind=player"), "items") == 1);
+    const char *as_client =
+        scratch_text(", \"client\": \"%s\"", answer_text(live_get(&server, "/v1/clients"), "items[0].id"));
+    // The target flies away, so only a rewind can make the later ray the shorter.
+    double present = 0;
+    WAIT_UNTIL((present = distance_to_the_target(&server, ""),
+                distance_to_the_target(&server, as_client) < present - 0.8));
+    (void)live_post(&server, "/v1/pause", NULL);
+    assert_near(distance_to_the_target(&server, "") - distance_to_the_target(&server, as_client), 1, 1e-3);
+    process_signal(bots, SIGTERM);
+    (void)process_wait(bots);
+    live_server_stop(&server);
+    assert_exit(RUN_FARFIELD("replay", server.directory), 0);
+}
+
 #define CTL(...) RUN_FARFIELD("ctl", "--data", server.directory, __VA_ARGS__)
 
 TEST(ctl_prints_tables_or_the_answer_itself) {
@@ -290,6 +320,7 @@ int main(void) {
         cmocka_unit_test(control_routes_answer_when_done),
         cmocka_unit_test(a_minted_token_is_a_connect_token),
         cmocka_unit_test(a_client_is_listed_and_can_be_kicked),
+        cmocka_unit_test(a_ray_finds_a_target_where_a_client_saw_it),
         cmocka_unit_test(ctl_prints_tables_or_the_answer_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -253,7 +253,7 @@ TEST(a_slow_turn_has_the_radius_of_its_geometry) {
 TEST(no_steering_or_braking_at_top_speed_spins_or_rolls_it) {
     for (size_t i = 0; i < 3 * COUNT_OF(rates); i++) {
         rig car;
-        start(&car, (track){.rate = rates[i / 3], .grip = (const float[]){0.3f, 1, 1.5f}[i % 3]});
+        start(&car, (track){.rate = rates[i / 3], .grip = (const float[]){0.3f, 1, 2.5f}[i % 3]});
         launch(&car, 70);
         for (int step = 0; step < 160 && speed_of(&car) > 10; step++) {
             const player_input input = {.right = step < 30 || step / 7 % 2 ? FULL : -FULL,
@@ -289,6 +289,29 @@ TEST(it_lands_a_jump_and_drives_on) {
         assert_true(drive(&car, 4, (player_input){.forward = FULL}) > 0.9f);
         assert_true(uprightness(&car) > 0.999f && own_velocity(&car).z < -40);
         assert_near(body_in(&car, CAR).velocity.y, 0, 0.05);
+        stop(&car);
+    }
+}
+
+TEST(a_ramp_and_its_landing_give_no_more_speed_than_the_engine_has) {
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        rig car;
+        start(&car, (track){.rate = rates[i]});
+        body_def ramp = body_def_default();
+        ramp.motion = MOTION_STATIC;
+        ramp.form = shape_box(vec3(5, 0.5f, 8));
+        scene_add(car.physics, OTHER, OTHER, 0, &ramp,
+                  &(body_state){.position = place(&car, vec3(0, 1.3f, -60)),
+                                .rotation = quat_from_axis_angle(vec3(1, 0, 0), 0.26f)});
+        launch(&car, 40);
+        float highest = 0;
+        for (uint32_t count = 0; count < 6 * rates[i]; count++) {
+            float before = speed_of(&car);
+            tick(&car, (player_input){.forward = FULL});
+            assert_true((speed_of(&car) - before) * (float)rates[i] < 8 && uprightness(&car) > 0.85f);
+            highest = float_max(highest, offset_of(&car).y);
+        }
+        assert_true(highest > 8 && car.state.wheels[0].contact && speed_of(&car) > 40);
         stop(&car);
     }
 }
@@ -554,6 +577,7 @@ int main(void) {
         cmocka_unit_test(no_steering_or_braking_at_top_speed_spins_or_rolls_it),
         cmocka_unit_test(the_handbrake_swings_the_tail_out_and_letting_go_brings_it_back),
         cmocka_unit_test(it_lands_a_jump_and_drives_on),
+        cmocka_unit_test(a_ramp_and_its_landing_give_no_more_speed_than_the_engine_has),
         cmocka_unit_test(seams_between_chunks_cannot_be_felt),
         cmocka_unit_test(hills_are_there_and_as_varied_at_any_distance),
         cmocka_unit_test(a_parked_car_sleeps_until_it_is_driven_or_hit),
