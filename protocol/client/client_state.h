@@ -67,6 +67,7 @@ struct far_client {
     uint16_t pressed; // buttons that no tick has taken yet
 
     picture_settings view_settings;
+    bool draws_nothing; // bots set it before connecting; no tracks are kept, and a pose is the newest state
 
     ARRAY(queued_event) events;
     bool is_dispatching;

@@ -155,6 +155,9 @@ static drawn_pose blended_pose(const far_client *client, const snapshot_entity *
 }
 
 drawn_pose picture_pose(const far_client *client, const snapshot_entity *known) {
+    if (client->draws_nothing) {
+        return (drawn_pose){FAR_POSE_INTERPOLATED, known->state};
+    }
     const picture *view = &client->session->view;
     if (view->has_predicted && known->id == far_client_avatar(client)) {
         const track *samples = &view->figures.items[known->handle].samples;
@@ -199,6 +202,9 @@ static void blend_from(far_client *client, const snapshot_entity *known, const d
 }
 
 void picture_note_state(far_client *client, const snapshot_entity *known, const snapshot_change *change) {
+    if (client->draws_nothing) {
+        return;
+    }
     picture *view = &client->session->view;
     while (view->figures.count <= known->handle) {
         ARRAY_PUSH(view->figures, (figure){0});

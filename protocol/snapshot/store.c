@@ -3,8 +3,13 @@
 #include "protocol/snapshot/store.h"
 
 #include "common/base/memory.h"
+#include "common/base/prefetch.h"
 #include "protocol/snapshot/handle_map.h"
 #include "protocol/snapshot/packet.h"
+
+enum {
+    FETCH_AHEAD = 4
+};
 
 typedef struct {
     snapshot_def def; // first, so that an entity's pointer leads back here
@@ -168,10 +173,24 @@ static bool read_record(snapshot_store *store, bit_reader *reader, const packet_
     }
 }
 
+// A process with many clients finds none of this in its cache. An entity must have come before the
+// address of its baselines is known, so that is fetched from further ahead.
+static void fetch_ahead(const snapshot_store *store, uint32_t handle) {
+    const stored_entity *further = entity_of_handle(store, (uint16_t)(handle + 2 * FETCH_AHEAD));
+    if (further) {
+        prefetch_bytes(further, sizeof *further);
+    }
+    const stored_entity *nearer = entity_of_handle(store, (uint16_t)(handle + FETCH_AHEAD));
+    if (nearer && nearer->baselines.count) {
+        prefetch_bytes(nearer->baselines.items, (nearer->baselines.count + 1) * sizeof(baseline));
+    }
+}
+
 static bool read_records(snapshot_store *store, bit_reader *reader, const packet_header *header) {
     record_cursor cursor = {0};
     for (record_head head; (head = take_record_head(reader, &cursor)).type != RECORD_END;) {
         for (uint32_t handle = head.handle; handle <= head.handle + head.more; handle++) {
+            fetch_ahead(store, handle);
             if (!read_record(store, reader, header, &head, (uint16_t)handle)) {
                 return false;
             }

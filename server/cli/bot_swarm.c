@@ -3,6 +3,7 @@
 
 #include "common/math/trig.h"
 #include "protocol/client/client_socket.h"
+#include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
 
 #include <signal.h>
@@ -201,6 +202,7 @@ static void create_bots(swarm *flock, bot_result *results) {
                                                    .send = on_send,
                                                    .on_event = on_event,
                                                    .packets_per_second = options->packets_per_second});
+        self->client->draws_nothing = true;
     }
 }
 

@@ -1,6 +1,8 @@
 // Finds what a client lacks and, when not all of it fits, what has waited longest for its distance.
 #include "server/replication/plan.h"
 
+#include "common/base/prefetch.h"
+
 enum {
     // An awake entity that does not change is confirmed now and then, so that it keeps a baseline.
     REFRESH_AFTER_SNAPSHOTS = BASELINE_AGE_MAX / 2,
@@ -9,6 +11,9 @@ enum {
     // would cost a round trip's worth of copies.
     FLOOD_ENTRIES = 128,
     FLOOD_REPEAT_SNAPSHOTS = 4,
+    // Measuring a distance takes a trip to memory, and a rough one ranks as well.
+    MEASURE_EVERY_SNAPSHOTS = 8,
+    FETCH_AHEAD = 8,
     // Estimates: what they miss is carried over in the budget.
     SCATTERED_HEAD_BITS = 8,
     INTRODUCTION_BITS = 28,
@@ -50,6 +55,15 @@ static bool take_shared_code(tracked_summary *summary, planned_record *record) {
     return true;
 }
 
+static bool enter_again_if_redefined(const entity_tracker *tracker, view_entry *entry) {
+    if (entry->phase_round >= tracker->summaries.items[entry->record].defined_round) {
+        return false;
+    }
+    entry->phase = ENTRY_ENTERING;
+    entry->phase_round = tracker->round;
+    return true;
+}
+
 // RECORD_END when there is nothing to say.
 static record_type record_needed(const entity_tracker *tracker, client_view *view, planned_record *record) {
     view_entry *entry = &view->entries.items[record->handle];
@@ -57,14 +71,10 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
         return entry->phase == ENTRY_LEAVING ? RECORD_LEFT : RECORD_DESTROYED;
     }
     tracked_summary *summary = &tracker->summaries.items[entry->record];
-    record->frame_index = summary->frame_index;
-    if (entry->phase_round < summary->defined_round) {
-        entry->phase = ENTRY_ENTERING;
-        entry->phase_round = tracker->round;
-    }
-    if (entry->phase == ENTRY_ENTERING) {
+    if (entry->phase == ENTRY_ENTERING || enter_again_if_redefined(tracker, entry)) {
         return RECORD_ENTER;
     }
+    record->frame_index = summary->frame_index;
     uint64_t rounds = tracker->round - entry->acknowledged_round;
     bool has_baseline = !summary->at_rest && entry->acknowledged_round >= summary->continuous_round &&
                         rounds <= (uint64_t)BASELINE_AGE_MAX * tracker->phases;
@@ -84,9 +94,9 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
     if (!take_shared_code(summary, record)) {
         const quantised_motion *base =
             &tracker_frame(tracker, entry->acknowledged_round)->motions.items[entry->baseline_index];
-        __builtin_prefetch(base->position);
-        __builtin_prefetch(&base->flight);
-        __builtin_prefetch(&tracker->frame->motions.items[record->frame_index]);
+        prefetch(base->position);
+        prefetch(&base->flight);
+        prefetch(&tracker->frame->motions.items[record->frame_index]);
     }
     return RECORD_DELTA;
 }
@@ -99,12 +109,15 @@ static size_t list_records(snapshot_plan *plan, const entity_tracker *tracker, c
     for (size_t word = 0; word < view->active.count; word++) {
         for (uint64_t bits = view->active.items[word]; bits; bits &= bits - 1) {
             size_t handle = word * 64 + (size_t)__builtin_ctzll(bits);
-            __builtin_prefetch(&view->entries.items[handle].record);
+            prefetch(&view->entries.items[handle].record);
             records[count++] = (planned_record){.handle = (uint16_t)handle};
         }
     }
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&tracker->summaries.items[view->entries.items[records[i].handle].record]);
+        const view_entry *entry = &view->entries.items[records[i].handle];
+        if (entry->phase == ENTRY_HELD) {
+            prefetch(&tracker->summaries.items[entry->record]);
+        }
     }
     size_t needed = 0;
     size_t entering = 0;
@@ -167,7 +180,9 @@ static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, const
 }
 
 static void code_state(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
-                       const view_entry *entry, planned_record *record) {
+                       view_entry *entry, planned_record *record) {
+    (void)enter_again_if_redefined(tracker, entry);
+    record->frame_index = tracker->summaries.items[entry->record].frame_index;
     const tracked_entity *entity = &tracker->entities.items[entry->record];
     bool at_rest = tracker->summaries.items[entry->record].at_rest;
     bit_writer writer = begin_code(plan);
@@ -195,7 +210,7 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
 
 static inline size_t code_record(snapshot_plan *plan, const entity_tracker *tracker,
                                  replication_client *client, planned_record *record) {
-    const view_entry *entry = &client->view.entries.items[record->handle];
+    view_entry *entry = &client->view.entries.items[record->handle];
     if (record->cost_bits) {
         return record->cost_bits;
     }
@@ -208,12 +223,23 @@ static inline size_t code_record(snapshot_plan *plan, const entity_tracker *trac
     return record->cost_bits;
 }
 
+// Starts fetching what a whole state is coded from.
+static inline void fetch_for(const entity_tracker *tracker, const client_view *view,
+                             const planned_record *record) {
+    if (record->type == RECORD_ENTER || record->type == RECORD_STATE) {
+        tracker_prefetch(tracker, view->entries.items[record->handle].record);
+    }
+}
+
 static bool all_fit(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
                     size_t budget_bits) {
     size_t bits = 0;
     uint32_t next_handle = 0;
     for (size_t i = 0; i < plan->records.count && bits <= budget_bits; i++) {
         planned_record *record = &plan->records.items[i];
+        if (i + FETCH_AHEAD < plan->records.count) {
+            fetch_for(tracker, &client->view, record + FETCH_AHEAD);
+        }
         bits += code_record(plan, tracker, client, record);
         bits += record->handle == next_handle && record->type == RECORD_DELTA ? 1 : SCATTERED_HEAD_BITS;
         next_handle = record->handle + 1u;
@@ -221,24 +247,47 @@ static bool all_fit(snapshot_plan *plan, const entity_tracker *tracker, replicat
     return bits <= budget_bits;
 }
 
+static void measure_nearness(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client) {
+    client_view *view = &client->view;
+    uint32_t *handles = plan->sorting.items;
+    size_t count = 0;
+    for (size_t i = 0; i < plan->records.count; i++) {
+        uint32_t handle = plan->records.items[i].handle;
+        bool is_due = !client->stats.waiting || view->nearness.items[handle] == 0 ||
+                      (handle + client->stats.snapshots) % MEASURE_EVERY_SNAPSHOTS == 0;
+        if (is_due && entry_in_view(&view->entries.items[handle])) {
+            handles[count++] = handle;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i + FETCH_AHEAD < count) {
+            prefetch(&tracker->entities.items[view->entries.items[handles[i + FETCH_AHEAD]].record].id);
+            prefetch(&tracker->entities.items[view->entries.items[handles[i + FETCH_AHEAD]].record]
+                          .state.rotation);
+        }
+        const tracked_entity *entity = &tracker->entities.items[view->entries.items[handles[i]].record];
+        view->nearness.items[handles[i]] =
+            entity->priority / (1 + tracked_distance(entity, &client->eye) / HALF_PRIORITY_METRES);
+    }
+}
+
 static float weight_of(const entity_tracker *tracker, const replication_client *client,
-                       const view_entry *entry, record_type type) {
+                       const view_entry *entry, const planned_record *record) {
     if (!entry_in_view(entry)) {
         return NEWS_WEIGHT;
     }
     if (entry->id == client->avatar) {
         return AVATAR_WEIGHT;
     }
-    const tracked_entity *entity = &tracker->entities.items[entry->record];
     const tracked_summary *summary = &tracker->summaries.items[entry->record];
-    float weight = entity->priority / (1 + tracked_distance(entity, &client->eye) / HALF_PRIORITY_METRES);
+    float weight = client->view.nearness.items[record->handle];
     if (!entry->ever_sent) {
         return weight * NEWS_WEIGHT;
     }
     if ((uint16_t)(tracker->round - entry->sent_round) <= tracker->round - summary->changed_round) {
         return weight * REPEAT_WEIGHT;
     }
-    return type == RECORD_STATE && summary->at_rest ? weight * NEWS_WEIGHT : weight;
+    return record->type == RECORD_STATE && summary->at_rest ? weight * NEWS_WEIGHT : weight;
 }
 
 // One pass of a radix sort, by the byte at `shift`.
@@ -260,9 +309,10 @@ static void rank_records(snapshot_plan *plan, const entity_tracker *tracker, rep
     size_t count = plan->records.count;
     ARRAY_RESIZE(plan->ranking, count);
     ARRAY_RESIZE(plan->sorting, count);
+    measure_nearness(plan, tracker, client);
     for (size_t i = 0; i < count; i++) {
         view_entry *entry = &client->view.entries.items[plan->records.items[i].handle];
-        entry->priority += weight_of(tracker, client, entry, (record_type)plan->records.items[i].type);
+        entry->priority += weight_of(tracker, client, entry, &plan->records.items[i]);
         plan->ranking.items[i] = (~float_bits(entry->priority) << 1 & 0xffff0000) | (uint32_t)i;
     }
     sort_by_byte(plan->ranking.items, plan->sorting.items, count, 16);
@@ -283,6 +333,10 @@ size_t plan_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replica
     size_t bits = 0;
     for (size_t rank = 0; rank < due; rank++) {
         planned_record *record = &plan->records.items[plan->ranking.items[rank] & 0xffff];
+        if (rank + FETCH_AHEAD < due) {
+            fetch_for(tracker, &client->view,
+                      &plan->records.items[plan->ranking.items[rank + FETCH_AHEAD] & 0xffff]);
+        }
         bits += code_record(plan, tracker, client, record);
         // Heads shrink as the chosen records come to lie side by side.
         size_t head_bits = SCATTERED_HEAD_BITS * (rank + 1) - (SCATTERED_HEAD_BITS - 1) * rank * rank / due;

@@ -2,6 +2,7 @@
 #include "server/replication/tracker.h"
 
 #include "common/base/ensure.h"
+#include "common/base/prefetch.h"
 
 #include <xxhash.h>
 
@@ -10,7 +11,6 @@ enum {
     STILL_ROUNDS = 30,
     FALL_ROUNDS = 12,
     RECORDS_AT_ONCE = 256,
-    CACHE_LINE_BYTES = 64,
 };
 
 // Smaller shapes are bounded by their outer sphere, which saves looking at their rotation.
@@ -263,13 +263,8 @@ void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_statu
 }
 
 void tracker_prefetch(const entity_tracker *tracker, uint32_t record) {
-    const char *entity = (const char *)&tracker->entities.items[record];
-    for (size_t offset = 0; offset < sizeof(tracked_entity) + CACHE_LINE_BYTES - 1;
-         offset += CACHE_LINE_BYTES) {
-        __builtin_prefetch(entity + (offset < sizeof(tracked_entity) ? offset : sizeof(tracked_entity) - 1),
-                           1);
-    }
-    __builtin_prefetch(&tracker->summaries.items[record], 1);
+    prefetch_bytes(&tracker->entities.items[record], sizeof(tracked_entity));
+    prefetch(&tracker->summaries.items[record]);
 }
 
 static uint32_t take_record(entity_tracker *tracker, bool awake) {

@@ -44,12 +44,12 @@ typedef struct {
 
 typedef struct {
     far_id id; // 0 when the record is free
+    float outer_radius, priority;
     body_state state;
     footprint place;
     uint64_t sampled_round;
     uint64_t def_hash;
     shape form;
-    float outer_radius, priority;
     uint32_t watchers;    // clients that have it in view
     uint32_t mover_index; // NOT_TRACKED while it is asleep or static
     uint16_t kind;

@@ -8,14 +8,16 @@ void view_free(client_view *view, entity_tracker *tracker) {
         }
     }
     ARRAY_FREE(view->entries);
+    ARRAY_FREE(view->nearness);
     ARRAY_FREE(view->active);
     ARRAY_FREE(view->blocks);
     handle_map_free(&view->handles);
 }
 
 size_t view_memory_bytes(const client_view *view) {
-    return view->entries.capacity * sizeof(view_entry) + view->active.capacity * sizeof(uint64_t) +
-           view->blocks.capacity * sizeof(handle_block) + handle_map_bytes(&view->handles);
+    return view->entries.capacity * sizeof(view_entry) + view->nearness.capacity * sizeof(float) +
+           view->active.capacity * sizeof(uint64_t) + view->blocks.capacity * sizeof(handle_block) +
+           handle_map_bytes(&view->handles);
 }
 
 uint16_t view_find(const client_view *view, far_id id) {
@@ -32,6 +34,7 @@ static size_t block_with_room(client_view *view, bool awake) {
     }
     size_t first = view->entries.count;
     ARRAY_RESIZE(view->entries, first + 64);
+    ARRAY_RESIZE(view->nearness, first + 64);
     memset(&view->entries.items[first], 0, 64 * sizeof(view_entry));
     ARRAY_PUSH(view->active, 0);
     // The very last number is NO_HANDLE.
@@ -75,6 +78,7 @@ bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record) {
     entry->record = record;
     entry->phase = ENTRY_ENTERING;
     entry->phase_round = tracker->round;
+    view->nearness.items[handle] = 0;
     view_activate(view, handle);
     view->in_view++;
     entity->watchers++;

@@ -41,6 +41,7 @@ typedef struct {
 // Zero is empty.
 typedef struct {
     ARRAY(view_entry) entries; // by handle
+    ARRAY(float) nearness;     // by handle: what its kind and distance made of it, when last measured; or 0
     u64_array active;          // a bit for each entry that may have something to send
     handle_map handles;
     ARRAY(handle_block) blocks;

@@ -18,8 +18,8 @@ enum {
     RESTING_ROW = 300,
     MOVERS = 10000,
     SIDE_METRES = 2100,
-    WARM_UP_SECONDS = 3,
-    POLL_SECONDS = 4, // the status covers 256 ticks
+    JOINING_SECONDS = 5, // until the first views have been sent, and have left the status's timings
+    POLL_SECONDS = 4,    // the status covers 256 ticks
 };
 
 static const int64_t WINDOW_RADIUS[3] = {4, 2, 4}; // the default
@@ -36,6 +36,7 @@ typedef struct {
     pthread_t bots;
     atomic_bool stop;
     bot_result results[BOTS];
+    double joining_lost_ms;
     uint64_t paused_tick;
     ARRAY(true_entity) truth; // in order of id
     size_t converged, moving_in_view;
@@ -245,6 +246,7 @@ static void print_figures(const town *run, const play_figures *play, bool json) 
     const figure figures[] = {
         {"connected", "bots connected", connected},
         {"connect_ms", "ms until the last had (target 2,000)", connect_ms},
+        {"joining_lost_ms", "ms of play lost while they all joined at once", run->joining_lost_ms},
         {"converged", "bots matched the server once it paused", (double)run->converged},
         {"moving_in_view", "moving bodies in each one's view", (double)run->moving_in_view / BOTS},
         {"ticks_per_second", "ticks a second (target 60)", GAINED(ticks) / GAINED(seconds)},
@@ -283,9 +285,12 @@ bool report_town(uint32_t seconds, uint32_t server_threads, bool json) {
     while (status_number(run, "awake_entities") > MOVERS) {
         sleep_seconds(1);
     }
+    double lost_ms = 1000 * status_number(run, "lost_seconds");
     ENSURE(pthread_create(&run->bots, NULL, run_bots, run) == 0);
     WAIT_UNTIL(status_number(run, "clients") == BOTS);
-    sleep_seconds(WARM_UP_SECONDS);
+    sleep_seconds(JOINING_SECONDS);
+    run->joining_lost_ms = 1000 * status_number(run, "lost_seconds") - lost_ms;
+    (void)fprintf(stderr, "bench: all have joined\n");
     play_figures play = watch_play(run, seconds);
 
     run->paused_tick = (uint64_t)answer_number(live_post(&run->server, "/v1/pause", NULL), "tick");
