@@ -45,6 +45,8 @@ const char *field_scope_name(far_scope scope);
 // Of one element as C holds it. 0 for an unknown type.
 size_t field_element_bytes(far_field_type type);
 
+// 1 to 31 letters, digits and underscores.
+bool field_name_is_valid(const char *name);
 bool field_def_is_valid(const field_def *def);
 void write_field_def(byte_writer *writer, const field_def *def);
 // An invalid one fails `reader`.

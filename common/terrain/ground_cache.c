@@ -2,6 +2,7 @@
 #include "common/terrain/ground_cache.h"
 
 #include "common/base/random.h"
+#include "common/terrain/game_ground.h"
 
 enum {
     WAYS = 4,
@@ -58,10 +59,18 @@ void cache_load_relief(terrain_view *view, uint64_t x, uint64_t z) {
     }
 }
 
-static voxel_column generate_column(const terrain *ground, uint64_t x, int64_t y, uint64_t z) {
+static voxel_column generate_column(terrain_view *view, uint64_t x, int64_t y, uint64_t z) {
+    const terrain *ground = view->ground;
+    voxel_column column = {0};
+    if (ground->by_game) {
+        const uint16_t *materials = game_ground_layer(view, x, y >> 5, z);
+        for (int i = 0; i < FAR_COLUMN_VOXELS; i++) {
+            column.solid |= (uint32_t)material_is_solid(ground, materials[i]) << i;
+        }
+        return column;
+    }
     uint32_t masks[MATERIALS_BUILT_IN];
     generator_column(&ground->source, x, y, z, masks);
-    voxel_column column = {0};
     for (int id = 1; id < MATERIALS_BUILT_IN; id++) {
         column.solid |= material_is_solid(ground, (uint16_t)id) ? masks[id] : 0;
         for (int bit = 0; bit < 3; bit++) {
@@ -81,8 +90,8 @@ static voxel_column layer_column(terrain_view *view, uint64_t x, int64_t layer, 
     if (!(cache->latest && same_key(cache->latest_key, key)) && !cache_find(cache, key)) {
         voxel_column *columns = cache->latest;
         for (uint64_t i = 0; i < CACHE_SQUARE_BYTES / sizeof *columns; i++) {
-            columns[i] = generate_column(view->ground, key[0] * VOXEL_SQUARE_SIDE + i / VOXEL_SQUARE_SIDE,
-                                         layer * 32, key[2] * VOXEL_SQUARE_SIDE + i % VOXEL_SQUARE_SIDE);
+            columns[i] = generate_column(view, key[0] * VOXEL_SQUARE_SIDE + i / VOXEL_SQUARE_SIDE, layer * 32,
+                                         key[2] * VOXEL_SQUARE_SIDE + i % VOXEL_SQUARE_SIDE);
         }
     }
     return ((const voxel_column *)

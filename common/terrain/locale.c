@@ -1,6 +1,8 @@
 // Reads heights, planes, materials and voxels around an anchor.
 #include "common/terrain/locale.h"
 
+#include "common/terrain/game_ground.h"
+
 // The most samples that are worth reading one by one for a bound.
 enum {
     CEILING_MAX_SAMPLES = 36
@@ -137,7 +139,7 @@ static double generated_ceiling(const locale *here, const cell_range *cells) {
 
 double ground_ceiling(const locale *here, const region *area) {
     const terrain *ground = here->ground;
-    if (ground->def.type == TERRAIN_FLAT) {
+    if (ground->def.type == TERRAIN_FLAT || ground->by_game) {
         return ground->highest - here->altitude;
     }
     cell_range cells = grid_cells_under(here, area);
@@ -209,6 +211,9 @@ uint16_t locale_material(const locale *here, dvec3 point) {
     voxel value;
     if (edit_store_voxel(&ground->edits, metres, &value)) {
         return value.material;
+    }
+    if (ground->by_game) {
+        return game_ground_material(here->view, metres, 0);
     }
     if (ground->def.type == TERRAIN_VOXEL) {
         voxel_column column = cached_voxels(here->view, metres, 1);

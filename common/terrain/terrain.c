@@ -2,6 +2,7 @@
 #include "common/terrain/terrain.h"
 
 #include "common/base/ensure.h"
+#include "common/terrain/game_ground.h"
 #include "common/terrain/locale.h"
 
 // To the nearest multiple of `step`, a power of two.
@@ -13,7 +14,10 @@ static void measure_ground(terrain *ground, uint64_t seed) {
     const terrain_def *def = &ground->def;
     ground->level = def->type == TERRAIN_NONE ? 0 : snapped((double)def->height, (double)LATTICE_METRES);
     ground->lowest = ground->highest = ground->level;
-    if (def->type == TERRAIN_HILLS || def->type == TERRAIN_VOXEL) {
+    if (ground->by_game) {
+        ground->lowest -= (double)def->generator.amplitude;
+        ground->highest += (double)def->generator.amplitude;
+    } else if (def->type == TERRAIN_HILLS || def->type == TERRAIN_VOXEL) {
         ground->source = generator_of(def, seed);
         ground->steepest = generator_steepest(&ground->source);
         ground->unit = 1.0 / (1 << RELIEF_BITS);
@@ -35,6 +39,9 @@ terrain *terrain_create(const terrain_def *def, const material_table *materials,
     ENSURE(terrain_def_is_ready(def));
     terrain *ground = memory_zeroed(1, sizeof *ground);
     ground->def = *def;
+    ground->seed = seed;
+    ground->by_game = def->type == TERRAIN_GAME;
+    ground->def.type = ground->by_game ? TERRAIN_VOXEL : def->type;
     memcpy(ground->origin, origin, sizeof ground->origin);
     memset(ground->solid_materials, 0xff, sizeof ground->solid_materials);
     ground->solid_materials[0] &= ~((uint64_t)1 << MATERIAL_AIR);
@@ -42,7 +49,7 @@ terrain *terrain_create(const terrain_def *def, const material_table *materials,
         const material *entry = &materials->items[i];
         ground->solid_materials[entry->id / 64] &= ~((uint64_t)!entry->solid << entry->id % 64);
     }
-    ground->smooth = def->type != TERRAIN_NONE && def->type != TERRAIN_VOXEL;
+    ground->smooth = def->type != TERRAIN_NONE && ground->def.type != TERRAIN_VOXEL;
     ground->firm = ground->smooth && material_is_solid(ground, def->material);
     measure_ground(ground, seed);
     ground->editor = terrain_view_create(ground);
@@ -55,6 +62,10 @@ void terrain_destroy(terrain *ground) {
         edit_store_free(&ground->edits);
         memory_free(ground);
     }
+}
+
+void terrain_swap_generator(terrain *ground, void (*generate)(far_column *column)) {
+    ground->def.generate = generate;
 }
 
 bool terrain_is_empty(const terrain *ground) {
@@ -81,6 +92,12 @@ void terrain_view_destroy(terrain_view *view) {
 // Fills `count` voxels, `stride` apart, with the unedited ground from `metres` up.
 static void read_natural_column(terrain_view *view, const int64_t metres[3], int count, voxel *voxels,
                                 size_t stride) {
+    if (view->ground->by_game) {
+        for (int y = 0; y < count; y++) {
+            voxels[(size_t)y * stride] = (voxel){game_ground_material(view, metres, y)};
+        }
+        return;
+    }
     voxel_column column = {0};
     uint32_t under_surface = 0;
     uint16_t surface_material = MATERIAL_AIR;

@@ -30,6 +30,8 @@ typedef struct terrain terrain;
 terrain *terrain_create(const terrain_def *def, const material_table *materials, uint64_t seed,
                         const int64_t origin[3]);
 void terrain_destroy(terrain *ground);
+// For a fresh copy of the same generator, which gives the same ground.
+void terrain_swap_generator(terrain *ground, void (*generate)(far_column *column));
 // True when there is neither ground nor any edit.
 bool terrain_is_empty(const terrain *ground);
 

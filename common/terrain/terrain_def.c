@@ -3,7 +3,7 @@
 
 #include "common/math/vec3.h"
 
-const char *const terrain_type_names[] = {"none", "flat", "hills", "voxel", "heightmap", NULL};
+const char *const terrain_type_names[] = {"none", "flat", "hills", "voxel", "heightmap", "game", NULL};
 
 terrain_def terrain_def_default(terrain_type type) {
     terrain_def def = {.type = type, .material = 1};
@@ -12,6 +12,8 @@ terrain_def terrain_def_default(terrain_type type) {
     } else if (type == TERRAIN_VOXEL) {
         def.generator =
             (generator_def){TERRAIN_GENERATOR_VERSION, .amplitude = 32, .wavelength = 128, .caves = true};
+    } else if (type == TERRAIN_GAME) {
+        def.generator = (generator_def){.amplitude = 64, .wavelength = 128};
     } else if (type == TERRAIN_HEIGHTMAP) {
         def.map.spacing = 1;
         def.map.height_scale = 256;
@@ -20,11 +22,11 @@ terrain_def terrain_def_default(terrain_type type) {
 }
 
 static bool is_generated(terrain_type type) {
-    return type == TERRAIN_HILLS || type == TERRAIN_VOXEL;
+    return type == TERRAIN_HILLS || type == TERRAIN_VOXEL || type == TERRAIN_GAME;
 }
 
-static bool generator_check(const generator_def *def, failure *why) {
-    if (def->version < 1 || def->version > TERRAIN_GENERATOR_VERSION) {
+static bool generator_check(const generator_def *def, bool ours, failure *why) {
+    if (ours && (def->version < 1 || def->version > TERRAIN_GENERATOR_VERSION)) {
         return refuse(why, def->version ? FAILURE_NEWER_FORMAT : FAILURE_INVALID, "version",
                       "there is no generator version %u; the newest in this build is %d", def->version,
                       TERRAIN_GENERATOR_VERSION);
@@ -74,8 +76,8 @@ static bool heightmap_check(const heightmap_def *def, failure *why) {
 }
 
 bool terrain_def_check(const terrain_def *def, failure *why) {
-    if ((unsigned)def->type > TERRAIN_HEIGHTMAP) {
-        return refuse(why, FAILURE_INVALID, "type", "must be none, flat, hills, voxel or heightmap");
+    if ((unsigned)def->type > TERRAIN_GAME) {
+        return refuse(why, FAILURE_INVALID, "type", "must be none, flat, hills, voxel, heightmap or game");
     }
     if (def->type == TERRAIN_NONE) {
         return true;
@@ -90,7 +92,7 @@ bool terrain_def_check(const terrain_def *def, failure *why) {
                       "the ground cannot be made of material 0, which is air");
     }
     if (is_generated(def->type)) {
-        return generator_check(&def->generator, why);
+        return generator_check(&def->generator, def->type != TERRAIN_GAME, why);
     }
     return def->type != TERRAIN_HEIGHTMAP || heightmap_check(&def->map, why);
 }
@@ -182,7 +184,7 @@ static void read_heightmap_def(byte_reader *reader, heightmap_def *def) {
 }
 
 terrain_def read_terrain_def(byte_reader *reader) {
-    terrain_def def = terrain_def_default((terrain_type)read_varint_up_to(reader, TERRAIN_HEIGHTMAP));
+    terrain_def def = terrain_def_default((terrain_type)read_varint_up_to(reader, TERRAIN_GAME));
     if (def.type == TERRAIN_NONE) {
         return def;
     }

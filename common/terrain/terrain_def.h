@@ -3,6 +3,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/failure.h"
+#include "farfield/rules.h"
 
 // Files and packets hold these numbers.
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     TERRAIN_HILLS = 2,
     TERRAIN_VOXEL = 3,
     TERRAIN_HEIGHTMAP = 4,
+    TERRAIN_GAME = 5, // voxels from a game's own generator, whose version `generator` holds
 } terrain_type;
 
 enum {
@@ -58,6 +60,7 @@ typedef struct {
     uint16_t material; // of the ground, where the type does not choose its own
     generator_def generator;
     heightmap_def map;
+    void (*generate)(far_column *column); // never stored; see rules_give_terrain. Without it, all is air
 } terrain_def;
 
 // The types as a world file spells them, in order, and then NULL.

@@ -2,6 +2,7 @@
 #include "common/terrain/terrain.h"
 
 #include "common/base/ensure.h"
+#include "common/terrain/game_ground.h"
 #include "common/terrain/locale.h"
 
 #include <inttypes.h>
@@ -110,11 +111,19 @@ static uint32_t natural_matches(void *context, int x, int z) {
     if (here->ground->smooth) {
         return smooth_matches(fill, x, z);
     }
+    int lowest = fill->part.min[1];
+    int64_t metres[3] = {here->anchor[0] + x, here->anchor[1] + lowest, here->anchor[2] + z};
+    if (here->ground->by_game) {
+        uint32_t same = 0;
+        for (int y = lowest; y <= fill->part.max[1]; y++) {
+            same |= (uint32_t)(game_ground_material(here->view, metres, y - lowest) == fill->value.material)
+                    << y;
+        }
+        return same;
+    }
     if (fill->value.material >= MATERIALS_BUILT_IN) {
         return 0;
     }
-    int lowest = fill->part.min[1];
-    int64_t metres[3] = {here->anchor[0] + x, here->anchor[1] + lowest, here->anchor[2] + z};
     voxel_column column = cached_voxels(here->view, metres, fill->part.max[1] - lowest + 1);
     uint32_t matches = UINT32_MAX;
     for (int bit = 0; bit < 3; bit++) {

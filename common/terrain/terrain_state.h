@@ -10,8 +10,10 @@ struct terrain {
     terrain_def def;
     ground_generator source;
     int64_t origin[3];
-    bool smooth; // flat, hills or a heightmap
-    bool firm;   // smooth, and of a solid material
+    uint64_t seed;
+    bool by_game; // the game generates it; `def` then says TERRAIN_VOXEL, which it is in all else
+    bool smooth;  // flat, hills or a heightmap
+    bool firm;    // smooth, and of a solid material
     // A smooth type's height is `level` + sample · `unit`. Both are multiples of 2^-32 m, so it is exact.
     double level, unit;
     double lowest, highest; // the ground's surface stays between these, in metres above the origin
@@ -53,6 +55,11 @@ typedef struct {
 struct terrain_view {
     const terrain *ground;
     square_cache cache;
+    struct {
+        bool filled;
+        uint64_t key[3];
+        uint16_t materials[FAR_COLUMN_VOXELS];
+    } game_column;
     // Working space for one call.
     face_array faces, neighbours;
     ARRAY(ground_contact) contacts;

@@ -120,18 +120,20 @@ enum {
     HILLS = 1 << TERRAIN_HILLS,
     VOXEL = 1 << TERRAIN_VOXEL,
     MAP = 1 << TERRAIN_HEIGHTMAP,
+    GAME = 1 << TERRAIN_GAME,
 };
 
 #define GROUND(member) MEMBER(terrain_def, member)
 static const json_field terrain_fields[] = {
     {"type", FIELD_CHOICE, GROUND(type), .choices = terrain_type_names, .required = true, .tag = UINT32_MAX},
-    {"height", FIELD_FLOAT, GROUND(height), .tag = FLAT | HILLS | VOXEL | MAP,
+    {"height", FIELD_FLOAT, GROUND(height), .tag = FLAT | HILLS | VOXEL | MAP | GAME,
      .help = "metres above the origin"},
     {"material", FIELD_CUSTOM, GROUND(material), .read = read_material_id, .tag = FLAT | HILLS | MAP},
     {"version", FIELD_UNSIGNED, GROUND(generator.version), .tag = HILLS | VOXEL, .help = "of the generator"},
-    {"amplitude", FIELD_FLOAT, GROUND(generator.amplitude), .tag = HILLS | VOXEL,
+    {"amplitude", FIELD_FLOAT, GROUND(generator.amplitude), .tag = HILLS | VOXEL | GAME,
      .help = "metres up or down"},
-    {"wavelength", FIELD_UNSIGNED, GROUND(generator.wavelength), .tag = HILLS | VOXEL, .help = "in metres"},
+    {"wavelength", FIELD_UNSIGNED, GROUND(generator.wavelength), .tag = HILLS | VOXEL | GAME,
+     .help = "in metres"},
     {"caves", FIELD_BOOL, GROUND(generator.caves), .tag = VOXEL},
     {"file", FIELD_TEXT, GROUND(map.file), .tag = MAP, .help = "16-bit raw heights"},
     {"material_file", FIELD_TEXT, GROUND(map.material_file), .tag = MAP, .help = "8-bit raw material ids"},

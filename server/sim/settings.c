@@ -78,7 +78,8 @@ bool world_settings_check_upgrade(const world_settings *stored, const world_sett
         moved = "terrain";
     } else if (type != TERRAIN_NONE && memcmp(stored->origin, wanted->origin, sizeof stored->origin) != 0) {
         moved = "origin";
-    } else if ((type == TERRAIN_HILLS || type == TERRAIN_VOXEL) && stored->seed != wanted->seed) {
+    } else if ((type == TERRAIN_HILLS || type == TERRAIN_VOXEL || type == TERRAIN_GAME) &&
+               stored->seed != wanted->seed) {
         moved = "seed";
     }
     return !moved || refuse(why, FAILURE_CONFLICT, moved,

@@ -1,0 +1,33 @@
+// The deterministic maths that games are given, and the copying of the structs that they exchange.
+#pragma once
+
+#include "common/math/vec3.h"
+#include "farfield/rules.h"
+
+#include <float.h>
+#include <string.h>
+
+extern const far_maths game_maths;
+
+static inline bool float_is_finite(float value) {
+    return float_within(value, -FLT_MAX, FLT_MAX);
+}
+
+static inline bool vec3_is_finite(far_vec3 v) {
+    return float_is_finite(v.x) && float_is_finite(v.y) && float_is_finite(v.z);
+}
+
+static inline bool quat_is_finite(far_quat q) {
+    return vec3_is_finite(vec3(q.x, q.y, q.z)) && float_is_finite(q.w);
+}
+
+// Both structs begin with their size. Copies what they have in common after it.
+static inline void copy_common_part(void *to, const void *from) {
+    uint32_t sizes[2];
+    memcpy(&sizes[0], to, sizeof sizes[0]);
+    memcpy(&sizes[1], from, sizeof sizes[1]);
+    uint32_t common = sizes[0] < sizes[1] ? sizes[0] : sizes[1];
+    if (common > sizeof common) {
+        memcpy((char *)to + sizeof common, (const char *)from + sizeof common, common - sizeof common);
+    }
+}
