@@ -5,6 +5,8 @@ OPTIMIZE ?= -O2
 CFLAGS ?= -g1
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
+PREFIX ?= /usr/local
+RELEASE = $(shell sed -n 's/.* release\[\] = "\(.*\)";/\1/p' server/cli/main.c)
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
 PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl
@@ -33,7 +35,7 @@ KERNEL_WIDTHS := 1 4 $(if $(IS_X86),8)
 KERNEL_OBJECTS := $(foreach width,$(KERNEL_WIDTHS),$(KERNEL_SOURCES:%.c=$(BUILD)/objects/%.lanes$(width).o))
 COMMON_OBJECTS := $(call objects_of,$(filter-out $(KERNEL_SOURCES),$(call sources_in,common))) $(KERNEL_OBJECTS)
 PROTOCOL_OBJECTS := $(call objects_of,$(call sources_in,protocol))
-SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c,$(call sources_in,server)))
+SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c server/games/%,$(call sources_in,server)))
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
@@ -43,13 +45,25 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2
 
 all: $(BUILD)/farfield $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
 
+.PHONY: games install uninstall dist
+all: games
+
+# BINDIR, LIBDIR, INCLUDEDIR, DATADIR and DESTDIR may be set too. See docs/install.md.
+install: all
+install uninstall:
+	@BUILD='$(BUILD)' RELEASE=$(RELEASE) GAMES='$(GAMES)' CLIENT_PACKAGES='$(CLIENT_PACKAGES)' scripts/install $@
+export PREFIX
+
+dist:
+	@scripts/make-archive $(BUILD)/farfield-$(RELEASE).tar.gz
+
 tests: $(TEST_PROGRAMS)
 
 # TESTS picks programs by part of their path: make test TESTS='window e2e/'
 TESTS ?= _test
 CHOSEN_TESTS = $(sort $(foreach part,$(TESTS),$(foreach program,$(TEST_PROGRAMS), \
     $(if $(findstring $(part),$(program)),$(program)))))
-test: $(BUILD)/farfield $(CHOSEN_TESTS)
+test: $(BUILD)/farfield games $(CHOSEN_TESTS)
 	@FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $(CHOSEN_TESTS)
 
 bench: export FARFIELD = $(abspath $(BUILD)/farfield)
@@ -101,6 +115,27 @@ $(BUILD)/libfarfield-client.so.1: $(BUILD)/farfield-client.o
 
 $(BUILD)/libfarfield-client.so: $(BUILD)/libfarfield-client.so.1
 	ln -sf $(<F) $@
+
+# An example game is a module, and a program of bots that has only the client library. Both get its rules.c.
+# The copy of its world names the module beside it, whatever BUILD is.
+GAMES := $(patsubst server/games/%/bots.c,%,$(wildcard server/games/*/bots.c))
+games: $(foreach game,$(GAMES),$(BUILD)/games/$(game).so $(BUILD)/games/$(game).json $(BUILD)/farfield-$(game)-bots)
+
+define GAME_RULE
+$(BUILD)/games/$(1).so: $(call objects_of,$(filter-out %/bots.c,$(call sources_in,server/games/$(1))))
+	@mkdir -p $$(@D)
+	$$(LINK) -shared $(if $(SANITIZE),,-z defs) $$^ -o $$@
+$(BUILD)/farfield-$(1)-bots: $(call objects_of,server/games/bot_runner.c server/games/$(1)/bots.c \
+    $(wildcard server/games/$(1)/rules.c)) $(BUILD)/libfarfield-client.a
+	$$(LINK) $$^ $$(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lm -o $$@
+endef
+$(foreach game,$(GAMES),$(eval $(call GAME_RULE,$(game))))
+
+$(BUILD)/games/%.json: configs/%.json
+	@mkdir -p $(@D)
+	sed 's|[.][.]/build/games/||' $< >$@
+
+$(BUILD)/objects/server/cli/new.o: $(wildcard server/games/starter/* */include/farfield/*.h)
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)

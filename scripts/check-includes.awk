@@ -24,6 +24,7 @@ BEGIN {
     layer("server/admin", "server/host server/config")
     layer("server/io", "server/admin protocol/client")
     layer("server/cli", "server/io")
+    layer("server/games", "")
     outer_layers = "^(protocol/client|server/io|server/cli)$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
         "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
@@ -49,6 +50,14 @@ function complain(message) {
 
 FNR == 1 && (own = layer_of(FILENAME)) == "" {
     complain("this folder is not a layer in scripts/check-includes.awk")
+}
+
+# An example game is written as anyone's would be: it has the public headers, and its own.
+own == "server/games" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {
+    split($0, parts, /["<>]/)
+    if (parts[2] ~ /^([.][.]\/)*(common|protocol|server)\/|^[.][.]\/.*\//)
+        complain("a game may include only public headers and its own, not " parts[2])
+    next
 }
 
 own != "" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {

@@ -7,7 +7,9 @@
 
 enum {
     CALL_MAX_DEPTH = 3,
-    CALL_MAX_OPTIONS = 48
+    CALL_MAX_OPTIONS = 48,
+    OPTION_LABEL_BYTES = 96,
+    OPTION_TEXT_BYTES = 640
 };
 
 typedef struct {
@@ -30,4 +32,8 @@ static inline bool option_is_argument(const cli_option *option) {
     return option->name[0] != '-';
 }
 
+// "--data DIR", or "--simd auto|scalar".
+void option_label(const cli_option *option, char label[OPTION_LABEL_BYTES]);
+// Its help, range, default and variable.
+void option_text(const cli_option *option, char text[OPTION_TEXT_BYTES]);
 void print_help(const cli_call *call, FILE *to);

@@ -12,3 +12,5 @@ extern const cli_command check_command;
 extern const cli_command ctl_command;
 extern const cli_command token_command;
 extern const cli_command bots_command;
+extern const cli_command new_command;
+extern const cli_command manual_command;

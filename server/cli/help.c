@@ -6,12 +6,10 @@
 enum {
     PAGE_COLUMNS = 100,
     HELP_COLUMN = 28,
-    LABEL_BYTES = 96,
 };
 
-// "--data DIR", or "--simd auto|scalar".
-static void make_label(const cli_option *option, char label[LABEL_BYTES]) {
-    (void)snprintf(label, LABEL_BYTES, "%s", option->name);
+void option_label(const cli_option *option, char label[OPTION_LABEL_BYTES]) {
+    (void)snprintf(label, OPTION_LABEL_BYTES, "%s", option->name);
     if (option_is_argument(option) || option->type == OPTION_FLAG) {
         return;
     }
@@ -19,7 +17,7 @@ static void make_label(const cli_option *option, char label[LABEL_BYTES]) {
     const char *const *names = option->choices && !option->value_name ? option->choices : lone;
     for (size_t i = 0; names[i]; i++) {
         size_t used = strlen(label);
-        (void)snprintf(label + used, LABEL_BYTES - used, "%c%s", i ? '|' : ' ', names[i]);
+        (void)snprintf(label + used, OPTION_LABEL_BYTES - used, "%c%s", i ? '|' : ' ', names[i]);
     }
 }
 
@@ -50,17 +48,21 @@ static void print_row(FILE *to, const char *label, const char *text) {
     print_wrapped(to, text, HELP_COLUMN, HELP_COLUMN);
 }
 
-static void print_option(FILE *to, const cli_option *option) {
-    char label[LABEL_BYTES];
+void option_text(const cli_option *option, char text[OPTION_TEXT_BYTES]) {
     char range[80] = "";
-    char text[640];
-    make_label(option, label);
     if (option->max != 0 && option->max < 1e15) {
         (void)snprintf(range, sizeof range, "; %.15g to %.15g", option->min, option->max);
     }
-    (void)snprintf(text, sizeof text, "%s%s%s%s%s%s", option->help ? option->help : "", range,
+    (void)snprintf(text, OPTION_TEXT_BYTES, "%s%s%s%s%s%s", option->help ? option->help : "", range,
                    option->fallback ? "; default " : "", option->fallback ? option->fallback : "",
                    option->environment ? "; or $" : "", option->environment ? option->environment : "");
+}
+
+static void print_option(FILE *to, const cli_option *option) {
+    char label[OPTION_LABEL_BYTES];
+    char text[OPTION_TEXT_BYTES];
+    option_label(option, label);
+    option_text(option, text);
     print_row(to, label, text);
 }
 
@@ -68,8 +70,8 @@ static void print_usage(const cli_call *call, FILE *to) {
     (void)fprintf(to, "Usage: %s%s", call->title, cli_called(call)->subcommands ? " COMMAND" : "");
     for (size_t i = 0; i < call->value_count; i++) {
         const cli_option *option = call->values[i].option;
-        char label[LABEL_BYTES];
-        make_label(option, label);
+        char label[OPTION_LABEL_BYTES];
+        option_label(option, label);
         if (option->required) {
             (void)fprintf(to, " %s", label);
         } else if (option_is_argument(option)) {

@@ -38,6 +38,8 @@ static const cli_command *const commands[] = {
     &ctl_command,
     &token_command,
     &bots_command,
+    &new_command,
+    &manual_command,
     &version_command,
     NULL,
 };
