@@ -137,6 +137,14 @@ $(BUILD)/games/%.json: configs/%.json
 
 $(BUILD)/objects/server/cli/new.o: $(wildcard server/games/starter/* */include/farfield/*.h)
 
+# The first program in the client's manual, built as a user would build it.
+$(BUILD)/example-client: docs/client.md $(BUILD)/libfarfield-client.a
+	awk '/^```/ { if (inside) exit; inside = /^```c$$/; next } inside' $< > $@.c
+	$(LINK) -std=c17 $(WARNINGS) -Icommon/include -Iprotocol/client/include $@.c $(word 2,$^) \
+	    $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lm -o $@
+
+$(BUILD)/tests/e2e/clients_test: | $(BUILD)/example-client
+
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@

@@ -4,6 +4,8 @@
 #include "tests/support/test.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
@@ -179,8 +181,26 @@ TEST(bots_wander_over_a_bad_link_and_leave_no_one_behind) {
     live_server_stop(&server);
 }
 
+TEST(the_client_in_the_manual_walks_and_sees_the_ground) {
+    live_server server = live_server_start(world_path(), NULL, NULL);
+    const char *token = mint(&server, "7");
+    const char *given = getenv("FARFIELD");
+    const char *program = scratch_text("%s", given ? given : "build/farfield");
+    int folder_length = (int)(strlen(program) - strlen("farfield"));
+    assert_int_equal(setenv("FARFIELD", scratch_text("%.*sexample-client", folder_length, program), 1), 0);
+    process *example = process_start(ARGUMENTS(token));
+    assert_int_equal(setenv("FARFIELD", program, 1), 0);
+    process_result result = process_wait(example);
+    assert_exit(result, 0);
+    assert_contains(result.out, "; 405 chunks");
+    assert_contains(result.out, " at 0.000 -2.000 -5.000");
+    assert_contains(result.out, "  ground 2.");
+    (void)live_server_stop(&server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_client_in_the_manual_walks_and_sees_the_ground),
         cmocka_unit_test(a_polled_client_plays_over_ipv4_and_is_told_of_the_shutdown),
         cmocka_unit_test(a_client_on_the_applications_loop_plays_over_ipv6),
         cmocka_unit_test(a_token_stays_spent_across_a_restart),
