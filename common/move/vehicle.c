@@ -12,6 +12,10 @@
 // A vehicle this near to rest is put exactly at rest, or rounding would move it for ever.
 #define PARKED_SPEED 0.001f
 #define PARKED_ACCELERATION 0.02f
+#define ANCHOR_SLACK_METRES 0.002f
+#define ANCHOR_BREAK_METRES 0.05f
+#define ANCHOR_SKID_SPEED 0.02f // m/s; a skid drags the anchor along
+#define ANCHOR_RATE 10.0f       // per second
 
 typedef struct {
     uint32_t slot; // 0 for terrain
@@ -212,6 +216,33 @@ static void work_pedals(vehicle_tick *tick, const player_input *input, vehicle_s
     }
 }
 
+// Cargo pushes on the chassis after the tyres have been solved, and would walk a parked car down a
+// slope a little on each tick. So locked tyres pull back towards where they stopped.
+static void hold_to_anchor(vehicle_tick *tick, vehicle_state *state) {
+    vehicle_solver *solver = &tick->solver;
+    far_vec3 moved = position_offset(&state->anchor, &tick->body.position);
+    far_quat turn = quat_mul(tick->body.rotation, quat_inverse(state->anchor_rotation));
+    far_vec3 turned = vec3_scale(vec3(turn.x, turn.y, turn.z), turn.w < 0 ? -2 : 2);
+    float strayed = vec3_length(moved) + tick->profile->outer_radius * vec3_length(turned);
+    bool holds = state->held && tick->touching && !tick->ground_may_move;
+    bool gripping = false;
+    for (uint32_t i = 0; i < solver->wheel_count; i++) {
+        gripping |= state->wheels[i].contact && state->wheels[i].slip < ANCHOR_SKID_SPEED;
+    }
+    if (!holds || !gripping || !state->anchored || strayed > ANCHOR_BREAK_METRES) {
+        state->anchored = holds;
+        state->anchor = holds ? tick->body.position : (far_position){0};
+        state->anchor_rotation = holds ? tick->body.rotation : (far_quat){0};
+        return;
+    }
+    float rate = float_min(ANCHOR_RATE, 0.5f / solver->seconds);
+    for (uint32_t i = 0; i < 2 * solver->wheel_count; i++) {
+        wheel_row *row = i % 2 ? &solver->wheels[i / 2].forward : &solver->wheels[i / 2].right;
+        float slid = vec3_dot(moved, row->direction) + vec3_dot(turned, row->lever);
+        row->ground_speed -= rate * (slid - float_clamp(slid, -ANCHOR_SLACK_METRES, ANCHOR_SLACK_METRES));
+    }
+}
+
 // Keeps the car from turning faster than its path can, as braking single wheels would.
 static void watch_for_spin(vehicle_tick *tick) {
     vehicle_solver *solver = &tick->solver;
@@ -364,6 +395,7 @@ void vehicle_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, con
         aim_wheel(&tick, i, tangent, &state->wheels[i]);
     }
     work_pedals(&tick, input, state);
+    hold_to_anchor(&tick, state);
     if (tick.travel.z > CRAWL_SPEED && !(input->buttons & INPUT_HANDBRAKE)) {
         watch_for_spin(&tick);
     }

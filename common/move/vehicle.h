@@ -54,6 +54,10 @@ typedef struct {
     float steering; // -1 to 1, to the right; it follows the input at steer_rate
     bool held;      // the wheels are locked until the next throttle
     bool parked;    // it did not move at all on the last tick
+    // Where its locked tyres keep it against a load that leans on it. Both are zero unless it is anchored.
+    bool anchored;
+    far_position anchor;
+    far_quat anchor_rotation;
     uint32_t wheel_count;
     wheel_state wheels[VEHICLE_WHEELS_MAX]; // zero past wheel_count
 } vehicle_state;

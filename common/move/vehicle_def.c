@@ -147,7 +147,14 @@ vehicle_def read_vehicle_def(byte_reader *reader) {
 
 void write_vehicle_state(byte_writer *writer, const vehicle_state *state) {
     write_f32(writer, state->steering);
-    write_varint(writer, (unsigned)state->held | (unsigned)state->parked << 1);
+    write_varint(writer,
+                 (unsigned)state->held | (unsigned)state->parked << 1 | (unsigned)state->anchored << 2);
+    if (state->anchored) {
+        write_position(writer, &state->anchor);
+        write_vec3(writer,
+                   vec3(state->anchor_rotation.x, state->anchor_rotation.y, state->anchor_rotation.z));
+        write_f32(writer, state->anchor_rotation.w);
+    }
     write_varint(writer, state->wheel_count);
     for (uint32_t i = 0; i < state->wheel_count; i++) {
         const wheel_state *wheel = &state->wheels[i];
@@ -167,9 +174,18 @@ static float read_within(byte_reader *reader, float low, float high) {
 
 vehicle_state read_vehicle_state(byte_reader *reader) {
     vehicle_state state = {.steering = read_within(reader, -1, 1)};
-    uint64_t flags = read_varint_up_to(reader, 3);
+    uint64_t flags = read_varint_up_to(reader, 7);
     state.held = flags & 1;
     state.parked = flags & 2;
+    state.anchored = flags & 4;
+    if (state.anchored) {
+        state.anchor = read_position(reader);
+        far_quat *turn = &state.anchor_rotation;
+        float *parts[] = {&turn->x, &turn->y, &turn->z, &turn->w};
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            *parts[i] = read_within(reader, -2, 2);
+        }
+    }
     state.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
     for (uint32_t i = 0; i < state.wheel_count; i++) {
         wheel_state *wheel = &state.wheels[i];

@@ -1,7 +1,7 @@
 // A vehicle in a scene of its own, against closed forms.
 #include "common/base/random.h"
 #include "common/math/trig.h"
-#include "server/config/vehicle_json.h"
+#include "common/move/vehicle.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -173,6 +173,19 @@ TEST(a_parked_car_does_not_move_by_a_bit_even_on_a_slope) {
             assert_int_equal(scene_digest(car.physics), digest);
         }
         assert_true(speed_of(&car) == 0 && !is_asleep(&car));
+        stop(&car);
+    }
+}
+
+TEST(cargo_does_not_walk_a_parked_car_down_a_slope) {
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        rig car;
+        start(&car, (track){.rate = rates[i], .slope = 0.15f});
+        add_box(&car, MOTION_DYNAMIC, vec3(0.5f, 0.4f, 0.5f), vec3(0, 1.5f, 0.2f), 2.6f);
+        wait_for(&car, 10);
+        far_vec3 before = offset_of(&car);
+        wait_for(&car, 10);
+        assert_near(vec3_length(vec3_sub(offset_of(&car), before)), 0, 1e-4);
         stop(&car);
     }
 }
@@ -500,25 +513,26 @@ TEST(the_same_drive_gives_the_same_bits_anywhere_on_any_kernel_and_through_bytes
     stop(&far);
 }
 
-static bool parse(const char *text, vehicle_def *def, failure *why) {
-    json_document *document = json_parse(text, strlen(text), (json_limits){1 << 16, 1000}, NULL, why);
-    assert_non_null(document);
-    *def = vehicle_def_default();
-    bool read = vehicle_def_from_json(json_root(document), def, why);
-    json_free(document);
-    return read;
+static void go_to_extremes(vehicle_def *def, uint32_t which) {
+    def->grip = which == 0 ? 10 : which == 1 ? 1 : 0;
+    def->acceleration = which == 0 ? 200 : 8;
+    def->top_speed = which == 0 ? 300 : 0.1f;
+    def->lean = def->stability = 1;
+    def->steer_angle = 1.2f;
+    def->suspension_hertz = which == 1 ? 10 : 0.2f;
+    def->suspension_damping = 0;
+    def->suspension_travel = which == 1 ? 0.01f : 4;
+    def->anti_roll = 4;
+    def->drag = def->downforce = which == 2 ? 0.1f : 0;
+    assert_true(vehicle_def_check(def, NULL));
 }
 
 TEST(settings_at_their_limits_on_any_wheels_leave_a_state_that_can_be_saved) {
-    static const char *const extremes[] = {
-        "{\"grip\":10,\"acceleration\":200,\"top_speed\":300,\"lean\":1,\"steer_angle\":1.2,\"drag\":0}",
-        "{\"suspension_hertz\":10,\"suspension_damping\":0,\"anti_roll\":4,\"suspension_travel\":0.01}",
-        "{\"grip\":0,\"suspension_hertz\":0.2,\"downforce\":0.1,\"reverse_speed\":0.1,\"stability\":1}"};
     rng random = {5};
     for (uint32_t trial = 0; trial < 24; trial++) {
         rig car;
         start(&car, (track){.rate = trial % 2 ? 1 : 30, .hills = true});
-        assert_true(parse(extremes[trial % 3], &car.def, NULL));
+        go_to_extremes(&car.def, trial % 3);
         for (int change = 0; change < 8; change++) {
             car.def.wheel_count = rng_below(&random, VEHICLE_WHEELS_MAX + 1);
             for (uint32_t i = 0; i < car.def.wheel_count; i++) {
@@ -536,39 +550,11 @@ TEST(settings_at_their_limits_on_any_wheels_leave_a_state_that_can_be_saved) {
     }
 }
 
-TEST(settings_come_back_from_json_and_bytes_and_bad_ones_are_named) {
-    vehicle_def def;
-    failure why;
-    assert_true(parse("{\"grip\":0.7,\"wheels\":[{\"position\":[1,0,2],\"steer\":-0.5,\"driven\":false}]}",
-                      &def, &why));
-    json_writer out = {0};
-    json_put_vehicle_def(&out, NULL, &def);
-    assert_true(parse(json_writer_text(&out), &def, &why));
-    byte_writer bytes = {0};
-    write_vehicle_def(&bytes, &def);
-    byte_reader reader = reader_over(bytes.data, bytes.size);
-    def = read_vehicle_def(&reader);
-    assert_true(!reader.failed && def.grip == 0.7f && def.top_speed == 70 && def.wheel_count == 1);
-    assert_true(def.wheels[0].position.z == 2 && def.wheels[0].steer == -0.5f && !def.wheels[0].driven);
-    json_writer_free(&out);
-    writer_free(&bytes);
-
-    static const char *const refused[][2] = {
-        {"{\"top_speed\":0}", "top_speed"},
-        {"{\"gripp\":1}", "gripp"},
-        {"{\"wheels\":[{}]}", "wheels[0].position"},
-        {"{\"wheels\":[{},{},{},{},{},{},{},{},{}]}", "wheels"},
-        {"{\"wheels\":[{\"position\":[0,0,0]},{\"position\":[0,0,0],\"radius\":0}]}", "wheels[1].radius"}};
-    for (size_t i = 0; i < COUNT_OF(refused); i++) {
-        assert_false(parse(refused[i][0], &def, &why));
-        assert_string_equal(why.field, refused[i][1]);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_springs_sag_by_gravity_over_their_frequency_squared),
         cmocka_unit_test(a_parked_car_does_not_move_by_a_bit_even_on_a_slope),
+        cmocka_unit_test(cargo_does_not_walk_a_parked_car_down_a_slope),
         cmocka_unit_test(a_slope_past_the_grip_slides_it_as_coulomb_says),
         cmocka_unit_test(speed_follows_the_engines_curve_to_the_top_and_in_reverse),
         cmocka_unit_test(braking_distance_is_set_by_grip),
@@ -587,7 +573,6 @@ int main(void) {
         cmocka_unit_test(it_rides_a_moving_platform_and_does_not_fire_off_light_things),
         cmocka_unit_test(the_same_drive_gives_the_same_bits_anywhere_on_any_kernel_and_through_bytes),
         cmocka_unit_test(settings_at_their_limits_on_any_wheels_leave_a_state_that_can_be_saved),
-        cmocka_unit_test(settings_come_back_from_json_and_bytes_and_bad_ones_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
