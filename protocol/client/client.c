@@ -1,4 +1,5 @@
 // A client's life across sessions: its configuration, its events, and reconnecting.
+#include "common/game/rules.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
 
@@ -84,6 +85,7 @@ far_client *far_client_create(const far_client_config *config) {
     }
     far_client *client = memory_zeroed(1, sizeof *client);
     client->config = known;
+    client->rules = rules_known(known.rules);
     client->greeting = greeting;
     return client;
 }

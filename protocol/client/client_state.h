@@ -54,6 +54,7 @@ typedef struct {
 
 struct far_client {
     far_client_config config;
+    far_rules rules; // all NULL when there are none
     hello greeting;
     char error[CLIENT_ERROR_BYTES];
     uint64_t now_ns;

@@ -1,4 +1,5 @@
 // Builds the client's terrain, follows its window, and takes in voxel edits.
+#include "common/game/rules.h"
 #include "common/space/cell_map.h"
 #include "common/terrain/heightmap.h"
 #include "protocol/client/client_state.h"
@@ -64,6 +65,15 @@ bool landscape_open(far_client *client) {
         if (!attach_heightmap(client, &told->ground.map)) {
             return false;
         }
+    }
+    if (!rules_give_terrain(&client->rules, &told->ground)) {
+        return true;
+    }
+    if (told->ground.type == TERRAIN_GAME &&
+        told->ground.generator.version != client->rules.terrain_version) {
+        return refuse(&land->refusal, FAILURE_INVALID, "",
+                      "the game's terrain generator has version %u here, but %u on the server",
+                      client->rules.terrain_version, told->ground.generator.version);
     }
     land->ground = terrain_create(&told->ground, &told->materials, told->seed, told->origin);
     land->reader = terrain_view_create(land->ground);

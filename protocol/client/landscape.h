@@ -8,12 +8,12 @@
 
 // Zero until the welcome.
 typedef struct {
-    // NULL when the world has a heightmap that the application does not supply. It stays where it is for
-    // the session, so a scene may borrow it.
+    // NULL when the world has a heightmap or generator that the application does not supply. It stays
+    // where it is for the session, so a scene may borrow it.
     terrain *ground;
     terrain_view *reader;
     heightmap *map;
-    failure refusal; // of the application's heightmap
+    failure refusal; // of the application's heightmap or generator
 
     window_shape *form;
     window *follower;
@@ -25,7 +25,7 @@ typedef struct {
     edit_region kept;
 } landscape;
 
-// From the session's welcome. False, with `refusal` set, when the heightmap is not the server's.
+// From the session's welcome. False, with `refusal` set, when the ground here is not the server's.
 bool landscape_open(far_client *client);
 void landscape_free(landscape *land);
 // Reports the chunks that leave and enter. NULL empties the window.

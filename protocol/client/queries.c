@@ -5,8 +5,8 @@
 
 _Static_assert((int)FAR_TERRAIN_FLAT == TERRAIN_FLAT && (int)FAR_TERRAIN_HILLS == TERRAIN_HILLS &&
                    (int)FAR_TERRAIN_VOXEL == TERRAIN_VOXEL &&
-                   (int)FAR_TERRAIN_HEIGHTMAP == TERRAIN_HEIGHTMAP && FAR_CHUNK_VOXELS == CHUNK_VOXELS &&
-                   sizeof(far_voxel) == sizeof(voxel) &&
+                   (int)FAR_TERRAIN_HEIGHTMAP == TERRAIN_HEIGHTMAP && (int)FAR_TERRAIN_GAME == TERRAIN_GAME &&
+                   FAR_CHUNK_VOXELS == CHUNK_VOXELS && sizeof(far_voxel) == sizeof(voxel) &&
                    sizeof((far_material){0}.name) == MATERIAL_NAME_BYTES,
                "the public header repeats these");
 
@@ -53,10 +53,13 @@ static bool check_connected(far_client *client) {
 }
 
 static bool check_terrain(far_client *client) {
-    return check_connected(client) &&
-           (client->session->land.ground ||
-            client_refuse(client,
-                          "terrain_file: this world has a heightmap, so its terrain needs that callback"));
+    if (!check_connected(client)) {
+        return false;
+    }
+    return client->session->land.ground ||
+           client_refuse(client, client->session->world.ground.type == TERRAIN_GAME
+                                     ? "rules: this world's terrain needs the game's generator"
+                                     : "terrain_file: this world's heightmap needs that callback");
 }
 
 bool far_client_voxel(far_client *client, const int64_t metres[3], far_voxel *value) {

@@ -384,6 +384,28 @@ TEST(a_heightmap_that_is_missing_or_differs_is_refused_by_name) {
     heightmap_destroy(map);
 }
 
+static void generate_stripes(far_column *column) {
+    column->materials[0] = column->y == 0 ? (uint16_t)(10 + (column->x & 7)) : 0;
+}
+
+TEST(a_games_terrain_needs_its_generator_at_the_same_version) {
+    world_settings settings = settings_at(FAR_OFF, TERRAIN_GAME);
+    settings.ground.generate = generate_stripes;
+    settings.ground.generator.version = 3;
+    fake_game *game = start(settings);
+    far_rules rules = {sizeof rules, 3, generate_stripes};
+    fake_player *player = fake_game_join(game, 1, &(far_client_config){.rules = &rules});
+    rules.terrain_version = 2;
+    fake_player *outdated = fake_game_join(game, 2, &(far_client_config){.rules = &rules});
+    fake_player *without = fake_game_join(game, 3, NULL);
+    fake_game_run(game, 1000);
+    assert_int_equal(material_at(player, FAR_OFF + 5, 0, 0), 15);
+    assert_int_equal(outdated->reason, FAR_REASON_OTHER_TERRAIN);
+    assert_contains(outdated->text, "version 2 here, but 3");
+    assert_true(far_client_avatar(without->client) && !terrain_of(without).available);
+    fake_game_destroy(game);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
@@ -395,6 +417,7 @@ int main(void) {
         cmocka_unit_test(a_damaged_patch_is_refused_or_gives_a_chunk_that_can_be_stored),
         cmocka_unit_test(local_rays_ground_and_materials_agree_with_the_server),
         cmocka_unit_test(a_heightmap_that_is_missing_or_differs_is_refused_by_name),
+        cmocka_unit_test(a_games_terrain_needs_its_generator_at_the_same_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
 #ifndef FARFIELD_CLIENT_H
 #define FARFIELD_CLIENT_H
 
+#include "farfield/rules.h"
 #include "farfield/types.h"
 
 #include <stdbool.h>
@@ -69,7 +70,7 @@ typedef enum far_reason {
     FAR_REASON_PROTOCOL_ERROR = 11,
     FAR_REASON_CLOSED = 12, // by the server, for a reason that was lost or that this release does not know
     FAR_REASON_TURNED_AWAY = 13,  // by the game, as the client joined
-    FAR_REASON_OTHER_TERRAIN = 14 // the application lacks the server's heightmap, or has another
+    FAR_REASON_OTHER_TERRAIN = 14 // the application's heightmap or generator is not the server's
 } far_reason;
 
 // Later releases add types. Pass over those that you do not know.
@@ -132,6 +133,8 @@ typedef struct far_client_config {
     // Gives the bytes of a file of the server's heightmap, or NULL, without calling the client. `name` has no
     // folder. The bytes must last until the session ends. Without this, such a world has no terrain here.
     const void *(*terrain_file)(void *context, const char *name, size_t *size);
+    // The game's terrain generator and movement step, the same that its module has. Copied. May be NULL.
+    const far_rules *rules;
 } far_client_config;
 
 typedef enum far_client_state {
@@ -295,13 +298,14 @@ typedef enum far_terrain_type {
     FAR_TERRAIN_FLAT = 1,
     FAR_TERRAIN_HILLS = 2,
     FAR_TERRAIN_VOXEL = 3,
-    FAR_TERRAIN_HEIGHTMAP = 4
+    FAR_TERRAIN_HEIGHTMAP = 4,
+    FAR_TERRAIN_GAME = 5
 } far_terrain_type;
 
 typedef struct far_terrain_info {
     uint32_t size;
     far_terrain_type type;
-    bool available;      // false for a heightmap when there is no terrain_file callback
+    bool available;      // false when it needs a terrain_file or rules that the client was not given
     bool edits_complete; // all that the window held when it last moved have arrived
     bool window_columns; // the window is of whole columns
     uint32_t window_slots;
