@@ -11,6 +11,7 @@
 enum {
     DEFAULT_RECONNECT_ATTEMPTS = 8,
     DEFAULT_PACKETS_PER_SECOND = 64,
+    EVENTS_KEPT_MAX = 128, // room for a whole window of chunks is seldom needed again
 };
 
 static _Thread_local char creation_error[CLIENT_ERROR_BYTES];
@@ -121,6 +122,9 @@ static void dispatch_events(far_client *client) {
         client->config.on_event(client->config.context, client, &event);
     }
     client->events.count = 0;
+    if (client->events.capacity > EVENTS_KEPT_MAX) {
+        ARRAY_FREE(client->events);
+    }
     client->is_dispatching = false;
 }
 

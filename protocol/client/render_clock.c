@@ -6,6 +6,7 @@
 #define WAIT_MAX_S 0.25 // beyond a period; a longer one is an outage, which no delay should cover
 #define FORGET_S 20.0
 #define SPARE_S 0.008
+#define AHEAD_MAX_S 0.05
 #define CATCH_UP_S 0.5
 #define SLEW_MAX 0.1
 
@@ -61,11 +62,13 @@ void render_clock_advance(render_clock *clock, double least_delay, double overru
     double wanted = clock->arrival + ticks_since(clock, clock->epoch_ns, now_ns) - clock->delay;
     double gap = wanted - (clock->now + elapsed);
     double jump = 2 * JUMP_S * clock->tick_rate;
-    if (!clock->running || gap > jump) {
+    // Slowing down would take seconds, all of them spent extrapolating, so it waits for the server instead.
+    bool waits = gap < -jump || (clock->now > clock->newest && gap < -AHEAD_MAX_S * clock->tick_rate);
+    if (!clock->running || (gap > jump && clock->outliers == 0)) {
         clock->now = wanted;
     } else if (clock->stopped) {
         clock->now += elapsed;
-    } else if (gap > -jump / 2) { // or else it stands still until the server has caught up
+    } else if (!waits) {
         double pull = within(gap / (CATCH_UP_S * clock->tick_rate + elapsed), -SLEW_MAX, SLEW_MAX);
         clock->now += elapsed * (1 + pull);
     }
