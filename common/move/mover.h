@@ -49,6 +49,8 @@ mover_def mover_def_default(mover_type type);
 bool mover_def_check(const mover_def *def, const body_def *body, failure *why);
 // Gives `body` what follows from the mover: a character's capsule and motion, or a vehicle's motion.
 void mover_shape_body(const mover_def *def, body_def *body);
+// The part of a rotation that is about +Y, which is all that a character keeps.
+far_quat upright_rotation(far_quat rotation);
 
 // The state of a new mover. Any state suits any settings of the same type.
 mover_state mover_state_start(const mover_def *def, const body_state *body);

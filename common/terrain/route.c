@@ -116,3 +116,21 @@ void terrain_lift_to_surface(terrain_view *view, far_position *at) {
         rising = locale_is_solid(&here, point) && rise(&here, point, at);
     }
 }
+
+void terrain_lift_out_of_caves(terrain_view *view, far_position *at) {
+    if (view->ground->def.type != TERRAIN_VOXEL) {
+        return;
+    }
+    dvec3 point;
+    const locale here = locale_of(view, at, &point);
+    const region column = region_around(point, (dvec3){0.5, 0.5, 0.5});
+    double above = ground_ceiling(&here, &column) + 1 - point.y;
+    if (above > 0) {
+        far_position top = position_moved(*at, vec3(0, (float)above, 0));
+        float depth = float_min((float)above, TERRAIN_MAX_TRAVEL_METRES);
+        cast_hit hit;
+        if (terrain_cast_ray(view, &top, vec3(0, -depth, 0), &hit)) {
+            *at = position_moved(top, vec3(0, -depth * hit.fraction, 0));
+        }
+    }
+}

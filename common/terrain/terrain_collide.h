@@ -32,3 +32,5 @@ bool terrain_overlaps(terrain_view *view, const far_position *frame, const place
 
 // Moves `at` straight up until it is out of the ground. It stays put if it is already.
 void terrain_lift_to_surface(terrain_view *view, far_position *at);
+// Moves `at` straight up to the top of generated voxel terrain, if any of that is above it.
+void terrain_lift_out_of_caves(terrain_view *view, far_position *at);

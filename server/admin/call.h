@@ -122,9 +122,11 @@ void format_entities(admin_call *call, json_writer *out);
 // changes.c
 bool parse_spawn(admin_call *call, failure *why);
 bool parse_change(admin_call *call, failure *why);
+bool parse_steer(admin_call *call, failure *why);
 bool parse_push(admin_call *call, failure *why);
 bool parse_remove(admin_call *call, failure *why);
 bool submit_change(admin_call *call, host *server, failure *why);
+bool submit_entity_change(admin_call *call, host *server, failure *why);
 bool submit_voxels(admin_call *call, host *server, failure *why);
 void format_removal(admin_call *call, json_writer *out);
 void format_voxels(admin_call *call, json_writer *out);

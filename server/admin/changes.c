@@ -54,9 +54,15 @@ bool parse_spawn(admin_call *call, failure *why) {
     return true;
 }
 
+static bool names_mover(const admin_call *call) {
+    return json_tags_present(call_body(call), entity_table) & CHANGE_MOVER;
+}
+
+// A change to a mover is read by submit_entity_change, over the settings that the entity has by then.
 bool parse_change(admin_call *call, failure *why) {
     return call_read_id(call, why) &&
-           (json_read_entity_change(call_body(call), &add_command(call, COMMAND_CHANGE)->change, why) ||
+           (names_mover(call) ||
+            json_read_entity_change(call_body(call), &add_command(call, COMMAND_CHANGE)->change, why) ||
             call_refuse_body(call, why));
 }
 
@@ -68,6 +74,15 @@ bool parse_push(admin_call *call, failure *why) {
     return (json_read_fields(call_body(call), push_table, &order->push, NULL, why) &&
             command_check(order, why)) ||
            call_refuse_body(call, why);
+}
+
+bool parse_steer(admin_call *call, failure *why) {
+    if (!call_read_id(call, why)) {
+        return false;
+    }
+    entity_steering *steering = &add_command(call, COMMAND_STEER)->steer;
+    steering->ticks = 1;
+    return json_read_fields(call_body(call), steer_table, steering, NULL, why) || call_refuse_body(call, why);
 }
 
 bool parse_remove(admin_call *call, failure *why) {
@@ -108,14 +123,28 @@ bool submit_change(admin_call *call, host *server, failure *why) {
     return true;
 }
 
+// Refuses a body that was read on the tick's thread.
+static bool refuse_late(admin_call *call, failure *why) {
+    return call->document ? refuse(why, why->code, why->field, "%s%s%s", why->field,
+                                   why->field[0] ? ": " : "", why->message)
+                          : call_refuse_body(call, why);
+}
+
+bool submit_entity_change(admin_call *call, host *server, failure *why) {
+    const mover_def *mover = world_entity_mover(host_world(server), call->id);
+    if (call->commands.count == 0 &&
+        !json_read_change_over(call_body(call), mover, &add_command(call, COMMAND_CHANGE)->change, why)) {
+        return refuse_late(call, why);
+    }
+    return submit_change(call, server, why);
+}
+
 // The box is read here rather than beforehand, because it may name one of the world's materials.
 bool submit_voxels(admin_call *call, host *server, failure *why) {
     const material_table *materials = &world_get_settings(host_world(server))->materials;
     voxel_fill *fill = &add_command(call, COMMAND_FILL_VOXELS)->fill;
     if (!json_read_voxel_box(call_body(call), NULL, materials, fill, why)) {
-        return call->document ? refuse(why, why->code, why->field, "%s%s%s", why->field,
-                                       why->field[0] ? ": " : "", why->message)
-                              : call_refuse_body(call, why);
+        return refuse_late(call, why);
     }
     return submit_change(call, server, why);
 }

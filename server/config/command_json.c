@@ -36,6 +36,17 @@ static const json_field input_fields[] = {
 };
 static const json_table input_table = {input_fields, COUNT_OF(input_fields)};
 
+static const json_field steer_fields[] = {
+    {"ticks", FIELD_UNSIGNED, MEMBER(entity_steering, ticks), .max = STEER_MAX_TICKS,
+     .help = "How many ticks the input acts for; 0 lets go."},
+};
+const json_table steer_table = {steer_fields, COUNT_OF(steer_fields), &input_table};
+
+static bool read_steering(const json *value, void *member, const void *context, failure *why) {
+    ((entity_steering *)member)->ticks = 1;
+    return json_read_fields(value, steer_table, member, context, why);
+}
+
 static bool read_spawn(const json *value, void *member, const void *context, failure *why) {
     (void)context;
     *(entity_def *)member = entity_def_default();
@@ -75,8 +86,8 @@ static const json_table common_table = {common_fields, COUNT_OF(common_fields)};
 static const json_field order_fields[] = {
     {"entity", FIELD_UNSIGNED, ORDER(entity), .tag = FOR(SPAWN) | FOR(JOIN),
      .help = "The id that it is to get."},
-    {"entity", FIELD_UNSIGNED, ORDER(entity), .required = true, .tag = FOR(REMOVE) | FOR(CHANGE) | FOR(PUSH),
-     .help = "The id of the entity."},
+    {"entity", FIELD_UNSIGNED, ORDER(entity), .required = true,
+     .tag = FOR(REMOVE) | FOR(CHANGE) | FOR(PUSH) | FOR(STEER), .help = "The id of the entity."},
     {"client_id", FIELD_UNSIGNED, ORDER(client_id), .required = true,
      .tag = FOR(JOIN) | FOR(LEAVE) | FOR(INPUT), .help = "The id of the client."},
     {"spawn", FIELD_CUSTOM, ORDER(spawn), .read = read_spawn, .required = true, .tag = FOR(SPAWN),
@@ -85,6 +96,8 @@ static const json_field order_fields[] = {
      .help = "The keys of the entity that change."},
     {"push", FIELD_OBJECT, ORDER(push), .table = &push_table, .required = true, .tag = FOR(PUSH),
      .help = "Impulses and forces."},
+    {"steer", FIELD_CUSTOM, ORDER(steer), .read = read_steering, .required = true, .tag = FOR(STEER),
+     .help = "An input, and how many ticks it acts for."},
     {"voxels", FIELD_CUSTOM, ORDER(fill), .read = read_fill, .required = true, .tag = FOR(FILL_VOXELS),
      .help = "One box of voxels."},
     {"user_data", FIELD_CUSTOM, ORDER(user_data), .read = read_user_bytes, .tag = FOR(JOIN),
@@ -97,8 +110,8 @@ static bool read_type(const json *object, command_type *type, failure *why) {
     if (json_type_of(object) != JSON_OBJECT) {
         return json_refuse_type(object, "an object", why);
     }
-    const char *names[COMMAND_INPUT + 2] = {""};
-    for (int known = COMMAND_SPAWN; known <= COMMAND_INPUT; known++) {
+    const char *names[COMMAND_STEER + 2] = {""};
+    for (int known = COMMAND_SPAWN; known <= COMMAND_STEER; known++) {
         names[known] = command_type_name((command_type)known);
     }
     size_t index = 0;
@@ -164,6 +177,12 @@ static void put_details(json_writer *out, const command *order) {
             user_bytes--;
         }
         json_put_hex(out, "user_data", order->user_data, user_bytes);
+        break;
+    case COMMAND_STEER:
+        begin_fields(out, "steer", input_table, &order->steer.input);
+        json_put_hex(out, "game", order->steer.input.game, order->steer.input.game_size);
+        json_put_unsigned(out, "ticks", order->steer.ticks);
+        json_end_object(out);
         break;
     case COMMAND_INPUT:
         begin_fields(out, "input", input_table, &order->input);

@@ -22,6 +22,8 @@ void json_put_command(json_writer *out, const timed_command *timed);
 bool json_read_command(const json *value, timed_command *timed, failure *why);
 // The keys of an entity_push.
 extern const json_table push_table;
+// Its target is an entity_steering.
+extern const json_table steer_table;
 // As json_read_voxel_box reads it.
 void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill);
 

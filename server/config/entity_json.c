@@ -1,6 +1,8 @@
 // Entities to and from JSON.
 #include "server/config/entity_json.h"
 
+#include "server/config/mover_json.h"
+
 static const char *const motion_names[] = {
     [MOTION_DYNAMIC] = "dynamic", [MOTION_STATIC] = "static", [MOTION_KINEMATIC] = "kinematic", NULL};
 static const char *const shape_names[] = {
@@ -60,6 +62,13 @@ static bool read_rotation_field(const json *value, void *member, const void *ori
 
 // The ranges are entity_def_check's.
 static const json_field entity_fields[] = {
+    // These come first, since each gives the body defaults of its own.
+    {"character", FIELD_CUSTOM, .tag = CHANGE_MOVER, .read = json_read_character,
+     .help = "The settings of a character; {} for the defaults."},
+    {"vehicle", FIELD_CUSTOM, .tag = CHANGE_MOVER, .read = json_read_vehicle,
+     .help = "The settings of a vehicle; {} for the defaults."},
+    {"custom_step", FIELD_BOOL, PART(mover.custom, CHANGE_MOVER),
+     .help = "The game's own step moves this character or vehicle."},
     {"name", FIELD_TEXT, PART(name, CHANGE_NAME), .help = "Any text; it need not be unique."},
     {"kind", FIELD_TEXT, PART(kind, CHANGE_KIND), .help = "What chunks and queries group it by."},
     {"position", FIELD_POSITION, PART(state.position, CHANGE_POSITION),
@@ -91,6 +100,9 @@ static const json_field entity_fields[] = {
     {"id", FIELD_IGNORED, .help = "Ignored."},
     {"slab", FIELD_IGNORED, .help = "Ignored."},
     {"asleep", FIELD_IGNORED, .help = "Ignored."},
+    {"grounded", FIELD_IGNORED, .help = "Ignored."},
+    {"ground", FIELD_IGNORED, .help = "Ignored."},
+    {"wheels", FIELD_IGNORED, .help = "Ignored."},
 };
 
 const json_table entity_table = {entity_fields, COUNT_OF(entity_fields)};
@@ -110,8 +122,15 @@ bool json_read_entity(const json *value, const int64_t origin[3], entity_def *de
 }
 
 bool json_read_entity_change(const json *value, entity_change *change, failure *why) {
+    return json_read_change_over(value, NULL, change, why);
+}
+
+bool json_read_change_over(const json *value, const mover_def *mover, entity_change *change, failure *why) {
     command order = {.type = COMMAND_CHANGE,
                      .change = {json_tags_present(value, entity_table), entity_def_default()}};
+    if (mover && (order.change.parts & CHANGE_MOVER)) {
+        order.change.to.mover = *mover;
+    }
     if (!json_read_fields(value, entity_table, &order.change.to, NULL, why) ||
         !read_split_position(value, NULL, &order.change.to, why) || !command_check(&order, why)) {
         return false;
@@ -145,7 +164,7 @@ static void put_custom_part(json_writer *out, const json_field *row, const entit
 
 static void put_parts(json_writer *out, const entity_def *def, uint32_t parts) {
     for (const json_field *row = entity_fields; row < entity_fields + COUNT_OF(entity_fields); row++) {
-        if (!(row->tag & parts)) {
+        if (!(row->tag & parts & ~(uint32_t)CHANGE_MOVER)) {
             continue;
         }
         if (row->type == FIELD_CUSTOM) {
@@ -154,11 +173,17 @@ static void put_parts(json_writer *out, const entity_def *def, uint32_t parts) {
             json_put_field(out, row, def);
         }
     }
+    if (parts & CHANGE_MOVER) {
+        json_put_mover_def(out, &def->mover);
+    }
 }
 
 void json_put_entity_parts(json_writer *out, const char *key, const entity_def *def, uint32_t parts) {
     json_begin_object(out, key);
     put_parts(out, def, parts);
+    if ((parts & CHANGE_MOVER) && def->mover.type == MOVER_NONE) {
+        json_put_null(out, "character");
+    }
     json_end_object(out);
 }
 
@@ -185,5 +210,6 @@ void json_put_entity(json_writer *out, const char *key, const entity_record *rec
     put_parts(out, &record->def, STATE);
     json_put_bool(out, "asleep", record->asleep);
     put_parts(out, &record->def, CHANGE_ALL & ~(LABELS | STATE));
+    json_put_mover_state(out, &record->def.mover, &record->mover);
     json_end_object(out);
 }

@@ -10,6 +10,7 @@ typedef struct {
     far_id id;
     entity_def def;
     bool asleep;
+    mover_state mover; // unset for a plain body
 } entity_record;
 
 // False when no living entity has that id.
@@ -25,6 +26,8 @@ void json_put_entity_parts(json_writer *out, const char *key, const entity_def *
 // Reads over what `def` holds, and checks the result. `origin` is added to a position; NULL is zero.
 bool json_read_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why);
 bool json_read_entity_change(const json *value, entity_change *change, failure *why);
+// The same, where the settings that a "character" or a "vehicle" leaves out are those of `mover`, if any.
+bool json_read_change_over(const json *value, const mover_def *mover, entity_change *change, failure *why);
 
 // The keys of an entity, as the base of a table whose target begins with an entity_def. The context is
 // the origin. Follow json_read_fields with json_finish_entity, which checks the result.

@@ -9,6 +9,10 @@ bool entity_record_take(const world *sim, far_id id, entity_record *record) {
     }
     record->id = id;
     record->asleep = status.asleep;
+    const mover_state *mover = world_entity_mover_state(sim, id);
+    if (mover) {
+        record->mover = *mover;
+    }
     return world_entity_def(sim, id, &record->def);
 }
 

@@ -43,6 +43,15 @@ void entity_change_apply(const entity_change *change, entity_def *def) {
                    parts[i].bytes);
         }
     }
+    if (change->parts & CHANGE_MOVER) {
+        const mover_def *to = &change->to.mover;
+        if (def->mover.type == MOVER_CHARACTER && to->type == MOVER_CHARACTER &&
+            !(change->parts & CHANGE_POSITION)) {
+            float growth = to->character.height - def->mover.character.height;
+            def->state.position = position_moved(def->state.position, vec3(0, growth / 2, 0));
+        }
+        entity_def_set_mover(def, to);
+    }
 }
 
 // A change is checked and stored as a whole entity. That one is kinematic unless the change says
@@ -76,6 +85,11 @@ bool command_check(const command *order, failure *why) {
         return push_check(&order->push, why);
     case COMMAND_FILL_VOXELS:
         return voxel_fill_check(&order->fill, why);
+    case COMMAND_STEER:
+        return (input_is_valid(&order->steer.input) ||
+                refuse(why, FAILURE_INVALID, "input", "the input is out of range")) &&
+               (order->steer.ticks <= STEER_MAX_TICKS ||
+                refuse(why, FAILURE_INVALID, "ticks", "ticks must be at most %d", STEER_MAX_TICKS));
     case COMMAND_INPUT:
         return input_is_valid(&order->input) ||
                refuse(why, FAILURE_INVALID, "input", "the input is out of range");
@@ -97,12 +111,13 @@ const char *command_type_name(command_type type) {
         [COMMAND_JOIN] = "join",
         [COMMAND_LEAVE] = "leave",
         [COMMAND_INPUT] = "input",
+        [COMMAND_STEER] = "steer",
     };
     return (size_t)type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
 }
 
 static bool names_entity(command_type type) {
-    return type <= COMMAND_PUSH || type == COMMAND_JOIN;
+    return type <= COMMAND_PUSH || type == COMMAND_STEER || type == COMMAND_JOIN;
 }
 
 static bool names_client(command_type type) {
@@ -151,6 +166,10 @@ static void write_details(byte_writer *writer, const command *order) {
         break;
     case COMMAND_JOIN:
         write_user_data(writer, order->user_data);
+        break;
+    case COMMAND_STEER:
+        write_input(writer, &order->steer.input, NULL);
+        write_varint(writer, order->steer.ticks);
         break;
     case COMMAND_INPUT:
         write_input(writer, &order->input, NULL);
@@ -201,6 +220,10 @@ static void read_details(byte_reader *reader, command *order) {
         break;
     case COMMAND_JOIN:
         read_user_data(reader, order->user_data);
+        break;
+    case COMMAND_STEER:
+        order->steer.input = read_input(reader, NULL);
+        order->steer.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
         break;
     case COMMAND_INPUT:
         order->input = read_input(reader, NULL);

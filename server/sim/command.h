@@ -21,6 +21,7 @@ typedef enum {
     COMMAND_JOIN = 6,
     COMMAND_LEAVE = 7,
     COMMAND_INPUT = 8,
+    COMMAND_STEER = 9,
 } command_type;
 
 // The parts of an entity_def that a change sets. Traces hold these bits.
@@ -83,7 +84,7 @@ typedef struct {
 // Plain data: copy it by assignment.
 typedef struct {
     command_type type;
-    // The entity to remove, change or push. For a spawn or a join, the id that the new entity gets:
+    // The entity to remove, change, push or steer. For a spawn or a join, the id that the new entity gets:
     // world_assign_ids fills it in, and 0 takes the next free one.
     far_id entity;
     uint64_t client_id; // for a join, a leave or an input

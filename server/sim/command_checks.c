@@ -59,7 +59,7 @@ static bool check_on_entity(batch *added, const command *order, failure *why) {
     if (!world_entity_def(added->sim, order->entity, &def)) {
         return refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, order->entity);
     }
-    if (order->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC) {
+    if (order->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC && !def.body.character) {
         return refuse(why, FAILURE_CONFLICT, "id",
                       "entity %" PRIu64 " is not dynamic, so it cannot be pushed", order->entity);
     }
@@ -80,6 +80,7 @@ static bool check_command(batch *added, const command *order, failure *why) {
     case COMMAND_REMOVE:
     case COMMAND_CHANGE:
     case COMMAND_PUSH:
+    case COMMAND_STEER:
         return check_on_entity(added, order, why);
     case COMMAND_FILL_VOXELS:
         return terrain_fill_fits(sim->ground, &order->fill, &added->voxel_bytes, why);

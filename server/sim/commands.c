@@ -9,7 +9,9 @@ static bool apply_push(world *sim, far_id id, const entity_push *push) {
     far_vec3 impulse = vec3_add_scaled(push->impulse, push->force, seconds);
     far_vec3 twist = vec3_add(vec3_add_scaled(push->angular_impulse, push->torque, seconds),
                               vec3_cross(push->offset, impulse));
-    scene_push(sim->physics, entity_slot(id), impulse, twist);
+    if (!movers_push_character(sim, id, impulse)) {
+        scene_push(sim->physics, entity_slot(id), impulse, twist);
+    }
     return true;
 }
 
@@ -48,6 +50,8 @@ static bool apply_command(world *sim, const command *order) {
         return session_join(sim, order);
     case COMMAND_LEAVE:
         return session_leave(sim, order->client_id);
+    case COMMAND_STEER:
+        return entity_steer(sim, order->entity, &order->steer);
     case COMMAND_INPUT:
         return session_take_input(sim, order);
     }

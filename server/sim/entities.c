@@ -106,7 +106,12 @@ static uint64_t label_of(const world *sim, uint32_t slot) {
 }
 
 // One that is already as near to length 1 as floats allow keeps its bits.
-static body_state with_unit_rotation(body_state state) {
+static body_state with_unit_rotation(const entity_def *def) {
+    body_state state = def->state;
+    if (def->mover.type == MOVER_CHARACTER) {
+        state.rotation = upright_rotation(state.rotation);
+        state.angular_velocity = vec3(0, 0, 0);
+    }
     if (!float_within(quat_dot(state.rotation, state.rotation), 0.999999f, 1.000001f)) {
         state.rotation = quat_normalize(state.rotation);
     }
@@ -128,8 +133,9 @@ far_id entity_spawn(world *sim, far_id wanted, const entity_def *def) {
                                                .kind = kind};
     sim->entity_count++;
     ARRAY_PUSH(sim->events, (world_event){.type = EVENT_SPAWNED, .entity = id});
-    body_state state = with_unit_rotation(def->state);
+    body_state state = with_unit_rotation(def);
     scene_add(sim->physics, slot, id, label_of(sim, slot), &def->body, &state);
+    movers_define(sim, id, def, 0);
     chunk_grid_insert(sim->chunks, slot, kind, state.position.chunk);
     return id;
 }
@@ -137,6 +143,7 @@ far_id entity_spawn(world *sim, far_id wanted, const entity_def *def) {
 void entity_remove(world *sim, far_id id) {
     uint32_t slot = entity_slot(id);
     entity_record *record = &sim->records.items[slot];
+    movers_remove(sim, id);
     scene_remove(sim->physics, slot);
     chunk_grid_remove(sim->chunks, slot);
     memory_free(record->name);
@@ -178,7 +185,7 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
         return false;
     }
     uint32_t slot = entity_slot(id);
-    body_state state = with_unit_rotation(def.state);
+    body_state state = with_unit_rotation(&def);
     if (change->parts & labels) {
         relabel(sim, slot, &def, kind);
     }
@@ -187,6 +194,7 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
     } else if (change->parts & velocities) {
         scene_set_velocity(sim->physics, slot, state.velocity, state.angular_velocity);
     }
+    movers_define(sim, id, &def, change->parts);
     if (change->parts & ~(pose | velocities)) {
         sim->records.items[slot].def_changes++;
     }

@@ -64,6 +64,10 @@ bool world_entity_def(const world *sim, far_id id, entity_def *def) {
     }
     *def = entity_def_in(scene_bodies(sim->physics), &sim->records.items[entity_slot(id)], sim->kinds.items,
                          entity_slot(id));
+    const mover_def *mover = world_entity_mover(sim, id);
+    if (mover) {
+        def->mover = *mover;
+    }
     return true;
 }
 

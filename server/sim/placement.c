@@ -33,6 +33,7 @@ static far_position above_ground(terrain_view *ground, const placed_shape *body,
     float half_height = shape_reach(&body->form, &body->axes).y;
     far_position foot = position_moved(at, vec3(0, -half_height, 0));
     far_position lifted = foot;
+    terrain_lift_out_of_caves(ground, &lifted);
     terrain_lift_to_surface(ground, &lifted);
     if (!position_equal(&lifted, &foot)) {
         at = position_moved(lifted, vec3(0, half_height + CLEARANCE_METRES, 0));

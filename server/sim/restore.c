@@ -66,6 +66,10 @@ static bool read_entity(world_restore *restore, byte_reader *reader) {
     return !reader->failed && id_is_available(restore->sim, id) && entity_spawn(restore->sim, id, &def) == id;
 }
 
+static bool read_mover(world_restore *restore, byte_reader *reader) {
+    return movers_read_saved(restore->sim, reader);
+}
+
 static bool read_session(world_restore *restore, byte_reader *reader) {
     world *sim = restore->sim;
     world_session shown = {.client_id = read_varint(reader)};
@@ -123,10 +127,15 @@ static const struct {
     const char *holds;
     bool (*read_item)(world_restore *restore, byte_reader *reader);
 } section_kinds[] = {
-    {SECTION_WORLD, "the world's totals", read_world},  {SECTION_VOXELS, "voxel edits", NULL},
-    {SECTION_FREE_SLOTS, "free slots", read_free_slot}, {SECTION_ENTITIES, "entities", read_entity},
-    {SECTION_SESSIONS, "sessions", read_session},       {SECTION_VIEW_TIMES, "view times", read_view_time},
-    {SECTION_PAST_POSES, "past poses", read_past_pose}, {SECTION_CONTACTS, "contacts", read_contact},
+    {SECTION_WORLD, "the world's totals", read_world},
+    {SECTION_VOXELS, "voxel edits", NULL},
+    {SECTION_FREE_SLOTS, "free slots", read_free_slot},
+    {SECTION_ENTITIES, "entities", read_entity},
+    {SECTION_MOVERS, "movers", read_mover},
+    {SECTION_SESSIONS, "sessions", read_session},
+    {SECTION_VIEW_TIMES, "view times", read_view_time},
+    {SECTION_PAST_POSES, "past poses", read_past_pose},
+    {SECTION_CONTACTS, "contacts", read_contact},
 };
 
 world_restore *world_restore_begin(const world_settings *settings, const world_options *options,

@@ -20,6 +20,7 @@ struct world_capture {
     record_array records;
     ARRAY(char) names; // what the records' names point into
     kind_array kinds;
+    saved_mover_array movers;
     session_array sessions;
     past_pose_array past;
 };
@@ -45,6 +46,7 @@ static void drop_terrain(world_capture *capture) {
 void world_capture_destroy(world_capture *capture) {
     if (capture) {
         drop_terrain(capture);
+        ARRAY_FREE(capture->movers);
         scene_copy_free(&capture->physics);
         void *blocks[] = {capture->records.items,  capture->names.items, capture->kinds.items,
                           capture->sessions.items, capture->past.items,  capture};
@@ -81,6 +83,7 @@ void world_capture_take(world_capture *capture, const world *sim) {
     capture->past.count = 0;
     size_t past_poses = sim->history.log.count - sim->history.first;
     ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
+    movers_capture(&sim->movers, &capture->movers);
     copy_names(capture);
 }
 
@@ -166,6 +169,7 @@ static void write_entities(const world_capture *capture, section_writer *out) {
         uint32_t slot = living.items[i].slot;
         byte_writer *bytes = next_item(out, SECTION_ENTITIES, living.items[i].slab);
         entity_def def = entity_def_in(bodies, &capture->records.items[slot], capture->kinds.items, slot);
+        def.mover = saved_mover_def(&capture->movers, slot);
         sleep_state sleep = store_sleep_state(bodies, slot);
         write_varint(bytes, bodies->slots.items[slot].id);
         write_entity_def(bytes, &def);
@@ -173,6 +177,9 @@ static void write_entities(const world_capture *capture, section_writer *out) {
         write_varint(bytes, sleep.island_next);
     }
     ARRAY_FREE(living);
+    for (size_t i = 0; i < capture->movers.count && !out->stopped; i++) {
+        write_saved_mover(next_item(out, SECTION_MOVERS, NULL), &capture->movers.items[i]);
+    }
 }
 
 static void write_sessions(const world_capture *capture, section_writer *out) {

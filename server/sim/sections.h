@@ -11,6 +11,7 @@ enum {
     SECTION_VOXELS = SECTION_TAG('V', 'O', 'X', 'L'),
     SECTION_FREE_SLOTS = SECTION_TAG('F', 'R', 'E', 'E'),
     SECTION_ENTITIES = SECTION_TAG('E', 'N', 'T', 'S'),
+    SECTION_MOVERS = SECTION_TAG('M', 'O', 'V', 'E'),
     SECTION_SESSIONS = SECTION_TAG('S', 'E', 'S', 'S'),
     SECTION_VIEW_TIMES = SECTION_TAG('V', 'I', 'E', 'W'),
     SECTION_PAST_POSES = SECTION_TAG('P', 'A', 'S', 'T'),

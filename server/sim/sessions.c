@@ -1,6 +1,5 @@
 // Sessions: who is in the world, what each controls, and where each one's window is.
 #include "common/base/random.h"
-#include "common/move/plain_body.h"
 #include "server/sim/placement.h"
 #include "server/sim/world_state.h"
 
@@ -116,7 +115,7 @@ void sessions_use_inputs(world *sim, bool act) {
     for (size_t i = 0; i < sim->sessions.count; i++) {
         session *member = &sim->sessions.items[i];
         if (act && member->has_input && entity_exists(sim, member->shown.avatar)) {
-            push_plain_body(sim->physics, entity_slot(member->shown.avatar), &member->input);
+            entity_give_input(sim, member->shown.avatar, &member->input);
         }
         member->has_input = false;
     }

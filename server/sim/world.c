@@ -28,6 +28,7 @@ void world_destroy(world *sim) {
         memory_free(sim->records.items[slot].name);
     }
     pose_history_free(&sim->history);
+    movers_free(&sim->movers);
     scene_destroy(sim->physics);
     terrain_destroy(sim->ground);
     chunk_grid_destroy(sim->chunks);
@@ -49,7 +50,7 @@ void world_set_options(world *sim, const world_options *options) {
 }
 
 void world_update_hash(world *sim) {
-    const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics),
+    const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics) + sim->movers.digest,
                               terrain_edits_digest(sim->ground),
                               sim->sessions_digest + pose_history_digest(sim)};
     uint8_t bytes[sizeof parts];
@@ -100,6 +101,7 @@ void world_apply(world *sim, const command *commands, size_t count) {
 void world_step(world *sim, const command *commands, size_t count) {
     begin_with_commands(sim, commands, count);
     sessions_use_inputs(sim, true);
+    movers_step(sim);
     report_phase(&sim->options, PHASE_COMMANDS);
 
     size_t first_event = sim->events.count;

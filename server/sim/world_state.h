@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene.h"
+#include "server/sim/movers.h"
 #include "server/sim/pose_history.h"
 #include "server/sim/world.h"
 
@@ -39,6 +40,7 @@ struct world {
     scene *physics;
     record_array records; // by slot
     kind_array kinds;
+    mover_table movers;
     session_array sessions; // in order of client id
     pose_history history;
 

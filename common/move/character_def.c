@@ -1,0 +1,104 @@
+// A character's settings and state: defaults, checks and bytes.
+#include "common/move/character.h"
+
+#include <stddef.h>
+
+#define SETTING(name, usual, low, high)                                                                      \
+    { #name, offsetof(character_def, name), usual, low, high }
+
+// In the order that files and packets hold them.
+static const struct {
+    const char *name;
+    size_t offset;
+    float usual, low, high;
+} settings[] = {
+    SETTING(radius, 0.3f, 0.05f, 8),        SETTING(height, 1.8f, 0.1f, 32),
+    SETTING(walk_speed, 4, 0, 300),         SETTING(run_speed, 7, 0, 300),
+    SETTING(jump_speed, 5, 0, 300),         SETTING(acceleration, 60, 0, 1e6f),
+    SETTING(air_acceleration, 12, 0, 1e6f), SETTING(step_height, 0.4f, 0, 8),
+    SETTING(max_slope, 0.87f, 0, 1.5f),     SETTING(mass, 80, 0.01f, 1e6f),
+    SETTING(push_force, 1000, 0, 1e9f),
+};
+
+static float get_setting(const character_def *def, size_t index) {
+    float value;
+    memcpy(&value, (const char *)def + settings[index].offset, sizeof value);
+    return value;
+}
+
+static void set_setting(character_def *def, size_t index, float value) {
+    memcpy((char *)def + settings[index].offset, &value, sizeof value);
+}
+
+character_def character_def_default(void) {
+    character_def def = {.collide_with_characters = true};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        set_setting(&def, i, settings[i].usual);
+    }
+    return def;
+}
+
+bool character_def_check(const character_def *def, failure *why) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (!check_range(get_setting(def, i), settings[i].low, settings[i].high, settings[i].name, why)) {
+            return false;
+        }
+    }
+    return def->height >= 2 * def->radius ||
+           refuse(why, FAILURE_INVALID, "height", "height must be at least twice the radius");
+}
+
+void character_shape_body(const character_def *def, body_def *body) {
+    body->form = shape_capsule(def->radius, def->height / 2 - def->radius);
+    body->motion = MOTION_KINEMATIC;
+    body->character = true;
+    body->passes_characters = !def->collide_with_characters;
+}
+
+void write_character_def(byte_writer *writer, const character_def *def) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        write_f32(writer, get_setting(def, i) + 0.0f);
+    }
+    write_varint(writer, def->collide_with_characters);
+}
+
+character_def read_character_def(byte_reader *reader) {
+    character_def def = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        set_setting(&def, i, read_f32(reader));
+    }
+    def.collide_with_characters = read_varint_up_to(reader, 1);
+    reader->failed = reader->failed || !character_def_check(&def, NULL);
+    return def;
+}
+
+// This runs for every moving character's hash, so the floats go in one piece.
+void write_character_state(byte_writer *writer, const character_state *state) {
+    const float values[] = {state->velocity.x,      state->velocity.y,      state->velocity.z,
+                            state->carried.x,       state->carried.y,       state->carried.z,
+                            state->ground_normal.x, state->ground_normal.y, state->ground_normal.z,
+                            state->ground_depth};
+    uint8_t *bytes = writer_extend(writer, sizeof values + 1);
+    if (bytes) {
+        for (size_t i = 0; i < COUNT_OF(values); i++) {
+            store_little_endian(&bytes[4 * i], float_bits(values[i] + 0.0f), 4);
+        }
+        bytes[sizeof values] = state->grounded;
+    }
+    write_varint(writer, state->ground);
+}
+
+character_state read_character_state(byte_reader *reader) {
+    character_state state = {.velocity = read_vec3(reader)};
+    state.carried = read_vec3(reader);
+    state.ground_normal = read_vec3(reader);
+    state.ground_depth = read_f32(reader);
+    state.grounded = read_varint_up_to(reader, 1);
+    state.ground = read_varint(reader);
+    bool sound = vec3_length(state.velocity) <= 2 * BODY_MAX_SPEED &&
+                 vec3_length(state.carried) <= 2 * BODY_MAX_SPEED && vec3_length(state.ground_normal) <= 2 &&
+                 float_within(state.ground_depth, -64, 64) &&
+                 (!state.grounded || state.ground_normal.y > 0.01f);
+    reader->failed = reader->failed || !sound;
+    return reader->failed ? (character_state){0} : state;
+}

@@ -1,0 +1,281 @@
+// Keeps each mover's settings, state and input, and steps them all.
+#include "common/base/random.h"
+#include "server/sim/world_state.h"
+
+#include <xxhash.h>
+
+enum {
+    MOVER_GRAIN = 64,
+    STEERING_MAX_BYTES = 64
+};
+
+struct mover_record {
+    uint64_t def_digest, digest;
+    bool has_input; // a session's, on this tick
+    bool quiet;     // a character whose last tick changed nothing, with nothing awake near it
+    player_input input;
+    mover_plan plan;
+    saved_mover kept;
+};
+
+static mover_record *record_of(const mover_table *table, far_id id) {
+    uint32_t slot = entity_slot(id);
+    mover_record *record = slot < table->by_slot.count ? table->by_slot.items[slot] : NULL;
+    return record && record->kept.id == id ? record : NULL;
+}
+
+static void write_running_state(byte_writer *writer, const saved_mover *mover) {
+    write_mover_state(writer, &mover->def, &mover->state);
+    write_varint(writer, mover->steering.ticks);
+    if (mover->steering.ticks) {
+        write_input(writer, &mover->steering.input, NULL);
+    }
+}
+
+// A plain body that nothing steers counts for nothing, since it may or may not have a record.
+static uint64_t digest_of(const mover_record *record) {
+    if (record->kept.def.type == MOVER_NONE && record->kept.steering.ticks == 0) {
+        return 0;
+    }
+    uint8_t bytes[MOVER_STATE_MAX_BYTES + STEERING_MAX_BYTES];
+    byte_writer writer = writer_over(bytes, sizeof bytes);
+    write_running_state(&writer, &record->kept);
+    return mix_in(record->def_digest, XXH3_64bits(bytes, writer.size));
+}
+
+static void note_change(mover_table *table, mover_record *record) {
+    table->digest -= record->digest;
+    record->digest = digest_of(record);
+    table->digest += record->digest;
+    record->quiet = false;
+}
+
+static void set_def(mover_record *record, const mover_def *def) {
+    uint8_t bytes[MOVER_DEF_MAX_BYTES];
+    byte_writer writer = writer_over(bytes, sizeof bytes);
+    write_mover_def(&writer, def);
+    record->kept.def = *def;
+    record->def_digest = mix_in(XXH3_64bits(bytes, writer.size), record->kept.id);
+}
+
+static mover_record *find_or_add(mover_table *table, far_id id) {
+    mover_record *record = record_of(table, id);
+    if (!record) {
+        while (table->by_slot.count <= entity_slot(id)) {
+            ARRAY_PUSH(table->by_slot, NULL);
+        }
+        record = table->by_slot.items[entity_slot(id)] = memory_zeroed(1, sizeof *record);
+        record->kept.id = id;
+        set_def(record, &(mover_def){0});
+        table->stale = true;
+    }
+    return record;
+}
+
+static void drop(mover_table *table, mover_record *record) {
+    table->digest -= record->digest;
+    table->by_slot.items[entity_slot(record->kept.id)] = NULL;
+    table->stale = true;
+    memory_free(record);
+}
+
+void movers_free(mover_table *table) {
+    for (size_t slot = 0; slot < table->by_slot.count; slot++) {
+        memory_free(table->by_slot.items[slot]);
+    }
+    ARRAY_FREE(table->by_slot);
+    ARRAY_FREE(table->order);
+}
+
+void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts) {
+    sim->movers.bodies_edited = true;
+    if (def->mover.type == MOVER_NONE && !record_of(&sim->movers, id)) {
+        return;
+    }
+    mover_record *record = find_or_add(&sim->movers, id);
+    mover_state *state = &record->kept.state;
+    if (def->mover.type != record->kept.def.type) {
+        *state = mover_state_start(&def->mover, &def->state);
+    }
+    if (def->mover.type == MOVER_CHARACTER && (parts & CHANGE_POSITION)) {
+        state->character = (character_state){state->character.velocity, state->character.carried};
+    }
+    if (parts & CHANGE_VELOCITY) {
+        mover_take_velocity(&def->mover, state, def->state.velocity);
+    }
+    if (!def->mover.custom) {
+        memset(state->custom, 0, sizeof state->custom);
+    }
+    set_def(record, &def->mover);
+    scene_set_reach(sim->physics, entity_slot(id),
+                    def->mover.type == MOVER_VEHICLE ? vehicle_reach(&def->mover.vehicle, &def->body.form)
+                                                     : 0);
+    note_change(&sim->movers, record);
+}
+
+void movers_remove(world *sim, far_id id) {
+    mover_record *record = record_of(&sim->movers, id);
+    sim->movers.bodies_edited = true;
+    if (record) {
+        drop(&sim->movers, record);
+    }
+}
+
+bool movers_push_character(world *sim, far_id id, far_vec3 impulse) {
+    mover_record *record = record_of(&sim->movers, id);
+    if (!record || record->kept.def.type != MOVER_CHARACTER) {
+        return false;
+    }
+    const character_state *state = &record->kept.state.character;
+    far_vec3 gain = vec3_limit(vec3_scale(vec3_limit(impulse, 1e12f), 1 / record->kept.def.character.mass),
+                               BODY_MAX_SPEED);
+    far_vec3 velocity = vec3_add(vec3_add(state->velocity, state->carried), gain);
+    mover_take_velocity(&record->kept.def, &record->kept.state, velocity);
+    scene_set_velocity(sim->physics, entity_slot(id), velocity, vec3(0, 0, 0));
+    note_change(&sim->movers, record);
+    return true;
+}
+
+bool entity_steer(world *sim, far_id id, const entity_steering *steering) {
+    if (!entity_exists(sim, id)) {
+        return false;
+    }
+    mover_record *record = find_or_add(&sim->movers, id);
+    record->kept.steering = *steering;
+    // The step hashes it again anyway, but the commands may be applied with no step.
+    note_change(&sim->movers, record);
+    return true;
+}
+
+void entity_give_input(world *sim, far_id id, const player_input *input) {
+    if (entity_exists(sim, id)) {
+        mover_record *record = find_or_add(&sim->movers, id);
+        record->input = *input;
+        record->has_input = true;
+    }
+}
+
+void movers_set_hook(world *sim, const mover_hook *hook) {
+    sim->movers.hook = hook ? *hook : (mover_hook){0};
+}
+
+const mover_def *world_entity_mover(const world *sim, far_id id) {
+    const mover_record *record = record_of(&sim->movers, id);
+    return record && record->kept.def.type != MOVER_NONE ? &record->kept.def : NULL;
+}
+
+const mover_state *world_entity_mover_state(const world *sim, far_id id) {
+    return world_entity_mover(sim, id) ? &record_of(&sim->movers, id)->kept.state : NULL;
+}
+
+static bool can_skip(const world *sim, const mover_call *call, const mover_record *record) {
+    if (call->input || call->def->custom) {
+        return false;
+    }
+    return call->def->type == MOVER_CHARACTER
+               ? record->quiet && !sim->movers.bodies_edited &&
+                     !character_may_be_disturbed(sim->physics, call->worker, call->slot,
+                                                 &call->def->character)
+               : call->def->type == MOVER_NONE || !store_is_awake(scene_bodies(sim->physics), call->slot);
+}
+
+static bool stands_idle(const world *sim, const mover_call *call, const mover_record *record) {
+    if (record->plan.type != PLAN_CHARACTER || call->input || record->plan.character.push_count ||
+        !vec3_is_zero(record->plan.character.move.velocity)) {
+        return false;
+    }
+    const body_def *floor = world_entity_body(sim, record->kept.state.character.ground);
+    return (!floor || floor->motion == MOTION_STATIC) &&
+           !character_may_be_disturbed(sim->physics, call->worker, call->slot, &call->def->character);
+}
+
+static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    const world *sim = context;
+    for (size_t i = begin; i < end; i++) {
+        uint32_t slot = sim->movers.order.items[i];
+        mover_record *record = sim->movers.by_slot.items[slot];
+        entity_steering *steering = &record->kept.steering;
+        const player_input *held = steering->ticks ? &steering->input : NULL;
+        const mover_call call = {sim->physics, worker, slot, &record->kept.def,
+                                 record->has_input ? &record->input : held};
+        record->plan.type = PLAN_NOTHING;
+        if (!can_skip(sim, &call, record)) {
+            mover_plan_tick(&call, &sim->movers.hook, &record->kept.state, &record->plan);
+            steering->ticks -= steering->ticks > 0;
+            uint64_t before = record->digest;
+            record->digest = digest_of(record);
+            record->quiet = record->digest == before && stands_idle(sim, &call, record);
+        }
+    }
+}
+
+void movers_step(world *sim) {
+    mover_table *table = &sim->movers;
+    if (table->stale) {
+        table->order.count = 0;
+        for (uint32_t slot = 0; slot < table->by_slot.count; slot++) {
+            if (table->by_slot.items[slot]) {
+                ARRAY_PUSH(table->order, slot);
+            }
+        }
+        table->stale = false;
+    }
+    table->bodies_edited |= table->terrain_digest != terrain_edits_digest(sim->ground);
+    table->terrain_digest = terrain_edits_digest(sim->ground);
+    workers_run(sim->options.pool, table->order.count, MOVER_GRAIN, plan_task, sim);
+    table->bodies_edited = false;
+    table->digest = 0;
+    for (size_t i = 0; i < table->order.count; i++) {
+        mover_record *record = table->by_slot.items[table->order.items[i]];
+        mover_apply(sim->physics, table->order.items[i], &record->plan);
+        table->digest += record->digest;
+        record->has_input = false;
+    }
+}
+
+static bool is_worth_saving(const mover_record *record) {
+    return record && (record->kept.def.type != MOVER_NONE || record->kept.steering.ticks);
+}
+
+void movers_capture(const mover_table *table, saved_mover_array *saved) {
+    saved->count = 0;
+    for (size_t slot = 0; slot < table->by_slot.count; slot++) {
+        if (is_worth_saving(table->by_slot.items[slot])) {
+            ARRAY_PUSH(*saved, table->by_slot.items[slot]->kept);
+        }
+    }
+}
+
+mover_def saved_mover_def(const saved_mover_array *saved, uint32_t slot) {
+    size_t low = 0;
+    for (size_t high = saved->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        uint32_t found = entity_slot(saved->items[middle].id);
+        if (found == slot) {
+            return saved->items[middle].def;
+        }
+        low = found < slot ? middle + 1 : low;
+        high = found < slot ? high : middle;
+    }
+    return mover_def_default(MOVER_NONE);
+}
+
+void write_saved_mover(byte_writer *writer, const saved_mover *mover) {
+    write_varint(writer, mover->id);
+    write_running_state(writer, mover);
+}
+
+bool movers_read_saved(world *sim, byte_reader *reader) {
+    far_id id = read_varint(reader);
+    if (!entity_exists(sim, id)) {
+        return false;
+    }
+    mover_record *record = find_or_add(&sim->movers, id);
+    record->kept.state = read_mover_state(reader, &record->kept.def);
+    record->kept.steering.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
+    if (record->kept.steering.ticks) {
+        record->kept.steering.input = read_input(reader, NULL);
+    }
+    note_change(&sim->movers, record);
+    return true;
+}

@@ -1,0 +1,42 @@
+// The entities that inputs move: characters, vehicles, and plain bodies while they are steered.
+#pragma once
+
+#include "server/sim/world.h"
+
+// All that a save holds of one.
+typedef struct {
+    far_id id;
+    entity_steering steering;
+    mover_def def;
+    mover_state state;
+} saved_mover;
+
+typedef ARRAY(saved_mover) saved_mover_array;
+typedef struct mover_record mover_record;
+
+// Zero is empty.
+typedef struct {
+    ARRAY(mover_record *) by_slot; // NULL for other entities
+    u32_array order;               // the slots that have one; made again when `stale`
+    bool stale;
+    uint64_t digest;
+    mover_hook hook;
+    // These say when characters that stand idle must look around again. They never affect a result.
+    bool bodies_edited;
+    uint64_t terrain_digest;
+} mover_table;
+
+void movers_free(mover_table *table);
+// Call after the body is added to the scene or changed in it. `parts` are CHANGE_ bits.
+void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts);
+void movers_remove(world *sim, far_id id);
+// False when the entity is not a character.
+bool movers_push_character(world *sim, far_id id, far_vec3 impulse);
+
+// In order of slot.
+void movers_capture(const mover_table *table, saved_mover_array *saved);
+// MOVER_NONE's when the slot has none.
+mover_def saved_mover_def(const saved_mover_array *saved, uint32_t slot);
+void write_saved_mover(byte_writer *writer, const saved_mover *mover);
+// Its entity must exist already.
+bool movers_read_saved(world *sim, byte_reader *reader);
