@@ -55,6 +55,19 @@ typedef struct {
 
 typedef ARRAY(contact) contact_array;
 
+static inline size_t first_at_or_after(const contact_array *contacts, uint64_t pair) {
+    size_t low = 0;
+    for (size_t high = contacts->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (contacts->items[middle].pair < pair) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 // A contact outside the tick's lists: a sleeper's, or one in a save.
 typedef struct {
     contact head;

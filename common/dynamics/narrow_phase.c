@@ -145,19 +145,6 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, pairing 
     }
 }
 
-static size_t first_at_or_after(const contact_array *contacts, uint64_t pair) {
-    size_t low = 0;
-    for (size_t high = contacts->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (contacts->items[middle].pair < pair) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];

@@ -37,6 +37,38 @@ sleep_state store_sleep_state(const body_store *bodies, uint32_t slot) {
     return (sleep_state){row.block->still_ticks[row.lane], bodies->slots.items[slot].island_next};
 }
 
+void scene_list_around(const scene *physics, uint32_t slot, float metres, u32_array *slots) {
+    actor body = actor_of(physics, slot);
+    float reach = body.profile->outer_radius + vec3_length(body.coasting) + metres;
+    grid_box box = grid_box_around(&body.position, vec3(-reach, -reach, -reach), vec3(reach, reach, reach));
+    size_t first = slots->count;
+    (void)broad_phase_query(physics->grid, &box, SIZE_MAX, slots);
+    for (size_t i = first; i < slots->count; i++) {
+        if (slots->items[i] == slot) {
+            slots->items[i] = slots->items[--slots->count];
+        }
+    }
+}
+
+size_t scene_pair_contacts(const scene *physics, uint64_t pair, whole_contact *found, size_t most) {
+    const contact_array *awake = &physics->contacts;
+    size_t count = 0;
+    for (size_t at = first_at_or_after(awake, pair);
+         at < awake->count && awake->items[at].pair == pair && count < most; at++) {
+        found[count++] = whole_contact_of(&awake->items[at]);
+    }
+    const uint32_t holders[] = {pair_low(pair), pair_high(pair)};
+    for (size_t side = 0; side < COUNT_OF(holders); side++) {
+        const held_contacts *held = physics->bodies.slots.items[holders[side]].held;
+        for (size_t i = 0; held && i < held->count && count < most; i++) {
+            if (held->items[i].head.pair == pair) {
+                found[count++] = held->items[i];
+            }
+        }
+    }
+    return count;
+}
+
 // Two passes of a sort that keeps the order of equals: by the high slot, then by the low.
 void scene_copy_order_contacts(scene_copy *copy, u32_array *order) {
     size_t count = copy->contacts.count;

@@ -21,6 +21,12 @@ void scene_copy_take(scene_copy *copy, const scene *physics);
 void scene_copy_free(scene_copy *copy);
 sleep_state store_sleep_state(const body_store *bodies, uint32_t slot);
 
+// For copying one body's part of a settled scene. Any number of threads may ask at once.
+// Appends, in no order, the other bodies that may be within `metres` of it or met it on the last tick.
+void scene_list_around(const scene *physics, uint32_t slot, float metres, u32_array *slots);
+// Copies up to `most` of one pair's contacts, awake or held, and returns how many.
+size_t scene_pair_contacts(const scene *physics, uint64_t pair, whole_contact *found, size_t most);
+
 // Contacts in order of pair, those of awake bodies first.
 void scene_copy_order_contacts(scene_copy *copy, u32_array *order);
 void write_contact(byte_writer *writer, const whole_contact *touch, bool held);

@@ -3,8 +3,6 @@
 
 #include "common/base/ensure.h"
 
-#include <stdint.h>
-
 bool float_mode_is_standard(void) {
     volatile float one = 1;
     volatile float small = 0x1p-30f;
@@ -27,4 +25,28 @@ void float_mode_reset(void) {
     __asm__ volatile("sfpc %0" : : "d"(0));
 #endif
     ENSURE(float_mode_is_standard());
+}
+
+uint64_t float_mode_borrow(void) {
+    uint64_t mode = 0;
+#if defined(__SSE2__)
+    mode = __builtin_ia32_stmxcsr();
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+#elif defined(__s390x__)
+    __asm__ volatile("efpc %0" : "+d"(mode));
+#endif
+    float_mode_reset();
+    return mode;
+}
+
+void float_mode_restore(uint64_t mode) {
+    (void)mode;
+#if defined(__SSE2__)
+    __builtin_ia32_ldmxcsr((uint32_t)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#elif defined(__s390x__)
+    __asm__ volatile("sfpc %0" : : "d"(mode));
+#endif
 }

@@ -40,6 +40,11 @@ typedef struct {
 void write_timing(byte_writer *writer, const server_timing *timing);
 server_timing read_timing(byte_reader *reader);
 
+// For this many ticks, a tenth of a second, the server repeats the latest input in place of a missing one.
+static inline uint32_t input_repeat_ticks(uint32_t tick_rate) {
+    return (tick_rate + 9) / 10;
+}
+
 // Inputs for consecutive ticks.
 typedef struct {
     uint64_t newest_tick;

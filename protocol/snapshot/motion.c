@@ -62,6 +62,7 @@ void quantise_motion(const snapshot_parameters *parameters, const body_state *st
     }
     quantise_rotation(parameters, state->rotation, motion);
     motion->flight = (uint8_t)flight;
+    motion->stance = (entity_stance){0};
     if (flight == FLIGHT_JOSTLED) {
         quantise_rates(state, JOSTLED_VELOCITY_STEPS, JOSTLED_SPIN_STEPS, motion);
     } else {
@@ -74,7 +75,7 @@ bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b
            memcmp(a->velocity, b->velocity, sizeof a->velocity) == 0 &&
            memcmp(a->spin, b->spin, sizeof a->spin) == 0 &&
            memcmp(a->rotation, b->rotation, sizeof a->rotation) == 0 && a->largest == b->largest &&
-           a->flight == b->flight;
+           a->flight == b->flight && stance_equal(&a->stance, &b->stance);
 }
 
 // A double's square root of a 32-bit number truncates to the exact integer root on every target.

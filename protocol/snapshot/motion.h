@@ -1,7 +1,7 @@
 // A moving body's state in whole numbers, and its prediction, which both ends compute alike.
 #pragma once
 
-#include "common/dynamics/body_def.h"
+#include "protocol/snapshot/stance.h"
 
 enum {
     VELOCITY_FRACTION_BITS = 8, // also of gravity
@@ -38,6 +38,7 @@ typedef struct {
     int16_t rotation[3]; // the components other than the largest, which is positive
     uint8_t largest;
     uint8_t flight;
+    entity_stance stance;
 } quantised_motion;
 
 // Of an offset within a chunk.
@@ -55,7 +56,7 @@ static inline int64_t divide_rounded(int64_t value, int64_t divisor) {
 }
 
 int32_t quantise_gravity(float gravity);
-// The position stays in its chunk.
+// The position stays in its chunk. The stance is none.
 void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
                      quantised_motion *motion);
 bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b);

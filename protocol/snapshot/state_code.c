@@ -127,6 +127,10 @@ static void set_rates(bit_reader *reader, const int64_t velocity[3], const int64
     }
 }
 
+enum {
+    STANCE_FOLLOWS = 3 // in place of a flight mode, so that plain bodies pay nothing for stances
+};
+
 static uint8_t take_flight(bit_reader *reader) {
     return (uint8_t)checked(reader, (int64_t)take_bits(reader, 2), FLIGHT_FALLING);
 }
@@ -144,6 +148,10 @@ void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters,
         put_bits(writer, low_bits(motion->position[axis], offset_bits(parameters)), offset_bits(parameters));
         velocity[axis] = velocity_multiples(motion, motion->velocity[axis]);
         spin[axis] = spin_multiples(motion, motion->spin[axis]);
+    }
+    if (motion->stance.form != STANCE_NONE) {
+        put_bits(writer, STANCE_FOLLOWS, 2);
+        put_stance(writer, &motion->stance);
     }
     put_bits(writer, motion->flight, 2);
     (void)put_triple(writer, velocity, guess_whole_velocity(motion));
@@ -169,7 +177,11 @@ void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters
         motion->position[axis] =
             ((uint64_t)chunk[axis] << offset_bits(parameters)) + take_bits(reader, offset_bits(parameters));
     }
-    motion->flight = take_flight(reader);
+    motion->flight = (uint8_t)take_bits(reader, 2);
+    if (motion->flight == STANCE_FOLLOWS) {
+        motion->stance = take_stance(reader);
+        motion->flight = take_flight(reader);
+    }
     (void)take_triple(reader, velocity, guess_whole_velocity(motion));
     (void)take_triple(reader, spin, (level_guess){0, 0});
     set_rates(reader, velocity, spin, motion);
@@ -226,6 +238,9 @@ static int32_t kept_component(const int32_t rotation[4], unsigned largest, int a
 
 bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
                       uint32_t ticks, const quantised_motion *now) {
+    if ((base->stance.form == STANCE_NONE) != (now->stance.form == STANCE_NONE)) {
+        return false;
+    }
     int32_t rotation[4];
     bool same_form = predict_rotation(parameters, base, now, ticks, rotation) == now->largest &&
                      base->flight == now->flight;
@@ -273,13 +288,16 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
         (void)put_triple(&out, left.rotation, guess_rotation(level));
     }
     *writer = out;
+    if (base->stance.form != STANCE_NONE) {
+        put_stance_if(writer, !stance_equal(&base->stance, &now->stance), &now->stance);
+    }
     return true;
 }
 
 void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
                        const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
     residuals left = {0};
-    *now = (quantised_motion){.flight = base->flight};
+    *now = (quantised_motion){.flight = base->flight, .stance = base->stance};
     delta_extent extent = DELTA_NUDGE;
     while (extent < DELTA_FORM && !take_bits(reader, 1)) {
         extent++;
@@ -300,6 +318,9 @@ void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters
     } else {
         unsigned level = take_triple(reader, left.position, guess_position(now, velocity_level));
         (void)take_triple(reader, left.rotation, guess_rotation(level));
+    }
+    if (base->stance.form != STANCE_NONE && take_bits(reader, 1)) {
+        now->stance = take_stance(reader);
     }
     FOR_AXES (axis) {
         left.velocity[axis] += velocity_multiples(now, predict_velocity(parameters, base, now, ticks, axis));

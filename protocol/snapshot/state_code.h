@@ -18,7 +18,7 @@ void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters,
 void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, const int64_t centre[3],
                        int64_t chunk[3], quantised_motion *motion);
 
-// False, with nothing written, when `now` is too far from its prediction.
+// False, with nothing written, when `now` is too far from its prediction, or only one has a stance.
 bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
                       uint32_t ticks, const quantised_motion *now);
 void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,

@@ -131,6 +131,7 @@ static bool read_state(bit_reader *reader, const packet_header *header, decoded_
     record->oldest_needed = header->number > BASELINE_AGE_MAX ? header->number - BASELINE_AGE_MAX : 0;
     if (record->at_rest) {
         take_exact_pose(reader, header->centre, &record->state);
+        record->motion.stance = take_bits(reader, 1) ? take_stance(reader) : (entity_stance){0};
         return true;
     }
     int64_t chunk[3];
@@ -204,6 +205,7 @@ static void take_on_state(stored_entity *entity, const packet_header *header, co
     entity->shown.state = record->state;
     entity->shown.tick = header->tick;
     entity->shown.at_rest = record->at_rest;
+    entity->shown.stance = record->motion.stance;
     entity->teleports = record->teleports;
     if (record->at_rest) {
         ARRAY_FREE(entity->baselines);

@@ -2,11 +2,11 @@
 // Make a new store for each session. docs/snapshots.md specifies the packets.
 #pragma once
 
-#include "common/dynamics/body_def.h"
+#include "protocol/snapshot/stance.h"
 
 enum {
     SNAPSHOT_PACKET_BYTES = 1150,
-    SNAPSHOT_OWN_EXTRA_BYTES = 512,
+    SNAPSHOT_OWN_EXTRA_BYTES = 920,
     SNAPSHOT_KIND_BYTES = 32,
     SNAPSHOT_ENTITIES_MAX = 65535,
 };
@@ -24,6 +24,7 @@ typedef struct {
     uint64_t tick;    // of `state`; see also snapshot_store_known_tick
     uint16_t handle;  // no two entities in the store share one, so it can index tables kept beside it
     bool at_rest;     // static, asleep or perfectly still: the pose is exact and the velocities are 0
+    entity_stance stance;
 } snapshot_entity;
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
     body_state state;
     bool asleep;
     uint16_t extra_bytes;
-    uint8_t extra[SNAPSHOT_OWN_EXTRA_BYTES]; // whatever the movement code gave the server
+    uint8_t extra[SNAPSHOT_OWN_EXTRA_BYTES]; // a checkpoint, or nothing
 } snapshot_own;
 
 // Any of these may be NULL. They run only for a packet that is accepted, and may read the store.

@@ -7,10 +7,6 @@
 
 #define PAUSE_AFTER_NS (250 * NS_PER_MS)
 
-enum {
-    INPUT_REPEAT_MS = 100,
-};
-
 static gateway_client describe_peer(const gateway *gate, const peer *client) {
     const world_session *session = client->joined ? world_find_session(gate->sim, client->client_id) : NULL;
     netcode_traffic traffic = netcode_server_traffic(gate->transport, client->slot);
@@ -221,7 +217,7 @@ static void add_joins(gateway *gate, command_array *commands) {
 }
 
 static void add_inputs(gateway *gate, command_array *commands) {
-    uint32_t max_repeats = (gate->greeting.tick_rate * INPUT_REPEAT_MS + 999) / 1000;
+    uint32_t max_repeats = input_repeat_ticks(gate->greeting.tick_rate);
     for (size_t i = 0; i < gate->peers.count; i++) {
         peer *client = gate->peers.items[i];
         const player_input *input = input_queue_take(&client->inputs, gate->tick, max_repeats);

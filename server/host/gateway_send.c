@@ -69,6 +69,7 @@ static void post_snapshot(gateway *gate, peer *client, uint32_t worker) {
     replication_output output = {.packets = packets,
                                  .packet_count = REPLICATION_PACKETS_MAX,
                                  .packet_bytes = room < SNAPSHOT_PACKET_BYTES ? room : SNAPSHOT_PACKET_BYTES,
+                                 .input_tick = client->inputs.latest_tick,
                                  .worker = worker};
     size_t count = replication_write(gate->replicator, client->view, &output);
     for (size_t i = 0; i < count; i++) {

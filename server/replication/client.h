@@ -23,6 +23,10 @@ struct replication_client {
     bool crowded; // something was kept out of its view for lack of room
     uint64_t scanned_round;
 
+    // Of the avatar's settings, which are in the first packet of each snapshot until it has them.
+    uint64_t settings_hash, settings_round;
+    bool has_settings;
+
     uint64_t client_id;
     void *owner;
     uint32_t phase;

@@ -2,9 +2,10 @@
 #include "server/replication/compose.h"
 
 #include "common/base/ensure.h"
+#include "server/replication/avatar.h"
 
 enum {
-    PACKET_BYTES_LEAST = 900, // the longest header and the longest record of today's shapes
+    PACKET_BYTES_LEAST = 900, // holds the longest header, or the longest record in a later part
     RECORD_BYTES_MAX = 48 + DEF_BYTES_MAX + STATE_CODE_BYTES_MAX,
     // Records are written before they are known to fit.
     DRAFT_BYTES = SNAPSHOT_PACKET_BYTES + RECORD_BYTES_MAX + BITS_SLACK_BYTES,
@@ -26,7 +27,7 @@ typedef struct {
 
 static void fill_header(composer *job, const replication_output *output) {
     const entity_tracker *tracker = job->tracker;
-    const replication_client *client = job->client;
+    replication_client *client = job->client;
     packet_header *header = &job->header;
     header->number = (tracker->round - client->first_round) / tracker->phases + 1;
     header->tick = tracker->frame->tick;
@@ -34,17 +35,9 @@ static void fill_header(composer *job, const replication_output *output) {
     header->part = header->flags = 0;
     header->has_parameters = !client->view.has_parameters;
     header->parameters = tracker->parameters;
-    entity_status avatar;
-    header->has_own = client->avatar && world_entity_status(tracker->sim, client->avatar, &avatar);
-    if (header->has_own) {
-        header->own.id = avatar.id;
-        header->own.state = avatar.state;
-        header->own.asleep = avatar.asleep;
-        header->own.extra_bytes = (uint16_t)output->own_extra_bytes;
-        if (output->own_extra_bytes) {
-            memcpy(header->own.extra, output->own_extra, output->own_extra_bytes);
-        }
-    }
+    size_t room_bytes = job->packet_bytes - (SNAPSHOT_PACKET_BYTES - SNAPSHOT_OWN_EXTRA_BYTES);
+    header->has_own =
+        describe_avatar(tracker, client, output->input_tick, room_bytes, &job->plan->close, &header->own);
 }
 
 static size_t draft_header(composer *job) {
@@ -171,7 +164,7 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
     job.packet_bytes = output->packet_bytes ? output->packet_bytes : SNAPSHOT_PACKET_BYTES;
     job.next_record = 0;
     ENSURE(job.packet_bytes >= PACKET_BYTES_LEAST && job.packet_bytes <= SNAPSHOT_PACKET_BYTES);
-    ENSURE(output->packet_count > 0 && output->own_extra_bytes <= SNAPSHOT_OWN_EXTRA_BYTES);
+    ENSURE(output->packet_count > 0);
     size_t packet_count =
         output->packet_count < SNAPSHOT_PARTS_MAX ? output->packet_count : SNAPSHOT_PARTS_MAX;
 
@@ -182,7 +175,9 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
     ARRAY_RESERVE(plan->sent, plan->records.count + 1);
 
     for (size_t part = 0;; part++) {
-        sent_packet sent = {.round = tracker->round, .records = plan->sent.items};
+        sent_packet sent = {.round = tracker->round,
+                            .records = plan->sent.items,
+                            .has_checkpoint = job.header.has_own && job.header.own.extra_bytes};
         replication_packet *packet = &output->packets[part];
         packet->bytes = draft_records(&job, header_bytes, &sent);
         memcpy(packet->data, job.draft, packet->bytes);

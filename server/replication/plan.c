@@ -37,6 +37,7 @@ void plan_free(snapshot_plan *plan) {
     ARRAY_FREE(plan->ranking);
     ARRAY_FREE(plan->sorting);
     ARRAY_FREE(plan->sent);
+    ARRAY_FREE(plan->close);
 }
 
 static bool sent_within(const entity_tracker *tracker, const view_entry *entry, uint32_t snapshots) {
@@ -189,6 +190,7 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
     put_state_head(&writer, entity->teleports, at_rest);
     if (at_rest) {
         put_exact_pose(&writer, client->centre, &entity->state);
+        put_stance_if(&writer, entity->stance.form != STANCE_NONE, &entity->stance);
     } else {
         put_whole_motion(&writer, &tracker->parameters, client->centre, entity->state.position.chunk,
                          &tracker->frame->motions.items[record->frame_index]);

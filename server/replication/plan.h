@@ -21,6 +21,7 @@ typedef struct {
     ARRAY(uint8_t) long_codes;
     u32_array ranking, sorting;
     ARRAY(sent_record) sent;
+    u32_array close; // bodies near the avatar
 } snapshot_plan;
 
 void plan_free(snapshot_plan *plan);

@@ -131,7 +131,7 @@ size_t replication_write(const replication *rep, replication_client *client,
 void replication_packet_acknowledged(replication_client *client, uint32_t receipt) {
     sent_packet *packet = flow_find(&client->flow, receipt);
     if (packet) {
-
+        client->has_settings |= packet->has_checkpoint && packet->round >= client->settings_round;
         flow_settle(&client->flow, packet, true);
     }
 }

@@ -60,10 +60,8 @@ typedef struct {
     replication_packet *packets;
     size_t packet_count; // at least 1; at most REPLICATION_PACKETS_MAX are used
     size_t packet_bytes; // from 900 to SNAPSHOT_PACKET_BYTES; 0 means the most
-    // Goes with the avatar's exact state; at most SNAPSHOT_OWN_EXTRA_BYTES.
-    const uint8_t *own_extra;
-    size_t own_extra_bytes;
-    uint32_t worker; // below WORKERS_MAX; no two calls with the same one may overlap
+    uint64_t input_tick; // of the newest input of this client that the world was given, or 0
+    uint32_t worker;     // below WORKERS_MAX; no two calls with the same one may overlap
 } replication_output;
 
 // Writes a due client's snapshot, at most once a turn, and returns how many packets it filled.

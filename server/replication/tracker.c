@@ -209,6 +209,7 @@ static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, track
     entity->flight = (uint8_t)judge_flight(tracker, entity, state->velocity, !summary->at_rest);
     quantised_motion *motion = ARRAY_ADD(tracker->frame->motions);
     quantise_motion(&tracker->parameters, state, (flight_mode)entity->flight, motion);
+    motion->stance = entity->stance;
     bool changed =
         summary->at_rest ||
         !quantised_motion_equal(motion, &tracker->frame_before->motions.items[summary->frame_index]);
@@ -217,6 +218,15 @@ static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, track
         atomic_store_explicit(&summary->codes[i], 0, memory_order_relaxed);
     }
     return changed;
+}
+
+// True when it differs from the last.
+static bool sample_stance(const entity_tracker *tracker, tracked_entity *entity) {
+    const mover_def *def = world_entity_mover(tracker->sim, entity->id);
+    entity_stance before = entity->stance;
+    entity->stance =
+        def ? stance_of(def, world_entity_mover_state(tracker->sim, entity->id)) : (entity_stance){0};
+    return !stance_equal(&before, &entity->stance);
 }
 
 void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, bool redefine,
@@ -240,8 +250,9 @@ void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_statu
         entity->still_rounds++;
     }
     bool at_rest = entity->still_rounds == STILL_ROUNDS;
+    bool shifted_stance = sample_stance(tracker, entity);
     bool changed = at_rest ? !still || !summary->at_rest : sample_motion(tracker, entity, summary, state);
-    if (changed || jumped || redefined) {
+    if (changed || shifted_stance || jumped || redefined) {
         summary->changed_round = tracker->round;
     }
     if (jumped || summary->at_rest) {

@@ -54,6 +54,7 @@ typedef struct {
     uint32_t mover_index; // NOT_TRACKED while it is asleep or static
     uint16_t kind;
     uint8_t teleports, still_rounds, rounds_to_fall, flight;
+    entity_stance stance;
     bool fixed;      // static
     bool born_awake; // which free list the record belongs to
 } tracked_entity;

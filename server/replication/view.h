@@ -85,6 +85,7 @@ typedef struct {
     uint64_t defs;  // the slots that it filled, as bits
     sent_record *records;
     uint32_t record_count;
+    bool has_checkpoint;
 } sent_packet;
 
 void view_acknowledge(client_view *view, const sent_packet *packet);

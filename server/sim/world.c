@@ -142,6 +142,10 @@ const terrain *world_terrain(const world *sim) {
     return sim->ground;
 }
 
+const scene *world_scene(const world *sim) {
+    return sim->physics;
+}
+
 const chunk_grid *world_chunks(const world *sim) {
     return sim->chunks;
 }

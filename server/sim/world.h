@@ -49,6 +49,7 @@ uint64_t world_tick(const world *sim);
 uint64_t world_hash(const world *sim);
 const world_settings *world_get_settings(const world *sim);
 const terrain *world_terrain(const world *sim);
+const scene *world_scene(const world *sim);
 
 size_t world_entity_count(const world *sim);
 // False when no living entity has that id.

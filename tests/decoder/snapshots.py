@@ -25,6 +25,14 @@ def steps(flight: int) -> tuple[int, int]:
     return (256, 1024) if flight == JOSTLED else (1, 1)
 
 
+def stance(bits: Bits) -> int:
+    """Returns its form."""
+    form = bits.bits(4)
+    if form > 2:
+        bits.bits(6 + 4 * (form - 2))
+    return form
+
+
 def turned(q: list[int], h: list[int]) -> list[int]:
     s = sum(part * part for part in h) // U
     if s > 4 * U:
@@ -46,6 +54,7 @@ class Motion:
     velocity: list[int]
     spin: list[int]
     whole_rotation: list[int]
+    form: int
 
 
 @dataclass
@@ -165,18 +174,21 @@ class View:
             exact = [32 * index + Fraction(bits.bits(24), 2**19) for index in chunk]
             rotation = [0.0, 0.0, 0.0, 1.0] if bits.bits(1) else [bits.f32() for _ in range(4)]
             entity.pose, entity.baselines = Pose(exact, rotation, [0.0] * 3, [0.0] * 3), {}
+            if bits.bits(1):
+                stance(bits)
             self.seen.add("at rest")
             return
         width = self.position_bits + 5
         position = [(index << width) + bits.bits(width) for index in chunk]
         flight = bits.bits(2)
+        form, flight = (stance(bits), bits.bits(2)) if flight == 3 else (0, flight)
         v, w = steps(flight)
         velocity = [v * part for part in bits.triple(2 if flight == JOSTLED else 11, 1)[0]]
         spin = [w * part for part in bits.triple(0, 0)[0]]
         largest, three = 3, [0, 0, 0]
         if not bits.bits(1):
             largest, three = bits.bits(2), [signed(bits.bits(self.rotation_bits)) for _ in AXES]
-        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three)))
+        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
 
     def read_delta(self, bits: Bits, entity: Entity, age: int) -> None:
         b = entity.baselines[self.number - age]
@@ -195,6 +207,7 @@ class View:
         else:
             dp, level = bits.triple(1 if level == 0 else level + 6 if flight == JOSTLED else level - 2, 1)
             dr, _ = bits.triple(level - 1, 0)
+        form = stance(bits) if b.form and bits.bits(1) else b.form
         self.seen |= {f"extent {extent}", f"flight {flight}"}
 
         t, rate, scale = self.tick - b.tick, self.tick_rate, 2**self.position_bits
@@ -209,7 +222,7 @@ class View:
             largest = max(range(4), key=lambda index: abs(q[index]))
         sign = -1 if q[largest] < 0 else 1
         three = [sign * part + change for part, change in zip(q[:largest] + q[largest + 1:], dr)]
-        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three)))
+        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
 
     def whole(self, largest: int, three: list[int]) -> list[int]:
         size = ((1 << self.rotation_bits - 1) - 1) * 181 // 128

@@ -212,10 +212,8 @@ static void write_snapshots(void *context, size_t begin, size_t end, uint32_t wo
         for (size_t part = 0; part < REPLICATION_PACKETS_MAX; part++) {
             packets[part].data = room[part].data;
         }
-        size_t count =
-            replication_write(play->rep, due[i],
-                              &(replication_output){packets, play->packet_count, 0, play->own_extra,
-                                                    play->own_extra_bytes, worker});
+        size_t count = replication_write(play->rep, due[i],
+                                         &(replication_output){packets, play->packet_count, 0, 0, worker});
         for (size_t part = 0; part < count; part++) {
             ENSURE(packets[part].bytes <= SNAPSHOT_PACKET_BYTES);
             room[part].sent_at = play->now;

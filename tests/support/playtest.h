@@ -67,8 +67,6 @@ struct playtest {
     bool unchecked; // for worlds too large to keep a history of
     workers *pool;  // borrowed; may be NULL
     size_t packet_count;
-    const uint8_t *own_extra;
-    size_t own_extra_bytes;
 
     playtest_player players[PLAYTEST_PLAYERS_MAX];
     size_t player_count;

@@ -302,22 +302,14 @@ TEST(teleports_and_new_bodies_are_marked_once_also_while_paused) {
     playtest_destroy(play);
 }
 
-TEST(the_avatar_arrives_exactly_with_its_extra_bytes) {
-    uint8_t extra[SNAPSHOT_OWN_EXTRA_BYTES];
-    for (size_t i = 0; i < sizeof extra; i++) {
-        extra[i] = (uint8_t)mix64(i);
-    }
+TEST(the_avatar_arrives_exactly) {
     playtest *play = playtest_create(playtest_world_settings(), NULL);
-    play->own_extra = extra;
-    play->own_extra_bytes = sizeof extra;
     playtest_player *player = playtest_join(play);
     playtest_set_velocity(play, player->avatar, vec3(0.123456f, 0, 0));
     playtest_run(play, 10);
     const snapshot_own *own = snapshot_store_own(player->store);
     assert_int_equal(own->id, player->avatar);
     assert_near(own->state.velocity.x, 0.123456f, 0);
-    assert_int_equal(own->extra_bytes, sizeof extra);
-    assert_memory_equal(own->extra, extra, sizeof extra);
     playtest_remove(play, player->avatar);
     playtest_run(play, 3);
     assert_null(snapshot_store_own(player->store));
@@ -470,7 +462,7 @@ int main(void) {
         cmocka_unit_test(a_whole_state_follows_when_a_baseline_expires),
         cmocka_unit_test(a_body_that_keeps_changing_speed_still_shows_a_fine_velocity),
         cmocka_unit_test(teleports_and_new_bodies_are_marked_once_also_while_paused),
-        cmocka_unit_test(the_avatar_arrives_exactly_with_its_extra_bytes),
+        cmocka_unit_test(the_avatar_arrives_exactly),
         cmocka_unit_test(a_joining_client_gets_five_thousand_entities_nearest_first),
         cmocka_unit_test(a_tight_budget_is_kept_and_favours_the_near_without_starving_the_far),
         cmocka_unit_test(an_unsent_entity_is_not_taken_for_an_unchanged_one),

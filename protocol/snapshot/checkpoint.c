@@ -1,0 +1,143 @@
+// Writes and reads checkpoints. Bodies are named by id, since the two ends keep them in different slots.
+#include "protocol/snapshot/checkpoint.h"
+
+#include "common/base/sort.h"
+
+#include <stdlib.h>
+
+// Past a wheel's ray or a step down, so that a platform is known exactly before it is stood on.
+#define CLOSE_METRES 1.5f
+
+enum {
+    CONTACT_BYTES_MAX = 192,
+    EMPTY_PAIR_BYTES = 2
+};
+
+void write_avatar_settings(byte_writer *writer, const body_def *body, const mover_def *mover) {
+    write_body_def(writer, body);
+    write_mover_def(writer, mover);
+}
+
+avatar_settings read_avatar_settings(byte_reader *reader) {
+    avatar_settings settings = {.body = read_body_def(reader)};
+    settings.mover = read_mover_def(reader);
+    reader->failed = reader->failed || !mover_def_check(&settings.mover, &settings.body, NULL);
+    return settings;
+}
+
+static void write_part(byte_writer *writer, const uint8_t *data, size_t size) {
+    write_varint(writer, size);
+    if (size) {
+        write_bytes(writer, data, size);
+    }
+}
+
+static byte_reader read_part(byte_reader *reader) {
+    size_t size = (size_t)read_varint_up_to(reader, reader_left(reader));
+    const uint8_t *data = reader_take(reader, size);
+    return reader_over(data, reader->failed ? 0 : size);
+}
+
+void write_checkpoint(byte_writer *writer, const checkpoint *point, uint64_t tick) {
+    write_u8(writer, point->teleports);
+    write_varint(writer, point->input_tick && point->input_tick <= tick ? tick - point->input_tick + 1 : 0);
+    write_part(writer, point->settings.data, point->settings.size);
+    write_u8(writer, (uint8_t)point->platform_count);
+    for (uint32_t i = 0; i < point->platform_count; i++) {
+        write_varint(writer, point->platforms[i].id);
+        write_body_state(writer, &point->platforms[i].state);
+    }
+    write_part(writer, point->mover.data, point->mover.size);
+}
+
+checkpoint read_checkpoint(byte_reader *reader, uint64_t tick) {
+    checkpoint point = {.teleports = read_u8(reader)};
+    uint64_t age = read_varint_up_to(reader, tick);
+    point.input_tick = age ? tick - age + 1 : 0;
+    point.settings = read_part(reader);
+    point.platform_count = (uint32_t)read_varint_up_to(reader, CHECKPOINT_PLATFORMS_MAX);
+    for (uint32_t i = 0; i < point.platform_count; i++) {
+        point.platforms[i].id = read_varint(reader);
+        point.platforms[i].state = read_body_state(reader);
+    }
+    point.mover = read_part(reader);
+    size_t left = reader->failed ? 0 : reader_left(reader);
+    point.traces = reader_over(reader_take(reader, left), left);
+    return point;
+}
+
+void find_close_bodies(const scene *physics, uint32_t slot, u32_array *close) {
+    close->count = 0;
+    scene_list_around(physics, slot, CLOSE_METRES, close);
+    if (close->count > 1) {
+        qsort(close->items, close->count, sizeof *close->items, compare_u32);
+    }
+}
+
+void choose_platforms(const scene *physics, const u32_array *close, checkpoint *point) {
+    const body_store *bodies = scene_bodies(physics);
+    for (size_t i = 0; i < close->count && point->platform_count < CHECKPOINT_PLATFORMS_MAX; i++) {
+        uint32_t slot = close->items[i];
+        body_row row = store_row(bodies, slot);
+        const body_def *def = &row_profile(bodies, row)->def;
+        if (store_is_awake(bodies, slot) && def->motion == MOTION_KINEMATIC && !def->sensor &&
+            !def->character) {
+            point->platforms[point->platform_count++] =
+                (exact_platform){bodies->slots.items[slot].id, row_state(bodies, row)};
+        }
+    }
+}
+
+void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, const u32_array *close) {
+    const body_store *bodies = scene_bodies(physics);
+    write_varint(writer, store_sleep_state(bodies, slot).still_ticks);
+    whole_contact touches[CHECKPOINT_CONTACTS_MAX];
+    size_t count = scene_pair_contacts(physics, pair_of(0, slot), touches, COUNT_OF(touches));
+    for (size_t i = 0; i < close->count; i++) {
+        count += scene_pair_contacts(physics, pair_of(close->items[i], slot), touches + count,
+                                     COUNT_OF(touches) - count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t pair = touches[i].head.pair;
+        uint32_t other = pair_low(pair) == slot ? pair_high(pair) : pair_low(pair);
+        bool held = !store_is_awake(bodies, slot) && (!other || !store_is_awake(bodies, other));
+        uint8_t bytes[CONTACT_BYTES_MAX];
+        byte_writer saved = writer_over(bytes, sizeof bytes);
+        touches[i].head.pair = 0;
+        write_contact(&saved, &touches[i], held);
+        // The id and the length take at most 12 bytes.
+        if (saved.failed || writer->capacity - writer->size < saved.size + 12) {
+            return;
+        }
+        write_varint(writer, other ? bodies->slots.items[other].id : 0);
+        write_part(writer, bytes + EMPTY_PAIR_BYTES, saved.size - EMPTY_PAIR_BYTES);
+    }
+}
+
+static bool find_slot(const body_store *bodies, far_id id, uint32_t *slot) {
+    for (*slot = id != 0; id && *slot < bodies->slots.count; ++*slot) {
+        if (store_has(bodies, *slot) && bodies->slots.items[*slot].id == id) {
+            return true;
+        }
+    }
+    return id == 0;
+}
+
+void restore_traces(byte_reader reader, scene *physics, uint32_t slot, bool asleep) {
+    uint32_t still_ticks = (uint32_t)read_varint_up_to(&reader, UINT32_MAX);
+    (void)scene_restore_sleep(physics, slot, (sleep_state){still_ticks, asleep ? slot : 0});
+    for (int i = 0; i < CHECKPOINT_CONTACTS_MAX && !reader.failed && reader_left(&reader); i++) {
+        far_id id = read_varint(&reader);
+        byte_reader rest = read_part(&reader);
+        uint32_t other = 0;
+        if (rest.size && find_slot(scene_bodies(physics), id, &other)) {
+            uint8_t bytes[CONTACT_BYTES_MAX];
+            byte_writer saved = writer_over(bytes, sizeof bytes);
+            write_varint(&saved, pair_low(pair_of(slot, other)));
+            write_varint(&saved, pair_high(pair_of(slot, other)));
+            write_bytes(&saved, rest.data, rest.size);
+            byte_reader whole = reader_over(bytes, saved.size);
+            (void)scene_read_contact(physics, &whole);
+        }
+    }
+}

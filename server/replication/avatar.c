@@ -1,0 +1,50 @@
+// Settings are long and seldom change, so they go out only until a packet with them is acknowledged.
+#include "server/replication/avatar.h"
+
+#include "protocol/snapshot/checkpoint.h"
+
+#include <xxhash.h>
+
+_Static_assert(ID_SLOT_MASK == (1 << ENTITY_SLOT_BITS) - 1, "clients order bodies by slot");
+
+bool describe_avatar(const entity_tracker *tracker, replication_client *client, uint64_t input_tick,
+                     size_t room_bytes, u32_array *close, snapshot_own *own) {
+    entity_status avatar;
+    if (!client->avatar || !world_entity_status(tracker->sim, client->avatar, &avatar)) {
+        client->settings_hash = 0;
+        return false;
+    }
+    own->id = avatar.id;
+    own->state = avatar.state;
+    own->asleep = avatar.asleep;
+
+    static const mover_def plain;
+    const mover_def *def = world_entity_mover(tracker->sim, avatar.id);
+    uint8_t settings_bytes[CHECKPOINT_SETTINGS_BYTES_MAX];
+    byte_writer settings = writer_over(settings_bytes, sizeof settings_bytes);
+    write_avatar_settings(&settings, world_entity_body(tracker->sim, avatar.id), def ? def : &plain);
+    uint64_t hash = XXH3_64bits_withSeed(settings.data, settings.size, avatar.id) | 1;
+    if (hash != client->settings_hash) {
+        client->settings_hash = hash;
+        client->settings_round = tracker->round;
+        client->has_settings = false;
+    }
+    uint8_t state_bytes[MOVER_STATE_MAX_BYTES];
+    byte_writer mover = writer_over(state_bytes, sizeof state_bytes);
+    if (def) {
+        write_mover_state(&mover, def, world_entity_mover_state(tracker->sim, avatar.id));
+    }
+    checkpoint point = {.teleports = avatar.teleports,
+                        .input_tick = input_tick,
+                        .settings = reader_over(settings.data, client->has_settings ? 0 : settings.size),
+                        .mover = reader_over(mover.data, mover.size)};
+    const scene *physics = world_scene(tracker->sim);
+    find_close_bodies(physics, entity_slot(avatar.id), close);
+    choose_platforms(physics, close, &point);
+
+    byte_writer extra = writer_over(own->extra, room_bytes);
+    write_checkpoint(&extra, &point, tracker->frame->tick);
+    write_traces(&extra, physics, entity_slot(avatar.id), close);
+    own->extra_bytes = extra.failed ? 0 : (uint16_t)extra.size;
+    return true;
+}
