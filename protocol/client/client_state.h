@@ -8,6 +8,7 @@
 #include "protocol/client/input_clock.h"
 #include "protocol/client/landscape.h"
 #include "protocol/client/picture.h"
+#include "protocol/client/prediction.h"
 #include "protocol/netcode/client.h"
 #include "protocol/snapshot/store.h"
 
@@ -36,6 +37,7 @@ typedef struct {
     player_input history[INPUTS_PER_PACKET_MAX]; // by tick
     uint64_t first_input_tick, input_tick;       // of those in `history` that are still worth sending
     uint64_t sent_input_tick;
+    predictor *ahead;
 } client_session;
 
 typedef struct {

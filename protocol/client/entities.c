@@ -57,8 +57,11 @@ static void on_left(void *context, const snapshot_entity *known, bool destroyed)
 }
 
 snapshot_store *create_entity_store(far_client *client) {
-    return snapshot_store_create(&(snapshot_listener){
-        .context = client, .entered = on_entered, .updated = on_updated, .left = on_left});
+    return snapshot_store_create(&(snapshot_listener){.context = client,
+                                                      .entered = on_entered,
+                                                      .updated = on_updated,
+                                                      .left = on_left,
+                                                      .own_updated = predictor_take_avatar});
 }
 
 void report_all_entities_left(far_client *client) {

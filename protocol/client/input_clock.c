@@ -12,6 +12,10 @@
 #define SLEW_BACK 0.05
 // How often a tick may go without its input because every packet that carried it was lost.
 #define MISS_CHANCE 1e-4
+// Rare losses are measured late and forgotten between one and the next, so the margin goes by the recent
+// worst, and a new link is taken to be lossy until it has shown otherwise.
+#define FIRST_LOSS 0.04
+#define LOSS_MEMORY_S 10.0
 
 enum {
     OUTLIERS_TO_JUMP = 3,
@@ -55,11 +59,11 @@ void input_clock_note_miss(input_clock *clock) {
     clock->boost = least(clock->boost + BOOST_STEP_S * clock->tick_rate, BOOST_MAX_S * clock->tick_rate);
 }
 
-static double wanted_margin(const input_clock *clock, float loss) {
+static double wanted_margin(const input_clock *clock) {
     int spare_packets = 0;
-    double chance = (double)loss;
+    double chance = clock->loss;
     while (chance > MISS_CHANCE && spare_packets < SPARE_PACKETS_MAX) {
-        chance *= (double)loss;
+        chance *= clock->loss;
         spare_packets++;
     }
     double spacing = greatest(clock->ticks_per_packet, clock->frame);
@@ -79,7 +83,9 @@ input_window input_clock_advance(input_clock *clock, float loss, uint64_t now_ns
     double fading = clock->frame * greatest(1 - elapsed / clock->tick_rate / 2, 0);
     clock->frame = greatest(fading, least(elapsed, FRAME_MAX_S * clock->tick_rate));
     clock->boost = greatest(clock->boost - BOOST_DECAY * elapsed, 0);
-    clock->margin = wanted_margin(clock, loss);
+    double remembered = clock->loss * greatest(1 - elapsed / clock->tick_rate / LOSS_MEMORY_S, 0);
+    clock->loss = greatest(is_first ? FIRST_LOSS : remembered, (double)loss);
+    clock->margin = wanted_margin(clock);
 
     double gap = clock->arrival + clock->margin - clock->shift;
     bool jumped = is_first || greatest(gap, -gap) > JUMP_S * clock->tick_rate + 1;

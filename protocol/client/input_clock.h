@@ -18,6 +18,7 @@ typedef struct {
     double deviation; // of samples from that
     uint32_t outliers;
     double frame;  // the recent worst gap between updates
+    double loss;   // the recent worst
     double boost;  // extra margin, earned by inputs that came too late
     double margin; // how early inputs should arrive
     double shift;  // follows arrival + margin gently

@@ -65,6 +65,7 @@ static void issue_input(far_client *client, uint64_t tick) {
     input->buttons |= client->pressed;
     client->pressed = 0;
     input->view_lag = picture_take_view_lag(&session->view, tick);
+    predictor_take_input(session->ahead, tick, input);
 }
 
 static uint64_t later(uint64_t a, uint64_t b) {

@@ -28,6 +28,7 @@ client_session *session_create(far_client *client, const public_token *token) {
     session->acks.listener = settle_packet;
     session->acks.context = session;
     session->store = create_entity_store(client);
+    session->ahead = predictor_create();
     byte_writer bytes = {0};
     write_hello(&bytes, &client->greeting);
     (void)stream_queue(&session->outgoing, MESSAGE_HELLO, bytes.data, bytes.size);
@@ -40,6 +41,7 @@ void session_destroy(client_session *session) {
         netcode_client_disconnect(&session->transport);
         stream_sender_free(&session->outgoing);
         stream_receiver_free(&session->incoming);
+        predictor_destroy(session->ahead);
         landscape_free(&session->land);
         picture_free(&session->view);
         welcome_free(&session->world);
@@ -237,6 +239,7 @@ void session_update(far_client *client) {
         send_what_is_due(client);
     }
     picture_advance(client);
+    predictor_update(client);
     netcode_client_update(transport, client->now_ns);
     switch (transport->state) {
     case NETCODE_CLOSED_BY_SERVER:

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#define STUCK_SPEED 0.5f // m/s
 #define FRAME_NS (8 * NS_PER_MS)
 // 5,000 a second: requests are large, and a burst of them would overflow the server's socket.
 #define START_GAP_NS UINT64_C(200000)
@@ -30,6 +31,7 @@ typedef struct {
     bot_result *result;
     rng random;
     uint64_t turn_ns, heard_ns;
+    bool is_backing; // or braking, so being slow does not mean being stuck
 } bot;
 
 struct swarm {
@@ -93,16 +95,49 @@ static void on_event(void *context, far_client *client, const far_event *event) 
     }
 }
 
-// Walks or drives one way for a few seconds, then another.
+static bool is_stuck(const bot *self) {
+    far_entity avatar = {.size = sizeof avatar};
+    return self->turn_ns && far_client_find_entity(self->client, far_client_avatar(self->client), &avatar) &&
+           vec3_length(avatar.velocity) < STUCK_SPEED;
+}
+
+// Mostly gentle bends at part throttle. Against a wall it backs away on full lock.
+static void drive(bot *self, far_input *input) {
+    bool backs = is_stuck(self) && !self->is_backing;
+    input->forward = backs ? -1 : 0.5f + rng_symmetric(&self->random, 0.2f);
+    input->right = backs ? 1 : rng_symmetric(&self->random, 0.5f);
+    if (!backs && rng_below(&self->random, 6) == 0) {
+        input->buttons = FAR_BUTTON_BRAKE;
+    }
+    self->is_backing = backs || input->buttons;
+}
+
+// A jump is pressed for one tick, and gets it over whatever has stopped it.
+static void walk(bot *self, far_input *input) {
+    input->forward = 1;
+    input->yaw = rng_symmetric(&self->random, FLOAT_PI);
+    input->right = rng_symmetric(&self->random, 0.3f);
+    input->buttons = FAR_BUTTON_JUMP;
+    if (is_stuck(self) || rng_below(&self->random, 4) == 0) {
+        (void)far_client_set_input(self->client, input);
+    }
+    input->buttons = rng_below(&self->random, 3) == 0 ? FAR_BUTTON_RUN : 0;
+}
+
+// Goes one way for a few seconds, then another.
 static void wander(bot *self, uint64_t now_ns) {
-    if (now_ns < self->turn_ns) {
+    if (now_ns < self->turn_ns || !far_client_avatar(self->client)) {
         return;
     }
-    self->turn_ns = now_ns + (1000 + rng_below(&self->random, 3000)) * NS_PER_MS;
-    far_input input = {.size = sizeof input, .forward = 1};
-    input.yaw = rng_symmetric(&self->random, FLOAT_PI);
-    input.right = rng_symmetric(&self->random, 0.3f);
+    far_input input = {.size = sizeof input};
+    far_stance stance = {.size = sizeof stance};
+    if (far_client_get_stance(self->client, far_client_avatar(self->client), &stance) && stance.wheel_count) {
+        drive(self, &input);
+    } else {
+        walk(self, &input);
+    }
     (void)far_client_set_input(self->client, &input);
+    self->turn_ns = now_ns + (1000 + rng_below(&self->random, 3000)) * NS_PER_MS;
 }
 
 // A state's age is from when the server had it, which is taken to be half a round trip before it came.
@@ -201,7 +236,8 @@ static void create_bots(swarm *flock, bot_result *results) {
                                                    .context = self,
                                                    .send = on_send,
                                                    .on_event = on_event,
-                                                   .packets_per_second = options->packets_per_second});
+                                                   .packets_per_second = options->packets_per_second,
+                                                   .no_prediction = i >= options->predicting});
         self->client->draws_nothing = true;
     }
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
     const token_source *tokens;
-    size_t count;
+    size_t count, predicting; // the first of them predict
     uint64_t first_client_id, seed, duration_ns;
     uint32_t packets_per_second;
     link_faults faults; // of each direction

@@ -9,9 +9,10 @@
 
 typedef struct {
     size_t count, connected, playing; // `playing` were still connected at the end
+    size_t predicting;                // at any time
     size_t reasons[FAR_REASON_CLOSED + 1];
     const char *texts[FAR_REASON_CLOSED + 1];
-    uint64_t snapshots, received_bytes, sent_bytes, entity_updates, inputs_missed;
+    uint64_t snapshots, received_bytes, sent_bytes, entity_updates, inputs_missed, corrections;
     double seconds, connect_ms;
     double round_trip_ms, loss, entities; // means over those playing
     double staleness_ms, staleness_max_ms;
@@ -30,6 +31,8 @@ static summary summarise(const bot_result *results, size_t count, uint64_t elaps
         total.sent_bytes += one->stats.sent_bytes;
         total.entity_updates += one->stats.entity_updates;
         total.inputs_missed += one->stats.inputs_missed;
+        total.corrections += one->stats.corrections;
+        total.predicting += one->stats.ticks_predicted > 0;
         total.round_trip_ms += (double)one->stats.round_trip_ms;
         total.loss += (double)one->stats.loss;
         total.entities += (double)one->entities;
@@ -62,7 +65,8 @@ static void print_json(const summary *total) {
     json_put_unsigned(&out, "bytes", total->received_bytes);
     json_put_unsigned(&out, "bytes_sent", total->sent_bytes);
     json_put_unsigned(&out, "entity_updates", total->entity_updates);
-    json_put_unsigned(&out, "corrections", 0); // these clients predict nothing, so nothing is overruled
+    json_put_unsigned(&out, "corrections", total->corrections);
+    json_put_unsigned(&out, "predicting", total->predicting);
     json_put_unsigned(&out, "inputs_missed", total->inputs_missed);
     json_put_float(&out, "seconds", (float)total->seconds);
     json_put_float(&out, "connect_ms", (float)total->connect_ms);
@@ -89,6 +93,7 @@ static void print_text(const summary *total) {
                  total->count, total->connect_ms, total->seconds);
     (void)printf("%" PRIu64 " snapshots, %" PRIu64 " entity updates, %" PRIu64 " inputs missed\n",
                  total->snapshots, total->entity_updates, total->inputs_missed);
+    (void)printf("%zu predicted, with %" PRIu64 " corrections\n", total->predicting, total->corrections);
     (void)printf(
         "each bot: %.0f bytes/s in, %.0f out, round trip %.1f ms, loss %.1f%%, %.0f entities in view\n",
         per_bot_second(total, total->received_bytes), per_bot_second(total, total->sent_bytes),
@@ -140,6 +145,7 @@ static int run_bots(const cli_call *call) {
             cli_given(call, "--first-id") ? cli_unsigned(call, "--first-id") : random_first_id(),
         .seed = cli_unsigned(call, "--seed"),
         .duration_ns = (uint64_t)(cli_number(call, "--seconds") * 1e9),
+        .predicting = (size_t)cli_unsigned(call, "--predict"),
         .packets_per_second = packet_rate(call),
         .faults = {.loss = (float)(cli_number(call, "--loss") / 100),
                    .delay_ns = (uint64_t)(cli_number(call, "--latency") * 1e6 / 2),
@@ -173,6 +179,8 @@ static const cli_option options[] = {
      .max = 10000},
     {"--packet-rate", OPTION_UNSIGNED, "N", "input packets a second from each bot; 64, or 32 past 256 bots",
      .min = 1, .max = 1000},
+    {"--predict", OPTION_UNSIGNED, "N", "how many of them predict their own movement", .fallback = "64",
+     .max = SESSIONS_MAX},
     {"--first-id", OPTION_UNSIGNED, "N", "the first bot's client id; by default a random one"},
     {"--seed", OPTION_UNSIGNED, "N", "chooses how they wander, and what is lost", .fallback = "1"},
 };

@@ -135,6 +135,7 @@ typedef struct far_client_config {
     const void *(*terrain_file)(void *context, const char *name, size_t *size);
     // The game's terrain generator and movement step, the same that its module has. Copied. May be NULL.
     const far_rules *rules;
+    bool no_prediction; // the avatar is then drawn like any other entity, a round trip late
 } far_client_config;
 
 typedef enum far_client_state {
@@ -207,9 +208,72 @@ typedef struct far_client_stats {
     uint64_t inputs_missed;              // ticks that the server ran without this client's input
     uint64_t sent_bytes, received_bytes; // UDP payload
     uint64_t dropped_datagrams;          // duplicates, strays and damage
+    uint64_t corrections;                // predictions that the server overruled
+    uint64_t ticks_predicted;            // replays included
 } far_client_stats;
 
 FAR_API void far_client_get_stats(const far_client *client, far_client_stats *stats);
+
+// ---- Prediction ----
+// The avatar runs ahead of the server by itself, and far_client_pose draws it. docs/prediction.md says how.
+
+// Later releases add reasons.
+typedef enum far_prediction_status {
+    FAR_PREDICTING = 0,
+    FAR_PREDICTION_OFF = 1,
+    FAR_PREDICTION_NO_AVATAR = 2,
+    FAR_PREDICTION_NO_TERRAIN = 3, // a heightmap or a game's generator was not supplied
+    FAR_PREDICTION_NO_STEP = 4,    // nor was the game's movement step
+    FAR_PREDICTION_UNREADABLE = 5,
+    FAR_PREDICTION_OUT_OF_TOUCH = 6
+} far_prediction_status;
+
+typedef struct far_prediction {
+    uint32_t size;
+    far_prediction_status status;
+    const char *text;            // the status, for people; never NULL, and never freed
+    uint64_t applied_input_tick; // of the newest input that the server is known to have used
+    // While predicting: the avatar after the newest tick, exactly, with no smoothing.
+    uint64_t tick;
+    far_position position;
+    far_quat rotation;
+    far_vec3 velocity, angular_velocity;
+    far_vec3 error; // what corrections have left in the drawn position, and is still fading
+} far_prediction;
+
+// As of the last update. False when nothing is predicted; `status` and `text` then say why.
+FAR_API bool far_client_get_prediction(const far_client *client, far_prediction *prediction);
+
+// How a character or a vehicle stands. The avatar's is exact, and predicted when its pose is. Another
+// entity's is coarse, and as the server last described it.
+typedef struct far_stance {
+    uint32_t size;
+    bool exact;
+    bool grounded;        // for a vehicle, by any wheel
+    uint32_t wheel_count; // 0 for a character
+    float steering;       // from -1 to 1, to the right
+    // Only for an exact character on the ground.
+    far_id ground; // 0 for terrain
+    far_vec3 ground_normal;
+} far_stance;
+
+typedef struct far_wheel_state {
+    uint32_t size;
+    bool contact, skidding;
+    float compression; // from 0 at full droop to 1
+    // The rest is 0 unless the stance is exact.
+    uint16_t material; // of the terrain under it
+    far_vec3 position; // of its centre, in the chassis's frame
+    float radius;
+    float steering;       // radians about the chassis's +Y
+    float rotation, spin; // radians and rad/s, forwards
+    float slip;           // m/s at which it slides
+} far_wheel_state;
+
+// False for an entity that is not in view, or is a plain body; and for a wheel that it does not have.
+FAR_API bool far_client_get_stance(const far_client *client, far_id id, far_stance *stance);
+FAR_API bool far_client_get_wheel(const far_client *client, far_id id, uint32_t index,
+                                  far_wheel_state *wheel);
 
 // ---- The game's messages and fields ----
 

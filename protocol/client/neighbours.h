@@ -1,0 +1,30 @@
+// The bodies that a predicted avatar may meet before the next snapshots.
+#pragma once
+
+#include "protocol/snapshot/checkpoint.h"
+#include "protocol/snapshot/store.h"
+
+enum {
+    RESTING_NEIGHBOURS_MAX = 192,
+    MOVING_NEIGHBOURS_MAX = 16
+};
+
+typedef struct {
+    far_id id;
+    body_def def;
+    body_state state; // at the avatar's tick
+    bool at_rest;
+    float distance;
+} neighbour;
+
+// Zero is empty.
+typedef struct {
+    ARRAY(neighbour) bodies; // the avatar among them, in the order of the server's slots
+    uint64_t digest;         // of the others
+} neighbourhood;
+
+// `seconds` is how far the prediction will run from the avatar's tick.
+void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, const body_def *avatar,
+                          const checkpoint *point, float tick_seconds, float seconds);
+// Replaces all that `physics` holds, and returns the avatar's slot. The avatar is left awake.
+uint32_t neighbourhood_fill(const neighbourhood *near, far_id avatar, scene *physics);
