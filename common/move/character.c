@@ -175,6 +175,19 @@ static bool land(walker *self, far_vec3 from, landing_limits limits) {
     return true;
 }
 
+// A foot that has all but left an edge can neither stand on it nor pass it, so it is moved clear.
+static bool step_off_edge(walker *self, landing_limits limits) {
+    barrier edge;
+    if (!space_cast(&self->space, self->at, DOWN, limits.drop, &edge) || edge.normal.y >= EDGE_NORMAL_Y) {
+        return false;
+    }
+    float clearance = self->def->radius * (1 - vec3_length(level(edge.normal))) + SKIN;
+    barrier_set met;
+    met.count = 0;
+    far_vec3 target = vec3_add_scaled(self->at, level(edge.normal), clearance);
+    return land(self, space_slide(&self->space, &met, self->at, target, SLIDE_ON_FOOT), limits);
+}
+
 // The steep barrier that `stride` heads into most squarely.
 static const barrier *find_obstacle(const walker *self, const barrier_set *met, far_vec3 stride) {
     const barrier *found = NULL;
@@ -247,7 +260,7 @@ static void walk(walker *self, barrier_set *met) {
     keep_achieved_velocity(self, level(vec3_sub(end, self->at)));
     limits.drop = end.y - def->height / 2 - limits.lowest + def->radius * self->steepest;
     self->at = end;
-    if (!land(self, end, limits)) {
+    if (!land(self, end, limits) && !step_off_edge(self, limits)) {
         leave_ground(state);
     }
 }

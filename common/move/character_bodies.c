@@ -88,10 +88,20 @@ static void stand_on_ground(walker *self, bool same_ground) {
     state->carried = carried;
 }
 
+// A cast gives any one point of a flat contact, which would make a square blow seem a glancing one.
+static far_vec3 middle_of_contact(const walker *self, const neighbour *body, const cast_hit *hit) {
+    float foot = self->space.body->form.half_extents.y;
+    far_vec3 point = hit->point;
+    if (float_abs(hit->normal.y) < 0.1f) {
+        point.y = float_clamp(body->centre.y, self->at.y - foot, self->at.y + foot);
+    }
+    return point;
+}
+
 // An inelastic collision. Returns the velocity that the character gains.
 static far_vec3 take_blow(walker *self, const neighbour *body, const cast_hit *hit, far_vec3 moving) {
     character_state *state = self->state;
-    far_vec3 arm = vec3_sub(hit->point, body->centre);
+    far_vec3 arm = vec3_sub(middle_of_contact(self, body, hit), body->centre);
     float mass = mass_at(body, arm, hit->normal);
     float closing = vec3_dot(vec3_sub(moving, vec3_add(state->velocity, state->carried)), hit->normal);
     far_vec3 gain = vec3_scale(hit->normal, float_max(closing, 0) * mass / (mass + self->def->mass));

@@ -39,6 +39,9 @@ static uint64_t time_ticks(scene_run *run, world *sim, measurement *result) {
         double took_ms = now_ms(run->options) - began_ms;
         memory_usage after = memory_usage_now();
 
+        if (result->measured->on_hills) {
+            scene_read_motions(sim, run->ids, run->bodies.count, run->ends);
+        }
         result->mean_ms += took_ms / result->ticks;
         result->worst_ms = took_ms > result->worst_ms ? took_ms : result->worst_ms;
         result->paired_ms += tick < result->paired_ticks ? took_ms / result->paired_ticks : 0;

@@ -2,17 +2,43 @@
 #include "tests/support/scene_world.h"
 
 #include "common/base/ensure.h"
+#include "common/terrain/heightmap.h"
+
+#include <math.h>
 
 // Small, so that the buffers that a world keeps for commands and events do not count as bodies' memory.
 enum {
     SPAWN_BATCH = 1024
 };
 
+// The samples last as long as the process.
+static terrain_def hills(void) {
+    enum {
+        SIDE = 257
+    };
+    static uint8_t samples[2 * SIDE * SIDE];
+    static heightmap *map;
+    terrain_def def = terrain_def_default(TERRAIN_HEIGHTMAP);
+    def.height = -2;
+    def.map = (heightmap_def){"hills.raw", "", SIDE, SIDE, 1, 4, {-(SIDE / 2), -(SIDE / 2)}};
+    for (size_t i = 0; !map && i < sizeof samples / 2; i++) {
+        int32_t row = (int32_t)(i / SIDE);
+        double height = scene_hill_height((int32_t)(i % SIDE) + def.map.corner[0], row + def.map.corner[1]);
+        store_little_endian(&samples[2 * i], (uint64_t)lround((height + 2) / 4 * UINT16_MAX), 2);
+    }
+    map = map ? map : heightmap_create(&def.map, samples, NULL);
+    ENSURE(heightmap_attach(&def.map, map, NULL));
+    return def;
+}
+
 world_settings scene_settings(const bench_scene *chosen, const int64_t origin_metres[3]) {
     world_settings settings = world_settings_default();
     settings.tick_rate = SCENE_TICK_RATE;
     settings.gravity = vec3(0, chosen->gravity, 0);
     settings.sleep = false;
+    if (chosen->on_hills) {
+        settings.ground = hills();
+    }
     if (origin_metres) {
         memcpy(settings.origin, origin_metres, sizeof settings.origin);
         (void)position_move_metres(&settings.player.state.position, origin_metres);
@@ -42,7 +68,19 @@ static command spawn_command(const world *sim, const scene_body *body) {
     def.state.velocity = vec3(velocity[0], velocity[1], velocity[2]);
     ENSURE(position_normalize(first_chunk, body->start.position, &def.state.position));
     ENSURE(position_move_metres(&def.state.position, world_get_settings(sim)->origin) == 0);
+    if (body->form == SCENE_CHARACTER) {
+        mover_def mover = mover_def_default(MOVER_CHARACTER);
+        mover.character.collide_with_characters = false;
+        entity_def_set_mover(&def, &mover);
+        def.state.velocity = vec3(0, 0, 0);
+    }
     return (command){.type = COMMAND_SPAWN, .spawn = def};
+}
+
+static void start_walking(world *sim, far_id id, const float velocity[3]) {
+    double turns = atan2((double)-velocity[0], (double)-velocity[2]) / (2 * M_PI);
+    const player_input input = {.forward = INPUT_AXIS_MAX, .yaw = (uint16_t)lround(65536 * turns)};
+    world_apply(sim, &(command){.type = COMMAND_STEER, .entity = id, .steer = {input, STEER_MAX_TICKS}}, 1);
 }
 
 void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
@@ -56,6 +94,9 @@ void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
         world_apply(sim, batch, count);
         for (size_t i = 0; i < count; i++) {
             ids[first + i] = batch[i].entity;
+            if (bodies->items[first + i].form == SCENE_CHARACTER) {
+                start_walking(sim, batch[i].entity, bodies->items[first + i].start.velocity);
+            }
         }
     }
     memory_free(batch);
@@ -67,6 +108,9 @@ void scene_read_motions(const world *sim, const far_id *ids, size_t count, scene
         entity_status status;
         ENSURE(world_entity_status(sim, ids[i], &status));
         position_offset_double(&origin, &status.state.position, motions[i].position);
+        if (world_entity_mover(sim, ids[i])) {
+            motions[i].worst_gap = fmax(motions[i].worst_gap, fabs(scene_hill_gap(motions[i].position)));
+        }
         FOR_AXES (axis) {
             motions[i].velocity[axis] = vec3_axis(status.state.velocity, axis);
         }

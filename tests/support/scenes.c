@@ -157,6 +157,46 @@ static scene_verdict judge_pyramids(const bench_scene *self, const scene_body_ar
     return verdict;
 }
 
+double scene_hill_height(double x, double z) {
+    return 2 * sin(0.1 * x) * cos(0.13 * z);
+}
+
+static double hill_secant(double x, double z) {
+    return hypot(1, hypot(0.2 * cos(0.1 * x) * cos(0.13 * z), 0.26 * sin(0.1 * x) * sin(0.13 * z)));
+}
+
+double scene_hill_gap(const double centre[3]) {
+    return (centre[1] - 0.6 - scene_hill_height(centre[0], centre[2])) / hill_secant(centre[0], centre[2]) -
+           0.3;
+}
+
+static void build_crowd(const bench_scene *self, scene_body_array *bodies) {
+    for (uint32_t i = 0; i < self->size[0] * self->size[2]; i++) {
+        double x = centred(i % self->size[0], self->size[0], 4);
+        double z = centred(i / self->size[0], self->size[2], 4);
+        double y = scene_hill_height(x, z) + 0.6 + 0.305 * hill_secant(x, z);
+        ARRAY_PUSH(*bodies,
+                   (scene_body){.form = SCENE_CHARACTER,
+                                .start = {{x, y, z}, {(float)(4 * cos(i)), 0, (float)(4 * sin(i))}}});
+    }
+}
+
+static scene_verdict judge_crowd(const bench_scene *self, const scene_body_array *bodies,
+                                 const scene_motion *ends) {
+    (void)self;
+    double least = INFINITY;
+    double gap = 0;
+    for (size_t i = 0; i < bodies->count; i++) {
+        const double *start = bodies->items[i].start.position;
+        least = fmin(least, hypot(ends[i].position[0] - start[0], ends[i].position[2] - start[2]));
+        gap = fmax(gap, ends[i].worst_gap);
+    }
+    scene_verdict verdict = {.met = least >= 19.8 && gap <= 0.015};
+    (void)snprintf(verdict.figures, sizeof verdict.figures,
+                   "covered at least %.2f m, at most %.1f mm from the ground", least, 1000 * gap);
+    return verdict;
+}
+
 #define DRIFT_CONDITIONS "a tenth or more collide, and every body moves"
 
 static const bench_scene scenes[] = {
@@ -183,6 +223,14 @@ static const bench_scene scenes[] = {
      .gravity = -9.81f,
      .build = build_pyramids,
      .judge = judge_pyramids},
+    {.name = "crowd",
+     .conditions = "all cover 19.8 m and stay within 15 mm of the ground",
+     .size = {50, 1, 40},
+     .ticks = 300,
+     .gravity = -9.81f,
+     .on_hills = true,
+     .build = build_crowd,
+     .judge = judge_crowd},
     {.name = "drift-large",
      .conditions = DRIFT_CONDITIONS,
      .size = {316, 10, 316},

@@ -13,12 +13,14 @@
 typedef enum {
     SCENE_SPHERE,
     SCENE_CAPSULE,
-    SCENE_BOX
+    SCENE_BOX,
+    SCENE_CHARACTER // the default one, which passes through others and walks at its starting velocity
 } scene_shape;
 
 typedef struct {
     double position[3]; // from the scene's origin
     float velocity[3];
+    double worst_gap; // in metres, between a character and the hills, on any tick so far
 } scene_motion;
 
 // No body starts turned or spinning.
@@ -50,10 +52,15 @@ struct bench_scene {
     uint32_t peer_ticks; // a slower engine is compared over the first this many
     float gravity;       // along Y
     bool on_request;     // too large to run by default
+    bool on_hills;       // the ground is scene_hill_height, sampled every metre
     void (*build)(const bench_scene *self, scene_body_array *bodies);
     // `ends` has an item for each body.
     scene_verdict (*judge)(const bench_scene *self, const scene_body_array *bodies, const scene_motion *ends);
 };
+
+double scene_hill_height(double x, double z);
+// From the hills to the foot of a character whose centre is there.
+double scene_hill_gap(const double centre[3]);
 
 // NULL past the last.
 const bench_scene *scene_at(size_t index);

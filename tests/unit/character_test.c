@@ -1,0 +1,452 @@
+// Characters in whole worlds, against what the settings and mechanics say they must do.
+#include "common/terrain/terrain_collide.h"
+#include "server/config/entity_json.h"
+#include "server/config/world_file.h"
+#include "tests/support/sandbox.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+#define STANDING 0.905 // the height of the centre over level ground
+#define EAST ((player_input){.right = INPUT_AXIS_MAX})
+
+static entity_def character_at(const world *sim, double x, double feet, double z) {
+    entity_def def = sandbox_body(sim, UNIT_BOX, x, feet + STANDING, z);
+    const mover_def mover = mover_def_default(MOVER_CHARACTER);
+    entity_def_set_mover(&def, &mover);
+    return def;
+}
+
+static far_id add_character(world *sim, double x, double feet, double z) {
+    return sandbox_spawn(sim, character_at(sim, x, feet, z));
+}
+
+static far_id add_block(world *sim, far_vec3 half, far_vec3 at, far_quat rotation, body_motion motion) {
+    entity_def def = sandbox_body(sim, shape_box(half), (double)at.x, (double)at.y, (double)at.z);
+    def.body.motion = motion;
+    def.state.rotation = rotation;
+    return sandbox_spawn(sim, def);
+}
+
+static far_quat tilt(double degrees) {
+    return (far_quat){0, 0, (float)sin(degrees * M_PI / 360), (float)cos(degrees * M_PI / 360)};
+}
+
+static void hold(world *sim, far_id id, player_input input, uint32_t ticks) {
+    world_apply(sim, &(command){.type = COMMAND_STEER, .entity = id, .steer = {input, ticks}}, 1);
+}
+
+static bool grounded(const world *sim, far_id id) {
+    return world_entity_mover_state(sim, id)->character.grounded;
+}
+
+static double feet(const world *sim, far_id id) {
+    return sandbox_place(sim, id).y - STANDING;
+}
+
+// Returns how many of the ticks it spent in the air.
+static int go(world *sim, far_id id, player_input input, int ticks) {
+    int airborne = 0;
+    hold(sim, id, input, (uint32_t)ticks);
+    for (int tick = 0; tick < ticks; tick++) {
+        sandbox_run(sim, 1);
+        airborne += !grounded(sim, id);
+    }
+    return airborne;
+}
+
+static world *flat_world(void) {
+    return sandbox_create((sandbox_def){TERRAIN_FLAT});
+}
+
+TEST(walks_runs_and_jumps_as_set_at_any_tick_rate) {
+    for (uint32_t rate = 30; rate <= 240; rate *= 2) {
+        world *sim = sandbox_create((sandbox_def){TERRAIN_FLAT, .tick_rate = rate});
+        far_id id = add_character(sim, 0, 0, 0);
+        go(sim, id, EAST, (int)rate);
+        assert_near(sandbox_state(sim, id).velocity.x, 4, 1e-4);
+        go(sim, id, (player_input){.forward = INPUT_AXIS_MAX, .buttons = INPUT_RUN}, (int)rate);
+        assert_near(sandbox_state(sim, id).velocity.z, -7, 1e-4);
+        go(sim, id, (player_input){.buttons = INPUT_JUMP}, 1);
+        double highest = 0;
+        for (uint32_t tick = 0; tick < 2 * rate; tick++) {
+            sandbox_run(sim, 1);
+            highest = fmax(highest, feet(sim, id));
+        }
+        assert_near(highest, 25 / (2 * SANDBOX_GRAVITY), 0.003);
+        assert_near(feet(sim, id), 0, 0.001);
+        world_destroy(sim);
+    }
+}
+
+TEST(flat_seams_cannot_be_felt_across_or_along) {
+    for (int trial = 0; trial < 6; trial++) {
+        world *sim = sandbox_create((sandbox_def){trial / 2 == 0 ? TERRAIN_FLAT : TERRAIN_NONE});
+        if (trial / 2 == 1) {
+            sandbox_fill(sim, (metre_box){{-2, -1, -2}, {680, -1, 2}}, 1);
+        }
+        for (int i = 0; trial / 2 == 2 && i < 44; i++) {
+            add_block(sim, vec3(16, 1, 16), vec3((float)(i >> 1) * 32, -1, i % 2 ? 16 : -16), QUAT_IDENTITY,
+                      MOTION_STATIC);
+        }
+        entity_def def = character_at(sim, 0, 0, trial % 2 ? 0 : 0.4);
+        def.mover.character.walk_speed = 30;
+        far_id id = sandbox_spawn(sim, def);
+        hold(sim, id, EAST, 2000);
+        for (int tick = 0; tick < 1310; tick++) {
+            sandbox_run(sim, 1);
+            assert_near(feet(sim, id), 0, 0.0005);
+        }
+        assert_true(sandbox_place(sim, id).x > 640);
+        world_destroy(sim);
+    }
+}
+
+TEST(steps_up_and_down_what_is_no_higher_than_its_step) {
+    const float heights[] = {0.1f, 0.25f, 0.39f, 0.42f, 1};
+    for (size_t i = 0; i < 3 * COUNT_OF(heights); i++) {
+        const player_input ways[] = {EAST, {.right = 3000}, {.right = 9000, .forward = 30000}};
+        float height = heights[i / 3];
+        world *sim = flat_world();
+        add_block(sim, vec3(1, 1, 90), vec3(1.5f, height - 1, 0), QUAT_IDENTITY, MOTION_STATIC);
+        far_id id = add_character(sim, 0, 0, 0);
+        double highest = 0;
+        for (int tick = 0; tick < 600 && sandbox_place(sim, id).x < 3.2; tick++) {
+            assert_int_equal(go(sim, id, ways[i % 3], 1), 0);
+            highest = fmax(highest, feet(sim, id));
+        }
+        assert_near(highest, height < 0.4f ? height : 0, 0.002);
+        assert_int_equal(sandbox_place(sim, id).x > 3, height < 0.4f);
+        assert_near(feet(sim, id), 0, 0.001);
+        world_destroy(sim);
+    }
+}
+
+TEST(jumps_onto_one_voxel_but_not_two_and_stops_at_a_ceiling) {
+    world *sim = flat_world();
+    sandbox_fill(sim, (metre_box){{1, 0, -1}, {9, 0, 1}}, 1);
+    sandbox_fill(sim, (metre_box){{5, 1, -1}, {9, 2, 1}}, 1);
+    far_id id = add_character(sim, 0, 0, 0.5);
+    go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_JUMP}, 300);
+    sandbox_run(sim, 90);
+    assert_near(feet(sim, id), 1, 0.001);
+    assert_near(sandbox_place(sim, id).x, 4.695, 0.004);
+    sandbox_fill(sim, (metre_box){{1, 3, -1}, {9, 3, 1}}, 1);
+    for (int tick = 0; tick < 30; tick++) {
+        go(sim, id, (player_input){.buttons = tick ? 0 : INPUT_JUMP}, 1);
+        assert_true(feet(sim, id) < 1.2);
+    }
+    assert_true(grounded(sim, id));
+    world_destroy(sim);
+}
+
+TEST(climbs_slopes_up_to_its_limit_and_keeps_to_the_crest) {
+    for (int degrees = 45; degrees <= 75; degrees += 10) {
+        world *sim = flat_world();
+        add_block(sim, vec3(4, 4, 4), vec3(7, -1, 0), tilt(degrees), MOTION_STATIC);
+        far_id id = add_character(sim, 0, 0, 0);
+        assert_int_equal(go(sim, id, EAST, 200), 0);
+        if (degrees == 45) {
+            assert_near(sandbox_place(sim, id).x, 200.0 / 15, 0.3);
+        } else {
+            assert_near(feet(sim, id), 0, 0.006);
+        }
+        world_destroy(sim);
+    }
+}
+
+TEST(slides_along_a_wall_stops_in_a_corner_and_walks_in_a_ditch) {
+    world *sim = flat_world();
+    sandbox_fill(sim, (metre_box){{1, 0, -9}, {1, 2, 1}}, 1);
+    sandbox_fill(sim, (metre_box){{-3, 0, -9}, {1, 2, -9}}, 1);
+    far_id id = add_character(sim, 0, 0, 0);
+    const player_input diagonal = {INPUT_AXIS_MAX, INPUT_AXIS_MAX};
+    go(sim, id, diagonal, 60);
+    assert_near(sandbox_state(sim, id).velocity.z, -4 / sqrt(2), 0.01);
+    assert_int_equal(go(sim, id, diagonal, 180), 0);
+    assert_near(sandbox_place(sim, id).z, -7.695, 0.004);
+    assert_near(sandbox_speed(sim, id), 0, 1e-3);
+
+    add_block(sim, vec3(4, 0.1f, 20), vec3(50, 9, 0), tilt(65), MOTION_STATIC);
+    add_block(sim, vec3(4, 0.1f, 20), vec3(50, 9, 0), tilt(-65), MOTION_STATIC);
+    sandbox_teleport(sim, id, 50.5, 13, 0);
+    sandbox_run(sim, 120);
+    assert_int_equal(go(sim, id, (player_input){.forward = INPUT_AXIS_MAX}, 60), 0);
+    assert_near(sandbox_place(sim, id).z, -3.9, 0.1);
+    world_destroy(sim);
+}
+
+TEST(comes_gently_out_of_ground_bodies_and_other_characters) {
+    world *sim = flat_world();
+    sandbox_fix(sim, UNIT_BOX, 10.1, 0.9, 0);
+    far_id ids[] = {add_character(sim, 0, -3, 0), add_character(sim, 10, 0, 0), add_character(sim, 20, 0, 0),
+                    add_character(sim, 20, 0, 0)};
+    for (int tick = 0; tick < 120; tick++) {
+        sandbox_run(sim, 1);
+        for (size_t i = 0; i < COUNT_OF(ids); i++) {
+            assert_true(sandbox_speed(sim, ids[i]) < 4);
+        }
+    }
+    assert_near(feet(sim, ids[0]), 0, 0.001);
+    assert_true(sandbox_place(sim, ids[1]).x < 9.3);
+    assert_true(sandbox_place(sim, ids[3]).x - sandbox_place(sim, ids[2]).x > 0.6);
+    world_destroy(sim);
+}
+
+TEST(rides_a_lift_up_and_down_a_train_and_a_turntable) {
+    const far_vec3 velocities[] = {{0, 2, 0}, {0, -2, 0}, {30, 0, 0}, {0, 0, 0}};
+    for (size_t i = 0; i < COUNT_OF(velocities); i++) {
+        world *sim = sandbox_create((sandbox_def){0});
+        far_id lift = add_block(sim, vec3(3, 0.5f, 3), vec3(0, -0.5f, 0), QUAT_IDENTITY, MOTION_KINEMATIC);
+        far_id id = add_character(sim, 2, 0, 0);
+        sandbox_run(sim, 40);
+        sandbox_change(
+            sim, lift, CHANGE_VELOCITY | CHANGE_ANGULAR_VELOCITY,
+            (entity_def){.state = {.velocity = velocities[i], .angular_velocity.y = i == 3 ? 1 : 0}});
+        for (int tick = 0; tick < 3000; tick++) {
+            sandbox_run(sim, 1);
+            assert_true(grounded(sim, id));
+        }
+        dvec3 offset = dvec3_sub(sandbox_place(sim, id), sandbox_place(sim, lift));
+        assert_near(offset.x, i == 3 ? 2 * cos(50) : 2, 0.01);
+        assert_near(offset.y, 0.5 + STANDING, 0.001);
+        assert_near(sandbox_state(sim, id).velocity.y, velocities[i].y, 0.04);
+        go(sim, id, (player_input){.buttons = INPUT_JUMP}, 1);
+        sandbox_run(sim, 70);
+        assert_int_equal(world_entity_mover_state(sim, id)->character.ground, lift);
+        world_destroy(sim);
+    }
+}
+
+TEST(pushes_only_what_its_force_can_slide) {
+    // Friction holds 0.6 of a crate's weight, and the force is 1,000 N.
+    for (int kilograms = 50; kilograms <= 250; kilograms += 100) {
+        world *sim = flat_world();
+        entity_def def = sandbox_body(sim, UNIT_BOX, 1, 0.5, 0);
+        def.body.density = (float)kilograms;
+        far_id crate = sandbox_spawn(sim, def);
+        go(sim, add_character(sim, 0, 0, 0), EAST, 120);
+        double moved = sandbox_place(sim, crate).x - 1;
+        assert_true(kilograms < 170 ? moved > 0.5 && moved < 8 : moved < 0.01);
+        world_destroy(sim);
+    }
+}
+
+TEST(is_knocked_on_by_a_heavy_body_and_shoved_by_a_kinematic_one) {
+    world *sim = flat_world();
+    far_id id = add_character(sim, 0, 0, 0);
+    far_id other = add_character(sim, 0, 0, 20);
+    sandbox_run(sim, 60);
+    entity_def def = sandbox_body(sim, UNIT_BOX, -3, 0.9, 0);
+    def.body.gravity_scale = 0;
+    def.state.velocity.x = 20;
+    far_id block = sandbox_spawn(sim, def);
+    def.body.motion = MOTION_KINEMATIC;
+    def.state.position = sandbox_position(sim, -3, 0.9, 20);
+    far_id ram = sandbox_spawn(sim, def);
+    for (int tick = 0; tick < 30 && sandbox_speed(sim, id) == 0; tick++) {
+        sandbox_run(sim, 1);
+    }
+    assert_near(sandbox_speed(sim, id), 20 * 1000.0 / 1080, 0.05);
+    assert_near(sandbox_speed(sim, block), 20 * 1000.0 / 1080, 0.05);
+    sandbox_run(sim, 30);
+    assert_near(sandbox_place(sim, other).x - sandbox_place(sim, ram).x, 0.805, 0.004);
+    world_destroy(sim);
+}
+
+TEST(characters_block_each_other_unless_told_not_to_and_sensors_see_them) {
+    for (int collide = 0; collide < 2; collide++) {
+        world *sim = flat_world();
+        entity_def def = sandbox_body(sim, UNIT_BOX, -1.5, 1, 0);
+        def.body.motion = MOTION_STATIC;
+        def.body.sensor = true;
+        sandbox_spawn(sim, def);
+        def = character_at(sim, -3, 0, 0);
+        def.mover.character.collide_with_characters = collide;
+        entity_def_set_mover(&def, &def.mover);
+        far_id west = sandbox_spawn(sim, def);
+        far_id east = add_character(sim, 3, 0, 0);
+        hold(sim, east, (player_input){.right = -INPUT_AXIS_MAX}, 90);
+        size_t entries = 0;
+        for (int tick = 0; tick < 55; tick++) {
+            go(sim, west, EAST, 1);
+            entries += sandbox_count_events(sim, EVENT_SENSOR_ENTERED, 0);
+        }
+        double apart = sandbox_place(sim, east).x - sandbox_place(sim, west).x;
+        assert_true(collide ? apart > 0.6 && apart < 0.61 : apart < -0.6);
+        assert_int_equal(entries, 1);
+        world_destroy(sim);
+    }
+}
+
+TEST(sleeps_when_idle_and_falls_when_its_ground_goes) {
+    world *sim = flat_world();
+    sandbox_fill(sim, (metre_box){{0, 2, 0}, {0, 2, 0}}, 1);
+    far_id block = sandbox_fix(sim, UNIT_BOX, 9, 2.5, 0);
+    far_id ids[] = {add_character(sim, 0.5, 3, 0.5), add_character(sim, 9, 3, 0)};
+    for (int i = 0; i < 2; i++) {
+        sandbox_run(sim, 60);
+        assert_true(sandbox_is_asleep(sim, ids[i]));
+        i ? sandbox_remove(sim, block) : sandbox_fill(sim, (metre_box){{0, 2, 0}, {0, 2, 0}}, 0);
+        sandbox_run(sim, 60);
+        assert_near(feet(sim, ids[i]), 0, 0.001);
+    }
+    sandbox_push(sim, ids[0], (entity_push){.impulse.y = 800});
+    sandbox_run(sim, 1);
+    assert_near(sandbox_speed(sim, ids[0]), 10 - SANDBOX_GRAVITY / 60, 0.01);
+    world_destroy(sim);
+}
+
+TEST(far_ground_is_there_and_the_short_way_agrees_with_a_sweep) {
+    world *sim = sandbox_create((sandbox_def){TERRAIN_HILLS});
+    terrain_view *view = terrain_view_create(world_terrain(sim));
+    entity_def def = character_at(sim, 0, 0, 0);
+    def.mover.character.walk_speed = 60;
+    far_id id = sandbox_spawn(sim, def);
+    sandbox_teleport(sim, id, 1e15, 70, 0);
+    sandbox_run(sim, 400);
+    double low = 1e9;
+    double high = -1e9;
+    for (int tick = 0; tick < 1200; tick++) {
+        assert_int_equal(go(sim, id, (player_input){INPUT_AXIS_MAX, 7000}, 1), 0);
+        const far_position at = sandbox_state(sim, id).position;
+        const placed_shape ball = {shape_sphere(0.305f), {0, 0.4f, 0}, basis_of(QUAT_IDENTITY)};
+        cast_hit hit;
+        assert_true(terrain_cast_shape(view, &at, &ball, vec3(0, -2, 0), &hit));
+        assert_near(hit.fraction, 0.5, 0.0005);
+        low = fmin(low, feet(sim, id));
+        high = fmax(high, feet(sim, id));
+    }
+    assert_true(high - low > 2);
+    terrain_view_destroy(view);
+    world_destroy(sim);
+}
+
+static world *busy_world(sandbox_def def) {
+    world *sim = sandbox_create(def);
+    for (int i = 0; i < 70; i++) {
+        double x = 1.5 * (i % 10);
+        double z = 0.15 * (i - i % 10);
+        far_position at = sandbox_position(sim, x, 0, z);
+        terrain_view *view = terrain_view_create(world_terrain(sim));
+        ground_sample ground = {0};
+        assert_true(terrain_ground_at(view, &at, &ground));
+        terrain_view_destroy(view);
+        const player_input input = {.forward = 20000, .yaw = (uint16_t)(i * 9000), .buttons = i % 5 == 0};
+        hold(sim, add_character(sim, x, ground.height + 0.2, z), input, (uint32_t)(i * 2));
+        if (i % 9 == 0) {
+            sandbox_drop(sim, sandbox_shape(i / 9, 0.3f), x + 0.2, ground.height + 3, z);
+        }
+        if (i == 69) {
+            entity_def car = sandbox_body(sim, UNIT_BOX, 7, ground.height + 2, 16);
+            car.body = vehicle_default_body();
+            car.mover = mover_def_default(MOVER_VEHICLE);
+            hold(sim, sandbox_spawn(sim, car), (player_input){.forward = INPUT_AXIS_MAX}, 150);
+        }
+    }
+    return sim;
+}
+
+TEST(results_do_not_depend_on_shift_threads_kernels_or_a_restore) {
+    workers *pool = workers_create(3);
+    world *first = busy_world((sandbox_def){TERRAIN_HILLS});
+    world *shifted = busy_world((sandbox_def){TERRAIN_HILLS, .origin = {1000000000000013, -77, 31001}});
+    world *other = busy_world((sandbox_def){TERRAIN_HILLS, .options = {pool, SIMD_SCALAR}});
+    for (int tick = 0; tick < 240; tick++) {
+        sandbox_run(first, 1);
+        sandbox_run(shifted, 1);
+        sandbox_run(other, 1);
+        assert_int_equal(world_hash(other), world_hash(first));
+        if (tick % 20 == 0) {
+            byte_writer save = sandbox_save(other);
+            world_destroy(other);
+            other = sandbox_restore(world_get_settings(first), &save,
+                                    &(world_options){pool, tick % 40 ? SIMD_SCALAR : SIMD_BASELINE});
+            writer_free(&save);
+        }
+    }
+    for (far_id id = 1; id <= world_entity_count(first); id++) {
+        assert_near(dvec3_length(dvec3_sub(sandbox_place(first, id), sandbox_place(shifted, id))), 0, 0);
+    }
+    world_destroy(first);
+    world_destroy(shifted);
+    world_destroy(other);
+    workers_destroy(pool);
+}
+
+static bool read_change(const world *sim, const char *text, command *order, failure *why) {
+    json_place place;
+    json_document *document = json_parse(text, strlen(text), (json_limits){1024, 1024}, &place, why);
+    bool read = json_read_change_over(json_root(document), world_entity_mover(sim, order->entity),
+                                      &order->change, why);
+    json_free(document);
+    return read && world_check_commands(sim, order, 1, NULL, why);
+}
+
+TEST(a_change_keeps_other_settings_and_the_feet_and_names_what_is_wrong) {
+    world *sim = flat_world();
+    command order = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
+    const char *changes[] = {"{\"character\": {\"walk_speed\": 9}}", "{\"character\": {\"height\": 1}}"};
+    failure why;
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        assert_true(read_change(sim, changes[i], &order, &why));
+        world_apply(sim, &order, 1);
+    }
+    assert_near(sandbox_place(sim, order.entity).y, 0.505, 1e-5);
+    go(sim, order.entity, EAST, 30);
+    assert_near(sandbox_speed(sim, order.entity), 9, 1e-4);
+    assert_false(read_change(sim, "{\"character\": {\"radius\": 0.6}}", &order, &why));
+    assert_string_equal(why.field, "character.height");
+    assert_false(read_change(sim, "{\"motion\": \"dynamic\"}", &order, &why));
+    assert_string_equal(why.field, "motion");
+    world_destroy(sim);
+}
+
+TEST(players_start_under_the_sky_of_voxel_terrain_and_walk) {
+    const char text[] = "{\"terrain\": {\"type\": \"voxel\"}, \"player\": {\"character\": {}, "
+                        "\"position\": [0, -70, 0], \"spread\": 300}}";
+    world_file file;
+    failure why;
+    assert_true(world_file_parse(text, sizeof text - 1, "world.json", &file, &why));
+    world *sim = world_create(&file.settings, NULL);
+    terrain_view *view = terrain_view_create(world_terrain(sim));
+    double walked = 0;
+    for (uint64_t client = 1; client <= 40; client++) {
+        world_apply(sim, &(command){.type = COMMAND_JOIN, .client_id = client}, 1);
+        far_id id = world_find_session(sim, client)->avatar;
+        const body_state start = sandbox_state(sim, id);
+        cast_hit hit;
+        assert_false(terrain_cast_ray(view, &start.position, vec3(0, 500, 0), &hit));
+        for (int tick = 0; tick < 30; tick++) {
+            world_step(sim, &(command){.type = COMMAND_INPUT, .client_id = client, .input = EAST}, 1);
+        }
+        const body_state end = sandbox_state(sim, id);
+        walked += (double)position_offset(&start.position, &end.position).x;
+    }
+    assert_true(walked > 20);
+    terrain_view_destroy(view);
+    world_destroy(sim);
+    world_file_free(&file);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(walks_runs_and_jumps_as_set_at_any_tick_rate),
+        cmocka_unit_test(flat_seams_cannot_be_felt_across_or_along),
+        cmocka_unit_test(steps_up_and_down_what_is_no_higher_than_its_step),
+        cmocka_unit_test(jumps_onto_one_voxel_but_not_two_and_stops_at_a_ceiling),
+        cmocka_unit_test(climbs_slopes_up_to_its_limit_and_keeps_to_the_crest),
+        cmocka_unit_test(slides_along_a_wall_stops_in_a_corner_and_walks_in_a_ditch),
+        cmocka_unit_test(comes_gently_out_of_ground_bodies_and_other_characters),
+        cmocka_unit_test(rides_a_lift_up_and_down_a_train_and_a_turntable),
+        cmocka_unit_test(pushes_only_what_its_force_can_slide),
+        cmocka_unit_test(is_knocked_on_by_a_heavy_body_and_shoved_by_a_kinematic_one),
+        cmocka_unit_test(characters_block_each_other_unless_told_not_to_and_sensors_see_them),
+        cmocka_unit_test(sleeps_when_idle_and_falls_when_its_ground_goes),
+        cmocka_unit_test(far_ground_is_there_and_the_short_way_agrees_with_a_sweep),
+        cmocka_unit_test(results_do_not_depend_on_shift_threads_kernels_or_a_restore),
+        cmocka_unit_test(a_change_keeps_other_settings_and_the_feet_and_names_what_is_wrong),
+        cmocka_unit_test(players_start_under_the_sky_of_voxel_terrain_and_walk),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
