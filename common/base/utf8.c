@@ -38,3 +38,13 @@ bool utf8_is_valid(const char *text, size_t capacity) {
     }
     return end != NULL;
 }
+
+void utf8_mend(char *text) {
+    for (const char *end = text + strlen(text); text < end;) {
+        size_t bytes = utf8_character_bytes(text, (size_t)(end - text));
+        if (bytes == 0) {
+            *text++ = '?';
+        }
+        text += bytes;
+    }
+}

@@ -10,3 +10,6 @@ size_t utf8_character_bytes(const char *text, size_t size);
 
 // True when `text` has a terminator within `capacity` and is UTF-8 up to it.
 bool utf8_is_valid(const char *text, size_t capacity);
+
+// Turns each byte that is not part of a character into a question mark.
+void utf8_mend(char *text);

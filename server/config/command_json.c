@@ -69,6 +69,15 @@ static bool read_user_bytes(const json *value, void *member, const void *context
     return json_read_hex(value, member, SESSION_USER_DATA_BYTES, &size, why);
 }
 
+static bool read_piece(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    command_piece *piece = member;
+    size_t size = 0;
+    bool read = json_read_hex(value, piece->data, sizeof piece->data, &size, why);
+    piece->size = (uint16_t)size;
+    return read;
+}
+
 static const json_field common_fields[] = {
     {"tick", FIELD_UNSIGNED, MEMBER(timed_command, tick), .required = true,
      .help = "How many ticks had run when it was applied."},
@@ -89,7 +98,7 @@ static const json_field order_fields[] = {
     {"entity", FIELD_UNSIGNED, ORDER(entity), .required = true,
      .tag = FOR(REMOVE) | FOR(CHANGE) | FOR(PUSH) | FOR(STEER), .help = "The id of the entity."},
     {"client_id", FIELD_UNSIGNED, ORDER(client_id), .required = true,
-     .tag = FOR(JOIN) | FOR(LEAVE) | FOR(INPUT), .help = "The id of the client."},
+     .tag = FOR(JOIN) | FOR(LEAVE) | FOR(INPUT) | FOR(MESSAGE), .help = "The id of the client."},
     {"spawn", FIELD_CUSTOM, ORDER(spawn), .read = read_spawn, .required = true, .tag = FOR(SPAWN),
      .help = "The new entity."},
     {"change", FIELD_CUSTOM, ORDER(change), .read = read_change, .required = true, .tag = FOR(CHANGE),
@@ -100,6 +109,10 @@ static const json_field order_fields[] = {
      .help = "An input, and how many ticks it acts for."},
     {"voxels", FIELD_CUSTOM, ORDER(fill), .read = read_fill, .required = true, .tag = FOR(FILL_VOXELS),
      .help = "One box of voxels."},
+    {"data", FIELD_CUSTOM, ORDER(piece), .read = read_piece, .required = true,
+     .tag = FOR(MESSAGE) | FOR(GAME), .help = "Up to 256 bytes for the game, in hexadecimal."},
+    {"more", FIELD_BOOL, ORDER(piece.more), .tag = FOR(MESSAGE) | FOR(GAME),
+     .help = "The next command holds more of it."},
     {"user_data", FIELD_CUSTOM, ORDER(user_data), .read = read_user_bytes, .tag = FOR(JOIN),
      .help = "From the connect token, in hexadecimal."},
     {"input", FIELD_OBJECT, ORDER(input), .table = &input_table, .required = true, .tag = FOR(INPUT),
@@ -110,8 +123,8 @@ static bool read_type(const json *object, command_type *type, failure *why) {
     if (json_type_of(object) != JSON_OBJECT) {
         return json_refuse_type(object, "an object", why);
     }
-    const char *names[COMMAND_STEER + 2] = {""};
-    for (int known = COMMAND_SPAWN; known <= COMMAND_STEER; known++) {
+    const char *names[COMMAND_GAME + 2] = {""};
+    for (int known = COMMAND_SPAWN; known <= COMMAND_GAME; known++) {
         names[known] = command_type_name((command_type)known);
     }
     size_t index = 0;
@@ -177,6 +190,10 @@ static void put_details(json_writer *out, const command *order) {
             user_bytes--;
         }
         json_put_hex(out, "user_data", order->user_data, user_bytes);
+        break;
+    case COMMAND_MESSAGE:
+    case COMMAND_GAME:
+        json_put_hex(out, "data", order->piece.data, order->piece.size);
         break;
     case COMMAND_STEER:
         begin_fields(out, "steer", input_table, &order->steer.input);

@@ -54,6 +54,25 @@ void entity_change_apply(const entity_change *change, entity_def *def) {
     }
 }
 
+entity_change entity_change_between(const entity_def *from, const entity_def *to) {
+    entity_change change = {0, entity_def_default()};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *wanted = (const char *)to + parts[i].offset;
+        // A position has padding.
+        if (parts[i].bit == CHANGE_POSITION
+                ? !position_equal(&from->state.position, &to->state.position)
+                : memcmp((const char *)from + parts[i].offset, wanted, parts[i].bytes) != 0) {
+            change.parts |= parts[i].bit;
+            memcpy((char *)&change.to + parts[i].offset, wanted, parts[i].bytes);
+        }
+    }
+    if (from->mover.type != to->mover.type || from->mover.custom != to->mover.custom) {
+        change.parts |= CHANGE_MOVER;
+        change.to.mover = to->mover;
+    }
+    return change;
+}
+
 // A change is checked and stored as a whole entity. That one is kinematic unless the change says
 // otherwise, since a kinematic body may have any size and any velocity.
 static entity_def change_as_entity(const entity_change *change) {
@@ -85,6 +104,11 @@ bool command_check(const command *order, failure *why) {
         return push_check(&order->push, why);
     case COMMAND_FILL_VOXELS:
         return voxel_fill_check(&order->fill, why);
+    case COMMAND_MESSAGE:
+    case COMMAND_GAME:
+        return order->piece.size <= COMMAND_PIECE_BYTES ||
+               refuse(why, FAILURE_TOO_LARGE, "data", "a piece may have at most %d bytes",
+                      COMMAND_PIECE_BYTES);
     case COMMAND_STEER:
         return (input_is_valid(&order->steer.input) ||
                 refuse(why, FAILURE_INVALID, "input", "the input is out of range")) &&
@@ -112,6 +136,8 @@ const char *command_type_name(command_type type) {
         [COMMAND_LEAVE] = "leave",
         [COMMAND_INPUT] = "input",
         [COMMAND_STEER] = "steer",
+        [COMMAND_MESSAGE] = "message",
+        [COMMAND_GAME] = "game",
     };
     return (size_t)type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
 }
@@ -121,7 +147,7 @@ static bool names_entity(command_type type) {
 }
 
 static bool names_client(command_type type) {
-    return type == COMMAND_JOIN || type == COMMAND_LEAVE || type == COMMAND_INPUT;
+    return type == COMMAND_JOIN || type == COMMAND_LEAVE || type == COMMAND_INPUT || type == COMMAND_MESSAGE;
 }
 
 void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]) {
@@ -166,6 +192,12 @@ static void write_details(byte_writer *writer, const command *order) {
         break;
     case COMMAND_JOIN:
         write_user_data(writer, order->user_data);
+        break;
+    case COMMAND_MESSAGE:
+    case COMMAND_GAME:
+        write_u8(writer, order->piece.more);
+        write_varint(writer, order->piece.size);
+        write_bytes(writer, order->piece.data, order->piece.size);
         break;
     case COMMAND_STEER:
         write_input(writer, &order->steer.input, NULL);
@@ -220,6 +252,12 @@ static void read_details(byte_reader *reader, command *order) {
         break;
     case COMMAND_JOIN:
         read_user_data(reader, order->user_data);
+        break;
+    case COMMAND_MESSAGE:
+    case COMMAND_GAME:
+        order->piece.more = read_varint_up_to(reader, 1);
+        order->piece.size = (uint16_t)read_varint_up_to(reader, COMMAND_PIECE_BYTES);
+        read_bytes(reader, order->piece.data, order->piece.size);
         break;
     case COMMAND_STEER:
         order->steer.input = read_input(reader, NULL);

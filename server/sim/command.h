@@ -22,6 +22,8 @@ typedef enum {
     COMMAND_LEAVE = 7,
     COMMAND_INPUT = 8,
     COMMAND_STEER = 9,
+    COMMAND_MESSAGE = 10, // from a client to the game
+    COMMAND_GAME = 11,    // from an admin to the game
 } command_type;
 
 // The parts of an entity_def that a change sets. Traces hold these bits.
@@ -55,6 +57,8 @@ typedef struct {
 
 // A body that becomes static stops.
 void entity_change_apply(const entity_change *change, entity_def *def);
+// The parts in which `to` differs. Of a mover, only its type and whether it is custom count.
+entity_change entity_change_between(const entity_def *from, const entity_def *to);
 
 // A force or torque acts for one tick, as the impulse that it gives in that time.
 typedef struct {
@@ -87,12 +91,13 @@ typedef struct {
     // The entity to remove, change, push or steer. For a spawn or a join, the id that the new entity gets:
     // world_assign_ids fills it in, and 0 takes the next free one.
     far_id entity;
-    uint64_t client_id; // for a join, a leave or an input
+    uint64_t client_id; // for a join, a leave, an input or a message
     union {
         entity_def spawn;
         entity_change change;
         entity_push push;
         entity_steering steer;
+        command_piece piece;
         voxel_fill fill;
         // A join by a client that already has a session keeps that session and its entity.
         uint8_t user_data[SESSION_USER_DATA_BYTES];

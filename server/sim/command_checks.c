@@ -90,6 +90,10 @@ static bool check_command(batch *added, const command *order, failure *why) {
             return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d sessions", SESSIONS_MAX);
         }
         return check_room(added, &sim->settings.player, why);
+    case COMMAND_GAME:
+        return game_def_is_set(&sim->settings.game) ||
+               refuse(why, FAILURE_CONFLICT, NULL, "this world has no game module");
+    case COMMAND_MESSAGE:
     case COMMAND_LEAVE:
     case COMMAND_INPUT:
         break;

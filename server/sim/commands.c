@@ -34,7 +34,7 @@ static bool apply_remove(world *sim, far_id id) {
     return true;
 }
 
-static bool apply_command(world *sim, const command *order) {
+bool apply_command(world *sim, const command *order) {
     switch (order->type) {
     case COMMAND_SPAWN:
         return entity_spawn(sim, order->entity, &order->spawn) != 0;
@@ -52,6 +52,10 @@ static bool apply_command(world *sim, const command *order) {
         return session_leave(sim, order->client_id);
     case COMMAND_STEER:
         return entity_steer(sim, order->entity, &order->steer);
+    case COMMAND_MESSAGE:
+        return world_find_session(sim, order->client_id) != NULL;
+    case COMMAND_GAME:
+        return sim->game != NULL;
     case COMMAND_INPUT:
         return session_take_input(sim, order);
     }
@@ -60,8 +64,13 @@ static bool apply_command(world *sim, const command *order) {
 
 void apply_commands(world *sim, const command *commands, size_t count) {
     for (size_t i = 0; i < count; i++) {
+        if (sim->game) {
+            game_before_command(sim->game, &commands[i], i);
+        }
         if (!apply_command(sim, &commands[i])) {
             ARRAY_PUSH(sim->events, (world_event){.type = EVENT_COMMAND_SKIPPED, .command_index = i});
+        } else if (sim->game) {
+            game_after_command(sim->game, &commands[i], i);
         }
     }
 }

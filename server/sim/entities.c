@@ -144,6 +144,9 @@ void entity_remove(world *sim, far_id id) {
     uint32_t slot = entity_slot(id);
     entity_record *record = &sim->records.items[slot];
     movers_remove(sim, id);
+    if (sim->game) {
+        game_forget_entity(sim->game, id, true);
+    }
     scene_remove(sim->physics, slot);
     chunk_grid_remove(sim->chunks, slot);
     memory_free(record->name);
@@ -164,6 +167,9 @@ void entities_release_removed(world *sim) {
 static void relabel(world *sim, uint32_t slot, const entity_def *def, uint16_t kind) {
     entity_record *record = &sim->records.items[slot];
     uint64_t old_label = label_of(sim, slot);
+    if (sim->game && kind != record->kind) {
+        game_forget_entity(sim->game, id_of(slot, record->generation), false);
+    }
     memory_free(record->name);
     record->name = def->name[0] ? memory_copy_text(def->name) : NULL;
     record->kind = kind;

@@ -159,6 +159,14 @@ void movers_set_hook(world *sim, const mover_hook *hook) {
     sim->movers.hook = hook ? *hook : (mover_hook){0};
 }
 
+void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_BYTES]) {
+    mover_record *record = record_of(&sim->movers, id);
+    if (record && record->kept.def.custom) {
+        memcpy(record->kept.state.custom, memory, MOVER_CUSTOM_BYTES);
+        note_change(&sim->movers, record);
+    }
+}
+
 const mover_def *world_entity_mover(const world *sim, far_id id) {
     const mover_record *record = record_of(&sim->movers, id);
     return record && record->kept.def.type != MOVER_NONE ? &record->kept.def : NULL;

@@ -122,6 +122,25 @@ static bool read_contact(world_restore *restore, byte_reader *reader) {
     return put_sleepers_to_rest(restore) && scene_read_contact(restore->sim->physics, reader);
 }
 
+// What a game left is kept even when the world no longer has one.
+static bool read_game(world_restore *restore, byte_reader *reader) {
+    world *sim = restore->sim;
+    sim->game = sim->game ? sim->game : game_create(sim);
+    return game_read_header(sim->game, reader);
+}
+
+static bool read_fields(world_restore *restore, byte_reader *reader) {
+    return restore->sim->game && game_read_fields(restore->sim->game, reader);
+}
+
+static bool read_timer(world_restore *restore, byte_reader *reader) {
+    return restore->sim->game && game_read_timer(restore->sim->game, reader);
+}
+
+static bool read_mark(world_restore *restore, byte_reader *reader) {
+    return restore->sim->game && game_read_mark(restore->sim->game, reader);
+}
+
 static const struct {
     uint32_t tag;
     const char *holds;
@@ -136,6 +155,10 @@ static const struct {
     {SECTION_VIEW_TIMES, "view times", read_view_time},
     {SECTION_PAST_POSES, "past poses", read_past_pose},
     {SECTION_CONTACTS, "contacts", read_contact},
+    {SECTION_GAME, "the game", read_game},
+    {SECTION_FIELDS, "the game's fields", read_fields},
+    {SECTION_TIMERS, "timers", read_timer},
+    {SECTION_MARKS, "relevance marks", read_mark},
 };
 
 world_restore *world_restore_begin(const world_settings *settings, const world_options *options,
@@ -191,6 +214,9 @@ static bool complete(world_restore *restore, failure *why) {
     }
     sim->events.count = 0;
     pose_history_resume(sim);
+    if (sim->game) {
+        game_restored(sim->game);
+    }
     world_update_hash(sim);
     return !same_laws || !restore->same_revision || sim->hash == restore->hash ||
            refuse(why, FAILURE_DAMAGED, NULL,

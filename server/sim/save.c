@@ -23,6 +23,7 @@ struct world_capture {
     saved_mover_array movers;
     session_array sessions;
     past_pose_array past;
+    game_capture game;
 };
 
 typedef struct {
@@ -47,6 +48,8 @@ void world_capture_destroy(world_capture *capture) {
     if (capture) {
         drop_terrain(capture);
         ARRAY_FREE(capture->movers);
+        ARRAY_FREE(capture->game.items);
+        writer_free(&capture->game.bytes);
         scene_copy_free(&capture->physics);
         void *blocks[] = {capture->records.items,  capture->names.items, capture->kinds.items,
                           capture->sessions.items, capture->past.items,  capture};
@@ -85,6 +88,10 @@ void world_capture_take(world_capture *capture, const world *sim) {
     ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
     movers_capture(&sim->movers, &capture->movers);
     copy_names(capture);
+    capture->game.items.count = capture->game.bytes.size = 0;
+    if (sim->game) {
+        game_capture_take(&capture->game, sim->game);
+    }
 }
 
 static void flush(section_writer *out) {
@@ -220,6 +227,14 @@ static void write_contacts(world_capture *capture, section_writer *out) {
     ARRAY_FREE(order);
 }
 
+static void write_game(const game_capture *game, section_writer *out) {
+    for (size_t i = 0, start = 0; i < game->items.count && !out->stopped;
+         start = game->items.items[i++].end) {
+        write_bytes(next_item(out, game->items.items[i].tag, NULL), game->bytes.data + start,
+                    game->items.items[i].end - start);
+    }
+}
+
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context) {
     section_writer out = {.sink = sink, .context = context};
     write_world(capture, &out);
@@ -228,6 +243,7 @@ bool world_capture_write(world_capture *capture, save_sink *sink, void *context)
     write_sessions(capture, &out);
     write_history(capture, &out);
     write_contacts(capture, &out);
+    write_game(&capture->game, &out);
     flush(&out);
     writer_free(&out.bytes);
     return !out.stopped;

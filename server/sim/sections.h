@@ -16,6 +16,10 @@ enum {
     SECTION_VIEW_TIMES = SECTION_TAG('V', 'I', 'E', 'W'),
     SECTION_PAST_POSES = SECTION_TAG('P', 'A', 'S', 'T'),
     SECTION_CONTACTS = SECTION_TAG('C', 'O', 'N', 'T'),
+    SECTION_GAME = SECTION_TAG('G', 'A', 'M', 'E'),
+    SECTION_FIELDS = SECTION_TAG('F', 'L', 'D', 'S'),
+    SECTION_TIMERS = SECTION_TAG('T', 'I', 'M', 'E'),
+    SECTION_MARKS = SECTION_TAG('M', 'A', 'R', 'K'),
 };
 
 enum {

@@ -66,7 +66,8 @@ bool session_join(world *sim, const command *order) {
     }
     world_session shown = member ? member->shown : (world_session){.client_id = order->client_id};
     memcpy(shown.user_data, order->user_data, sizeof shown.user_data);
-    if (!entity_exists(sim, shown.avatar)) {
+    // A game may have left a session without an avatar on purpose.
+    if (!entity_exists(sim, shown.avatar) && !(member && game_def_is_set(&sim->settings.game))) {
         entity_def def = sim->settings.player;
         rng chance = {mix_in(mix_in(sim->settings.seed, order->client_id), sim->tick)};
         def.state.position =
@@ -99,6 +100,23 @@ bool session_leave(world *sim, uint64_t client_id) {
     memmove(member, member + 1,
             (size_t)(sim->sessions.items + sim->sessions.count - member) * sizeof *member);
     return true;
+}
+
+void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewpoint) {
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        session *member = &sim->sessions.items[i];
+        bool chosen = member->shown.client_id == client_id;
+        if (chosen || (avatar && member->shown.avatar == avatar)) {
+            world_session shown = member->shown;
+            shown.avatar = chosen ? avatar : 0;
+            shown.viewpoint = chosen ? viewpoint : shown.viewpoint;
+            if (chosen && viewpoint) {
+                memcpy(shown.window_centre, chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
+                       sizeof shown.window_centre);
+            }
+            replace(sim, member, &shown);
+        }
+    }
 }
 
 bool session_take_input(world *sim, const command *order) {

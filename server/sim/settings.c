@@ -2,7 +2,8 @@
 #include "server/sim/settings.h"
 
 enum {
-    PART_LAG_COMPENSATION = 1
+    PART_LAG_COMPENSATION = 1,
+    PART_GAME = 2
 };
 
 #define GRAVITY_MAX 1000.0f
@@ -27,12 +28,14 @@ world_settings world_settings_copy(const world_settings *settings) {
     world_settings copy = *settings;
     copy.materials = material_table_copy(&settings->materials);
     copy.window = window_def_copy(&settings->window);
+    copy.game = game_def_copy(&settings->game);
     return copy;
 }
 
 void world_settings_free(world_settings *settings) {
     ARRAY_FREE(settings->materials);
     window_def_free(&settings->window);
+    game_def_free(&settings->game);
 }
 
 bool world_settings_check(const world_settings *settings, failure *why) {
@@ -57,7 +60,10 @@ bool world_settings_check(const world_settings *settings, failure *why) {
     return check_length(settings->gravity, GRAVITY_MAX, "m/s^2", "gravity", why) &&
            (terrain_def_check(&settings->ground, why) || refuse_within(why, "terrain")) &&
            (material_table_check(&settings->materials, why) || refuse_within(why, "materials")) &&
-           (window_def_check(&settings->window, why) || refuse_within(why, "window"));
+           (window_def_check(&settings->window, why) || refuse_within(why, "window")) &&
+           (game_def_check(&settings->game, why) || refuse_within(why, "game")) &&
+           (settings->ground.type != TERRAIN_GAME || game_def_is_set(&settings->game) ||
+            refuse(why, FAILURE_INVALID, "terrain.type", "terrain of type \"game\" needs a game module"));
 }
 
 bool world_settings_equal(const world_settings *a, const world_settings *b) {
@@ -103,13 +109,17 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_window_def(writer, &settings->window);
     const rewind_settings *rewinding = &settings->lag_compensation;
     // A bit for each optional part that follows.
-    write_varint(writer, rewinding->kind_count ? PART_LAG_COMPENSATION : 0);
+    write_varint(writer, (rewinding->kind_count ? PART_LAG_COMPENSATION : 0u) |
+                             (game_def_is_set(&settings->game) ? PART_GAME : 0u));
     if (rewinding->kind_count) {
         write_varint(writer, rewinding->max_rewind_ms);
         write_varint(writer, rewinding->kind_count);
         for (uint32_t i = 0; i < rewinding->kind_count; i++) {
             write_text(writer, rewinding->kinds[i]);
         }
+    }
+    if (game_def_is_set(&settings->game)) {
+        write_game_def(writer, &settings->game);
     }
 }
 
@@ -126,13 +136,17 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     settings->player = read_entity_def(reader);
     settings->player_spread = read_f32(reader);
     settings->window = read_window_def(reader);
-    if (read_varint_up_to(reader, PART_LAG_COMPENSATION) & PART_LAG_COMPENSATION) {
+    uint64_t parts = read_varint_up_to(reader, PART_LAG_COMPENSATION | PART_GAME);
+    if (parts & PART_LAG_COMPENSATION) {
         rewind_settings *rewinding = &settings->lag_compensation;
         rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);
         rewinding->kind_count = (uint32_t)read_varint_up_to(reader, REWIND_KINDS_MAX);
         for (uint32_t i = 0; i < rewinding->kind_count; i++) {
             read_text(reader, rewinding->kinds[i], sizeof rewinding->kinds[i]);
         }
+    }
+    if (parts & PART_GAME) {
+        settings->game = read_game_def(reader);
     }
     if (reader->failed || !world_settings_check(settings, NULL)) {
         world_settings_free(settings);

@@ -16,6 +16,7 @@ world *world_create(const world_settings *settings, const world_options *options
     world_set_options(sim, options);
     slots_extend(sim, 0);
     slot_set_taken(sim, 0, true);
+    sim->game = game_def_is_set(&settings->game) ? game_create(sim) : NULL;
     world_update_hash(sim);
     return sim;
 }
@@ -26,6 +27,9 @@ void world_destroy(world *sim) {
     }
     for (size_t slot = 0; slot < sim->records.count; slot++) {
         memory_free(sim->records.items[slot].name);
+    }
+    if (sim->game) {
+        game_destroy(sim->game);
     }
     pose_history_free(&sim->history);
     movers_free(&sim->movers);
@@ -52,7 +56,8 @@ void world_set_options(world *sim, const world_options *options) {
 void world_update_hash(world *sim) {
     const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics) + sim->movers.digest,
                               terrain_edits_digest(sim->ground),
-                              sim->sessions_digest + pose_history_digest(sim)};
+                              sim->sessions_digest + pose_history_digest(sim) +
+                                  (sim->game ? game_digest(sim->game) : 0)};
     uint8_t bytes[sizeof parts];
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         store_little_endian(&bytes[i * sizeof parts[0]], parts[i], sizeof parts[0]);
@@ -71,10 +76,16 @@ uint64_t laws_digest(const world_settings *settings) {
     return digest;
 }
 
-static void begin_with_commands(world *sim, const command *commands, size_t count) {
+static void begin_with_commands(world *sim, const command *commands, size_t count, bool stepping) {
     float_mode_reset();
     sim->events.count = sim->history.events_read = 0;
+    if (sim->game) {
+        game_begin(sim->game, commands, count, stepping);
+    }
     apply_commands(sim, commands, count);
+    if (sim->game && stepping) {
+        game_tick(sim->game);
+    }
     scene_settle(sim->physics);
     entities_release_removed(sim);
 }
@@ -91,15 +102,18 @@ static void update_membership(world *sim, size_t first_event) {
 }
 
 void world_apply(world *sim, const command *commands, size_t count) {
-    begin_with_commands(sim, commands, count);
+    begin_with_commands(sim, commands, count, false);
     sessions_use_inputs(sim, false);
     sessions_follow(sim);
+    if (sim->game) {
+        game_finish(sim->game);
+    }
     pose_history_record(sim);
     world_update_hash(sim);
 }
 
 void world_step(world *sim, const command *commands, size_t count) {
-    begin_with_commands(sim, commands, count);
+    begin_with_commands(sim, commands, count, true);
     sessions_use_inputs(sim, true);
     movers_step(sim);
     report_phase(&sim->options, PHASE_COMMANDS);
@@ -108,6 +122,9 @@ void world_step(world *sim, const command *commands, size_t count) {
     scene_step(sim->physics);
 
     update_membership(sim, first_event);
+    if (sim->game) {
+        game_finish(sim->game);
+    }
     report_phase(&sim->options, PHASE_MEMBERSHIP);
 
     pose_history_record(sim);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene.h"
+#include "server/sim/game/hooks.h"
 #include "server/sim/movers.h"
 #include "server/sim/pose_history.h"
 #include "server/sim/world.h"
@@ -43,6 +44,7 @@ struct world {
     mover_table movers;
     session_array sessions; // in order of client id
     pose_history history;
+    game_state *game; // NULL unless the world has a module, or had one
 
     // Follows from the state.
     size_t entity_count;
@@ -87,6 +89,8 @@ bool session_join(world *sim, const command *order);
 bool session_leave(world *sim, uint64_t client_id);
 bool session_take_input(world *sim, const command *order);
 void session_insert(world *sim, const world_session *shown);
+// Any other session that controls `avatar` loses it.
+void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewpoint);
 // Acts on this tick's inputs when `act` is set, and forgets them either way.
 void sessions_use_inputs(world *sim, bool act);
 // Lets go of entities that are gone, and moves each window to its viewpoint.
@@ -99,8 +103,12 @@ bool entity_steer(world *sim, far_id id, const entity_steering *steering);
 void entity_give_input(world *sim, far_id id, const player_input *input);
 // The step of custom movers. `hook` is copied; NULL is none.
 void movers_set_hook(world *sim, const mover_hook *hook);
+// Does nothing unless the entity is a custom mover.
+void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_BYTES]);
 // Just before scene_step.
 void movers_step(world *sim);
 
 // commands.c
+// False when it changed nothing.
+bool apply_command(world *sim, const command *order);
 void apply_commands(world *sim, const command *commands, size_t count);

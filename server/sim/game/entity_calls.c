@@ -1,0 +1,355 @@
+// A game's calls that make, read, change and steer entities. Each is checked as the command for it would be.
+#include "common/game/rules.h"
+#include "server/sim/game/state.h"
+#include "server/sim/placement.h"
+
+#define ROOM_MAX_METRES 100000.0f
+
+shape shape_from_game(far_shape type, float radius, float half_height, far_vec3 half_extents) {
+    return type == FAR_SHAPE_SPHERE    ? shape_sphere(radius)
+           : type == FAR_SHAPE_CAPSULE ? shape_capsule(radius, half_height)
+           : type == FAR_SHAPE_BOX     ? shape_box(half_extents)
+                                       : (shape){0};
+}
+
+// Its texts point into `def`.
+static far_body body_of(const entity_def *def) {
+    const body_def *body = &def->body;
+    const bool box = body->form.type == SHAPE_BOX;
+    return (far_body){.size = sizeof(far_body),
+                      .kind = def->kind,
+                      .name = def->name,
+                      .position = def->state.position,
+                      .rotation = def->state.rotation,
+                      .velocity = def->state.velocity,
+                      .angular_velocity = def->state.angular_velocity,
+                      .shape = (far_shape)body->form.type,
+                      .radius = body->form.radius,
+                      .half_height = box ? 0 : body->form.half_extents.y,
+                      .half_extents = box ? body->form.half_extents : vec3(0, 0, 0),
+                      .motion = (far_motion)body->motion,
+                      .density = body->density,
+                      .friction = body->friction,
+                      .restitution = body->restitution,
+                      .gravity_scale = body->gravity_scale,
+                      .linear_damping = body->linear_damping,
+                      .angular_damping = body->angular_damping,
+                      .layer = body->layer,
+                      .mask = body->mask,
+                      .sensor = body->sensor,
+                      .mover = (far_mover)def->mover.type,
+                      .custom = def->mover.custom,
+                      .mass = def->mover.type == MOVER_CHARACTER ? def->mover.character.mass
+                                                                 : body_def_mass(body)};
+}
+
+static far_result give_body(game_state *game, far_body whole, far_body *to) {
+    whole.kind = arena_copy(&game->callback_memory, whole.kind, strlen(whole.kind));
+    whole.name = arena_copy(&game->callback_memory, whole.name, strlen(whole.name));
+    if (!whole.kind || !whole.name) {
+        return call_out_of_room(game);
+    }
+    copy_common_part(to, &whole);
+    return FAR_OK;
+}
+
+// Text that does not fit is left with no terminator, for the check to refuse.
+static void copy_label(char *to, size_t capacity, const char *text) {
+    const char *end = memchr(text, 0, capacity);
+    size_t length = end ? (size_t)(end - text) : capacity;
+    memmove(to, text, length);
+    memset(to + length, 0, capacity - length);
+}
+
+// Lays what the game gave over `def`. `body` comes in as `def` is, and leaves with the game's members.
+static far_result take_body(game_state *game, const far_body *given, far_body *body, entity_def *def) {
+    TRY(need_argument(game, given, true, "body"));
+    copy_common_part(body, given);
+    TRY(need_position(game, &body->position));
+    if (!quat_is_finite(body->rotation) || !vec3_is_finite(body->velocity) ||
+        !vec3_is_finite(body->angular_velocity) || !vec3_is_finite(body->half_extents) ||
+        !quat_is_finite((far_quat){body->radius, body->half_height, body->density, body->friction}) ||
+        !quat_is_finite((far_quat){body->restitution, body->gravity_scale, body->linear_damping,
+                                   body->angular_damping})) {
+        return call_fails(game, FAR_ERROR_NOT_FINITE, "the body has a number that is not finite");
+    }
+    if ((unsigned)body->mover > FAR_MOVER_VEHICLE || (body->custom && !body->mover)) {
+        return call_fails(game, FAR_ERROR_INVALID,
+                          "mover: unknown, or custom without a character or a vehicle");
+    }
+    copy_label(def->kind, sizeof def->kind, body->kind ? body->kind : "");
+    copy_label(def->name, sizeof def->name, body->name ? body->name : "");
+    def->state = (body_state){body->position, body->rotation, body->velocity, body->angular_velocity};
+    def->body.form = shape_from_game(body->shape, body->radius, body->half_height, body->half_extents);
+    def->body.motion = (body_motion)body->motion;
+    def->body.density = body->density;
+    def->body.friction = body->friction;
+    def->body.restitution = body->restitution;
+    def->body.gravity_scale = body->gravity_scale;
+    def->body.linear_damping = body->linear_damping;
+    def->body.angular_damping = body->angular_damping;
+    def->body.layer = body->layer;
+    def->body.mask = body->mask;
+    def->body.sensor = body->sensor;
+    if (body->motion == FAR_MOTION_STATIC) {
+        def->state.velocity = def->state.angular_velocity = vec3(0, 0, 0);
+    }
+    mover_def mover =
+        (mover_type)body->mover == def->mover.type ? def->mover : mover_def_default((mover_type)body->mover);
+    mover.custom = body->custom;
+    entity_def_set_mover(def, &mover);
+    return entity_def_check(def, &game->error) ? FAR_OK : call_refused(game);
+}
+
+static entity_def default_def(const game_state *game, far_mover mover) {
+    entity_def def = entity_def_default();
+    def.state.position = game->calls.origin;
+    if (mover == FAR_MOVER_VEHICLE) {
+        def.body = vehicle_default_body();
+    }
+    const mover_def settings = mover_def_default((mover_type)mover);
+    entity_def_set_mover(&def, &settings);
+    return def;
+}
+
+static far_result default_body(const far_world *calls, far_mover mover, far_body *body) {
+    game_state *game = game_of(calls);
+    TRY(need_argument(game, body, true, "body"));
+    if ((unsigned)mover > FAR_MOVER_VEHICLE) {
+        return call_fails(game, FAR_ERROR_INVALID, "there is no mover %d", (int)mover);
+    }
+    const entity_def def = default_def(game, mover);
+    return give_body(game, body_of(&def), body);
+}
+
+static far_result find_room(const far_world *calls, far_body *given, float spread) {
+    game_state *game = game_of(calls);
+    entity_def def = default_def(game, FAR_MOVER_NONE);
+    far_body body = body_of(&def);
+    TRY(take_body(game, given, &body, &def));
+    if (!float_within(spread, 0, ROOM_MAX_METRES) ||
+        shape_outer_radius(&def.body.form) > BODY_MAX_DYNAMIC_METRES) {
+        return call_fails(
+            game, float_is_finite(spread) ? FAR_ERROR_INVALID : FAR_ERROR_NOT_FINITE,
+            "spread must be from 0 to 100000 m, and the body reach at most 64 m from its centre");
+    }
+    body.position = find_free_spot(game->sim->physics, &def.body, &def.state, spread, &game->chance);
+    if (given->size >= offsetof(far_body, rotation)) {
+        given->position = body.position;
+    }
+    return FAR_OK;
+}
+
+far_result spawn_for_game(game_state *game, const entity_def *def, far_id *id) {
+    command order = {.type = COMMAND_SPAWN, .spawn = *def};
+    if (!world_check_commands(game->sim, &order, 1, NULL, &game->error)) {
+        return call_refused(game);
+    }
+    *id = entity_spawn(game->sim, 0, def);
+    return *id ? FAR_OK : call_fails(game, FAR_ERROR_LIMIT, "the world has no free id");
+}
+
+static far_result spawn(const far_world *calls, const far_body *given, far_id *entity) {
+    game_state *game = game_of(calls);
+    entity_def def = default_def(game, FAR_MOVER_NONE);
+    far_body body = body_of(&def);
+    far_id id = 0;
+    TRY(take_body(game, given, &body, &def));
+    TRY(spawn_for_game(game, &def, &id));
+    movers_set_memory(game->sim, id, body.move_state);
+    if (entity) {
+        *entity = id;
+    }
+    return FAR_OK;
+}
+
+static far_result remove_entity(const far_world *calls, far_id entity) {
+    TRY(need_entity(game_of(calls), entity));
+    entity_remove(game_of(calls)->sim, entity);
+    return FAR_OK;
+}
+
+static far_body living_body(const world *sim, far_id entity, entity_def *def) {
+    entity_status status;
+    (void)world_entity_def(sim, entity, def);
+    (void)world_entity_status(sim, entity, &status);
+    far_body body = body_of(def);
+    body.asleep = status.asleep;
+    const mover_state *state = world_entity_mover_state(sim, entity);
+    if (state) {
+        memcpy(body.move_state, state->custom, sizeof body.move_state);
+        body.grounded = def->mover.type == MOVER_CHARACTER && state->character.grounded;
+        for (uint32_t i = 0; def->mover.type == MOVER_VEHICLE && i < state->vehicle.wheel_count; i++) {
+            body.grounded = body.grounded || state->vehicle.wheels[i].contact;
+        }
+    }
+    return body;
+}
+
+static far_result get(const far_world *calls, far_id entity, far_body *body) {
+    game_state *game = game_of(calls);
+    TRY(need_entity(game, entity));
+    TRY(need_argument(game, body, true, "body"));
+    entity_def def;
+    return give_body(game, living_body(game->sim, entity, &def), body);
+}
+
+static far_result run_command(game_state *game, const command *order) {
+    if (!world_check_commands(game->sim, order, 1, NULL, &game->error)) {
+        return call_refused(game);
+    }
+    return apply_command(game->sim, order) ? FAR_OK
+                                           : call_fails(game, FAR_ERROR_INVALID, "the change does not apply");
+}
+
+static far_result set(const far_world *calls, far_id entity, const far_body *given) {
+    game_state *game = game_of(calls);
+    TRY(need_entity(game, entity));
+    entity_def was;
+    far_body body = living_body(game->sim, entity, &was);
+    entity_def def = was;
+    TRY(take_body(game, given, &body, &def));
+    const command order = {
+        .type = COMMAND_CHANGE, .entity = entity, .change = entity_change_between(&was, &def)};
+    TRY(order.change.parts ? run_command(game, &order) : FAR_OK);
+    movers_set_memory(game->sim, entity, body.move_state);
+    return FAR_OK;
+}
+
+static far_result push(const far_world *calls, far_id entity, far_vec3 impulse, far_vec3 offset) {
+    game_state *game = game_of(calls);
+    TRY(need_entity(game, entity));
+    if (!vec3_is_finite(impulse) || !vec3_is_finite(offset)) {
+        return call_fails(game, FAR_ERROR_NOT_FINITE, "the impulse or its offset is not finite");
+    }
+    return run_command(
+        game,
+        &(command){.type = COMMAND_PUSH, .entity = entity, .push = {.impulse = impulse, .offset = offset}});
+}
+
+static far_result steer(const far_world *calls, far_id entity, const far_input *given) {
+    game_state *game = game_of(calls);
+    TRY(need_entity(game, entity));
+    TRY(need_argument(game, given, true, "input"));
+    far_input input = {.size = sizeof input};
+    copy_common_part(&input, given);
+    entity_steering steering = {.ticks = 1};
+    if (!input_from_game(&input, &steering.input)) {
+        return call_fails(game,
+                          input.game_size > FAR_INPUT_GAME_BYTES ? FAR_ERROR_INVALID : FAR_ERROR_NOT_FINITE,
+                          "the input has a number that is not finite, or too many game bytes");
+    }
+    (void)entity_steer(game->sim, entity, &steering);
+    ARRAY_PUSH(game->steered, entity);
+    return FAR_OK;
+}
+
+typedef struct {
+    mover_type type;
+    const char *name;
+    size_t offset;
+    bool flag;
+} mover_setting;
+
+#define CHARACTER(name)                                                                                      \
+    {                                                                                                        \
+        MOVER_CHARACTER, #name, offsetof(mover_def, character.name),                                         \
+            sizeof(((character_def *)0)->name) == sizeof(bool)                                               \
+    }
+#define VEHICLE(name)                                                                                        \
+    { MOVER_VEHICLE, #name, offsetof(mover_def, vehicle.name) }
+
+static const mover_setting mover_settings[] = {
+    CHARACTER(radius),
+    CHARACTER(height),
+    CHARACTER(walk_speed),
+    CHARACTER(run_speed),
+    CHARACTER(jump_speed),
+    CHARACTER(acceleration),
+    CHARACTER(air_acceleration),
+    CHARACTER(step_height),
+    CHARACTER(max_slope),
+    CHARACTER(mass),
+    CHARACTER(push_force),
+    CHARACTER(collide_with_characters),
+    VEHICLE(top_speed),
+    VEHICLE(reverse_speed),
+    VEHICLE(acceleration),
+    VEHICLE(braking),
+    VEHICLE(rolling),
+    VEHICLE(hold_speed),
+    VEHICLE(grip),
+    VEHICLE(slip_angle),
+    VEHICLE(steer_angle),
+    VEHICLE(steer_rate),
+    VEHICLE(stability),
+    VEHICLE(lean),
+    VEHICLE(suspension_travel),
+    VEHICLE(suspension_hertz),
+    VEHICLE(suspension_damping),
+    VEHICLE(anti_roll),
+    VEHICLE(drag),
+    VEHICLE(downforce),
+    VEHICLE(air_damping),
+};
+
+// NULL when the entity has none of that name.
+static const mover_setting *find_setting(game_state *game, far_id entity, const char *name) {
+    const mover_def *mover = world_entity_mover(game->sim, entity);
+    for (size_t i = 0; mover && name && i < COUNT_OF(mover_settings); i++) {
+        if (mover_settings[i].type == mover->type && strcmp(mover_settings[i].name, name) == 0) {
+            return &mover_settings[i];
+        }
+    }
+    (void)call_fails(game, FAR_ERROR_NOT_FOUND, "the entity has no setting \"%.40s\"", name ? name : "");
+    return NULL;
+}
+
+static far_result get_setting(const far_world *calls, far_id entity, const char *name, float *value) {
+    game_state *game = game_of(calls);
+    TRY(need_entity(game, entity));
+    TRY(need_argument(game, value, false, "value"));
+    const mover_setting *setting = find_setting(game, entity, name);
+    if (!setting) {
+        return FAR_ERROR_NOT_FOUND;
+    }
+    const void *member = (const char *)world_entity_mover(game->sim, entity) + setting->offset;
+    *value = setting->flag ? (float)*(const bool *)member : *(const float *)member;
+    return FAR_OK;
+}
+
+static far_result set_setting(const far_world *calls, far_id entity, const char *name, float value) {
+    game_state *game = game_of(calls);
+    float was = 0;
+    TRY(get_setting(calls, entity, name, &was));
+    if (!float_is_finite(value)) {
+        return call_fails(game, FAR_ERROR_NOT_FINITE, "%s is not finite", name);
+    }
+    const mover_setting *setting = find_setting(game, entity, name);
+    if (!setting || was == value) {
+        return FAR_OK;
+    }
+    command order = {
+        .type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
+    order.change.to.mover = *world_entity_mover(game->sim, entity);
+    void *member = (char *)&order.change.to.mover + setting->offset;
+    if (setting->flag) {
+        *(bool *)member = value != 0;
+    } else {
+        *(float *)member = value;
+    }
+    return run_command(game, &order);
+}
+
+void offer_entity_calls(far_world *calls) {
+    calls->default_body = default_body;
+    calls->find_room = find_room;
+    calls->spawn = spawn;
+    calls->remove = remove_entity;
+    calls->get = get;
+    calls->set = set;
+    calls->push = push;
+    calls->steer = steer;
+    calls->get_setting = get_setting;
+    calls->set_setting = set_setting;
+}

@@ -1,0 +1,144 @@
+// Makes a world's game, swaps its module for a fresh copy, and answers questions about it.
+#include "common/base/ensure.h"
+#include "common/game/rules.h"
+#include "server/sim/game/state.h"
+
+#include <xxhash.h>
+
+static uint64_t fields_digest(const field_store *fields) {
+    byte_writer bytes = {0};
+    write_varint(&bytes, fields->offsets.count);
+    for (size_t i = 0; i < fields->offsets.count; i++) {
+        write_field_def(&bytes, &fields->defs.items[i]);
+    }
+    uint64_t digest = XXH3_64bits(bytes.data, bytes.size);
+    writer_free(&bytes);
+    return digest;
+}
+
+static void use_table(game_state *game, const far_game *table) {
+    world *sim = game->sim;
+    game->table = table_known(table);
+    sim->settings.game.table = table;
+    (void)rules_give_terrain(game->table.rules, &sim->settings.ground);
+    terrain_swap_generator(sim->ground, sim->settings.ground.generate);
+    const mover_hook hook = rules_mover_hook(game->table.rules);
+    movers_set_hook(sim, rules_known(game->table.rules).move ? &hook : NULL);
+}
+
+game_state *game_create(world *sim) {
+    const world_settings *settings = &sim->settings;
+    const game_def *def = &settings->game;
+    game_state *game = memory_zeroed(1, sizeof *game);
+    game->sim = sim;
+    game->chance.state = mix_in(settings->seed, 'g');
+    game->calls = (far_world){.size = sizeof game->calls,
+                              .tick_rate = settings->tick_rate,
+                              .seed = settings->seed,
+                              .origin = position_of_metres(settings->origin),
+                              .settings = def->settings ? def->settings : "{}",
+                              .maths = &game_maths};
+    offer_general_calls(&game->calls);
+    offer_entity_calls(&game->calls);
+    offer_query_calls(&game->calls);
+    offer_session_calls(&game->calls);
+    active_chunks_reset(game, window_def_copy(&settings->window));
+    if (def->table) {
+        use_table(game, def->table);
+        ENSURE(table_declare_fields(&game->table, &game->fields, NULL));
+        game->identity = mix_in(mix_in(fields_digest(&game->fields), def->module_hash),
+                                mix_in(XXH3_64bits(def->build, strlen(def->build)),
+                                       XXH3_64bits(game->calls.settings, strlen(game->calls.settings))));
+    }
+    return game;
+}
+
+void game_destroy(game_state *game) {
+    field_store_free(&game->fields);
+    active_chunks_free(&game->active);
+    cell_map_free(&game->timers.places);
+    arena_free(&game->step_memory);
+    arena_free(&game->callback_memory);
+    void *blocks[] = {game->timers.heap.items,  game->marks.all.items,
+                      game->saved_index.items,  game->outputs.items,
+                      game->kicks.items,        game->inputs.items,
+                      game->reserved_for.items, game->steered.items,
+                      game->ids.items,          game->spare.items,
+                      game->slots.items,        game->neighbours.items,
+                      game->incoming.data,      game};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+// It leaves out which module this is, so that a replay with a fixed one agrees until the fix matters.
+uint64_t game_digest(const game_state *game) {
+    uint64_t digest = mix_in(mix_in(game->fields.digest, game->chance.state), game->reports);
+    digest = mix_in(mix_in(mix_in(digest, game->timers.digest), game->timers.last_id), game->marks.digest);
+    return game->started ? digest : 0;
+}
+
+bool world_swap_game(world *sim, const far_game *table, failure *why) {
+    if (!sim->settings.game.table) {
+        return refuse(why, FAILURE_CONFLICT, "module", "the world has no module to replace");
+    }
+    if (!game_table_check(table, why)) {
+        return false;
+    }
+    const field_store *fields = &sim->game->fields;
+    const far_game known = table_known(table);
+    field_store fresh = {0};
+    bool same = table_declare_fields(&known, &fresh, why) && fields_digest(&fresh) == fields_digest(fields);
+    for (size_t i = 0; same && i < fresh.offsets.count; i++) {
+        same = fresh.offsets.items[i] == fields->offsets.items[i];
+    }
+    for (size_t i = 0; same && i < fresh.layouts.count; i++) {
+        same = fresh.layouts.items[i].bytes == fields->layouts.items[i].bytes;
+    }
+    field_store_free(&fresh);
+    if (same) {
+        use_table(sim->game, table);
+    }
+    return same || refuse(why, FAILURE_CONFLICT, "module", "the module's fields are not those that it had");
+}
+
+const char *world_game_callback(const world *sim) {
+    return sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
+}
+
+const game_output *world_game_outputs(const world *sim, size_t *count) {
+    *count = sim->game ? sim->game->outputs.count : 0;
+    return sim->game ? sim->game->outputs.items : NULL;
+}
+
+game_summary world_game_summary(const world *sim) {
+    const game_state *game = sim->game;
+    return !game ? (game_summary){0}
+                 : (game_summary){.started = game->started,
+                                  .random_state = game->chance.state,
+                                  .reports = game->reports,
+                                  .timers = game->timers.heap.count,
+                                  .active_chunks = game->active.holders.count,
+                                  .timers_digest = game->timers.digest,
+                                  .marks_digest = game->marks.digest,
+                                  .fields_digest = game->fields.digest};
+}
+
+static void add_pieces(command_array *commands, command order, const uint8_t *data, size_t bytes) {
+    do {
+        size_t part = bytes < COMMAND_PIECE_BYTES ? bytes : COMMAND_PIECE_BYTES;
+        order.piece = (command_piece){.size = (uint16_t)part, .more = part < bytes};
+        if (part) {
+            memcpy(order.piece.data, data, part);
+            data += part;
+        }
+        ARRAY_PUSH(*commands, order);
+        bytes -= part;
+    } while (bytes);
+}
+
+void commands_add_message(command_array *commands, uint64_t client_id, const void *message, size_t bytes) {
+    add_pieces(commands, (command){.type = COMMAND_MESSAGE, .client_id = client_id}, message, bytes);
+}
+
+void commands_add_game_command(command_array *commands, const char *json) {
+    add_pieces(commands, (command){.type = COMMAND_GAME}, (const uint8_t *)json, strlen(json));
+}

@@ -1,0 +1,275 @@
+// Calls a game's callbacks at their places in a step, never one inside another.
+#include "common/base/ensure.h"
+#include "common/base/sort.h"
+#include "common/game/rules.h"
+#include "common/math/float_mode.h"
+#include "server/sim/game/state.h"
+
+#include <stdlib.h>
+
+// Callbacks cause events, which cause callbacks. A tick ends after this many rounds of that.
+enum {
+    EVENT_ROUNDS_MAX = 32
+};
+
+void callback_begin(game_state *game, const char *name) {
+    atomic_store_explicit(&game->callback, name, memory_order_relaxed);
+}
+
+void callback_end(game_state *game) {
+    atomic_store_explicit(&game->callback, NULL, memory_order_relaxed);
+    arena_clear(&game->callback_memory);
+    float_mode_reset();
+}
+
+// Each `leave` may ask for more.
+static void carry_out_kicks(game_state *game) {
+    for (size_t i = 0; i < game->kicks.count; i++) {
+        const pending_kick kick = game->kicks.items[i];
+        if (!world_find_session(game->sim, kick.client_id)) {
+            continue;
+        }
+        if (!kick.refused) {
+            TELL(game, leave, &game->calls, kick.client_id);
+        }
+        (void)session_leave(game->sim, kick.client_id);
+        game->marks.some_are_stale = true;
+        ARRAY_PUSH(game->outputs, (game_output){.type = GAME_OUTPUT_KICK,
+                                                .client_id = kick.client_id,
+                                                .refused = kick.refused,
+                                                .data = kick.reason,
+                                                .size = strlen(kick.reason)});
+    }
+    game->kicks.count = 0;
+}
+
+static void wake(game_state *game) {
+    if (!game->table.size) {
+        ENSURE(!game_def_is_set(&game->sim->settings.game));
+        return;
+    }
+    if (!game->started) {
+        game->started = true;
+        TELL(game, start, &game->calls);
+    } else if (game->ran_with != game->identity) {
+        game_migrate(game);
+    } else {
+        return;
+    }
+    game->ran_with = game->identity;
+    memcpy(game->ran_build, game->sim->settings.game.build, sizeof game->ran_build);
+    carry_out_kicks(game);
+}
+
+static bool concerns_game(const command *order) {
+    return order->type == COMMAND_JOIN || order->type == COMMAND_LEAVE || order->type == COMMAND_MESSAGE ||
+           order->type == COMMAND_GAME;
+}
+
+// The ids that commands were promised are held back from what the game spawns before them.
+static void reserve_ids(game_state *game, const command *commands, size_t count) {
+    game->reserved_for.count = game->next_reserved = 0;
+    for (size_t i = 0; i < count; i++) {
+        far_id id =
+            commands[i].type == COMMAND_SPAWN || commands[i].type == COMMAND_JOIN ? commands[i].entity : 0;
+        if (id && id_is_available(game->sim, id)) {
+            slots_extend(game->sim, entity_slot(id));
+            slot_set_taken(game->sim, entity_slot(id), true);
+            ARRAY_PUSH(game->reserved_for, i);
+        }
+    }
+}
+
+void game_begin(game_state *game, const command *commands, size_t count, bool stepping) {
+    arena_clear(&game->step_memory);
+    game->outputs.count = game->fields.changes.count = game->inputs.count = game->steered.count = 0;
+    game->next_event = game->log_lines = game->incoming.size = 0;
+    game->calls.tick = game->sim->tick;
+    reserve_ids(game, commands, count);
+    if (stepping || (game->started && game->table.size)) {
+        wake(game);
+    }
+}
+
+void game_before_command(game_state *game, const command *order, size_t index) {
+    if (concerns_game(order)) {
+        wake(game);
+        game->resumed = world_find_session(game->sim, order->client_id) != NULL;
+    }
+    if (order->type == COMMAND_LEAVE && game->resumed) {
+        TELL(game, leave, &game->calls, order->client_id);
+    }
+    if (game->next_reserved < game->reserved_for.count &&
+        game->reserved_for.items[game->next_reserved] == index) {
+        slot_set_taken(game->sim, entity_slot(order->entity), false);
+        game->next_reserved++;
+    }
+}
+
+static void tell_of_join(game_state *game, uint64_t client_id) {
+    far_session shown = {.size = sizeof shown};
+    (void)game->calls.get_session(&game->calls, client_id, &shown);
+    game->joining = !game->resumed;
+    game->joining_client = client_id;
+    TELL(game, join, &game->calls, client_id, &shown, game->resumed);
+    game->joining = false;
+}
+
+static void run_admin_command(game_state *game, const char *json, size_t bytes, size_t index) {
+    const char *answer = "null";
+    bool accepted = false;
+    if (!game->table.command) {
+        answer = "\"the game takes no commands\"";
+    } else if (strlen(json) != bytes || !json_text_is_valid(json, GAME_JSON_MAX_BYTES)) {
+        answer = "\"the command is not JSON, is nested too deeply or is too long\"";
+    } else {
+        game->answer = &answer;
+        callback_begin(game, "command");
+        accepted = game->table.command(&game->calls, json);
+        callback_end(game);
+        game->answer = NULL;
+    }
+    ARRAY_PUSH(game->outputs, (game_output){.type = GAME_OUTPUT_ANSWER,
+                                            .refused = !accepted,
+                                            .command_index = index,
+                                            .data = answer,
+                                            .size = strlen(answer)});
+}
+
+static void take_piece(game_state *game, const command *order, size_t index) {
+    byte_writer *whole = &game->incoming;
+    if (order->type != game->incoming_type || order->client_id != game->incoming_client) {
+        whole->size = 0;
+    }
+    game->incoming_type = order->type;
+    game->incoming_client = order->client_id;
+    if (whole->size <= GAME_JSON_MAX_BYTES) {
+        write_bytes(whole, order->piece.data, order->piece.size);
+    }
+    if (order->piece.more) {
+        return;
+    }
+    size_t bytes = whole->size;
+    write_u8(whole, 0);
+    if (order->type == COMMAND_GAME) {
+        run_admin_command(game, (const char *)whole->data, bytes, index);
+    } else if (bytes <= FAR_GAME_MESSAGE_MAX_BYTES) {
+        TELL(game, message, &game->calls, order->client_id, whole->data, bytes);
+    }
+    whole->size = 0;
+}
+
+void game_after_command(game_state *game, const command *order, size_t index) {
+    if (order->type == COMMAND_JOIN) {
+        tell_of_join(game, order->client_id);
+    } else if (order->type == COMMAND_LEAVE) {
+        game->marks.some_are_stale = true;
+        marks_sweep(game);
+    } else if (order->type == COMMAND_MESSAGE || order->type == COMMAND_GAME) {
+        take_piece(game, order, index);
+    } else if (order->type == COMMAND_INPUT && game->table.input) {
+        ARRAY_PUSH(game->inputs, (pending_input){order->client_id, index, order->input});
+    }
+    carry_out_kicks(game);
+}
+
+static int compare_inputs(const void *first, const void *second) {
+    const pending_input *a = first;
+    const pending_input *b = second;
+    int by_client = compare_u64(&a->client_id, &b->client_id);
+    return by_client ? by_client : (a->order > b->order) - (a->order < b->order);
+}
+
+static void tell_of_inputs(game_state *game) {
+    if (game->inputs.count) {
+        qsort(game->inputs.items, game->inputs.count, sizeof *game->inputs.items, compare_inputs);
+    }
+    for (size_t i = 0; i < game->inputs.count; i++) {
+        const pending_input *given = &game->inputs.items[i];
+        if ((i + 1 == game->inputs.count || given[1].client_id != given->client_id) &&
+            world_find_session(game->sim, given->client_id)) {
+            const far_input input = input_for_game(&given->input);
+            TELL(game, input, &game->calls, given->client_id, &input);
+            carry_out_kicks(game);
+        }
+    }
+}
+
+static void drop_overruled_inputs(game_state *game) {
+    sort_u64(game->steered.items, game->steered.count, &game->spare);
+    for (size_t i = 0; game->steered.count && i < game->sim->sessions.count; i++) {
+        session *member = &game->sim->sessions.items[i];
+        if (bsearch(&member->shown.avatar, game->steered.items, game->steered.count, sizeof(far_id),
+                    compare_u64)) {
+            member->has_input = false;
+        }
+    }
+}
+
+void game_tick(game_state *game) {
+    if (!game->table.size) {
+        return;
+    }
+    tell_of_inputs(game);
+    for (game_timer due; timers_take_due(&game->timers, game->sim->tick, &due);) {
+        TELL(game, timer, &game->calls, due.tag, due.subject);
+        carry_out_kicks(game);
+    }
+    TELL(game, tick, &game->calls);
+    carry_out_kicks(game);
+    drop_overruled_inputs(game);
+}
+
+static void tell_of_event(game_state *game, const world_event *event) {
+    if (event->type == EVENT_CONTACT_BEGAN) {
+        TELL(game, contact, &game->calls,
+             &(far_contact){sizeof(far_contact), event->entity, event->contact.other, true,
+                            event->contact.offset, event->contact.normal, event->contact.impulse,
+                            event->contact.material});
+    } else if (event->type == EVENT_CONTACT_ENDED) {
+        TELL(game, contact, &game->calls,
+             &(far_contact){sizeof(far_contact), event->entity, event->contact.other});
+    } else if (event->type == EVENT_SENSOR_ENTERED || event->type == EVENT_SENSOR_LEFT) {
+        TELL(game, sensor, &game->calls, event->entity, event->contact.other,
+             event->type == EVENT_SENSOR_ENTERED);
+    } else if (event->type == EVENT_CROSSED) {
+        TELL(game, crossed, &game->calls, event->entity, event->crossing.from, event->crossing.to);
+    }
+}
+
+// Tells of all that has happened so far. False when there was nothing to tell.
+static bool run_round(game_state *game) {
+    world *sim = game->sim;
+    size_t first = game->next_event;
+    for (size_t end = sim->events.count; game->next_event < end; game->next_event++) {
+        const world_event event = sim->events.items[game->next_event];
+        tell_of_event(game, &event);
+        carry_out_kicks(game);
+    }
+    sessions_follow(sim);
+    active_chunks_follow(game, true);
+    for (size_t i = 0; i < game->active.turns.count; i++) {
+        const chunk_turn *turn = &game->active.turns.items[i];
+        TELL(game, chunk, &game->calls, turn->chunk, turn->step > 0);
+        carry_out_kicks(game);
+    }
+    scene_settle(sim->physics);
+    return game->next_event > first || game->active.turns.count;
+}
+
+void game_finish(game_state *game) {
+    int rounds = 0;
+    while (game->started && game->table.size && run_round(game)) {
+        if (++rounds == EVENT_ROUNDS_MAX) {
+            game_log(game, FAR_LOG_WARNING,
+                     "callbacks have caused each other for %d rounds; the game is not told of the rest",
+                     rounds);
+            sessions_follow(game->sim);
+            active_chunks_follow(game, true);
+            break;
+        }
+    }
+    entities_release_removed(game->sim);
+    marks_sweep(game);
+    fields_take_back(game);
+}
