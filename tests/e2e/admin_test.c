@@ -114,6 +114,32 @@ TEST(an_entity_can_be_changed_copied_pushed_and_removed) {
     live_server_stop(&server);
 }
 
+TEST(a_character_and_a_vehicle_are_spawned_changed_and_steered_across_a_restart) {
+    live_server server = start_paused(NULL);
+    live_post(&server, "/v1/entities",
+              "[{\"character\": {\"walk_speed\": 3}, \"position\": [0, 1, 0]},"
+              " {\"vehicle\": {}, \"position\": [9, 1, 0]}]");
+    http_reply reply = live_request(&server, "PATCH", "/v1/entities/102", "{\"character\": {\"mass\": 70}}");
+    assert_int_equal(answer_number(reply.json, "character.walk_speed"), 3);
+    reply = live_request(&server, "PATCH", "/v1/entities/103", "{\"vehicle\": {\"grip\": -1}}");
+    assert_string_equal(answer_text(reply.json, "error.field"), "vehicle.grip");
+    live_post(&server, "/v1/entities/102/input", "{\"forward\": 32767, \"ticks\": 60}");
+    live_post(&server, "/v1/entities/103/input", "{\"forward\": 32767, \"ticks\": 60}");
+    live_post(&server, "/v1/step", "{\"ticks\": 20}");
+    live_server_stop(&server);
+
+    server = start_paused(server.directory);
+    live_post(&server, "/v1/step", "{\"ticks\": 40}");
+    const cJSON *walker = live_get(&server, "/v1/entities/102");
+    assert_true(answer_bool(walker, "grounded"));
+    assert_near(answer_number(walker, "velocity[2]"), -3, 1e-4);
+    reply = live_request(&server, "GET", "/v1/entities/103", NULL);
+    assert_int_equal(answer_count(reply.json, "wheels"), 4);
+    assert_true(answer_number(reply.json, "velocity[2]") < -2);
+    assert_int_equal(answer_count(live_post(&server, "/v1/entities", reply.body), "vehicle.wheels"), 0);
+    live_server_stop(&server);
+}
+
 TEST(bad_requests_name_the_field_and_change_nothing) {
     static const struct {
         int status;
@@ -315,6 +341,7 @@ int main(void) {
         cmocka_unit_test(filters_and_pages_agree_with_the_layout),
         cmocka_unit_test(a_far_chunk_comes_back_exactly_and_survives_a_kill),
         cmocka_unit_test(an_entity_can_be_changed_copied_pushed_and_removed),
+        cmocka_unit_test(a_character_and_a_vehicle_are_spawned_changed_and_steered_across_a_restart),
         cmocka_unit_test(bad_requests_name_the_field_and_change_nothing),
         cmocka_unit_test(rays_find_bodies_the_ground_and_new_voxels),
         cmocka_unit_test(control_routes_answer_when_done),

@@ -1,7 +1,9 @@
 // Characters in whole worlds, against what the settings and mechanics say they must do.
+#include "common/base/random.h"
 #include "common/terrain/terrain_collide.h"
 #include "server/config/entity_json.h"
 #include "server/config/world_file.h"
+#include "server/sim/query.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/test.h"
 
@@ -322,6 +324,45 @@ TEST(far_ground_is_there_and_the_short_way_agrees_with_a_sweep) {
     world_destroy(sim);
 }
 
+TEST(random_inputs_among_random_blocks_never_take_it_into_one) {
+    rng chance = {7};
+    world *sim = flat_world();
+    for (int i = 0; i < 120; i++) {
+        far_vec3 at = {rng_symmetric(&chance, 12)};
+        at.y = 0.6f + rng_symmetric(&chance, 1.6f);
+        at.z = rng_symmetric(&chance, 12);
+        far_quat turn = quat_normalize((far_quat){at.z / 9, at.x, at.y, 3});
+        int64_t x = (int64_t)at.z;
+        int64_t z = (int64_t)at.x;
+        add_block(sim, vec3(0.9f, 0.2f, 0.6f), at, turn, MOTION_STATIC);
+        sandbox_fill(sim, (metre_box){{x, i % 4 - 1, z}, {x, i % 4 - 1, z}}, i % 4 != 0);
+    }
+    far_id first = add_character(sim, 0, 6, 0);
+    for (int i = 1; i < 8; i++) {
+        add_character(sim, i * 2 - 8.5, 6, 3);
+    }
+    const shape core = shape_capsule(0.298f, 0.6f);
+    u64_array touched = {0};
+    for (int tick = 0; tick < 1500; tick++) {
+        for (far_id id = first; id < first + 8; id++) {
+            uint64_t draw = rng_next(&chance);
+            if (tick % 30 == 0) {
+                hold(sim, id, (player_input){0, INPUT_AXIS_MAX, (uint16_t)draw, .buttons = draw >> 20 & 3},
+                     30);
+            }
+            const far_position at = sandbox_state(sim, id).position;
+            touched.count = 0;
+            world_overlap(sim, &core, &at, QUAT_IDENTITY, NULL, &touched);
+            for (size_t i = 0; i < touched.count; i++) {
+                assert_true(touched.items[i] >= first);
+            }
+        }
+        sandbox_run(sim, 1);
+    }
+    ARRAY_FREE(touched);
+    world_destroy(sim);
+}
+
 static world *busy_world(sandbox_def def) {
     world *sim = sandbox_create(def);
     for (int i = 0; i < 70; i++) {
@@ -444,6 +485,7 @@ int main(void) {
         cmocka_unit_test(characters_block_each_other_unless_told_not_to_and_sensors_see_them),
         cmocka_unit_test(sleeps_when_idle_and_falls_when_its_ground_goes),
         cmocka_unit_test(far_ground_is_there_and_the_short_way_agrees_with_a_sweep),
+        cmocka_unit_test(random_inputs_among_random_blocks_never_take_it_into_one),
         cmocka_unit_test(results_do_not_depend_on_shift_threads_kernels_or_a_restore),
         cmocka_unit_test(a_change_keeps_other_settings_and_the_feet_and_names_what_is_wrong),
         cmocka_unit_test(players_start_under_the_sky_of_voxel_terrain_and_walk),
