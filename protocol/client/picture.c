@@ -84,13 +84,13 @@ uint16_t picture_take_view_lag(picture *view, uint64_t input_tick) {
     return lag < UINT16_MAX ? (uint16_t)lag : UINT16_MAX;
 }
 
-static bool may_be_carried(const picture_settings *settings, const snapshot_def *def) {
+static bool may_be_carried(const picture_settings *settings, const snapshot_entity *known) {
     for (size_t i = 0; i < settings->kind_count; i++) {
-        if (strcmp(settings->kinds[i], def->kind) == 0) {
+        if (strcmp(settings->kinds[i], known->def->kind) == 0) {
             return true;
         }
     }
-    return false;
+    return settings->kind_count == 0 && stance_wheel_count(&known->stance) > 0;
 }
 
 // How many ticks ahead of the shown moment it is drawn. Both distances are taken at that moment, where
@@ -98,7 +98,7 @@ static bool may_be_carried(const picture_settings *settings, const snapshot_def 
 static double carried_ticks(const far_client *client, const snapshot_entity *known,
                             const track_query *shown) {
     const picture_settings *settings = &client->view_settings;
-    if (settings->carry_metres == 0 || !may_be_carried(settings, known->def)) {
+    if (settings->carry_metres == 0 || !may_be_carried(settings, known)) {
         return 0;
     }
     const picture *view = &client->session->view;

@@ -324,6 +324,33 @@ TEST(a_parked_cars_mirror_at_31_km_is_steady_where_global_floats_shiver) {
     fake_game_destroy(set.game);
 }
 
+TEST(a_rival_who_keeps_pace_is_drawn_alongside_when_vehicles_are_carried) {
+    stage set = stage_of(race_track(31000), USUAL);
+    far_id own = far_client_avatar(set.player->client);
+    change(&set, own, CHANGE_POSITION, vec3(5, 1, 0));
+    fake_player *rival = fake_game_join(set.game, 2, NULL);
+    rival->port.up = rival->port.down = USUAL;
+    fake_game_run(set.game, 3000);
+    far_id other = far_client_avatar(rival->client);
+    const far_input throttle = {sizeof throttle, .forward = 1};
+    assert_true(far_client_set_input(set.player->client, &throttle) &&
+                far_client_set_input(rival->client, &throttle));
+    fake_game_run(set.game, 6000);
+    float trailing = drawn_at(&set, other).z - drawn_at(&set, own).z;
+    assert_true(far_client_set_view(set.player->client,
+                                    &(far_view_settings){sizeof(far_view_settings), .carry_metres = 50}));
+    for (int frame = 0; frame < 250; frame++) {
+        next_frame(&set);
+        entity_status cars[2];
+        assert_true(world_entity_status(set.game->sim, own, &cars[0]) &&
+                    world_entity_status(set.game->sim, other, &cars[1]));
+        float gap = position_offset(&cars[0].state.position, &cars[1].state.position).z;
+        assert_true(trailing - gap > 3);
+        assert_near(drawn_at(&set, other).z - drawn_at(&set, own).z, gap, 0.25);
+    }
+    fake_game_destroy(set.game);
+}
+
 // An object as an engine with a floating origin keeps it.
 typedef struct {
     far_vec3 offset;
@@ -444,6 +471,7 @@ int main(void) {
         cmocka_unit_test(a_chosen_kind_nearby_is_carried_to_the_present_and_fades_back_with_distance),
         cmocka_unit_test(a_press_tells_the_server_exactly_which_moment_was_on_the_screen),
         cmocka_unit_test(a_parked_cars_mirror_at_31_km_is_steady_where_global_floats_shiver),
+        cmocka_unit_test(a_rival_who_keeps_pace_is_drawn_alongside_when_vehicles_are_carried),
         cmocka_unit_test(driving_through_a_rebase_that_is_spread_over_frames_shows_no_jump),
         cmocka_unit_test(the_origin_moves_once_at_a_border_and_reports_any_shift_exactly),
         cmocka_unit_test(a_view_matrix_puts_what_the_camera_faces_along_minus_z),
