@@ -262,6 +262,9 @@ void admin_abandon(admin_call *call) {
 
 admin_response admin_finish(admin_call *call) {
     ENSURE(call->done);
+    if (!call->error_code && call->route->streams) {
+        return (admin_response){200, "text/event-stream", .streams = true, .after_event = call->id};
+    }
     if (call->answer.bytes.size == 0) {
         if (call->error_code) {
             json_put_error(&call->answer, call->error_code, call->refusal.message, call->refusal.field);
@@ -285,6 +288,15 @@ void admin_call_free(admin_call *call) {
     json_free(call->document);
     ARRAY_FREE(call->commands);
     ARRAY_FREE(call->culprit_items);
+    for (size_t i = 0; i < call->entities.count; i++) {
+        entity_record_free(&call->entities.items[i]);
+    }
+    for (size_t i = 0; i < call->players.count; i++) {
+        memory_free(call->players.items[i].fields);
+    }
+    memory_free(call->game_text);
+    ARRAY_FREE(call->players);
+    ARRAY_FREE(call->field_defs);
     ARRAY_FREE(call->entities);
     ARRAY_FREE(call->chunks);
     ARRAY_FREE(call->members);

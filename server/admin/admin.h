@@ -46,6 +46,7 @@ typedef struct {
     const admin_parameter *query;
     size_t query_count;
     const char *authorization; // the header's value, or NULL
+    const char *last_event_id; // the same
     const uint8_t *body;
     size_t body_size;   // past ADMIN_MAX_BODY_BYTES the request is refused, and `body` is not read
     double now_seconds; // monotonic, for the limit on rate
@@ -71,6 +72,9 @@ typedef struct {
     const char *header_name, *header_value; // Allow, WWW-Authenticate or Retry-After; or NULL
     const uint8_t *body;
     size_t body_size;
+    // In place of a body, the caller streams the events that follow this id; UINT64_MAX is from now on.
+    bool streams;
+    uint64_t after_event;
 } admin_response;
 
 // The call must be done. The response lives as long as the call.

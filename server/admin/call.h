@@ -1,6 +1,7 @@
 // What one call holds between its parts, and the parts themselves, which routes.c puts together.
 #pragma once
 
+#include "common/game/field.h"
 #include "server/admin/routes.h"
 #include "server/config/entity_json.h"
 #include "server/host/host.h"
@@ -42,6 +43,13 @@ typedef struct {
     char text[ENTITY_KIND_BYTES];
 } kind_name;
 
+typedef struct {
+    uint64_t client_id;
+    bool present;
+    far_id avatar;
+    char *fields; // JSON, or NULL
+} player_record;
+
 struct admin_call {
     const admin_route *route;
     // These three are for `parse` alone.
@@ -64,6 +72,10 @@ struct admin_call {
     ARRAY(chunk_member) members;
     ARRAY(kind_name) kinds;
     host_client_array clients;
+    ARRAY(player_record) players;
+    field_def_array field_defs;
+    char *game_text; // JSON, or NULL
+    bool game_refused;
     union {
         entity_filter filter;
         struct {
@@ -151,6 +163,20 @@ void format_kick(admin_call *call, json_writer *out);
 bool parse_token_request(admin_call *call, failure *why);
 bool mint_for_client(admin_call *call, host *server, failure *why);
 void format_token(admin_call *call, json_writer *out);
+
+// game.c
+bool parse_game_command(admin_call *call, failure *why);
+bool submit_game_command(admin_call *call, host *server, failure *why);
+void format_game_answer(admin_call *call, json_writer *out);
+bool get_game(admin_call *call, host *server, failure *why);
+void format_game(admin_call *call, json_writer *out);
+bool list_field_defs(admin_call *call, host *server, failure *why);
+void format_field_defs(admin_call *call, json_writer *out);
+bool parse_player_page(admin_call *call, failure *why);
+bool list_players(admin_call *call, host *server, failure *why);
+bool get_player(admin_call *call, host *server, failure *why);
+void format_players(admin_call *call, json_writer *out);
+bool parse_event_stream(admin_call *call, failure *why);
 
 // control.c
 bool check_health(admin_call *call, failure *why);

@@ -89,6 +89,11 @@ void format_status(admin_call *call, json_writer *out) {
     const host_status *status = &call->status;
     begin_progress(out, status);
     json_put_bool(out, "stopping", status->stopping);
+    if (status->fault) {
+        json_put_text(out, "fault", status->fault);
+    } else {
+        json_put_null(out, "fault");
+    }
     json_put_unsigned(out, "entities", status->entities);
     json_put_unsigned(out, "awake_entities", status->awake_entities);
     json_put_unsigned(out, "clients", status->clients);

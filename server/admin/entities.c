@@ -149,7 +149,8 @@ void format_entity_page(admin_call *call, json_writer *out) {
 }
 
 bool get_entity(admin_call *call, host *server, failure *why) {
-    return entity_record_take(host_world(server), call->id, ARRAY_ADD(call->entities)) ||
+    *ARRAY_ADD(call->entities) = (entity_record){0};
+    return entity_record_take(host_world(server), call->id, call->entities.items) ||
            refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, call->id);
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     route_input inputs[ROUTE_MAX_INPUTS]; // up to the first without a name
     const char *columns;                  // the keys of each of "items" that ctl shows, between spaces
     bool open;                            // needs no token
+    bool streams;                         // server-sent events, so it has only `parse`
 
     // The three parts of a call; see admin.h. `parse` and `run` may be NULL. A call is done when `run`
     // returns, unless that called call_wait.

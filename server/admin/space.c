@@ -2,6 +2,8 @@
 #include "server/admin/call.h"
 #include "server/sim/rewind.h"
 
+#include "server/config/game_json.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,6 +97,8 @@ bool get_chunk(admin_call *call, host *server, failure *why) {
         }
     }
     ARRAY_FREE(slots);
+    call->game_text = fields_to_json(
+        sim, &(far_owner){FAR_SCOPE_CHUNK, .chunk = {call->chunk[0], call->chunk[1], call->chunk[2]}});
     for (uint16_t kind = 0; kind < world_kind_count(sim); kind++) {
         const char *name = world_kind_name(sim, kind);
         memcpy(ARRAY_ADD(call->kinds)->text, name, strlen(name) + 1);
@@ -126,6 +130,9 @@ void format_chunk(admin_call *call, json_writer *out) {
         json_end_array(out);
     }
     json_end_object(out);
+    if (call->game_text) {
+        json_put_raw(out, "fields", call->game_text);
+    }
     json_end_object(out);
 }
 

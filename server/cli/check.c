@@ -12,6 +12,7 @@ static int run_check(const cli_call *call) {
         return cli_fail(call, &why);
     }
     const char *terrain_name = terrain_type_names[file.settings.ground.type];
+    const game_def *game = &file.settings.game;
     if (cli_wants_json(call)) {
         json_writer out = {0};
         json_begin_object(&out, NULL);
@@ -21,6 +22,13 @@ static int run_check(const cli_call *call) {
         json_put_text(&out, "terrain", terrain_name);
         json_put_unsigned(&out, "tick_rate", file.settings.tick_rate);
         json_put_indices(&out, "origin", file.settings.origin);
+        if (game_def_is_set(game)) {
+            json_begin_object(&out, "game");
+            json_put_text(&out, "id", game->id);
+            json_put_text(&out, "build", game->build);
+            json_put_hash(&out, "module_hash", game->module_hash);
+            json_end_object(&out);
+        }
         json_end_object(&out);
         cli_print_json(&out);
     } else {
@@ -28,6 +36,9 @@ static int run_check(const cli_call *call) {
                      file.entity_count, file.entity_count == 1 ? "entity" : "entities", file.voxels.count,
                      file.voxels.count == 1 ? "box" : "boxes", terrain_name,
                      (unsigned)file.settings.tick_rate);
+        if (game_def_is_set(game)) {
+            (void)printf("its game is %s, build %s\n", game->id, game->build);
+        }
     }
     world_file_free(&file);
     return STATUS_OK;

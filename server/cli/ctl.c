@@ -187,6 +187,23 @@ static int show_answer(const cli_call *call, const verb *chosen, long status, co
     return status == 200 ? STATUS_OK : status == 400 || status == 413 ? STATUS_BAD_INPUT : STATUS_FAILED;
 }
 
+// Of an event stream, only the data is shown. Each has its id in it.
+static void print_events(byte_writer *stream) {
+    static const char DATA[] = "data: ";
+    size_t taken = 0;
+    for (const uint8_t *end; (end = memchr(stream->data + taken, '\n', stream->size - taken));) {
+        const uint8_t *line = stream->data + taken;
+        size_t size = (size_t)(end + 1 - line);
+        if (size > strlen(DATA) && memcmp(line, DATA, strlen(DATA)) == 0) {
+            (void)fwrite(line + strlen(DATA), 1, size - strlen(DATA), stdout);
+        }
+        taken += size;
+    }
+    stream->size -= taken;
+    memmove(stream->data, stream->data + taken, stream->size);
+    (void)fflush(stdout);
+}
+
 static int run_verb(const cli_call *call) {
     const verb *chosen = (const verb *)cli_called(call);
     const admin_route *route = chosen->route;
@@ -206,10 +223,14 @@ static int run_verb(const cli_call *call) {
                           route->open ? NULL : request.token,
                           &request.body.bytes,
                           request.direct,
-                          cli_number(call, "--timeout")};
+                          cli_number(call, "--timeout"),
+                          route->streams ? print_events : NULL};
         answered = http_exchange(&sent, &http_status, &answer, &why);
     }
-    int status = answered ? show_answer(call, chosen, http_status, &answer) : cli_fail(call, &why);
+    int status = answered ? STATUS_OK : cli_fail(call, &why);
+    if (answered && !(route->streams && http_status == 200)) {
+        status = show_answer(call, chosen, http_status, &answer);
+    }
     writer_free(&answer);
     writer_free(&request.url);
     json_writer_free(&request.body);

@@ -20,12 +20,24 @@ void write_url_escaped(byte_writer *url, const char *text) {
     }
 }
 
+typedef struct {
+    CURL *handle;
+    const http_call *request;
+    byte_writer *answer;
+} reception;
+
 static size_t receive(char *data, size_t size, size_t count, void *context) {
-    byte_writer *answer = context;
+    const reception *into = context;
+    byte_writer *answer = into->answer;
     if (answer->size + size * count > HTTP_ANSWER_MAX_BYTES) {
         return 0;
     }
     write_bytes(answer, data, size * count);
+    long status = 0;
+    (void)curl_easy_getinfo(into->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (into->request->take_lines && status == 200) {
+        into->request->take_lines(answer);
+    }
     return size * count;
 }
 
@@ -64,14 +76,16 @@ bool http_exchange(const http_call *request, long *status, byte_writer *answer, 
     configure(handle, request, headers);
     (void)curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, cause);
     (void)curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
-    (void)curl_easy_setopt(handle, CURLOPT_WRITEDATA, answer);
+    reception into = {handle, request, answer};
+    (void)curl_easy_setopt(handle, CURLOPT_WRITEDATA, &into);
     CURLcode result = curl_easy_perform(handle);
     (void)curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, status);
     curl_easy_cleanup(handle);
     curl_slist_free_all(headers);
     curl_global_cleanup();
     bool bad_url = result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL;
-    return result == CURLE_OK ||
+    bool followed_long_enough = request->take_lines && result == CURLE_OPERATION_TIMEDOUT && *status == 200;
+    return result == CURLE_OK || followed_long_enough ||
            refuse(why, bad_url ? FAILURE_INVALID : FAILURE_SYSTEM, NULL, "no answer from %.200s: %s",
                   request->url, cause[0] ? cause : curl_easy_strerror(result));
 }

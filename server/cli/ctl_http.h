@@ -14,6 +14,8 @@ typedef struct {
     const byte_writer *body;
     bool direct;            // ignore any proxy that the environment names
     double timeout_seconds; // 0 waits for as long as it takes
+    // If set, it takes whole lines off the front of a successful answer as they arrive.
+    void (*take_lines)(byte_writer *answer);
 } http_call;
 
 // True when an answer came, whatever its status. Free `answer` either way.

@@ -2,10 +2,12 @@
 #include "server/cli/load_world.h"
 
 #include "server/io/files.h"
+#include "server/io/game_module.h"
 #include "server/io/terrain_files.h"
 
 static bool attach_files(const char *path, const byte_writer *text, world_file *file, failure *why) {
-    if (terrain_files_attach_beside(&file->settings.ground, path, why)) {
+    if (terrain_files_attach_beside(&file->settings.ground, path, why) &&
+        game_module_attach(&file->settings, path, why)) {
         return true;
     }
     world_file_free(file);

@@ -1,10 +1,17 @@
 // farfield replay: simulates a recording again, and checks every hash.
 #include "server/cli/commands.h"
+#include "server/cli/game_report.h"
 #include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/cli/world_report.h"
+#include "server/io/clock.h"
+#include "server/io/crash_report.h"
+#include "server/io/game_module.h"
 
 #include <inttypes.h>
+
+// Long enough for any clock that a game might read to show another time.
+#define CLOCK_PAUSE_NS UINT64_C(1100000000)
 
 typedef struct {
     replay *player;
@@ -56,14 +63,47 @@ static void print_json(replay_outcome *outcome, int exit_status) {
     cli_print_json(&out);
 }
 
+static bool compare_with_restored(replay_outcome *outcome) {
+    const state_view views[2] = {{replay_world(outcome->player)}, {replay_restored_world(outcome->player)}};
+    state_difference_free(&outcome->lost_by_restoring);
+    return views[1].sim && diff_states(views, &outcome->lost_by_restoring, NULL) &&
+           outcome->lost_by_restoring.found;
+}
+
+// A recording holds only hashes, so naming a field takes two runs that disagree. When the restored world
+// went wrong in the same way as the unbroken one, the tick is run a third time, a little later.
+static void explain_divergence(replay_outcome *outcome) {
+    bool found = compare_with_restored(outcome);
+    if (!replay_restored_world(outcome->player) ||
+        !game_def_is_set(&world_get_settings(replay_world(outcome->player))->game)) {
+        return;
+    }
+    if (!found) {
+        clock_sleep_until(clock_now_ns() + CLOCK_PAUSE_NS);
+        found = replay_repeat_entry(outcome->player, &outcome->last, NULL) && compare_with_restored(outcome);
+    }
+    if (found) {
+        (void)refuse(&outcome->why, outcome->why.code, NULL,
+                     "%s. The game gives two results from one state: look for a static variable or a clock",
+                     outcome->why.message);
+    }
+}
+
+// A fix is meant to diverge, and what matters is how the match goes on from there.
+static void play_on_unchecked(replay_outcome *outcome, uint64_t to) {
+    failure later;
+    replay_stop_checking(outcome->player);
+    replay_status status = replay_with_progress(outcome->player, to, &outcome->last, &later);
+    if (status == REPLAY_FAILED || status == REPLAY_DIVERGED) {
+        outcome->status = status;
+        outcome->why = later;
+    }
+}
+
 static int judge(replay_outcome *outcome) {
     replay_totals totals = replay_get_totals(outcome->player);
     if (outcome->status == REPLAY_DIVERGED) {
-        const state_view views[2] = {{replay_world(outcome->player)},
-                                     {replay_restored_world(outcome->player)}};
-        if (views[1].sim) {
-            (void)diff_states(views, &outcome->lost_by_restoring, NULL);
-        }
+        explain_divergence(outcome);
         return STATUS_FAILED;
     }
     if (outcome->status == REPLAY_FAILED) {
@@ -105,10 +145,13 @@ static void run_open_tick(replay_outcome *outcome) {
     (void)fflush(stdout);
     (void)fprintf(stderr, "farfield: tick %" PRIu64 " began but has no hash; running it in case it crashed\n",
                   outcome->last.tick + 1);
+    crash_report_watch_offline(replay_world(outcome->player));
     world_step(replay_world(outcome->player), outcome->last.commands, outcome->last.count);
+    crash_report_watch_game(NULL);
 }
 
-static int play_and_report(const cli_call *call, replay *player, uint64_t from, uint64_t to) {
+static int play_and_report(const cli_call *call, replay *player, game_report *game, uint64_t from,
+                           uint64_t to) {
     replay_outcome outcome = {player};
     failure why;
     output_file dump;
@@ -116,13 +159,18 @@ static int play_and_report(const cli_call *call, replay *player, uint64_t from, 
         return cli_fail(call, &why);
     }
     outcome.status = replay_with_progress(player, to, &outcome.last, &outcome.why);
+    if (outcome.status == REPLAY_DIVERGED && cli_given(call, "--module") &&
+        !cli_given(call, "--check-restore")) {
+        play_on_unchecked(&outcome, to);
+    }
     const world *sim = replay_world(player);
     bool whole = outcome.status == REPLAY_ENDED || outcome.status == REPLAY_STOPPED;
     uint64_t wanted = from > world_tick(sim) ? from : to;
     if (whole && !check_reached(player, wanted, &outcome.why)) {
         outcome.status = REPLAY_FAILED;
     }
-    if (!dump_finish(call, &dump, outcome.status == REPLAY_FAILED ? NULL : sim, &why)) {
+    sim = outcome.status == REPLAY_FAILED ? NULL : sim;
+    if (!dump_finish(call, &dump, sim, &why) || !game_report_finish(game, sim, &why)) {
         return cli_fail(call, &why);
     }
     int exit_status = report(call, &outcome);
@@ -135,7 +183,9 @@ static int play_and_report(const cli_call *call, replay *player, uint64_t from, 
 static int run_replay(const cli_call *call) {
     failure why;
     trace_input input;
-    replay_options playing = {.check_restore = cli_given(call, "--check-restore")};
+    game_report game = {0};
+    replay_options playing = {.check_restore = cli_given(call, "--check-restore"),
+                              .hooks = {&game, game_report_observe, .reload = game_module_attach_afresh}};
     uint64_t to = 0;
     if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) ||
         !check_distinct_files(cli_text(call, "--dump"), input.path, &why) ||
@@ -143,8 +193,11 @@ static int run_replay(const cli_call *call) {
         return cli_fail(call, &why);
     }
     playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
-    replay *player = trace_input_play(&input, playing, &why);
-    int exit_status = player ? play_and_report(call, player, playing.from, to) : cli_fail(call, &why);
+    input.module = cli_text(call, "--module");
+    replay *player =
+        game_report_open(&game, call, input.path, &why) ? trace_input_play(&input, playing, &why) : NULL;
+    int exit_status = player ? play_and_report(call, player, &game, playing.from, to) : cli_fail(call, &why);
+    (void)game_report_finish(&game, NULL, NULL);
     replay_close(player);
     workers_destroy(playing.computing.pool);
     return exit_status;
@@ -157,7 +210,10 @@ static const cli_option options[] = {
     THREADS_OPTION,
     SIMD_OPTION,
     DUMP_OPTION,
-    {"--check-restore", OPTION_FLAG, .help = "also save and restore before each tick, and run it again"},
+    GAME_REPORT_OPTIONS,
+    {"--module", OPTION_TEXT, "FILE", "use this game module instead, and play on past the first divergence"},
+    {"--check-restore", OPTION_FLAG,
+     .help = "also save, restore and reload the game before each tick, and run it again"},
 };
 
 const cli_command replay_command = {

@@ -1,10 +1,12 @@
 // farfield run: simulates a world file offline.
 #include "server/cli/commands.h"
+#include "server/cli/game_report.h"
 #include "server/cli/load_world.h"
 #include "server/cli/trace_input.h"
 #include "server/cli/world_report.h"
 #include "server/config/command_json.h"
 #include "server/io/clock.h"
+#include "server/io/crash_report.h"
 #include "server/trace/writer.h"
 
 #include <inttypes.h>
@@ -25,6 +27,7 @@ typedef struct {
     output_file trace;
     bool tracing;
     byte_writer records;
+    game_report game;
     uint64_t step_ns, given, skipped;
 } offline_run;
 
@@ -65,6 +68,7 @@ static void count_skipped(offline_run *run, size_t given) {
         run->skipped += events[i].type == EVENT_COMMAND_SKIPPED;
     }
     run->given += given;
+    game_report_observe(&run->game, run->sim);
 }
 
 // Applies the changes that come before the next tick, and gathers that tick's commands.
@@ -172,15 +176,18 @@ static int run_world(const cli_call *call) {
     output_file dump;
     bool done =
         (!cli_given(call, "--commands") || open_script(&run.orders, cli_text(call, "--commands"), &why)) &&
-        dump_open(call, &dump, &why);
+        game_report_open(&run.game, call, cli_text(call, "WORLD"), &why) && dump_open(call, &dump, &why);
     if (done) {
         world_file_populate(&file, run.sim);
     }
     world_file_free(&file);
     if (done) {
+        crash_report_watch_offline(run.sim);
         done = simulate_and_trace(call, &run, &why);
+        crash_report_watch_game(NULL);
         done = dump_finish(call, &dump, done ? run.sim : NULL, &why) && done;
     }
+    done = game_report_finish(&run.game, done ? run.sim : NULL, &why) && done;
     if (done) {
         report(call, &run);
     }
@@ -202,6 +209,7 @@ static const cli_option options[] = {
     {"--commands", OPTION_TEXT, "FILE", "commands to apply, as JSON Lines like those of \"trace export\""},
     {"--trace", OPTION_TEXT, "FILE", "record the run there"},
     DUMP_OPTION,
+    GAME_REPORT_OPTIONS,
 };
 
 const cli_command run_command = {

@@ -2,9 +2,11 @@
 #include "server/cli/state_diff.h"
 
 #include "server/config/entity_json.h"
+#include "server/config/game_json.h"
 #include "server/trace/compare.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     DUMP_LINE_MAX_BYTES = 1 << 20,
@@ -72,34 +74,20 @@ static bool advance(entity_cursor *cursor, failure *why) {
     if (cursor->id && entity_record_take(cursor->view->sim, cursor->id, &record)) {
         json_writer_clear(&cursor->made);
         json_put_entity(&cursor->made, NULL, &record);
+        entity_record_free(&record);
         cursor->text = json_writer_text(&cursor->made);
         cursor->size = cursor->made.bytes.size;
     }
     return true;
 }
 
-// What is missing is null.
-static void put_value(json_writer *out, const char *key, const json *value) {
-    json_type type = value ? json_type_of(value) : JSON_NULL;
-    bool truth = false;
-    if (type == JSON_NULL) {
-        json_put_null(out, key);
-    } else if (type == JSON_BOOL) {
-        (void)json_read_bool(value, &truth, NULL);
-        json_put_bool(out, key, truth);
-    } else if (type == JSON_NUMBER || type == JSON_TEXT) {
-        (type == JSON_NUMBER ? json_put_raw : json_put_text)(out, key, json_text(value));
-    } else {
-        (type == JSON_ARRAY ? json_begin_array : json_begin_object)(out, key);
-        for (const json *child = json_first(value); child; child = json_next(child)) {
-            put_value(out, type == JSON_ARRAY ? NULL : json_key(child), child);
-        }
-        (type == JSON_ARRAY ? json_end_array : json_end_object)(out);
+// Numbers are floats, however another program has spelled them since. Only a game's fields hold wider ones.
+static bool same_leaf(const char *path, const json *a, const json *b) {
+    double wide[2];
+    if (strstr(path, "fields.") && json_type_of(a) == JSON_NUMBER && json_read_double(a, &wide[0], NULL) &&
+        json_read_double(b, &wide[1], NULL)) {
+        return wide[0] == wide[1] && !signbit(wide[0]) == !signbit(wide[1]);
     }
-}
-
-// Numbers are floats, however another program has spelled them since.
-static bool same_leaf(const json *a, const json *b) {
     float numbers[2];
     bool truths[2];
     if (json_type_of(a) == JSON_NUMBER && json_read_float(a, &numbers[0], NULL) &&
@@ -154,15 +142,15 @@ static bool differs_at(const char *path, const json *a, const json *b, state_dif
         if (json_type_of(a) == JSON_OBJECT || json_type_of(a) == JSON_ARRAY) {
             return (json_type_of(a) == JSON_OBJECT ? members_differ : items_differ)(path, a, b, first);
         }
-        if (same_leaf(a, b)) {
+        if (same_leaf(path, a, b)) {
             return false;
         }
     }
     if ((a || b) && !first->found) {
         first->found = true;
         (void)snprintf(first->field, sizeof first->field, "%s", path);
-        put_value(&first->values[0], NULL, a);
-        put_value(&first->values[1], NULL, b);
+        json_put_value(&first->values[0], NULL, a);
+        json_put_value(&first->values[1], NULL, b);
     }
     return a || b;
 }
@@ -262,6 +250,55 @@ static void compare_voxels(const terrain *a, const terrain *b, state_difference 
     ARRAY_FREE(chunks);
 }
 
+static void compare_owner(const world *const sims[2], const far_owner *owner, state_difference *first) {
+    char path[PATH_TEXT_BYTES] = "world.fields";
+    if (owner->scope == FAR_SCOPE_PLAYER) {
+        (void)snprintf(path, sizeof path, "players[%" PRIu64 "].fields", owner->id);
+    } else if (owner->scope == FAR_SCOPE_CHUNK) {
+        (void)snprintf(path, sizeof path, "chunks[%" PRId64 ",%" PRId64 ",%" PRId64 "].fields",
+                       owner->chunk[0], owner->chunk[1], owner->chunk[2]);
+    }
+    json_document *sides[2];
+    for (size_t i = 0; i < 2; i++) {
+        char *fields = fields_to_json(sims[i], owner);
+        const char *text = fields ? fields : "{}";
+        sides[i] = json_parse(text, strlen(text), (json_limits){strlen(text), strlen(text)}, NULL, NULL);
+        memory_free(fields);
+    }
+    if (sides[0] && sides[1]) {
+        (void)differs_at(path, json_root(sides[0]), json_root(sides[1]), first);
+    }
+    json_free(sides[0]);
+    json_free(sides[1]);
+}
+
+static void compare_hashes(state_difference *first, const char *field, uint64_t a, uint64_t b) {
+    if (!first->found) {
+        json_put_hash(&first->values[0], NULL, a);
+        json_put_hash(&first->values[1], NULL, b);
+        note_values(first, field);
+    }
+}
+
+static void compare_games(const world *const sims[2], state_difference *first) {
+    const game_summary games[2] = {world_game_summary(sims[0]), world_game_summary(sims[1])};
+    owner_array owners = {0};
+    ARRAY_PUSH(owners, (far_owner){FAR_SCOPE_WORLD});
+    for (size_t side = 0; side < 2 && !first->found && games[0].fields_digest != games[1].fields_digest;
+         side++) {
+        world_field_owners(sims[side], FAR_SCOPE_PLAYER, &owners);
+        world_field_owners(sims[side], FAR_SCOPE_CHUNK, &owners);
+    }
+    for (size_t i = 0; i < owners.count && !first->found; i++) {
+        compare_owner(sims, &owners.items[i], first);
+    }
+    ARRAY_FREE(owners);
+    compare_hashes(first, "game.random_state", games[0].random_state, games[1].random_state);
+    compare_hashes(first, "game.timers", games[0].timers_digest, games[1].timers_digest);
+    compare_hashes(first, "game.relevance", games[0].marks_digest, games[1].marks_digest);
+    compare_hashes(first, "game.events", games[0].reports, games[1].reports);
+}
+
 static void compare_the_rest(const world *const sims[2], state_difference *first) {
     char field[PATH_TEXT_BYTES];
     for (size_t side = 0; side < 2; side++) {
@@ -281,6 +318,7 @@ static void compare_the_rest(const world *const sims[2], state_difference *first
         json_put_unsigned(&first->values[1], NULL, world_tick(sims[1]));
         note_values(first, "tick");
     }
+    compare_games(sims, first);
     save_section section;
     if (!first->found && world_hash(sims[0]) != world_hash(sims[1]) &&
         compare_saves(sims[0], sims[1], &section)) {
@@ -288,9 +326,7 @@ static void compare_the_rest(const world *const sims[2], state_difference *first
         store_little_endian(tag, section.tag, 4);
         (void)snprintf(field, sizeof field, "section %s of slab %" PRId64 ",%" PRId64 ",%" PRId64,
                        (const char *)tag, section.slab[0], section.slab[1], section.slab[2]);
-        json_put_hash(&first->values[0], NULL, world_hash(sims[0]));
-        json_put_hash(&first->values[1], NULL, world_hash(sims[1]));
-        note_values(first, field);
+        compare_hashes(first, field, world_hash(sims[0]), world_hash(sims[1]));
     }
 }
 

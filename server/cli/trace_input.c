@@ -2,6 +2,7 @@
 #include "server/cli/trace_input.h"
 
 #include "server/io/clock.h"
+#include "server/io/game_module.h"
 #include "server/io/terrain_files.h"
 
 #include <inttypes.h>
@@ -24,6 +25,7 @@ bool trace_input_open(trace_input *input, const char *path, failure *why) {
         return refuse_errno(why, "open", path);
     }
     input->path = path;
+    input->module = NULL;
     input->source = (trace_source){&input->files.store, NULL};
     if (S_ISDIR(about.st_mode)) {
         return real_disk_init(&input->files, path, why);
@@ -135,16 +137,22 @@ bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t 
                    "--to (tick %" PRIu64 ") is before --from (tick %" PRIu64 ")", *to, *from));
 }
 
-static bool attach_terrain(void *context, world_settings *settings, failure *why) {
-    const real_disk *files = context;
+static bool attach_terrain(const real_disk *files, world_settings *settings, failure *why) {
     // The wrong heightmap is bad input, and its exit status must not be that of a divergence.
     return terrain_files_attach(&settings->ground, files->prefix[0] ? files->prefix : NULL, why) ||
            refuse(why, why->code == FAILURE_CONFLICT ? FAILURE_INVALID : why->code, why->field, "%s",
                   why->message);
 }
 
+static bool attach_files(void *context, world_settings *settings, failure *why) {
+    const trace_input *input = context;
+    return attach_terrain(&input->files, settings, why) &&
+           (input->module ? game_module_attach_instead(settings, input->module, why)
+                          : game_module_attach_recorded(settings, input->files.prefix, why));
+}
+
 trace_assets trace_input_assets(trace_input *input) {
-    return (trace_assets){attach_terrain, &input->files};
+    return (trace_assets){attach_files, input, input->module != NULL};
 }
 
 replay *trace_input_play(trace_input *input, replay_options options, failure *why) {

@@ -27,6 +27,7 @@ enum {
 // It points into itself, so it must not be moved.
 typedef struct {
     const char *path;
+    const char *module; // to use in place of the one that the traces name; NULL unless set after opening
     real_disk files;
     trace_source source;
 } trace_input;
@@ -38,7 +39,7 @@ bool trace_input_tick(const trace_input *input, const cli_call *call, const char
 // Reads --from and --to, which default to 0 and UINT64_MAX.
 bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t *from, uint64_t *to,
                        failure *why);
-// Attaches terrain files from beside the traces.
+// Attaches terrain files and the game module from beside the traces.
 trace_assets trace_input_assets(trace_input *input);
 // With those assets, and timing the steps.
 replay *trace_input_play(trace_input *input, replay_options options, failure *why);

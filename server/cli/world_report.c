@@ -31,6 +31,7 @@ static bool write_entities(output_file *dump, const world *sim, failure *why) {
         entity_record record;
         (void)entity_record_take(sim, ids.items[i], &record);
         json_put_entity(&out, NULL, &record);
+        entity_record_free(&record);
         json_end_line(&out);
         if (out.bytes.size >= DUMP_PIECE_BYTES || i + 1 == ids.count) {
             written = output_write(dump, out.bytes.data, out.bytes.size, why);

@@ -103,6 +103,7 @@ static const json_field entity_fields[] = {
     {"grounded", FIELD_IGNORED, .help = "Ignored."},
     {"ground", FIELD_IGNORED, .help = "Ignored."},
     {"wheels", FIELD_IGNORED, .help = "Ignored."},
+    {"fields", FIELD_IGNORED, .help = "Ignored: only the game sets them."},
 };
 
 const json_table entity_table = {entity_fields, COUNT_OF(entity_fields)};
@@ -211,5 +212,8 @@ void json_put_entity(json_writer *out, const char *key, const entity_record *rec
     json_put_bool(out, "asleep", record->asleep);
     put_parts(out, &record->def, CHANGE_ALL & ~(LABELS | STATE));
     json_put_mover_state(out, &record->def.mover, &record->mover);
+    if (record->fields) {
+        json_put_raw(out, "fields", record->fields);
+    }
     json_end_object(out);
 }

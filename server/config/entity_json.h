@@ -11,10 +11,12 @@ typedef struct {
     entity_def def;
     bool asleep;
     mover_state mover; // unset for a plain body
+    char *fields; // the game's, as JSON; NULL when its kind has none
 } entity_record;
 
 // False when no living entity has that id.
 bool entity_record_take(const world *sim, far_id id, entity_record *record);
+void entity_record_free(entity_record *record);
 
 // One object, as the admin API and dumps show it.
 void json_put_entity(json_writer *out, const char *key, const entity_record *record);

@@ -220,3 +220,22 @@ void json_put_field(json_writer *out, const json_field *row, const void *source)
         break;
     }
 }
+
+void json_put_value(json_writer *out, const char *key, const json *value) {
+    json_type type = value ? json_type_of(value) : JSON_NULL;
+    bool truth = false;
+    if (type == JSON_NULL) {
+        json_put_null(out, key);
+    } else if (type == JSON_BOOL) {
+        (void)json_read_bool(value, &truth, NULL);
+        json_put_bool(out, key, truth);
+    } else if (type == JSON_NUMBER || type == JSON_TEXT) {
+        (type == JSON_NUMBER ? json_put_raw : json_put_text)(out, key, json_text(value));
+    } else {
+        (type == JSON_ARRAY ? json_begin_array : json_begin_object)(out, key);
+        for (const json *child = json_first(value); child; child = json_next(child)) {
+            json_put_value(out, type == JSON_ARRAY ? NULL : json_key(child), child);
+        }
+        (type == JSON_ARRAY ? json_end_array : json_end_object)(out);
+    }
+}

@@ -58,3 +58,5 @@ uint32_t json_tags_present(const json *object, json_table table);
 // Writes the member of `source` that a row reads. Objects, and custom and ignored rows, are left to the
 // caller. An unsigned member of 64 bits is written as a string.
 void json_put_field(json_writer *out, const json_field *row, const void *source);
+// Writes a value that has been read, with its numbers as they were written. NULL is null.
+void json_put_value(json_writer *out, const char *key, const json *value);

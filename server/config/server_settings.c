@@ -10,6 +10,7 @@ server_settings server_settings_default(void) {
         .max_clients = 256,
         .rejoin_grace_ms = 10000,
         .replication = replication_settings_default(),
+        .hang_seconds = 10,
         .journal = journal_settings_default(),
     };
 }
@@ -85,6 +86,8 @@ static const json_field fields[] = {
      .help = "A range and a priority for some kinds of entity, by kind."},
     {"rejoin_grace_ms", FIELD_UNSIGNED, MEMBER(server_settings, rejoin_grace_ms), .min = 0, .max = 86400000,
      .help = "How long a player's session waits after a time-out or a restart."},
+    {"hang_seconds", FIELD_UNSIGNED, MEMBER(server_settings, hang_seconds), .min = 1, .max = 86400,
+     .help = "How long one tick of a game may take before the server ends itself."},
     {"journal", FIELD_OBJECT, MEMBER(server_settings, journal), .table = &journal_table,
      .help = "How the world is recorded, and how much of its past is kept."},
 };

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t max_clients;
     uint32_t rejoin_grace_ms;
     replication_settings replication;
+    uint32_t hang_seconds;
     journal_settings journal;
 } server_settings;
 

@@ -1,5 +1,6 @@
 // Moves entities between a world and the forms in which files and answers hold them.
 #include "server/config/entity_json.h"
+#include "server/config/game_json.h"
 #include "server/config/world_file.h"
 
 bool entity_record_take(const world *sim, far_id id, entity_record *record) {
@@ -8,12 +9,18 @@ bool entity_record_take(const world *sim, far_id id, entity_record *record) {
         return false;
     }
     record->id = id;
+    record->fields = fields_to_json(sim, &(far_owner){FAR_SCOPE_ENTITY, id});
     record->asleep = status.asleep;
     const mover_state *mover = world_entity_mover_state(sim, id);
     if (mover) {
         record->mover = *mover;
     }
     return world_entity_def(sim, id, &record->def);
+}
+
+void entity_record_free(entity_record *record) {
+    memory_free(record->fields);
+    record->fields = NULL;
 }
 
 static void flush(world *sim, command_array *batch) {

@@ -2,6 +2,7 @@
 #include "server/config/world_file.h"
 
 #include "server/config/entity_json.h"
+#include "server/config/game_json.h"
 #include "server/config/terrain_json.h"
 #include "server/sim/crowding.h"
 
@@ -288,6 +289,11 @@ static bool read_window(const json *value, void *member, const void *origin, fai
     return json_read_fields(value, JSON_TABLE(window_fields), member, origin, why);
 }
 
+static bool read_game(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    return json_read_game(value, member, why);
+}
+
 // Read in this order, so the origin and the materials come before what uses them.
 static const json_field file_fields[] = {
     {"$schema", FIELD_IGNORED, .help = "For editors; ignored."},
@@ -308,6 +314,8 @@ static const json_field file_fields[] = {
      .help = "The chunks around each player that are active and in view."},
     {"lag_compensation", FIELD_OBJECT, MEMBER(world_file, settings.lag_compensation), .table = &rewind_table,
      .help = "Rays against the world as a client saw it."},
+    {"game", FIELD_CUSTOM, MEMBER(world_file, settings.game), .read = read_game,
+     .help = "The module that holds the game's rules, and its settings."},
     {"server", FIELD_OBJECT, MEMBER(world_file, server), .table = &server_settings_table,
      .help = "Settings that cannot affect results."},
     {"voxels", FIELD_CUSTOM, .read = read_voxels, .help = "Boxes of voxels that a new world starts with."},

@@ -56,6 +56,8 @@ void host_destroy(host *server) {
     operations_abandon(server);
     world_set_options(server->sim, &server->options.simulation);
     gateway_destroy(server->gate);
+    reports_release(server, server->reports.count, false);
+    ARRAY_FREE(server->reports);
     ARRAY_FREE(server->commands);
     memory_free(server);
 }
@@ -130,7 +132,7 @@ static void run_tick(host *server, uint64_t due_ns) {
     journal_end_tick(server->log, server->sim, server->current.phase_ns[TICK_STEP]);
     phase_done(server, TICK_RECORD);
 
-    gateway_observe(server->gate);
+    observe_world(server);
     send_to_clients(server);
     phase_done(server, TICK_REPLICATE);
 

@@ -13,6 +13,7 @@ enum {
     HOST_TOKEN_BYTES = 2048,
     HOST_TOKEN_MAX_SECONDS = 30 * 24 * 3600,
     HOST_ADDRESS_TEXT_BYTES = 64,
+    HOST_HELD_REPORTS_MAX_BYTES = 16 << 20, // of a game's, waiting for the disk; more are dropped
     HOST_COUNTERS_MAX = 64,
     HOST_TIMING_TICKS = 256, // timings cover this many of the latest ticks
 };
@@ -109,6 +110,7 @@ typedef struct {
     uint64_t tick, hash;
     uint32_t tick_rate;
     bool paused, stopping;
+    const char *fault; // why it began paused, until a tick has run; or NULL
     size_t entities, awake_entities, clients, max_clients;
     const char *kernels;
     uint32_t threads;

@@ -8,6 +8,7 @@
 
 #include "server/host/gateway.h"
 #include "server/host/host.h"
+#include "server/sim/game.h"
 #include "server/trace/journal.h"
 
 #define HOST_NO_DEADLINE UINT64_MAX
@@ -19,6 +20,7 @@ typedef struct {
     gateway_options network;    // copied
     size_t token_address_count; // minted tokens name this many of the public addresses; 0 is all
     bool paused;
+    const char *fault; // borrowed; see host_status
 
     // These get network.context too.
     journal_time (*now)(void *context);
@@ -26,6 +28,9 @@ typedef struct {
     void (*time_lost)(void *context, uint64_t lost_ns); // may be NULL
     // Adds the drops that happen before host_receive, up to `room`, and returns how many. May be NULL.
     size_t (*count_drops)(void *context, host_counter *drops, size_t room);
+    // A game's log lines, and its reports once they would survive a crash. Either may be NULL.
+    void (*game_logged)(void *context, const game_output *line);
+    void (*report_durable)(void *context, uint64_t tick, const game_output *report);
 } host_options;
 
 host *host_create(const host_options *options);

@@ -35,6 +35,10 @@ static void finish_after_disk(host *server, operation *asked, const failure *ref
 }
 
 static void hear_from_journal(host *server, const journal_event *event) {
+    if (event->ticket == REPORTS_TICKET) {
+        reports_release(server, event->type == JOURNAL_SAFE ? server->reports_syncing : 0, true);
+        return;
+    }
     operation *asked = server->operations.items;
     operation *end = asked + server->operations.count;
     while (asked < end && asked->ticket != event->ticket) {
@@ -42,12 +46,15 @@ static void hear_from_journal(host *server, const journal_event *event) {
     }
     ENSURE(asked < end);
     if (event->type == JOURNAL_APPLIED) {
-        gateway_observe(server->gate);
+        observe_world(server);
         ENSURE(event->count == asked->commands.count);
         memcpy(asked->commands.items, event->commands, event->count * sizeof(command));
         asked->stage = STAGE_SYNCING;
         notify(asked->applied, asked, NULL, event->count);
     } else if (event->type == JOURNAL_SAFE) {
+        if (asked->type == OPERATION_SHUTDOWN) {
+            reports_release(server, server->reports.count, true);
+        }
         finish_after_disk(server, asked, NULL, asked->commands.count);
     } else {
         finish_after_disk(server, asked, &event->why, event->culprit);
@@ -149,6 +156,7 @@ static bool hear_all_from_journal(host *server) {
 void operations_advance(host *server) {
     do {
         begin_waiting_operations(server);
+        reports_ask_for_sync(server);
     } while (hear_all_from_journal(server));
 }
 

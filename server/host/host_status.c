@@ -96,6 +96,7 @@ void host_get_status(const host *server, host_status *status) {
                             .hash = world_hash(server->sim),
                             .tick_rate = server->plan.rate,
                             .paused = server->paused,
+                            .fault = server->ticks_run ? NULL : server->options.fault,
                             .stopping = server->stopping,
                             .entities = world_entity_count(server->sim),
                             .awake_entities = world_awake_count(server->sim),

@@ -3,9 +3,11 @@
 
 #include "common/base/ensure.h"
 #include "server/io/files.h"
+#include "server/sim/game.h"
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const int FATAL_SIGNALS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
@@ -14,6 +16,8 @@ static const int FATAL_SIGNALS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 static struct {
     _Atomic(data_dir *) dir;
     _Atomic(const char *) path;
+    _Atomic(const world *) game;
+    atomic_uint hung_seconds;
     atomic_uint_fast64_t ticks_done;
     atomic_char trace[TRACE_NAME_BYTES];
     struct sigaction previous[COUNT_OF(FATAL_SIGNALS)];
@@ -33,7 +37,30 @@ static void add_number(byte_writer *line, uint64_t number) {
     write_bytes(line, digits + first, sizeof digits - first);
 }
 
+static void report_game(void) {
+    const world *sim = atomic_exchange(&watched.game, NULL);
+    const char *callback = sim ? world_game_callback(sim) : NULL;
+    char buffer[160];
+    byte_writer line = writer_over(buffer, sizeof buffer);
+    add_text(&line, callback ? "farfield: the game module " : "farfield: a tick ");
+    add_text(&line, watched.hung_seconds ? "hung for " : "crashed");
+    if (watched.hung_seconds) {
+        add_number(&line, watched.hung_seconds);
+        add_text(&line, " s");
+    }
+    if (callback) {
+        add_text(&line, " in its \"");
+        add_text(&line, callback);
+        add_text(&line, "\" callback");
+    }
+    add_text(&line, "\n");
+    if (callback || (sim && watched.hung_seconds)) {
+        (void)file_write_all(STDERR_FILENO, line.data, line.size);
+    }
+}
+
 static void report(void) {
+    report_game();
     data_dir *dir = atomic_exchange(&watched.dir, NULL);
     if (!dir) {
         return;
@@ -68,6 +95,7 @@ static void on_fatal_signal(int number, siginfo_t *about, void *unused) {
 
 void crash_report_install(void) {
     ensure_set_reporter(report);
+    (void)atexit(report); // a game may call exit
     struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(FATAL_SIGNALS); i++) {
         (void)sigaction(FATAL_SIGNALS[i], &action, &watched.previous[i]);
@@ -77,6 +105,29 @@ void crash_report_install(void) {
 void crash_report_watch(data_dir *dir, const char *path) {
     watched.path = path;
     watched.dir = dir;
+}
+
+void crash_report_watch_game(const world *sim) {
+    watched.game = sim;
+}
+
+// A sanitizer brings a stack of its own.
+void crash_report_reserve_stack(void) {
+    static char reserve[256 << 10];
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE)) {
+        (void)sigaltstack(&(stack_t){.ss_sp = reserve, .ss_size = sizeof reserve}, NULL);
+    }
+}
+
+void crash_report_watch_offline(const world *sim) {
+    crash_report_install();
+    crash_report_reserve_stack();
+    crash_report_watch_game(sim);
+}
+
+void crash_report_note_hang(uint32_t seconds) {
+    watched.hung_seconds = seconds;
 }
 
 void crash_report_note(uint64_t ticks_done, const char *trace) {

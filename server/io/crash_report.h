@@ -8,5 +8,13 @@
 void crash_report_install(void);
 // `path` is the directory's, and must outlive the watch. NULL for `dir` ends it.
 void crash_report_watch(data_dir *dir, const char *path);
+// Names the callback that was running, also without a directory. NULL ends it.
+void crash_report_watch_game(const world *sim);
+// All that a command needs which steps `sim` on its own thread. Call it once.
+void crash_report_watch_offline(const world *sim);
+// Lets the calling thread report that it ran out of stack. One thread in a process may call it.
+void crash_report_reserve_stack(void);
+// Says that the abort which follows is for a tick that has taken this long.
+void crash_report_note_hang(uint32_t seconds);
 // From the tick's thread, before each tick.
 void crash_report_note(uint64_t ticks_done, const char *trace);

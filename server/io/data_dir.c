@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "server/io/clock.h"
+#include "server/io/game_module.h"
 #include "server/io/real_disk.h"
 #include "server/trace/journal_drive.h"
 #include "server/trace/recording.h"
@@ -74,15 +75,21 @@ static data_dir *data_dir_at(const char *path, failure *why) {
     return NULL;
 }
 
+static bool attach_module(void *context, world_settings *settings, failure *why) {
+    return game_module_attach_recorded(settings, ((const data_dir *)context)->files.prefix, why);
+}
+
 data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
-                        world **sim, recovery_report *report, failure *why) {
+                        const replay_hooks *hooks, world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
     data_dir *dir = data_dir_at(path, why);
     if (!dir) {
         return NULL;
     }
+    game_recovery game = {{attach_module, dir}, hooks ? *hooks : (replay_hooks){0}};
     if (!lock_directory(dir, false, why) ||
-        (dir->lock >= 0 && !recover_world(&dir->files.store, settings, options, sim, &dir->report, why))) {
+        (dir->lock >= 0 &&
+         !recover_game_world(&dir->files.store, settings, options, &game, sim, &dir->report, why))) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;
     }
@@ -206,6 +213,10 @@ journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings 
     dir->wake_tick = wake;
     dir->wake_context = context;
     if (!prepare(dir, why)) {
+        return NULL;
+    }
+    game_module_drop_unused(&dir->files.store);
+    if (!game_module_keep(world_get_settings(sim), dir->files.prefix, why)) {
         return NULL;
     }
     journal_threads threads = {dir, lock_journal, unlock_journal, wake_lane};

@@ -13,14 +13,15 @@ typedef struct data_dir data_dir;
 
 // `*sim` gets the stored world under `settings`, which the caller then owns, or NULL when the directory
 // is missing or holds no trace: the caller then makes a new one. `settings` must already have their
-// terrain files attached. A directory that a running server holds is FAILURE_CONFLICT. The lock is
-// the kernel's, on the directory itself, so a killed server leaves nothing to clean up.
+// terrain files and game attached, and `hooks` may be NULL. A directory that a running server holds is
+// FAILURE_CONFLICT. The lock is the kernel's, on the directory itself, so a killed server leaves nothing to
+// clean up.
 data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
-                        world **sim, recovery_report *report, failure *why);
+                        const replay_hooks *hooks, world **sim, recovery_report *report, failure *why);
 
-// Starts recording `sim`. `wake` is called on other threads when journal_poll has something to do.
-// A resumed world starts even on a full disk, and its journal's health says so; a new one gives NULL.
-// The journal belongs to `dir`.
+// Keeps a copy of its game module, and starts recording `sim`. `wake` is called on other threads when
+// journal_poll has something to do. A resumed world starts even on a full disk, and its journal's health says
+// so; a new one gives NULL. The journal belongs to `dir`.
 journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings *settings,
                         void (*wake)(void *context), void *context, failure *why);
 

@@ -11,6 +11,7 @@
 
 enum {
     SWEEP_MS = 1000,
+    STREAM_BLOCK_BYTES = 16 << 10,
     LINGERING_POLL_MS = 1,
     EVICTIONS_IN_FLIGHT = 16, // connections that have been told to go, and are not yet closed
     // Stands in for %00, which would otherwise cut a path short and make it name something else.
@@ -22,10 +23,12 @@ typedef enum {
     PEER_SENDING_BODY,
     PEER_SUSPENDED,
     PEER_READING_ANSWER,
+    PEER_AWAITING_EVENTS, // suspended too, but ours to resume
 } peer_state;
 
 // A connection, and the request that it is in.
 typedef struct {
+    http_server *http;
     struct MHD_Connection *connection;
     peer_state state;
     uint64_t since_ns;
@@ -35,6 +38,7 @@ typedef struct {
     byte_writer body;
     size_t body_size, held_bytes;
     admin_call *call;
+    event_reader events;
     const char *method, *path; // libmicrohttpd's, until the request ends
 } peer;
 
@@ -42,6 +46,8 @@ struct http_server {
     struct MHD_Daemon *daemon;
     admin *api;
     tick_thread *ticker;
+    event_feed *events;
+    bool closing;
     uv_poll_t ready;
     uv_timer_t timer;
     int open_handles;
@@ -64,10 +70,24 @@ static int descriptor_of(const peer *client) {
     return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
+static void wake_stream(peer *client) {
+    if (client->state == PEER_AWAITING_EVENTS) {
+        client->state = PEER_READING_ANSWER;
+        MHD_resume_connection(client->connection);
+    }
+}
+
+static void wake_streams(http_server *http) {
+    for (size_t i = 0; i < http->peers.count; i++) {
+        wake_stream(http->peers.items[i]);
+    }
+}
+
 // libmicrohttpd then finds the connection closed, and cleans up as usual.
 static void hang_up(peer *client) {
     client->hung_up = true;
     (void)shutdown(descriptor_of(client), SHUT_RDWR);
+    wake_stream(client);
 }
 
 // Connections that have shown no token go first, so that they cannot crowd out an operator.
@@ -95,6 +115,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         make_room(http);
         peer *client = memory_zeroed(1, sizeof *client);
+        client->http = http;
         client->connection = connection;
         enter(client, PEER_IDLE);
         ARRAY_PUSH(http->peers, client);
@@ -122,7 +143,8 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
     if (client->call) {
         admin_call_free(client->call);
     }
-    *client = (peer){.connection = client->connection, .hung_up = client->hung_up};
+    writer_free(&client->events.piece);
+    *client = (peer){.http = http, .connection = client->connection, .hung_up = client->hung_up};
     enter(client, PEER_IDLE);
 }
 
@@ -134,18 +156,43 @@ static void log_answer(const peer *client, unsigned status) {
              client->method, client->path, status);
 }
 
+static ssize_t read_events(void *context, uint64_t position, char *to, size_t room) {
+    (void)position;
+    peer *client = context;
+    size_t size = event_feed_read(client->http->events, &client->events, to, room);
+    if (client->hung_up || (size == 0 && client->http->closing)) {
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    }
+    if (size > 0) {
+        enter(client, PEER_READING_ANSWER);
+    } else {
+        client->state = PEER_AWAITING_EVENTS;
+        MHD_suspend_connection(client->connection);
+    }
+    return (ssize_t)size;
+}
+
+static struct MHD_Response *create_response(peer *client, const admin_response *answer) {
+    if (!answer->streams) {
+        return MHD_create_response_from_buffer(answer->body_size, (void *)answer->body,
+                                               MHD_RESPMEM_PERSISTENT);
+    }
+    client->events = event_feed_follow(client->http->events, answer->after_event);
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_events, client, NULL);
+}
+
 static enum MHD_Result respond(http_server *http, peer *client, const admin_response *answer) {
     log_answer(client, answer->status);
     enter(client, PEER_READING_ANSWER);
     hold(http, client, answer->body_size);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(answer->body_size, (void *)answer->body, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response = create_response(client, answer);
     if (!response) {
         return MHD_NO;
     }
     const char *headers[][2] = {{MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type},
                                 {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
                                 {"X-Content-Type-Options", "nosniff"},
+                                {"X-Accel-Buffering", answer->streams ? "no" : NULL},
                                 {answer->header_name, answer->header_value}};
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         if (headers[i][0] && headers[i][1]) {
@@ -205,6 +252,7 @@ static enum MHD_Result dispatch(http_server *http, peer *client) {
                                     .query = query.items,
                                     .query_count = query.count,
                                     .authorization = header(client, MHD_HTTP_HEADER_AUTHORIZATION),
+                                    .last_event_id = header(client, "Last-Event-ID"),
                                     .body = client->body.data,
                                     .body_size = too_large ? client->body_size : client->body.size,
                                     .now_seconds = (double)clock_now_ns() * 1e-9});
@@ -293,8 +341,12 @@ static void on_timer(uv_timer_t *timer) {
     uint64_t now_ns = clock_now_ns();
     for (size_t i = 0; i < http->peers.count; i++) {
         peer *client = http->peers.items[i];
-        if (client->state != PEER_SUSPENDED && !client->hung_up &&
-            now_ns - client->since_ns > HTTP_TRANSFER_SECONDS * NS_PER_SECOND) {
+        if (client->state == PEER_AWAITING_EVENTS &&
+            now_ns - client->since_ns > HTTP_KEEP_ALIVE_SECONDS * NS_PER_SECOND) {
+            event_reader_keep_alive(&client->events);
+            wake_stream(client);
+        } else if (client->state != PEER_SUSPENDED && !client->hung_up &&
+                   now_ns - client->since_ns > HTTP_TRANSFER_SECONDS * NS_PER_SECOND) {
             hang_up(client);
         }
     }
@@ -307,10 +359,11 @@ static void on_ready(uv_poll_t *handle, int status, int events) {
 }
 
 http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
-                               failure *why) {
+                               event_feed *events, failure *why) {
     http_server *http = memory_zeroed(1, sizeof *http);
     http->api = api;
     http->ticker = ticker;
+    http->events = events;
     // clang-format off
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener->descriptor,
@@ -341,10 +394,12 @@ void http_server_collect(http_server *http) {
         enter(client, PEER_READING_ANSWER);
         MHD_resume_connection(client->connection);
     }
+    wake_streams(http);
     run_daemon(http);
 }
 
 void http_server_stop_listening(http_server *http) {
+    http->closing = true;
     MHD_socket listener = MHD_quiesce_daemon(http->daemon);
     if (listener != MHD_INVALID_SOCKET) {
         (void)close(listener);
@@ -371,6 +426,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 
 void http_server_stop(http_server *http) {
     // The daemon must not be stopped with a connection suspended.
+    wake_streams(http);
     for (peer *client; (client = tick_thread_collect(http->ticker));) {
         MHD_resume_connection(client->connection);
     }

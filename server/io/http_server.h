@@ -10,17 +10,18 @@ enum {
     HTTP_CONNECTIONS_MAX = 256,      // the one that has waited longest makes way for another
     HTTP_HEADER_BYTES = 32 << 10,    // the request line and the headers together
     HTTP_HELD_BYTES_MAX = 128 << 20, // bodies and unread answers, over all connections
+    HTTP_KEEP_ALIVE_SECONDS = 5,     // of silence on an event stream
     HTTP_TRANSFER_SECONDS = 60,      // to send a request, to read an answer, or to stay idle between
 };
 
 typedef struct http_server http_server;
 
-// Takes over the socket when it succeeds. `api` and `ticker` must outlive it.
+// Takes over the socket when it succeeds. `api`, `ticker` and `events` must outlive it.
 http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
-                               failure *why);
-// Answers the calls that the tick's thread has finished.
+                               event_feed *events, failure *why);
+// Answers the calls that the tick's thread has finished, and passes on new events.
 void http_server_collect(http_server *http);
-// Closes the port, so that another server can have it. Connections that are open go on.
+// Closes the port, so that another server can have it. Event streams end, and other connections go on.
 void http_server_stop_listening(http_server *http);
 // True while an answer has not been written in full.
 bool http_server_is_answering(const http_server *http);

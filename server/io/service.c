@@ -4,6 +4,7 @@
 #include "common/base/ensure.h"
 #include "protocol/netcode/token.h"
 #include "server/io/crash_report.h"
+#include "server/io/game_watch.h"
 #include "server/io/http_server.h"
 #include "server/io/log.h"
 #include "server/io/secrets.h"
@@ -32,6 +33,7 @@ typedef struct {
     server_addresses addresses;
     tick_thread *ticker;
     admin *api;
+    game_watch watch;
 
     uv_loop_t loop;
     uv_async_t progress;
@@ -64,10 +66,14 @@ static int take_over_signals(void) {
 // Everything that can refuse a start without writing.
 static bool claim(service *run, failure *why) {
     const service_options *options = run->options;
-    run->dir = data_dir_open(options->directory, &options->file->settings, &run->simulation, &run->sim,
-                             &run->recovery, why);
+    replay_hooks hooks = game_watch_hooks(&run->watch);
+    run->dir = data_dir_open(options->directory, &options->file->settings, &run->simulation, &hooks,
+                             &run->sim, &run->recovery, why);
     if (!run->dir || !secrets_check(options->directory, why)) {
         return false;
+    }
+    if (run->sim) {
+        game_watch_examine(&run->watch, run->sim, &run->recovery);
     }
     run->spent = spent_tokens_open(options->directory, why);
     return run->spent && socket_bind_udp(&options->game, &run->game, why) &&
@@ -111,6 +117,7 @@ static bool start_recording(service *run, failure *why) {
     }
     crash_report_watch(run->dir, run->options->directory);
     log_recovery(run);
+    game_watch_start(&run->watch, run->sim, &run->loop, run->ticker);
     return true;
 }
 
@@ -124,6 +131,9 @@ static bool is_healthy(void *context, failure *why) {
         return refuse(why, FAILURE_SYSTEM, NULL, "one tick has been running for %" PRIu64 " s", busy_seconds);
     }
     journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
+    if (run->watch.fault.code && health.durable_tick <= run->watch.first_tick) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "%s", run->watch.fault.message);
+    }
     if (!health.recording) {
         return refuse(why, FAILURE_SYSTEM, NULL, "the journal is not recording: %s", health.error);
     }
@@ -170,9 +180,11 @@ static void start_ticking(service *run) {
                                 .rejoin_grace_ms = limits->rejoin_grace_ms,
                                 .pool = run->simulation.pool},
                     .token_address_count = run->addresses.public_count,
-                    .paused = run->options->paused},
+                    .paused = run->options->paused || run->watch.fault.code,
+                    .fault = run->watch.fault.code ? run->watch.fault.message : NULL},
         .game = &run->game,
         .spent = run->spent,
+        .events = run->watch.events,
         .progress = signal_progress,
         .context = run};
     memcpy(options.hosting.network.private_key, run->keys.private_key, PRIVATE_KEY_BYTES);
@@ -182,7 +194,8 @@ static void start_ticking(service *run) {
 static void log_ready(const service *run, const server_file *about) {
     char game[ADDRESS_TEXT_BYTES];
     log_info("serving clients on UDP %s and the admin API on http://%s%s",
-             address_format(&run->game.address, game), about->admin, run->options->paused ? ", paused" : "");
+             address_format(&run->game.address, game), about->admin,
+             run->options->paused || run->watch.fault.code ? ", paused" : "");
     if (address_is_any(&run->game.address) && run->options->public_addresses.count == 0) {
         log_warning("without --public, connect tokens name %s, which only this machine can reach",
                     about->game);
@@ -198,7 +211,8 @@ static bool serve(service *run, failure *why) {
     server_file about = server_addresses_describe(&run->addresses, &run->game, &run->admin_listener);
     run->api = admin_create(
         &(admin_options){.token = run->keys.admin_token, .context = run, .is_healthy = is_healthy});
-    run->http = http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, why);
+    run->http =
+        http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, run->watch.events, why);
     if (!run->http) {
         return false;
     }
@@ -225,6 +239,7 @@ static bool release(service *run, failure *why) {
     socket_close(&run->game);
     socket_close(&run->admin_listener);
     spent_tokens_close(run->spent);
+    game_watch_stop(&run->watch);
     crash_report_watch(NULL, run->options->directory);
     run->log = NULL;
     return !run->dir || data_dir_close(run->dir, run->sim, why);
@@ -279,6 +294,8 @@ bool service_run(const service_options *options, failure *why) {
     open_loop(&run);
     run.simulation.pool = workers_create(options->threads);
     run.ticker = tick_thread_create();
+    run.watch =
+        (game_watch){.events = event_feed_create(), .hang_seconds = options->file->server.hang_seconds};
 
     bool served = claim(&run, why) && start_recording(&run, why) && serve(&run, why);
     failure ignored;
@@ -296,6 +313,7 @@ bool service_run(const service_options *options, failure *why) {
         world_destroy(run.sim);
     }
     tick_thread_destroy(run.ticker);
+    event_feed_destroy(run.watch.events);
     workers_destroy(run.simulation.pool);
     log_stop_thread();
     return served && saved;

@@ -5,11 +5,13 @@
 #include "common/math/float_mode.h"
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
+#include "server/io/game_output.h"
 #include "server/io/log.h"
 #include "server/io/udp_thread.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
@@ -144,6 +146,17 @@ static void log_lost_time(void *context, uint64_t lost_ns) {
     }
 }
 
+static void log_game(void *context, const game_output *line) {
+    (void)context;
+    game_log_line(line);
+}
+
+static void publish_report(void *context, uint64_t tick, const game_output *report) {
+    const tick_thread_options *options = &((tick_thread *)context)->options;
+    game_feed_report(options->events, tick, report);
+    options->progress(options->context);
+}
+
 static void watch_journal(tick_thread *ticker) {
     journal_health health = journal_get_health(ticker->options.hosting.log, clock_now_ns());
     crash_report_note(world_tick(host_world(ticker->server)), health.trace);
@@ -251,6 +264,7 @@ static void *run_ticks(void *context) {
     (void)pthread_setname_np(pthread_self(), "tick");
     (void)prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     float_mode_reset();
+    crash_report_reserve_stack();
     while (!host_has_stopped(ticker->server)) {
         ticker->busy_since_ns = clock_now_ns();
         watch_journal(ticker);
@@ -271,6 +285,8 @@ void tick_thread_start(tick_thread *ticker, const tick_thread_options *options) 
     hosting.now = read_clocks;
     hosting.flush = flush_datagrams;
     hosting.time_lost = log_lost_time;
+    hosting.game_logged = log_game;
+    hosting.report_durable = publish_report;
     hosting.count_drops = count_drops;
     hosting.network.send = send_datagram;
     hosting.network.token_spent = keep_spent_token;
@@ -327,4 +343,8 @@ void *tick_thread_collect(tick_thread *ticker) {
 uint64_t tick_thread_busy_ns(tick_thread *ticker) {
     uint64_t since_ns = ticker->busy_since_ns;
     return since_ns ? clock_now_ns() - since_ns : 0;
+}
+
+void tick_thread_abort(tick_thread *ticker) {
+    (void)pthread_kill(ticker->thread, SIGABRT);
 }

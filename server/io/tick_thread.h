@@ -4,6 +4,7 @@
 
 #include "server/admin/admin.h"
 #include "server/host/host_drive.h"
+#include "server/io/event_feed.h"
 #include "server/io/sockets.h"
 #include "server/io/spent_tokens.h"
 
@@ -20,7 +21,8 @@ typedef struct {
     host_options hosting; // the thread fills in the callbacks
     const bound_socket *game;
     spent_tokens *spent;
-    // Called on the tick's thread when there are calls to collect, and when it has ended.
+    event_feed *events;
+    // Called on the tick's thread when there are calls to collect or new events, and when it has ended.
     void (*progress)(void *context);
     void *context;
 } tick_thread_options;
@@ -41,3 +43,5 @@ void *tick_thread_collect(tick_thread *ticker);
 
 // How long it has been at one piece of work; 0 while it sleeps.
 uint64_t tick_thread_busy_ns(tick_thread *ticker);
+// Ends the process from that thread, so that a core dump shows where it was stuck.
+void tick_thread_abort(tick_thread *ticker);

@@ -63,8 +63,8 @@ typedef struct {
     // Random for each data directory, and 0 elsewhere. Marks hold it, so no player can forge one in
     // the bytes of an input.
     uint64_t lineage;
-    uint64_t sequence; // its number within a data directory, from 1
-    uint64_t previous_records;
+    uint64_t sequence;             // its number within a data directory, from 1
+    uint64_t previous_records;     // for a restart or an upgrade, how many open changes recovery left out
     uint64_t tick, hash, entities; // of the keyframe
     int64_t unix_ms;               // 0 when it was not recorded live
 } trace_header;

@@ -120,7 +120,8 @@ void journal_begin_tick(journal *log, const world *sim, journal_time now, comman
     world_assign_ids(sim, commands, count);
     break_off_when_full(log);
     journal_note_clock(log, sim);
-    front->tick_is_idle = count == 0 && world_awake_count(sim) == 0;
+    front->tick_is_idle =
+        count == 0 && world_awake_count(sim) == 0 && !game_def_is_set(&world_get_settings(sim)->game);
     if (!front->tick_is_idle) {
         record_tick(&front->record, commands, count);
         (void)journal_enqueue(log, sim, QUEUE_PLAY);
@@ -144,7 +145,8 @@ static void capture_checkpoint(journal *log, const world *sim, keyframe_cause ca
     next->header.cause = cause;
     next->header.lineage = log->lineage;
     next->header.unix_ms = front->now.unix_ms;
-    next->header.previous_records = cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : 0;
+    next->header.previous_records =
+        cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : log->changes_left_out;
 
     journal_lock(log);
     next->header.sequence = shared->sequence + 1;
@@ -186,6 +188,7 @@ static void learn_how_checkpoint_went(journal *log) {
         front->failed_attempts++;
     } else {
         front->records_at_trace = front->records_at_cut;
+        log->changes_left_out = 0;
         front->next_attempt_ns = 0;
         front->failed_attempts = 0;
     }
@@ -297,6 +300,7 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
         .store = store,
         .settings = *settings,
         .lineage = report->lineage,
+        .changes_left_out = report->changes_left_out,
         .front.now = now,
         .shared = {.play_queued_ns = JOURNAL_NEVER,
                    .play_in_flight_ns = JOURNAL_NEVER,

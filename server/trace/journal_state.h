@@ -117,6 +117,7 @@ struct journal {
     journal_settings settings;
     journal_threads threads;
     uint64_t lineage;
+    uint64_t changes_left_out; // by recovery, for the first keyframe to say
     journal_front front;
     journal_shared shared;
     journal_file trace;

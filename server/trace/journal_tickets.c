@@ -194,6 +194,9 @@ static bool apply(journal *log, world *sim, journal_ticket *ticket, bool in_doub
         return false;
     }
     world_assign_ids(sim, commands, ticket->count);
+    // What a game makes of a change depends on the tick, and recovery could apply a proposal at an earlier
+    // one.
+    in_doubt |= game_def_is_set(&world_get_settings(sim)->game);
     for (size_t i = 0; i < ticket->count; i++) {
         in_doubt |= commands[i].entity != ticket->promised_ids.items[i];
     }
@@ -214,7 +217,7 @@ static void answer(journal *log, size_t index, const journal_shared *seen, journ
     log->front.outcome_lost |= ticket->awaits > seen->durable && ticket->state != TICKET_SYNC;
     if (ticket->awaits > seen->durable && ticket->state == TICKET_APPLIED) {
         (void)refuse(&event->why, FAILURE_SYSTEM, NULL,
-                     "the change was applied, but a crash now could give its entities other ids: %s",
+                     "the change was applied, but a crash now could give it other results: %s",
                      seen->error.message);
     } else if (ticket->awaits > seen->durable && ticket->state == TICKET_REJECTED) {
         event->culprit = ticket->count;

@@ -17,7 +17,7 @@ struct trace_reader {
     trace_header header;
     world_settings settings;
     trace_progress progress;
-    uint64_t stop_after;
+    uint64_t stop_after, left_out;
     bool ended;
 
     command_array commands;
@@ -129,6 +129,10 @@ void trace_reader_stop_after(trace_reader *reader, uint64_t records) {
     reader->stop_after = records;
 }
 
+void trace_reader_leave_out(trace_reader *reader, uint64_t count) {
+    reader->left_out = count;
+}
+
 typedef struct {
     world_restore *restore;
     ZSTD_DCtx *decompressor;
@@ -187,9 +191,9 @@ static bool pass_keyframe(trace_reader *reader, keyframe_loader *loader, failure
     return false;
 }
 
-static bool matches_header(const trace_header *header, const world *sim) {
+static bool matches_header(const trace_header *header, const world *sim, bool other_game) {
     return world_tick(sim) == header->tick && world_entity_count(sim) == header->entities &&
-           (header->revision != SIMULATION_REVISION || world_hash(sim) == header->hash);
+           (header->revision != SIMULATION_REVISION || other_game || world_hash(sim) == header->hash);
 }
 
 world *trace_reader_load(trace_reader *reader, const world_options *options, trace_assets assets,
@@ -215,7 +219,7 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
     world *sim = world_restore_finish(loader.restore, &cause);
     if (!sim) {
         (void)refuse_state(reader, offset, &cause, why);
-    } else if (!matches_header(&reader->header, sim)) {
+    } else if (!matches_header(&reader->header, sim, assets.other_game)) {
         (void)frames_refuse(&reader->frames, offset, "the keyframe is not the state that the header names",
                             why);
         world_destroy(sim);
@@ -355,7 +359,7 @@ static bool take_what_is_open(trace_reader *reader, trace_entry *entry, failure 
                frames_refuse(&reader->frames, reader->progress.whole_bytes,
                              "it ends before the point where the next trace takes over", why);
     }
-    if (reader->proposals.count) {
+    if (reader->proposals.count > reader->left_out) {
         proposal *first = &reader->proposals.items[0];
         entry->type = ENTRY_OPEN_CHANGE;
         entry->change = first->change;

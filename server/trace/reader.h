@@ -8,6 +8,7 @@
 typedef struct {
     bool (*attach)(void *context, world_settings *settings, failure *why);
     void *context;
+    bool other_game; // it attaches another module than the recorded one, so hashes may differ
 } trace_assets;
 
 typedef enum {
@@ -59,6 +60,8 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
 
 // Entries end after this many records, where a checkpoint takes over. The rest is still checked.
 void trace_reader_stop_after(trace_reader *reader, uint64_t records);
+// The last `count` of the changes that are open at the end are passed over.
+void trace_reader_leave_out(trace_reader *reader, uint64_t count);
 // A torn tail is simply the end. Damage is FAILURE_DAMAGED, with the file and the offset.
 bool trace_reader_next(trace_reader *reader, trace_entry *entry, failure *why);
 // After damage among the records, goes on from the next place that can be trusted. Ticks are no longer

@@ -65,8 +65,10 @@ static void open_following(recording *run) {
         trace_reader_close(run->following);
         run->following = NULL;
     }
-    if (run->following && trace_reader_header(run->following)->cause == CAUSE_CHECKPOINT) {
-        trace_reader_stop_after(run->reader, trace_reader_header(run->following)->previous_records);
+    if (run->following) {
+        const trace_header *next = trace_reader_header(run->following);
+        (next->cause == CAUSE_CHECKPOINT ? trace_reader_stop_after
+                                         : trace_reader_leave_out)(run->reader, next->previous_records);
     }
 }
 

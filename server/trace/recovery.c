@@ -1,8 +1,6 @@
 // Recovery is a replay of the newest trace.
 #include "server/trace/recovery.h"
 
-#include "server/trace/replay.h"
-
 // An earlier trace is never used instead: that would silently undo acknowledged changes.
 static bool advise(replay_status status, const failure *cause, failure *why) {
     const char *advice = "";
@@ -25,6 +23,9 @@ static void describe(replay *player, recovery_report *report) {
     report->revision = header->revision;
     report->ticks_replayed = totals.ticks;
     report->changes_completed = totals.open_changes;
+    report->changes_left_out = totals.changes_left_out;
+    report->fault = totals.fault;
+    report->failed_at_once = totals.open_tick && totals.ticks == 0 && header->cause == CAUSE_RESTART;
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
 }
@@ -43,11 +44,16 @@ static bool compare_settings(const disk *store, const world_settings *wanted, re
     return allowed;
 }
 
+typedef struct {
+    heightmap_def map;
+    trace_assets module;
+} recovery_assets;
+
 // The ground is known to be the same, and the world file knows best where its files are now.
-static bool borrow_heightmap(void *context, world_settings *settings, failure *why) {
-    (void)why;
-    settings->ground.map = *(const heightmap_def *)context;
-    return true;
+static bool attach_assets(void *context, world_settings *settings, failure *why) {
+    const recovery_assets *assets = context;
+    settings->ground.map = assets->map;
+    return !assets->module.attach || assets->module.attach(assets->module.context, settings, why);
 }
 
 static world *replay_newest(const disk *store, const world_settings *wanted, const replay_options *options,
@@ -69,6 +75,11 @@ static world *replay_newest(const disk *store, const world_settings *wanted, con
 
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
                    recovery_report *report, failure *why) {
+    return recover_game_world(store, wanted, options, &(game_recovery){0}, sim, report, why);
+}
+
+bool recover_game_world(const disk *store, const world_settings *wanted, const world_options *options,
+                        const game_recovery *game, world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
     *report = (recovery_report){0};
     disk_entry_array traces = {0};
@@ -79,9 +90,10 @@ bool recover_world(const disk *store, const world_settings *wanted, const world_
         return listed;
     }
     trace_name(report->sequence, report->trace);
-    heightmap_def map = wanted->ground.map;
+    recovery_assets assets = {wanted->ground.map, game->module};
     replay_options playing = {.computing = options ? *options : (world_options){0},
-                              .assets = {borrow_heightmap, &map}};
+                              .assets = {attach_assets, &assets},
+                              .hooks = game->hooks};
     if (compare_settings(store, wanted, report, why)) {
         *sim = replay_newest(store, wanted, &playing, report, why);
     }

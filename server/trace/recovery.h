@@ -1,7 +1,7 @@
 // Brings back the world that a directory of traces holds. It only reads.
 #pragma once
 
-#include "server/trace/reader.h"
+#include "server/trace/replay.h"
 
 typedef struct {
     bool resumed;         // false for a directory that holds no trace
@@ -12,6 +12,9 @@ typedef struct {
     uint32_t revision;    // of the simulation that recorded the trace
     uint64_t ticks_replayed;
     uint64_t changes_completed; // durable, but not yet applied when the trace ended
+    uint64_t changes_left_out;  // the same, but the game would not survive the first of them
+    failure fault;              // what it did then
+    bool failed_at_once;        // the unfinished tick was the first since a restart
     uint64_t torn_bytes;        // left out at the end of the trace
     char trace[TRACE_NAME_BYTES];
     // What the next trace's header says of this one.
@@ -22,3 +25,12 @@ typedef struct {
 // `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
                    recovery_report *report, failure *why);
+
+// What a world with a game needs as well.
+typedef struct {
+    trace_assets module; // attaches the one that the trace names
+    replay_hooks hooks;
+} game_recovery;
+
+bool recover_game_world(const disk *store, const world_settings *wanted, const world_options *options,
+                        const game_recovery *game, world **sim, recovery_report *report, failure *why);

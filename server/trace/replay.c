@@ -8,6 +8,8 @@ struct replay {
     const char *prefix;
     recording *run;
     world *sim, *restored;
+    world_capture *before; // what `restored` was made from
+    bool unchecked;
     trace_entry next;
     trace_entry note; // the last that told the time
     bool holds_next;  // read, but not yet played
@@ -25,18 +27,23 @@ static bool restore_section(void *context, const save_section *section) {
     return world_restore_section(into->restore, section, into->why);
 }
 
-world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,
-                          failure *why) {
-    world_capture *capture = world_capture_create();
-    world_capture_take(capture, sim);
+static world *world_from_capture(world_capture *capture, const world_settings *settings,
+                                 const world_options *options, failure *why) {
     restoring into = {world_restore_begin(settings, options, SIMULATION_REVISION), why};
-    bool whole = world_capture_write(capture, restore_section, &into);
-    world_capture_destroy(capture);
-    if (!whole) {
+    if (!world_capture_write(capture, restore_section, &into)) {
         world_restore_abandon(into.restore);
         return NULL;
     }
     return world_restore_finish(into.restore, why);
+}
+
+world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,
+                          failure *why) {
+    world_capture *capture = world_capture_create();
+    world_capture_take(capture, sim);
+    world *restored = world_from_capture(capture, settings, options, why);
+    world_capture_destroy(capture);
+    return restored;
 }
 
 static void drop_worlds(replay *player) {
@@ -64,6 +71,7 @@ static bool load_keyframe(replay *player, failure *why) {
         player->totals.other_revision = true;
         player->totals.revision = trace_reader_header(reader)->revision;
     }
+    player->checkable &= !player->unchecked;
     return true;
 }
 
@@ -84,6 +92,9 @@ replay *replay_open(trace_source source, const replay_options *options, failure 
 void replay_close(replay *player) {
     if (player) {
         drop_worlds(player);
+        if (player->before) {
+            world_capture_destroy(player->before);
+        }
         recording_close(player->run);
         memory_free(player);
     }
@@ -111,6 +122,10 @@ static replay_status play_keyframe(replay *player, failure *why) {
                      player->prefix, trace_reader_name(replay_reader(player)), header->tick, tick);
         return REPLAY_FAILED;
     }
+    if (player->unchecked && (header->cause == CAUSE_CHECKPOINT || header->cause == CAUSE_RESTART)) {
+        player->totals.traces++;
+        return REPLAY_PLAYED;
+    }
     if (!load_keyframe(player, why)) {
         return REPLAY_FAILED;
     }
@@ -137,19 +152,46 @@ static void run_entry(world *sim, const trace_entry *entry) {
     }
 }
 
-// Each restored world is made from the one before, so that whatever a save leaves out has time to show.
-static bool run_restored(replay *player, const trace_entry *entry, failure *why) {
-    const world *saved = player->restored ? player->restored : player->sim;
-    world *restored = world_through_save(saved, world_get_settings(saved), &player->options.computing, why);
-    if (!restored) {
-        return false;
-    }
+static bool run_from_capture(replay *player, const trace_entry *entry, bool reload, failure *why) {
     if (player->restored) {
         world_destroy(player->restored);
+        player->restored = NULL;
     }
-    player->restored = restored;
-    run_entry(restored, entry);
-    return true;
+    world_settings settings = world_settings_copy(world_get_settings(player->sim));
+    if (!reload || player->options.hooks.reload(&settings, why)) {
+        player->restored = world_from_capture(player->before, &settings, &player->options.computing, why);
+    }
+    world_settings_free(&settings);
+    if (player->restored) {
+        run_entry(player->restored, entry);
+    }
+    return player->restored != NULL;
+}
+
+// Each restored world is made from the one before, so that whatever a save leaves out has time to show.
+static bool run_restored(replay *player, const trace_entry *entry, failure *why) {
+    player->before = player->before ? player->before : world_capture_create();
+    world_capture_take(player->before, player->restored ? player->restored : player->sim);
+    return run_from_capture(player, entry, player->options.hooks.reload != NULL, why);
+}
+
+bool replay_repeat_entry(replay *player, const trace_entry *entry, failure *why) {
+    return run_from_capture(player, entry, false, why);
+}
+
+void replay_stop_checking(replay *player) {
+    player->checkable = false;
+    player->unchecked = true;
+}
+
+static bool open_change_is_fatal(replay *player, const trace_entry *entry) {
+    const replay_hooks *hooks = &player->options.hooks;
+    replay_totals *totals = &player->totals;
+    totals->changes_left_out +=
+        totals->changes_left_out ||
+        (hooks->survives && entry->count &&
+         !hooks->survives(hooks->context, player->sim, entry->commands, entry->count, &totals->fault));
+    return totals->changes_left_out > 0;
 }
 
 static uint64_t read_clock(const replay *player) {
@@ -159,6 +201,7 @@ static uint64_t read_clock(const replay *player) {
 static replay_status play_commands(replay *player, trace_entry *entry, failure *why) {
     if (entry->type == ENTRY_OPEN_CHANGE) {
         entry->count = open_change_applies(player->sim, entry) ? entry->count : 0;
+        entry->count = open_change_is_fatal(player, entry) ? 0 : entry->count;
         player->totals.open_changes += entry->count > 0;
     }
     if (player->options.check_restore && !run_restored(player, entry, why)) {
@@ -170,6 +213,9 @@ static replay_status play_commands(replay *player, trace_entry *entry, failure *
     uint64_t hash = world_hash(player->sim);
     bool is_tick = entry->type == ENTRY_TICK;
     player->totals.ticks += is_tick;
+    if (player->options.hooks.played) {
+        player->options.hooks.played(player->options.hooks.context, player->sim);
+    }
     if (entry->type == ENTRY_OPEN_CHANGE) {
         entry->type = ENTRY_CHANGE;
         entry->hash = hash;

@@ -3,9 +3,21 @@
 
 #include "server/trace/recording.h"
 
+// What a game needs from outside. Any may be NULL.
+typedef struct {
+    void *context;
+    // After each tick or change.
+    void (*played)(void *context, const world *sim);
+    // Tries an open change without harm. The first that fails is left out, as are those after it.
+    bool (*survives)(void *context, world *sim, const command *commands, size_t count, failure *why);
+    // For check_restore: attaches a fresh copy of the module. The one before is no longer in use.
+    bool (*reload)(world_settings *settings, failure *why);
+} replay_hooks;
+
 typedef struct {
     world_options computing;
     trace_assets assets;
+    replay_hooks hooks;
     uint64_t from; // as for recording_open
     // Also runs every tick on a second world, which is saved and restored before each.
     bool check_restore;
@@ -29,6 +41,8 @@ typedef struct {
     bool other_revision; // some hashes could not be checked
     uint32_t revision;   // which revision that was
     bool open_tick;      // the recording ends inside a tick
+    uint64_t changes_left_out;
+    failure fault; // why they were
 } replay_totals;
 
 typedef struct replay replay;
@@ -48,6 +62,11 @@ replay_status replay_until(replay *player, uint64_t to, failure *why);
 world *replay_world(replay *player);
 // The second world of check_restore, or NULL.
 const world *replay_restored_world(const replay *player);
+// After a divergence under check_restore, plays that entry once more from a save of the state before it, with
+// the first world's own copy of the module. The result takes the place of the second world.
+bool replay_repeat_entry(replay *player, const trace_entry *entry, failure *why);
+// Goes on with the world as it is, checking no more hashes, and passing over keyframes that only repeat it.
+void replay_stop_checking(replay *player);
 // The caller owns it, and may only close `player` afterwards.
 world *replay_take_world(replay *player);
 trace_reader *replay_reader(replay *player);

@@ -205,7 +205,7 @@ static const char *serve_by_hand(bool faulty) {
     world_settings settings = world_settings_default();
     world *sim = NULL;
     const char *path = scratch_directory();
-    data_dir *dir = data_dir_open(path, &settings, NULL, &sim, &(recovery_report){0}, NULL);
+    data_dir *dir = data_dir_open(path, &settings, NULL, NULL, &sim, &(recovery_report){0}, NULL);
     sim = world_create(&settings, NULL);
     command ball = rig_spawn_command("ball", 0);
     world_apply(sim, &ball, 1);

@@ -1,0 +1,97 @@
+// Trials before the first tick, and a watchdog from then on.
+#include "server/io/game_watch.h"
+
+#include "server/io/crash_report.h"
+#include "server/io/game_output.h"
+#include "server/io/log.h"
+#include "server/io/trial.h"
+
+#include <inttypes.h>
+
+enum {
+    LOOK_MS = 1000,
+    TICK_TRIAL_MAX_SECONDS = 5 // it holds up the start, and a false alarm only pauses
+};
+
+static bool has_game(const world *sim) {
+    return game_def_is_set(&world_get_settings(sim)->game);
+}
+
+static void keep_reports(void *context, const world *sim) {
+    size_t count = 0;
+    const game_output *outputs = world_game_outputs(sim, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (outputs[i].type == GAME_OUTPUT_REPORT) {
+            game_feed_report(((game_watch *)context)->events, world_tick(sim), &outputs[i]);
+        }
+    }
+}
+
+static bool change_survives(void *context, world *sim, const command *commands, size_t count, failure *why) {
+    return !has_game(sim) ||
+           trial_survives(sim, world_apply, commands, count, ((game_watch *)context)->hang_seconds, why);
+}
+
+replay_hooks game_watch_hooks(game_watch *watch) {
+    return (replay_hooks){watch, keep_reports, change_survives};
+}
+
+void game_watch_examine(game_watch *watch, world *sim, const recovery_report *report) {
+    if (report->changes_left_out) {
+        log_error("the game module %s on an admin change that was never answered; that change and %" PRIu64
+                  " after it were left out, and replaying %s reproduces it",
+                  report->fault.message, report->changes_left_out - 1, report->trace);
+    }
+    if (!has_game(sim)) {
+        return;
+    }
+    uint32_t patience_seconds =
+        watch->hang_seconds < TICK_TRIAL_MAX_SECONDS ? watch->hang_seconds : TICK_TRIAL_MAX_SECONDS;
+    // The trial has no clients, so a fault that needs one shows only by coming twice.
+    failure cause = {.message = "has failed since the last start"};
+    if (!trial_survives(sim, world_step, NULL, 0, patience_seconds, &cause) ||
+        (report->failed_at_once && !report->upgraded)) {
+        (void)refuse(&watch->fault, FAILURE_CONFLICT, NULL,
+                     "paused, because the game module %s in tick %" PRIu64
+                     "; start again with a mended module, or change the world and resume",
+                     cause.message, world_tick(sim) + 1);
+    }
+}
+
+// Counts its own looks rather than the time, so that a process that was stopped for a while goes on.
+static void look(uv_timer_t *timer) {
+    game_watch *watch = timer->data;
+    uint64_t busy_ms = tick_thread_busy_ns(watch->ticker) / NS_PER_MS;
+    watch->stuck_seconds = busy_ms >= LOOK_MS ? watch->stuck_seconds + 1 : 0;
+    if (watch->stuck_seconds >= watch->hang_seconds && watch->stuck_seconds > 1) {
+        crash_report_note_hang((uint32_t)(busy_ms / 1000));
+        tick_thread_abort(watch->ticker);
+        uv_timer_stop(timer);
+    }
+}
+
+void game_watch_start(game_watch *watch, const world *sim, uv_loop_t *loop, tick_thread *ticker) {
+    if (!has_game(sim)) {
+        return;
+    }
+    const game_def *game = &world_get_settings(sim)->game;
+    log_info("the game is \"%s\", build \"%s\", from %s (%016" PRIx64 ")", game->id, game->build,
+             game->module, game->module_hash);
+    if (watch->fault.code) {
+        log_error("%s", watch->fault.message);
+    }
+    event_feed_pass(watch->events, world_game_summary(sim).reports);
+    crash_report_watch_game(sim);
+    watch->first_tick = world_tick(sim);
+    watch->ticker = ticker;
+    uv_timer_init(loop, &watch->timer);
+    watch->timer.data = watch;
+    uv_timer_start(&watch->timer, look, LOOK_MS, LOOK_MS);
+}
+
+void game_watch_stop(game_watch *watch) {
+    crash_report_watch_game(NULL);
+    if (watch->ticker) {
+        uv_close((uv_handle_t *)&watch->timer, NULL);
+    }
+}

@@ -1,0 +1,29 @@
+// Keeps a server safe from its game: one that would fail again after recovery comes up paused, and one
+// that hangs is ended, so that it can be started again.
+#pragma once
+
+#include "server/io/tick_thread.h"
+#include "server/trace/recovery.h"
+
+#include <uv.h>
+
+// Set the first two members, and zero the rest.
+typedef struct {
+    event_feed *events; // gets the reports that recovery comes across, for readers who ask for old ones
+    uint32_t hang_seconds;
+
+    failure fault; // why the server must come up paused
+    uint64_t first_tick;
+    tick_thread *ticker;
+    uv_timer_t timer;
+    uint32_t stuck_seconds;
+} game_watch;
+
+// These do nothing for a world without a game.
+
+replay_hooks game_watch_hooks(game_watch *watch);
+// Tries the next tick of a recovered world, and sets `fault`. Call it before the journal's threads start.
+void game_watch_examine(game_watch *watch, world *sim, const recovery_report *report);
+void game_watch_start(game_watch *watch, const world *sim, uv_loop_t *loop, tick_thread *ticker);
+// The loop must run once more.
+void game_watch_stop(game_watch *watch);
