@@ -7,6 +7,7 @@ enum {
     SECTION_TERRAIN = 1,
     SECTION_MATERIALS = 2,
     SECTION_WINDOW = 3,
+    SECTION_FIELDS = 8,
     RATE_MAX = 1000,
 };
 
@@ -70,7 +71,20 @@ void write_welcome(byte_writer *writer, const welcome *greeting) {
     write_section(writer, SECTION_MATERIALS, &section);
     write_window_def(&section, &greeting->window);
     write_section(writer, SECTION_WINDOW, &section);
+    for (size_t i = 0; i < greeting->fields.count; i++) {
+        write_field_def(&section, &greeting->fields.items[i]);
+    }
+    if (section.size > 0) {
+        write_section(writer, SECTION_FIELDS, &section);
+    }
     writer_free(&section);
+}
+
+static void read_field_table(byte_reader *section, field_def_array *fields) {
+    while (reader_left(section) > 0 && !section->failed) {
+        ARRAY_PUSH(*fields, read_field_def(section));
+        section->failed |= fields->count > FIELDS_MAX;
+    }
 }
 
 static void read_sections(byte_reader *reader, welcome *greeting) {
@@ -90,6 +104,8 @@ static void read_sections(byte_reader *reader, welcome *greeting) {
             greeting->materials = read_material_table(&section);
         } else if (tag == SECTION_WINDOW) {
             greeting->window = read_window_def(&section);
+        } else if (tag == SECTION_FIELDS) {
+            read_field_table(&section, &greeting->fields);
         }
         reader->failed = section.failed;
     }
@@ -116,6 +132,7 @@ welcome read_welcome(byte_reader *reader) {
 
 void welcome_free(welcome *greeting) {
     ARRAY_FREE(greeting->materials);
+    ARRAY_FREE(greeting->fields);
     window_def_free(&greeting->window);
     *greeting = (welcome){0};
 }

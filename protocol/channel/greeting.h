@@ -2,6 +2,7 @@
 // A hello can grow at its end, and a welcome by new sections.
 #pragma once
 
+#include "common/game/field.h"
 #include "common/space/window.h"
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"
@@ -17,7 +18,9 @@ typedef enum {
     MESSAGE_HELLO = 1,
     MESSAGE_WELCOME = 2,
     MESSAGE_EDIT_WINDOW = 3,
-    MESSAGE_CHUNK_EDITS = 4
+    MESSAGE_CHUNK_EDITS = 4,
+    MESSAGE_GAME = 8,
+    MESSAGE_FIELDS = 9
 } message_type;
 
 typedef struct {
@@ -37,6 +40,7 @@ typedef struct {
     terrain_def ground;
     material_table materials;
     window_def window;
+    field_def_array fields; // those that clients are sent
 } welcome;
 
 // False when it is too long. NULL is empty.

@@ -64,6 +64,7 @@ typedef enum {
     FAREWELL_REPLACED = 5,
     FAREWELL_TIMED_OUT = 6,
     FAREWELL_BROKEN_PROTOCOL = 7,
+    FAREWELL_TURNED_AWAY = 8,
 } farewell_cause;
 
 // Why the server ends a connection. Every protocol version can read it.

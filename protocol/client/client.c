@@ -50,6 +50,7 @@ const char *far_reason_name(far_reason reason) {
         [FAR_REASON_TIMED_OUT] = "timed_out",
         [FAR_REASON_PROTOCOL_ERROR] = "protocol_error",
         [FAR_REASON_CLOSED] = "closed",
+        [FAR_REASON_TURNED_AWAY] = "turned_away",
         [FAR_REASON_OTHER_TERRAIN] = "other_terrain",
     };
     return (size_t)reason < COUNT_OF(names) ? names[reason] : "unknown";
@@ -119,7 +120,16 @@ static void dispatch_events(far_client *client) {
             memcpy(event.chunk, queued.place.chunk, sizeof event.chunk);
             event.chunk_slot = queued.place.slot;
         }
+        uint8_t *message = queued.type == FAR_EVENT_MESSAGE ? queued.message.data : NULL;
+        if (message) {
+            event.message = message;
+            event.message_bytes = queued.message.size;
+        } else if (queued.type == FAR_EVENT_FIELD_CHANGED) {
+            event.owner = queued.change.owner;
+            event.field = queued.change.name;
+        }
         client->config.on_event(client->config.context, client, &event);
+        memory_free(message);
     }
     client->events.count = 0;
     if (client->events.capacity > EVENTS_KEPT_MAX) {

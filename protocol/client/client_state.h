@@ -5,6 +5,7 @@
 #include "protocol/channel/acks.h"
 #include "protocol/channel/greeting.h"
 #include "protocol/channel/stream.h"
+#include "protocol/client/game_mirror.h"
 #include "protocol/client/input_clock.h"
 #include "protocol/client/landscape.h"
 #include "protocol/client/picture.h"
@@ -30,6 +31,7 @@ typedef struct {
     welcome world;
     snapshot_store *store;
     server_timing timing;
+    game_mirror game;
     landscape land; // the terrain and the window
     picture view;   // where entities are drawn
 
@@ -50,6 +52,14 @@ typedef struct {
             int64_t chunk[3];
             uint32_t slot;
         } place;
+        struct {
+            uint8_t *data; // freed once it has been dispatched
+            size_t size;
+        } message;
+        struct {
+            far_owner owner;
+            char name[FIELD_NAME_BYTES];
+        } change;
         char text[FAREWELL_TEXT_BYTES];
     };
 } queued_event;

@@ -44,6 +44,7 @@ void session_destroy(client_session *session) {
         predictor_destroy(session->ahead);
         landscape_free(&session->land);
         picture_free(&session->view);
+        game_mirror_free(&session->game);
         welcome_free(&session->world);
         snapshot_store_destroy(session->store);
         memory_free(session);
@@ -60,6 +61,7 @@ static far_reason reason_of(uint8_t cause) {
         [FAREWELL_REPLACED] = FAR_REASON_REPLACED,
         [FAREWELL_TIMED_OUT] = FAR_REASON_TIMED_OUT,
         [FAREWELL_BROKEN_PROTOCOL] = FAR_REASON_PROTOCOL_ERROR,
+        [FAREWELL_TURNED_AWAY] = FAR_REASON_TURNED_AWAY,
     };
     return cause < COUNT_OF(reasons) ? reasons[cause] : FAR_REASON_CLOSED;
 }
@@ -89,7 +91,7 @@ static bool take_messages(far_client *client) {
         if (message.type == MESSAGE_WELCOME && !take_welcome(client, &message.body)) {
             return false;
         }
-        if (!landscape_take_message(client, &message)) {
+        if (!landscape_take_message(client, &message) || !game_mirror_take_message(client, &message)) {
             return false;
         }
     }

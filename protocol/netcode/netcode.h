@@ -54,6 +54,7 @@ typedef enum {
     DROP_MALFORMED_PAYLOAD,
     DROP_INPUT_LATE,
     DROP_INPUT_TOO_EARLY,
+    DROP_INBOX_FULL, // a segment, which its client will send again
     DROP_REASON_COUNT,
 } drop_reason;
 

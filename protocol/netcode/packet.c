@@ -32,6 +32,7 @@ const char *drop_reason_name(drop_reason reason) {
         [DROP_MALFORMED_PAYLOAD] = "malformed_payload",
         [DROP_INPUT_LATE] = "input_late",
         [DROP_INPUT_TOO_EARLY] = "input_too_early",
+        [DROP_INBOX_FULL] = "inbox_full",
     };
     return names[reason];
 }

@@ -68,6 +68,8 @@ static void free_peer(gateway *gate, peer *client) {
         replication_remove_client(gate->replicator, client->view);
     }
     edit_feed_free(&client->edits);
+    field_feed_free(&client->fields);
+    writer_free(&client->inbox);
     stream_sender_free(&client->outgoing);
     stream_receiver_free(&client->incoming);
     lookup_remove(&gate->slot_of_client, key_of_id(client->client_id));
@@ -125,8 +127,9 @@ static welcome describe_world(const gateway_options *options, const world_settin
         .materials = settings->materials,
         .window = settings->window,
     };
-    ENSURE(set_game_name(greeting.game_id, options->game_id));
-    ENSURE(set_game_name(greeting.game_build, options->game_build));
+    const game_def *game = &settings->game;
+    ENSURE(set_game_name(greeting.game_id, game_def_is_set(game) ? game->id : options->game_id));
+    ENSURE(set_game_name(greeting.game_build, game_def_is_set(game) ? game->build : options->game_build));
     return greeting;
 }
 
@@ -136,6 +139,8 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     gate->sim = sim;
     gate->now_ns = time.now_ns;
     gate->greeting = describe_world(options, world_get_settings(sim));
+    gate->ledger = field_ledger_create(sim);
+    gate->greeting.fields = field_ledger_table(gate->ledger);
     gate->slots = memory_zeroed(options->max_clients, sizeof(peer *));
     gate->door =
         admission_create(options->private_key, options->public_addresses, options->public_address_count);
@@ -168,6 +173,7 @@ void gateway_destroy(gateway *gate) {
     for (size_t i = 0; i < WORKERS_MAX; i++) {
         writer_free(&gate->outboxes[i]);
     }
+    field_ledger_destroy(gate->ledger);
     replication_destroy(gate->replicator);
     netcode_server_destroy(gate->transport);
     admission_destroy(gate->door);
@@ -241,6 +247,7 @@ void gateway_commands(gateway *gate, net_time time, command_array *commands) {
     }
     add_leaves(gate, commands);
     add_joins(gate, commands);
+    add_messages(gate, commands);
     add_inputs(gate, commands);
 }
 
@@ -252,6 +259,7 @@ bool tick_clock_runs(const gateway *gate, uint64_t now_ns) {
 
 void gateway_observe(gateway *gate) {
     replication_observe(gate->replicator);
+    observe_game(gate);
     size_t count = 0;
     const world_event *events = world_events(gate->sim, &count);
     for (size_t event = 0; event < count; event++) {
@@ -273,7 +281,7 @@ gateway_client gateway_client_at(const gateway *gate, size_t index) {
     return describe_peer(gate, gate->peers.items[index]);
 }
 
-static peer *find_peer(const gateway *gate, uint64_t client_id) {
+peer *find_peer(const gateway *gate, uint64_t client_id) {
     const uint64_t *slot = lookup_find(&gate->slot_of_client, key_of_id(client_id));
     return slot ? gate->slots[*slot] : NULL;
 }

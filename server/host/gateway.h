@@ -17,7 +17,10 @@
 #include "server/sim/world.h"
 
 enum {
-    GATEWAY_TEXT_BYTES = 256 // of a kick's or a shutdown's text, with its terminator; more is cut off
+    GATEWAY_TEXT_BYTES = 256, // of a kick's or a shutdown's text, with its terminator; more is cut off
+    // A client's messages reach the game at this rate, at a unit for every 256 bytes or part of them.
+    GATEWAY_MESSAGE_UNITS_PER_SECOND = 256,
+    GATEWAY_INBOX_BYTES = 64 << 10, // of those that wait; past it, the client has to hold the rest
 };
 
 typedef struct gateway gateway;
@@ -43,7 +46,7 @@ typedef struct {
     uint32_t snapshot_rate;              // a second; at most one a tick is sent
     uint32_t client_bytes_per_second;
     const replication_settings *replication; // for all but those two; NULL means the defaults
-    const char *game_id, *game_build;        // up to 127 bytes, or NULL; a client naming others is refused
+    const char *game_id, *game_build;        // for a world without a module: up to 127 bytes, or NULL
     // How long the session of a client that timed out, or that a resumed world holds, waits for that
     // client to come back to the same avatar. 0 ends it on the next tick.
     uint32_t rejoin_grace_ms;
@@ -73,7 +76,7 @@ void gateway_destroy(gateway *gate);
 // Any bytes from anyone. `time` is when the datagram arrived. Handshakes are answered at once.
 void gateway_receive(gateway *gate, const net_address *from, const uint8_t *data, size_t size, net_time time);
 
-// Appends the commands for the next world_step, which must follow: leaves, joins, then at most one
+// Appends the commands for the next world_step, which must follow: leaves, joins, messages, then at most one
 // input for each client. `time` is when that tick was due. Joins still need world_assign_ids.
 void gateway_commands(gateway *gate, net_time time, command_array *commands);
 

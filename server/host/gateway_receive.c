@@ -59,6 +59,8 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
     write_welcome(&bytes, &answer);
     ENSURE(stream_queue(&client->outgoing, MESSAGE_WELCOME, bytes.data, bytes.size));
     writer_free(&bytes);
+    client->welcome_segments =
+        (uint32_t)((stream_backlog_bytes(&client->outgoing) + SEGMENT_BYTES - 1) / SEGMENT_BYTES);
     client->welcomed = true;
     return true;
 }
@@ -70,6 +72,9 @@ static void receive_messages(gateway *gate, peer *client) {
     while ((result = stream_next_message(&client->incoming, MESSAGE_TO_SERVER_MAX_BYTES, &message)) ==
            STREAM_MESSAGE) {
         if (message.type == MESSAGE_HELLO && !answer_hello(gate, client, &message.body)) {
+            return;
+        }
+        if (message.type == MESSAGE_GAME && !inbox_add(gate, client, &message.body)) {
             return;
         }
     }
@@ -105,6 +110,8 @@ drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, con
     if (type == PAYLOAD_INPUTS) {
         read_input_run(&reader, &run);
         is_whole = !reader.failed && reader_left(&reader) == 0;
+    } else if (type == PAYLOAD_SEGMENT && client->inbox.size >= GATEWAY_INBOX_BYTES) {
+        return DROP_INBOX_FULL;
     } else if (type == PAYLOAD_SEGMENT) {
         is_whole = stream_read_segment(&client->incoming, &reader);
     }

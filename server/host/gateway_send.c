@@ -9,6 +9,7 @@ enum {
     SEGMENTS_PER_SEND = 8,
     SEGMENTS_PER_SECOND_MIN = 8,
     HEADER_MAX_BYTES = 48,
+    FIELD_TURN_BYTES = 4 * SEGMENT_BYTES,
 };
 
 typedef struct {
@@ -114,10 +115,25 @@ static void pay_for_segment(const gateway *gate, peer *client, size_t bytes) {
     client->segments_paid_ns += 2 * NS_PER_SECOND * bytes / replication_charge(client->view, bytes);
 }
 
+// Edits and fields are written only as the stream runs low, and then both are, so neither starves the other.
+static void fill_stream(gateway *gate, peer *client) {
+    if (stream_backlog_bytes(&client->outgoing) >= SEGMENT_BYTES) {
+        return;
+    }
+    edit_feed_fill(&client->edits, gate->sim, client->client_id, &client->outgoing);
+    if (gate->now_ns >= client->fields_due_ns) {
+        // Half a tick early, or the jitter of ticks would often make it wait for one more.
+        client->fields_due_ns = gate->now_ns + NS_PER_SECOND / gate->greeting.snapshot_rate -
+                                NS_PER_SECOND / 2 / gate->greeting.tick_rate;
+        field_feed_fill(&client->fields, gate->ledger, client->view, client->client_id, FIELD_TURN_BYTES,
+                        &client->outgoing);
+    }
+}
+
 static void post_segments(gateway *gate, peer *client) {
     for (int i = 0; i < SEGMENTS_PER_SEND; i++) {
         if (client->view) {
-            edit_feed_fill(&client->edits, gate->sim, client->client_id, &client->outgoing);
+            fill_stream(gate, client);
         }
         if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
             return;
@@ -164,8 +180,11 @@ static void review_peer(gateway *gate, peer *client) {
     }
     acks_expire(&client->acks, gate->now_ns);
     meter_traffic(gate, client);
-    if (!client->view && client->welcomed && stream_is_drained(&client->outgoing)) {
+    if (!client->view && client->welcomed && client->outgoing.oldest >= client->welcome_segments) {
         client->view = replication_add_client(gate->replicator, client->client_id, client);
+    }
+    if (client->view) {
+        field_feed_mark(&client->fields, gate->sim, gate->replicator, client->view, client->client_id);
     }
 }
 

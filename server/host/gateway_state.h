@@ -10,6 +10,7 @@
 #include "server/host/gateway.h"
 #include "server/host/gateway_inputs.h"
 #include "server/replication/edit_feed.h"
+#include "server/replication/field_feed.h"
 #include "server/replication/replication.h"
 
 // One connection. It becomes a session in the world once it has been welcomed.
@@ -31,6 +32,12 @@ typedef struct {
     edit_feed edits;           // likewise
     uint64_t segments_paid_ns; // likewise: until when its segments have used their part of the budget
 
+    uint32_t welcome_segments;
+    field_feed fields;
+    uint64_t fields_due_ns;
+    byte_writer inbox; // messages for the game, each after its size
+    uint64_t messages_paid_ns;
+
     input_queue inputs;
     bool has_arrival;
     int64_t arrival; // of its newest packet, in fractions of a tick since tick 0
@@ -47,6 +54,7 @@ struct gateway {
     admission *door;
     netcode_server *transport;
     replication *replicator;
+    field_ledger *ledger;
     gateway_counters counters;
     uint64_t now_ns; // of the call in progress
 
@@ -64,6 +72,14 @@ struct gateway {
 void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text);
 // Whether the world can be taken to be stepping at that time.
 bool tick_clock_runs(const gateway *gate, uint64_t now_ns);
+
+// NULL when that client is not connected.
+peer *find_peer(const gateway *gate, uint64_t client_id);
+
+// In gateway_game.c. Adding to the inbox gives false when the peer is gone.
+bool inbox_add(gateway *gate, peer *client, const byte_reader *message);
+void add_messages(gateway *gate, command_array *commands);
+void observe_game(gateway *gate);
 
 // In gateway_receive.c.
 drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);

@@ -93,6 +93,24 @@ bool replication_mark(replication *rep, replication_client *client, far_id entit
     return interest_mark(&rep->interest, client, entity, mark);
 }
 
+bool replication_client_sees(const replication_client *client, far_id entity) {
+    return view_find(&client->view, entity) != NO_HANDLE;
+}
+
+far_id replication_next_in_view(const replication_client *client, size_t *cursor) {
+    while (*cursor < client->view.entries.count) {
+        const view_entry *entry = &client->view.entries.items[(*cursor)++];
+        if (entry_in_view(entry)) {
+            return entry->id;
+        }
+    }
+    return 0;
+}
+
+uint64_t replication_view_changes(const replication_client *client) {
+    return client->view.changes;
+}
+
 void replication_observe(replication *rep) {
     size_t count;
     const world_event *events = world_events(rep->tracker.sim, &count);

@@ -43,6 +43,12 @@ typedef enum {
 // No mark hides a client's own avatar.
 bool replication_mark(replication *rep, replication_client *client, far_id entity, relevance mark);
 
+bool replication_client_sees(const replication_client *client, far_id entity);
+// Walks the entities in view, and then gives 0. `*cursor` starts at 0.
+far_id replication_next_in_view(const replication_client *client, size_t *cursor);
+// Rises whenever one enters or leaves.
+uint64_t replication_view_changes(const replication_client *client);
+
 // Takes in the events of the last world_apply or world_step. Call it once after every one of them.
 void replication_observe(replication *rep);
 

@@ -81,6 +81,7 @@ bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record) {
     view->nearness.items[handle] = 0;
     view_activate(view, handle);
     view->in_view++;
+    view->changes++;
     entity->watchers++;
     return true;
 }
@@ -89,6 +90,7 @@ void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, boo
     view_entry *entry = &view->entries.items[handle];
     tracker->entities.items[entry->record].watchers--;
     view->in_view--;
+    view->changes++;
     if (!entry->ever_sent) {
         free_handle(view, handle);
         return;
