@@ -126,10 +126,10 @@ bool journal_sync(journal *log, uint64_t ticket, failure *why) {
     }
     journal_lock(log);
     journal_shared seen = log->shared;
-    bool recording = seen.accepting && !seen.holding;
-    log->shared.urgent |= recording && seen.durable < seen.queued;
+    bool is_recording = seen.accepting && !seen.holding;
+    log->shared.urgent |= is_recording && seen.durable < seen.queued;
     journal_unlock(log);
-    if (!recording) {
+    if (!is_recording) {
         return refuse_unrecorded(&seen, why);
     }
     ARRAY_PUSH(log->front.tickets,

@@ -106,7 +106,9 @@ static void player_receive(void *context, const net_address *from, const uint8_t
 static void count_event(void *context, far_client *client, const far_event *event) {
     (void)client;
     fake_player *player = context;
-    player->events[event->type]++;
+    if (event->type < COUNT_OF(player->events)) {
+        player->events[event->type]++;
+    }
     if (event->type == FAR_EVENT_DISCONNECTED) {
         player->reason = event->reason;
         (void)snprintf(player->text, sizeof player->text, "%s", event->text);

@@ -1,0 +1,345 @@
+// Game modules in the real program: loading, traces, upgrades, the admin API, cheats, crashes and hangs.
+#include "tests/support/live_server.h"
+#include "tests/support/test.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    DIAL_BASE = 1 << 25
+};
+
+typedef struct {
+    const char *world, *module;
+} game_files;
+
+static void install(const game_files *files, const char *variant) {
+    const char *program = getenv("FARFIELD");
+    assert_non_null(program);
+    size_t size = 0;
+    int folder = (int)(strlen(program) - strlen("farfield"));
+    const char *image =
+        scratch_read(scratch_text("%.*stests/modules/%s.so", folder, program, variant), &size);
+    scratch_write(files->module, image, size);
+}
+
+static game_files make_game(const char *settings) {
+    const char *folder = scratch_directory();
+    game_files files = {scratch_text("%s/world.json", folder), scratch_text("%s/game.so", folder)};
+    const char *text = scratch_text(
+        "{\"game\": {\"module\": \"game.so\", \"settings\": %s}, \"server\": {\"hang_seconds\": %d},"
+        " \"entities\": [{\"name\": \"meter\", \"kind\": \"dial\", \"motion\": \"static\"}]}",
+        settings, strstr(settings, "hang_at") ? 1 : PATIENCE_SECONDS);
+    scratch_write(files.world, text, strlen(text));
+    install(&files, "tally");
+    return files;
+}
+
+static const char *record(const game_files *files, const char *ticks) {
+    const char *trace = scratch_path("run.trace");
+    assert_exit(RUN_FARFIELD("run", files->world, "--ticks", ticks, "--trace", trace), 0);
+    return trace;
+}
+
+static void assert_refused(process_result result, const char *words) {
+    assert_exit(result, 2);
+    assert_contains(result.err, words);
+}
+
+static void kill_server(live_server *server) {
+    process_signal(server->child, SIGKILL);
+    (void)process_wait(server->child);
+}
+
+static size_t count_module_copies(const char *directory) {
+    glob_t found = {0};
+    (void)glob(scratch_text("%s/module-*.so", directory), 0, NULL, &found);
+    size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+TEST(a_module_that_cannot_be_used_is_refused_with_the_cause) {
+    game_files files = make_game("{}");
+    assert_string_equal(answer_text(RUN_FARFIELD_JSON("check", files.world, "--json"), "game.build"),
+                        "first");
+    size_t size = 0;
+    const char *image = scratch_read(files.module, &size);
+    scratch_write(files.module, image, 2000);
+    assert_refused(RUN_FARFIELD("check", files.world), "cut short");
+    scratch_write(files.module, "text", 4);
+    assert_refused(RUN_FARFIELD("check", files.world), "not a shared library");
+    install(&files, "tally-newer");
+    assert_refused(RUN_FARFIELD("check", files.world), "newer");
+    assert_int_equal(unlink(files.module), 0);
+    const char *directory = scratch_path("data");
+    process_result result = RUN_FARFIELD("serve", files.world, "--data", directory);
+    assert_refused(result, "game.so is missing");
+    assert_contains(result.err, "world.json:1:");
+    assert_false(path_exists(directory));
+}
+
+TEST(a_trace_finds_its_module_and_takes_another_only_on_purpose) {
+    game_files files = make_game("{}");
+    const char *trace = record(&files, "20");
+    assert_int_equal(
+        answer_number(RUN_FARFIELD_JSON("replay", trace, "--check-restore", "--json"), "ticks_checked"), 20);
+    assert_exit(RUN_FARFIELD("replay", trace, "--module", files.module), 0);
+    install(&files, "tally-patched");
+    assert_refused(RUN_FARFIELD("replay", trace), "differs from the one that the trace names");
+
+    const char *dump = scratch_path("fixed.jsonl");
+    process_result result = RUN_FARFIELD("replay", trace, "--module", files.module, "--dump", dump);
+    assert_exit(result, 1);
+    assert_contains(result.err, "diverged at tick");
+    assert_int_equal(answer_number(answer_parse(scratch_read(dump, NULL)), "fields.count"),
+                     DIAL_BASE + 2 * 19);
+    assert_int_equal(unlink(files.module), 0);
+    assert_refused(RUN_FARFIELD("replay", trace), "is missing");
+}
+
+TEST(recovery_runs_the_old_module_and_then_hands_over_to_the_new) {
+    game_files files = make_game("{}");
+    live_server server = live_server_start(files.world, NULL, ARGUMENTS("--paused"));
+    live_post(&server, "/v1/step", "{\"ticks\": 5}");
+    install(&files, "tally-patched"); // written in place, under the running server
+    live_post(&server, "/v1/step", "{\"ticks\": 5}");
+    kill_server(&server);
+
+    server = live_server_start(files.world, server.directory, ARGUMENTS("--paused"));
+    assert_int_equal(answer_number(live_get(&server, "/v1/entities/1"), "fields.count"), DIAL_BASE + 9);
+    const char *hash = answer_text(live_post(&server, "/v1/step", NULL), "hash");
+    const cJSON *game = live_get(&server, "/v1/game");
+    assert_string_equal(answer_text(game, "build"), "second");
+    assert_string_equal(answer_text(game, "fields.from"), "first");
+    assert_int_equal(answer_number(game, "fields.ticks"), 11);
+    live_server_stop(&server);
+    assert_int_equal(unlink(files.module), 0);
+    const cJSON *replayed = RUN_FARFIELD_JSON("replay", server.directory, "--check-restore", "--json");
+    assert_string_equal(answer_text(replayed, "hash"), hash);
+    assert_int_equal(answer_number(replayed, "ticks_checked"), 11);
+
+    assert_int_equal(count_module_copies(server.directory), 2);
+    assert_int_equal(unlink(scratch_text("%s/0000000001.trace", server.directory)), 0);
+    install(&files, "tally-patched");
+    server = live_server_start(files.world, server.directory, ARGUMENTS("--paused"));
+    assert_int_equal(count_module_copies(server.directory), 1);
+    live_server_stop(&server);
+}
+
+TEST(commands_are_answered_kept_and_shown_in_fields) {
+    game_files files = make_game("{}");
+    live_server server = live_server_start(files.world, NULL, ARGUMENTS("--paused"));
+    const char *long_command = scratch_text("{\"note\": \"%0900d\", /* in several pieces */ \"add\": 7,}", 0);
+    assert_true(answer_bool(live_post(&server, "/v1/game", long_command), "answer.added"));
+    assert_exit(RUN_FARFIELD("ctl", "--data", server.directory, "game", "{\"add\": 9}"), 0);
+    http_reply reply = live_request(&server, "POST", "/v1/game", "{}");
+    assert_int_equal(reply.status, 422);
+    assert_string_equal(answer_text(reply.json, "answer"), "add something");
+    assert_int_equal(live_request(&server, "POST", "/v1/game", scratch_text("\"%070000d\"", 0)).status, 413);
+    assert_int_equal(live_request(&server, "POST", "/v1/game", NULL).status, 400);
+    WAIT_UNTIL(strstr(scratch_read(server.child->err_path, NULL), "game: begun\\u000a%s\\u001b[2J\n"));
+    kill_server(&server);
+
+    server = live_server_start(files.world, server.directory, ARGUMENTS("--paused"));
+    assert_string_equal(answer_text(live_get(&server, "/v1/game"), "fields.total"), "16");
+    assert_int_equal(answer_number(live_get(&server, "/v1/chunks/7,0,-1"), "fields.count"), 1);
+    assert_int_equal(answer_number(live_get(&server, "/v1/players/9"), "fields.count"), 1);
+    assert_string_equal(answer_text(live_get(&server, "/v1/players?limit=1"), "next"), "9");
+    assert_string_equal(answer_text(live_get(&server, "/v1/players?cursor=9"), "items[0].id"), "9");
+    assert_string_equal(answer_text(live_get(&server, "/v1/fields"), "items[1].sent_to"), "no_one");
+    assert_null(strstr(live_server_stop(&server).err, "begun"));
+
+    const char *script =
+        scratch_file("commands.jsonl", RUN_FARFIELD("trace", "export", server.directory).out);
+    const char *fields = scratch_path("fields.jsonl");
+    assert_exit(RUN_FARFIELD("run", files.world, "--ticks", "0", "--commands", script, "--fields", fields),
+                0);
+    assert_contains(scratch_read(fields, NULL), "\"total\":\"16\"");
+    assert_contains(scratch_read(fields, NULL),
+                    "{\"scope\":\"player\",\"id\":\"7\",\"fields\":{\"count\":1}}");
+    const char *saves[] = {scratch_path("a.save"), scratch_path("b.save")};
+    for (size_t i = 0; i < 2; i++) {
+        const char *trace = scratch_path("run.trace");
+        script = i ? scratch_file("none.jsonl", "") : script;
+        assert_exit(RUN_FARFIELD("run", files.world, "--ticks", "1", "--commands", script, "--trace", trace),
+                    0);
+        assert_exit(RUN_FARFIELD("trace", "cut", trace, "--from", "1", "--out", saves[i]), 0);
+    }
+    assert_contains(RUN_FARFIELD("diff", saves[0], saves[1]).out, "world.fields.total");
+}
+
+typedef struct {
+    int connection;
+    char text[4096];
+    size_t size;
+} listener;
+
+static void listen_until(listener *stream, const char *words) {
+    while (!strstr(stream->text, words)) {
+        ssize_t got =
+            recv(stream->connection, stream->text + stream->size, sizeof stream->text - 1 - stream->size, 0);
+        assert_true(got > 0);
+        stream->size += (size_t)got;
+    }
+}
+
+static listener listen_to(const live_server *server, const char *query, const char *header) {
+    listener stream = {http_connect(server->admin)};
+    http_send(stream.connection,
+              scratch_text("GET /v1/events%s HTTP/1.0\r\nAuthorization: Bearer %s\r\n%s\r\n", query,
+                           server->token, header));
+    listen_until(&stream, "\r\n\r\n:\n\n");
+    assert_contains(stream.text, "text/event-stream");
+    return stream;
+}
+
+TEST(events_are_durable_come_once_and_can_be_resumed) {
+    game_files files = make_game("{}");
+    live_server server = live_server_start(files.world, NULL, NULL);
+    assert_int_equal(http_request(server.admin, NULL, "GET", "/v1/events", NULL).status, 401);
+    assert_int_equal(live_request(&server, "GET", "/v1/events?after=x", NULL).status, 400);
+    listener stream = listen_to(&server, "", "");
+    live_post(&server, "/v1/game", "{\"add\": 1}");
+    live_post(&server, "/v1/game", "{\"add\": 2}");
+    listen_until(&stream, "\"name\":\"added\",\"data\":{\"add\":2}}\n\n");
+    assert_contains(stream.text, "id: 1\nevent: game\ndata: {\"id\":\"1\"");
+    kill_server(&server);
+    (void)close(stream.connection);
+
+    server = live_server_start(files.world, server.directory, NULL);
+    listener fresh = listen_to(&server, "", "");
+    listener resumed = listen_to(&server, "?after=0", "Last-Event-ID: 1\r\n");
+    live_post(&server, "/v1/game", "{\"add\": 3}");
+    listen_until(&fresh, "id: 3\n");
+    listen_until(&resumed, "id: 3\n");
+    assert_null(strstr(fresh.text, "id: 2\n"));
+    assert_null(strstr(resumed.text, "id: 1\n"));
+    assert_contains(resumed.text, "{\"add\":2}");
+    live_server_stop(&server);
+    (void)close(fresh.connection);
+    (void)close(resumed.connection);
+
+    server = live_server_start(files.world, server.directory, NULL);
+    process *follower = process_start(ARGUMENTS("ctl", "--data", server.directory, "events", "--after", "1"));
+    live_post(&server, "/v1/game", "{\"add\": 4}");
+    WAIT_UNTIL(strstr(scratch_read(follower->out_path, NULL), "\"id\":\"4\""));
+    live_server_stop(&server);
+    process_result followed = process_wait(follower);
+    assert_exit(followed, 0);
+    assert_contains(followed.out, "{\"first\":\"2\",\"last\":\"3\"}\n");
+    assert_contains(RUN_FARFIELD("replay", server.directory, "--events", "-").out, "{\"id\":\"3\"");
+}
+
+static void assert_cheat_is_named(const char *trace, int tick) {
+    process_result result = RUN_FARFIELD("replay", trace, "--check-restore", "--json");
+    assert_exit(result, 1);
+    assert_contains(result.err, "static variable or a clock");
+    const cJSON *found = answer_parse(result.out);
+    assert_int_equal(answer_number(found, "tick"), tick);
+    assert_string_equal(answer_text(found, "name"), "meter");
+    assert_string_equal(answer_text(found, "field"), "fields.count");
+}
+
+TEST(check_restore_names_what_a_static_variable_changes) {
+    game_files files = make_game("{\"static\": true}");
+    const char *trace = record(&files, "10");
+    assert_exit(RUN_FARFIELD("replay", trace), 0);
+    assert_cheat_is_named(trace, 2);
+}
+
+TEST(check_restore_names_what_a_clock_changes) {
+    game_files files = make_game("{\"clock_at\": 6}");
+    const char *trace = record(&files, "10");
+    time_t recorded = time(NULL);
+    WAIT_UNTIL(time(NULL) != recorded);
+    assert_cheat_is_named(trace, 6);
+}
+
+static live_server fail_and_restart(const game_files *files, const char *path, const char *body,
+                                    const char *last_words) {
+    live_server server = live_server_start(files->world, NULL, ARGUMENTS("--paused"));
+    live_post(&server, "/v1/game", "{\"add\": 5}");
+    assert_int_equal(live_request(&server, "POST", path, body).status, 0);
+    process_result death = process_wait(server.child);
+    assert_int_not_equal(death.status, 0);
+    assert_contains(death.err, last_words);
+    server = live_server_start(files->world, server.directory, NULL);
+    assert_string_equal(answer_text(live_get(&server, "/v1/game"), "fields.total"), "5");
+    return server;
+}
+
+static void assert_paused_before(const live_server *server, int tick, const char *words) {
+    const cJSON *status = live_get(server, "/v1/status");
+    assert_true(answer_bool(status, "paused"));
+    assert_int_equal(answer_number(status, "tick"), tick - 1);
+    assert_contains(answer_text(status, "fault"), words);
+    http_reply health = live_request(server, "GET", "/healthz", NULL);
+    assert_int_equal(health.status, 503);
+    assert_contains(health.body, scratch_text("in tick %d", tick));
+    WAIT_UNTIL(strstr(scratch_read(server->child->err_path, NULL), words));
+}
+
+TEST(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module) {
+    game_files files = make_game("{\"crash_at\": 8}");
+    live_server server =
+        fail_and_restart(&files, "/v1/step", "{\"ticks\": 20}", "crashed in its \"tick\" callback");
+    assert_paused_before(&server, 8, "the game module crashes");
+    live_server_stop(&server);
+    process_result again = RUN_FARFIELD("replay", scratch_text("%s/0000000001.trace", server.directory));
+    assert_int_not_equal(again.status, 0);
+    assert_contains(again.err, "crashed in its \"tick\" callback");
+
+    install(&files, "tally-patched");
+    server = live_server_start(files.world, server.directory, NULL);
+    WAIT_UNTIL(answer_number(live_get(&server, "/v1/status"), "tick") > 8);
+    assert_int_equal(live_request(&server, "GET", "/healthz", NULL).status, 200);
+    live_server_stop(&server);
+    assert_exit(RUN_FARFIELD("replay", server.directory), 0);
+}
+
+TEST(a_hang_ends_the_server_and_the_next_comes_up_paused) {
+    game_files files = make_game("{\"hang_at\": 4}");
+    live_server server =
+        fail_and_restart(&files, "/v1/step", "{\"ticks\": 20}", "s in its \"tick\" callback");
+    assert_paused_before(&server, 4, "the game module hangs");
+    live_server_stop(&server);
+    process *again =
+        process_start(ARGUMENTS("replay", scratch_text("%s/0000000001.trace", server.directory)));
+    WAIT_UNTIL(strstr(scratch_read(again->err_path, NULL), "tick 4 began but has no hash"));
+    process_signal(again, SIGKILL);
+    assert_exit(process_wait(again), 128 + SIGKILL);
+}
+
+TEST(a_command_that_crashes_the_game_is_left_out_of_recovery) {
+    game_files files = make_game("{}");
+    live_server server = fail_and_restart(&files, "/v1/game", "{\"crash\": true}", "\"command\" callback");
+    assert_false(answer_bool(live_get(&server, "/v1/status"), "paused"));
+    assert_contains(live_server_stop(&server).err, "were left out");
+    assert_exit(RUN_FARFIELD("replay", server.directory), 0);
+    assert_int_not_equal(RUN_FARFIELD("replay", scratch_text("%s/0000000001.trace", server.directory)).status,
+                         0);
+}
+
+int main(void) {
+    (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_module_that_cannot_be_used_is_refused_with_the_cause),
+        cmocka_unit_test(a_trace_finds_its_module_and_takes_another_only_on_purpose),
+        cmocka_unit_test(recovery_runs_the_old_module_and_then_hands_over_to_the_new),
+        cmocka_unit_test(commands_are_answered_kept_and_shown_in_fields),
+        cmocka_unit_test(events_are_durable_come_once_and_can_be_resumed),
+        cmocka_unit_test(check_restore_names_what_a_static_variable_changes),
+        cmocka_unit_test(check_restore_names_what_a_clock_changes),
+        cmocka_unit_test(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module),
+        cmocka_unit_test(a_hang_ends_the_server_and_the_next_comes_up_paused),
+        cmocka_unit_test(a_command_that_crashes_the_game_is_left_out_of_recovery),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,118 @@
+// A game that counts, and misbehaves when its settings say so. It is built three times: as it is, as
+// PATCHED, and for a NEWER interface.
+#include "farfield/game.h"
+
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifndef PATCHED
+#define PATCHED 0
+#endif
+#ifndef NEWER
+#define NEWER 0
+#endif
+
+typedef struct {
+    uint32_t ticks;
+    int64_t total;
+#if PATCHED
+    char from[16];
+#endif
+} tally;
+
+typedef struct {
+    uint32_t count;
+} counter;
+
+static const far_field_def tally_fields[] = {
+    FAR_FIELD(tally, ticks, FAR_UINT32, FAR_TO_EVERYONE),
+    FAR_FIELD(tally, total, FAR_INT64, FAR_TO_NO_ONE),
+#if PATCHED
+    FAR_FIELD(tally, from, FAR_TEXT, FAR_TO_NO_ONE),
+#endif
+};
+static const far_field_def counter_fields[] = {FAR_FIELD(counter, count, FAR_UINT32, FAR_TO_EVERYONE)};
+static const far_record_def records[] = {
+    FAR_RECORD(FAR_SCOPE_WORLD, NULL, tally, tally_fields),
+    FAR_RECORD(FAR_SCOPE_ENTITY, "dial", counter, counter_fields),
+    FAR_RECORD(FAR_SCOPE_PLAYER, NULL, counter, counter_fields),
+    FAR_RECORD(FAR_SCOPE_CHUNK, NULL, counter, counter_fields),
+};
+
+static double number(const far_world *world, const char *json, const char *key) {
+    double value = 0;
+    (void)world->json_number(world, json, key, &value);
+    return value;
+}
+
+static bool is_now(const far_world *world, const char *key) {
+    return number(world, world->settings, key) == (double)world->tick + 1;
+}
+
+static void on_start(const far_world *world) {
+    world->log(world, FAR_LOG_INFO, "begun\n%s", "%s\033[2J");
+}
+
+static void on_tick(const far_world *world) {
+    static uint32_t hidden;
+    ((tally *)world->world_fields(world, sizeof(tally)))->ticks++;
+    counter *dial = world->entity_fields(world, 1, sizeof *dial);
+    // Past 2^24, where a float would not show a difference of one.
+    dial->count = (1 << 25) + (uint32_t)world->tick * (1 + PATCHED);
+    if (number(world, world->settings, "static") > 0) {
+        dial->count += hidden++;
+    }
+    if (is_now(world, "clock_at")) {
+        dial->count = (uint32_t)time(NULL);
+    }
+    if (!PATCHED && is_now(world, "crash_at")) {
+        (void)raise(SIGSEGV);
+    }
+    while (is_now(world, "hang_at")) {
+        (void)pause();
+    }
+}
+
+static bool on_command(const far_world *world, const char *json) {
+    if (number(world, json, "crash") > 0) {
+        (void)raise(SIGSEGV);
+    }
+    int64_t amount = (int64_t)number(world, json, "add");
+    if (amount <= 0) {
+        (void)world->answer(world, "\"add something\"");
+        return false;
+    }
+    ((tally *)world->world_fields(world, sizeof(tally)))->total += amount;
+    ((counter *)world->player_fields(world, (uint64_t)amount, sizeof(counter)))->count++;
+    ((counter *)world->chunk_fields(world, (const int64_t[]){amount, 0, -1}, sizeof(counter)))->count++;
+    (void)world->report(world, "added", json);
+    (void)world->answer(world, "{\n\"added\": true}");
+    return true;
+}
+
+#if PATCHED
+static void on_migrate(const far_world *world, const char *previous_build) {
+    tally *all = world->world_fields(world, sizeof *all);
+    memcpy(all->from, previous_build, strnlen(previous_build, sizeof all->from - 1));
+}
+#endif
+
+const far_game *far_game_entry(void) {
+    static const far_game game = {
+        .size = sizeof game,
+        .version = FAR_GAME_VERSION + NEWER,
+        .id = "tally",
+        .build = PATCHED ? "second" : "first",
+        .records = records,
+        .record_count = sizeof records / sizeof records[0],
+        .start = on_start,
+        .tick = on_tick,
+        .command = on_command,
+#if PATCHED
+        .migrate = on_migrate,
+#endif
+    };
+    return &game;
+}
