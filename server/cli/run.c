@@ -24,6 +24,7 @@ typedef struct {
     world *sim;
     script orders;
     command_array commands; // for the coming tick
+    command_array change;   // the pieces of one, so far
     output_file trace;
     bool tracing;
     byte_writer records;
@@ -71,6 +72,21 @@ static void count_skipped(offline_run *run, size_t given) {
     game_report_observe(&run->game, run->sim);
 }
 
+// The pieces of a message or of a command for the game make one change.
+static void take_change(offline_run *run, const command *order) {
+    command_array *change = &run->change;
+    ARRAY_PUSH(*change, *order);
+    if ((order->type == COMMAND_GAME || order->type == COMMAND_MESSAGE) && order->piece.more &&
+        change->count < TRACE_COMMANDS_MAX) {
+        return;
+    }
+    world_assign_ids(run->sim, change->items, change->count);
+    world_apply(run->sim, change->items, change->count);
+    count_skipped(run, change->count);
+    record_apply(&run->records, 0, world_hash(run->sim), change->items, change->count);
+    change->count = 0;
+}
+
 // Applies the changes that come before the next tick, and gathers that tick's commands.
 static void take_commands(offline_run *run) {
     script *orders = &run->orders;
@@ -78,10 +94,7 @@ static void take_commands(offline_run *run) {
     while (orders->has_next && orders->next.tick == world_tick(run->sim)) {
         command *order = &orders->next.order;
         if (orders->next.between_ticks) {
-            world_assign_ids(run->sim, order, 1);
-            world_apply(run->sim, order, 1);
-            count_skipped(run, 1);
-            record_apply(&run->records, 0, world_hash(run->sim), order, 1);
+            take_change(run, order);
         } else {
             ARRAY_PUSH(run->commands, *order);
         }
@@ -195,6 +208,7 @@ static int run_world(const cli_call *call) {
         command_lines_close(run.orders.lines);
     }
     ARRAY_FREE(run.commands);
+    ARRAY_FREE(run.change);
     writer_free(&run.records);
     world_destroy(run.sim);
     workers_destroy(options.pool);
