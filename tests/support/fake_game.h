@@ -34,8 +34,8 @@ struct fake_game {
 
     bool paused;
     uint64_t tick_due_ns;
-    command_array commands;            // of the last tick
-    size_t applied[COMMAND_INPUT + 1]; // counted by type
+    command_array commands;           // of the last tick
+    size_t applied[COMMAND_GAME + 1]; // counted by type
     uint16_t buttons_seen;
 };
 
