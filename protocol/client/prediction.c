@@ -221,6 +221,10 @@ static void look_around(far_client *client, const snapshot_own *own, uint64_t ta
 
 static void rewind_to_server(predictor *ahead, const snapshot_own *own) {
     ahead->slot = neighbourhood_fill(&ahead->near, own->id, ahead->physics);
+    if (ahead->settings.mover.type == MOVER_VEHICLE) {
+        scene_set_reach(ahead->physics, ahead->slot,
+                        vehicle_reach(&ahead->settings.mover.vehicle, &ahead->settings.body.form));
+    }
     restore_traces(ahead->point.traces, ahead->physics, ahead->slot, own->asleep);
     ahead->events.count = 0;
     ahead->tick = own->tick;

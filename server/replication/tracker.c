@@ -221,8 +221,10 @@ static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, track
 }
 
 // True when it differs from the last.
-static bool sample_stance(const entity_tracker *tracker, tracked_entity *entity) {
-    const mover_def *def = world_entity_mover(tracker->sim, entity->id);
+static bool sample_stance(const entity_tracker *tracker, tracked_entity *entity, bool redefine) {
+    // Asking costs a trip to memory, which plain bodies are spared.
+    const mover_def *def = redefine || entity->is_mover ? world_entity_mover(tracker->sim, entity->id) : NULL;
+    entity->is_mover = def != NULL;
     entity_stance before = entity->stance;
     entity->stance =
         def ? stance_of(def, world_entity_mover_state(tracker->sim, entity->id)) : (entity_stance){0};
@@ -250,7 +252,7 @@ void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_statu
         entity->still_rounds++;
     }
     bool at_rest = entity->still_rounds == STILL_ROUNDS;
-    bool shifted_stance = sample_stance(tracker, entity);
+    bool shifted_stance = sample_stance(tracker, entity, redefine);
     bool changed = at_rest ? !still || !summary->at_rest : sample_motion(tracker, entity, summary, state);
     if (changed || shifted_stance || jumped || redefined) {
         summary->changed_round = tracker->round;

@@ -55,6 +55,7 @@ typedef struct {
     uint16_t kind;
     uint8_t teleports, still_rounds, rounds_to_fall, flight;
     entity_stance stance;
+    bool is_mover;
     bool fixed;      // static
     bool born_awake; // which free list the record belongs to
 } tracked_entity;

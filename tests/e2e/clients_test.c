@@ -172,6 +172,7 @@ TEST(bots_wander_over_a_bad_link_and_leave_no_one_behind) {
     process_signal(bots, SIGINT);
     const cJSON *report = process_json(process_wait(bots));
     assert_int_equal(answer_number(report, "connected"), 8);
+    assert_int_equal(answer_number(report, "predicting"), 8);
     assert_true(answer_number(report, "snapshots") > 80);
     assert_true(answer_number(report, "entity_updates") > answer_number(report, "snapshots"));
     assert_true(answer_number(report, "bytes") > 8 * 500);

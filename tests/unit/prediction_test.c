@@ -1,6 +1,11 @@
 // The client's prediction against the real world and gateway, over a fake network.
+#include "common/math/float_mode.h"
+#include "protocol/client/client_state.h"
+#include "server/sim/game.h"
 #include "tests/support/fake_game.h"
 #include "tests/support/test.h"
+
+#include <fenv.h>
 
 static const link_faults LOSSY = {0.02f, 0, 50 * NS_PER_MS, 0};
 
@@ -341,6 +346,102 @@ TEST(wheels_and_footing_reach_their_owner_exactly_and_others_coarsely) {
     trial_end(run);
 }
 
+TEST(a_wall_that_is_built_ahead_is_predicted_once_it_has_arrived) {
+    trial *run = trial_start(MOVER_CHARACTER, TERRAIN_FLAT, 0);
+    hold(run, (far_input){.forward = 1}, 200);
+    fake_game_apply(run->game, &(command){COMMAND_FILL_VOXELS, .fill = {{{-4, 0, -7}, {4, 3, -7}}, {1}}});
+    watch(run, 4000);
+    assert_exact(run, 230);
+    assert_near(run->drawn.position.local[2], FAR_CHUNK_METRES - 6, 0.5f);
+    trial_end(run);
+}
+
+TEST(an_engines_rounding_mode_is_kept_and_changes_no_result) {
+    trial *run = trial_start(MOVER_VEHICLE, TERRAIN_HILLS, 0);
+    hold(run, (far_input){.forward = 1, .right = 0.3f}, 500);
+    uint64_t predicted = stats_of(run).ticks_predicted;
+    assert_int_equal(fesetround(FE_UPWARD), 0);
+    far_client_update(run->player->client, run->game->network.now_ns + 20 * NS_PER_MS);
+    assert_false(float_mode_is_standard());
+    assert_int_equal(fesetround(FE_TONEAREST), 0);
+    assert_true(stats_of(run).ticks_predicted > predicted);
+    run->player->frozen = true;
+    fake_game_run(run->game, 20);
+    run->player->frozen = false;
+    watch(run, 500);
+    assert_exact(run, 40);
+    trial_end(run);
+}
+
+TEST(damaged_checkpoints_are_survived_and_forgotten) {
+    for (int type = MOVER_NONE; type <= MOVER_VEHICLE; type++) {
+        trial *run = trial_start((mover_type)type, TERRAIN_HILLS, 0);
+        far_client *client = run->player->client;
+        far_position beside = position_moved(truth_of(run).state.position, vec3(0, 0, -1));
+        (void)spawn(run, box_entity(MOTION_DYNAMIC, vec3(0.4f, 0.4f, 0.4f), beside));
+        size_t unreadable = 0;
+        for (int round = 0; round < 400; round++) {
+            roam(run, 16);
+            snapshot_own *own = (snapshot_own *)snapshot_store_own(client->session->store);
+            // Past the settings, since unreadable ones rightly hold until the server changes them.
+            size_t at = 3 + (size_t)rng_below(&run->random, own->extra_bytes - 3u);
+            own->extra[at] ^= (uint8_t)(1u << rng_below(&run->random, 8));
+            own->asleep ^= rng_below(&run->random, 8) == 0;
+            predictor_take_avatar(client, own);
+            far_client_update(client, run->game->network.now_ns);
+            unreadable += prediction_of(run).status == FAR_PREDICTION_UNREADABLE;
+            assert_true(position_is_valid(&run->drawn.position));
+        }
+        assert_true(unreadable > 0);
+        watch(run, 300);
+        assert_int_equal(prediction_of(run).status, FAR_PREDICTING);
+        trial_end(run);
+    }
+}
+
+static void generate_terraces(far_column *column) {
+    for (int i = 0; i < FAR_COLUMN_VOXELS; i++) {
+        column->materials[i] = column->y + i < ((column->x ^ column->z) >> 3 & 1) - 1;
+    }
+}
+
+// It hovers for as long as its memory says, and otherwise walks.
+static bool move_by_jetpack(far_move *move) {
+    if (move->input->buttons & FAR_BUTTON_RUN) {
+        move->state[0] = 10;
+    }
+    if (move->state[0] == 0) {
+        return false;
+    }
+    move->velocity = vec3(move->input->right, (float)move->state[0]-- / 3, 0);
+    return true;
+}
+
+TEST(a_games_own_step_and_terrain_are_predicted_by_a_client_that_has_them) {
+    static const far_rules rules = {sizeof rules, 3, generate_terraces, move_by_jetpack};
+    static const far_game table = {sizeof table, FAR_GAME_VERSION, "jets", "1", .rules = &rules};
+    const far_rules given[] = {
+        rules, {sizeof rules, 3, generate_terraces}, {sizeof rules, 3, NULL, move_by_jetpack}};
+    static const far_prediction_status expected[] = {FAR_PREDICTING, FAR_PREDICTION_NO_STEP,
+                                                     FAR_PREDICTION_NO_TERRAIN};
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        world_settings settings = world_for(MOVER_CHARACTER, TERRAIN_GAME, 0);
+        settings.player.mover.custom = true;
+        memcpy(settings.game.module, "jets", sizeof "jets");
+        assert_true(world_settings_attach_game(&settings, &table, NULL));
+        trial *run = trial_open(settings);
+        trial_join(run, &(far_client_config){.rules = &given[i]});
+        roam(run, 3000);
+        hold(run, (far_input){.buttons = FAR_BUTTON_RUN}, 2000);
+        assert_int_equal(prediction_of(run).status, expected[i]);
+        assert_true(run->drawn.position.chunk[1] == 0 && run->drawn.position.local[1] > 4);
+        if (expected[i] == FAR_PREDICTING) {
+            assert_exact(run, 280);
+        }
+        trial_end(run);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lone_avatar_matches_the_server_to_the_bit_on_any_ground),
@@ -351,6 +452,10 @@ int main(void) {
         cmocka_unit_test(a_pause_shows_the_servers_pose_and_an_outage_is_survived),
         cmocka_unit_test(shoving_through_a_crowd_keeps_close_to_the_server),
         cmocka_unit_test(wheels_and_footing_reach_their_owner_exactly_and_others_coarsely),
+        cmocka_unit_test(a_wall_that_is_built_ahead_is_predicted_once_it_has_arrived),
+        cmocka_unit_test(an_engines_rounding_mode_is_kept_and_changes_no_result),
+        cmocka_unit_test(damaged_checkpoints_are_survived_and_forgotten),
+        cmocka_unit_test(a_games_own_step_and_terrain_are_predicted_by_a_client_that_has_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
