@@ -209,8 +209,8 @@ static const char *serve_by_hand(bool faulty) {
     sim = world_create(&settings, NULL);
     command ball = rig_spawn_command("ball", 0);
     world_apply(sim, &ball, 1);
-    journal_settings recording = journal_settings_default();
-    journal *log = data_dir_start(dir, sim, &recording, NULL, NULL, NULL);
+    journal_settings keeping = journal_settings_default();
+    journal *log = data_dir_start(dir, sim, &keeping, NULL, NULL, NULL);
     for (int tick = 1; tick <= 20; tick++) {
         journal_begin_tick(log, sim, journal_time_now(), NULL, 0);
         world_step(sim, &(command){COMMAND_PUSH, 1, .push.impulse.y = 1}, faulty && tick == 7);
