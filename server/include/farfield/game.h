@@ -211,7 +211,7 @@ struct far_world {
     far_result (*set)(const far_world *world, far_id entity, const far_body *body);
     // `impulse` acts at `offset` from the centre, in world axes.
     far_result (*push)(const far_world *world, far_id entity, far_vec3 impulse, far_vec3 offset);
-    // The entity's input for the next physics step, in place of its player's if it has one.
+    // The entity's input for the next physics step. Before a tick's physics, it overrules a player's.
     far_result (*steer)(const far_world *world, far_id entity, const far_input *input);
     // A character's or a vehicle's setting, by its name in the world file. True is 1.
     far_result (*get_setting)(const far_world *world, far_id entity, const char *name, float *value);
@@ -224,7 +224,7 @@ struct far_world {
     far_result (*list_active_chunks)(const far_world *world, far_owners *chunks);
     // The first thing in the way of a ray or a shape. FAR_ERROR_NOT_FOUND when there is none.
     far_result (*cast)(const far_world *world, const far_query *query, far_cast_hit *hit);
-    // The same among entities as they stood in the picture that `client` had when it gave this tick's input.
+    // A ray among entities as they stood in the picture that `client` had when it gave its last input.
     far_result (*cast_as_seen)(const far_world *world, uint64_t client, const far_query *query,
                                far_cast_hit *hit);
     // What the query's shape touches, in order of id. Terrain is id 0.
