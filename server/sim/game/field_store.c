@@ -38,11 +38,11 @@ field_record *record_find(const field_store *fields, const far_owner *owner) {
 }
 
 field_record *record_find_or_add(field_store *fields, const far_owner *owner) {
-    field_record *record = record_find(fields, owner);
-    if (record) {
-        return record;
-    }
     const owner_key key = key_of(owner);
+    uint32_t place = cell_map_find(&fields->index[owner->scope], key.cell);
+    if (place) {
+        return &fields->records.items[place - 1];
+    }
     ARRAY_PUSH(fields->records, (field_record){.owner = *owner});
     cell_map_insert(&fields->index[owner->scope], key.cell, (uint32_t)fields->records.count);
     fields->bytes += RECORD_OVERHEAD_BYTES;

@@ -6,6 +6,7 @@
 far_game table_known(const far_game *table) {
     far_game known = {.size = sizeof known};
     copy_common_part(&known, table);
+    known.id = known.id ? known.id : "";
     known.build = known.build ? known.build : "";
     return known;
 }
@@ -83,8 +84,10 @@ static bool declare_record(const far_record_def *record, uint32_t index, field_s
 }
 
 bool table_declare_fields(const far_game *table, field_store *fields, failure *why) {
-    bool whole = table->records || !table->record_count ||
-                 refuse(why, FAILURE_INVALID, "module", "the game has a record_count but no records");
+    if (!table->records && table->record_count) {
+        return refuse(why, FAILURE_INVALID, "module", "the game has a record_count but no records");
+    }
+    bool whole = true;
     for (uint32_t i = 0; whole && i < table->record_count; i++) {
         whole = declare_record(&table->records[i], i, fields, why);
     }
@@ -105,7 +108,7 @@ bool game_table_check(const far_game *table, failure *why) {
             (unsigned)table->version, FAR_GAME_VERSION);
     }
     const far_game known = table_known(table);
-    if (!known.id || !known.id[0] || !utf8_is_valid(known.id, GAME_ID_BYTES) ||
+    if (!known.id[0] || !utf8_is_valid(known.id, GAME_ID_BYTES) ||
         !utf8_is_valid(known.build, GAME_ID_BYTES)) {
         return refuse(why, FAILURE_INVALID, "module",
                       "the game needs an id; it and the build are UTF-8 of at most %d bytes",
