@@ -39,6 +39,22 @@ typedef struct {
     size_t size;
 } field_value;
 
+// Room for one element of any type.
+typedef union {
+    bool truth;
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+    float f32;
+    double f64;
+    far_position at;
+} any_element;
+
 // "int32", "text", "position"; "world", "entity", "chunk", "player".
 const char *field_type_name(far_field_type type);
 const char *field_scope_name(far_scope scope);

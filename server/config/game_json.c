@@ -53,21 +53,6 @@ void json_put_game_text(json_writer *out, const char *key, const char *text) {
     }
 }
 
-typedef union {
-    bool truth;
-    int8_t i8;
-    uint8_t u8;
-    int16_t i16;
-    uint16_t u16;
-    int32_t i32;
-    uint32_t u32;
-    int64_t i64;
-    uint64_t u64;
-    float f32;
-    double f64;
-    far_position at;
-} any_element;
-
 static void put_element(json_writer *out, const char *key, far_field_type type, const any_element *value) {
     char text[24];
     switch (type) {

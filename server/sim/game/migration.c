@@ -2,24 +2,10 @@
 // when nothing is lost by that. The module is offered the others, and they are kept until it deletes them.
 #include "server/sim/game/state.h"
 
-typedef union {
-    bool flag;
-    int8_t i8;
-    uint8_t u8;
-    int16_t i16;
-    uint16_t u16;
-    int32_t i32;
-    uint32_t u32;
-    int64_t i64;
-    uint64_t u64;
-    float f32;
-    double f64;
-} number;
-
 // Larger integers do not all fit in a double, so a field that holds one is left to the module.
 #define EXACT_INTEGER_MAX 0x1p53
 
-static double widen(far_field_type type, const number *value) {
+static double widen(far_field_type type, const any_element *value) {
     switch (type) {
     case FAR_INT8:
         return value->i8;
@@ -58,7 +44,7 @@ static bool append_as(const field_def *to, double value, byte_writer *stored) {
     size_t bytes = field_element_bytes(to->type);
     uint8_t *place = writer_extend(stored, bytes);
     store_little_endian(place, bits, bytes);
-    number back;
+    any_element back;
     field_unpack_element(to, (field_value){place, bytes}, 0, &back);
     return widen(to->type, &back) == value;
 }
@@ -71,7 +57,7 @@ static bool convert(const field_def *from, const field_def *to, field_value valu
         return false;
     }
     for (uint32_t i = 0; from->type != to->type && i * field_element_bytes(from->type) < value.size; i++) {
-        number element;
+        any_element element;
         field_unpack_element(from, value, i, &element);
         if (!append_as(to, widen(from->type, &element), stored)) {
             return false;
