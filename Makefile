@@ -18,7 +18,7 @@ IS_CLANG := $(findstring clang,$(shell $(CC) --version))
 IS_X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine))
 FLOAT_FLAGS := -fno-fast-math -ffp-contract=off -fno-math-errno $(if $(IS_CLANG),,-fexcess-precision=fast) \
     $(if $(IS_X86),-mno-fma -mno-fma4 -mno-avx512f)
-SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+SANITIZE_FLAGS := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -I. -Icommon/include -Iserver/include -Iprotocol/client/include -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE = $(CC) -std=c17 $(OPTIMIZE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_FLAGS) \

@@ -79,7 +79,8 @@ far_vec3 far_origin_relative(const far_origin *origin, const far_position *posit
 
 bool far_origin_position(const far_origin *origin, far_vec3 offset, far_position *position) {
     far_position corner = corner_of(origin);
-    return position_normalize(corner.chunk, (double[3]){offset.x, offset.y, offset.z}, position);
+    return position_normalize(corner.chunk, (double[3]){(double)offset.x, (double)offset.y, (double)offset.z},
+                              position);
 }
 
 // It keeps no cursor, so objects may come, go and change places between frames.

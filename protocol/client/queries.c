@@ -131,7 +131,7 @@ static bool take_ray(far_client *client, const far_ray *given, far_ray *ray) {
     if (!float_within(ray->distance, 0, TERRAIN_MAX_TRAVEL_METRES)) {
         return client_refuse(client, "distance: must be from 0 to 100,000");
     }
-    const double parts[3] = {ray->direction.x, ray->direction.y, ray->direction.z};
+    const double parts[3] = {(double)ray->direction.x, (double)ray->direction.y, (double)ray->direction.z};
     double length = __builtin_sqrt(parts[0] * parts[0] + parts[1] * parts[1] + parts[2] * parts[2]);
     if (!__builtin_isfinite(length) || length == 0) {
         return client_refuse(client, "direction: must be finite, and not 0");

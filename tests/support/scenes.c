@@ -184,7 +184,7 @@ static void build_crowd(const bench_scene *self, scene_body_array *bodies) {
 static scene_verdict judge_crowd(const bench_scene *self, const scene_body_array *bodies,
                                  const scene_motion *ends) {
     (void)self;
-    double least = INFINITY;
+    double least = HUGE_VAL;
     double gap = 0;
     for (size_t i = 0; i < bodies->count; i++) {
         const double *start = bodies->items[i].start.position;

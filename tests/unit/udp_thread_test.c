@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 typedef struct {
-    bound_socket bound;
+    bound_socket bound = {0};
     udp_thread *port;
     atomic_size_t waiting;
     datagram_batch batch;

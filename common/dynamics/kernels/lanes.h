@@ -22,7 +22,13 @@
 #define X86(operation) _mm_##operation##_ps
 #endif
 
+// A sanitizer's checks, copied to every use, would take minutes to compile.
+#if defined(SANITIZED)
+#define LANE_INLINE static inline
+#else
 #define LANE_INLINE static inline __attribute__((always_inline))
+#endif
+
 #define LANE_PASTE(name, width) name##_##width
 #define LANE_EXPAND(name, width) LANE_PASTE(name, width)
 // Gives a kernel one name for each width.
