@@ -70,23 +70,21 @@ void quantise_motion(const snapshot_parameters *parameters, const body_state *st
     }
 }
 
-bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b) {
-    return memcmp(a->position, b->position, sizeof a->position) == 0 &&
-           memcmp(a->velocity, b->velocity, sizeof a->velocity) == 0 &&
-           memcmp(a->spin, b->spin, sizeof a->spin) == 0 &&
-           memcmp(a->rotation, b->rotation, sizeof a->rotation) == 0 && a->largest == b->largest &&
-           a->flight == b->flight && stance_equal(&a->stance, &b->stance);
-}
-
 // A double's square root of a 32-bit number truncates to the exact integer root on every target.
-static void whole_rotation(const snapshot_parameters *parameters, const quantised_motion *motion,
-                           int32_t parts[4]) {
+static inline void whole_rotation(const snapshot_parameters *parameters, const quantised_motion *motion,
+                                  int32_t parts[4]) {
     int64_t left = (int64_t)rotation_scale(parameters) * rotation_scale(parameters);
     FOR_AXES (axis) {
-        parts[axis + (axis >= motion->largest)] = motion->rotation[axis];
         left -= (int64_t)motion->rotation[axis] * motion->rotation[axis];
     }
-    parts[motion->largest] = left > 0 ? ((int32_t)__builtin_sqrt((double)(4 * left)) + 1) / 2 : 0;
+    int32_t missing = left > 0 ? ((int32_t)__builtin_sqrt((double)(4 * left)) + 1) / 2 : 0;
+    // Chosen rather than stored by index, which would stall the vector loads that follow.
+    const int16_t *kept = motion->rotation;
+    unsigned largest = motion->largest;
+    parts[0] = largest == 0 ? missing : kept[0];
+    parts[1] = largest == 1 ? missing : kept[largest > 1];
+    parts[2] = largest == 2 ? missing : kept[1 + (largest > 2)];
+    parts[3] = largest == 3 ? missing : kept[2];
 }
 
 static far_vec3 scaled_vector(int32_t x, int32_t y, int32_t z, int fraction_bits) {

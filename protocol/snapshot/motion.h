@@ -3,6 +3,8 @@
 
 #include "protocol/snapshot/stance.h"
 
+#include <string.h>
+
 enum {
     VELOCITY_FRACTION_BITS = 8, // also of gravity
     SPIN_FRACTION_BITS = 7,
@@ -59,7 +61,19 @@ int32_t quantise_gravity(float gravity);
 // The position stays in its chunk. The stance is none.
 void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
                      quantised_motion *motion);
-bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b);
+
+static inline bool quantised_motion_equal_but_for_position(const quantised_motion *a,
+                                                           const quantised_motion *b) {
+    return memcmp(a->velocity, b->velocity, sizeof a->velocity) == 0 &&
+           memcmp(a->spin, b->spin, sizeof a->spin) == 0 &&
+           memcmp(a->rotation, b->rotation, sizeof a->rotation) == 0 && a->largest == b->largest &&
+           a->flight == b->flight && stance_equal(&a->stance, &b->stance);
+}
+
+static inline bool quantised_motion_equal(const quantised_motion *a, const quantised_motion *b) {
+    return memcmp(a->position, b->position, sizeof a->position) == 0 &&
+           quantised_motion_equal_but_for_position(a, b);
+}
 
 // `near` is any chunk within 2^38 of the body's. False when the body is outside the world.
 bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
@@ -74,6 +88,13 @@ int64_t predict_velocity(const snapshot_parameters *parameters, const quantised_
                          const quantised_motion *now, uint32_t ticks, int axis);
 uint64_t predict_position(const snapshot_parameters *parameters, const quantised_motion *base,
                           const quantised_motion *now, uint32_t ticks, int axis);
+// The same, when the velocity is unchanged.
+static inline uint64_t predict_coasting(const snapshot_parameters *parameters, const quantised_motion *base,
+                                        uint32_t ticks, int axis) {
+    int64_t travel = base->velocity[axis] * ((int64_t)ticks << parameters->position_bits);
+    return base->position[axis] +
+           (uint64_t)divide_rounded(travel, (int64_t)parameters->tick_rate << VELOCITY_FRACTION_BITS);
+}
 // Gives all four components, and returns the index of the largest.
 unsigned predict_rotation(const snapshot_parameters *parameters, const quantised_motion *base,
                           const quantised_motion *now, uint32_t ticks, int32_t rotation[4]);

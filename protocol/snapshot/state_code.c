@@ -236,10 +236,80 @@ static int32_t kept_component(const int32_t rotation[4], unsigned largest, int a
     return rotation[largest] < 0 ? -part : part;
 }
 
+// A plain body in steady flight. Without spin, and with the missing component clearly the largest, the
+// rotation predicts itself.
+static bool coasts_unturned(const snapshot_parameters *parameters, const quantised_motion *base) {
+    int32_t clear = rotation_steps_max(parameters) * 2 / 3;
+    bool unturned = base->flight == FLIGHT_COASTING && base->stance.form == STANCE_NONE;
+    FOR_AXES (axis) {
+        unturned &= base->spin[axis] == 0 && base->rotation[axis] < clear && base->rotation[axis] > -clear;
+    }
+    return unturned;
+}
+
+static inline void put_nudges(bit_writer *writer, const int64_t nudges[3]) {
+    uint64_t code = 1; // DELTA_NUDGE
+    unsigned count = 1;
+    FOR_AXES (axis) {
+        unsigned moves = nudges[axis] != 0;
+        code |= (moves | (unsigned)(nudges[axis] < 0) << 1) << count;
+        count += 1 + moves;
+    }
+    put_bits(writer, code, count);
+}
+
+// The commonest delta, without the work that the others need. False, with nothing written, for those.
+static bool put_coasting(bit_writer *writer, const snapshot_parameters *parameters,
+                         const quantised_motion *base, uint32_t ticks, const quantised_motion *now) {
+    if (!quantised_motion_equal_but_for_position(base, now) || !coasts_unturned(parameters, base)) {
+        return false;
+    }
+    int64_t nudges[3];
+    bool small = true;
+    FOR_AXES (axis) {
+        uint64_t nudge = now->position[axis] - predict_coasting(parameters, base, ticks, axis);
+        nudges[axis] = (int64_t)nudge;
+        small &= nudge + 1 <= 2;
+    }
+    if (small) {
+        put_nudges(writer, nudges);
+    }
+    return small;
+}
+
+// Without branches: nudges are as good as random.
+static inline void take_nudges(bit_reader *reader, int64_t nudges[3]) {
+    FOR_AXES (axis) {
+        uint64_t moves = take_bits(reader, 1);
+        nudges[axis] = (int64_t)moves - 2 * (int64_t)take_bits(reader, (unsigned)moves);
+    }
+}
+
+static void put_residuals(bit_writer *writer, delta_extent extent, const residuals *left,
+                          const quantised_motion *now) {
+    bit_writer out = *writer; // a copy that the compiler can keep in registers
+    if (extent == DELTA_FORM) {
+        put_bits(&out, (unsigned)now->flight << 3 | (unsigned)now->largest << 5, 7);
+    } else {
+        put_unary(&out, extent);
+    }
+    unsigned velocity_level = 0;
+    if (extent >= DELTA_RATES) {
+        velocity_level = put_triple(&out, left->velocity, guess_velocity(now));
+        (void)put_triple(&out, left->spin, guess_spin(velocity_level));
+    }
+    unsigned level = put_triple(&out, left->position, guess_position(now, velocity_level));
+    (void)put_triple(&out, left->rotation, guess_rotation(level));
+    *writer = out;
+}
+
 bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
                       uint32_t ticks, const quantised_motion *now) {
     if ((base->stance.form == STANCE_NONE) != (now->stance.form == STANCE_NONE)) {
         return false;
+    }
+    if (put_coasting(writer, parameters, base, ticks, now)) {
+        return true;
     }
     int32_t rotation[4];
     bool same_form = predict_rotation(parameters, base, now, ticks, rotation) == now->largest &&
@@ -267,27 +337,11 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
                           : !same_rates ? DELTA_RATES
                           : nudged      ? DELTA_NUDGE
                                         : DELTA_POSE;
-    bit_writer out = *writer; // a copy that the compiler can keep in registers
-    if (extent == DELTA_FORM) {
-        put_bits(&out, (unsigned)now->flight << 3 | (unsigned)now->largest << 5, 7);
-    } else {
-        put_unary(&out, extent);
-    }
-    unsigned velocity_level = 0;
-    if (extent >= DELTA_RATES) {
-        velocity_level = put_triple(&out, left.velocity, guess_velocity(now));
-        (void)put_triple(&out, left.spin, guess_spin(velocity_level));
-    }
     if (extent == DELTA_NUDGE) {
-        FOR_AXES (axis) {
-            unsigned moves = left.position[axis] != 0;
-            put_bits(&out, moves | (unsigned)(left.position[axis] < 0) << 1, 1 + moves);
-        }
+        put_nudges(writer, left.position);
     } else {
-        unsigned level = put_triple(&out, left.position, guess_position(now, velocity_level));
-        (void)put_triple(&out, left.rotation, guess_rotation(level));
+        put_residuals(writer, extent, &left, now);
     }
-    *writer = out;
     if (base->stance.form != STANCE_NONE) {
         put_stance_if(writer, !stance_equal(&base->stance, &now->stance), &now->stance);
     }
@@ -296,12 +350,21 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
 
 void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
                        const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
-    residuals left = {0};
-    *now = (quantised_motion){.flight = base->flight, .stance = base->stance};
     delta_extent extent = DELTA_NUDGE;
     while (extent < DELTA_FORM && !take_bits(reader, 1)) {
         extent++;
     }
+    if (extent == DELTA_NUDGE && coasts_unturned(parameters, base)) {
+        int64_t nudges[3];
+        take_nudges(reader, nudges);
+        *now = *base;
+        FOR_AXES (axis) {
+            now->position[axis] = predict_coasting(parameters, base, ticks, axis) + (uint64_t)nudges[axis];
+        }
+        return;
+    }
+    residuals left = {0};
+    *now = (quantised_motion){.flight = base->flight, .stance = base->stance};
     if (extent == DELTA_FORM) {
         now->flight = take_flight(reader);
         now->largest = (uint8_t)take_bits(reader, 2);
@@ -312,9 +375,7 @@ void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters
         (void)take_triple(reader, left.spin, guess_spin(velocity_level));
     }
     if (extent == DELTA_NUDGE) {
-        FOR_AXES (axis) {
-            left.position[axis] = take_bits(reader, 1) ? 1 - 2 * (int64_t)take_bits(reader, 1) : 0;
-        }
+        take_nudges(reader, left.position);
     } else {
         unsigned level = take_triple(reader, left.position, guess_position(now, velocity_level));
         (void)take_triple(reader, left.rotation, guess_rotation(level));

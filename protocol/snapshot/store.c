@@ -4,12 +4,15 @@
 
 #include "common/base/memory.h"
 #include "common/base/prefetch.h"
+#include "protocol/snapshot/baselines.h"
 #include "protocol/snapshot/handle_map.h"
 #include "protocol/snapshot/packet.h"
 
 enum {
-    FETCH_AHEAD = 4
+    FETCH_AHEAD = 8
 };
+
+_Static_assert((int)BASELINE_AGE_MAX < (int)BASELINE_FRAMES, "a frame outlasts its use");
 
 typedef struct {
     snapshot_def def; // first, so that an entity's pointer leads back here
@@ -17,13 +20,9 @@ typedef struct {
 } shared_def;
 
 typedef struct {
-    uint64_t number, tick;
-    quantised_motion motion;
-} baseline;
-
-typedef struct {
     snapshot_entity shown;
-    ARRAY(baseline) baselines; // oldest first
+    held_baselines baselines;
+    uint16_t index; // in the list of handles
     uint8_t teleports;
 } stored_entity;
 
@@ -41,8 +40,10 @@ typedef struct {
 
 struct snapshot_store {
     snapshot_listener listener;
+    // By handle, which the server gives so that those that move lie together. A free one has no definition.
     ARRAY(stored_entity) entities;
-    ARRAY(uint16_t) index_of_handle;
+    ARRAY(uint16_t) listed;
+    baseline_store baselines;
     handle_map handles;
     shared_def *defs[DEF_SLOTS];
     snapshot_parameters parameters;
@@ -80,13 +81,13 @@ void snapshot_store_destroy(snapshot_store *store) {
     }
     for (size_t i = 0; i < store->entities.count; i++) {
         release_def(store->entities.items[i].shown.def);
-        ARRAY_FREE(store->entities.items[i].baselines);
     }
     for (size_t slot = 0; slot < DEF_SLOTS; slot++) {
         release_def((snapshot_def *)store->defs[slot]);
     }
     ARRAY_FREE(store->entities);
-    ARRAY_FREE(store->index_of_handle);
+    ARRAY_FREE(store->listed);
+    baselines_free(&store->baselines);
     ARRAY_FREE(store->records);
     ARRAY_FREE(store->new_defs);
     handle_map_free(&store->handles);
@@ -94,10 +95,9 @@ void snapshot_store_destroy(snapshot_store *store) {
 }
 
 static stored_entity *entity_of_handle(const snapshot_store *store, uint16_t handle) {
-    if (handle >= store->index_of_handle.count || store->index_of_handle.items[handle] == NO_HANDLE) {
-        return NULL;
-    }
-    return &store->entities.items[store->index_of_handle.items[handle]];
+    return handle < store->entities.count && store->entities.items[handle].shown.def
+               ? &store->entities.items[handle]
+               : NULL;
 }
 
 static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded_record *record) {
@@ -139,21 +139,21 @@ static bool read_state(bit_reader *reader, const packet_header *header, decoded_
     return !reader->failed && dequantise_motion(&header->parameters, &record->motion, chunk, &record->state);
 }
 
-static bool read_delta(bit_reader *reader, const packet_header *header, const stored_entity *entity,
-                       uint32_t age, decoded_record *record) {
+static bool read_delta(const snapshot_store *store, bit_reader *reader, const packet_header *header,
+                       const stored_entity *entity, uint32_t age, decoded_record *record) {
     record->oldest_needed = header->number - age;
     record->teleports = entity->teleports;
     record->at_rest = false;
-    for (size_t i = 0; i < entity->baselines.count; i++) {
-        const baseline *base = &entity->baselines.items[i];
-        if (base->number == record->oldest_needed && header->tick - base->tick <= PREDICTION_TICKS_MAX) {
-            take_motion_delta(reader, &header->parameters, &base->motion,
-                              (uint32_t)(header->tick - base->tick), &record->motion);
-            return !reader->failed && dequantise_motion(&header->parameters, &record->motion,
-                                                        entity->shown.state.position.chunk, &record->state);
-        }
+    uint64_t tick = 0;
+    const quantised_motion *base =
+        baselines_find(&store->baselines, &entity->baselines, record->handle, record->oldest_needed, &tick);
+    if (!base || header->tick - tick > PREDICTION_TICKS_MAX) {
+        return false;
     }
-    return false;
+    prefetch(base + FETCH_AHEAD);
+    take_motion_delta(reader, &header->parameters, base, (uint32_t)(header->tick - tick), &record->motion);
+    return !reader->failed && dequantise_motion(&header->parameters, &record->motion,
+                                                entity->shown.state.position.chunk, &record->state);
 }
 
 static bool read_record(snapshot_store *store, bit_reader *reader, const packet_header *header,
@@ -164,7 +164,7 @@ static bool read_record(snapshot_store *store, bit_reader *reader, const packet_
     const stored_entity *entity = entity_of_handle(store, handle);
     switch (head->type) {
     case RECORD_DELTA:
-        return entity && read_delta(reader, header, entity, head->age, record);
+        return entity && read_delta(store, reader, header, entity, head->age, record);
     case RECORD_STATE:
         return entity && read_state(reader, header, record);
     case RECORD_ENTER:
@@ -174,24 +174,13 @@ static bool read_record(snapshot_store *store, bit_reader *reader, const packet_
     }
 }
 
-// A process with many clients finds none of this in its cache. An entity must have come before the
-// address of its baselines is known, so that is fetched from further ahead.
-static void fetch_ahead(const snapshot_store *store, uint32_t handle) {
-    const stored_entity *further = entity_of_handle(store, (uint16_t)(handle + 2 * FETCH_AHEAD));
-    if (further) {
-        prefetch_bytes(further, sizeof *further);
-    }
-    const stored_entity *nearer = entity_of_handle(store, (uint16_t)(handle + FETCH_AHEAD));
-    if (nearer && nearer->baselines.count) {
-        prefetch_bytes(nearer->baselines.items, (nearer->baselines.count + 1) * sizeof(baseline));
-    }
-}
-
 static bool read_records(snapshot_store *store, bit_reader *reader, const packet_header *header) {
     record_cursor cursor = {0};
     for (record_head head; (head = take_record_head(reader, &cursor)).type != RECORD_END;) {
         for (uint32_t handle = head.handle; handle <= head.handle + head.more; handle++) {
-            fetch_ahead(store, handle);
+            if (handle + FETCH_AHEAD < store->entities.count) {
+                prefetch_bytes(&store->entities.items[handle + FETCH_AHEAD], sizeof(stored_entity));
+            }
             if (!read_record(store, reader, header, &head, (uint16_t)handle)) {
                 return false;
             }
@@ -201,38 +190,32 @@ static bool read_records(snapshot_store *store, bit_reader *reader, const packet
     return !reader->failed && padding < 8 && take_bits(reader, (unsigned)padding) == 0;
 }
 
-static void take_on_state(stored_entity *entity, const packet_header *header, const decoded_record *record) {
+static void take_on_state(snapshot_store *store, stored_entity *entity, const packet_header *header,
+                          const decoded_record *record) {
     entity->shown.state = record->state;
     entity->shown.tick = header->tick;
     entity->shown.at_rest = record->at_rest;
     entity->shown.stance = record->motion.stance;
     entity->teleports = record->teleports;
-    if (record->at_rest) {
-        ARRAY_FREE(entity->baselines);
-        return;
+    baselines_drop(&store->baselines, &entity->baselines,
+                   record->at_rest ? UINT64_MAX : record->oldest_needed);
+    if (!record->at_rest) {
+        baselines_keep(&store->baselines, &entity->baselines, record->handle, header->number, header->tick,
+                       &record->motion);
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < entity->baselines.count; i++) {
-        const baseline *base = &entity->baselines.items[i];
-        if (base->number >= record->oldest_needed && base->number != header->number) {
-            entity->baselines.items[kept++] = *base;
-        }
-    }
-    entity->baselines.count = kept;
-    ARRAY_PUSH(entity->baselines, (baseline){header->number, header->tick, record->motion});
 }
 
 static void add_entity(snapshot_store *store, const packet_header *header, const decoded_record *record) {
-    while (store->index_of_handle.count <= record->handle) {
-        ARRAY_PUSH(store->index_of_handle, NO_HANDLE);
+    while (store->entities.count <= record->handle) {
+        ARRAY_ADD(store->entities)->shown.def = NULL;
     }
-    store->index_of_handle.items[record->handle] = (uint16_t)store->entities.count;
     handle_map_add(&store->handles, record->id, record->handle);
     record->def->users++;
-    stored_entity *entity = ARRAY_ADD(store->entities);
-    *entity =
-        (stored_entity){.shown = {.id = record->id, .def = &record->def->def, .handle = record->handle}};
-    take_on_state(entity, header, record);
+    stored_entity *entity = &store->entities.items[record->handle];
+    *entity = (stored_entity){.shown = {.id = record->id, .def = &record->def->def, .handle = record->handle},
+                              .index = (uint16_t)store->listed.count};
+    ARRAY_PUSH(store->listed, record->handle);
+    take_on_state(store, entity, header, record);
     if (store->listener.entered) {
         store->listener.entered(store->listener.context, &entity->shown);
     }
@@ -264,7 +247,7 @@ static void update_entity(snapshot_store *store, stored_entity *entity, const pa
     }
     body_state before = entity->shown.state;
     uint64_t ticks = header->tick - change.held_until_tick;
-    take_on_state(entity, header, record);
+    take_on_state(store, entity, header, record);
     if (!record->at_rest && record->motion.flight == FLIGHT_JOSTLED && !change.teleported && ticks) {
         refine_jostled_rates(&before, (float)ticks / (float)header->parameters.tick_rate,
                              &entity->shown.state);
@@ -278,13 +261,13 @@ static void remove_entity(snapshot_store *store, stored_entity *entity, bool des
     if (store->listener.left) {
         store->listener.left(store->listener.context, &entity->shown, destroyed);
     }
-    uint16_t handle = entity->shown.handle;
     handle_map_remove(&store->handles, entity->shown.id);
     release_def(entity->shown.def);
-    ARRAY_FREE(entity->baselines);
-    *entity = store->entities.items[--store->entities.count];
-    store->index_of_handle.items[entity->shown.handle] = store->index_of_handle.items[handle];
-    store->index_of_handle.items[handle] = NO_HANDLE;
+    entity->shown.def = NULL;
+    baselines_drop(&store->baselines, &entity->baselines, UINT64_MAX);
+    uint16_t last = store->listed.items[--store->listed.count];
+    store->listed.items[entity->index] = last;
+    store->entities.items[last].index = entity->index;
 }
 
 static void apply_records(snapshot_store *store, const packet_header *header) {
@@ -371,11 +354,11 @@ snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *pay
 }
 
 size_t snapshot_store_count(const snapshot_store *store) {
-    return store->entities.count;
+    return store->listed.count;
 }
 
 const snapshot_entity *snapshot_store_at(const snapshot_store *store, size_t index) {
-    return &store->entities.items[index].shown;
+    return &store->entities.items[store->listed.items[index]].shown;
 }
 
 const snapshot_entity *snapshot_store_find(const snapshot_store *store, far_id id) {

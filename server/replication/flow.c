@@ -1,10 +1,10 @@
-// A token bucket whose rate falls by a factor under loss and climbs back by steps.
+// A token bucket whose rate falls by a factor under loss and climbs back by ever larger steps.
 #include "server/replication/flow.h"
 
 enum {
     SHARE_WHOLE = 256,
     SHARE_LEAST = SHARE_WHOLE / 8,
-    SHARE_STEP = SHARE_WHOLE / 8,
+    SHARE_STEP = SHARE_WHOLE / 8, // the first of a climb
     JUDGEMENTS_PER_SECOND = 4,
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
     FIRST_CAPACITY = 16,
@@ -60,23 +60,36 @@ void flow_apply_arrivals(client_flow *flow, client_view *view) {
     flow->arrived.count = 0;
 }
 
+static void count_loss(client_flow *flow, sent_packet *packet) {
+    // An older one belongs to an outage that is over.
+    flow->lost += !packet->overdue && packet->round + flow->rounds_per_second / 2 >= flow->delivered_round;
+    packet->overdue = true;
+}
+
 // Afterwards the oldest receipt, if there is one, is again unsettled.
-void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
-    if (delivered) {
-        flow->delivered++;
-        flow->delivered_round = packet->round > flow->delivered_round ? packet->round : flow->delivered_round;
-    } else if (packet->round + flow->rounds_per_second / 2 >= flow->delivered_round) {
-        flow->lost++; // an older one belongs to an outage that is over
-    }
-    if (delivered) {
-        ARRAY_PUSH(flow->arrived, *packet);
-    } else {
-        release_records(flow, packet);
-    }
+static void close_receipt(client_flow *flow, sent_packet *packet) {
     *packet = (sent_packet){0};
     while (flow->oldest_receipt != flow->next_receipt && !packet_at(flow, flow->oldest_receipt)->round) {
         flow->oldest_receipt++;
     }
+}
+
+static void give_up(client_flow *flow, sent_packet *packet) {
+    count_loss(flow, packet);
+    release_records(flow, packet);
+    close_receipt(flow, packet);
+}
+
+void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
+    if (!delivered) {
+        count_loss(flow, packet);
+        return;
+    }
+    flow->delivered++;
+    flow->lost -= packet->overdue && flow->lost > 0;
+    flow->delivered_round = packet->round > flow->delivered_round ? packet->round : flow->delivered_round;
+    ARRAY_PUSH(flow->arrived, *packet);
+    close_receipt(flow, packet);
 }
 
 // One stray loss, or up to a tenth, is what a radio link does at any rate; more looks like congestion.
@@ -87,8 +100,10 @@ static void judge_link(client_flow *flow, uint64_t round) {
     }
     if (flow->lost >= 2 && flow->lost * 10 > answered) {
         flow->share = flow->share * 3 / 4 > SHARE_LEAST ? flow->share * 3 / 4 : SHARE_LEAST;
+        flow->climb = 0;
     } else if (flow->lost * 20 <= answered) {
-        flow->share = flow->share + SHARE_STEP < SHARE_WHOLE ? flow->share + SHARE_STEP : SHARE_WHOLE;
+        flow->climb = flow->climb < SHARE_WHOLE ? 2 * flow->climb + SHARE_STEP : flow->climb;
+        flow->share = flow->share + flow->climb < SHARE_WHOLE ? flow->share + flow->climb : SHARE_WHOLE;
     }
     flow->judged_round = round;
     flow->delivered = flow->lost = 0;
@@ -98,7 +113,7 @@ size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_tu
     uint64_t patience = (uint64_t)SILENCE_SECONDS * flow->rounds_per_second;
     for (sent_packet *oldest;
          (oldest = flow_find(flow, flow->oldest_receipt)) && round - oldest->round > patience;) {
-        flow_settle(flow, oldest, false);
+        give_up(flow, oldest);
     }
     judge_link(flow, round);
     uint64_t rounds = round - flow->credit_round;
@@ -125,7 +140,7 @@ static void grow_ring(client_flow *flow) {
 uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t bytes) {
     while (flow->next_receipt - flow->oldest_receipt == FLOW_PACKETS_MAX ||
            flow->record_count + packet->record_count > FLOW_RECORDS_MAX) {
-        flow_settle(flow, packet_at(flow, flow->oldest_receipt), false);
+        give_up(flow, packet_at(flow, flow->oldest_receipt));
     }
     if (flow->next_receipt - flow->oldest_receipt == flow->capacity) {
         grow_ring(flow);

@@ -11,6 +11,7 @@ enum {
 typedef struct {
     uint32_t bytes_per_second, rounds_per_second;
     uint32_t share;        // of the budget that the link is trusted with, in 256ths
+    uint32_t climb;        // the last step up since the last cut
     int64_t credit;        // bytes times rounds_per_second, so that no fraction is lost
     uint64_t credit_round; // up to which it has been paid in
 
@@ -41,4 +42,5 @@ uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t byt
 
 // NULL when the receipt is settled already, or was never given.
 sent_packet *flow_find(const client_flow *flow, uint32_t receipt);
+// A packet that is reported lost is kept for a while, since it may only be late.
 void flow_settle(client_flow *flow, sent_packet *packet, bool delivered);

@@ -87,6 +87,7 @@ typedef struct {
     sent_record *records;
     uint32_t record_count;
     bool has_checkpoint;
+    bool overdue; // it has been counted as lost
 } sent_packet;
 
 void view_acknowledge(client_view *view, const sent_packet *packet);

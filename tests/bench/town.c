@@ -17,7 +17,7 @@ enum {
     BOTS = 1000,
     RESTING_ROW = 300,
     MOVERS = 10000,
-    SIDE_METRES = 2100,
+    SIDE_METRES = 2400,  // for about 200 moving bodies in a view
     JOINING_SECONDS = 5, // until the first views have been sent, and have left the status's timings
     POLL_SECONDS = 4,    // the status covers 256 ticks
 };
