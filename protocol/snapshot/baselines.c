@@ -38,6 +38,8 @@ void baselines_keep(baseline_store *store, held_baselines *held, uint16_t handle
             *frame = store->spare;
             store->spare = (baseline_frame){0};
         }
+        const baseline_frame *before = &store->frames[(number - 1) % BASELINE_FRAMES];
+        ARRAY_RESERVE(frame->motions, before->motions.count);
         frame->number = number;
         frame->tick = tick;
         frame->holders = 0;

@@ -9,7 +9,8 @@
 #include "protocol/snapshot/packet.h"
 
 enum {
-    FETCH_AHEAD = 8
+    FETCH_AHEAD = 8,
+    USUAL_RECORDS = 256
 };
 
 _Static_assert((int)BASELINE_AGE_MAX < (int)BASELINE_FRAMES, "a frame outlasts its use");
@@ -88,7 +89,6 @@ void snapshot_store_destroy(snapshot_store *store) {
     ARRAY_FREE(store->entities);
     ARRAY_FREE(store->listed);
     baselines_free(&store->baselines);
-    ARRAY_FREE(store->records);
     ARRAY_FREE(store->new_defs);
     handle_map_free(&store->handles);
     memory_free(store);
@@ -341,7 +341,8 @@ snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *pay
     memset(padded + reader_left(&front), 0, BITS_SLACK_BYTES);
     bit_reader reader = {.data = padded, .count = reader_left(&front) * 8};
     memcpy((void *)store->packet_defs, (const void *)store->defs, sizeof store->defs);
-    store->records.count = store->new_defs.count = 0;
+    store->new_defs.count = 0;
+    ARRAY_RESERVE(store->records, USUAL_RECORDS);
 
     bool sound = read_records(store, &reader, &header);
     if (sound) {
@@ -350,6 +351,8 @@ snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *pay
     for (size_t i = 0; i < store->new_defs.count; i++) {
         release_def(&store->new_defs.items[i]->def);
     }
+    // The next store in this process then gets the same memory, which is in the cache.
+    ARRAY_FREE(store->records);
     return sound ? SNAPSHOT_ACCEPTED : SNAPSHOT_MALFORMED;
 }
 

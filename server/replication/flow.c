@@ -1,10 +1,11 @@
-// A token bucket whose rate falls by a factor under loss and climbs back by ever larger steps.
+// A token bucket whose rate falls by a factor under loss and climbs back by steps.
 #include "server/replication/flow.h"
 
 enum {
     SHARE_WHOLE = 256,
     SHARE_LEAST = SHARE_WHOLE / 8,
-    SHARE_STEP = SHARE_WHOLE / 8, // the first of a climb
+    SHARE_STEP = SHARE_WHOLE / 8,
+    SHARE_CLIMB_PER_SECOND = 2 * SHARE_WHOLE,
     JUDGEMENTS_PER_SECOND = 4,
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
     FIRST_CAPACITY = 16,
@@ -92,18 +93,41 @@ void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
     close_receipt(flow, packet);
 }
 
+// True when the newest quarter of a second that the client has answered for has no gap. That shows the end
+// of a bad spell long before its last losses have been reported.
+static bool is_clear(const client_flow *flow) {
+    uint64_t span = flow->rounds_per_second / JUDGEMENTS_PER_SECOND;
+    for (uint32_t receipt = flow->next_receipt; receipt != flow->oldest_receipt;) {
+        uint64_t round = packet_at(flow, --receipt)->round;
+        if (round && round < flow->delivered_round) {
+            return round + span < flow->delivered_round;
+        }
+    }
+    return true;
+}
+
+static void raise_share(client_flow *flow, uint32_t step) {
+    flow->share = flow->share + step < SHARE_WHOLE ? flow->share + step : SHARE_WHOLE;
+}
+
 // One stray loss, or up to a tenth, is what a radio link does at any rate; more looks like congestion.
 static void judge_link(client_flow *flow, uint64_t round) {
+    uint64_t answered_rounds = flow->delivered_round - flow->credited_round;
+    flow->credited_round = flow->delivered_round;
+    if (flow->share < SHARE_WHOLE && answered_rounds > 0 && is_clear(flow)) {
+        uint64_t rounds =
+            answered_rounds < flow->rounds_per_second ? answered_rounds : flow->rounds_per_second;
+        raise_share(flow, 1 + (uint32_t)(rounds * SHARE_CLIMB_PER_SECOND / flow->rounds_per_second));
+        flow->lost = 0;
+    }
     uint32_t answered = flow->delivered + flow->lost;
     if ((round - flow->judged_round) * JUDGEMENTS_PER_SECOND < flow->rounds_per_second || answered < 2) {
         return;
     }
     if (flow->lost >= 2 && flow->lost * 10 > answered) {
         flow->share = flow->share * 3 / 4 > SHARE_LEAST ? flow->share * 3 / 4 : SHARE_LEAST;
-        flow->climb = 0;
     } else if (flow->lost * 20 <= answered) {
-        flow->climb = flow->climb < SHARE_WHOLE ? 2 * flow->climb + SHARE_STEP : flow->climb;
-        flow->share = flow->share + flow->climb < SHARE_WHOLE ? flow->share + flow->climb : SHARE_WHOLE;
+        raise_share(flow, SHARE_STEP);
     }
     flow->judged_round = round;
     flow->delivered = flow->lost = 0;

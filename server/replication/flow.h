@@ -11,13 +11,13 @@ enum {
 typedef struct {
     uint32_t bytes_per_second, rounds_per_second;
     uint32_t share;        // of the budget that the link is trusted with, in 256ths
-    uint32_t climb;        // the last step up since the last cut
     int64_t credit;        // bytes times rounds_per_second, so that no fraction is lost
     uint64_t credit_round; // up to which it has been paid in
 
     uint64_t judged_round;
     uint32_t delivered, lost; // since then
     uint64_t delivered_round; // of the newest packet that arrived
+    uint64_t credited_round;  // what that was on the turn before
 
     sent_packet *packets; // a ring, indexed by receipt
     uint32_t capacity;

@@ -8,6 +8,13 @@
 _Static_assert((int)REPLICATION_PACKETS_MAX == (int)SNAPSHOT_PARTS_MAX, "a packet is one part");
 _Static_assert((int)ENTITY_KIND_BYTES <= (int)SNAPSHOT_KIND_BYTES, "clients must hold any kind");
 
+enum {
+    // A first view costs far more than keeping one up. When a crowd joins at once, these make the newcomers
+    // take turns, so that ticks stay on time for those who are playing.
+    FIRST_VIEW_ENTITIES_PER_SECOND = 120000,
+    FIRST_VIEW_ENTITIES_AT_ONCE = 16384,
+};
+
 // Each on cache lines of its own, since workers write to them at once.
 typedef struct {
     _Alignas(64) snapshot_plan plan;
@@ -20,6 +27,7 @@ struct replication {
     uint32_t rounds_per_second;
     uint32_t round_clock; // a round begins each time that this passes the tick rate
     uint32_t clients_in_phase[PHASES_MAX];
+    int64_t first_view_credit; // in entities
     client_array due;
     worker_scratch *scratch;
 };
@@ -28,6 +36,7 @@ replication *replication_create(const world *sim, const replication_settings *se
     ENSURE(replication_settings_check(settings, NULL));
     replication *rep = memory_zeroed(1, sizeof *rep);
     rep->settings = *settings;
+    rep->first_view_credit = FIRST_VIEW_ENTITIES_AT_ONCE;
     uint32_t tick_rate = world_get_settings(sim)->tick_rate;
     uint32_t snapshot_rate = settings->snapshot_rate < tick_rate ? settings->snapshot_rate : tick_rate;
     uint32_t phases = tick_rate / snapshot_rate < PHASES_MAX ? tick_rate / snapshot_rate : PHASES_MAX;
@@ -117,6 +126,17 @@ void replication_observe(replication *rep) {
     interest_observe(&rep->interest, events, count);
 }
 
+// False when it must wait for its first view.
+static bool take_turn(replication *rep, replication_client *client) {
+    bool is_new = !client->placed;
+    if (is_new && rep->first_view_credit <= 0) {
+        return false;
+    }
+    interest_follow_session(&rep->interest, client);
+    rep->first_view_credit -= is_new ? client->view.in_view : 0;
+    return true;
+}
+
 replication_client *const *replication_prepare(replication *rep, size_t *due_count) {
     entity_tracker *tracker = &rep->tracker;
     rep->due.count = 0;
@@ -125,11 +145,12 @@ replication_client *const *replication_prepare(replication *rep, size_t *due_cou
         rep->round_clock -= tracker->parameters.tick_rate;
         tracker_begin_round(tracker);
         interest_spread_news(&rep->interest);
+        int64_t credit = rep->first_view_credit + FIRST_VIEW_ENTITIES_PER_SECOND / rep->rounds_per_second;
+        rep->first_view_credit = credit < FIRST_VIEW_ENTITIES_AT_ONCE ? credit : FIRST_VIEW_ENTITIES_AT_ONCE;
         uint32_t phase = (uint32_t)(tracker->round % tracker->phases);
         for (size_t i = 0; i < rep->interest.clients.count; i++) {
             replication_client *client = rep->interest.clients.items[i];
-            if (client->phase == phase) {
-                interest_follow_session(&rep->interest, client);
+            if (client->phase == phase && take_turn(rep, client)) {
                 client->due_round = tracker->round;
                 ARRAY_PUSH(rep->due, client);
             }

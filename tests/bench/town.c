@@ -15,11 +15,12 @@
 
 enum {
     BOTS = 1000,
+    PREDICTING_BOTS = 64, // as `farfield bots` has by default
     RESTING_ROW = 300,
     MOVERS = 10000,
-    SIDE_METRES = 2400,  // for about 200 moving bodies in a view
-    JOINING_SECONDS = 5, // until the first views have been sent, and have left the status's timings
-    POLL_SECONDS = 4,    // the status covers 256 ticks
+    SIDE_METRES = 2400,   // for about 200 moving bodies in a view
+    SETTLING_SECONDS = 4, // until the joining has left the status's timings
+    POLL_SECONDS = 4,     // the status covers 256 ticks
 };
 
 static const int64_t WINDOW_RADIUS[3] = {4, 2, 4}; // the default
@@ -36,7 +37,7 @@ typedef struct {
     pthread_t bots;
     atomic_bool stop;
     bot_result results[BOTS];
-    double joining_lost_ms;
+    double joining_seconds, joining_lost_ms;
     uint64_t paused_tick;
     ARRAY(true_entity) truth; // in order of id
     size_t converged, moving_in_view;
@@ -63,7 +64,7 @@ static const char *write_world(void) {
     (void)fprintf(
         file,
         "{\"terrain\": {\"type\": \"flat\"}, \"server\": {\"max_clients\": %d},\n"
-        "\"player\": {\"position\": [0, 1, 0], \"spread\": %d}, \"entities\": [\n"
+        "\"player\": {\"character\": {}, \"position\": [0, 1, 0], \"spread\": %d}, \"entities\": [\n"
         "{\"shape\": {\"type\": \"box\", \"half_extents\": [0.5, 0.5, 0.5]}, \"position\": [%d, 0.5, %d],"
         " \"grid\": {\"count\": [%d, 1, %d], \"spacing\": [%d, 0, %d]}}",
         BOTS, half - 100, -half, -half, RESTING_ROW, RESTING_ROW, spacing, spacing);
@@ -130,6 +131,19 @@ static reading take_reading(const town *run, const cJSON *status) {
 
 static void sleep_seconds(uint32_t seconds) {
     clock_sleep_until(clock_now_ns() + seconds * NS_PER_SECOND);
+}
+
+// Newcomers take turns. Once all have had theirs, each tick serves a third of them.
+static void wait_for_first_views(const town *run) {
+    reading before = take_reading(run, live_get(&run->server, "/v1/status"));
+    for (int second = 0; second < PATIENCE_SECONDS; second++) {
+        sleep_seconds(1);
+        reading now = take_reading(run, live_get(&run->server, "/v1/status"));
+        if (3 * (now.snapshots - before.snapshots) > 0.99 * BOTS * (now.ticks - before.ticks)) {
+            return;
+        }
+        before = now;
+    }
 }
 
 static play_figures watch_play(const town *run, uint32_t seconds) {
@@ -208,6 +222,7 @@ static void *run_bots(void *context) {
     town *run = context;
     swarm_options options = {.tokens = &run->tokens,
                              .count = BOTS,
+                             .predicting = PREDICTING_BOTS,
                              .first_client_id = 1,
                              .seed = 1,
                              .duration_ns = UINT64_MAX,
@@ -246,7 +261,8 @@ static void print_figures(const town *run, const play_figures *play, bool json) 
     const figure figures[] = {
         {"connected", "bots connected", connected},
         {"connect_ms", "ms until the last had (target 2,000)", connect_ms},
-        {"joining_lost_ms", "ms of play lost while they all joined at once", run->joining_lost_ms},
+        {"joining_seconds", "s until all were being sent their views", run->joining_seconds},
+        {"joining_lost_ms", "ms of play lost meanwhile", run->joining_lost_ms},
         {"converged", "bots matched the server once it paused", (double)run->converged},
         {"moving_in_view", "moving bodies in each one's view", (double)run->moving_in_view / BOTS},
         {"ticks_per_second", "ticks a second (target 60)", GAINED(ticks) / GAINED(seconds)},
@@ -286,9 +302,12 @@ bool report_town(uint32_t seconds, uint32_t server_threads, bool json) {
         sleep_seconds(1);
     }
     double lost_ms = 1000 * status_number(run, "lost_seconds");
+    uint64_t began_ns = clock_now_ns();
     ENSURE(pthread_create(&run->bots, NULL, run_bots, run) == 0);
     WAIT_UNTIL(status_number(run, "clients") == BOTS);
-    sleep_seconds(JOINING_SECONDS);
+    wait_for_first_views(run);
+    run->joining_seconds = (double)(clock_now_ns() - began_ns) * 1e-9;
+    sleep_seconds(SETTLING_SECONDS);
     run->joining_lost_ms = 1000 * status_number(run, "lost_seconds") - lost_ms;
     (void)fprintf(stderr, "bench: all have joined\n");
     play_figures play = watch_play(run, seconds);

@@ -263,6 +263,31 @@ TEST(clients_are_spread_over_the_ticks_of_a_period) {
     }
 }
 
+TEST(newcomers_take_turns_and_do_not_hold_up_one_who_is_playing) {
+    playtest *play = playtest_create(playtest_world_settings(), NULL);
+    play->unchecked = true;
+    for (int i = 0; i < 10000; i++) {
+        int row = i / 100;
+        (void)playtest_spawn(play, playtest_ghost(i % 100, 0, row));
+    }
+    const playtest_player *first = playtest_join(play);
+    playtest_run(play, 30);
+    uint64_t snapshots = replication_client_stats(first->view).snapshots;
+    for (int i = 0; i < 5; i++) {
+        (void)playtest_join(play);
+    }
+    for (int turn = 0; turn < 2; turn++) {
+        playtest_run(play, turn ? 27 : 3);
+        size_t served = 0;
+        for (size_t i = 1; i <= 5; i++) {
+            served += replication_client_stats(play->players[i].view).in_view > 10000;
+        }
+        assert_int_equal(served, turn ? 5 : 3);
+    }
+    assert_int_equal(replication_client_stats(first->view).snapshots - snapshots, 10);
+    playtest_destroy(play);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entity_swinging_over_the_edge_enters_once),
@@ -276,6 +301,7 @@ int main(void) {
         cmocka_unit_test(the_few_movers_near_a_client_are_followed_among_many_far_ones),
         cmocka_unit_test(the_largest_view_uses_every_handle_within_its_memory),
         cmocka_unit_test(a_client_without_a_session_sees_nothing),
+        cmocka_unit_test(newcomers_take_turns_and_do_not_hold_up_one_who_is_playing),
         cmocka_unit_test(clients_are_spread_over_the_ticks_of_a_period),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

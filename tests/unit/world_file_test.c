@@ -95,6 +95,12 @@ TEST(faults_are_named_with_line_column_and_key) {
         {"{\"window\": {\"offsets\": [[0, 0], [0, 0, 1]]}}", "window.offsets[1]: expected 2 items"},
         {"{\"window\": {\"offsets\": [[0, 0]], \"radius\": [1, 1]}}", "not both"},
         {"{\"server\": {\"max_client\": 1}}", "server.max_client: unknown key"},
+        {"{\"server\": {\"position_bits\": 20}}",
+         "server.position_bits: expected a whole number from 4 to 19"},
+        {"{\"server\": {\"kinds\": []}}", "server.kinds: expected an object"},
+        {"{\"server\": {\"kinds\": {\"\": {}}}}", "a kind has from 1 to 31 bytes"},
+        {"{\"server\": {\"kinds\": {\"car\": {\"range\": 40000}}}}", "w:1:31: server.kinds.car.range:"},
+        {"{\"server\": {\"kinds\": {\"car\": {\"priority\": 0}}}}", "server.kinds.car.priority:"},
         {"{\"voxels\": [{\"min\": [0, 0, 0], \"max\": [1e6, 1e6, 1e6]}]}", "voxels[0].max:"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
