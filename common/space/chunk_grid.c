@@ -315,3 +315,14 @@ void chunk_grid_occupied(const chunk_grid *grid, const int64_t min[3], const int
     }
     search_regions(&slabs, &grid->slabs, grid->first_slab, grid->slabs.by_coordinates.count);
 }
+
+bool chunk_grid_scan(const chunk_grid *grid, size_t *place, size_t count, chunk_occupancy_array *found) {
+    const region_search search = {.found = found};
+    for (; count > 0 && *place < grid->chunks.records.count; count--) {
+        const region *chunk = &grid->chunks.records.items[(*place)++];
+        if (chunk->population > 0) {
+            report_chunk(&search, chunk);
+        }
+    }
+    return *place < grid->chunks.records.count;
+}

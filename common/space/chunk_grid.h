@@ -37,3 +37,6 @@ void chunk_grid_members(const chunk_grid *grid, const int64_t chunk[3], uint16_t
 // occupied, however large the box.
 void chunk_grid_occupied(const chunk_grid *grid, const int64_t min[3], const int64_t max[3],
                          chunk_occupancy_array *found);
+// Every occupied chunk, a slice at a time: looks at `count` places from `*place`, which starts at 0, and says
+// whether any are left. The grid may change between slices: a chunk keeps its place until it empties.
+bool chunk_grid_scan(const chunk_grid *grid, size_t *place, size_t count, chunk_occupancy_array *found);

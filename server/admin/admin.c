@@ -243,13 +243,18 @@ bool admin_is_done(const admin_call *call) {
     return call->done;
 }
 
+bool admin_has_work(const admin_call *call) {
+    return !call->done && (!call->started || call->has_work);
+}
+
 bool admin_advance(admin_call *call, host *server) {
-    if (!call->done && !call->started) {
+    if (admin_has_work(call)) {
         call->started = true;
+        call->has_work = false;
         call->server = server;
         failure why;
         bool ran = call->route->run(call, server, &why);
-        if (!ran || !call->waiting) {
+        if (!ran || !(call->waiting || call->has_work)) {
             call_end(call, ran ? NULL : &why);
         }
     }
@@ -297,6 +302,7 @@ void admin_call_free(admin_call *call) {
     memory_free(call->game_text);
     ARRAY_FREE(call->players);
     ARRAY_FREE(call->field_defs);
+    ARRAY_FREE(call->ids);
     ARRAY_FREE(call->entities);
     ARRAY_FREE(call->chunks);
     ARRAY_FREE(call->members);

@@ -62,6 +62,8 @@ bool admin_is_done(const admin_call *call);
 // True when the call is done. Otherwise it waits for the disk or for ticks: call again whenever the host
 // has made progress. Advance calls in the order in which they began.
 bool admin_advance(admin_call *call, host *server);
+// Whether advancing it again at once would get further: a search of a large world goes in short slices.
+bool admin_has_work(const admin_call *call);
 // Ends a call that is not done with status 503, when the server stops under it. If it has been advanced,
 // the host still holds it: free it only once the host is gone.
 void admin_abandon(admin_call *call);

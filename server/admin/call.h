@@ -7,6 +7,10 @@
 #include "server/host/host.h"
 #include "server/sim/query.h"
 
+enum {
+    SCAN_SLICE = 4096 // entities or chunks that a listing looks at before a tick may run
+};
+
 typedef struct {
     bool by_chunk, by_distance, by_kind, by_name;
     int64_t chunk[3];
@@ -60,6 +64,8 @@ struct admin_call {
     json_document *document; // NULL without a body
     host *server;
     bool started, waiting, done;
+    bool has_work; // `run` sets it to be run again, perhaps after a tick
+    size_t scanned;
 
     // What the routes hand from part to part. The arrays are freed with the call.
     uint64_t id; // of an entity or a client
@@ -67,6 +73,7 @@ struct admin_call {
     bool as_list;
     command_array commands;
     u32_array culprit_items; // for each command, the item of the body that asked for it
+    u64_array ids;
     ARRAY(entity_record) entities;
     chunk_occupancy_array chunks;
     ARRAY(chunk_member) members;

@@ -1,10 +1,16 @@
 // Reading entities: one by its id, or a filtered page.
 #include "server/admin/call.h"
 
+#include "common/space/cell_map.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define RADIUS_MAX_METRES 1e18
+
+enum {
+    NEARBY_MAX_CHUNKS = 32 // each way; a wider search goes through all entities
+};
 
 static bool parse_sphere(const admin_call *call, entity_filter *filter, failure *why) {
     const char *near = call_query(call, "near");
@@ -50,7 +56,7 @@ typedef struct {
     uint16_t kind;
     size_t wanted;
     far_id ceiling; // no higher id can be among them
-    u64_array ids;
+    u64_array *ids;
 } selection;
 
 static int compare_ids(const void *a, const void *b) {
@@ -60,35 +66,46 @@ static int compare_ids(const void *a, const void *b) {
 }
 
 static void keep_lowest(selection *chosen) {
-    if (chosen->ids.count > 1) {
-        qsort(chosen->ids.items, chosen->ids.count, sizeof(far_id), compare_ids);
+    u64_array *ids = chosen->ids;
+    if (ids->count > 1) {
+        qsort(ids->items, ids->count, sizeof(far_id), compare_ids);
     }
-    if (chosen->ids.count > 0 && chosen->ids.count >= chosen->wanted) {
-        chosen->ids.count = chosen->wanted;
-        chosen->ceiling = chosen->ids.items[chosen->wanted - 1];
+    if (ids->count > 0 && ids->count >= chosen->wanted) {
+        ids->count = chosen->wanted;
+        chosen->ceiling = ids->items[chosen->wanted - 1];
     }
 }
 
-static void consider(selection *chosen, uint32_t slot) {
+static bool passes(const selection *chosen, far_id id) {
     const entity_filter *filter = chosen->filter;
-    far_id id = world_entity_in_slot(chosen->sim, slot);
+    const char *name = filter->by_name ? world_entity_name(chosen->sim, id) : "";
     entity_status status;
-    if (id <= filter->after || id > chosen->ceiling ||
-        (filter->by_name && strcmp(world_entity_name(chosen->sim, id), filter->name) != 0) ||
-        !world_entity_status(chosen->sim, id, &status) || (filter->by_kind && status.kind != chosen->kind) ||
-        (filter->by_distance && position_distance(&filter->near, &status.state.position) > filter->radius)) {
+    return name && strcmp(name, filter->name) == 0 && world_entity_status(chosen->sim, id, &status) &&
+           (!filter->by_kind || status.kind == chosen->kind) &&
+           (!filter->by_chunk || cells_equal(status.state.position.chunk, filter->chunk)) &&
+           (!filter->by_distance ||
+            position_distance(&filter->near, &status.state.position) <= filter->radius);
+}
+
+static void consider(selection *chosen, uint32_t slot) {
+    far_id id = world_entity_in_slot(chosen->sim, slot);
+    if (id <= chosen->filter->after || id > chosen->ceiling || !passes(chosen, id)) {
         return;
     }
-    ARRAY_PUSH(chosen->ids, id);
-    if (chosen->ids.count == 2 * chosen->wanted) {
+    ARRAY_PUSH(*chosen->ids, id);
+    if (chosen->ids->count == 2 * chosen->wanted) {
         keep_lowest(chosen);
     }
 }
 
-static void consider_nearby_chunks(selection *chosen) {
+// False, with nothing done, unless the filter names a neighbourhood that one slice can cover.
+static bool consider_nearby_chunks(selection *chosen) {
     const entity_filter *filter = chosen->filter;
     const int64_t *centre = filter->by_chunk ? filter->chunk : filter->near.chunk;
     int64_t reach = filter->by_chunk ? 0 : (int64_t)(filter->radius / FAR_CHUNK_METRES) + 1;
+    if (!(filter->by_chunk || filter->by_distance) || reach > NEARBY_MAX_CHUNKS) {
+        return false;
+    }
     int64_t min[3];
     int64_t max[3];
     FOR_AXES (axis) {
@@ -99,7 +116,11 @@ static void consider_nearby_chunks(selection *chosen) {
     chunk_occupancy_array chunks = {0};
     u32_array slots = {0};
     chunk_grid_occupied(grid, min, max, &chunks);
+    size_t members = 0;
     for (size_t i = 0; i < chunks.count; i++) {
+        members += chunks.items[i].members;
+    }
+    for (size_t i = 0; members <= SCAN_SLICE && i < chunks.count; i++) {
         chunk_grid_members(grid, chunks.items[i].chunk, chosen->kind, &slots);
     }
     for (size_t i = 0; i < slots.count; i++) {
@@ -107,44 +128,57 @@ static void consider_nearby_chunks(selection *chosen) {
     }
     ARRAY_FREE(slots);
     ARRAY_FREE(chunks);
+    return members <= SCAN_SLICE;
 }
 
-// Takes one more than the limit, which tells whether there is another page.
+// False when no slot is left that could matter. An id is never below its slot.
+static bool consider_slice(selection *chosen, size_t *scanned) {
+    size_t limit = world_slot_limit(chosen->sim);
+    for (size_t end = *scanned + SCAN_SLICE; *scanned < end && *scanned < limit; ++*scanned) {
+        consider(chosen, (uint32_t)*scanned);
+    }
+    return *scanned < limit && *scanned <= chosen->ceiling;
+}
+
+// Looks for one more than the limit, which tells whether there is another page. Ticks may run between
+// slices, so the entities are judged again and copied at the end, all from one tick.
 bool list_entities(admin_call *call, host *server, failure *why) {
     (void)why;
-    const entity_filter *filter = &call->filter;
-    selection chosen = {host_world(server), filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX};
+    entity_filter *filter = &call->filter;
+    u64_array *ids = &call->ids;
+    selection chosen = {host_world(server), filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX, ids};
     if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
         return true;
     }
-    if (filter->by_chunk || filter->by_distance) {
-        consider_nearby_chunks(&chosen);
-    } else {
-        for (uint32_t slot = 1, limit = world_slot_limit(chosen.sim); slot < limit; slot++) {
-            consider(&chosen, slot);
+    if (ids->count > call->limit) {
+        chosen.ceiling = ids->items[call->limit];
+    }
+    size_t known = ids->count;
+    call->has_work =
+        (call->scanned > 0 || !consider_nearby_chunks(&chosen)) && consider_slice(&chosen, &call->scanned);
+    if (ids->count != known) {
+        keep_lowest(&chosen);
+    }
+    for (size_t i = 0; !call->has_work && i < ids->count && i < call->limit; i++) {
+        if (passes(&chosen, ids->items[i])) {
+            (void)entity_record_take(chosen.sim, ids->items[i], ARRAY_ADD(call->entities));
         }
     }
-    keep_lowest(&chosen);
-    for (size_t i = 0; i < chosen.ids.count; i++) {
-        (void)entity_record_take(chosen.sim, chosen.ids.items[i], ARRAY_ADD(call->entities));
-    }
-    ARRAY_FREE(chosen.ids);
     return true;
 }
 
-static void begin_items(const admin_call *call, size_t count, json_writer *out) {
+static void begin_items(const admin_call *call, json_writer *out) {
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < call->entities.count; i++) {
         json_put_entity(out, NULL, &call->entities.items[i]);
     }
     json_end_array(out);
 }
 
 void format_entity_page(admin_call *call, json_writer *out) {
-    bool more = call->entities.count > call->limit;
-    begin_items(call, call->entities.count - more, out);
-    json_put_id_or_null(out, "next", more ? call->entities.items[call->limit - 1].id : 0);
+    begin_items(call, out);
+    json_put_id_or_null(out, "next", call->ids.count > call->limit ? call->ids.items[call->limit - 1] : 0);
     json_end_object(out);
 }
 
@@ -156,7 +190,7 @@ bool get_entity(admin_call *call, host *server, failure *why) {
 
 void format_entities(admin_call *call, json_writer *out) {
     if (call->as_list) {
-        begin_items(call, call->entities.count, out);
+        begin_items(call, out);
         json_end_object(out);
     } else {
         json_put_entity(out, NULL, &call->entities.items[0]);

@@ -24,14 +24,6 @@ bool parse_chunk_page(admin_call *call, failure *why) {
     return call_read_limit(call, why);
 }
 
-bool list_chunks(admin_call *call, host *server, failure *why) {
-    (void)why;
-    int64_t min[3] = {call->has_cursor ? call->chunk[0] : -CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT};
-    int64_t max[3] = {CHUNK_LIMIT - 1, CHUNK_LIMIT - 1, CHUNK_LIMIT - 1};
-    chunk_grid_occupied(world_chunks(host_world(server)), min, max, &call->chunks);
-    return true;
-}
-
 static int compare_indices(const int64_t a[3], const int64_t b[3]) {
     FOR_AXES (axis) {
         if (a[axis] != b[axis]) {
@@ -45,6 +37,35 @@ static int compare_chunks(const void *a, const void *b) {
     return compare_indices(((const chunk_occupancy *)a)->chunk, ((const chunk_occupancy *)b)->chunk);
 }
 
+// Keeps the lowest chunks past the cursor: one more than the limit, which tells whether there is another
+// page.
+bool list_chunks(admin_call *call, host *server, failure *why) {
+    (void)why;
+    size_t known = call->chunks.count;
+    call->has_work =
+        chunk_grid_scan(world_chunks(host_world(server)), &call->scanned, SCAN_SLICE, &call->chunks);
+    chunk_occupancy *chunks = call->chunks.items;
+    size_t count = known;
+    for (size_t i = known; i < call->chunks.count; i++) {
+        if ((!call->has_cursor || compare_indices(chunks[i].chunk, call->chunk) > 0) &&
+            (known <= call->limit || compare_chunks(&chunks[i], &chunks[call->limit]) < 0)) {
+            chunks[count++] = chunks[i];
+        }
+    }
+    if (count > known) {
+        qsort(chunks, count, sizeof *chunks, compare_chunks);
+    }
+    // A chunk that emptied and filled again between slices may have been met twice.
+    size_t kept = 0;
+    for (size_t i = 0; i < count && kept <= call->limit; i++) {
+        if (kept == 0 || compare_chunks(&chunks[i], &chunks[kept - 1]) != 0) {
+            chunks[kept++] = chunks[i];
+        }
+    }
+    call->chunks.count = kept;
+    return true;
+}
+
 static void begin_chunk(json_writer *out, const int64_t chunk[3], size_t members) {
     json_begin_object(out, NULL);
     json_put_indices(out, "chunk", chunk);
@@ -53,16 +74,8 @@ static void begin_chunk(json_writer *out, const int64_t chunk[3], size_t members
 }
 
 void format_chunk_page(admin_call *call, json_writer *out) {
-    chunk_occupancy *chunks = call->chunks.items;
-    size_t count = 0;
-    for (size_t i = 0; i < call->chunks.count; i++) {
-        if (!call->has_cursor || compare_indices(chunks[i].chunk, call->chunk) > 0) {
-            chunks[count++] = chunks[i];
-        }
-    }
-    if (count > 1) {
-        qsort(chunks, count, sizeof *chunks, compare_chunks);
-    }
+    const chunk_occupancy *chunks = call->chunks.items;
+    size_t count = call->chunks.count;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
     for (size_t i = 0; i < count && i < call->limit; i++) {

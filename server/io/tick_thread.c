@@ -203,18 +203,27 @@ static void hand_back(tick_thread *ticker, job done) {
     pthread_mutex_unlock(&ticker->lock);
 }
 
-// False when time ran out before every call had its turn.
+static bool advance_call(tick_thread *ticker, admin_call *call, uint64_t until_ns) {
+    do {
+        (void)admin_advance(call, ticker->server);
+    } while (admin_has_work(call) && clock_now_ns() < until_ns);
+    return admin_is_done(call);
+}
+
+// False when time ran out while a call still had work to do.
 static bool advance_calls(tick_thread *ticker, uint64_t deadline_ns) {
     uint64_t least_ns = clock_now_ns() + ADMIN_TURN_NS;
     uint64_t until_ns = deadline_ns > least_ns ? deadline_ns : least_ns;
     bool in_time = true;
+    bool work_left = false;
     size_t kept = 0;
     for (size_t i = 0; i < ticker->active.count; i++) {
         job next = ticker->active.items[i];
         in_time = in_time && (i == 0 || clock_now_ns() < until_ns);
-        if (in_time && admin_advance(next.call, ticker->server)) {
+        if (in_time && advance_call(ticker, next.call, least_ns)) {
             hand_back(ticker, next);
         } else {
+            work_left |= admin_has_work(next.call);
             ticker->active.items[kept++] = next;
         }
     }
@@ -222,7 +231,7 @@ static bool advance_calls(tick_thread *ticker, uint64_t deadline_ns) {
         ticker->options.progress(ticker->options.context);
     }
     ticker->active.count = kept;
-    return in_time;
+    return in_time && !work_left;
 }
 
 static void sleep_until(tick_thread *ticker, uint64_t deadline_ns) {

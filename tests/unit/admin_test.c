@@ -1,9 +1,10 @@
-// What the admin API decides before a call reaches the world.
+// What the admin API decides before a call reaches the world, and how it searches a large one.
 #include "tests/support/test.h"
 
 #include "common/base/memory.h"
 #include "server/admin/routes.h"
 #include "tests/support/answer.h"
+#include "tests/support/host_rig.h"
 #include "tests/support/scratch.h"
 
 #define TOKEN "0123456789abcdef"
@@ -94,6 +95,75 @@ TEST(a_call_that_the_server_never_reached_says_so) {
     admin_destroy(api);
 }
 
+// Entities 1 to 10,000 have a chunk each, with X falling from 0 to -9,999. Two more share the first chunk.
+static const char LARGE_WORLD[] = "{\"entities\": [{\"motion\": \"static\", \"grid\": {\"count\": [10000, 1, "
+                                  "1], \"spacing\": [-32, 0, 0]}},"
+                                  " {\"motion\": \"static\", \"kind\": \"rare\", \"name\": \"a\"}, "
+                                  "{\"motion\": \"static\", \"kind\": \"rare\"}]}";
+
+static admin_call *begin_listing(admin *api, const char *path, admin_parameter first,
+                                 admin_parameter second) {
+    const admin_parameter query[] = {first, second};
+    return admin_begin(api, &(admin_request){"GET", path, query, COUNT_OF(query), "Bearer " TOKEN});
+}
+
+// Requires that the call takes exactly that many more slices.
+static const cJSON *finish_listing(admin_call *call, host_rig *rig, int slices) {
+    for (; slices > 0; slices--) {
+        assert_true(admin_has_work(call));
+        assert_int_equal(admin_advance(call, rig->server), slices == 1);
+    }
+    admin_response response = admin_finish(call);
+    const cJSON *page = answer_parse(scratch_text("%.*s", (int)response.body_size, response.body));
+    admin_call_free(call);
+    return page;
+}
+
+TEST(a_search_of_a_large_world_goes_in_slices) {
+    admin *api = new_api();
+    host_rig *rig = host_rig_create(LARGE_WORLD, true);
+    const admin_parameter two = {"limit", "2"};
+    const cJSON *page =
+        finish_listing(begin_listing(api, "/v1/entities", two, (admin_parameter){"name", "a"}), rig, 3);
+    assert_int_equal(answer_count(page, "items"), 1);
+    assert_string_equal(answer_text(page, "items[0].id"), "10001");
+
+    page = finish_listing(begin_listing(api, "/v1/entities", two, (admin_parameter){"kind", "prop"}), rig, 1);
+    assert_string_equal(answer_text(page, "next"), "2");
+
+    page = finish_listing(begin_listing(api, "/v1/entities", (admin_parameter){"near", "-320000,0,0"},
+                                        (admin_parameter){"radius", "2000"}),
+                          rig, 3);
+    assert_int_equal(answer_count(page, "items"), 62);
+
+    page = finish_listing(begin_listing(api, "/v1/chunks", two, (admin_parameter){"cursor", "-4096_0_0"}),
+                          rig, 3);
+    assert_string_equal(answer_text(page, "items[0].chunk[0]"), "-4095");
+    assert_string_equal(answer_text(page, "next"), "-4094_0_0");
+    host_rig_destroy(rig);
+    admin_destroy(api);
+}
+
+TEST(an_entity_that_goes_between_slices_is_left_out_and_the_pages_go_on) {
+    admin *api = new_api();
+    host_rig *rig = host_rig_create(LARGE_WORLD, true);
+    admin_call *call = begin_listing(api, "/v1/entities", (admin_parameter){"limit", "2"},
+                                     (admin_parameter){"cursor", "4094"});
+    assert_false(admin_advance(call, rig->server));
+    admin_call *removal =
+        admin_begin(api, &(admin_request){"DELETE", "/v1/entities/4095", .authorization = "Bearer " TOKEN});
+    while (!admin_advance(removal, rig->server)) {
+        host_rig_run(rig, NS_PER_MS);
+    }
+    admin_call_free(removal);
+    const cJSON *page = finish_listing(call, rig, 1);
+    assert_int_equal(answer_count(page, "items"), 1);
+    assert_string_equal(answer_text(page, "items[0].id"), "4096");
+    assert_string_equal(answer_text(page, "next"), "4096");
+    host_rig_destroy(rig);
+    admin_destroy(api);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_whole_token_is_let_in),
@@ -101,6 +171,8 @@ int main(void) {
         cmocka_unit_test(the_rate_is_limited_and_strangers_do_not_use_it_up),
         cmocka_unit_test(an_oversized_body_is_refused_unread),
         cmocka_unit_test(a_call_that_the_server_never_reached_says_so),
+        cmocka_unit_test(a_search_of_a_large_world_goes_in_slices),
+        cmocka_unit_test(an_entity_that_goes_between_slices_is_left_out_and_the_pages_go_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
