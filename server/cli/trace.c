@@ -18,11 +18,21 @@ typedef struct {
     trace_header header;
     trace_progress progress;
     uint32_t tick_rate;
+    char game_id[GAME_ID_BYTES], game_build[GAME_ID_BYTES];
+    uint64_t module_hash; // 0 without a game
     uint64_t commands, changes;
     uint64_t hash; // the last recorded
     int64_t last_unix_ms;
     bool open_tick;
 } trace_facts;
+
+static void put_game(json_writer *out, const char *key, const trace_facts *facts) {
+    json_begin_object(out, key);
+    json_put_text(out, "id", facts->game_id);
+    json_put_text(out, "build", facts->game_build);
+    json_put_hash(out, "module_hash", facts->module_hash);
+    json_end_object(out);
+}
 
 typedef ARRAY(trace_facts) trace_facts_array;
 
@@ -39,6 +49,10 @@ static bool gather_facts(recording *run, trace_facts_array *all, failure *why) {
             *added = (trace_facts){.header = *trace_reader_header(reader),
                                    .tick_rate = trace_reader_settings(reader)->tick_rate};
             (void)snprintf(added->name, sizeof added->name, "%s", trace_reader_name(reader));
+            const game_def *game = &trace_reader_settings(reader)->game;
+            memcpy(added->game_id, game->id, sizeof game->id);
+            memcpy(added->game_build, game->build, sizeof game->build);
+            added->module_hash = game->module_hash;
             if (all->count > 1) {
                 added[-1].progress = recording_previous_progress(run);
             }
@@ -80,6 +94,9 @@ static void put_facts(json_writer *out, const trace_facts *first, const trace_fa
     }
     json_put_unsigned(out, "revision", last->header.revision);
     json_put_unsigned(out, "tick_rate", last->tick_rate);
+    if (last->module_hash) {
+        put_game(out, "game", last);
+    }
     json_put_unsigned(out, "first_tick", first->header.tick);
     json_put_unsigned(out, "tick", last->progress.tick);
     json_put_unsigned(out, "ticks", ticks);
@@ -135,6 +152,13 @@ static void print_info_text(const trace_facts_array *all) {
                  last->progress.closed ? "closed" : "not closed",
                  last->progress.torn_bytes ? ", with a torn tail" : "",
                  last->open_tick ? ", inside a tick" : "");
+    if (last->module_hash) {
+        // As JSON, since a trace's names may hold anything.
+        json_writer game = {0};
+        put_game(&game, NULL, last);
+        (void)printf("game %s\n", json_writer_text(&game));
+        json_writer_free(&game);
+    }
 }
 
 static int run_info(const cli_call *call) {

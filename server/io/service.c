@@ -101,7 +101,8 @@ static void log_recovery(const service *run) {
                     report->trace, report->revision, SIMULATION_REVISION);
     }
     if (report->upgraded) {
-        log_info("the world file's settings have changed, and now apply");
+        log_info("the world file's settings%s have changed, and now apply",
+                 game_def_is_set(&world_get_settings(run->sim)->game) ? " or its game module" : "");
     }
 }
 

@@ -5,7 +5,8 @@
 static bool advise(replay_status status, const failure *cause, failure *why) {
     const char *advice = "";
     if (status == REPLAY_DIVERGED) {
-        advice = "; \"farfield trace branch\" starts a new data directory from an earlier tick";
+        advice = "; \"farfield trace branch\" starts a new data directory from an earlier tick, and "
+                 "\"farfield replay --check-restore\" finds state that a game keeps to itself";
     } else if (cause->code == FAILURE_DAMAGED) {
         advice = "; \"farfield trace repair\" saves what it can";
     }

@@ -90,6 +90,7 @@ TEST(a_trace_finds_its_module_and_takes_another_only_on_purpose) {
     const char *trace = record(&files, "20");
     assert_int_equal(
         answer_number(RUN_FARFIELD_JSON("replay", trace, "--check-restore", "--json"), "ticks_checked"), 20);
+    assert_string_equal(answer_text(RUN_FARFIELD_JSON("trace", "info", trace, "--json"), "game.id"), "tally");
     assert_exit(RUN_FARFIELD("replay", trace, "--module", files.module), 0);
     install(&files, "tally-patched");
     assert_refused(RUN_FARFIELD("replay", trace), "differs from the one that the trace names");
