@@ -1,4 +1,5 @@
 // The game's messages and fields, as they arrive and as the public header presents them.
+#include "common/base/ensure.h"
 #include "protocol/channel/field_messages.h"
 #include "protocol/client/client_state.h"
 
@@ -26,6 +27,7 @@ static mirrored_value *find_value(const mirrored_owner *held, uint32_t field) {
 static void drop_value(game_mirror *mirror, mirrored_owner *held, mirrored_value *value) {
     mirror->bytes -= value->size + VALUE_OVERHEAD_BYTES;
     memory_free(value->data);
+    ENSURE(held->values.items);
     *value = held->values.items[--held->values.count];
 }
 

@@ -54,11 +54,10 @@ static bool has_values_to_send(const field_ledger *ledger, const far_owner *owne
 }
 
 static void open_page(field_ledger *ledger, const far_owner *owner) {
-    if (ledger->free_pages.count == 0) {
-        ARRAY_PUSH(ledger->free_pages, (uint32_t)ledger->pages.count);
-        (void)ARRAY_ADD(ledger->pages);
-    }
-    uint32_t place = ledger->free_pages.items[--ledger->free_pages.count];
+    u32_array *unused = &ledger->free_pages;
+    uint32_t place = unused->count ? unused->items[--unused->count] : (uint32_t)ledger->pages.count++;
+    ARRAY_RESERVE(ledger->pages, (size_t)place + 1);
+    ENSURE(ledger->pages.items);
     ledger->version++;
     ledger->pages.items[place] = (ledger_page){*owner, ledger->version, ledger->version};
     ledger->page_counts[owner->scope]++;

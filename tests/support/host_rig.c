@@ -53,10 +53,20 @@ static void note_event(void *context, far_client *client, const far_event *event
     }
 }
 
+static void count_report(void *context, uint64_t tick, const game_output *report) {
+    (void)tick;
+    assert_int_equal(report->number, ++((host_rig *)context)->reports);
+}
+
 host_rig *host_rig_create(const char *world_json, bool paused) {
+    return host_rig_create_game(world_json, paused, NULL);
+}
+
+host_rig *host_rig_create_game(const char *world_json, bool paused, const far_game *table) {
     world_file file;
     failure why;
-    if (!world_file_parse(world_json, strlen(world_json), "world", &file, &why)) {
+    if (!world_file_parse(world_json, strlen(world_json), "world", &file, &why) ||
+        (table && !world_settings_attach_game(&file.settings, table, &why))) {
         fail_msg("%s", why.message);
     }
     host_rig *rig = memory_zeroed(1, sizeof *rig);
@@ -84,6 +94,7 @@ host_rig *host_rig_create(const char *world_json, bool paused) {
                     .context = rig},
         .paused = paused,
         .now = read_clock,
+        .report_durable = count_report,
         .time_lost = note_lost_time});
     world_file_free(&file);
     return rig;

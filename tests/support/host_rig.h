@@ -31,6 +31,7 @@ struct host_rig {
     uint64_t clock_read_ns; // what each look at the clock costs the host, which stands for its work
     bool disk_stalled;      // the journal's threads make no progress
     double lost_seconds;    // as the host reported them
+    uint64_t reports;       // of the game's, passed on as durable
 
     world *sim;
     fake_disk *storage;
@@ -42,6 +43,8 @@ struct host_rig {
 
 // `world_json` is a world file's text.
 host_rig *host_rig_create(const char *world_json, bool paused);
+// For a world file that names a module, with that module's table.
+host_rig *host_rig_create_game(const char *world_json, bool paused, const far_game *table);
 void host_rig_destroy(host_rig *rig);
 
 // Returns once the client is connected.

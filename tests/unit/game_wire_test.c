@@ -1,7 +1,8 @@
-// A game's messages, fields, kicks and marks between the real gateway and the real client library.
+// A game's messages, fields, kicks and marks between the real gateway and client library, and its reports.
 #include "server/io/event_feed.h"
 #include "server/sim/game.h"
 #include "tests/support/fake_game.h"
+#include "tests/support/host_rig.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -342,6 +343,23 @@ TEST(marks_and_viewpoints_decide_what_is_in_view) {
     fake_game_destroy(game);
 }
 
+static void report_each_tick(const far_world *game) {
+    assert_int_equal(game->report(game, "tick", "{}"), FAR_OK);
+}
+
+TEST(reports_wait_for_the_disk_and_then_come_in_order) {
+    script.each_tick = report_each_tick;
+    host_rig *rig = host_rig_create_game("{\"game\": {\"module\": \"wire.so\"}}", false, &table);
+    rig->disk_stalled = true;
+    host_rig_run(rig, NS_PER_SECOND);
+    assert_true(world_tick(rig->sim) > 50);
+    assert_int_equal(rig->reports, 0);
+    rig->disk_stalled = false;
+    host_rig_run(rig, NS_PER_SECOND);
+    assert_in_range(rig->reports, 100, host_rig_status(rig).journal.durable_tick);
+    host_rig_destroy(rig);
+}
+
 TEST(a_slow_reader_of_events_is_told_what_it_missed) {
     event_feed *feed = event_feed_create();
     event_reader reader = event_feed_follow(feed, 0);
@@ -367,6 +385,7 @@ int main(void) {
         cmocka_unit_test(fields_converge_on_exactly_what_each_client_may_see),
         cmocka_unit_test(a_field_is_read_by_name_and_type_and_its_change_is_told_once),
         cmocka_unit_test(marks_and_viewpoints_decide_what_is_in_view),
+        cmocka_unit_test(reports_wait_for_the_disk_and_then_come_in_order),
         cmocka_unit_test(a_slow_reader_of_events_is_told_what_it_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
