@@ -91,7 +91,7 @@ static far_vec3 scaled_vector(int32_t x, int32_t y, int32_t z, int fraction_bits
     return vec3_scale(vec3((float)x, (float)y, (float)z), 1.0f / (float)(1 << fraction_bits));
 }
 
-bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+bool dequantise_travel(const snapshot_parameters *parameters, const quantised_motion *motion,
                        const int64_t near[3], body_state *state) {
     unsigned bits = offset_bits(parameters);
     FOR_AXES (axis) {
@@ -106,15 +106,20 @@ bool dequantise_motion(const snapshot_parameters *parameters, const quantised_mo
         state->position.chunk[axis] = chunk;
         state->position.local[axis] = (float)lattice * LATTICE_METRES;
     }
-    int32_t parts[4];
-    whole_rotation(parameters, motion, parts);
-    state->rotation =
-        quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
     state->velocity =
         scaled_vector(motion->velocity[0], motion->velocity[1], motion->velocity[2], VELOCITY_FRACTION_BITS);
     state->angular_velocity =
         scaled_vector(motion->spin[0], motion->spin[1], motion->spin[2], SPIN_FRACTION_BITS);
     return true;
+}
+
+bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state) {
+    int32_t parts[4];
+    whole_rotation(parameters, motion, parts);
+    state->rotation =
+        quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
+    return dequantise_travel(parameters, motion, near, state);
 }
 
 static far_vec3 nearest_in_step(far_vec3 wanted, far_vec3 coarse, float step) {

@@ -78,6 +78,9 @@ static inline bool quantised_motion_equal(const quantised_motion *a, const quant
 // `near` is any chunk within 2^38 of the body's. False when the body is outside the world.
 bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
                        const int64_t near[3], body_state *state);
+// The same without the rotation, which takes the longest.
+bool dequantise_travel(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state);
 
 // Replaces a jostled body's coarse velocities with those that it showed since `before`, as far as the
 // coarse ones allow.

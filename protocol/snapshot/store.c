@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     snapshot_entity shown;
     held_baselines baselines;
-    uint16_t index; // in the list of handles
+    uint64_t rotation_key; // of the motion that is shown; 0 at rest
+    uint16_t index;        // in the list of handles
     uint8_t teleports;
 } stored_entity;
 
@@ -139,6 +140,14 @@ static bool read_state(bit_reader *reader, const packet_header *header, decoded_
     return !reader->failed && dequantise_motion(&header->parameters, &record->motion, chunk, &record->state);
 }
 
+static uint64_t rotation_key(const quantised_motion *motion) {
+    uint64_t key = 4u | motion->largest;
+    FOR_AXES (axis) {
+        key = key << 16 | (uint16_t)motion->rotation[axis];
+    }
+    return key;
+}
+
 static bool read_delta(const snapshot_store *store, bit_reader *reader, const packet_header *header,
                        const stored_entity *entity, uint32_t age, decoded_record *record) {
     record->oldest_needed = header->number - age;
@@ -152,6 +161,11 @@ static bool read_delta(const snapshot_store *store, bit_reader *reader, const pa
     }
     prefetch(base + FETCH_AHEAD);
     take_motion_delta(reader, &header->parameters, base, (uint32_t)(header->tick - tick), &record->motion);
+    if (!reader->failed && rotation_key(&record->motion) == entity->rotation_key) {
+        record->state.rotation = entity->shown.state.rotation;
+        return dequantise_travel(&header->parameters, &record->motion, entity->shown.state.position.chunk,
+                                 &record->state);
+    }
     return !reader->failed && dequantise_motion(&header->parameters, &record->motion,
                                                 entity->shown.state.position.chunk, &record->state);
 }
@@ -197,6 +211,7 @@ static void take_on_state(snapshot_store *store, stored_entity *entity, const pa
     entity->shown.at_rest = record->at_rest;
     entity->shown.stance = record->motion.stance;
     entity->teleports = record->teleports;
+    entity->rotation_key = record->at_rest ? 0 : rotation_key(&record->motion);
     baselines_drop(&store->baselines, &entity->baselines,
                    record->at_rest ? UINT64_MAX : record->oldest_needed);
     if (!record->at_rest) {

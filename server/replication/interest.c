@@ -2,6 +2,7 @@
 #include "server/replication/interest.h"
 
 #include "common/base/ensure.h"
+#include "common/base/prefetch.h"
 #include "common/base/random.h"
 #include "server/replication/sight.h"
 
@@ -337,6 +338,9 @@ static void resample_movers(interest_index *interest) {
             size_t count = awake - first < SAMPLE_BATCH ? awake - first : SAMPLE_BATCH;
             for (size_t i = 0; i < count; i++) {
                 world_awake_status(tracker->sim, first + i, &statuses[i]);
+                if (entity_slot(statuses[i].id) < tracker->record_of_slot.count) {
+                    prefetch(&tracker->record_of_slot.items[entity_slot(statuses[i].id)]);
+                }
             }
             resample_batch(interest, statuses, count);
         }
