@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 typedef struct {
-    bound_socket bound = {0};
+    bound_socket bound;
     udp_thread *port;
     atomic_size_t waiting;
     datagram_batch batch;
@@ -21,7 +21,7 @@ static void note_arrival(void *context, size_t waiting) {
 
 static bound_socket bind_to(const char *text) {
     net_address address;
-    bound_socket bound;
+    bound_socket bound = {0};
     failure why;
     if (!address_parse(text, &address, &why) || !socket_bind_udp(&address, &bound, &why)) {
         fail_msg("%s", why.message);
