@@ -11,7 +11,7 @@ typedef struct {
     entity_def def;
     bool asleep;
     mover_state mover; // unset for a plain body
-    char *fields; // the game's, as JSON; NULL when its kind has none
+    char *fields;      // the game's, as JSON; NULL when its kind has none
 } entity_record;
 
 // False when no living entity has that id.
