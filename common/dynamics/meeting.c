@@ -59,10 +59,11 @@ static meeting meeting_ahead(const manifold *touch, far_vec3 offset, far_vec3 tr
 }
 
 // True when A heads into a face that it will only graze, such as the side of the next of two floor
-// tiles that are level with each other.
+// tiles that are level with each other. A round body meets that tile's edge, and at a shallow angle.
 static bool only_grazes(const actor *a, const placed_shape *second, far_vec3 travel, const manifold *touch) {
     float closing = vec3_dot(travel, touch->normal);
-    if (closing < 0.4f * slop_of(a) || closing < 0.3f * vec3_length(travel)) {
+    float share = a->profile->def.form.radius > 0 ? 0.03f : 1;
+    if (closing < share * float_max(0.4f * slop_of(a), 0.3f * vec3_length(travel))) {
         return false;
     }
     float gap = touch->points[0].separation;

@@ -272,6 +272,26 @@ TEST(the_largest_push_gives_the_speed_limit) {
     world_destroy(sim);
 }
 
+TEST(a_ball_rolls_over_level_static_tiles_as_over_one_floor) {
+    const float speeds[] = {1, 3, 10, 40};
+    for (size_t i = 0; i < COUNT_OF(speeds); i++) {
+        world *sim = sandbox_create((sandbox_def){0});
+        for (int tile = 0; tile < 60; tile++) {
+            (void)sandbox_fix(sim, UNIT_BOX, tile, -0.5, 0);
+        }
+        entity_def def = sandbox_body(sim, shape_sphere(0.5f), 0, 0.5, 0);
+        def.state.velocity = vec3(speeds[i], 0, 0);
+        def.state.angular_velocity = vec3(0, 0, -2 * speeds[i]);
+        far_id ball = sandbox_spawn(sim, def);
+        for (int tick = 0; tick < (int)(50 * 60 / speeds[i]); tick++) {
+            sandbox_run(sim, 1);
+            assert_near(sandbox_place(sim, ball).y, 0.5, 0.003);
+        }
+        assert_near(sandbox_speed(sim, ball) / (double)speeds[i], 1, 0.05);
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(free_fall_follows_the_parabola_at_any_tick_rate),
@@ -286,6 +306,7 @@ int main(void) {
         cmocka_unit_test(impulses_change_velocity_by_mass_and_inertia),
         cmocka_unit_test(a_force_acts_for_one_tick),
         cmocka_unit_test(the_largest_push_gives_the_speed_limit),
+        cmocka_unit_test(a_ball_rolls_over_level_static_tiles_as_over_one_floor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
