@@ -35,6 +35,10 @@ bool token_source_open(const char *directory, const char *public_text, bool loca
     *source = (token_source){0};
     bool has_addresses = public_text ? add_address(source, public_text, why)
                                      : add_server_addresses(source, directory, local_first, why);
+    if (!has_addresses && !local_first && why && why->code == FAILURE_NOT_FOUND) {
+        return refuse(why, FAILURE_NOT_FOUND, NULL,
+                      "no server is running on %s; start it, or give its address with --public", directory);
+    }
     return has_addresses && secrets_read_private_key(directory, source->private_key, why);
 }
 

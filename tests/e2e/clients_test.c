@@ -133,7 +133,7 @@ TEST(a_token_is_private_and_bad_requests_write_none) {
     const char *out = scratch_path("player.token");
     process_result result = RUN_FARFIELD(key, "token", "--data", data, "--client-id", "1", "--out", out);
     assert_exit(result, 2);
-    assert_contains(result.err, "server");
+    assert_contains(result.err, "--public");
     result = RUN_FARFIELD(key, "token", "--data", data, "--client-id", "1", "--out", out, "--public",
                           "127.0.0.1:9", "--user-data", scratch_file("long", scratch_text("%257s", "")));
     assert_exit(result, 2);
