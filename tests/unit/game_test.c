@@ -100,6 +100,20 @@ TEST(a_client_that_is_turned_away_leaves_no_trace_and_a_kicked_one_leaves) {
     world_destroy(sim);
 }
 
+TEST(sessions_from_before_the_game_join_when_it_starts) {
+    sim = game_rig_world(NULL);
+    game_rig_join(sim, 13);
+    game_rig_join(sim, 2);
+    game_rig_join(sim, 5);
+    sim = game_rig_restart(sim, &listener);
+    game_rig_leave(sim, 5);
+    assert_heard("start join:2:ticket join:5:ticket join:13:ticket leave:5 +0 ");
+    assert_null(world_find_session(sim, 13));
+    game_rig_join(sim, 2);
+    assert_heard("resume:2:ticket ");
+    world_destroy(sim);
+}
+
 TEST(the_longest_message_arrives_whole_through_stored_commands) {
     static uint8_t message[FAR_GAME_MESSAGE_MAX_BYTES];
     for (size_t i = 0; i < sizeof message; i++) {
@@ -513,6 +527,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(callbacks_come_in_their_stated_order),
         cmocka_unit_test(a_client_that_is_turned_away_leaves_no_trace_and_a_kicked_one_leaves),
+        cmocka_unit_test(sessions_from_before_the_game_join_when_it_starts),
         cmocka_unit_test(the_longest_message_arrives_whole_through_stored_commands),
         cmocka_unit_test(only_chunks_that_no_other_window_holds_are_announced),
         cmocka_unit_test(a_falling_ball_is_followed_to_its_removal),

@@ -173,6 +173,12 @@ typedef enum far_log_level {
     FAR_LOG_ERROR = 3
 } far_log_level;
 
+#if defined(__GNUC__) && !defined(_WIN32)
+#define FAR_LOG_FORMAT __attribute__((format(printf, 3, 4)))
+#else
+#define FAR_LOG_FORMAT
+#endif
+
 // ---- What a game can do ----
 
 typedef struct far_world far_world;
@@ -255,7 +261,7 @@ struct far_world {
     far_result (*send)(const far_world *world, uint64_t client, const void *message, size_t bytes);
 
     // Takes a printf format.
-    void (*log)(const far_world *world, far_log_level level, const char *format, ...);
+    void (*log)(const far_world *world, far_log_level level, const char *format, ...) FAR_LOG_FORMAT;
     // An event for the admin stream, which gets it once it is on disk, and not again from a recovery.
     far_result (*report)(const far_world *world, const char *name, const char *json);
     // The answer to the admin command that is being handled.
@@ -296,7 +302,7 @@ typedef struct far_game {
     void (*migrate)(const far_world *world, const char *previous_build);
 
     // The session has the world file's player as its avatar. `resumed` means that it had not ended, but has
-    // a new connection.
+    // a new connection. Sessions that are there when the game starts join straight after `start`.
     void (*join)(const far_world *world, uint64_t client, const far_session *session, bool resumed);
     // Afterwards the session ends, and its avatar is removed. A client that was turned away never leaves.
     void (*leave)(const far_world *world, uint64_t client);

@@ -43,6 +43,15 @@ static void carry_out_kicks(game_state *game) {
     game->kicks.count = 0;
 }
 
+static void tell_of_join(game_state *game, uint64_t client_id) {
+    far_session shown = {.size = sizeof shown};
+    (void)game->calls.get_session(&game->calls, client_id, &shown);
+    game->joining = !game->resumed;
+    game->joining_client = client_id;
+    TELL(game, join, &game->calls, client_id, &shown, game->resumed);
+    game->joining = false;
+}
+
 static void wake(game_state *game) {
     if (!game->table.size) {
         ENSURE(!game_def_is_set(&game->sim->settings.game));
@@ -51,6 +60,11 @@ static void wake(game_state *game) {
     if (!game->started) {
         game->started = true;
         TELL(game, start, &game->calls);
+        // A stored world that had no game may have sessions. Kicks wait, so the list holds still.
+        game->resumed = false;
+        for (size_t i = 0; i < world_session_count(game->sim); i++) {
+            tell_of_join(game, world_session_at(game->sim, i)->client_id);
+        }
     } else if (game->ran_with != game->identity) {
         game_migrate(game);
     } else {
@@ -104,15 +118,6 @@ void game_before_command(game_state *game, const command *order, size_t index) {
         slot_set_taken(game->sim, entity_slot(order->entity), false);
         game->next_reserved++;
     }
-}
-
-static void tell_of_join(game_state *game, uint64_t client_id) {
-    far_session shown = {.size = sizeof shown};
-    (void)game->calls.get_session(&game->calls, client_id, &shown);
-    game->joining = !game->resumed;
-    game->joining_client = client_id;
-    TELL(game, join, &game->calls, client_id, &shown, game->resumed);
-    game->joining = false;
 }
 
 static void run_admin_command(game_state *game, const char *json, size_t bytes, size_t index) {
