@@ -6,6 +6,7 @@
 #include "tests/support/test.h"
 
 #include <math.h>
+#include <stdio.h>
 
 typedef struct {
     bool flag;
@@ -205,6 +206,32 @@ TEST(a_number_that_its_new_type_cannot_hold_stays_retired) {
     world_destroy(sim);
 }
 
+static void set_last_field(const far_world *w) {
+    ((uint8_t *)w->player_fields(w, 7, FIELDS_MAX))[FIELDS_MAX - 1] = 9;
+}
+
+TEST(a_save_keeps_only_the_retired_fields_that_have_values) {
+    static char names[FIELDS_MAX][FIELD_NAME_BYTES];
+    static far_field_def fields[FIELDS_MAX];
+    static const far_record_def record = {FAR_SCOPE_PLAYER, NULL, FIELDS_MAX, fields, FIELDS_MAX};
+    static const far_game renamed = {GAME_RIG_TABLE, .records = &record, .record_count = 1,
+                                     .command = game_rig_run_script};
+    for (uint32_t i = 0; i < FIELDS_MAX; i++) {
+        (void)snprintf(names[i], sizeof names[i], "%u", (unsigned)i);
+        fields[i] = (far_field_def){names[i], FAR_UINT8, FAR_TO_NO_ONE, i, 1};
+    }
+    world *sim = game_rig_restart(world_with_player(), &renamed);
+    game_rig_play(sim, set_last_field);
+    sim = game_rig_restart(game_rig_restart(sim, &first), &first);
+    size_t count;
+    const field_def *defs = world_field_defs(sim, &count);
+    assert_int_equal(count, COUNT_OF(player_fields) + 3 * COUNT_OF(counter_fields) + 1);
+    assert_string_equal(defs[count - 1].name, names[FIELDS_MAX - 1]);
+    assert_int_equal(world_field_value(sim, &seven, (uint32_t)count - 1).data[0], 9);
+    game_rig_play(sim, check_player);
+    world_destroy(sim);
+}
+
 TEST(a_malformed_field_is_refused_with_its_fault) {
     static const struct {
         far_field_def field;
@@ -378,6 +405,7 @@ int main(void) {
         cmocka_unit_test(an_entitys_fields_go_with_it_or_with_its_kind),
         cmocka_unit_test(a_patched_module_takes_over_once_and_nothing_is_lost_unasked),
         cmocka_unit_test(a_number_that_its_new_type_cannot_hold_stays_retired),
+        cmocka_unit_test(a_save_keeps_only_the_retired_fields_that_have_values),
         cmocka_unit_test(a_malformed_field_is_refused_with_its_fault),
         cmocka_unit_test(restoring_on_every_tick_equals_an_unbroken_run),
         cmocka_unit_test(a_game_plays_the_same_when_shifted_by_whole_chunks),

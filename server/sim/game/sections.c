@@ -9,7 +9,30 @@ static void end_item(game_capture *capture, uint32_t tag) {
     ARRAY_PUSH(capture->items, (captured_item){tag, capture->bytes.size});
 }
 
-static void capture_header(game_capture *capture, const game_state *game) {
+// A save leaves out the retired fields that nobody has a value for, or every patch would add to them.
+// Gives each field 1 + its index in the save, or 0, and returns how many are saved.
+static uint32_t number_fields(const field_store *fields, uint32_t *numbers) {
+    bool any_retired = false;
+    for (size_t i = 0; i < fields->defs.count; i++) {
+        numbers[i] = !fields->defs.items[i].retired;
+        any_retired = any_retired || !numbers[i];
+    }
+    for (size_t i = 0; any_retired && i < fields->records.count; i++) {
+        uint32_t field;
+        field_value value;
+        for (size_t cursor = 0; record_next(&fields->records.items[i], &cursor, &field, &value);) {
+            numbers[field] = 1;
+        }
+    }
+    uint32_t count = 0;
+    for (size_t i = 0; i < fields->defs.count; i++) {
+        numbers[i] = numbers[i] ? ++count : 0;
+    }
+    return count;
+}
+
+static void capture_header(game_capture *capture, const game_state *game, const uint32_t *numbers,
+                           uint32_t saved_count) {
     byte_writer *bytes = &capture->bytes;
     write_u8(bytes, game->started);
     write_u64(bytes, game->ran_with);
@@ -18,15 +41,29 @@ static void capture_header(game_capture *capture, const game_state *game) {
     write_varint(bytes, game->reports);
     write_varint(bytes, game->timers.last_id);
     write_window_def(bytes, &game->active.def);
-    write_varint(bytes, game->fields.defs.count);
+    write_varint(bytes, saved_count);
     for (size_t i = 0; i < game->fields.defs.count; i++) {
-        write_field_def(bytes, &game->fields.defs.items[i]);
+        if (numbers[i]) {
+            write_field_def(bytes, &game->fields.defs.items[i]);
+        }
     }
     end_item(capture, SECTION_GAME);
 }
 
-static void capture_fields(game_capture *capture, const game_state *game) {
+static field_value renumber(const field_record *record, const uint32_t *numbers, byte_writer *values) {
+    uint32_t field;
+    field_value value;
+    values->size = 0;
+    for (size_t cursor = 0; record_next(record, &cursor, &field, &value);) {
+        values_append(values, numbers[field] - 1, value);
+    }
+    return (field_value){values->data, values->size};
+}
+
+// `numbers` is NULL when every field keeps its index.
+static void capture_fields(game_capture *capture, const game_state *game, const uint32_t *numbers) {
     owner_array owners = {0};
+    byte_writer renumbered = {0};
     for (int scope = 0; scope < SCOPES; scope++) {
         world_field_owners(game->sim, (far_scope)scope, &owners);
     }
@@ -38,16 +75,22 @@ static void capture_fields(game_capture *capture, const game_state *game) {
         for (int axis = 0; axis < 3 && owner->scope == FAR_SCOPE_CHUNK; axis++) {
             write_signed_varint(&capture->bytes, owner->chunk[axis]);
         }
-        write_varint(&capture->bytes, record->size);
-        write_bytes(&capture->bytes, record->values, record->size);
+        const field_value values =
+            numbers ? renumber(record, numbers, &renumbered) : (field_value){record->values, record->size};
+        write_varint(&capture->bytes, values.size);
+        write_bytes(&capture->bytes, values.data, values.size);
         end_item(capture, SECTION_FIELDS);
     }
+    writer_free(&renumbered);
     ARRAY_FREE(owners);
 }
 
 void game_capture_take(game_capture *capture, const game_state *game) {
-    capture_header(capture, game);
-    capture_fields(capture, game);
+    uint32_t *numbers = memory_zeroed(game->fields.defs.count + 1, sizeof *numbers);
+    uint32_t saved_count = number_fields(&game->fields, numbers);
+    capture_header(capture, game, numbers, saved_count);
+    capture_fields(capture, game, saved_count < game->fields.defs.count ? numbers : NULL);
+    memory_free(numbers);
     ARRAY(game_timer) timers = {0};
     ARRAY_COPY(timers, game->timers.heap);
     if (timers.count) {
@@ -72,7 +115,7 @@ void game_capture_take(game_capture *capture, const game_state *game) {
 // The field of ours that holds a saved one's values. Without one, it is added as retired.
 static uint32_t adopt_field(game_state *game, field_def saved) {
     field_def_array *defs = &game->fields.defs;
-    for (uint32_t i = 0; i < defs->count; i++) {
+    for (uint32_t i = 0; i < game->fields.offsets.count; i++) {
         const field_def *def = &defs->items[i];
         if (def->type == saved.type && def->count == saved.count && field_defs_match(def, &saved)) {
             return i;
@@ -107,7 +150,7 @@ bool game_read_header(game_state *game, byte_reader *reader) {
     }
     active_chunks_reset(game, told);
     game->active.outdated = windows_differ(&told, &game->sim->settings.window);
-    for (uint64_t left = read_varint_up_to(reader, KNOWN_FIELDS_MAX); left && !reader->failed; left--) {
+    for (uint64_t left = read_varint_up_to(reader, reader_left(reader)); left && !reader->failed; left--) {
         field_def saved = read_field_def(reader);
         if (!reader->failed) {
             uint32_t index = adopt_field(game, saved);

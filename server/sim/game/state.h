@@ -12,7 +12,6 @@
 
 enum {
     SCOPES = FAR_SCOPE_PLAYER + 1,
-    KNOWN_FIELDS_MAX = 4 * FIELDS_MAX, // with the retired ones
     ARENA_MAX_BYTES = 256 << 20,
     FIELD_STORE_MAX_BYTES = 1 << 30,
     TIMERS_MAX = 1 << 20,
