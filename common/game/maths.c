@@ -2,9 +2,12 @@
 #include "common/game/maths.h"
 
 #include "common/base/random.h"
+#include "common/math/exponential.h"
 #include "common/math/rotation.h"
 #include "common/math/trig.h"
 #include "common/space/position.h"
+
+_Thread_local const char *volatile game_rule_running;
 
 static float sine(float angle) {
     return float_is_finite(angle) ? float_sin(angle) : 0;
@@ -52,6 +55,30 @@ static void voxel_of(far_position at, int64_t voxel[3]) {
     }
 }
 
+static float exponential(float exponent) {
+    return float_is_finite(exponent) ? float_min(float_exp(exponent), FLT_MAX) : 0;
+}
+
+static float logarithm(float value) {
+    return float_is_finite(value) && value > 0 ? float_log(value) : 0;
+}
+
+static float power(float base, float exponent) {
+    if (!float_is_finite(base) || !float_is_finite(exponent)) {
+        return 0;
+    }
+    if (base == 0) {
+        return exponent == 0 ? 1 : 0;
+    }
+    float magnitude = float_min(float_pow(float_abs(base), exponent), FLT_MAX);
+    // Every float from 2^24 up is even.
+    if (base > 0 || float_abs(exponent) >= 0x1p24f) {
+        return magnitude;
+    }
+    int32_t whole = (int32_t)exponent;
+    return (float)whole != exponent ? 0 : whole % 2 ? -magnitude : magnitude;
+}
+
 const far_maths game_maths = {
-    sizeof game_maths,  sine,     cosine, angle_of, square_root, turn, combine, rotate, offset, moved,
-    position_of_metres, voxel_of, mix_in};
+    sizeof game_maths,  sine,     cosine, angle_of,    square_root, turn, combine, rotate, offset, moved,
+    position_of_metres, voxel_of, mix_in, exponential, logarithm,   power};

@@ -1,4 +1,6 @@
 // The parts of a game that clients run too: its terrain, its movement step and the maths that they get.
+#include "common/base/random.h"
+#include "common/game/maths.h"
 #include "common/game/rules.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"
@@ -11,6 +13,7 @@ static far_id subject;
 
 // Steps of material 1000 that rise a metre every four along X, and would go on up for ever.
 static void stairs(far_column *column) {
+    assert_string_equal(game_rule_running, "generate");
     for (int y = 0; y < FAR_COLUMN_VOXELS; y++) {
         column->materials[y] = column->y + y < column->x >> 2 ? 1000 : 0;
     }
@@ -23,6 +26,7 @@ static bool jetpack(far_move *move) {
         move->sweep(move, (far_vec3){0}, (far_vec3){0, 1, 0}, 1, &hit)) {
         return false;
     }
+    assert_string_equal(game_rule_running, "move");
     move->state[0]--;
     move->velocity = (far_vec3){0, 6, 0};
     return true;
@@ -65,6 +69,26 @@ TEST(a_game_makes_its_own_ground_and_moves_in_its_own_way) {
     assert_near(sandbox_place(sim, subject).y, 7, 0.001);
     sandbox_run(sim, 150);
     assert_near(sandbox_place(sim, subject).y, 2.9, 0.02);
+    assert_null(world_game_callback(sim));
+    world_destroy(sim);
+}
+
+// Solid up to 40 m, with a cave where the world file puts its player.
+static void hollow_hill(far_column *column) {
+    for (int y = 0; y < FAR_COLUMN_VOXELS; y++) {
+        column->materials[y] = column->y + y < 40 && (column->y + y < 0 || column->y + y > 5);
+    }
+}
+
+TEST(a_player_starts_on_top_of_the_games_ground) {
+    static const far_rules rules = {sizeof rules, 1, hollow_hill};
+    static const far_game game = {GAME_RIG_TABLE, .rules = &rules};
+    world_settings settings = game_rig_settings(&game);
+    settings.ground = terrain_def_default(TERRAIN_GAME);
+    assert_true(world_settings_attach_game(&settings, &game, NULL));
+    world *sim = game_rig_create(&settings);
+    game_rig_join(sim, 1);
+    assert_near(sandbox_place(sim, world_find_session(sim, 1)->avatar).y, 40.5, 0.05);
     world_destroy(sim);
 }
 
@@ -98,11 +122,37 @@ TEST(the_maths_agrees_with_the_c_library) {
     world_destroy(sim);
 }
 
+static void assert_within_last_place(float given, double exact) {
+    double nearest = fmax(fmin(exact, (double)FLT_MAX), (double)-FLT_MAX);
+    assert_near(given, nearest, fmax(fabs(nearest) * 0x1p-23, 0x1p-149));
+}
+
+TEST(powers_and_logarithms_are_right_to_the_last_place_and_always_finite) {
+    const far_maths *maths = &game_maths;
+    rng chance = {1};
+    for (int i = 0; i < 20000; i++) {
+        float any = ldexpf(1 + rng_unit(&chance) / 2 * (float)(1 + i % 2), i % 276 - 149);
+        float small = rng_symmetric(&chance, 120);
+        float near_one = 1 + ldexpf(small, -7 - i % 16);
+        assert_within_last_place(maths->exponential(small), exp((double)small));
+        assert_within_last_place(maths->logarithm(any), log((double)any));
+        assert_within_last_place(maths->logarithm(near_one), log((double)near_one));
+        assert_within_last_place(maths->power(any, small / 64), pow((double)any, (double)small / 64));
+        assert_within_last_place(maths->power(near_one, any), pow((double)near_one, (double)any));
+    }
+    assert_true(maths->power(2, 10) == 1024 && maths->power(-3, 3) == -27 && maths->power(-2, -2) == 0.25f);
+    assert_true(maths->power(0, 0) == 1 && maths->power(0, -1) == 0 && maths->power(-1, 0.5f) == 0);
+    assert_true(maths->power(-1, 1e30f) == 1 && maths->power(NAN, 0) == 0 && maths->exponential(0) == 1);
+    assert_true(maths->logarithm(1) == 0 && maths->logarithm(0) == 0 && maths->exponential(INFINITY) == 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_game_makes_its_own_ground_and_moves_in_its_own_way),
+        cmocka_unit_test(a_player_starts_on_top_of_the_games_ground),
         cmocka_unit_test(every_input_survives_being_shown_to_a_game),
         cmocka_unit_test(the_maths_agrees_with_the_c_library),
+        cmocka_unit_test(powers_and_logarithms_are_right_to_the_last_place_and_always_finite),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

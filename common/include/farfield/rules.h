@@ -28,6 +28,11 @@ typedef struct far_maths {
     void (*voxel_of)(far_position at, int64_t voxel[3]);
     // Scrambles a value into a seed: the makings of noise.
     uint64_t (*hash)(uint64_t seed, uint64_t value);
+    // exp, log and pow. A result that is too large is the largest float. A negative `base` needs a whole
+    // `exponent`.
+    float (*exponential)(float exponent);
+    float (*logarithm)(float value);
+    float (*power)(float base, float exponent);
 } far_maths;
 
 #define FAR_COLUMN_VOXELS 32

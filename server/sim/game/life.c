@@ -101,6 +101,9 @@ bool world_swap_game(world *sim, const far_game *table, failure *why) {
 }
 
 const char *world_game_callback(const world *sim) {
+    if (game_rule_running) {
+        return game_rule_running;
+    }
     return sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
 }
 
