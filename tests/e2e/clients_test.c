@@ -178,6 +178,10 @@ TEST(bots_wander_over_a_bad_link_and_leave_no_one_behind) {
     assert_true(answer_number(report, "bytes") > 8 * 500);
     assert_true(answer_number(report, "round_trip_ms") >= 100);
     assert_true(answer_number(report, "loss") > 0);
+    assert_true(answer_number(report, "staleness_ms") >= 50); // at least the way down
+    assert_true(answer_number(report, "staleness_max_ms") >= answer_number(report, "staleness_ms"));
+    assert_near(answer_number(report, "bytes_per_second") * 8 * answer_number(report, "seconds"),
+                answer_number(report, "bytes"), 8);
     WAIT_UNTIL(answer_number(live_get(&server, "/v1/status"), "entities") == 0);
     live_server_stop(&server);
 }
