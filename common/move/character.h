@@ -33,6 +33,7 @@ character_def character_def_default(void);
 bool character_def_check(const character_def *def, failure *why);
 // Sets the shape, the motion and the character flags.
 void character_shape_body(const character_def *def, body_def *body);
+bool character_is_blocked_by(const body_def *own, const body_def *other);
 
 // Equal values give equal bytes. What is out of range fails `reader`.
 void write_character_def(byte_writer *writer, const character_def *def);

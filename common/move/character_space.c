@@ -12,7 +12,7 @@ enum {
 // A barrier may be passed by this much, so that rounding does not count as breaking it.
 #define BARRIER_SLACK_METRES 1e-6f
 
-static bool blocks(const body_def *own, const body_def *other) {
+bool character_is_blocked_by(const body_def *own, const body_def *other) {
     return !own->sensor && !other->sensor && (own->layer & other->mask) && (other->layer & own->mask) &&
            !(other->character && (own->passes_characters || other->passes_characters));
 }
@@ -45,7 +45,7 @@ static void consider(character_space *space, uint32_t slot, far_vec3 own_half, f
     const body_store *bodies = scene_bodies(space->physics);
     body_row row = store_row(bodies, slot);
     const body_profile *profile = row_profile(bodies, row);
-    if (!blocks(space->body, &profile->def)) {
+    if (!character_is_blocked_by(space->body, &profile->def)) {
         return;
     }
     body_state state = row_state(bodies, row);

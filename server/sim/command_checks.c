@@ -47,6 +47,30 @@ static bool check_crowding(batch *added, const entity_def *def, failure *why) {
     return crowding_check(count, "position", why);
 }
 
+static bool blocks_character(const void *context, uint32_t slot, const body_def *def) {
+    (void)slot;
+    return character_is_blocked_by(context, def);
+}
+
+// A capsule that grows from its feet fills what it would sweep by rising. The cast starts inside the
+// character itself, and so passes over it.
+static bool check_headroom(const world *sim, const entity_def *was, const entity_def *def, failure *why) {
+    if (was->mover.type != MOVER_CHARACTER || def->mover.type != MOVER_CHARACTER ||
+        def->mover.character.height <= was->mover.character.height) {
+        return true;
+    }
+    const scene_cast_def rise = {&was->body.form, was->state.position, QUAT_IDENTITY, vec3(0, 1, 0),
+                                 def->mover.character.height - was->mover.character.height};
+    const scene_filter filter = {.ignore_terrain = !(def->body.mask & LAYER_TERRAIN),
+                                 .ignore_overlaps = true,
+                                 .accept = blocks_character,
+                                 .context = &def->body};
+    query_hit hit;
+    return !scene_cast(sim->physics, 0, &rise, &filter, &hit) ||
+           refuse(why, FAILURE_CONFLICT, "character.height", "there is headroom for only %d mm more",
+                  (int)(1000 * hit.distance));
+}
+
 static bool check_room(batch *added, const entity_def *def, failure *why) {
     if (added->sim->entity_count + ++added->entities > ENTITIES_MAX) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d entities", ENTITIES_MAX);
@@ -66,10 +90,12 @@ static bool check_on_entity(batch *added, const command *order, failure *why) {
     if (order->type != COMMAND_CHANGE) {
         return true;
     }
+    const entity_def was = def;
     entity_change_apply(&order->change, &def);
     return entity_def_check(&def, why) &&
            (!(order->change.parts & CHANGE_KIND) || check_kind(added, order->change.to.kind, why)) &&
-           (!(order->change.parts & CHANGE_POSITION) || check_crowding(added, &def, why));
+           (order->change.parts & CHANGE_POSITION ? check_crowding(added, &def, why)
+                                                  : check_headroom(added->sim, &was, &def, why));
 }
 
 static bool check_command(batch *added, const command *order, failure *why) {

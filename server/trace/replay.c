@@ -135,13 +135,14 @@ static replay_status play_keyframe(replay *player, failure *why) {
 }
 
 // An acknowledged change passed its checks both before this point and after it, so its entities exist and
-// its ids are free. Only crowding comes and goes, and so it must not stand in the way. A spawn whose id has
-// been taken was never acknowledged, and the world gives it another.
+// its ids are free. Only crowding and headroom come and go, and so they must not stand in the way. A spawn
+// whose id has been taken was never acknowledged, and the world gives it another.
 static bool open_change_applies(const world *sim, const trace_entry *entry) {
     size_t culprit = 0;
     failure cause;
     return world_check_commands(sim, entry->commands, entry->count, &culprit, &cause) ||
-           (cause.code == FAILURE_TOO_LARGE && strcmp(cause.field, "position") == 0);
+           (cause.code == FAILURE_TOO_LARGE && strcmp(cause.field, "position") == 0) ||
+           (cause.code == FAILURE_CONFLICT && strcmp(cause.field, "character.height") == 0);
 }
 
 static void run_entry(world *sim, const trace_entry *entry) {

@@ -470,6 +470,48 @@ TEST(players_start_under_the_sky_of_voxel_terrain_and_walk) {
     world_file_free(&file);
 }
 
+TEST(stands_up_only_where_there_is_headroom) {
+    world *sim = flat_world();
+    sandbox_fill(sim, (metre_box){{2, 1, -1}, {5, 1, 1}}, 1);
+    add_block(sim, vec3(2, 0.5f, 2), vec3(12, 2.2f, 0), QUAT_IDENTITY, MOTION_STATIC);
+    add_block(sim, vec3(2, 0.5f, 2), vec3(20, 2.32f, 0), QUAT_IDENTITY, MOTION_STATIC);
+    add_block(sim, vec3(1, 3, 2), vec3(27, 0, 0), QUAT_IDENTITY, MOTION_STATIC);
+    command order = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
+    failure why;
+    assert_true(read_change(sim, "{\"character\": {\"height\": 0.9}}", &order, &why));
+    world_apply(sim, &order, 1);
+    for (int tick = 0; tick < 420; tick++) {
+        go(sim, order.entity, EAST, 1);
+        double x = sandbox_place(sim, order.entity).x;
+        double outside = fmin(fabs(x - 4), fabs(x - 12)) - 2;
+        bool stands = read_change(sim, "{\"character\": {\"height\": 1.8}}", &order, &why);
+        assert_true(outside < 0 ? !stands : stands || outside < 0.3);
+        assert_true(stands || strcmp(why.field, "character.height") == 0);
+    }
+    assert_near(sandbox_place(sim, order.entity).x, 25.695, 0.004);
+    world_destroy(sim);
+}
+
+TEST(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds) {
+    // Both are 2 m from the pivot, and the character has 80 kg.
+    for (int kilograms = 50; kilograms <= 110; kilograms += 60) {
+        world *sim = flat_world();
+        add_block(sim, vec3(0.05f, 0.25f, 1), vec3(0, 0.25f, 0), QUAT_IDENTITY, MOTION_STATIC);
+        entity_def def = sandbox_body(sim, shape_box(vec3(3, 0.05f, 0.5f)), 0, 0.55, 0);
+        def.body.density = 200;
+        far_id plank = sandbox_spawn(sim, def);
+        def = sandbox_body(sim, UNIT_BOX, -2, 1.1, 0);
+        def.body.density = (float)kilograms;
+        sandbox_spawn(sim, def);
+        far_id id = add_character(sim, 2, 0.6, 0);
+        sandbox_run(sim, 300);
+        // One end is on the ground: 0.5 m down in 3 m.
+        assert_near(sandbox_state(sim, plank).rotation.z, kilograms < 80 ? -0.084 : 0.084, 0.005);
+        assert_int_equal(world_entity_mover_state(sim, id)->character.ground, plank);
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walks_runs_and_jumps_as_set_at_any_tick_rate),
@@ -489,6 +531,8 @@ int main(void) {
         cmocka_unit_test(results_do_not_depend_on_shift_threads_kernels_or_a_restore),
         cmocka_unit_test(a_change_keeps_other_settings_and_the_feet_and_names_what_is_wrong),
         cmocka_unit_test(players_start_under_the_sky_of_voxel_terrain_and_walk),
+        cmocka_unit_test(stands_up_only_where_there_is_headroom),
+        cmocka_unit_test(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
