@@ -70,6 +70,7 @@ static void free_peer(gateway *gate, peer *client) {
     edit_feed_free(&client->edits);
     field_feed_free(&client->fields);
     writer_free(&client->inbox);
+    writer_free(&client->mail);
     stream_sender_free(&client->outgoing);
     stream_receiver_free(&client->incoming);
     lookup_remove(&gate->slot_of_client, key_of_id(client->client_id));

@@ -49,9 +49,32 @@ void add_messages(gateway *gate, command_array *commands) {
 
 // Messages are reliable, so a client that cannot be given one must go. May free the peer.
 static void deliver(gateway *gate, peer *client, const game_output *message) {
-    if (client && client->joined &&
-        !stream_queue(&client->outgoing, MESSAGE_GAME, message->data, message->size)) {
+    if (!client || !client->joined) {
+        return;
+    }
+    if (client->mail.size - client->mail_taken + message->size > STREAM_BACKLOG_MAX_BYTES) {
         dismiss_peer(gate, client, FAREWELL_KICKED, "the connection cannot keep up with the game's messages");
+        return;
+    }
+    write_u16(&client->mail, (uint16_t)message->size);
+    write_bytes(&client->mail, message->data, message->size);
+}
+
+void forward_mail(peer *client) {
+    byte_writer *mail = &client->mail;
+    size_t end = client->mail_taken + SEGMENT_BYTES;
+    while (client->mail_taken < mail->size && client->mail_taken < end) {
+        const uint8_t *next = mail->data + client->mail_taken;
+        size_t size = (size_t)load_little_endian(next, MESSAGE_SIZE_BYTES);
+        if (!stream_queue(&client->outgoing, MESSAGE_GAME, next + MESSAGE_SIZE_BYTES, size)) {
+            break;
+        }
+        client->mail_taken += MESSAGE_SIZE_BYTES + size;
+    }
+    if (client->mail_taken > mail->size / 2) {
+        mail->size -= client->mail_taken;
+        memmove(mail->data, mail->data + client->mail_taken, mail->size);
+        client->mail_taken = 0;
     }
 }
 

@@ -115,11 +115,7 @@ static void pay_for_segment(const gateway *gate, peer *client, size_t bytes) {
     client->segments_paid_ns += 2 * NS_PER_SECOND * bytes / replication_charge(client->view, bytes);
 }
 
-// Edits and fields are written only as the stream runs low, and then both are, so neither starves the other.
-static void fill_stream(gateway *gate, peer *client) {
-    if (stream_backlog_bytes(&client->outgoing) >= SEGMENT_BYTES) {
-        return;
-    }
+static void feed_edits_and_fields(gateway *gate, peer *client) {
     edit_feed_fill(&client->edits, gate->sim, client->client_id, &client->outgoing);
     if (gate->now_ns >= client->fields_due_ns) {
         // Half a tick early, or the jitter of ticks would often make it wait for one more.
@@ -130,11 +126,20 @@ static void fill_stream(gateway *gate, peer *client) {
     }
 }
 
+// Edits, fields and messages are written only as the stream runs low, and then all are, so none starves.
+static void fill_stream(gateway *gate, peer *client) {
+    if (stream_backlog_bytes(&client->outgoing) >= SEGMENT_BYTES) {
+        return;
+    }
+    if (client->view) {
+        feed_edits_and_fields(gate, client);
+    }
+    forward_mail(client);
+}
+
 static void post_segments(gateway *gate, peer *client) {
     for (int i = 0; i < SEGMENTS_PER_SEND; i++) {
-        if (client->view) {
-            fill_stream(gate, client);
-        }
+        fill_stream(gate, client);
         if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
             return;
         }

@@ -37,6 +37,8 @@ typedef struct {
     uint64_t fields_due_ns;
     byte_writer inbox; // messages for the game, each after its size
     uint64_t messages_paid_ns;
+    byte_writer mail; // messages from the game, each after its size; those from `mail_taken` on still wait
+    size_t mail_taken;
 
     input_queue inputs;
     bool has_arrival;
@@ -80,6 +82,8 @@ peer *find_peer(const gateway *gate, uint64_t client_id);
 bool inbox_add(gateway *gate, peer *client, const byte_reader *message);
 void add_messages(gateway *gate, command_array *commands);
 void observe_game(gateway *gate);
+// Moves about a segment of the game's messages to the stream.
+void forward_mail(peer *client);
 
 // In gateway_receive.c.
 drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);

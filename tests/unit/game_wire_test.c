@@ -377,6 +377,30 @@ TEST(a_slow_reader_of_events_is_told_what_it_missed) {
     event_feed_destroy(feed);
 }
 
+// 60 KB a second, which is about twice what a client's stream carries.
+static void chatter(const far_world *game) {
+    static const uint8_t message[1000];
+    (void)game->send(game, FAR_EVERYONE, message, sizeof message);
+}
+
+static void chatter_and_name_the_world(const far_world *game) {
+    chatter(game);
+    name_the_world(game);
+}
+
+TEST(edits_and_fields_overtake_a_backlog_of_messages) {
+    fake_game *game = create_game();
+    fake_player *player = join(game, 1, NULL);
+    script.each_tick = chatter;
+    fake_game_run(game, 10000);
+    script.each_tick = chatter_and_name_the_world;
+    fake_game_apply(game, &(command){COMMAND_FILL_VOXELS, .fill = {{{9, 9, 9}, {9, 9, 9}}, {1}}});
+    FAKE_RUN_UNTIL(game, player->events[FAR_EVENT_CHUNK_CHANGED] && player->events[FAR_EVENT_FIELD_CHANGED],
+                   300);
+    assert_in_range(player->events[FAR_EVENT_MESSAGE], 200, 450);
+    fake_game_destroy(game);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refusals_and_kicks_carry_their_reasons),
@@ -387,6 +411,7 @@ int main(void) {
         cmocka_unit_test(marks_and_viewpoints_decide_what_is_in_view),
         cmocka_unit_test(reports_wait_for_the_disk_and_then_come_in_order),
         cmocka_unit_test(a_slow_reader_of_events_is_told_what_it_missed),
+        cmocka_unit_test(edits_and_fields_overtake_a_backlog_of_messages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
