@@ -5,6 +5,7 @@
 #include "protocol/channel/acks.h"
 #include "protocol/channel/greeting.h"
 #include "protocol/channel/stream.h"
+#include "protocol/client/departures.h"
 #include "protocol/client/game_mirror.h"
 #include "protocol/client/input_clock.h"
 #include "protocol/client/landscape.h"
@@ -30,6 +31,7 @@ typedef struct {
     bool welcomed;
     welcome world;
     snapshot_store *store;
+    departures leaving; // out of the store, but still in the picture
     server_timing timing;
     game_mirror game;
     landscape land; // the terrain and the window
@@ -81,6 +83,8 @@ struct far_client {
 
     picture_settings view_settings;
     bool draws_nothing; // bots set it before connecting; no tracks are kept, and a pose is the newest state
+    // Bots set it in place of terrain_file, so that they share one heightmap rather than each reading it.
+    bool (*attach_terrain)(void *context, terrain_def *def, failure *why);
 
     ARRAY(queued_event) events;
     bool is_dispatching;
@@ -107,4 +111,9 @@ void write_recent_inputs(byte_writer *writer, client_session *session);
 
 // In entities.c.
 snapshot_store *create_entity_store(far_client *client);
+// Reports those whose last moment the picture has passed.
+void report_departures(far_client *client);
 void report_all_entities_left(far_client *client);
+// Of those in view, which are the store's and those that are leaving. NULL when there is none.
+const snapshot_entity *entity_in_view_at(const far_client *client, size_t index);
+const snapshot_entity *find_entity_in_view(const far_client *client, far_id id);

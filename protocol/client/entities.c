@@ -41,9 +41,25 @@ static void report(far_client *client, far_event_type type, const snapshot_entit
     }
 }
 
+// `gone` may be NULL.
+static void finish_departure(far_client *client, const departure *gone) {
+    if (!gone) {
+        return;
+    }
+    if (client->config.on_event) {
+        far_event_type type = gone->destroyed ? FAR_EVENT_ENTITY_DESTROYED : FAR_EVENT_ENTITY_LEFT;
+        ARRAY_PUSH(client->events, (queued_event){.type = type, .entity = gone->described});
+    }
+    departures_remove(&client->session->leaving, gone);
+}
+
 static void on_entered(void *context, const snapshot_entity *known) {
-    picture_note_state(context, known, NULL);
-    report(context, FAR_EVENT_ENTITY_ENTERED, known);
+    far_client *client = context;
+    // No two in view may share an id or a handle.
+    finish_departure(client, departure_of_id(&client->session->leaving, known->id));
+    finish_departure(client, departure_of_handle(&client->session->leaving, known->handle));
+    picture_note_state(client, known, NULL);
+    report(client, FAR_EVENT_ENTITY_ENTERED, known);
 }
 
 static void on_updated(void *context, const snapshot_entity *known, const snapshot_change *change) {
@@ -53,7 +69,20 @@ static void on_updated(void *context, const snapshot_entity *known, const snapsh
 }
 
 static void on_left(void *context, const snapshot_entity *known, bool destroyed) {
-    report(context, destroyed ? FAR_EVENT_ENTITY_DESTROYED : FAR_EVENT_ENTITY_LEFT, known);
+    far_client *client = context;
+    client_session *session = client->session;
+    far_pose_source source = picture_pose(client, known).source;
+    // What is drawn at the present is past that moment already.
+    if (client->draws_nothing || source == FAR_POSE_PREDICTED || source == FAR_POSE_CARRIED) {
+        report(client, destroyed ? FAR_EVENT_ENTITY_DESTROYED : FAR_EVENT_ENTITY_LEFT, known);
+        return;
+    }
+    departures_add(&session->leaving,
+                   &(departure){.known = *known,
+                                .described = describe(session->store, known),
+                                .known_tick = snapshot_store_known_tick(session->store, known),
+                                .gone_tick = snapshot_store_progress(session->store)->tick,
+                                .destroyed = destroyed});
 }
 
 snapshot_store *create_entity_store(far_client *client) {
@@ -64,7 +93,21 @@ snapshot_store *create_entity_store(far_client *client) {
                                                       .own_updated = predictor_take_avatar});
 }
 
+static void report_departures_up_to(far_client *client, uint64_t tick) {
+    const departures *leaving = &client->session->leaving;
+    for (size_t i = leaving->list.count; i-- > 0;) {
+        if (leaving->list.items[i]->gone_tick <= tick) {
+            finish_departure(client, leaving->list.items[i]);
+        }
+    }
+}
+
+void report_departures(far_client *client) {
+    report_departures_up_to(client, client->session->view.shown / TICK_FRACTIONS);
+}
+
 void report_all_entities_left(far_client *client) {
+    report_departures_up_to(client, UINT64_MAX);
     for (size_t i = 0; i < far_client_entity_count(client); i++) {
         report(client, FAR_EVENT_ENTITY_LEFT, snapshot_store_at(client->session->store, i));
     }
@@ -76,22 +119,40 @@ far_id far_client_avatar(const far_client *client) {
 }
 
 size_t far_client_entity_count(const far_client *client) {
-    return client->session ? snapshot_store_count(client->session->store) : 0;
+    const client_session *session = client->session;
+    return session ? snapshot_store_count(session->store) + session->leaving.list.count : 0;
+}
+
+const snapshot_entity *entity_in_view_at(const far_client *client, size_t index) {
+    if (index >= far_client_entity_count(client)) {
+        return NULL;
+    }
+    size_t stored = snapshot_store_count(client->session->store);
+    return index < stored ? snapshot_store_at(client->session->store, index)
+                          : &client->session->leaving.list.items[index - stored]->known;
+}
+
+const snapshot_entity *find_entity_in_view(const far_client *client, far_id id) {
+    if (!client->session) {
+        return NULL;
+    }
+    const departure *leaving = departure_of_id(&client->session->leaving, id);
+    return leaving ? &leaving->known : snapshot_store_find(client->session->store, id);
 }
 
 static bool give(const far_client *client, const snapshot_entity *known, far_entity *entity) {
     if (known) {
-        far_entity whole = describe(client->session->store, known);
+        const departure *leaving = departure_of_handle(&client->session->leaving, known->handle);
+        far_entity whole = leaving ? leaving->described : describe(client->session->store, known);
         copy_sized(entity, &whole);
     }
     return known != NULL;
 }
 
 bool far_client_entity_at(const far_client *client, size_t index, far_entity *entity) {
-    return index < far_client_entity_count(client) &&
-           give(client, snapshot_store_at(client->session->store, index), entity);
+    return give(client, entity_in_view_at(client, index), entity);
 }
 
 bool far_client_find_entity(const far_client *client, far_id id, far_entity *entity) {
-    return client->session && give(client, snapshot_store_find(client->session->store, id), entity);
+    return give(client, find_entity_in_view(client, id), entity);
 }

@@ -164,11 +164,14 @@ drawn_pose picture_pose(const far_client *client, const snapshot_entity *known) 
         return (drawn_pose){FAR_POSE_PREDICTED, view->predicted,
                             samples->items[samples->count - 1].teleports};
     }
-    return blended_pose(client, known, snapshot_store_known_tick(client->session->store, known));
+    const departure *leaving = departure_of_handle(&client->session->leaving, known->handle);
+    return blended_pose(client, known,
+                        leaving ? leaving->known_tick
+                                : snapshot_store_known_tick(client->session->store, known));
 }
 
 bool far_client_pose(const far_client *client, far_id id, far_pose *pose) {
-    const snapshot_entity *known = client->session ? snapshot_store_find(client->session->store, id) : NULL;
+    const snapshot_entity *known = find_entity_in_view(client, id);
     if (!known) {
         return false;
     }

@@ -187,8 +187,8 @@ bool far_client_raycast(far_client *client, const far_ray *ray, far_ray_hit *hit
                                                  vec3_scale(cast.direction, cast.distance), &ground)) {
         offer_hit(&best, 0, &cast.from, ground.fraction * cast.distance, &ground);
     }
-    for (size_t i = 0; !cast.ignore_entities && i < snapshot_store_count(session->store); i++) {
-        const snapshot_entity *known = snapshot_store_at(session->store, i);
+    for (size_t i = 0; !cast.ignore_entities && i < far_client_entity_count(client); i++) {
+        const snapshot_entity *known = entity_in_view_at(client, i);
         if (known->id != cast.ignore && !known->def->body.sensor) {
             cast_at_entity(client, &cast, known, &best);
         }

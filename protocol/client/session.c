@@ -44,6 +44,7 @@ void session_destroy(client_session *session) {
         predictor_destroy(session->ahead);
         landscape_free(&session->land);
         picture_free(&session->view);
+        departures_free(&session->leaving);
         game_mirror_free(&session->game);
         welcome_free(&session->world);
         snapshot_store_destroy(session->store);
@@ -241,6 +242,7 @@ void session_update(far_client *client) {
         send_what_is_due(client);
     }
     picture_advance(client);
+    report_departures(client);
     predictor_update(client);
     netcode_client_update(transport, client->now_ns);
     switch (transport->state) {

@@ -2,7 +2,7 @@
 #include "protocol/client/client_state.h"
 
 static bool find_stance(const far_client *client, far_id id, entity_stance *stance) {
-    const snapshot_entity *known = client->session ? snapshot_store_find(client->session->store, id) : NULL;
+    const snapshot_entity *known = find_entity_in_view(client, id);
     const mover_state *state = NULL;
     const avatar_settings *own = predictor_avatar(client, id, &state);
     *stance = own ? stance_of(&own->mover, state) : known ? known->stance : (entity_stance){0};

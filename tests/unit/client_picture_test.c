@@ -457,6 +457,60 @@ TEST(doubles_say_when_they_round) {
     assert_int_equal(far_position_to_doubles(&at, out), FAR_CONVERSION_REFUSED);
 }
 
+TEST(a_destroyed_body_flies_on_until_the_picture_reaches_its_end) {
+    stage set = stage_of(empty_space(0), USUAL);
+    far_client *client = set.player->client;
+    assert_true(far_client_set_view(client, &(far_view_settings){sizeof(far_view_settings), 300}));
+    fake_game_run(set.game, 4000);
+    double thrown = (double)world_tick(set.game->sim);
+    far_id ball = launch(&set, "prop", vec3(0, 9, 0), vec3(30, 0, 0), vec3(0, 0, 0), 0);
+    fake_game_run(set.game, 1000);
+    double removed = (double)world_tick(set.game->sim);
+    fake_game_apply(set.game, &(command){COMMAND_REMOVE, ball});
+    for (; !set.player->events[FAR_EVENT_ENTITY_DESTROYED]; next_frame(&set)) {
+        assert_true(shown_tick(&set) < removed + 10);
+        assert_near(drawn_at(&set, ball).x, 30 * (shown_tick(&set) - thrown) / 60, 0.01);
+        far_entity entity = {sizeof entity};
+        assert_true(far_client_entity_at(client, 1, &entity) &&
+                    far_client_find_entity(client, ball, &entity));
+        assert_string_equal(entity.kind, "prop");
+    }
+    assert_true(shown_tick(&set) >= removed);
+    assert_int_equal(far_client_entity_count(client), 1);
+    assert_false(far_client_pose(client, ball, &(far_pose){sizeof(far_pose)}));
+    fake_game_destroy(set.game);
+}
+
+TEST(entities_that_come_and_go_quickly_never_share_an_id_or_a_handle) {
+    stage set = stage_of(empty_space(0), USUAL);
+    const size_t *events = set.player->events;
+    assert_true(
+        far_client_set_view(set.player->client, &(far_view_settings){sizeof(far_view_settings), 900}));
+    far_id visitor = launch(&set, "prop", vec3(0, 9, 0), vec3(1, 0, 0), vec3(0, 0, 0), 0);
+    for (int round = 0; round < 60; round++) {
+        far_id spark = launch(&set, "prop", vec3(0, -9, 0), vec3(1, 0, 0), vec3(0, 0, 0), 0);
+        change(&set, visitor, CHANGE_POSITION, vec3(0, round % 4 < 2 ? 9 : 900, 0));
+        fake_game_run(set.game, 120);
+        fake_game_apply(set.game, &(command){COMMAND_REMOVE, spark});
+        size_t count = 0;
+        far_entity seen[16] = {{sizeof(far_entity)}};
+        for (; far_client_entity_at(set.player->client, count, &seen[count]);
+             seen[++count].size = sizeof *seen) {
+            assert_true(count + 1 < COUNT_OF(seen));
+            for (size_t i = 0; i < count; i++) {
+                assert_true(seen[i].id != seen[count].id && seen[i].handle != seen[count].handle);
+            }
+        }
+        assert_int_equal(events[FAR_EVENT_ENTITY_ENTERED] - count,
+                         events[FAR_EVENT_ENTITY_LEFT] + events[FAR_EVENT_ENTITY_DESTROYED]);
+    }
+    far_client_disconnect(set.player->client);
+    assert_true(events[FAR_EVENT_ENTITY_DESTROYED] > 50);
+    assert_int_equal(events[FAR_EVENT_ENTITY_ENTERED],
+                     events[FAR_EVENT_ENTITY_LEFT] + events[FAR_EVENT_ENTITY_DESTROYED]);
+    fake_game_destroy(set.game);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
@@ -476,6 +530,8 @@ int main(void) {
         cmocka_unit_test(the_origin_moves_once_at_a_border_and_reports_any_shift_exactly),
         cmocka_unit_test(a_view_matrix_puts_what_the_camera_faces_along_minus_z),
         cmocka_unit_test(doubles_say_when_they_round),
+        cmocka_unit_test(a_destroyed_body_flies_on_until_the_picture_reaches_its_end),
+        cmocka_unit_test(entities_that_come_and_go_quickly_never_share_an_id_or_a_handle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

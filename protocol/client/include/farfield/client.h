@@ -78,6 +78,7 @@ typedef enum far_event_type {
     FAR_EVENT_CONNECTED = 1,    // far_client_get_world works from here on
     FAR_EVENT_DISCONNECTED = 2, // ends every attempt and every session, after its entities have left
     FAR_EVENT_ENTITY_ENTERED = 3,
+    // These two wait until the picture reaches that moment, and the entity is in view until then.
     FAR_EVENT_ENTITY_LEFT = 4, // the view; it may come back
     FAR_EVENT_ENTITY_DESTROYED = 5,
     FAR_EVENT_CHUNK_ENTERED = 6, // the window
@@ -187,7 +188,7 @@ FAR_API bool far_client_get_world(const far_client *client, far_world_info *worl
 
 // The entity that this client controls, or 0.
 FAR_API far_id far_client_avatar(const far_client *client);
-// The entities in view. Indices are in no order, and hold until the next far_client_receive.
+// The entities in view. Indices are in no order, and hold until the next receive or update.
 FAR_API size_t far_client_entity_count(const far_client *client);
 FAR_API bool far_client_entity_at(const far_client *client, size_t index, far_entity *entity);
 FAR_API bool far_client_find_entity(const far_client *client, far_id id, far_entity *entity);
