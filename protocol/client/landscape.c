@@ -58,7 +58,11 @@ bool landscape_open(far_client *client) {
     welcome *told = &client->session->world;
     land->form = window_shape_create(&told->window);
     land->follower = window_create(land->form);
-    if (told->ground.type == TERRAIN_HEIGHTMAP) {
+    if (told->ground.type == TERRAIN_HEIGHTMAP && client->attach_terrain) {
+        if (!client->attach_terrain(client->config.context, &told->ground, &land->refusal)) {
+            return false;
+        }
+    } else if (told->ground.type == TERRAIN_HEIGHTMAP) {
         if (!client->config.terrain_file) {
             return true;
         }

@@ -5,6 +5,7 @@
 #include "protocol/client/client_socket.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
+#include "server/io/terrain_files.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -93,6 +94,13 @@ static void on_event(void *context, far_client *client, const far_event *event) 
         (void)snprintf(self->result->text, sizeof self->result->text, "%s", event->text);
         self->flock->ended++;
     }
+}
+
+static bool attach_terrain(void *context, terrain_def *def, failure *why) {
+    const server_file *server = ((const bot *)context)->flock->options->server;
+    memcpy(def->map.file, server->heightmap, sizeof def->map.file);
+    memcpy(def->map.material_file, server->material_map, sizeof def->map.material_file);
+    return terrain_files_attach(def, NULL, why);
 }
 
 static bool is_stuck(const bot *self) {
@@ -239,6 +247,7 @@ static void create_bots(swarm *flock, bot_result *results) {
                                                    .packets_per_second = options->packets_per_second,
                                                    .no_prediction = i >= options->predicting});
         self->client->draws_nothing = true;
+        self->client->attach_terrain = options->server && i < options->predicting ? attach_terrain : NULL;
     }
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     size_t count, predicting; // the first of them predict
     uint64_t first_client_id, seed, duration_ns;
     uint32_t packets_per_second;
-    link_faults faults; // of each direction
+    link_faults faults;        // of each direction
+    const server_file *server; // names the heightmap for those that predict; may be NULL
 
     // For a caller with other threads. Any of these may be NULL.
     const atomic_bool *stop;

@@ -10,8 +10,8 @@
 typedef struct {
     size_t count, connected, playing; // `playing` were still connected at the end
     size_t predicting;                // at any time
-    size_t reasons[FAR_REASON_CLOSED + 1];
-    const char *texts[FAR_REASON_CLOSED + 1];
+    size_t reasons[FAR_REASON_OTHER_TERRAIN + 1];
+    const char *texts[FAR_REASON_OTHER_TERRAIN + 1];
     uint64_t snapshots, received_bytes, sent_bytes, entity_updates, inputs_missed, corrections;
     double seconds, connect_ms;
     double round_trip_ms, loss, entities; // means over those playing
@@ -24,8 +24,9 @@ static summary summarise(const bot_result *results, size_t count, uint64_t elaps
     for (const bot_result *one = results; one < results + count; one++) {
         total.connected += one->connected;
         total.playing += one->connected && one->reason == FAR_REASON_NONE;
-        total.reasons[one->reason]++;
-        total.texts[one->reason] = one->text;
+        far_reason reason = (size_t)one->reason < COUNT_OF(total.reasons) ? one->reason : FAR_REASON_CLOSED;
+        total.reasons[reason]++;
+        total.texts[reason] = one->text;
         total.snapshots += one->stats.snapshots;
         total.received_bytes += one->stats.received_bytes;
         total.sent_bytes += one->stats.sent_bytes;
@@ -135,11 +136,14 @@ static uint32_t packet_rate(const cli_call *call) {
 static int run_bots(const cli_call *call) {
     failure why;
     token_source tokens;
-    if (!token_source_open(cli_text(call, "--data"), NULL, true, &tokens, &why)) {
+    server_file server;
+    if (!server_file_read(cli_text(call, "--data"), &server, &why) ||
+        !token_source_open(cli_text(call, "--data"), NULL, true, &tokens, &why)) {
         return cli_fail(call, &why);
     }
     swarm_options options = {
         .tokens = &tokens,
+        .server = &server,
         .count = (size_t)cli_unsigned(call, "--count"),
         .first_client_id =
             cli_given(call, "--first-id") ? cli_unsigned(call, "--first-id") : random_first_id(),

@@ -21,7 +21,11 @@ bool server_file_write(const char *directory, const server_file *about, failure 
     for (size_t i = 0; i < about->public_count; i++) {
         cJSON_AddItemToArray(list, cJSON_CreateString(about->public_addresses[i]));
     }
-    char text[2 * sizeof *about];
+    if (about->heightmap[0]) {
+        cJSON_AddStringToObject(root, "heightmap", about->heightmap);
+        cJSON_AddStringToObject(root, "material_map", about->material_map);
+    }
+    char text[6 * sizeof *about]; // an escape takes up to six bytes
     ENSURE(cJSON_PrintPreallocated(root, text, (int)sizeof text, false));
     cJSON_Delete(root);
     size_t size = strlen(text);
@@ -36,12 +40,19 @@ static bool copy_address(const cJSON *item, char address[SERVER_ADDRESS_BYTES]) 
            snprintf(address, SERVER_ADDRESS_BYTES, "%s", item->valuestring) < SERVER_ADDRESS_BYTES;
 }
 
+static void copy_path(const cJSON *root, const char *key, char path[HEIGHTMAP_PATH_BYTES]) {
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(root, key));
+    (void)snprintf(path, HEIGHTMAP_PATH_BYTES, "%s", text ? text : "");
+}
+
 static bool read_fields(const cJSON *root, server_file *about) {
     double pid = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(root, "pid"));
     if (!(pid >= 1 && pid <= INT32_MAX)) {
         return false;
     }
     *about = (server_file){.pid = (int64_t)pid};
+    copy_path(root, "heightmap", about->heightmap);
+    copy_path(root, "material_map", about->material_map);
     const cJSON *list = cJSON_GetObjectItemCaseSensitive(root, "public");
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
         if (about->public_count == SERVER_PUBLIC_MAX ||

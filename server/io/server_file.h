@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/failure.h"
+#include "common/terrain/terrain_def.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,8 @@ typedef struct {
     // What connect tokens must name: the addresses given with --public, or else `game`. Never empty.
     char public_addresses[SERVER_PUBLIC_MAX][SERVER_ADDRESS_BYTES];
     size_t public_count;
+    // Absolute paths, or empty.
+    char heightmap[HEIGHTMAP_PATH_BYTES], material_map[HEIGHTMAP_PATH_BYTES];
 } server_file;
 
 bool server_file_write(const char *directory, const server_file *about, failure *why);

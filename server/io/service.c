@@ -210,6 +210,11 @@ static void log_ready(const service *run, const server_file *about) {
 static bool serve(service *run, failure *why) {
     run->addresses = server_addresses_choose(&run->game, &run->options->public_addresses);
     server_file about = server_addresses_describe(&run->addresses, &run->game, &run->admin_listener);
+    const terrain_def *ground = &world_get_settings(run->sim)->ground;
+    if (ground->type == TERRAIN_HEIGHTMAP) {
+        memcpy(about.heightmap, ground->map.file, sizeof about.heightmap);
+        memcpy(about.material_map, ground->map.material_file, sizeof about.material_map);
+    }
     run->api = admin_create(
         &(admin_options){.token = run->keys.admin_token, .context = run, .is_healthy = is_healthy});
     run->http =

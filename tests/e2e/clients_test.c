@@ -149,11 +149,11 @@ TEST(a_token_is_private_and_bad_requests_write_none) {
     assert_int_equal(file.st_mode & 0777, 0600);
 }
 
-static size_t settled_clients(const live_server *server) {
+static size_t clients_connected_for(const live_server *server, double seconds) {
     const cJSON *clients = live_get(server, "/v1/clients");
     size_t count = 0;
     for (size_t i = 0; i < answer_count(clients, "items"); i++) {
-        count += answer_number(clients, scratch_text("items[%zu].connected_seconds", i)) > 3 &&
+        count += answer_number(clients, scratch_text("items[%zu].connected_seconds", i)) > seconds &&
                  answer_number(clients, scratch_text("items[%zu].sent_bytes_per_second", i)) > 1000;
     }
     return count;
@@ -164,7 +164,7 @@ TEST(bots_wander_over_a_bad_link_and_leave_no_one_behind) {
     process *bots =
         process_start(ARGUMENTS("bots", "--data", server.directory, "--count", "8", "--seconds", "300",
                                 "--loss", "10", "--latency", "100", "--jitter", "20", "--json"));
-    WAIT_UNTIL(settled_clients(&server) == 8);
+    WAIT_UNTIL(clients_connected_for(&server, 3) == 8);
     process_result surplus = RUN_FARFIELD("bots", "--data", server.directory, "--seconds", "300");
     assert_exit(surplus, 1);
     assert_contains(surplus.err, "the server is full");
@@ -203,6 +203,31 @@ TEST(the_client_in_the_manual_walks_and_sees_the_ground) {
     (void)live_server_stop(&server);
 }
 
+static const char HEIGHTS[] = "a0b1c2d3e4f5g6h7i8"; // three by three
+
+static live_server serve_heightmap(const char *map) {
+    const char *text =
+        scratch_text("{\"terrain\": {\"type\": \"heightmap\", \"file\": \"%s\", \"spacing\": 40,"
+                     " \"height_scale\": 30}, \"player\": {\"character\": {}}}",
+                     map);
+    return live_server_start(scratch_file("world.json", text), NULL, NULL);
+}
+
+TEST(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone) {
+    const char *map = scratch_file("map.r16", HEIGHTS);
+    live_server server = serve_heightmap(map);
+    process *bots = process_start(
+        ARGUMENTS("bots", "--data", server.directory, "--count", "2", "--seconds", "300", "--json"));
+    WAIT_UNTIL(clients_connected_for(&server, 1.5) == 2);
+    process_signal(bots, SIGINT);
+    assert_int_equal(answer_number(process_json(process_wait(bots)), "predicting"), 2);
+    assert_int_equal(unlink(map), 0);
+    process_result refused = RUN_FARFIELD("bots", "--data", server.directory, "--seconds", "300");
+    assert_exit(refused, 1);
+    assert_contains(refused.err, "1 disconnected (other_terrain)");
+    live_server_stop(&server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_client_in_the_manual_walks_and_sees_the_ground),
@@ -211,6 +236,7 @@ int main(void) {
         cmocka_unit_test(a_token_stays_spent_across_a_restart),
         cmocka_unit_test(a_token_is_private_and_bad_requests_write_none),
         cmocka_unit_test(bots_wander_over_a_bad_link_and_leave_no_one_behind),
+        cmocka_unit_test(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
