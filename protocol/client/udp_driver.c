@@ -42,6 +42,11 @@ static void forward_token_request(void *context, far_client *client) {
     driver->config.request_token(driver->config.context, client);
 }
 
+static const void *forward_file_request(void *context, const char *name, size_t *size) {
+    const far_udp *driver = context;
+    return driver->config.terrain_file(driver->config.context, name, size);
+}
+
 static void on_timer(uv_timer_t *timer) {
     far_udp_poll(timer->data);
 }
@@ -57,6 +62,7 @@ static far_client *create_client(far_udp *driver, const far_client_config *confi
     wrapped.send = send_datagram;
     wrapped.on_event = wrapped.on_event ? forward_event : NULL;
     wrapped.request_token = wrapped.request_token ? forward_token_request : NULL;
+    wrapped.terrain_file = wrapped.terrain_file ? forward_file_request : NULL;
     return far_client_create(&wrapped);
 }
 

@@ -228,6 +228,27 @@ TEST(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone) {
     live_server_stop(&server);
 }
 
+static player mapped_player;
+
+static const void *give_heights(void *context, const char *name, size_t *size) {
+    assert_ptr_equal(context, &mapped_player);
+    assert_string_equal(name, "map.r16");
+    *size = strlen(HEIGHTS);
+    return HEIGHTS;
+}
+
+TEST(the_driver_asks_for_a_heightmap_with_the_applications_context) {
+    live_server server = serve_heightmap(scratch_file("map.r16", HEIGHTS));
+    player *self = &mapped_player;
+    self->driver = far_udp_create(
+        NULL, &(far_client_config){sizeof(far_client_config), self, .terrain_file = give_heights});
+    self->client = far_udp_client(self->driver);
+    assert_true(far_client_connect(self->client, scratch_read(mint(&server, "1"), NULL), FAR_TOKEN_BYTES));
+    WAIT_UNTIL(far_client_get_prediction(polled(self), &(far_prediction){sizeof(far_prediction)}));
+    far_udp_destroy(self->driver);
+    live_server_stop(&server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_client_in_the_manual_walks_and_sees_the_ground),
@@ -237,6 +258,7 @@ int main(void) {
         cmocka_unit_test(a_token_is_private_and_bad_requests_write_none),
         cmocka_unit_test(bots_wander_over_a_bad_link_and_leave_no_one_behind),
         cmocka_unit_test(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone),
+        cmocka_unit_test(the_driver_asks_for_a_heightmap_with_the_applications_context),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
