@@ -22,7 +22,7 @@ void crowd_tally_free(crowd_tally *tally) {
 }
 
 bool body_can_crowd(const body_def *def) {
-    return def->motion == MOTION_DYNAMIC && def->layer && def->mask;
+    return def->character || (def->motion == MOTION_DYNAMIC && def->layer && def->mask);
 }
 
 uint32_t crowd_tally_add(crowd_tally *tally, const entity_def *def) {

@@ -16,7 +16,8 @@ typedef struct {
 crowd_tally crowd_tally_for(size_t most_bodies);
 void crowd_tally_free(crowd_tally *tally);
 
-// False for a body that makes no contacts with others like it.
+// False for a body that makes no contacts with others like it. A character looks over all that is near it,
+// also what it passes through.
 bool body_can_crowd(const body_def *def);
 // How many are in the body's cube, with it.
 uint32_t crowd_tally_add(crowd_tally *tally, const entity_def *def);
