@@ -188,7 +188,8 @@ class View:
         largest, three = 3, [0, 0, 0]
         if not bits.bits(1):
             largest, three = bits.bits(2), [signed(bits.bits(self.rotation_bits)) for _ in AXES]
-        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
+        self.keep(entity,
+                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
 
     def read_delta(self, bits: Bits, entity: Entity, age: int) -> None:
         b = entity.baselines[self.number - age]
@@ -222,7 +223,8 @@ class View:
             largest = max(range(4), key=lambda index: abs(q[index]))
         sign = -1 if q[largest] < 0 else 1
         three = [sign * part + change for part, change in zip(q[:largest] + q[largest + 1:], dr)]
-        self.keep(entity, Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
+        self.keep(entity,
+                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
 
     def whole(self, largest: int, three: list[int]) -> list[int]:
         size = ((1 << self.rotation_bits - 1) - 1) * 181 // 128
