@@ -53,6 +53,11 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
         dismiss_peer(gate, client, FAREWELL_OTHER_GAME, text);
         return false;
     }
+    // What a game sent to this client alone would reach all of them.
+    if (client->client_id == FAR_EVERYONE && game_def_is_set(&world_get_settings(gate->sim)->game)) {
+        dismiss_peer(gate, client, FAREWELL_TURNED_AWAY, "to a game, this client id means everyone");
+        return false;
+    }
     answer.version = asked.newest_version < PROTOCOL_VERSION ? asked.newest_version : PROTOCOL_VERSION;
     answer.client_id = client->client_id;
     byte_writer bytes = {0};

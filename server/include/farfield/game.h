@@ -25,7 +25,7 @@ extern "C" {
 #define FAR_GAME_VERSION 1
 
 #define FAR_USER_DATA_BYTES 256
-// In place of a client id, in `send` and `set_relevance`.
+// In place of a client id, in `send` and `set_relevance`. No client with this id may connect.
 #define FAR_EVERYONE UINT64_MAX
 
 typedef enum far_result {
