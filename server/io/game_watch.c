@@ -36,6 +36,20 @@ replay_hooks game_watch_hooks(game_watch *watch) {
     return (replay_hooks){watch, keep_reports, change_survives};
 }
 
+// The stored sessions end soon after a start unless their clients return, so a fault in `leave` would
+// otherwise bring down every server in turn.
+static bool leaving_survives(world *sim, uint32_t patience_seconds, failure *why) {
+    command_array leaves = {0};
+    for (size_t i = 0; i < world_session_count(sim); i++) {
+        ARRAY_PUSH(leaves,
+                   (command){.type = COMMAND_LEAVE, .client_id = world_session_at(sim, i)->client_id});
+    }
+    bool survives =
+        !leaves.count || trial_survives(sim, world_step, leaves.items, leaves.count, patience_seconds, why);
+    ARRAY_FREE(leaves);
+    return survives;
+}
+
 void game_watch_examine(game_watch *watch, world *sim, const recovery_report *report) {
     if (report->changes_left_out) {
         log_error("the game module %s on an admin change that was never answered; that change and %" PRIu64
@@ -55,6 +69,11 @@ void game_watch_examine(game_watch *watch, world *sim, const recovery_report *re
                      "paused, because the game module %s in tick %" PRIu64
                      "; start again with a mended module, or change the world and resume",
                      cause.message, world_tick(sim) + 1);
+    } else if (!leaving_survives(sim, patience_seconds, &cause)) {
+        (void)refuse(&watch->fault, FAILURE_CONFLICT, NULL,
+                     "paused, because the game module %s when the stored players leave; start again with a "
+                     "mended module, or change the world and resume",
+                     cause.message);
     }
 }
 

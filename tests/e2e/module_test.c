@@ -328,6 +328,62 @@ TEST(a_command_that_crashes_the_game_is_left_out_of_recovery) {
                          0);
 }
 
+TEST(a_migration_that_crashes_in_an_admin_change_can_be_undone) {
+    game_files files = make_game("{\"crash_migrating\": true}");
+    live_server server = live_server_start(files.world, NULL, ARGUMENTS("--paused"));
+    live_post(&server, "/v1/game", "{\"add\": 5}");
+    live_server_stop(&server);
+    install(&files, "tally-patched");
+    server = live_server_start(files.world, server.directory, NULL);
+    assert_paused_before(&server, 1, "the game module crashes");
+    assert_int_equal(live_request(&server, "POST", "/v1/game", "{\"add\": 1}").status, 0);
+    assert_contains(process_wait(server.child).err, "crashed in its \"migrate\" callback");
+
+    install(&files, "tally");
+    server = live_server_start(files.world, server.directory, NULL);
+    assert_string_equal(answer_text(live_get(&server, "/v1/game"), "fields.total"), "5");
+    assert_false(answer_bool(live_get(&server, "/v1/status"), "paused"));
+    live_server_stop(&server);
+    assert_exit(RUN_FARFIELD("replay", server.directory), 0);
+}
+
+static process *start_bot(const live_server *server, const char *client_id) {
+    return process_start(ARGUMENTS("bots", "--data", server->directory, "--first-id", client_id, "--seconds",
+                                   "300", "--json"));
+}
+
+TEST(bots_say_why_they_were_turned_away) {
+    game_files files = make_game("{\"banned\": 4}");
+    live_server server = live_server_start(files.world, NULL, NULL);
+    process_result banned = process_wait(start_bot(&server, "4"));
+    assert_exit(banned, 1);
+    assert_contains(banned.err, "not you");
+    assert_int_equal(answer_number(answer_parse(banned.out), "disconnections.turned_away"), 1);
+    assert_contains(process_wait(start_bot(&server, "18446744073709551615")).err, "means everyone");
+    live_server_stop(&server);
+}
+
+TEST(a_crash_when_a_player_leaves_does_not_end_every_later_server) {
+    game_files files = make_game("{\"crash_with\": 4}");
+    live_server server = live_server_start(files.world, NULL, NULL);
+    process *bot = start_bot(&server, "4");
+    WAIT_UNTIL(answer_number(live_get(&server, "/v1/status"), "entities") == 2);
+    (void)live_request(&server, "DELETE", "/v1/clients/4", NULL);
+    assert_contains(process_wait(server.child).err, "crashed in its \"leave\" callback");
+    process_signal(bot, SIGKILL);
+    (void)process_wait(bot);
+
+    server = live_server_start(files.world, server.directory, NULL);
+    const cJSON *status = live_get(&server, "/v1/status");
+    assert_true(answer_bool(status, "paused"));
+    assert_contains(answer_text(status, "fault"), "when the stored players leave");
+    live_server_stop(&server);
+    install(&files, "tally-patched");
+    server = live_server_start(files.world, server.directory, NULL);
+    assert_false(answer_bool(live_get(&server, "/v1/status"), "paused"));
+    live_server_stop(&server);
+}
+
 int main(void) {
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     const struct CMUnitTest tests[] = {
@@ -341,6 +397,9 @@ int main(void) {
         cmocka_unit_test(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module),
         cmocka_unit_test(a_hang_ends_the_server_and_the_next_comes_up_paused),
         cmocka_unit_test(a_command_that_crashes_the_game_is_left_out_of_recovery),
+        cmocka_unit_test(a_migration_that_crashes_in_an_admin_change_can_be_undone),
+        cmocka_unit_test(bots_say_why_they_were_turned_away),
+        cmocka_unit_test(a_crash_when_a_player_leaves_does_not_end_every_later_server),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,6 +75,19 @@ static void on_tick(const far_world *world) {
     }
 }
 
+static void on_join(const far_world *world, uint64_t client, const far_session *session, bool resumed) {
+    (void)session;
+    if (!resumed && number(world, world->settings, "banned") == (double)client) {
+        (void)world->kick(world, client, "not you");
+    }
+}
+
+static void on_leave(const far_world *world, uint64_t client) {
+    if (!PATCHED && number(world, world->settings, "crash_with") == (double)client) {
+        (void)raise(SIGSEGV);
+    }
+}
+
 static bool on_command(const far_world *world, const char *json) {
     if (number(world, json, "crash") > 0) {
         (void)raise(SIGSEGV);
@@ -94,6 +107,9 @@ static bool on_command(const far_world *world, const char *json) {
 
 #if PATCHED
 static void on_migrate(const far_world *world, const char *previous_build) {
+    if (number(world, world->settings, "crash_migrating") > 0) {
+        (void)raise(SIGSEGV);
+    }
     tally *all = world->world_fields(world, sizeof *all);
     memcpy(all->from, previous_build, strnlen(previous_build, sizeof all->from - 1));
 }
@@ -108,6 +124,8 @@ const far_game *far_game_entry(void) {
         .records = records,
         .record_count = sizeof records / sizeof records[0],
         .start = on_start,
+        .join = on_join,
+        .leave = on_leave,
         .tick = on_tick,
         .command = on_command,
 #if PATCHED

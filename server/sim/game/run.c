@@ -100,7 +100,8 @@ void game_begin(game_state *game, const command *commands, size_t count, bool st
     game->next_event = game->log_lines = game->incoming.size = 0;
     game->calls.tick = game->sim->tick;
     reserve_ids(game, commands, count);
-    if (stepping || (game->started && game->table.size)) {
+    // Recovery empties a change that the game did not survive, and the fault may lie in the migration.
+    if (stepping || (count && game->started && game->table.size)) {
         wake(game);
     }
 }
@@ -264,7 +265,8 @@ static bool run_round(game_state *game) {
 
 void game_finish(game_state *game) {
     int rounds = 0;
-    while (game->started && game->table.size && run_round(game)) {
+    bool awake = game->started && game->table.size && game->ran_with == game->identity;
+    while (awake && run_round(game)) {
         if (++rounds == EVENT_ROUNDS_MAX) {
             game_log(game, FAR_LOG_WARNING,
                      "callbacks have caused each other for %d rounds; the game is not told of the rest",
