@@ -16,13 +16,14 @@ enum {
 
 static _Thread_local char creation_error[CLIENT_ERROR_BYTES];
 
-void copy_sized(void *to, const void *from) {
+bool copy_sized(void *to, const void *from) {
     uint32_t to_size = 0;
     uint32_t from_size = 0;
     memcpy(&to_size, to, sizeof to_size);
     memcpy(&from_size, from, sizeof from_size);
     memcpy(to, from, to_size < from_size ? to_size : from_size);
     memcpy(to, &to_size, sizeof to_size);
+    return to_size != 0;
 }
 
 bool client_refuse(far_client *client, const char *text) {
@@ -233,18 +234,17 @@ bool far_client_get_world(const far_client *client, far_world_info *world) {
         return false;
     }
     const welcome *told = &client->session->world;
-    copy_sized(world, &(far_world_info){.size = sizeof *world,
-                                        .protocol_version = told->version,
-                                        .simulation_revision = told->simulation_revision,
-                                        .tick_rate = told->tick_rate,
-                                        .snapshot_rate = told->snapshot_rate,
-                                        .client_id = told->client_id,
-                                        .seed = told->seed,
-                                        .origin = {told->origin[0], told->origin[1], told->origin[2]},
-                                        .gravity = told->gravity,
-                                        .game_id = told->game_id,
-                                        .game_build = told->game_build});
-    return true;
+    return copy_sized(world, &(far_world_info){.size = sizeof *world,
+                                               .protocol_version = told->version,
+                                               .simulation_revision = told->simulation_revision,
+                                               .tick_rate = told->tick_rate,
+                                               .snapshot_rate = told->snapshot_rate,
+                                               .client_id = told->client_id,
+                                               .seed = told->seed,
+                                               .origin = {told->origin[0], told->origin[1], told->origin[2]},
+                                               .gravity = told->gravity,
+                                               .game_id = told->game_id,
+                                               .game_build = told->game_build});
 }
 
 void far_client_get_stats(const far_client *client, far_client_stats *stats) {

@@ -92,7 +92,8 @@ struct far_client {
 };
 
 // Copies as much of a struct that begins with its size as both sides know, and leaves that size alone.
-void copy_sized(void *to, const void *from);
+// False when the size of `to` was never set.
+bool copy_sized(void *to, const void *from);
 // Sets what far_client_error gives for `client`, which may be NULL. Returns false.
 bool client_refuse(far_client *client, const char *text);
 

@@ -144,9 +144,9 @@ static bool give(const far_client *client, const snapshot_entity *known, far_ent
     if (known) {
         const departure *leaving = departure_of_handle(&client->session->leaving, known->handle);
         far_entity whole = leaving ? leaving->described : describe(client->session->store, known);
-        copy_sized(entity, &whole);
+        return copy_sized(entity, &whole);
     }
-    return known != NULL;
+    return false;
 }
 
 bool far_client_entity_at(const far_client *client, size_t index, far_entity *entity) {

@@ -159,9 +159,8 @@ bool far_client_field_at(const far_client *client, size_t index, far_field_info 
         return false;
     }
     const field_def *def = &client->session->world.fields.items[index];
-    copy_sized(info, &(far_field_info){sizeof *info, def->scope, def->kind, def->name, def->type, def->count,
-                                       def->visibility == FIELD_TO_OWNER});
-    return true;
+    return copy_sized(info, &(far_field_info){sizeof *info, def->scope, def->kind, def->name, def->type,
+                                              def->count, def->visibility == FIELD_TO_OWNER});
 }
 
 static void copy_value(const field_def *def, const mirrored_value *value, void *values, size_t bytes) {

@@ -71,10 +71,10 @@ bool far_client_get_view_time(const far_client *client, far_view_time *time) {
         return false;
     }
     double tick_ms = 1000 / view->clock.tick_rate;
-    copy_sized(time, &(far_view_time){sizeof *time, (uint32_t)(view->shown % TICK_FRACTIONS),
-                                      view->shown / TICK_FRACTIONS, (float)(view->clock.delay * tick_ms),
-                                      (float)((view->present - shown_tick(view)) * tick_ms)});
-    return true;
+    return copy_sized(time,
+                      &(far_view_time){sizeof *time, (uint32_t)(view->shown % TICK_FRACTIONS),
+                                       view->shown / TICK_FRACTIONS, (float)(view->clock.delay * tick_ms),
+                                       (float)((view->present - shown_tick(view)) * tick_ms)});
 }
 
 uint16_t picture_take_view_lag(picture *view, uint64_t input_tick) {
@@ -176,9 +176,9 @@ bool far_client_pose(const far_client *client, far_id id, far_pose *pose) {
         return false;
     }
     drawn_pose drawn = picture_pose(client, known);
-    copy_sized(pose, &(far_pose){sizeof *pose, drawn.source, drawn.state.position, drawn.state.rotation,
-                                 drawn.state.velocity, drawn.state.angular_velocity, drawn.teleports});
-    return true;
+    return copy_sized(pose,
+                      &(far_pose){sizeof *pose, drawn.source, drawn.state.position, drawn.state.rotation,
+                                  drawn.state.velocity, drawn.state.angular_velocity, drawn.teleports});
 }
 
 static void extend_track(picture *view, const snapshot_entity *known, const snapshot_change *change) {

@@ -362,6 +362,5 @@ bool far_client_get_prediction(const far_client *client, far_prediction *predict
         all.angular_velocity = ahead->now.angular_velocity;
         all.error = ahead->error.offset;
     }
-    copy_sized(prediction, &all);
-    return all.status == FAR_PREDICTING;
+    return copy_sized(prediction, &all) && all.status == FAR_PREDICTING;
 }

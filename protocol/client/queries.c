@@ -19,16 +19,15 @@ bool far_client_get_terrain(const far_client *client, far_terrain_info *info) {
         return false;
     }
     const landscape *land = &client->session->land;
-    copy_sized(info,
-               &(far_terrain_info){.size = sizeof *info,
-                                   .type = (far_terrain_type)client->session->world.ground.type,
-                                   .available = land->ground != NULL,
-                                   .edits_complete = land->placed && land->edits_complete &&
-                                                     cells_equal(land->centre, land->edits_centre),
-                                   .window_columns = client->session->world.window.columns,
-                                   .window_slots = window_shape_size(land->form),
-                                   .window_centre = {land->centre[0], land->centre[1], land->centre[2]}});
-    return true;
+    return copy_sized(
+        info, &(far_terrain_info){.size = sizeof *info,
+                                  .type = (far_terrain_type)client->session->world.ground.type,
+                                  .available = land->ground != NULL,
+                                  .edits_complete = land->placed && land->edits_complete &&
+                                                    cells_equal(land->centre, land->edits_centre),
+                                  .window_columns = client->session->world.window.columns,
+                                  .window_slots = window_shape_size(land->form),
+                                  .window_centre = {land->centre[0], land->centre[1], land->centre[2]}});
 }
 
 bool far_client_get_material(const far_client *client, uint16_t id, far_material *found) {
@@ -38,8 +37,7 @@ bool far_client_get_material(const far_client *client, uint16_t id, far_material
     material entry = material_find(&client->session->world.materials, id);
     far_material whole = {sizeof whole, id, entry.solid, entry.friction, entry.restitution, entry.grip};
     memcpy(whole.name, entry.name, sizeof whole.name);
-    copy_sized(found, &whole);
-    return true;
+    return copy_sized(found, &whole);
 }
 
 bool far_client_find_material(const far_client *client, const char *name, far_material *found) {
@@ -116,8 +114,8 @@ bool far_client_ground(far_client *client, const far_position *at, far_ground *g
                                 (int64_t[3]){0, (int64_t)(sample.height * (double)LATTICE_PER_METRE), 0});
     double offset[3];
     position_offset_double(at, &surface, offset);
-    copy_sized(ground, &(far_ground){sizeof *ground, sample.material, surface, offset[1], sample.normal});
-    return true;
+    return copy_sized(ground,
+                      &(far_ground){sizeof *ground, sample.material, surface, offset[1], sample.normal});
 }
 
 static bool take_ray(far_client *client, const far_ray *given, far_ray *ray) {
@@ -193,6 +191,5 @@ bool far_client_raycast(far_client *client, const far_ray *ray, far_ray_hit *hit
             cast_at_entity(client, &cast, known, &best);
         }
     }
-    copy_sized(hit, &best);
-    return true;
+    return copy_sized(hit, &best);
 }

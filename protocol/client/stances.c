@@ -29,8 +29,7 @@ bool far_client_get_stance(const far_client *client, far_id id, far_stance *stan
         all.ground = state->character.ground;
         all.ground_normal = state->character.ground_normal;
     }
-    copy_sized(stance, &all);
-    return true;
+    return copy_sized(stance, &all);
 }
 
 static void describe_exactly(const avatar_settings *own, const wheel_state *state, uint32_t index,
@@ -63,6 +62,5 @@ bool far_client_get_wheel(const far_client *client, far_id id, uint32_t index, f
     if (own) {
         describe_exactly(own, &state->vehicle.wheels[index], index, &all);
     }
-    copy_sized(wheel, &all);
-    return true;
+    return copy_sized(wheel, &all);
 }

@@ -305,6 +305,20 @@ TEST(every_tick_has_its_input_at_the_lowest_and_highest_tick_rates) {
     }
 }
 
+TEST(a_struct_whose_size_was_never_set_is_not_said_to_be_filled_in) {
+    fake_game *game = fake_game_create(NULL, NULL, 2);
+    far_client *client = fake_game_join(game, 1, NULL)->client;
+    FAKE_RUN_UNTIL(game, far_client_get_prediction(client, &(far_prediction){sizeof(far_prediction)}), 5000);
+    assert_false(far_client_get_prediction(client, &(far_prediction){0}));
+    assert_false(far_client_pose(client, far_client_avatar(client), &(far_pose){0}));
+    assert_false(far_client_entity_at(client, 0, &(far_entity){0}));
+    assert_false(far_client_get_world(client, &(far_world_info){0}));
+    assert_false(far_client_get_terrain(client, &(far_terrain_info){0}));
+    assert_false(far_client_get_view_time(client, &(far_view_time){0}));
+    assert_false(far_client_get_material(client, 1, &(far_material){0}));
+    fake_game_destroy(game);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_client_learns_the_world_and_sees_entities_by_slab_chunk_and_offset),
@@ -320,6 +334,7 @@ int main(void) {
         cmocka_unit_test(inputs_apply_within_a_second_of_either_clock_losing_time),
         cmocka_unit_test(the_margin_grows_on_a_bad_link_and_shrinks_on_a_good_one),
         cmocka_unit_test(every_tick_has_its_input_at_the_lowest_and_highest_tick_rates),
+        cmocka_unit_test(a_struct_whose_size_was_never_set_is_not_said_to_be_filled_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,8 @@
 // One thread at a time may use a client; different clients share nothing.
 //
 // Structs that begin with `size` can grow in later releases. Zero them and set `size` to their sizeof
-// before any call, also one that only fills them in. Zero always means the default.
+// before any call, also one that only fills them in: with a `size` of 0 it gives false.
+// In any other member, zero means the default.
 #ifndef FARFIELD_CLIENT_H
 #define FARFIELD_CLIENT_H
 
