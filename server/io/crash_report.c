@@ -7,6 +7,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -93,9 +94,20 @@ static void on_fatal_signal(int number, siginfo_t *about, void *unused) {
     }
 }
 
+// A game may call exit, and its status must not tell a supervisor or a script that all went well.
+static void on_process_exit(void) {
+    const world *sim = watched.game;
+    bool by_game = sim && world_game_callback(sim);
+    report();
+    if (by_game) {
+        (void)fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+}
+
 void crash_report_install(void) {
     ensure_set_reporter(report);
-    (void)atexit(report); // a game may call exit
+    (void)atexit(on_process_exit);
     struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(FATAL_SIGNALS); i++) {
         (void)sigaction(FATAL_SIGNALS[i], &action, &watched.previous[i]);

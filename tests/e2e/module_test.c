@@ -305,6 +305,13 @@ TEST(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module) {
     assert_exit(RUN_FARFIELD("replay", server.directory), 0);
 }
 
+TEST(a_game_that_calls_exit_does_not_pass_for_success) {
+    game_files files = make_game("{\"exit_at\": 3}");
+    process_result result = RUN_FARFIELD("run", files.world, "--ticks", "5");
+    assert_exit(result, 1);
+    assert_contains(result.err, "\"tick\" callback");
+}
+
 TEST(a_hang_ends_the_server_and_the_next_comes_up_paused) {
     game_files files = make_game("{\"hang_at\": 4}");
     live_server server =
@@ -395,6 +402,7 @@ int main(void) {
         cmocka_unit_test(check_restore_names_what_a_static_variable_changes),
         cmocka_unit_test(check_restore_names_what_a_clock_changes),
         cmocka_unit_test(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module),
+        cmocka_unit_test(a_game_that_calls_exit_does_not_pass_for_success),
         cmocka_unit_test(a_hang_ends_the_server_and_the_next_comes_up_paused),
         cmocka_unit_test(a_command_that_crashes_the_game_is_left_out_of_recovery),
         cmocka_unit_test(a_migration_that_crashes_in_an_admin_change_can_be_undone),

@@ -3,6 +3,7 @@
 #include "farfield/game.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -69,6 +70,9 @@ static void on_tick(const far_world *world) {
     }
     if (!PATCHED && is_now(world, "crash_at")) {
         (void)raise(SIGSEGV);
+    }
+    if (is_now(world, "exit_at")) {
+        exit(0);
     }
     while (is_now(world, "hang_at")) {
         (void)pause();
