@@ -7,7 +7,7 @@
 #include "common/math/trig.h"
 #include "common/space/position.h"
 
-_Thread_local const char *volatile game_rule_running;
+_Thread_local const char *volatile game_code_running;
 
 static float sine(float angle) {
     return float_is_finite(angle) ? float_sin(angle) : 0;

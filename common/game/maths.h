@@ -8,8 +8,8 @@
 #include <string.h>
 
 extern const far_maths game_maths;
-// "generate" or "move" while this thread is inside that function of a game's, for a crash report.
-extern _Thread_local const char *volatile game_rule_running;
+// The function of a game's that this thread is inside ("generate", "tick"), or NULL. For a crash report.
+extern _Thread_local const char *volatile game_code_running;
 
 static inline bool float_is_finite(float value) {
     return float_within(value, -FLT_MAX, FLT_MAX);

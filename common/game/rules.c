@@ -139,9 +139,9 @@ static bool run_step(const void *context, const mover_call *call, player_input *
                            move->velocity,
                            move->angular_velocity};
     memcpy(step.move.state, memory, MOVER_CUSTOM_BYTES);
-    game_rule_running = "move";
+    game_code_running = "move";
     bool moved = rules.move(&step.move);
-    game_rule_running = NULL;
+    game_code_running = NULL;
     player_input left;
     if (!input_from_game(&given, &left) || !quat_is_finite(step.move.rotation) ||
         !vec3_is_finite(step.move.velocity) || !vec3_is_finite(step.move.angular_velocity)) {

@@ -21,10 +21,10 @@ const uint16_t *game_ground_layer(terrain_view *view, uint64_t x, int64_t layer,
                          ground->def.generator.amplitude,
                          ground->def.generator.wavelength};
     if (ground->def.generate && (double)bottom < ground->highest) {
-        const char *caller = game_rule_running; // a movement step's cast may be what asks
-        game_rule_running = "generate";
+        const char *caller = game_code_running; // a game's own cast may be what asks
+        game_code_running = "generate";
         ground->def.generate(&column);
-        game_rule_running = caller;
+        game_code_running = caller;
     }
     for (int y = 0; y < FAR_COLUMN_VOXELS; y++) {
         view->game_column.materials[y] =

@@ -145,9 +145,7 @@ static void run_open_tick(replay_outcome *outcome) {
     (void)fflush(stdout);
     (void)fprintf(stderr, "farfield: tick %" PRIu64 " began but has no hash; running it in case it crashed\n",
                   outcome->last.tick + 1);
-    crash_report_watch_offline(replay_world(outcome->player));
     world_step(replay_world(outcome->player), outcome->last.commands, outcome->last.count);
-    crash_report_watch_game(NULL);
 }
 
 static int play_and_report(const cli_call *call, replay *player, game_report *game, uint64_t from,
@@ -158,6 +156,7 @@ static int play_and_report(const cli_call *call, replay *player, game_report *ga
     if (!dump_open(call, &dump, &why)) {
         return cli_fail(call, &why);
     }
+    crash_report_watch_offline();
     outcome.status = replay_with_progress(player, to, &outcome.last, &outcome.why);
     if (outcome.status == REPLAY_DIVERGED && cli_given(call, "--module") &&
         !cli_given(call, "--check-restore")) {

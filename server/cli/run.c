@@ -195,9 +195,8 @@ static int run_world(const cli_call *call) {
     }
     world_file_free(&file);
     if (done) {
-        crash_report_watch_offline(run.sim);
+        crash_report_watch_offline();
         done = simulate_and_trace(call, &run, &why);
-        crash_report_watch_game(NULL);
         done = dump_finish(call, &dump, done ? run.sim : NULL, &why) && done;
     }
     done = game_report_finish(&run.game, done ? run.sim : NULL, &why) && done;

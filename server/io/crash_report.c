@@ -18,6 +18,7 @@ static struct {
     _Atomic(data_dir *) dir;
     _Atomic(const char *) path;
     _Atomic(const world *) game;
+    atomic_bool offline;
     atomic_uint hung_seconds;
     atomic_uint_fast64_t ticks_done;
     atomic_char trace[TRACE_NAME_BYTES];
@@ -38,9 +39,15 @@ static void add_number(byte_writer *line, uint64_t number) {
     write_bytes(line, digits + first, sizeof digits - first);
 }
 
+static const char *running_callback(void) {
+    const world *sim = watched.game;
+    return sim || watched.offline ? world_game_callback(sim) : NULL;
+}
+
 static void report_game(void) {
+    const char *callback = running_callback();
     const world *sim = atomic_exchange(&watched.game, NULL);
-    const char *callback = sim ? world_game_callback(sim) : NULL;
+    watched.offline = false;
     char buffer[160];
     byte_writer line = writer_over(buffer, sizeof buffer);
     add_text(&line, callback ? "farfield: the game module " : "farfield: a tick ");
@@ -96,8 +103,7 @@ static void on_fatal_signal(int number, siginfo_t *about, void *unused) {
 
 // A game may call exit, and its status must not tell a supervisor or a script that all went well.
 static void on_process_exit(void) {
-    const world *sim = watched.game;
-    bool by_game = sim && world_game_callback(sim);
+    bool by_game = running_callback() != NULL;
     report();
     if (by_game) {
         (void)fflush(NULL);
@@ -132,10 +138,10 @@ void crash_report_reserve_stack(void) {
     }
 }
 
-void crash_report_watch_offline(const world *sim) {
+void crash_report_watch_offline(void) {
     crash_report_install();
     crash_report_reserve_stack();
-    crash_report_watch_game(sim);
+    watched.offline = true;
 }
 
 void crash_report_note_hang(uint32_t seconds) {

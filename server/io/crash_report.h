@@ -10,8 +10,8 @@ void crash_report_install(void);
 void crash_report_watch(data_dir *dir, const char *path);
 // Names the callback that was running, also without a directory. NULL ends it.
 void crash_report_watch_game(const world *sim);
-// All that a command needs which steps `sim` on its own thread. Call it once.
-void crash_report_watch_offline(const world *sim);
+// All that a command needs which steps worlds on its own thread. Call it once.
+void crash_report_watch_offline(void);
 // Lets the calling thread report that it ran out of stack. One thread in a process may call it.
 void crash_report_reserve_stack(void);
 // Says that the abort which follows is for a tick that has taken this long.

@@ -17,6 +17,7 @@ bool world_swap_game(world *sim, const far_game *table, failure *why);
 
 // The callback that is running ("tick", "join"), or NULL. Any thread or signal handler may ask.
 // A thread that is inside "generate" or "move" is told that instead.
+// With NULL for `sim`, it looks at the calling thread alone.
 const char *world_game_callback(const world *sim);
 
 // ---- Into the game ----

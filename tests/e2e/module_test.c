@@ -331,8 +331,9 @@ TEST(a_command_that_crashes_the_game_is_left_out_of_recovery) {
     assert_false(answer_bool(live_get(&server, "/v1/status"), "paused"));
     assert_contains(live_server_stop(&server).err, "were left out");
     assert_exit(RUN_FARFIELD("replay", server.directory), 0);
-    assert_int_not_equal(RUN_FARFIELD("replay", scratch_text("%s/0000000001.trace", server.directory)).status,
-                         0);
+    process_result again = RUN_FARFIELD("replay", scratch_text("%s/0000000001.trace", server.directory));
+    assert_int_not_equal(again.status, 0);
+    assert_contains(again.err, "crashed in its \"command\" callback");
 }
 
 TEST(a_migration_that_crashes_in_an_admin_change_can_be_undone) {

@@ -13,7 +13,7 @@ static far_id subject;
 
 // Steps of material 1000 that rise a metre every four along X, and would go on up for ever.
 static void stairs(far_column *column) {
-    assert_string_equal(game_rule_running, "generate");
+    assert_string_equal(game_code_running, "generate");
     for (int y = 0; y < FAR_COLUMN_VOXELS; y++) {
         column->materials[y] = column->y + y < column->x >> 2 ? 1000 : 0;
     }
@@ -26,7 +26,7 @@ static bool jetpack(far_move *move) {
         move->sweep(move, (far_vec3){0}, (far_vec3){0, 1, 0}, 1, &hit)) {
         return false;
     }
-    assert_string_equal(game_rule_running, "move");
+    assert_string_equal(game_code_running, "move");
     move->state[0]--;
     move->velocity = (far_vec3){0, 6, 0};
     return true;

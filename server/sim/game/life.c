@@ -101,10 +101,10 @@ bool world_swap_game(world *sim, const far_game *table, failure *why) {
 }
 
 const char *world_game_callback(const world *sim) {
-    if (game_rule_running) {
-        return game_rule_running;
+    if (game_code_running) {
+        return game_code_running;
     }
-    return sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
+    return sim && sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
 }
 
 const game_output *world_game_outputs(const world *sim, size_t *count) {

@@ -14,10 +14,12 @@ enum {
 
 void callback_begin(game_state *game, const char *name) {
     atomic_store_explicit(&game->callback, name, memory_order_relaxed);
+    game_code_running = name;
 }
 
 void callback_end(game_state *game) {
     atomic_store_explicit(&game->callback, NULL, memory_order_relaxed);
+    game_code_running = NULL;
     arena_clear(&game->callback_memory);
     float_mode_reset();
 }
