@@ -7,6 +7,30 @@
 
 _Static_assert(ID_SLOT_MASK == (1 << ENTITY_SLOT_BITS) - 1, "clients order bodies by slot");
 
+// Platforms and contacts tell where a body is, so they must not name one that is hidden from the client.
+static void keep_those_in_view(const scene *physics, const replication_client *client, u32_array *close) {
+    const body_store *bodies = scene_bodies(physics);
+    size_t kept = 0;
+    for (size_t i = 0; i < close->count; i++) {
+        if (view_find(&client->view, bodies->slots.items[close->items[i]].id) != NO_HANDLE) {
+            close->items[kept++] = close->items[i];
+        }
+    }
+    close->count = kept;
+}
+
+static void write_visible_state(byte_writer *writer, const replication_client *client, const mover_def *def,
+                                const mover_state *state) {
+    mover_state censored;
+    if (def->type == MOVER_CHARACTER && state->character.ground &&
+        view_find(&client->view, state->character.ground) == NO_HANDLE) {
+        censored = *state;
+        censored.character.ground = 0;
+        state = &censored;
+    }
+    write_mover_state(writer, def, state);
+}
+
 bool describe_avatar(const entity_tracker *tracker, replication_client *client, uint64_t input_tick,
                      size_t room_bytes, u32_array *close, snapshot_own *own) {
     entity_status avatar;
@@ -32,7 +56,7 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
     uint8_t state_bytes[MOVER_STATE_MAX_BYTES];
     byte_writer mover = writer_over(state_bytes, sizeof state_bytes);
     if (def) {
-        write_mover_state(&mover, def, world_entity_mover_state(tracker->sim, avatar.id));
+        write_visible_state(&mover, client, def, world_entity_mover_state(tracker->sim, avatar.id));
     }
     checkpoint point = {.teleports = avatar.teleports,
                         .input_tick = input_tick,
@@ -40,6 +64,7 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
                         .mover = reader_over(mover.data, mover.size)};
     const scene *physics = world_scene(tracker->sim);
     find_close_bodies(physics, entity_slot(avatar.id), close);
+    keep_those_in_view(physics, client, close);
     choose_platforms(physics, close, &point);
 
     byte_writer extra = writer_over(own->extra, room_bytes);

@@ -154,15 +154,18 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
     if (!is_alive(interest->tracker->sim, entity)) {
         return false;
     }
-    if (client->marks.count == REPLICATION_MARKS_MAX) {
-        forget_dead_marks(interest->tracker->sim, client);
-    }
     size_t index = sight_mark_index(client, entity);
-    size_t later = client->marks.count - index;
-    bool listed = later && client->marks.items[index].entity == entity;
+    bool listed = index < client->marks.count && client->marks.items[index].entity == entity;
     if (mark == (listed ? client->marks.items[index].mark : RELEVANCE_BY_POSITION)) {
         return true;
     }
+    bool is_full =
+        client->marks.count == client->marks.capacity || client->marks.count == REPLICATION_MARKS_MAX;
+    if (is_full && !listed) {
+        forget_dead_marks(interest->tracker->sim, client);
+        index = sight_mark_index(client, entity);
+    }
+    size_t later = client->marks.count - index;
     if (mark == RELEVANCE_BY_POSITION) {
         memmove(&client->marks.items[index], &client->marks.items[index + 1],
                 (later - 1) * sizeof(relevance_mark));
@@ -177,6 +180,7 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
         client->marks.items[index] = (relevance_mark){entity, mark};
     }
     client->must_rescan = true;
+    client->view.changes++;
     return true;
 }
 

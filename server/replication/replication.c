@@ -4,6 +4,7 @@
 #include "common/base/ensure.h"
 #include "server/replication/compose.h"
 #include "server/replication/interest.h"
+#include "server/replication/sight.h"
 
 _Static_assert((int)REPLICATION_PACKETS_MAX == (int)SNAPSHOT_PARTS_MAX, "a packet is one part");
 _Static_assert((int)ENTITY_KIND_BYTES <= (int)SNAPSHOT_KIND_BYTES, "clients must hold any kind");
@@ -103,7 +104,9 @@ bool replication_mark(replication *rep, replication_client *client, far_id entit
 }
 
 bool replication_client_sees(const replication_client *client, far_id entity) {
-    return view_find(&client->view, entity) != NO_HANDLE;
+    // The view follows a new mark only on the client's next turn.
+    return view_find(&client->view, entity) != NO_HANDLE &&
+           sight_relevance(client, entity) != RELEVANCE_NEVER;
 }
 
 far_id replication_next_in_view(const replication_client *client, size_t *cursor) {

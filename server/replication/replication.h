@@ -13,8 +13,8 @@
 #include "server/sim/world.h"
 
 enum {
-    REPLICATION_PACKETS_MAX = 32, // in one snapshot
-    REPLICATION_MARKS_MAX = 4096, // for one client
+    REPLICATION_PACKETS_MAX = 32,    // in one snapshot
+    REPLICATION_MARKS_MAX = 1 << 16, // for one client; a game may set as many, and none may be dropped
     // What the budget allows for the layers that wrap each payload.
     REPLICATION_PACKET_OVERHEAD_BYTES = 32,
 };

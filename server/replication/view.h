@@ -45,7 +45,7 @@ typedef struct {
     u64_array active;          // a bit for each entry that may have something to send
     handle_map handles;
     ARRAY(handle_block) blocks;
-    uint64_t changes; // entries and exits so far
+    uint64_t changes; // entries, exits and changes of mark so far
     uint32_t in_view; // entering or held
     def_slot defs[DEF_SLOTS];
     bool has_parameters;

@@ -1,4 +1,5 @@
 // A client is sent what it may see, and nothing else.
+#include "protocol/snapshot/checkpoint.h"
 #include "tests/support/playtest.h"
 #include "tests/support/test.h"
 
@@ -157,6 +158,64 @@ TEST(marks_show_and_hide_an_entity_for_one_client) {
     playtest_destroy(play);
 }
 
+// What is sent about an entity besides its pose, such as its fields, goes by this answer.
+TEST(an_entity_is_out_of_sight_from_the_moment_that_it_is_marked) {
+    playtest *play = playtest_create(playtest_world_settings(), NULL);
+    far_id secret = playtest_spawn(play, playtest_ghost(5, 5, 5));
+    playtest_player *player = playtest_join(play);
+    playtest_run(play, 10);
+    for (int shown = 0; shown < 2; shown++) {
+        uint64_t changes = replication_view_changes(player->view);
+        relevance mark = shown ? RELEVANCE_BY_POSITION : RELEVANCE_NEVER;
+        assert_true(replication_mark(play->rep, player->view, secret, mark));
+        assert_int_equal(replication_client_sees(player->view, secret), shown);
+        assert_true(replication_view_changes(player->view) > changes);
+    }
+    playtest_destroy(play);
+}
+
+static void assert_checkpoint_names(const playtest_player *player, mover_type type, far_id floor) {
+    const snapshot_own *own = snapshot_store_own(player->store);
+    byte_reader reader = reader_over(own->extra, own->extra_bytes);
+    checkpoint point = read_checkpoint(&reader, own->tick);
+    assert_false(reader.failed);
+    assert_int_equal(point.platform_count, floor != 0);
+    (void)read_varint(&point.traces); // the sleep timer
+    if (type == MOVER_CHARACTER) {
+        character_state state = read_character_state(&point.mover);
+        assert_true(state.grounded);
+        assert_int_equal(state.ground, floor);
+    } else if (floor) {
+        assert_int_equal(read_varint(&point.traces), floor);
+    } else {
+        assert_int_equal(reader_left(&point.traces), 0);
+    }
+}
+
+TEST(a_checkpoint_does_not_name_a_hidden_platform_under_the_avatar) {
+    for (mover_type type = MOVER_NONE; type <= MOVER_CHARACTER; type++) {
+        world_settings physics = world_settings_default();
+        physics.player.mover = mover_def_default(type);
+        mover_shape_body(&physics.player.mover, &physics.player.body);
+        physics.player.state.position = playtest_ghost(16, 16, 16).state.position;
+        physics.player_spread = 0;
+        playtest *play = playtest_create(physics, NULL);
+        entity_def lift = entity_def_default();
+        lift.body.form = shape_box(vec3(5, 0.5f, 5));
+        lift.body.motion = MOTION_KINEMATIC;
+        lift.state.position = playtest_ghost(16, 14, 16).state.position;
+        lift.state.velocity = vec3(0, 0.5f, 0);
+        far_id floor = playtest_spawn(play, lift);
+        playtest_player *player = playtest_join(play);
+        playtest_run(play, 60);
+        assert_checkpoint_names(player, type, floor);
+        assert_true(replication_mark(play->rep, player->view, floor, RELEVANCE_NEVER));
+        playtest_run(play, 3);
+        assert_checkpoint_names(player, type, 0);
+        playtest_destroy(play);
+    }
+}
+
 TEST(marks_have_a_limit_that_dead_entities_do_not_count_towards) {
     playtest *play = playtest_create(playtest_world_settings(), NULL);
     playtest_player *player = playtest_join(play);
@@ -296,6 +355,8 @@ int main(void) {
         cmocka_unit_test(a_kind_with_a_range_is_seen_from_afar),
         cmocka_unit_test(a_list_of_offsets_shows_only_its_chunks),
         cmocka_unit_test(marks_show_and_hide_an_entity_for_one_client),
+        cmocka_unit_test(an_entity_is_out_of_sight_from_the_moment_that_it_is_marked),
+        cmocka_unit_test(a_checkpoint_does_not_name_a_hidden_platform_under_the_avatar),
         cmocka_unit_test(marks_have_a_limit_that_dead_entities_do_not_count_towards),
         cmocka_unit_test(a_full_view_keeps_the_nearest),
         cmocka_unit_test(the_few_movers_near_a_client_are_followed_among_many_far_ones),
