@@ -1,8 +1,9 @@
-"""Plays on a running server, and compares what it decodes with the admin API: check.py DATA_DIRECTORY
+"""Plays on a running server, and compares what it decodes with the admin API: check.py DATA bodies|movers
 
-This folder is written from docs/protocol.md and docs/snapshots.md alone, to prove that they are enough.
-When it fails after a change to the wire, correct those pages first, and then follow them here.
-The server needs flat ground at 0 and a player near its origin.
+This folder is written from docs/protocol.md, docs/snapshots.md and the layouts that they link to, to prove
+that they are enough. When it fails after a change to the wire, correct those pages first, then this code.
+The server needs flat ground at 0 and a player near its origin. For `movers`, the player starts above
+entity 1, a moving platform, and entities 2 and 3 are a character and a vehicle.
 """
 import base64
 import http.client
@@ -12,16 +13,15 @@ import struct
 import sys
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 
 from session import Session
-from snapshots import Entity, View, steps
+from snapshots import Entity, Stance, View, steps
 from wire import Bytes, require
 
 SHAPES: list[dict[str, object]] = [{"type": "sphere", "radius": 0.5},
                                    {"type": "capsule", "radius": 0.25, "half_height": 0.375},
                                    {"type": "box", "half_extents": [0.5, 0.25, 0.75]}]
-SIZES = {"sphere": [0.5], "capsule": [0.25, 0.375], "box": [0.5, 0.25, 0.75]}
 BRANCHES = ({f"record {kind}" for kind in range(1, 6)} | {f"extent {extent}" for extent in range(4)}
             | {f"flight {flight}" for flight in range(3)} | {"at rest", "several parts"})
 
@@ -51,22 +51,50 @@ def gap(decoded: list[float], actual: list[float]) -> float:
     return max(abs(a - Bytes(struct.pack("<f", b)).f32()) for a, b in zip(decoded, actual))
 
 
+def position_of(actual: Any) -> list[Fraction]:
+    return [32 * int(chunk) + Fraction(round(local * 2**19), 2**19)
+            for chunk, local in zip(actual["chunk"], actual["local"])]
+
+
+def agrees(decoded: Any, actual: Any) -> bool:
+    """Whether all that was decoded is in the admin API's answer, to the bit."""
+    if isinstance(decoded, dict):
+        return all(agrees(value, actual[key]) for key, value in decoded.items())
+    if isinstance(decoded, list):
+        return len(decoded) == len(actual) and all(map(agrees, decoded, actual))
+    return gap([decoded], [actual]) == 0 if isinstance(decoded, float) else bool(decoded == actual)
+
+
+def stance_agrees(stance: Optional[Stance], actual: Any) -> bool:
+    if not stance:
+        return not actual.get("character") and not actual.get("vehicle")
+    if stance.form <= 2:
+        return bool(stance.form == 1 + actual["grounded"])
+    travel = actual["vehicle"]["suspension_travel"]
+    levels = [1 + 6 * (1 - wheel["suspension_length"] / travel) if wheel["contact"] else 0
+              for wheel in actual["wheels"]]
+    return (len(levels) == len(stance.wheels) and stance.steering * actual["wheels"][0]["steering"] <= 0
+            and all(abs(level - wheel[0]) <= 0.51 for level, wheel in zip(levels, stance.wheels)))
+
+
 def compare(view: View, entity: Entity, actual: Any) -> None:
     pose, about = entity.pose, f"decoded {entity.pose} for {actual}"
     assert pose
-    position = [32 * int(chunk) + Fraction(round(local * 2**19), 2**19)
-                for chunk, local in zip(actual["chunk"], actual["local"])]
     limits = [0.0] * 4
     if pose.flight is not None:
         v, w = steps(pose.flight)
         is_exact = view.position_bits == 19
         limits = [0 if is_exact else 2**-view.position_bits, 4 * 2**-view.rotation_bits, v / 256, w / 128]
-    gaps = [float(max(abs(a - b) for a, b in zip(pose.position, position))),
+    gaps = [float(max(abs(a - b) for a, b in zip(pose.position, position_of(actual)))),
             min(gap([sign * part for part in pose.rotation], actual["rotation"]) for sign in (1, -1)),
             gap(pose.velocity, actual["velocity"]), gap(pose.spin, actual["angular_velocity"])]
     require(all(size <= limit for size, limit in zip(gaps, limits)), about)
-    if entity is not view.avatar:
-        require(entity.kind == actual["kind"] and entity.sizes == SIZES[entity.kind], about)
+    if entity is view.avatar:
+        point = view.checkpoint
+        require(point.settings and agrees(point.settings | point.state, actual), f"{point} for {actual}")
+    else:
+        require(agrees(entity.definition, actual), f"{entity.definition} for {actual}")
+        require(stance_agrees(pose.stance, actual), about)
 
 
 def compare_paused(server: Server, session: Session, hidden: set[int]) -> int:
@@ -75,10 +103,15 @@ def compare_paused(server: Server, session: Session, hidden: set[int]) -> int:
     session.run_until(lambda: view.tick == tick and view.is_complete(), f"a complete snapshot of tick {tick}")
     actual = {int(item["id"]): item for item in server.call("GET", "entities")["items"]}
     assert view.avatar
-    decoded = {entity.id: entity for entity in [*view.entities.values(), view.avatar]}
+    decoded = {entity.id: entity for entity in view.entities.values()}
     require(decoded.keys() == actual.keys() - hidden, f"the view differs in {decoded.keys() ^ actual.keys()}")
-    for entity in decoded.values():
+    for entity in *decoded.values(), view.avatar:
         compare(view, entity, actual[entity.id])
+    for entity_id, (place, motion) in view.checkpoint.platforms.items():
+        real = actual[entity_id]
+        require(place == position_of(real)
+                and agrees(motion, real["rotation"] + real["velocity"] + real["angular_velocity"]),
+                f"the platform {place} {motion} for {real}")
     return len(decoded)
 
 
@@ -126,6 +159,31 @@ def check_snapshots(server: Server) -> None:
     print(f"{compared} states match, with {view.position_bits} and {view.rotation_bits} bits")
 
 
+def check_movers(server: Server) -> None:
+    session = server.connect(7)
+    view, point = session.view, session.view.checkpoint
+    session.run_until(lambda: view.avatar, "an avatar")
+    server.call("POST", "pause")
+    server.call("POST", "step", {"ticks": 150})
+    compare_paused(server, session, set())
+    for right in 32767, -32767:
+        for entity_id in 2, 3:
+            server.call("POST", f"entities/{entity_id}/input",
+                        {"forward": 32767, "right": right, "buttons": int(entity_id == 2), "ticks": 30})
+        goal = view.number + 5
+        server.call("POST", "resume")
+        session.run_until(lambda: view.number >= goal, "more snapshots")
+        compare_paused(server, session, set())
+    require({"stance at rest", "same stance", "new stance"} <= view.seen, f"only {view.seen} were shown")
+    require(list(point.platforms) == [1], f"the platform is missing from {point}")
+    if "character" in point.settings:
+        require(point.state["ground"] == "1", f"a character stands on the platform in {point}")
+    elif "vehicle" not in point.settings:
+        require(abs(point.contacts[1][1]) > 0.999, f"a ball lies on the platform in {point}")
+    session.leave()
+    print("stances and checkpoints match")
+
+
 def check_refusal(session: Session, cause: int) -> None:
     session.run_until(lambda: session.farewell, "a refusal")
     assert session.farewell
@@ -136,6 +194,9 @@ def check_refusal(session: Session, cause: int) -> None:
 
 def main() -> None:
     server = Server(Path(sys.argv[1]))
+    if sys.argv[2:] == ["movers"]:
+        check_movers(server)
+        return
     check_refusal(server.connect(1, version=99), 1)
     check_refusal(server.connect(2, game="chess"), 2)
     check_snapshots(server)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Optional
 
+from checkpoints import Checkpoint, Fields, body, exact_position
 from wire import Bits, Bytes, require, signed
 
 END, DELTA, STATE, ENTER, LEFT, DESTROYED = range(6)
@@ -25,12 +26,17 @@ def steps(flight: int) -> tuple[int, int]:
     return (256, 1024) if flight == JOSTLED else (1, 1)
 
 
-def stance(bits: Bits) -> int:
-    """Returns its form."""
+@dataclass
+class Stance:
+    form: int
+    steering: float
+    wheels: list[tuple[int, int]]  # compression, and whether it skids
+
+
+def stance(bits: Bits) -> Stance:
     form = bits.bits(4)
-    if form > 2:
-        bits.bits(6 + 4 * (form - 2))
-    return form
+    steering = signed(bits.bits(6)) / 31 if form > 2 else 0
+    return Stance(form, steering, [(bits.bits(3), bits.bits(1)) for _ in range(form - 2)])
 
 
 def turned(q: list[int], h: list[int]) -> list[int]:
@@ -54,7 +60,7 @@ class Motion:
     velocity: list[int]
     spin: list[int]
     whole_rotation: list[int]
-    form: int
+    stance: Optional[Stance]
 
 
 @dataclass
@@ -65,13 +71,13 @@ class Pose:
     velocity: list[float]
     spin: list[float]
     flight: Optional[int] = None
+    stance: Optional[Stance] = None
 
 
 @dataclass
 class Entity:
     id: int
-    kind: str
-    sizes: list[float]
+    definition: Fields
     pose: Optional[Pose] = None
     baselines: dict[int, Motion] = field(default_factory=dict)
 
@@ -83,6 +89,7 @@ class View:
         self.entities: dict[int, Entity] = {}  # by handle
         self.definitions: dict[int, bytes] = {}
         self.avatar: Optional[Entity] = None
+        self.checkpoint = Checkpoint()
         self.position_bits = self.rotation_bits = self.tick_rate = 0
         self.gravity: list[int] = []
         self.number = self.tick = 0
@@ -122,10 +129,12 @@ class View:
 
     def read_avatar(self, section: Bytes) -> None:
         entity_id = section.varint()
-        position = [32 * section.svarint() + Fraction(section.unsigned(3), 2**19) for _ in AXES]
+        place = exact_position(section)
         mask = section.unsigned(2)
         values = [section.f32() if mask >> bit & 1 else 0.0 for bit in range(10)]
-        self.avatar = Entity(entity_id, "", [], Pose(position, values[:4], values[4:7], values[7:]))
+        self.avatar = Entity(entity_id, {}, Pose(place, values[:4], values[4:7], values[7:]))
+        if section.rest:
+            self.checkpoint.read(section)
 
     def read_records(self, bits: Bits) -> None:
         following, usual = 0, 0
@@ -160,11 +169,10 @@ class View:
             self.definitions[slot] = bytes(bits.bits(8) for _ in range(length))
         definition = Bytes(self.definitions[slot])
         kind = definition.text()
-        definition.varint()  # the shape's type
-        shape = Bytes(definition.counted())
-        entity = self.entities.setdefault(handle, Entity(entity_id, kind, []))
+        found, flags = body(definition)
+        entity = self.entities.setdefault(handle, Entity(entity_id, {}))
         require(entity.id == entity_id, "a handle keeps its id")
-        entity.kind, entity.sizes = kind, [shape.f32() for _ in range(len(shape.rest) // 4)]
+        entity.definition = {"kind": kind, **found, "sensor": bool(flags & 1)}
 
     def read_state(self, bits: Bits, entity: Entity) -> None:
         bits.golomb(0)  # teleports
@@ -175,13 +183,14 @@ class View:
             rotation = [0.0, 0.0, 0.0, 1.0] if bits.bits(1) else [bits.f32() for _ in range(4)]
             entity.pose, entity.baselines = Pose(exact, rotation, [0.0] * 3, [0.0] * 3), {}
             if bits.bits(1):
-                stance(bits)
+                entity.pose.stance = stance(bits)
+                self.seen.add("stance at rest")
             self.seen.add("at rest")
             return
         width = self.position_bits + 5
         position = [(index << width) + bits.bits(width) for index in chunk]
         flight = bits.bits(2)
-        form, flight = (stance(bits), bits.bits(2)) if flight == 3 else (0, flight)
+        held, flight = (stance(bits), bits.bits(2)) if flight == 3 else (None, flight)
         v, w = steps(flight)
         velocity = [v * part for part in bits.triple(2 if flight == JOSTLED else 11, 1)[0]]
         spin = [w * part for part in bits.triple(0, 0)[0]]
@@ -189,7 +198,7 @@ class View:
         if not bits.bits(1):
             largest, three = bits.bits(2), [signed(bits.bits(self.rotation_bits)) for _ in AXES]
         self.keep(entity,
-                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
+                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), held))
 
     def read_delta(self, bits: Bits, entity: Entity, age: int) -> None:
         b = entity.baselines[self.number - age]
@@ -208,7 +217,9 @@ class View:
         else:
             dp, level = bits.triple(1 if level == 0 else level + 6 if flight == JOSTLED else level - 2, 1)
             dr, _ = bits.triple(level - 1, 0)
-        form = stance(bits) if b.form and bits.bits(1) else b.form
+        held = stance(bits) if b.stance and bits.bits(1) else b.stance
+        if held:
+            self.seen.add("same stance" if held is b.stance else "new stance")
         self.seen |= {f"extent {extent}", f"flight {flight}"}
 
         t, rate, scale = self.tick - b.tick, self.tick_rate, 2**self.position_bits
@@ -224,7 +235,7 @@ class View:
         sign = -1 if q[largest] < 0 else 1
         three = [sign * part + change for part, change in zip(q[:largest] + q[largest + 1:], dr)]
         self.keep(entity,
-                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), form))
+                  Motion(self.tick, flight, position, velocity, spin, self.whole(largest, three), held))
 
     def whole(self, largest: int, three: list[int]) -> list[int]:
         size = ((1 << self.rotation_bits - 1) - 1) * 181 // 128
@@ -237,4 +248,4 @@ class View:
         entity.pose = Pose([Fraction(part, 2**self.position_bits) for part in motion.position],
                            [part / length for part in motion.whole_rotation],
                            [part / 256 for part in motion.velocity], [part / 128 for part in motion.spin],
-                           motion.flight)
+                           motion.flight, motion.stance)
