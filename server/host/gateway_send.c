@@ -10,6 +10,8 @@ enum {
     SEGMENTS_PER_SECOND_MIN = 8,
     HEADER_MAX_BYTES = 48,
     FIELD_TURN_BYTES = 4 * SEGMENT_BYTES,
+    // At a rate that loss has cut below this, paying for status packets would leave nothing for snapshots.
+    STATUS_PAID_FROM_BYTES_PER_SECOND = 1000,
 };
 
 typedef struct {
@@ -161,6 +163,9 @@ static void post_status(gateway *gate, peer *client) {
         byte_writer payload = writer_over(bytes, sizeof bytes);
         write_header(&payload, PAYLOAD_STATE, gate, client);
         post(gate, client, &payload, NULL, 0);
+        if (client->view && replication_charge(client->view, 0) >= STATUS_PAID_FROM_BYTES_PER_SECOND) {
+            (void)replication_charge(client->view, REPLICATION_PACKET_OVERHEAD_BYTES);
+        }
     }
 }
 

@@ -268,6 +268,31 @@ TEST(a_world_file_sets_ranges_and_the_limit_of_a_view) {
     assert_int_equal(entities_seen_with("{\"max_entities_in_view\": 4}"), 4);
 }
 
+static far_client_stats stats_after(host_rig *rig, const rig_player *player, uint64_t seconds) {
+    host_rig_run(rig, seconds * NS_PER_SECOND);
+    far_client_stats stats = {sizeof stats};
+    far_client_get_stats(player->client, &stats);
+    return stats;
+}
+
+TEST(the_least_budget_covers_every_datagram_and_snapshots_outlast_heavy_loss) {
+    host_rig *rig = host_rig_create(
+        "{\"gravity\": [0, 0, 0], \"server\": {\"client_bytes_per_second\": 1000}, \"entities\": "
+        "[{\"position\":"
+        " [0, 9, 0], \"velocity\": [0.3, 0, 0], \"grid\": {\"count\": [8, 1, 8], \"spacing\": [2, 0, 2]}}]}",
+        false);
+    rig_player *player = host_rig_connect(rig, 1);
+    far_client_stats before = stats_after(rig, player, 2);
+    far_client_stats after = stats_after(rig, player, 20);
+    assert_in_range(after.received_bytes - before.received_bytes, 16000, 20000);
+    assert_int_equal(far_client_entity_count(player->client), 65);
+    player->port.down.loss = 0.5f;
+    before = stats_after(rig, player, 30);
+    player->port.down.loss = 0;
+    assert_true(stats_after(rig, player, 10).snapshots > before.snapshots + 10);
+    host_rig_destroy(rig);
+}
+
 TEST(the_highest_rates_are_honoured_and_a_silent_session_lasts_its_grace) {
     host_rig *rig = host_rig_create("{\"tick_rate\": 1000, \"server\": {\"snapshot_rate\": 1000,"
                                     " \"client_bytes_per_second\": 1e9, \"rejoin_grace_ms\": 1500}}",
@@ -295,6 +320,7 @@ int main(void) {
         cmocka_unit_test(links_change_nothing_in_a_world_whose_players_do_nothing),
         cmocka_unit_test(a_burst_of_junk_and_handshakes_costs_players_no_snapshot_and_no_input),
         cmocka_unit_test(a_world_file_sets_ranges_and_the_limit_of_a_view),
+        cmocka_unit_test(the_least_budget_covers_every_datagram_and_snapshots_outlast_heavy_loss),
         cmocka_unit_test(the_highest_rates_are_honoured_and_a_silent_session_lasts_its_grace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
