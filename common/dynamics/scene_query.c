@@ -27,9 +27,9 @@ typedef struct {
     query_hit best;
 } caster;
 
-static const body_def *accepted(const scene *physics, const scene_filter *filter, uint32_t slot) {
-    const body_def *def = &slot_profile(physics, slot)->def;
-    return !filter->accept || filter->accept(filter->context, slot, def) ? def : NULL;
+static bool accepted(const scene *physics, const scene_filter *filter, uint32_t slot, bool is_posed) {
+    return (is_posed || !filter->is_absent || !filter->is_absent(filter->context, slot)) &&
+           (!filter->accept || filter->accept(filter->context, slot, &slot_profile(physics, slot)->def));
 }
 
 placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_position *frame, float reach) {
@@ -70,7 +70,7 @@ static void cast_at_body(caster *state, uint32_t slot, const posed_body *posed) 
     float start = along - reach > LEAST_STRETCH_METRES ? along - reach : 0;
     float length = float_min(along + reach, cast->distance) - start;
     if (length < 0 || (state->found && start > state->best.distance + TIE_METRES) ||
-        !accepted(state->physics, state->filter, slot)) {
+        !accepted(state->physics, state->filter, slot, posed != NULL)) {
         return;
     }
     far_position frame =
@@ -132,21 +132,9 @@ bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cas
     }
     if (!filter->ignore_bodies) {
         cast_at_bodies(&state, &own->found);
-    }
-    if (state.found) {
-        *hit = state.best;
-    }
-    return state.found;
-}
-
-bool scene_cast_at_posed(const scene *physics, const scene_cast_def *cast, const scene_filter *filter,
-                         const posed_body *body, bool found, query_hit *hit) {
-    caster state = {.physics = physics, .cast = cast, .filter = filter, .found = found};
-    if (found) {
-        state.best = *hit;
-    }
-    if (!filter->ignore_bodies) {
-        cast_at_body(&state, body->slot, body);
+        for (size_t i = 0; i < filter->posed_count; i++) {
+            cast_at_body(&state, filter->posed[i].slot, &filter->posed[i]);
+        }
     }
     if (state.found) {
         *hit = state.best;
@@ -163,6 +151,24 @@ const u32_array *scene_candidates(const scene *physics, uint32_t worker, const f
     return found;
 }
 
+// Places one of `near` or, past those, one of the filter's posed bodies. 0 when the filter refuses it.
+static far_id place_candidate(const scene *physics, const scene_filter *filter, const u32_array *near,
+                              size_t index, const far_position *frame, float reach, placed_shape *body) {
+    const posed_body *posed = index < near->count ? NULL : &filter->posed[index - near->count];
+    uint32_t slot = posed ? posed->slot : near->items[index];
+    if (!accepted(physics, filter, slot, posed != NULL)) {
+        return 0;
+    }
+    const body_profile *profile = slot_profile(physics, slot);
+    if (posed &&
+        !(position_distance(frame, &posed->position) <= (double)(reach + profile->outer_radius + 1))) {
+        return 0;
+    }
+    *body = posed ? shape_place_near(&profile->def.form, &posed->position, posed->rotation, frame, reach + 1)
+                  : scene_place_body(physics, slot, frame, reach);
+    return physics->bodies.slots.items[slot].id;
+}
+
 void scene_overlap(const scene *physics, uint32_t worker, const shape *form, const far_position *at,
                    far_quat rotation, const scene_filter *filter, u64_array *ids) {
     const placed_shape probe = {*form, vec3(0, 0, 0), basis_of(rotation)};
@@ -174,13 +180,12 @@ void scene_overlap(const scene *physics, uint32_t worker, const shape *form, con
     }
     size_t first = ids->count;
     const u32_array *found = scene_candidates(physics, worker, at, shape_reach(form, &probe.axes));
-    for (size_t i = 0; i < found->count; i++) {
-        if (accepted(physics, filter, found->items[i])) {
-            placed_shape body = scene_place_body(physics, found->items[i], at, shape_outer_radius(form));
-            manifold touch;
-            if (collide_shapes(&probe, &body, 0, &touch)) {
-                ARRAY_PUSH(*ids, physics->bodies.slots.items[found->items[i]].id);
-            }
+    for (size_t i = 0; i < found->count + filter->posed_count; i++) {
+        placed_shape body;
+        manifold touch;
+        far_id id = place_candidate(physics, filter, found, i, at, shape_outer_radius(form), &body);
+        if (id && collide_shapes(&probe, &body, 0, &touch)) {
+            ARRAY_PUSH(*ids, id);
         }
     }
     if (ids->count > first) {
@@ -204,14 +209,12 @@ void scene_nearest(const scene *physics, uint32_t worker, const far_position *at
         reach = float_min(radius, 2 * reach + 4);
         found->count = first;
         const u32_array *near = scene_candidates(physics, worker, at, vec3(reach, reach, reach));
-        for (size_t i = 0; i < near->count; i++) {
-            if (accepted(physics, filter, near->items[i])) {
-                placed_shape body = scene_place_body(physics, near->items[i], at, reach);
-                float distance = shape_distance(&point, &body).distance;
-                if (distance <= reach) {
-                    ARRAY_PUSH(*found,
-                               (query_neighbour){physics->bodies.slots.items[near->items[i]].id, distance});
-                }
+        for (size_t i = 0; i < near->count + filter->posed_count; i++) {
+            placed_shape body;
+            far_id id = place_candidate(physics, filter, near, i, at, reach, &body);
+            float distance = id ? shape_distance(&point, &body).distance : 0;
+            if (id && distance <= reach) {
+                ARRAY_PUSH(*found, (query_neighbour){id, distance});
             }
         }
         if (reach >= radius) {

@@ -6,11 +6,21 @@
 
 #define QUERY_MAX_METRES 100000.0f
 
+typedef struct {
+    uint32_t slot;
+    far_position position;
+    far_quat rotation;
+} posed_body;
+
 // Zero finds everything.
 typedef struct {
     bool ignore_terrain, ignore_bodies;
     bool ignore_overlaps; // a cast passes over whatever it starts inside
     bool (*accept)(const void *context, uint32_t slot, const body_def *def);
+    // Bodies to find in other poses than they have. `is_absent` hides them, and any others, where they are.
+    const posed_body *posed;
+    size_t posed_count;
+    bool (*is_absent)(const void *context, uint32_t slot);
     const void *context;
 } scene_filter;
 
@@ -44,16 +54,6 @@ typedef struct {
 // The first thing in the way; of equally near ones, terrain and then the lowest id.
 bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cast, const scene_filter *filter,
                 query_hit *hit);
-
-typedef struct {
-    uint32_t slot;
-    far_position position;
-    far_quat rotation;
-} posed_body;
-
-// Goes on with a ray that has `found` a hit or not, against one body as if it had another pose.
-bool scene_cast_at_posed(const scene *physics, const scene_cast_def *cast, const scene_filter *filter,
-                         const posed_body *body, bool found, query_hit *hit);
 
 // Appends the ids of what the shape touches, in order. Terrain is id 0.
 void scene_overlap(const scene *physics, uint32_t worker, const shape *form, const far_position *at,

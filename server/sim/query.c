@@ -8,26 +8,35 @@ typedef struct {
     const world *sim;
     query_filter wanted;
     uint16_t kind;
-    bool skip_rewound;
+
 } entity_filter;
 
 static bool accept_entity(const void *context, uint32_t slot, const body_def *def) {
     const entity_filter *filter = context;
     const query_filter *wanted = &filter->wanted;
     return (wanted->ignore_layers == 0 || (def->layer & ~wanted->ignore_layers)) &&
-           !(filter->skip_rewound && pose_history_displaces(&filter->sim->history, slot)) &&
+
            (wanted->include_sensors || !def->sensor) &&
            (!wanted->kind || filter->sim->records.items[slot].kind == filter->kind) &&
            world_entity_in_slot(filter->sim, slot) != wanted->ignore_entity;
 }
 
-static scene_filter make_filter(const world *sim, const query_filter *wanted, entity_filter *storage) {
+static bool is_rewound(const void *context, uint32_t slot) {
+    const entity_filter *filter = context;
+    return pose_history_displaces(&filter->sim->history, slot);
+}
+
+static scene_filter make_filter(world *sim, const query_filter *wanted, entity_filter *storage) {
     *storage = (entity_filter){.sim = sim, .wanted = wanted ? *wanted : (query_filter){0}};
     wanted = &storage->wanted;
     bool no_such_kind = wanted->kind && !world_find_kind(sim, wanted->kind, &storage->kind);
+    const posed_body_array *seen = wanted->seen_by ? pose_history_rewind(sim, *wanted->seen_by) : NULL;
     return (scene_filter){.ignore_terrain = wanted->ignore_terrain || (wanted->ignore_layers & LAYER_TERRAIN),
                           .ignore_bodies = wanted->ignore_bodies || no_such_kind,
                           .accept = accept_entity,
+                          .posed = seen ? seen->items : NULL,
+                          .posed_count = seen ? seen->count : 0,
+                          .is_absent = seen ? is_rewound : NULL,
                           .context = storage};
 }
 
@@ -54,18 +63,9 @@ bool world_cast_ray(world *sim, const far_position *from, far_vec3 direction, fl
 
 bool world_cast_ray_as_seen(world *sim, uint64_t client_id, const far_position *from, far_vec3 direction,
                             float distance, const query_filter *filter, query_hit *hit) {
-    const posed_body_array *seen = pose_history_rewind(sim, client_id);
-    entity_filter storage;
-    scene_filter accepting = make_filter(sim, filter, &storage);
-    const scene_cast_def ray = {NULL, *from, QUAT_IDENTITY, vec3_normalize_or(direction, vec3(0, -1, 0)),
-                                distance};
-    storage.skip_rewound = true;
-    bool found = scene_cast(sim->physics, 0, &ray, &accepting, hit);
-    storage.skip_rewound = false;
-    for (size_t i = 0; i < seen->count; i++) {
-        found = scene_cast_at_posed(sim->physics, &ray, &accepting, &seen->items[i], found, hit);
-    }
-    return found;
+    query_filter rewound = filter ? *filter : (query_filter){0};
+    rewound.seen_by = &client_id;
+    return world_cast_ray(sim, from, direction, distance, &rewound, hit);
 }
 
 void world_overlap(world *sim, const shape *form, const far_position *at, far_quat rotation,

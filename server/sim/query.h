@@ -11,6 +11,8 @@ typedef struct {
     far_id ignore_entity;
     bool ignore_terrain, ignore_bodies, include_sensors;
     const char *kind; // only bodies of this kind, when not NULL
+    // A client id: find entities where that client saw them, as rewind.h describes. NULL is the present.
+    const uint64_t *seen_by;
 } query_filter;
 
 // Refuses what the casts below must not be given, naming "direction" or "distance".

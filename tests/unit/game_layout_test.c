@@ -75,7 +75,7 @@ TEST(no_member_that_a_built_module_uses_has_moved) {
     ASSERT_LAYOUT(far_owners, 16, AT(items, 0), AT(count, 8));
     ASSERT_LAYOUT(far_session, 304, AT(size, 0), AT(avatar, 8), AT(viewpoint, 16), AT(window_centre, 24),
                   AT(user_data, 48));
-    ASSERT_LAYOUT(far_world, 400, AT(size, 0), AT(tick_rate, 4), AT(tick, 8), AT(seed, 16), AT(origin, 24),
+    ASSERT_LAYOUT(far_world, 416, AT(size, 0), AT(tick_rate, 4), AT(tick, 8), AT(seed, 16), AT(origin, 24),
                   AT(settings, 64), AT(maths, 72), AT(error_text, 80), AT(world_fields, 88),
                   AT(entity_fields, 96), AT(chunk_fields, 104), AT(player_fields, 112), AT(list_owners, 120),
                   AT(default_body, 128), AT(find_room, 136), AT(spawn, 144), AT(remove, 152), AT(get, 160),
@@ -85,7 +85,8 @@ TEST(no_member_that_a_built_module_uses_has_moved) {
                   AT(list_clients, 272), AT(get_session, 280), AT(control, 288), AT(spawn_avatar, 296),
                   AT(kick, 304), AT(set_relevance, 312), AT(send, 320), AT(log, 328), AT(report, 336),
                   AT(answer, 344), AT(json_number, 352), AT(json_text, 360), AT(start_timer, 368),
-                  AT(cancel_timer, 376), AT(random_below, 384), AT(random_unit, 392));
+                  AT(cancel_timer, 376), AT(random_below, 384), AT(random_unit, 392),
+                  AT(overlap_as_seen, 400), AT(nearest_as_seen, 408));
     ASSERT_LAYOUT(far_game, 160, AT(size, 0), AT(version, 4), AT(id, 8), AT(build, 16), AT(records, 24),
                   AT(record_count, 32), AT(rules, 40), AT(start, 48), AT(old_field, 56), AT(migrate, 64),
                   AT(join, 72), AT(leave, 80), AT(message, 88), AT(command, 96), AT(input, 104),

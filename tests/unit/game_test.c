@@ -413,6 +413,14 @@ static void shoot_at_the_past(const far_world *w, uint64_t client, const far_inp
     (void)input;
     far_query ray = {sizeof ray, w->maths->corner_of((int64_t[3]){5, 9, 9}), {0, 0, -1}, 20};
     HEAR("%d %d", w->cast(w, &ray, NULL), w->cast_as_seen(w, client, &ray, NULL));
+    const far_shape ball = {.type = FAR_SHAPE_SPHERE, .radius = 1};
+    far_query around = {sizeof around, w->maths->corner_of((int64_t[3]){5, 9, 0}), .distance = 1,
+                        .shape = &ball};
+    far_ids found[3];
+    assert_ok(w->overlap(w, &around, &found[0]));
+    assert_ok(w->overlap_as_seen(w, client, &around, &found[1]));
+    assert_ok(w->nearest_as_seen(w, client, &around, 5, &found[2]));
+    assert_true(found[0].count == 0 && found[1].count == 1 && found[2].count == 1);
 }
 
 TEST(a_shot_finds_its_target_where_the_client_saw_it) {

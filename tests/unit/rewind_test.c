@@ -72,6 +72,34 @@ TEST(listed_kinds_are_where_the_client_saw_them_within_the_longest_rewind) {
     world_destroy(sim);
 }
 
+TEST(sweeps_overlaps_and_nearest_are_rewound_as_rays_are) {
+    world *sim = open_range("0");
+    far_id target = sandbox_spawn(sim, flier(sim, "target", 0, 1));
+    sandbox_run(sim, 29);
+    look(sim, 10 * TICK);
+    const query_filter seen = {.seen_by = &(uint64_t){CLIENT}};
+    const shape ball = shape_sphere(1);
+    const far_position start = sandbox_position(sim, 0, 0, 0);
+    const far_position then = sandbox_position(sim, 20, 0, 0);
+    const far_position now = sandbox_position(sim, 30, 0, 0);
+    query_hit hit;
+    assert_true(world_cast_shape(sim, &ball, &start, QUAT_IDENTITY, vec3(1, 0, 0), 100, &seen, &hit));
+    assert_near(hit.distance, 18.5, 1e-3);
+    u64_array ids = {0};
+    world_overlap(sim, &ball, &now, QUAT_IDENTITY, &seen, &ids);
+    assert_int_equal(ids.count, 0);
+    world_overlap(sim, &ball, &then, QUAT_IDENTITY, &seen, &ids);
+    assert_int_equal(ids.count, 1);
+    assert_int_equal(ids.items[0], target);
+    query_neighbour_array near = {0};
+    world_nearest(sim, &now, 40, 5, &seen, &near);
+    assert_int_equal(near.count, 1);
+    assert_near(near.items[0].distance, 9.5, 1e-3);
+    ARRAY_FREE(ids);
+    ARRAY_FREE(near);
+    world_destroy(sim);
+}
+
 TEST(rotation_is_rewound_too_and_the_present_still_shields) {
     world *sim = open_range("0");
     entity_def def = flier(sim, "target", 0, 0);
@@ -242,6 +270,7 @@ TEST(the_setting_is_stored_and_has_limits) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(listed_kinds_are_where_the_client_saw_them_within_the_longest_rewind),
+        cmocka_unit_test(sweeps_overlaps_and_nearest_are_rewound_as_rays_are),
         cmocka_unit_test(rotation_is_rewound_too_and_the_present_still_shields),
         cmocka_unit_test(a_teleport_snaps_and_the_unborn_and_the_removed_are_not_hit),
         cmocka_unit_test(sleepers_and_other_kinds_leave_no_history_but_a_woken_sleeper_does),

@@ -230,7 +230,7 @@ struct far_world {
     far_result (*list_active_chunks)(const far_world *world, far_owners *chunks);
     // The first thing in the way of a ray or a shape. FAR_ERROR_NOT_FOUND when there is none.
     far_result (*cast)(const far_world *world, const far_query *query, far_cast_hit *hit);
-    // A ray among entities as they stood in the picture that `client` had when it gave its last input.
+    // The same among entities as they stood in the picture that `client` had when it gave its last input.
     far_result (*cast_as_seen)(const far_world *world, uint64_t client, const far_query *query,
                                far_cast_hit *hit);
     // What the query's shape touches, in order of id. Terrain is id 0.
@@ -280,6 +280,12 @@ struct far_world {
     // In [0, bound), and in [0, 1). Draw once a statement: compilers order arguments differently.
     uint32_t (*random_below)(const far_world *world, uint32_t bound);
     float (*random_unit)(const far_world *world);
+
+    // As `overlap` and `nearest`, in the picture that `cast_as_seen` uses.
+    far_result (*overlap_as_seen)(const far_world *world, uint64_t client, const far_query *query,
+                                  far_ids *entities);
+    far_result (*nearest_as_seen)(const far_world *world, uint64_t client, const far_query *query,
+                                  size_t limit, far_ids *entities);
 };
 
 // ---- What a game is told ----

@@ -2,7 +2,7 @@
 #include "common/base/sort.h"
 #include "common/game/rules.h"
 #include "server/sim/game/state.h"
-#include "server/sim/rewind.h"
+#include "server/sim/query.h"
 
 #include <stdlib.h>
 
@@ -99,15 +99,10 @@ static far_result cast_for(game_state *game, const uint64_t *client, const far_q
     if (!query_check_travel(asked->direction, asked->distance, &game->error)) {
         return call_refused(game);
     }
-    if (client && asked->shape) {
-        return call_fails(game, FAR_ERROR_INVALID, "only a ray can be cast as a client saw the world");
-    }
+    query.filter.seen_by = client;
     query_hit found;
-    if (client
-            ? !world_cast_ray_as_seen(game->sim, *client, &asked->from, asked->direction, asked->distance,
-                                      &query.filter, &found)
-            : !world_cast_shape(game->sim, asked->shape ? &query.form : NULL, &asked->from, asked->rotation,
-                                asked->direction, asked->distance, &query.filter, &found)) {
+    if (!world_cast_shape(game->sim, asked->shape ? &query.form : NULL, &asked->from, asked->rotation,
+                          asked->direction, asked->distance, &query.filter, &found)) {
         return call_fails(game, FAR_ERROR_NOT_FOUND, "the cast hit nothing");
     }
     hit_for_game(&found, hit);
@@ -124,28 +119,50 @@ static far_result cast_as_seen(const far_world *calls, uint64_t client, const fa
     return cast_for(game_of(calls), &client, query, hit);
 }
 
-static far_result overlap(const far_world *calls, const far_query *given, far_ids *entities) {
-    game_state *game = game_of(calls);
+static far_result overlap_for(game_state *game, const uint64_t *client, const far_query *given,
+                              far_ids *entities) {
     checked_query query;
     TRY(check_query(game, given, &query));
     TRY(need_argument(game, entities, false, "entities"));
     game->ids.count = 0;
+    query.filter.seen_by = client;
     world_overlap(game->sim, &query.form, &query.asked.from, query.asked.rotation, &query.filter, &game->ids);
     return give_ids(game, entities);
 }
 
-static far_result nearest(const far_world *calls, const far_query *given, size_t limit, far_ids *entities) {
-    game_state *game = game_of(calls);
+static far_result overlap(const far_world *calls, const far_query *query, far_ids *entities) {
+    return overlap_for(game_of(calls), NULL, query, entities);
+}
+
+static far_result overlap_as_seen(const far_world *calls, uint64_t client, const far_query *query,
+                                  far_ids *entities) {
+    TRY(need_client(game_of(calls), client));
+    return overlap_for(game_of(calls), &client, query, entities);
+}
+
+static far_result nearest_for(game_state *game, const uint64_t *client, const far_query *given, size_t limit,
+                              far_ids *entities) {
     checked_query query;
     TRY(check_query(game, given, &query));
     TRY(need_argument(game, entities, false, "entities"));
     game->neighbours.count = game->ids.count = 0;
+    query.filter.seen_by = client;
     world_nearest(game->sim, &query.asked.from, query.asked.distance, limit, &query.filter,
                   &game->neighbours);
     for (size_t i = 0; i < game->neighbours.count; i++) {
         ARRAY_PUSH(game->ids, game->neighbours.items[i].entity);
     }
     return give_ids(game, entities);
+}
+
+static far_result nearest(const far_world *calls, const far_query *query, size_t limit, far_ids *entities) {
+    return nearest_for(game_of(calls), NULL, query, limit, entities);
+}
+
+static far_result nearest_as_seen(const far_world *calls, uint64_t client, const far_query *query,
+                                  size_t limit, far_ids *entities) {
+    TRY(need_client(game_of(calls), client));
+    return nearest_for(game_of(calls), &client, query, limit, entities);
 }
 
 static far_result check_box(game_state *game, const int64_t min[3], const int64_t max[3], voxel_fill *fill) {
@@ -187,6 +204,8 @@ void offer_query_calls(far_world *calls) {
     calls->cast_as_seen = cast_as_seen;
     calls->overlap = overlap;
     calls->nearest = nearest;
+    calls->overlap_as_seen = overlap_as_seen;
+    calls->nearest_as_seen = nearest_as_seen;
     calls->get_voxel = get_voxel;
     calls->fill_voxels = fill_voxels;
 }
