@@ -413,9 +413,10 @@ static void shoot_at_the_past(const far_world *w, uint64_t client, const far_inp
     (void)input;
     far_query ray = {sizeof ray, w->maths->corner_of((int64_t[3]){5, 9, 9}), {0, 0, -1}, 20};
     HEAR("%d %d", w->cast(w, &ray, NULL), w->cast_as_seen(w, client, &ray, NULL));
-    const far_shape ball = {.type = FAR_SHAPE_SPHERE, .radius = 1};
-    far_query around = {sizeof around, w->maths->corner_of((int64_t[3]){5, 9, 0}), .distance = 1,
-                        .shape = &ball};
+
+    far_query around = {sizeof around, w->maths->corner_of((int64_t[3]){5, 9, 0}),
+                        .distance = 1, .shape = FAR_SHAPE_SPHERE,
+                        .radius = 1,   .rotation = {0, 0, 0, 1}};
     far_ids found[3];
     assert_ok(w->overlap(w, &around, &found[0]));
     assert_ok(w->overlap_as_seen(w, client, &around, &found[1]));
