@@ -9,6 +9,7 @@ enum {
     JUDGEMENTS_PER_SECOND = 4,
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
     FIRST_CAPACITY = 16,
+    LIST_STEP_RECORDS = 32,
 };
 
 void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second) {
@@ -27,12 +28,13 @@ void flow_free(client_flow *flow) {
         memory_free(flow->arrived.items[i].records);
     }
     ARRAY_FREE(flow->arrived);
+    memory_free(flow->spare);
     memory_free(flow->packets);
 }
 
 size_t flow_memory_bytes(const client_flow *flow) {
     return (flow->capacity + flow->arrived.capacity) * sizeof(sent_packet) +
-           flow->record_count * sizeof(sent_record);
+           flow->record_count * sizeof(sent_record) + flow->spare_bytes;
 }
 
 uint32_t flow_bytes_per_second(const client_flow *flow) {
@@ -48,9 +50,27 @@ sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
     return given && packet_at(flow, receipt)->round ? packet_at(flow, receipt) : NULL;
 }
 
+// In steps, so that one packet's list mostly fits the next.
+static size_t list_bytes(const sent_packet *packet) {
+    return ((size_t)packet->record_count + LIST_STEP_RECORDS - 1) / LIST_STEP_RECORDS * LIST_STEP_RECORDS *
+           sizeof(sent_record);
+}
+
 static void release_records(client_flow *flow, const sent_packet *packet) {
     flow->record_count -= packet->record_count;
-    memory_free(packet->records);
+    if (packet->records) {
+        memory_free(flow->spare);
+        flow->spare = packet->records;
+        flow->spare_bytes = list_bytes(packet);
+    }
+}
+
+static sent_record *copy_records(client_flow *flow, const sent_packet *packet) {
+    size_t bytes = list_bytes(packet);
+    sent_record *list = flow->spare_bytes == bytes ? flow->spare : memory_resize(flow->spare, bytes);
+    flow->spare = NULL;
+    flow->spare_bytes = 0;
+    return memcpy(list, packet->records, packet->record_count * sizeof *list);
 }
 
 void flow_apply_arrivals(client_flow *flow, client_view *view) {
@@ -170,9 +190,9 @@ uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t byt
         grow_ring(flow);
     }
     sent_packet *kept = packet_at(flow, flow->next_receipt);
-    size_t record_bytes = packet->record_count * sizeof(sent_record);
+
     *kept = *packet;
-    kept->records = record_bytes ? memcpy(memory_alloc(record_bytes), packet->records, record_bytes) : NULL;
+    kept->records = packet->record_count ? copy_records(flow, packet) : NULL;
     flow->record_count += packet->record_count;
     flow->credit -= (int64_t)bytes * flow->rounds_per_second;
     return flow->next_receipt++;

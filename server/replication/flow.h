@@ -23,6 +23,9 @@ typedef struct {
     uint32_t capacity;
     uint32_t oldest_receipt, next_receipt;
     uint32_t record_count; // in all of them
+    // The list of the packet that was settled last, which the next one takes over while it is in the cache.
+    sent_record *spare;
+    size_t spare_bytes;
 
     // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker
     // and touches the same entries.
