@@ -185,6 +185,33 @@ static void order_by_class(solver *state, uint32_t class_count) {
     }
 }
 
+// Its classes are merged in the order of their contacts, so that a worker's share of every colour has
+// nearly the same bodies, and those stay in its cache. Returns where the next batch's constraints go.
+static size_t batch_colour(solver *state, const contact *contacts, uint32_t colour, bool any_bounce,
+                           const kernel_set *kernels, size_t bytes) {
+    const uint32_t *ends = &state->class_starts.items[(size_t)colour * MANIFOLD_MAX_POINTS];
+    const uint32_t *order = state->order.items;
+    uint32_t next[MANIFOLD_MAX_POINTS] = {colour ? ends[-1] : 0, ends[0], ends[1], ends[2]};
+    bool strained = colour >= state->first_strained_colour && colour < state->first_fixed_colour;
+    for (;;) {
+        uint32_t points = 0;
+        for (uint32_t i = 0; i < MANIFOLD_MAX_POINTS; i++) {
+            points =
+                next[i] < ends[i] && (!points || order[next[i]] < order[next[points - 1]]) ? i + 1 : points;
+        }
+        if (!points) {
+            return bytes;
+        }
+        uint32_t first = next[points - 1];
+        uint32_t count =
+            ends[points - 1] - first < kernels->lanes ? ends[points - 1] - first : kernels->lanes;
+        ARRAY_PUSH(state->batches, (contact_batch){bytes, first, (uint8_t)count, (uint8_t)points, strained,
+                                                   contacts[order[first]].flags & CONTACT_FIXED});
+        bytes += kernels->constraint_bytes(points, any_bounce);
+        next[points - 1] += count;
+    }
+}
+
 static void make_batches(solver *state, const contact_array *contacts, bool any_bounce,
                          const kernel_set *kernels) {
     state->batches.count = state->colour_ends.count = state->first_strained_colour =
@@ -192,26 +219,12 @@ static void make_batches(solver *state, const contact_array *contacts, bool any_
     if (contacts->count == 0) {
         return;
     }
-    uint32_t class_count = colour_contacts(state, contacts) * MANIFOLD_MAX_POINTS;
-    order_by_class(state, class_count);
+    uint32_t colours = colour_contacts(state, contacts);
+    order_by_class(state, colours * MANIFOLD_MAX_POINTS);
     size_t bytes = 0;
-    for (uint32_t group = 0, first = 0; group < class_count; group++) {
-        uint32_t end = state->class_starts.items[group];
-        uint32_t points = group % MANIFOLD_MAX_POINTS + 1;
-        size_t batch_bytes = kernels->constraint_bytes(points, any_bounce);
-        bool strained = group / MANIFOLD_MAX_POINTS >= state->first_strained_colour &&
-                        group / MANIFOLD_MAX_POINTS < state->first_fixed_colour;
-        bool fixed = first < end && (contacts->items[state->order.items[first]].flags & CONTACT_FIXED);
-        while (first < end) {
-            uint32_t count = end - first < kernels->lanes ? end - first : kernels->lanes;
-            ARRAY_PUSH(state->batches,
-                       (contact_batch){bytes, first, (uint8_t)count, (uint8_t)points, strained, fixed});
-            bytes += batch_bytes;
-            first += count;
-        }
-        if (points == MANIFOLD_MAX_POINTS) {
-            ARRAY_PUSH(state->colour_ends, (uint32_t)state->batches.count);
-        }
+    for (uint32_t colour = 0; colour < colours; colour++) {
+        bytes = batch_colour(state, contacts->items, colour, any_bounce, kernels, bytes);
+        ARRAY_PUSH(state->colour_ends, (uint32_t)state->batches.count);
     }
     ARRAY_RESIZE(state->constraints, bytes / sizeof(cache_line) + 1);
 }
