@@ -137,5 +137,9 @@ bool scene_add_sleepers(world *sim, uint32_t count) {
     for (int tick = 0; tick < 10 * SCENE_TICK_RATE && world_awake_count(sim) > 0; tick++) {
         world_step(sim, NULL, 0);
     }
+    // Falling asleep is paid for on the next tick, when their pairs are looked up once more.
+    if (count) {
+        world_step(sim, NULL, 0);
+    }
     return world_awake_count(sim) == 0;
 }
