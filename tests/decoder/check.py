@@ -130,6 +130,9 @@ def scene(centre: list[int]) -> list[object]:
             body["velocity"] = [draw.uniform(-4, 4) for _ in range(3)]
             body["angular_velocity"] = [draw.uniform(-9, 9) if i % 8 else 0 for _ in range(3)]
         bodies.append(body)
+    # It moves a whole number of lattice steps a tick, so it is predicted even at exact precision.
+    bodies.append({"position": [str(centre[0]), str(centre[1] + 30), str(centre[2] - 30)],
+                   "gravity_scale": 0, "velocity": [60 / 64, 0, 0]})
     return bodies
 
 
@@ -142,7 +145,10 @@ def check_snapshots(server: Server) -> None:
     ids = [int(item["id"]) for item in server.call("POST", "entities", scene(centre))["items"]]
     hidden: set[int] = set()
     compared = 0
-    for turn in range(5):
+    # Which ticks the snapshots catch depends on the clock, so a rare branch may take some more turns.
+    for turn in range(20):
+        if turn >= 5 and BRANCHES <= view.seen:
+            break
         session.lose_every = 4 if turn == 3 else 0
         if turn == 2:
             server.call("DELETE", f"entities/{ids[1]}")
