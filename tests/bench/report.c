@@ -13,7 +13,7 @@ typedef struct {
 
 typedef ARRAY(figure) figure_array;
 
-// Every measurement of one run has the same figures, in the same order.
+// Always in the same order. A scene with no peer lacks the last few.
 static figure_array figures_of(const measurement *result) {
     figure_array all = {0};
     ARRAY_PUSH(all, (figure){"bodies", "bodies", 0, (double)result->bodies});
@@ -51,16 +51,22 @@ void report_table(const bench_options *options, const measurement *results, size
            options->threads, results[0].kernels, options->shift_metres, options->sleep ? "on" : "off",
            options->sleepers, options->cpu_time ? "CPU time" : "wall clock");
     figure_array *columns = memory_zeroed(count, sizeof *columns);
+    const figure_array *longest = columns;
     printf("%-26s", "");
     for (size_t i = 0; i < count; i++) {
         columns[i] = figures_of(&results[i]);
+        longest = columns[i].count > longest->count ? &columns[i] : longest;
         printf("%13s", results[i].measured->name);
     }
-    for (size_t row = 0; row < columns[0].count; row++) {
-        const figure *first = &columns[0].items[row];
+    for (size_t row = 0; row < longest->count; row++) {
+        const figure *first = &longest->items[row];
         printf(first->is_phase ? "\n  %-24s" : "\n%-26s", first->label);
         for (size_t i = 0; i < count; i++) {
-            printf("%13.*f", first->decimals, columns[i].items[row].value);
+            if (row < columns[i].count) {
+                printf("%13.*f", first->decimals, columns[i].items[row].value);
+            } else {
+                printf("%13s", "-");
+            }
         }
     }
     printf("\n\n");
