@@ -1,17 +1,14 @@
 // A character's settings and state: defaults, checks and bytes.
 #include "common/move/character.h"
 
+#include "common/move/setting_table.h"
+
 #include <stddef.h>
 
 #define SETTING(name, usual, low, high)                                                                      \
     { #name, offsetof(character_def, name), usual, low, high }
 
-// In the order that files and packets hold them.
-static const struct {
-    const char *name;
-    size_t offset;
-    float usual, low, high;
-} settings[] = {
+static const float_setting settings[] = {
     SETTING(radius, 0.3f, 0.05f, 8),        SETTING(height, 1.8f, 0.1f, 32),
     SETTING(walk_speed, 4, 0, 300),         SETTING(run_speed, 7, 0, 300),
     SETTING(jump_speed, 5, 0, 300),         SETTING(acceleration, 60, 0, 1e6f),
@@ -20,29 +17,17 @@ static const struct {
     SETTING(push_force, 1000, 0, 1e9f),
 };
 
-static float get_setting(const character_def *def, size_t index) {
-    float value;
-    memcpy(&value, (const char *)def + settings[index].offset, sizeof value);
-    return value;
-}
-
-static void set_setting(character_def *def, size_t index, float value) {
-    memcpy((char *)def + settings[index].offset, &value, sizeof value);
-}
+static const setting_table table = {settings, COUNT_OF(settings)};
 
 character_def character_def_default(void) {
     character_def def = {.collide_with_characters = true};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        set_setting(&def, i, settings[i].usual);
-    }
+    settings_set_usual(table, &def);
     return def;
 }
 
 bool character_def_check(const character_def *def, failure *why) {
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        if (!check_range(get_setting(def, i), settings[i].low, settings[i].high, settings[i].name, why)) {
-            return false;
-        }
+    if (!settings_in_range(table, def, why)) {
+        return false;
     }
     return def->height >= 2 * def->radius ||
            refuse(why, FAILURE_INVALID, "height", "height must be at least twice the radius");
@@ -57,16 +42,14 @@ void character_shape_body(const character_def *def, body_def *body) {
 
 void write_character_def(byte_writer *writer, const character_def *def) {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        write_f32(writer, get_setting(def, i) + 0.0f);
+        write_f32(writer, setting_value(&settings[i], def) + 0.0f);
     }
     write_varint(writer, def->collide_with_characters);
 }
 
 character_def read_character_def(byte_reader *reader) {
     character_def def = {0};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        set_setting(&def, i, read_f32(reader));
-    }
+    read_settings(reader, table, &def);
     def.collide_with_characters = read_varint_up_to(reader, 1);
     reader->failed = reader->failed || !character_def_check(&def, NULL);
     return def;

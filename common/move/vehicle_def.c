@@ -2,6 +2,7 @@
 #include "common/move/vehicle.h"
 
 #include "common/math/trig.h"
+#include "common/move/setting_table.h"
 
 #include <stdio.h>
 
@@ -12,12 +13,7 @@
 #define SETTING(name, usual, low, high)                                                                      \
     { #name, offsetof(vehicle_def, name), usual, low, high }
 
-// In the order of their bytes.
-static const struct {
-    const char *name;
-    size_t offset;
-    float usual, low, high;
-} settings[] = {
+static const float_setting settings[] = {
     SETTING(top_speed, 70, 0.1f, 300),
     SETTING(reverse_speed, 12, 0.1f, 300),
     SETTING(acceleration, 8, 0, 200),
@@ -39,21 +35,11 @@ static const struct {
     SETTING(air_damping, 2, 0, 100),
 };
 
-static float setting_of(const vehicle_def *def, size_t index) {
-    float value;
-    memcpy(&value, (const char *)def + settings[index].offset, sizeof value);
-    return value;
-}
-
-static void set_setting(vehicle_def *def, size_t index, float value) {
-    memcpy((char *)def + settings[index].offset, &value, sizeof value);
-}
+static const setting_table table = {settings, COUNT_OF(settings)};
 
 vehicle_def vehicle_def_default(void) {
     vehicle_def def = {0};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        set_setting(&def, i, settings[i].usual);
-    }
+    settings_set_usual(table, &def);
     return def;
 }
 
@@ -76,10 +62,8 @@ static bool wheel_check(const wheel_def *wheel, failure *why) {
 }
 
 bool vehicle_def_check(const vehicle_def *def, failure *why) {
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        if (!check_range(setting_of(def, i), settings[i].low, settings[i].high, settings[i].name, why)) {
-            return false;
-        }
+    if (!settings_in_range(table, def, why)) {
+        return false;
     }
     if (def->wheel_count > VEHICLE_WHEELS_MAX) {
         return refuse(why, FAILURE_TOO_LARGE, "wheels", "a vehicle may have at most %d wheels",
@@ -118,7 +102,7 @@ uint32_t vehicle_wheels(const vehicle_def *def, const shape *chassis, wheel_def 
 
 void write_vehicle_def(byte_writer *writer, const vehicle_def *def) {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        write_f32(writer, setting_of(def, i));
+        write_f32(writer, setting_value(&settings[i], def));
     }
     write_varint(writer, def->wheel_count);
     for (uint32_t i = 0; i < def->wheel_count; i++) {
@@ -131,9 +115,7 @@ void write_vehicle_def(byte_writer *writer, const vehicle_def *def) {
 
 vehicle_def read_vehicle_def(byte_reader *reader) {
     vehicle_def def = {0};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        set_setting(&def, i, read_f32(reader));
-    }
+    read_settings(reader, table, &def);
     def.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
     for (uint32_t i = 0; i < def.wheel_count; i++) {
         far_vec3 position = read_vec3(reader);
