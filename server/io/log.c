@@ -47,16 +47,6 @@ void log_configure(log_level lowest, log_form form) {
     logger.form = form;
 }
 
-bool log_level_from_name(const char *name, log_level *level) {
-    for (size_t i = 0; i < COUNT_OF(LEVEL_NAMES); i++) {
-        if (strcmp(name, LEVEL_NAMES[i]) == 0) {
-            *level = (log_level)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 static uint32_t code_point(const uint8_t *character, size_t length) {
     uint32_t code = length == 1 ? character[0] : character[0] & (0x7fu >> length);
     for (size_t i = 1; i < length; i++) {

@@ -27,8 +27,6 @@ typedef enum {
 
 // Call it before any thread starts. The default is LOG_LEVEL_INFO as text.
 void log_configure(log_level lowest, log_form form);
-// "debug", "info", "warning" or "error".
-bool log_level_from_name(const char *name, log_level *level);
 
 // From now on a thread of its own does the writing, so that a full pipe holds up nobody: lines that do
 // not fit its queue are counted and dropped. log_stop_thread writes what is left.

@@ -13,11 +13,6 @@ void fake_network_attach(fake_network *network, fake_port *port, datagram_sender
     ARRAY_PUSH(network->ports, port);
 }
 
-void fake_network_detach(fake_port *port) {
-    fake_network *network = port->network;
-    network->ports.items[*lookup_find(&network->index_of_address, key_of_address(&port->address))] = NULL;
-}
-
 static fake_port *port_at(const fake_network *network, const net_address *address) {
     const uint64_t *index = lookup_find(&network->index_of_address, key_of_address(address));
     return index ? network->ports.items[*index] : NULL;

@@ -26,7 +26,6 @@ struct fake_network {
 
 // Gives the port the next free address. All of them share one host.
 void fake_network_attach(fake_network *network, fake_port *port, datagram_sender *receive, void *context);
-void fake_network_detach(fake_port *port);
 // A datagram_sender whose context is a fake_port. A datagram past the size limit fails the test.
 void fake_port_send(void *port, const net_address *to, const uint8_t *data, size_t size);
 // Moves the clock on, and delivers what is then due, answers included.

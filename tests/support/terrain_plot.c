@@ -1,5 +1,6 @@
 // Builds the terrains that the terrain tests share.
 #include "tests/support/terrain_plot.h"
+#include "tests/support/shape_oracle.h"
 
 #include "common/base/ensure.h"
 
@@ -118,23 +119,17 @@ bool plot_is_solid(const plot *place, far_vec3 at) {
     return terrain_voxel(place->unedited_view, metres).material != MATERIAL_AIR;
 }
 
-far_vec3 plot_random_vec3(rng *random, float reach) {
-    float x = rng_symmetric(random, reach);
-    float y = rng_symmetric(random, reach);
-    return vec3(x, y, rng_symmetric(random, reach));
-}
-
 placed_shape plot_upright(shape form) {
     return (placed_shape){form, {0}, basis_of(QUAT_IDENTITY)};
 }
 
 placed_shape plot_random_shape(rng *random, float size) {
-    far_vec3 sizes = vec3_add(vec3_abs(plot_random_vec3(random, 0.6f * size)), vec3(0.05f, 0.05f, 0.05f));
+    far_vec3 sizes = vec3_add(vec3_abs(random_vector(random, 0.6f * size)), vec3(0.05f, 0.05f, 0.05f));
     const shape forms[] = {shape_sphere(sizes.x), shape_capsule(sizes.x * 0.6f, sizes.y), shape_box(sizes)};
     placed_shape body = plot_upright(forms[rng_below(random, 3)]);
     // Square-on and nearly square-on are the common cases in play, and the hard ones.
     static const float tilts[] = {0, 0.01f, 2, 2};
-    far_vec3 turn = plot_random_vec3(random, tilts[rng_below(random, COUNT_OF(tilts))]);
+    far_vec3 turn = random_vector(random, tilts[rng_below(random, COUNT_OF(tilts))]);
     body.axes = basis_of(quat_normalize((far_quat){turn.x, turn.y, turn.z, 1}));
     return body;
 }

@@ -46,7 +46,6 @@ far_position plot_point(const plot *place, far_vec3 at);
 // From the list of fills and the unedited ground alone.
 bool plot_is_solid(const plot *place, far_vec3 at);
 
-far_vec3 plot_random_vec3(rng *random, float reach);
 // A sphere, capsule or box up to about `size` metres from its centre, in any orientation.
 placed_shape plot_random_shape(rng *random, float size);
 placed_shape plot_upright(shape form);

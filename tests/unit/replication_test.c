@@ -1,6 +1,7 @@
 // Clients end up with the server's state, whatever their links do.
 #include "tests/support/playtest.h"
 #include "tests/support/scene_world.h"
+#include "tests/support/shape_oracle.h"
 #include "tests/support/test.h"
 
 enum {
@@ -11,12 +12,6 @@ static entity_def drifter(double x, double y, double z, far_vec3 velocity) {
     entity_def def = playtest_ghost(x, y, z);
     def.state.velocity = velocity;
     return def;
-}
-
-static far_vec3 random_vector(rng *random, float reach) {
-    float x = rng_symmetric(random, reach);
-    float y = rng_symmetric(random, reach);
-    return vec3(x, y, rng_symmetric(random, reach));
 }
 
 static entity_def random_entity(rng *random) {

@@ -1,4 +1,5 @@
 // Seams that must not be felt, walls that must not be passed, and ways out of the ground.
+#include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -158,7 +159,7 @@ TEST(a_buried_shape_is_led_out_of_the_ground) {
         rng random = {kind};
         for (int round = 0; round < 30; round++) {
             placed_shape body = plot_random_shape(&random, 0.6f);
-            far_vec3 at = vec3_mul(plot_random_vec3(&random, 1), vec3(5, round ? 7 : 25, 5));
+            far_vec3 at = vec3_mul(random_vector(&random, 1), vec3(5, round ? 7 : 25, 5));
             float deepest = -1;
             for (int push = 0; deepest < -0.003f; push++) {
                 assert_true(push < 400);
@@ -196,10 +197,10 @@ TEST(nothing_is_swept_through_a_thin_wall_or_a_ridge) {
         rng random = {5};
         for (int round = 0; round < 300; round++) {
             placed_shape body = plot_random_shape(&random, round % 2 ? 1 : 0.01f);
-            far_vec3 at = vec3_add(vec3(-2.75f, 4, 0), plot_random_vec3(&random, 1));
+            far_vec3 at = vec3_add(vec3(-2.75f, 4, 0), random_vector(&random, 1));
             far_position frame = plot_point(&place, at);
             far_vec3 travel =
-                vec3_scale(vec3_add(vec3(5, 0, 0), plot_random_vec3(&random, 1)), round % 3 ? 1 : 1000);
+                vec3_scale(vec3_add(vec3(5, 0, 0), random_vector(&random, 1)), round % 3 ? 1 : 1000);
             cast_hit hit;
             assert_true(terrain_cast_shape(place.view, &frame, &body, travel, &hit) && !hit.started_inside);
             assert_true(at.x + travel.x * hit.fraction < 0 && hit.normal.x < -0.99f);
@@ -278,10 +279,10 @@ TEST(may_touch_never_hides_solid_ground_and_sees_through_the_sky) {
         rng random = {kind};
         for (int round = 0; round < 3000; round++) {
             far_vec3 at =
-                vec3_mul(plot_random_vec3(&random, 1), vec3(round % 2 ? 9 : 200, 6, round % 2 ? 9 : 200));
+                vec3_mul(random_vector(&random, 1), vec3(round % 2 ? 9 : 200, 6, round % 2 ? 9 : 200));
             far_position point = plot_point(&place, at);
-            far_vec3 low = vec3_mul(vec3_abs(plot_random_vec3(&random, 1)), vec3(-30, 0, -3));
-            metre_box box = metre_box_around(&point, low, vec3_abs(plot_random_vec3(&random, 10)));
+            far_vec3 low = vec3_mul(vec3_abs(random_vector(&random, 1)), vec3(-30, 0, -3));
+            metre_box box = metre_box_around(&point, low, vec3_abs(random_vector(&random, 10)));
             assert_true(terrain_may_touch(place.view, &box) || !plot_is_solid(&place, at));
         }
         metre_box sky = {{-METRE_LIMIT, 40, -METRE_LIMIT},
@@ -298,7 +299,7 @@ TEST(lifting_stops_at_the_first_open_point) {
         rng random = {kind};
         for (int round = 0; round < 300; round++) {
             far_position origin = plot_point(&place, vec3(0, 0, 0));
-            far_position start = plot_point(&place, plot_random_vec3(&random, 8));
+            far_position start = plot_point(&place, random_vector(&random, 8));
             far_position lifted = start;
             terrain_lift_to_surface(place.view, &lifted);
             far_vec3 from = position_offset(&origin, &start);

@@ -2,6 +2,7 @@
 #include "server/config/terrain_json.h"
 #include "server/io/terrain_files.h"
 #include "tests/support/scratch.h"
+#include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -153,7 +154,7 @@ TEST(every_layout_gives_the_same_ground_which_goes_on_past_its_edge) {
         plot place = plot_of_def(&def, (int64_t[3]){-1000000000000, 0, 77});
         rng random = {1};
         for (int round = 0; round < 500; round++) {
-            far_vec3 at = plot_random_vec3(&random, round % 10 ? 800 : 1e15f);
+            far_vec3 at = random_vector(&random, round % 10 ? 800 : 1e15f);
             float column = float_clamp((at.x + 10) / 2.5f, 0, 199);
             float row = float_clamp((at.z - 20) / 2.5f, 0, 299);
             float height = 3 * column + row / 100 - 7;

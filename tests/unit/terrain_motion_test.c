@@ -1,5 +1,6 @@
 // How terrain feels to bodies under the real solver.
 #include "tests/support/sandbox.h"
+#include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -50,7 +51,7 @@ TEST(boxes_of_any_size_come_to_rest_on_hills) {
     far_id ids[64];
     for (int i = 0; i < 64; i++) {
         far_vec3 half =
-            vec3_add(vec3(0.9f, 0.4f, 0.9f), vec3_mul(plot_random_vec3(&random, 1), vec3(0.6f, 0.1f, 0.6f)));
+            vec3_add(vec3(0.9f, 0.4f, 0.9f), vec3_mul(random_vector(&random, 1), vec3(0.6f, 0.1f, 0.6f)));
         int row = i / 8;
         ids[i] = sandbox_drop(sim, shape_box(half), i % 8 * 6.1, 10, row * 6.1);
     }

@@ -1,5 +1,6 @@
 // Rays, sweeps, overlaps and contacts on random ground, against brute force.
 #include "common/collide/convex.h"
+#include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -71,7 +72,7 @@ static brute_answer brute_force(const plot *place, plot_kind kind, far_vec3 at, 
 // On the lattice, so that the terrain and the brute force see the same point.
 static far_vec3 random_point(const plot *place, rng *random) {
     far_position origin = plot_point(place, vec3(0, 0, 0));
-    far_position at = plot_point(place, vec3_mul(plot_random_vec3(random, 1), vec3(8, 3.5f, 8)));
+    far_position at = plot_point(place, vec3_mul(random_vector(random, 1), vec3(8, 3.5f, 8)));
     return position_offset(&origin, &at);
 }
 
@@ -90,7 +91,7 @@ TEST(sweeps_and_overlaps_agree_with_brute_force) {
         for (int round = 0; round < 1000; round++) {
             placed_shape body = plot_random_shape(&random, 1.2f);
             far_vec3 at = random_point(&place, &random);
-            far_vec3 travel = plot_random_vec3(&random, round % 8 ? 2.5f : 6);
+            far_vec3 travel = random_vector(&random, round % 8 ? 2.5f : 6);
             far_position frame = plot_point(&place, at);
             brute_answer wanted = brute_force(&place, kind, at, &body, travel);
             bool inside = plot_is_solid(&place, at) || wanted.distance == 0;
@@ -131,7 +132,7 @@ static bool land(const plot *place, rng *random, float depth, placed_shape *body
     *body = plot_random_shape(random, 1.5f);
     far_position origin = plot_point(place, vec3(0, 0, 0));
     far_position frame = plot_point(place, random_point(place, random));
-    far_vec3 travel = plot_random_vec3(random, 4);
+    far_vec3 travel = random_vector(random, 4);
     if (!terrain_cast_shape(place->view, &frame, body, travel, hit) || hit->started_inside) {
         return false;
     }
@@ -208,7 +209,7 @@ TEST(rays_stop_where_solid_ground_begins) {
         int hits = 0;
         for (int round = 0; round < 500; round++) {
             far_vec3 at = random_point(&place, &random);
-            far_vec3 travel = plot_random_vec3(&random, 14);
+            far_vec3 travel = random_vector(&random, 14);
             far_position frame = plot_point(&place, at);
             cast_hit hit = {.fraction = 1};
             bool struck = terrain_cast_ray(place.view, &frame, travel, &hit);
@@ -243,7 +244,7 @@ TEST(holes_in_smooth_ground_have_every_wall_and_no_more) {
         placed_shape ball = plot_upright(shape_sphere(0.005f));
         for (int round = 0; round < ROUNDS; round++) {
             far_position frame = plot_point(&place, random_point(&place, &random));
-            far_vec3 travel = plot_random_vec3(&random, 5);
+            far_vec3 travel = random_vector(&random, 5);
             cast_hit by_ray = {.fraction = 1};
             cast_hit by_ball = {.fraction = 1};
             bool ray_struck = terrain_cast_ray(place.view, &frame, travel, &by_ray);
@@ -255,8 +256,7 @@ TEST(holes_in_smooth_ground_have_every_wall_and_no_more) {
                 far_position centre = position_moved(frame, vec3_scale(travel, by_ball.fraction));
                 bool found = false;
                 for (int attempt = 0; !found && attempt < 100; attempt++) {
-                    far_vec3 aim =
-                        vec3_add_scaled(plot_random_vec3(&random, 0.002f), by_ball.normal, -0.008f);
+                    far_vec3 aim = vec3_add_scaled(random_vector(&random, 0.002f), by_ball.normal, -0.008f);
                     found = terrain_cast_ray(place.view, &centre, aim, &by_ray) && !by_ray.started_inside;
                 }
                 assert_true(found);
@@ -282,7 +282,7 @@ static uint64_t hash_of_answers(const plot *place) {
     for (int round = 0; round < 200; round++) {
         placed_shape body = plot_random_shape(&random, 2);
         far_position frame = plot_point(place, random_point(place, &random));
-        far_vec3 travel = plot_random_vec3(&random, round % 4 ? 3 : 300);
+        far_vec3 travel = random_vector(&random, round % 4 ? 3 : 300);
         manifold touches[TERRAIN_MAX_MANIFOLDS];
         uint32_t count = terrain_collide(place->view, &frame, &body, 0.02f, touches);
         for (uint32_t i = 0; i < count; i++) {

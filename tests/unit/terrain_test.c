@@ -1,5 +1,6 @@
 // Generators, voxel edits and their stored forms.
 #include "common/terrain/generator.h"
+#include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -297,7 +298,7 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
     plot place = plot_of(PLOT_EMPTY, NULL);
     rng random = {8};
     for (int i = 0; i < 500; i++) {
-        far_position at = plot_point(&place, plot_random_vec3(&random, 4000));
+        far_position at = plot_point(&place, random_vector(&random, 4000));
         plot_fill(&place, metre_box_around(&at, vec3(0, 0, 0), vec3(1, 1, 1)), MATERIAL_SAND);
     }
     edited_chunk_array all = {0};

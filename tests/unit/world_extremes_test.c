@@ -1,4 +1,5 @@
 // The simulation at the ends of its limits, and given damaged saves.
+#include "tests/support/shape_oracle.h"
 #include "tests/support/test.h"
 
 #include "common/base/random.h"
@@ -8,12 +9,6 @@
 static float one_of(rng *chance, float usual, float least, float most) {
     uint32_t pick = rng_below(chance, 6);
     return pick == 0 ? least : pick == 1 ? most : usual;
-}
-
-static far_vec3 random_vector(rng *chance, float reach) {
-    float x = rng_symmetric(chance, reach);
-    float y = rng_symmetric(chance, reach);
-    return vec3(x, y, rng_symmetric(chance, reach));
 }
 
 static entity_def extreme_body(const world *sim, rng *chance) {
