@@ -166,6 +166,9 @@ $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objec
     $(BUILD)/test-support.a $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet cmocka) -lstdc++ -o $@
 
+# A part with tools of its own keeps its rules beside it.
+include $(sort $(wildcard server/*/rules.mk tests/*/rules.mk))
+
 C_FILES = $(sort $(shell find $(wildcard common protocol server tests) -name '*.[ch]' -o -name '*.cpp'))
 
 lint: lint-format lint-includes lint-shell lint-python lint-objects lint-client lint-tidy
