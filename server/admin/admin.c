@@ -9,12 +9,20 @@
 #include <stdio.h>
 #include <strings.h>
 
+typedef struct {
+    bool exists;
+    // Digests are compared, so the time taken tells nothing of the token, not even its length.
+    uint8_t digest[crypto_generichash_BYTES];
+    double requests_left, refilled_seconds;
+} credential;
+
 struct admin {
     admin_options options;
-    // Digests are compared, so the time taken tells nothing of the token, not even its length.
-    uint8_t token_digest[crypto_generichash_BYTES];
-    double requests_left, refilled_seconds;
+    credential credentials[ROLE_COUNT];
 };
+
+const char *const admin_role_names[ROLE_COUNT + 1] = {
+    [ROLE_ADMIN] = "admin", [ROLE_READ] = "read", [ROLE_MINT] = "mint"};
 
 static void digest_of(const char *token, size_t length, uint8_t digest[crypto_generichash_BYTES]) {
     (void)crypto_generichash(digest, crypto_generichash_BYTES, (const uint8_t *)token, length, NULL, 0);
@@ -23,9 +31,16 @@ static void digest_of(const char *token, size_t length, uint8_t digest[crypto_ge
 admin *admin_create(const admin_options *options) {
     ENSURE(options->token[0] && sodium_init() >= 0);
     admin *api = memory_alloc(sizeof *api);
-    *api = (admin){.options = *options, .requests_left = ADMIN_REQUESTS_PER_SECOND};
-    api->options.token = NULL;
-    digest_of(options->token, strlen(options->token), api->token_digest);
+    *api = (admin){.options = *options};
+    api->options.token = api->options.read_token = api->options.mint_token = NULL;
+    const char *tokens[ROLE_COUNT] = {
+        [ROLE_ADMIN] = options->token, [ROLE_READ] = options->read_token, [ROLE_MINT] = options->mint_token};
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        if (tokens[role] && tokens[role][0]) {
+            api->credentials[role] = (credential){true, .requests_left = ADMIN_REQUESTS_PER_SECOND};
+            digest_of(tokens[role], strlen(tokens[role]), api->credentials[role].digest);
+        }
+    }
     return api;
 }
 
@@ -33,10 +48,11 @@ void admin_destroy(admin *api) {
     memory_free(api);
 }
 
-bool admin_is_authorized(const admin *api, const char *authorization) {
+// ROLE_COUNT when the header carries none of the tokens.
+static admin_role role_of(const admin *api, const char *authorization) {
     static const char scheme[] = "Bearer ";
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0) {
-        return false;
+        return ROLE_COUNT;
     }
     const char *token = authorization + strlen(scheme);
     token += strspn(token, " ");
@@ -46,7 +62,18 @@ bool admin_is_authorized(const admin *api, const char *authorization) {
     }
     uint8_t digest[crypto_generichash_BYTES];
     digest_of(token, length, digest);
-    return sodium_memcmp(digest, api->token_digest, sizeof digest) == 0;
+    admin_role found = ROLE_COUNT;
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        const credential *known = &api->credentials[role];
+        if (known->exists && sodium_memcmp(digest, known->digest, sizeof digest) == 0) {
+            found = (admin_role)role;
+        }
+    }
+    return found;
+}
+
+bool admin_is_authorized(const admin *api, const char *authorization) {
+    return role_of(api, authorization) != ROLE_COUNT;
 }
 
 static unsigned status_for(failure_code code) {
@@ -129,14 +156,14 @@ static void find_route(admin_call *call, char *methods, size_t capacity) {
     }
 }
 
-static bool take_turn(admin *api, double now_seconds) {
-    double earned = fmax(now_seconds - api->refilled_seconds, 0) * ADMIN_REQUESTS_PER_SECOND;
-    api->requests_left = fmin(api->requests_left + earned, ADMIN_REQUESTS_PER_SECOND);
-    api->refilled_seconds = now_seconds;
-    if (api->requests_left < 1) {
+static bool take_turn(credential *holder, double now_seconds) {
+    double earned = fmax(now_seconds - holder->refilled_seconds, 0) * ADMIN_REQUESTS_PER_SECOND;
+    holder->requests_left = fmin(holder->requests_left + earned, ADMIN_REQUESTS_PER_SECOND);
+    holder->refilled_seconds = now_seconds;
+    if (holder->requests_left < 1) {
         return false;
     }
-    api->requests_left--;
+    holder->requests_left--;
     return true;
 }
 
@@ -149,7 +176,18 @@ static bool refuse_unknown_path(const char *path, failure *why) {
                   search.best ? suggestion_advice(&search) : "");
 }
 
-// Only requests with the token count towards the rate, so that strangers cannot lock the operator out.
+static bool forbid(admin_call *call, failure *why) {
+    const admin_route *route = call->route;
+    (void)refuse(why, FAILURE_INVALID, NULL, "this is the %s token, and %s %s needs the %sadmin token",
+                 admin_role_names[call->role], route->method, route->path,
+                 route->roles & FOR_READ   ? "read or the "
+                 : route->roles & FOR_MINT ? "mint or the "
+                                           : "");
+    return turn_away(call, 403, "forbidden", why->message, "WWW-Authenticate",
+                     "Bearer error=\"insufficient_scope\"");
+}
+
+// Each token has a rate of its own, so that neither strangers nor a dashboard can lock the operator out.
 static bool admit(admin *api, admin_call *call, failure *why) {
     const admin_request *request = call->request;
     char methods[sizeof call->header_value] = "";
@@ -157,18 +195,19 @@ static bool admit(admin *api, admin_call *call, failure *why) {
     if (call->route && call->route->open) {
         return true;
     }
-    if (!admin_is_authorized(api, request->authorization)) {
+    call->role = role_of(api, request->authorization);
+    if (call->role == ROLE_COUNT) {
         return turn_away(call, 401, "unauthorized",
                          request->authorization ? "that is not this server's admin token"
                                                 : "send the admin token as \"Authorization: Bearer TOKEN\"",
                          "WWW-Authenticate", "Bearer");
     }
-    if (!take_turn(api, request->now_seconds)) {
+    if (!take_turn(&api->credentials[call->role], request->now_seconds)) {
         return turn_away(call, 429, "too_many_requests", "too many requests; try again in a second",
                          "Retry-After", "1");
     }
     if (call->route) {
-        return true;
+        return route_allows(call->route, call->role) || forbid(call, why);
     }
     if (!methods[0]) {
         return refuse_unknown_path(request->path, why);
@@ -210,9 +249,9 @@ static bool check_query(const admin_call *call, failure *why) {
 
 static bool parse_body(admin_call *call, failure *why) {
     const admin_request *request = call->request;
-    if (request->body_size > ADMIN_MAX_BODY_BYTES) {
-        return refuse(why, FAILURE_TOO_LARGE, NULL, "the body is too large; the limit is %d bytes",
-                      ADMIN_MAX_BODY_BYTES);
+    size_t limit = call->role == ROLE_ADMIN ? ADMIN_MAX_BODY_BYTES : ADMIN_LESSER_BODY_BYTES;
+    if (request->body_size > limit) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "the body is too large; the limit is %zu bytes", limit);
     }
     if (request->body_size == 0 || call->route->method[0] != 'P') {
         return true;
@@ -232,7 +271,7 @@ admin_call *admin_begin(admin *api, const admin_request *request) {
     bool ready = admit(api, call, &why) &&
                  (call->route->open || (check_query(call, &why) && parse_body(call, &why))) &&
                  (!call->route->parse || call->route->parse(call, &why));
-    if (!ready || !call->route->run) {
+    if (!ready || !(call->route->run || call->route->read)) {
         call_end(call, ready ? NULL : &why);
     }
     call->request = NULL;
@@ -253,7 +292,8 @@ bool admin_advance(admin_call *call, host *server) {
         call->has_work = false;
         call->server = server;
         failure why;
-        bool ran = call->route->run(call, server, &why);
+        bool ran = call->route->read ? call->route->read(call, host_world(server), &why)
+                                     : call->route->run(call, server, &why);
         if (!ran || !(call->waiting || call->has_work)) {
             call_end(call, ran ? NULL : &why);
         }
@@ -270,16 +310,19 @@ admin_response admin_finish(admin_call *call) {
     if (!call->error_code && call->route->streams) {
         return (admin_response){200, "text/event-stream", .streams = true, .after_event = call->id};
     }
+    const char *other_type = call->error_code ? NULL : call->route->content_type;
     if (call->answer.bytes.size == 0) {
         if (call->error_code) {
             json_put_error(&call->answer, call->error_code, call->refusal.message, call->refusal.field);
         } else {
             call->route->format(call, &call->answer);
         }
-        json_end_line(&call->answer);
+        if (!other_type) {
+            json_end_line(&call->answer);
+        }
     }
     return (admin_response){.status = call->status_code,
-                            .content_type = "application/json",
+                            .content_type = other_type ? other_type : "application/json",
                             .header_name = call->header_name,
                             .header_value = call->header_name ? call->header_value : NULL,
                             .body = call->answer.bytes.data,
@@ -290,6 +333,10 @@ void admin_call_free(admin_call *call) {
     if (!call) {
         return;
     }
+    if (call->free_part) {
+        call->free_part(call->part);
+    }
+    memory_free(call->part);
     json_free(call->document);
     ARRAY_FREE(call->commands);
     ARRAY_FREE(call->culprit_items);

@@ -13,20 +13,40 @@
 enum {
     ADMIN_MAX_BODY_BYTES = 16 << 20,
     ADMIN_MAX_BODY_VALUES = 2 << 20,
-    ADMIN_REQUESTS_PER_SECOND = 20000, // and as many in one burst
+    ADMIN_LESSER_BODY_BYTES = 64 << 10, // with a lesser token
+    ADMIN_REQUESTS_PER_SECOND = 20000,  // for each role, and as many in one burst
     ADMIN_MAX_PARAMETERS = 32,
 };
 
 typedef struct host host;
+typedef struct world world;
+typedef struct playback playback;
 typedef struct admin admin;
 typedef struct admin_call admin_call;
 
+// What a token lets its holder do.
+typedef enum {
+    ROLE_ADMIN, // anything
+    ROLE_READ,  // look, for dashboards
+    ROLE_MINT,  // mint connect tokens, for a backend
+    ROLE_COUNT,
+} admin_role;
+
+// Ends with NULL.
+extern const char *const admin_role_names[ROLE_COUNT + 1];
+
+typedef struct {
+    double cpu_seconds;
+    uint64_t resident_bytes;
+} process_usage;
+
 // What only the program around the API can do.
 typedef struct {
-    const char *token; // copied
+    const char *token, *read_token, *mint_token; // not kept; the lesser two may be NULL
     void *context;
     // On the network thread, for /healthz, which must answer while the tick is stuck. False says why.
     bool (*is_healthy)(void *context, failure *why);
+    process_usage (*measure_process)(void); // on the network thread, for /metrics; may be NULL
 } admin_options;
 
 admin *admin_create(const admin_options *options);
@@ -52,7 +72,7 @@ typedef struct {
     double now_seconds; // monotonic, for the limit on rate
 } admin_request;
 
-// Whether a header carries the token. A body that comes without it need not be stored.
+// Whether a header carries one of the tokens. A body that comes without one need not be stored.
 bool admin_is_authorized(const admin *api, const char *authorization);
 
 // Never NULL: a refusal is a call that is already done.

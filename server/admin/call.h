@@ -56,13 +56,17 @@ typedef struct {
 
 struct admin_call {
     const admin_route *route;
-    // These three are for `parse` alone.
+    admin_role role; // unless the route is open
     const admin_options *options;
+    // These two are for `parse` alone.
     const admin_request *request;
     char path_value[160];
 
     json_document *document; // NULL without a body
-    host *server;
+    host *server;            // NULL on a recording
+    playback *tape;
+    void *part; // what a route keeps in a type of its own file
+    void (*free_part)(void *part);
     bool started, waiting, done;
     bool has_work; // `run` sets it to be run again, perhaps after a tick
     size_t scanned;
@@ -133,9 +137,9 @@ void put_measure(json_writer *out, const char *key, double value);
 
 // entities.c
 bool parse_entity_filter(admin_call *call, failure *why);
-bool list_entities(admin_call *call, host *server, failure *why);
+bool list_entities(admin_call *call, world *sim, failure *why);
 void format_entity_page(admin_call *call, json_writer *out);
-bool get_entity(admin_call *call, host *server, failure *why);
+bool get_entity(admin_call *call, world *sim, failure *why);
 void format_entities(admin_call *call, json_writer *out);
 
 // changes.c
@@ -152,13 +156,13 @@ void format_voxels(admin_call *call, json_writer *out);
 
 // space.c
 bool parse_chunk_page(admin_call *call, failure *why);
-bool list_chunks(admin_call *call, host *server, failure *why);
+bool list_chunks(admin_call *call, world *sim, failure *why);
 void format_chunk_page(admin_call *call, json_writer *out);
 bool parse_chunk(admin_call *call, failure *why);
-bool get_chunk(admin_call *call, host *server, failure *why);
+bool get_chunk(admin_call *call, world *sim, failure *why);
 void format_chunk(admin_call *call, json_writer *out);
 bool parse_ray(admin_call *call, failure *why);
-bool cast_admin_ray(admin_call *call, host *server, failure *why);
+bool cast_admin_ray(admin_call *call, world *sim, failure *why);
 void format_ray(admin_call *call, json_writer *out);
 
 // clients.c
@@ -175,19 +179,20 @@ void format_token(admin_call *call, json_writer *out);
 bool parse_game_command(admin_call *call, failure *why);
 bool submit_game_command(admin_call *call, host *server, failure *why);
 void format_game_answer(admin_call *call, json_writer *out);
-bool get_game(admin_call *call, host *server, failure *why);
+bool get_game(admin_call *call, world *sim, failure *why);
 void format_game(admin_call *call, json_writer *out);
-bool list_field_defs(admin_call *call, host *server, failure *why);
+bool list_field_defs(admin_call *call, world *sim, failure *why);
 void format_field_defs(admin_call *call, json_writer *out);
 bool parse_player_page(admin_call *call, failure *why);
-bool list_players(admin_call *call, host *server, failure *why);
-bool get_player(admin_call *call, host *server, failure *why);
+bool list_players(admin_call *call, world *sim, failure *why);
+bool get_player(admin_call *call, world *sim, failure *why);
 void format_players(admin_call *call, json_writer *out);
 bool parse_event_stream(admin_call *call, failure *why);
 
 // control.c
 bool check_health(admin_call *call, failure *why);
 void format_health(admin_call *call, json_writer *out);
+void format_role(admin_call *call, json_writer *out);
 bool get_status(admin_call *call, host *server, failure *why);
 void format_status(admin_call *call, json_writer *out);
 bool parse_no_keys(admin_call *call, failure *why);

@@ -20,6 +20,12 @@ void format_health(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
+void format_role(admin_call *call, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_put_text(out, "role", admin_role_names[call->role]);
+    json_end_object(out);
+}
+
 bool get_status(admin_call *call, host *server, failure *why) {
     (void)why;
     host_get_status(server, &call->status);

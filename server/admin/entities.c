@@ -142,11 +142,11 @@ static bool consider_slice(selection *chosen, size_t *scanned) {
 
 // Looks for one more than the limit, which tells whether there is another page. Ticks may run between
 // slices, so the entities are judged again and copied at the end, all from one tick.
-bool list_entities(admin_call *call, host *server, failure *why) {
+bool list_entities(admin_call *call, world *sim, failure *why) {
     (void)why;
     entity_filter *filter = &call->filter;
     u64_array *ids = &call->ids;
-    selection chosen = {host_world(server), filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX, ids};
+    selection chosen = {sim, filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX, ids};
     if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
         return true;
     }
@@ -182,9 +182,9 @@ void format_entity_page(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
-bool get_entity(admin_call *call, host *server, failure *why) {
+bool get_entity(admin_call *call, world *sim, failure *why) {
     *ARRAY_ADD(call->entities) = (entity_record){0};
-    return entity_record_take(host_world(server), call->id, call->entities.items) ||
+    return entity_record_take(sim, call->id, call->entities.items) ||
            refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, call->id);
 }
 

@@ -3,8 +3,8 @@
 
 #include "server/config/game_json.h"
 
-static bool require_game(host *server, failure *why) {
-    return game_def_is_set(&world_get_settings(host_world(server))->game) ||
+static bool require_game(const world *sim, failure *why) {
+    return game_def_is_set(&world_get_settings(sim)->game) ||
            refuse(why, FAILURE_CONFLICT, NULL, "this world has no game module");
 }
 
@@ -41,7 +41,7 @@ static void command_ended(void *context, const host_outcome *outcome) {
 }
 
 bool submit_game_command(admin_call *call, host *server, failure *why) {
-    if (!require_game(server, why)) {
+    if (!require_game(host_world(server), why)) {
         return false;
     }
     host_change(server, call->commands.items, call->commands.count, command_applied, command_ended,
@@ -67,11 +67,10 @@ void format_game_answer(admin_call *call, json_writer *out) {
 }
 
 // Only the game's table bounds this answer, so it is made at once.
-bool get_game(admin_call *call, host *server, failure *why) {
-    if (!require_game(server, why)) {
+bool get_game(admin_call *call, world *sim, failure *why) {
+    if (!require_game(sim, why)) {
         return false;
     }
-    const world *sim = host_world(server);
     const game_def *game = &world_get_settings(sim)->game;
     char *fields = fields_to_json(sim, &(far_owner){FAR_SCOPE_WORLD});
     json_writer out = {0};
@@ -90,10 +89,10 @@ bool get_game(admin_call *call, host *server, failure *why) {
     return true;
 }
 
-bool list_field_defs(admin_call *call, host *server, failure *why) {
+bool list_field_defs(admin_call *call, world *sim, failure *why) {
     (void)why;
     size_t count = 0;
-    const field_def *defs = world_field_defs(host_world(server), &count);
+    const field_def *defs = world_field_defs(sim, &count);
     ARRAY_APPEND(call->field_defs, defs, count);
     return true;
 }
@@ -120,9 +119,9 @@ static void take_player(admin_call *call, const world *sim, uint64_t client_id) 
                                fields_to_json(sim, &(far_owner){FAR_SCOPE_PLAYER, client_id})});
 }
 
-bool get_player(admin_call *call, host *server, failure *why) {
-    take_player(call, host_world(server), call->id);
-    return require_game(server, why);
+bool get_player(admin_call *call, world *sim, failure *why) {
+    take_player(call, sim, call->id);
+    return require_game(sim, why);
 }
 
 // A cursor is the first id of its page.
@@ -135,13 +134,13 @@ bool parse_player_page(admin_call *call, failure *why) {
     return call_read_limit(call, why);
 }
 
-bool list_players(admin_call *call, host *server, failure *why) {
+bool list_players(admin_call *call, world *sim, failure *why) {
     (void)why;
     owner_array owners = {0};
-    world_field_owners(host_world(server), FAR_SCOPE_PLAYER, &owners);
+    world_field_owners(sim, FAR_SCOPE_PLAYER, &owners);
     for (size_t i = 0; i < owners.count && call->players.count <= call->limit; i++) {
         if (owners.items[i].id >= call->id) {
-            take_player(call, host_world(server), owners.items[i].id);
+            take_player(call, sim, owners.items[i].id);
         }
     }
     ARRAY_FREE(owners);

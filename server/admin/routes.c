@@ -14,9 +14,11 @@
 // clang-format off
 const admin_route admin_routes[] = {
     {"GET", "/v1/status", "status", "show the tick, the hash, counts, timings and the journal's health",
-     .run = get_status, .format = format_status},
+     .roles = FOR_READ, .run = get_status, .format = format_status},
     {"GET", "/healthz", "health", "fail unless ticks and the journal are advancing",
      .open = true, .parse = check_health, .format = format_health},
+    {"GET", "/v1/role", "role", "show what the token may do: admin, read or mint",
+     .roles = FOR_READ | FOR_MINT, .format = format_role},
 
     {"GET", "/v1/entities", "entities", "list entities in order of id",
      "--near 31000,0,0 --radius 50 --kind prop",
@@ -26,9 +28,9 @@ const admin_route admin_routes[] = {
       {IN_QUERY, "kind", "KIND", "only those of this kind"},
       {IN_QUERY, "name", "NAME", "only those with exactly this name"},
       PAGE_LIMIT, PAGE_CURSOR},
-     ENTITY_COLUMNS, .parse = parse_entity_filter, .run = list_entities, .format = format_entity_page},
+     ENTITY_COLUMNS, .roles = FOR_READ, .parse = parse_entity_filter, .read = list_entities, .format = format_entity_page},
     {"GET", "/v1/entities/{id}", "entity", "show one entity", "1", {ENTITY_ID},
-     .parse = call_read_id, .run = get_entity, .format = format_entities},
+     .roles = FOR_READ, .parse = call_read_id, .read = get_entity, .format = format_entities},
     {"POST", "/v1/entities", "spawn", "spawn an entity, or all of an array of them",
      "'{\"name\": \"ball\", \"position\": [31000, 5, 0]}'",
      {JSON_BODY("an entity as in a world file, or an array of them")},
@@ -48,10 +50,10 @@ const admin_route admin_routes[] = {
      .parse = parse_remove, .run = submit_change, .format = format_removal},
 
     {"GET", "/v1/chunks", "chunks", "list the chunks that hold entities", "--limit 20", {PAGE_LIMIT, PAGE_CURSOR},
-     "chunk slab entities", .parse = parse_chunk_page, .run = list_chunks, .format = format_chunk_page},
+     "chunk slab entities", .roles = FOR_READ, .parse = parse_chunk_page, .read = list_chunks, .format = format_chunk_page},
     {"GET", "/v1/chunks/{chunk}", "chunk", "list a chunk's members by kind", "968,0,-1",
      {{IN_PATH, "chunk", "X,Y,Z", "the chunk's indices", .required = true}},
-     .parse = parse_chunk, .run = get_chunk, .format = format_chunk},
+     .roles = FOR_READ, .parse = parse_chunk, .read = get_chunk, .format = format_chunk},
     {"POST", "/v1/voxels", "voxels", "fill a box of voxels",
      "'{\"min\": [31004, 0, 4], \"max\": [31007, 2, 4], \"material\": 1}'",
      {JSON_BODY("one box as in a world file")},
@@ -67,11 +69,11 @@ const admin_route admin_routes[] = {
       {IN_BODY_KEY, "ignore_terrain", NULL, "pass through terrain", FORM_FLAG},
       {IN_BODY_KEY, "ignore_bodies", NULL, "pass through bodies", FORM_FLAG},
       {IN_BODY_KEY, "include_sensors", NULL, "stop at sensors too", FORM_FLAG}},
-     .parse = parse_ray, .run = cast_admin_ray, .format = format_ray},
+     .roles = FOR_READ, .parse = parse_ray, .read = cast_admin_ray, .format = format_ray},
 
     {"GET", "/v1/clients", "clients", "list clients with their round trip, loss and bandwidth",
      .columns = "id entity address connected_seconds round_trip_ms loss sent_bytes_per_second",
-     .run = list_clients, .format = format_clients},
+     .roles = FOR_READ, .run = list_clients, .format = format_clients},
     {"DELETE", "/v1/clients/{id}", "kick", "disconnect a client", "7 --reason 'Back in five minutes'",
      {{IN_PATH, "id", "ID", "the client's id", .required = true},
       {IN_QUERY, "reason", "TEXT", "what the client is told"}},
@@ -80,24 +82,24 @@ const admin_route admin_routes[] = {
      {{IN_BODY_KEY, "client_id", "ID", "the client's id", .required = true},
       {IN_BODY_KEY, "expires", "SECONDS", "how long it can start a session; 300 by default", FORM_NUMBER},
       {IN_BODY_KEY, "user_data", "BASE64", "up to 256 bytes that the client cannot read or change"}},
-     .parse = parse_token_request, .run = mint_for_client, .format = format_token},
+     .roles = FOR_MINT, .parse = parse_token_request, .run = mint_for_client, .format = format_token},
 
     {"POST", "/v1/game", "game", "give the game a command, and show its answer", "'{\"restart\": true}'",
      {JSON_BODY("whatever the game takes")},
      .parse = parse_game_command, .run = submit_game_command, .format = format_game_answer},
     {"GET", "/v1/game", "game-state", "show the game's module and settings, and the world's fields",
-     .run = get_game, .format = format_game},
+     .roles = FOR_READ, .read = get_game, .format = format_game},
     {"GET", "/v1/fields", "fields", "list the fields that the game declares",
-     .columns = "scope kind name type count sent_to retired", .run = list_field_defs, .format = format_field_defs},
+     .columns = "scope kind name type count sent_to retired", .roles = FOR_READ, .read = list_field_defs, .format = format_field_defs},
     {"GET", "/v1/players", "players", "list the players who have fields, present or not", "--limit 20",
      {PAGE_LIMIT, PAGE_CURSOR}, "id present entity fields",
-     .parse = parse_player_page, .run = list_players, .format = format_players},
+     .roles = FOR_READ, .parse = parse_player_page, .read = list_players, .format = format_players},
     {"GET", "/v1/players/{id}", "player", "show one player's fields", "7",
      {{IN_PATH, "id", "ID", "the client's id", .required = true}},
-     .parse = call_read_id, .run = get_player, .format = format_players},
+     .roles = FOR_READ, .parse = call_read_id, .read = get_player, .format = format_players},
     {"GET", "/v1/events", "events", "follow the events that the game reports, one JSON object a line", "--after 0",
      {{IN_QUERY, "after", "ID", "begin after this event, or with the oldest for 0; by default from now on"}},
-     .streams = true, .parse = parse_event_stream},
+     .streams = true, .roles = FOR_READ, .parse = parse_event_stream},
 
     {"POST", "/v1/pause", "pause", "stop ticking; clients stay connected",
      .parse = parse_no_keys, .run = start_pause, .format = format_progress},
@@ -122,4 +124,8 @@ size_t route_input_count(const admin_route *route) {
         count++;
     }
     return count;
+}
+
+bool route_allows(const admin_route *route, admin_role role) {
+    return route->open || role == ROLE_ADMIN || (route->roles >> role & 1);
 }

@@ -1,8 +1,9 @@
-// The admin API's routes. The one table drives dispatch, the checking of queries, and ctl with its help.
+// The admin API's routes. The one table drives dispatch, who may call what, the checking of queries,
+// /openapi.json, and ctl with its help.
 #pragma once
 
 #include "server/admin/admin.h"
-#include "server/config/json_writer.h"
+#include "server/config/json_schema.h"
 
 enum {
     ROUTES_MAX = 48,
@@ -32,8 +33,22 @@ typedef struct {
     const char *value_name; // "X,Y,Z"
     const char *help;
     input_form form;
-    bool required; // ctl takes a required input by its place, and any other as an option
+    bool required;             // ctl takes a required input by its place, and any other as an option
+    const json_schema *schema; // of an input in the path or the query; NULL is any text
 } route_input;
+
+// The admin token may call every route. A route names the lesser ones that may call it too.
+enum {
+    FOR_READ = 1 << ROLE_READ,
+    FOR_MINT = 1 << ROLE_MINT,
+};
+
+// Refusals that a route has beyond those of every call.
+enum {
+    MAY_BE_MISSING = 1, // 404
+    MAY_CONFLICT = 2,   // 409
+    MAY_BE_REFUSED = 4, // 422, by the game
+};
 
 typedef struct {
     const char *method, *path;
@@ -44,11 +59,19 @@ typedef struct {
     const char *columns;                  // the keys of each of "items" that ctl shows, between spaces
     bool open;                            // needs no token
     bool streams;                         // server-sent events, so it has only `parse`
+    unsigned roles;                       // FOR_READ and FOR_MINT
+    unsigned refusals;                    // MAY_BE_MISSING and the like
+    const json_schema *body, *answer;     // of a stream, the data of its events
+    const char *content_type;             // if the answer is not JSON: `format` then writes out->bytes
 
     // The three parts of a call; see admin.h. `parse` and `run` may be NULL. A call is done when `run`
     // returns, unless that called call_wait.
     bool (*parse)(admin_call *call, failure *why);
     bool (*run)(admin_call *call, host *server, failure *why);
+    // In place of `run`, for a route that only reads the world, and so serves a recording as well.
+    bool (*read)(admin_call *call, world *sim, failure *why);
+    // In place of `run` on a recording. A route that has `run` and not this is refused there.
+    bool (*play)(admin_call *call, playback *tape, failure *why);
     void (*format)(admin_call *call, json_writer *out);
 } admin_route;
 
@@ -56,3 +79,4 @@ extern const admin_route admin_routes[];
 extern const size_t admin_route_count;
 
 size_t route_input_count(const admin_route *route);
+bool route_allows(const admin_route *route, admin_role role);

@@ -39,11 +39,10 @@ static int compare_chunks(const void *a, const void *b) {
 
 // Keeps the lowest chunks past the cursor: one more than the limit, which tells whether there is another
 // page.
-bool list_chunks(admin_call *call, host *server, failure *why) {
+bool list_chunks(admin_call *call, world *sim, failure *why) {
     (void)why;
     size_t known = call->chunks.count;
-    call->has_work =
-        chunk_grid_scan(world_chunks(host_world(server)), &call->scanned, SCAN_SLICE, &call->chunks);
+    call->has_work = chunk_grid_scan(world_chunks(sim), &call->scanned, SCAN_SLICE, &call->chunks);
     chunk_occupancy *chunks = call->chunks.items;
     size_t count = known;
     for (size_t i = known; i < call->chunks.count; i++) {
@@ -98,9 +97,8 @@ bool parse_chunk(admin_call *call, failure *why) {
     return read_chunk_text(call->path_value, call->chunk, why) || refuse_parameter(why, "chunk");
 }
 
-bool get_chunk(admin_call *call, host *server, failure *why) {
+bool get_chunk(admin_call *call, world *sim, failure *why) {
     (void)why;
-    const world *sim = host_world(server);
     u32_array slots = {0};
     chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
     for (size_t i = 0; i < slots.count; i++) {
@@ -178,9 +176,8 @@ bool parse_ray(admin_call *call, failure *why) {
     return query_check_travel(ray->direction, ray->distance, why) || call_refuse_body(call, why);
 }
 
-bool cast_admin_ray(admin_call *call, host *server, failure *why) {
+bool cast_admin_ray(admin_call *call, world *sim, failure *why) {
     ray_call *ray = &call->ray;
-    world *sim = host_world(server);
     if (ray->as_seen && !world_find_session(sim, ray->client_id)) {
         return refuse(why, FAILURE_NOT_FOUND, "client", "no client with that id is in the world");
     }

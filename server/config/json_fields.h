@@ -20,6 +20,7 @@ typedef enum {
 } json_field_type;
 
 typedef struct json_table json_table;
+typedef struct json_schema json_schema;
 
 // `member` is the target plus the row's offset. `context` is json_read_fields's.
 typedef bool json_field_reader(const json *value, void *member, const void *context, failure *why);
@@ -35,6 +36,8 @@ typedef struct {
     json_field_reader *read;
     uint32_t tag; // the table's owner may use it as it likes
     const char *help;
+    const json_schema *schema; // what a custom or ignored row takes; see json_schema.h
+    const char *fallback;      // its default as JSON, where json_put_field cannot show it
 } json_field;
 
 struct json_table {

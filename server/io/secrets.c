@@ -1,6 +1,7 @@
 // Finds, checks and generates secrets. No message here ever quotes one.
 #include "server/io/secrets.h"
 
+#include "common/base/memory.h"
 #include "server/io/files.h"
 
 #include <ctype.h>
@@ -16,6 +17,7 @@ enum {
 typedef struct {
     const char *variable, *file, *expected;
     bool (*parse)(const char *text, size_t length, void *secret);
+    size_t offset; // in `secrets`
 } secret_kind;
 
 static bool parse_admin_token(const char *text, size_t length, void *token) {
@@ -41,10 +43,32 @@ static bool parse_private_key(const char *text, size_t length, void *key) {
     return status == 0 && size == PRIVATE_KEY_BYTES;
 }
 
-static const secret_kind ADMIN_TOKEN = {ADMIN_TOKEN_VARIABLE, ADMIN_TOKEN_FILE,
-                                        "16 to 256 visible ASCII characters", parse_admin_token};
-static const secret_kind PRIVATE_KEY = {PRIVATE_KEY_VARIABLE, PRIVATE_KEY_FILE,
-                                        "32 bytes, as 64 hexadecimal digits or in base64", parse_private_key};
+#define TOKEN_FORM "16 to 256 visible ASCII characters", parse_admin_token
+
+enum {
+    ADMIN_TOKEN,
+    READ_TOKEN,
+    MINT_TOKEN,
+    PRIVATE_KEY,
+};
+
+static const secret_kind KINDS[] = {
+    [ADMIN_TOKEN] = {ADMIN_TOKEN_VARIABLE, ADMIN_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, admin_token)},
+    [READ_TOKEN] = {READ_TOKEN_VARIABLE, READ_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, read_token)},
+    [MINT_TOKEN] = {MINT_TOKEN_VARIABLE, MINT_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, mint_token)},
+    [PRIVATE_KEY] = {PRIVATE_KEY_VARIABLE, PRIVATE_KEY_FILE,
+                     "32 bytes, as 64 hexadecimal digits or in base64", parse_private_key,
+                     offsetof(secrets, private_key)},
+};
+
+static char *place_in(secrets *all, size_t kind) {
+    return (char *)all + KINDS[kind].offset;
+}
+
+static const char *source_of(const secret_kind *kind) {
+    const char *value = getenv(kind->variable);
+    return value && *value ? kind->variable : kind->file;
+}
 
 static bool parse_secret(const secret_kind *kind, const char *source, const char *text, void *secret,
                          failure *why) {
@@ -82,18 +106,29 @@ static bool read_secret(const secret_kind *kind, const char *directory, void *se
 }
 
 bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why) {
-    return read_secret(&ADMIN_TOKEN, directory, token, why);
+    return read_secret(&KINDS[ADMIN_TOKEN], directory, token, why);
 }
 
 bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why) {
-    return read_secret(&PRIVATE_KEY, directory, key, why);
+    return read_secret(&KINDS[PRIVATE_KEY], directory, key, why);
 }
 
 bool secrets_check(const char *directory, failure *why) {
-    secrets ignored;
-    return (read_secret(&ADMIN_TOKEN, directory, ignored.admin_token, why) ||
-            why->code == FAILURE_NOT_FOUND) &&
-           (read_secret(&PRIVATE_KEY, directory, ignored.private_key, why) || why->code == FAILURE_NOT_FOUND);
+    secrets found = {0};
+    for (size_t kind = 0; kind < COUNT_OF(KINDS); kind++) {
+        if (!read_secret(&KINDS[kind], directory, place_in(&found, kind), why) &&
+            why->code != FAILURE_NOT_FOUND) {
+            return false;
+        }
+        for (size_t other = 0; kind != PRIVATE_KEY && other < kind; other++) {
+            if (*place_in(&found, kind) && strcmp(place_in(&found, kind), place_in(&found, other)) == 0) {
+                return refuse(why, FAILURE_INVALID, NULL,
+                              "%s and %s hold the same token; each role needs its own",
+                              source_of(&KINDS[other]), source_of(&KINDS[kind]));
+            }
+        }
+    }
+    return true;
 }
 
 static bool obtain_secret(const secret_kind *kind, const char *directory, void *secret, failure *why) {
@@ -118,6 +153,10 @@ bool secrets_obtain(const char *directory, secrets *found, failure *why) {
     if (sodium_init() < 0) {
         return refuse(why, FAILURE_SYSTEM, NULL, "libsodium could not start");
     }
-    return obtain_secret(&ADMIN_TOKEN, directory, found->admin_token, why) &&
-           obtain_secret(&PRIVATE_KEY, directory, found->private_key, why);
+    for (size_t kind = 0; kind < COUNT_OF(KINDS); kind++) {
+        if (!obtain_secret(&KINDS[kind], directory, place_in(found, kind), why)) {
+            return false;
+        }
+    }
+    return true;
 }

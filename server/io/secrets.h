@@ -1,4 +1,4 @@
-// A server's two secrets. Each comes from the environment when it is set there, and otherwise from a
+// A server's secrets. Each comes from the environment when it is set there, and otherwise from a
 // file in the data directory that its owner alone can read.
 #pragma once
 
@@ -8,6 +8,10 @@
 
 #define ADMIN_TOKEN_FILE "admin.token"
 #define ADMIN_TOKEN_VARIABLE "FARFIELD_ADMIN_TOKEN"
+#define READ_TOKEN_FILE "read.token"
+#define READ_TOKEN_VARIABLE "FARFIELD_READ_TOKEN"
+#define MINT_TOKEN_FILE "mint.token"
+#define MINT_TOKEN_VARIABLE "FARFIELD_MINT_TOKEN"
 #define PRIVATE_KEY_FILE "private.key"
 #define PRIVATE_KEY_VARIABLE "FARFIELD_PRIVATE_KEY"
 
@@ -18,7 +22,7 @@ enum {
 };
 
 typedef struct {
-    char admin_token[ADMIN_TOKEN_BYTES];
+    char admin_token[ADMIN_TOKEN_BYTES], read_token[ADMIN_TOKEN_BYTES], mint_token[ADMIN_TOKEN_BYTES];
     uint8_t private_key[PRIVATE_KEY_BYTES]; // seals connect tokens
 } secrets;
 
@@ -26,7 +30,8 @@ typedef struct {
 bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why);
 bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why);
 
-// Refuses a secret that is there but malformed, so that a server can do so before it writes anything.
+// Refuses a secret that is there but malformed, and one token for two roles, so that a server can do so
+// before it writes anything.
 bool secrets_check(const char *directory, failure *why);
 // For the server: generates and stores whichever is in neither place.
 bool secrets_obtain(const char *directory, secrets *found, failure *why);
