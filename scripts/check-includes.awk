@@ -22,7 +22,8 @@ BEGIN {
     layer("server/config", "server/trace server/replication")
     layer("server/host", "server/trace server/replication")
     layer("server/admin", "server/host server/config")
-    layer("server/io", "server/admin protocol/client")
+    layer("server/web", "common")
+    layer("server/io", "server/admin server/web protocol/client")
     layer("server/cli", "server/io")
     layer("server/games", "")
     outer_layers = "^(protocol/client|server/io|server/cli)$"

@@ -4,6 +4,8 @@
 #include "server/io/clock.h"
 #include "server/io/lingering.h"
 #include "server/io/log.h"
+#include "server/web/origin.h"
+#include "server/web/page.h"
 
 #include <microhttpd.h>
 #include <stdlib.h>
@@ -45,7 +47,7 @@ typedef struct {
 struct http_server {
     struct MHD_Daemon *daemon;
     admin *api;
-    tick_thread *ticker;
+    call_runner runner;
     event_feed *events;
     bool closing;
     uv_poll_t ready;
@@ -148,12 +150,17 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
     enter(client, PEER_IDLE);
 }
 
-// What an operator did is news; what a dashboard reads, or a stranger tries, is not.
+static bool only_reads(const peer *client) {
+    return strcmp(client->method, MHD_HTTP_METHOD_GET) == 0 ||
+           strcmp(client->method, MHD_HTTP_METHOD_HEAD) == 0;
+}
+
+// What an operator did is news; what a dashboard reads, a stranger tries or a held key repeats is not.
 static void log_answer(const peer *client, unsigned status) {
-    bool reads =
-        strcmp(client->method, MHD_HTTP_METHOD_GET) == 0 || strcmp(client->method, MHD_HTTP_METHOD_HEAD) == 0;
-    log_line(client->authorized && !reads ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG, "admin: %.16s %.200s gave %u",
-             client->method, client->path, status);
+    const char *last_segment = strrchr(client->path, '/');
+    bool steers = last_segment && strcmp(last_segment, "/input") == 0;
+    log_line(client->authorized && !only_reads(client) && !steers ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
+             "admin: %.16s %.200s gave %u", client->method, client->path, status);
 }
 
 static ssize_t read_events(void *context, uint64_t position, char *to, size_t room) {
@@ -189,8 +196,14 @@ static enum MHD_Result respond(http_server *http, peer *client, const admin_resp
     if (!response) {
         return MHD_NO;
     }
+    bool has_tag = answer->header_name && strcmp(answer->header_name, MHD_HTTP_HEADER_ETAG) == 0;
     const char *headers[][2] = {{MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type},
-                                {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
+                                {MHD_HTTP_HEADER_CACHE_CONTROL, has_tag ? "no-cache" : "no-store"},
+                                {"Content-Security-Policy", PAGE_SECURITY_POLICY},
+                                {"Cross-Origin-Opener-Policy", "same-origin"},
+                                {"Cross-Origin-Resource-Policy", "same-origin"},
+                                {"Referrer-Policy", "no-referrer"},
+                                {"X-Frame-Options", "DENY"},
                                 {"X-Content-Type-Options", "nosniff"},
                                 {"X-Accel-Buffering", answer->streams ? "no" : NULL},
                                 {answer->header_name, answer->header_value}};
@@ -222,6 +235,16 @@ static enum MHD_Result respond_busy(http_server *http, peer *client) {
                                      .body_size = sizeof BODY - 1});
 }
 
+static enum MHD_Result respond_foreign(http_server *http, peer *client) {
+    static const char BODY[] = "{\"error\":{\"code\":\"forbidden\",\"message\":\"a page of another origin "
+                               "may not call this API\",\"field\":null}}\n";
+    return respond(http, client,
+                   &(admin_response){.status = MHD_HTTP_FORBIDDEN,
+                                     .content_type = "application/json",
+                                     .body = (const uint8_t *)BODY,
+                                     .body_size = sizeof BODY - 1});
+}
+
 typedef struct {
     admin_parameter items[ADMIN_MAX_PARAMETERS + 1];
     size_t count;
@@ -239,7 +262,28 @@ static const char *header(const peer *client, const char *name) {
     return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
 }
 
+// libmicrohttpd leaves out the body of a 304, and keeps its length.
+static enum MHD_Result respond_with_file(http_server *http, peer *client, const page_file *file) {
+    bool is_known = page_file_is_known(file, header(client, MHD_HTTP_HEADER_IF_NONE_MATCH));
+    return respond(http, client,
+                   &(admin_response){.status = is_known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
+                                     .content_type = file->content_type,
+                                     .header_name = MHD_HTTP_HEADER_ETAG,
+                                     .header_value = file->tag,
+                                     .body = file->bytes,
+                                     .body_size = file->size});
+}
+
 static enum MHD_Result dispatch(http_server *http, peer *client) {
+    // The page holds no secret, and a link on any site may lead to it.
+    page_file file;
+    if (only_reads(client) && page_find_file(client->path, &file)) {
+        return respond_with_file(http, client, &file);
+    }
+    if (origin_is_foreign(header(client, "Sec-Fetch-Site"), header(client, "Origin"),
+                          header(client, MHD_HTTP_HEADER_HOST))) {
+        return respond_foreign(http, client);
+    }
     if (client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
         return respond_busy(http, client);
     }
@@ -262,7 +306,7 @@ static enum MHD_Result dispatch(http_server *http, peer *client) {
     }
     enter(client, PEER_SUSPENDED);
     MHD_suspend_connection(client->connection);
-    tick_thread_submit(http->ticker, client->call, client);
+    http->runner.submit(http->runner.context, client->call, client);
     return MHD_YES;
 }
 
@@ -358,11 +402,11 @@ static void on_ready(uv_poll_t *handle, int status, int events) {
     run_daemon(handle->data);
 }
 
-http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
-                               event_feed *events, failure *why) {
+http_server *http_server_start_with(uv_loop_t *loop, bound_socket *listener, admin *api, call_runner runner,
+                                    event_feed *events, failure *why) {
     http_server *http = memory_zeroed(1, sizeof *http);
     http->api = api;
-    http->ticker = ticker;
+    http->runner = runner;
     http->events = events;
     // clang-format off
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
@@ -389,8 +433,22 @@ http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *a
     return http;
 }
 
+static void submit_to_ticker(void *ticker, admin_call *call, void *owner) {
+    tick_thread_submit(ticker, call, owner);
+}
+
+static void *collect_from_ticker(void *ticker) {
+    return tick_thread_collect(ticker);
+}
+
+http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
+                               event_feed *events, failure *why) {
+    const call_runner runner = {submit_to_ticker, collect_from_ticker, ticker};
+    return http_server_start_with(loop, listener, api, runner, events, why);
+}
+
 void http_server_collect(http_server *http) {
-    for (peer *client; (client = tick_thread_collect(http->ticker));) {
+    for (peer *client; (client = http->runner.collect(http->runner.context));) {
         enter(client, PEER_READING_ANSWER);
         MHD_resume_connection(client->connection);
     }
@@ -427,7 +485,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 void http_server_stop(http_server *http) {
     // The daemon must not be stopped with a connection suspended.
     wake_streams(http);
-    for (peer *client; (client = tick_thread_collect(http->ticker));) {
+    for (peer *client; (client = http->runner.collect(http->runner.context));) {
         MHD_resume_connection(client->connection);
     }
     uv_close((uv_handle_t *)&http->ready, on_handle_closed);

@@ -16,9 +16,19 @@ enum {
 
 typedef struct http_server http_server;
 
+// Whoever advances the calls that need the world; see tick_thread_submit and tick_thread_collect.
+typedef struct {
+    void (*submit)(void *context, admin_call *call, void *owner);
+    void *(*collect)(void *context);
+    void *context;
+} call_runner;
+
 // Takes over the socket when it succeeds. `api`, `ticker` and `events` must outlive it.
 http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
                                event_feed *events, failure *why);
+// The same for a world that has no tick thread.
+http_server *http_server_start_with(uv_loop_t *loop, bound_socket *listener, admin *api, call_runner runner,
+                                    event_feed *events, failure *why);
 // Answers the calls that the tick's thread has finished, and passes on new events.
 void http_server_collect(http_server *http);
 // Closes the port, so that another server can have it. Event streams end, and other connections go on.
