@@ -6,7 +6,7 @@ CFLAGS ?= -g1
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 PREFIX ?= /usr/local
-RELEASE = $(shell sed -n 's/.* release\[\] = "\(.*\)";/\1/p' server/cli/main.c)
+RELEASE = $(shell sed -n 's/.* FARFIELD_RELEASE "\(.*\)"/\1/p' server/config/release.h)
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
 PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl

@@ -1,19 +1,18 @@
 // The farfield program: its table of commands, and its version.
 #include "server/cli/commands.h"
+#include "server/config/release.h"
 #include "server/sim/world.h"
 
 #include <stdio.h>
 
-static const char release[] = "0.1.0";
-
 static int print_version(const cli_call *call) {
     if (!cli_wants_json(call)) {
-        (void)printf("farfield %s (simulation revision %d)\n", release, SIMULATION_REVISION);
+        (void)printf("farfield %s (simulation revision %d)\n", FARFIELD_RELEASE, SIMULATION_REVISION);
         return STATUS_OK;
     }
     json_writer out = {0};
     json_begin_object(&out, NULL);
-    json_put_text(&out, "version", release);
+    json_put_text(&out, "version", FARFIELD_RELEASE);
     json_put_unsigned(&out, "simulation_revision", SIMULATION_REVISION);
     json_end_object(&out);
     cli_print_json(&out);
