@@ -1,7 +1,9 @@
 // The benchmark's command line. Exits with 1 when a scene misses its conditions, and 2 on bad usage.
 #include "common/space/position_text.h"
+#include "tests/bench/recovery.h"
 #include "tests/bench/replication_costs.h"
 #include "tests/bench/report.h"
+#include "tests/bench/soak.h"
 #include "tests/bench/town.h"
 
 #include <getopt.h>
@@ -11,8 +13,8 @@
 typedef struct {
     bench_options options;
     ARRAY(bench_scene) scenes;
-    uint32_t town_seconds;
-    bool replication, town, json, help;
+    uint32_t seconds; // 0 unless given
+    bool replication, town, recovery, soak, json, help;
 } request;
 
 static const struct option flags[] = {
@@ -22,6 +24,7 @@ static const struct option flags[] = {
     {"no-peer", no_argument, NULL, 'p'},     {"cpu-time", no_argument, NULL, 'c'},
     {"replication", no_argument, NULL, 'r'}, {"json", no_argument, NULL, 'j'},
     {"town", no_argument, NULL, 'w'},        {"seconds", required_argument, NULL, 'e'},
+    {"recovery", no_argument, NULL, 'R'},    {"soak", no_argument, NULL, 'S'},
     {"help", no_argument, NULL, 'h'},        {0},
 };
 
@@ -40,7 +43,9 @@ static void print_help(void) {
            "  --cpu-time      times the stepping thread instead of the wall clock, for a busy machine\n"
            "  --replication   counts the bits in snapshots, in place of the scenes\n"
            "  --town          runs the server in $FARFIELD with 1,000 bots, in place of the scenes\n"
-           "  --seconds N     for which the town is measured (60)\n"
+           "  --recovery      serves drift, and times a checkpoint's stall and a restart after a kill\n"
+           "  --soak          serves steady churn; memory must stay flat, and every tick must replay\n"
+           "  --seconds N     for which the town (60) or the soak (600) runs\n"
            "  --json          prints one JSON object\n\n"
            "Example: make bench BENCH_FLAGS='--scene drift --shift 1e15 --no-peer'\n");
 }
@@ -114,8 +119,12 @@ static bool apply_flag(request *asked, int flag, const char *text) {
         return asked->replication = true;
     case 'w':
         return asked->town = true;
+    case 'R':
+        return asked->recovery = true;
+    case 'S':
+        return asked->soak = true;
     case 'e':
-        return parse_count("--seconds", text, 1, 3600, &asked->town_seconds);
+        return parse_count("--seconds", text, 1, 3600, &asked->seconds);
     case 'j':
         return asked->json = true;
     case 'h':
@@ -163,14 +172,18 @@ static bool run_request(const request *asked) {
 }
 
 int main(int argc, char **argv) {
-    request asked = {.options.threads = 1, .town_seconds = 60};
+    request asked = {.options.threads = 1};
     int status = 0;
     if (!parse_request(argc, argv, &asked)) {
         status = 2;
     } else if (asked.help) {
         print_help();
     } else if (asked.town) {
-        status = !report_town(asked.town_seconds, asked.options.threads, asked.json);
+        status = !report_town(asked.seconds ? asked.seconds : 60, asked.options.threads, asked.json);
+    } else if (asked.recovery) {
+        status = !report_recovery(asked.options.threads, asked.json);
+    } else if (asked.soak) {
+        status = !report_soak(asked.seconds ? asked.seconds : 600, asked.options.threads, asked.json);
     } else if (asked.replication ? !report_replication_costs(asked.json) : !run_request(&asked)) {
         status = 1;
     }
