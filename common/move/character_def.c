@@ -17,16 +17,16 @@ static const float_setting settings[] = {
     SETTING(push_force, 1000, 0, 1e9f),
 };
 
-static const setting_table table = {settings, COUNT_OF(settings)};
+const setting_table character_settings = {settings, COUNT_OF(settings)};
 
 character_def character_def_default(void) {
     character_def def = {.collide_with_characters = true};
-    settings_set_usual(table, &def);
+    settings_set_usual(character_settings, &def);
     return def;
 }
 
 bool character_def_check(const character_def *def, failure *why) {
-    if (!settings_in_range(table, def, why)) {
+    if (!settings_in_range(character_settings, def, why)) {
         return false;
     }
     return def->height >= 2 * def->radius ||
@@ -49,7 +49,7 @@ void write_character_def(byte_writer *writer, const character_def *def) {
 
 character_def read_character_def(byte_reader *reader) {
     character_def def = {0};
-    read_settings(reader, table, &def);
+    read_settings(reader, character_settings, &def);
     def.collide_with_characters = read_varint_up_to(reader, 1);
     reader->failed = reader->failed || !character_def_check(&def, NULL);
     return def;

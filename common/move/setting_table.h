@@ -15,6 +15,8 @@ typedef struct {
     size_t count;
 } setting_table;
 
+extern const setting_table character_settings, vehicle_settings;
+
 static inline float setting_value(const float_setting *setting, const void *def) {
     float value;
     memcpy(&value, (const char *)def + setting->offset, sizeof value);

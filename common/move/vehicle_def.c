@@ -35,11 +35,11 @@ static const float_setting settings[] = {
     SETTING(air_damping, 2, 0, 100),
 };
 
-static const setting_table table = {settings, COUNT_OF(settings)};
+const setting_table vehicle_settings = {settings, COUNT_OF(settings)};
 
 vehicle_def vehicle_def_default(void) {
     vehicle_def def = {0};
-    settings_set_usual(table, &def);
+    settings_set_usual(vehicle_settings, &def);
     return def;
 }
 
@@ -62,7 +62,7 @@ static bool wheel_check(const wheel_def *wheel, failure *why) {
 }
 
 bool vehicle_def_check(const vehicle_def *def, failure *why) {
-    if (!settings_in_range(table, def, why)) {
+    if (!settings_in_range(vehicle_settings, def, why)) {
         return false;
     }
     if (def->wheel_count > VEHICLE_WHEELS_MAX) {
@@ -115,7 +115,7 @@ void write_vehicle_def(byte_writer *writer, const vehicle_def *def) {
 
 vehicle_def read_vehicle_def(byte_reader *reader) {
     vehicle_def def = {0};
-    read_settings(reader, table, &def);
+    read_settings(reader, vehicle_settings, &def);
     def.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
     for (uint32_t i = 0; i < def.wheel_count; i++) {
         far_vec3 position = read_vec3(reader);
