@@ -1,5 +1,6 @@
 // The table of routes.
 #include "server/admin/call.h"
+#include "server/admin/view_routes.h"
 
 #define ENTITY_ID                                                                                            \
     { IN_PATH, "id", "ID", "the entity's id", .required = true }
@@ -70,6 +71,8 @@ const admin_route admin_routes[] = {
       {IN_BODY_KEY, "ignore_bodies", NULL, "pass through bodies", FORM_FLAG},
       {IN_BODY_KEY, "include_sensors", NULL, "stop at sensors too", FORM_FLAG}},
      .roles = FOR_READ, .parse = parse_ray, .read = cast_admin_ray, .format = format_ray},
+
+    VIEW_ROUTES,
 
     {"GET", "/v1/clients", "clients", "list clients with their round trip, loss and bandwidth",
      .columns = "id entity address connected_seconds round_trip_ms loss sent_bytes_per_second",

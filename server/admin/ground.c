@@ -1,0 +1,257 @@
+// Reading the terrain: the heights of its surface, a box of voxels, and where it has been edited.
+#include "server/admin/view_routes.h"
+
+#include "common/terrain/survey.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    // A slice ends after this many stretches of 32 voxels, which is what a generator makes at once.
+    SLICE_STRETCHES = 128,
+};
+
+typedef struct {
+    uint16_t material;
+    bool edited;
+} voxel_reading;
+
+typedef struct {
+    // A view of its own, so that looking far away cannot push the simulation's ground out of its cache.
+    const terrain *ground;
+    terrain_view *view;
+    int64_t corner[3];
+    uint64_t sides[3], spacing;
+    uint64_t edits;
+    ARRAY(surface_sample) samples;
+    ARRAY(voxel_reading) voxels;
+    int64_t min_chunk[3], max_chunk[3];
+    edited_chunk_array chunks;
+} ground_reading;
+
+static void free_reading(void *part) {
+    ground_reading *reading = part;
+    terrain_view_destroy(reading->view);
+    ARRAY_FREE(reading->samples);
+    ARRAY_FREE(reading->voxels);
+    ARRAY_FREE(reading->chunks);
+}
+
+// A recording may replace its world between two slices.
+static terrain_view *view_of(ground_reading *reading, const world *sim) {
+    if (reading->ground != world_terrain(sim)) {
+        terrain_view_destroy(reading->view);
+        reading->ground = world_terrain(sim);
+        reading->view = terrain_view_create(reading->ground);
+    }
+    return reading->view;
+}
+
+static bool read_metres(const char *text, int64_t metres[3], failure *why) {
+    text_triple parts;
+    bool read = text_to_triple(text, &parts, why);
+    FOR_AXES (axis) {
+        read = read && text_to_signed(parts.axis[axis], -METRE_LIMIT, METRE_LIMIT - 1, &metres[axis], why);
+    }
+    return read;
+}
+
+static bool read_corner(const char *text, int64_t corner[3], failure *why) {
+    char triple[sizeof(text_triple)];
+    int64_t given[3];
+    if (snprintf(triple, sizeof triple, "%s,0", text) >= (int)sizeof triple ||
+        !read_metres(triple, given, why)) {
+        return refuse(why, FAILURE_INVALID, "from",
+                      "from: expected two whole numbers of metres within the world, as x,z, not '%.64s'",
+                      text);
+    }
+    corner[0] = given[0];
+    corner[2] = given[1];
+    return true;
+}
+
+bool parse_heights(admin_call *call, failure *why) {
+    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    reading->spacing = 1;
+    reading->sides[0] = HEIGHTS_DEFAULT_SIDE;
+    return call_require(call, "from", why) && read_corner(call_query(call, "from"), reading->corner, why) &&
+           call_read_count(call, "spacing", 1, HEIGHTS_MAX_SPACING_METRES, &reading->spacing, why) &&
+           call_read_count(call, "count", 1, HEIGHTS_MAX_SIDE, &reading->sides[0], why);
+}
+
+bool take_heights(admin_call *call, world *sim, failure *why) {
+    (void)why;
+    ground_reading *reading = call->part;
+    terrain_view *view = view_of(reading, sim);
+    size_t side = (size_t)reading->sides[0];
+    ARRAY_RESERVE(reading->samples, side * side);
+    for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->samples.count < side * side;
+         spent += terrain_surface_cost(reading->ground)) {
+        int64_t x = reading->corner[0] + (int64_t)(reading->samples.count % side * reading->spacing);
+        int64_t z = reading->corner[2] + (int64_t)(reading->samples.count / side * reading->spacing);
+        ARRAY_PUSH(reading->samples, terrain_surface_at(view, x, z));
+    }
+    call->has_work = reading->samples.count < side * side;
+    return true;
+}
+
+void format_heights(admin_call *call, json_writer *out) {
+    const ground_reading *reading = call->part;
+    json_begin_object(out, NULL);
+    json_put_unsigned(out, "count", reading->sides[0]);
+    json_begin_array(out, "heights");
+    for (size_t i = 0; i < reading->samples.count; i++) {
+        const surface_sample *sample = &reading->samples.items[i];
+        if (sample->material == MATERIAL_AIR) {
+            json_put_null(out, NULL);
+        } else {
+            json_put_double(out, NULL, round(sample->height * 1e3) / 1e3);
+        }
+    }
+    json_end_array(out);
+    json_begin_array(out, "materials");
+    for (size_t i = 0; i < reading->samples.count; i++) {
+        json_put_unsigned(out, NULL, reading->samples.items[i].material);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static const json_field heights_keys[] = {
+    KEY("count", &count_schema, "Samples a side. X changes fastest."),
+    KEY("heights", LIST_OF(OR_NULL(&number_schema)),
+        "Metres above the origin, to 1 mm; null without ground."),
+    KEY("materials", LIST_OF(&count_schema), "Of the surface; 0 without ground."),
+};
+const json_schema heights_schema = {SCHEMA_OBJECT, "Heights", KEYS(heights_keys)};
+
+static bool read_box_corner(const admin_call *call, const char *name, int64_t metres[3], failure *why) {
+    return call_require(call, name, why) &&
+           (read_metres(call_query(call, name), metres, why) || refuse_parameter(why, name));
+}
+
+bool parse_voxel_box(admin_call *call, failure *why) {
+    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    int64_t max[3] = {0};
+    if (!read_box_corner(call, "min", reading->corner, why) || !read_box_corner(call, "max", max, why)) {
+        return false;
+    }
+    double volume = 1;
+    FOR_AXES (axis) {
+        if (max[axis] < reading->corner[axis]) {
+            return refuse(why, FAILURE_INVALID, "max", "max: it is below min along %c", "XYZ"[axis]);
+        }
+        reading->sides[axis] = (uint64_t)(max[axis] - reading->corner[axis]) + 1;
+        volume *= (double)reading->sides[axis];
+    }
+    if (volume > VOXEL_READ_MAX_VOXELS) {
+        return refuse(why, FAILURE_TOO_LARGE, "max", "the box has %.0f voxels; the limit is %d", volume,
+                      VOXEL_READ_MAX_VOXELS);
+    }
+    call->limit = (size_t)volume;
+    ARRAY_RESERVE(reading->voxels, call->limit);
+    return true;
+}
+
+// The digest is that of the first slice, so that an edit made meanwhile shows as a change to come.
+bool take_voxel_box(admin_call *call, world *sim, failure *why) {
+    (void)why;
+    ground_reading *reading = call->part;
+    terrain_view *view = view_of(reading, sim);
+    if (reading->voxels.count == 0) {
+        reading->edits = terrain_edits_digest(reading->ground);
+    }
+    for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < call->limit;) {
+        uint64_t column = reading->voxels.count / reading->sides[1];
+        uint64_t height = reading->voxels.count % reading->sides[1];
+        const int64_t metres[3] = {reading->corner[0] + (int64_t)(column % reading->sides[0]),
+                                   reading->corner[1] + (int64_t)height,
+                                   reading->corner[2] + (int64_t)(column / reading->sides[0])};
+        ARRAY_PUSH(reading->voxels, (voxel_reading){terrain_voxel(view, metres).material,
+                                                    terrain_voxel_is_edited(reading->ground, metres)});
+        spent += height % FAR_COLUMN_VOXELS == 0;
+    }
+    call->has_work = reading->voxels.count < call->limit;
+    return true;
+}
+
+void format_voxel_box(admin_call *call, json_writer *out) {
+    const ground_reading *reading = call->part;
+    const voxel_reading *voxels = reading->voxels.items;
+    size_t count = reading->voxels.count;
+    json_begin_object(out, NULL);
+    json_put_hash(out, "edits", reading->edits);
+    json_begin_array(out, "materials");
+    for (size_t start = 0, end = 1; end <= count; end++) {
+        if (end == count || voxels[end].material != voxels[start].material) {
+            json_put_unsigned(out, NULL, end - start);
+            json_put_unsigned(out, NULL, voxels[start].material);
+            start = end;
+        }
+    }
+    json_end_array(out);
+    json_begin_array(out, "edited");
+    bool edited = false;
+    for (size_t start = 0, end = 0; end <= count; end++) {
+        if (end == count || voxels[end].edited != edited) {
+            json_put_unsigned(out, NULL, end - start);
+            start = end;
+            edited = !edited;
+        }
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static const json_field voxel_box_keys[] = {
+    KEY("edits", &hash_schema, "The digest of all edits when the reading began."),
+    KEY("materials", LIST_OF(&count_schema),
+        "Pairs of a run's length and its material: along Y, then X, then Z."),
+    KEY("edited", LIST_OF(&count_schema), "Lengths of runs in the same order: unedited, edited, and so on."),
+};
+const json_schema voxel_box_schema = {SCHEMA_OBJECT, "VoxelRuns", KEYS(voxel_box_keys)};
+
+bool parse_edit_list(admin_call *call, failure *why) {
+    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    far_position centre = {0};
+    double radius = EDITS_DEFAULT_RADIUS_METRES;
+    if (!call_require(call, "near", why) || !call_read_near(call, &centre, why) ||
+        !call_read_radius(call, EDITS_MAX_RADIUS_METRES, &radius, why)) {
+        return false;
+    }
+    chunks_around(&centre, radius, reading->min_chunk, reading->max_chunk);
+    return true;
+}
+
+bool take_edit_list(admin_call *call, world *sim, failure *why) {
+    (void)why;
+    ground_reading *reading = call->part;
+    reading->edits = terrain_edits_digest(world_terrain(sim));
+    terrain_list_edited_chunks(world_terrain(sim), reading->min_chunk, reading->max_chunk, &reading->chunks);
+    return true;
+}
+
+void format_edit_list(admin_call *call, json_writer *out) {
+    const ground_reading *reading = call->part;
+    json_begin_object(out, NULL);
+    json_put_hash(out, "edits", reading->edits);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < reading->chunks.count; i++) {
+        json_begin_object(out, NULL);
+        json_put_indices(out, "chunk", reading->chunks.items[i].chunk);
+        json_put_hash(out, "digest", reading->chunks.items[i].digest);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static const json_field edited_chunk_keys[] = {
+    KEY("chunk", &indices_schema, "Its indices."),
+    KEY("digest", &hash_schema, "It changes whenever this chunk's edits do."),
+};
+static const json_field edit_list_keys[] = {
+    KEY("edits", &hash_schema, "The digest of all edits, anywhere."),
+    KEY("items", LIST_OF(SCHEMA(SCHEMA_OBJECT, KEYS(edited_chunk_keys))), "The chunks that have edits."),
+};
+const json_schema edit_list_schema = {SCHEMA_OBJECT, "EditedChunks", KEYS(edit_list_keys)};

@@ -1,0 +1,25 @@
+// What the routes that look at a neighbourhood share.
+#pragma once
+
+#include "server/admin/call.h"
+
+#define VIEW_RADIUS_MAX_METRES 1e18
+
+// Gives the call a zeroed part. `release`, which may be NULL, frees what the part points to.
+void *call_add_part(admin_call *call, size_t bytes, void (*release)(void *part));
+
+// Each leaves its result alone when the query lacks the parameter.
+bool call_read_count(const admin_call *call, const char *name, uint64_t min, uint64_t max, uint64_t *count,
+                     failure *why);
+bool call_read_radius(const admin_call *call, double max_metres, double *metres, failure *why);
+bool call_read_near(const admin_call *call, far_position *at, failure *why);
+
+// Refuses a query that lacks the parameter.
+bool call_require(const admin_call *call, const char *name, failure *why);
+
+// The chunks that a cube reaches, cut to the world's range.
+void chunks_around(const far_position *centre, double radius_metres, int64_t min[3], int64_t max[3]);
+
+// Copies the names of the world's kinds, and writes them as "kinds".
+void call_take_kinds(admin_call *call, const world *sim);
+void put_kinds(json_writer *out, const admin_call *call);
