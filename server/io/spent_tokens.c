@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum {
@@ -32,8 +33,10 @@ struct spent_tokens {
     pthread_cond_t changed;
     spent_token_array added;
     bool closing;
+    atomic_uint_fast64_t settled;
 
     // The thread's.
+    uint64_t collected;
     spent_token_array all;
     size_t stored;     // how many of `all` the file holds
     size_t rewrite_at; // with this many, the file is written afresh rather than appended to
@@ -135,6 +138,7 @@ static bool collect(spent_tokens *store) {
     for (size_t i = 0; i < store->added.count; i++) {
         ARRAY_PUSH(store->all, store->added.items[i]);
     }
+    store->collected += store->added.count;
     store->added.count = 0;
     bool closing = store->closing;
     pthread_mutex_unlock(&store->lock);
@@ -148,6 +152,7 @@ static void *keep_file(void *context) {
         if (store->stored < store->all.count) {
             write_out(store);
         }
+        store->settled = store->collected;
     }
     return NULL;
 }
@@ -166,6 +171,10 @@ void spent_tokens_add(spent_tokens *store, const spent_token *token) {
     ARRAY_PUSH(store->added, *token);
     pthread_cond_signal(&store->changed);
     pthread_mutex_unlock(&store->lock);
+}
+
+uint64_t spent_tokens_settled(const spent_tokens *store) {
+    return store->settled;
 }
 
 void spent_tokens_close(spent_tokens *store) {

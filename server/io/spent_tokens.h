@@ -15,5 +15,8 @@ void spent_tokens_start(spent_tokens *store, void (*visit)(void *context, const 
                         void *context);
 // From any thread.
 void spent_tokens_add(spent_tokens *store, const spent_token *token);
+// How many of the added tokens are on disk, or have failed to get there: a full disk must not shut players
+// out. From any thread.
+uint64_t spent_tokens_settled(const spent_tokens *store);
 // Writes what is left. Takes NULL.
 void spent_tokens_close(spent_tokens *store);

@@ -171,6 +171,11 @@ static unsigned run_store(const char *directory, uint8_t mark, uint64_t expires_
     unsigned sum = 0;
     spent_tokens_start(store, sum_first_bytes, &sum);
     spent_tokens_add(store, &(spent_token){.mac = {mark}, .expires_unix_s = expires_unix_s});
+    WAIT_UNTIL(spent_tokens_settled(store) == 1);
+    size_t size = 0;
+    const char *file = scratch_read(scratch_text("%s/" SPENT_TOKENS_FILE, directory), &size);
+    const uint8_t mac[NETCODE_MAC_BYTES] = {mark};
+    assert_int_equal(memmem(file, size, mac, sizeof mac) != NULL, expires_unix_s > clock_wall_ms() / 1000);
     spent_tokens_close(store);
     return sum;
 }
