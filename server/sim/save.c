@@ -12,6 +12,10 @@ enum {
     SECTION_TARGET_BYTES = 1 << 20
 };
 
+enum {
+    PREPARE_STEP_BYTES = 64 << 10 // of each array
+};
+
 struct world_capture {
     uint64_t tick, hash, laws;
     size_t entity_count;
@@ -23,7 +27,7 @@ struct world_capture {
     saved_mover_array movers;
     session_array sessions;
     past_pose_array past;
-    game_capture game;
+    game_capture *game; // NULL without one
 };
 
 typedef struct {
@@ -48,8 +52,7 @@ void world_capture_destroy(world_capture *capture) {
     if (capture) {
         drop_terrain(capture);
         ARRAY_FREE(capture->movers);
-        ARRAY_FREE(capture->game.items);
-        writer_free(&capture->game.bytes);
+        game_capture_destroy(capture->game);
         scene_copy_free(&capture->physics);
         void *blocks[] = {capture->records.items,  capture->names.items, capture->kinds.items,
                           capture->sessions.items, capture->past.items,  capture};
@@ -88,10 +91,29 @@ void world_capture_take(world_capture *capture, const world *sim) {
     ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
     movers_capture(&sim->movers, &capture->movers);
     copy_names(capture);
-    capture->game.items.count = capture->game.bytes.size = 0;
-    if (sim->game) {
-        game_capture_take(&capture->game, sim->game);
-    }
+    capture->game = game_capture_take(capture->game, sim->game);
+}
+
+// Counts the items that it touches as held, and returns how many that now is.
+static size_t touch_more(void *items, size_t item_bytes, size_t held, size_t wanted) {
+    size_t most = PREPARE_STEP_BYTES / item_bytes;
+    size_t more = wanted - held < most ? wanted - held : most;
+    memset((char *)items + held * item_bytes, 0, more * item_bytes);
+    return held + more;
+}
+
+#define PREPARE(to, wanted)                                                                                  \
+    ((to).count < (wanted)                                                                                   \
+         ? (ARRAY_RESERVE(to, wanted),                                                                       \
+            (void)((to).count = touch_more((to).items, sizeof *(to).items, (to).count, wanted)))             \
+         : (void)0)
+
+void world_capture_prepare(world_capture *capture, const world *sim) {
+    const body_store *bodies = scene_bodies(sim->physics);
+    PREPARE(capture->physics.bodies.awake.blocks, bodies->awake.blocks.count);
+    PREPARE(capture->physics.bodies.resting.blocks, bodies->resting.blocks.count);
+    PREPARE(capture->physics.bodies.slots, bodies->slots.count);
+    PREPARE(capture->records, sim->records.count);
 }
 
 static void flush(section_writer *out) {
@@ -227,12 +249,8 @@ static void write_contacts(world_capture *capture, section_writer *out) {
     ARRAY_FREE(order);
 }
 
-static void write_game(const game_capture *game, section_writer *out) {
-    for (size_t i = 0, start = 0; i < game->items.count && !out->stopped;
-         start = game->items.items[i++].end) {
-        write_bytes(next_item(out, game->items.items[i].tag, NULL), game->bytes.data + start,
-                    game->items.items[i].end - start);
-    }
+static byte_writer *next_game_item(void *out, uint32_t tag) {
+    return next_item(out, tag, NULL);
 }
 
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context) {
@@ -243,7 +261,9 @@ bool world_capture_write(world_capture *capture, save_sink *sink, void *context)
     write_sessions(capture, &out);
     write_history(capture, &out);
     write_contacts(capture, &out);
-    write_game(&capture->game, &out);
+    if (capture->game && !out.stopped) {
+        game_capture_write(capture->game, next_game_item, &out);
+    }
     flush(&out);
     writer_free(&out.bytes);
     return !out.stopped;

@@ -27,6 +27,9 @@ typedef struct world_capture world_capture;
 world_capture *world_capture_create(void);
 void world_capture_destroy(world_capture *capture);
 void world_capture_take(world_capture *capture, const world *sim);
+// Fresh memory makes a take ten times slower. This touches a little more of what a take would need now, in
+// well under a millisecond, so call it on every tick. What the capture held is lost.
+void world_capture_prepare(world_capture *capture, const world *sim);
 // False when the sink stopped it. Settings are not among the sections.
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context);
 

@@ -21,19 +21,15 @@ void game_finish(game_state *game);
 // The entity has been removed, or is of another kind now.
 void game_forget_entity(game_state *game, far_id id, bool removed);
 
-// A game's part of a capture: the items of its sections, one after another.
-typedef struct {
-    uint32_t tag;
-    size_t end;
-} captured_item;
+// A game's part of a world_capture.
+typedef struct game_capture game_capture;
 
-typedef struct {
-    byte_writer bytes;
-    ARRAY(captured_item) items;
-} game_capture;
-
-// Appends to an empty capture.
-void game_capture_take(game_capture *capture, const game_state *game);
+// Reuses or frees `old`, which may be NULL. Gives NULL for no game.
+game_capture *game_capture_take(game_capture *old, const game_state *game);
+void game_capture_destroy(game_capture *capture);
+// `next_item` says where to write one more item of a section.
+void game_capture_write(game_capture *capture, byte_writer *(*next_item)(void *context, uint32_t tag),
+                        void *context);
 // Each reads one item of its section.
 bool game_read_header(game_state *game, byte_reader *reader);
 bool game_read_fields(game_state *game, byte_reader *reader);
