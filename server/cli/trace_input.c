@@ -2,6 +2,7 @@
 #include "server/cli/trace_input.h"
 
 #include "server/io/clock.h"
+#include "server/io/crash_report.h"
 #include "server/io/game_module.h"
 #include "server/io/terrain_files.h"
 
@@ -196,13 +197,19 @@ simd_choice simd_for(const cli_call *call) {
     return (simd_choice)cli_choice(call, "--simd");
 }
 
-workers *workers_for(const cli_call *call) {
+static uint32_t threads_for(const cli_call *call) {
     if (cli_given(call, "--threads")) {
-        return workers_create((uint32_t)cli_unsigned(call, "--threads"));
+        return (uint32_t)cli_unsigned(call, "--threads");
     }
     cpu_set_t allowed;
     int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return workers_create((uint32_t)(count < DEFAULT_THREADS_MAX ? count : DEFAULT_THREADS_MAX));
+    return (uint32_t)(count < DEFAULT_THREADS_MAX ? count : DEFAULT_THREADS_MAX);
+}
+
+workers *workers_for(const cli_call *call) {
+    workers *pool = workers_create(threads_for(call));
+    crash_report_cover_workers(pool);
+    return pool;
 }
 
 void progress_show(progress_line *line, const world *sim) {

@@ -2,9 +2,12 @@
 #include "server/io/crash_report.h"
 
 #include "common/base/ensure.h"
+#include "common/game/maths.h"
+#include "server/io/clock.h"
 #include "server/io/files.h"
 #include "server/sim/game.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -12,6 +15,14 @@
 #include <unistd.h>
 
 static const int FATAL_SIGNALS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+
+enum {
+    RESERVE_STACK_BYTES = 256 << 10,
+    GATHERING_MAX_NS = 1000000000,
+    GATHERING_POLL_NS = 100000,
+};
+
+typedef const char *volatile running_code;
 
 // Handlers take no context.
 static struct {
@@ -22,6 +33,7 @@ static struct {
     atomic_uint hung_seconds;
     atomic_uint_fast64_t ticks_done;
     atomic_char trace[TRACE_NAME_BYTES];
+    _Atomic(running_code *) workers[WORKERS_MAX]; // each one's game_code_running
     struct sigaction previous[COUNT_OF(FATAL_SIGNALS)];
 } watched;
 
@@ -41,7 +53,13 @@ static void add_number(byte_writer *line, uint64_t number) {
 
 static const char *running_callback(void) {
     const world *sim = watched.game;
-    return sim || watched.offline ? world_game_callback(sim) : NULL;
+    const char *callback = sim || watched.offline ? world_game_callback(sim) : NULL;
+    // A hang's signal goes to the tick's thread, which may only be waiting for a worker.
+    for (size_t i = 0; i < WORKERS_MAX && !callback && watched.hung_seconds; i++) {
+        running_code *code = watched.workers[i];
+        callback = code ? *code : NULL;
+    }
+    return callback;
 }
 
 static void report_game(void) {
@@ -129,13 +147,60 @@ void crash_report_watch_game(const world *sim) {
     watched.game = sim;
 }
 
-// A sanitizer brings a stack of its own.
+static pthread_key_t stack_key;
+
+static void end_thread(void *reserve) {
+    for (size_t i = 0; i < WORKERS_MAX; i++) {
+        running_code *own = &game_code_running;
+        (void)atomic_compare_exchange_strong(&watched.workers[i], &own, NULL);
+    }
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && present.ss_sp == reserve) {
+        (void)sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    }
+    memory_free(reserve);
+}
+
+static void make_stack_key(void) {
+    ENSURE(pthread_key_create(&stack_key, end_thread) == 0);
+}
+
 void crash_report_reserve_stack(void) {
-    static char reserve[256 << 10];
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    ENSURE(pthread_once(&once, make_stack_key) == 0);
+    if (pthread_getspecific(stack_key)) {
+        return;
+    }
+    void *reserve = memory_alloc(RESERVE_STACK_BYTES);
+    ENSURE(pthread_setspecific(stack_key, reserve) == 0);
+    // A sanitizer brings a stack of its own.
     stack_t present;
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE)) {
-        (void)sigaltstack(&(stack_t){.ss_sp = reserve, .ss_size = sizeof reserve}, NULL);
+        (void)sigaltstack(&(stack_t){.ss_sp = reserve, .ss_size = RESERVE_STACK_BYTES}, NULL);
     }
+}
+
+typedef struct {
+    atomic_uint missing;
+    uint64_t deadline_ns; // a thread that could not be started never comes
+} gathering;
+
+// Each waits for the others, so that no thread takes two turns.
+static void cover_worker(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)begin, (void)end;
+    gathering *all = context;
+    if (worker > 0) {
+        crash_report_reserve_stack();
+        watched.workers[worker] = &game_code_running;
+    }
+    for (all->missing--; all->missing && clock_now_ns() < all->deadline_ns;) {
+        clock_sleep_until(clock_now_ns() + GATHERING_POLL_NS);
+    }
+}
+
+void crash_report_cover_workers(workers *pool) {
+    gathering all = {workers_count(pool), clock_now_ns() + GATHERING_MAX_NS};
+    workers_run(pool, workers_count(pool), 1, cover_worker, &all);
 }
 
 void crash_report_watch_offline(void) {
