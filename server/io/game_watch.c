@@ -1,6 +1,7 @@
 // Trials before the first tick, and a watchdog from then on.
 #include "server/io/game_watch.h"
 
+#include "common/base/sort.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_output.h"
 #include "server/io/log.h"
@@ -10,6 +11,8 @@
 
 enum {
     LOOK_MS = 1000,
+    BARRED_MINUTES = 10,
+    BLAME_TRIAL_SECONDS = 1,   // there may be a dozen of these, and a false alarm blames nobody
     TICK_TRIAL_MAX_SECONDS = 5 // it holds up the start, and a false alarm only pauses
 };
 
@@ -32,8 +35,55 @@ static bool change_survives(void *context, world *sim, const command *commands, 
            trial_survives(sim, world_apply, commands, count, ((game_watch *)context)->hang_seconds, why);
 }
 
+// A leave is not the client's to choose, so keeping it out would not help.
+static bool is_sent_by_client(const command *order) {
+    return order->type == COMMAND_JOIN || order->type == COMMAND_MESSAGE || order->type == COMMAND_INPUT;
+}
+
+// Tries the tick without what the clients from `first` to `last` sent.
+static bool survives_without(world *sim, const command *commands, size_t count, uint64_t first,
+                             uint64_t last) {
+    command_array kept = {0};
+    for (const command *order = commands; order < commands + count; order++) {
+        if (!is_sent_by_client(order) || order->client_id < first || order->client_id > last) {
+            ARRAY_PUSH(kept, *order);
+        }
+    }
+    bool survives = trial_survives(sim, world_step, kept.items, kept.count, BLAME_TRIAL_SECONDS, NULL);
+    ARRAY_FREE(kept);
+    return survives;
+}
+
+// Halves the senders until one is left. It is blamed only if the tick fails with it and runs without it.
+static void find_culprit(void *context, world *sim, const command *commands, size_t count) {
+    game_watch *watch = context;
+    u64_array senders = {0};
+    u64_array spare = {0};
+    for (size_t i = 0; i < count && has_game(sim); i++) {
+        if (is_sent_by_client(&commands[i])) {
+            ARRAY_PUSH(senders, commands[i].client_id);
+        }
+    }
+    sort_u64(senders.items, senders.count, &spare);
+    if (senders.count && !trial_survives(sim, world_step, commands, count, BLAME_TRIAL_SECONDS, NULL) &&
+        survives_without(sim, commands, count, 0, UINT64_MAX)) {
+        size_t low = 0;
+        for (size_t high = senders.count; high - low > 1;) {
+            size_t middle = (low + high) / 2;
+            *(survives_without(sim, commands, count, senders.items[middle], UINT64_MAX) ? &low : &high) =
+                middle;
+        }
+        watch->culprit = senders.items[low];
+        if (survives_without(sim, commands, count, watch->culprit, watch->culprit)) {
+            watch->barred_ms = BARRED_MINUTES * 60 * 1000;
+        }
+    }
+    ARRAY_FREE(senders);
+    ARRAY_FREE(spare);
+}
+
 replay_hooks game_watch_hooks(game_watch *watch) {
-    return (replay_hooks){watch, keep_reports, change_survives};
+    return (replay_hooks){watch, keep_reports, change_survives, find_culprit};
 }
 
 // The stored sessions end soon after a start unless their clients return, so a fault in `leave` would
@@ -56,15 +106,21 @@ void game_watch_examine(game_watch *watch, world *sim, const recovery_report *re
                   " after it were left out, and replaying %s reproduces it",
                   report->fault.message, report->changes_left_out - 1, report->trace);
     }
+    watch->barred_ms = report->upgraded ? 0 : watch->barred_ms;
+    if (watch->barred_ms) {
+        log_error("the game module failed on what client %" PRIu64
+                  " sent, so that client is turned away for %d minutes; replaying %s reproduces it",
+                  watch->culprit, BARRED_MINUTES, report->trace);
+    }
     if (!has_game(sim)) {
         return;
     }
     uint32_t patience_seconds =
         watch->hang_seconds < TICK_TRIAL_MAX_SECONDS ? watch->hang_seconds : TICK_TRIAL_MAX_SECONDS;
-    // The trial has no clients, so a fault that needs one shows only by coming twice.
+    // The trial has no clients, so a fault that needs several shows only by coming twice.
     failure cause = {.message = "has failed since the last start"};
     if (!trial_survives(sim, world_step, NULL, 0, patience_seconds, &cause) ||
-        (report->failed_at_once && !report->upgraded)) {
+        (report->failed_at_once && !report->upgraded && !watch->barred_ms)) {
         (void)refuse(&watch->fault, FAILURE_CONFLICT, NULL,
                      "paused, because the game module %s in tick %" PRIu64
                      "; start again with a mended module, or change the world and resume",

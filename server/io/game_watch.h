@@ -1,5 +1,5 @@
-// Keeps a server safe from its game: one that would fail again after recovery comes up paused, and one
-// that hangs is ended, so that it can be started again.
+// Keeps a server safe from its game: one that would fail again after recovery comes up paused, a client
+// that made it fail is kept out for a while, and one that hangs is ended, so that it can be started again.
 #pragma once
 
 #include "server/io/tick_thread.h"
@@ -12,7 +12,9 @@ typedef struct {
     event_feed *events; // gets the reports that recovery comes across, for readers who ask for old ones
     uint32_t hang_seconds;
 
-    failure fault; // why the server must come up paused
+    failure fault;      // why the server must come up paused
+    uint64_t culprit;   // the client whose commands made the last tick fail
+    uint32_t barred_ms; // 0 when there is none
     uint64_t first_tick;
     tick_thread *ticker;
     uv_timer_t timer;

@@ -242,6 +242,10 @@ replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failu
     *entry = player->next;
     player->holds_next = true;
     if (entry->type == ENTRY_END || entry->type == ENTRY_OPEN_TICK) {
+        const replay_hooks *hooks = &player->options.hooks;
+        if (entry->type == ENTRY_OPEN_TICK && !player->totals.open_tick && hooks->unfinished) {
+            hooks->unfinished(hooks->context, player->sim, entry->commands, entry->count);
+        }
         player->totals.open_tick = entry->type == ENTRY_OPEN_TICK;
         return REPLAY_ENDED;
     }

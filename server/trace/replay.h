@@ -10,6 +10,8 @@ typedef struct {
     void (*played)(void *context, const world *sim);
     // Tries an open change without harm. The first that fails is left out, as are those after it.
     bool (*survives)(void *context, world *sim, const command *commands, size_t count, failure *why);
+    // The recording ends inside a tick with these commands. It must leave the world as it is.
+    void (*unfinished)(void *context, world *sim, const command *commands, size_t count);
     // For check_restore: attaches a fresh copy of the module. The one before is no longer in use.
     bool (*reload)(world_settings *settings, failure *why);
 } replay_hooks;
