@@ -1,5 +1,6 @@
 // A game's calls that make, read, change and steer entities. Each is checked as the command for it would be.
 #include "common/game/rules.h"
+#include "common/move/setting_table.h"
 #include "server/sim/game/state.h"
 #include "server/sim/placement.h"
 
@@ -244,77 +245,39 @@ static far_result steer(const far_world *calls, far_id entity, const far_input *
     return FAR_OK;
 }
 
+// Where a setting is in a mover's definition. Both are NULL when there is none of that name.
 typedef struct {
-    mover_type type;
-    const char *name;
-    size_t offset;
-    bool flag;
-} mover_setting;
+    float *number;
+    bool *flag;
+} setting_place;
 
-#define CHARACTER(name)                                                                                      \
-    {                                                                                                        \
-        MOVER_CHARACTER, #name, offsetof(mover_def, character.name),                                         \
-            sizeof(((character_def *)0)->name) == sizeof(bool)                                               \
+static setting_place find_setting(mover_def *mover, const char *name) {
+    bool walks = mover->type == MOVER_CHARACTER;
+    if (walks && strcmp(name, "collide_with_characters") == 0) {
+        return (setting_place){.flag = &mover->character.collide_with_characters};
     }
-#define VEHICLE(name)                                                                                        \
-    { MOVER_VEHICLE, #name, offsetof(mover_def, vehicle.name) }
-
-static const mover_setting mover_settings[] = {
-    CHARACTER(radius),
-    CHARACTER(height),
-    CHARACTER(walk_speed),
-    CHARACTER(run_speed),
-    CHARACTER(jump_speed),
-    CHARACTER(acceleration),
-    CHARACTER(air_acceleration),
-    CHARACTER(step_height),
-    CHARACTER(max_slope),
-    CHARACTER(mass),
-    CHARACTER(push_force),
-    CHARACTER(collide_with_characters),
-    VEHICLE(top_speed),
-    VEHICLE(reverse_speed),
-    VEHICLE(acceleration),
-    VEHICLE(braking),
-    VEHICLE(rolling),
-    VEHICLE(hold_speed),
-    VEHICLE(grip),
-    VEHICLE(slip_angle),
-    VEHICLE(steer_angle),
-    VEHICLE(steer_rate),
-    VEHICLE(stability),
-    VEHICLE(lean),
-    VEHICLE(suspension_travel),
-    VEHICLE(suspension_hertz),
-    VEHICLE(suspension_damping),
-    VEHICLE(anti_roll),
-    VEHICLE(drag),
-    VEHICLE(downforce),
-    VEHICLE(air_damping),
-};
-
-// NULL when the entity has none of that name.
-static const mover_setting *find_setting(game_state *game, far_id entity, const char *name) {
-    const mover_def *mover = world_entity_mover(game->sim, entity);
-    for (size_t i = 0; mover && name && i < COUNT_OF(mover_settings); i++) {
-        if (mover_settings[i].type == mover->type && strcmp(mover_settings[i].name, name) == 0) {
-            return &mover_settings[i];
+    setting_table table = walks ? character_settings : vehicle_settings;
+    char *def = walks ? (char *)&mover->character : (char *)&mover->vehicle;
+    for (size_t i = 0; mover->type != MOVER_NONE && i < table.count; i++) {
+        if (strcmp(table.rows[i].name, name) == 0) {
+            return (setting_place){.number = (float *)(void *)(def + table.rows[i].offset)};
         }
     }
-    (void)call_fails(game, FAR_ERROR_NOT_FOUND, "the entity has no setting \"%.40s\"", name ? name : "");
-    return NULL;
+    return (setting_place){0};
 }
 
 static far_result get_setting(const far_world *calls, far_id entity, const char *name, float *value) {
     game_state *game = game_of(calls);
     TRY(need_entity(game, entity));
     TRY(need_argument(game, value, false, "value"));
-    const mover_setting *setting = find_setting(game, entity, name);
-    if (!setting) {
-        return FAR_ERROR_NOT_FOUND;
+    const mover_def *present = world_entity_mover(game->sim, entity);
+    mover_def mover = present ? *present : mover_def_default(MOVER_NONE);
+    name = name ? name : "";
+    setting_place place = find_setting(&mover, name);
+    if (!place.number && !place.flag) {
+        return call_fails(game, FAR_ERROR_NOT_FOUND, "the entity has no setting \"%.40s\"", name);
     }
-    const void *member = (const char *)world_entity_mover(game->sim, entity) + setting->offset;
-    *value = setting->flag ? (float)*(const bool *)member : *(const float *)member;
+    *value = place.number ? *place.number : (float)*place.flag;
     return FAR_OK;
 }
 
@@ -325,18 +288,17 @@ static far_result set_setting(const far_world *calls, far_id entity, const char 
     if (!float_is_finite(value)) {
         return call_fails(game, FAR_ERROR_NOT_FINITE, "%s is not finite", name);
     }
-    const mover_setting *setting = find_setting(game, entity, name);
-    if (!setting || was == value) {
+    if (was == value) {
         return FAR_OK;
     }
     command order = {
         .type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
     order.change.to.mover = *world_entity_mover(game->sim, entity);
-    void *member = (char *)&order.change.to.mover + setting->offset;
-    if (setting->flag) {
-        *(bool *)member = value != 0;
-    } else {
-        *(float *)member = value;
+    setting_place place = find_setting(&order.change.to.mover, name);
+    if (place.number) {
+        *place.number = value;
+    } else if (place.flag) {
+        *place.flag = value != 0;
     }
     return run_command(game, &order);
 }
