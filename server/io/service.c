@@ -7,6 +7,7 @@
 #include "server/io/game_watch.h"
 #include "server/io/http_server.h"
 #include "server/io/log.h"
+#include "server/io/process_usage.h"
 #include "server/io/secrets.h"
 
 #include <inttypes.h>
@@ -215,8 +216,12 @@ static bool serve(service *run, failure *why) {
         memcpy(about.heightmap, ground->map.file, sizeof about.heightmap);
         memcpy(about.material_map, ground->map.material_file, sizeof about.material_map);
     }
-    run->api = admin_create(
-        &(admin_options){.token = run->keys.admin_token, .context = run, .is_healthy = is_healthy});
+    run->api = admin_create(&(admin_options){.token = run->keys.admin_token,
+                                             .read_token = run->keys.read_token,
+                                             .mint_token = run->keys.mint_token,
+                                             .context = run,
+                                             .is_healthy = is_healthy,
+                                             .measure_process = process_usage_now});
     run->http =
         http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, run->watch.events, why);
     if (!run->http) {
