@@ -10,6 +10,7 @@
 typedef struct {
     applicant who;
     uint32_t slot;
+    bool released;  // may_send has said yes
     bool confirmed; // it has shown that it got a keep-alive
     uint64_t sequence, sent_ns, heard_ns;
     replay_window window;
@@ -57,7 +58,17 @@ static connection *find_connection(const netcode_server *server, const lookup *t
     return slot ? server->slots.items[*slot] : NULL;
 }
 
+static bool is_released(const netcode_server *server, connection *client) {
+    const netcode_server_options *options = &server->options;
+    client->released =
+        client->released || !options->may_send || options->may_send(options->context, client->slot);
+    return client->released;
+}
+
 static void transmit(netcode_server *server, connection *client, const uint8_t *data, size_t size) {
+    if (!is_released(server, client)) {
+        return;
+    }
     client->traffic.sent_bytes += size;
     server->options.send(server->options.context, &client->who.address, data, size);
 }
@@ -76,8 +87,10 @@ static void end_connection(netcode_server *server, connection *client, netcode_e
     if (!client) {
         return;
     }
+    // Asked first, because may_send need not know a slot that has ended.
+    bool tell = is_released(server, client) && cause != ENDING_BY_CLIENT;
     server->options.ending(server->options.context, client->slot, cause);
-    for (int i = 0; i < DISCONNECT_COPIES && cause != ENDING_BY_CLIENT; i++) {
+    for (int i = 0; i < DISCONNECT_COPIES && tell; i++) {
         datagram out;
         packet_seal(PACKET_DISCONNECT, client->sequence++, client->who.server_key, "", 0, &out);
         transmit(server, client, out.data, out.size);
@@ -107,7 +120,9 @@ static void begin_connection(netcode_server *server, const applicant *who, uint6
     lookup_set(&server->by_address, address, client->slot);
     admission_spend(server->door, client->who.token);
     server->options.connected(server->options.context, client->slot, &client->who);
-    send_keep_alive(server, client, now_ns);
+    if (is_released(server, client)) {
+        send_keep_alive(server, client, now_ns);
+    }
 }
 
 static bool has_room_for(const netcode_server *server, const applicant *who) {
@@ -193,7 +208,8 @@ void netcode_server_update(netcode_server *server, uint64_t now_ns) {
         client->heard_ns = forgive_freeze(client->heard_ns, server->updated_ns, now_ns);
         if (has_timed_out(now_ns, client->heard_ns, client->who.timeout_s)) {
             end_connection(server, client, ENDING_TIMED_OUT);
-        } else if (has_elapsed(now_ns, client->sent_ns, NETCODE_REPEAT_NS)) {
+        } else if (client->released ? has_elapsed(now_ns, client->sent_ns, NETCODE_REPEAT_NS)
+                                    : is_released(server, client)) {
             send_keep_alive(server, client, now_ns);
         }
     }

@@ -29,6 +29,8 @@ typedef struct {
     // A keep-alive comes as an empty payload. It may disconnect the slot.
     drop_reason (*received)(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);
     void *context;
+    // Asked until it says yes. Until then, whatever the connection would send is dropped. May be NULL.
+    bool (*may_send)(void *context, uint32_t slot);
 } netcode_server_options;
 
 // Datagrams' bytes, over the life of one connection.
