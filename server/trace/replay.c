@@ -89,6 +89,28 @@ replay *replay_open(trace_source source, const replay_options *options, failure 
     return player;
 }
 
+static bool is_past(const trace_entry *entry, uint64_t tick) {
+    return entry->tick + (entry->type == ENTRY_TICK) > tick;
+}
+
+replay *replay_resume(trace_source source, const replay_options *options, world *sim, failure *why) {
+    replay *player = memory_alloc(sizeof *player);
+    *player = (replay){*options, source.store->prefix, recording_open(source, world_tick(sim), why), sim,
+                       .totals.first_tick = world_tick(sim)};
+    const trace_entry *next = &player->next;
+    while (!player->holds_next) {
+        if (!player->run || !recording_next(player->run, &player->next, why)) {
+            replay_close(player);
+            return NULL;
+        }
+        player->holds_next =
+            next->type == ENTRY_END || next->type == ENTRY_OPEN_TICK || is_past(next, world_tick(sim));
+        player->note = next->unix_ms && !player->holds_next ? *next : player->note;
+    }
+    player->checkable = trace_reader_header(replay_reader(player))->revision == SIMULATION_REVISION;
+    return player;
+}
+
 void replay_close(replay *player) {
     if (player) {
         drop_worlds(player);
@@ -249,7 +271,7 @@ replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failu
         player->totals.open_tick = entry->type == ENTRY_OPEN_TICK;
         return REPLAY_ENDED;
     }
-    if (entry->tick + (entry->type == ENTRY_TICK) > to) {
+    if (is_past(entry, to)) {
         return REPLAY_STOPPED;
     }
     player->holds_next = false;

@@ -51,6 +51,8 @@ typedef struct replay replay;
 
 // Loads the first keyframe.
 replay *replay_open(trace_source source, const replay_options *options, failure *why);
+// Goes on from `sim`, which it takes over: a state that a replay of this source had on stopping at a tick.
+replay *replay_resume(trace_source source, const replay_options *options, world *sim, failure *why);
 void replay_close(replay *player);
 
 // Plays the next entry, unless that would take the world past tick `to`. An open change comes back as
