@@ -27,14 +27,30 @@ typedef struct {
 static atomic_uint_least64_t live_bytes;
 static atomic_uint_least64_t allocations;
 static atomic_int fill_byte = -1;
+static memory_faults faults;
 
 static header *header_of(void *block) {
     return (header *)((char *)block - HEADER_BYTES);
 }
 
-static _Noreturn void out_of_memory(size_t bytes) {
-    (void)fprintf(stderr, "farfield: out of memory: could not allocate %zu bytes\n", bytes);
+_Noreturn void memory_exhausted(const char *what) {
+    char cause[160];
+    (void)snprintf(cause, sizeof cause, "out of memory: could not allocate %s, with %llu MiB in use", what,
+                   (unsigned long long)(atomic_load(&live_bytes) >> 20));
+    if (faults.exhausted) {
+        faults.exhausted(cause);
+    }
+    (void)fprintf(stderr, "farfield: %s\n", cause);
     abort();
+}
+
+static void *or_exhausted(void *block, size_t bytes) {
+    if (!block) {
+        char what[32];
+        (void)snprintf(what, sizeof what, "%llu bytes", (unsigned long long)bytes);
+        memory_exhausted(what);
+    }
+    return block;
 }
 
 static void account(char *block, size_t old_bytes, size_t bytes) {
@@ -60,15 +76,15 @@ static void prefer_huge_pages(char *base, size_t bytes) {
 #endif
 }
 
-// Resizes `block`, which may be NULL. The C library can grow a large block by remapping it, so the
-// contents move only when the new address is aligned differently.
+// Resizes `block`, which may be NULL, or gives NULL and leaves it alone. The C library can grow a large block
+// by remapping it, so the contents move only when the new address is aligned differently.
 static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
     header old = block ? *header_of(block) : (header){0};
     size_t spare = HEADER_BYTES + (aligned ? CACHE_LINE_BYTES : 0);
-    char *base =
-        bytes > SIZE_MAX / 2 ? NULL : realloc(block ? (char *)block - old.lead_bytes : NULL, bytes + spare);
+    bool denied = bytes > SIZE_MAX / 2 || (faults.denies && faults.denies());
+    char *base = denied ? NULL : realloc(block ? (char *)block - old.lead_bytes : NULL, bytes + spare);
     if (!base) {
-        out_of_memory(bytes);
+        return NULL;
     }
     prefer_huge_pages(base, bytes + spare);
     uint32_t lead = HEADER_BYTES;
@@ -84,15 +100,15 @@ static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
 }
 
 void *memory_alloc(size_t bytes) {
-    return reallocate(NULL, bytes, 0);
+    return or_exhausted(reallocate(NULL, bytes, 0), bytes);
 }
 
 void *memory_aligned(size_t bytes) {
-    return reallocate(NULL, bytes, 1);
+    return or_exhausted(reallocate(NULL, bytes, 1), bytes);
 }
 
 void *memory_resize(void *block, size_t bytes) {
-    return reallocate(block, bytes, block ? header_of(block)->aligned : 0);
+    return or_exhausted(reallocate(block, bytes, block ? header_of(block)->aligned : 0), bytes);
 }
 
 void *memory_zeroed(size_t count, size_t item_bytes) {
@@ -126,12 +142,32 @@ void memory_set_fill(int byte) {
     atomic_store(&fill_byte, byte);
 }
 
-void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes) {
+void memory_set_faults(memory_faults hooks) {
+    faults = hooks;
+}
+
+static size_t grown_capacity(size_t capacity, size_t wanted, size_t item_bytes) {
     // Large arrays grow by a sixteenth: their slack counts against the memory that a body costs.
-    size_t grown = *capacity * item_bytes < 256 * (size_t)1024 ? *capacity * 2 : *capacity + *capacity / 16;
-    *capacity = grown > wanted ? grown : wanted < 4 ? 4 : wanted;
-    ENSURE(*capacity <= SIZE_MAX / item_bytes);
-    // Items that fill whole cache lines start on one, so vector kernels can keep theirs in arrays.
-    return reallocate(items, *capacity * item_bytes,
+    size_t grown = capacity * item_bytes < 256 * (size_t)1024 ? capacity * 2 : capacity + capacity / 16;
+    grown = grown > wanted ? grown : wanted < 4 ? 4 : wanted;
+    ENSURE(grown <= SIZE_MAX / item_bytes);
+    return grown;
+}
+
+// Items that fill whole cache lines start on one, so vector kernels can keep theirs in arrays.
+static void *reallocate_items(void *items, size_t count, size_t item_bytes) {
+    return reallocate(items, count * item_bytes,
                       items ? header_of(items)->aligned : item_bytes % (CACHE_LINE_BYTES / 2) == 0);
+}
+
+void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes) {
+    *capacity = grown_capacity(*capacity, wanted, item_bytes);
+    return or_exhausted(reallocate_items(items, *capacity, item_bytes), *capacity * item_bytes);
+}
+
+void *array_try_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes) {
+    size_t grown = grown_capacity(*capacity, wanted, item_bytes);
+    void *moved = reallocate_items(items, grown, item_bytes);
+    *capacity = moved ? grown : *capacity;
+    return moved ? moved : items;
 }

@@ -1,8 +1,9 @@
 // Counted allocation, and growable arrays on top of it.
 // Nothing here returns NULL: every input has a limit, so running out of memory ends the process,
-// and the next start recovers from the trace.
+// and the next start recovers from the trace. Only ARRAY_TRY_RESERVE lets its caller refuse instead.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -27,6 +28,17 @@ memory_usage memory_usage_now(void);
 // Fills fresh memory with `byte` from now on (-1 stops), to expose reads of unset values.
 void memory_set_fill(int byte);
 
+// Says that there was no memory for `what`, and aborts. For libraries that allocate by themselves.
+_Noreturn void memory_exhausted(const char *what);
+
+// For tests. Either may be NULL. Set them before any thread starts.
+typedef struct {
+    bool (*denies)(void);                 // asked before each allocation, which fails if it says so
+    void (*exhausted)(const char *cause); // takes the place of the message and the abort, and never returns
+} memory_faults;
+
+void memory_set_faults(memory_faults hooks);
+
 // A growable array. Zero is empty. Name one with typedef to pass it around.
 #define ARRAY(type)                                                                                          \
     struct {                                                                                                 \
@@ -36,7 +48,14 @@ void memory_set_fill(int byte);
 
 // Returns `items` with room for `wanted`, and updates `capacity`. The macros below call it.
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
+// The same, but changes nothing when there is no memory.
+void *array_try_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
 
+// False when there is no memory. For a large request that can be refused as a whole.
+#define ARRAY_TRY_RESERVE(array, wanted)                                                                     \
+    ((size_t)(wanted) <= (array).capacity ||                                                                 \
+     ((array).items = array_try_grow((array).items, &(array).capacity, (wanted), sizeof *(array).items),     \
+      (size_t)(wanted) <= (array).capacity))
 #define ARRAY_RESERVE(array, wanted)                                                                         \
     ((size_t)(wanted) > (array).capacity                                                                     \
          ? (void)((array).items =                                                                            \

@@ -39,7 +39,8 @@ typedef void host_done(void *context, const host_outcome *outcome);
 // shutdown has begun, they are refused with FAILURE_CONFLICT. `done` may be NULL.
 
 // All or nothing: the commands are copied, checked together, made durable and only then applied, paused
-// or not. A failing disk refuses them with FAILURE_SYSTEM. Joins, leaves and inputs are not changes.
+// or not. A failing disk, or no memory for the copies, refuses them with FAILURE_SYSTEM. Joins, leaves and
+// inputs are not changes.
 // `applied`, which may be NULL, is called before `done`, while the world is just as the change left it:
 // copy the answer then, and send it after `done`. A change that is refused may never get that far.
 void host_change(host *server, const command *commands, size_t count, host_done *applied, host_done *done,

@@ -219,17 +219,26 @@ static bool check_change(const command *commands, size_t count, size_t *culprit,
     return true;
 }
 
+static bool copy_change(const command *commands, size_t count, command_array *copy, failure *why) {
+    if (!ARRAY_TRY_RESERVE(*copy, count)) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
+    }
+    ARRAY_APPEND(*copy, commands, count);
+    return true;
+}
+
 void host_change(host *server, const command *commands, size_t count, host_done *applied, host_done *done,
                  void *context) {
     failure why;
     host_outcome outcome = {.culprit = count, .commands = commands, .command_count = count};
-    if (!check_room(server, &why) || !check_change(commands, count, &outcome.culprit, &why)) {
+    command_array copy = {0};
+    if (!check_room(server, &why) || !check_change(commands, count, &outcome.culprit, &why) ||
+        !copy_change(commands, count, &copy, &why)) {
         outcome.refusal = &why;
     } else if (count > 0) {
         operation *asked = enqueue(server, OPERATION_CHANGE, done, context);
         asked->applied = applied;
-        ARRAY_RESIZE(asked->commands, count);
-        memcpy(asked->commands.items, commands, count * sizeof *commands);
+        asked->commands = copy;
         begin_waiting_operations(server);
         return;
     } else if (applied) {

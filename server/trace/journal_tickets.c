@@ -12,13 +12,6 @@ _Static_assert((int)JOURNAL_CHANGE_COMMANDS_MAX <= (int)TRACE_COMMANDS_MAX &&
                    (int)JOURNAL_TICKETS_MAX <= (int)TRACE_OPEN_PROPOSALS_MAX,
                "a reader must accept whatever the journal writes");
 
-static void append_commands(command_array *to, const command *commands, size_t count) {
-    ARRAY_RESERVE(*to, to->count + count);
-    for (size_t i = 0; i < count; i++) {
-        to->items[to->count++] = commands[i];
-    }
-}
-
 static void set_refusal(journal_ticket *ticket, const failure *refusal) {
     if (refusal) {
         ticket->refusal = memcpy(memory_alloc(sizeof *refusal), refusal, sizeof *refusal);
@@ -51,20 +44,28 @@ static bool can_take_change(journal *log, size_t count, failure *why) {
     return has_room(log, why);
 }
 
-// The ids that its spawns get if nothing but the earlier proposals comes first.
-static void promise_ids(journal *log, const world *sim, journal_ticket *ticket) {
+// Gives the ticket its commands, and the ids that its spawns get if nothing but the earlier proposals comes
+// first. False when there is no memory for that.
+static bool fill_ticket(journal *log, const world *sim, const command *commands, journal_ticket *ticket) {
     command_array all = {0};
+    size_t first = log->front.proposed_commands;
+    if (!ARRAY_TRY_RESERVE(all, first + ticket->count) ||
+        !ARRAY_TRY_RESERVE(ticket->commands, ticket->count)) {
+        ARRAY_FREE(all);
+        return false;
+    }
+    ARRAY_APPEND(ticket->commands, commands, ticket->count);
     for (size_t i = 0; i < log->front.tickets.count; i++) {
         const command_array *earlier = &log->front.tickets.items[i].commands;
-        append_commands(&all, earlier->items, earlier->count);
+        ARRAY_APPEND(all, earlier->items, earlier->count);
     }
-    size_t first = all.count;
-    append_commands(&all, ticket->commands.items, ticket->count);
+    ARRAY_APPEND(all, commands, ticket->count);
     world_assign_ids(sim, all.items, all.count);
     for (size_t i = first; i < all.count; i++) {
         ARRAY_PUSH(ticket->promised_ids, all.items[i].entity);
     }
     ARRAY_FREE(all);
+    return true;
 }
 
 static void swap_ids(journal_ticket *ticket) {
@@ -93,9 +94,11 @@ bool journal_propose(journal *log, const world *sim, journal_time now, const com
     if (!can_take_change(log, count, why)) {
         return false;
     }
-    journal_ticket made = {.name = ticket, .change = ++front->changes, .count = count, .culprit = count};
-    append_commands(&made.commands, commands, count);
-    promise_ids(log, sim, &made);
+    journal_ticket made = {.name = ticket, .count = count, .culprit = count};
+    if (!fill_ticket(log, sim, commands, &made)) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
+    }
+    made.change = ++front->changes;
     journal_note_clock(log, sim);
     made.awaits = queue_proposal(log, sim, &made);
     front->proposed_commands += count;

@@ -195,6 +195,8 @@ static void keep_name_changes(fake_disk *fake, bool all_of_them) {
     for (size_t i = 0; i < all->changes.count; i++) {
         if (all_of_them || rng_below(&fake->random, 2)) {
             change_table(&all->durable_names, &all->changes.items[i]);
+        } else {
+            fake->lost_name_changes++;
         }
     }
     all->changes.count = 0;
@@ -250,6 +252,7 @@ static void tear(fake_disk *fake, fake_file *file) {
     for (size_t start = file->durable_size; start < file->bytes.size;) {
         size_t end = (start / SECTOR_BYTES + 1) * SECTOR_BYTES;
         uint32_t fate = rng_below(&fake->random, 6);
+        fake->torn_sectors += fate < 2;
         for (; start < end && start < file->bytes.size; start++) {
             if (fate < 2) {
                 file->bytes.data[start] = fate == 0 ? 0 : (uint8_t)rng_next(&fake->random);
@@ -267,16 +270,21 @@ void fake_disk_crash(fake_disk *fake, crash_kind kind) {
     }
     for (size_t i = 0; i < all->files.count; i++) {
         fake_file *file = &all->files.items[i];
+        size_t written = file->bytes.size;
         if (kind == CRASH_TEARING) {
             tear(fake, file);
         } else {
             file->bytes.size = file->durable_size;
             write_bytes(&file->bytes, file->cut_off.data, file->cut_off.size);
         }
+        fake->shortened_files += file->bytes.size < written;
         file->durable_size = file->bytes.size;
         file->cut_off.size = 0;
     }
-    all->changes.count = kind == CRASH_TEARING ? all->changes.count : 0;
+    if (kind == CRASH_LOSING_ALL) {
+        fake->lost_name_changes += all->changes.count;
+        all->changes.count = 0;
+    }
     keep_name_changes(fake, false);
     all->names.count = 0;
     for (size_t i = 0; i < all->durable_names.count; i++) {

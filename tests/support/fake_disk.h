@@ -29,6 +29,8 @@ typedef struct {
     uint64_t operations, fault_at;
     disk_condition fault;
     uint64_t syncs;
+    // What power cuts have done to unsynced work.
+    uint64_t shortened_files, torn_sectors, lost_name_changes;
     uint64_t capacity_bytes; // what free_bytes counts down from
     int64_t unix_ms;         // stamped on the files that are written
     // Runs before each counted operation, as another thread might.
