@@ -140,10 +140,11 @@ static void run_tick(host *server, uint64_t due_ns) {
     phase_done(server, TICK_CHECKPOINT);
 
     server->overruns += server->current.total_ns > period_ns(server);
-    server->history[server->ticks_run++ % HOST_TIMING_TICKS] = server->current;
+    count_tick(server);
 }
 
 static void run_scheduled_tick(host *server, uint64_t at_ns) {
+    histogram_add(&server->delays, at_ns - schedule_due_ns(&server->plan));
     uint64_t lost_ns = schedule_forgive(&server->plan, at_ns);
     server->lost_ns += lost_ns;
     if (lost_ns > 0 && server->options.time_lost) {

@@ -16,6 +16,7 @@ enum {
     HOST_HELD_REPORTS_MAX_BYTES = 16 << 20, // of a game's, waiting for the disk; more are dropped
     HOST_COUNTERS_MAX = 64,
     HOST_TIMING_TICKS = 256, // timings cover this many of the latest ticks
+    HOST_TIME_BUCKETS = 14,
 };
 
 typedef struct host host;
@@ -78,10 +79,20 @@ typedef ARRAY(host_client) host_client_array;
 // Appends the connected clients, in order of client id.
 void host_list_clients(const host *server, host_client_array *clients);
 
+// The longest time that each bucket of a histogram counts.
+extern const uint64_t host_time_bounds_ns[HOST_TIME_BUCKETS];
+
+// Every tick since the start.
+typedef struct {
+    uint64_t sum_ns;
+    uint64_t counts[HOST_TIME_BUCKETS + 1]; // the last is of times past every bound
+} host_histogram;
+
 // Names in a status are string constants, so a status can be copied to another thread.
 typedef struct {
     const char *name;
     double mean_ms, p99_ms, max_ms;
+    host_histogram ever;
 } host_timing;
 
 typedef struct {
@@ -104,7 +115,7 @@ typedef struct {
     uint64_t durable_tick;                         // a crash now would lose the ticks after this one
     uint64_t lag_ms;                               // the age of the oldest play that is not yet durable
     uint64_t unsynced_bytes;
-    uint64_t checkpoints;
+    uint64_t checkpoints, failures, written_bytes;
 } host_journal_status;
 
 typedef struct {
@@ -112,7 +123,7 @@ typedef struct {
     uint32_t tick_rate;
     bool paused, stopping;
     const char *fault; // why it began paused, until a tick has run; or NULL
-    size_t entities, awake_entities, clients, max_clients;
+    size_t entities, awake_entities, chunks, clients, max_clients;
     const char *kernels;
     uint32_t threads;
     double uptime_seconds;
@@ -120,6 +131,7 @@ typedef struct {
     host_timing tick_time;
     host_timing phases[TICK_PHASE_COUNT];
     host_timing step_phases[PHASE_COUNT]; // the parts of TICK_STEP
+    host_histogram tick_delay;            // from when a tick was due until it began
     uint64_t overruns;                    // ticks that took longer than their period
     uint64_t lost_ticks;                  // given up after stalls, rather than caught up
     double lost_seconds;
@@ -131,4 +143,5 @@ typedef struct {
     host_journal_status journal;
 } host_status;
 
+bool host_is_paused(const host *server);
 void host_get_status(const host *server, host_status *status);

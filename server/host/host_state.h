@@ -72,6 +72,7 @@ struct host {
     bool in_step;
     tick_times current;
     tick_times history[HOST_TIMING_TICKS]; // a ring
+    host_histogram delays, totals, phase_totals[TICK_PHASE_COUNT], step_phase_totals[PHASE_COUNT];
     uint64_t ticks_run, overruns, lost_ns;
 };
 
@@ -87,6 +88,11 @@ static inline net_time host_net_time(const host *server) {
 // Hears from the journal, and starts the operations whose turn has come.
 void operations_advance(host *server);
 void operations_abandon(host *server);
+
+// In host_status.c.
+void histogram_add(host_histogram *times, uint64_t took_ns);
+// Adds `current` to the timings.
+void count_tick(host *server);
 
 // In host_reports.c. After each world_step and world_apply.
 void observe_world(host *server);

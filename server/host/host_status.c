@@ -14,6 +14,32 @@ static const char *const TICK_PHASE_NAMES[TICK_PHASE_COUNT] = {
     [TICK_REPLICATE] = "replicate", [TICK_CHECKPOINT] = "checkpoint",
 };
 
+// The periods of 120, 60, 30 and 20 Hz are at or just under four of them.
+const uint64_t host_time_bounds_ns[HOST_TIME_BUCKETS] = {100000,   250000,   500000,    1000000,   2000000,
+                                                         4000000,  8400000,  12500000,  16700000,  25000000,
+                                                         33400000, 50000000, 100000000, 1000000000};
+
+void histogram_add(host_histogram *times, uint64_t took_ns) {
+    size_t bucket = 0;
+    while (bucket < HOST_TIME_BUCKETS && took_ns > host_time_bounds_ns[bucket]) {
+        bucket++;
+    }
+    times->counts[bucket]++;
+    times->sum_ns += took_ns;
+}
+
+void count_tick(host *server) {
+    const tick_times *tick = &server->current;
+    server->history[server->ticks_run++ % HOST_TIMING_TICKS] = *tick;
+    histogram_add(&server->totals, tick->total_ns);
+    for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
+        histogram_add(&server->phase_totals[i], tick->phase_ns[i]);
+    }
+    for (size_t i = 0; i < PHASE_COUNT; i++) {
+        histogram_add(&server->step_phase_totals[i], tick->step_phase_ns[i]);
+    }
+}
+
 typedef struct {
     uint64_t sum_ns;
     uint64_t slowest_ns[SLOWEST_KEPT]; // the slowest first
@@ -30,12 +56,13 @@ static void tally_add(tally *times, uint64_t took_ns) {
     }
 }
 
-static host_timing summarize(const char *name, const tally *times, size_t count) {
+static host_timing summarize(const char *name, const tally *times, size_t count, const host_histogram *ever) {
     uint64_t p99_ns = times->slowest_ns[count / 100];
     return (host_timing){.name = name,
                          .mean_ms = count ? (double)times->sum_ns / 1e6 / (double)count : 0,
                          .p99_ms = (double)p99_ns / 1e6,
-                         .max_ms = (double)times->slowest_ns[0] / 1e6};
+                         .max_ms = (double)times->slowest_ns[0] / 1e6,
+                         .ever = *ever};
 }
 
 static void fill_timings(const host *server, host_status *status) {
@@ -52,12 +79,14 @@ static void fill_timings(const host *server, host_status *status) {
             tally_add(&step_phases[i], tick->step_phase_ns[i]);
         }
     }
-    status->tick_time = summarize("tick", &total, count);
+    status->tick_time = summarize("tick", &total, count, &server->totals);
+    status->tick_delay = server->delays;
     for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
-        status->phases[i] = summarize(TICK_PHASE_NAMES[i], &phases[i], count);
+        status->phases[i] = summarize(TICK_PHASE_NAMES[i], &phases[i], count, &server->phase_totals[i]);
     }
     for (size_t i = 0; i < PHASE_COUNT; i++) {
-        status->step_phases[i] = summarize(step_phase_name((step_phase)i), &step_phases[i], count);
+        status->step_phases[i] =
+            summarize(step_phase_name((step_phase)i), &step_phases[i], count, &server->step_phase_totals[i]);
     }
 }
 
@@ -85,8 +114,14 @@ static void fill_journal(const host *server, uint64_t now_ns, host_journal_statu
                                     .durable_tick = health.durable_tick,
                                     .lag_ms = health.lag_ms,
                                     .unsynced_bytes = health.queued_bytes,
-                                    .checkpoints = health.checkpoints};
+                                    .checkpoints = health.checkpoints,
+                                    .failures = health.failures,
+                                    .written_bytes = health.written_bytes};
     (void)snprintf(status->problem, sizeof status->problem, "%s", health.error);
+}
+
+bool host_is_paused(const host *server) {
+    return server->paused;
 }
 
 void host_get_status(const host *server, host_status *status) {
@@ -100,6 +135,7 @@ void host_get_status(const host *server, host_status *status) {
                             .stopping = server->stopping,
                             .entities = world_entity_count(server->sim),
                             .awake_entities = world_awake_count(server->sim),
+                            .chunks = chunk_grid_occupied_count(world_chunks(server->sim)),
                             .clients = gateway_client_count(server->gate),
                             .max_clients = server->options.network.max_clients,
                             .kernels = world_kernel_name(server->sim),

@@ -220,10 +220,12 @@ static bool checkpoint_is_due(const journal *log, const journal_shared *seen) {
 
 static void checkpoint_when_due(journal *log, const world *sim) {
     journal_shared seen = journal_look(log);
-    if (seen.stage != CHECKPOINT_IDLE || !checkpoint_is_due(log, &seen)) {
+    if (seen.stage != CHECKPOINT_IDLE) {
         return;
     }
-    if (seen.accepting) {
+    if (!checkpoint_is_due(log, &seen)) {
+        world_capture_prepare(log->next.capture, sim);
+    } else if (seen.accepting) {
         capture_checkpoint(log, sim, CAUSE_CHECKPOINT);
     } else if (seen.durable == seen.queued && !journal_has_ticket(log, TICKET_PROPOSED, TICKET_SYNC)) {
         // Positions start to move again here, so nothing may still be waiting for an old one.
