@@ -99,6 +99,16 @@ static bool move_to_next_keyframe(comparison *both) {
     return world_tick(replay_world(both->players[!odd])) == tick;
 }
 
+// The hash leaves out what shows only later, such as the ids that are to be given next.
+static bool compare_beyond_hashes(comparison *both, failure *why) {
+    if (!both->found.sides[0].reproduced || !both->found.sides[1].reproduced) {
+        return true;
+    }
+    bool compared = compare_states(both, why);
+    both->found.cause = both->difference.found ? PARTING_STATE : PARTING_NONE;
+    return compared;
+}
+
 static bool compare_traces(comparison *both, uint64_t from, failure *why) {
     if (!open_player(both, 0, from, why) || !open_player(both, 1, from, why)) {
         return false;
@@ -115,11 +125,14 @@ static bool compare_traces(comparison *both, uint64_t from, failure *why) {
         return false;
     }
     const parting_side *sides = both->found.sides;
-    if (both->found.cause == PARTING_NONE || both->found.cause == PARTING_LENGTH) {
+    if (both->found.cause == PARTING_LENGTH) {
         return true;
     }
     uint32_t revisions[2] = {trace_reader_header(replay_reader(both->players[0]))->revision,
                              trace_reader_header(replay_reader(both->players[1]))->revision};
+    if (both->found.cause == PARTING_NONE) {
+        return revisions[0] != revisions[1] || compare_beyond_hashes(both, why);
+    }
     if (revisions[0] != revisions[1] && both->found.cause == PARTING_RESULTS) {
         return refuse(why, FAILURE_OTHER_REVISION, NULL,
                       "they were recorded by simulation revisions %" PRIu32 " and %" PRIu32

@@ -1,9 +1,9 @@
 // Entities are compared as JSON, so that every field that a dump shows is covered, and by its own name.
 #include "server/cli/state_diff.h"
 
+#include "server/cli/hidden_diff.h"
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
-#include "server/trace/compare.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -272,14 +272,6 @@ static void compare_owner(const world *const sims[2], const far_owner *owner, st
     json_free(sides[1]);
 }
 
-static void compare_hashes(state_difference *first, const char *field, uint64_t a, uint64_t b) {
-    if (!first->found) {
-        json_put_hash(&first->values[0], NULL, a);
-        json_put_hash(&first->values[1], NULL, b);
-        note_values(first, field);
-    }
-}
-
 static void compare_games(const world *const sims[2], state_difference *first) {
     const game_summary games[2] = {world_game_summary(sims[0]), world_game_summary(sims[1])};
     owner_array owners = {0};
@@ -293,10 +285,6 @@ static void compare_games(const world *const sims[2], state_difference *first) {
         compare_owner(sims, &owners.items[i], first);
     }
     ARRAY_FREE(owners);
-    compare_hashes(first, "game.random_state", games[0].random_state, games[1].random_state);
-    compare_hashes(first, "game.timers", games[0].timers_digest, games[1].timers_digest);
-    compare_hashes(first, "game.relevance", games[0].marks_digest, games[1].marks_digest);
-    compare_hashes(first, "game.events", games[0].reports, games[1].reports);
 }
 
 static void compare_the_rest(const world *const sims[2], state_difference *first) {
@@ -319,14 +307,8 @@ static void compare_the_rest(const world *const sims[2], state_difference *first
         note_values(first, "tick");
     }
     compare_games(sims, first);
-    save_section section;
-    if (!first->found && world_hash(sims[0]) != world_hash(sims[1]) &&
-        compare_saves(sims[0], sims[1], &section)) {
-        uint8_t tag[5] = {0};
-        store_little_endian(tag, section.tag, 4);
-        (void)snprintf(field, sizeof field, "section %s of slab %" PRId64 ",%" PRId64 ",%" PRId64,
-                       (const char *)tag, section.slab[0], section.slab[1], section.slab[2]);
-        compare_hashes(first, field, world_hash(sims[0]), world_hash(sims[1]));
+    if (!first->found) {
+        diff_hidden_state(sims, first);
     }
 }
 

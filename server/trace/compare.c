@@ -1,8 +1,6 @@
 // Each round plays one tick, or else the changes between two ticks, on both sides.
 #include "server/trace/compare.h"
 
-#include <xxhash.h>
-
 typedef struct {
     replay *player;
     parting_side *side;
@@ -166,44 +164,4 @@ bool compare_recordings(replay *const players[2], uint64_t to, parting *found, f
     ARRAY_FREE(pair[0].told);
     ARRAY_FREE(pair[1].told);
     return read;
-}
-
-typedef struct {
-    save_section place;
-    uint64_t digest;
-} section_digest;
-
-typedef ARRAY(section_digest) section_digest_array;
-
-static bool digest_section(void *context, const save_section *section) {
-    section_digest_array *digests = context;
-    section_digest made = {*section, XXH3_64bits_withSeed(section->data, section->size, section->tag)};
-    made.place.data = NULL;
-    ARRAY_PUSH(*digests, made);
-    return true;
-}
-
-bool compare_saves(const world *a, const world *b, save_section *first) {
-    section_digest_array digests[2] = {0};
-    world_capture *capture = world_capture_create();
-    for (size_t i = 0; i < 2; i++) {
-        world_capture_take(capture, i == 0 ? a : b);
-        (void)world_capture_write(capture, digest_section, &digests[i]);
-    }
-    world_capture_destroy(capture);
-    const section_digest_array *longer = &digests[digests[1].count > digests[0].count];
-    const section_digest_array *shorter = &digests[digests[1].count <= digests[0].count];
-    size_t index = 0;
-    while (index < shorter->count && shorter->items[index].digest == longer->items[index].digest &&
-           memcmp(shorter->items[index].place.slab, longer->items[index].place.slab, sizeof first->slab) ==
-               0) {
-        index++;
-    }
-    bool differs = index < longer->count;
-    if (differs) {
-        *first = longer->items[index].place;
-    }
-    ARRAY_FREE(digests[0]);
-    ARRAY_FREE(digests[1]);
-    return differs;
 }

@@ -31,6 +31,3 @@ typedef struct {
 
 // Begins at the later of the players' ticks, and leaves both where they part, or at tick `to`.
 bool compare_recordings(replay *const players[2], uint64_t to, parting *found, failure *why);
-
-// The first section of their saves that differs, for state that is not an entity's. `first` has no data.
-bool compare_saves(const world *a, const world *b, save_section *first);
