@@ -7,6 +7,7 @@
 #include "server/config/command_json.h"
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
+#include "server/io/trace_files.h"
 #include "server/trace/writer.h"
 
 #include <inttypes.h>
@@ -139,7 +140,8 @@ static bool simulate_and_trace(const cli_call *call, offline_run *run, failure *
         return false;
     }
     trace_header header = trace_header_of(run->sim);
-    bool complete = trace_write_world((trace_sink){output_write, &run->trace}, &header, run->sim, why) &&
+    bool complete = trace_files_keep(world_get_settings(run->sim), run->trace.path, why) &&
+                    trace_write_world((trace_sink){output_write, &run->trace}, &header, run->sim, why) &&
                     simulate(run, ticks, why);
     return output_finish(&run->trace, complete, why);
 }

@@ -4,6 +4,7 @@
 #include "server/cli/trace_input.h"
 #include "server/io/data_dir.h"
 #include "server/io/output_file.h"
+#include "server/io/trace_files.h"
 #include "server/trace/cut.h"
 #include "server/trace/repair.h"
 
@@ -58,7 +59,8 @@ static bool cut_into(const cli_call *call, trace_input *input, workers *pool, fa
     from = player ? world_tick(replay_world(player)) : 0;
     bool cut = player && trace_cut(player, to, (trace_sink){output_write, &out}, why) &&
                check_reached(player, to, why);
-    cut = output_finish(&out, cut, why);
+    cut = output_finish(&out, cut, why) &&
+          trace_files_keep(world_get_settings(replay_world(player)), out.path, why);
     if (cut) {
         print_made(call, out.path, from, replay_world(player));
     }
@@ -140,6 +142,23 @@ static bool choose_trace(const trace_input *input, char name[DISK_NAME_BYTES], f
     return found;
 }
 
+// The repair has succeeded by now, and stands even when they cannot be found.
+static void bring_files_along(trace_input *input, const char *name, const char *path) {
+    failure why;
+    trace_reader *reader = trace_reader_open(input->source.store, name, &why);
+    bool kept = false;
+    if (reader) {
+        world_settings settings = world_settings_copy(trace_reader_settings(reader));
+        trace_assets assets = trace_input_assets(input);
+        kept = assets.attach(assets.context, &settings, &why) && trace_files_keep(&settings, path, &why);
+        world_settings_free(&settings);
+        trace_reader_close(reader);
+    }
+    if (!kept) {
+        (void)fprintf(stderr, "farfield: %s\n", why.message);
+    }
+}
+
 static int run_repair(const cli_call *call) {
     failure why;
     trace_input input;
@@ -156,6 +175,7 @@ static int run_repair(const cli_call *call) {
     if (!output_finish(&out, saved, &why)) {
         return cli_fail(call, &why);
     }
+    bring_files_along(&input, name, out.path);
     print_repair(call, &report);
     return STATUS_OK;
 }

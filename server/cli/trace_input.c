@@ -4,7 +4,7 @@
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
-#include "server/io/terrain_files.h"
+#include "server/io/trace_files.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -140,7 +140,7 @@ bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t 
 
 static bool attach_terrain(const real_disk *files, world_settings *settings, failure *why) {
     // The wrong heightmap is bad input, and its exit status must not be that of a divergence.
-    return terrain_files_attach(&settings->ground, files->prefix[0] ? files->prefix : NULL, why) ||
+    return trace_files_attach_terrain(&settings->ground, files->prefix, why) ||
            refuse(why, why->code == FAILURE_CONFLICT ? FAILURE_INVALID : why->code, why->field, "%s",
                   why->message);
 }

@@ -17,7 +17,6 @@
 #include <xxhash.h>
 
 #define FIELD "game.module"
-#define COPY_NAME "module-%016" PRIx64 ".so"
 
 typedef struct {
     void *handle;
@@ -173,7 +172,7 @@ bool game_module_attach_recorded(world_settings *settings, const char *prefix, f
     }
     const char *slash = strrchr(game->module, '/');
     char paths[3][PATH_BYTES + GAME_PATH_BYTES];
-    (void)snprintf(paths[0], sizeof paths[0], "%s" COPY_NAME, prefix, game->module_hash);
+    (void)snprintf(paths[0], sizeof paths[0], "%s" MODULE_COPY_NAME, prefix, game->module_hash);
     (void)snprintf(paths[1], sizeof paths[1], "%s", game->module);
     (void)snprintf(paths[2], sizeof paths[2], "%s%s", prefix, slash ? slash + 1 : game->module);
     (void)refuse(
@@ -241,7 +240,7 @@ bool game_module_keep(const world_settings *settings, const char *prefix, failur
         return true;
     }
     char path[PATH_BYTES + DISK_NAME_BYTES];
-    (void)snprintf(path, sizeof path, "%s" COPY_NAME, prefix, running->hash);
+    (void)snprintf(path, sizeof path, "%s" MODULE_COPY_NAME, prefix, running->hash);
     module copy;
     bool kept = read_module(path, &copy, NULL) && copy.hash == running->hash;
     writer_free(&copy.image);
@@ -268,7 +267,7 @@ static bool is_unused_copy(const char *name, const u64_array *named) {
     const char *dash = strchr(name, '-');
     uint64_t hash = dash ? strtoull(dash + 1, NULL, 16) : 0;
     char ours[DISK_NAME_BYTES];
-    (void)snprintf(ours, sizeof ours, COPY_NAME, hash);
+    (void)snprintf(ours, sizeof ours, MODULE_COPY_NAME, hash);
     bool unused = strcmp(name, ours) == 0;
     for (size_t i = 0; unused && i < named->count; i++) {
         unused = named->items[i] != hash;

@@ -8,6 +8,10 @@
 #include "server/sim/settings.h"
 #include "server/trace/disk.h"
 
+#include <inttypes.h>
+
+#define MODULE_COPY_NAME "module-%016" PRIx64 ".so"
+
 enum {
     MODULE_MAX_BYTES = 1 << 30
 };

@@ -93,6 +93,16 @@ TEST(a_trace_finds_its_module_and_takes_another_only_on_purpose) {
     assert_string_equal(answer_text(RUN_FARFIELD_JSON("trace", "info", trace, "--json"), "game.id"), "tally");
     assert_exit(RUN_FARFIELD("replay", trace, "--module", files.module), 0);
     install(&files, "tally-patched");
+    const char *cut = scratch_path("cut.trace");
+    const char *repaired = scratch_path("repaired.trace");
+    assert_contains(RUN_FARFIELD("trace", "cut", trace, "--from", "5", "--out", cut).err, "module-");
+    assert_exit(RUN_FARFIELD("trace", "repair", cut, "--out", repaired), 0);
+    assert_int_equal(answer_number(RUN_FARFIELD_JSON("replay", repaired, "--json"), "ticks_checked"), 15);
+
+    size_t size = 0;
+    const char *bytes = scratch_read(trace, &size);
+    trace = scratch_path("alone.trace");
+    scratch_write(trace, bytes, size);
     assert_refused(RUN_FARFIELD("replay", trace), "differs from the one that the trace names");
 
     const char *dump = scratch_path("fixed.jsonl");

@@ -328,10 +328,68 @@ TEST(a_heightmap_is_found_again_by_a_replay_and_checked) {
                         "[{\"position\": [1, 1, 1]}]}";
     scratch_write(scratch_text("%s/world.json", folder), text, sizeof text - 1);
     const char *trace = record(scratch_text("%s/world.json", folder), scratch_file("none.jsonl", "\n"), "40");
-    assert_exit(RUN_FARFIELD("replay", trace), 0);
+    size_t size = 0;
+    const char *bytes = scratch_read(trace, &size);
+    const char *alone = scratch_path("alone.trace");
+    scratch_write(alone, bytes, size);
+    const char *cut = scratch_path("cut.trace");
+    assert_contains(RUN_FARFIELD("trace", "cut", alone, "--from", "9", "--out", cut).err, "terrain-");
     samples[3] = 1;
     scratch_write(scratch_text("%s/map.raw", folder), samples, sizeof samples);
-    assert_refused(RUN_FARFIELD("replay", trace), 2, "map.raw");
+    assert_refused(RUN_FARFIELD("replay", alone), 2, "map.raw");
+    assert_string_equal(hash_at(cut, "40"), hash_at(trace, "40"));
+}
+
+// A world that looks the same either way, saved at tick 3.
+static const char *save_after(const char *commands) {
+    const char *world_file = scratch_file(
+        "world.json",
+        "{\"gravity\": [0, 0, 0], \"lag_compensation\": {\"kinds\": [\"target\"]}, \"entities\": ["
+        "{\"name\": \"duck\", \"kind\": \"target\", \"motion\": \"static\", \"position\": [0, 50, 0]},"
+        "{\"name\": \"raft\", \"motion\": \"kinematic\", \"position\": [0, 90, 0]}]}");
+    const char *save = scratch_path("world.save");
+    const char *trace = record(world_file, scratch_file("commands.jsonl", commands), "3");
+    assert_exit(RUN_FARFIELD("trace", "cut", trace, "--from", "3", "--out", save), 0);
+    return save;
+}
+
+static const cJSON *hidden_difference(const char *a, const char *b, const char *field) {
+    const cJSON *found = json_of(RUN_FARFIELD("diff", save_after(a), save_after(b), "--json"), 1);
+    assert_string_equal(answer_text(found, "field"), field);
+    assert_int_equal(answer_number(found, "tick"), 3);
+    return found;
+}
+
+#define AT_TICK(tick, rest) "{\"tick\": " #tick ", " rest "}\n"
+#define MOVE_DUCK(tick, x)                                                                                   \
+    AT_TICK(tick, "\"type\": \"change\", \"entity\": \"1\", \"change\": {\"position\": [" #x ", 50, 0]}")
+#define VIEW(lag)                                                                                            \
+    AT_TICK(0, "\"type\": \"join\", \"client_id\": \"5\"")                                                   \
+    AT_TICK(2, "\"type\": \"input\", \"client_id\": \"5\", \"input\": {\"view_lag\": " #lag "}")
+#define STEER(ticks) AT_TICK(2, "\"type\": \"steer\", \"entity\": \"2\", \"steer\": {\"ticks\": " #ticks "}")
+
+TEST(diff_names_state_that_no_dump_shows) {
+    const cJSON *found = hidden_difference(MOVE_DUCK(1, 4) MOVE_DUCK(2, 0), MOVE_DUCK(1, 5) MOVE_DUCK(2, 0),
+                                           "past_poses[2].position");
+    assert_string_equal(answer_text(found, "name"), "duck");
+    assert_string_equal(answer_text(found, "a[0]"), "4");
+    assert_string_equal(answer_text(found, "b[0]"), "5");
+
+    found = hidden_difference(VIEW(100), VIEW(300), "sessions[5].view_time");
+    assert_int_equal(answer_number(found, "a"), 3 * 256 - 100);
+    assert_int_equal(answer_number(found, "b"), 3 * 256 - 300);
+
+    found = hidden_difference(STEER(10), STEER(20), "steer.ticks");
+    assert_string_equal(answer_text(found, "name"), "raft");
+    assert_int_equal(answer_number(found, "b"), 19);
+
+    found = hidden_difference("\n",
+                              AT_TICK(0, "\"type\": \"spawn\", \"spawn\": {}")
+                                  AT_TICK(1, "\"type\": \"remove\", \"entity\": \"3\""),
+                              "free_slots[3].next_id");
+    assert_true(cJSON_IsNull(answer_find(found, "a")));
+    assert_string_equal(answer_text(found, "b"), "16777219");
+    assert_exit(RUN_FARFIELD("diff", save_after(VIEW(100)), save_after(VIEW(100))), 0);
 }
 
 int main(void) {
@@ -342,6 +400,7 @@ int main(void) {
         cmocka_unit_test(another_revision_opens_and_exits_with_3),
         cmocka_unit_test(diff_tells_commands_from_settings_results_and_length),
         cmocka_unit_test(diff_names_a_voxel_or_a_session_when_no_entity_differs),
+        cmocka_unit_test(diff_names_state_that_no_dump_shows),
         cmocka_unit_test(a_desync_that_this_build_cannot_repeat_is_explained_from_the_next_keyframe),
         cmocka_unit_test(diff_compares_dumps_by_value_and_with_traces),
         cmocka_unit_test(cuts_saves_and_branches_hold_the_state_of_their_tick),

@@ -3,6 +3,7 @@
 #include "farfield/game.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -56,7 +57,41 @@ static void on_start(const far_world *world) {
     world->log(world, FAR_LOG_INFO, "begun\n%s", "%s\033[2J");
 }
 
+// How `move` fails on any thread but the tick's, which waits for that.
+static atomic_bool worker_hangs, worker_overflows, worker_came;
+static _Thread_local bool is_tick_thread;
+
+static int overflow(const volatile char *outer) {
+    volatile char frame[1024] = {*outer};
+    return worker_overflows ? overflow(frame) + frame[0] : 0;
+}
+
+static bool on_move(far_move *move) {
+    (void)move;
+    while (is_tick_thread && (worker_hangs || worker_overflows) && !worker_came) {
+        (void)usleep(1000);
+    }
+    if (!is_tick_thread) {
+        worker_came = true;
+        while (worker_hangs) {
+            (void)pause();
+        }
+        return overflow("");
+    }
+    return false;
+}
+
+static void on_input(const far_world *world, uint64_t client, const far_input *input) {
+    (void)input;
+    if (number(world, world->settings, "poisoner") == (double)client) {
+        (void)raise(SIGSEGV);
+    }
+}
+
 static void on_tick(const far_world *world) {
+    is_tick_thread = true;
+    worker_hangs = number(world, world->settings, "worker_hangs") > 0;
+    worker_overflows = number(world, world->settings, "worker_overflows") > 0;
     static uint32_t hidden;
     ((tally *)world->world_fields(world, sizeof(tally)))->ticks++;
     counter *dial = world->entity_fields(world, 1, sizeof *dial);
@@ -120,6 +155,7 @@ static void on_migrate(const far_world *world, const char *previous_build) {
 #endif
 
 const far_game *far_game_entry(void) {
+    static const far_rules rules = {.size = sizeof rules, .move = on_move};
     static const far_game game = {
         .size = sizeof game,
         .version = FAR_GAME_VERSION + NEWER,
@@ -130,6 +166,8 @@ const far_game *far_game_entry(void) {
         .start = on_start,
         .join = on_join,
         .leave = on_leave,
+        .input = on_input,
+        .rules = &rules,
         .tick = on_tick,
         .command = on_command,
 #if PATCHED
