@@ -5,6 +5,8 @@
 #include "server/sim/sections.h"
 #include "server/sim/world_state.h"
 
+#include <inttypes.h>
+
 typedef struct {
     uint32_t slot;
     sleep_state sleep;
@@ -220,7 +222,8 @@ static bool complete(world_restore *restore, failure *why) {
     world_update_hash(sim);
     return !same_laws || !restore->same_revision || sim->hash == restore->hash ||
            refuse(why, FAILURE_DAMAGED, NULL,
-                  "the restored world does not have the hash that it was saved with");
+                  "the restored world has the hash %016" PRIx64 ", but was saved with %016" PRIx64, sim->hash,
+                  restore->hash);
 }
 
 world *world_restore_finish(world_restore *restore, failure *why) {

@@ -154,3 +154,10 @@ bool frames_find_mark(frame_reader *reader, uint64_t lineage, bool *found, failu
     }
     return false;
 }
+
+bool keyframe_tally_add(keyframe_tally *tally, size_t plain_bytes, size_t stored_bytes) {
+    keyframe_tally sum = {tally->plain_bytes + plain_bytes, tally->stored_bytes + stored_bytes};
+    bool fits = sum.plain_bytes <= SAVE_SECTION_MAX_BYTES + KEYFRAME_EXPANSION_MAX * sum.stored_bytes;
+    *tally = fits ? sum : *tally;
+    return fits;
+}

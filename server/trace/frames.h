@@ -38,3 +38,16 @@ frame_status frames_next(frame_reader *reader, frame *next, failure *why);
 bool frames_find_mark(frame_reader *reader, uint64_t lineage, bool *found, failure *why);
 // "PATH is damaged at byte OFFSET: WHAT". Returns false.
 bool frames_refuse(const frame_reader *reader, uint64_t offset, const char *what, failure *why);
+
+// A keyframe may decompress to SAVE_SECTION_MAX_BYTES and this many times its size, so that a small file
+// cannot fill memory. A writer stores a section as it is when compressing it would pass that.
+enum {
+    KEYFRAME_EXPANSION_MAX = 64
+};
+
+typedef struct {
+    uint64_t plain_bytes, stored_bytes;
+} keyframe_tally;
+
+// False, with nothing added, for a section that would pass the limit.
+bool keyframe_tally_add(keyframe_tally *tally, size_t plain_bytes, size_t stored_bytes);

@@ -137,6 +137,7 @@ typedef struct {
     world_restore *restore;
     ZSTD_DCtx *decompressor;
     byte_writer plain;
+    keyframe_tally tally;
 } keyframe_loader;
 
 static bool refuse_state(const trace_reader *reader, uint64_t offset, const failure *cause, failure *why) {
@@ -158,6 +159,9 @@ static bool load_section(const trace_reader *reader, keyframe_loader *loader, fr
     bool packed = read_varint_up_to(in, SECTION_ZSTD) == SECTION_ZSTD;
     size_t size = reader_left(in);
     section.data = reader_take(in, size);
+    if (!in->failed && !keyframe_tally_add(&loader->tally, section.size, size)) {
+        return damaged(reader, at, "the keyframe expands to more than its size allows", why);
+    }
     if (packed && !in->failed) {
         // Decoding in one call uses the output as its window, so the stated size bounds all memory.
         loader->plain.size = 0;
@@ -181,8 +185,11 @@ static bool pass_keyframe(trace_reader *reader, keyframe_loader *loader, failure
             if (next.type != RECORD_KEYFRAME_END || read_varint(&next.payload) != sections) {
                 return damaged(reader, &next, "the keyframe lacks a section", why);
             }
+            if (!used_up(reader, &next, why)) {
+                return false;
+            }
             reader->progress.keyframe_bytes = reader->progress.whole_bytes = reader->frames.offset;
-            return used_up(reader, &next, why);
+            return true;
         }
         if (loader && !load_section(reader, loader, &next, why)) {
             break;
@@ -220,8 +227,11 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
     if (!sim) {
         (void)refuse_state(reader, offset, &cause, why);
     } else if (!matches_header(&reader->header, sim, assets.other_game)) {
-        (void)frames_refuse(&reader->frames, offset, "the keyframe is not the state that the header names",
-                            why);
+        (void)refuse(&cause, FAILURE_DAMAGED, NULL,
+                     "the keyframe is not the state that the header names: it has the hash %016" PRIx64
+                     ", at tick %" PRIu64,
+                     world_hash(sim), world_tick(sim));
+        (void)refuse_state(reader, offset, &cause, why);
         world_destroy(sim);
         sim = NULL;
     }
@@ -289,6 +299,9 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
     case RECORD_HASH:
         entry->type = ENTRY_TICK;
         entry->hash = read_u64(&at->payload);
+        if (!used_up(reader, at, why)) {
+            return false; // before the tick counts, or a repair would keep its commands
+        }
         if (reader->in_tick) {
             entry->offset = reader->tick_offset;
         } else {
