@@ -1,0 +1,34 @@
+// What the fuzz targets share. docs/fuzzing.md describes them.
+//
+// An input is a list of steps with STEP_SEPARATOR between them. Unlike a length, a separator survives when
+// the fuzzer inserts or removes bytes. A step's first byte says what to do with the rest.
+#pragma once
+
+#include "common/base/bytes.h"
+#include "common/base/ensure.h"
+#include "common/base/memory.h"
+
+#define STEP_SEPARATOR "\n--\n"
+
+typedef struct {
+    const char *name;
+    void (*run)(byte_reader *input);
+    void (*make_seeds)(void);
+} fuzz_target;
+
+extern const fuzz_target handshake_target, server_target, client_target, trace_target, json_target,
+    admin_target;
+
+// False when no step is left.
+bool next_step(byte_reader *input, byte_reader *step);
+// A block of exactly the size that is left, so that the sanitizer sees any read past it. Free it with
+// memory_free.
+uint8_t *copy_rest(byte_reader *step, size_t *size);
+// Up to `end`, which is passed over, or else all that is left. Free it with memory_free.
+char *take_text(byte_reader *step, char end);
+
+void seed_step(byte_writer *seed, uint8_t kind, const void *data, size_t size);
+// Stores the seed in the corpus, and frees it.
+void seed_finish(byte_writer *seed);
+// A seed of one step.
+void seed_text(uint8_t kind, const char *text);

@@ -1,0 +1,126 @@
+// libFuzzer's entry points. It leaves alone the options that begin with two dashes, which are ours:
+//   --target=NAME   which target to run
+//   --seeds=FOLDER  write that target's seeds there, and end
+#include "tests/fuzz/fuzz.h"
+
+#include "common/base/random.h"
+#include "protocol/netcode/packet.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const fuzz_target *const targets[] = {&handshake_target, &server_target, &client_target,
+                                             &trace_target,     &json_target,   &admin_target};
+static const fuzz_target *chosen;
+static const char *seed_folder;
+// Keys and nonces are the same on every run of an input, so that a finding can be repeated.
+static rng chance;
+
+static const char *source_name(void) {
+    return "seeded";
+}
+
+static uint32_t draw_word(void) {
+    return (uint32_t)rng_next(&chance);
+}
+
+static void draw_bytes(void *const to, const size_t size) {
+    for (size_t done = 0; done < size; done += 8) {
+        store_little_endian((uint8_t *)to + done, rng_next(&chance), size - done < 8 ? size - done : 8);
+    }
+}
+
+bool next_step(byte_reader *input, byte_reader *step) {
+    size_t left = reader_left(input);
+    if (left == 0) {
+        return false;
+    }
+    const uint8_t *start = input->data + input->offset;
+    const uint8_t *end = memmem(start, left, STEP_SEPARATOR, strlen(STEP_SEPARATOR));
+    *step = reader_over(start, end ? (size_t)(end - start) : left);
+    input->offset += step->size + (end ? strlen(STEP_SEPARATOR) : 0);
+    return true;
+}
+
+uint8_t *copy_rest(byte_reader *step, size_t *size) {
+    *size = reader_left(step);
+    uint8_t *copy = memory_alloc(*size);
+    read_bytes(step, copy, *size);
+    return copy;
+}
+
+char *take_text(byte_reader *step, char end) {
+    const uint8_t *start = step->data + step->offset;
+    const uint8_t *found = memchr(start, end, reader_left(step));
+    size_t length = found ? (size_t)(found - start) : reader_left(step);
+    step->offset += length + (found != NULL);
+    return memcpy(memory_zeroed(length + 1, 1), start, length);
+}
+
+void seed_step(byte_writer *seed, uint8_t kind, const void *data, size_t size) {
+    if (seed->size > 0) {
+        write_bytes(seed, STEP_SEPARATOR, strlen(STEP_SEPARATOR));
+    }
+    write_u8(seed, kind);
+    write_bytes(seed, data, size);
+}
+
+void seed_finish(byte_writer *seed) {
+    static unsigned count;
+    char path[4096];
+    (void)snprintf(path, sizeof path, "%s/seed-%u", seed_folder, ++count);
+    FILE *file = fopen(path, "wb");
+    if (!file || fwrite(seed->data, 1, seed->size, file) != seed->size || fclose(file) != 0) {
+        perror(path);
+        exit(EXIT_FAILURE);
+    }
+    writer_free(seed);
+}
+
+void seed_text(uint8_t kind, const char *text) {
+    byte_writer seed = {0};
+    seed_step(&seed, kind, text, strlen(text));
+    seed_finish(&seed);
+}
+
+static const char *option_value(char **arguments, const char *prefix) {
+    for (; *arguments; arguments++) {
+        if (strncmp(*arguments, prefix, strlen(prefix)) == 0) {
+            return *arguments + strlen(prefix);
+        }
+    }
+    return NULL;
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv) {
+    (void)argc;
+    static randombytes_implementation source = {
+        .implementation_name = source_name, .random = draw_word, .buf = draw_bytes};
+    (void)randombytes_set_implementation(&source);
+    netcode_start_crypto();
+    const char *name = option_value(*argv, "--target=");
+    for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
+        chosen = strcmp(targets[i]->name, name) == 0 ? targets[i] : chosen;
+    }
+    if (!chosen) {
+        (void)fprintf(stderr, "--target= must name a target; see docs/fuzzing.md\n");
+        exit(2);
+    }
+    seed_folder = option_value(*argv, "--seeds=");
+    if (seed_folder) {
+        chosen->make_seeds();
+        exit(EXIT_SUCCESS);
+    }
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    chance.state = 0;
+    byte_reader input = reader_over(data, size);
+    chosen->run(&input);
+    return 0;
+}
