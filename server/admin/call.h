@@ -143,6 +143,7 @@ bool get_entity(admin_call *call, world *sim, failure *why);
 void format_entities(admin_call *call, json_writer *out);
 
 // changes.c
+extern const json_schema spawn_schema, push_schema, steer_schema;
 bool parse_spawn(admin_call *call, failure *why);
 bool parse_change(admin_call *call, failure *why);
 bool parse_steer(admin_call *call, failure *why);
@@ -155,6 +156,7 @@ void format_removal(admin_call *call, json_writer *out);
 void format_voxels(admin_call *call, json_writer *out);
 
 // space.c
+extern const json_schema ray_schema;
 bool parse_chunk_page(admin_call *call, failure *why);
 bool list_chunks(admin_call *call, world *sim, failure *why);
 void format_chunk_page(admin_call *call, json_writer *out);
@@ -166,6 +168,7 @@ bool cast_admin_ray(admin_call *call, world *sim, failure *why);
 void format_ray(admin_call *call, json_writer *out);
 
 // clients.c
+extern const json_schema token_request_schema;
 bool list_clients(admin_call *call, host *server, failure *why);
 void format_clients(admin_call *call, json_writer *out);
 bool parse_kick(admin_call *call, failure *why);
@@ -189,7 +192,14 @@ bool get_player(admin_call *call, world *sim, failure *why);
 void format_players(admin_call *call, json_writer *out);
 bool parse_event_stream(admin_call *call, failure *why);
 
+// metrics.c
+void format_metrics(admin_call *call, json_writer *out);
+
+// openapi.c
+void format_openapi(admin_call *call, json_writer *out);
+
 // control.c
+extern const json_schema step_schema;
 bool check_health(admin_call *call, failure *why);
 void format_health(admin_call *call, json_writer *out);
 void format_role(admin_call *call, json_writer *out);

@@ -5,6 +5,10 @@
 #include "server/config/terrain_json.h"
 #include "server/config/world_file.h"
 
+const json_schema spawn_schema = {SCHEMA_EITHER, OPTIONS(&world_entry_schema, LIST_OF(&world_entry_schema))};
+const json_schema push_schema = {SCHEMA_OBJECT, "Push", .table = &push_table};
+const json_schema steer_schema = {SCHEMA_OBJECT, "Input", .table = &steer_table};
+
 static command *add_command(admin_call *call, command_type type) {
     command *order = ARRAY_ADD(call->commands);
     memset(order, 0, sizeof *order);

@@ -61,11 +61,13 @@ static bool read_user_base64(const json *value, void *member, const void *contex
 }
 
 static const json_field token_fields[] = {
-    {"client_id", FIELD_UNSIGNED, MEMBER(admin_call, id), .required = true},
+    {"client_id", FIELD_UNSIGNED, MEMBER(admin_call, id), .required = true, .help = "Whom it is for."},
     {"expires", FIELD_UNSIGNED, MEMBER(admin_call, token.expires_seconds), .min = 1,
-     .max = HOST_TOKEN_MAX_SECONDS},
-    {"user_data", FIELD_CUSTOM, MEMBER(admin_call, token.user_data), .read = read_user_base64},
+     .max = HOST_TOKEN_MAX_SECONDS, .fallback = "300", .help = "Seconds for which it can start a session."},
+    {"user_data", FIELD_CUSTOM, MEMBER(admin_call, token.user_data), .read = read_user_base64,
+     .schema = &text_schema, .help = "Up to 256 bytes in base64, which the client cannot read or change."},
 };
+const json_schema token_request_schema = {SCHEMA_OBJECT, "TokenRequest", KEYS(token_fields)};
 
 bool parse_token_request(admin_call *call, failure *why) {
     call->token.expires_seconds = TOKEN_DEFAULT_EXPIRES_S;

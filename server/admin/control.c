@@ -1,6 +1,8 @@
 // The server itself: its health and status, and pausing, stepping, saving and stopping it.
 #include "server/admin/call.h"
 
+#include "server/config/release.h"
+
 #include <math.h>
 
 void put_measure(json_writer *out, const char *key, double value) {
@@ -86,6 +88,7 @@ static void put_journal(json_writer *out, const host_journal_status *health) {
         json_put_text(out, "problem", health->problem);
     }
     json_put_unsigned(out, "durable_tick", health->durable_tick);
+    json_put_unsigned(out, "lag_ms", health->lag_ms);
     json_put_unsigned(out, "unsynced_bytes", health->unsynced_bytes);
     json_put_unsigned(out, "checkpoints", health->checkpoints);
     json_end_object(out);
@@ -102,10 +105,12 @@ void format_status(admin_call *call, json_writer *out) {
     }
     json_put_unsigned(out, "entities", status->entities);
     json_put_unsigned(out, "awake_entities", status->awake_entities);
+    json_put_unsigned(out, "chunks", status->chunks);
     json_put_unsigned(out, "clients", status->clients);
     json_put_unsigned(out, "max_clients", status->max_clients);
     json_put_unsigned(out, "tick_rate", status->tick_rate);
     put_measure(out, "uptime_seconds", status->uptime_seconds);
+    json_put_text(out, "version", FARFIELD_RELEASE);
     json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);
     json_put_text(out, "kernels", status->kernels);
     json_put_unsigned(out, "threads", status->threads);
@@ -124,12 +129,15 @@ bool parse_no_keys(admin_call *call, failure *why) {
     return call_read_body(call, (json_table){0}, call, why);
 }
 
+static const json_field step_fields[] = {
+    {"ticks", FIELD_UNSIGNED, MEMBER(admin_call, ticks), .min = 1, .max = HOST_STEP_MAX_TICKS,
+     .fallback = "1", .help = "How many to run."},
+};
+const json_schema step_schema = {SCHEMA_OBJECT, "Step", KEYS(step_fields)};
+
 bool parse_step(admin_call *call, failure *why) {
-    static const json_field fields[] = {
-        {"ticks", FIELD_UNSIGNED, MEMBER(admin_call, ticks), .min = 1, .max = HOST_STEP_MAX_TICKS},
-    };
     call->ticks = 1;
-    return call_read_body(call, JSON_TABLE(fields), call, why);
+    return call_read_body(call, JSON_TABLE(step_fields), call, why);
 }
 
 static void operation_ended(void *context, const host_outcome *outcome) {

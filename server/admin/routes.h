@@ -57,6 +57,7 @@ typedef struct {
     const char *example;                  // the words after the verb
     route_input inputs[ROUTE_MAX_INPUTS]; // up to the first without a name
     const char *columns;                  // the keys of each of "items" that ctl shows, between spaces
+    bool verbatim;                        // ctl prints the answer as it came, as it does any that is not JSON
     bool open;                            // needs no token
     bool streams;                         // server-sent events, so it has only `parse`
     unsigned roles;                       // FOR_READ and FOR_MINT

@@ -155,17 +155,23 @@ static bool read_viewer(const json *value, void *target, const void *context, fa
 }
 
 static const json_field ray_fields[] = {
-    {"from", FIELD_POSITION, MEMBER(ray_call, from), .required = true},
-    {"direction", FIELD_VEC3, MEMBER(ray_call, direction), .required = true},
-    {"distance", FIELD_FLOAT, MEMBER(ray_call, distance), .required = true},
-    {"kind", FIELD_TEXT, MEMBER(ray_call, kind)},
-    {"ignore_entity", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_entity)},
-    {"ignore_layers", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_layers)},
-    {"ignore_terrain", FIELD_BOOL, MEMBER(ray_call, filter.ignore_terrain)},
-    {"ignore_bodies", FIELD_BOOL, MEMBER(ray_call, filter.ignore_bodies)},
-    {"include_sensors", FIELD_BOOL, MEMBER(ray_call, filter.include_sensors)},
-    {"client", FIELD_CUSTOM, .read = read_viewer},
+    {"from", FIELD_POSITION, MEMBER(ray_call, from), .required = true, .help = "Where it starts."},
+    {"direction", FIELD_VEC3, MEMBER(ray_call, direction), .required = true, .help = "Of any length."},
+    {"distance", FIELD_FLOAT, MEMBER(ray_call, distance), .required = true, .max = (double)QUERY_MAX_METRES,
+     .help = "How far to look, in metres."},
+    {"kind", FIELD_TEXT, MEMBER(ray_call, kind), .help = "Pass through bodies of other kinds."},
+    {"ignore_entity", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_entity),
+     .help = "Pass through this entity."},
+    {"ignore_layers", FIELD_UNSIGNED, MEMBER(ray_call, filter.ignore_layers),
+     .help = "Pass through bodies that are only on these layers."},
+    {"ignore_terrain", FIELD_BOOL, MEMBER(ray_call, filter.ignore_terrain), .help = "Pass through terrain."},
+    {"ignore_bodies", FIELD_BOOL, MEMBER(ray_call, filter.ignore_bodies), .help = "Pass through bodies."},
+    {"include_sensors", FIELD_BOOL, MEMBER(ray_call, filter.include_sensors), .help = "Stop at sensors too."},
+    {"client", FIELD_CUSTOM, .read = read_viewer,
+     .schema = SCHEMA(SCHEMA_EITHER, OPTIONS(&count_schema, &id_schema)),
+     .help = "Cast against the world as this client last saw it."},
 };
+const json_schema ray_schema = {SCHEMA_OBJECT, "Ray", KEYS(ray_fields)};
 
 bool parse_ray(admin_call *call, failure *why) {
     ray_call *ray = &call->ray;

@@ -228,7 +228,9 @@ static int run_verb(const cli_call *call) {
         answered = http_exchange(&sent, &http_status, &answer, &why);
     }
     int status = answered ? STATUS_OK : cli_fail(call, &why);
-    if (answered && !(route->streams && http_status == 200)) {
+    if (answered && http_status == 200 && (route->verbatim || route->content_type)) {
+        (void)fwrite(answer.data, 1, answer.size, stdout);
+    } else if (answered && !(route->streams && http_status == 200)) {
         status = show_answer(call, chosen, http_status, &answer);
     }
     writer_free(&answer);

@@ -34,6 +34,7 @@ static const cli_command *const commands[] = {
     &diff_command,
     &trace_command,
     &check_command,
+    &schema_command,
     &ctl_command,
     &token_command,
     &bots_command,

@@ -15,6 +15,7 @@
 
 EMBED_TEXT(starter_source, "server/games/starter/game.c");
 EMBED_TEXT(starter_world, "server/games/starter/world.json");
+EMBED_TEXT(starter_schema, "configs/world.schema.json");
 EMBED_TEXT(starter_makefile, "server/games/starter/Makefile");
 EMBED_TEXT(starter_game_header, "server/include/farfield/game.h");
 EMBED_TEXT(starter_rules_header, "common/include/farfield/rules.h");
@@ -26,6 +27,7 @@ static const struct {
 } entries[] = {
     {"game.c", starter_source},
     {"world.json", starter_world},
+    {"world.schema.json", starter_schema},
     {"Makefile", starter_makefile},
     {".gitignore", "/game.so\n/data/\n"},
     {"include", NULL},

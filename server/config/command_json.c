@@ -32,12 +32,15 @@ static const json_field input_fields[] = {
     {"pitch", FIELD_SIGNED, MEMBER(player_input, pitch), .help = "In the same unit, upwards."},
     {"buttons", FIELD_UNSIGNED, MEMBER(player_input, buttons), .help = "A bit for each button."},
     {"view_lag", FIELD_UNSIGNED, MEMBER(player_input, view_lag), .help = "In 256ths of a tick."},
-    {"game", FIELD_CUSTOM, .read = read_game_bytes, .help = "The game's own bytes, in hexadecimal."},
+    {"game", FIELD_CUSTOM, .read = read_game_bytes,
+     .schema =
+         SCHEMA(SCHEMA_TEXT, .max = 2 * sizeof(((player_input *)0)->game), .pattern = "^([0-9a-fA-F]{2})*$"),
+     .help = "The game's own bytes, in hexadecimal."},
 };
 static const json_table input_table = {input_fields, COUNT_OF(input_fields)};
 
 static const json_field steer_fields[] = {
-    {"ticks", FIELD_UNSIGNED, MEMBER(entity_steering, ticks), .max = STEER_MAX_TICKS,
+    {"ticks", FIELD_UNSIGNED, MEMBER(entity_steering, ticks), .max = STEER_MAX_TICKS, .fallback = "1",
      .help = "How many ticks the input acts for; 0 lets go."},
 };
 const json_table steer_table = {steer_fields, COUNT_OF(steer_fields), &input_table};

@@ -1,25 +1,32 @@
 // Entities to and from JSON.
 #include "server/config/entity_json.h"
 
+#include "server/config/game_json.h"
 #include "server/config/mover_json.h"
+#include "server/config/vehicle_json.h"
 
 static const char *const motion_names[] = {
     [MOTION_DYNAMIC] = "dynamic", [MOTION_STATIC] = "static", [MOTION_KINEMATIC] = "kinematic", NULL};
 static const char *const shape_names[] = {
     "", [SHAPE_SPHERE] = "sphere", [SHAPE_CAPSULE] = "capsule", [SHAPE_BOX] = "box", NULL};
 
+#define SIZES .min = (double)SHAPE_MIN_METRES, .max = (double)SHAPE_MAX_METRES
+#define WITHIN(most) .min = -(double)(most), .max = (double)(most)
+
 static const json_field shape_type_fields[] = {
     {"type", FIELD_IGNORED, .required = true, .choices = shape_names, .help = "Which shape it is."},
 };
 static const json_field sphere_fields[] = {
-    {"radius", FIELD_FLOAT, MEMBER(shape, radius), .help = "In metres."},
+    {"radius", FIELD_FLOAT, MEMBER(shape, radius), SIZES, .help = "In metres."},
 };
 static const json_field capsule_fields[] = {
-    {"radius", FIELD_FLOAT, MEMBER(shape, radius), .help = "In metres."},
-    {"half_height", FIELD_FLOAT, MEMBER(shape, half_extents.y), .help = "Of the straight part, along Y."},
+    {"radius", FIELD_FLOAT, MEMBER(shape, radius), SIZES, .help = "In metres."},
+    {"half_height", FIELD_FLOAT, MEMBER(shape, half_extents.y), .max = (double)SHAPE_MAX_METRES,
+     .help = "Of the straight part, along Y."},
 };
 static const json_field box_fields[] = {
-    {"half_extents", FIELD_VEC3, MEMBER(shape, half_extents), .help = "Half its size along each axis."},
+    {"half_extents", FIELD_VEC3, MEMBER(shape, half_extents), SIZES,
+     .help = "Half its size along each axis."},
 };
 static const json_table shape_type_table = {shape_type_fields, COUNT_OF(shape_type_fields)};
 
@@ -33,6 +40,18 @@ static const struct {
                        {capsule_fields, COUNT_OF(capsule_fields), &shape_type_table}},
     [SHAPE_BOX] = {{SHAPE_BOX, {0.5f, 0.5f, 0.5f}, 0}, {box_fields, COUNT_OF(box_fields), &shape_type_table}},
 };
+
+static void *shape_defaults(const json_schema *schema) {
+    return schema_copy(&shape_forms[schema->variant].defaults, sizeof(shape));
+}
+
+#define FORM(name, type)                                                                                     \
+    SCHEMA(SCHEMA_OBJECT, name, .table = &shape_forms[type].table, .defaults = shape_defaults,               \
+           .is_variant = true, .variant = (type))
+
+const json_schema shape_schema = {
+    SCHEMA_EITHER, "Shape",
+    OPTIONS(FORM("Sphere", SHAPE_SPHERE), FORM("Capsule", SHAPE_CAPSULE), FORM("Box", SHAPE_BOX))};
 
 static bool read_shape_field(const json *value, void *member, const void *origin, failure *why) {
     const json *type = json_get(value, "type");
@@ -60,43 +79,48 @@ static bool read_rotation_field(const json *value, void *member, const void *ori
 
 #define PART(member, bit) MEMBER(entity_def, member), .tag = (bit)
 
-// The ranges are entity_def_check's.
 static const json_field entity_fields[] = {
     // These come first, since each gives the body defaults of its own.
     {"character", FIELD_CUSTOM, .tag = CHANGE_MOVER, .read = json_read_character,
-     .help = "The settings of a character; {} for the defaults."},
+     .schema = OR_NULL(&character_schema), .help = "The settings of a character; {} for the defaults."},
     {"vehicle", FIELD_CUSTOM, .tag = CHANGE_MOVER, .read = json_read_vehicle,
-     .help = "The settings of a vehicle; {} for the defaults."},
+     .schema = OR_NULL(&vehicle_schema), .help = "The settings of a vehicle; {} for the defaults."},
     {"custom_step", FIELD_BOOL, PART(mover.custom, CHANGE_MOVER),
      .help = "The game's own step moves this character or vehicle."},
     {"name", FIELD_TEXT, PART(name, CHANGE_NAME), .help = "Any text; it need not be unique."},
-    {"kind", FIELD_TEXT, PART(kind, CHANGE_KIND), .help = "What chunks and queries group it by."},
-    {"position", FIELD_POSITION, PART(state.position, CHANGE_POSITION),
-     .help = "Three numbers or decimal strings, or a chunk and a local offset."},
+    {"kind", FIELD_TEXT, PART(kind, CHANGE_KIND), .min = 1, .help = "What chunks and queries group it by."},
+    {"position", FIELD_POSITION, PART(state.position, CHANGE_POSITION), .fallback = "[0,0,0]",
+     .help = "Of the centre of mass."},
     {"rotation", FIELD_CUSTOM, PART(state.rotation, CHANGE_ROTATION), .read = read_rotation_field,
-     .help = "A quaternion: x, y, z, w."},
-    {"velocity", FIELD_VEC3, PART(state.velocity, CHANGE_VELOCITY), .help = "In metres a second."},
+     .schema = TUPLE_OF(4, &number_schema), .fallback = "[0,0,0,1]", .help = "A quaternion: x, y, z, w."},
+    {"velocity", FIELD_VEC3, PART(state.velocity, CHANGE_VELOCITY), WITHIN(BODY_MAX_SPEED),
+     .help = "In metres a second."},
     {"angular_velocity", FIELD_VEC3, PART(state.angular_velocity, CHANGE_ANGULAR_VELOCITY),
-     .help = "In radians a second."},
-    {"shape", FIELD_CUSTOM, PART(body.form, CHANGE_SHAPE), .read = read_shape_field,
-     .help = "A sphere, a capsule or a box."},
+     WITHIN(BODY_MAX_SPIN), .help = "In radians a second."},
+    {"shape", FIELD_CUSTOM, PART(body.form, CHANGE_SHAPE), .read = read_shape_field, .schema = &shape_schema,
+     .fallback = "{\"type\":\"sphere\"}", .help = "A sphere, a capsule or a box."},
     {"motion", FIELD_CHOICE, PART(body.motion, CHANGE_MOTION), .choices = motion_names,
      .help = "Whether forces move it, nothing does, or only its velocity does."},
-    {"density", FIELD_FLOAT, PART(body.density, CHANGE_DENSITY), .help = "In kilograms a cubic metre."},
-    {"friction", FIELD_FLOAT, PART(body.friction, CHANGE_FRICTION),
+    {"density", FIELD_FLOAT, PART(body.density, CHANGE_DENSITY), .min = 0.01, .max = 1e6,
+     .help = "In kilograms a cubic metre."},
+    {"friction", FIELD_FLOAT, PART(body.friction, CHANGE_FRICTION), .max = 100,
      .help = "A pair uses the geometric mean."},
-    {"restitution", FIELD_FLOAT, PART(body.restitution, CHANGE_RESTITUTION), .help = "How well it bounces."},
-    {"gravity_scale", FIELD_FLOAT, PART(body.gravity_scale, CHANGE_GRAVITY_SCALE),
+    {"restitution", FIELD_FLOAT, PART(body.restitution, CHANGE_RESTITUTION), .max = 1,
+     .help = "How well it bounces."},
+    {"gravity_scale", FIELD_FLOAT, PART(body.gravity_scale, CHANGE_GRAVITY_SCALE), WITHIN(100),
      .help = "Multiplies the world's gravity."},
-    {"linear_damping", FIELD_FLOAT, PART(body.linear_damping, CHANGE_LINEAR_DAMPING), .help = "Per second."},
-    {"angular_damping", FIELD_FLOAT, PART(body.angular_damping, CHANGE_ANGULAR_DAMPING),
+    {"linear_damping", FIELD_FLOAT, PART(body.linear_damping, CHANGE_LINEAR_DAMPING), .max = 1000,
+     .help = "Per second."},
+    {"angular_damping", FIELD_FLOAT, PART(body.angular_damping, CHANGE_ANGULAR_DAMPING), .max = 1000,
      .help = "Per second."},
     {"layer", FIELD_UNSIGNED, PART(body.layer, CHANGE_LAYER), .help = "A bit for each layer that it is on."},
     {"mask", FIELD_UNSIGNED, PART(body.mask, CHANGE_MASK), .help = "A bit for each layer that it meets."},
     {"sensor", FIELD_BOOL, PART(body.sensor, CHANGE_SENSOR), .help = "Reports overlaps, and pushes nothing."},
     // These let an entity that was read be given back.
-    {"chunk", FIELD_IGNORED, .tag = CHANGE_POSITION, .help = "With local, the position when none is given."},
-    {"local", FIELD_IGNORED, .tag = CHANGE_POSITION, .help = "Metres from the chunk's minimum corner."},
+    {"chunk", FIELD_IGNORED, .tag = CHANGE_POSITION, .schema = &chunk_schema,
+     .help = "With local, the position when none is given."},
+    {"local", FIELD_IGNORED, .tag = CHANGE_POSITION, .schema = &vec3_schema,
+     .help = "Metres from the chunk's minimum corner."},
     {"id", FIELD_IGNORED, .help = "Ignored."},
     {"slab", FIELD_IGNORED, .help = "Ignored."},
     {"asleep", FIELD_IGNORED, .help = "Ignored."},
@@ -107,6 +131,9 @@ static const json_field entity_fields[] = {
 };
 
 const json_table entity_table = {entity_fields, COUNT_OF(entity_fields)};
+
+const json_schema entity_change_schema = {SCHEMA_OBJECT, "EntityChange", .table = &entity_table,
+                                          .is_change = true};
 
 static bool read_split_position(const json *value, const int64_t origin[3], entity_def *def, failure *why) {
     return json_get(value, "position") || (!json_get(value, "chunk") && !json_get(value, "local")) ||
@@ -140,7 +167,7 @@ bool json_read_change_over(const json *value, const mover_def *mover, entity_cha
     return true;
 }
 
-static void put_shape(json_writer *out, const char *key, const shape *form) {
+void json_put_shape(json_writer *out, const char *key, const shape *form) {
     json_begin_object(out, key);
     json_put_text(out, "type", shape_names[form->type]);
     if (form->type == SHAPE_BOX) {
@@ -159,7 +186,7 @@ static void put_custom_part(json_writer *out, const json_field *row, const entit
     if (row->tag == CHANGE_ROTATION) {
         json_put_floats(out, row->key, (const float[]){turn.x, turn.y, turn.z, turn.w}, 4);
     } else {
-        put_shape(out, row->key, &def->body.form);
+        json_put_shape(out, row->key, &def->body.form);
     }
 }
 
@@ -195,6 +222,23 @@ void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]) {
     }
     json_put_indices(out, key, slab);
 }
+
+static const json_field record_keys[] = {
+    KEY("id", &id_schema, "Never used for another entity."),
+    KEY("slab", &indices_schema, "The cube of 2,048 m that holds it."),
+    KEY("chunk", &indices_schema, "The cube of 32 m that holds it."),
+    KEY("local", &vec3_schema, "Metres from the chunk's minimum corner."),
+    KEY("asleep", &bool_schema, "Whether it is at rest and costs nothing."),
+    OPTIONAL_KEY("character", &character_schema, "The settings of a character."),
+    OPTIONAL_KEY("vehicle", &vehicle_schema, "The settings of a vehicle."),
+    OPTIONAL_KEY("custom_step", &bool_schema, "The game's own step moves this character or vehicle."),
+    OPTIONAL_KEY("grounded", &bool_schema, "Whether a character is standing."),
+    OPTIONAL_KEY("ground", OR_NULL(&id_schema), "The entity that a character stands on."),
+    OPTIONAL_KEY("wheels", LIST_OF(&wheel_state_schema), "The state of a vehicle's wheels."),
+    OPTIONAL_KEY("fields", &fields_schema, "The game's fields, when its kind has any."),
+};
+static const json_table record_table = {record_keys, COUNT_OF(record_keys), &entity_table};
+const json_schema entity_schema = {SCHEMA_OBJECT, "Entity", .table = &record_table, .written = true};
 
 void json_put_entity(json_writer *out, const char *key, const entity_record *record) {
     enum {

@@ -1,7 +1,7 @@
 // Entities as JSON. What is written can be read back, as a new entity or as a change.
 #pragma once
 
-#include "server/config/json_fields.h"
+#include "server/config/json_schema.h"
 #include "server/config/json_writer.h"
 #include "server/sim/world.h"
 
@@ -35,3 +35,9 @@ bool json_read_change_over(const json *value, const mover_def *mover, entity_cha
 // the origin. Follow json_read_fields with json_finish_entity, which checks the result.
 extern const json_table entity_table;
 bool json_finish_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why);
+
+// What json_put_entity writes, and what json_read_entity_change reads.
+extern const json_schema entity_schema, entity_change_schema;
+
+void json_put_shape(json_writer *out, const char *key, const shape *form);
+extern const json_schema shape_schema;

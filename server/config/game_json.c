@@ -22,7 +22,7 @@ char *json_text_for_game(const json *value, failure *why) {
     return take_text(&out);
 }
 
-static bool read_settings(const json *value, void *member, const void *context, failure *why) {
+static bool read_game_settings(const json *value, void *member, const void *context, failure *why) {
     (void)context;
     if (json_type_of(value) != JSON_OBJECT) {
         return json_refuse_type(value, "an object", why);
@@ -33,11 +33,14 @@ static bool read_settings(const json *value, void *member, const void *context, 
 }
 
 static const json_field game_fields[] = {
-    {"module", FIELD_TEXT, MEMBER(game_def, module), .required = true,
+    {"module", FIELD_TEXT, MEMBER(game_def, module), .required = true, .min = 1,
      .help = "The shared library, relative to this file."},
-    {"settings", FIELD_CUSTOM, MEMBER(game_def, settings), .read = read_settings,
-     .help = "Any object, for the module to read."},
+    {"settings", FIELD_CUSTOM, MEMBER(game_def, settings), .read = read_game_settings,
+     .schema = SCHEMA(SCHEMA_MAP), .help = "Any object, for the module to read."},
 };
+
+const json_schema game_schema = {SCHEMA_OBJECT, KEYS(game_fields)};
+const json_schema fields_schema = {SCHEMA_MAP};
 
 bool json_read_game(const json *value, game_def *def, failure *why) {
     return json_read_fields(value, JSON_TABLE(game_fields), def, NULL, why) &&

@@ -1,8 +1,11 @@
 // A game as JSON: the world file's "game", the values of fields, and reported events.
 #pragma once
 
-#include "server/config/json_fields.h"
+#include "server/config/json_schema.h"
 #include "server/sim/game.h"
+
+// What json_read_game reads, and what fields_to_json writes.
+extern const json_schema game_schema, fields_schema;
 
 bool json_read_game(const json *value, game_def *def, failure *why);
 // As strict JSON on one line, which is what a game is given. Free it with memory_free.

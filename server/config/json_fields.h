@@ -29,7 +29,9 @@ typedef struct {
     const char *key;
     json_field_type type;
     size_t offset, size;
-    double min, max; // inclusive; when both are 0, whatever the member can hold
+    // Inclusive; when both are 0, whatever the member can hold. Of a vector's parts, or the length of a text,
+    // they only describe what a later check allows.
+    double min, max;
     bool required;
     const char *const *choices; // see json_read_choice
     const json_table *table;

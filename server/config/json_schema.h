@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/memory.h"
+#include "common/move/setting_table.h"
 #include "server/config/json_fields.h"
 
 typedef enum {
@@ -33,12 +34,14 @@ struct json_schema {
 
     // For an object that is read: returns its struct before any key is applied, for memory_free.
     void *(*defaults)(const json_schema *schema);
+    const setting_table *ranges; // of its floats, where the rows have none
     // For one form of an object that has several, told apart by the choice in its "type".
     bool is_variant;
     uint32_t variant; // the choice. A row with a tag belongs to it only if the tag has this bit
     // For an object that is written: the rows of its base tables are always there, as json_put_field has
     // them.
     bool written;
+    bool is_change; // keys that are left out stay as they are, so they have no defaults
 };
 
 // These give pointers, and are meant for tables outside functions.
@@ -62,10 +65,12 @@ extern const json_schema count_schema, id_schema, hash_schema, indices_schema, e
 // As json.h reads them.
 extern const json_schema position_schema, metres_schema, chunk_schema;
 
-// Zero but for the first two is ready.
 typedef struct {
     json_writer *out;
-    const char *prefix;               // of references, such as "#/$defs/"
+    const char *prefix; // of references, such as "#/$defs/"
+    // For generated clients: defaults go in words, or each change would send them, and objects stay open to
+    // the keys of later releases.
+    bool for_clients;
     ARRAY(const json_schema *) named; // those that have been referred to
 } schema_writer;
 

@@ -23,6 +23,15 @@ static const json_field character_fields[] = {
      .help = "Two characters collide when both have it."},
 };
 
+static void *character_defaults(const json_schema *schema) {
+    (void)schema;
+    character_def usual = character_def_default();
+    return schema_copy(&usual, sizeof usual);
+}
+
+const json_schema character_schema = {SCHEMA_OBJECT, "Character", KEYS(character_fields),
+                                      .defaults = character_defaults, .ranges = &character_settings};
+
 static bool take_away(entity_def *def, mover_type type) {
     if (def->mover.type == type) {
         entity_def_set_mover(def, &(mover_def){0});

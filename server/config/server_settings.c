@@ -2,6 +2,7 @@
 #include "server/config/server_settings.h"
 
 #include "protocol/snapshot/store.h"
+#include "server/config/json_schema.h"
 #include "server/sim/command.h"
 #include "server/sim/settings.h"
 
@@ -39,12 +40,23 @@ static const json_field kind_fields[] = {
      .help = "Their share of a tight budget; other kinds have 1."},
 };
 
+static const kind_replication usual_kind = {.priority = 1};
+
+static void *kind_defaults(const json_schema *schema) {
+    (void)schema;
+    return schema_copy(&usual_kind, sizeof usual_kind);
+}
+
+static const json_schema kinds_schema = {
+    SCHEMA_MAP, .max = REPLICATION_KINDS_MAX,
+    .item = SCHEMA(SCHEMA_OBJECT, KEYS(kind_fields), .defaults = kind_defaults)};
+
 static bool read_kind(const json *value, kind_replication *rule, failure *why) {
     size_t length = strlen(json_key(value));
     if (length == 0 || length >= sizeof rule->kind) {
         return refuse(why, FAILURE_INVALID, NULL, "a kind has from 1 to %d bytes", ENTITY_KIND_BYTES - 1);
     }
-    *rule = (kind_replication){.priority = 1};
+    *rule = usual_kind;
     memcpy(rule->kind, json_key(value), length);
     return json_read_fields(value, JSON_TABLE(kind_fields), rule, NULL, why);
 }
@@ -82,7 +94,7 @@ static const json_field fields[] = {
      .help = "Bits for each component of a moving body's rotation."},
     {"max_entities_in_view", FIELD_UNSIGNED, MEMBER(server_settings, replication.max_entities_in_view),
      .min = 1, .max = SNAPSHOT_ENTITIES_MAX, .help = "Past this many, a client is sent the nearest."},
-    {"kinds", FIELD_CUSTOM, MEMBER(server_settings, replication), .read = read_kinds,
+    {"kinds", FIELD_CUSTOM, MEMBER(server_settings, replication), .read = read_kinds, .schema = &kinds_schema,
      .help = "A range and a priority for some kinds of entity, by kind."},
     {"rejoin_grace_ms", FIELD_UNSIGNED, MEMBER(server_settings, rejoin_grace_ms), .min = 0, .max = 86400000,
      .help = "How long a player's session waits after a time-out or a restart."},

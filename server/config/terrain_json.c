@@ -1,18 +1,30 @@
 // The keys of materials, terrain types and voxel boxes.
 #include "server/config/terrain_json.h"
 
-#include "server/config/json_fields.h"
-
 #include <stdlib.h>
 
 static const json_field material_fields[] = {
-    {"id", FIELD_UNSIGNED, MEMBER(material, id), .required = true, .help = "what voxels store, from 1"},
-    {"name", FIELD_TEXT, MEMBER(material, name), .help = "may stand for the id in this file"},
-    {"friction", FIELD_FLOAT, MEMBER(material, friction), .help = "against bodies"},
-    {"restitution", FIELD_FLOAT, MEMBER(material, restitution), .help = "bounciness, from 0 to 1"},
-    {"grip", FIELD_FLOAT, MEMBER(material, grip), .help = "scales what tyres can do on it"},
-    {"solid", FIELD_BOOL, MEMBER(material, solid), .help = "false lets everything pass through"},
+    {"id", FIELD_UNSIGNED, MEMBER(material, id), .required = true, .min = 1, .max = UINT16_MAX,
+     .help = "What voxels store."},
+    {"name", FIELD_TEXT, MEMBER(material, name), .help = "May stand for the id."},
+    {"friction", FIELD_FLOAT, MEMBER(material, friction), .max = (double)MATERIAL_MAX_FRICTION,
+     .help = "Against bodies."},
+    {"restitution", FIELD_FLOAT, MEMBER(material, restitution), .max = 1,
+     .help = "How well bodies bounce on it."},
+    {"grip", FIELD_FLOAT, MEMBER(material, grip), .max = (double)MATERIAL_MAX_GRIP,
+     .help = "Scales what tyres can do on it."},
+    {"solid", FIELD_BOOL, MEMBER(material, solid), .help = "False lets everything pass through."},
 };
+
+static void *material_defaults(const json_schema *schema) {
+    (void)schema;
+    material usual = material_find(&(material_table){0}, UINT16_MAX);
+    return schema_copy(&usual, sizeof usual);
+}
+
+const json_schema materials_schema = {
+    SCHEMA_ARRAY, .max = MATERIALS_MAX,
+    .item = SCHEMA(SCHEMA_OBJECT, "Material", KEYS(material_fields), .defaults = material_defaults)};
 
 static bool read_material(const json *value, const material_table *earlier, material *entry, failure *why) {
     const material_table none = {0};
@@ -66,6 +78,11 @@ typedef struct {
     const material_table *materials;
     const int64_t *origin;
 } surroundings;
+
+#define MATERIAL_ID(lowest)                                                                                  \
+    .read = read_material_id, .fallback = "1",                                                               \
+    .schema = SCHEMA(SCHEMA_EITHER,                                                                          \
+                     OPTIONS(SCHEMA(SCHEMA_INTEGER, .min = (lowest), .max = UINT16_MAX), &text_schema))
 
 static bool read_material_id(const json *value, void *member, const void *context, failure *why) {
     const material_table none = {0};
@@ -125,27 +142,59 @@ enum {
 
 #define GROUND(member) MEMBER(terrain_def, member)
 static const json_field terrain_fields[] = {
-    {"type", FIELD_CHOICE, GROUND(type), .choices = terrain_type_names, .required = true, .tag = UINT32_MAX},
+    {"type", FIELD_CHOICE, GROUND(type), .choices = terrain_type_names, .required = true, .tag = UINT32_MAX,
+     .help = "Which kind of ground it is."},
     {"height", FIELD_FLOAT, GROUND(height), .tag = FLAT | HILLS | VOXEL | MAP | GAME,
-     .help = "metres above the origin"},
-    {"material", FIELD_CUSTOM, GROUND(material), .read = read_material_id, .tag = FLAT | HILLS | MAP},
-    {"version", FIELD_UNSIGNED, GROUND(generator.version), .tag = HILLS | VOXEL, .help = "of the generator"},
+     .min = -TERRAIN_MAX_HEIGHT_METRES, .max = TERRAIN_MAX_HEIGHT_METRES, .help = "Metres above the origin."},
+    {"material", FIELD_CUSTOM, GROUND(material), MATERIAL_ID(1), .tag = FLAT | HILLS | MAP,
+     .help = "An id or a name."},
+    {"version", FIELD_UNSIGNED, GROUND(generator.version), .tag = HILLS | VOXEL,
+     .schema = SCHEMA(SCHEMA_INTEGER, .min = 1, .max = TERRAIN_GENERATOR_VERSION),
+     .help = "Of the generator."},
     {"amplitude", FIELD_FLOAT, GROUND(generator.amplitude), .tag = HILLS | VOXEL | GAME,
-     .help = "metres up or down"},
+     .max = TERRAIN_MAX_AMPLITUDE_METRES, .help = "Metres up or down."},
     {"wavelength", FIELD_UNSIGNED, GROUND(generator.wavelength), .tag = HILLS | VOXEL | GAME,
-     .help = "in metres"},
-    {"caves", FIELD_BOOL, GROUND(generator.caves), .tag = VOXEL},
-    {"file", FIELD_TEXT, GROUND(map.file), .tag = MAP, .help = "16-bit raw heights"},
-    {"material_file", FIELD_TEXT, GROUND(map.material_file), .tag = MAP, .help = "8-bit raw material ids"},
-    {"columns", FIELD_UNSIGNED, GROUND(map.columns), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP},
-    {"rows", FIELD_UNSIGNED, GROUND(map.rows), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP},
-    {"spacing", FIELD_FLOAT, GROUND(map.spacing), .tag = MAP, .help = "metres between samples"},
-    {"height_scale", FIELD_FLOAT, GROUND(map.height_scale), .tag = MAP, .help = "metres from 0 to 65535"},
-    {"corner", FIELD_CUSTOM, GROUND(map.corner), .read = read_corner, .tag = MAP, .help = "lowest X and Z"},
-    {"byte_order", FIELD_CHOICE, GROUND(map.big_endian), .choices = byte_orders, .tag = MAP},
-    {"row_order", FIELD_CHOICE, GROUND(map.rows_reversed), .choices = row_orders, .tag = MAP},
-    {"hash", FIELD_CUSTOM, GROUND(map.hash), .read = read_hash, .tag = MAP, .help = "refuses any other file"},
+     .min = TERRAIN_MIN_WAVELENGTH_METRES, .max = TERRAIN_MAX_WAVELENGTH_METRES,
+     .help = "In metres; a power of two."},
+    {"caves", FIELD_BOOL, GROUND(generator.caves), .tag = VOXEL,
+     .help = "Whether the ground has caves in it."},
+    {"file", FIELD_TEXT, GROUND(map.file), .tag = MAP, .min = 1,
+     .help = "16-bit raw heights, relative to this file."},
+    {"material_file", FIELD_TEXT, GROUND(map.material_file), .tag = MAP,
+     .help = "8-bit raw material ids, relative to this file."},
+    {"columns", FIELD_UNSIGNED, GROUND(map.columns), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP,
+     .help = "Samples along X; a square map needs neither this nor rows."},
+    {"rows", FIELD_UNSIGNED, GROUND(map.rows), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP,
+     .help = "Samples along Z."},
+    {"spacing", FIELD_FLOAT, GROUND(map.spacing), .tag = MAP, .min = HEIGHTMAP_MIN_SPACING_METRES,
+     .max = HEIGHTMAP_MAX_SPACING_METRES, .help = "Metres between samples."},
+    {"height_scale", FIELD_FLOAT, GROUND(map.height_scale), .tag = MAP, .min = 0.001,
+     .max = HEIGHTMAP_MAX_SCALE_METRES, .help = "Metres from sample 0 to sample 65535."},
+    {"corner", FIELD_CUSTOM, GROUND(map.corner), .read = read_corner, .tag = MAP, .fallback = "[0,0]",
+     .schema = TUPLE_OF(
+         2, SCHEMA(SCHEMA_INTEGER, .min = -HEIGHTMAP_MAX_CORNER_METRES, .max = HEIGHTMAP_MAX_CORNER_METRES)),
+     .help = "The lowest X and Z, in metres from the origin."},
+    {"byte_order", FIELD_CHOICE, GROUND(map.big_endian), .choices = byte_orders, .tag = MAP,
+     .help = "Of each sample."},
+    {"row_order", FIELD_CHOICE, GROUND(map.rows_reversed), .choices = row_orders, .tag = MAP,
+     .help = "Which way Z runs through the file."},
+    {"hash", FIELD_CUSTOM, GROUND(map.hash), .read = read_hash, .tag = MAP,
+     .schema = SCHEMA(SCHEMA_TEXT, .pattern = "^[0-9a-fA-F]{16}$"), .help = "Refuses any other file."},
 };
+
+static void *terrain_defaults(const json_schema *schema) {
+    terrain_def usual = terrain_def_default((terrain_type)schema->variant);
+    return schema_copy(&usual, sizeof usual);
+}
+
+#define FORM(type)                                                                                           \
+    SCHEMA_OBJECT, KEYS(terrain_fields), .defaults = terrain_defaults, .is_variant = true, .variant = (type)
+
+const json_schema terrain_schema = {
+    SCHEMA_EITHER, "Terrain",
+    OPTIONS(SCHEMA(FORM(TERRAIN_NONE)), SCHEMA(FORM(TERRAIN_FLAT)), SCHEMA(FORM(TERRAIN_HILLS)),
+            SCHEMA(FORM(TERRAIN_VOXEL)), SCHEMA(FORM(TERRAIN_GAME)),
+            SCHEMA(FORM(TERRAIN_HEIGHTMAP), .rules = "\"allOf\":[{\"required\":[\"file\"]}]"))};
 
 bool json_read_terrain(const json *value, const material_table *materials, terrain_def *def, failure *why) {
     size_t type = TERRAIN_NONE;
@@ -176,12 +225,17 @@ static bool read_voxel_corner(const json *value, void *member, const void *conte
 }
 
 static const json_field box_fields[] = {
-    {"min", FIELD_CUSTOM, MEMBER(voxel_fill, box.min), .read = read_voxel_corner, .required = true},
-    {"max", FIELD_CUSTOM, MEMBER(voxel_fill, box.max), .read = read_voxel_corner, .required = true},
-    {"material", FIELD_CUSTOM, MEMBER(voxel_fill, value.material), .read = read_material_id,
-     .help = "0 is air"},
-    {"game", FIELD_UNSIGNED, MEMBER(voxel_fill, value.game), .help = "16 bits for the game"},
+    {"min", FIELD_CUSTOM, MEMBER(voxel_fill, box.min), .read = read_voxel_corner, .required = true,
+     .schema = &metres_schema, .help = "The lowest voxel, in whole metres."},
+    {"max", FIELD_CUSTOM, MEMBER(voxel_fill, box.max), .read = read_voxel_corner, .required = true,
+     .schema = &metres_schema, .help = "The highest, which is filled too."},
+    {"material", FIELD_CUSTOM, MEMBER(voxel_fill, value.material), MATERIAL_ID(0),
+     .help = "An id or a name; 0 is air."},
+    {"game", FIELD_UNSIGNED, MEMBER(voxel_fill, value.game), .fallback = "0",
+     .help = "16 bits for the game."},
 };
+
+const json_schema voxel_fill_schema = {SCHEMA_OBJECT, "VoxelBox", KEYS(box_fields)};
 
 bool json_read_voxel_box(const json *value, const int64_t origin[3], const material_table *materials,
                          voxel_fill *fill, failure *why) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/terrain/terrain.h"
-#include "server/config/json.h"
+#include "server/config/json_schema.h"
 
 // An array of {"id", "name", "friction", "restitution", "grip", "solid"}, in any order. Replaces `table`.
 bool json_read_materials(const json *value, material_table *table, failure *why);
@@ -14,3 +14,5 @@ bool json_read_terrain(const json *value, const material_table *materials, terra
 // {"min", "max", "material", "game"}. `origin` is added. It and `materials` may be NULL.
 bool json_read_voxel_box(const json *value, const int64_t origin[3], const material_table *materials,
                          voxel_fill *fill, failure *why);
+
+extern const json_schema materials_schema, terrain_schema, voxel_fill_schema;

@@ -62,8 +62,11 @@ static bool read_grid_spacing(const json *value, void *member, const void *origi
 
 static const json_field grid_fields[] = {
     {"count", FIELD_CUSTOM, MEMBER(world_entry, count), .read = read_grid_count, .required = true,
+     .schema = TUPLE_OF(3, SCHEMA(SCHEMA_INTEGER, .min = 1, .max = ENTITIES_MAX)),
      .help = "How many along each axis."},
     {"spacing", FIELD_CUSTOM, MEMBER(world_entry, spacing), .read = read_grid_spacing, .required = true,
+     .schema =
+         TUPLE_OF(3, SCHEMA(SCHEMA_NUMBER, .min = -GRID_MAX_SPACING_METRES, .max = GRID_MAX_SPACING_METRES)),
      .help = "Metres from one to the next."},
 };
 static const json_table grid_table = {grid_fields, COUNT_OF(grid_fields)};
@@ -71,6 +74,14 @@ static const json_field entry_fields[] = {
     {"grid", FIELD_OBJECT, .table = &grid_table, .help = "Repeats the entity, starting at its position."},
 };
 static const json_table entry_table = {entry_fields, COUNT_OF(entry_fields), &entity_table};
+
+static void *entry_defaults(const json_schema *schema) {
+    (void)schema;
+    return schema_copy(&(world_entry){.def = entity_def_default()}, sizeof(world_entry));
+}
+
+const json_schema world_entry_schema = {SCHEMA_OBJECT, "NewEntity", .table = &entry_table,
+                                        .defaults = entry_defaults};
 
 // All copies in a cube as wide as the inner radius overlap.
 static bool check_grid_crowding(const world_entry *entry, failure *why) {
@@ -211,6 +222,8 @@ static bool read_rewound_kinds(const json *value, void *target, const void *orig
 
 static const json_field rewind_fields[] = {
     {"kinds", FIELD_CUSTOM, .read = read_rewound_kinds, .required = true,
+     .schema = SCHEMA(SCHEMA_ARRAY, .max = REWIND_KINDS_MAX,
+                      .item = SCHEMA(SCHEMA_TEXT, .max = ENTITY_KIND_BYTES - 1)),
      .help = "Whose past poses are kept."},
     {"max_rewind_ms", FIELD_UNSIGNED, MEMBER(rewind_settings, max_rewind_ms), .max = REWIND_MAX_MS,
      .help = "The longest rewind."},
@@ -223,10 +236,19 @@ typedef struct {
 } player_entry;
 
 static const json_field player_fields[] = {
-    {"spread", FIELD_FLOAT, MEMBER(player_entry, spread),
+    {"spread", FIELD_FLOAT, MEMBER(player_entry, spread), .max = 1e5,
      .help = "How far from the position, horizontally, a player may be placed."},
 };
 static const json_table player_table = {player_fields, COUNT_OF(player_fields), &entity_table};
+
+static void *player_defaults(const json_schema *schema) {
+    (void)schema;
+    world_settings usual = world_settings_default();
+    return schema_copy(&(player_entry){usual.player, usual.player_spread}, sizeof(player_entry));
+}
+
+static const json_schema avatar_schema = {SCHEMA_OBJECT, "Player", .table = &player_table,
+                                          .defaults = player_defaults};
 
 static bool read_player(const json *value, void *target, const void *origin, failure *why) {
     world_settings *settings = target;
@@ -276,11 +298,21 @@ static bool read_window_offsets(const json *value, void *target, const void *ori
     return true;
 }
 
+#define WINDOW_CELL(lowest)                                                                                  \
+    SCHEMA(SCHEMA_ARRAY, .min = 2, .max = 3,                                                                 \
+           .item = SCHEMA(SCHEMA_INTEGER, .min = (lowest), .max = WINDOW_MAX_REACH_CHUNKS))
+
 static const json_field window_fields[] = {
-    {"radius", FIELD_CUSTOM, .read = read_window_radius,
+    {"radius", FIELD_CUSTOM, .read = read_window_radius, .schema = WINDOW_CELL(0), .fallback = "[4,2,4]",
      .help = "Chunks each way along X, Y and Z; or along X and Z, for whole columns."},
-    {"offsets", FIELD_CUSTOM, .read = read_window_offsets, .help = "Any list of chunk or column offsets."},
+    {"offsets", FIELD_CUSTOM, .read = read_window_offsets,
+     .schema = SCHEMA(SCHEMA_ARRAY, .min = 1, .max = WINDOW_MAX_CHUNKS,
+                      .item = WINDOW_CELL(-WINDOW_MAX_REACH_CHUNKS)),
+     .help = "Any list of chunk or column offsets."},
 };
+
+static const json_schema window_schema = {SCHEMA_OBJECT, KEYS(window_fields),
+                                          .rules = "\"not\":{\"required\":[\"radius\",\"offsets\"]}"};
 
 static bool read_window(const json *value, void *member, const void *origin, failure *why) {
     if (json_get(value, "radius") && json_get(value, "offsets")) {
@@ -296,31 +328,56 @@ static bool read_game(const json *value, void *member, const void *origin, failu
 
 // Read in this order, so the origin and the materials come before what uses them.
 static const json_field file_fields[] = {
-    {"$schema", FIELD_IGNORED, .help = "For editors; ignored."},
+    {"$schema", FIELD_IGNORED, .help = "Where an editor finds this file's schema; the server ignores it."},
     {"seed", FIELD_UNSIGNED, MEMBER(world_file, settings.seed),
      .help = "Of the terrain and all that is random."},
     {"tick_rate", FIELD_UNSIGNED, MEMBER(world_file, settings.tick_rate), .min = TICK_RATE_MIN,
      .max = TICK_RATE_MAX, .help = "Ticks a second."},
-    {"gravity", FIELD_VEC3, MEMBER(world_file, settings.gravity), .help = "In metres a second squared."},
+    {"gravity", FIELD_VEC3, MEMBER(world_file, settings.gravity), .min = -1000, .max = 1000,
+     .help = "In metres a second squared."},
     {"sleep", FIELD_BOOL, MEMBER(world_file, settings.sleep), .help = "Whether bodies at rest go to sleep."},
-    {"origin", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_origin,
-     .help = "Whole metres that are added to every position in the file."},
+    {"origin", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_origin, .schema = &metres_schema,
+     .fallback = "[0,0,0]", .help = "Whole metres that are added to every position in the file."},
     {"materials", FIELD_CUSTOM, MEMBER(world_file, settings.materials), .read = read_materials,
-     .help = "The surfaces of terrain and voxels."},
-    {"terrain", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_terrain, .help = "The ground."},
-    {"player", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_player,
+     .schema = &materials_schema, .help = "The surfaces of terrain and voxels."},
+    {"terrain", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_terrain, .schema = &terrain_schema,
+     .help = "The ground."},
+    {"player", FIELD_CUSTOM, MEMBER(world_file, settings), .read = read_player, .schema = &avatar_schema,
      .help = "The entity that each joining client gets."},
     {"window", FIELD_CUSTOM, MEMBER(world_file, settings.window), .read = read_window,
-     .help = "The chunks around each player that are active and in view."},
+     .schema = &window_schema, .help = "The chunks around each player that are active and in view."},
     {"lag_compensation", FIELD_OBJECT, MEMBER(world_file, settings.lag_compensation), .table = &rewind_table,
      .help = "Rays against the world as a client saw it."},
-    {"game", FIELD_CUSTOM, MEMBER(world_file, settings.game), .read = read_game,
+    {"game", FIELD_CUSTOM, MEMBER(world_file, settings.game), .read = read_game, .schema = &game_schema,
      .help = "The module that holds the game's rules, and its settings."},
     {"server", FIELD_OBJECT, MEMBER(world_file, server), .table = &server_settings_table,
      .help = "Settings that cannot affect results."},
-    {"voxels", FIELD_CUSTOM, .read = read_voxels, .help = "Boxes of voxels that a new world starts with."},
-    {"entities", FIELD_CUSTOM, .read = read_entities, .help = "The entities that a new world starts with."},
+    {"voxels", FIELD_CUSTOM, .read = read_voxels, .schema = LIST_OF(&voxel_fill_schema),
+     .help = "Boxes of voxels that a new world starts with."},
+    {"entities", FIELD_CUSTOM, .read = read_entities, .schema = LIST_OF(&world_entry_schema),
+     .help = "The entities that a new world starts with."},
 };
+
+static void *file_defaults(const json_schema *schema) {
+    (void)schema;
+    return schema_copy(
+        &(world_file){.settings = world_settings_default(), .server = server_settings_default()},
+        sizeof(world_file));
+}
+
+void json_put_world_schema(json_writer *out) {
+    schema_writer writer = {out, "#/definitions/"};
+    json_begin_object(out, NULL);
+    json_put_text(out, "$schema", "http://json-schema.org/draft-07/schema#");
+    json_put_text(out, "$comment", "Written by `farfield schema world`.");
+    json_put_text(out, "title", "A Farfield world file");
+    // Editors built on VS Code's JSON service read these two.
+    json_put_bool(out, "allowComments", true);
+    json_put_bool(out, "allowTrailingCommas", true);
+    schema_put_keywords(&writer, SCHEMA(SCHEMA_OBJECT, KEYS(file_fields), .defaults = file_defaults));
+    schema_put_definitions(&writer, "definitions");
+    json_end_object(out);
+}
 
 bool world_file_parse(const void *data, size_t size, const char *name, world_file *file, failure *why) {
     *file = (world_file){.settings = world_settings_default(), .server = server_settings_default()};

@@ -1,6 +1,7 @@
 // World files: the settings, and what a new world starts with. It is handed bytes, and opens no file.
 #pragma once
 
+#include "server/config/json_schema.h"
 #include "server/config/server_settings.h"
 #include "server/sim/world.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 
 // An entity that may have a "grid". `origin` is added; NULL is zero.
 bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why);
+extern const json_schema world_entry_schema;
 size_t world_entry_copies(const world_entry *entry);
 // False past the edge of the world, which no entry that has been read reaches.
 bool world_entry_position(const world_entry *entry, size_t copy, far_position *at);
@@ -35,6 +37,9 @@ typedef struct {
 // Messages begin with `name`, the line and the column. Leaves nothing to free when it fails.
 bool world_file_parse(const void *data, size_t size, const char *name, world_file *file, failure *why);
 void world_file_free(world_file *file);
+
+// A JSON Schema of the format, from the tables that read it.
+void json_put_world_schema(json_writer *out);
 
 // Applies the voxels and then the entities to a new world, in batches, so that a grid of millions takes
 // no memory of its own. Ids follow the order of the file.

@@ -1,0 +1,157 @@
+// A status in Prometheus's text format. Times are histograms or counters, so that they add up over any
+// stretch of time and any number of servers.
+#include "server/admin/call.h"
+
+#include "common/base/ensure.h"
+#include "server/config/release.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+// Label values are all constants of ours, so none needs an escape.
+__attribute__((format(printf, 2, 3))) static void put_line(byte_writer *out, const char *format, ...) {
+    char line[512];
+    va_list values;
+    va_start(values, format);
+    int length = vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    ENSURE(length > 0 && (size_t)length < sizeof line);
+    write_bytes(out, line, (size_t)length);
+    write_u8(out, '\n');
+}
+
+static void begin_family(byte_writer *out, const char *name, const char *type, const char *help) {
+    put_line(out, "# HELP %s %s\n# TYPE %s %s", name, help, name, type);
+}
+
+static double seconds_of(uint64_t ns) {
+    return (double)ns / 1e9;
+}
+
+// `phase` may be NULL.
+static void put_histogram(byte_writer *out, const char *name, const char *phase,
+                          const host_histogram *times) {
+    char before_bound[64] = "";
+    char labels[64] = "";
+    if (phase) {
+        (void)snprintf(before_bound, sizeof before_bound, "phase=\"%s\",", phase);
+        (void)snprintf(labels, sizeof labels, "{phase=\"%s\"}", phase);
+    }
+    uint64_t count = 0;
+    for (size_t i = 0; i < HOST_TIME_BUCKETS; i++) {
+        count += times->counts[i];
+        put_line(out, "%s_bucket{%sle=\"%g\"} %" PRIu64, name, before_bound,
+                 seconds_of(host_time_bounds_ns[i]), count);
+    }
+    count += times->counts[HOST_TIME_BUCKETS];
+    put_line(out, "%s_bucket{%sle=\"+Inf\"} %" PRIu64, name, before_bound, count);
+    put_line(out, "%s_sum%s %.9f", name, labels, seconds_of(times->sum_ns));
+    put_line(out, "%s_count%s %" PRIu64, name, labels, count);
+}
+
+static void put_times(byte_writer *out, const host_status *status) {
+    const char *name = "farfield_tick_duration_seconds";
+    begin_family(out, name, "histogram", "How long ticks took.");
+    put_histogram(out, name, NULL, &status->tick_time.ever);
+
+    name = "farfield_tick_delay_seconds";
+    begin_family(out, name, "histogram", "How long after they were due ticks began.");
+    put_histogram(out, name, NULL, &status->tick_delay);
+
+    name = "farfield_tick_phase_duration_seconds";
+    begin_family(out, name, "histogram", "How long each phase of a tick took.");
+    for (size_t i = 0; i < COUNT_OF(status->phases); i++) {
+        put_histogram(out, name, status->phases[i].name, &status->phases[i].ever);
+    }
+
+    name = "farfield_step_phase_seconds_total";
+    begin_family(out, name, "counter", "Time spent in each part of the step phase.");
+    for (const host_timing *phase = status->step_phases; phase < status->step_phases + PHASE_COUNT; phase++) {
+        put_line(out, "%s{phase=\"%s\"} %.9f", name, phase->name, seconds_of(phase->ever.sum_ns));
+    }
+}
+
+typedef struct {
+    const char *name; // a counter's ends in _total
+    double value;
+    const char *help;
+} plain_metric;
+
+static void put_plain(byte_writer *out, const plain_metric *metrics, size_t count) {
+    for (const plain_metric *metric = metrics; metric < metrics + count; metric++) {
+        begin_family(out, metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
+        put_line(out, "%s %.15g", metric->name, metric->value);
+    }
+}
+
+// clang-format off
+static void put_world(byte_writer *out, const host_status *status) {
+    const plain_metric metrics[] = {
+        {"farfield_uptime_seconds", status->uptime_seconds, "Since this server started."},
+        {"farfield_threads", status->threads, "Threads that share a tick's work."},
+        {"farfield_tick", (double)status->tick, "Ticks that the world has run in its whole life."},
+        {"farfield_tick_rate_hertz", status->tick_rate, "The rate that the world asks for."},
+        {"farfield_paused", status->paused, "1 while ticks have been stopped."},
+        {"farfield_faulted", status->fault != NULL, "1 when a failing game has left the server paused."},
+        {"farfield_tick_overruns_total", (double)status->overruns, "Ticks that took longer than their period."},
+        {"farfield_lost_ticks_total", (double)status->lost_ticks, "Ticks given up after stalls."},
+        {"farfield_entities", (double)status->entities, "Entities in the world."},
+        {"farfield_awake_entities", (double)status->awake_entities, "Entities that are being stepped."},
+        {"farfield_chunks", (double)status->chunks, "Chunks that hold entities."},
+        {"farfield_clients", (double)status->clients, "Clients that are connected."},
+        {"farfield_max_clients", (double)status->max_clients, "The most clients that may be connected."},
+    };
+    put_plain(out, metrics, COUNT_OF(metrics));
+}
+
+static void put_traffic(byte_writer *out, const host_status *status) {
+    const plain_metric metrics[] = {
+        {"farfield_received_bytes_total", (double)status->bytes_received, "UDP payload received."},
+        {"farfield_sent_bytes_total", (double)status->bytes_sent, "UDP payload sent."},
+        {"farfield_received_datagrams_total", (double)status->datagrams_received, "Datagrams received."},
+        {"farfield_sent_datagrams_total", (double)status->datagrams_sent, "Datagrams sent."},
+        {"farfield_sent_snapshots_total", (double)status->snapshots_sent, "Snapshots sent."},
+    };
+    put_plain(out, metrics, COUNT_OF(metrics));
+    begin_family(out, "farfield_drops_total", "counter", "Datagrams and inputs that were dropped.");
+    for (const host_counter *drops = status->drops; drops < status->drops + status->drop_count; drops++) {
+        put_line(out, "farfield_drops_total{reason=\"%s\"} %" PRIu64, drops->name, drops->count);
+    }
+}
+
+static void put_journal(byte_writer *out, const host_journal_status *journal) {
+    const plain_metric metrics[] = {
+        {"farfield_journal_healthy", journal->healthy, "1 while it records and its last checkpoint succeeded."},
+        {"farfield_journal_lag_seconds", (double)journal->lag_ms / 1e3, "The age of the oldest play that is not durable."},
+        {"farfield_journal_unsynced_bytes", (double)journal->unsynced_bytes, "Waiting in memory for the disk."},
+        {"farfield_journal_written_bytes_total", (double)journal->written_bytes, "Written to traces."},
+        {"farfield_journal_checkpoints_total", (double)journal->checkpoints, "Keyframes written."},
+        {"farfield_journal_failures_total", (double)journal->failures, "Times that recording or a checkpoint failed."},
+    };
+    put_plain(out, metrics, COUNT_OF(metrics));
+}
+
+static void put_process(byte_writer *out, const admin_options *options) {
+    process_usage used = options->measure_process ? options->measure_process() : (process_usage){0};
+    const plain_metric metrics[] = {
+        {"farfield_allocated_bytes", (double)memory_usage_now().live_bytes, "Memory in use, but for a game's and libraries'."},
+        {"process_resident_memory_bytes", (double)used.resident_bytes, "Resident memory."},
+        {"process_cpu_seconds_total", used.cpu_seconds, "User and system time of all threads."},
+    };
+    put_plain(out, metrics, COUNT_OF(metrics));
+}
+// clang-format on
+
+void format_metrics(admin_call *call, json_writer *out) {
+    const host_status *status = &call->status;
+    byte_writer *text = &out->bytes;
+    begin_family(text, "farfield_build_info", "gauge", "Always 1; the labels say what is running.");
+    put_line(text, "farfield_build_info{version=\"%s\",simulation_revision=\"%d\",kernels=\"%s\"} 1",
+             FARFIELD_RELEASE, SIMULATION_REVISION, status->kernels);
+    put_world(text, status);
+    put_times(text, status);
+    put_traffic(text, status);
+    put_journal(text, &status->journal);
+    put_process(text, call->options);
+}
