@@ -135,6 +135,8 @@ TEST(secrets_are_made_once_and_kept_private) {
     assert_string_not_equal(first.admin_token, other.admin_token);
     assert_memory_not_equal(first.private_key, other.private_key, PRIVATE_KEY_BYTES);
     assert_int_equal(about_file(scratch_text("%s/admin.token", directory)).st_mode & 0777, 0600);
+    assert_int_equal(about_file(scratch_text("%s/read.token", directory)).st_mode & 0777, 0600);
+    assert_int_equal(about_file(scratch_text("%s/mint.token", directory)).st_mode & 0777, 0600);
     assert_int_equal(about_file(scratch_text("%s/private.key", directory)).st_mode & 0777, 0600);
 }
 
@@ -149,13 +151,23 @@ TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
     assert_null(strstr(why.message, "hunter2"));
 
     setenv(ADMIN_TOKEN_VARIABLE, "sixteen-letters!\r\n", 1);
+    setenv(READ_TOKEN_VARIABLE, "for-the-dashboard", 1);
+    setenv(MINT_TOKEN_VARIABLE, "sixteen-letters!", 1);
+    assert_false(secrets_check(directory, &why));
+    assert_contains(why.message, ADMIN_TOKEN_VARIABLE " and " MINT_TOKEN_VARIABLE " hold the same token");
+    setenv(MINT_TOKEN_VARIABLE, "for-the-backend-alone", 1);
+    assert_true(secrets_check(directory, &why));
     assert_true(secrets_obtain(directory, &found, &why));
     assert_string_equal(found.admin_token, "sixteen-letters!");
+    assert_string_equal(found.read_token, "for-the-dashboard");
+    assert_string_equal(found.mint_token, "for-the-backend-alone");
     for (size_t i = 0; i < PRIVATE_KEY_BYTES; i++) {
         assert_int_equal(found.private_key[i], i);
     }
     assert_int_equal(rmdir(directory), 0);
     unsetenv(PRIVATE_KEY_VARIABLE);
+    unsetenv(READ_TOKEN_VARIABLE);
+    unsetenv(MINT_TOKEN_VARIABLE);
     unsetenv(ADMIN_TOKEN_VARIABLE);
 }
 
