@@ -167,7 +167,7 @@ bool json_read_change_over(const json *value, const mover_def *mover, entity_cha
     return true;
 }
 
-void json_put_shape(json_writer *out, const char *key, const shape *form) {
+void json_put_body_shape(json_writer *out, const char *key, const shape *form) {
     json_begin_object(out, key);
     json_put_text(out, "type", shape_names[form->type]);
     if (form->type == SHAPE_BOX) {
@@ -186,7 +186,7 @@ static void put_custom_part(json_writer *out, const json_field *row, const entit
     if (row->tag == CHANGE_ROTATION) {
         json_put_floats(out, row->key, (const float[]){turn.x, turn.y, turn.z, turn.w}, 4);
     } else {
-        json_put_shape(out, row->key, &def->body.form);
+        json_put_body_shape(out, row->key, &def->body.form);
     }
 }
 
