@@ -49,6 +49,14 @@ bool take_edit_list(admin_call *call, world *sim, failure *why);
 void format_edit_list(admin_call *call, json_writer *out);
 extern const json_schema heights_schema, voxel_box_schema, edit_list_schema;
 
+// replay.c
+bool refuse_while_live(admin_call *call, host *server, failure *why);
+bool describe_replay(admin_call *call, playback *tape, failure *why);
+bool parse_replay_move(admin_call *call, failure *why);
+bool move_replay(admin_call *call, playback *tape, failure *why);
+void format_replay(admin_call *call, json_writer *out);
+extern const json_schema replay_schema, replay_move_schema;
+
 #define COUNT_FROM(low, high) .schema = SCHEMA(SCHEMA_INTEGER, .min = (low), .max = (high))
 #define METRES_UP_TO(high) .schema = SCHEMA(SCHEMA_NUMBER, .max = (high))
 
@@ -91,5 +99,13 @@ extern const json_schema heights_schema, voxel_box_schema, edit_list_schema;
      {{IN_QUERY, "min", "MIN", "the lowest voxel, as X,Y,Z", .required = true}, \
       {IN_QUERY, "max", "MAX", "the highest", .required = true}}, \
      .roles = FOR_READ, .answer = &voxel_box_schema, \
-     .parse = parse_voxel_box, .read = take_voxel_box, .format = format_voxel_box}
+     .parse = parse_voxel_box, .read = take_voxel_box, .format = format_voxel_box}, \
+    {"GET", "/v1/replay", "timeline", "show a recording's range, keyframes and problems", \
+     .roles = FOR_READ, .refusals = MAY_CONFLICT, .answer = &replay_schema, \
+     .run = refuse_while_live, .play = describe_replay, .format = format_replay}, \
+    {"POST", "/v1/replay", "seek", "go to a tick of a recording, or set its speed", "--tick 600", \
+     {{IN_BODY_KEY, "tick", "TICK", "where to go", FORM_NUMBER}, \
+      {IN_BODY_KEY, "speed", "TIMES", "how fast it plays; 0.01 to 100 times real time", FORM_NUMBER}}, \
+     .refusals = MAY_CONFLICT, .body = &replay_move_schema, .answer = &replay_schema, \
+     .parse = parse_replay_move, .run = refuse_while_live, .play = move_replay, .format = format_replay}
 // clang-format on

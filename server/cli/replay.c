@@ -1,4 +1,4 @@
-// farfield replay: simulates a recording again, and checks every hash.
+// farfield replay: simulates a recording again, and checks every hash; or serves it to the inspector.
 #include "server/cli/commands.h"
 #include "server/cli/game_report.h"
 #include "server/cli/state_diff.h"
@@ -7,6 +7,9 @@
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
+#include "server/io/replay_service.h"
+#include "server/io/sockets.h"
+#include "server/web/page.h"
 
 #include <inttypes.h>
 
@@ -179,7 +182,58 @@ static int play_and_report(const cli_call *call, replay *player, game_report *ga
     return exit_status;
 }
 
+static void print_link(const void *context, const char *address, const char *token) {
+    char *link = page_link(address, token);
+    if (cli_wants_json(context)) {
+        json_writer out = {0};
+        json_begin_object(&out, NULL);
+        json_put_text(&out, "link", link);
+        json_put_text(&out, "admin", address);
+        json_put_text(&out, "token", token);
+        json_end_object(&out);
+        cli_print_json(&out);
+    } else {
+        (void)fprintf(stderr, "Open this link in a browser. Ctrl-C stops.\n");
+        (void)printf("%s\n", link);
+    }
+    (void)fflush(stdout);
+    memory_free(link);
+}
+
+static int inspect(const cli_call *call) {
+    static const char *const unsuited[] = {"--dump", "--events", "--fields", "--check-restore"};
+    for (size_t i = 0; i < COUNT_OF(unsuited); i++) {
+        if (cli_given(call, unsuited[i])) {
+            return cli_misuse(call, "%s does not go with --inspect", unsuited[i]);
+        }
+    }
+    failure why;
+    trace_input input;
+    replay_service_options service = {.ready = print_link, .context = call};
+    if (!address_resolve(cli_text(call, "--admin"), &service.admin, &why)) {
+        return cli_misuse(call, "--admin: %s", why.message);
+    }
+    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) ||
+        !trace_input_range(&input, call, &service.playing.from, &service.to, &why)) {
+        return cli_fail(call, &why);
+    }
+    input.module = cli_text(call, "--module");
+    service.source = input.source;
+    service.playing.assets = trace_input_assets(&input);
+    service.playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
+    crash_report_watch_offline();
+    int exit_status = replay_service_run(&service, &why) ? STATUS_OK : cli_fail(call, &why);
+    workers_destroy(service.playing.computing.pool);
+    return exit_status;
+}
+
 static int run_replay(const cli_call *call) {
+    if (cli_given(call, "--inspect")) {
+        return inspect(call);
+    }
+    if (cli_given(call, "--admin")) {
+        return cli_misuse(call, "--admin goes with --inspect");
+    }
     failure why;
     trace_input input;
     game_report game = {0};
@@ -213,6 +267,10 @@ static const cli_option options[] = {
     {"--module", OPTION_TEXT, "FILE", "use this game module instead, and play on past the first divergence"},
     {"--check-restore", OPTION_FLAG,
      .help = "also save, restore and reload the game before each tick, and run it again"},
+    {"--inspect", OPTION_FLAG,
+     .help = "print a link that opens it in the inspector, and serve that until Ctrl-C"},
+    {"--admin", OPTION_TEXT, "HOST:PORT", "where --inspect listens; port 0 picks a free one",
+     .fallback = "127.0.0.1:0"},
 };
 
 const cli_command replay_command = {
@@ -221,6 +279,7 @@ const cli_command replay_command = {
     .details =
         "It names the first tick that differs, and exits with 1. The directory's server may be running.",
     .example = "farfield replay data\n"
+               "farfield replay data --inspect\n"
                "farfield replay data --from 21:14 --to 21:15 --dump then.jsonl",
     CLI_OPTIONS(options),
     .run = run_replay,

@@ -1,0 +1,7 @@
+// The admin API on a recording: what reads the world works as on a server, and changes are refused.
+#pragma once
+
+#include "server/admin/admin.h"
+
+// As admin_advance. While the call is not done, ask again after each playback_advance.
+bool admin_advance_on_recording(admin_call *call, playback *tape);
