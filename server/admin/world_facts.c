@@ -73,6 +73,11 @@ void format_world(admin_call *call, json_writer *out) {
     const world_settings *settings = &facts->settings;
     json_begin_object(out, NULL);
     json_put_bool(out, "replay", call->tape != NULL);
+    if (game_def_is_set(&settings->game)) {
+        json_put_text(out, "game", settings->game.id);
+    } else {
+        json_put_null(out, "game");
+    }
     json_put_id(out, "seed", settings->seed);
     json_put_unsigned(out, "tick_rate", settings->tick_rate);
     json_put_vec3(out, "gravity", settings->gravity);
@@ -104,6 +109,7 @@ static const json_field window_keys[] = {
 };
 static const json_field world_keys[] = {
     KEY("replay", &bool_schema, "Whether this is a recording."),
+    KEY("game", OR_NULL(&text_schema), "The game's id, if there is one."),
     KEY("seed", &id_schema, "As in the world file."),
     KEY("tick_rate", &count_schema, "Ticks a second."),
     KEY("gravity", &vec3_schema, "In metres a second squared."),

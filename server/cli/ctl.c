@@ -8,6 +8,7 @@
 #include "server/io/files.h"
 #include "server/io/secrets.h"
 #include "server/io/server_file.h"
+#include "server/web/page.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -21,7 +22,7 @@ typedef struct {
 } verb;
 
 static verb verbs[ROUTES_MAX];
-static const cli_command *verb_commands[ROUTES_MAX + 1];
+static const cli_command *verb_commands[ROUTES_MAX + 2];
 
 // The pieces of a request as they are put together.
 typedef struct {
@@ -263,11 +264,42 @@ static void make_verb(verb *made, const admin_route *route) {
                                   made->options, count,          run_verb};
 }
 
+static int run_inspector(const cli_call *call) {
+    if (!cli_given(call, "--data") && !cli_given(call, "--url")) {
+        return cli_misuse(call, "say which server, with --data DIR or with --url URL");
+    }
+    draft request = {0};
+    failure why;
+    bool found = find_server(call, &request, &why) && find_token(call, &request, &why);
+    write_u8(&request.url, 0);
+    char *link = found ? page_link((const char *)request.url.data, request.token) : NULL;
+    if (found && cli_wants_json(call)) {
+        json_begin_object(&request.body, NULL);
+        json_put_text(&request.body, "link", link);
+        json_end_object(&request.body);
+        cli_print_json(&request.body);
+    } else if (found) {
+        (void)printf("%s\n", link);
+    }
+    memory_free(link);
+    writer_free(&request.url);
+    return found ? STATUS_OK : cli_fail(call, &why);
+}
+
+static const cli_command inspector_command = {
+    .name = "inspector",
+    .summary = "print a link that opens the inspector in a browser",
+    .details = "The link holds the token, so share it only as you would share that.",
+    .example = "farfield ctl --data data inspector",
+    .run = run_inspector,
+};
+
 static void make_verbs(void) {
     for (size_t i = 0; i < admin_route_count; i++) {
         make_verb(&verbs[i], &admin_routes[i]);
         verb_commands[i] = &verbs[i].command;
     }
+    verb_commands[admin_route_count] = &inspector_command;
 }
 
 static const cli_option options[] = {
