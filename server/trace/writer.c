@@ -2,6 +2,7 @@
 #include "server/trace/writer.h"
 
 #include "common/base/ensure.h"
+#include "server/trace/frames.h"
 
 #include <zstd.h>
 
@@ -148,6 +149,7 @@ typedef struct {
     ZSTD_CCtx *compressor;
     byte_writer out;
     uint64_t sections;
+    keyframe_tally tally;
     failure *why;
 } keyframe_writer;
 
@@ -166,7 +168,8 @@ static bool record_section(void *context, const save_section *section) {
     size_t packed = ZSTD_compressCCtx(writer->compressor, body + 1, section->size, section->data,
                                       section->size, COMPRESSION_LEVEL);
     out->size -= section->size;
-    if (ZSTD_isError(packed)) {
+    if (ZSTD_isError(packed) || !keyframe_tally_add(&writer->tally, section->size, packed)) {
+        ENSURE(keyframe_tally_add(&writer->tally, section->size, section->size));
         body[0] = SECTION_STORED;
         write_bytes(out, section->data, section->size);
     } else {

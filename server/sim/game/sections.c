@@ -2,6 +2,11 @@
 #include "common/base/utf8.h"
 #include "server/sim/game/state.h"
 
+// Retired ones count too, so this allows for 64 patches that each replace every field and keep its values.
+enum {
+    SAVED_FIELDS_MAX = 64 * FIELDS_MAX
+};
+
 // The field of ours that holds a saved one's values. Without one, it is added as retired.
 static uint32_t adopt_field(game_state *game, field_def saved) {
     field_def_array *defs = &game->fields.defs;
@@ -40,7 +45,7 @@ bool game_read_header(game_state *game, byte_reader *reader) {
     }
     active_chunks_reset(game, told);
     game->active.outdated = windows_differ(&told, &game->sim->settings.window);
-    for (uint64_t left = read_varint_up_to(reader, reader_left(reader)); left && !reader->failed; left--) {
+    for (uint64_t left = read_varint_up_to(reader, SAVED_FIELDS_MAX); left && !reader->failed; left--) {
         field_def saved = read_field_def(reader);
         if (!reader->failed) {
             uint32_t index = adopt_field(game, saved);
