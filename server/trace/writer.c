@@ -184,7 +184,9 @@ static bool record_section(void *context, const save_section *section) {
 bool trace_write_keyframe(trace_sink sink, const trace_header *header, const world_settings *settings,
                           world_capture *capture, failure *why) {
     keyframe_writer writer = {.sink = sink, .compressor = ZSTD_createCCtx(), .why = why};
-    ENSURE(writer.compressor);
+    if (!writer.compressor) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a compressor");
+    }
     write_bytes(&writer.out, TRACE_SIGNATURE, TRACE_SIGNATURE_BYTES);
     write_u32(&writer.out, TRACE_FORMAT_VERSION);
     record_header(&writer.out, header, settings);
