@@ -3,7 +3,11 @@
 #include "common/base/random.h"
 #include "tests/support/test.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 TEST(usage_counts_live_bytes_and_calls) {
     memory_usage before = memory_usage_now();
@@ -82,6 +86,47 @@ TEST(an_array_of_vector_sized_items_starts_on_a_cache_line) {
     ARRAY_FREE(vectors);
 }
 
+static bool deny_all(void) {
+    return true;
+}
+
+TEST(an_array_that_cannot_grow_stays_as_it_was) {
+    u32_array numbers = {0};
+    ARRAY_PUSH(numbers, 7);
+    u32_array before = numbers;
+    memory_set_faults((memory_faults){.denies = deny_all});
+    bool kept = ARRAY_TRY_RESERVE(numbers, before.capacity);
+    bool grew = ARRAY_TRY_RESERVE(numbers, 1000);
+    memory_set_faults((memory_faults){0});
+    assert_true(kept && !grew);
+    assert_true(numbers.items == before.items && numbers.capacity == before.capacity);
+    assert_true(ARRAY_TRY_RESERVE(numbers, 1000));
+    assert_true(numbers.capacity >= 1000 && numbers.count == 1 && numbers.items[0] == 7);
+    ARRAY_FREE(numbers);
+}
+
+TEST(running_out_of_memory_aborts_and_names_the_cause) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        (void)dup2(ends[1], STDERR_FILENO);
+        (void)memory_alloc(3 << 20);
+        memory_set_faults((memory_faults){.denies = deny_all});
+        (void)memory_alloc(12345);
+        _exit(0);
+    }
+    (void)close(ends[1]);
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    char said[200] = {0};
+    assert_true(read(ends[0], said, sizeof said - 1) > 0);
+    (void)close(ends[0]);
+    assert_string_equal(said, "farfield: out of memory: could not allocate 12345 bytes, with 3 MiB in use\n");
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(usage_counts_live_bytes_and_calls),
@@ -89,6 +134,8 @@ int main(void) {
         cmocka_unit_test(the_fill_covers_only_fresh_bytes),
         cmocka_unit_test(a_large_array_grows_in_few_steps_with_little_slack),
         cmocka_unit_test(an_array_of_vector_sized_items_starts_on_a_cache_line),
+        cmocka_unit_test(an_array_that_cannot_grow_stays_as_it_was),
+        cmocka_unit_test(running_out_of_memory_aborts_and_names_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
