@@ -52,17 +52,10 @@ static inline void quantise_rates(const body_state *state, int32_t velocity_step
 
 void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
                      quantised_motion *motion) {
-    unsigned dropped = LATTICE_BITS - parameters->position_bits;
-    uint32_t last = (1u << offset_bits(parameters)) - 1;
-    FOR_AXES (axis) {
-        uint32_t offset =
-            ((uint32_t)position_lattice(&state->position, axis) + (1u << dropped) / 2) >> dropped;
-        motion->position[axis] = ((uint64_t)state->position.chunk[axis] << offset_bits(parameters)) +
-                                 (offset < last ? offset : last);
-    }
+    *motion = (quantised_motion){.flight = (uint8_t)flight};
+    (void)quantise_position(parameters, &state->position, motion);
     quantise_rotation(parameters, state->rotation, motion);
-    motion->flight = (uint8_t)flight;
-    motion->stance = (entity_stance){0};
+
     if (flight == FLIGHT_JOSTLED) {
         quantise_rates(state, JOSTLED_VELOCITY_STEPS, JOSTLED_SPIN_STEPS, motion);
     } else {

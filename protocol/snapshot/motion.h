@@ -58,7 +58,25 @@ static inline int64_t divide_rounded(int64_t value, int64_t divisor) {
 }
 
 int32_t quantise_gravity(float gravity);
-// The position stays in its chunk. The stance is none.
+
+// Replaces the position alone, which stays in its chunk. True when it differs from the one before.
+static inline bool quantise_position(const snapshot_parameters *parameters, const far_position *at,
+                                     quantised_motion *motion) {
+    unsigned dropped = LATTICE_BITS - parameters->position_bits;
+    uint32_t last = (1u << offset_bits(parameters)) - 1;
+    uint64_t differs = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        uint32_t offset = ((uint32_t)position_lattice(at, axis) + (1u << dropped) / 2) >> dropped;
+        uint64_t steps =
+            ((uint64_t)at->chunk[axis] << offset_bits(parameters)) + (offset < last ? offset : last);
+        differs |= steps ^ motion->position[axis];
+        motion->position[axis] = steps;
+    }
+    return differs != 0;
+}
+
+// The stance is none.
 void quantise_motion(const snapshot_parameters *parameters, const body_state *state, flight_mode flight,
                      quantised_motion *motion);
 

@@ -68,7 +68,7 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
     choose_platforms(physics, close, &point);
 
     byte_writer extra = writer_over(own->extra, room_bytes);
-    write_checkpoint(&extra, &point, tracker->frame->tick);
+    write_checkpoint(&extra, &point, tracker->history.now->tick);
     write_traces(&extra, physics, entity_slot(avatar.id), close);
     own->extra_bytes = extra.failed ? 0 : (uint16_t)extra.size;
     return true;

@@ -20,7 +20,7 @@ typedef struct {
     const entity_tracker *tracker;
     replication_client *client;
     size_t packet_bytes;
-    size_t next_record;
+    size_t first_record, next_record; // of the packet being drafted
     packet_header header;
     uint8_t draft[DRAFT_BYTES];
 } composer;
@@ -30,7 +30,7 @@ static void fill_header(composer *job, const replication_output *output) {
     replication_client *client = job->client;
     packet_header *header = &job->header;
     header->number = (tracker->round - client->first_round) / tracker->phases + 1;
-    header->tick = tracker->frame->tick;
+    header->tick = tracker->history.now->tick;
     memcpy(header->centre, client->centre, sizeof header->centre);
     header->part = header->flags = 0;
     header->has_parameters = !client->view.has_parameters;
@@ -108,17 +108,28 @@ static void put_codes(const snapshot_plan *plan, bit_writer *writer, const plann
     *writer = out;
 }
 
-static void note_sent(client_view *view, const planned_record *records, sent_packet *sent) {
-    uint16_t round = (uint16_t)sent->round;
-    view_entry *entries = view->entries.items;
-    sent_record *noted = sent->records;
-    for (size_t i = 0, count = sent->record_count; i < count; i++) {
-        noted[i] = (sent_record){records[i].frame_index, records[i].handle};
-        view_entry *entry = &entries[records[i].handle];
-        entry->priority = 0;
-        entry->sent_round = round;
-        entry->ever_sent = true;
+// Lists the packet's blocks in the plan, and returns how many there are.
+static uint32_t note_sent(const composer *job) {
+    client_view *view = &job->client->view;
+    const planned_record *records = job->plan->records.items;
+    sent_block *blocks = job->plan->sent.items;
+    uint32_t count = 0;
+    for (size_t i = job->first_record, end = job->next_record; i < end;) {
+        sent_block sent = {.block = records[i].handle / 64u};
+        for (; i < end && records[i].handle / 64u == sent.block; i++) {
+            uint16_t handle = records[i].handle;
+            sent.handles |= (uint64_t)1 << handle % 64;
+            if (!records[i].routine) {
+                view_entry *entry = &view->entries.items[handle];
+                entry->priority = 0;
+                entry->sent_round = (uint16_t)job->tracker->round;
+                entry->ever_sent = true;
+                view->tracks.items[handle] = records[i].track;
+            }
+        }
+        blocks[count++] = sent;
     }
+    return count;
 }
 
 // Adds records after the header until the packet is full, and returns its length.
@@ -127,7 +138,7 @@ static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sen
     size_t room_bits = job->packet_bytes * 8 - RECORD_END_BITS;
     bit_writer writer = {.data = job->draft, .count = header_bytes * 8};
     record_cursor cursor = {0};
-    size_t first = job->next_record;
+    job->first_record = job->next_record;
     while (job->next_record < plan->records.count) {
         const planned_record *record = &plan->records.items[job->next_record];
         record_head head = next_head(job, room_bits - writer.count);
@@ -142,17 +153,14 @@ static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sen
         sent->defs = defs;
         job->next_record += head.more + 1;
     }
-    sent->record_count = (uint32_t)(job->next_record - first);
-    if (sent->record_count) {
-        note_sent(&job->client->view, &plan->records.items[first], sent);
-    }
+    sent->block_count = note_sent(job);
     put_record_end(&writer);
     return (writer.count + 7) / 8;
 }
 
 size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
                         const replication_output *output) {
-    flow_apply_arrivals(&client->flow, &client->view);
+    flow_apply_arrivals(&client->flow, &client->view, &plan->receipts);
     size_t allowed_bytes = flow_begin_turn(&client->flow, tracker->round, tracker->phases);
     if (!allowed_bytes) {
         return 0;
@@ -172,20 +180,20 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
     size_t header_bytes = draft_header(&job);
     size_t budget_bytes = record_budget_bytes(allowed_bytes, header_bytes, job.packet_bytes, packet_count);
     size_t waiting = plan_snapshot(plan, tracker, client, budget_bytes * 8);
-    ARRAY_RESERVE(plan->sent, plan->records.count + 1);
+    ARRAY_RESERVE(plan->sent, client->view.blocks.count);
 
     for (size_t part = 0;; part++) {
         sent_packet sent = {.round = tracker->round,
-                            .records = plan->sent.items,
+
                             .has_checkpoint = job.header.has_own && job.header.own.extra_bytes};
         replication_packet *packet = &output->packets[part];
         packet->bytes = draft_records(&job, header_bytes, &sent);
         memcpy(packet->data, job.draft, packet->bytes);
-        packet->receipt =
-            flow_note_sent(&client->flow, &sent, packet->bytes + REPLICATION_PACKET_OVERHEAD_BYTES);
+        packet->receipt = flow_note_sent(&client->flow, &sent, plan->sent.items,
+                                         packet->bytes + REPLICATION_PACKET_OVERHEAD_BYTES);
         client->stats.packets++;
         client->stats.bytes += packet->bytes;
-        client->stats.records += sent.record_count;
+        client->stats.records += job.next_record - job.first_record;
         if (job.next_record == plan->records.count || part + 1 == packet_count) {
             waiting += plan->records.count - job.next_record;
             packet->data[0] |= waiting ? PACKET_LAST : PACKET_LAST | PACKET_COMPLETE;

@@ -1,6 +1,8 @@
 // A token bucket whose rate falls by a factor under loss and climbs back by steps.
 #include "server/replication/flow.h"
 
+#include "common/base/prefetch.h"
+
 enum {
     SHARE_WHOLE = 256,
     SHARE_LEAST = SHARE_WHOLE / 8,
@@ -9,7 +11,7 @@ enum {
     JUDGEMENTS_PER_SECOND = 4,
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
     FIRST_CAPACITY = 16,
-    LIST_STEP_RECORDS = 32,
+    FIRST_BLOCK_CAPACITY = 64,
 };
 
 void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second) {
@@ -17,24 +19,18 @@ void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per
                           .rounds_per_second = rounds_per_second,
                           .share = SHARE_WHOLE,
                           .packets = memory_zeroed(FIRST_CAPACITY, sizeof(sent_packet)),
-                          .capacity = FIRST_CAPACITY};
+                          .capacity = FIRST_CAPACITY,
+                          .blocks = memory_zeroed(FIRST_BLOCK_CAPACITY, sizeof(sent_block)),
+                          .block_capacity = FIRST_BLOCK_CAPACITY};
 }
 
 void flow_free(client_flow *flow) {
-    for (uint32_t i = 0; i < flow->capacity; i++) {
-        memory_free(flow->packets[i].records);
-    }
-    for (size_t i = 0; i < flow->arrived.count; i++) {
-        memory_free(flow->arrived.items[i].records);
-    }
-    ARRAY_FREE(flow->arrived);
-    memory_free(flow->spare);
+    memory_free(flow->blocks);
     memory_free(flow->packets);
 }
 
 size_t flow_memory_bytes(const client_flow *flow) {
-    return (flow->capacity + flow->arrived.capacity) * sizeof(sent_packet) +
-           flow->record_count * sizeof(sent_record) + flow->spare_bytes;
+    return flow->capacity * sizeof(sent_packet) + flow->block_capacity * sizeof(sent_block);
 }
 
 uint32_t flow_bytes_per_second(const client_flow *flow) {
@@ -45,40 +41,22 @@ static sent_packet *packet_at(const client_flow *flow, uint32_t receipt) {
     return &flow->packets[receipt & (flow->capacity - 1)];
 }
 
+static sent_block *block_at(const client_flow *flow, uint32_t number) {
+    return &flow->blocks[number & (flow->block_capacity - 1)];
+}
+
+void flow_prefetch(const client_flow *flow) {
+    prefetch(packet_at(flow, flow->next_receipt - 1));
+    prefetch(packet_at(flow, flow->next_receipt));
+    for (uint32_t number = flow->next_block - 16; number != flow->next_block + 12; number += 4) {
+        prefetch(block_at(flow, number));
+    }
+}
+
 sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
+    sent_packet *packet = packet_at(flow, receipt);
     bool given = receipt - flow->oldest_receipt < flow->next_receipt - flow->oldest_receipt;
-    return given && packet_at(flow, receipt)->round ? packet_at(flow, receipt) : NULL;
-}
-
-// In steps, so that one packet's list mostly fits the next.
-static size_t list_bytes(const sent_packet *packet) {
-    return ((size_t)packet->record_count + LIST_STEP_RECORDS - 1) / LIST_STEP_RECORDS * LIST_STEP_RECORDS *
-           sizeof(sent_record);
-}
-
-static void release_records(client_flow *flow, const sent_packet *packet) {
-    flow->record_count -= packet->record_count;
-    if (packet->records) {
-        memory_free(flow->spare);
-        flow->spare = packet->records;
-        flow->spare_bytes = list_bytes(packet);
-    }
-}
-
-static sent_record *copy_records(client_flow *flow, const sent_packet *packet) {
-    size_t bytes = list_bytes(packet);
-    sent_record *list = flow->spare_bytes == bytes ? flow->spare : memory_resize(flow->spare, bytes);
-    flow->spare = NULL;
-    flow->spare_bytes = 0;
-    return memcpy(list, packet->records, packet->record_count * sizeof *list);
-}
-
-void flow_apply_arrivals(client_flow *flow, client_view *view) {
-    for (size_t i = 0; i < flow->arrived.count; i++) {
-        view_acknowledge(view, &flow->arrived.items[i]);
-        release_records(flow, &flow->arrived.items[i]);
-    }
-    flow->arrived.count = 0;
+    return given && packet->round && !packet->arrived ? packet : NULL;
 }
 
 static void count_loss(client_flow *flow, sent_packet *packet) {
@@ -97,7 +75,6 @@ static void close_receipt(client_flow *flow, sent_packet *packet) {
 
 static void give_up(client_flow *flow, sent_packet *packet) {
     count_loss(flow, packet);
-    release_records(flow, packet);
     close_receipt(flow, packet);
 }
 
@@ -109,8 +86,27 @@ void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
     flow->delivered++;
     flow->lost -= packet->overdue && flow->lost > 0;
     flow->delivered_round = packet->round > flow->delivered_round ? packet->round : flow->delivered_round;
-    ARRAY_PUSH(flow->arrived, *packet);
-    close_receipt(flow, packet);
+    packet->arrived = true;
+    flow->arrivals++;
+}
+
+void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *batch) {
+    if (!flow->arrivals) {
+        return;
+    }
+    view_begin_receipts(view, batch, flow->delivered_round);
+    for (uint32_t receipt = flow->next_receipt; flow->arrivals;) {
+        sent_packet *packet = packet_at(flow, --receipt);
+        if (packet->arrived) {
+            view_receive_packet(view, packet->round, packet->defs);
+            for (uint32_t i = 0; i < packet->block_count; i++) {
+                view_receive_block(view, batch, packet->round, block_at(flow, packet->first_block + i));
+            }
+            flow->arrivals--;
+            close_receipt(flow, packet);
+        }
+    }
+    view_end_receipts(view, batch);
 }
 
 // True when the newest quarter of a second that the client has answered for has no gap. That shows the end
@@ -181,19 +177,41 @@ static void grow_ring(client_flow *flow) {
     flow->capacity = capacity;
 }
 
-uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t bytes) {
+static uint32_t blocks_in_use(const client_flow *flow) {
+    return flow->oldest_receipt == flow->next_receipt
+               ? 0
+               : flow->next_block - packet_at(flow, flow->oldest_receipt)->first_block;
+}
+
+static void grow_block_ring(client_flow *flow) {
+    uint32_t capacity = flow->block_capacity * 2;
+    sent_block *blocks = memory_zeroed(capacity, sizeof *blocks);
+    for (uint32_t number = flow->next_block - blocks_in_use(flow); number != flow->next_block; number++) {
+        blocks[number & (capacity - 1)] = *block_at(flow, number);
+    }
+    memory_free(flow->blocks);
+    flow->blocks = blocks;
+    flow->block_capacity = capacity;
+}
+
+uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks,
+                        size_t bytes) {
     while (flow->next_receipt - flow->oldest_receipt == FLOW_PACKETS_MAX ||
-           flow->record_count + packet->record_count > FLOW_RECORDS_MAX) {
+           blocks_in_use(flow) + packet->block_count > FLOW_BLOCKS_MAX) {
         give_up(flow, packet_at(flow, flow->oldest_receipt));
     }
     if (flow->next_receipt - flow->oldest_receipt == flow->capacity) {
         grow_ring(flow);
     }
+    while (blocks_in_use(flow) + packet->block_count > flow->block_capacity) {
+        grow_block_ring(flow);
+    }
     sent_packet *kept = packet_at(flow, flow->next_receipt);
-
     *kept = *packet;
-    kept->records = packet->record_count ? copy_records(flow, packet) : NULL;
-    flow->record_count += packet->record_count;
+    kept->first_block = flow->next_block;
+    for (uint32_t i = 0; i < packet->block_count; i++) {
+        *block_at(flow, flow->next_block++) = blocks[i];
+    }
     flow->credit -= (int64_t)bytes * flow->rounds_per_second;
     return flow->next_receipt++;
 }

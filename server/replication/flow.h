@@ -5,8 +5,19 @@
 
 enum {
     FLOW_PACKETS_MAX = 4096,
-    FLOW_RECORDS_MAX = 1 << 18,
+    FLOW_BLOCKS_MAX = 1 << 17,
 };
+
+// What one packet held.
+typedef struct {
+    uint64_t round;                    // 0 once it is settled
+    uint64_t defs;                     // the slots that it filled, as bits
+    uint32_t first_block, block_count; // in the flow's ring of them
+    bool has_checkpoint;
+    bool overdue; // it has been counted as lost
+    // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker.
+    bool arrived;
+} sent_packet;
 
 typedef struct {
     uint32_t bytes_per_second, rounds_per_second;
@@ -22,26 +33,24 @@ typedef struct {
     sent_packet *packets; // a ring, indexed by receipt
     uint32_t capacity;
     uint32_t oldest_receipt, next_receipt;
-    uint32_t record_count; // in all of them
-    // The list of the packet that was settled last, which the next one takes over while it is in the cache.
-    sent_record *spare;
-    size_t spare_bytes;
-
-    // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker
-    // and touches the same entries.
-    ARRAY(sent_packet) arrived;
+    uint32_t arrivals;
+    sent_block *blocks; // a ring too, in the packets' order
+    uint32_t block_capacity, next_block;
 } client_flow;
 
 void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per_second);
+// Starts fetching what a turn will read.
+void flow_prefetch(const client_flow *flow);
 void flow_free(client_flow *flow);
 size_t flow_memory_bytes(const client_flow *flow);
 uint32_t flow_bytes_per_second(const client_flow *flow);
 
-void flow_apply_arrivals(client_flow *flow, client_view *view);
+// `batch` is scratch memory.
+void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *batch);
 // The bytes that this turn may spend; 0 while earlier turns are still being paid for.
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn);
-// Copies the packet's records, and returns its receipt.
-uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, size_t bytes);
+// Copies the packet's blocks, and returns its receipt.
+uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks, size_t bytes);
 
 // NULL when the receipt is settled already, or was never given.
 sent_packet *flow_find(const client_flow *flow, uint32_t receipt);

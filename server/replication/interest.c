@@ -14,7 +14,7 @@ enum {
     SCAN_MARGIN_CHUNKS = 1,
     NEWS_MARGIN_CHUNKS = 2,
     SWEEP_RECORDS_PER_ROUND = 64,
-    SAMPLE_BATCH = 32,
+    SAMPLE_BATCH = 64,
     // Reading every awake body in order beats looking up the tracked ones, up to this many for each.
     AWAKE_PER_MOVER_MAX = 4,
     CROWDED_RESCAN_SNAPSHOTS = 10,
@@ -238,12 +238,17 @@ static void tell(interest_index *interest, const client_array *clients, uint32_t
     const world *sim = interest->tracker->sim;
     const footprint *place = &interest->tracker->entities.items[record].place;
     for (size_t i = 0; i < clients->count; i++) {
+        prefetch(&clients->items[i]->window);
+    }
+    for (size_t i = 0; i < clients->count; i++) {
         replication_client *client = clients->items[i];
         if (!client->placed) {
             continue;
         }
         sight_zone zone = sight_by_position(sim, client, place);
-        sight_zone before = news ? sight_by_position(sim, client, &news->before) : ZONE_OUTSIDE;
+        sight_zone before = !news           ? ZONE_OUTSIDE
+                            : news->shifted ? sight_by_position(sim, client, &news->before)
+                                            : zone;
         if ((zone != before && zone != ZONE_FRINGE) || (zone != ZONE_OUTSIDE && news && news->stirred)) {
             reconsider(interest, client, record);
         }
@@ -252,12 +257,13 @@ static void tell(interest_index *interest, const client_array *clients, uint32_t
 
 static void announce(interest_index *interest, uint32_t record, const entity_news *news) {
     const footprint *place = &interest->tracker->entities.items[record].place;
-    if (place->wide || (news && news->before.wide)) {
+    const footprint *before = news && news->shifted ? &news->before : place;
+    if (place->wide || before->wide) {
         tell(interest, &interest->clients, record, news);
         return;
     }
     const client_array *near = clients_near(interest, place->chunk);
-    const client_array *near_before = news ? clients_near(interest, news->before.chunk) : near;
+    const client_array *near_before = clients_near(interest, before->chunk);
     tell(interest, near, record, news);
     if (near_before != near) {
         tell(interest, near_before, record, news);
@@ -282,11 +288,9 @@ static void drop_if_unwanted(interest_index *interest, uint32_t record) {
     }
 }
 
-static void resample(interest_index *interest, uint32_t record, const entity_status *status, bool redefine) {
-    entity_news news;
-    tracker_sample(interest->tracker, record, status, redefine, &news);
-    if (news.shifted || news.stirred) {
-        announce(interest, record, &news);
+static inline void pass_on(interest_index *interest, uint32_t record, const entity_news *news) {
+    if (news->shifted || news->stirred) {
+        announce(interest, record, news);
         drop_if_unwanted(interest, record);
     }
 }
@@ -299,7 +303,9 @@ static void look_into_slot(interest_index *interest, uint32_t slot) {
     uint32_t record = tracker_find(tracker, slot);
     if (record != NOT_TRACKED) {
         if (id && tracker->entities.items[record].id == id) {
-            resample(interest, record, &status, true);
+            entity_news news;
+            tracker_sample(tracker, record, &status, &news);
+            pass_on(interest, record, &news);
             return;
         }
         tell_of_destruction(interest, clients_near(interest, tracker->entities.items[record].place.chunk),
@@ -314,39 +320,53 @@ static void look_into_slot(interest_index *interest, uint32_t slot) {
 }
 
 // In passes, so that the cache misses of each overlap.
-static void resample_batch(interest_index *interest, const entity_status *statuses, size_t count) {
-    const entity_tracker *tracker = interest->tracker;
+static void resample_batch(interest_index *interest, const body_row *rows, size_t count) {
+    entity_tracker *tracker = interest->tracker;
+    const body_store *bodies = scene_bodies(world_scene(tracker->sim));
     uint32_t records[SAMPLE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        records[i] = tracker_find(tracker, entity_slot(statuses[i].id));
+        uint32_t slot = rows[i].block->slot[rows[i].lane];
+        records[i] = tracker_find(tracker, slot);
+        if (records[i] != NOT_TRACKED) {
+            prefetch(bodies->slots.items[slot].chunk);
+            prefetch(&tracker->entities.items[records[i]].state);
+            prefetch(&tracker->entities.items[records[i]].track);
+        }
     }
     for (size_t i = 0; i < count; i++) {
         if (records[i] != NOT_TRACKED) {
-            tracker_prefetch(tracker, records[i]);
+            uint32_t track = tracker->entities.items[records[i]].track;
+            prefetch(tracker->history.before->tracks.items + track);
+            prefetch(tracker->history.now->tracks.items + track);
         }
     }
     for (size_t i = 0; i < count; i++) {
         if (records[i] != NOT_TRACKED &&
-            tracker->entities.items[records[i]].sampled_round != tracker->round) {
-            resample(interest, records[i], &statuses[i], false);
+            tracker->entities.items[records[i]].sampled_round != (uint16_t)tracker->round) {
+            body_state state = row_state(bodies, rows[i]);
+            entity_news news;
+            tracker_sample_awake(tracker, records[i], &state, &news);
+            pass_on(interest, records[i], &news);
         }
     }
 }
 
 static void resample_movers(interest_index *interest) {
     const entity_tracker *tracker = interest->tracker;
-    entity_status statuses[SAMPLE_BATCH];
-    size_t awake = world_awake_count(tracker->sim);
+    const body_store *bodies = scene_bodies(world_scene(tracker->sim));
+    body_row rows[SAMPLE_BATCH];
+    uint32_t awake = bodies->awake.rows;
     if (awake <= AWAKE_PER_MOVER_MAX * tracker->movers.count) {
-        for (size_t first = 0; first < awake; first += SAMPLE_BATCH) {
-            size_t count = awake - first < SAMPLE_BATCH ? awake - first : SAMPLE_BATCH;
-            for (size_t i = 0; i < count; i++) {
-                world_awake_status(tracker->sim, first + i, &statuses[i]);
-                if (entity_slot(statuses[i].id) < tracker->record_of_slot.count) {
-                    prefetch(&tracker->record_of_slot.items[entity_slot(statuses[i].id)]);
-                }
+        for (uint32_t first = 0; first < awake; first += SAMPLE_BATCH) {
+            uint32_t count = awake - first < SAMPLE_BATCH ? awake - first : SAMPLE_BATCH;
+            for (uint32_t i = 0; i < count; i++) {
+                rows[i] = table_row(&bodies->awake, first + i);
             }
-            resample_batch(interest, statuses, count);
+            if (first + 2 * SAMPLE_BATCH <= awake) {
+                prefetch_bytes(rows[0].block + SAMPLE_BATCH / BLOCK_ROWS,
+                               SAMPLE_BATCH / BLOCK_ROWS * sizeof(body_block));
+            }
+            resample_batch(interest, rows, count);
         }
         return;
     }
@@ -354,9 +374,9 @@ static void resample_movers(interest_index *interest) {
     for (size_t left = tracker->movers.count; left > 0;) {
         size_t count = left < SAMPLE_BATCH ? left : SAMPLE_BATCH;
         for (size_t i = 0; i < count; i++) {
-            ENSURE(world_entity_status(tracker->sim, tracker->movers.items[--left].id, &statuses[i]));
+            rows[i] = store_row(bodies, entity_slot(tracker->movers.items[--left].id));
         }
-        resample_batch(interest, statuses, count);
+        resample_batch(interest, rows, count);
     }
 }
 

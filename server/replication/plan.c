@@ -17,10 +17,6 @@ enum {
     // Estimates: what they miss is carried over in the budget.
     SCATTERED_HEAD_BITS = 8,
     INTRODUCTION_BITS = 28,
-    // A shared code is its baseline's age, its length, and its bits.
-    SHARED_AGE_BITS = 5,
-    SHARED_LENGTH_BITS = 6,
-    SHARED_CODE_BITS = 64 - SHARED_AGE_BITS - SHARED_LENGTH_BITS,
 };
 
 // An entity this far away gains priority half as fast as one at the viewer.
@@ -37,6 +33,8 @@ void plan_free(snapshot_plan *plan) {
     ARRAY_FREE(plan->ranking);
     ARRAY_FREE(plan->sorting);
     ARRAY_FREE(plan->sent);
+    ARRAY_FREE(plan->undecided);
+    ARRAY_FREE(plan->receipts.held);
     ARRAY_FREE(plan->close);
 }
 
@@ -44,43 +42,72 @@ static bool sent_within(const entity_tracker *tracker, const view_entry *entry, 
     return entry->ever_sent && (uint16_t)(tracker->round - entry->sent_round) < snapshots * tracker->phases;
 }
 
-// Clients with alike round trips need the same delta, so the first to code it leaves it for the rest.
-// Two threads may both code it; they then store the same word.
-static bool take_shared_code(tracked_summary *summary, planned_record *record) {
-    uint64_t word = atomic_load_explicit(&summary->codes[record->age % SHARED_CODES], memory_order_relaxed);
-    if (low_bits(word, SHARED_AGE_BITS) != record->age) {
-        return false;
-    }
-    record->bits = record->cost_bits = (uint16_t)low_bits(word >> SHARED_AGE_BITS, SHARED_LENGTH_BITS);
-    record->code = word >> (SHARED_AGE_BITS + SHARED_LENGTH_BITS);
-    return true;
+static bit_writer begin_code(snapshot_plan *plan) {
+    ARRAY_RESERVE(plan->long_codes, plan->long_codes.count + STATE_CODE_BYTES_MAX + BITS_SLACK_BYTES);
+    return (bit_writer){.data = plan->long_codes.items + plan->long_codes.count};
 }
 
-static bool enter_again_if_redefined(const entity_tracker *tracker, view_entry *entry) {
-    if (entry->phase_round >= tracker->summaries.items[entry->record].defined_round) {
+static void end_code(snapshot_plan *plan, const bit_writer *writer, planned_record *record) {
+    record->bits = record->cost_bits = (uint16_t)writer->count;
+    if (writer->count <= BITS_AT_ONCE) {
+        record->code = low_bits(load_word(writer->data), record->bits);
+    } else {
+        record->code = plan->long_codes.count;
+        plan->long_codes.count += (writer->count + 7) / 8;
+    }
+}
+
+// False when no client has needed this delta yet.
+static bool take_shared_delta(snapshot_plan *plan, const motion_history *history, planned_record *record) {
+    const delta_table *table = &history->deltas[record->age];
+    uint64_t head = atomic_load_explicit(&table->heads[record->track], memory_order_acquire);
+    record->bits = record->cost_bits = (uint16_t)low_bits(head, SHARED_LENGTH_BITS);
+    record->code = head >> SHARED_LENGTH_BITS;
+    if (record->bits > BITS_AT_ONCE) {
+        bit_writer writer = begin_code(plan);
+        store_word(writer.data, record->code);
+        store_word(writer.data + BITS_AT_ONCE / 8,
+                   atomic_load_explicit(&table->tails[record->track], memory_order_relaxed));
+        writer.count = record->bits;
+        end_code(plan, &writer, record);
+    }
+    return head != 0;
+}
+
+static const motion_frame *baseline_frame_of(const entity_tracker *tracker, uint32_t age) {
+    return history_frame(&tracker->history, tracker->round - (uint64_t)age * tracker->phases);
+}
+
+static bool enter_again_if_redefined(const entity_tracker *tracker, client_view *view, uint16_t handle) {
+    view_entry *entry = &view->entries.items[handle];
+    if (entry->phase_round >= tracker->entities.items[entry->record].defined_round) {
         return false;
     }
+    view_single_out(view, handle);
     entry->phase = ENTRY_ENTERING;
     entry->phase_round = tracker->round;
     return true;
 }
 
 // RECORD_END when there is nothing to say.
-static record_type record_needed(const entity_tracker *tracker, client_view *view, planned_record *record) {
+static record_type record_needed(snapshot_plan *plan, const entity_tracker *tracker, client_view *view,
+                                 planned_record *record) {
     view_entry *entry = &view->entries.items[record->handle];
+    *record = (planned_record){.handle = record->handle};
     if (!entry_in_view(entry)) {
         return entry->phase == ENTRY_LEAVING ? RECORD_LEFT : RECORD_DESTROYED;
     }
-    tracked_summary *summary = &tracker->summaries.items[entry->record];
-    if (entry->phase == ENTRY_ENTERING || enter_again_if_redefined(tracker, entry)) {
+    if (entry->phase == ENTRY_ENTERING || enter_again_if_redefined(tracker, view, record->handle)) {
         return RECORD_ENTER;
     }
-    record->frame_index = summary->frame_index;
-    uint64_t rounds = tracker->round - entry->acknowledged_round;
-    bool has_baseline = !summary->at_rest && entry->acknowledged_round >= summary->continuous_round &&
+    const tracked_entity *entity = &tracker->entities.items[entry->record];
+    uint64_t acknowledged_round =
+        view_is_current(view, record->handle) ? view->current_round : entry->acknowledged_round;
+    uint64_t rounds = tracker->round - acknowledged_round;
+    bool has_baseline = entity->track != NO_TRACK && acknowledged_round >= entity->continuous_round &&
                         rounds <= (uint64_t)BASELINE_AGE_MAX * tracker->phases;
-    if (entry->acknowledged_round >= summary->changed_round) {
-        if (summary->at_rest) {
+    if (acknowledged_round >= entity->changed_round) {
+        if (entity->track == NO_TRACK) {
             view_deactivate(view, record->handle);
         }
         if (!has_baseline || rounds < (uint64_t)REFRESH_AFTER_SNAPSHOTS * tracker->phases ||
@@ -91,43 +118,103 @@ static record_type record_needed(const entity_tracker *tracker, client_view *vie
     if (!has_baseline) {
         return RECORD_STATE;
     }
+    record->track = entity->track;
     record->age = (uint8_t)((uint32_t)rounds / tracker->phases);
-    if (!take_shared_code(summary, record)) {
-        const quantised_motion *base =
-            &tracker_frame(tracker, entry->acknowledged_round)->motions.items[entry->baseline_index];
-        prefetch(base->position);
-        prefetch(&base->flight);
-        prefetch(&tracker->frame->motions.items[record->frame_index]);
+    if (!take_shared_delta(plan, &tracker->history, record)) {
+        prefetch(&baseline_frame_of(tracker, record->age)->tracks.items[record->track]);
+        prefetch(&tracker->history.now->tracks.items[record->track]);
     }
     return RECORD_DELTA;
 }
 
+// Whether what is on the track now is the entity that was on it that long ago, and has changed since.
+static bool delta_is_news(const entity_tracker *tracker, const planned_record *record) {
+    const framed_motion *now = &tracker->history.now->tracks.items[record->track];
+    uint32_t rounds = record->age * tracker->phases;
+    return now->round == (uint32_t)tracker->round && now->unbroken_rounds >= rounds &&
+           now->unchanged_rounds < rounds;
+}
+
+// Gives each active entry a record. Those that another client has not already settled are left undecided.
+static void list_active(snapshot_plan *plan, const entity_tracker *tracker, const client_view *view) {
+    ARRAY_RESERVE(plan->records, view->entries.count);
+    ARRAY_RESERVE(plan->undecided, view->entries.count);
+    uint64_t age = (tracker->round - view->current_round) / tracker->phases;
+    bool has_current = age >= 1 && age <= BASELINE_AGE_MAX;
+    const atomic_uint_least64_t *heads = has_current ? tracker->history.deltas[age].heads : NULL;
+    const uint32_t *tracks = view->tracks.items;
+    planned_record *records = plan->records.items;
+    uint32_t *undecided = plan->undecided.items;
+    uint32_t count = 0;
+    size_t undecided_count = 0;
+    for (size_t block = 0; block < view->active.count; block++) {
+        uint64_t current = has_current ? view->current.items[block] : 0;
+        for (uint64_t bits = view->active.items[block]; bits; bits &= bits - 1, count++) {
+            size_t handle = block * 64 + (size_t)__builtin_ctzll(bits);
+            undecided[undecided_count] = count;
+            if (!(current & bits & -bits)) {
+                records[count] = (planned_record){.handle = (uint16_t)handle};
+                prefetch(&view->entries.items[handle]);
+                undecided_count++;
+                continue;
+            }
+            uint64_t head = atomic_load_explicit(&heads[tracks[handle]], memory_order_relaxed);
+            uint16_t length = (uint16_t)low_bits(head, SHARED_LENGTH_BITS);
+            records[count] = (planned_record){head >> SHARED_LENGTH_BITS,
+                                              tracks[handle],
+                                              (uint16_t)handle,
+                                              length,
+                                              length,
+                                              RECORD_DELTA,
+                                              (uint8_t)age,
+                                              .routine = true};
+            undecided_count += length - 1u >= BITS_AT_ONCE;
+        }
+    }
+    plan->records.count = count;
+    plan->undecided.count = undecided_count;
+}
+
+static void fetch_undecided(const snapshot_plan *plan, const entity_tracker *tracker,
+                            const client_view *view) {
+    const framed_motion *now = tracker->history.now->tracks.items;
+    const framed_motion *base = history_frame(&tracker->history, view->current_round)->tracks.items;
+    for (size_t i = 0; i < plan->undecided.count; i++) {
+        const planned_record *record = &plan->records.items[plan->undecided.items[i]];
+        const view_entry *entry = &view->entries.items[record->handle];
+        if (record->bits) {
+            prefetch(&tracker->history.deltas[record->age].tails[record->track]);
+        } else if (record->routine) {
+            prefetch(now + record->track);
+            prefetch(base + record->track);
+        } else if (entry_in_view(entry)) {
+            prefetch(&tracker->entities.items[entry->record].track);
+        }
+    }
+}
+
 // In passes, so that the cache misses of each overlap. Returns how many are entering.
 static size_t list_records(snapshot_plan *plan, const entity_tracker *tracker, client_view *view) {
-    ARRAY_RESERVE(plan->records, view->entries.count);
+    list_active(plan, tracker, view);
+    fetch_undecided(plan, tracker, view);
     planned_record *records = plan->records.items;
-    size_t count = 0;
-    for (size_t word = 0; word < view->active.count; word++) {
-        for (uint64_t bits = view->active.items[word]; bits; bits &= bits - 1) {
-            size_t handle = word * 64 + (size_t)__builtin_ctzll(bits);
-            prefetch(&view->entries.items[handle].record);
-            records[count++] = (planned_record){.handle = (uint16_t)handle};
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        const view_entry *entry = &view->entries.items[records[i].handle];
-        if (entry->phase == ENTRY_HELD) {
-            prefetch(&tracker->summaries.items[entry->record]);
-        }
-    }
-    size_t needed = 0;
+    size_t needed = plan->records.count;
     size_t entering = 0;
-    for (size_t i = 0; i < count; i++) {
-        planned_record *record = &records[needed];
-        record->handle = records[i].handle;
-        record->type = (uint8_t)record_needed(tracker, view, record);
-        needed += record->type != RECORD_END;
-        entering += record->type == RECORD_ENTER;
+    for (size_t i = 0; i < plan->undecided.count; i++) {
+        size_t index = plan->undecided.items[i];
+        planned_record *record = &records[index];
+        if (record->routine && (record->bits ? take_shared_delta(plan, &tracker->history, record)
+                                             : delta_is_news(tracker, record))) {
+            continue;
+        }
+        record_type type = record_needed(plan, tracker, view, record);
+        record->type = (uint8_t)type;
+        entering += type == RECORD_ENTER;
+        needed = type == RECORD_END && index < needed ? index : needed;
+    }
+    for (size_t i = needed; i < plan->records.count; i++) {
+        records[needed] = records[i];
+        needed += records[i].type != RECORD_END;
     }
     plan->records.count = needed;
     return entering;
@@ -146,46 +233,32 @@ static size_t hold_back_repeats(snapshot_plan *plan, const entity_tracker *track
     return due - plan->records.count;
 }
 
-static bit_writer begin_code(snapshot_plan *plan) {
-    ARRAY_RESERVE(plan->long_codes, plan->long_codes.count + STATE_CODE_BYTES_MAX + BITS_SLACK_BYTES);
-    return (bit_writer){.data = plan->long_codes.items + plan->long_codes.count};
-}
-
-static void end_code(snapshot_plan *plan, const bit_writer *writer, planned_record *record) {
-    record->bits = record->cost_bits = (uint16_t)writer->count;
-    if (writer->count <= BITS_AT_ONCE) {
-        record->code = low_bits(load_word(writer->data), record->bits);
-    } else {
-        record->code = plan->long_codes.count;
-        plan->long_codes.count += (writer->count + 7) / 8;
-    }
-}
-
-static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, const view_entry *entry,
-                       planned_record *record) {
-    const motion_frame *base = tracker_frame(tracker, entry->acknowledged_round);
-    uint64_t ticks = tracker->frame->tick - base->tick;
+static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, planned_record *record) {
+    const motion_frame *now = tracker->history.now;
+    const motion_frame *base = baseline_frame_of(tracker, record->age);
+    uint64_t ticks = now->tick - base->tick;
     bit_writer writer = begin_code(plan);
     if (ticks > PREDICTION_TICKS_MAX ||
-        !put_motion_delta(&writer, &tracker->parameters, &base->motions.items[entry->baseline_index],
-                          (uint32_t)ticks, &tracker->frame->motions.items[record->frame_index])) {
+        !put_motion_delta(&writer, &tracker->parameters, &base->tracks.items[record->track].motion,
+                          (uint32_t)ticks, &now->tracks.items[record->track].motion)) {
         return false;
     }
     end_code(plan, &writer, record);
-    if (record->bits <= SHARED_CODE_BITS) {
-        uint64_t word = (record->code << SHARED_LENGTH_BITS | record->bits) << SHARED_AGE_BITS | record->age;
-        atomic_store_explicit(&tracker->summaries.items[entry->record].codes[record->age % SHARED_CODES],
-                              word, memory_order_relaxed);
+    // Others take a shared delta as a sign that they need it.
+    if (delta_is_news(tracker, record)) {
+        history_share_delta(&tracker->history, record->age, record->track, writer.data, record->bits);
     }
     return true;
 }
 
 static void code_state(snapshot_plan *plan, const entity_tracker *tracker, replication_client *client,
-                       view_entry *entry, planned_record *record) {
-    (void)enter_again_if_redefined(tracker, entry);
-    record->frame_index = tracker->summaries.items[entry->record].frame_index;
-    const tracked_entity *entity = &tracker->entities.items[entry->record];
-    bool at_rest = tracker->summaries.items[entry->record].at_rest;
+                       planned_record *record) {
+    (void)enter_again_if_redefined(tracker, &client->view, record->handle);
+    const tracked_entity *entity =
+        &tracker->entities.items[client->view.entries.items[record->handle].record];
+    bool at_rest = entity->track == NO_TRACK;
+    record->track = entity->track;
+    record->routine = false;
     bit_writer writer = begin_code(plan);
     put_state_head(&writer, entity->teleports, at_rest);
     if (at_rest) {
@@ -193,7 +266,7 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
         put_stance_if(&writer, entity->stance.form != STANCE_NONE, &entity->stance);
     } else {
         put_whole_motion(&writer, &tracker->parameters, client->centre, entity->state.position.chunk,
-                         &tracker->frame->motions.items[record->frame_index]);
+                         &tracker->history.now->tracks.items[record->track].motion);
     }
     end_code(plan, &writer, record);
     if (record->type == RECORD_ENTER) {
@@ -212,15 +285,14 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
 
 static inline size_t code_record(snapshot_plan *plan, const entity_tracker *tracker,
                                  replication_client *client, planned_record *record) {
-    view_entry *entry = &client->view.entries.items[record->handle];
     if (record->cost_bits) {
         return record->cost_bits;
     }
-    if (record->type == RECORD_DELTA && !code_delta(plan, tracker, entry, record)) {
+    if (record->type == RECORD_DELTA && !code_delta(plan, tracker, record)) {
         record->type = RECORD_STATE;
     }
     if (record->type == RECORD_STATE || record->type == RECORD_ENTER) {
-        code_state(plan, tracker, client, entry, record);
+        code_state(plan, tracker, client, record);
     }
     return record->cost_bits;
 }
@@ -229,7 +301,8 @@ static inline size_t code_record(snapshot_plan *plan, const entity_tracker *trac
 static inline void fetch_for(const entity_tracker *tracker, const client_view *view,
                              const planned_record *record) {
     if (record->type == RECORD_ENTER || record->type == RECORD_STATE) {
-        tracker_prefetch(tracker, view->entries.items[record->handle].record);
+        prefetch_bytes(&tracker->entities.items[view->entries.items[record->handle].record],
+                       sizeof(tracked_entity));
     }
 }
 
@@ -263,9 +336,8 @@ static void measure_nearness(snapshot_plan *plan, const entity_tracker *tracker,
     }
     for (size_t i = 0; i < count; i++) {
         if (i + FETCH_AHEAD < count) {
-            prefetch(&tracker->entities.items[view->entries.items[handles[i + FETCH_AHEAD]].record].id);
-            prefetch(&tracker->entities.items[view->entries.items[handles[i + FETCH_AHEAD]].record]
-                          .state.rotation);
+            prefetch_bytes(&tracker->entities.items[view->entries.items[handles[i + FETCH_AHEAD]].record],
+                           sizeof(tracked_entity));
         }
         const tracked_entity *entity = &tracker->entities.items[view->entries.items[handles[i]].record];
         view->nearness.items[handles[i]] =
@@ -281,15 +353,15 @@ static float weight_of(const entity_tracker *tracker, const replication_client *
     if (entry->id == client->avatar) {
         return AVATAR_WEIGHT;
     }
-    const tracked_summary *summary = &tracker->summaries.items[entry->record];
+    const tracked_entity *entity = &tracker->entities.items[entry->record];
     float weight = client->view.nearness.items[record->handle];
     if (!entry->ever_sent) {
         return weight * NEWS_WEIGHT;
     }
-    if ((uint16_t)(tracker->round - entry->sent_round) <= tracker->round - summary->changed_round) {
+    if ((uint16_t)(tracker->round - entry->sent_round) <= tracker->round - entity->changed_round) {
         return weight * REPEAT_WEIGHT;
     }
-    return record->type == RECORD_STATE && summary->at_rest ? weight * NEWS_WEIGHT : weight;
+    return record->type == RECORD_STATE && entity->track == NO_TRACK ? weight * NEWS_WEIGHT : weight;
 }
 
 // One pass of a radix sort, by the byte at `shift`.
@@ -315,6 +387,7 @@ static void rank_records(snapshot_plan *plan, const entity_tracker *tracker, rep
     for (size_t i = 0; i < count; i++) {
         view_entry *entry = &client->view.entries.items[plan->records.items[i].handle];
         entry->priority += weight_of(tracker, client, entry, &plan->records.items[i]);
+        plan->records.items[i].routine = false;
         plan->ranking.items[i] = (~float_bits(entry->priority) << 1 & 0xffff0000) | (uint32_t)i;
     }
     sort_by_byte(plan->ranking.items, plan->sorting.items, count, 16);

@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t code; // the state's bits; or, when there are more than BITS_AT_ONCE, their place in `long_codes`
-    uint32_t frame_index;
+    uint32_t track;
     uint16_t handle;
     uint16_t bits;
     uint16_t cost_bits; // with all but the record's head; 0 until it is coded
@@ -13,14 +13,16 @@ typedef struct {
     uint8_t age;        // of a delta's baseline
     uint8_t def_slot;
     bool chosen;
+    bool routine; // a delta for a current entry, which need not be told that it was sent
 } planned_record;
 
 // Scratch memory for one worker. Zero is empty.
 typedef struct {
     ARRAY(planned_record) records; // in order of handle
     ARRAY(uint8_t) long_codes;
-    u32_array ranking, sorting;
-    ARRAY(sent_record) sent;
+    u32_array undecided, ranking, sorting;
+    ARRAY(sent_block) sent;
+    view_receipts receipts;
     u32_array close; // bodies near the avatar
 } snapshot_plan;
 

@@ -2,7 +2,6 @@
 #include "server/replication/tracker.h"
 
 #include "common/base/ensure.h"
-#include "common/base/prefetch.h"
 
 #include <xxhash.h>
 
@@ -28,18 +27,16 @@ void tracker_init(entity_tracker *tracker, const world *sim, const replication_s
                          .settings = settings,
                          .parameters = {settings->position_bits, settings->rotation_bits, physics->tick_rate},
                          .phases = phases,
-                         .frame = tracker->frames,
+
                          .wide = chunk_grid_create()};
+    history_init(&tracker->history, phases);
     FOR_AXES (axis) {
         tracker->parameters.gravity[axis] = quantise_gravity(vec3_axis(physics->gravity, axis));
     }
 }
 
 void tracker_free(entity_tracker *tracker) {
-    for (size_t i = 0; i < COUNT_OF(tracker->frames); i++) {
-        ARRAY_FREE(tracker->frames[i].motions);
-    }
-    ARRAY_FREE(tracker->summaries);
+    history_free(&tracker->history);
     ARRAY_FREE(tracker->entities);
     ARRAY_FREE(tracker->free_records[0]);
     ARRAY_FREE(tracker->free_records[1]);
@@ -50,13 +47,10 @@ void tracker_free(entity_tracker *tracker) {
 }
 
 void tracker_begin_round(entity_tracker *tracker) {
-    tracker->round++;
-    tracker->frame_before = tracker->frame;
-    tracker->frame = &tracker->frames[tracker_frame(tracker, tracker->round) - tracker->frames];
-    tracker->frame->tick = world_tick(tracker->sim);
-    tracker->frame->motions.count = 0;
+    motion_history *history = &tracker->history;
+    history_begin_round(history, ++tracker->round, world_tick(tracker->sim));
     float seconds =
-        (float)(tracker->frame->tick - tracker->frame_before->tick) / (float)tracker->parameters.tick_rate;
+        (float)(history->now->tick - history->before->tick) / (float)tracker->parameters.tick_rate;
     tracker->fall = vec3_scale(world_get_settings(tracker->sim)->gravity, seconds);
 }
 
@@ -102,7 +96,7 @@ static bool read_definition(entity_tracker *tracker, tracked_entity *entity, con
     const body_def *body = world_entity_body(tracker->sim, entity->id);
     kind_rule rule = rule_of_kind(tracker, status->kind);
     entity->def_hash = hash;
-    entity->form = body->form;
+
     entity->fixed = body->motion == MOTION_STATIC;
     entity->outer_radius = shape_outer_radius(&body->form);
     entity->priority = rule.priority;
@@ -112,11 +106,11 @@ static bool read_definition(entity_tracker *tracker, tracked_entity *entity, con
 }
 
 // True when the bounds or the chunk differ.
-static bool measure_footprint(tracked_entity *entity) {
+static bool measure_footprint(const entity_tracker *tracker, tracked_entity *entity) {
     float reach[3] = {entity->outer_radius, entity->outer_radius, entity->outer_radius};
     if (entity->outer_radius > ROUND_BOUNDS_METRES) {
         basis axes = basis_of(entity->state.rotation);
-        far_vec3 half = shape_reach(&entity->form, &axes);
+        far_vec3 half = shape_reach(&world_entity_body(tracker->sim, entity->id)->form, &axes);
         FOR_AXES (axis) {
             reach[axis] = vec3_axis(half, axis);
         }
@@ -177,7 +171,7 @@ static flight_mode judge_flight(const entity_tracker *tracker, tracked_entity *e
     }
     far_vec3 gained = vec3_sub(velocity, entity->state.velocity);
     bool unchanged = shorter_than(gained, STEADY_METRES_PER_SECOND);
-    if (unchanged && tracker->frame->tick == tracker->frame_before->tick) {
+    if (unchanged && tracker->history.now->tick == tracker->history.before->tick) {
         return (flight_mode)entity->flight;
     }
     if (unchanged || !shorter_than(vec3_sub(gained, tracker->fall), STEADY_METRES_PER_SECOND)) {
@@ -203,45 +197,81 @@ static bool same_pose(const body_state *a, const body_state *b) {
     return memcmp(a->position.chunk, b->position.chunk, sizeof a->position.chunk) == 0;
 }
 
-// True when the quantised motion differs from the last round's, or there was none.
-static bool sample_motion(entity_tracker *tracker, tracked_entity *entity, tracked_summary *summary,
-                          const body_state *state) {
-    entity->flight = (uint8_t)judge_flight(tracker, entity, state->velocity, !summary->at_rest);
-    quantised_motion *motion = ARRAY_ADD(tracker->frame->motions);
-    quantise_motion(&tracker->parameters, state, (flight_mode)entity->flight, motion);
-    motion->stance = entity->stance;
-    bool changed =
-        summary->at_rest ||
-        !quantised_motion_equal(motion, &tracker->frame_before->motions.items[summary->frame_index]);
-    summary->frame_index = (uint32_t)tracker->frame->motions.count - 1;
-    for (int i = 0; i < SHARED_CODES; i++) {
-        atomic_store_explicit(&summary->codes[i], 0, memory_order_relaxed);
+static uint8_t rounds_since(const entity_tracker *tracker, uint64_t round) {
+    return tracker->round - round < UINT8_MAX ? (uint8_t)(tracker->round - round) : UINT8_MAX;
+}
+
+static bool same_but_for_position(const body_state *a, const body_state *b) {
+    return memcmp(&a->rotation, &b->rotation,
+                  offsetof(body_state, angular_velocity) + sizeof(far_vec3) -
+                      offsetof(body_state, rotation)) == 0;
+}
+
+static void sample_motion(entity_tracker *tracker, tracked_entity *entity, const body_state *state) {
+    motion_history *history = &tracker->history;
+    bool was_moving = entity->track != NO_TRACK;
+    entity->flight = (uint8_t)judge_flight(tracker, entity, state->velocity, was_moving);
+    if (!was_moving) {
+        entity->track = history_take_track(history);
+        entity->changed_round = entity->continuous_round = tracker->round;
     }
-    return changed;
+    framed_motion *now = &history->now->tracks.items[entity->track];
+    const quantised_motion *before = was_moving ? &history->before->tracks.items[entity->track].motion : NULL;
+    bool changed;
+    if (before && before->flight == entity->flight && stance_equal(&before->stance, &entity->stance) &&
+        same_but_for_position(state, &entity->state)) {
+        now->motion = *before;
+        changed = quantise_position(&tracker->parameters, &state->position, &now->motion);
+    } else {
+        quantise_motion(&tracker->parameters, state, (flight_mode)entity->flight, &now->motion);
+        now->motion.stance = entity->stance;
+        changed = !before || !quantised_motion_equal(&now->motion, before);
+    }
+    entity->changed_round = changed ? tracker->round : entity->changed_round;
+    now->round = (uint32_t)tracker->round;
+    now->unchanged_rounds = rounds_since(tracker, entity->changed_round);
+    now->unbroken_rounds = rounds_since(tracker, entity->continuous_round);
 }
 
-// True when it differs from the last.
-static bool sample_stance(const entity_tracker *tracker, tracked_entity *entity, bool redefine) {
-    // Asking costs a trip to memory, which plain bodies are spared.
-    const mover_def *def = redefine || entity->is_mover ? world_entity_mover(tracker->sim, entity->id) : NULL;
-    entity->is_mover = def != NULL;
-    entity_stance before = entity->stance;
-    entity->stance =
+static void come_to_rest(entity_tracker *tracker, tracked_entity *entity) {
+    if (entity->track != NO_TRACK) {
+        history_release_track(&tracker->history, entity->track);
+        entity->track = NO_TRACK;
+        entity->changed_round = tracker->round;
+    }
+}
+
+static void sample_stance(const entity_tracker *tracker, tracked_entity *entity) {
+    const mover_def *def = world_entity_mover(tracker->sim, entity->id);
+    entity_stance stance =
         def ? stance_of(def, world_entity_mover_state(tracker->sim, entity->id)) : (entity_stance){0};
-    return !stance_equal(&before, &entity->stance);
+    entity->is_mover = def != NULL;
+    if (!stance_equal(&stance, &entity->stance)) {
+        entity->stance = stance;
+        entity->changed_round = tracker->round;
+    }
 }
 
-void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, bool redefine,
-                    entity_news *news) {
-    tracked_entity *entity = &tracker->entities.items[record];
-    tracked_summary *summary = &tracker->summaries.items[record];
-    const body_state *state = &status->state;
-    news->before = entity->place;
-    bool redefined = redefine && read_definition(tracker, entity, status);
-    bool awake = !status->asleep && !entity->fixed;
-    set_awake(tracker, record, awake);
+// False only when its footprint is sure to be the same, which spares most movers a look at it.
+static bool may_have_shifted(tracked_entity *entity, const far_position *at) {
+    unsigned overhangs = 0;
+    int64_t crossed = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        overhangs = overhangs << 2 | (unsigned)(at->local[axis] - entity->outer_radius < 0) << 1 |
+                    (at->local[axis] + entity->outer_radius >= FAR_CHUNK_METRES);
+        crossed |= at->chunk[axis] ^ entity->state.position.chunk[axis];
+    }
+    bool differs = crossed || overhangs != entity->overhangs;
+    entity->overhangs = (uint8_t)overhangs;
+    return differs || entity->outer_radius > ROUND_BOUNDS_METRES;
+}
 
-    bool jumped = status->teleports != entity->teleports;
+// `remeasure` is for one whose footprint may differ although it has not moved.
+static inline void sample_state(entity_tracker *tracker, uint32_t record, const body_state *state, bool awake,
+                                bool remeasure, entity_news *news) {
+    tracked_entity *entity = &tracker->entities.items[record];
+    bool was_at_rest = entity->track == NO_TRACK;
     bool halted = !awake || (vec3_is_zero(state->velocity) && vec3_is_zero(state->angular_velocity));
     bool still = halted && same_pose(state, &entity->state);
     if (!awake) {
@@ -251,33 +281,54 @@ void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_statu
     } else if (entity->still_rounds < STILL_ROUNDS) {
         entity->still_rounds++;
     }
-    bool at_rest = entity->still_rounds == STILL_ROUNDS;
-    bool shifted_stance = sample_stance(tracker, entity, redefine);
-    bool changed = at_rest ? !still || !summary->at_rest : sample_motion(tracker, entity, summary, state);
-    if (changed || shifted_stance || jumped || redefined) {
-        summary->changed_round = tracker->round;
+    if (entity->still_rounds < STILL_ROUNDS) {
+        sample_motion(tracker, entity, state);
+    } else {
+        come_to_rest(tracker, entity);
+        entity->changed_round = still ? entity->changed_round : tracker->round;
     }
-    if (jumped || summary->at_rest) {
-        summary->continuous_round = tracker->round;
-    }
-    if (redefined) {
-        summary->defined_round = tracker->round;
-    }
-    news->stirred = summary->at_rest && summary->changed_round == tracker->round;
-    summary->at_rest = at_rest;
+    news->stirred = was_at_rest && entity->changed_round == tracker->round;
+    news->shifted = false;
+    remeasure |= may_have_shifted(entity, &state->position);
     entity->state = *state;
-    entity->teleports = status->teleports;
-    entity->sampled_round = tracker->round;
-
-    news->shifted = measure_footprint(entity) || redefined;
-    if (news->shifted) {
-        file_as_wide(tracker, record, news->before.wide);
+    entity->sampled_round = (uint16_t)tracker->round;
+    if (remeasure) {
+        news->before = entity->place;
+        news->shifted = measure_footprint(tracker, entity);
     }
 }
 
-void tracker_prefetch(const entity_tracker *tracker, uint32_t record) {
-    prefetch_bytes(&tracker->entities.items[record], sizeof(tracked_entity));
-    prefetch(&tracker->summaries.items[record]);
+void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status,
+                    entity_news *news) {
+    tracked_entity *entity = &tracker->entities.items[record];
+    footprint before = entity->place;
+    bool redefined = read_definition(tracker, entity, status);
+    bool awake = !status->asleep && !entity->fixed;
+    set_awake(tracker, record, awake);
+    if (redefined || status->teleports != entity->teleports) {
+        entity->changed_round = entity->continuous_round = tracker->round;
+    }
+    entity->defined_round = redefined ? tracker->round : entity->defined_round;
+    entity->teleports = status->teleports;
+    sample_stance(tracker, entity);
+    sample_state(tracker, record, &status->state, awake, true, news);
+    news->before = before;
+    news->shifted |= redefined;
+    if (news->shifted) {
+        file_as_wide(tracker, record, before.wide);
+    }
+}
+
+void tracker_sample_awake(entity_tracker *tracker, uint32_t record, const body_state *state,
+                          entity_news *news) {
+    tracked_entity *entity = &tracker->entities.items[record];
+    if (entity->is_mover) {
+        sample_stance(tracker, entity);
+    }
+    sample_state(tracker, record, state, true, false, news);
+    if (news->shifted) {
+        file_as_wide(tracker, record, news->before.wide);
+    }
 }
 
 static uint32_t take_record(entity_tracker *tracker, bool awake) {
@@ -285,7 +336,7 @@ static uint32_t take_record(entity_tracker *tracker, bool awake) {
     if (!unused->count) {
         size_t first = tracker->entities.count;
         ARRAY_RESIZE(tracker->entities, first + RECORDS_AT_ONCE);
-        ARRAY_RESIZE(tracker->summaries, first + RECORDS_AT_ONCE);
+
         for (size_t record = first + RECORDS_AT_ONCE; record-- > first;) {
             tracker->entities.items[record].id = 0;
             ARRAY_PUSH(*unused, (uint32_t)record);
@@ -304,9 +355,9 @@ uint32_t tracker_add(entity_tracker *tracker, const entity_status *status) {
     tracker->record_of_slot.items[slot] = record;
     tracker->entities.items[record] =
         (tracked_entity){.id = status->id, .mover_index = NOT_TRACKED, .born_awake = awake};
-    tracker->summaries.items[record] = (tracked_summary){.at_rest = true};
+
     entity_news news;
-    tracker_sample(tracker, record, status, true, &news);
+    tracker_sample(tracker, record, status, &news);
     return record;
 }
 
@@ -314,6 +365,7 @@ void tracker_remove(entity_tracker *tracker, uint32_t record) {
     tracked_entity *entity = &tracker->entities.items[record];
     ENSURE(entity->watchers == 0);
     set_awake(tracker, record, false);
+    come_to_rest(tracker, entity);
     if (entity->place.wide) {
         chunk_grid_remove(tracker->wide, record);
     }

@@ -1,20 +1,12 @@
 // The entities near any client, read from the world and quantised once for all clients.
 //
 // Time here is counted in rounds. Each round samples the tracked entities and serves one share of
-// the clients, so a snapshot period is `phases` rounds. Recent rounds are kept, and serve as every
-// client's baselines: a client only remembers which round it acknowledged.
+// the clients, so a snapshot period is `phases` rounds. A client only remembers which round it acknowledged.
 #pragma once
 
-#include "protocol/snapshot/packet.h"
+#include "server/replication/history.h"
 #include "server/replication/settings.h"
 #include "server/sim/world.h"
-
-#include <stdatomic.h>
-
-enum {
-    PHASES_MAX = 4,
-    SHARED_CODES = 3
-};
 
 #define NOT_TRACKED UINT32_MAX
 
@@ -31,44 +23,35 @@ typedef struct {
     bool wide;            // can be seen from further than two chunks outside a window
 } footprint;
 
-// What writing a snapshot reads for every entity: one cache line.
+// Sampling a mover, and deciding what to send of it, touch only the two cache lines before `id`.
 typedef struct {
+    _Alignas(64) body_state state;
     uint64_t changed_round;    // the last in which what clients are sent of it changed
-    uint64_t continuous_round; // no earlier one is a baseline: it woke or jumped in this one
+    uint64_t continuous_round; // no earlier one is a baseline: it woke, jumped or was redefined in this one
     uint64_t defined_round;    // its kind and body date from this one
-    uint32_t frame_index;      // of its motion in this round's frame, unless it is at rest
-    bool at_rest;
-    // This round's deltas, by the age of their baseline, left by whichever client needed one first.
-    _Alignas(32) atomic_uint_least64_t codes[SHARED_CODES];
-} tracked_summary;
-
-typedef struct {
-    far_id id; // 0 when the record is free
-    float outer_radius, priority;
-    body_state state;
-    footprint place;
-    uint64_t sampled_round;
-    uint64_t def_hash;
-    shape form;
-    uint32_t watchers;    // clients that have it in view
-    uint32_t mover_index; // NOT_TRACKED while it is asleep or static
-    uint16_t kind;
-    uint8_t teleports, still_rounds, rounds_to_fall, flight;
+    uint32_t track;            // NO_TRACK while it is at rest
+    float outer_radius;
     entity_stance stance;
+    uint16_t sampled_round; // the low bits, which is enough for what is sampled in every round
+    uint8_t teleports, still_rounds, rounds_to_fall, flight;
+    uint8_t overhangs; // a bit for each face of its chunk that a small shape reaches past
     bool is_mover;
     bool fixed;      // static
     bool born_awake; // which free list the record belongs to
+
+    far_id id; // 0 when the record is free
+    footprint place;
+    uint32_t watchers;    // clients that have it in view
+    uint32_t mover_index; // NOT_TRACKED while it is asleep or static
+    uint64_t def_hash;
+    float priority;
+    uint16_t kind;
 } tracked_entity;
 
 typedef struct {
     far_id id;
     uint32_t record;
 } tracked_mover;
-
-typedef struct {
-    uint64_t tick;
-    ARRAY(quantised_motion) motions;
-} motion_frame;
 
 typedef struct {
     float priority;
@@ -82,12 +65,9 @@ typedef struct {
     uint32_t phases;
     uint64_t round;
     far_vec3 fall; // the velocity that gravity gave since the round before
-    motion_frame frames[(BASELINE_AGE_MAX * PHASES_MAX) + 1];
-    motion_frame *frame, *frame_before;
+    motion_history history;
 
-    // Two arrays, indexed by record.
-    ARRAY(tracked_summary) summaries;
-    ARRAY(tracked_entity) entities;
+    ARRAY(tracked_entity) entities; // by record
     u32_array free_records[2]; // for resting and for awake entities, so that the awake lie close together
     ARRAY(tracked_mover) movers;
     u32_array record_of_slot;
@@ -100,9 +80,9 @@ typedef struct {
 
 // What sampling an entity found.
 typedef struct {
-    footprint before;
-    bool shifted; // its footprint differs
-    bool stirred; // clients that stopped looking at it, since it was at rest, must look again
+    footprint before; // set only when it has shifted
+    bool shifted;     // its footprint differs
+    bool stirred;     // clients that stopped looking at it, since it was at rest, must look again
 } entity_news;
 
 void tracker_init(entity_tracker *tracker, const world *sim, const replication_settings *settings,
@@ -114,19 +94,23 @@ static inline uint32_t tracker_find(const entity_tracker *tracker, uint32_t slot
     return slot < tracker->record_of_slot.count ? tracker->record_of_slot.items[slot] : NOT_TRACKED;
 }
 
-static inline const motion_frame *tracker_frame(const entity_tracker *tracker, uint64_t round) {
-    return &tracker->frames[round % (BASELINE_AGE_MAX * tracker->phases + 1)];
+// NULL unless it is tracked.
+static inline const tracked_entity *tracker_entity(const entity_tracker *tracker, far_id id) {
+    uint32_t record = tracker_find(tracker, entity_slot(id));
+    return id && record != NOT_TRACKED && tracker->entities.items[record].id == id
+               ? &tracker->entities.items[record]
+               : NULL;
 }
 
 // These take a living entity that is not tracked.
 bool tracker_would_be_wide(entity_tracker *tracker, const entity_status *status);
 uint32_t tracker_add(entity_tracker *tracker, const entity_status *status);
 
-// At most once a round for each record. `redefine` also reads the kind and the body again.
-void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, bool redefine,
-                    entity_news *news);
-// Starts fetching what sampling the record will read.
-void tracker_prefetch(const entity_tracker *tracker, uint32_t record);
+// One of these two, at most once a round for each record. The first is for an entity that an event has
+// named, and reads all about it again. The second is for one that is awake, and was at the last round too.
+void tracker_sample(entity_tracker *tracker, uint32_t record, const entity_status *status, entity_news *news);
+void tracker_sample_awake(entity_tracker *tracker, uint32_t record, const body_state *state,
+                          entity_news *news);
 // Nobody may be watching it.
 void tracker_remove(entity_tracker *tracker, uint32_t record);
 

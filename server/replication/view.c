@@ -1,6 +1,8 @@
 // Moves a client's entries through their phases.
 #include "server/replication/view.h"
 
+#include "common/base/prefetch.h"
+
 void view_free(client_view *view, entity_tracker *tracker) {
     for (size_t handle = 0; handle < view->entries.count; handle++) {
         if (entry_in_view(&view->entries.items[handle])) {
@@ -10,14 +12,17 @@ void view_free(client_view *view, entity_tracker *tracker) {
     ARRAY_FREE(view->entries);
     ARRAY_FREE(view->nearness);
     ARRAY_FREE(view->active);
+    ARRAY_FREE(view->current);
+    ARRAY_FREE(view->tracks);
     ARRAY_FREE(view->blocks);
     handle_map_free(&view->handles);
 }
 
 size_t view_memory_bytes(const client_view *view) {
     return view->entries.capacity * sizeof(view_entry) + view->nearness.capacity * sizeof(float) +
-           view->active.capacity * sizeof(uint64_t) + view->blocks.capacity * sizeof(handle_block) +
-           handle_map_bytes(&view->handles);
+           view->tracks.capacity * sizeof(uint32_t) +
+           (view->active.capacity + view->current.capacity) * sizeof(uint64_t) +
+           view->blocks.capacity * sizeof(handle_block) + handle_map_bytes(&view->handles);
 }
 
 uint16_t view_find(const client_view *view, far_id id) {
@@ -35,8 +40,10 @@ static size_t block_with_room(client_view *view, bool awake) {
     size_t first = view->entries.count;
     ARRAY_RESIZE(view->entries, first + 64);
     ARRAY_RESIZE(view->nearness, first + 64);
+    ARRAY_RESIZE(view->tracks, first + 64);
     memset(&view->entries.items[first], 0, 64 * sizeof(view_entry));
     ARRAY_PUSH(view->active, 0);
+    ARRAY_PUSH(view->current, 0);
     // The very last number is NO_HANDLE.
     ARRAY_PUSH(view->blocks, (handle_block){UINT64_MAX >> (first + 63 == NO_HANDLE), awake});
     return view->blocks.count - 1;
@@ -89,6 +96,7 @@ bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record) {
 void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, bool destroyed) {
     view_entry *entry = &view->entries.items[handle];
     tracker->entities.items[entry->record].watchers--;
+    view_single_out(view, handle);
     view->in_view--;
     view->changes++;
     if (!entry->ever_sent) {
@@ -120,28 +128,65 @@ uint32_t view_choose_def_slot(client_view *view, uint64_t hash, uint64_t round, 
     return chosen;
 }
 
-void view_acknowledge(client_view *view, const sent_packet *packet) {
-    uint64_t round = packet->round;
+void view_begin_receipts(const client_view *view, view_receipts *batch, uint64_t newest_round) {
+    batch->round = newest_round > view->current_round ? newest_round : view->current_round;
+    ARRAY_RESIZE(batch->held, view->current.count);
+    for (size_t block = 0; block < batch->held.count; block++) {
+        batch->held.items[block] = batch->round == view->current_round ? view->current.items[block] : 0;
+    }
+}
+
+void view_receive_packet(client_view *view, uint64_t round, uint64_t defs) {
     view->has_parameters = true;
-    for (uint64_t slots = packet->defs; slots; slots &= slots - 1) {
-        def_slot *slot = &view->defs[__builtin_ctzll(slots)];
+    for (; defs; defs &= defs - 1) {
+        def_slot *slot = &view->defs[__builtin_ctzll(defs)];
         slot->acknowledged |= round >= slot->assigned_round;
     }
-    for (uint32_t i = 0; i < packet->record_count; i++) {
-        __builtin_prefetch(&view->entries.items[packet->records[i].handle].acknowledged_round, 1);
+}
+
+// True when the client now holds the entity as it was in that round. The entry must not be current.
+static bool acknowledge_entry(client_view *view, uint16_t handle, uint64_t round) {
+    view_entry *entry = &view->entries.items[handle];
+    if (round < entry->phase_round || round < entry->acknowledged_round || entry->phase == ENTRY_FREE) {
+        return false;
     }
-    for (uint32_t i = 0; i < packet->record_count; i++) {
-        sent_record sent = packet->records[i];
-        view_entry *entry = &view->entries.items[sent.handle];
-        if (round < entry->phase_round || round < entry->acknowledged_round || entry->phase == ENTRY_FREE) {
-            continue;
-        }
-        if (entry_in_view(entry)) {
-            entry->phase = ENTRY_HELD;
-            entry->acknowledged_round = round;
-            entry->baseline_index = sent.frame_index;
-        } else {
-            free_handle(view, sent.handle);
+    if (!entry_in_view(entry)) {
+        free_handle(view, handle);
+        return false;
+    }
+    entry->phase = ENTRY_HELD;
+    entry->acknowledged_round = round;
+    return true;
+}
+
+void view_receive_block(client_view *view, view_receipts *batch, uint64_t round, const sent_block *sent) {
+    uint64_t *held = &batch->held.items[sent->block];
+    uint64_t known = sent->handles & view->current.items[sent->block];
+    if (round == batch->round) {
+        *held |= known;
+    } else if (round > view->current_round) {
+        known &= *held;
+    }
+    uint32_t first = sent->block * 64;
+    for (uint64_t bits = sent->handles & ~known; bits; bits &= bits - 1) {
+        prefetch(&view->entries.items[first + (uint32_t)__builtin_ctzll(bits)]);
+    }
+    for (uint64_t bits = sent->handles & ~known; bits; bits &= bits - 1) {
+        uint32_t handle = first + (uint32_t)__builtin_ctzll(bits);
+        view_single_out(view, handle);
+        if (acknowledge_entry(view, (uint16_t)handle, round) && round == batch->round &&
+            view->tracks.items[handle] != NO_TRACK) {
+            *held |= bits & -bits;
         }
     }
+}
+
+void view_end_receipts(client_view *view, const view_receipts *batch) {
+    for (uint32_t block = 0; block < view->current.count; block++) {
+        for (uint64_t bits = view->current.items[block] & ~batch->held.items[block]; bits; bits &= bits - 1) {
+            view_single_out(view, block * 64 + (uint32_t)__builtin_ctzll(bits));
+        }
+        view->current.items[block] = batch->held.items[block];
+    }
+    view->current_round = batch->round;
 }

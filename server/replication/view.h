@@ -17,11 +17,10 @@ typedef enum {
 typedef struct {
     far_id id;
     uint64_t phase_round;        // packets from before it say nothing about this phase
-    uint64_t acknowledged_round; // of the newest state that the client holds
-    uint32_t baseline_index;     // of that state, in that round's frame
+    uint64_t acknowledged_round; // of the newest state that the client holds, unless the entry is current
     uint32_t record;             // in the tracker, while it is entering or held
     float priority;              // grows while it waits
-    uint16_t sent_round;         // the low bits
+    uint16_t sent_round;         // the low bits; routine deltas leave it alone
     uint8_t phase;
     bool ever_sent;
 } view_entry;
@@ -43,6 +42,11 @@ typedef struct {
     ARRAY(view_entry) entries; // by handle
     ARRAY(float) nearness;     // by handle: what its kind and distance made of it, when last measured; or 0
     u64_array active;          // a bit for each entry that may have something to send
+    // The movers that were in the newest snapshot to be acknowledged are current. They share its round, so
+    // while all goes well their deltas are sent and acknowledged without a look at their entries.
+    u64_array current; // a bit for each entry
+    uint64_t current_round;
+    u32_array tracks; // by handle: as of the last record that was sent for it
     handle_map handles;
     ARRAY(handle_block) blocks;
     uint64_t changes; // entries, exits and changes of mark so far
@@ -63,6 +67,18 @@ static inline void view_deactivate(client_view *view, uint32_t handle) {
     view->active.items[handle / 64] &= ~((uint64_t)1 << handle % 64);
 }
 
+static inline bool view_is_current(const client_view *view, uint32_t handle) {
+    return view->current.items[handle / 64] >> handle % 64 & 1;
+}
+
+// The entry then has its own `acknowledged_round`.
+static inline void view_single_out(client_view *view, uint32_t handle) {
+    if (view_is_current(view, handle)) {
+        view->current.items[handle / 64] ^= (uint64_t)1 << handle % 64;
+        view->entries.items[handle].acknowledged_round = view->current_round;
+    }
+}
+
 void view_free(client_view *view, entity_tracker *tracker);
 size_t view_memory_bytes(const client_view *view);
 
@@ -75,19 +91,22 @@ void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, boo
 // The slot for a definition, or DEF_SLOTS when all are in use this round. `first_use` is of the round.
 uint32_t view_choose_def_slot(client_view *view, uint64_t hash, uint64_t round, bool *first_use);
 
+// The records that one packet held for one block of handles.
 typedef struct {
-    uint32_t frame_index;
-    uint16_t handle;
-} sent_record;
+    uint64_t handles; // as bits
+    uint32_t block;
+} sent_block;
 
-// What one packet held.
+// Takes in acknowledgements in a batch, so that the parts of one snapshot count together: begin with the
+// newest round among them, give the blocks of each packet, and end. Giving the newest packets first saves
+// work.
 typedef struct {
-    uint64_t round; // 0 once it is settled
-    uint64_t defs;  // the slots that it filled, as bits
-    sent_record *records;
-    uint32_t record_count;
-    bool has_checkpoint;
-    bool overdue; // it has been counted as lost
-} sent_packet;
+    uint64_t round;
+    u64_array held; // a bit for each entry that was acknowledged for that round
+} view_receipts;
 
-void view_acknowledge(client_view *view, const sent_packet *packet);
+void view_begin_receipts(const client_view *view, view_receipts *batch, uint64_t newest_round);
+// `defs` has a bit for each slot that the packet filled.
+void view_receive_packet(client_view *view, uint64_t round, uint64_t defs);
+void view_receive_block(client_view *view, view_receipts *batch, uint64_t round, const sent_block *sent);
+void view_end_receipts(client_view *view, const view_receipts *batch);
