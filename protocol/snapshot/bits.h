@@ -106,15 +106,24 @@ static inline void put_golomb(bit_writer *writer, uint64_t value, unsigned order
     put_wide_bits(writer, low_bits(biased, tail), tail);
 }
 
-static inline uint64_t take_bits(bit_reader *reader, unsigned count) {
+// The next BITS_AT_ONCE bits or more, which may run past the end.
+static inline uint64_t peek_bits(const bit_reader *reader) {
+    return load_word(reader->data + reader->offset / 8) >> (reader->offset & 7);
+}
+
+static inline bool skip_bits(bit_reader *reader, unsigned count) {
     if (count > reader->count - reader->offset) {
         reader->failed = true;
         reader->offset = reader->count;
-        return 0;
+        return false;
     }
-    uint64_t word = load_word(reader->data + reader->offset / 8) >> (reader->offset & 7);
     reader->offset += count;
-    return low_bits(word, count);
+    return true;
+}
+
+static inline uint64_t take_bits(bit_reader *reader, unsigned count) {
+    uint64_t word = peek_bits(reader);
+    return skip_bits(reader, count) ? low_bits(word, count) : 0;
 }
 
 static inline uint64_t take_wide_bits(bit_reader *reader, unsigned count) {
@@ -127,10 +136,9 @@ static inline uint64_t take_wide_bits(bit_reader *reader, unsigned count) {
 static inline unsigned take_unary(bit_reader *reader, unsigned most) {
     unsigned zeros = 0;
     while (!reader->failed && zeros <= most) {
-        uint64_t word = load_word(reader->data + reader->offset / 8) >> (reader->offset & 7);
-        unsigned run = (unsigned)__builtin_ctzll(word | (uint64_t)1 << 32);
+        unsigned run = (unsigned)__builtin_ctzll(peek_bits(reader) | (uint64_t)1 << 32);
         zeros += run;
-        (void)take_bits(reader, run < 32 ? run + 1 : run);
+        (void)skip_bits(reader, run < 32 ? run + 1 : run);
         if (run < 32) {
             break;
         }

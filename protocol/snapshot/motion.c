@@ -80,39 +80,18 @@ static inline void whole_rotation(const snapshot_parameters *parameters, const q
     parts[3] = largest == 3 ? missing : kept[2];
 }
 
-static far_vec3 scaled_vector(int32_t x, int32_t y, int32_t z, int fraction_bits) {
-    return vec3_scale(vec3((float)x, (float)y, (float)z), 1.0f / (float)(1 << fraction_bits));
-}
-
-bool dequantise_travel(const snapshot_parameters *parameters, const quantised_motion *motion,
-                       const int64_t near[3], body_state *state) {
-    unsigned bits = offset_bits(parameters);
-    FOR_AXES (axis) {
-        int64_t steps = (int64_t)(motion->position[axis] - ((uint64_t)near[axis] << bits));
-        int64_t chunk = near[axis] + (steps >> bits);
-        int32_t lattice = (int32_t)(steps & ((1 << bits) - 1)) << (LATTICE_BITS - parameters->position_bits);
-        if (chunk < -CHUNK_LIMIT || chunk >= CHUNK_LIMIT) {
-            return false;
-        }
-        // The lowest corner of the range is itself outside it.
-        lattice += chunk == -CHUNK_LIMIT && lattice == 0;
-        state->position.chunk[axis] = chunk;
-        state->position.local[axis] = (float)lattice * LATTICE_METRES;
-    }
-    state->velocity =
-        scaled_vector(motion->velocity[0], motion->velocity[1], motion->velocity[2], VELOCITY_FRACTION_BITS);
-    state->angular_velocity =
-        scaled_vector(motion->spin[0], motion->spin[1], motion->spin[2], SPIN_FRACTION_BITS);
-    return true;
+far_quat dequantise_rotation(const snapshot_parameters *parameters, const quantised_motion *motion) {
+    int32_t parts[4];
+    whole_rotation(parameters, motion, parts);
+    return quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
 }
 
 bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
                        const int64_t near[3], body_state *state) {
-    int32_t parts[4];
-    whole_rotation(parameters, motion, parts);
-    state->rotation =
-        quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
-    return dequantise_travel(parameters, motion, near, state);
+    *state = (body_state){.position.chunk = {near[0], near[1], near[2]},
+                          .rotation = dequantise_rotation(parameters, motion)};
+    (void)dequantise_travel(parameters, motion, state);
+    return motion_is_in_world(parameters, motion, near);
 }
 
 static far_vec3 nearest_in_step(far_vec3 wanted, far_vec3 coarse, float step) {

@@ -93,11 +93,52 @@ static inline bool quantised_motion_equal(const quantised_motion *a, const quant
            quantised_motion_equal_but_for_position(a, b);
 }
 
-// `near` is any chunk within 2^38 of the body's. False when the body is outside the world.
+// `near` is any chunk within 2^38 of the body's.
+static inline int64_t motion_chunk(const snapshot_parameters *parameters, const quantised_motion *motion,
+                                   const int64_t near[3], int axis) {
+    unsigned bits = offset_bits(parameters);
+    return near[axis] + ((int64_t)(motion->position[axis] - ((uint64_t)near[axis] << bits)) >> bits);
+}
+
+static inline bool motion_is_in_world(const snapshot_parameters *parameters, const quantised_motion *motion,
+                                      const int64_t near[3]) {
+    uint64_t spread = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        spread |= (uint64_t)(motion_chunk(parameters, motion, near, axis) + CHUNK_LIMIT);
+    }
+    return spread < 2 * (uint64_t)CHUNK_LIMIT;
+}
+
+// Moves `state` from a chunk near the motion, which is in the world, and sets its velocities. True when its
+// position is another.
+static inline bool dequantise_travel(const snapshot_parameters *parameters, const quantised_motion *motion,
+                                     body_state *state) {
+    far_position *at = &state->position;
+    bool moved = false;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        int64_t chunk = motion_chunk(parameters, motion, at->chunk, axis);
+        int32_t lattice = (int32_t)((motion->position[axis] << (LATTICE_BITS - parameters->position_bits)) &
+                                    CHUNK_LATTICE_MASK);
+        // The lowest corner of the range is itself outside it.
+        lattice += chunk == -CHUNK_LIMIT && lattice == 0;
+        float local = (float)lattice * LATTICE_METRES;
+        moved |= (chunk != at->chunk[axis]) | (float_bits(local) != float_bits(at->local[axis]));
+        at->chunk[axis] = chunk;
+        at->local[axis] = local;
+    }
+    const int32_t *v = motion->velocity;
+    const int16_t *w = motion->spin;
+    state->velocity =
+        vec3_scale(vec3((float)v[0], (float)v[1], (float)v[2]), 1.0f / (1 << VELOCITY_FRACTION_BITS));
+    state->angular_velocity = vec3_scale(vec3(w[0], w[1], w[2]), 1.0f / (1 << SPIN_FRACTION_BITS));
+    return moved;
+}
+
+far_quat dequantise_rotation(const snapshot_parameters *parameters, const quantised_motion *motion);
+// Both of those. False when the body is outside the world.
 bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
-                       const int64_t near[3], body_state *state);
-// The same without the rotation, which takes the longest.
-bool dequantise_travel(const snapshot_parameters *parameters, const quantised_motion *motion,
                        const int64_t near[3], body_state *state);
 
 // Replaces a jostled body's coarse velocities with those that it showed since `before`, as far as the

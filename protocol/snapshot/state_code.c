@@ -236,20 +236,22 @@ static int32_t kept_component(const int32_t rotation[4], unsigned largest, int a
     return rotation[largest] < 0 ? -part : part;
 }
 
-// A plain body in steady flight. Without spin, and with the missing component clearly the largest, the
+// A body in steady flight. Without spin, and with the missing component clearly the largest, the
 // rotation predicts itself.
-static bool coasts_unturned(const snapshot_parameters *parameters, const quantised_motion *base) {
+static inline bool coasts_unturned(const snapshot_parameters *parameters, const quantised_motion *base) {
     int32_t clear = rotation_steps_max(parameters) * 2 / 3;
-    bool unturned = base->flight == FLIGHT_COASTING && base->stance.form == STANCE_NONE;
-    FOR_AXES (axis) {
-        unturned &= base->spin[axis] == 0 && base->rotation[axis] < clear && base->rotation[axis] > -clear;
-    }
-    return unturned;
+    const int16_t *spin = base->spin;
+    const int16_t *kept = base->rotation;
+    return base->flight == FLIGHT_COASTING && (spin[0] | spin[1] | spin[2]) == 0 &&
+           ((kept[0] | kept[1] | kept[2]) == 0 ||
+            (__builtin_abs(kept[0]) < clear && __builtin_abs(kept[1]) < clear &&
+             __builtin_abs(kept[2]) < clear));
 }
 
 static inline void put_nudges(bit_writer *writer, const int64_t nudges[3]) {
     uint64_t code = 1; // DELTA_NUDGE
     unsigned count = 1;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         unsigned moves = nudges[axis] != 0;
         code |= (moves | (unsigned)(nudges[axis] < 0) << 1) << count;
@@ -259,13 +261,14 @@ static inline void put_nudges(bit_writer *writer, const int64_t nudges[3]) {
 }
 
 // The commonest delta, without the work that the others need. False, with nothing written, for those.
-static bool put_coasting(bit_writer *writer, const snapshot_parameters *parameters,
-                         const quantised_motion *base, uint32_t ticks, const quantised_motion *now) {
+static inline bool put_coasting(bit_writer *writer, const snapshot_parameters *parameters,
+                                const quantised_motion *base, uint32_t ticks, const quantised_motion *now) {
     if (!quantised_motion_equal_but_for_position(base, now) || !coasts_unturned(parameters, base)) {
         return false;
     }
     int64_t nudges[3];
     bool small = true;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         uint64_t nudge = now->position[axis] - predict_coasting(parameters, base, ticks, axis);
         nudges[axis] = (int64_t)nudge;
@@ -279,10 +282,15 @@ static bool put_coasting(bit_writer *writer, const snapshot_parameters *paramete
 
 // Without branches: nudges are as good as random.
 static inline void take_nudges(bit_reader *reader, int64_t nudges[3]) {
+    uint64_t word = peek_bits(reader);
+    unsigned used = 0;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
-        uint64_t moves = take_bits(reader, 1);
-        nudges[axis] = (int64_t)moves - 2 * (int64_t)take_bits(reader, (unsigned)moves);
+        uint64_t moves = word >> used & 1;
+        nudges[axis] = (int64_t)moves - 2 * (int64_t)(word >> (used + 1) & moves);
+        used += 1 + (unsigned)moves;
     }
+    (void)skip_bits(reader, used);
 }
 
 static void put_residuals(bit_writer *writer, delta_extent extent, const residuals *left,
@@ -303,14 +311,10 @@ static void put_residuals(bit_writer *writer, delta_extent extent, const residua
     *writer = out;
 }
 
-bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
-                      uint32_t ticks, const quantised_motion *now) {
-    if ((base->stance.form == STANCE_NONE) != (now->stance.form == STANCE_NONE)) {
-        return false;
-    }
-    if (put_coasting(writer, parameters, base, ticks, now)) {
-        return true;
-    }
+// Apart, so that coasting does not pay for its registers.
+static __attribute__((noinline)) bool put_any_delta(bit_writer *writer, const snapshot_parameters *parameters,
+                                                    const quantised_motion *base, uint32_t ticks,
+                                                    const quantised_motion *now) {
     int32_t rotation[4];
     bool same_form = predict_rotation(parameters, base, now, ticks, rotation) == now->largest &&
                      base->flight == now->flight;
@@ -342,26 +346,29 @@ bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters,
     } else {
         put_residuals(writer, extent, &left, now);
     }
+    return true;
+}
+
+bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,
+                      uint32_t ticks, const quantised_motion *now) {
+    if ((base->stance.form == STANCE_NONE) != (now->stance.form == STANCE_NONE) ||
+        !(put_coasting(writer, parameters, base, ticks, now) ||
+          put_any_delta(writer, parameters, base, ticks, now))) {
+        return false;
+    }
     if (base->stance.form != STANCE_NONE) {
         put_stance_if(writer, !stance_equal(&base->stance, &now->stance), &now->stance);
     }
     return true;
 }
 
-void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
-                       const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
+static __attribute__((noinline)) void take_any_delta(bit_reader *reader,
+                                                     const snapshot_parameters *parameters,
+                                                     const quantised_motion *base, uint32_t ticks,
+                                                     quantised_motion *now) {
     delta_extent extent = DELTA_NUDGE;
     while (extent < DELTA_FORM && !take_bits(reader, 1)) {
         extent++;
-    }
-    if (extent == DELTA_NUDGE && coasts_unturned(parameters, base)) {
-        int64_t nudges[3];
-        take_nudges(reader, nudges);
-        *now = *base;
-        FOR_AXES (axis) {
-            now->position[axis] = predict_coasting(parameters, base, ticks, axis) + (uint64_t)nudges[axis];
-        }
-        return;
     }
     residuals left = {0};
     *now = (quantised_motion){.flight = base->flight, .stance = base->stance};
@@ -380,9 +387,7 @@ void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters
         unsigned level = take_triple(reader, left.position, guess_position(now, velocity_level));
         (void)take_triple(reader, left.rotation, guess_rotation(level));
     }
-    if (base->stance.form != STANCE_NONE && take_bits(reader, 1)) {
-        now->stance = take_stance(reader);
-    }
+
     FOR_AXES (axis) {
         left.velocity[axis] += velocity_multiples(now, predict_velocity(parameters, base, now, ticks, axis));
         left.spin[axis] += spin_multiples(now, base->spin[axis]);
@@ -396,5 +401,23 @@ void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters
             predict_position(parameters, base, now, ticks, axis) + (uint64_t)left.position[axis];
         int64_t part = kept_component(rotation, now->largest, axis) + left.rotation[axis];
         now->rotation[axis] = (int16_t)checked(reader, part, rotation_steps_max(parameters));
+    }
+}
+
+void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
+                       const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
+    if (peek_bits(reader) & 1 && coasts_unturned(parameters, base) && skip_bits(reader, 1)) {
+        int64_t nudges[3];
+        take_nudges(reader, nudges);
+        *now = *base;
+#pragma GCC unroll 3
+        FOR_AXES (axis) {
+            now->position[axis] = predict_coasting(parameters, base, ticks, axis) + (uint64_t)nudges[axis];
+        }
+    } else {
+        take_any_delta(reader, parameters, base, ticks, now);
+    }
+    if (base->stance.form != STANCE_NONE && take_bits(reader, 1)) {
+        now->stance = take_stance(reader);
     }
 }

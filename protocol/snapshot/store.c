@@ -10,7 +10,7 @@
 
 enum {
     FETCH_AHEAD = 8,
-    USUAL_RECORDS = 256
+    PACKET_RECORDS_MAX = SNAPSHOT_PACKET_BYTES * 2, // the shortest has four bits
 };
 
 _Static_assert((int)BASELINE_AGE_MAX < (int)BASELINE_FRAMES, "a frame outlasts its use");
@@ -29,16 +29,30 @@ typedef struct {
 } stored_entity;
 
 typedef struct {
-    record_type type;
     uint16_t handle;
-    uint8_t teleports;
-    bool at_rest;
+    uint8_t type; // a record_type
+    uint8_t age;  // of a delta's baseline
+} decoded_record;
+
+// The rest of a record that enters or has a state.
+typedef struct {
     far_id id;
     shared_def *def;
-    uint64_t oldest_needed; // the server will never again code against an earlier snapshot
-    quantised_motion motion;
-    body_state state;
-} decoded_record;
+    uint8_t teleports;
+    bool at_rest;
+    entity_stance stance;
+    body_state state; // only its chunk, unless it is at rest
+} decoded_state;
+
+// A packet that has been read. Its motions are drafted in `frame`, in the order of their records.
+typedef struct {
+    packet_header header;
+    baseline_frame *frame;
+    size_t motion_end;
+    size_t record_count;
+    decoded_record records[PACKET_RECORDS_MAX];
+    shared_def *defs[DEF_SLOTS + 1];
+} decoded_packet;
 
 struct snapshot_store {
     snapshot_listener listener;
@@ -56,10 +70,9 @@ struct snapshot_store {
     uint64_t number;
     uint32_t parts, complete_parts;
 
-    // The packet being decoded.
-    ARRAY(decoded_record) records;
+    // Of the packet being decoded.
+    ARRAY(decoded_state) states;
     ARRAY(shared_def *) new_defs;
-    shared_def *packet_defs[DEF_SLOTS + 1];
 };
 
 static void release_def(const snapshot_def *def) {
@@ -90,6 +103,7 @@ void snapshot_store_destroy(snapshot_store *store) {
     ARRAY_FREE(store->entities);
     ARRAY_FREE(store->listed);
     baselines_free(&store->baselines);
+    ARRAY_FREE(store->states);
     ARRAY_FREE(store->new_defs);
     handle_map_free(&store->handles);
     memory_free(store);
@@ -101,7 +115,8 @@ static stored_entity *entity_of_handle(const snapshot_store *store, uint16_t han
                : NULL;
 }
 
-static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded_record *record) {
+static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded_packet *packet,
+                              uint16_t handle, decoded_state *whole) {
     introduction intro;
     take_introduction(reader, &intro);
     if (reader->failed) {
@@ -111,126 +126,155 @@ static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded
         shared_def *fresh = memory_zeroed(1, sizeof *fresh);
         fresh->users = 1;
         ARRAY_PUSH(store->new_defs, fresh);
-        store->packet_defs[intro.def_slot] = fresh;
+        packet->defs[intro.def_slot] = fresh;
         if (!introduction_read_def(&intro, &fresh->def)) {
             return false;
         }
     }
-    for (const decoded_record *earlier = store->records.items; earlier != record; earlier++) {
-        if (earlier->type == RECORD_ENTER && earlier->id == intro.id) {
+    for (const decoded_state *earlier = store->states.items; earlier != whole; earlier++) {
+        if (earlier->id == intro.id) {
             return false;
         }
     }
-    record->id = intro.id;
-    record->def = store->packet_defs[intro.def_slot];
-    uint16_t expected = entity_of_handle(store, record->handle) ? record->handle : NO_HANDLE;
-    return record->def && handle_map_find(&store->handles, intro.id) == expected;
+    whole->id = intro.id;
+    whole->def = packet->defs[intro.def_slot];
+    uint16_t expected = entity_of_handle(store, handle) ? handle : NO_HANDLE;
+    return whole->def && handle_map_find(&store->handles, intro.id) == expected;
 }
 
-static bool read_state(bit_reader *reader, const packet_header *header, decoded_record *record) {
-    take_state_head(reader, &record->teleports, &record->at_rest);
-    record->oldest_needed = header->number > BASELINE_AGE_MAX ? header->number - BASELINE_AGE_MAX : 0;
-    if (record->at_rest) {
-        take_exact_pose(reader, header->centre, &record->state);
-        record->motion.stance = take_bits(reader, 1) ? take_stance(reader) : (entity_stance){0};
-        return true;
-    }
-    int64_t chunk[3];
-    take_whole_motion(reader, &header->parameters, header->centre, chunk, &record->motion);
-    return !reader->failed && dequantise_motion(&header->parameters, &record->motion, chunk, &record->state);
+static quantised_motion *draft_motions(decoded_packet *packet, size_t count) {
+    packet->motion_end += count;
+    ARRAY_RESERVE(packet->frame->motions, packet->motion_end);
+    return &packet->frame->motions.items[packet->motion_end - count];
 }
 
-static uint64_t rotation_key(const quantised_motion *motion) {
-    uint64_t key = 4u | motion->largest;
-    FOR_AXES (axis) {
-        key = key << 16 | (uint16_t)motion->rotation[axis];
-    }
-    return key;
-}
-
-static bool read_delta(const snapshot_store *store, bit_reader *reader, const packet_header *header,
-                       const stored_entity *entity, uint32_t age, decoded_record *record) {
-    record->oldest_needed = header->number - age;
-    record->teleports = entity->teleports;
-    record->at_rest = false;
-    uint64_t tick = 0;
-    const quantised_motion *base =
-        baselines_find(&store->baselines, &entity->baselines, record->handle, record->oldest_needed, &tick);
-    if (!base || header->tick - tick > PREDICTION_TICKS_MAX) {
+static bool read_state(snapshot_store *store, bit_reader *reader, decoded_packet *packet,
+                       const record_head *head) {
+    const packet_header *header = &packet->header;
+    decoded_state *whole = ARRAY_ADD(store->states);
+    *whole = (decoded_state){0};
+    uint16_t handle = (uint16_t)head->handle;
+    if (head->type == RECORD_ENTER ? !read_introduction(store, reader, packet, handle, whole)
+                                   : !entity_of_handle(store, handle)) {
         return false;
     }
-    prefetch(base + FETCH_AHEAD);
-    take_motion_delta(reader, &header->parameters, base, (uint32_t)(header->tick - tick), &record->motion);
-    if (!reader->failed && rotation_key(&record->motion) == entity->rotation_key) {
-        record->state.rotation = entity->shown.state.rotation;
-        return dequantise_travel(&header->parameters, &record->motion, entity->shown.state.position.chunk,
-                                 &record->state);
+    take_state_head(reader, &whole->teleports, &whole->at_rest);
+    if (whole->at_rest) {
+        take_exact_pose(reader, header->centre, &whole->state);
+        whole->stance = take_bits(reader, 1) ? take_stance(reader) : (entity_stance){0};
+    } else {
+        take_whole_motion(reader, &header->parameters, header->centre, whole->state.position.chunk,
+                          draft_motions(packet, 1));
     }
-    return !reader->failed && dequantise_motion(&header->parameters, &record->motion,
-                                                entity->shown.state.position.chunk, &record->state);
+    return true;
 }
 
-static bool read_record(snapshot_store *store, bit_reader *reader, const packet_header *header,
-                        const record_head *head, uint16_t handle) {
-    decoded_record *record = ARRAY_ADD(store->records);
-    record->type = head->type;
-    record->handle = handle;
-    const stored_entity *entity = entity_of_handle(store, handle);
-    switch (head->type) {
-    case RECORD_DELTA:
-        return entity && read_delta(store, reader, header, entity, head->age, record);
-    case RECORD_STATE:
-        return entity && read_state(reader, header, record);
-    case RECORD_ENTER:
-        return read_introduction(store, reader, record) && read_state(reader, header, record);
-    default:
-        return true;
+static bool read_deltas(const snapshot_store *store, bit_reader *reader, decoded_packet *packet,
+                        const record_head *head) {
+    const packet_header *header = &packet->header;
+    const baseline_frame *from = baselines_frame(&store->baselines, header->number - head->age);
+    if (!from || header->tick - from->tick > PREDICTION_TICKS_MAX ||
+        head->handle + head->more >= store->entities.count) {
+        return false;
     }
+    uint32_t ticks = (uint32_t)(header->tick - from->tick);
+    quantised_motion *motion = draft_motions(packet, head->more + 1);
+    for (uint32_t handle = head->handle; handle <= head->handle + head->more; handle++, motion++) {
+        const stored_entity *entity = &store->entities.items[handle];
+        prefetch_bytes(entity + FETCH_AHEAD, sizeof *entity);
+        const quantised_motion *base =
+            entity->shown.def ? baselines_find(from, &entity->baselines, (uint16_t)handle) : NULL;
+        if (!base) {
+            return false;
+        }
+        prefetch(base + FETCH_AHEAD);
+        prefetch(motion + FETCH_AHEAD);
+        take_motion_delta(reader, &header->parameters, base, ticks, motion);
+        if (!motion_is_in_world(&header->parameters, motion, entity->shown.state.position.chunk)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static bool read_records(snapshot_store *store, bit_reader *reader, const packet_header *header) {
+static bool read_records(snapshot_store *store, bit_reader *reader, decoded_packet *packet) {
     record_cursor cursor = {0};
     for (record_head head; (head = take_record_head(reader, &cursor)).type != RECORD_END;) {
+        bool has_state = head.type == RECORD_STATE || head.type == RECORD_ENTER;
+        if (packet->record_count + head.more >= PACKET_RECORDS_MAX ||
+            (head.type == RECORD_DELTA && !read_deltas(store, reader, packet, &head)) ||
+            (has_state && !read_state(store, reader, packet, &head))) {
+            return false;
+        }
         for (uint32_t handle = head.handle; handle <= head.handle + head.more; handle++) {
-            if (handle + FETCH_AHEAD < store->entities.count) {
-                prefetch_bytes(&store->entities.items[handle + FETCH_AHEAD], sizeof(stored_entity));
-            }
-            if (!read_record(store, reader, header, &head, (uint16_t)handle)) {
-                return false;
-            }
+            packet->records[packet->record_count++] =
+                (decoded_record){(uint16_t)handle, (uint8_t)head.type, (uint8_t)head.age};
         }
     }
     size_t padding = reader->count - reader->offset;
     return !reader->failed && padding < 8 && take_bits(reader, (unsigned)padding) == 0;
 }
 
-static void take_on_state(snapshot_store *store, stored_entity *entity, const packet_header *header,
-                          const decoded_record *record) {
-    entity->shown.state = record->state;
-    entity->shown.tick = header->tick;
-    entity->shown.at_rest = record->at_rest;
-    entity->shown.stance = record->motion.stance;
-    entity->teleports = record->teleports;
-    entity->rotation_key = record->at_rest ? 0 : rotation_key(&record->motion);
-    baselines_drop(&store->baselines, &entity->baselines,
-                   record->at_rest ? UINT64_MAX : record->oldest_needed);
-    if (!record->at_rest) {
-        baselines_keep(&store->baselines, &entity->baselines, record->handle, header->number, header->tick,
-                       &record->motion);
-    }
+static uint64_t rotation_key(const quantised_motion *motion) {
+    const int16_t *kept = motion->rotation;
+    return (uint64_t)(4u | motion->largest) << 48 | (uint64_t)(uint16_t)kept[0] << 32 |
+           (uint64_t)(uint16_t)kept[1] << 16 | (uint16_t)kept[2];
 }
 
-static void add_entity(snapshot_store *store, const packet_header *header, const decoded_record *record) {
-    while (store->entities.count <= record->handle) {
+static bool rotations_equal(far_quat a, far_quat b) {
+    return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
+}
+
+// Takes the packet's next motion, from a chunk near it. True when the pose is another.
+static inline bool take_on_motion(snapshot_store *store, stored_entity *entity, const decoded_packet *packet,
+                                  uint64_t oldest_needed) {
+    const snapshot_parameters *parameters = &packet->header.parameters;
+    const quantised_motion *motion = &packet->frame->motions.items[packet->frame->motions.count];
+    snapshot_entity *shown = &entity->shown;
+    bool moved = dequantise_travel(parameters, motion, &shown->state);
+    if (rotation_key(motion) != entity->rotation_key) {
+        far_quat rotation = dequantise_rotation(parameters, motion);
+        moved |= !rotations_equal(rotation, shown->state.rotation);
+        shown->state.rotation = rotation;
+        entity->rotation_key = rotation_key(motion);
+    }
+    shown->tick = packet->header.tick;
+    shown->at_rest = false;
+    shown->stance = motion->stance;
+    baselines_drop(&store->baselines, &entity->baselines, oldest_needed);
+    baselines_keep(packet->frame, &entity->baselines, shown->handle);
+    return moved;
+}
+
+static void take_on_state(snapshot_store *store, stored_entity *entity, const decoded_packet *packet,
+                          const decoded_state *whole) {
+    uint64_t number = packet->header.number;
+    entity->shown.state = whole->state;
+    entity->teleports = whole->teleports;
+    entity->rotation_key = 0;
+    if (!whole->at_rest) {
+        (void)take_on_motion(store, entity, packet,
+                             number > BASELINE_AGE_MAX ? number - BASELINE_AGE_MAX : 0);
+        return;
+    }
+    entity->shown.tick = packet->header.tick;
+    entity->shown.at_rest = true;
+    entity->shown.stance = whole->stance;
+    baselines_drop(&store->baselines, &entity->baselines, UINT64_MAX);
+}
+
+static void add_entity(snapshot_store *store, uint16_t handle, const decoded_packet *packet,
+                       const decoded_state *whole) {
+    while (store->entities.count <= handle) {
         ARRAY_ADD(store->entities)->shown.def = NULL;
     }
-    handle_map_add(&store->handles, record->id, record->handle);
-    record->def->users++;
-    stored_entity *entity = &store->entities.items[record->handle];
-    *entity = (stored_entity){.shown = {.id = record->id, .def = &record->def->def, .handle = record->handle},
+    handle_map_add(&store->handles, whole->id, handle);
+    whole->def->users++;
+    stored_entity *entity = &store->entities.items[handle];
+    *entity = (stored_entity){.shown = {.id = whole->id, .def = &whole->def->def, .handle = handle},
                               .index = (uint16_t)store->listed.count};
-    ARRAY_PUSH(store->listed, record->handle);
-    take_on_state(store, entity, header, record);
+    ARRAY_PUSH(store->listed, handle);
+    take_on_state(store, entity, packet, whole);
     if (store->listener.entered) {
         store->listener.entered(store->listener.context, &entity->shown);
     }
@@ -244,32 +288,51 @@ static bool defs_equal(const snapshot_def *a, const snapshot_def *b) {
     return first.def_bytes == second.def_bytes && memcmp(first.def, second.def, first.def_bytes) == 0;
 }
 
-static bool poses_equal(const body_state *a, const body_state *b) {
-    return position_equal(&a->position, &b->position) && a->rotation.x == b->rotation.x &&
-           a->rotation.y == b->rotation.y && a->rotation.z == b->rotation.z && a->rotation.w == b->rotation.w;
+static bool is_next_jostled(const decoded_packet *packet) {
+    return packet->frame->motions.items[packet->frame->motions.count].flight == FLIGHT_JOSTLED;
 }
 
-static void update_entity(snapshot_store *store, stored_entity *entity, const packet_header *header,
-                          const decoded_record *record) {
-    snapshot_change change = {.held_until_tick = snapshot_store_known_tick(store, &entity->shown),
-                              .moved = !poses_equal(&entity->shown.state, &record->state),
-                              .teleported = entity->teleports != record->teleports};
-    if (record->type == RECORD_ENTER && entity->shown.def != &record->def->def) {
-        change.redefined = !defs_equal(entity->shown.def, &record->def->def);
-        record->def->users++;
-        release_def(entity->shown.def);
-        entity->shown.def = &record->def->def;
-    }
-    body_state before = entity->shown.state;
-    uint64_t ticks = header->tick - change.held_until_tick;
-    take_on_state(store, entity, header, record);
-    if (!record->at_rest && record->motion.flight == FLIGHT_JOSTLED && !change.teleported && ticks) {
-        refine_jostled_rates(&before, (float)ticks / (float)header->parameters.tick_rate,
-                             &entity->shown.state);
+// `before` is NULL when the entity's velocities need no refining.
+static inline void report_update(snapshot_store *store, stored_entity *entity, const body_state *before,
+                                 const snapshot_change *change) {
+    uint64_t ticks = entity->shown.tick - change->held_until_tick;
+    if (before && ticks) {
+        refine_jostled_rates(before, (float)ticks / (float)store->parameters.tick_rate, &entity->shown.state);
     }
     if (store->listener.updated) {
-        store->listener.updated(store->listener.context, &entity->shown, &change);
+        store->listener.updated(store->listener.context, &entity->shown, change);
     }
+}
+
+static void apply_delta(snapshot_store *store, stored_entity *entity, const decoded_packet *packet,
+                        uint32_t age) {
+    snapshot_change change = {.held_until_tick = snapshot_store_known_tick(store, &entity->shown)};
+    bool jostled = is_next_jostled(packet);
+    body_state before;
+    if (jostled) {
+        before = entity->shown.state;
+    }
+    // The server will never again code against an earlier snapshot.
+    change.moved = take_on_motion(store, entity, packet, packet->header.number - age);
+    report_update(store, entity, jostled ? &before : NULL, &change);
+}
+
+static void replace_state(snapshot_store *store, stored_entity *entity, const decoded_packet *packet,
+                          const decoded_state *whole) {
+    snapshot_change change = {.held_until_tick = snapshot_store_known_tick(store, &entity->shown),
+                              .teleported = entity->teleports != whole->teleports};
+    if (whole->def && entity->shown.def != &whole->def->def) {
+        change.redefined = !defs_equal(entity->shown.def, &whole->def->def);
+        whole->def->users++;
+        release_def(entity->shown.def);
+        entity->shown.def = &whole->def->def;
+    }
+    bool jostled = !whole->at_rest && !change.teleported && is_next_jostled(packet);
+    body_state before = entity->shown.state;
+    take_on_state(store, entity, packet, whole);
+    change.moved = !position_equal(&before.position, &entity->shown.state.position) ||
+                   !rotations_equal(before.rotation, entity->shown.state.rotation);
+    report_update(store, entity, jostled ? &before : NULL, &change);
 }
 
 static void remove_entity(snapshot_store *store, stored_entity *entity, bool destroyed) {
@@ -285,30 +348,39 @@ static void remove_entity(snapshot_store *store, stored_entity *entity, bool des
     store->entities.items[last].index = entity->index;
 }
 
-static void apply_records(snapshot_store *store, const packet_header *header) {
+static void apply_records(snapshot_store *store, const decoded_packet *packet) {
     for (size_t slot = 0; store->new_defs.count && slot < DEF_SLOTS; slot++) {
-        if (store->defs[slot] != store->packet_defs[slot]) {
+        if (store->defs[slot] != packet->defs[slot]) {
             release_def((snapshot_def *)store->defs[slot]);
-            store->defs[slot] = store->packet_defs[slot];
+            store->defs[slot] = packet->defs[slot];
             store->defs[slot]->users++;
         }
     }
-    for (size_t i = 0; i < store->records.count; i++) {
-        const decoded_record *record = &store->records.items[i];
-        stored_entity *entity = entity_of_handle(store, record->handle);
-        if (record->type == RECORD_LEFT || record->type == RECORD_DESTROYED) {
+    const decoded_state *whole = store->states.items;
+    for (size_t i = 0; i < packet->record_count; i++) {
+        decoded_record record = packet->records[i];
+        if (record.type == RECORD_DELTA) {
+            apply_delta(store, &store->entities.items[record.handle], packet, record.age);
+            continue;
+        }
+        stored_entity *entity = entity_of_handle(store, record.handle);
+        if (record.type == RECORD_LEFT || record.type == RECORD_DESTROYED) {
             if (entity) {
-                remove_entity(store, entity, record->type == RECORD_DESTROYED);
+                remove_entity(store, entity, record.type == RECORD_DESTROYED);
             }
         } else if (entity) {
-            update_entity(store, entity, header, record);
+            replace_state(store, entity, packet, whole++);
         } else {
-            add_entity(store, header, record);
+            add_entity(store, record.handle, packet, whole++);
         }
     }
 }
 
-static void apply_packet(snapshot_store *store, const packet_header *header) {
+static void apply_packet(snapshot_store *store, decoded_packet *packet) {
+    const packet_header *header = &packet->header;
+    size_t handle_limit =
+        packet->record_count ? packet->records[packet->record_count - 1].handle + (size_t)1 : 0;
+    packet->frame = baselines_accept(&store->baselines, header->number, header->tick, handle_limit);
     if (header->number != store->number) {
         store->number = header->number;
         store->parts = store->complete_parts = 0;
@@ -317,7 +389,7 @@ static void apply_packet(snapshot_store *store, const packet_header *header) {
         memcpy(store->progress.window_centre, header->centre, sizeof header->centre);
     }
     store->parameters = header->parameters;
-    apply_records(store, header);
+    apply_records(store, packet);
     store->parts |= 1u << header->part;
     if (header->flags & PACKET_COMPLETE) {
         store->complete_parts = UINT32_MAX >> (SNAPSHOT_PARTS_MAX - 1 - header->part);
@@ -335,39 +407,47 @@ static void apply_packet(snapshot_store *store, const packet_header *header) {
     }
 }
 
-snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *payload, size_t bytes) {
-    packet_header header = {.parameters = store->parameters};
-    byte_reader front = reader_over(payload, bytes);
-    read_packet_header(&front, &header);
-    if (front.failed || bytes > SNAPSHOT_PACKET_BYTES) {
-        return SNAPSHOT_MALFORMED;
-    }
-    bool same_snapshot = header.number == store->number;
-    if (header.number < store->number || (same_snapshot && store->parts >> header.part & 1)) {
+static snapshot_verdict judge_header(const snapshot_store *store, const packet_header *header) {
+    bool same_snapshot = header->number == store->number;
+    if (header->number < store->number || (same_snapshot && store->parts >> header->part & 1)) {
         return SNAPSHOT_STALE;
     }
-    if (!header.parameters.tick_rate || header.tick < store->progress.tick ||
-        (same_snapshot && header.tick != store->progress.tick) ||
-        (store->number && memcmp(&header.parameters, &store->parameters, sizeof header.parameters) != 0)) {
+    if (!header->parameters.tick_rate || header->tick < store->progress.tick ||
+        (same_snapshot && header->tick != store->progress.tick) ||
+        (store->number && memcmp(&header->parameters, &store->parameters, sizeof header->parameters) != 0)) {
         return SNAPSHOT_MALFORMED;
+    }
+    return SNAPSHOT_ACCEPTED;
+}
+
+snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *payload, size_t bytes) {
+    decoded_packet packet;
+    packet.header = (packet_header){.parameters = store->parameters};
+    byte_reader front = reader_over(payload, bytes);
+    read_packet_header(&front, &packet.header);
+    snapshot_verdict verdict = front.failed || bytes > SNAPSHOT_PACKET_BYTES
+                                   ? SNAPSHOT_MALFORMED
+                                   : judge_header(store, &packet.header);
+    if (verdict != SNAPSHOT_ACCEPTED) {
+        return verdict;
     }
     uint8_t padded[SNAPSHOT_PACKET_BYTES + BITS_SLACK_BYTES];
     memcpy(padded, payload + front.offset, reader_left(&front));
     memset(padded + reader_left(&front), 0, BITS_SLACK_BYTES);
     bit_reader reader = {.data = padded, .count = reader_left(&front) * 8};
-    memcpy((void *)store->packet_defs, (const void *)store->defs, sizeof store->defs);
-    store->new_defs.count = 0;
-    ARRAY_RESERVE(store->records, USUAL_RECORDS);
+    memcpy((void *)packet.defs, (const void *)store->defs, sizeof store->defs);
+    packet.defs[DEF_SLOTS] = NULL;
+    packet.frame = baselines_draft(&store->baselines, packet.header.number);
+    packet.motion_end = packet.frame->motions.count;
+    packet.record_count = store->states.count = store->new_defs.count = 0;
 
-    bool sound = read_records(store, &reader, &header);
+    bool sound = read_records(store, &reader, &packet);
     if (sound) {
-        apply_packet(store, &header);
+        apply_packet(store, &packet);
     }
     for (size_t i = 0; i < store->new_defs.count; i++) {
         release_def(&store->new_defs.items[i]->def);
     }
-    // The next store in this process then gets the same memory, which is in the cache.
-    ARRAY_FREE(store->records);
     return sound ? SNAPSHOT_ACCEPTED : SNAPSHOT_MALFORMED;
 }
 

@@ -33,21 +33,21 @@ static void write_visible_state(byte_writer *writer, const replication_client *c
 
 bool describe_avatar(const entity_tracker *tracker, replication_client *client, uint64_t input_tick,
                      size_t room_bytes, u32_array *close, snapshot_own *own) {
-    entity_status avatar;
-    if (!client->avatar || !world_entity_status(tracker->sim, client->avatar, &avatar)) {
+    const tracked_entity *avatar = tracker_entity(tracker, client->avatar);
+    if (!avatar) {
         client->settings_hash = 0;
         return false;
     }
-    own->id = avatar.id;
-    own->state = avatar.state;
-    own->asleep = avatar.asleep;
+    own->id = avatar->id;
+    own->state = avatar->state;
+    own->asleep = !avatar->fixed && avatar->mover_index == NOT_TRACKED;
 
     static const mover_def plain;
-    const mover_def *def = world_entity_mover(tracker->sim, avatar.id);
+    const mover_def *def = world_entity_mover(tracker->sim, avatar->id);
     uint8_t settings_bytes[CHECKPOINT_SETTINGS_BYTES_MAX];
     byte_writer settings = writer_over(settings_bytes, sizeof settings_bytes);
-    write_avatar_settings(&settings, world_entity_body(tracker->sim, avatar.id), def ? def : &plain);
-    uint64_t hash = XXH3_64bits_withSeed(settings.data, settings.size, avatar.id) | 1;
+    write_avatar_settings(&settings, world_entity_body(tracker->sim, avatar->id), def ? def : &plain);
+    uint64_t hash = XXH3_64bits_withSeed(settings.data, settings.size, avatar->id) | 1;
     if (hash != client->settings_hash) {
         client->settings_hash = hash;
         client->settings_round = tracker->round;
@@ -56,20 +56,20 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
     uint8_t state_bytes[MOVER_STATE_MAX_BYTES];
     byte_writer mover = writer_over(state_bytes, sizeof state_bytes);
     if (def) {
-        write_visible_state(&mover, client, def, world_entity_mover_state(tracker->sim, avatar.id));
+        write_visible_state(&mover, client, def, world_entity_mover_state(tracker->sim, avatar->id));
     }
-    checkpoint point = {.teleports = avatar.teleports,
+    checkpoint point = {.teleports = avatar->teleports,
                         .input_tick = input_tick,
                         .settings = reader_over(settings.data, client->has_settings ? 0 : settings.size),
                         .mover = reader_over(mover.data, mover.size)};
     const scene *physics = world_scene(tracker->sim);
-    find_close_bodies(physics, entity_slot(avatar.id), close);
+    find_close_bodies(physics, entity_slot(avatar->id), close);
     keep_those_in_view(physics, client, close);
     choose_platforms(physics, close, &point);
 
     byte_writer extra = writer_over(own->extra, room_bytes);
     write_checkpoint(&extra, &point, tracker->history.now->tick);
-    write_traces(&extra, physics, entity_slot(avatar.id), close);
+    write_traces(&extra, physics, entity_slot(avatar->id), close);
     own->extra_bytes = extra.failed ? 0 : (uint16_t)extra.size;
     return true;
 }

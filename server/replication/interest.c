@@ -530,10 +530,12 @@ static void admit_candidates(interest_index *interest, replication_client *clien
     }
 }
 
-static void place_eye(const world *sim, replication_client *client, const world_session *session) {
+static void place_eye(const entity_tracker *tracker, replication_client *client,
+                      const world_session *session) {
+    const tracked_entity *tracked = tracker_entity(tracker, session->viewpoint);
     entity_status viewpoint;
-    if (session->viewpoint && world_entity_status(sim, session->viewpoint, &viewpoint)) {
-        client->eye = viewpoint.state.position;
+    if (tracked || world_entity_status(tracker->sim, session->viewpoint, &viewpoint)) {
+        client->eye = tracked ? tracked->state.position : viewpoint.state.position;
         return;
     }
     FOR_AXES (axis) {
@@ -554,7 +556,7 @@ void interest_follow_session(interest_index *interest, replication_client *clien
         }
         return;
     }
-    place_eye(tracker->sim, client, session);
+    place_eye(tracker, client, session);
     interest->candidates.count = 0;
     bool from_scratch = !client->placed || client->must_rescan || client->avatar != session->avatar ||
                         (client->crowded && tracker->round - client->scanned_round >=
