@@ -59,8 +59,14 @@ static void add_peer(void *context, uint32_t slot, const applicant *who) {
     gate->slots[slot] = client;
     ARRAY_PUSH(gate->peers, client);
     lookup_set(&gate->slot_of_client, key_of_id(client->client_id), slot);
-    gate->counters.connections++;
+    client->token_number = ++gate->counters.connections;
     report_peer(gate, client, NULL);
+}
+
+static bool token_is_stored(void *context, uint32_t slot) {
+    const gateway *gate = context;
+    return !gate->options.tokens_stored ||
+           gate->options.tokens_stored(gate->options.context) >= gate->slots[slot]->token_number;
 }
 
 static void free_peer(gateway *gate, peer *client) {
@@ -139,6 +145,7 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     gate->options = *options;
     gate->sim = sim;
     gate->now_ns = time.now_ns;
+    gate->barred_until_ns = time.now_ns + options->barred_ms * NS_PER_MS;
     gate->greeting = describe_world(options, world_get_settings(sim));
     gate->ledger = field_ledger_create(sim);
     gate->greeting.fields = field_ledger_table(gate->ledger);
@@ -148,6 +155,7 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     gate->transport = netcode_server_create(&(netcode_server_options){.max_clients = options->max_clients,
                                                                       .send = send_datagram,
                                                                       .connected = add_peer,
+                                                                      .may_send = token_is_stored,
                                                                       .ending = remove_peer,
                                                                       .received = receive_payload,
                                                                       .context = gate},

@@ -50,6 +50,9 @@ typedef struct {
     // How long the session of a client that timed out, or that a resumed world holds, waits for that
     // client to come back to the same avatar. 0 ends it on the next tick.
     uint32_t rejoin_grace_ms;
+    // A client that is turned away for the first `barred_ms`, because it brought the last server down.
+    uint64_t barred_client_id;
+    uint32_t barred_ms;
     workers *pool; // borrowed, for encoding and sealing; may be NULL
 
     // These are called on the caller's thread only, and must not call the gateway.
@@ -57,6 +60,9 @@ typedef struct {
     // Store it, and hand it to gateway_add_spent_token after a restart. Called before the session's
     // first packet is sent. May be NULL.
     void (*token_spent)(void *context, const spent_token *token);
+    // How many of those are on disk. A session sends nothing until its own is, so that no crash lets a token
+    // repeat its nonces. May be NULL.
+    uint64_t (*tokens_stored)(void *context);
     // For logs. `reason` is NULL for a connection, or why it ended. May be NULL.
     void (*client_changed)(void *context, const gateway_client *client, const char *reason);
     void *context;

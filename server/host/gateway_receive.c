@@ -58,6 +58,12 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
         dismiss_peer(gate, client, FAREWELL_TURNED_AWAY, "to a game, this client id means everyone");
         return false;
     }
+    if (client->client_id == gate->options.barred_client_id && gate->options.barred_ms &&
+        gate->now_ns < gate->barred_until_ns) {
+        dismiss_peer(gate, client, FAREWELL_TURNED_AWAY,
+                     "the game failed on something that this client sent; try again in a few minutes");
+        return false;
+    }
     answer.version = asked.newest_version < PROTOCOL_VERSION ? asked.newest_version : PROTOCOL_VERSION;
     answer.client_id = client->client_id;
     byte_writer bytes = {0};

@@ -18,6 +18,7 @@ typedef struct {
     uint32_t slot;
     size_t index; // in the gateway's list
     uint64_t client_id, connected_ns;
+    uint64_t token_number; // among those that this gateway has spent, from 1
     net_address address;
     uint8_t user_data[SESSION_USER_DATA_BYTES];
     bool welcomed, joined;
@@ -58,6 +59,7 @@ struct gateway {
     replication *replicator;
     field_ledger *ledger;
     gateway_counters counters;
+    uint64_t barred_until_ns;
     uint64_t now_ns; // of the call in progress
 
     peer **slots;

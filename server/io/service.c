@@ -180,6 +180,8 @@ static void start_ticking(service *run) {
                                 .client_bytes_per_second = limits->replication.client_bytes_per_second,
                                 .replication = &limits->replication,
                                 .rejoin_grace_ms = limits->rejoin_grace_ms,
+                                .barred_client_id = run->watch.culprit,
+                                .barred_ms = run->watch.barred_ms,
                                 .pool = run->simulation.pool},
                     .token_address_count = run->addresses.public_count,
                     .paused = run->options->paused || run->watch.fault.code,
@@ -304,6 +306,7 @@ bool service_run(const service_options *options, failure *why) {
     log_start_thread();
     open_loop(&run);
     run.simulation.pool = workers_create(options->threads);
+    crash_report_cover_workers(run.simulation.pool);
     run.ticker = tick_thread_create();
     run.watch =
         (game_watch){.events = event_feed_create(), .hang_seconds = options->file->server.hang_seconds};

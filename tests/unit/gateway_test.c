@@ -265,6 +265,44 @@ TEST(after_a_restart_sessions_wait_for_their_clients_and_tokens_stay_spent) {
     fake_game_destroy(game);
 }
 
+static uint64_t stored_tokens;
+
+static uint64_t count_stored_tokens(void *context) {
+    (void)context;
+    return stored_tokens;
+}
+
+TEST(a_session_sends_nothing_until_its_token_is_on_disk) {
+    fake_game *game = fake_game_create(NULL, &(gateway_options){.tokens_stored = count_stored_tokens}, 9);
+    fake_player *first = fake_game_join(game, 1, NULL);
+    FAKE_RUN_UNTIL(game, game->spent.count == 1, 500);
+    fake_player *second = fake_game_join(game, 2, NULL);
+    (void)fake_game_join(game, 3, NULL);
+    FAKE_RUN_UNTIL(game, game->spent.count == 3, 500);
+    uint64_t challenges = gateway_get_counters(game->gate).sent_datagrams;
+    fake_game_run(game, 1000);
+    assert_true(gateway_kick(game->gate, 3, NULL, fake_network_time(&game->network)));
+    assert_int_equal(gateway_get_counters(game->gate).sent_datagrams, challenges);
+
+    stored_tokens = 1;
+    FAKE_RUN_UNTIL(game, far_client_avatar(first->client), 500);
+    assert_int_equal(world_session_count(game->sim), 1);
+    stored_tokens = 3;
+    FAKE_RUN_UNTIL(game, far_client_avatar(second->client), 500);
+    fake_game_destroy(game);
+}
+
+TEST(a_barred_client_is_turned_away_for_a_while) {
+    fake_game *game = fake_game_create(NULL, &(gateway_options){.barred_client_id = 2, .barred_ms = 2000}, 9);
+    fake_player *barred = fake_game_join(game, 2, NULL);
+    (void)join_and_wait(game, 1);
+    fake_game_run(game, 2000);
+    assert_int_equal(barred->reason, FAR_REASON_TURNED_AWAY);
+    assert_null(world_find_session(game->sim, 2));
+    (void)join_and_wait(game, 2);
+    fake_game_destroy(game);
+}
+
 TEST(a_paused_world_keeps_its_clients_and_welcomes_new_ones) {
     fake_game *game = fake_game_create(NULL, NULL, 10);
     fake_player *early = join_and_wait(game, 1);
@@ -332,6 +370,8 @@ int main(void) {
         cmocka_unit_test(a_client_that_crashes_and_rejoins_keeps_one_session_and_its_avatar),
         cmocka_unit_test(leaving_ends_a_session_at_once_and_silence_after_the_grace),
         cmocka_unit_test(after_a_restart_sessions_wait_for_their_clients_and_tokens_stay_spent),
+        cmocka_unit_test(a_session_sends_nothing_until_its_token_is_on_disk),
+        cmocka_unit_test(a_barred_client_is_turned_away_for_a_while),
         cmocka_unit_test(a_paused_world_keeps_its_clients_and_welcomes_new_ones),
         cmocka_unit_test(the_client_list_measures_each_link),
         cmocka_unit_test(snapshots_sealed_on_worker_threads_reach_every_client),
