@@ -1,6 +1,7 @@
 // Resting bodies are exact. Moving ones are carried from their last state to the avatar's tick.
 #include "protocol/client/neighbours.h"
 
+#include "common/base/prefetch.h"
 #include "common/base/random.h"
 
 #include <stdlib.h>
@@ -10,6 +11,10 @@
 #define CARRY_MAX_SECONDS 0.5f
 #define FAR_OFF_METRES 1e7f
 
+enum {
+    FETCH_AHEAD = 16
+};
+
 // To its surface, so that a floor counts however far off its centre is.
 static float distance_to(const far_position *from, const shape *form, const body_state *state) {
     far_vec3 offset = vec3_min(position_offset(&state->position, from),
@@ -17,6 +22,18 @@ static float distance_to(const far_position *from, const shape *form, const body
     offset = vec3_max(offset, vec3(-FAR_OFF_METRES, -FAR_OFF_METRES, -FAR_OFF_METRES));
     far_vec3 local = vec3_abs(quat_rotate(quat_inverse(state->rotation), offset));
     return vec3_length(vec3_max(vec3_sub(local, form->half_extents), vec3(0, 0, 0))) - form->radius;
+}
+
+// A rough test on chunks, which is enough for most of a view.
+static bool is_surely_beyond(const far_position *from, const snapshot_entity *known, float reach,
+                             float seconds) {
+    const shape *form = &known->def->body.form;
+    far_vec3 sizes = vec3_add(form->half_extents, vec3_scale(vec3_abs(known->state.velocity), seconds));
+    const int64_t *chunk = known->state.position.chunk;
+    int64_t across = llabs(chunk[0] - from->chunk[0]);
+    int64_t along = llabs(chunk[2] - from->chunk[2]);
+    float between = (float)((across > along ? across : along) - 1) * FAR_CHUNK_METRES;
+    return between > reach + form->radius + sizes.x + sizes.y + sizes.z + 1;
 }
 
 static void carry(body_state *state, float seconds) {
@@ -89,8 +106,14 @@ void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, cons
     float reach = shape_outer_radius(&avatar->form) + SPARE_METRES +
                   (vec3_length(own->state.velocity) + SPARE_SPEED) * seconds;
     near->bodies.count = 0;
-    for (size_t i = 0; i < snapshot_store_count(store); i++) {
+    for (size_t i = 0, count = snapshot_store_count(store); i < count; i++) {
+        if (i + FETCH_AHEAD < count) {
+            prefetch_bytes(snapshot_store_at(store, i + FETCH_AHEAD), sizeof(snapshot_entity));
+        }
         const snapshot_entity *known = snapshot_store_at(store, i);
+        if (is_surely_beyond(&own->state.position, known, reach, seconds)) {
+            continue;
+        }
         float distance = distance_to(&own->state.position, &known->def->body.form, &known->state);
         if (known->id != own->id && distance <= reach + vec3_length(known->state.velocity) * seconds) {
             int64_t behind = (int64_t)(own->tick - snapshot_store_known_tick(store, known));

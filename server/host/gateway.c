@@ -234,6 +234,9 @@ static void add_joins(gateway *gate, command_array *commands) {
 static void add_inputs(gateway *gate, command_array *commands) {
     uint32_t max_repeats = input_repeat_ticks(gate->greeting.tick_rate);
     for (size_t i = 0; i < gate->peers.count; i++) {
+        if (i + PEERS_AHEAD < gate->peers.count) {
+            input_queue_prefetch(&gate->peers.items[i + PEERS_AHEAD]->inputs, gate->tick);
+        }
         peer *client = gate->peers.items[i];
         const player_input *input = input_queue_take(&client->inputs, gate->tick, max_repeats);
         if (input) {

@@ -2,6 +2,8 @@
 // and a lost player does not run on.
 #include "server/host/gateway_inputs.h"
 
+#include "common/base/prefetch.h"
+
 drop_reason input_queue_add(input_queue *queue, const input_run *run, uint64_t done_tick) {
     drop_reason reason = DROP_NONE;
     for (size_t i = 0; i < run->count; i++) {
@@ -40,4 +42,10 @@ const player_input *input_queue_take(input_queue *queue, uint64_t tick, uint32_t
     }
     queue->repeats++;
     return &queue->latest;
+}
+
+void input_queue_prefetch(const input_queue *queue, uint64_t tick) {
+    prefetch(&queue->ticks[tick % INPUT_QUEUE_TICKS]);
+    prefetch_bytes(&queue->inputs[tick % INPUT_QUEUE_TICKS], sizeof(player_input));
+    prefetch_bytes(&queue->latest, sizeof *queue - offsetof(input_queue, latest));
 }

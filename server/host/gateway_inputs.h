@@ -22,3 +22,5 @@ typedef struct {
 drop_reason input_queue_add(input_queue *queue, const input_run *run, uint64_t done_tick);
 // NULL when the tick has no input, and the latest has been repeated `max_repeats` times.
 const player_input *input_queue_take(input_queue *queue, uint64_t tick, uint32_t max_repeats);
+// Starts fetching what that will read.
+void input_queue_prefetch(const input_queue *queue, uint64_t tick);

@@ -2,6 +2,8 @@
 // and then handed over on the caller's thread.
 #include "server/host/gateway_state.h"
 
+#include "common/base/prefetch.h"
+
 #define HELLO_PATIENCE_NS (30 * NS_PER_SECOND)
 
 enum {
@@ -17,6 +19,7 @@ enum {
 typedef struct {
     gateway *gate;
     replication_client *const *due;
+    size_t count;
 } snapshot_job;
 
 static void write_header(byte_writer *writer, payload_type type, const gateway *gate, const peer *client) {
@@ -58,6 +61,13 @@ static void flush_outboxes(gateway *gate) {
     }
 }
 
+static void prefetch_for_snapshot(const peer *client) {
+    prefetch(client);
+    prefetch(&client->acks.received);
+    prefetch(&client->acks.unsettled);
+    prefetch(&client->inputs.missed);
+}
+
 static void post_snapshot(gateway *gate, peer *client, uint32_t worker) {
     uint8_t header_bytes[HEADER_MAX_BYTES];
     byte_writer header = writer_over(header_bytes, sizeof header_bytes);
@@ -85,15 +95,20 @@ static void post_snapshot(gateway *gate, peer *client, uint32_t worker) {
 static void post_snapshots(void *context, size_t begin, size_t end, uint32_t worker) {
     const snapshot_job *job = context;
     for (size_t i = begin; i < end; i++) {
+        if (i + 2 < job->count) {
+            replication_prefetch_client(job->due[i + 2]);
+            replication_prefetch_view(job->due[i + 1]);
+            prefetch_for_snapshot(replication_client_owner(job->due[i + 1]));
+        }
         post_snapshot(job->gate, replication_client_owner(job->due[i]), worker);
     }
 }
 
 static void send_snapshots(gateway *gate) {
-    size_t count = 0;
-    snapshot_job job = {gate, replication_prepare(gate->replicator, &count)};
-    workers_run(gate->options.pool, count, PEERS_PER_TASK, post_snapshots, &job);
-    for (size_t i = 0; i < count; i++) {
+    snapshot_job job = {gate};
+    job.due = replication_prepare(gate->replicator, &job.count);
+    workers_run(gate->options.pool, job.count, PEERS_PER_TASK, post_snapshots, &job);
+    for (size_t i = 0; i < job.count; i++) {
         const peer *client = replication_client_owner(job.due[i]);
         gate->counters.snapshots += client->sent_ns == gate->now_ns;
     }
@@ -203,10 +218,20 @@ void gateway_send(gateway *gate, net_time time) {
     gate->paused = !gate->ticked && !tick_clock_runs(gate, time.now_ns);
     gate->ticked = false;
     for (size_t i = gate->peers.count; i-- > 0;) {
+        if (i >= PEERS_AHEAD) {
+            const peer *later = gate->peers.items[i - PEERS_AHEAD];
+            prefetch(later);
+            prefetch(&later->fields.marks_version);
+            prefetch(&later->acks.unsettled);
+            prefetch(&later->acks.round_trip_ns);
+        }
         review_peer(gate, gate->peers.items[i]);
     }
     send_snapshots(gate);
     for (size_t i = 0; i < gate->peers.count; i++) {
+        if (i + PEERS_AHEAD < gate->peers.count) {
+            prefetch_bytes(gate->peers.items[i + PEERS_AHEAD], offsetof(peer, outgoing.window));
+        }
         post_segments(gate, gate->peers.items[i]);
         post_status(gate, gate->peers.items[i]);
     }

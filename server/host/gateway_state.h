@@ -14,41 +14,44 @@
 #include "server/replication/replication.h"
 
 // One connection. It becomes a session in the world once it has been welcomed.
+// What every tick looks at comes first, so that it can be fetched together.
 typedef struct {
     uint32_t slot;
-    size_t index; // in the gateway's list
-    uint64_t client_id, connected_ns;
-    uint64_t token_number; // among those that this gateway has spent, from 1
-    net_address address;
-    uint8_t user_data[SESSION_USER_DATA_BYTES];
-    bool welcomed, joined;
-    farewell goodbye; // set before the server ends the connection
+    bool welcomed, joined, has_arrival;
+    uint64_t client_id, sent_ns;
+    int64_t arrival; // of its newest packet, in fractions of a tick since tick 0
+    uint64_t metered_ns;
 
-    ack_tracker acks;
-    stream_sender outgoing;
-    stream_receiver incoming;
-    rate_limit segments;
-    uint64_t sent_ns;
     replication_client *view;  // from when the welcome has arrived
     edit_feed edits;           // likewise
     uint64_t segments_paid_ns; // likewise: until when its segments have used their part of the budget
-
-    uint32_t welcome_segments;
     field_feed fields;
     uint64_t fields_due_ns;
     byte_writer inbox; // messages for the game, each after its size
-    uint64_t messages_paid_ns;
-    byte_writer mail; // messages from the game, each after its size; those from `mail_taken` on still wait
+    byte_writer mail;  // messages from the game, each after its size; those from `mail_taken` on still wait
     size_t mail_taken;
 
+    stream_sender outgoing;
+    stream_receiver incoming;
+    ack_tracker acks;
     input_queue inputs;
-    bool has_arrival;
-    int64_t arrival; // of its newest packet, in fractions of a tick since tick 0
 
+    size_t index; // in the gateway's list
+    uint64_t connected_ns;
+    uint64_t token_number; // among those that this gateway has spent, from 1
+    net_address address;
+    uint8_t user_data[SESSION_USER_DATA_BYTES];
+    farewell goodbye; // set before the server ends the connection
+    rate_limit segments;
+    uint32_t welcome_segments;
+    uint64_t messages_paid_ns;
     netcode_traffic metered;
-    uint64_t metered_ns;
     float sent_bytes_per_second, received_bytes_per_second;
 } peer;
+
+enum {
+    PEERS_AHEAD = 4 // how far a loop over the peers fetches ahead
+};
 
 struct gateway {
     gateway_options options;

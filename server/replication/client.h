@@ -15,6 +15,7 @@ struct replication_client {
     int64_t centre[3];
     chunk_box window; // the bounds of its window
     far_id avatar;
+    uint16_t avatar_handle; // where it last was in the view
     far_position eye;
     chunk_box regions; // that it hears news from
 
@@ -32,9 +33,20 @@ struct replication_client {
     uint32_t phase;
     uint64_t first_round; // snapshots are numbered from here
     uint64_t due_round;   // 0 once that turn is used
-    client_view view;
     client_flow flow;
     replication_stats stats;
+    client_view view;
 };
 
 typedef ARRAY(replication_client *) client_array;
+
+static inline void clients_drop(client_array *clients, const replication_client *client) {
+    size_t index = 0;
+    while (clients->items[index] != client) {
+        index++;
+    }
+    clients->items[index] = clients->items[--clients->count];
+    if (!clients->count) {
+        ARRAY_FREE(*clients);
+    }
+}

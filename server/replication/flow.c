@@ -10,6 +10,8 @@ enum {
     SHARE_CLIMB_PER_SECOND = 2 * SHARE_WHOLE,
     JUDGEMENTS_PER_SECOND = 4,
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
+    QUEUE_MS = 250,      // of snapshots that may be unanswered beyond the quickest round trip
+    PROBES_PER_SECOND = 5,
     FIRST_CAPACITY = 16,
     FIRST_BLOCK_CAPACITY = 64,
 };
@@ -85,7 +87,10 @@ void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
     }
     flow->delivered++;
     flow->lost -= packet->overdue && flow->lost > 0;
-    flow->delivered_round = packet->round > flow->delivered_round ? packet->round : flow->delivered_round;
+    if (packet->round > flow->delivered_round) {
+        flow->delivered_round = packet->round;
+        flow->delivered_snapshot = packet->snapshot;
+    }
     packet->arrived = true;
     flow->arrivals++;
 }
@@ -149,6 +154,22 @@ static void judge_link(client_flow *flow, uint64_t round) {
     flow->delivered = flow->lost = 0;
 }
 
+// Snapshots that wait in a queue, at a router or in a busy client, outlast their baselines. Whole states then
+// take the place of deltas and lengthen the queue, so past a point the rate follows the answers.
+static bool is_queueing(client_flow *flow, uint64_t round, uint32_t rounds_per_turn) {
+    uint64_t answer_rounds = round - flow->delivered_round;
+    if (flow->delivered_round && (!flow->quickest_rounds || answer_rounds < flow->quickest_rounds)) {
+        flow->quickest_rounds = (uint32_t)(answer_rounds < UINT16_MAX ? answer_rounds : UINT16_MAX);
+    } else if (flow->quickest_rounds &&
+               round / flow->rounds_per_second != flow->credit_round / flow->rounds_per_second) {
+        flow->quickest_rounds += 1 + flow->rounds_per_second / 64; // in case the route has become longer
+    }
+    uint64_t unanswered_rounds = (uint64_t)(flow->snapshots - flow->delivered_snapshot) * rounds_per_turn;
+    return flow->quickest_rounds &&
+           unanswered_rounds > flow->quickest_rounds + flow->rounds_per_second * QUEUE_MS / 1000 &&
+           (round - flow->sent_round) * PROBES_PER_SECOND < flow->rounds_per_second;
+}
+
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn) {
     uint64_t patience = (uint64_t)SILENCE_SECONDS * flow->rounds_per_second;
     for (sent_packet *oldest;
@@ -156,6 +177,7 @@ size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_tu
         give_up(flow, oldest);
     }
     judge_link(flow, round);
+    bool waits = is_queueing(flow, round, rounds_per_turn);
     uint64_t rounds = round - flow->credit_round;
     int64_t rate = flow_bytes_per_second(flow);
     // Unspent credit does not pile up, so there are no bursts.
@@ -163,7 +185,7 @@ size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_tu
     int64_t credit = flow->credit + rate * (int64_t)(rounds < UINT32_MAX ? rounds : UINT32_MAX);
     flow->credit = credit < most ? credit : most;
     flow->credit_round = round;
-    return flow->credit > 0 ? (size_t)((flow->credit - 1) / flow->rounds_per_second + 1) : 0;
+    return flow->credit > 0 && !waits ? (size_t)((flow->credit - 1) / flow->rounds_per_second + 1) : 0;
 }
 
 static void grow_ring(client_flow *flow) {
@@ -208,6 +230,9 @@ uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent
     }
     sent_packet *kept = packet_at(flow, flow->next_receipt);
     *kept = *packet;
+    flow->snapshots += packet->round != flow->sent_round;
+    flow->sent_round = packet->round;
+    kept->snapshot = flow->snapshots;
     kept->first_block = flow->next_block;
     for (uint32_t i = 0; i < packet->block_count; i++) {
         *block_at(flow, flow->next_block++) = blocks[i];

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t round;                    // 0 once it is settled
     uint64_t defs;                     // the slots that it filled, as bits
     uint32_t first_block, block_count; // in the flow's ring of them
+    uint32_t snapshot;                 // how many had been sent with it
     bool has_checkpoint;
     bool overdue; // it has been counted as lost
     // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker.
@@ -29,6 +30,10 @@ typedef struct {
     uint32_t delivered, lost; // since then
     uint64_t delivered_round; // of the newest packet that arrived
     uint64_t credited_round;  // what that was on the turn before
+
+    uint32_t snapshots, delivered_snapshot; // counts: of those sent, and up to the newest that arrived
+    uint64_t sent_round;
+    uint32_t quickest_rounds; // from sending to the answer, on this link; 0 until there is one
 
     sent_packet *packets; // a ring, indexed by receipt
     uint32_t capacity;
@@ -47,7 +52,7 @@ uint32_t flow_bytes_per_second(const client_flow *flow);
 
 // `batch` is scratch memory.
 void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *batch);
-// The bytes that this turn may spend; 0 while earlier turns are still being paid for.
+// The bytes that this turn may spend; 0 while earlier turns are still being paid for, or are queueing.
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn);
 // Copies the packet's blocks, and returns its receipt.
 uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks, size_t bytes);

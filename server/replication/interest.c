@@ -69,17 +69,6 @@ static const client_array *clients_near(const interest_index *interest, const in
     return bucket_of_region(interest, chunk[0] >> shift[0], chunk[1] >> shift[1], chunk[2] >> shift[2]);
 }
 
-static void drop_client(client_array *clients, const replication_client *client) {
-    size_t index = 0;
-    while (clients->items[index] != client) {
-        index++;
-    }
-    clients->items[index] = clients->items[--clients->count];
-    if (!clients->count) {
-        ARRAY_FREE(*clients);
-    }
-}
-
 static bool box_holds(const chunk_box *box, int64_t x, int64_t y, int64_t z) {
     return x >= box->min[0] && x <= box->max[0] && y >= box->min[1] && y <= box->max[1] && z >= box->min[2] &&
            z <= box->max[2];
@@ -99,7 +88,7 @@ static void list_in_regions(interest_index *interest, replication_client *client
                 if (listed) {
                     ARRAY_PUSH(*bucket, client);
                 } else {
-                    drop_client(bucket, client);
+                    clients_drop(bucket, client);
                 }
             }
         }
@@ -131,7 +120,7 @@ void interest_add_client(interest_index *interest, replication_client *client) {
 void interest_remove_client(interest_index *interest, replication_client *client) {
     client->placed = false;
     listen_around_window(interest, client);
-    drop_client(&interest->clients, client);
+    clients_drop(&interest->clients, client);
     ARRAY_FREE(client->marks);
 }
 
@@ -508,12 +497,33 @@ static void drop_what_is_out_of_sight(interest_index *interest, replication_clie
 
 // What is always relevant may be too far off for its news to reach the client, so it is looked at on
 // every turn.
-static void check_on(interest_index *interest, replication_client *client, far_id entity) {
+static uint16_t check_on(interest_index *interest, replication_client *client, far_id entity) {
     uint16_t handle = view_find(&client->view, entity);
     if (handle != NO_HANDLE) {
         view_activate(&client->view, handle);
     } else if (entity && is_alive(interest->tracker->sim, entity)) {
         add_candidate(interest, client, track_slot(interest->tracker, entity_slot(entity)));
+    }
+    return handle;
+}
+
+static void check_on_avatar(interest_index *interest, replication_client *client) {
+    client_view *view = &client->view;
+    const view_entry *entry =
+        client->avatar_handle < view->entries.count ? &view->entries.items[client->avatar_handle] : NULL;
+    if (entry && entry->id == client->avatar && entry_in_view(entry)) {
+        view_activate(view, client->avatar_handle);
+    } else {
+        client->avatar_handle = check_on(interest, client, client->avatar);
+    }
+}
+
+void interest_prefetch(const interest_index *interest, const replication_client *client) {
+    uint32_t record = tracker_find(interest->tracker, entity_slot(client->avatar));
+    if (record != NOT_TRACKED && client->avatar_handle < client->view.entries.count) {
+        prefetch_bytes(&interest->tracker->entities.items[record], offsetof(tracked_entity, place));
+        prefetch(&client->view.entries.items[client->avatar_handle]);
+        prefetch(&client->view.active.items[client->avatar_handle / 64]);
     }
 }
 
@@ -576,11 +586,11 @@ void interest_follow_session(interest_index *interest, replication_client *clien
         drop_what_is_out_of_sight(interest, client);
         find_candidates(interest, client, from_scratch ? NULL : before);
     }
-    check_on(interest, client, client->avatar);
+    check_on_avatar(interest, client);
     for (size_t i = 0; i < client->marks.count; i++) {
         if (client->marks.items[i].mark == RELEVANCE_ALWAYS &&
             client->marks.items[i].entity != client->avatar) {
-            check_on(interest, client, client->marks.items[i].entity);
+            (void)check_on(interest, client, client->marks.items[i].entity);
         }
     }
     admit_candidates(interest, client);

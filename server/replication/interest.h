@@ -40,3 +40,5 @@ void interest_observe(interest_index *interest, const world_event *events, size_
 void interest_spread_news(interest_index *interest);
 // After that, for each client whose turn it is.
 void interest_follow_session(interest_index *interest, replication_client *client);
+// Starts fetching what that will read.
+void interest_prefetch(const interest_index *interest, const replication_client *client);

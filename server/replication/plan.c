@@ -147,6 +147,11 @@ static void list_active(snapshot_plan *plan, const entity_tracker *tracker, cons
     uint32_t *undecided = plan->undecided.items;
     uint32_t count = 0;
     size_t undecided_count = 0;
+    for (size_t block = 0; block < view->current.count; block++) {
+        if (view->current.items[block]) {
+            prefetch_bytes(&tracks[block * 64], 64 * sizeof *tracks);
+        }
+    }
     for (size_t block = 0; block < view->active.count; block++) {
         uint64_t current = has_current ? view->current.items[block] : 0;
         for (uint64_t bits = view->active.items[block]; bits; bits &= bits - 1, count++) {

@@ -2,6 +2,7 @@
 #include "server/replication/replication.h"
 
 #include "common/base/ensure.h"
+#include "common/base/prefetch.h"
 #include "server/replication/compose.h"
 #include "server/replication/interest.h"
 #include "server/replication/sight.h"
@@ -14,6 +15,8 @@ enum {
     // take turns, so that ticks stay on time for those who are playing.
     FIRST_VIEW_ENTITIES_PER_SECOND = 120000,
     FIRST_VIEW_ENTITIES_AT_ONCE = 16384,
+    PREFETCH_BLOCKS_MAX = 64,
+    PREFETCH_CLIENTS = 4,
 };
 
 // Each on cache lines of its own, since workers write to them at once.
@@ -27,7 +30,7 @@ struct replication {
     interest_index interest;
     uint32_t rounds_per_second;
     uint32_t round_clock; // a round begins each time that this passes the tick rate
-    uint32_t clients_in_phase[PHASES_MAX];
+    client_array phases[PHASES_MAX];
     int64_t first_view_credit; // in entities
     client_array due;
     worker_scratch *scratch;
@@ -75,12 +78,12 @@ replication_client *replication_add_client(replication *rep, uint64_t client_id,
     uint64_t next_round = rep->tracker.round + 1;
     client->first_round = next_round;
     for (uint64_t round = next_round; round < next_round + phases; round++) {
-        if (rep->clients_in_phase[round % phases] < rep->clients_in_phase[client->first_round % phases]) {
+        if (rep->phases[round % phases].count < rep->phases[client->first_round % phases].count) {
             client->first_round = round;
         }
     }
     client->phase = (uint32_t)(client->first_round % phases);
-    rep->clients_in_phase[client->phase]++;
+    ARRAY_PUSH(rep->phases[client->phase], client);
     flow_init(&client->flow, rep->settings.client_bytes_per_second, rep->rounds_per_second);
     client->flow.credit = INT32_MAX; // its first turn has a whole turn's budget
     interest_add_client(&rep->interest, client);
@@ -88,7 +91,7 @@ replication_client *replication_add_client(replication *rep, uint64_t client_id,
 }
 
 void replication_remove_client(replication *rep, replication_client *client) {
-    rep->clients_in_phase[client->phase]--;
+    clients_drop(&rep->phases[client->phase], client);
     interest_remove_client(&rep->interest, client);
     view_free(&client->view, &rep->tracker);
     flow_free(&client->flow);
@@ -140,6 +143,19 @@ static bool take_turn(replication *rep, replication_client *client) {
     return true;
 }
 
+static void take_turns(replication *rep, const client_array *clients) {
+    for (size_t i = 0; i < clients->count; i++) {
+        if (i + PREFETCH_CLIENTS < clients->count) {
+            replication_prefetch_client(clients->items[i + PREFETCH_CLIENTS]);
+            interest_prefetch(&rep->interest, clients->items[i + PREFETCH_CLIENTS / 2]);
+        }
+        if (take_turn(rep, clients->items[i])) {
+            clients->items[i]->due_round = rep->tracker.round;
+            ARRAY_PUSH(rep->due, clients->items[i]);
+        }
+    }
+}
+
 replication_client *const *replication_prepare(replication *rep, size_t *due_count) {
     entity_tracker *tracker = &rep->tracker;
     rep->due.count = 0;
@@ -150,14 +166,8 @@ replication_client *const *replication_prepare(replication *rep, size_t *due_cou
         interest_spread_news(&rep->interest);
         int64_t credit = rep->first_view_credit + FIRST_VIEW_ENTITIES_PER_SECOND / rep->rounds_per_second;
         rep->first_view_credit = credit < FIRST_VIEW_ENTITIES_AT_ONCE ? credit : FIRST_VIEW_ENTITIES_AT_ONCE;
-        uint32_t phase = (uint32_t)(tracker->round % tracker->phases);
-        for (size_t i = 0; i < rep->interest.clients.count; i++) {
-            replication_client *client = rep->interest.clients.items[i];
-            if (client->phase == phase && take_turn(rep, client)) {
-                client->due_round = tracker->round;
-                ARRAY_PUSH(rep->due, client);
-            }
-        }
+
+        take_turns(rep, &rep->phases[tracker->round % tracker->phases]);
     }
     *due_count = rep->due.count;
     return rep->due.items;
@@ -168,6 +178,19 @@ size_t replication_write(const replication *rep, replication_client *client,
     ENSURE(client->due_round && client->due_round == rep->tracker.round && output->worker < WORKERS_MAX);
     client->due_round = 0;
     return compose_snapshot(&rep->scratch[output->worker].plan, &rep->tracker, client, output);
+}
+
+void replication_prefetch_client(const replication_client *client) {
+    prefetch_bytes(client, offsetof(replication_client, view.defs));
+}
+
+void replication_prefetch_view(const replication_client *client) {
+    const client_view *view = &client->view;
+    flow_prefetch(&client->flow);
+    for (size_t block = 0; block < view->active.count && block < PREFETCH_BLOCKS_MAX; block += 8) {
+        prefetch(&view->active.items[block]);
+        prefetch(&view->current.items[block]);
+    }
 }
 
 void replication_packet_acknowledged(replication_client *client, uint32_t receipt) {

@@ -75,6 +75,10 @@ typedef struct {
 size_t replication_write(const replication *rep, replication_client *client,
                          const replication_output *output);
 
+// Starts fetching what a due client's snapshot will read. The client itself must come first, a while before.
+void replication_prefetch_client(const replication_client *client);
+void replication_prefetch_view(const replication_client *client);
+
 // Acknowledged means that the client's store accepted it. A receipt that is repeated or too old is
 // ignored, and one that is never reported counts as lost in the end.
 void replication_packet_acknowledged(replication_client *client, uint32_t receipt);

@@ -51,8 +51,8 @@ typedef struct {
     ARRAY(handle_block) blocks;
     uint64_t changes; // entries, exits and changes of mark so far
     uint32_t in_view; // entering or held
-    def_slot defs[DEF_SLOTS];
     bool has_parameters;
+    def_slot defs[DEF_SLOTS];
 } client_view;
 
 static inline bool entry_in_view(const view_entry *entry) {

@@ -182,7 +182,9 @@ TEST(rest_and_removal_outlast_thirty_losses_and_an_old_packet) {
     playtest_run(play, 6);
     playtest_set_velocity(play, resting, vec3(0, 0, 0));
     playtest_remove(play, doomed);
-    playtest_run(play, 84);
+    for (int tick = 0; tick < 10 * SECOND && player->held.count < 30; tick++) {
+        playtest_run(play, 1);
+    }
     assert_int_equal(player->held.count, 30);
     playtest_packet old = player->held.items[0];
     player->held.count = 0;
@@ -248,10 +250,40 @@ TEST(a_whole_state_follows_when_a_baseline_expires) {
     playtest_run(play, 2 * SECOND);
     player->hold = true;
     playtest_run(play, 90);
-    assert_true(player->held.items[29].bytes > player->held.items[20].bytes + 6);
-    assert_int_equal(playtest_deliver(player, &player->held.items[23]), SNAPSHOT_ACCEPTED);
-    assert_int_equal(playtest_deliver(player, &player->held.items[29]), SNAPSHOT_ACCEPTED);
+    const playtest_packet *whole = &player->held.items[player->held.count - 1];
+    const playtest_packet *oldest_delta = whole;
+    while (oldest_delta->sent_at - player->held.items[0].sent_at >= 24 * 3 - 3) {
+        oldest_delta--;
+    }
+    assert_true(whole->bytes > oldest_delta->bytes + 6);
+    assert_int_equal(playtest_deliver(player, oldest_delta), SNAPSHOT_ACCEPTED);
+    assert_int_equal(playtest_deliver(player, whole), SNAPSHOT_ACCEPTED);
     assert_true(playtest_player_matches(player));
+    playtest_destroy(play);
+}
+
+TEST(a_client_that_reads_slowly_is_sent_less_and_stays_recent) {
+    playtest *play = playtest_create(playtest_world_settings(), NULL);
+    (void)playtest_spawn(play, drifter(5, 5, 5, vec3(1, 2, 3)));
+    playtest_player *player = playtest_join(play);
+    playtest_run(play, SECOND);
+    player->hold = true;
+    size_t read = 0;
+    for (; read < 100; read++) {
+        playtest_run(play, 6); // two snapshot periods
+        const playtest_packet *oldest = &player->held.items[read];
+        assert_true(read < player->held.count && play->now - oldest->sent_at <= SECOND);
+        assert_int_equal(playtest_deliver(player, oldest), SNAPSHOT_ACCEPTED);
+        replication_packet_acknowledged(player->view, oldest->receipt);
+    }
+    for (; read < player->held.count; read++) {
+        assert_int_equal(playtest_deliver(player, &player->held.items[read]), SNAPSHOT_ACCEPTED);
+        replication_packet_acknowledged(player->view, player->held.items[read].receipt);
+    }
+    player->hold = false;
+    uint64_t snapshots = replication_client_stats(player->view).snapshots;
+    playtest_run(play, SECOND);
+    assert_int_equal(replication_client_stats(player->view).snapshots - snapshots, 20);
     playtest_destroy(play);
 }
 
@@ -455,6 +487,7 @@ int main(void) {
         cmocka_unit_test(an_old_id_never_names_the_entity_that_took_its_slot),
         cmocka_unit_test(two_updates_from_one_baseline_give_the_later_state_in_either_order),
         cmocka_unit_test(a_whole_state_follows_when_a_baseline_expires),
+        cmocka_unit_test(a_client_that_reads_slowly_is_sent_less_and_stays_recent),
         cmocka_unit_test(a_body_that_keeps_changing_speed_still_shows_a_fine_velocity),
         cmocka_unit_test(teleports_and_new_bodies_are_marked_once_also_while_paused),
         cmocka_unit_test(the_avatar_arrives_exactly),
