@@ -68,9 +68,10 @@ static void replace_swarm(soak *run, uint32_t second) {
 
 static void replace_bodies(soak *run, uint32_t second) {
     const cJSON **batch = &run->spawned[second % SPAWNS_HELD];
-    for (const cJSON *item = *batch ? (*batch)->child : NULL; item; item = item->next, run->changes++) {
+    for (const cJSON *item = *batch ? (*batch)->child : NULL; item; item = item->next) {
         const char *path = scratch_text("/v1/entities/%s", answer_text(item, "id"));
         ENSURE(live_request(&run->server, "DELETE", path, NULL).status / 100 == 2);
+        run->changes++;
     }
     const char *list = "";
     for (int i = 0; i < SPAWNS; i++) {

@@ -274,10 +274,13 @@ static far_result get_setting(const far_world *calls, far_id entity, const char 
     mover_def mover = present ? *present : mover_def_default(MOVER_NONE);
     name = name ? name : "";
     setting_place place = find_setting(&mover, name);
-    if (!place.number && !place.flag) {
+    if (place.number) {
+        *value = *place.number;
+    } else if (place.flag) {
+        *value = (float)*place.flag;
+    } else {
         return call_fails(game, FAR_ERROR_NOT_FOUND, "the entity has no setting \"%.40s\"", name);
     }
-    *value = place.number ? *place.number : (float)*place.flag;
     return FAR_OK;
 }
 
