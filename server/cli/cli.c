@@ -196,6 +196,10 @@ static int dispatch(cli_call *call, word_list words) {
     for (size_t i = 0; parsed && i < call->value_count; i++) {
         parsed = call->values[i].given || fill_absent(&call->values[i], &why);
     }
+    const cli_command *root = call->commands[0];
+    if (parsed && root->admit && !root->admit(call, call->commands[1], &why)) {
+        return cli_fail(call, &why);
+    }
     return parsed ? called->run(call) : cli_misuse(call, "%s", why.message);
 }
 
@@ -209,6 +213,10 @@ int cli_main(const cli_command *root, int argument_count, char **arguments) {
         return status == STATUS_OK ? STATUS_FAILED : status;
     }
     return status;
+}
+
+bool cli_takes(const cli_call *call, const char *name) {
+    return find_option(call, name) < call->value_count;
 }
 
 bool cli_given(const cli_call *call, const char *name) {

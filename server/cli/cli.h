@@ -45,12 +45,16 @@ struct cli_command {
     // Instead of `run`; ends with NULL. Each also takes this command's options.
     const cli_command *const *subcommands;
     void (*prepare)(void); // called before `subcommands` is read, when they are made at run time
+    // The program's own: may refuse whichever of its commands was `chosen`, just before that runs.
+    bool (*admit)(const cli_call *call, const cli_command *chosen, failure *why);
 };
 
 #define CLI_OPTIONS(table) .options = (table), .option_count = sizeof(table) / sizeof((table)[0])
 
 // Every command also takes --help and --json.
 int cli_main(const cli_command *root, int argument_count, char **arguments);
+
+bool cli_takes(const cli_call *call, const char *name);
 
 // `name` must be in the command's table, spelled as it is there.
 // True when the user gave it, on the command line or in the environment. This is how a flag is read.
