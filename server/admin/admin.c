@@ -19,6 +19,7 @@ typedef struct {
 struct admin {
     admin_options options;
     credential credentials[ROLE_COUNT];
+    change_line changes;
 };
 
 const char *const admin_role_names[ROLE_COUNT + 1] = {
@@ -96,6 +97,24 @@ static unsigned status_for(failure_code code) {
 void *call_wait(admin_call *call) {
     call->waiting = true;
     return call;
+}
+
+bool call_submit(admin_call *call, host_done *applied, host_done *ended, failure *why) {
+    const world *sim = host_world(call->server);
+    if (!call->waiting) {
+        call->turn = pacing_join(call->line, sim, &call->commands);
+        call->waiting = true;
+    }
+    if (!pacing_is_next(call->line, &call->turn)) {
+        return true;
+    }
+    pacing_begin(call->line, &call->turn);
+    if (!host_is_paused(call->server) && !pacing_check_size(sim, &call->commands, why)) {
+        pacing_end(call->line, &call->turn);
+        return false;
+    }
+    host_change(call->server, call->commands.items, call->commands.count, applied, ended, call);
+    return true;
 }
 
 void call_end(admin_call *call, const failure *refusal) {
@@ -265,6 +284,7 @@ static bool parse_body(admin_call *call, failure *why) {
 admin_call *admin_begin(admin *api, const admin_request *request) {
     admin_call *call = memory_zeroed(1, sizeof *call);
     call->options = &api->options;
+    call->line = &api->changes;
     call->request = request;
     failure why = {0};
     // Probes add parameters of their own to an open route.
@@ -283,7 +303,7 @@ bool admin_is_done(const admin_call *call) {
 }
 
 bool admin_has_work(const admin_call *call) {
-    return !call->done && (!call->started || call->has_work);
+    return !call->done && (!call->started || call->has_work || pacing_is_next(call->line, &call->turn));
 }
 
 bool admin_advance(admin_call *call, host *server) {

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "common/game/field.h"
+#include "server/admin/pacing.h"
 #include "server/admin/routes.h"
 #include "server/config/entity_json.h"
 #include "server/host/host.h"
 #include "server/sim/query.h"
 
 enum {
-    SCAN_SLICE = 4096 // entities or chunks that a listing looks at before a tick may run
+    SCAN_SLICE = 4096,             // entities or chunks that a listing looks at before a tick may run
+    FIELDS_SLICE_BYTES = 16 << 10, // of a game's fields that are written as JSON before one may
 };
 
 typedef struct {
@@ -70,6 +72,10 @@ struct admin_call {
     bool started, waiting, done;
     bool has_work; // `run` sets it to be run again, perhaps after a tick
     size_t scanned;
+    bool found_all;      // the search is over, and only fields are left to copy
+    size_t fields_taken; // for so many of the entities
+    change_line *line;
+    change_turn turn;
 
     // What the routes hand from part to part. The arrays are freed with the call.
     uint64_t id; // of an entity or a client
@@ -132,6 +138,10 @@ void *call_wait(admin_call *call);
 // `refusal` is NULL for success.
 void call_end(admin_call *call, const failure *refusal);
 
+// Gives the call's commands to the host when their turn comes, and until then has `run` called again.
+// `ended` must call pacing_end.
+bool call_submit(admin_call *call, host_done *applied, host_done *ended, failure *why);
+
 // A measured value, to four decimal places.
 void put_measure(json_writer *out, const char *key, double value);
 
@@ -139,6 +149,8 @@ void put_measure(json_writer *out, const char *key, double value);
 bool parse_entity_filter(admin_call *call, failure *why);
 bool list_entities(admin_call *call, world *sim, failure *why);
 void format_entity_page(admin_call *call, json_writer *out);
+// Copies the game's fields of the next few of the call's entities. True when more are left.
+bool take_entity_fields(admin_call *call, const world *sim);
 bool get_entity(admin_call *call, world *sim, failure *why);
 void format_entities(admin_call *call, json_writer *out);
 

@@ -96,16 +96,19 @@ bool parse_remove(admin_call *call, failure *why) {
 // Later ticks may run before the change is on disk, so the entities are copied now.
 static void change_applied(void *context, const host_outcome *outcome) {
     admin_call *call = context;
+    ARRAY_RESERVE(call->entities, outcome->command_count);
     for (size_t i = 0; i < outcome->command_count; i++) {
         entity_record record;
-        if (entity_record_take(host_world(call->server), outcome->commands[i].entity, &record)) {
+        if (entity_record_take_body(host_world(call->server), outcome->commands[i].entity, &record)) {
             ARRAY_PUSH(call->entities, record);
         }
     }
+    (void)take_entity_fields(call, host_world(call->server));
 }
 
 static void change_ended(void *context, const host_outcome *outcome) {
     admin_call *call = context;
+    pacing_end(call->line, &call->turn);
     failure why = {FAILURE_NOT_FOUND, "id", "the entity left the world before the change"};
     if (outcome->refusal) {
         why = *outcome->refusal;
@@ -115,16 +118,22 @@ static void change_ended(void *context, const host_outcome *outcome) {
     }
     bool entity_missing =
         call->route->format == format_entities && call->entities.count < call->commands.count;
-    call_end(call, outcome->refusal || entity_missing ? &why : NULL);
+    if (outcome->refusal || entity_missing) {
+        call_end(call, &why);
+    } else if (call->fields_taken < call->entities.count) {
+        call->found_all = call->has_work = true;
+        call->waiting = false;
+    } else {
+        call_end(call, NULL);
+    }
 }
 
 bool submit_change(admin_call *call, host *server, failure *why) {
-    (void)why;
-    if (call->commands.count > 0) {
-        host_change(server, call->commands.items, call->commands.count, change_applied, change_ended,
-                    call_wait(call));
+    if (call->found_all) {
+        call->has_work = take_entity_fields(call, host_world(server));
+        return true;
     }
-    return true;
+    return call->commands.count == 0 || call_submit(call, change_applied, change_ended, why);
 }
 
 // Refuses a body that was read on the tick's thread.
@@ -146,8 +155,9 @@ bool submit_entity_change(admin_call *call, host *server, failure *why) {
 // The box is read here rather than beforehand, because it may name one of the world's materials.
 bool submit_voxels(admin_call *call, host *server, failure *why) {
     const material_table *materials = &world_get_settings(host_world(server))->materials;
-    voxel_fill *fill = &add_command(call, COMMAND_FILL_VOXELS)->fill;
-    if (!json_read_voxel_box(call_body(call), NULL, materials, fill, why)) {
+    if (call->commands.count == 0 &&
+        !json_read_voxel_box(call_body(call), NULL, materials, &add_command(call, COMMAND_FILL_VOXELS)->fill,
+                             why)) {
         return refuse_late(call, why);
     }
     return submit_change(call, server, why);

@@ -1,6 +1,7 @@
 // Reading entities: one by its id, or a filtered page.
 #include "server/admin/call.h"
 
+#include "common/base/sort.h"
 #include "common/space/cell_map.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 #define RADIUS_MAX_METRES 1e18
 
 enum {
-    NEARBY_MAX_CHUNKS = 32 // each way; a wider search goes through all entities
+    NEARBY_MAX_CHUNKS = 7 // each way, which makes a box of under SCAN_SLICE chunks
 };
 
 static bool parse_sphere(const admin_call *call, entity_filter *filter, failure *why) {
@@ -59,16 +60,10 @@ typedef struct {
     u64_array *ids;
 } selection;
 
-static int compare_ids(const void *a, const void *b) {
-    far_id first = *(const far_id *)a;
-    far_id second = *(const far_id *)b;
-    return (first > second) - (first < second);
-}
-
 static void keep_lowest(selection *chosen) {
     u64_array *ids = chosen->ids;
     if (ids->count > 1) {
-        qsort(ids->items, ids->count, sizeof(far_id), compare_ids);
+        qsort(ids->items, ids->count, sizeof(far_id), compare_u64);
     }
     if (ids->count > 0 && ids->count >= chosen->wanted) {
         ids->count = chosen->wanted;
@@ -103,7 +98,9 @@ static bool consider_nearby_chunks(selection *chosen) {
     const entity_filter *filter = chosen->filter;
     const int64_t *centre = filter->by_chunk ? filter->chunk : filter->near.chunk;
     int64_t reach = filter->by_chunk ? 0 : (int64_t)(filter->radius / FAR_CHUNK_METRES) + 1;
-    if (!(filter->by_chunk || filter->by_distance) || reach > NEARBY_MAX_CHUNKS) {
+    const chunk_grid *grid = world_chunks(chosen->sim);
+    if (!(filter->by_chunk || filter->by_distance) ||
+        (reach > NEARBY_MAX_CHUNKS && chunk_grid_occupied_count(grid) > SCAN_SLICE)) {
         return false;
     }
     int64_t min[3];
@@ -112,7 +109,6 @@ static bool consider_nearby_chunks(selection *chosen) {
         min[axis] = centre[axis] - reach < -CHUNK_LIMIT ? -CHUNK_LIMIT : centre[axis] - reach;
         max[axis] = centre[axis] + reach >= CHUNK_LIMIT ? CHUNK_LIMIT - 1 : centre[axis] + reach;
     }
-    const chunk_grid *grid = world_chunks(chosen->sim);
     chunk_occupancy_array chunks = {0};
     u32_array slots = {0};
     chunk_grid_occupied(grid, min, max, &chunks);
@@ -140,30 +136,45 @@ static bool consider_slice(selection *chosen, size_t *scanned) {
     return *scanned < limit && *scanned <= chosen->ceiling;
 }
 
+bool take_entity_fields(admin_call *call, const world *sim) {
+    for (size_t bytes = 0; call->fields_taken < call->entities.count && bytes < FIELDS_SLICE_BYTES;) {
+        bytes += entity_record_take_fields(sim, &call->entities.items[call->fields_taken++]);
+    }
+    return call->fields_taken < call->entities.count;
+}
+
 // Looks for one more than the limit, which tells whether there is another page. Ticks may run between
 // slices, so the entities are judged again and copied at the end, all from one tick.
-bool list_entities(admin_call *call, world *sim, failure *why) {
-    (void)why;
+static void find_entities(admin_call *call, const world *sim) {
     entity_filter *filter = &call->filter;
     u64_array *ids = &call->ids;
     selection chosen = {sim, filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX, ids};
     if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
-        return true;
+        call->found_all = true;
+        return;
     }
     if (ids->count > call->limit) {
         chosen.ceiling = ids->items[call->limit];
     }
     size_t known = ids->count;
-    call->has_work =
-        (call->scanned > 0 || !consider_nearby_chunks(&chosen)) && consider_slice(&chosen, &call->scanned);
+    call->found_all =
+        (call->scanned == 0 && consider_nearby_chunks(&chosen)) || !consider_slice(&chosen, &call->scanned);
     if (ids->count != known) {
         keep_lowest(&chosen);
     }
-    for (size_t i = 0; !call->has_work && i < ids->count && i < call->limit; i++) {
+    for (size_t i = 0; call->found_all && i < ids->count && i < call->limit; i++) {
         if (passes(&chosen, ids->items[i])) {
-            (void)entity_record_take(chosen.sim, ids->items[i], ARRAY_ADD(call->entities));
+            (void)entity_record_take_body(sim, ids->items[i], ARRAY_ADD(call->entities));
         }
     }
+}
+
+bool list_entities(admin_call *call, world *sim, failure *why) {
+    (void)why;
+    if (!call->found_all) {
+        find_entities(call, sim);
+    }
+    call->has_work = !call->found_all || take_entity_fields(call, sim);
     return true;
 }
 

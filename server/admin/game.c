@@ -1,7 +1,9 @@
 // The game: its commands, its fields and its events.
 #include "server/admin/call.h"
 
+#include "common/base/sort.h"
 #include "server/config/game_json.h"
+#include "server/sim/game/owner_scan.h"
 
 static bool require_game(const world *sim, failure *why) {
     return game_def_is_set(&world_get_settings(sim)->game) ||
@@ -36,17 +38,13 @@ static void command_applied(void *context, const host_outcome *outcome) {
 
 static void command_ended(void *context, const host_outcome *outcome) {
     admin_call *call = context;
+    pacing_end(call->line, &call->turn);
     call_end(call, outcome->refusal);
     call->status_code = call->game_refused && !call->error_code ? 422 : call->status_code;
 }
 
 bool submit_game_command(admin_call *call, host *server, failure *why) {
-    if (!require_game(host_world(server), why)) {
-        return false;
-    }
-    host_change(server, call->commands.items, call->commands.count, command_applied, command_ended,
-                call_wait(call));
-    return true;
+    return require_game(host_world(server), why) && call_submit(call, command_applied, command_ended, why);
 }
 
 void format_game_answer(admin_call *call, json_writer *out) {
@@ -128,22 +126,50 @@ bool get_player(admin_call *call, world *sim, failure *why) {
 bool parse_player_page(admin_call *call, failure *why) {
     const char *cursor = call_query(call, "cursor");
     call->as_list = true;
+    call->scanned = SIZE_MAX;
     if (cursor && cursor[0] && !text_to_unsigned(cursor, 0, UINT64_MAX, &call->id, why)) {
         return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
     }
     return call_read_limit(call, why);
 }
 
-bool list_players(admin_call *call, world *sim, failure *why) {
-    (void)why;
+// Keeps the lowest ids from the cursor on: one more than the limit, which is the next page's cursor.
+static void find_players(admin_call *call, const world *sim) {
+    u64_array *ids = &call->ids;
     owner_array owners = {0};
-    world_field_owners(sim, FAR_SCOPE_PLAYER, &owners);
-    for (size_t i = 0; i < owners.count && call->players.count <= call->limit; i++) {
-        if (owners.items[i].id >= call->id) {
-            take_player(call, sim, owners.items[i].id);
+    size_t known = ids->count;
+    call->found_all = !world_scan_field_owners(sim, FAR_SCOPE_PLAYER, &call->scanned, SCAN_SLICE, &owners);
+    for (size_t i = 0; i < owners.count; i++) {
+        uint64_t id = owners.items[i].id;
+        if (id >= call->id && (known <= call->limit || id < ids->items[call->limit])) {
+            ARRAY_PUSH(*ids, id);
         }
     }
     ARRAY_FREE(owners);
+    u64_array spare = {0};
+    sort_u64(ids->items, ids->count, &spare);
+    ARRAY_FREE(spare);
+    size_t kept = 0;
+    for (size_t i = 0; i < ids->count && kept <= call->limit; i++) {
+        if (kept == 0 || ids->items[i] != ids->items[kept - 1]) {
+            ids->items[kept++] = ids->items[i];
+        }
+    }
+    ids->count = kept;
+}
+
+bool list_players(admin_call *call, world *sim, failure *why) {
+    (void)why;
+    if (!call->found_all) {
+        find_players(call, sim);
+    }
+    for (size_t bytes = 0;
+         call->found_all && call->players.count < call->ids.count && bytes < FIELDS_SLICE_BYTES;) {
+        take_player(call, sim, call->ids.items[call->players.count]);
+        const char *fields = call->players.items[call->players.count - 1].fields;
+        bytes += fields ? strlen(fields) : 0;
+    }
+    call->has_work = !call->found_all || call->players.count < call->ids.count;
     return true;
 }
 

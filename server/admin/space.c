@@ -1,8 +1,10 @@
 // Asking about places: occupied chunks, a chunk's members, and rays.
 #include "server/admin/call.h"
-#include "server/sim/rewind.h"
 
+#include "common/space/cell_map.h"
+#include "server/admin/view_inputs.h"
 #include "server/config/game_json.h"
+#include "server/sim/rewind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -97,23 +99,40 @@ bool parse_chunk(admin_call *call, failure *why) {
     return read_chunk_text(call->path_value, call->chunk, why) || refuse_parameter(why, "chunk");
 }
 
+// The slots to look at now. A crowded chunk's members are found among all slots, a slice at a time.
+static u32_array next_slots(admin_call *call, const world *sim) {
+    u32_array slots = {0};
+    if (call->scanned == 0) {
+        chunk_grid_occupied(world_chunks(sim), call->chunk, call->chunk, &call->chunks);
+        if (call->chunks.count == 0 || call->chunks.items[0].members <= SCAN_SLICE) {
+            chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
+            return slots;
+        }
+    }
+    while (slots.count < SCAN_SLICE && call->scanned < world_slot_limit(sim)) {
+        ARRAY_PUSH(slots, (uint32_t)call->scanned++);
+    }
+    call->has_work = call->scanned < world_slot_limit(sim);
+    return slots;
+}
+
 bool get_chunk(admin_call *call, world *sim, failure *why) {
     (void)why;
-    u32_array slots = {0};
-    chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
+    u32_array slots = next_slots(call, sim);
     for (size_t i = 0; i < slots.count; i++) {
         entity_status status;
-        if (world_entity_status(sim, world_entity_in_slot(sim, slots.items[i]), &status)) {
+        if (world_entity_status(sim, world_entity_in_slot(sim, slots.items[i]), &status) &&
+            cells_equal(status.state.position.chunk, call->chunk)) {
             ARRAY_PUSH(call->members, (chunk_member){status.id, status.kind});
         }
     }
     ARRAY_FREE(slots);
+    if (call->has_work) {
+        return true;
+    }
     call->game_text = fields_to_json(
         sim, &(far_owner){FAR_SCOPE_CHUNK, .chunk = {call->chunk[0], call->chunk[1], call->chunk[2]}});
-    for (uint16_t kind = 0; kind < world_kind_count(sim); kind++) {
-        const char *name = world_kind_name(sim, kind);
-        memcpy(ARRAY_ADD(call->kinds)->text, name, strlen(name) + 1);
-    }
+    call_take_kinds(call, sim);
     return true;
 }
 

@@ -16,6 +16,9 @@ typedef struct {
 
 // False when no living entity has that id.
 bool entity_record_take(const world *sim, far_id id, entity_record *record);
+// The same in two parts, since fields may be large. The second gives their size.
+bool entity_record_take_body(const world *sim, far_id id, entity_record *record);
+size_t entity_record_take_fields(const world *sim, entity_record *record);
 void entity_record_free(entity_record *record);
 
 // One object, as the admin API and dumps show it.

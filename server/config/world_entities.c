@@ -3,19 +3,32 @@
 #include "server/config/game_json.h"
 #include "server/config/world_file.h"
 
-bool entity_record_take(const world *sim, far_id id, entity_record *record) {
+bool entity_record_take_body(const world *sim, far_id id, entity_record *record) {
     entity_status status;
     if (!world_entity_status(sim, id, &status)) {
         return false;
     }
     record->id = id;
-    record->fields = fields_to_json(sim, &(far_owner){FAR_SCOPE_ENTITY, id});
+    record->fields = NULL;
     record->asleep = status.asleep;
     const mover_state *mover = world_entity_mover_state(sim, id);
     if (mover) {
         record->mover = *mover;
     }
     return world_entity_def(sim, id, &record->def);
+}
+
+size_t entity_record_take_fields(const world *sim, entity_record *record) {
+    record->fields = fields_to_json(sim, &(far_owner){FAR_SCOPE_ENTITY, record->id});
+    return record->fields ? strlen(record->fields) : 0;
+}
+
+bool entity_record_take(const world *sim, far_id id, entity_record *record) {
+    if (!entity_record_take_body(sim, id, record)) {
+        return false;
+    }
+    (void)entity_record_take_fields(sim, record);
+    return true;
 }
 
 void entity_record_free(entity_record *record) {
