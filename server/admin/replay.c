@@ -233,8 +233,8 @@ static bool run_on_recording(admin_call *call, playback *tape, failure *why) {
         return route->play(call, tape, why);
     }
     if (!route->read) {
-        return refuse(why, FAILURE_CONFLICT, NULL, "this is a recording, and %s %s needs a live server",
-                      route->method, route->path);
+        return refuse(why, FAILURE_CONFLICT, NULL, "this is a recording, and only a live server can %s",
+                      route->summary);
     }
     // The ticks that a seek passes through are not worth showing.
     call->has_work = playback_is_seeking(tape);

@@ -25,21 +25,6 @@ static bool add_index(cell_map *known, const int64_t key[3], u32_array *indices)
     return !found;
 }
 
-static void json_put_shape(json_writer *out, const char *key, const shape *form) {
-    json_begin_object(out, key);
-    if (form->type == SHAPE_BOX) {
-        json_put_text(out, "type", "box");
-        json_put_vec3(out, "half_extents", form->half_extents);
-    } else {
-        json_put_text(out, "type", form->type == SHAPE_SPHERE ? "sphere" : "capsule");
-        json_put_float(out, "radius", form->radius);
-    }
-    if (form->type == SHAPE_CAPSULE) {
-        json_put_float(out, "half_height", form->half_extents.y);
-    }
-    json_end_object(out);
-}
-
 static void put_tables(json_writer *out, const view_frame *frame, u32_array *shapes, u32_array *chunks) {
     cell_map known = {0};
     json_begin_array(out, "shapes");
@@ -50,7 +35,7 @@ static void put_tables(json_writer *out, const view_frame *frame, u32_array *sha
                (float[4]){form->radius, form->half_extents.x, form->half_extents.y, form->half_extents.z},
                sizeof(float[4]));
         if (add_index(&known, key, shapes)) {
-            json_put_shape(out, NULL, form);
+            json_put_body_shape(out, NULL, form);
         }
     }
     json_end_array(out);
@@ -190,7 +175,7 @@ static const json_field view_keys[] = {
     KEY("centre", SCHEMA(SCHEMA_OBJECT, KEYS(centre_keys)), "Where distances are measured from."),
     KEY("more", &bool_schema, "Whether the limit left some out."),
     KEY("kinds", LIST_OF(&text_schema), "For this frame only."),
-    KEY("shapes", LIST_OF(&any_schema), "For this frame only."),
+    KEY("shapes", LIST_OF(&shape_schema), "For this frame only."),
     KEY("chunks", LIST_OF(&indices_schema), "For this frame only."),
     KEY("entities", SCHEMA(SCHEMA_OBJECT, KEYS(column_keys)), "Columns, with a row for each entity."),
     KEY("wheels", LIST_OF(SCHEMA(SCHEMA_OBJECT, KEYS(wheel_keys))), "Of the vehicles among them."),

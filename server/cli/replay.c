@@ -7,6 +7,7 @@
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
+#include "server/io/log.h"
 #include "server/io/replay_service.h"
 #include "server/io/sockets.h"
 #include "server/web/page.h"
@@ -221,6 +222,7 @@ static int inspect(const cli_call *call) {
     service.source = input.source;
     service.playing.assets = trace_input_assets(&input);
     service.playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
+    log_configure(LOG_LEVEL_WARNING, LOG_FORM_TEXT); // or every seek would be a line
     crash_report_watch_offline();
     int exit_status = replay_service_run(&service, &why) ? STATUS_OK : cli_fail(call, &why);
     workers_destroy(service.playing.computing.pool);

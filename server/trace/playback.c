@@ -157,14 +157,25 @@ static bool step(playback *tape, cursor *at) {
 }
 
 // From whichever is nearest before the tick: where it stands, a waypoint or a keyframe.
-static bool begin_seek(playback *tape, failure *why) {
-    uint64_t keyframe = timeline_keyframe_before(&tape->line, tape->seek_tick);
+static bool begin_seek_from(playback *tape, uint64_t keyframe, failure *why) {
     const waypoint *point = waypoints_find(&tape->store, tape->seek_tick);
     point = point && point->tick > keyframe ? point : NULL;
     uint64_t tick = tick_of(&tape->shown);
     return (tick <= tape->seek_tick && tick >= (point ? point->tick : keyframe)) ||
            (point && go_to_waypoint(tape, &tape->shown, point)) ||
            go_to_keyframe(tape, &tape->shown, keyframe, why);
+}
+
+// The keyframe before a damaged one leads up to it, and from there past it.
+static bool begin_seek(playback *tape, failure *why) {
+    uint64_t keyframe = timeline_keyframe_before(&tape->line, tape->seek_tick);
+    while (!begin_seek_from(tape, keyframe, why)) {
+        if (keyframe == tape->line.first_tick) {
+            return false;
+        }
+        keyframe = timeline_keyframe_before(&tape->line, keyframe - 1);
+    }
+    return true;
 }
 
 static void schedule_tick(playback *tape, uint64_t after_ns) {
