@@ -1,0 +1,101 @@
+// Mouse and touch on the 3D view: orbit, pan, zoom, select and follow.
+
+import {pick} from '../scene/pick.js';
+import {formatPosition, insideWorld, parsePosition} from '../space/position.js';
+import {attempt} from '../ui/toast.js';
+import {follow, jumpTo} from './navigation.js';
+/** @import {RayHit} from '../api/types.js' */
+/** @import {Page} from './page.js' */
+
+const RADIANS_PER_PIXEL = 0.006;
+const CLICK_SLACK_PIXELS = 5;
+
+/**
+ * From -1 to 1, rightwards and upwards.
+ * @param {HTMLElement} canvas @param {MouseEvent} event
+ */
+const pointOf = (canvas, event) =>
+    [(2 * event.offsetX) / canvas.clientWidth - 1, 1 - (2 * event.offsetY) / canvas.clientHeight];
+
+/**
+ * How much one turn of the wheel scales a distance.
+ * @param {WheelEvent} event
+ */
+export const wheelFactor = event => Math.exp(event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 0.0015 : 0.05));
+
+/** @param {Page} page @param {MouseEvent} event */
+function bodyUnder({stage: {shown, canvas}}, event) {
+    return shown ? pick(shown.frame, shown.viewpoint, pointOf(canvas, event)) : undefined;
+}
+
+/** @param {Page} page @param {MouseEvent} event */
+async function goToPointer(page, event) {
+    const {shown, canvas} = page.stage;
+    const body = bodyUnder(page, event);
+    if (body) {
+        await follow(page, body.id);
+    } else if (shown) {
+        const {viewpoint} = shown;
+        /** @type {RayHit} */
+        const ray = await page.api.post('v1/raycast', {from: formatPosition(insideWorld(viewpoint.eye)),
+            direction: viewpoint.rayThrough(pointOf(canvas, event)), distance: Math.min(viewpoint.range, 100000)});
+        if (ray.hit) {
+            jumpTo(page, parsePosition(ray.position));
+        }
+    }
+}
+
+/** @param {Page} page @param {number} dx @param {number} dy in pixels */
+function drag({stage: {camera, canvas}, store}, dx, dy) {
+    const metres = camera.distance / canvas.clientHeight;
+    store.set({followed: null, driven: null});
+    camera.pan([-dx * metres, 0, (dy * metres) / Math.max(Math.abs(Math.sin(camera.pitch)), 0.4)]);
+}
+
+/** @param {Page} page */
+export function startPointer(page) {
+    const {stage, store} = page;
+    const {canvas, camera} = stage;
+    /** @type {Map<number, PointerEvent>} */
+    const down = new Map();
+    let travelled = 0;
+
+    canvas.addEventListener('pointerdown', event => {
+        canvas.setPointerCapture(event.pointerId);
+        down.set(event.pointerId, event);
+        travelled = down.size > 1 ? Infinity : 0;
+    });
+    canvas.addEventListener('pointermove', event => {
+        const last = down.get(event.pointerId);
+        if (!last) {
+            return;
+        }
+        const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
+        const other = [...down.values()].find(each => each !== last);
+        down.set(event.pointerId, event);
+        travelled += Math.hypot(dx, dy);
+        if (other) {
+            const [before, now] = [last, event].map(at => Math.hypot(at.clientX - other.clientX, at.clientY - other.clientY) + 1);
+            camera.zoomTo((camera.distance * before) / now);
+            drag(page, dx / 2, dy / 2);
+        } else if (event.buttons === 1 && !(event.shiftKey && !store.state.driven)) {
+            camera.orbit(-dx * RADIANS_PER_PIXEL, dy * RADIANS_PER_PIXEL);
+        } else {
+            drag(page, dx, dy);
+        }
+        stage.redraw();
+    });
+    canvas.addEventListener('lostpointercapture', event => down.delete(event.pointerId));
+    canvas.addEventListener('click', event => {
+        if (travelled < CLICK_SLACK_PIXELS && !store.state.driven) {
+            store.set({selected: bodyUnder(page, event)?.id ?? null});
+        }
+    });
+    canvas.addEventListener('dblclick', event => attempt(() => goToPointer(page, event)));
+    canvas.addEventListener('contextmenu', event => event.preventDefault());
+    canvas.addEventListener('wheel', event => {
+        event.preventDefault();
+        camera.zoomTo(camera.distance * wheelFactor(event));
+        stage.redraw();
+    }, {passive: false});
+}

@@ -1,0 +1,157 @@
+// Opens the inspector in Chromium, and holds every page to the rules that always apply.
+
+import assert from 'node:assert/strict';
+import {existsSync} from 'node:fs';
+import {delimiter, join} from 'node:path';
+import {chromium} from 'playwright-core';
+import {PATIENCE_MS, eventually} from './server.js';
+
+const FLAGS = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic',
+    '--no-first-run', '--no-proxy-server', '--use-angle=swiftshader', '--enable-unsafe-swiftshader',
+    '--disable-gpu-compositing', '--disable-gpu-rasterization', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+
+let shared = null;
+
+function findChromium() {
+    const candidates = (process.env.PATH ?? '').split(delimiter)
+        .flatMap(folder => ['chromium', 'chromium-browser'].map(name => join(folder, name)));
+    return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail('install chromium, or set CHROMIUM to its path');
+}
+
+export const launch = (...flags) => chromium.launch({executablePath: findChromium(), args: [...FLAGS, ...flags]});
+
+export async function closeBrowser() {
+    await (await shared)?.browser.close();
+}
+
+/** One context serves every test, since it keeps the compiled shaders. Each tab has its own session storage. */
+async function sharedContext() {
+    shared ??= launch().then(async browser =>
+        ({browser, context: await browser.newContext({reducedMotion: 'reduce', locale: 'en-GB'})}));
+    return (await shared).context;
+}
+
+class Inspector {
+    errors = [];
+    requests = [];
+
+    constructor(page) {
+        this.page = page;
+        page.setDefaultTimeout(PATIENCE_MS);
+        page.on('pageerror', error => this.errors.push(String(error.stack)));
+        page.on('console', message => {
+            if (message.type() === 'error' || /INVALID_|GL ERROR/.test(message.text())) {
+                this.errors.push(message.text());
+            }
+        });
+        page.on('request', request => this.requests.push(request.url()));
+    }
+
+    /** Chromium logs every failed request, so a test that causes some says which. */
+    checkConduct(url, token, expected) {
+        assert.deepEqual(this.errors.filter(error => !expected?.test(error)), []);
+        assert.deepEqual(this.requests.filter(each => !each.startsWith(url)), []);
+        assert.deepEqual(this.requests.filter(each => each.includes(token) || each.includes('token=')), []);
+    }
+
+    /** Waits until all that the camera needs has been fetched and drawn. */
+    settled() {
+        return this.page.waitForFunction(() => document.getElementById('view').ariaBusy === 'false', null, {polling: 25});
+    }
+
+    /** Waits until what an element shows matches. */
+    shows(selector, expected) {
+        return eventually(async () => {
+            const text = await this.page.evaluate(query => {
+                const found = document.querySelector(query);
+                return found?.checkVisibility() ? found.innerText : '(hidden)';
+            }, selector);
+            (expected instanceof RegExp ? assert.match : assert.equal)(text, expected);
+            return text;
+        });
+    }
+
+    /** A press of the mouse where the element is, without Playwright's wait for frames, which are slow in software. */
+    async click(selector) {
+        await this.shows(selector, /^(?!\(hidden\))/);
+        await this.page.locator(selector).first().click({force: true});
+    }
+
+    /** Keys as the view receives them. */
+    async press(...keys) {
+        await this.page.focus('#view');
+        for (const key of keys) {
+            await this.page.keyboard.press(key);
+        }
+    }
+
+    async goTo(text) {
+        await this.page.focus('#go-to');
+        await this.page.keyboard.press('Control+A');
+        await this.page.keyboard.insertText(text);
+        await this.page.keyboard.press('Enter');
+    }
+
+    /** The camera's target, as shown. */
+    whereabouts() {
+        return this.page.evaluate(() => [...'xyz'].map(axis => document.getElementById(`at-${axis}`).textContent));
+    }
+
+    looksAt(expected) {
+        return eventually(async () => assert.deepEqual(await this.whereabouts(), expected));
+    }
+
+    /** Page coordinates of a point of an element, from 0 to 1 across and down. */
+    async pointOf(selector, across, down) {
+        const box = await this.page.locator(selector).boundingBox();
+        return [box.x + box.width * across, box.y + box.height * down];
+    }
+
+    async picture(selector = '#view') {
+        await this.settled();
+        const {width, height, base64} = await this.page.evaluate(query => {
+            const source = document.querySelector(query);
+            const context = new OffscreenCanvas(source.width, source.height).getContext('2d', {willReadFrequently: true});
+            context.drawImage(source, 0, 0);
+            const {data} = context.getImageData(0, 0, source.width, source.height);
+            const rows = Array.from({length: source.height}, (_, y) =>
+                String.fromCharCode.apply(null, data.subarray(y * source.width * 4, (y + 1) * source.width * 4)));
+            return {width: source.width, height: source.height, base64: btoa(rows.join(''))};
+        }, selector);
+        return new Picture(width, height, Buffer.from(base64, 'base64'));
+    }
+}
+
+class Picture {
+    constructor(width, height, bytes) {
+        Object.assign(this, {width, height});
+        this.pixels = Array.from({length: width * height}, (_, i) => [bytes[i * 4], bytes[i * 4 + 1], bytes[i * 4 + 2]]);
+    }
+
+    /** From 0 to 1 across and down. */
+    at(across, down) {
+        return this.pixels[Math.floor(down * this.height) * this.width + Math.floor(across * this.width)];
+    }
+
+    /** The share of the pixels that pass. */
+    share(passes) {
+        return this.pixels.filter(passes).length / this.pixels.length;
+    }
+
+    /** The share of the pixels that differ at all. */
+    difference(other) {
+        assert.deepEqual([this.width, this.height], [other.width, other.height]);
+        return this.share((pixel, i) => pixel.some((value, part) => value !== other.pixels[i][part]));
+    }
+}
+
+/** `token` null leaves it out of the link. `expected` matches the console errors that the test causes. */
+export async function open(scope, server, {token = server.token, url = server.url, size = [640, 400], expected, context} = {}) {
+    const inspector = new Inspector(await (context ?? await sharedContext()).newPage());
+    const {page} = inspector;
+    scope.defer(() => page.close());
+    scope.checks.push(() => inspector.checkConduct(url, token ?? server.token, expected));
+    await page.setViewportSize({width: size[0], height: size[1]});
+    await page.goto(token === null ? url : `${url}#token=${encodeURIComponent(token)}`);
+    return inspector;
+}
