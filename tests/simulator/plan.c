@@ -103,6 +103,20 @@ static void choose_world(simulation *run) {
     plan->file.server.journal.buffer_bytes = plan->has_tiny_buffer ? 2048 : 1 << 20;
 }
 
+// Faults spread evenly over time would seldom meet the rare operations, let alone twice in a row.
+static void choose_weak_actions(simulation *run) {
+    run_plan *plan = &run->plan;
+    bool has_errors = chance(run, 0.5f);
+    bool has_crashes = chance(run, 0.4f);
+    plan->read_error = has_errors ? ONE_OF(run, float, 0, 0.03f) : 0;
+    for (size_t action = 0; action < ACTION_COUNT; action++) {
+        float often = action == ACTION_APPEND ? 0.03f : action == ACTION_SYNC ? 0.1f : 0.35f;
+        plan->action_error[action] = has_errors ? ONE_OF(run, float, 0, 0.01f, often) : 0;
+        plan->crash_after[action] = has_crashes ? ONE_OF(run, float, 0, 0, often) : 0;
+        plan->crash_after[action] /= action == ACTION_APPEND || action == ACTION_SYNC ? 5 : 1;
+    }
+}
+
 void plan_run(simulation *run) {
     choose_world(run);
     run_plan *plan = &run->plan;
@@ -115,7 +129,7 @@ void plan_run(simulation *run) {
     plan->request_rate = ONE_OF(run, float, 0.5f, 3, 8);
     plan->crash_rate = ONE_OF(run, float, 0, 0.2f, 0.6f);
     plan->disk_fault_rate = ONE_OF(run, float, 0, 0, 0.3f, 1);
-    plan->disk_error = ONE_OF(run, float, 0, 0, 0, 0.01f, 0.05f);
+    choose_weak_actions(run);
     plan->allocation_fault_rate = ONE_OF(run, float, 0, 0, 0.2f, 0.6f);
     plan->link_fault_rate = ONE_OF(run, float, 0, 0.3f, 1);
     plan->churn_rate = ONE_OF(run, float, 0, 0.1f, 0.5f);

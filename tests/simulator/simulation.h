@@ -20,6 +20,17 @@ enum {
     LANE_COUNT = LANE_KEYFRAME + 1,
 };
 
+typedef enum {
+    ACTION_CREATE,
+    ACTION_APPEND,
+    ACTION_TRUNCATE,
+    ACTION_SYNC,
+    ACTION_RENAME,
+    ACTION_REMOVE,
+    ACTION_SYNC_NAMES,
+    ACTION_COUNT,
+} disk_action;
+
 // What the seed chose for the whole run.
 typedef struct {
     world_file file;
@@ -33,7 +44,8 @@ typedef struct {
     float request_rate, crash_rate, disk_fault_rate, allocation_fault_rate, link_fault_rate, churn_rate;
     float hiccup_rate;
     // Chances.
-    float disk_error, preemption, start_fault;
+    float read_error, action_error[ACTION_COUNT], crash_after[ACTION_COUNT];
+    float preemption, start_fault;
 } run_plan;
 
 typedef struct {

@@ -5,6 +5,9 @@
 static const uint64_t WRITE_MAX_NS = 50000;
 static const uint64_t TROUBLE_MAX_MS = 3000;
 
+static const char *const ACTION_NAMES[ACTION_COUNT] = {"create",    "append", "truncate", "sync",
+                                                       "rename to", "remove", "sync"};
+
 static const disk *inner(const simulation *run) {
     return &run->storage.fake->store;
 }
@@ -30,11 +33,11 @@ static void take_time(simulation *run, uint64_t most_ns) {
 }
 
 // Each operation that changes something lies between these two.
-static void begin_change(simulation *run, uint64_t most_ns, uint64_t room_bytes) {
+static void begin_change(simulation *run, disk_action action, uint64_t room_bytes) {
     simulated_disk *storage = &run->storage;
-    take_time(run, most_ns);
+    take_time(run, action == ACTION_SYNC || action == ACTION_SYNC_NAMES ? run->plan.sync_ns : WRITE_MAX_NS);
     disk_condition condition = run->network.now_ns < storage->heals_ns ? storage->condition : DISK_HEALTHY;
-    if (run->storming && chance(run, run->plan.disk_error)) {
+    if (run->storming && chance(run, run->plan.action_error[action])) {
         condition = DISK_FAILS_ONCE;
     } else if (condition == DISK_HEALTHY && inner(run)->free_bytes(storage->fake) < room_bytes) {
         condition = DISK_FULL;
@@ -44,13 +47,13 @@ static void begin_change(simulation *run, uint64_t most_ns, uint64_t room_bytes)
     run->shields++;
 }
 
-static bool end_change(simulation *run, bool done, const char *action, const char *name) {
+static bool end_change(simulation *run, bool done, disk_action action, const char *name) {
     run->shields--;
-    narrate(run, "disk: %s %s%s", action, name, done ? "" : " FAILS");
+    narrate(run, "disk: %s %s%s", ACTION_NAMES[action], name, done ? "" : " FAILS");
     if (!done) {
         note_failure(run, run->storage.fake->condition == DISK_FULL ? FAULT_DISK_FULL : FAULT_DISK_ERROR);
     }
-    if (is_last_operation(run)) {
+    if (is_last_operation(run) || (run->storming && chance(run, run->plan.crash_after[action]))) {
         lane_crash(run);
     }
     return done;
@@ -61,7 +64,7 @@ static bool may_read(simulation *run, failure *why) {
     if (is_last_operation(run)) {
         lane_crash(run);
     }
-    if (run->storming && chance(run, run->plan.disk_error)) {
+    if (run->storming && chance(run, run->plan.read_error)) {
         narrate(run, "disk: read FAILS");
         note_failure(run, FAULT_READ_ERROR);
         return refuse(why, FAILURE_SYSTEM, NULL, "Input/output error");
@@ -79,8 +82,8 @@ static bool open_file(void *context, const char *name, bool create, int *file, f
         *file = -1;
         return may_read(run, why) && inner(run)->open(run->storage.fake, name, false, file, why);
     }
-    begin_change(run, WRITE_MAX_NS, 1);
-    return end_change(run, inner(run)->open(run->storage.fake, name, true, file, why), "create", name);
+    begin_change(run, ACTION_CREATE, 1);
+    return end_change(run, inner(run)->open(run->storage.fake, name, true, file, why), ACTION_CREATE, name);
 }
 
 static void close_file(void *context, int file) {
@@ -95,28 +98,28 @@ static bool read_file(void *context, int file, uint64_t offset, void *to, size_t
 
 static bool append(void *context, int file, const void *data, size_t size, failure *why) {
     simulation *run = context;
-    begin_change(run, WRITE_MAX_NS, size);
+    begin_change(run, ACTION_APPEND, size);
     digest_bytes(run, data, size);
     bool is_cut_short = run->life.disk_operations_left == 1 && chance(run, 0.5f);
     size = is_cut_short ? below(run, (uint32_t)size) : size;
     char text[48];
     (void)snprintf(text, sizeof text, "%zu bytes to file %d", size, file);
-    return end_change(run, inner(run)->append(run->storage.fake, file, data, size, why), "append", text);
+    return end_change(run, inner(run)->append(run->storage.fake, file, data, size, why), ACTION_APPEND, text);
 }
 
 // A refused change stays away only if the disk can still shorten a file, for good.
 static bool truncate_file(void *context, int file, uint64_t size, failure *why) {
     simulation *run = context;
-    begin_change(run, WRITE_MAX_NS, 0);
+    begin_change(run, ACTION_TRUNCATE, 0);
     bool done = inner(run)->truncate(run->storage.fake, file, size, why);
     run->storage.failed_cuts += !done;
     run->storage.cut_file = done ? file : -1;
-    return end_change(run, done, "truncate", "the trace");
+    return end_change(run, done, ACTION_TRUNCATE, "the trace");
 }
 
 static bool sync_file(void *context, int file, failure *why) {
     simulation *run = context;
-    begin_change(run, run->plan.sync_ns, 0);
+    begin_change(run, ACTION_SYNC, 0);
     bool done = inner(run)->sync(run->storage.fake, file, why);
     if (run->storage.cut_file == file) {
         run->storage.failed_cuts += !done;
@@ -124,32 +127,32 @@ static bool sync_file(void *context, int file, failure *why) {
     }
     char text[32];
     (void)snprintf(text, sizeof text, "file %d", file);
-    return end_change(run, done, "sync", text);
+    return end_change(run, done, ACTION_SYNC, text);
 }
 
 static bool rename_file(void *context, const char *from, const char *to, failure *why) {
     simulation *run = context;
-    begin_change(run, WRITE_MAX_NS, 0);
+    begin_change(run, ACTION_RENAME, 0);
     bool done = inner(run)->rename(run->storage.fake, from, to, why);
     run->counts->of[PLAY_CHECKPOINT] += done;
-    return end_change(run, done, "rename to", to);
+    return end_change(run, done, ACTION_RENAME, to);
 }
 
 static bool remove_file(void *context, const char *name, failure *why) {
     simulation *run = context;
-    begin_change(run, WRITE_MAX_NS, 0);
+    begin_change(run, ACTION_REMOVE, 0);
     bool done = inner(run)->remove(run->storage.fake, name, why);
     if (done && trace_sequence_of(name)) {
         note(run, PLAY_TRACE_DROPPED);
         run->storage.dropped_trace = true;
     }
-    return end_change(run, done, "remove", name);
+    return end_change(run, done, ACTION_REMOVE, name);
 }
 
 static bool sync_names(void *context, failure *why) {
     simulation *run = context;
-    begin_change(run, run->plan.sync_ns, 0);
-    return end_change(run, inner(run)->sync_names(run->storage.fake, why), "sync", "names");
+    begin_change(run, ACTION_SYNC_NAMES, 0);
+    return end_change(run, inner(run)->sync_names(run->storage.fake, why), ACTION_SYNC_NAMES, "names");
 }
 
 static uint64_t free_bytes(void *context) {
