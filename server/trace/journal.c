@@ -279,13 +279,22 @@ journal_health journal_get_health(journal *log, uint64_t monotonic_ns) {
     return health;
 }
 
-// A killed server's last records may still be only in memory, and the next keyframe builds on them.
-static void sync_recovered_trace(const disk *store, const char *name) {
+// A killed server's last records, and even its trace's name, may still be only in memory, and the next
+// keyframe builds on them. Raises the durable tick as far as it can vouch.
+static bool secure_recovered_trace(journal *log, const world *sim, const char *name) {
+    const disk *store = log->store;
     int file = -1;
-    if (store->open(store->context, name, false, &file, NULL)) {
-        (void)store->sync(store->context, file, NULL);
-        store->close(store->context, file);
+    if (!store->sync_names(store->context, NULL)) {
+        return false;
     }
+    log->shared.durable_tick = log->shared.checkpoint_tick;
+    if (!store->open(store->context, name, false, &file, NULL)) {
+        return false;
+    }
+    bool synced = store->sync(store->context, file, NULL);
+    store->close(store->context, file);
+    log->shared.durable_tick = synced ? world_tick(sim) : log->shared.durable_tick;
+    return synced;
 }
 
 static void work_both_lanes(journal *log) {
@@ -309,7 +318,6 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
                    .retry_ns = JOURNAL_NEVER,
                    .next_look_ns = JOURNAL_NEVER,
                    .sequence = report->sequence,
-                   .durable_tick = world_tick(sim),
                    .checkpoint_tick = world_tick(sim) - report->ticks_replayed},
         .trace = {.file = -1, .sync_due_ns = JOURNAL_NEVER},
         .next = {world_capture_create(), world_settings_copy(world_get_settings(sim)), .file = -1},
@@ -317,7 +325,9 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
     keyframe_cause cause = CAUSE_START;
     if (report->resumed) {
         cause = report->upgraded || report->other_revision ? CAUSE_UPGRADE : CAUSE_RESTART;
-        sync_recovered_trace(store, report->trace);
+        // A power cut may yet shorten a trace that could not be synced, which replay must not take for
+        // damage.
+        cause = secure_recovered_trace(log, sim, report->trace) ? cause : CAUSE_GAP;
     }
     capture_checkpoint(log, sim, cause);
     work_both_lanes(log);

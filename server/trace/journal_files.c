@@ -263,7 +263,9 @@ static bool write_keyframe(journal *log) {
     const disk *store = log->store;
     checkpoint *next = &log->next;
     next->size = 0;
-    return store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&
+    // After a failure the last trace's name may not be durable, and a power cut must not keep only the next.
+    return (next->header.cause != CAUSE_GAP || store->sync_names(store->context, &next->why)) &&
+           store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&
            trace_write_keyframe((trace_sink){append_to_next, log}, &next->header, &next->settings,
                                 next->capture, &next->why) &&
            store->sync(store->context, next->file, &next->why);

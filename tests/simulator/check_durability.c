@@ -81,6 +81,7 @@ void promise_change(simulation *run, asked_change *change, const host_outcome *o
         return;
     }
     change->promise = CHANGE_MUST_STAY;
+    run->admin.acknowledged = true;
     for (uint32_t i = 0; i < change->spawn_count; i++) {
         change->spawned[i] = outcome->commands[i].entity;
     }

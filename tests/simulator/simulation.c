@@ -151,8 +151,14 @@ static bool server_is_settled(simulation *run, failure *obstacle) {
                   "durability: a request is still not answered");
 }
 
-static bool journal_is_recording(simulation *run, failure *obstacle) {
-    return UNLESS(run->life.recording, "durability: recording has not resumed");
+// The storm's last faults may still cost a change or two.
+static bool change_goes_through(simulation *run, failure *obstacle) {
+    simulated_operator *admin = &run->admin;
+    if (!admin->acknowledged && !admin->waiting && run->life.recording && admin->change_count < CHANGES_MAX) {
+        admin->wants_change = true;
+        server_wake(run, LANE_TICK);
+    }
+    return UNLESS(admin->acknowledged, "durability: no change is acknowledged");
 }
 
 // A client can go on for a while with a server that has since restarted.
@@ -211,10 +217,9 @@ static void calm(simulation *run) {
     storage_heal(run);
     players_heal_links(run);
     await(run, server_is_settled);
-    await(run, journal_is_recording);
-    ask(run, &run->admin.wants_change);
-    REQUIRE(run, run->admin.changes[run->admin.change_count - 1].promise == CHANGE_MUST_STAY,
-            "durability: a healthy server refuses a change");
+    run->admin.acknowledged = false;
+    await(run, change_goes_through);
+    await(run, server_is_settled);
     run->storage.proven_ns = run->network.now_ns;
 
     run->calm_tick = world_tick(run->life.sim);

@@ -138,6 +138,7 @@ typedef struct {
 typedef struct {
     uint32_t turns, waiting;
     bool wants_pause, wants_resume, wants_change, wants_shutdown;
+    bool acknowledged; // set by each change that is
     asked_change changes[CHANGES_MAX];
     uint32_t change_count;
     ARRAY(metre_box) fills;

@@ -42,7 +42,7 @@ static void do_something(void *context) {
     } else {
         rig_poll(rig);
     }
-    if (rig_health(rig).checkpoints) {
+    if (rig_health(rig).durable_tick > load->promised_tick) {
         load->promised_tick = rig_health(rig).durable_tick;
     }
 }
@@ -169,6 +169,52 @@ TEST(a_fault_at_any_point_of_recovery_or_of_stopping_loses_nothing) {
     }
 }
 
+static void plan_fault(journal_rig *rig, disk_condition fault, uint64_t at) {
+    rig->fake->fault = fault;
+    rig->fake->fault_at = rig->fake->operations + at;
+}
+
+// The ticks that a save had yet to write are in the trace, but perhaps not synced, when it meets `fault`.
+static journal_rig *rig_in_a_save(uint64_t seed, disk_condition fault, uint64_t at) {
+    journal_rig *rig = rig_create(seed);
+    assert_true(rig_start(rig));
+    rig_play(rig, 3);
+    (void)rig_save(rig);
+    rig_poll(rig);
+    plan_fault(rig, fault, at);
+    rig_work(rig);
+    return rig;
+}
+
+static void cut_power_and_replay(journal_rig *rig, uint64_t promised_tick) {
+    rig_crash(rig, CRASH_TEARING);
+    (void)rig_check_replay(rig);
+    assert_true(rig_start(rig));
+    assert_true(world_tick(rig->sim) >= promised_tick);
+    rig_destroy(rig);
+}
+
+TEST(a_start_does_not_trust_what_a_killed_server_left_unsynced) {
+    for (uint64_t seed = 0; seed < 12 * 12 * 3 * 4; seed++) {
+        journal_rig *rig = rig_in_a_save(seed, DISK_DEAD, 1 + seed % 12);
+        rig_crash(rig, CRASH_PROCESS);
+        plan_fault(rig, (disk_condition)(DISK_DEAD + seed / 144 % 3), 1 + seed / 12 % 12);
+        assert_true(rig_start(rig));
+        cut_power_and_replay(rig, rig_health(rig).durable_tick);
+    }
+}
+
+TEST(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next) {
+    for (uint64_t seed = 0; seed < 12 * 12 * 8; seed++) {
+        journal_rig *rig = rig_in_a_save(seed, DISK_FAILS_ONCE, 1 + seed % 12);
+        (void)rig_save(rig);
+        rig_poll(rig);
+        plan_fault(rig, DISK_DEAD, 1 + seed / 12 % 12);
+        rig_work(rig);
+        cut_power_and_replay(rig, rig_health(rig).durable_tick);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_at_any_point_loses_no_acknowledged_change),
@@ -176,6 +222,8 @@ int main(void) {
         cmocka_unit_test(a_passing_error_at_any_point_loses_no_acknowledged_change),
         cmocka_unit_test(recording_resumes_by_itself_wherever_the_disk_filled),
         cmocka_unit_test(a_fault_at_any_point_of_recovery_or_of_stopping_loses_nothing),
+        cmocka_unit_test(a_start_does_not_trust_what_a_killed_server_left_unsynced),
+        cmocka_unit_test(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
