@@ -20,7 +20,9 @@ enum {
     // is far off or so many have come that it would start late.
     DATAGRAM_WAIT_MAX_NS = 20000000,
     DATAGRAM_WAKE_COUNT = 128,
-    // Admin calls stop at the next deadline, but get this long each turn even when ticks are behind.
+    // Admin calls stop this long before a deadline, since a slice cannot be cut short. They still get one
+    // turn before each, even when ticks are behind.
+    ADMIN_MARGIN_NS = 2000000,
     ADMIN_TURN_NS = 500000,
     TIMER_SLACK_NS = 1000,
     LOGGED_LOSS_NS = 50000000,
@@ -48,6 +50,7 @@ struct tick_thread {
     udp_thread *port;
     datagram_batch arrivals;
     job_array active;
+    uint64_t served_deadline_ns; // calls have had a turn before this one
     bool stopping, journal_troubled;
 };
 
@@ -212,8 +215,14 @@ static bool advance_call(tick_thread *ticker, admin_call *call, uint64_t until_n
 
 // False when time ran out while a call still had work to do.
 static bool advance_calls(tick_thread *ticker, uint64_t deadline_ns) {
-    uint64_t least_ns = clock_now_ns() + ADMIN_TURN_NS;
-    uint64_t until_ns = deadline_ns > least_ns ? deadline_ns : least_ns;
+    uint64_t now_ns = clock_now_ns();
+    bool is_close = deadline_ns <= now_ns + ADMIN_MARGIN_NS;
+    if (is_close && deadline_ns > now_ns && deadline_ns == ticker->served_deadline_ns) {
+        return true;
+    }
+    ticker->served_deadline_ns = deadline_ns;
+    uint64_t least_ns = now_ns + ADMIN_TURN_NS;
+    uint64_t until_ns = is_close ? least_ns : deadline_ns - ADMIN_MARGIN_NS;
     bool in_time = true;
     bool work_left = false;
     size_t kept = 0;

@@ -1,14 +1,13 @@
 // The routes that a picture is drawn from, compared with brute force and with rays.
 #include "tests/support/test.h"
 
+#include "common/terrain/survey.h"
 #include "server/admin/admin.h"
 #include "server/sim/query.h"
 #include "tests/support/answer.h"
 #include "tests/support/host_rig.h"
 #include "tests/support/scratch.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #define TOKEN "0123456789abcdef"
@@ -189,6 +188,29 @@ TEST(heights_are_where_rays_meet_the_ground) {
     host_rig_destroy(rig);
 }
 
+// Ground of material 9 up to a height of X metres.
+static void generate_ramp(far_column *column) {
+    for (int y = 0; y < FAR_COLUMN_VOXELS; y++) {
+        column->materials[y] = column->y + y < column->x ? 9 : 0;
+    }
+}
+
+TEST(a_games_ground_is_searched_through_its_whole_range) {
+    terrain_def def = terrain_def_default(TERRAIN_GAME);
+    def.generator.amplitude = 100;
+    def.generate = generate_ramp;
+    terrain *ground = terrain_create(&def, &(material_table){0}, 1, (int64_t[]){1000, 50, 0});
+    terrain_view *view = terrain_view_create(ground);
+    for (int x = -130; x <= 100; x++) {
+        surface_sample sample = terrain_surface_at(view, 1000 + x, 3);
+        assert_near(sample.height, x, 0);
+        assert_int_equal(sample.material, 9);
+    }
+    assert_int_equal(terrain_surface_at(view, 0, 0).material, MATERIAL_AIR);
+    terrain_view_destroy(view);
+    terrain_destroy(ground);
+}
+
 TEST(runs_of_voxels_unpack_to_the_chunk_and_its_edits) {
     host_rig *rig =
         host_rig_create("{\"terrain\": {\"type\": \"voxel\"}, \"voxels\": [{\"min\": [-32, -32, 0],"
@@ -261,6 +283,7 @@ int main(void) {
         cmocka_unit_test(a_parked_car_shows_its_wheels_on_the_ground_and_a_client_its_window),
         cmocka_unit_test(a_map_counts_every_entity_in_the_smallest_cells_that_fit),
         cmocka_unit_test(heights_are_where_rays_meet_the_ground),
+        cmocka_unit_test(a_games_ground_is_searched_through_its_whole_range),
         cmocka_unit_test(runs_of_voxels_unpack_to_the_chunk_and_its_edits),
         cmocka_unit_test(a_bad_query_is_refused_by_name),
     };
