@@ -214,7 +214,9 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
         .restore = world_restore_begin(&reader->settings, options, reader->header.revision),
         .decompressor = ZSTD_createDCtx(),
     };
-    ENSURE(loader.decompressor);
+    if (!loader.decompressor) {
+        memory_exhausted("a decompressor");
+    }
     bool whole = pass_keyframe(reader, &loader, why);
     (void)ZSTD_freeDCtx(loader.decompressor);
     writer_free(&loader.plain);
