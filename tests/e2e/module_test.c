@@ -402,6 +402,42 @@ TEST(a_crash_when_a_player_leaves_does_not_end_every_later_server) {
     live_server_stop(&server);
 }
 
+// Enough characters for two threads, each with the game's own step.
+static process_result fail_on_a_worker(const char *settings) {
+    game_files files = make_game(settings);
+    const char *text = scratch_text("{\"game\": {\"module\": \"game.so\", \"settings\": %s}, \"server\": "
+                                    "{\"hang_seconds\": 3}, \"entities\": ["
+                                    "{\"kind\": \"dial\", \"character\": {}, \"custom_step\": true,"
+                                    " \"grid\": {\"count\": [20, 1, 20], \"spacing\": [2, 0, 2]}}]}",
+                                    settings);
+    scratch_write(files.world, text, strlen(text));
+    live_server server = live_server_start(files.world, NULL, ARGUMENTS("--threads", "2", "--paused"));
+    assert_int_equal(live_request(&server, "POST", "/v1/step", NULL).status, 0);
+    return process_wait(server.child);
+}
+
+TEST(a_hang_or_an_overflow_on_a_worker_is_named) {
+    assert_contains(fail_on_a_worker("{\"worker_hangs\": 1}").err, "s in its \"move\" callback");
+    assert_contains(fail_on_a_worker("{\"worker_overflows\": 1}").err, "in its \"move\" callback");
+}
+
+TEST(a_client_that_crashed_the_game_is_kept_out_after_the_restart) {
+    game_files files = make_game("{\"poisoner\": 4}");
+    live_server server = live_server_start(files.world, NULL, NULL);
+    process *bots = process_start(
+        ARGUMENTS("bots", "--data", server.directory, "--first-id", "1", "--count", "6", "--seconds", "300"));
+    assert_contains(process_wait(server.child).err, "crashed in its \"input\" callback");
+    process_signal(bots, SIGKILL);
+    (void)process_wait(bots);
+
+    server = live_server_start(files.world, server.directory, NULL);
+    assert_contains(process_wait(start_bot(&server, "4")).err, "the game failed on something");
+    bots = start_bot(&server, "5");
+    WAIT_UNTIL(live_request(&server, "DELETE", "/v1/clients/5", NULL).status / 100 == 2);
+    assert_null(strstr(process_wait(bots).err, "the game failed"));
+    assert_contains(live_server_stop(&server).err, "failed on what client 4 sent");
+}
+
 int main(void) {
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     const struct CMUnitTest tests[] = {
@@ -419,6 +455,8 @@ int main(void) {
         cmocka_unit_test(a_migration_that_crashes_in_an_admin_change_can_be_undone),
         cmocka_unit_test(bots_say_why_they_were_turned_away),
         cmocka_unit_test(a_crash_when_a_player_leaves_does_not_end_every_later_server),
+        cmocka_unit_test(a_hang_or_an_overflow_on_a_worker_is_named),
+        cmocka_unit_test(a_client_that_crashed_the_game_is_kept_out_after_the_restart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,7 +63,7 @@ static _Thread_local bool is_tick_thread;
 
 static int overflow(const volatile char *outer) {
     volatile char frame[1024] = {*outer};
-    return worker_overflows ? overflow(frame) + frame[0] : 0;
+    return frame[0] ? overflow(frame) + frame[0] : 0;
 }
 
 static bool on_move(far_move *move) {
@@ -76,7 +76,7 @@ static bool on_move(far_move *move) {
         while (worker_hangs) {
             (void)pause();
         }
-        return overflow("");
+        return overflow(worker_overflows ? "deeper" : "");
     }
     return false;
 }
