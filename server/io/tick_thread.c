@@ -115,6 +115,10 @@ static void keep_spent_token(void *context, const spent_token *token) {
     spent_tokens_add(((tick_thread *)context)->options.spent, token);
 }
 
+static uint64_t count_stored_tokens(void *context) {
+    return spent_tokens_settled(((tick_thread *)context)->options.spent);
+}
+
 static void recall_spent_token(void *server, const spent_token *token) {
     host_add_spent_token(server, token);
 }
@@ -308,6 +312,7 @@ void tick_thread_start(tick_thread *ticker, const tick_thread_options *options) 
     hosting.count_drops = count_drops;
     hosting.network.send = send_datagram;
     hosting.network.token_spent = keep_spent_token;
+    hosting.network.tokens_stored = count_stored_tokens;
     hosting.network.client_changed = log_client;
     hosting.network.context = ticker;
     ticker->port = udp_thread_start(options->game, on_datagrams, ticker);
