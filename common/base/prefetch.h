@@ -1,8 +1,9 @@
-// Asks for a cache line ahead of its use. Any address will do.
+// Asks for cache lines ahead of their use.
 #pragma once
 
 #include <stddef.h>
 
+// Any address will do. Processors drop requests once about twenty are waiting, so ask for few at a time.
 static inline void prefetch(const void *address) {
     __builtin_prefetch(address);
     // GCC deletes a function that does nothing but prefetch, unless it has some other effect.
@@ -15,4 +16,16 @@ static inline void prefetch_bytes(const void *address, size_t bytes) {
         prefetch((const char *)address + offset);
     }
     prefetch((const char *)address + bytes - 1);
+}
+
+// A real load, for a pass over a whole batch: the misses overlap as far as they can, and none is dropped.
+// The address must be readable, and no other thread may be writing to it.
+static inline void touch(const void *address) {
+    (void)*(const volatile char *)address;
+}
+
+static inline void touch_bytes(const void *address, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += 64) {
+        touch((const char *)address + offset);
+    }
 }

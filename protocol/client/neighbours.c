@@ -12,7 +12,7 @@
 #define FAR_OFF_METRES 1e7f
 
 enum {
-    FETCH_AHEAD = 16
+    FETCH_AHEAD = 6
 };
 
 // To its surface, so that a floor counts however far off its centre is.

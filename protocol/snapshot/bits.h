@@ -148,6 +148,13 @@ static inline unsigned take_unary(bit_reader *reader, unsigned most) {
 }
 
 static inline uint64_t take_rice(bit_reader *reader, unsigned plain, unsigned most_zeros) {
+    uint64_t word = peek_bits(reader);
+    unsigned zeros = (unsigned)__builtin_ctzll(word | (uint64_t)1 << BITS_AT_ONCE);
+    if (zeros <= most_zeros && zeros + 1 + plain <= BITS_AT_ONCE) {
+        return skip_bits(reader, zeros + 1 + plain)
+                   ? (uint64_t)zeros << plain | low_bits(word >> (zeros + 1), plain)
+                   : 0;
+    }
     uint64_t high = take_unary(reader, most_zeros);
     return high << plain | take_bits(reader, plain);
 }

@@ -266,18 +266,24 @@ static inline bool put_coasting(bit_writer *writer, const snapshot_parameters *p
     if (!quantised_motion_equal_but_for_position(base, now) || !coasts_unturned(parameters, base)) {
         return false;
     }
-    int64_t nudges[3];
-    bool small = true;
+    int64_t left[3];
+    bool nudged = true;
+    bool in_range = true;
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        uint64_t nudge = now->position[axis] - predict_coasting(parameters, base, ticks, axis);
-        nudges[axis] = (int64_t)nudge;
-        small &= nudge + 1 <= 2;
+        uint64_t residual = now->position[axis] - predict_coasting(parameters, base, ticks, axis);
+        left[axis] = (int64_t)residual;
+        nudged &= residual + 1 <= 2;
+        in_range &= residual + RESIDUAL_MAX <= 2 * (uint64_t)RESIDUAL_MAX;
     }
-    if (small) {
-        put_nudges(writer, nudges);
+    if (nudged) {
+        put_nudges(writer, left);
+    } else if (in_range) {
+        put_unary(writer, DELTA_POSE);
+        unsigned level = put_triple(writer, left, guess_position(now, 0));
+        (void)put_triple(writer, (const int64_t[3]){0}, guess_rotation(level));
     }
-    return small;
+    return in_range;
 }
 
 // Without branches: nudges are as good as random.
@@ -404,17 +410,37 @@ static __attribute__((noinline)) void take_any_delta(bit_reader *reader,
     }
 }
 
+// False, with nothing read, unless the delta changes only the position.
+static inline bool take_coasting(bit_reader *reader, const snapshot_parameters *parameters,
+                                 const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
+    uint64_t extent_bits = peek_bits(reader) & 3;
+    if (!extent_bits || !coasts_unturned(parameters, base)) {
+        return false;
+    }
+    int64_t left[3];
+    if (extent_bits & 1) {
+        (void)skip_bits(reader, DELTA_NUDGE + 1);
+        take_nudges(reader, left);
+    } else {
+        bit_reader trial = *reader;
+        int64_t turn[3];
+        (void)skip_bits(&trial, DELTA_POSE + 1);
+        if (take_triple(&trial, turn, guess_rotation(take_triple(&trial, left, guess_position(base, 0))))) {
+            return false;
+        }
+        *reader = trial;
+    }
+    *now = *base;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        now->position[axis] = predict_coasting(parameters, base, ticks, axis) + (uint64_t)left[axis];
+    }
+    return true;
+}
+
 void take_motion_delta(bit_reader *reader, const snapshot_parameters *parameters,
                        const quantised_motion *base, uint32_t ticks, quantised_motion *now) {
-    if (peek_bits(reader) & 1 && coasts_unturned(parameters, base) && skip_bits(reader, 1)) {
-        int64_t nudges[3];
-        take_nudges(reader, nudges);
-        *now = *base;
-#pragma GCC unroll 3
-        FOR_AXES (axis) {
-            now->position[axis] = predict_coasting(parameters, base, ticks, axis) + (uint64_t)nudges[axis];
-        }
-    } else {
+    if (!take_coasting(reader, parameters, base, ticks, now)) {
         take_any_delta(reader, parameters, base, ticks, now);
     }
     if (base->stance.form != STANCE_NONE && take_bits(reader, 1)) {

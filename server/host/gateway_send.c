@@ -7,7 +7,7 @@
 #define HELLO_PATIENCE_NS (30 * NS_PER_SECOND)
 
 enum {
-    PEERS_PER_TASK = 8,
+    PEERS_PER_TASK = 16,
     SEGMENTS_PER_SEND = 8,
     SEGMENTS_PER_SECOND_MIN = 8,
     HEADER_MAX_BYTES = 48,
@@ -95,12 +95,16 @@ static void post_snapshot(gateway *gate, peer *client, uint32_t worker) {
 static void post_snapshots(void *context, size_t begin, size_t end, uint32_t worker) {
     const snapshot_job *job = context;
     for (size_t i = begin; i < end; i++) {
-        if (i + 2 < job->count) {
+        if (i + 2 < end) {
             replication_prefetch_client(job->due[i + 2]);
+        }
+        if (i + 1 < end) {
             replication_prefetch_view(job->due[i + 1]);
-            prefetch_for_snapshot(replication_client_owner(job->due[i + 1]));
         }
         post_snapshot(job->gate, replication_client_owner(job->due[i]), worker);
+        if (i + 2 < end) {
+            prefetch_for_snapshot(replication_client_owner(job->due[i + 2]));
+        }
     }
 }
 

@@ -50,7 +50,7 @@ static sent_block *block_at(const client_flow *flow, uint32_t number) {
 void flow_prefetch(const client_flow *flow) {
     prefetch(packet_at(flow, flow->next_receipt - 1));
     prefetch(packet_at(flow, flow->next_receipt));
-    for (uint32_t number = flow->next_block - 16; number != flow->next_block + 12; number += 4) {
+    for (uint32_t number = flow->next_block - 12; number != flow->next_block + 8; number += 4) {
         prefetch(block_at(flow, number));
     }
 }

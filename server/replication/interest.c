@@ -15,6 +15,7 @@ enum {
     NEWS_MARGIN_CHUNKS = 2,
     SWEEP_RECORDS_PER_ROUND = 64,
     SAMPLE_BATCH = 64,
+    FETCH_AHEAD = 8,
     // Reading every awake body in order beats looking up the tracked ones, up to this many for each.
     AWAKE_PER_MOVER_MAX = 4,
     CROWDED_RESCAN_SNAPSHOTS = 10,
@@ -227,7 +228,8 @@ static void tell(interest_index *interest, const client_array *clients, uint32_t
     const world *sim = interest->tracker->sim;
     const footprint *place = &interest->tracker->entities.items[record].place;
     for (size_t i = 0; i < clients->count; i++) {
-        prefetch(&clients->items[i]->window);
+        touch(&clients->items[i]->placed);
+        touch(&clients->items[i]->window.max[2]);
     }
     for (size_t i = 0; i < clients->count; i++) {
         replication_client *client = clients->items[i];
@@ -317,16 +319,16 @@ static void resample_batch(interest_index *interest, const body_row *rows, size_
         uint32_t slot = rows[i].block->slot[rows[i].lane];
         records[i] = tracker_find(tracker, slot);
         if (records[i] != NOT_TRACKED) {
-            prefetch(bodies->slots.items[slot].chunk);
-            prefetch(&tracker->entities.items[records[i]].state);
-            prefetch(&tracker->entities.items[records[i]].track);
+            touch(bodies->slots.items[slot].chunk);
+            touch(&tracker->entities.items[records[i]].state);
+            touch(&tracker->entities.items[records[i]].track);
         }
     }
     for (size_t i = 0; i < count; i++) {
-        if (records[i] != NOT_TRACKED) {
-            uint32_t track = tracker->entities.items[records[i]].track;
-            prefetch(tracker->history.before->tracks.items + track);
-            prefetch(tracker->history.now->tracks.items + track);
+        uint32_t track = records[i] != NOT_TRACKED ? tracker->entities.items[records[i]].track : NO_TRACK;
+        if (track < tracker->history.before->tracks.count) {
+            touch(&tracker->history.before->tracks.items[track]);
+            touch(&tracker->history.now->tracks.items[track]);
         }
     }
     for (size_t i = 0; i < count; i++) {
@@ -351,10 +353,7 @@ static void resample_movers(interest_index *interest) {
             for (uint32_t i = 0; i < count; i++) {
                 rows[i] = table_row(&bodies->awake, first + i);
             }
-            if (first + 2 * SAMPLE_BATCH <= awake) {
-                prefetch_bytes(rows[0].block + SAMPLE_BATCH / BLOCK_ROWS,
-                               SAMPLE_BATCH / BLOCK_ROWS * sizeof(body_block));
-            }
+            touch_bytes(rows[0].block, (count + BLOCK_ROWS - 1) / BLOCK_ROWS * sizeof(body_block));
             resample_batch(interest, rows, count);
         }
         return;
@@ -434,6 +433,12 @@ static void find_candidates(interest_index *interest, const replication_client *
     entity_tracker *tracker = interest->tracker;
     list_members(interest, world_chunks(tracker->sim), &client->window, SCAN_MARGIN_CHUNKS, known_centre);
     for (size_t i = 0; i < interest->members.count; i++) {
+        uint32_t record = tracker_find(tracker, interest->members.items[i]);
+        if (record != NOT_TRACKED) {
+            touch_bytes(&tracker->entities.items[record], sizeof(tracked_entity));
+        }
+    }
+    for (size_t i = 0; i < interest->members.count; i++) {
         uint32_t record = track_slot(tracker, interest->members.items[i]);
         if (!tracker->entities.items[record].place.wide) {
             offer(interest, client, record);
@@ -485,8 +490,9 @@ static void drop_what_is_out_of_sight(interest_index *interest, replication_clie
     entity_tracker *tracker = interest->tracker;
     for (size_t handle = 0; handle < client->view.entries.count; handle++) {
         const view_entry *entry = &client->view.entries.items[handle];
-        if (handle + SAMPLE_BATCH < client->view.entries.count) {
-            __builtin_prefetch(&tracker->entities.items[entry[SAMPLE_BATCH].record].place);
+        if (handle + FETCH_AHEAD < client->view.entries.count) {
+            prefetch(&tracker->entities.items[entry[FETCH_AHEAD].record].id);
+            prefetch(&tracker->entities.items[entry[FETCH_AHEAD].record].place.wide);
         }
         if (entry_in_view(entry) &&
             sight_of_entity(tracker->sim, client, &tracker->entities.items[entry->record]) == ZONE_OUTSIDE) {

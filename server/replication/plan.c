@@ -13,7 +13,7 @@ enum {
     FLOOD_REPEAT_SNAPSHOTS = 4,
     // Measuring a distance takes a trip to memory, and a rough one ranks as well.
     MEASURE_EVERY_SNAPSHOTS = 8,
-    FETCH_AHEAD = 8,
+    FETCH_AHEAD = 4,
     // Estimates: what they miss is carried over in the budget.
     SCATTERED_HEAD_BITS = 8,
     INTRODUCTION_BITS = 28,
@@ -149,7 +149,7 @@ static void list_active(snapshot_plan *plan, const entity_tracker *tracker, cons
     size_t undecided_count = 0;
     for (size_t block = 0; block < view->current.count; block++) {
         if (view->current.items[block]) {
-            prefetch_bytes(&tracks[block * 64], 64 * sizeof *tracks);
+            touch_bytes(&tracks[block * 64], 64 * sizeof *tracks);
         }
     }
     for (size_t block = 0; block < view->active.count; block++) {
@@ -159,7 +159,7 @@ static void list_active(snapshot_plan *plan, const entity_tracker *tracker, cons
             undecided[undecided_count] = count;
             if (!(current & bits & -bits)) {
                 records[count] = (planned_record){.handle = (uint16_t)handle};
-                prefetch(&view->entries.items[handle]);
+
                 undecided_count++;
                 continue;
             }
@@ -182,18 +182,15 @@ static void list_active(snapshot_plan *plan, const entity_tracker *tracker, cons
 
 static void fetch_undecided(const snapshot_plan *plan, const entity_tracker *tracker,
                             const client_view *view) {
-    const framed_motion *now = tracker->history.now->tracks.items;
-    const framed_motion *base = history_frame(&tracker->history, view->current_round)->tracks.items;
+    const motion_frame *base = history_frame(&tracker->history, view->current_round);
     for (size_t i = 0; i < plan->undecided.count; i++) {
         const planned_record *record = &plan->records.items[plan->undecided.items[i]];
         const view_entry *entry = &view->entries.items[record->handle];
-        if (record->bits) {
-            prefetch(&tracker->history.deltas[record->age].tails[record->track]);
-        } else if (record->routine) {
-            prefetch(now + record->track);
-            prefetch(base + record->track);
-        } else if (entry_in_view(entry)) {
-            prefetch(&tracker->entities.items[entry->record].track);
+        if (record->routine && !record->bits && record->track < base->tracks.count) {
+            touch(&tracker->history.now->tracks.items[record->track]);
+            touch(&base->tracks.items[record->track]);
+        } else if (!record->routine && entry_in_view(entry)) {
+            touch(&tracker->entities.items[entry->record].track);
         }
     }
 }

@@ -15,7 +15,7 @@ enum {
     // take turns, so that ticks stay on time for those who are playing.
     FIRST_VIEW_ENTITIES_PER_SECOND = 120000,
     FIRST_VIEW_ENTITIES_AT_ONCE = 16384,
-    PREFETCH_BLOCKS_MAX = 64,
+    PREFETCH_BLOCKS_MAX = 32,
     PREFETCH_CLIENTS = 4,
 };
 

@@ -169,7 +169,7 @@ void view_receive_block(client_view *view, view_receipts *batch, uint64_t round,
     }
     uint32_t first = sent->block * 64;
     for (uint64_t bits = sent->handles & ~known; bits; bits &= bits - 1) {
-        prefetch(&view->entries.items[first + (uint32_t)__builtin_ctzll(bits)]);
+        touch(&view->entries.items[first + (uint32_t)__builtin_ctzll(bits)]);
     }
     for (uint64_t bits = sent->handles & ~known; bits; bits &= bits - 1) {
         uint32_t handle = first + (uint32_t)__builtin_ctzll(bits);
