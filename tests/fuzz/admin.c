@@ -75,6 +75,8 @@ static void serve(host_rig *rig, admin *api, byte_reader *step) {
     }
     admin_response response = admin_finish(call);
     ENSURE(response.status != 500);
+    reach("an answer", response.status == 200 && response.body_size > 1000);
+    reach("a stream", response.streams);
     if (strcmp(response.content_type, "application/json") == 0) {
         check_is_json(response.body, response.body_size);
     }
@@ -100,6 +102,7 @@ static void run(byte_reader *input) {
     bool small = true;
     for (size_t i = 0; i < REQUESTS_MAX && small && next_step(input, &step); i++) {
         serve(rig, api, &step);
+        reach("a spawn", world_entity_count(rig->sim) > 6);
         small = world_entity_count(rig->sim) <= PLAYED_ENTITIES_MAX;
     }
     if (small) {
@@ -214,4 +217,4 @@ static void make_seeds(void) {
     seed_request(0, "GET /v1/events\n\n7\n");
 }
 
-const fuzz_target admin_target = {"admin", run, make_seeds};
+const fuzz_target admin_target = {"admin", run, make_seeds, {"an answer", "a stream", "a spawn"}};

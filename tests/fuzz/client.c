@@ -64,6 +64,7 @@ static void look_at_entity(far_client *client, const far_entity *entity) {
     far_wheel_state wheel = {sizeof wheel};
     (void)far_client_get_stance(client, entity->id, &stance);
     for (uint32_t i = 0; far_client_get_wheel(client, entity->id, i, &wheel); i++) {
+        reach("a wheel", true);
         check_vector(wheel.position);
     }
     read_fields(client, (far_owner){FAR_SCOPE_ENTITY, entity->id});
@@ -92,6 +93,7 @@ static void look_around(far_client *client) {
     if (far_client_get_prediction(client, &ahead)) {
         check_pose(&ahead.position, ahead.rotation, ahead.velocity);
         check_vector(ahead.error);
+        reach("a prediction", true);
     }
     far_owner owners[2];
     for (int scope = FAR_SCOPE_WORLD; scope <= FAR_SCOPE_PLAYER; scope++) {
@@ -118,6 +120,11 @@ static void look_at_chunk(client_rig *rig, const int64_t chunk[3]) {
 static void on_event(void *context, far_client *client, const far_event *event) {
     far_terrain_info land = {sizeof land};
     ENSURE(strlen(event->text) < FAREWELL_TEXT_BYTES && far_reason_name(event->reason));
+    reach("a message", event->type == FAR_EVENT_MESSAGE);
+    reach("a field", event->type == FAR_EVENT_FIELD_CHANGED);
+    reach("an edit", event->type == FAR_EVENT_CHUNK_CHANGED);
+    reach("a destruction", event->type == FAR_EVENT_ENTITY_DESTROYED);
+    reach("a farewell", event->reason == FAR_REASON_KICKED);
     if (event->type == FAR_EVENT_MESSAGE) {
         ENSURE(((const char *)event->message)[event->message_bytes] == '\0');
         (void)far_client_send(client, event->message, event->message_bytes);
@@ -202,4 +209,8 @@ static void make_seeds(void) {
     seed_sessions(true);
 }
 
-const fuzz_target client_target = {"client", run, make_seeds};
+const fuzz_target client_target = {
+    "client",
+    run,
+    make_seeds,
+    {"a wheel", "a prediction", "a message", "a field", "an edit", "a destruction", "a farewell"}};

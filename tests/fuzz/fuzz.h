@@ -10,14 +10,23 @@
 
 #define STEP_SEPARATOR "\n--\n"
 
+enum {
+    GOALS_MAX = 8
+};
+
 typedef struct {
     const char *name;
     void (*run)(byte_reader *input);
     void (*make_seeds)(void);
+    // What its seeds must reach between them, so that a changed format cannot leave it fuzzing only the
+    // first refusal. NULL ends them.
+    const char *goals[GOALS_MAX + 1];
 } fuzz_target;
 
 extern const fuzz_target handshake_target, server_target, client_target, trace_target, json_target,
     admin_target;
+
+void reach(const char *goal, bool reached);
 
 // False when no step is left.
 bool next_step(byte_reader *input, byte_reader *step);
@@ -28,7 +37,7 @@ uint8_t *copy_rest(byte_reader *step, size_t *size);
 char *take_text(byte_reader *step, char end);
 
 void seed_step(byte_writer *seed, uint8_t kind, const void *data, size_t size);
-// Stores the seed in the corpus, and frees it.
+// Stores the seed in the corpus, and leaves it empty.
 void seed_finish(byte_writer *seed);
 // A seed of one step.
 void seed_text(uint8_t kind, const char *text);

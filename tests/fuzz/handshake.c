@@ -9,6 +9,7 @@
 
 enum {
     CLIENTS = 4,
+    FORGED_CLIENT_ID = 99,
     SLOTS = 2,
     STEPS_MAX = 64,
     START_UNIX_S = 1700000000,
@@ -72,6 +73,7 @@ static void on_connected(void *context, uint32_t slot, const applicant *who) {
         ENSURE(memcmp(rig.spent.items[i].mac, who->token.mac, NETCODE_MAC_BYTES) != 0);
     }
     ARRAY_PUSH(rig.spent, who->token);
+    reach("a session from a forged token", who->client_id == FORGED_CLIENT_ID);
 }
 
 static void on_ending(void *context, uint32_t slot, netcode_ending cause) {
@@ -86,6 +88,7 @@ static drop_reason on_payload(void *context, uint32_t slot, uint64_t sequence, c
     (void)sequence;
     ENSURE(rig.slot_taken[slot]);
     if (payload->size > 0 && payload->size <= NETCODE_PAYLOAD_MAX_BYTES) {
+        reach("a payload", true);
         datagram echo;
         netcode_server_seal(rig.server, slot, payload->data, payload->size, &echo);
         netcode_server_send(rig.server, slot, echo.data, echo.size, rig.time.now_ns);
@@ -102,6 +105,7 @@ static void deliver(visitor *client, bool to_server, const uint8_t *data, size_t
                                 ? netcode_server_receive(rig.server, &client->address, copy, size, rig.time)
                                 : netcode_client_receive(end, &end->token.terms.addresses[end->address_index],
                                                          copy, size, rig.time.now_ns, &delivery)));
+    reach("a denial", end->state == NETCODE_DENIED);
     memory_free(copy);
 }
 
@@ -263,6 +267,7 @@ static void seed_forged_token(uint8_t addresses) {
     memcpy(bytes + 1, client->token + TOKEN_TERMS_OFFSET, TERMS_BYTES);
     seed_step(&seed, STEP_PUBLIC_TOKEN, bytes, 1 + TERMS_BYTES);
     memcpy(bytes + 1 + 8, client->token + TOKEN_TERMS_OFFSET, TERMS_BYTES);
+    store_little_endian(bytes + 1, FORGED_CLIENT_ID, 8);
     seed_step(&seed, STEP_PRIVATE_TOKEN, bytes, sizeof bytes);
     for (int i = 0; i < 3; i++) {
         seed_step(&seed, STEP_EXCHANGE, (uint8_t[]){0, 1}, 2);
@@ -294,4 +299,5 @@ static void make_seeds(void) {
     seed_finish(&seed);
 }
 
-const fuzz_target handshake_target = {"handshake", run, make_seeds};
+const fuzz_target handshake_target = {
+    "handshake", run, make_seeds, {"a session from a forged token", "a payload", "a denial"}};

@@ -58,6 +58,7 @@ static void read_world(const uint8_t *data, size_t size) {
         world_file_populate(&file, sim);
         world_step(sim, &(command){COMMAND_JOIN, .client_id = 1}, 1);
         check_world(sim);
+        reach("a world", world_entity_count(sim) > 1);
         world_destroy(sim);
     }
     world_file_free(&file);
@@ -69,6 +70,7 @@ static void read_commands(const uint8_t *data, size_t size) {
     timed_command timed;
     while (lines && command_lines_next(lines, &timed, &why)) {
         check_command(&timed.order);
+        reach("a command", true);
     }
     command_lines_close(lines);
 }
@@ -82,6 +84,7 @@ static void read_entity(const json *value) {
     command change = {COMMAND_CHANGE, 1};
     if (json_read_entity_change(value, &change.change, &why) && command_check(&change, &why)) {
         check_command(&change);
+        reach("a change", true);
     }
 }
 
@@ -132,6 +135,7 @@ static void read_any_json(const json *value) {
     if (text) {
         check_is_json(text, strlen(text));
         ENSURE(game_takes(text));
+        reach("text for a game", true);
     }
     memory_free(text);
 }
@@ -259,4 +263,5 @@ static void make_seeds(void) {
     seed_text(READ_ADDRESS, "[::ffff:192.0.2.1]:1");
 }
 
-const fuzz_target json_target = {"json", run, make_seeds};
+const fuzz_target json_target = {
+    "json", run, make_seeds, {"a world", "a command", "a change", "text for a game"}};

@@ -1,14 +1,17 @@
 // libFuzzer's entry points. It leaves alone the options that begin with two dashes, which are ours:
 //   --target=NAME   which target to run
-//   --seeds=FOLDER  write that target's seeds there, and end
+//   --seeds=FOLDER  write that target's seeds there, check that they reach its goals, and end
+//   --cpu=SECONDS   end after that much processor time, however busy the machine is
 #include "tests/fuzz/fuzz.h"
 
 #include "common/base/random.h"
 #include "protocol/netcode/packet.h"
 
+#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -17,6 +20,9 @@ static const fuzz_target *const targets[] = {&handshake_target, &server_target, 
                                              &trace_target,     &json_target,   &admin_target};
 static const fuzz_target *chosen;
 static const char *seed_folder;
+static ARRAY(byte_writer) seeds;
+static bool goal_is_reached[GOALS_MAX];
+static double cpu_seconds;
 // Keys and nonces are the same on every run of an input, so that a finding can be repeated.
 static rng chance;
 
@@ -31,6 +37,12 @@ static uint32_t draw_word(void) {
 static void draw_bytes(void *const to, const size_t size) {
     for (size_t done = 0; done < size; done += 8) {
         store_little_endian((uint8_t *)to + done, rng_next(&chance), size - done < 8 ? size - done : 8);
+    }
+}
+
+void reach(const char *goal, bool reached) {
+    for (size_t i = 0; seed_folder && reached && chosen->goals[i]; i++) {
+        goal_is_reached[i] |= strcmp(chosen->goals[i], goal) == 0;
     }
 }
 
@@ -70,21 +82,35 @@ void seed_step(byte_writer *seed, uint8_t kind, const void *data, size_t size) {
 }
 
 void seed_finish(byte_writer *seed) {
-    static unsigned count;
     char path[4096];
-    (void)snprintf(path, sizeof path, "%s/seed-%u", seed_folder, ++count);
+    (void)snprintf(path, sizeof path, "%s/seed-%zu", seed_folder, seeds.count + 1);
     FILE *file = fopen(path, "wb");
     if (!file || fwrite(seed->data, 1, seed->size, file) != seed->size || fclose(file) != 0) {
         perror(path);
         exit(EXIT_FAILURE);
     }
-    writer_free(seed);
+    ARRAY_PUSH(seeds, *seed);
+    *seed = (byte_writer){0};
 }
 
 void seed_text(uint8_t kind, const char *text) {
     byte_writer seed = {0};
     seed_step(&seed, kind, text, strlen(text));
     seed_finish(&seed);
+}
+
+static bool seeds_reach_goals(void) {
+    for (size_t i = 0; i < seeds.count; i++) {
+        (void)LLVMFuzzerTestOneInput(seeds.items[i].data, seeds.items[i].size);
+    }
+    bool all = true;
+    for (size_t i = 0; chosen->goals[i]; i++) {
+        if (!goal_is_reached[i]) {
+            (void)fprintf(stderr, "no seed reaches the goal \"%s\"\n", chosen->goals[i]);
+            all = false;
+        }
+    }
+    return all;
 }
 
 static const char *option_value(char **arguments, const char *prefix) {
@@ -113,8 +139,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     seed_folder = option_value(*argv, "--seeds=");
     if (seed_folder) {
         chosen->make_seeds();
-        exit(EXIT_SUCCESS);
+        exit(seeds_reach_goals() ? EXIT_SUCCESS : EXIT_FAILURE);
     }
+    const char *seconds = option_value(*argv, "--cpu=");
+    cpu_seconds = seconds ? strtod(seconds, NULL) : 0;
     return 0;
 }
 
@@ -122,5 +150,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     chance.state = 0;
     byte_reader input = reader_over(data, size);
     chosen->run(&input);
+    if (cpu_seconds > 0 && (double)clock() > cpu_seconds * CLOCKS_PER_SEC) {
+        cpu_seconds = 0;
+        (void)raise(SIGUSR1); // libFuzzer prints its totals and ends
+    }
     return 0;
 }

@@ -60,6 +60,9 @@ static void run(byte_reader *input) {
         gateway_client told = gateway_client_at(rig.game->gate, 0);
         ENSURE(told.loss >= 0 && told.loss <= 1 && told.round_trip_ms >= 0);
     }
+    reach("an input", rig.game->buttons_seen);
+    reach("a message", rig.game->applied[COMMAND_MESSAGE]);
+    reach("snapshots", gateway_get_counters(rig.game->gate).snapshots > 2);
     check_world(rig.game->sim);
     fake_game_destroy(rig.game);
 }
@@ -68,4 +71,4 @@ static void make_seeds(void) {
     seed_sessions(false);
 }
 
-const fuzz_target server_target = {"server", run, make_seeds};
+const fuzz_target server_target = {"server", run, make_seeds, {"an input", "a message", "snapshots"}};

@@ -78,8 +78,8 @@ static void overhear(void *context, const net_address *from, const uint8_t *data
     tap.receive(context, from, data, size);
 }
 
-static void play(fake_game *game, far_client *client) {
-    fake_game_run(game, 120);
+static void play(fake_game *game, far_client *client, uint64_t span_ms) {
+    fake_game_run(game, 2 * span_ms);
     ENSURE(far_client_set_input(client, &(far_input){sizeof(far_input), 0.5f, 1, 2, 0, FAR_BUTTON_JUMP, 1}));
     ENSURE(far_client_send(client, "hello", 5));
     command_array commands = {0};
@@ -89,7 +89,7 @@ static void play(fake_game *game, far_client *client) {
         for (size_t i = 0; i < commands.count; i++) {
             fake_game_apply(game, &commands.items[i]);
         }
-        fake_game_run(game, 60);
+        fake_game_run(game, span_ms);
     }
     ARRAY_FREE(commands);
 }
@@ -109,7 +109,8 @@ static void seed_session(size_t index, bool of_server, bool raw) {
     memcpy(tap.key, of_server ? terms->server_key : terms->client_key, sizeof tap.key);
     port->receive = overhear;
     seed_step(&tap.seed, (uint8_t)index, "", 0);
-    play(game, player->client);
+    // The server's target steps a world all that time, which is slow unless nothing in it touches.
+    play(game, player->client, of_server || index == SPECIMEN_WEIGHTLESS ? 60 : 12);
     if (raw) {
         ENSURE(gateway_kick(game->gate, 1, "goodbye", fake_network_time(&game->network)));
         fake_game_run(game, 8);

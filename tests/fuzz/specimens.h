@@ -6,6 +6,7 @@
 
 enum {
     SPECIMEN_WORLDS = 6,
+    SPECIMEN_WEIGHTLESS = 3,
     SPECIMEN_TICKS = 4,
     SPECIMEN_HEIGHTMAP_BYTES = 2 * 8 * 8,
 };

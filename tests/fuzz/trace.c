@@ -131,6 +131,7 @@ static replay *open_past_hash(fake_disk *storage, const byte_reader *input, cons
         uint64_t hash = strtoull(told + strlen(lead), NULL, 16);
         (void)put_trace(storage, *input, &hash);
         player = replay_open(source, options, &why);
+        reach("a keyframe with another hash", player);
     }
     if (!player) {
         check_refusal(&why);
@@ -176,6 +177,7 @@ static void repair(fake_disk *storage, const replay_options *options, survey bef
         fake_disk_put(storage, "repaired", saved.data, saved.size);
         survey after = read_through(&storage->store, "repaired");
         ENSURE(after.readable && after.ticks == before.ticks);
+        reach("a repair", report.later_changes_kept);
     }
     writer_free(&saved);
 }
@@ -188,6 +190,8 @@ static void play(replay *player) {
     while (status == REPLAY_DIVERGED) {
         status = replay_until(player, end, &why);
     }
+    reach("a replay with a game",
+          replay_get_totals(player).ticks_checked > 1 && world_game_summary(replay_world(player)).started);
 }
 
 static void run(byte_reader *input) {
@@ -232,9 +236,10 @@ static void seed_records(byte_writer *seed, byte_writer *records, size_t offset,
     writer_free(records);
 }
 
-static void seed_keyframe(byte_writer *seed, const world *sim) {
+static void seed_keyframe(byte_writer *seed, const world *sim, bool wrong_hash) {
     byte_writer whole = {0};
     trace_header header = trace_header_of(sim);
+    header.hash += wrong_hash;
     ENSURE(trace_write_world((trace_sink){append, &whole}, &header, sim, NULL));
     seed_records(seed, &whole, TRACE_PREAMBLE_BYTES, 1);
     world_capture *capture = world_capture_create();
@@ -264,7 +269,7 @@ static void seed_world(size_t index, uint64_t idle_ticks, uint64_t played_ticks,
     }
     for (uint64_t tick = 0; tick < SPECIMEN_TICKS; tick++) {
         if (tick == played_ticks) {
-            seed_keyframe(&seed, sim);
+            seed_keyframe(&seed, sim, damaged);
             records.size = 0;
         }
         record_specimen_tick(&records, sim, tick);
@@ -287,13 +292,13 @@ static void seed_world(size_t index, uint64_t idle_ticks, uint64_t played_ticks,
 
 static void make_seeds(void) {
     for (size_t index = 0; index < SPECIMEN_WORLDS; index++) {
-        seed_world(index, 0, 0, index == 3);
+        seed_world(index, 0, 0, index == SPECIMEN_WEIGHTLESS);
         seed_world(index, 90, 2, false);
     }
     seed_world(0, 0, 3, true);
 
     // A file just as the writer makes it, for the framing and for zstd's own format.
-    world *sim = specimen_world(3);
+    world *sim = specimen_world(SPECIMEN_WEIGHTLESS);
     byte_writer seed = {0};
     write_u8(&seed, STEP_UNFRAMED);
     trace_header header = trace_header_of(sim);
@@ -307,4 +312,5 @@ static void make_seeds(void) {
     world_destroy(sim);
 }
 
-const fuzz_target trace_target = {"trace", run, make_seeds};
+const fuzz_target trace_target = {
+    "trace", run, make_seeds, {"a repair", "a keyframe with another hash", "a replay with a game"}};
