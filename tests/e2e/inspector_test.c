@@ -3,6 +3,7 @@
 #include "tests/support/test.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char WORLD[] =
@@ -151,12 +152,44 @@ TEST(a_recording_shows_what_the_server_showed_and_refuses_changes) {
     assert_exit(RUN_FARFIELD("replay", scratch_directory(), "--inspect"), 2);
 }
 
+TEST(a_recorded_game_shows_its_fields_at_each_tick_and_each_event_once) {
+    const char *program = getenv("FARFIELD");
+    assert_non_null(program);
+    const char *world = scratch_text(
+        "{\"game\": {\"module\": \"%.*stests/modules/tally.so\"}, \"entities\": [{\"kind\": \"dial\"}]}",
+        (int)(strlen(program) - strlen("farfield")), program);
+    live_server server = live_server_start(scratch_file("world.json", world), NULL, ARGUMENTS("--paused"));
+    for (int i = 0; i < 2; i++) {
+        (void)live_post(&server, "/v1/step", "{\"ticks\": 10}");
+        (void)live_post(&server, "/v1/game", "{\"add\": 3}");
+    }
+    const char *fields = live_request(&server, "GET", "/v1/game", NULL).body;
+    (void)live_post(&server, "/v1/step", NULL);
+    live_server_stop(&server);
+
+    live_server tape = inspect(ARGUMENTS("replay", server.directory, "--inspect", "--json"));
+    assert_string_equal(answer_text(live_get(&tape, "/v1/world"), "game"), "tally");
+    (void)live_post(&tape, "/v1/replay", "{\"tick\": 20}");
+    assert_string_equal(live_request(&tape, "GET", "/v1/game", NULL).body, fields);
+    (void)live_post(&tape, "/v1/replay", "{\"tick\": 15}");
+    assert_string_not_equal(live_request(&tape, "GET", "/v1/game", NULL).body, fields);
+    WAIT_UNTIL(strcmp(answer_text(live_get(&tape, "/v1/replay"), "check.state"), "done") == 0);
+    process *reader =
+        process_start(ARGUMENTS("ctl", "--url", tape.admin, "--token", tape.token, "events", "--after", "0"));
+    WAIT_UNTIL(strstr(scratch_read(reader->out_path, NULL), "\"tick\":20"));
+    live_server_stop(&tape);
+    const char *events = process_wait(reader).out;
+    assert_contains(events, "\"tick\":10");
+    assert_null(strstr(strstr(events, "\"tick\":10") + 1, "\"tick\":10"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_page_needs_no_token_and_is_fetched_once),
         cmocka_unit_test(another_origin_is_refused_even_with_the_token_and_a_proxy_is_not),
         cmocka_unit_test(the_link_holds_the_token_and_no_query_or_log_does),
         cmocka_unit_test(a_recording_shows_what_the_server_showed_and_refuses_changes),
+        cmocka_unit_test(a_recorded_game_shows_its_fields_at_each_tick_and_each_event_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
