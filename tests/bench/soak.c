@@ -149,7 +149,12 @@ static void churn(soak *run, uint32_t seconds) {
 
 // How many ticks were checked on the way to the server's last hash; 0 when it was not reached.
 static double ticks_replayed(const char *directory, const cJSON *last) {
-    process_result played = RUN_FARFIELD("replay", directory, "--threads", "1", "--json");
+    process *player = process_start(ARGUMENTS("replay", directory, "--threads", "1", "--json"));
+    // A long soak takes longer to replay than process_wait would wait.
+    while (!process_has_ended(player)) {
+        clock_sleep_until(clock_now_ns() + NS_PER_SECOND);
+    }
+    process_result played = process_wait(player);
     if (played.status != 0) {
         (void)fprintf(stderr, "bench: %s", played.err);
         return 0;
