@@ -10,6 +10,17 @@ static inline void prefetch(const void *address) {
     __asm__ volatile("");
 }
 
+// Also takes it from the caches of other cores, which may be slower to reach than memory.
+static inline void prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    // Compilers leave this out for the baseline, though a processor that lacks it ignores it.
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+    __asm__ volatile("");
+#endif
+}
+
 // Every line that those bytes touch.
 static inline void prefetch_bytes(const void *address, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64) {

@@ -1,5 +1,5 @@
 // The worker pool. Each worker has its own share of a loop's ranges, which keeps the same data in
-// the same cache from one loop to the next, and takes from the others' shares once it is done.
+// the same cache from one loop to the next, and takes from the ends of the others' once it is done.
 #include "common/base/workers.h"
 
 #include "common/base/ensure.h"
@@ -11,16 +11,26 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-// A solver runs a hundred short loops a tick, and waking a sleeper costs more than one of them.
+// A solver runs a hundred short loops a tick, and waking a sleeper costs more than one of them. So whoever
+// waits spins for some microseconds, and then offers its core to any other thread. A worker does that for
+// about as long as the caller is ever busy between two loops of a tick, and then sleeps.
 enum {
-    SPINS_BEFORE_SLEEP = 6000,
-    SPINS_BEFORE_YIELD = 2000
+    SPINS_BEFORE_YIELD = 1000,
+    YIELDS_BEFORE_SLEEP = 400
+};
+
+// A short range takes several times as long away from its cache, and again when it goes back. So a share
+// whose owner is at work is left to it for some microseconds.
+enum {
+    SPINS_BEFORE_LOOKING = 50,
+    SPINS_BEFORE_TAKING = 600
 };
 
 typedef struct {
     // The next range in the low half and the end in the high half. Whoever claims a range holds the
     // loop open, so only then may it read the loop's description.
     _Alignas(64) atomic_uint_least64_t ranges;
+    atomic_uint joined; // the last loop that its owner began on
     workers *pool;
     pthread_t thread;
 } share;
@@ -47,11 +57,20 @@ static void relax(void) {
 #endif
 }
 
-static bool claim(share *from, size_t *range) {
+static void wait_a_moment(int moments_so_far) {
+    if (moments_so_far < SPINS_BEFORE_YIELD) {
+        relax();
+    } else {
+        sched_yield();
+    }
+}
+
+static bool claim(share *from, bool last, size_t *range) {
     uint_least64_t seen = atomic_load_explicit(&from->ranges, memory_order_relaxed);
     while ((uint32_t)seen < seen >> 32) {
-        if (atomic_compare_exchange_weak(&from->ranges, &seen, seen + 1)) {
-            *range = (uint32_t)seen;
+        if (atomic_compare_exchange_weak(&from->ranges, &seen,
+                                         last ? seen - ((uint64_t)1 << 32) : seen + 1)) {
+            *range = last ? (size_t)(seen >> 32) - 1 : (uint32_t)seen;
             return true;
         }
     }
@@ -63,25 +82,47 @@ static void run_range(workers_task *task, void *context, size_t begin, size_t gr
     task(context, begin, total - begin < grain ? total : begin + grain, worker);
 }
 
-static void work(workers *pool, uint32_t worker) {
+static void work_through(workers *pool, share *from, uint32_t worker) {
     size_t done = 0;
-    for (uint32_t turn = 0; turn < pool->count; turn++) {
-        share *from = &pool->shares[(worker + turn) % pool->count];
-        for (size_t range = 0; claim(from, &range); done++) {
-            run_range(pool->task, pool->context, range * pool->grain, pool->grain, pool->total, worker);
-        }
+    for (size_t range = 0; claim(from, from != &pool->shares[worker], &range); done++) {
+        run_range(pool->task, pool->context, range * pool->grain, pool->grain, pool->total, worker);
     }
     if (done) {
         atomic_fetch_sub(&pool->unfinished, done);
     }
 }
 
+static bool all_joined(workers *pool, unsigned loop) {
+    bool all = true;
+    for (uint32_t i = 0; i < pool->count && all; i++) {
+        all = atomic_load_explicit(&pool->shares[i].joined, memory_order_relaxed) == loop;
+    }
+    return all;
+}
+
+static void work(workers *pool, uint32_t worker, unsigned loop) {
+    atomic_store_explicit(&pool->shares[worker].joined, loop, memory_order_relaxed);
+    work_through(pool, &pool->shares[worker], worker);
+    for (int spin = 0; spin < SPINS_BEFORE_TAKING; spin++) {
+        if (worker == 0 ? atomic_load(&pool->unfinished) == 0 : atomic_load(&pool->generation) != loop) {
+            return;
+        }
+        if (spin == SPINS_BEFORE_LOOKING && !all_joined(pool, loop)) {
+            break;
+        }
+        relax();
+    }
+    for (uint32_t turn = 1; turn < pool->count; turn++) {
+        work_through(pool, &pool->shares[(worker + turn) % pool->count], worker);
+    }
+}
+
 static void await_loop(workers *pool, unsigned seen) {
-    for (int spin = 0; spin < SPINS_BEFORE_SLEEP; spin++) {
+    for (int moment = 0; moment < SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP; moment++) {
         if (atomic_load(&pool->generation) != seen) {
             return;
         }
-        relax();
+        wait_a_moment(moment);
     }
     pthread_mutex_lock(&pool->mutex);
     atomic_fetch_add(&pool->sleepers, 1);
@@ -110,7 +151,7 @@ static void *worker_main(void *argument) {
             return NULL;
         }
         float_mode_reset();
-        work(pool, (uint32_t)(own - pool->shares));
+        work(pool, (uint32_t)(own - pool->shares), seen);
         await_loop(pool, seen);
     }
 }
@@ -151,14 +192,12 @@ uint32_t workers_count(const workers *pool) {
     return pool ? pool->count : 1;
 }
 
-void workers_run(workers *pool, size_t count, size_t grain, workers_task *task, void *context) {
-    uint64_t ranges = (count + grain - 1) / grain;
-    if (ranges <= 1 || workers_count(pool) == 1) {
-        for (size_t begin = 0; begin < count; begin += grain) {
-            run_range(task, context, begin, grain, count, 0);
-        }
-        return;
+workers_loop workers_start(workers *pool, bool worth_waking, size_t count, size_t grain, workers_task *task,
+                           void *context) {
+    if (!worth_waking || count == 0 || workers_count(pool) == 1) {
+        return (workers_loop){NULL, task, context, count, grain};
     }
+    uint64_t ranges = (count + grain - 1) / grain;
     ENSURE(ranges < UINT32_MAX);
     pool->task = task;
     pool->context = context;
@@ -171,13 +210,23 @@ void workers_run(workers *pool, size_t count, size_t grain, workers_task *task, 
         atomic_store_explicit(&pool->shares[i].ranges, end << 32 | begin, memory_order_release);
     }
     announce(pool);
-    work(pool, 0);
-    for (int spin = 0; atomic_load(&pool->unfinished);) {
-        if (spin < SPINS_BEFORE_YIELD) {
-            spin++;
-            relax();
-        } else {
-            sched_yield();
+    return (workers_loop){pool, task, context, count, grain};
+}
+
+void workers_finish(const workers_loop *loop) {
+    if (!loop->pool) {
+        for (size_t begin = 0; begin < loop->count; begin += loop->grain) {
+            run_range(loop->task, loop->context, begin, loop->grain, loop->count, 0);
         }
+        return;
     }
+    work(loop->pool, 0, atomic_load(&loop->pool->generation));
+    for (int moment = 0; atomic_load(&loop->pool->unfinished); moment += moment < SPINS_BEFORE_YIELD) {
+        wait_a_moment(moment);
+    }
+}
+
+void workers_run(workers *pool, size_t count, size_t grain, workers_task *task, void *context) {
+    const workers_loop loop = workers_start(pool, count > grain, count, grain, task, context);
+    workers_finish(&loop);
 }

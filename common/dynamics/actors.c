@@ -3,7 +3,7 @@
 #include "common/dynamics/scene_state.h"
 
 enum {
-    ACTOR_GRAIN = 256
+    ACTOR_GRAIN = 128
 };
 
 actor actor_of(const scene *physics, uint32_t slot) {
@@ -66,37 +66,67 @@ static inline void prefetch_actors(const scene *physics, size_t index, size_t en
     }
 }
 
+// Other threads read some of these on the last tick.
+static inline void prefetch_outputs(const scene *physics, size_t index) {
+    prefetch_to_write(&physics->bounds.items[physics->actor_slots.items[index]]);
+    prefetch_to_write(&physics->actors.items[index]);
+    prefetch_to_write(&physics->actors.items[index].rotation);
+    prefetch_to_write(&physics->solving.bodies.items[index]);
+    prefetch_to_write(&physics->solving.moves.items[index]);
+    prefetch_to_write(&physics->solving.extras.items[index]);
+}
+
 static void gather_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
     for (size_t i = begin ? begin : 1; i < end; i++) {
         prefetch_actors(physics, i, physics->actor_slots.count);
+        prefetch_outputs(physics, i + 8 < end ? i + 8 : i);
         uint32_t slot = physics->actor_slots.items[i];
-        physics->bounds.items[slot].radius_and_actor &= ~(uint32_t)BOUNDS_ACTOR_MASK;
+        uint32_t *word = &physics->bounds.items[slot].radius_and_actor;
+        *word = (*word & ~(uint32_t)BOUNDS_ACTOR_MASK) | (uint32_t)i;
+        atomic_init(&physics->in_contact.items[i], false);
         physics->actors.items[i] = actor_of(physics, slot);
         fill_solver_body(physics, i, store_row(&physics->bodies, slot));
     }
 }
 
-static inline uint32_t enlist(scene *physics, uint32_t slot) {
-    uint32_t *word = &physics->bounds.items[slot].radius_and_actor;
-    if ((*word & BOUNDS_ACTOR_MASK) == 0 && slot != 0) {
-        *word |= (uint32_t)physics->actor_slots.count;
-        ARRAY_PUSH(physics->actor_slots, slot);
+// Appends the slots that any worker marked in one page, and clears the marks.
+static void enlist_page(scene *physics, size_t page) {
+    uint64_t words[PAGE_WORDS];
+    bool any = false;
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        slot_marks *near = &physics->workers.items[i].near;
+        if (near->pages.items[page]) {
+            uint64_t *own = &near->bits.items[page * PAGE_WORDS];
+            for (size_t word = 0; word < PAGE_WORDS; word++) {
+                words[word] = (any ? words[word] : 0) | own[word];
+                own[word] = 0;
+            }
+            near->pages.items[page] = false;
+            any = true;
+        }
     }
-    return *word & BOUNDS_ACTOR_MASK;
+    for (size_t word = 0; any && word < PAGE_WORDS; word++) {
+        for (uint64_t bits = words[word]; bits; bits &= bits - 1) {
+            uint32_t slot = (uint32_t)(page * PAGE_WORDS + word) * 64 + (uint32_t)__builtin_ctzll(bits);
+            if (slot != 0) {
+                ARRAY_PUSH(physics->actor_slots, slot);
+            }
+        }
+    }
 }
 
 void actors_gather(scene *physics) {
     physics->actor_slots.count = 0;
     ARRAY_PUSH(physics->actor_slots, 0);
-    ARRAY_RESIZE(physics->near_actors, physics->near_pairs.count);
-    for (size_t i = 0; i < physics->near_pairs.count; i++) {
-        physics->near_actors.items[i].low = enlist(physics, pair_low(physics->near_pairs.items[i]));
-        physics->near_actors.items[i].high = enlist(physics, pair_high(physics->near_pairs.items[i]));
+    for (size_t page = 0; page < physics->workers.items[0].near.pages.count; page++) {
+        enlist_page(physics, page);
     }
     size_t count = physics->actor_slots.count;
     ARRAY_RESIZE(physics->actors, count);
+    ARRAY_RESIZE(physics->in_contact, count);
+    atomic_init(&physics->in_contact.items[0], false);
     solver_resize(&physics->solving, count);
     physics->actors.items[0] =
         (actor){.profile = slot_profile(physics, 0), .margin = CONTACT_MARGIN_METRES / 2};
@@ -134,6 +164,8 @@ static void commit_task(void *context, size_t begin, size_t end, uint32_t worker
     }
 }
 
-void actors_commit(scene *physics) {
-    workers_run(physics->options.pool, physics->actor_slots.count, ACTOR_GRAIN, commit_task, physics);
+workers_loop actors_start_commit(scene *physics) {
+    size_t count = physics->actor_slots.count;
+    return workers_start(physics->options.pool, count > ACTOR_GRAIN, count, ACTOR_GRAIN, commit_task,
+                         physics);
 }

@@ -14,6 +14,7 @@ enum {
     ROW_TOUCHING = 2, // it had a contact on the last tick
     ROW_ASLEEP = 4,
     ROW_CARRIED = 8,   // during a step: see scene_carry
+    ROW_STEERED = 16,  // until a step begins: see scene_steer
     ROW_FAT_SHIFT = 8, // from this bit up: its fat box is in grid units times 2 to that power
 };
 
@@ -50,7 +51,6 @@ typedef struct {
     struct held_contacts *held; // those of a sleeper
     uint32_t row;
     uint32_t island_next; // a sleeper's island is a ring, in order of slot
-    float reach_metres;   // see scene_set_reach
 } body_slot;
 
 // Slot 0 stands for terrain, and has no row.

@@ -3,34 +3,25 @@
 // descends only into occupied space.
 #include "common/dynamics/broad_phase.h"
 
-#include "common/base/ensure.h"
 #include "common/base/prefetch.h"
+#include "common/dynamics/box_list.h"
 
 enum {
     LEVELS = 8,
     // Boxes go to 32 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
     ROOMY_LEVEL = 2,
     CROWDED_MEMBERS = 192,
-
-    // A box within a cell is six fields of 9 bits, each under a guard bit, so one subtraction tests it.
-    FIELD_BITS = 10,
-    FIELD_MAX = 511,
-    // Above them, a bit for each axis on which the box began in an earlier cell.
-    CONTINUED_SHIFT = 60,
-    SIZE_CLASSES = 26,
-    LEAST_CAPACITY = 4,
-    ENTRY_BYTES = sizeof(uint64_t) + sizeof(uint32_t),
-    ARENA_BYTES = 1 << 16,
+    // A new member sets aside its share of cells and lists, so that members which spread out allocate
+    // nothing.
+    MEMBERS_PER_RESERVED_CELL = 16,
+    WARM_CELLS_MAX = 4 * GRID_WARM_BATCH,
 };
-
-#define GUARD_BITS 0x0802008020080200u
 
 typedef struct {
     int64_t index[3];
     uint64_t children;
-    uint64_t *boxes; // followed by the members
-    uint32_t count;
-    uint8_t size_class, level;
+    box_list boxes;
+    uint8_t level;
     bool used;
 } cell;
 
@@ -39,11 +30,7 @@ struct broad_phase {
     size_t mask, cell_count;
     size_t level_members[LEVELS];
     ARRAY(uint8_t) member_levels;
-    // Lists are cut from arenas and kept for reuse, so that moving bodies allocate nothing.
-    void *spare_lists[SIZE_CLASSES];
-    ARRAY(void *) arenas;
-    char *arena_next;
-    size_t arena_left_bytes;
+    box_pool lists;
 };
 
 typedef struct {
@@ -90,32 +77,21 @@ static inline bool next_index(const cell_range *range, int64_t index[3]) {
     return false;
 }
 
-// The part of a box that lies in one cell.
-typedef struct {
-    uint64_t lows, highs; // three fields each
-    uint64_t continued;
-} clipped_box;
-
 static inline clipped_box clip_to_cell(const grid_box *box, uint32_t level, const int64_t index[3]) {
+    const int64_t steps_per_unit = 1 << (CELL_STEP_BITS - GRID_UNIT_BITS); // in a cell of 1 m
     clipped_box clipped = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         int64_t corner =
             (index[axis] * ((int64_t)1 << cell_bits(level)) - box->chunk[axis] * FAR_CHUNK_METRES) *
             GRID_UNITS_PER_METRE;
-        int64_t low = ((box->low[axis] - corner) * 8) >> cell_bits(level);
-        int64_t high = ((box->high[axis] - corner) * 8) >> cell_bits(level);
-        clipped.lows |= (uint64_t)(low < 0 ? 0 : low) << (FIELD_BITS * axis);
-        clipped.highs |= (uint64_t)(high > FIELD_MAX ? FIELD_MAX : high) << (FIELD_BITS * axis);
-        clipped.continued |= (uint64_t)(low < 0) << (CONTINUED_SHIFT + axis);
+        int64_t low = ((box->low[axis] - corner) * steps_per_unit) >> cell_bits(level);
+        int64_t high = ((box->high[axis] - corner) * steps_per_unit) >> cell_bits(level);
+        clipped.low[axis] = (uint8_t)(low < 0 ? 0 : low);
+        clipped.high[axis] = (uint8_t)(high > CELL_STEP_MAX ? CELL_STEP_MAX : high);
+        clipped.continued |= (uint8_t)((low < 0) << axis);
     }
     return clipped;
-}
-
-// Counting from the far side turns "at least" into "at most".
-static inline uint64_t pack_fields(uint64_t near_side, uint64_t far_side) {
-    const uint64_t all = FIELD_MAX | FIELD_MAX << FIELD_BITS | FIELD_MAX << (2 * FIELD_BITS);
-    return near_side | (all - far_side) << (3 * FIELD_BITS);
 }
 
 static inline size_t home_of(const broad_phase *grid, uint32_t level, const int64_t index[3]) {
@@ -155,57 +131,10 @@ broad_phase *broad_phase_create(void) {
 }
 
 void broad_phase_destroy(broad_phase *grid) {
-    for (size_t i = 0; i < grid->arenas.count; i++) {
-        memory_free(grid->arenas.items[i]);
-    }
-    ARRAY_FREE(grid->arenas);
+    ARRAY_FREE(grid->lists.units);
     ARRAY_FREE(grid->member_levels);
     memory_free(grid->cells);
     memory_free(grid);
-}
-
-static inline size_t capacity_of(const cell *here) {
-    return (size_t)LEAST_CAPACITY << here->size_class;
-}
-
-static inline uint32_t *members_of(const cell *here) {
-    return (uint32_t *)(here->boxes + capacity_of(here));
-}
-
-static void take_list(broad_phase *grid, cell *here) {
-    void **spare = &grid->spare_lists[here->size_class];
-    if (*spare) {
-        here->boxes = *spare;
-        memcpy(spare, here->boxes, sizeof *spare);
-        return;
-    }
-    size_t bytes = capacity_of(here) * ENTRY_BYTES;
-    if (bytes > grid->arena_left_bytes) {
-        size_t usual = ARENA_BYTES * (1 + grid->arenas.count / 8);
-        grid->arena_left_bytes = bytes > usual ? bytes : usual;
-        grid->arena_next = memory_aligned(grid->arena_left_bytes);
-        ARRAY_PUSH(grid->arenas, grid->arena_next);
-    }
-    here->boxes = (uint64_t *)grid->arena_next;
-    grid->arena_next += bytes;
-    grid->arena_left_bytes -= bytes;
-}
-
-static void return_list(broad_phase *grid, const cell *here) {
-    memcpy(here->boxes, &grid->spare_lists[here->size_class], sizeof(void *));
-    grid->spare_lists[here->size_class] = here->boxes;
-}
-
-static void resize_list(broad_phase *grid, cell *here, uint32_t size_class) {
-    ENSURE(size_class < SIZE_CLASSES);
-    const cell old = *here;
-    here->size_class = (uint8_t)size_class;
-    take_list(grid, here);
-    if (old.boxes) {
-        memcpy(here->boxes, old.boxes, old.count * sizeof *old.boxes);
-        memcpy(members_of(here), members_of(&old), old.count * sizeof(uint32_t));
-        return_list(grid, &old);
-    }
 }
 
 // Turns `index` into its parent's, and returns its bit there.
@@ -217,11 +146,15 @@ static uint64_t go_to_parent(int64_t index[3]) {
     return bit;
 }
 
-// Also makes the ancestors that it lacks.
-static cell *create_cell(broad_phase *grid, uint32_t level, const int64_t index[3]) {
-    if (2 * (grid->cell_count + LEVELS) > grid->mask) {
+static void reserve_cells(broad_phase *grid, size_t count) {
+    while (2 * count > grid->mask) {
         resize_table(grid, 2 * (grid->mask + 1));
     }
+}
+
+// Also makes the ancestors that it lacks.
+static cell *create_cell(broad_phase *grid, uint32_t level, const int64_t index[3]) {
+    reserve_cells(grid, grid->cell_count + LEVELS);
     cell *made = find_cell(grid, level, index);
     int64_t at[3] = {index[0], index[1], index[2]};
     for (cell *here = made; !here->used;) {
@@ -254,7 +187,7 @@ static void erase_cell(broad_phase *grid, cell *gone) {
 }
 
 static void erase_while_empty(broad_phase *grid, cell *here) {
-    while (here->count == 0 && here->children == 0) {
+    while (here->boxes.count == 0 && here->children == 0) {
         int64_t at[3] = {here->index[0], here->index[1], here->index[2]};
         uint32_t level = here->level + 1u;
         erase_cell(grid, here);
@@ -287,62 +220,24 @@ static uint32_t choose_level(const broad_phase *grid, const grid_box *box) {
     uint32_t level = fitting > ROOMY_LEVEL ? fitting : ROOMY_LEVEL;
     for (; level > fitting; level--) {
         cell_range range = range_of(box, level);
-        if (find_cell(grid, level, range.low)->count < CROWDED_MEMBERS) {
+        if (find_cell(grid, level, range.low)->boxes.count < CROWDED_MEMBERS) {
             break;
         }
     }
     return level;
 }
 
-static inline uint64_t entry_for(const grid_box *box, uint32_t level, const int64_t index[3]) {
-    clipped_box clipped = clip_to_cell(box, level, index);
-    return pack_fields(clipped.lows, clipped.highs) | clipped.continued;
-}
-
 static inline void add_entry(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level,
                              const int64_t index[3]) {
     cell *here = find_cell(grid, level, index);
     here = here->used ? here : create_cell(grid, level, index);
-    if (!here->boxes || here->count == capacity_of(here)) {
-        resize_list(grid, here, here->boxes ? here->size_class + 1u : 0);
-    }
-    here->boxes[here->count] = entry_for(box, level, index);
-    members_of(here)[here->count++] = member;
-}
-
-static inline uint32_t find_entry(const cell *here, uint32_t member) {
-    const uint32_t *members = members_of(here);
-    uint32_t at = 0;
-    for (; at + 8 <= here->count; at += 8) {
-        typedef uint32_t four __attribute__((vector_size(16)));
-        four eight[2];
-        uint64_t matches[2];
-        memcpy(eight, members + at, sizeof eight);
-        four equal = (four)((eight[0] == member) | (eight[1] == member));
-        memcpy(matches, &equal, sizeof matches);
-        if (matches[0] | matches[1]) {
-            break;
-        }
-    }
-    while (at < here->count && members[at] != member) {
-        at++;
-    }
-    ENSURE(at < here->count);
-    return at;
+    const clipped_box clipped = clip_to_cell(box, level, index);
+    box_list_add(&grid->lists, &here->boxes, member, &clipped);
 }
 
 static inline void remove_entry(broad_phase *grid, cell *here, uint32_t member) {
-    uint32_t at = find_entry(here, member);
-    uint32_t last = --here->count;
-    members_of(here)[at] = members_of(here)[last];
-    here->boxes[at] = here->boxes[last];
-    if (last == 0) {
-        return_list(grid, here);
-        here->boxes = NULL;
-        erase_while_empty(grid, here);
-    } else if (4 * (size_t)last < capacity_of(here)) {
-        resize_list(grid, here, here->size_class - 1u);
-    }
+    box_list_remove(&grid->lists, &here->boxes, member);
+    erase_while_empty(grid, here);
 }
 
 static inline bool range_has(const cell_range *range, const int64_t index[3]) {
@@ -367,6 +262,8 @@ static void insert_at_level(broad_phase *grid, uint32_t member, const grid_box *
 void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box) {
     if (member >= grid->member_levels.count) {
         ARRAY_RESIZE(grid->member_levels, (size_t)member + 1);
+        reserve_cells(grid, member / MEMBERS_PER_RESERVED_CELL);
+        box_pool_reserve(&grid->lists, member);
     }
     insert_at_level(grid, member, box, choose_level(grid, box));
 }
@@ -393,8 +290,8 @@ void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, 
     int64_t index[3] = {is.low[0], is.low[1], is.low[2]};
     do {
         if (range_has(&was, index)) {
-            cell *here = find_cell(grid, level, index);
-            here->boxes[find_entry(here, member)] = entry_for(to, level, index);
+            const clipped_box clipped = clip_to_cell(to, level, index);
+            box_list_replace(&grid->lists, &find_cell(grid, level, index)->boxes, member, &clipped);
         } else {
             add_entry(grid, member, to, level, index);
         }
@@ -407,49 +304,35 @@ void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, 
     } while (next_index(&was, index));
 }
 
-// These cover the roomy level alone, since the finer ones are crowded and so already in the cache,
-// and two opposite corners, which are nearly always all of a box's cells.
-void broad_phase_prefetch_cells(const broad_phase *grid, uint32_t member, const grid_box *box) {
-    cell_range range = range_of(box, ROOMY_LEVEL);
-    const cell *corners[] = {&grid->cells[home_of(grid, ROOMY_LEVEL, range.low)],
-                             &grid->cells[home_of(grid, ROOMY_LEVEL, range.high)]};
-    for (size_t i = 0; i < COUNT_OF(corners); i++) {
-        prefetch(corners[i]);
-        prefetch(corners[i] + 1);
-    }
-    prefetch(&grid->member_levels.items[member]);
-}
-
-static inline void prefetch_list(const cell *here) {
-    const char *list = (const char *)here->boxes;
-    for (size_t offset = 0; list && offset < here->count * sizeof(uint64_t) && offset < 1024; offset += 128) {
-        prefetch(list + offset);
-        prefetch(list + offset + 64);
-        prefetch((const char *)members_of(here) + offset / 2);
-    }
-}
-
-void broad_phase_prefetch_lists(const broad_phase *grid, const grid_box *box) {
-    cell_range range = range_of(box, ROOMY_LEVEL);
-    const cell *low = find_cell(grid, ROOMY_LEVEL, range.low);
-    const cell *high = find_cell(grid, ROOMY_LEVEL, range.high);
-    prefetch_list(low);
-    if (high != low) {
-        prefetch_list(high);
-    }
-}
-
-// Two boxes may share several cells. They are reported only in the one where their overlap begins.
-static inline void scan_cell(const cell *here, const clipped_box *clipped, u32_array *found) {
-    uint64_t limits = pack_fields(clipped->highs, clipped->lows) | GUARD_BITS;
-    const uint64_t *boxes = here->boxes;
-    const uint32_t *members = members_of(here);
-#pragma GCC unroll 4
-    for (size_t i = 0, count = here->count; i < count; i++) {
-        if (__builtin_expect(((limits - boxes[i]) & GUARD_BITS) == GUARD_BITS, 0) &&
-            !(boxes[i] & clipped->continued)) {
-            ARRAY_PUSH(*found, members[i]);
+// The cells of a box, and of the one that it replaces if a change is to come.
+static inline cell_range range_to_warm(const grid_change *change, bool to_search) {
+    cell_range range = range_of(&change->box, ROOMY_LEVEL);
+    if (!to_search) {
+        cell_range was = range_of(&change->old_box, ROOMY_LEVEL);
+#pragma GCC unroll 3
+        FOR_AXES (axis) {
+            range.low[axis] = was.low[axis] < range.low[axis] ? was.low[axis] : range.low[axis];
+            range.high[axis] = was.high[axis] > range.high[axis] ? was.high[axis] : range.high[axis];
         }
+    }
+    return range;
+}
+
+// Covers the roomy level alone, since the finer ones are crowded and so already in the cache.
+void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search) {
+    int64_t indices[WARM_CELLS_MAX][3];
+    size_t cells = 0;
+    for (size_t i = 0; i < count && i < GRID_WARM_BATCH && cells < WARM_CELLS_MAX; i++) {
+        prefetch(&grid->member_levels.items[changes[i].member]);
+        cell_range range = range_to_warm(&changes[i], to_search);
+        int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+        do {
+            prefetch_bytes(&grid->cells[home_of(grid, ROOMY_LEVEL, index)], sizeof(cell));
+            memcpy(indices[cells++], index, sizeof index);
+        } while (cells < WARM_CELLS_MAX && next_index(&range, index));
+    }
+    for (size_t i = 0; i < cells; i++) {
+        box_list_prefetch(&grid->lists, &find_cell(grid, ROOMY_LEVEL, indices[i])->boxes, to_search);
     }
 }
 
@@ -462,8 +345,8 @@ static uint64_t children_within(const clipped_box *clipped) {
     };
     uint64_t within = UINT64_MAX;
     FOR_AXES (axis) {
-        int shift = FIELD_BITS * axis + 7;
-        within &= from[axis][clipped->lows >> shift & 3] & ~from[axis][(clipped->highs >> shift & 3) + 1];
+        const int shift = CELL_STEP_BITS - 2;
+        within &= from[axis][clipped->low[axis] >> shift] & ~from[axis][(clipped->high[axis] >> shift) + 1];
     }
     return within;
 }
@@ -472,8 +355,8 @@ static uint64_t children_within(const clipped_box *clipped) {
 static void search_cell(const broad_phase *grid, const cell *here, const grid_box *box, bool descend,
                         size_t limit, u32_array *found) {
     clipped_box clipped = clip_to_cell(box, here->level, here->index);
-    if (here->count) {
-        scan_cell(here, &clipped, found);
+    if (here->boxes.count) {
+        box_list_search(&grid->lists, &here->boxes, &clipped, found);
     }
     uint64_t children = descend && here->children ? here->children & children_within(&clipped) : 0;
     for (; children && found->count <= limit; children &= children - 1) {

@@ -8,7 +8,8 @@
 
 enum {
     GRID_UNIT_BITS = 6,
-    GRID_UNITS_PER_METRE = 1 << GRID_UNIT_BITS
+    GRID_UNITS_PER_METRE = 1 << GRID_UNIT_BITS,
+    GRID_WARM_BATCH = 16
 };
 
 // Inclusive, in grid units from the corner of `chunk`.
@@ -30,9 +31,16 @@ void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box)
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box);
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to);
 
-// A loop of moves that are far apart waits for memory unless it calls these in turn, a few moves ahead.
-void broad_phase_prefetch_cells(const broad_phase *grid, uint32_t member, const grid_box *box);
-void broad_phase_prefetch_lists(const broad_phase *grid, const grid_box *box);
+// A member's new box, with two facts that are the caller's own.
+typedef struct {
+    grid_box box, old_box;
+    uint32_t member;
+    bool awake, meets_terrain;
+} grid_change;
+
+// A loop of moves or searches that are far apart waits for memory, unless it calls this before each
+// GRID_WARM_BATCH of them. It looks at no more than that many of the `count` that are left.
+void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
 // `found` passes `limit`. Several threads may ask at once.

@@ -12,7 +12,13 @@ void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin
 }
 
 void scene_set_reach(scene *physics, uint32_t slot, float metres) {
-    physics->bodies.slots.items[slot].reach_metres = metres;
+    if (metres == slot_reach_metres(physics, slot)) {
+        return;
+    }
+    while (physics->reaches_metres.count <= slot) {
+        ARRAY_PUSH(physics->reaches_metres, 0);
+    }
+    physics->reaches_metres.items[slot] = metres;
     physics->longest_reach_metres = float_max(physics->longest_reach_metres, metres);
 }
 

@@ -61,8 +61,7 @@ static void wake_neighbours(scene *physics, uint32_t slot) {
         actor other = actor_of(physics, found->items[i]);
         far_vec3 gap =
             vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
-                     vec3_add(reach, widened(reach_of(&other),
-                                             physics->bodies.slots.items[found->items[i]].reach_metres)));
+                     vec3_add(reach, widened(reach_of(&other), slot_reach_metres(physics, found->items[i]))));
         if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_meet(&body.profile->def, &other.profile->def)) {
             wake_ring(physics, found->items[i]);
             if (other.profile->def.motion == MOTION_KINEMATIC) {

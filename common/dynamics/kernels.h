@@ -83,6 +83,7 @@ typedef struct {
     step_timing timing;
     softness soft[2][2]; // by a batch's `strained` and `fixed`
     bool any_bounce;
+    bool shared;    // between threads
     bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse
     solver_body *bodies;
     solver_move *moves;
@@ -90,7 +91,6 @@ typedef struct {
     contact *contacts;
     const uint32_t *order;
     const contact_batch *batches;
-    size_t batch_count;
     char *constraints;
 } solver_job;
 

@@ -14,12 +14,6 @@ bool may_meet(const body_def *a, const body_def *b) {
     return a->sensor || b->sensor || a->motion == MOTION_DYNAMIC || b->motion == MOTION_DYNAMIC;
 }
 
-bool high_leads(const body_profile *low, const body_profile *high) {
-    bool low_is_dynamic = low->def.motion == MOTION_DYNAMIC;
-    bool high_is_dynamic = high->def.motion == MOTION_DYNAMIC;
-    return low_is_dynamic != high_is_dynamic ? high_is_dynamic : high->outer_radius < low->outer_radius;
-}
-
 static inline placed_shape place_first(const actor *a) {
     return (placed_shape){a->profile->def.form, vec3(0, 0, 0), a->axes};
 }

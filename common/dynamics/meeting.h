@@ -18,7 +18,11 @@ typedef struct {
 } meeting;
 
 // True when `high` is to be body A: the dynamic one, or else the smaller.
-bool high_leads(const body_profile *low, const body_profile *high);
+static inline bool high_leads(const body_profile *low, const body_profile *high) {
+    bool low_is_dynamic = low->def.motion == MOTION_DYNAMIC;
+    bool high_is_dynamic = high->def.motion == MOTION_DYNAMIC;
+    return low_is_dynamic != high_is_dynamic ? high_is_dynamic : high->outer_radius < low->outer_radius;
+}
 
 bool meet_bodies(const actor *a, const actor *b, meeting *met);
 // Passing right through a sensor during the tick counts. `met` gets no points.

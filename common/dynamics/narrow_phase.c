@@ -3,7 +3,8 @@
 #include "common/dynamics/meeting.h"
 
 enum {
-    NARROW_GRAIN = 256
+    NARROW_GRAIN = 128,
+    COLLECT_GRAIN_RANGES = 8
 };
 
 // An older manifold lends its impulses only if it faced nearly the same way.
@@ -145,6 +146,10 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, pairing 
     }
 }
 
+static inline uint32_t actor_index(const scene *physics, uint32_t slot) {
+    return physics->bounds.items[slot].radius_and_actor & BOUNDS_ACTOR_MASK;
+}
+
 static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
@@ -153,12 +158,13 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     size_t first_byte = own->data[physics->data_turn].count;
     size_t at = first_at_or_after(old, physics->near_pairs.items[begin]);
     for (size_t i = begin; i < end; i++) {
-        actor_pair both = physics->near_actors.items[i];
-        bool flipped =
-            high_leads(physics->actors.items[both.low].profile, physics->actors.items[both.high].profile);
-        pairing pair = {.head = {.pair = physics->near_pairs.items[i],
-                                 .actor_a = flipped ? both.high : both.low,
-                                 .actor_b = flipped ? both.low : both.high,
+        uint64_t near = physics->near_pairs.items[i];
+        uint32_t low = actor_index(physics, pair_low(near));
+        uint32_t high = actor_index(physics, pair_high(near));
+        bool flipped = high_leads(physics->actors.items[low].profile, physics->actors.items[high].profile);
+        pairing pair = {.head = {.pair = near,
+                                 .actor_a = flipped ? high : low,
+                                 .actor_b = flipped ? low : high,
                                  .flags = flipped ? CONTACT_FLIPPED : 0}};
         pair.a = &physics->actors.items[pair.head.actor_a];
         pair.b = &physics->actors.items[pair.head.actor_b];
@@ -183,24 +189,35 @@ bool bodies_touch(const scene *physics, uint64_t pair) {
            find_meetings(NULL, flipped ? &high : &low, flipped ? &low : &high, met);
 }
 
-// Joins the workers' outputs in order of pair.
-static void collect_contacts(scene *physics) {
-    ARRAY_RESIZE(physics->in_contact, physics->actors.count);
-    uint8_t *in_contact = memset(physics->in_contact.items, 0, physics->in_contact.count);
-    for (size_t range = 0; range < physics->outputs.count; range++) {
-        const range_output *output = &physics->outputs.items[range];
-        const scene_worker *own = &physics->workers.items[output->worker];
-        ARRAY_RESERVE(physics->contacts, physics->contacts.count + output->count);
-        char *data = own->data[physics->data_turn].items;
-        size_t at = output->first_byte;
-        for (uint32_t i = output->first; i < output->first + output->count; i++) {
-            contact *touch = &physics->contacts.items[physics->contacts.count++];
-            *touch = own->heads.items[i];
-            touch->data = (contact_data *)(data + at);
-            at += contact_data_bytes(touch->points);
-            in_contact[touch->actor_a] = in_contact[touch->actor_b] = true;
+static void collect_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    scene *physics = context;
+    atomic_bool *in_contact = physics->in_contact.items;
+    for (size_t range = begin; range < end; range++) {
+        const range_output output = physics->outputs.items[range];
+        const scene_worker *maker = &physics->workers.items[output.worker];
+        char *data = maker->data[physics->data_turn].items;
+        size_t at = output.first_byte;
+        for (size_t i = 0; i < output.count; i++) {
+            contact touch = maker->heads.items[output.first + i];
+            touch.data = (contact_data *)(data + at);
+            at += contact_data_bytes(touch.points);
+            physics->contacts.items[output.joined + i] = touch;
+            atomic_store_explicit(&in_contact[touch.actor_a], true, memory_order_relaxed);
+            atomic_store_explicit(&in_contact[touch.actor_b], true, memory_order_relaxed);
         }
     }
+}
+
+// Joins the workers' outputs in order of pair.
+static void collect_contacts(scene *physics) {
+    size_t count = 0;
+    for (size_t range = 0; range < physics->outputs.count; range++) {
+        physics->outputs.items[range].joined = count;
+        count += physics->outputs.items[range].count;
+    }
+    ARRAY_RESIZE(physics->contacts, count);
+    workers_run(physics->options.pool, physics->outputs.count, COLLECT_GRAIN_RANGES, collect_task, physics);
 }
 
 void contacts_make(scene *physics) {

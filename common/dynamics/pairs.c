@@ -5,10 +5,9 @@
 #include "common/terrain/terrain_collide.h"
 
 enum {
-    SEARCH_GRAIN = 256,
-    FILTER_GRAIN = 4096,
-    SEARCH_BATCH = 4096,
-    PREFETCH_AHEAD = 3
+    SEARCH_GRAIN = 4 * GRID_WARM_BATCH,
+    PAIR_GRAIN = 2048,
+    SEARCH_BATCH = 4096
 };
 
 static bool near_terrain(terrain_view *view, const grid_box *box) {
@@ -28,19 +27,22 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     scene_worker *own = &physics->workers.items[worker];
     bool has_terrain = !terrain_is_empty(physics->ground);
     for (size_t i = begin; i < end; i++) {
-        const refit *body = &physics->refits.items[i];
+        const grid_change *body = &physics->refits.items[i];
+        if (i % GRID_WARM_BATCH == 0) {
+            broad_phase_warm(physics->grid, body, end - i, true);
+        }
         own->found.count = 0;
         (void)broad_phase_query(physics->grid, &body->box, SIZE_MAX, &own->found);
         ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + 1);
         for (size_t j = 0; j < own->found.count; j++) {
             uint32_t other = own->found.items[j];
             // When both are looked up, the pair is the higher one's to report.
-            bool theirs = (other >= body->slot) & slot_set_has(&physics->refitted, other);
-            own->pairs.items[own->pairs.count] = pair_of(body->slot, other);
+            bool theirs = (other >= body->member) & slot_set_has(&physics->refitted, other);
+            own->pairs.items[own->pairs.count] = pair_of(body->member, other);
             own->pairs.count += (size_t)(!theirs & (body->awake || store_is_awake(&physics->bodies, other)));
         }
         if (has_terrain && body->meets_terrain && near_terrain(own->ground, &body->box)) {
-            own->pairs.items[own->pairs.count++] = pair_of(0, body->slot);
+            own->pairs.items[own->pairs.count++] = pair_of(0, body->member);
         }
     }
 }
@@ -56,39 +58,90 @@ static void search_refits(scene *physics) {
     }
 }
 
-// Drops the old pairs of refitted bodies, and merges in the new ones.
-static void merge_pairs(scene *physics) {
-    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
-    ARRAY_RESERVE(physics->merged_pairs, physics->pairs.count + physics->keys.count + 1);
-    ARRAY_PUSH(physics->keys, UINT64_MAX);
+// In this loop and the filter's, each range packs what it keeps at its own start.
+static void drop_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    scene *physics = context;
     const uint64_t *refitted = physics->refitted.bits.items;
-    const uint64_t *fresh = physics->keys.items;
-    const uint64_t *old = physics->pairs.items;
-    uint64_t *out = physics->merged_pairs.items;
-    for (size_t i = 0, count = physics->pairs.count; i < count; i++) {
+    const uint64_t *pairs = physics->pairs.items;
+    uint64_t *kept = physics->kept_pairs.items + begin;
+    size_t count = 0;
+    for (size_t i = begin; i < end; i++) {
+        uint32_t low = pair_low(pairs[i]);
+        uint32_t high = pair_high(pairs[i]);
+        kept[count] = pairs[i];
+        count += ~(refitted[low / 64] >> (low % 64) | refitted[high / 64] >> (high % 64)) & 1;
+    }
+    physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
+}
+
+// Each range takes the new pairs from its output's `first` to the next one's.
+static void merge_task(void *context, size_t range, size_t end, uint32_t worker) {
+    (void)end, (void)worker;
+    scene *physics = context;
+    const range_output *output = &physics->outputs.items[range];
+    const uint64_t *old = physics->kept_pairs.items + range * PAIR_GRAIN;
+    const uint64_t *fresh = physics->keys.items + output->first;
+    uint64_t *out = physics->pairs.items + output->joined;
+    for (size_t i = 0, count = output->count; i < count; i++) {
         while (*fresh < old[i]) {
             *out++ = *fresh++;
         }
-        uint32_t low = pair_low(old[i]);
-        uint32_t high = pair_high(old[i]);
-        *out = old[i];
-        out += ~(refitted[low / 64] >> (low % 64) | refitted[high / 64] >> (high % 64)) & 1;
+        *out++ = old[i];
     }
-    while (*fresh != UINT64_MAX) {
+    while (fresh < physics->keys.items + output[1].first) {
         *out++ = *fresh++;
     }
-    u64_array merged = physics->merged_pairs;
-    merged.count = (size_t)(out - merged.items);
-    physics->merged_pairs = physics->pairs;
-    physics->pairs = merged;
+}
+
+static size_t count_below(const u64_array *sorted, uint64_t key) {
+    size_t low = 0;
+    for (size_t high = sorted->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        bool below = sorted->items[middle] < key;
+        low = below ? middle + 1 : low;
+        high = below ? high : middle;
+    }
+    return low;
+}
+
+// Drops the old pairs of refitted bodies, and merges in the new ones from `keys`.
+static void merge_pairs(scene *physics) {
+    size_t count = physics->pairs.count;
+    size_t ranges = count ? (count + PAIR_GRAIN - 1) / PAIR_GRAIN : 1;
+    ARRAY_RESERVE(physics->kept_pairs, count + 1);
+    ARRAY_RESIZE(physics->outputs, ranges + 1);
+    range_output *outputs = physics->outputs.items;
+    outputs[0].count = 0;
+    const workers_loop dropping =
+        workers_start(physics->options.pool, ranges > 1, count, PAIR_GRAIN, drop_task, physics);
+    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
+    workers_finish(&dropping);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < ranges; i++) {
+        outputs[i].first =
+            i ? (uint32_t)count_below(&physics->keys, physics->pairs.items[i * PAIR_GRAIN]) : 0;
+        outputs[i].joined = kept + outputs[i].first;
+        kept += outputs[i].count;
+    }
+    outputs[ranges].first = (uint32_t)physics->keys.count;
+    ARRAY_RESERVE(physics->pairs, kept + physics->keys.count + 1);
+    physics->pairs.count = kept + physics->keys.count;
+    ARRAY_PUSH(physics->keys, UINT64_MAX);
+    workers_run(physics->options.pool, ranges, 1, merge_task, physics);
     slot_set_clear(&physics->refitted);
 }
 
-// Each range packs what it keeps at its own start.
+static inline void mark_slot(uint64_t *bits, bool *pages, uint32_t slot) {
+    bits[slot / 64] |= (uint64_t)1 << (slot % 64);
+    pages[slot / 64 / PAGE_WORDS] = true;
+}
+
 static void filter_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     const uint64_t *pairs = physics->pairs.items + begin;
-    uint64_t *kept = physics->merged_pairs.items + begin;
+    uint64_t *kept = physics->kept_pairs.items + begin;
     // Terrain has no bounds, and its pairs come first.
     size_t count = 0;
     for (; begin + count < end && pair_low(pairs[count]) == 0; count++) {
@@ -96,25 +149,43 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     }
     count +=
         physics->kernels->keep_near(physics->bounds.items, pairs + count, end - begin - count, kept + count);
-    physics->outputs.items[begin / FILTER_GRAIN] = (range_output){worker, (uint32_t)begin, (uint32_t)count};
+    physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
+    const slot_marks near = physics->workers.items[worker].near;
+    for (size_t i = 0; i < count; i++) {
+        mark_slot(near.bits.items, near.pages.items, pair_low(kept[i]));
+        mark_slot(near.bits.items, near.pages.items, pair_high(kept[i]));
+    }
 }
 
-void pairs_refit(scene *physics) {
+// The broad phase takes one change at a time, so this is a single range.
+static void move_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    scene *physics = context;
+    for (size_t i = begin; i < end; i++) {
+        const grid_change *body = &physics->refits.items[i];
+        if (i % GRID_WARM_BATCH == 0) {
+            broad_phase_warm(physics->grid, body, end - i, false);
+        }
+        broad_phase_move(physics->grid, body->member, &body->old_box, &body->box);
+    }
+}
+
+workers_loop pairs_start_moves(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         ARRAY_APPEND(physics->refits, physics->workers.items[i].refits.items,
                      physics->workers.items[i].refits.count);
         physics->workers.items[i].refits.count = 0;
     }
-    for (size_t i = 0; i < physics->refits.count; i++) {
-        const refit *body = &physics->refits.items[i];
-        if (i + 2 * PREFETCH_AHEAD < physics->refits.count) {
-            broad_phase_prefetch_cells(physics->grid, body[2 * PREFETCH_AHEAD].slot,
-                                       &body[2 * PREFETCH_AHEAD].box);
-            broad_phase_prefetch_lists(physics->grid, &body[PREFETCH_AHEAD].box);
-        }
-        broad_phase_move(physics->grid, body->slot, &body->old_box, &body->box);
-        slot_set_add(&physics->refitted, body->slot);
+    size_t count = physics->refits.count;
+    const workers_loop moving =
+        workers_start(physics->options.pool, count > SEARCH_GRAIN, count, count, move_task, physics);
+    for (size_t i = 0; i < count; i++) {
+        slot_set_add(&physics->refitted, physics->refits.items[i].member);
     }
+    return moving;
+}
+
+void pairs_refit(scene *physics) {
     if (physics->refits.count) {
         physics->keys.count = 0;
         search_refits(physics);
@@ -137,16 +208,28 @@ static void search_edited(scene *physics) {
     merge_pairs(physics);
 }
 
+static void make_room_for_marks(slot_marks *marks, size_t words) {
+    while (marks->bits.count < words) {
+        size_t first = marks->bits.count;
+        ARRAY_RESIZE(marks->bits, first + PAGE_WORDS);
+        memset(marks->bits.items + first, 0, PAGE_WORDS * sizeof *marks->bits.items);
+        ARRAY_PUSH(marks->pages, false);
+    }
+}
+
 void pairs_find(scene *physics) {
     if (physics->refitted.slots.count) {
         search_edited(physics);
     }
-    ARRAY_RESERVE(physics->merged_pairs, physics->pairs.count);
-    ARRAY_RESIZE(physics->outputs, (physics->pairs.count + FILTER_GRAIN - 1) / FILTER_GRAIN);
-    workers_run(physics->options.pool, physics->pairs.count, FILTER_GRAIN, filter_task, physics);
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        make_room_for_marks(&physics->workers.items[i].near, physics->refitted.bits.count);
+    }
+    ARRAY_RESERVE(physics->kept_pairs, physics->pairs.count);
+    ARRAY_RESIZE(physics->outputs, (physics->pairs.count + PAIR_GRAIN - 1) / PAIR_GRAIN);
+    workers_run(physics->options.pool, physics->pairs.count, PAIR_GRAIN, filter_task, physics);
     physics->near_pairs.count = 0;
     for (size_t i = 0; i < physics->outputs.count; i++) {
-        ARRAY_APPEND(physics->near_pairs, physics->merged_pairs.items + physics->outputs.items[i].first,
+        ARRAY_APPEND(physics->near_pairs, physics->kept_pairs.items + i * PAIR_GRAIN,
                      physics->outputs.items[i].count);
     }
 }

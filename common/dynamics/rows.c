@@ -10,9 +10,10 @@
 #define TOUCHING_LEAD_SECONDS 0.1f
 #define LEAD_MAX_METRES 12.0f
 
-// Few enough to be still in the cache when their rows are attended to.
 enum {
-    ADVANCE_GRAIN_BLOCKS = 128
+    // Few enough to be still in the cache when their rows are attended to.
+    ADVANCE_GRAIN_BLOCKS = 128,
+    STEERED_GRAIN = 128
 };
 
 // `sign` is 1 to add the row's digest, or -1 to take it out.
@@ -66,15 +67,15 @@ static inline void set_fat_box(body_row row, const int32_t low[3], const int32_t
         (row.block->flags[row.lane] & ((1u << ROW_FAT_SHIFT) - 1)) | shift << ROW_FAT_SHIFT;
 }
 
-refit refit_of(const scene *physics, body_row row) {
+grid_change refit_of(const scene *physics, body_row row) {
     const body_def *def = &row_profile(&physics->bodies, row)->def;
     uint32_t slot = row.block->slot[row.lane];
     bool awake = store_is_awake(&physics->bodies, slot);
-    return (refit){.box = fat_box_of(physics, row),
-                   .slot = slot,
-                   .awake = awake,
-                   .meets_terrain =
-                       awake && def->motion == MOTION_DYNAMIC && !def->sensor && (def->mask & LAYER_TERRAIN)};
+    return (grid_change){.box = fat_box_of(physics, row),
+                         .member = slot,
+                         .awake = awake,
+                         .meets_terrain = awake && def->motion == MOTION_DYNAMIC && !def->sensor &&
+                                          (def->mask & LAYER_TERRAIN)};
 }
 
 void row_drop_fat_box(scene *physics, body_row row) {
@@ -87,12 +88,14 @@ static far_vec3 from_lanes(lane_vec3 v) {
     return vec3(v.x, v.y, v.z);
 }
 
-// The lead varies from body to body, and most for a first box, so that they do not all run out at once.
+// The lead varies from body to body, and a first box has only some of it, so that about as many boxes run out
+// on every tick.
 static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
-    float chance = (float)(int32_t)(mix64(row.block->slot[row.lane]) >> 56) / 256;
+    uint64_t chance = mix64(row.block->slot[row.lane]);
     bool touching = row.block->flags[row.lane] & ROW_TOUCHING;
     float seconds =
-        (touching ? TOUCHING_LEAD_SECONDS : LEAD_SECONDS) * (first ? chance : 0.75f + 0.5f * chance);
+        (touching ? TOUCHING_LEAD_SECONDS : LEAD_SECONDS) * (0.75f + (float)(int32_t)(chance >> 56) / 512);
+    seconds *= first ? (float)(int32_t)(chance & 255) / 256 : 1;
     far_vec3 lead = vec3_scale(vec3_add_scaled(row_vec3(row.block->velocity, row.lane), profile->gravity,
                                                touching ? 0 : seconds / 2),
                                seconds);
@@ -152,6 +155,52 @@ void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin) {
     row_set_vec3(row.block->spin, row.lane, within_limit(spin, BODY_MAX_SPIN));
 }
 
+// The digest is left as it was, since the step makes that of awake rows anew.
+void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity) {
+    island_wake(physics, slot);
+    if (!store_is_awake(&physics->bodies, slot)) {
+        return;
+    }
+    body_row row = store_row(&physics->bodies, slot);
+    row_set_motion(row, rotation, within_limit(velocity, BODY_MAX_SPEED), vec3(0, 0, 0));
+    row.block->still_ticks[row.lane] = 0;
+    if (!(row.block->flags[row.lane] & ROW_STEERED)) {
+        row.block->flags[row.lane] |= ROW_STEERED;
+        ARRAY_PUSH(physics->steered, slot);
+    }
+}
+
+// `old` is the box that the broad phase holds.
+static inline void fit_in_worker(scene *physics, scene_worker *own, body_row row, fat_box_choice choice,
+                                 const grid_box *old) {
+    if (fit_row(physics, row, choice)) {
+        grid_change *made = ARRAY_ADD(own->refits);
+        *made = refit_of(physics, row);
+        made->old_box = *old;
+    }
+}
+
+static void fit_steered_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    for (size_t i = begin; i < end; i++) {
+        if (store_has(&physics->bodies, physics->steered.items[i])) {
+            body_row row = store_row(&physics->bodies, physics->steered.items[i]);
+            row.block->flags[row.lane] &= ~(uint32_t)ROW_STEERED;
+            const grid_box old = fat_box_of(physics, row);
+            fit_in_worker(physics, &physics->workers.items[worker], row, FAT_BOX_KEEP, &old);
+        }
+    }
+}
+
+void rows_fit_steered(scene *physics) {
+    workers_run(physics->options.pool, physics->steered.count, STEERED_GRAIN, fit_steered_task, physics);
+    physics->steered.count = 0;
+    // Their pairs are found with those of edited bodies.
+    const workers_loop moving = pairs_start_moves(physics);
+    workers_finish(&moving);
+    physics->refits.count = 0;
+}
+
 // Carries the lattice's top bits into the slot's chunk, and stops the body at the edge of the range.
 // Returns false when the fat box may not have been kept exactly from the new chunk.
 static bool cross(scene *physics, scene_worker *own, body_row row) {
@@ -181,6 +230,8 @@ static bool cross(scene *physics, scene_worker *own, body_row row) {
     set_fat_box(row, fat.low, fat.high);
     count_digest(&own->digest, row, 1);
     if (memcmp(crossed.from, to.chunk, sizeof to.chunk) != 0) {
+        crossed.id = physics->bodies.slots.items[crossed.slot].id;
+        memcpy(crossed.to, to.chunk, sizeof crossed.to);
         ARRAY_PUSH(own->crossings, crossed);
     }
     return row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
@@ -198,11 +249,7 @@ static void attend(scene *physics, scene_worker *own, body_row row) {
     }
     grid_box old = fat_box_of(physics, row);
     bool box_stands = !crossed_rows(row.block, row.lane, &lanes) || cross(physics, own, row);
-    if (fit_row(physics, row, box_stands ? FAT_BOX_KEEP : FAT_BOX_RENEW)) {
-        refit *made = ARRAY_ADD(own->refits);
-        *made = refit_of(physics, row);
-        made->old_box = old;
-    }
+    fit_in_worker(physics, own, row, box_stands ? FAT_BOX_KEEP : FAT_BOX_RENEW, &old);
 }
 
 static void advance_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -250,10 +297,14 @@ void rows_report_crossings(scene *physics) {
         uint32_t place = (uint32_t)physics->keys.items[i];
         const crossing *crossed =
             &physics->workers.items[place % WORKERS_MAX].crossings.items[place / WORKERS_MAX];
-        const body_slot *body = &physics->bodies.slots.items[crossed->slot];
         world_event *event = ARRAY_ADD(*physics->events);
-        *event = (world_event){.type = EVENT_CROSSED, .entity = body->id};
+        *event = (world_event){.type = EVENT_CROSSED, .entity = crossed->id};
         memcpy(event->crossing.from, crossed->from, sizeof crossed->from);
-        memcpy(event->crossing.to, body->chunk, sizeof body->chunk);
+        memcpy(event->crossing.to, crossed->to, sizeof crossed->to);
+    }
+    if (physics->watcher.crossed && physics->keys.count) {
+        physics->watcher.crossed(physics->watcher.context,
+                                 &physics->events->items[physics->events->count - physics->keys.count],
+                                 physics->keys.count);
     }
 }

@@ -48,8 +48,10 @@ void scene_destroy(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         scene_worker *own = &physics->workers.items[i];
         terrain_view_destroy(own->ground);
-        void *blocks[] = {own->found.items,   own->pairs.items,  own->heads.items,     own->data[0].items,
-                          own->data[1].items, own->refits.items, own->crossings.items, own->motionless.items};
+        void *blocks[] = {own->found.items,     own->pairs.items,      own->heads.items,
+                          own->data[0].items,   own->data[1].items,    own->refits.items,
+                          own->crossings.items, own->motionless.items, own->near.bits.items,
+                          own->near.pages.items};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
     for (size_t slot = 0; slot < physics->bodies.slots.count; slot++) {
@@ -61,33 +63,21 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
-    void *blocks[] = {physics->contacts.items,
-                      physics->bounds.items,
-                      physics->pairs.items,
-                      physics->refitted.bits.items,
-                      physics->refitted.slots.items,
-                      physics->disturbed.bits.items,
-                      physics->disturbed.slots.items,
-                      physics->woken_contacts.items,
-                      physics->spent_holds.items,
-                      physics->carried.items,
-                      physics->workers.items,
-                      physics->outputs.items,
-                      physics->merged_pairs.items,
-                      physics->near_pairs.items,
-                      physics->keys.items,
-                      physics->sort_spare.items,
-                      physics->near_actors.items,
-                      physics->actor_slots.items,
-                      physics->islands.items,
-                      physics->wake_queue.items,
-                      physics->actors.items,
-                      physics->in_contact.items,
-                      physics->island_flags.items,
-                      physics->old_contacts.items,
-                      physics->refits.items,
-                      physics};
+    void *blocks[] = {
+        physics->contacts.items,       physics->bounds.items,          physics->reaches_metres.items,
+        physics->pairs.items,          physics->refitted.bits.items,   physics->refitted.slots.items,
+        physics->disturbed.bits.items, physics->disturbed.slots.items, physics->woken_contacts.items,
+        physics->spent_holds.items,    physics->carried.items,         physics->workers.items,
+        physics->outputs.items,        physics->kept_pairs.items,      physics->near_pairs.items,
+        physics->keys.items,           physics->sort_spare.items,      physics->steered.items,
+        physics->actor_slots.items,    physics->islands.items,         physics->wake_queue.items,
+        physics->actors.items,         physics->in_contact.items,      physics->island_flags.items,
+        physics->old_contacts.items,   physics->refits.items,          physics};
     memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+void scene_watch_crossings(scene *physics, crossing_watcher watcher) {
+    physics->watcher = watcher;
 }
 
 const char *scene_kernel_name(const scene *physics) {
@@ -128,6 +118,7 @@ void scene_step(scene *physics) {
     const world_options *options = &physics->options;
     float_mode_reset();
     scene_settle(physics);
+    rows_fit_steered(physics);
     carried_begin(physics);
 
     do {
@@ -142,19 +133,24 @@ void scene_step(scene *physics) {
 
     solver_run(&physics->solving, &physics->contacts, any_bounce(physics), &physics->timing, physics->kernels,
                options->pool);
-    contacts_report(physics);
     report_phase(options, PHASE_SOLVE);
 
+    // Twice, this thread reports events while the workers begin on what comes next.
     sweep_fast_bodies(physics);
-    actors_commit(physics);
+    report_phase(options, PHASE_MOVE);
+    const workers_loop committing = actors_start_commit(physics);
+    contacts_report(physics);
+    report_phase(options, PHASE_CONTACTS);
+    workers_finish(&committing);
     rows_advance(physics);
     report_phase(options, PHASE_MOVE);
 
-    pairs_refit(physics);
-    report_phase(options, PHASE_PAIRS);
-
+    const workers_loop moving = pairs_start_moves(physics);
     rows_report_crossings(physics);
     report_phase(options, PHASE_MEMBERSHIP);
+    workers_finish(&moving);
+    pairs_refit(physics);
+    report_phase(options, PHASE_PAIRS);
 
     islands_sleep(physics);
     carried_end(physics);

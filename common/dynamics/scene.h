@@ -19,6 +19,14 @@ const char *scene_kernel_name(const scene *physics);
 const step_timing *scene_timing(const scene *physics);
 const material_table *scene_materials(const scene *physics);
 
+// Is shown a step's crossing events in the middle of the step, while other threads change the scene, so it
+// must not touch the scene.
+typedef struct {
+    void (*crossed)(void *context, const world_event *events, size_t count);
+    void *context;
+} crossing_watcher;
+void scene_watch_crossings(scene *physics, crossing_watcher watcher);
+
 // False when layers, masks or motions keep the two from ever meeting.
 bool may_meet(const body_def *a, const body_def *b);
 
@@ -43,6 +51,9 @@ void scene_set_velocity(scene *physics, uint32_t slot, far_vec3 velocity, far_ve
 void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angular_impulse);
 // scene_set_velocity, and a turn on the spot that is no teleport.
 void scene_set_motion(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity, far_vec3 spin);
+// scene_set_motion with no spin, for an upright capsule that moves on every tick. It leaves most of the work
+// to the workers, so scene_step must come before the next query, digest or save.
+void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity);
 // Sets the velocities of a dynamic body that something outside the solver holds up. For the next step it
 // feels no gravity and counts as supported, and with `may_sleep` its time at rest keeps counting.
 void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);

@@ -46,7 +46,7 @@ static void empty_row(scene *physics, uint32_t slot) {
     row_add_to_seed(row, 0 - row_profile(&physics->bodies, row)->digest);
     profile_release(&physics->bodies.profiles, row.block->profile[row.lane]);
     slot_set_add(&physics->disturbed, slot);
-    physics->bodies.slots.items[slot].reach_metres = 0;
+    scene_set_reach(physics, slot, 0);
 }
 
 void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const body_def *def,
@@ -115,7 +115,7 @@ void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angula
 static bool body_is_near(const scene *physics, uint32_t slot, const metre_box *box) {
     actor body = actor_of(physics, slot);
     float margin = SPIN_MARGIN_MAX_METRES + 2 * CONTACT_MARGIN_METRES +
-                   (slot_is_asleep(physics, slot) ? physics->bodies.slots.items[slot].reach_metres : 0);
+                   (slot_is_asleep(physics, slot) ? slot_reach_metres(physics, slot) : 0);
     far_vec3 reach = vec3_add(shape_reach(&body.profile->def.form, &body.axes), vec3(margin, margin, margin));
     metre_box own = metre_box_around(&body.position, vec3_negate(reach), reach);
     bool near = body.profile->def.motion == MOTION_DYNAMIC;

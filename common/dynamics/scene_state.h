@@ -5,6 +5,8 @@
 #include "common/dynamics/scene.h"
 #include "common/dynamics/solver.h"
 
+#include <stdatomic.h>
+
 // A body that is near another, or near terrain, on this tick. Actor i is solver body i, and actor 0 is
 // terrain.
 typedef struct {
@@ -17,22 +19,23 @@ typedef struct {
     far_quat rotation;
 } actor;
 
-typedef struct {
-    uint32_t low, high;
-} actor_pair;
-
-// A body whose pairs must be found again, and the fat box that it has now.
-typedef struct {
-    grid_box box;
-    grid_box old_box; // which the broad phase still holds, when a step made the refit
-    uint32_t slot;
-    bool awake, meets_terrain;
-} refit;
+typedef ARRAY(grid_change) change_array;
 
 typedef struct {
-    int64_t from[3];
+    far_id id;
+    int64_t from[3], to[3];
     uint32_t slot;
 } crossing;
+
+enum {
+    PAGE_WORDS = 64
+};
+
+// A set of slots that can be listed in order without looking at the stretches that have none.
+typedef struct {
+    u64_array bits;
+    ARRAY(bool) pages; // whether each PAGE_WORDS of those have any set
+} slot_marks;
 
 typedef struct {
     _Alignas(64) terrain_view *ground;
@@ -40,7 +43,8 @@ typedef struct {
     u64_array pairs;
     contact_array heads;
     ARRAY(char) data[2]; // this tick's and the last one's, by turns
-    ARRAY(refit) refits;
+    slot_marks near;
+    change_array refits; // bodies that got a new fat box, which the broad phase has yet to hear of
     ARRAY(crossing) crossings;
     u32_array motionless;
     digest_sum digest;
@@ -51,6 +55,7 @@ typedef struct {
 typedef struct {
     uint32_t worker, first, count;
     size_t first_byte;
+    size_t joined; // where it goes among all the ranges' outputs
 } range_output;
 
 // A set of slots that is cleared in the time that it took to fill.
@@ -68,6 +73,7 @@ struct scene {
     const terrain *ground;
     const material_table *materials;
     event_array *events;
+    crossing_watcher watcher;
 
     // State.
     body_store bodies;
@@ -75,15 +81,17 @@ struct scene {
 
     // Follows from the state.
     digest_sum awake_digest, resting_digest;
-    size_t sleepers, obstacles; // obstacles are the bodies that are not dynamic
-    ARRAY(swept_bounds) bounds; // by slot
-    float longest_reach_metres; // that any body has had
+    size_t sleepers, obstacles;  // obstacles are the bodies that are not dynamic
+    ARRAY(swept_bounds) bounds;  // by slot
+    ARRAY(float) reaches_metres; // see scene_set_reach; by slot, as far as the last that has had one
+    float longest_reach_metres;  // that any body has had
     broad_phase *grid;
     u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake
 
     // Waiting for scene_settle or the next step.
     slot_set refitted;  // their pairs must be found again
     slot_set disturbed; // their manifolds must be made again
+    u32_array steered;  // their bounds and fat boxes must be made again
     contact_array woken_contacts;
     ARRAY(held_contacts *) spent_holds;
     ARRAY(carried_body) carried;
@@ -93,13 +101,13 @@ struct scene {
     const kernel_set *kernels;
     ARRAY(scene_worker) workers;
     ARRAY(range_output) outputs;
-    u64_array merged_pairs, near_pairs, keys, sort_spare;
-    ARRAY(actor_pair) near_actors;
+    u64_array kept_pairs, near_pairs, keys, sort_spare;
     u32_array actor_slots, islands, wake_queue;
     ARRAY(actor) actors;
-    ARRAY(uint8_t) in_contact, island_flags;
+    ARRAY(atomic_bool) in_contact;
+    ARRAY(uint8_t) island_flags;
     contact_array old_contacts;
-    ARRAY(refit) refits;
+    change_array refits;
     uint32_t data_turn;
     solver solving;
 };
@@ -120,6 +128,10 @@ static inline bool slot_is_asleep(const scene *physics, uint32_t slot) {
     return physics->bodies.slots.items[slot].island_next != 0;
 }
 
+static inline float slot_reach_metres(const scene *physics, uint32_t slot) {
+    return slot < physics->reaches_metres.count ? physics->reaches_metres.items[slot] : 0;
+}
+
 static inline void report_body(scene *physics, event_type type, uint32_t slot) {
     ARRAY_PUSH(*physics->events, (world_event){.type = type, .entity = physics->bodies.slots.items[slot].id});
 }
@@ -133,23 +145,29 @@ typedef enum {
 } fat_box_choice;
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice);
 void row_drop_fat_box(scene *physics, body_row row);
-refit refit_of(const scene *physics, body_row row);
+grid_change refit_of(const scene *physics, body_row row);
 // Within the limits, and without values too small to matter.
 void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin);
+// Finishes scene_steer.
+void rows_fit_steered(scene *physics);
 // Moves all awake rows that the solver did not, and leaves in the workers what that led to.
 void rows_advance(scene *physics);
 void rows_report_crossings(scene *physics);
 
 // pairs.c
-// Brings the broad phase and the pairs up to date with the workers' refits.
+// Tells the broad phase of the workers' refits. Nothing may ask it until the loop is finished.
+workers_loop pairs_start_moves(scene *physics);
+// After a step's moves, brings the pairs up to date.
 void pairs_refit(scene *physics);
-// Leaves in `near_pairs` those that may touch during this tick.
+// Leaves in `near_pairs` those that may touch during this tick, and marks their bodies in the workers.
 void pairs_find(scene *physics);
 
 // actors.c
 actor actor_of(const scene *physics, uint32_t slot);
+// Makes an actor of each marked body, in order of slot, and notes its index in its bounds.
 void actors_gather(scene *physics);
-void actors_commit(scene *physics);
+// Copies the solver's results to the rows.
+workers_loop actors_start_commit(scene *physics);
 
 // narrow_phase.c
 bool bodies_touch(const scene *physics, uint64_t pair);

@@ -1,9 +1,7 @@
-// The contact solver. Contacts are coloured so that none of one colour share a dynamic body; lanes
-// and threads can then take a colour in any order and get the same bits.
+// The contact solver.
 #pragma once
 
-#include "common/base/workers.h"
-#include "common/dynamics/kernels.h"
+#include "common/dynamics/colouring.h"
 
 typedef struct {
     char bytes[64];
@@ -15,11 +13,8 @@ typedef struct {
     ARRAY(solver_body) bodies;
     ARRAY(solver_move) moves;
     ARRAY(solver_extra) extras;
-    ARRAY(contact_batch) batches;
     ARRAY(cache_line) constraints;
-    ARRAY(uint8_t) strain_hops, groups;
-    uint32_t first_strained_colour, first_fixed_colour;
-    u32_array colours_used, uncoloured, classes, class_starts, order, colour_ends;
+    colouring plan;
 } solver;
 
 void solver_free(solver *state);

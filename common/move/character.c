@@ -354,7 +354,7 @@ void character_apply(scene *physics, uint32_t slot, const character_plan *plan) 
     // One that stands still is left alone, so that it can fall asleep.
     if (!vec3_is_zero(move->velocity) || !vec3_is_zero(row_vec3(row.block->velocity, row.lane)) ||
         was.y != move->rotation.y || was.w != move->rotation.w) {
-        scene_set_motion(physics, slot, move->rotation, move->velocity, vec3(0, 0, 0));
+        scene_steer(physics, slot, move->rotation, move->velocity);
     }
     for (uint32_t i = 0; i < plan->push_count; i++) {
         scene_push(physics, plan->pushes[i].slot, plan->pushes[i].impulse, plan->pushes[i].angular_impulse);

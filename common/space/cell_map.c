@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
+#include "common/base/prefetch.h"
 #include "common/base/random.h"
 
 #include <string.h>
@@ -44,6 +45,12 @@ void cell_map_reserve(cell_map *map, size_t count) {
         }
     }
     memory_free(old.entries);
+}
+
+void cell_map_prefetch(const cell_map *map, const int64_t cell[3]) {
+    if (map->count) {
+        prefetch(&map->entries[hash_cell(cell) & (map->capacity - 1)]);
+    }
 }
 
 uint32_t cell_map_find(const cell_map *map, const int64_t cell[3]) {

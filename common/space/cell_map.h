@@ -25,6 +25,8 @@ void cell_map_free(cell_map *map);
 // After this, the map allocates nothing while it holds at most `count` cells.
 void cell_map_reserve(cell_map *map, size_t count);
 
+// Asks memory for the place where a look-up will begin.
+void cell_map_prefetch(const cell_map *map, const int64_t cell[3]);
 // 0 when the cell is absent.
 uint32_t cell_map_find(const cell_map *map, const int64_t cell[3]);
 // The cell must be absent, and `value` must not be 0.

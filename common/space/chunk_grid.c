@@ -4,7 +4,13 @@
 #include "common/space/chunk_grid.h"
 
 #include "common/base/ensure.h"
+#include "common/base/prefetch.h"
 #include "common/space/cell_map.h"
+
+// A new member sets aside its share of chunks, so that members which spread out allocate nothing either.
+enum {
+    MEMBERS_PER_RESERVED_CHUNK = 16
+};
 
 // Records are named by their index. Record 0 of each array means none, and takes the writes that
 // would go to a missing neighbour.
@@ -171,6 +177,10 @@ void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const i
     while (grid->members.count < (size_t)member + 2) {
         ARRAY_PUSH(grid->members, (list_link){0});
     }
+    size_t chunks = member / MEMBERS_PER_RESERVED_CHUNK;
+    ARRAY_RESERVE(grid->groups, chunks);
+    ARRAY_RESERVE(grid->chunks.records, chunks);
+    cell_map_reserve(&grid->chunks.by_coordinates, chunks);
     ENSURE(grid->members.items[member + 1].parent == 0);
     attach(grid, member, kind, at);
 }
@@ -204,6 +214,37 @@ bool chunk_grid_move(chunk_grid *grid, uint32_t member, const int64_t chunk[3], 
     chunk_grid_remove(grid, member);
     attach(grid, member, kind, to);
     return true;
+}
+
+// A move follows two chains of records. Each loop here asks memory for the next link of every move's chains.
+void chunk_grid_move_all(chunk_grid *grid, const chunk_move *moves, size_t count) {
+    ENSURE(count <= CHUNK_MOVES_MAX);
+    const list_link *members = grid->members.items;
+    const group *groups = grid->groups.items;
+    const region *chunks = grid->chunks.records.items;
+    uint32_t targets[CHUNK_MOVES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        prefetch(&members[moves[i].member + 1]);
+        cell_map_prefetch(&grid->chunks.by_coordinates, moves[i].chunk);
+    }
+    for (size_t i = 0; i < count; i++) {
+        prefetch(&groups[group_index_of(grid, moves[i].member)]);
+        prefetch(&members[members[moves[i].member + 1].next]);
+        prefetch(&members[members[moves[i].member + 1].previous]);
+        targets[i] = cell_map_find(&grid->chunks.by_coordinates, moves[i].chunk);
+        prefetch(&chunks[targets[i]].first_child);
+    }
+    for (size_t i = 0; i < count; i++) {
+        prefetch_bytes(&chunks[groups[members[moves[i].member + 1].parent].in_chunk.parent], sizeof *chunks);
+        prefetch_bytes(&groups[chunks[targets[i]].first_child], sizeof *groups);
+    }
+    for (size_t i = 0; i < count; i++) {
+        prefetch(&members[groups[chunks[targets[i]].first_child].first_member]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        int64_t from[3];
+        (void)chunk_grid_move(grid, moves[i].member, moves[i].chunk, from);
+    }
 }
 
 const int64_t *chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member) {

@@ -7,7 +7,8 @@
 #include "common/space/position.h"
 
 enum {
-    CHUNK_ANY_KIND = 0xffff
+    CHUNK_ANY_KIND = 0xffff,
+    CHUNK_MOVES_MAX = 32
 };
 
 typedef struct chunk_grid chunk_grid;
@@ -26,6 +27,14 @@ void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const i
 void chunk_grid_remove(chunk_grid *grid, uint32_t member);
 // True when that is a crossing; `from` then holds the chunk that the member left.
 bool chunk_grid_move(chunk_grid *grid, uint32_t member, const int64_t chunk[3], int64_t from[3]);
+
+typedef struct {
+    uint32_t member;
+    const int64_t *chunk;
+} chunk_move;
+
+// Makes up to CHUNK_MOVES_MAX moves in order, much faster than one at a time when they are far apart.
+void chunk_grid_move_all(chunk_grid *grid, const chunk_move *moves, size_t count);
 
 // The member's chunk, valid until the grid next changes.
 const int64_t *chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member);

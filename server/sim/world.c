@@ -4,6 +4,17 @@
 
 #include <xxhash.h>
 
+static void update_membership(void *context, const world_event *crossings, size_t count) {
+    chunk_move moves[CHUNK_MOVES_MAX];
+    for (size_t i = 0, ready = 0; i < count; i++) {
+        moves[ready++] = (chunk_move){entity_slot(crossings[i].entity), crossings[i].crossing.to};
+        if (ready == CHUNK_MOVES_MAX || i + 1 == count) {
+            chunk_grid_move_all(context, moves, ready);
+            ready = 0;
+        }
+    }
+}
+
 world *world_create(const world_settings *settings, const world_options *options) {
     float_mode_reset();
     world *sim = memory_alloc(sizeof *sim);
@@ -13,6 +24,7 @@ world *world_create(const world_settings *settings, const world_options *options
     step_timing timing = step_timing_of(settings->tick_rate, settings->gravity, settings->sleep);
     sim->ground = terrain_create(&settings->ground, &settings->materials, settings->seed, settings->origin);
     sim->physics = scene_create(&timing, sim->ground, &sim->settings.materials, &sim->events);
+    scene_watch_crossings(sim->physics, (crossing_watcher){update_membership, sim->chunks});
     world_set_options(sim, options);
     slots_extend(sim, 0);
     slot_set_taken(sim, 0, true);
@@ -90,17 +102,6 @@ static void begin_with_commands(world *sim, const command *commands, size_t coun
     entities_release_removed(sim);
 }
 
-static void update_membership(world *sim, size_t first_event) {
-    for (size_t i = first_event; i < sim->events.count; i++) {
-        const world_event *event = &sim->events.items[i];
-        if (event->type == EVENT_CROSSED) {
-            int64_t from[3];
-            (void)chunk_grid_move(sim->chunks, entity_slot(event->entity), event->crossing.to, from);
-        }
-    }
-    sessions_follow(sim);
-}
-
 void world_apply(world *sim, const command *commands, size_t count) {
     begin_with_commands(sim, commands, count, false);
     sessions_use_inputs(sim, false);
@@ -118,10 +119,9 @@ void world_step(world *sim, const command *commands, size_t count) {
     movers_step(sim);
     report_phase(&sim->options, PHASE_COMMANDS);
 
-    size_t first_event = sim->events.count;
     scene_step(sim->physics);
 
-    update_membership(sim, first_event);
+    sessions_follow(sim);
     if (sim->game) {
         game_finish(sim->game);
     }

@@ -48,9 +48,9 @@ static void check_query(const broad_phase *grid, const grid_box *probe, const gr
         times[found.items[i]]++;
     }
     for (size_t i = 0; i < MEMBERS; i++) {
-        // The coarsest cells hold boxes to 64 m.
+        // The coarsest cells hold boxes to 128 m.
         bool must = present[i] && gap_between(probe, &boxes[i]) <= 0;
-        bool may = present[i] && gap_between(probe, &boxes[i]) <= (int64_t)64 * GRID_UNITS_PER_METRE;
+        bool may = present[i] && gap_between(probe, &boxes[i]) <= (int64_t)128 * GRID_UNITS_PER_METRE;
         assert_in_range(times[i], must, may);
     }
     ARRAY_FREE(found);

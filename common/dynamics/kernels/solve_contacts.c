@@ -2,6 +2,10 @@
 // pass, as Erin Catto describes it in "Solver2D".
 #include "common/dynamics/kernels/constraint.h"
 
+enum {
+    PREFETCH_BATCHES = 3
+};
+
 LANE_INLINE void store_side(const side *body) {
     lane_scatter(body->records, offsetof(solver_body, velocity), body->velocity);
     lane_scatter(body->records, offsetof(solver_body, spin), body->spin);
@@ -281,18 +285,39 @@ LANE_INLINE void prefetch_contacts(const solver_job *job, const contact_batch *b
     for (uint32_t lane = 0; lane < LANES && batch + 4 < end; lane++) {
         prefetch(contact_in_lane(job, batch + 4, lane));
         const char *data = (const char *)contact_in_lane(job, batch + 2, lane)->data;
-        prefetch(data);
-        prefetch(data + 64);
-        prefetch(data + contact_data_bytes(batch->points) - 1);
+        prefetch_to_write(data);
+        prefetch_to_write(data + 64);
+        prefetch_to_write(data + contact_data_bytes(batch->points) - 1);
+    }
+}
+
+// A body that touches another thread's piece may be in that core's cache.
+LANE_INLINE void prefetch_bodies(const solver_job *job, contact_stage stage, const contact_batch *batch) {
+    const constraint *c = (const constraint *)(job->constraints + batch->offset_bytes);
+    const uint32_t *others = batch->fixed ? c->a : c->b;
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < LANES; lane++) {
+        prefetch_to_write(&job->bodies[c->a[lane]]);
+        prefetch_to_write(&job->bodies[others[lane]]);
+        if (stage == CONTACTS_RELAX) {
+            prefetch(&job->moves[c->a[lane]]);
+            prefetch(&job->moves[others[lane]]);
+        }
     }
 }
 
 // Most contacts have one point, and get code of their own.
 LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t first_batch,
                              size_t end_batch) {
-    for (const contact_batch *batch = &job->batches[first_batch]; batch < &job->batches[end_batch]; batch++) {
+    const contact_batch *end = &job->batches[end_batch];
+    const contact_batch *fetched = &job->batches[first_batch];
+    for (const contact_batch *batch = fetched; batch < end; batch++) {
         if (stage == CONTACTS_PREPARE || stage == CONTACTS_STORE) {
-            prefetch_contacts(job, batch, &job->batches[job->batch_count]);
+            prefetch_contacts(job, batch, end);
+        } else if (job->shared) {
+            for (; fetched < end && fetched - batch <= PREFETCH_BATCHES; fetched++) {
+                prefetch_bodies(job, stage, fetched);
+            }
         }
         if (batch->points == 1) {
             run_batch(job, stage, batch, 1);

@@ -1,0 +1,303 @@
+// Sorts contacts into groups, colours each group greedily in order of pair, and batches each colour.
+#include "common/dynamics/colouring.h"
+
+#include <stdatomic.h>
+
+// In the order in which they are solved. Contacts with fixed bodies come after those of the same
+// bodies with others, so that the last word goes to what cannot be passed through.
+enum {
+    GROUP_PLAIN,
+    GROUP_STRAINED,
+    GROUP_STRAINED_FIXED,
+    GROUP_FIXED,
+    SOLVED_GROUPS,
+    GROUP_SENSOR = SOLVED_GROUPS,
+    GROUP_CRUSHING // plain, and where a strain begins
+};
+
+enum {
+    COLOURS_PER_ROUND = 32,
+    LINK_GRAIN = 1024,
+    STRETCH_BODIES = 4 * BLOCK_ROWS, // a piece is made of whole stretches
+    // Work is counted in what a body costs.
+    CONTACT_WORK = 3, // and one for each point
+    LEAST_PIECE_WORK = 1500,
+    WORK_SAMPLING = 16,
+};
+
+#define NO_CLASS UINT32_MAX
+
+typedef struct {
+    colouring *plan;
+    const colouring_job *job;
+    size_t old_count;
+    atomic_bool changed, strained;
+} linking;
+
+void colouring_free(colouring *plan) {
+    void *blocks[] = {plan->order.items,          plan->batches.items,      plan->first_batches.items,
+                      plan->stretch_pieces.items, plan->stretch_work.items, plan->links.items,
+                      plan->strain_hops.items,    plan->colours_used.items, plan->uncoloured.items,
+                      plan->classes.items,        plan->class_ends.items};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+// True when a much heavier body presses on the other, or is about to.
+static bool crushes(const colouring_job *job, const contact *touch) {
+    float a = job->bodies[touch->actor_a].inverse_mass;
+    float b = job->bodies[touch->actor_b].inverse_mass;
+    float lighter = float_max(a, b);
+    if (lighter <= STRAIN_MASS_RATIO * float_min(a, b)) {
+        return false;
+    }
+    const float *impulses = touch->data->impulse;
+    float load = impulses[0] + impulses[1] + impulses[2] + impulses[3];
+    return !(touch->flags & CONTACT_TOUCHING) ? touch->drift_metres == 0 || (touch->flags & CONTACT_AHEAD)
+                                              : load * lighter > STRAIN_ACCELERATION * job->substep_seconds;
+}
+
+static void link_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    (void)worker;
+    linking *pass = context;
+    bool changed = end > pass->old_count;
+    bool strained = false;
+    for (size_t i = begin; i < end; i++) {
+        const contact *touch = &pass->job->contacts->items[i];
+        uint16_t group = touch->flags & CONTACT_SENSOR  ? GROUP_SENSOR
+                         : touch->flags & CONTACT_FIXED ? GROUP_FIXED
+                         : crushes(pass->job, touch)    ? GROUP_CRUSHING
+                                                        : GROUP_PLAIN;
+        contact_link *link = &pass->plan->links.items[i];
+        changed = changed || link->actor_a != touch->actor_a || link->actor_b != touch->actor_b ||
+                  link->group != group || link->points != touch->points;
+        strained |= group == GROUP_CRUSHING;
+        *link = (contact_link){touch->actor_a, touch->actor_b, group, touch->points};
+    }
+    if (changed) {
+        atomic_store_explicit(&pass->changed, true, memory_order_relaxed);
+    }
+    if (strained) {
+        atomic_store_explicit(&pass->strained, true, memory_order_relaxed);
+    }
+}
+
+// Counts down from the crushed bodies along their contacts. No link is left as crushing.
+static void spread_strain(colouring *plan, const colouring_job *job) {
+    ARRAY_RESIZE(plan->strain_hops, job->body_count);
+    uint8_t *hops = memset(plan->strain_hops.items, 0, job->body_count);
+    contact_link *const end = plan->links.items + plan->links.count;
+    for (const contact_link *link = plan->links.items; link < end; link++) {
+        if (link->group == GROUP_CRUSHING) {
+            bool a_is_lighter =
+                job->bodies[link->actor_a].inverse_mass > job->bodies[link->actor_b].inverse_mass;
+            hops[a_is_lighter ? link->actor_a : link->actor_b] = STRAIN_HOPS;
+        }
+    }
+    for (uint8_t level = STRAIN_HOPS; level > 0; level--) {
+        for (contact_link *link = plan->links.items; link < end; link++) {
+            if (link->group == GROUP_SENSOR ||
+                (hops[link->actor_a] != level && hops[link->actor_b] != level)) {
+                continue;
+            }
+            bool fixed = link->group == GROUP_FIXED || link->group == GROUP_STRAINED_FIXED;
+            uint32_t next = hops[link->actor_a] == level ? link->actor_b : link->actor_a;
+            link->group = fixed ? GROUP_STRAINED_FIXED : GROUP_STRAINED;
+            if (!fixed && hops[next] < level) {
+                hops[next] = (uint8_t)(level - 1);
+            }
+        }
+    }
+}
+
+// The body whose piece a contact belongs to.
+static inline uint32_t leading_actor(const contact_link *link) {
+    return link->group >= GROUP_STRAINED_FIXED || link->actor_a < link->actor_b ? link->actor_a
+                                                                                : link->actor_b;
+}
+
+static uint32_t count_pieces(const colouring_job *job, const workers *pool) {
+    size_t most = (job->body_count + (CONTACT_WORK + 1) * job->contacts->count) / LEAST_PIECE_WORK;
+    return most > workers_count(pool) ? workers_count(pool) : most ? (uint32_t)most : 1;
+}
+
+static void cut_pieces(colouring *plan, size_t body_count) {
+    size_t stretches = (body_count + STRETCH_BODIES - 1) / STRETCH_BODIES;
+    ARRAY_RESIZE(plan->stretch_pieces, stretches);
+    ARRAY_RESIZE(plan->stretch_work, stretches);
+    uint32_t *work = plan->stretch_work.items;
+    uint64_t total = (uint64_t)stretches * STRETCH_BODIES;
+    for (size_t i = 0; i < stretches; i++) {
+        work[i] = STRETCH_BODIES;
+    }
+    for (size_t i = 0; i < plan->links.count && plan->pieces > 1; i += WORK_SAMPLING) {
+        uint32_t sampled = WORK_SAMPLING * ((uint32_t)CONTACT_WORK + plan->links.items[i].points);
+        work[leading_actor(&plan->links.items[i]) / STRETCH_BODIES] += sampled;
+        total += sampled;
+    }
+    uint32_t piece = 0;
+    uint64_t before = 0;
+    for (size_t i = 0; i < stretches; before += work[i++]) {
+        while (before * plan->pieces >= total * (piece + 1)) {
+            plan->first_bodies[++piece] = (uint32_t)i * STRETCH_BODIES;
+        }
+        plan->stretch_pieces.items[i] = (uint8_t)piece;
+    }
+    while (piece < plan->pieces) {
+        plan->first_bodies[++piece] = (uint32_t)body_count;
+    }
+}
+
+// A contact's class is its colour, group, piece and number of points. This is the class for one point.
+static inline uint32_t first_class_of(uint32_t pieces, uint32_t colour, uint32_t group, uint32_t piece) {
+    return ((colour * SOLVED_GROUPS + group) * pieces + piece) * MANIFOLD_MAX_POINTS;
+}
+
+// Gives the first free colour of a round to each of `count` contacts, and counts it in `class_ends`. After
+// the first round they are those in `uncoloured`. Returns how many are left there.
+static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count) {
+    uint32_t *used = memset(plan->colours_used.items, 0, plan->colours_used.count * sizeof *used);
+    const uint32_t pieces = plan->pieces;
+    const uint8_t *stretch_pieces = plan->stretch_pieces.items;
+    size_t first_class = plan->class_ends.count;
+    ARRAY_RESIZE(plan->class_ends, first_class_of(pieces, first_colour + COLOURS_PER_ROUND, 0, 0));
+    uint32_t *sizes = plan->class_ends.items;
+    memset(sizes + first_class, 0, (plan->class_ends.count - first_class) * sizeof *sizes);
+    const contact_link *links = plan->links.items;
+    uint32_t *classes = plan->classes.items;
+    uint32_t *uncoloured = plan->uncoloured.items;
+    size_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = first_colour ? uncoloured[i] : i;
+        const contact_link link = links[index];
+        if (link.group == GROUP_SENSOR) {
+            classes[index] = NO_CLASS;
+            continue;
+        }
+        uint32_t other = link.group >= GROUP_STRAINED_FIXED ? link.actor_a : link.actor_b;
+        uint32_t *a = &used[(size_t)link.actor_a * SOLVED_GROUPS + link.group];
+        uint32_t *b = &used[(size_t)other * SOLVED_GROUPS + link.group];
+        uint32_t open = ~(*a | *b);
+        if (!open) {
+            uncoloured[left++] = index;
+            continue;
+        }
+        *a |= open & (0u - open);
+        *b |= open & (0u - open);
+        uint32_t which = first_class_of(pieces, first_colour + (uint32_t)__builtin_ctz(open), link.group,
+                                        stretch_pieces[leading_actor(&link) / STRETCH_BODIES]) +
+                         link.points - 1;
+        classes[index] = which;
+        sizes[which]++;
+    }
+    return left;
+}
+
+// A counting sort, which turns the sizes of the classes into their ends.
+static void order_by_class(colouring *plan) {
+    ARRAY_RESIZE(plan->order, plan->classes.count);
+    uint32_t *places = plan->class_ends.items;
+    for (uint32_t which = 0, total = 0; which < plan->class_ends.count; which++) {
+        uint32_t size = places[which];
+        places[which] = total;
+        total += size;
+    }
+    const uint32_t *classes = plan->classes.items;
+    uint32_t *order = plan->order.items;
+    for (uint32_t i = 0; i < plan->classes.count; i++) {
+        if (classes[i] != NO_CLASS) {
+            order[places[classes[i]]++] = i;
+        }
+    }
+}
+
+static uint32_t class_start(const colouring *plan, uint32_t which) {
+    return which ? plan->class_ends.items[which - 1] : 0;
+}
+
+// Batches one piece of a colour. Its classes are merged in the order of their contacts, so that a pass goes
+// through the bodies once.
+static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
+    const uint32_t *ends = &plan->class_ends.items[first_class];
+    uint32_t next[MANIFOLD_MAX_POINTS] = {class_start(plan, first_class), ends[0], ends[1], ends[2]};
+    const uint32_t lanes = plan->kernels->lanes;
+    size_t bytes[MANIFOLD_MAX_POINTS];
+    // The next contact of each class, above the class: the least of these says which class is next.
+    uint64_t heads[MANIFOLD_MAX_POINTS];
+    for (uint32_t i = 0; i < MANIFOLD_MAX_POINTS; i++) {
+        bytes[i] = plan->kernels->constraint_bytes(i + 1, plan->any_bounce);
+        heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
+    }
+    for (;;) {
+        uint64_t least = heads[0];
+#pragma GCC unroll 4
+        for (size_t i = 1; i < MANIFOLD_MAX_POINTS; i++) {
+            least = heads[i] < least ? heads[i] : least;
+        }
+        if (least == UINT64_MAX) {
+            return;
+        }
+        uint32_t i = (uint32_t)least;
+        uint32_t count = ends[i] - next[i] < lanes ? ends[i] - next[i] : lanes;
+        ARRAY_PUSH(plan->batches,
+                   (contact_batch){plan->constraint_bytes, next[i], (uint8_t)count, (uint8_t)(i + 1),
+                                   group == GROUP_STRAINED || group == GROUP_STRAINED_FIXED,
+                                   group >= GROUP_STRAINED_FIXED});
+        plan->constraint_bytes += bytes[i];
+        next[i] += count;
+        heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
+    }
+}
+
+// False when the colour has no contacts.
+static bool batch_colour(colouring *plan, uint32_t group, uint32_t colour) {
+    if (class_start(plan, first_class_of(plan->pieces, colour, group, 0)) ==
+        class_start(plan, first_class_of(plan->pieces, colour, group + 1, 0))) {
+        return false;
+    }
+    for (uint32_t piece = 0; piece < plan->pieces; piece++) {
+        batch_piece(plan, group, first_class_of(plan->pieces, colour, group, piece));
+        ARRAY_PUSH(plan->first_batches, (uint32_t)plan->batches.count);
+    }
+    return true;
+}
+
+static void colour_and_batch(colouring *plan, size_t body_count) {
+    ARRAY_RESIZE(plan->colours_used, body_count * SOLVED_GROUPS);
+    ARRAY_RESIZE(plan->classes, plan->links.count);
+    ARRAY_RESERVE(plan->uncoloured, plan->links.count);
+    plan->class_ends.count = plan->batches.count = plan->first_batches.count = plan->constraint_bytes = 0;
+    ARRAY_PUSH(plan->first_batches, 0);
+    plan->colours = 0;
+    uint32_t colours = 0;
+    for (size_t left = plan->links.count; left > 0; colours += COLOURS_PER_ROUND) {
+        left = colour_round(plan, colours, left);
+    }
+    order_by_class(plan);
+    for (uint32_t group = 0; group < SOLVED_GROUPS; group++) {
+        plan->first_strained_colour = group == GROUP_STRAINED ? plan->colours : plan->first_strained_colour;
+        plan->first_fixed_colour = plan->colours;
+        // A colour is taken only when all before it are.
+        for (uint32_t colour = 0; colour < colours && batch_colour(plan, group, colour); colour++) {
+            plan->colours++;
+        }
+    }
+}
+
+void colouring_update(colouring *plan, const colouring_job *job, workers *pool) {
+    linking pass = {.plan = plan, .job = job, .old_count = plan->links.count};
+    ARRAY_RESIZE(plan->links, job->contacts->count);
+    workers_run(pool, plan->links.count, LINK_GRAIN, link_task, &pass);
+    if (atomic_load(&pass.strained)) {
+        spread_strain(plan, job);
+    }
+    uint32_t pieces = count_pieces(job, pool);
+    if (atomic_load(&pass.changed) || plan->pieces != pieces ||
+        plan->first_bodies[pieces] != job->body_count || plan->links.count != pass.old_count ||
+        plan->kernels != job->kernels || plan->any_bounce != job->any_bounce) {
+        plan->kernels = job->kernels;
+        plan->any_bounce = job->any_bounce;
+        plan->pieces = pieces;
+        cut_pieces(plan, job->body_count);
+        colour_and_batch(plan, job->body_count);
+    }
+}
