@@ -9,6 +9,7 @@
 // What the commands checked so far would add.
 typedef struct {
     const world *sim;
+    bool needs_space; // among other bodies, which move
     size_t entities, sessions;
     uint64_t voxel_bytes;
     ARRAY(const char *) kinds;
@@ -30,7 +31,7 @@ static bool check_kind(batch *added, const char *name, failure *why) {
 }
 
 static bool check_crowding(batch *added, const entity_def *def, failure *why) {
-    if (!body_can_crowd(&def->body)) {
+    if (!added->needs_space || !body_can_crowd(&def->body)) {
         return true;
     }
     uint32_t count = crowd_tally_add(&added->crowd, def);
@@ -94,8 +95,9 @@ static bool check_on_entity(batch *added, const command *order, failure *why) {
     entity_change_apply(&order->change, &def);
     return entity_def_check(&def, why) &&
            (!(order->change.parts & CHANGE_KIND) || check_kind(added, order->change.to.kind, why)) &&
-           (order->change.parts & CHANGE_POSITION ? check_crowding(added, &def, why)
-                                                  : check_headroom(added->sim, &was, &def, why));
+           (order->change.parts & CHANGE_POSITION
+                ? check_crowding(added, &def, why)
+                : !added->needs_space || check_headroom(added->sim, &was, &def, why));
 }
 
 static bool check_command(batch *added, const command *order, failure *why) {
@@ -128,9 +130,9 @@ static bool check_command(batch *added, const command *order, failure *why) {
            refuse(why, FAILURE_NOT_FOUND, "client_id", "client %" PRIu64 " has no session", order->client_id);
 }
 
-bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
-                          failure *why) {
-    batch added = {.sim = sim, .crowd = crowd_tally_for(count)};
+static bool check_batch(const world *sim, bool needs_space, const command *commands, size_t count,
+                        size_t *culprit, failure *why) {
+    batch added = {.sim = sim, .needs_space = needs_space, .crowd = crowd_tally_for(count)};
     size_t passed = 0;
     while (passed < count && command_check(&commands[passed], why) &&
            check_command(&added, &commands[passed], why)) {
@@ -142,4 +144,13 @@ bool world_check_commands(const world *sim, const command *commands, size_t coun
     crowd_tally_free(&added.crowd);
     ARRAY_FREE(added.kinds);
     return passed == count;
+}
+
+bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
+                          failure *why) {
+    return check_batch(sim, true, commands, count, culprit, why);
+}
+
+bool world_can_apply(const world *sim, const command *commands, size_t count) {
+    return check_batch(sim, false, commands, count, NULL, NULL);
 }

@@ -28,6 +28,8 @@ const char *world_kernel_name(const world *sim);
 // (a spawn and a push of that entity).
 bool world_check_commands(const world *sim, const command *commands, size_t count, size_t *culprit,
                           failure *why);
+// The same without what depends on where bodies are (crowding, headroom), which world_apply does not enforce.
+bool world_can_apply(const world *sim, const command *commands, size_t count);
 
 // Fills in the ids that spawns and joins will get if these are the next commands applied, so that
 // they can be recorded first. Ids that are already set stay.

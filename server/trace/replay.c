@@ -156,17 +156,6 @@ static replay_status play_keyframe(replay *player, failure *why) {
                                               : REPLAY_PLAYED;
 }
 
-// An acknowledged change passed its checks both before this point and after it, so its entities exist and
-// its ids are free. Only crowding and headroom come and go, and so they must not stand in the way. A spawn
-// whose id has been taken was never acknowledged, and the world gives it another.
-static bool open_change_applies(const world *sim, const trace_entry *entry) {
-    size_t culprit = 0;
-    failure cause;
-    return world_check_commands(sim, entry->commands, entry->count, &culprit, &cause) ||
-           (cause.code == FAILURE_TOO_LARGE && strcmp(cause.field, "position") == 0) ||
-           (cause.code == FAILURE_CONFLICT && strcmp(cause.field, "character.height") == 0);
-}
-
 static void run_entry(world *sim, const trace_entry *entry) {
     if (entry->type == ENTRY_TICK) {
         world_step(sim, entry->commands, entry->count);
@@ -223,7 +212,10 @@ static uint64_t read_clock(const replay *player) {
 
 static replay_status play_commands(replay *player, trace_entry *entry, failure *why) {
     if (entry->type == ENTRY_OPEN_CHANGE) {
-        entry->count = open_change_applies(player->sim, entry) ? entry->count : 0;
+        // An acknowledged change passed its checks before this point and after it, but here, or under another
+        // revision, bodies may be elsewhere. A spawn whose id has been taken was never acknowledged, and gets
+        // another.
+        entry->count = world_can_apply(player->sim, entry->commands, entry->count) ? entry->count : 0;
         entry->count = open_change_is_fatal(player, entry) ? 0 : entry->count;
         player->totals.open_changes += entry->count > 0;
     }
