@@ -22,8 +22,8 @@
 #define X86(operation) _mm_##operation##_ps
 #endif
 
-// A sanitizer's checks, copied to every use, would take minutes to compile.
-#if defined(SANITIZED)
+// Unoptimised code, or a sanitizer's checks, copied to every use would be very slow to compile.
+#if defined(SANITIZED) || !defined(__OPTIMIZE__)
 #define LANE_INLINE static inline
 #else
 #define LANE_INLINE static inline __attribute__((always_inline))
