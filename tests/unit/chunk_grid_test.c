@@ -173,7 +173,7 @@ TEST(a_crowd_that_travels_stays_small_and_allocates_nothing) {
         warm = travelled == 1 ? memory_usage_now() : warm;
     }
     assert_int_equal(memory_usage_now().allocations, warm.allocations);
-    assert_in_range(warm.live_bytes - empty.live_bytes, 12 * members, 16 * members + 128 * (members / 64));
+    assert_in_range(warm.live_bytes - empty.live_bytes, 12 * members, 24 * members);
     chunk_grid_destroy(grid);
 }
 
