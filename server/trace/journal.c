@@ -279,24 +279,6 @@ journal_health journal_get_health(journal *log, uint64_t monotonic_ns) {
     return health;
 }
 
-// A killed server's last records, and even its trace's name, may still be only in memory, and the next
-// keyframe builds on them. Raises the durable tick as far as it can vouch.
-static bool secure_recovered_trace(journal *log, const world *sim, const char *name) {
-    const disk *store = log->store;
-    int file = -1;
-    if (!store->sync_names(store->context, NULL)) {
-        return false;
-    }
-    log->shared.durable_tick = log->shared.checkpoint_tick;
-    if (!store->open(store->context, name, false, &file, NULL)) {
-        return false;
-    }
-    bool synced = store->sync(store->context, file, NULL);
-    store->close(store->context, file);
-    log->shared.durable_tick = synced ? world_tick(sim) : log->shared.durable_tick;
-    return synced;
-}
-
 static void work_both_lanes(journal *log) {
     journal_work_keyframe(log);
     (void)journal_work_records(log, log->front.now.monotonic_ns, true);
@@ -325,9 +307,8 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
     keyframe_cause cause = CAUSE_START;
     if (report->resumed) {
         cause = report->upgraded || report->other_revision ? CAUSE_UPGRADE : CAUSE_RESTART;
-        // A power cut may yet shorten a trace that could not be synced, which replay must not take for
-        // damage.
-        cause = secure_recovered_trace(log, sim, report->trace) ? cause : CAUSE_GAP;
+        memcpy(log->recovered.name, report->trace, sizeof report->trace);
+        log->recovered.tick = world_tick(sim);
     }
     capture_checkpoint(log, sim, cause);
     work_both_lanes(log);

@@ -258,13 +258,38 @@ uint64_t journal_work_records(journal *log, uint64_t monotonic_ns, bool hurry) {
     return plan_next_call(log, monotonic_ns, writing);
 }
 
+static bool sync_recovered_trace(journal *log, failure *why) {
+    const disk *store = log->store;
+    int file = -1;
+    if (!store->open(store->context, log->recovered.name, false, &file, why)) {
+        return false;
+    }
+    bool synced = store->sync(store->context, file, why);
+    store->close(store->context, file);
+    if (synced) {
+        log->recovered.name[0] = '\0';
+        journal_lock(log);
+        log->shared.durable_tick = log->recovered.tick;
+        journal_unlock(log);
+    }
+    return synced;
+}
+
+// After a kill or a failure, the last trace's end and even its name may be only in memory. The next builds on
+// them, so a power cut must not be able to keep it and change them.
+static bool secure_last_trace(journal *log, failure *why) {
+    keyframe_cause cause = log->next.header.cause;
+    return cause == CAUSE_START || cause == CAUSE_CHECKPOINT ||
+           (log->store->sync_names(log->store->context, why) &&
+            (!log->recovered.name[0] || sync_recovered_trace(log, why)));
+}
+
 // The bulk is synced here, so that the records lane has only the tail left to wait for.
 static bool write_keyframe(journal *log) {
     const disk *store = log->store;
     checkpoint *next = &log->next;
     next->size = 0;
-    // After a failure the last trace's name may not be durable, and a power cut must not keep only the next.
-    return (next->header.cause != CAUSE_GAP || store->sync_names(store->context, &next->why)) &&
+    return secure_last_trace(log, &next->why) &&
            store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&
            trace_write_keyframe((trace_sink){append_to_next, log}, &next->header, &next->settings,
                                 next->capture, &next->why) &&

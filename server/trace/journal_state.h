@@ -112,6 +112,12 @@ typedef struct {
     journal_time now;
 } journal_front;
 
+// The keyframe lane's own: the trace that recovery read, until it is known to be durable.
+typedef struct {
+    char name[TRACE_NAME_BYTES];
+    uint64_t tick;
+} recovered_trace;
+
 struct journal {
     const disk *store;
     journal_settings settings;
@@ -122,6 +128,7 @@ struct journal {
     journal_shared shared;
     journal_file trace;
     checkpoint next;
+    recovered_trace recovered;
 };
 
 void journal_lock(journal *log);

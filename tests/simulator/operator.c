@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+static const uint64_t JOIN_TAKES_NS = 200 * NS_PER_MS;
+
 enum {
     CHANGES_KEPT_FOR_CALM = 16,
     GROUND_METRES = 3, // no ground is higher than this above the origin
@@ -111,23 +113,29 @@ static void answer_change(void *context, const host_outcome *outcome) {
         note(run, FAULT_ALLOCATION_REFUSED);
     }
     promise_change(run, change, outcome);
+    if (run->storming && chance(run, run->plan.crash_on_answer)) {
+        lane_crash(run);
+    }
 }
 
-static void ask_for_change(simulation *run, bool only_marker) {
+typedef void command_maker(simulation *run, asked_change *change, command_array *commands);
+
+// With no `add_commands`, the change is its marker alone.
+static void ask_for_change(simulation *run, command_maker *add_commands) {
     simulated_operator *admin = &run->admin;
     uint32_t number = admin->change_count++;
     asked_change *change = &admin->changes[number];
     *change = (asked_change){.run = run, .life = run->lives, .failed_cuts = run->storage.failed_cuts};
     command_array commands = {0};
     run->shields++;
-    if (!only_marker) {
-        add_any_commands(run, change, &commands);
+    if (add_commands) {
+        add_commands(run, change, &commands);
     }
     ARRAY_PUSH(commands, (command){.type = COMMAND_FILL_VOXELS, .fill = change_marker(run, number)});
     run->shields--;
     narrate(run, "change %u is asked for: %s %" PRIu64, number, command_type_name(commands.items[0].type),
             commands.items[0].entity);
-    if (!only_marker && chance(run, run->plan.allocation_fault_rate / 10)) {
+    if (add_commands && chance(run, run->plan.allocation_fault_rate / 10)) {
         run->life.allocations_left = 1 + below(run, 5);
     }
     admin->waiting++;
@@ -174,14 +182,16 @@ static void ask_to_resume(simulation *run) {
     host_resume(run->life.server, NULL, NULL);
 }
 
+static bool may_change(const simulation *run) {
+    return run->admin.change_count < CHANGES_MAX - CHANGES_KEPT_FOR_CALM;
+}
+
 static void take_turn(simulation *run) {
     host *server = run->life.server;
-    host_status status;
-    host_get_status(server, &status);
     uint32_t choice = below(run, 20);
-    if (choice < 5 && status.paused) {
+    if (choice < 5 && host_is_paused(server)) {
         ask_to_resume(run);
-    } else if (choice < 9 && status.paused) {
+    } else if (choice < 9 && host_is_paused(server)) {
         uint64_t ticks = any_scale(run, 20);
         host_step(server, ticks, answer_request, new_request(run, PLAY_STEP, "a step"));
     } else if (choice < 1) {
@@ -190,8 +200,8 @@ static void take_turn(simulation *run) {
         host_save(server, answer_request, new_request(run, PLAY_SAVE, "a save"));
     } else if (choice < 4) {
         run->counts->of[PLAY_KICK] += host_kick(server, 1 + below(run, 2 * PLAYERS_MAX), "out", NULL);
-    } else if (run->admin.change_count < CHANGES_MAX - CHANGES_KEPT_FOR_CALM) {
-        ask_for_change(run, false);
+    } else if (may_change(run)) {
+        ask_for_change(run, add_any_commands);
     }
 }
 
@@ -206,11 +216,16 @@ void operator_act(simulation *run) {
     for (; admin->turns > 0; admin->turns--) {
         take_turn(run);
     }
+    bool join_is_near = run->network.now_ns < run->life.connected_ns + JOIN_TAKES_NS;
+    if (run->storming && join_is_near && !admin->waiting && may_change(run) &&
+        chance(run, run->plan.race_join)) {
+        ask_for_change(run, add_spawns);
+    }
     if (take_wish(&admin->wants_resume)) {
         ask_to_resume(run);
     }
     if (take_wish(&admin->wants_change)) {
-        ask_for_change(run, true);
+        ask_for_change(run, NULL);
     }
     if (take_wish(&admin->wants_pause)) {
         ask_for_pause(run);

@@ -135,5 +135,7 @@ void plan_run(simulation *run) {
     plan->churn_rate = ONE_OF(run, float, 0, 0.1f, 0.5f);
     plan->hiccup_rate = ONE_OF(run, float, 0, 0, 0.3f);
     plan->preemption = ONE_OF(run, float, 0, 0.02f, 0.2f);
+    plan->crash_on_answer = ONE_OF(run, float, 0, 0, 0.03f, 0.15f);
+    plan->race_join = ONE_OF(run, float, 0, 0.3f);
     plan->start_fault = ONE_OF(run, float, 0, 0.2f, 0.5f);
 }

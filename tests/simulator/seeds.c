@@ -5,6 +5,7 @@
 #include "tests/simulator/simulation.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -30,6 +31,11 @@ static _Noreturn void run_as_child(uint64_t seed, bool verbose, int fill, run_re
         (void)signal(faults[i], SIG_DFL);
     }
     (void)setrlimit(RLIMIT_CPU, &(struct rlimit){HANG_CPU_SECONDS, HANG_CPU_SECONDS + 1});
+#ifdef M_MMAP_THRESHOLD
+    // A fifth of a run's time would go on fresh pages for blocks that it has just freed.
+    (void)mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
     memory_set_fill(fill);
     result->digest = simulate(seed, verbose, &result->counts);
     _exit(EXIT_SUCCESS);

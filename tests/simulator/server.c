@@ -158,6 +158,19 @@ static void keep_spent_token(void *context, const spent_token *token) {
     run->shields++;
     ARRAY_PUSH(run->spent_tokens, *token);
     run->shields--;
+    run->life.tokens_spent++;
+}
+
+static uint64_t count_stored_tokens(void *context) {
+    server_life *life = &((simulation *)context)->life;
+    life->tokens_stored = chance(context, 0.5f) ? life->tokens_spent : life->tokens_stored;
+    return life->tokens_stored;
+}
+
+static void notice_client(void *context, const gateway_client *client, const char *reason) {
+    (void)client;
+    simulation *run = context;
+    run->life.connected_ns = reason ? run->life.connected_ns : run->network.now_ns;
 }
 
 static void take_report(void *context, uint64_t tick, const game_output *report) {
@@ -232,6 +245,8 @@ static void begin_serving(simulation *run) {
                     .rejoin_grace_ms = limits->rejoin_grace_ms,
                     .send = send_to_player,
                     .token_spent = keep_spent_token,
+                    .tokens_stored = count_stored_tokens,
+                    .client_changed = notice_client,
                     .context = run},
         .paused = chance(run, 0.1f),
         .now = read_clock,
@@ -243,7 +258,6 @@ static void begin_serving(simulation *run) {
     }
     life->phase = SERVER_SERVING;
     life->lanes[LANE_RECORDS].due_ns = life->lanes[LANE_KEYFRAME].due_ns = run->network.now_ns;
-    run->history.has_served = true;
     narrate(run, "serving at tick %" PRIu64 "%s", world_tick(life->sim), options.paused ? ", paused" : "");
 }
 
@@ -263,6 +277,7 @@ static void serve(simulation *run) {
         host_advance(life->server);
         journal_health health = journal_get_health(life->log, run->network.now_ns);
         life->recording = health.recording;
+        run->history.has_served |= health.recording;
         promise_tick(run, health.durable_tick, "the status's durable_tick");
         operator_act(run);
         lane_wait(run, host_has_stopped(life->server) ? 0 : host_deadline_ns(life->server));

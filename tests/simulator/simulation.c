@@ -10,7 +10,7 @@ static const uint64_t LOOK_NS = 100 * NS_PER_MS;
 
 enum {
     STORMS_MAX = 3,
-    STORM_MAX_MS = 8000,
+    STORM_MAX_MS = 5000,
     RESTART_MAX_MS = 1000,
 };
 
@@ -207,7 +207,7 @@ static void storm(simulation *run) {
     narrate(run, "a storm begins");
     run->storming = true;
     run->storage.fake->capacity_bytes = run->plan.capacity_bytes;
-    pass_time(run, (1000 + below(run, STORM_MAX_MS)) * NS_PER_MS);
+    pass_time(run, (500 + below(run, STORM_MAX_MS)) * NS_PER_MS);
 }
 
 static void calm(simulation *run) {

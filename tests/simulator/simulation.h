@@ -46,6 +46,8 @@ typedef struct {
     // Chances.
     float read_error, action_error[ACTION_COUNT], crash_after[ACTION_COUNT];
     float preemption, start_fault;
+    float crash_on_answer; // to a change, when a promise is newest
+    float race_join;       // a spawn is asked for as a client is about to join, and take its id
 } run_plan;
 
 typedef struct {
@@ -71,9 +73,9 @@ typedef enum {
 typedef struct {
     server_phase phase;
     server_lane lanes[LANE_COUNT], *running;
-    uint64_t began_ns;
-    uint64_t ends_ns; // when it is killed, or NEVER
-    bool recording;   // as the journal last said
+    uint64_t began_ns, connected_ns; // the second is when a client last did
+    uint64_t ends_ns;                // when it is killed, or NEVER
+    bool recording;                  // as the journal last said
     bool asked_to_stop, exited;
     bool locked; // the journal's lock is held
     bool out_of_memory, allocation_denied;
@@ -81,6 +83,7 @@ typedef struct {
     // Count down to a fault; 0 is none.
     uint64_t allocations_left, disk_operations_left;
     uint64_t stall_ns;
+    uint64_t tokens_spent, tokens_stored;
 
     world *sim;
     journal *log;
@@ -157,7 +160,7 @@ typedef struct {
     uint64_t promised_tick;
     const char *promise; // what made it
     uint64_t last_report;
-    bool has_served;
+    bool has_served; // and recorded
 } run_history;
 
 struct simulation {

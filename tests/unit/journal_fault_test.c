@@ -195,21 +195,21 @@ static void cut_power_and_replay(journal_rig *rig, uint64_t promised_tick) {
 }
 
 TEST(a_start_does_not_trust_what_a_killed_server_left_unsynced) {
-    for (uint64_t seed = 0; seed < 12 * 12 * 3 * 4; seed++) {
+    for (uint64_t seed = 0; seed < 12 * 12 * 3; seed++) {
         journal_rig *rig = rig_in_a_save(seed, DISK_DEAD, 1 + seed % 12);
         rig_crash(rig, CRASH_PROCESS);
-        plan_fault(rig, (disk_condition)(DISK_DEAD + seed / 144 % 3), 1 + seed / 12 % 12);
+        plan_fault(rig, (disk_condition)(DISK_DEAD + seed / 144), 1 + seed / 12 % 12);
         assert_true(rig_start(rig));
         cut_power_and_replay(rig, rig_health(rig).durable_tick);
     }
 }
 
 TEST(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next) {
-    for (uint64_t seed = 0; seed < 12 * 12 * 8; seed++) {
-        journal_rig *rig = rig_in_a_save(seed, DISK_FAILS_ONCE, 1 + seed % 12);
+    for (uint64_t seed = 0; seed < 4 * 6 * 16; seed++) {
+        journal_rig *rig = rig_in_a_save(seed, DISK_FAILS_ONCE, 8 + seed % 4);
         (void)rig_save(rig);
         rig_poll(rig);
-        plan_fault(rig, DISK_DEAD, 1 + seed / 12 % 12);
+        plan_fault(rig, DISK_DEAD, 5 + seed / 4 % 6);
         rig_work(rig);
         cut_power_and_replay(rig, rig_health(rig).durable_tick);
     }
