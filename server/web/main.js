@@ -80,8 +80,18 @@ async function main() {
         new Timeline(page);
     }
     new ChunkMapView(page);
-    const parts = [startOverlay, startWorldPanel, startEntityPanel, startEventsPanel, startSpawn, startMonitor,
-        startToolbar, startPointer, startKeyboard, watchReconnections];
+    const parts = [
+        startOverlay,
+        startWorldPanel,
+        startEntityPanel,
+        startEventsPanel,
+        startSpawn,
+        startMonitor,
+        startToolbar,
+        startPointer,
+        startKeyboard,
+        watchReconnections,
+    ];
     parts.forEach(start => start(page));
 }
 

@@ -10,15 +10,18 @@ export default [
     {
         languageOptions: {ecmaVersion: 2022, globals: globals.browser},
         rules: {
-            'curly': 'error',
-            'eqeqeq': 'error',
-            'max-len': ['error', {code: 130}],
+            curly: 'error',
+            eqeqeq: 'error',
+            'max-len': ['error', {code: 120}],
             'max-lines': ['error', 400],
             'max-lines-per-function': ['error', 60],
             'no-eval': 'error',
             'no-implied-eval': 'error',
             'no-new-func': 'error',
-            'no-restricted-properties': ['error', ...asMarkup.map(property => ({property, message: 'Names from users stay text.'}))],
+            'no-restricted-properties': [
+                'error',
+                ...asMarkup.map(property => ({property, message: 'Names from users stay text.'})),
+            ],
             'no-var': 'error',
             'prefer-const': 'error',
         },

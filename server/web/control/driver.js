@@ -68,11 +68,15 @@ export class Driver {
         const space = held.has('Space');
         if ((stage.playback.newest?.byId.get(id)?.flags ?? 0) & VEHICLE) {
             const buttons = (space ? BUTTON.handbrake : 0) | (held.shift ? BUTTON.brake : 0);
-            return forward || right || buttons ? {forward: forward * FULL, right: right * FULL, buttons} : null;
+            return forward || right || buttons
+                ? {forward: forward * FULL, right: right * FULL, buttons}
+                : null;
         }
         const walking = forward !== 0 || right !== 0;
         if (walking) {
-            this.#facing = Math.round(((stage.camera.yaw - Math.atan2(right, forward)) / (2 * Math.PI)) * 65536) & 0xffff;
+            this.#facing =
+                Math.round(((stage.camera.yaw - Math.atan2(right, forward)) / (2 * Math.PI)) * 65536) &
+                0xffff;
         }
         const buttons = (space ? BUTTON.jump : 0) | (held.shift ? BUTTON.run : 0);
         return walking || space ? {forward: walking ? FULL : 0, yaw: this.#facing, buttons} : null;

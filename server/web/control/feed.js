@@ -1,6 +1,6 @@
 // Keeps the stage supplied with the bodies, voxel edits and sessions around the camera.
 
-import {hasStatus} from '../api/client.js';
+import {ApiError, hasStatus} from '../api/client.js';
 import {poll} from '../api/poll.js';
 import {decodeFrame} from '../scene/frame.js';
 import {formatPosition} from '../space/position.js';
@@ -28,6 +28,9 @@ async function fetchView({api, store}, query) {
         return await api.get('v1/view', query);
     } catch (error) {
         if (!query.follow || !hasStatus(error, 404)) {
+            if (error instanceof ApiError && store.state.link === 'online') {
+                toast(`The view is not up to date: ${error.message}`, true);
+            }
             throw error;
         }
         if (store.state.followed === query.follow) {
@@ -47,7 +50,11 @@ export function startFeed(page) {
     let decodeMs = 0;
     let answered = '';
     const isStale = () => answered !== JSON.stringify(wantedView(page));
-    const period = () => Math.max(store.state.paused && !isStale() ? PAUSED_PERIOD_MS : RUNNING_PERIOD_MS, decodeMs * REST_FACTOR);
+    const period = () =>
+        Math.max(
+            store.state.paused && !isStale() ? PAUSED_PERIOD_MS : RUNNING_PERIOD_MS,
+            decodeMs * REST_FACTOR,
+        );
 
     const hurryView = poll(period, async () => {
         const query = wantedView(page);

@@ -5,6 +5,9 @@ import {Driver} from './driver.js';
 
 // By place on the keyboard, so that they suit any layout.
 const HELD_KEYS = /^(Key[WASDQE]|Arrow\w+|Space|Shift\w+|Equal|Minus)$/;
+// These come before shortcuts, or on some layouts walking would pause the server.
+const MOVING_LETTERS = /^Key[WASDQE]$/;
+const REPEATING_SHORTCUTS = ['.', ','];
 const ORBIT_RADIANS_PER_SECOND = 1.6;
 const PAN_DISTANCES_PER_SECOND = 0.9;
 
@@ -32,7 +35,11 @@ function moveCamera({stage: {camera}, store}, held, seconds) {
     const zoom = held.axis(['Minus'], ['Equal']);
     if (pan.some(Boolean)) {
         store.set({followed: null});
-        camera.pan(pan.map(part => part * camera.distance * PAN_DISTANCES_PER_SECOND * seconds * (held.shift ? 4 : 1)));
+        camera.pan(
+            pan.map(
+                part => part * camera.distance * PAN_DISTANCES_PER_SECOND * seconds * (held.shift ? 4 : 1),
+            ),
+        );
     }
     camera.orbit(yaw * ORBIT_RADIANS_PER_SECOND * seconds, pitch * ORBIT_RADIANS_PER_SECOND * seconds);
     camera.zoomTo(camera.distance * Math.exp(zoom * 2 * seconds));
@@ -47,15 +54,20 @@ function belongsToControl({target, key}) {
     if (!(target instanceof Element) || target.closest('dialog, textarea, select, input:not([type=range])')) {
         return true;
     }
-    return (target.matches('input, [role=tab]') && key.startsWith('Arrow')) ||
-        (target.matches('button, summary') && (key === ' ' || key === 'Enter'));
+    return (
+        (target.matches('input, [role=tab]') && key.startsWith('Arrow')) ||
+        (target.matches('button, summary') && (key === ' ' || key === 'Enter'))
+    );
 }
 
 /**
  * Returns whether a control has that shortcut.
- * @param {string} key
+ * @param {KeyboardEvent} event
  */
-function pressShortcut(key) {
+function pressShortcut({key, repeat}) {
+    if (repeat && !REPEATING_SHORTCUTS.includes(key)) {
+        return false;
+    }
     const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}" i]:not([hidden])`);
     if (control instanceof HTMLInputElement) {
         control.focus();
@@ -81,7 +93,7 @@ export function startKeyboard(page) {
         if (event.key === 'Escape') {
             const {driven, followed} = store.state;
             store.set(driven ? {driven: null} : followed ? {followed: null} : {selected: null});
-        } else if (pressShortcut(event.key)) {
+        } else if (!MOVING_LETTERS.test(event.code) && pressShortcut(event)) {
             event.preventDefault();
         } else if (HELD_KEYS.test(event.code)) {
             event.preventDefault();

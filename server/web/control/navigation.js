@@ -59,15 +59,19 @@ export async function showBodiesNear(page, near, groupRadius = OVERVIEW_RADIUS) 
         decodeFrame(await page.api.get('v1/view', {near: String(formatPosition(centre)), radius, limit}));
     const first = await look(near, ANY_DISTANCE, 1);
     // The anchor may be too far from the body for a double, but its chunk is exact.
-    const {anchor, bodies} = first.chunks.length ?
-        await look(moved(first.chunks[0], [16, 16, 16]), groupRadius, OVERVIEW_BODIES) : first;
+    const {anchor, bodies} = first.chunks.length
+        ? await look(moved(first.chunks[0], [16, 16, 16]), groupRadius, OVERVIEW_BODIES)
+        : first;
     if (bodies.length === 0) {
         jumpTo(page, await onGround(page, near));
         return;
     }
     const along = (/** @type {number} */ axis) => bodies.map(body => body.place[axis]);
     const middle = AXES.map(axis => (percentile(along(axis), 0.1) + percentile(along(axis), 0.9)) / 2);
-    const spread = percentile(bodies.map(body => length(add(body.place, middle, -1)) + body.form.reach), 0.9);
+    const spread = percentile(
+        bodies.map(body => length(add(body.place, middle, -1)) + body.form.reach),
+        0.9,
+    );
     page.stage.camera.zoomTo(clamp(spread * 2.6, 8, 600));
     jumpTo(page, moved(anchor, middle));
 }

@@ -14,14 +14,17 @@ const CLICK_SLACK_PIXELS = 5;
  * From -1 to 1, rightwards and upwards.
  * @param {HTMLElement} canvas @param {MouseEvent} event
  */
-const pointOf = (canvas, event) =>
-    [(2 * event.offsetX) / canvas.clientWidth - 1, 1 - (2 * event.offsetY) / canvas.clientHeight];
+const pointOf = (canvas, event) => [
+    (2 * event.offsetX) / canvas.clientWidth - 1,
+    1 - (2 * event.offsetY) / canvas.clientHeight,
+];
 
 /**
  * How much one turn of the wheel scales a distance.
  * @param {WheelEvent} event
  */
-export const wheelFactor = event => Math.exp(event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 0.0015 : 0.05));
+export const wheelFactor = event =>
+    Math.exp(event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 0.0015 : 0.05));
 
 /** @param {Page} page @param {MouseEvent} event */
 function bodyUnder({stage: {shown, canvas}}, event) {
@@ -37,8 +40,11 @@ async function goToPointer(page, event) {
     } else if (shown) {
         const {viewpoint} = shown;
         /** @type {RayHit} */
-        const ray = await page.api.post('v1/raycast', {from: formatPosition(insideWorld(viewpoint.eye)),
-            direction: viewpoint.rayThrough(pointOf(canvas, event)), distance: Math.min(viewpoint.range, 100000)});
+        const ray = await page.api.post('v1/raycast', {
+            from: formatPosition(insideWorld(viewpoint.eye)),
+            direction: viewpoint.rayThrough(pointOf(canvas, event)),
+            distance: Math.min(viewpoint.range, 100000),
+        });
         if (ray.hit) {
             jumpTo(page, parsePosition(ray.position));
         }
@@ -75,7 +81,9 @@ export function startPointer(page) {
         down.set(event.pointerId, event);
         travelled += Math.hypot(dx, dy);
         if (other) {
-            const [before, now] = [last, event].map(at => Math.hypot(at.clientX - other.clientX, at.clientY - other.clientY) + 1);
+            const [before, now] = [last, event].map(
+                at => Math.hypot(at.clientX - other.clientX, at.clientY - other.clientY) + 1,
+            );
             camera.zoomTo((camera.distance * before) / now);
             drag(page, dx / 2, dy / 2);
         } else if (event.buttons === 1 && !(event.shiftKey && !store.state.driven)) {
@@ -93,9 +101,13 @@ export function startPointer(page) {
     });
     canvas.addEventListener('dblclick', event => attempt(() => goToPointer(page, event)));
     canvas.addEventListener('contextmenu', event => event.preventDefault());
-    canvas.addEventListener('wheel', event => {
-        event.preventDefault();
-        camera.zoomTo(camera.distance * wheelFactor(event));
-        stage.redraw();
-    }, {passive: false});
+    canvas.addEventListener(
+        'wheel',
+        event => {
+            event.preventDefault();
+            camera.zoomTo(camera.distance * wheelFactor(event));
+            stage.redraw();
+        },
+        {passive: false},
+    );
 }

@@ -16,7 +16,8 @@ import {Terrain} from '../terrain/terrain.js';
 /** @import {Vector} from '../space/vector.js' */
 /** @import {Store} from './store.js' */
 
-// Pieces of terrain arrive by the hundred, and are not each worth a picture.
+// Pieces of terrain arrive by the hundred, and are not each worth a picture. The wait doubles while they keep
+// coming, so that a machine which draws slowly still has time to load them.
 const LOADING_REDRAW_MS = 400;
 const MAX_STEP_SECONDS = 0.25;
 const MAX_PIXEL_RATIO = 2;
@@ -39,6 +40,7 @@ export class Stage {
     #requested = false;
     #viewIsStale = true;
     #drawnAtMs = 0;
+    #loadingWaitMs = LOADING_REDRAW_MS;
     #wasMoving = false;
     #calm = matchMedia('(prefers-reduced-motion: reduce)');
 
@@ -59,7 +61,9 @@ export class Stage {
         this.#palette = palette;
         this.#startRenderer();
         new ResizeObserver(() => this.redraw()).observe(canvas);
-        store.watch(['selected', 'followed', 'sessions', 'chunks', 'slabs', 'windows', 'plainFloats'], () => this.redraw());
+        store.watch(['selected', 'followed', 'sessions', 'chunks', 'slabs', 'windows', 'plainFloats'], () =>
+            this.redraw(),
+        );
     }
 
     get canDraw() {
@@ -109,14 +113,17 @@ export class Stage {
             return;
         }
         this.terrain.choose(this.shown.viewpoint);
-        if (!this.terrain.busy || performance.now() - this.#drawnAtMs > LOADING_REDRAW_MS) {
+        if (!this.terrain.busy || performance.now() - this.#drawnAtMs > this.#loadingWaitMs) {
+            this.#loadingWaitMs = this.terrain.busy ? this.#loadingWaitMs * 2 : LOADING_REDRAW_MS;
             this.redraw();
         }
     }
 
     /** @param {number} nowMs */
     #advance(nowMs) {
-        const seconds = this.#wasMoving ? Math.min((nowMs - this.#drawnAtMs) / 1000, MAX_STEP_SECONDS) : 1 / 60;
+        const seconds = this.#wasMoving
+            ? Math.min((nowMs - this.#drawnAtMs) / 1000, MAX_STEP_SECONDS)
+            : 1 / 60;
         const frame = this.playback.at(nowMs);
         let moving = this.playback.moving(nowMs);
         if (frame) {
@@ -142,10 +149,14 @@ export class Stage {
         const {canvas, terrain} = this;
         const {state} = this.#store;
         const size = [canvas.clientWidth, canvas.clientHeight].map(pixels => Math.max(pixels, 1));
-        const viewpoint = this.camera.viewpoint(size[0] / size[1], position => terrain.heightAboveGround(position));
+        const viewpoint = this.camera.viewpoint(size[0] / size[1], position =>
+            terrain.heightAboveGround(position),
+        );
         this.shown = {frame, viewpoint};
         if (this.#renderer) {
-            const [width, height] = size.map(pixels => Math.round(pixels * Math.min(devicePixelRatio, MAX_PIXEL_RATIO)));
+            const [width, height] = size.map(pixels =>
+                Math.round(pixels * Math.min(devicePixelRatio, MAX_PIXEL_RATIO)),
+            );
             if (canvas.width !== width || canvas.height !== height) {
                 Object.assign(canvas, {width, height});
             }
@@ -153,8 +164,17 @@ export class Stage {
             terrain.choose(viewpoint);
             this.#models.fill(frame, viewpoint, colourOf, state.selected);
             this.guides.fill(frame, viewpoint, state, colourOf);
-            this.#renderer.draw({viewpoint, state, models: this.#models, lines: this.guides.lines,
-                terrain: terrain.meshes, hasGround: terrain.type !== 'none'}, size);
+            this.#renderer.draw(
+                {
+                    viewpoint,
+                    state,
+                    models: this.#models,
+                    lines: this.guides.lines,
+                    terrain: terrain.meshes,
+                    hasGround: terrain.type !== 'none',
+                },
+                size,
+            );
         }
         this.afterDraw.forEach(listener => listener(frame, viewpoint));
     }

@@ -52,7 +52,9 @@ export class Store {
      * @param {string} id
      */
     forget(id) {
-        const held = /** @type {const} */ (['selected', 'followed', 'driven']).filter(key => this.state[key] === id);
+        const held = /** @type {const} */ (['selected', 'followed', 'driven']).filter(
+            key => this.state[key] === id,
+        );
         this.set(Object.fromEntries(held.map(key => [key, null])));
     }
 }

@@ -12,7 +12,15 @@ import {buildSolids} from './solids.js';
 /** @import {Vector} from '../space/vector.js' */
 /** @import {Mesh} from '../terrain/mesh.js' */
 
-/** @typedef {{viewpoint: Viewpoint, state: State, models: Models, lines: Instances, terrain: Mesh[], hasGround: boolean}} Picture */
+/**
+ * @typedef {object} Picture
+ * @property {Viewpoint} viewpoint
+ * @property {State} state
+ * @property {Models} models
+ * @property {Instances} lines
+ * @property {Mesh[]} terrain
+ * @property {boolean} hasGround
+ */
 /** @typedef {{mesh: Mesh, corner: Vector, centre: Vector, radius: number}} Placed */
 
 // The near pass ends this many times farther than it starts, where 24 bits of depth still part a fifth of a pixel.
@@ -32,7 +40,10 @@ const shadowRadius = ({distance}) => 2 ** (Math.ceil(2 * Math.log2(clamp(distanc
  */
 function shadowCentre({eye, target}, texel) {
     const inSlab = withinSlab(target);
-    return [SUN_RIGHT, SUN_UP].reduce((centre, axis) => add(centre, axis, -(dot(inSlab, axis) % texel)), between(eye, target));
+    return [SUN_RIGHT, SUN_UP].reduce(
+        (centre, axis) => add(centre, axis, -(dot(inSlab, axis) % texel)),
+        between(eye, target),
+    );
 }
 
 export class Renderer {
@@ -56,8 +67,12 @@ export class Renderer {
             solidShadow: createProgram(gl, depthOnly(SOLID)),
             groundShadow: createProgram(gl, depthOnly(GROUND)),
         };
-        this.#solids = new Map(Object.entries(buildSolids()).map(([name, {vertices, indices}]) =>
-            [name, new Geometry(gl).withTriangles([3, 3], vertices, indices).withInstances([4, 4, 4, 4])]));
+        this.#solids = new Map(
+            Object.entries(buildSolids()).map(([name, {vertices, indices}]) => [
+                name,
+                new Geometry(gl).withTriangles([3, 3], vertices, indices).withInstances([4, 4, 4, 4]),
+            ]),
+        );
         this.#lines = new Geometry(gl).withInstances([3, 3, 4, 1]);
         this.#sky = new Geometry(gl);
         this.#shadowSize = screen.width * devicePixelRatio > 1000 ? 2048 : 512;
@@ -81,8 +96,14 @@ export class Renderer {
         gl.viewport(0, 0, this.#shadowSize, this.#shadowSize);
         this.#beginPass(0, 1, true);
         this.#drawSolids(this.#programs.solidShadow, models, false);
-        this.#drawTerrain(this.#programs.groundShadow, terrain.filter(piece =>
-            piece.mesh.blocky && length(add(piece.centre, centre, -1)) < shadowRadius(viewpoint) * 1.5 + piece.radius));
+        this.#drawTerrain(
+            this.#programs.groundShadow,
+            terrain.filter(
+                piece =>
+                    piece.mesh.blocky &&
+                    length(add(piece.centre, centre, -1)) < shadowRadius(viewpoint) * 1.5 + piece.radius,
+            ),
+        );
 
         gl.bindFramebuffer(gl.FRAMEBUFFER, null);
         gl.viewport(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight);
@@ -104,8 +125,11 @@ export class Renderer {
      * @param {Picture} picture @param {Vector} centre of the shadow map @param {number[]} cssSize
      */
     #setScene({viewpoint, state, hasGround}, centre, cssSize) {
-        const plain = state.plainFloats ? asPlainFloats(viewpoint.eye) : {rounded: [0, 0, 0], error: [0, 0, 0]};
+        const plain = state.plainFloats
+            ? asPlainFloats(viewpoint.eye)
+            : {rounded: [0, 0, 0], error: [0, 0, 0]};
         const scene = new Float32Array(SCENE_FLOATS);
+        // prettier-ignore
         scene.set([
             ...viewpoint.right, viewpoint.tanX,
             ...viewpoint.up, viewpoint.tanY,
@@ -132,17 +156,24 @@ export class Renderer {
                 this.#uploaded.delete(mesh);
             }
         }
-        return meshes.filter(mesh => mesh.indices.length > 0).map(mesh => {
-            const corner = between(eye, mesh.corner);
-            const half = scale(mesh.size, 0.5);
-            return {mesh, corner, centre: add(corner, half), radius: length(half)};
-        }).sort((a, b) => length(a.centre) - length(b.centre));
+        return meshes
+            .filter(mesh => mesh.indices.length > 0)
+            .map(mesh => {
+                const corner = between(eye, mesh.corner);
+                const half = scale(mesh.size, 0.5);
+                return {mesh, corner, centre: add(corner, half), radius: length(half)};
+            })
+            .sort((a, b) => length(a.centre) - length(b.centre));
     }
 
     /** @param {number} near @param {number} far @param {boolean} castingShadows */
     #beginPass(near, far, castingShadows) {
         const {gl} = this;
-        gl.bufferSubData(gl.UNIFORM_BUFFER, PASS_OFFSET_BYTES, new Float32Array([near, far, Number(castingShadows)]));
+        gl.bufferSubData(
+            gl.UNIFORM_BUFFER,
+            PASS_OFFSET_BYTES,
+            new Float32Array([near, far, Number(castingShadows)]),
+        );
         gl.enable(gl.DEPTH_TEST);
         gl.clear(gl.DEPTH_BUFFER_BIT);
     }
@@ -155,8 +186,14 @@ export class Renderer {
         if (anySolids) {
             this.#drawSolids(this.#programs.solid, models, false);
         }
-        this.#drawTerrain(this.#programs.ground, terrain.filter(({centre, radius}) =>
-            dot(centre, viewpoint.forward) + radius > near && dot(centre, viewpoint.forward) - radius < far));
+        this.#drawTerrain(
+            this.#programs.ground,
+            terrain.filter(
+                ({centre, radius}) =>
+                    dot(centre, viewpoint.forward) + radius > near &&
+                    dot(centre, viewpoint.forward) - radius < far,
+            ),
+        );
 
         gl.enable(gl.BLEND);
         gl.depthMask(false);
@@ -187,7 +224,9 @@ export class Renderer {
         gl.useProgram(program);
         const location = gl.getUniformLocation(program, 'cornerAndBlocky');
         for (const {mesh, corner} of pieces) {
-            const geometry = this.#uploaded.get(mesh) ?? new Geometry(gl).withTriangles([3, 3, 3], mesh.vertices, mesh.indices);
+            const geometry =
+                this.#uploaded.get(mesh) ??
+                new Geometry(gl).withTriangles([3, 3, 3], mesh.vertices, mesh.indices);
             this.#uploaded.set(mesh, geometry);
             gl.uniform4fv(location, [...corner, Number(mesh.blocky)]);
             geometry.draw(1);

@@ -5,7 +5,7 @@ import {FINISH} from '../scene/models.js';
 import {cross, normalize} from '../space/vector.js';
 
 /** Towards the sun, and two axes across its light. */
-export const SUN = normalize([-0.34, 0.66, 0.67]);
+export const SUN = normalize([-0.42, 0.56, 0.71]);
 export const SUN_RIGHT = normalize(cross([0, 1, 0], SUN));
 export const SUN_UP = cross(SUN, SUN_RIGHT);
 
@@ -157,7 +157,8 @@ void main() {
     // A band and spokes show how a round thing turns.
     float band = below(0.16, abs(own.y));
     float hub = below(0.6, length(own.yz)) * (1.0 - 0.7 * below(0.09, min(abs(own.y), abs(own.z))));
-    colour = mix(colour, vec3(0.85), finish == ${FINISH.banded} ? band * 0.8 : finish == ${FINISH.wheel} ? hub * 0.7 : 0.0);
+    float marking = finish == ${FINISH.banded} ? band * 0.8 : finish == ${FINISH.wheel} ? hub * 0.7 : 0.0;
+    colour = mix(colour, vec3(0.85), marking);
 
     float sun = sunlight(point, n);
     float rim = 1.0 - abs(dot(n, view));
@@ -206,9 +207,12 @@ void main() {
     vec3 voxel = mod(floor(at - n * 0.5), 64.0);
     float speckle = fract(dot(voxel * voxel.yzx + voxel, vec3(0.7549, 0.5698, 0.3819))) - 0.5;
     float ruled = 0.07 * grid(at.xz, perPixel, 1.0, 1.0) + 0.12 * grid(at.xz, perPixel, 8.0, 1.0);
-    vec3 light = colour * (1.0 + mix(-ruled, speckle * 0.14, blocky)) * lighting(n, sunlight(point, n));
-    light = mix(light, ${vec3(CHUNK_COLOUR.map(value => value ** 2))}, 0.4 * showChunks * grid(at.xz, perPixel, 32.0, 1.2));
-    light = mix(light, ${vec3(SLAB_COLOUR.map(value => value ** 2))}, 0.85 * showSlabs * grid(at.xz, perPixel, 2048.0, 2.0));
+    float sides = 0.3 * (1.0 - abs(n.y));
+    vec3 light = colour * (1.0 + mix(-ruled, speckle * 0.14 - sides, blocky)) * lighting(n, sunlight(point, n));
+    float chunks = showChunks * grid(at.xz, perPixel, 32.0, 1.2) * (1.0 - smoothstep(0.03, 0.3, length(point) / range));
+    float slabs = showSlabs * grid(at.xz, perPixel, 2048.0, 2.0);
+    light = mix(light, ${vec3(CHUNK_COLOUR.map(value => value ** 2))}, 0.4 * chunks);
+    light = mix(light, ${vec3(SLAB_COLOUR.map(value => value ** 2))}, 0.85 * slabs);
     pixel = vec4(finished(light, point), 1.0);
 }`,
 };
@@ -237,7 +241,8 @@ void main() {
     colour = tint;
     // Drawn a little nearer than it is, a line on a surface does not flicker.
     gl_Position = project(point * 0.998);
-    gl_Position.xy += vec2(-along.y, along.x) / pixelsAcross * width * gl_Position.w * ((gl_VertexID & 1) == 0 ? 1.0 : -1.0);
+    float side = (gl_VertexID & 1) == 0 ? width : -width;
+    gl_Position.xy += vec2(-along.y, along.x) / pixelsAcross * side * gl_Position.w;
 }`,
     fragment: `${FRAGMENT}
 in vec3 point;

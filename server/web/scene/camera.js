@@ -42,8 +42,10 @@ export class Viewpoint {
      */
     sees(centre, radius) {
         const depth = dot(centre, this.forward);
-        return Math.abs(dot(centre, this.right)) - depth * this.tanX < radius * Math.sqrt(1 + this.tanX ** 2) &&
-            Math.abs(dot(centre, this.up)) - depth * this.tanY < radius * Math.sqrt(1 + this.tanY ** 2);
+        return (
+            Math.abs(dot(centre, this.right)) - depth * this.tanX < radius * Math.sqrt(1 + this.tanX ** 2) &&
+            Math.abs(dot(centre, this.up)) - depth * this.tanY < radius * Math.sqrt(1 + this.tanY ** 2)
+        );
     }
 
     /**
@@ -126,7 +128,8 @@ export class Camera {
     ease(seconds) {
         const {yaw, pitch, zoom, target} = this.#lag;
         const decay = Math.exp(-seconds / EASE_SECONDS);
-        const left = decay * (Math.abs(yaw) + Math.abs(pitch) + Math.abs(zoom) + length(target) / this.distance);
+        const left =
+            decay * (Math.abs(yaw) + Math.abs(pitch) + Math.abs(zoom) + length(target) / this.distance);
         const keep = left > 0.001 ? decay : 0;
         this.#lag = {yaw: yaw * keep, pitch: pitch * keep, zoom: zoom * keep, target: scale(target, keep)};
         return keep > 0;

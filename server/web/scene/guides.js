@@ -71,7 +71,16 @@ export class Guides {
         /** @type {Edge[]} */
         const floor = [];
         for (let at = low; at <= high; at++) {
-            floor.push([[at, 0, low], [at, 0, high]], [[low, 0, at], [high, 0, at]]);
+            floor.push(
+                [
+                    [at, 0, low],
+                    [at, 0, high],
+                ],
+                [
+                    [low, 0, at],
+                    [high, 0, at],
+                ],
+            );
         }
         this.#addEdges(floor, between(eye, inChunk(target.chunk)), CHUNK, CHUNK_COLOUR, 0.45, 1);
     }
@@ -80,12 +89,21 @@ export class Guides {
     #addWindows(sessions, {eye}) {
         const most = Math.min(MAX_WINDOWS, Math.ceil(MAX_WINDOW_LINES / this.windowEdges.length));
         const nearest = sessions
-            .flatMap(({id, window_centre: centre}) => (centre ? [{id, corner: between(eye, inChunk(centre))}] : []))
+            .flatMap(({id, window_centre: centre}) =>
+                centre ? [{id, corner: between(eye, inChunk(centre))}] : [],
+            )
             .sort((a, b) => length(a.corner) - length(b.corner))
             .slice(0, most);
         nearest.forEach(({id, corner}, i) => {
             // Clients in one chunk have the same window, so each is lifted a little to keep them apart.
-            this.#addEdges(this.windowEdges, add(corner, [0, 0.3 + (i % 8) * 0.5, 0]), CHUNK, rgb(clientColour(id)), 0.85, 1.5);
+            this.#addEdges(
+                this.windowEdges,
+                add(corner, [0, 0.3 + (i % 8) * 0.5, 0]),
+                CHUNK,
+                rgb(clientColour(id)),
+                0.85,
+                1.5,
+            );
         });
     }
 
@@ -100,7 +118,10 @@ export class Guides {
         const edges = boxEdges(scale(half, -1), half).flatMap(edge => {
             const [from, to] = edge.map(end => rotate(rotation, end));
             const along = add(to, from, -1);
-            return /** @type {Edge[]} */ ([[from, add(from, along, share)], [to, add(to, along, -share)]]);
+            return /** @type {Edge[]} */ ([
+                [from, add(from, along, share)],
+                [to, add(to, along, -share)],
+            ]);
         });
         this.#addEdges(edges, centre, 1, colour, 1, 2);
     }

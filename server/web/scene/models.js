@@ -9,7 +9,10 @@ import {rgb} from './palette.js';
 /** @import {Body, Frame} from './frame.js' */
 /** @import {Vector} from '../space/vector.js' */
 
-/** @typedef {'box' | 'cabin' | 'wheel' | 'round' | 'roundCoarse' | 'roundTiny' | 'sensorBox' | 'sensorRound'} MeshName */
+/**
+ * @typedef {'box' | 'cabin' | 'wheel' | 'round' | 'roundCoarse' | 'roundTiny'
+ *     | 'sensorBox' | 'sensorRound'} MeshName
+ */
 /** @typedef {{mesh: MeshName, half: Vector, rounding: number, colour: Vector, finish: number}} Solid */
 
 /** How the shader treats a surface. */
@@ -52,18 +55,31 @@ function hull({form: {box, half}, flags}, colour, apparent) {
  * A visor shows which way it faces.
  * @param {Body} body @param {Attach} attach
  */
-function dressCharacter({form: {half: [radius, reach]}}, attach) {
+function dressCharacter(
+    {
+        form: {
+            half: [radius, reach],
+        },
+    },
+    attach,
+) {
     const half = [radius * 0.7, radius * 0.3, radius * 0.45];
-    attach({mesh: 'box', half, rounding: radius * 0.2, colour: GLASS, finish: FINISH.glossy},
-        [0, reach - radius * 1.05, -radius * 0.62]);
+    attach({mesh: 'box', half, rounding: radius * 0.2, colour: GLASS, finish: FINISH.glossy}, [
+        0,
+        reach - radius * 1.05,
+        -radius * 0.62,
+    ]);
 }
 
 /** @param {Body} body @param {Vector} colour @param {Attach} attach */
 function dressVehicle({form: {box, half}, wheels}, colour, attach) {
     for (const {centre, radius, steering, rotation} of wheels) {
         const size = [radius * 0.42, radius, radius];
-        attach({mesh: 'wheel', half: size, rounding: radius * 0.16, colour: TYRE, finish: FINISH.wheel}, centre,
-            compose(about(1, steering), about(0, -rotation)));
+        attach(
+            {mesh: 'wheel', half: size, rounding: radius * 0.16, colour: TYRE, finish: FINISH.wheel},
+            centre,
+            compose(about(1, steering), about(0, -rotation)),
+        );
     }
     if (!box) {
         return;
@@ -71,9 +87,11 @@ function dressVehicle({form: {box, half}, wheels}, colour, attach) {
     /**
      * @param {MeshName} mesh @param {Vector} size @param {Vector} offset @param {Vector} paint @param {number} finish
      */
-    const trim = (mesh, size, offset, paint, finish) => attach(
-        {mesh, half: multiply(half, size), rounding: Math.min(...half) * 0.08, colour: paint, finish},
-        multiply(half, offset));
+    const trim = (mesh, size, offset, paint, finish) =>
+        attach(
+            {mesh, half: multiply(half, size), rounding: Math.min(...half) * 0.08, colour: paint, finish},
+            multiply(half, offset),
+        );
     trim('cabin', [0.9, 0.75, 0.52], [0, 1.65, 0.14], GLASS, FINISH.glossy);
     trim('box', [0.74, 0.1, 0.31], [0, 2.42, 0.19], colour, FINISH.glossy);
     for (const side of [-0.64, 0.64]) {
@@ -113,8 +131,13 @@ export class Models {
         this.#addSolid(hull(body, colour, apparent), centre, body.rotation, glow);
         if (body.flags & (CHARACTER | VEHICLE) && apparent > TINY) {
             /** @type {Attach} */
-            const attach = (solid, offset, turn) => this.#addSolid(solid, add(centre, rotate(body.rotation, offset)),
-                turn ? compose(body.rotation, turn) : body.rotation, 0);
+            const attach = (solid, offset, turn) =>
+                this.#addSolid(
+                    solid,
+                    add(centre, rotate(body.rotation, offset)),
+                    turn ? compose(body.rotation, turn) : body.rotation,
+                    0,
+                );
             if (body.flags & VEHICLE) {
                 dressVehicle(body, colour, attach);
             } else {
@@ -129,6 +152,7 @@ export class Models {
         if (!batch) {
             this.batches.set(mesh, (batch = new Instances(16)));
         }
+        // prettier-ignore
         batch.push(at[0], at[1], at[2], rounding, q[0], q[1], q[2], q[3],
             half[0] - rounding, half[1] - rounding, half[2] - rounding, finish, colour[0], colour[1], colour[2], glow);
     }

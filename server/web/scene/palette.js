@@ -3,15 +3,32 @@
 /** @import {World} from '../api/types.js' */
 /** @import {Vector} from '../space/vector.js' */
 
+// prettier-ignore
 const SERIES = ['#4cc2ff', '#ff7a66', '#ffc247', '#5fd99a', '#b08cff', '#ff8ac2', '#3fd8d0', '#c4dc5a', '#7d95ff',
     '#f09a4a'];
 
 /** @type {Map<string, string>} */
-const MATERIALS = new Map(Object.entries({
-    stone: '#8a95a8', dirt: '#94704e', grass: '#74a35c', sand: '#dcc78f', snow: '#f0f4f8', ice: '#a9dcef',
-    water: '#4a90c8', salt: '#d9d5cc', brick: '#b8604a', bedrock: '#44474f', wood: '#ad8250', lava: '#f0642a',
-    asphalt: '#4d525b', road: '#4d525b', mud: '#64503c', gravel: '#9a958c', rock: '#858a92',
-}));
+const MATERIALS = new Map(
+    Object.entries({
+        stone: '#8a95a8',
+        dirt: '#94704e',
+        grass: '#729d58',
+        sand: '#dcc78f',
+        snow: '#f0f4f8',
+        ice: '#a9dcef',
+        water: '#4a90c8',
+        salt: '#d9d5cc',
+        brick: '#b8604a',
+        bedrock: '#44474f',
+        wood: '#ad8250',
+        lava: '#f0642a',
+        asphalt: '#4d525b',
+        road: '#4d525b',
+        mud: '#64503c',
+        gravel: '#9a958c',
+        rock: '#858a92',
+    }),
+);
 
 /**
  * Red, green and blue from 0 to 1.

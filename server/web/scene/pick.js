@@ -31,7 +31,10 @@ function distanceToBody({form, rotation}, centre, ray) {
     if (form.reach < least) {
         return distanceToSphere(centre, ray, least);
     }
-    const from = rotate(inverse(rotation), centre.map(value => -value));
+    const from = rotate(
+        inverse(rotation),
+        centre.map(value => -value),
+    );
     const direction = rotate(inverse(rotation), ray);
     if (form.box) {
         return distanceToBox(from, direction, form.half);
@@ -40,7 +43,11 @@ function distanceToBody({form, rotation}, centre, ray) {
     const [radius, reach] = form.half;
     const level = Math.max(1 - direction[1] ** 2, 1e-12);
     const nearest = (from[1] - direction[1] * dot(from, direction)) / level;
-    return distanceToSphere(add([0, clamp(nearest, radius - reach, reach - radius), 0], from, -1), direction, radius);
+    return distanceToSphere(
+        add([0, clamp(nearest, radius - reach, reach - radius), 0], from, -1),
+        direction,
+        radius,
+    );
 }
 
 /**

@@ -70,7 +70,9 @@ export class Playback {
      */
     moving(nowMs) {
         const playhead = this.#playhead(nowMs);
-        return this.#frames.some((frame, i) => i > 0 && frame.tick > playhead && frame.looks !== this.#frames[i - 1].looks);
+        return this.#frames.some(
+            (frame, i) => i > 0 && frame.tick > playhead && frame.looks !== this.#frames[i - 1].looks,
+        );
     }
 
     /**

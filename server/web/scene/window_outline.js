@@ -8,13 +8,15 @@ import {AXES} from '../space/vector.js';
 
 /** @param {Vector} low @param {Vector} high @returns {Edge[]} */
 export function boxEdges(low, high) {
-    return AXES.flatMap(axis => [0, 1, 2, 3].map(corner => {
-        const from = [...low];
-        AXES.filter(other => other !== axis).forEach((other, bit) => {
-            from[other] = corner & (1 << bit) ? high[other] : low[other];
-        });
-        return /** @type {Edge} */ ([from, from.map((value, i) => (i === axis ? high[i] : value))]);
-    }));
+    return AXES.flatMap(axis =>
+        [0, 1, 2, 3].map(corner => {
+            const from = [...low];
+            AXES.filter(other => other !== axis).forEach((other, bit) => {
+                from[other] = corner & (1 << bit) ? high[other] : low[other];
+            });
+            return /** @type {Edge} */ ([from, from.map((value, i) => (i === axis ? high[i] : value))]);
+        }),
+    );
 }
 
 /**
@@ -25,7 +27,10 @@ function creases(cells) {
     /** @type {Map<string, {edge: Edge, sides: number}>} */
     const found = new Map();
     for (const cell of cells) {
-        boxEdges(cell, cell.map(value => value + 1)).forEach((edge, index) => {
+        boxEdges(
+            cell,
+            cell.map(value => value + 1),
+        ).forEach((edge, index) => {
             const entry = found.get(String(edge)) ?? {edge, sides: 0};
             entry.sides |= 1 << index % 4;
             found.set(String(edge), entry);
@@ -47,6 +52,7 @@ export function windowOutline({columns, radius, offsets}) {
     }
     const [x, y, z] = inSpace(radius);
     // From inside a tall box, its top and bottom are out of sight. A belt at the player's level is not.
-    const belt = y > 0 ? boxEdges([-x, 0, -z], [x + 1, 1, z + 1]).filter(([from, to]) => from[1] === to[1]) : [];
+    const belt =
+        y > 0 ? boxEdges([-x, 0, -z], [x + 1, 1, z + 1]).filter(([from, to]) => from[1] === to[1]) : [];
     return [...boxEdges([-x, -y, -z], [x + 1, y + 1, z + 1]), ...belt];
 }

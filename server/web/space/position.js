@@ -15,7 +15,10 @@ const EDGE_CHUNKS = EDGE_METRES >> 5n;
 export const inChunk = (chunk, local = [0, 0, 0]) => ({chunk: chunk.map(BigInt), local});
 
 /** @param {bigint[]} metres @returns {Position} */
-export const atMetres = metres => ({chunk: metres.map(m => m >> 5n), local: metres.map(m => Number(m & 31n))});
+export const atMetres = metres => ({
+    chunk: metres.map(m => m >> 5n),
+    local: metres.map(m => Number(m & 31n)),
+});
 
 /**
  * Rounds down.
@@ -74,7 +77,8 @@ function parseLatticeSteps(text) {
     }
     const power = Number(exponent) - fraction.length;
     const divisor = 10n ** BigInt(Math.max(-power, 0));
-    const steps = (((BigInt(whole + fraction) * 10n ** BigInt(Math.max(power, 0))) << 19n) + divisor / 2n) / divisor;
+    const steps =
+        (((BigInt(whole + fraction) * 10n ** BigInt(Math.max(power, 0))) << 19n) + divisor / 2n) / divisor;
     if (steps >= EDGE_METRES << 19n) {
         throw new RangeError(`${text} is past the edge of the world, at ±2^62 m`);
     }
@@ -109,5 +113,9 @@ export function asPlainFloats(position) {
     const global = between(inChunk([0n, 0n, 0n]), position);
     const rounded = global.map(Math.fround);
     const largest = Math.max(1, ...global.map(Math.abs));
-    return {rounded, error: AXES.map(i => global[i] - rounded[i]), gap: 2 ** (Math.floor(Math.log2(largest)) - 23)};
+    return {
+        rounded,
+        error: AXES.map(i => global[i] - rounded[i]),
+        gap: 2 ** (Math.floor(Math.log2(largest)) - 23),
+    };
 }

@@ -29,7 +29,11 @@ export const multiply = (a, b) => [a[0] * b[0], a[1] * b[1], a[2] * b[2]];
 export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 
 /** @param {Vector} a @param {Vector} b */
-export const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+export const cross = (a, b) => [
+    a[1] * b[2] - a[2] * b[1],
+    a[2] * b[0] - a[0] * b[2],
+    a[0] * b[1] - a[1] * b[0],
+];
 
 /** @param {Vector} a */
 export const length = a => Math.sqrt(dot(a, a));
@@ -53,7 +57,10 @@ export const inverse = q => [-q[0], -q[1], -q[2], q[3]];
 export const compose = (a, b) => [...add(add(cross(a, b), a, b[3]), b, a[3]), a[3] * b[3] - dot(a, b)];
 
 /** @param {number} axis @param {number} angle */
-export const about = (axis, angle) => [...AXES.map(i => (i === axis ? Math.sin(angle / 2) : 0)), Math.cos(angle / 2)];
+export const about = (axis, angle) => [
+    ...AXES.map(i => (i === axis ? Math.sin(angle / 2) : 0)),
+    Math.cos(angle / 2),
+];
 
 /**
  * Blends two rotations of any one length the short way round.

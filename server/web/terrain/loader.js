@@ -68,14 +68,19 @@ export class Loader {
                 return;
             }
             this.#inFlight.add(next.key);
-            next.load().then(value => this.#cache.set(next.key, {value, version: next.version}), error => {
-                tolerateApiError(error);
-                return sleep(RETRY_MS);
-            }).then(() => {
-                this.#inFlight.delete(next.key);
-                this.onLoad();
-                this.#fetchMore();
-            });
+            next.load()
+                .then(
+                    value => this.#cache.set(next.key, {value, version: next.version}),
+                    error => {
+                        tolerateApiError(error);
+                        return sleep(RETRY_MS);
+                    },
+                )
+                .then(() => {
+                    this.#inFlight.delete(next.key);
+                    this.onLoad();
+                    this.#fetchMore();
+                });
         }
     }
 }

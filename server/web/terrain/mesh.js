@@ -23,7 +23,17 @@ export class MeshBuilder {
      * @param {Vector} at @param {Vector} normal @param {Vector} colour
      */
     vertex(at, normal, colour) {
-        const floats = this.#vertices.push(at[0], at[1], at[2], normal[0], normal[1], normal[2], colour[0], colour[1], colour[2]);
+        const floats = this.#vertices.push(
+            at[0],
+            at[1],
+            at[2],
+            normal[0],
+            normal[1],
+            normal[2],
+            colour[0],
+            colour[1],
+            colour[2],
+        );
         return floats / 9 - 1;
     }
 
@@ -37,6 +47,12 @@ export class MeshBuilder {
 
     /** @param {Position} corner @param {Vector} size @param {boolean} blocky @returns {Mesh} */
     finish(corner, size, blocky) {
-        return {corner, size, blocky, vertices: new Float32Array(this.#vertices), indices: new Uint32Array(this.#indices)};
+        return {
+            corner,
+            size,
+            blocky,
+            vertices: new Float32Array(this.#vertices),
+            indices: new Uint32Array(this.#indices),
+        };
     }
 }

@@ -20,6 +20,7 @@ import {VoxelField, inRange} from './voxel_field.js';
 /** @typedef {{meshes: Mesh[], whole: boolean}} Cover */
 
 const ROOT_LEVEL = 12;
+// prettier-ignore
 const QUARTERS = [[0n, 0n], [1n, 0n], [0n, 1n], [1n, 1n]];
 const CAVE_DEPTH_CHUNKS = 6n;
 
@@ -84,13 +85,20 @@ export class Terrain {
      */
     choose(viewpoint) {
         this.#inUse.clear();
-        this.#tiles.round(() => this.#voxels.loader.round(() => {
-            const [x, , z] = viewpoint.eye.chunk.map(index => index >> BigInt(ROOT_LEVEL));
-            const roots = [-1n, 0n, 1n].flatMap(i => [-1n, 0n, 1n].map(j => ({level: ROOT_LEVEL, x: x + i, z: z + j})));
-            this.meshes = this.type === 'none' ?
-                this.#voxels.edited.flatMap((chunk, rank) => this.#voxels.ask(chunk, false, rank)?.value.mesh ?? []) :
-                roots.flatMap(root => this.#cover(root, viewpoint).meshes);
-        }));
+        this.#tiles.round(() =>
+            this.#voxels.loader.round(() => {
+                const [x, , z] = viewpoint.eye.chunk.map(index => index >> BigInt(ROOT_LEVEL));
+                const roots = [-1n, 0n, 1n].flatMap(i =>
+                    [-1n, 0n, 1n].map(j => ({level: ROOT_LEVEL, x: x + i, z: z + j})),
+                );
+                this.meshes =
+                    this.type === 'none'
+                        ? this.#voxels.edited.flatMap(
+                              (chunk, rank) => this.#voxels.ask(chunk, false, rank)?.value.mesh ?? [],
+                          )
+                        : roots.flatMap(root => this.#cover(root, viewpoint).meshes);
+            }),
+        );
     }
 
     /**
@@ -118,18 +126,28 @@ export class Terrain {
         const side = spacing * TILE_CELLS;
         const metres = [square.x * BigInt(side), this.originY, square.z * BigInt(side)];
         const [gapX, , gapZ] = gapsToBox(viewpoint.eye, atMetres(metres), [side, 0, side]);
-        const ends = [-spacing, side + spacing].map(offset => [metres[0] + BigInt(offset), metres[2] + BigInt(offset)]);
+        const ends = [-spacing, side + spacing].map(offset => [
+            metres[0] + BigInt(offset),
+            metres[2] + BigInt(offset),
+        ]);
         if (Math.hypot(gapX, gapZ) > viewpoint.range) {
             return {meshes: [], whole: true};
         }
         if (!ends.every(inRange)) {
             // It touches the edge of the world, so only its inner parts can be asked for.
-            const parts = square.level > 0 && Math.hypot(gapX, gapZ) < side * 2 ? this.#quarters(square, viewpoint) : [];
+            const parts =
+                square.level > 0 && Math.hypot(gapX, gapZ) < side * 2
+                    ? this.#quarters(square, viewpoint)
+                    : [];
             return {meshes: parts.flatMap(part => part.meshes), whole: true};
         }
         const rank = Math.hypot(gapX, gapZ) / side;
-        const tile = this.#tiles.ask(keyOf(square), '', rank, async () =>
-            new Tile(metres, spacing, await this.#heights(ends[0], spacing)))?.value;
+        const tile = this.#tiles.ask(
+            keyOf(square),
+            '',
+            rank,
+            async () => new Tile(metres, spacing, await this.#heights(ends[0], spacing)),
+        )?.value;
         if (!tile) {
             return {meshes: [], whole: false};
         }
@@ -151,7 +169,9 @@ export class Terrain {
 
     /** @param {Square} square @param {Viewpoint} viewpoint */
     #quarters({level, x, z}, viewpoint) {
-        return QUARTERS.map(([i, j]) => this.#cover({level: level - 1, x: x * 2n + i, z: z * 2n + j}, viewpoint));
+        return QUARTERS.map(([i, j]) =>
+            this.#cover({level: level - 1, x: x * 2n + i, z: z * 2n + j}, viewpoint),
+        );
     }
 
     /** @param {Square} square @param {Tile} tile @param {Viewpoint} viewpoint @param {number} rank @returns {Cover} */
@@ -167,10 +187,21 @@ export class Terrain {
         const edits = this.blocky ? '' : chunks.map(chunk => chunk?.version).join('');
         if (!tile.mesh || tile.meshEdits !== edits) {
             tile.meshEdits = edits;
-            tile.mesh = tile.buildMesh(this.palette, !edits ? null : (x, y, z) => {
-                const metres = this.originY + BigInt(y);
-                return chunks[heights.indexOf(metres >> 5n)]?.value.isDug(x, Number(metres & 31n), z) ?? false;
-            });
+            tile.mesh = tile.buildMesh(
+                this.palette,
+                !edits
+                    ? null
+                    : (x, y, z) => {
+                          const metres = this.originY + BigInt(y);
+                          return (
+                              chunks[heights.indexOf(metres >> 5n)]?.value.isDug(
+                                  x,
+                                  Number(metres & 31n),
+                                  z,
+                              ) ?? false
+                          );
+                      },
+            );
         }
         return {meshes: this.blocky ? [tile.mesh] : [tile.mesh, ...meshes], whole: true};
     }
@@ -193,7 +224,8 @@ export class Terrain {
      * @param {bigint[]} from @param {number} spacing @returns {Promise<Heights>}
      */
     #heights(from, spacing) {
-        const fetchHeights = () => this.api.get('v1/terrain/heights', {from: String(from), spacing, count: TILE_SAMPLES});
+        const fetchHeights = () =>
+            this.api.get('v1/terrain/heights', {from: String(from), spacing, count: TILE_SAMPLES});
         if (this.type !== 'flat') {
             return fetchHeights();
         }

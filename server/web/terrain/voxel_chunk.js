@@ -13,6 +13,7 @@ const SIDE = CHUNK + 2;
 const STRIDES = [SIDE, 1, SIDE * SIDE];
 const LIGHT_BY_NEIGHBOURS = [1, 0.84, 0.72, 0.62];
 const DARKNESS = [0.08, 0.08, 0.1];
+// prettier-ignore
 const CORNERS = [[0, 0], [1, 0], [1, 1], [0, 1]];
 
 /** @param {number} x @param {number} y @param {number} z from -1 to 32 */
@@ -37,7 +38,9 @@ export class VoxelChunk {
         const builder = new MeshBuilder();
         AXES.forEach(axis => this.#addFaces(builder, palette, axis, editsOnly));
         if (floored) {
-            const [a, b, c, d] = CORNERS.map(([z, x]) => builder.vertex([x * CHUNK, -0.01, z * CHUNK], [0, 1, 0], DARKNESS));
+            const [a, b, c, d] = CORNERS.map(([z, x]) =>
+                builder.vertex([x * CHUNK, -0.01, z * CHUNK], [0, 1, 0], DARKNESS),
+            );
             builder.quad(a, b, c, d);
         }
         this.mesh = builder.finish(corner, [CHUNK, CHUNK, CHUNK], true);
@@ -65,7 +68,14 @@ export class VoxelChunk {
                     const owner = edited[air] && !edited[solid] ? air : solid;
                     const at = [x, y, z];
                     if (at[axis] !== (owner === before ? 0 : CHUNK) && (edited[owner] || !editsOnly)) {
-                        this.#addFace(builder, at, axis, air === after ? 1 : -1, air, palette.material(materials[solid]));
+                        this.#addFace(
+                            builder,
+                            at,
+                            axis,
+                            air === after ? 1 : -1,
+                            air,
+                            palette.material(materials[solid]),
+                        );
                     }
                 }
             }
@@ -82,10 +92,17 @@ export class VoxelChunk {
         const normal = AXES.map(i => (i === axis ? sign : 0));
         const light = CORNERS.map(([du, dv]) => {
             const [alongU, alongV] = [STRIDES[u] * (du * 2 - 1), STRIDES[v] * (dv * 2 - 1)];
-            return LIGHT_BY_NEIGHBOURS[[alongU, alongV, alongU + alongV].filter(step => this.#materials[air + step]).length];
+            return LIGHT_BY_NEIGHBOURS[
+                [alongU, alongV, alongU + alongV].filter(step => this.#materials[air + step]).length
+            ];
         });
         const [a, b, c, d] = CORNERS.map(([du, dv], corner) =>
-            builder.vertex(at.map((value, i) => value + (i === u ? du : i === v ? dv : 0)), normal, scale(colour, light[corner])));
+            builder.vertex(
+                at.map((value, i) => value + (i === u ? du : i === v ? dv : 0)),
+                normal,
+                scale(colour, light[corner]),
+            ),
+        );
         if (light[0] + light[2] >= light[1] + light[3]) {
             builder.quad(a, b, c, d);
         } else {

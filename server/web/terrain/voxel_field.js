@@ -45,7 +45,10 @@ export class VoxelField {
         }
         const centre = inChunk(near.chunk, [16, 16, 16]);
         /** @type {Edits} */
-        const {items} = await this.api.get('v1/terrain/edits', {near: String(formatPosition(centre)), radius: EDITS_RADIUS});
+        const {items} = await this.api.get('v1/terrain/edits', {
+            near: String(formatPosition(centre)),
+            radius: EDITS_RADIUS,
+        });
         const changed = items.length > 0 || this.edited.length > 0;
         this.#listed = wanted;
         this.#digests = new Map(items.map(item => [String(item.chunk), item.digest]));
@@ -68,8 +71,12 @@ export class VoxelField {
             return undefined;
         }
         // Its faces depend on its neighbours' edits too.
-        const beside = AXES.flatMap(axis => [-1n, 1n].map(step => chunk.map((index, i) => (i === axis ? index + step : index))));
-        const digests = this.#digests.size ? [chunk, ...beside].map(each => this.#digests.get(String(each))) : [];
+        const beside = AXES.flatMap(axis =>
+            [-1n, 1n].map(step => chunk.map((index, i) => (i === axis ? index + step : index))),
+        );
+        const digests = this.#digests.size
+            ? [chunk, ...beside].map(each => this.#digests.get(String(each)))
+            : [];
         return this.loader.ask(String(chunk), `${floored}${digests.join('')}`, rank, async () => {
             const voxels = await this.api.get('v1/voxels', {min: String(min), max: String(max)});
             return new VoxelChunk(inChunk(chunk), voxels, this.palette, this.editsOnly, floored);

@@ -43,15 +43,22 @@ export class Chart {
     /** @param {Style} style */
     constructor(style) {
         this.#style = style;
-        const figure = make('figure', 'chart', make('figcaption', '', make('h2', '', style.title), this.#headline),
-            this.#canvas, make('table', 'legend', this.#legend));
+        const figure = make(
+            'figure',
+            'chart',
+            make('figcaption', '', make('h2', '', style.title), this.#headline),
+            this.#canvas,
+            make('table', 'legend', this.#legend),
+        );
         figure.setAttribute('aria-label', style.title);
         element('charts').append(figure);
         const point = (/** @type {number | null} */ share) => {
             this.#pointer = share;
             this.#draw();
         };
-        this.#canvas.addEventListener('pointermove', event => point(event.offsetX / this.#canvas.clientWidth));
+        this.#canvas.addEventListener('pointermove', event =>
+            point(event.offsetX / this.#canvas.clientWidth),
+        );
         this.#canvas.addEventListener('pointerleave', () => point(null));
         new ResizeObserver(() => this.#draw()).observe(this.#canvas);
     }
@@ -120,9 +127,11 @@ export class Chart {
                 context.globalCompositeOperation = 'destination-over';
                 floor = ceiling;
             } else {
-                const joined = (/** @type {number} */ i) => this.#samples[i - 1]?.has(name) && this.#samples[i].has(name);
+                const joined = (/** @type {number} */ i) =>
+                    this.#samples[i - 1]?.has(name) && this.#samples[i].has(name);
                 this.#samples.forEach((sample, i) =>
-                    context[joined(i) ? 'lineTo' : 'moveTo'](x(i), y(sample.get(name) ?? 0)));
+                    context[joined(i) ? 'lineTo' : 'moveTo'](x(i), y(sample.get(name) ?? 0)),
+                );
             }
             context.stroke();
         });
@@ -134,9 +143,22 @@ export class Chart {
      */
     #fillLegend(sample, names) {
         const {format, colour, label} = this.#style;
-        const listed = new Set([...sample].sort((a, b) => b[1] - a[1]).slice(0, MAX_LEGEND).map(([name]) => name));
+        const listed = new Set(
+            [...sample]
+                .sort((a, b) => b[1] - a[1])
+                .slice(0, MAX_LEGEND)
+                .map(([name]) => name),
+        );
         setText(this.#headline, sample.size ? format(this.#peak(sample)) : '–');
-        fillRows(this.#legend, [...sample].filter(([name]) => listed.has(name)).map(([name, value]) =>
-            ({key: name, cells: [label?.(name) ?? name, format(value)], colour: colour(name, names.indexOf(name))})));
+        fillRows(
+            this.#legend,
+            [...sample]
+                .filter(([name]) => listed.has(name))
+                .map(([name, value]) => ({
+                    key: name,
+                    cells: [label?.(name) ?? name, format(value)],
+                    colour: colour(name, names.indexOf(name)),
+                })),
+        );
     }
 }

@@ -16,8 +16,11 @@ const MAX_ROWS = 256;
  * @template {{id: string}} T @param {(T & Partial<Client>)[]} clients @param {number} most
  */
 export function worstClients(clients, most) {
-    const badness = (/** @type {Partial<Client>} */ client) => (client.round_trip_ms ?? 0) + (client.loss ?? 0) * 2000;
-    return [...clients].sort((a, b) => badness(b) - badness(a)).slice(0, most)
+    const badness = (/** @type {Partial<Client>} */ client) =>
+        (client.round_trip_ms ?? 0) + (client.loss ?? 0) * 2000;
+    return [...clients]
+        .sort((a, b) => badness(b) - badness(a))
+        .slice(0, most)
         .sort((a, b) => Number(BigInt(a.id) - BigInt(b.id)));
 }
 
@@ -41,12 +44,19 @@ export function showClients(page, clients) {
     const all = page.store.state.sessions.map(({id}) => ({id, ...links.get(id)}));
     const rows = worstClients(all, MAX_ROWS).map(({id}) => {
         const link = links.get(id);
-        const cells = link ?
-            [formatMs(link.round_trip_ms), formatPercent(link.loss), formatRate(link.sent_bytes_per_second)] : ['–', '–', '–'];
+        const cells = link
+            ? [formatMs(link.round_trip_ms), formatPercent(link.loss), formatRate(link.sent_bytes_per_second)]
+            : ['–', '–', '–'];
         return {key: id, cells: [id, ...cells], colour: clientColour(id)};
     });
     fillRows(element('clients'), rows, id => attempt(() => visitClient(page, id)));
     element('clients-table').hidden = rows.length === 0;
-    setText(element('clients-note'), rows.length === 0 ? 'Nobody is here.' :
-        all.length > rows.length ? `The ${MAX_ROWS} worst links of ${formatCount(all.length)}.` : 'Choose one to follow it.');
+    setText(
+        element('clients-note'),
+        rows.length === 0
+            ? 'Nobody is here.'
+            : all.length > rows.length
+              ? `The ${MAX_ROWS} worst links of ${formatCount(all.length)}.`
+              : 'Choose one to follow it.',
+    );
 }

@@ -67,8 +67,18 @@ export function fillRows(body, rows, onChoose) {
 
 /** @param {Row} row @param {(key: string) => void} [onChoose] */
 function makeRow({key, cells, colour}, onChoose) {
-    const heading = make(onChoose ? 'button' : 'span', '', ...(colour ? [swatch(colour)] : []), make('bdi', ''));
-    const row = make('tr', '', make('th', '', heading), ...cells.slice(1).map(() => make('td', '', make('bdi', ''))));
+    const heading = make(
+        onChoose ? 'button' : 'span',
+        '',
+        ...(colour ? [swatch(colour)] : []),
+        make('bdi', ''),
+    );
+    const row = make(
+        'tr',
+        '',
+        make('th', '', heading),
+        ...cells.slice(1).map(() => make('td', '', make('bdi', ''))),
+    );
     row.dataset.key = key;
     if (onChoose) {
         row.addEventListener('click', () => onChoose(key));

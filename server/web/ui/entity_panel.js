@@ -14,19 +14,33 @@ import {attempt, toast} from './toast.js';
 
 const PERIOD_MS = 250;
 
+/** @param {number[]} vector */
+const rounded = vector => vector.map(value => Number(value.toFixed(2)));
+
 /** @param {Page} page @param {Entity} entity */
 function showEntity({palette, store}, entity) {
-    const {id, name, kind, position, chunk, slab, local, rotation, velocity, asleep, fields, ...rest} = entity;
-    const {angular_velocity: spin, ...properties} = rest;
+    const {id, name, kind, chunk, slab, asleep, fields, ...exact} = entity;
+    const {local, rotation, velocity, angular_velocity: spin} = exact;
     const [x, y, z] = formatPosition(inChunk(chunk, local), 3);
     const client = store.state.sessions.find(session => session.entity === id)?.id;
     setText(element('entity-name'), name || kind);
-    setText(element('entity-summary'),
-        [`#${id}`, kind, asleep ? 'asleep' : entity.motion, ...(client ? [`client ${client}`] : [])].join(' · '));
+    setText(
+        element('entity-summary'),
+        [`#${id}`, kind, asleep ? 'asleep' : entity.motion, ...(client ? [`client ${client}`] : [])].join(
+            ' · ',
+        ),
+    );
     element('entity-swatch').style.background = palette.kind(kind);
-    fillRows(element('entity-state'), rowsOf({x, y, z, chunk, local, slab, speed: length(velocity), velocity, rotation, spin}));
+    const state = {
+        ...{x, y, z, chunk, slab},
+        speed: `${length(velocity).toFixed(2)} m/s`,
+        velocity: rounded(velocity),
+        rotation: rounded(rotation),
+        spin: rounded(spin),
+    };
+    fillRows(element('entity-state'), rowsOf(state));
     fillRows(element('entity-fields'), rowsOf(fields ?? {}));
-    fillRows(element('entity-properties'), rowsOf({position, ...properties}));
+    fillRows(element('entity-properties'), rowsOf(exact));
     element('entity-game').hidden = !fields;
 }
 
@@ -47,10 +61,14 @@ async function drive(page, id) {
 function startActions(page) {
     const {api, store, world} = page;
     /** @param {string} name @param {(id: string) => Promise<void>} act */
-    const action = (name, act) => button(name, () => attempt(async () => store.state.selected && act(store.state.selected)));
+    const action = (name, act) =>
+        button(name, () => attempt(async () => store.state.selected && act(store.state.selected)));
     const follows = action('follow', async id =>
-        (store.state.followed === id ? store.set({followed: null, driven: null}) : follow(page, id)));
-    const drives = action('drive', async id => (store.state.driven === id ? store.set({driven: null}) : drive(page, id)));
+        store.state.followed === id ? store.set({followed: null, driven: null}) : follow(page, id),
+    );
+    const drives = action('drive', async id =>
+        store.state.driven === id ? store.set({driven: null}) : drive(page, id),
+    );
     const removes = action('remove', async id => {
         store.forget(id);
         await api.delete(`v1/entities/${id}`);
@@ -87,15 +105,18 @@ export function startEntityPanel(page) {
     const hurry = poll(PERIOD_MS, async () => {
         const id = store.state.selected;
         /** @type {Entity | null} */
-        const entity = id === null ? null : await api.get(`v1/entities/${id}`).catch(error => {
-            if (!hasStatus(error, 404)) {
-                throw error;
-            }
-            if (store.state.selected === id) {
-                toast(`Entity ${id} is gone.`);
-            }
-            store.forget(id);
-        });
+        const entity =
+            id === null
+                ? null
+                : await api.get(`v1/entities/${id}`).catch(error => {
+                      if (!hasStatus(error, 404)) {
+                          throw error;
+                      }
+                      if (store.state.selected === id) {
+                          toast(`Entity ${id} is gone.`);
+                      }
+                      store.forget(id);
+                  });
         if (entity && id === store.state.selected) {
             show(entity);
         }

@@ -2,11 +2,10 @@
 
 import {followEvents} from '../api/events.js';
 import {element, make} from './dom.js';
-import {formatCount} from './format.js';
+import {abridge, formatCount} from './format.js';
 /** @import {Page} from '../control/page.js' */
 
 const MAX_EVENTS = 200;
-const MAX_DATA_LENGTH = 2000;
 const BATCH_MS = 100;
 
 /** @param {string} type @param {string} json */
@@ -17,8 +16,12 @@ function describe(type, json) {
     }
     // The data is cut from the text, since parsing would round a game's 64-bit numbers.
     const data = /,"data":(.*)}$/s.exec(json)?.[1] ?? '';
-    return make('li', '', make('header', '', make('bdi', '', event.name), make('span', '', `tick ${formatCount(event.tick)}`)),
-        make('code', '', data.length > MAX_DATA_LENGTH ? `${data.slice(0, MAX_DATA_LENGTH)}…` : data));
+    return make(
+        'li',
+        '',
+        make('header', '', make('bdi', '', event.name), make('span', '', `tick ${formatCount(event.tick)}`)),
+        make('code', '', abridge(data)),
+    );
 }
 
 /** @param {Page} page */
@@ -32,7 +35,12 @@ export function startEventsPanel({api, world}) {
     let waiting = [];
     const show = () => {
         const list = element('events');
-        list.prepend(...waiting.slice(-MAX_EVENTS).map(([type, json]) => describe(type, json)).reverse());
+        list.prepend(
+            ...waiting
+                .slice(-MAX_EVENTS)
+                .map(([type, json]) => describe(type, json))
+                .reverse(),
+        );
         [...list.children].slice(MAX_EVENTS).forEach(old => old.remove());
         note.hidden = true;
         waiting = [];

@@ -38,35 +38,52 @@ export class ChunkMapView {
     /** @param {Page} page */
     constructor(page) {
         this.#page = page;
-        this.#hurry = poll(PERIOD_MS, async () => (page.store.state.panels ? this.#load(this.#span > MAX_QUERY_RADIUS) : undefined));
+        this.#hurry = poll(PERIOD_MS, async () =>
+            page.store.state.panels ? this.#load(this.#span > MAX_QUERY_RADIUS) : undefined,
+        );
         button('map-in', () => this.#zoomTo(this.#span / 2));
         button('map-out', () => this.#zoomTo(this.#span * 2));
         button('map-all', () => attempt(() => this.#showAll()));
         this.#canvas.addEventListener('click', event => this.#visit(event));
-        this.#canvas.addEventListener('wheel', event => {
-            event.preventDefault();
-            this.#zoomTo(this.#span * wheelFactor(event) ** 2);
-        }, {passive: false});
+        this.#canvas.addEventListener(
+            'wheel',
+            event => {
+                event.preventDefault();
+                this.#zoomTo(this.#span * wheelFactor(event) ** 2);
+            },
+            {passive: false},
+        );
         page.stage.afterDraw.push(() => this.#redrawSoon());
     }
 
     /** @param {boolean} everything */
     async #load(everything) {
-        const around = {near: String(formatPosition(this.#page.stage.camera.target)), radius: String(BigInt(Math.ceil(this.#span)))};
+        const around = {
+            near: String(formatPosition(this.#page.stage.camera.target)),
+            radius: String(BigInt(Math.ceil(this.#span))),
+        };
         /** @type {ChunkMap} */
-        const {level, items} = await this.#page.api.get('v1/map', {limit: MAX_CELLS, ...(everything ? {} : around)});
+        const {level, items} = await this.#page.api.get('v1/map', {
+            limit: MAX_CELLS,
+            ...(everything ? {} : around),
+        });
         this.#cells = items.map(({cell, entities, fullest}) => {
             const [x, z] = cell.map(index => BigInt(index) << BigInt(level));
             return {corner: inChunk([x, 0n, z]), side: CHUNK * 2 ** level, entities, fullest};
         });
         const total = this.#cells.reduce((count, cell) => count + cell.entities, 0);
-        this.#canvas.setAttribute('aria-label', `Map: ${formatCount(total)} entities in ${formatCount(items.length)} cells`);
+        this.#canvas.setAttribute(
+            'aria-label',
+            `Map: ${formatCount(total)} entities in ${formatCount(items.length)} cells`,
+        );
         this.#draw();
     }
 
     async #showAll() {
         await this.#load(true);
-        const reaches = this.#cells.map(({corner, side}) => Math.max(...this.#offsetOf(corner).map(Math.abs)) + side);
+        const reaches = this.#cells.map(
+            ({corner, side}) => Math.max(...this.#offsetOf(corner).map(Math.abs)) + side,
+        );
         this.#zoomTo(Math.max(0, ...reaches) * 2.8);
     }
 
@@ -99,10 +116,17 @@ export class ChunkMapView {
 
     /** @param {MouseEvent} event */
     #visit({offsetX, offsetY}) {
-        const [nearest] = this.#cells.map(cell => {
-            const [left, top, side] = this.#square(cell.corner, cell.side, MIN_CELL_PIXELS);
-            return {cell, gap: Math.max(Math.abs(left + side / 2 - offsetX), Math.abs(top + side / 2 - offsetY)) - side / 2};
-        }).sort((a, b) => a.gap - b.gap);
+        const [nearest] = this.#cells
+            .map(cell => {
+                const [left, top, side] = this.#square(cell.corner, cell.side, MIN_CELL_PIXELS);
+                return {
+                    cell,
+                    gap:
+                        Math.max(Math.abs(left + side / 2 - offsetX), Math.abs(top + side / 2 - offsetY)) -
+                        side / 2,
+                };
+            })
+            .sort((a, b) => a.gap - b.gap);
         if (nearest?.gap < CLICK_PIXELS) {
             attempt(() => showBodiesNear(this.#page, inChunk(nearest.cell.fullest, [16, 16, 16]), CHUNK));
         }
@@ -148,7 +172,9 @@ export class ChunkMapView {
     #drawGrid(context, spacing, colour) {
         const {clientWidth: width, clientHeight: height} = this.#canvas;
         const pixels = (spacing * width) / this.#span;
-        const [x, , z] = withinSlab(this.#page.stage.camera.target).map(metres => ((metres % spacing) / spacing) * pixels);
+        const [x, , z] = withinSlab(this.#page.stage.camera.target).map(
+            metres => ((metres % spacing) / spacing) * pixels,
+        );
         const lines = pixels < 6 ? -1 : Math.ceil(width / pixels);
         context.fillStyle = colour;
         for (let i = -lines; i <= lines; i++) {
@@ -159,9 +185,14 @@ export class ChunkMapView {
 
     /** @param {CanvasRenderingContext2D} context */
     #drawWindows(context) {
-        const {store: {state}, stage} = this.#page;
+        const {
+            store: {state},
+            stage,
+        } = this.#page;
         const edges = stage.guides.windowEdges.filter(([from, to]) => from[1] === to[1]);
-        const sessions = state.windows ? state.sessions.slice(0, Math.ceil(MAX_WINDOW_LINES / edges.length)) : [];
+        const sessions = state.windows
+            ? state.sessions.slice(0, Math.ceil(MAX_WINDOW_LINES / edges.length))
+            : [];
         for (const {id, window_centre: centre} of sessions) {
             if (centre) {
                 const [left, top, side] = this.#square(inChunk(centre), CHUNK, 0);

@@ -22,7 +22,7 @@ function startCharts() {
     const byClient = {stacked: false, colour: clientColour, label: shortId};
     const tick = new Chart({...stack, title: 'Tick time', least: 0.05, format: formatMs});
     const step = new Chart({...stack, title: 'Simulation step', least: 0.05, format: formatMs});
-    const bandwidth = new Chart({...stack, title: 'Bandwidth', least: 1000, format: formatRate, shortId});
+    const bandwidth = new Chart({...stack, title: 'Bandwidth', least: 1000, format: formatRate});
     const roundTrip = new Chart({...byClient, title: 'Round trip', least: 10, format: formatMs});
     const loss = new Chart({...byClient, title: 'Packet loss', least: 0.05, format: formatPercent});
     /** @type {Timings | null} */
@@ -34,8 +34,12 @@ function startCharts() {
         // A restart sets the counters back.
         if (before && now.uptime_seconds > before.uptime_seconds) {
             const rate = (/** @type {keyof Timings['network']} */ key) =>
-                Math.max(now.network[key] - before.network[key], 0) / (now.uptime_seconds - before.uptime_seconds);
-            bandwidth.add([['sent', rate('bytes_sent')], ['received', rate('bytes_received')]]);
+                Math.max(now.network[key] - before.network[key], 0) /
+                (now.uptime_seconds - before.uptime_seconds);
+            bandwidth.add([
+                ['sent', rate('bytes_sent')],
+                ['received', rate('bytes_received')],
+            ]);
         }
         const charted = worstClients(clients, MAX_CHARTED_CLIENTS);
         roundTrip.add(charted.map(client => [client.id, client.round_trip_ms]));
@@ -46,7 +50,9 @@ function startCharts() {
 
 /** @param {Status} status */
 function showStatus({entities, awake_entities: awake, clients, fault, journal}) {
-    Object.entries({entities, awake, clients}).forEach(([name, count]) => setText(element(`count-${name}`), formatCount(count)));
+    Object.entries({entities, awake, clients}).forEach(([name, count]) =>
+        setText(element(`count-${name}`), formatCount(count)),
+    );
     const trouble = fault ?? (journal?.healthy === false ? `The journal is failing: ${journal.problem}` : '');
     element('trouble').hidden = !trouble;
     setText(element('trouble'), trouble);

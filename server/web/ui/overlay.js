@@ -18,13 +18,18 @@ function placeTags({store: {state}, stage}, frame, viewpoint) {
     const anchor = between(viewpoint.eye, frame.anchor);
     const tagged = frame.bodies
         .filter(body => clients.has(body.id) && state.windows && !state.plainFloats && stage.canDraw)
-        .map(body => ({client: clients.get(body.id) ?? '', top: add(add(anchor, body.place), [0, body.form.half[1] + 0.7, 0])}))
+        .map(body => ({
+            client: clients.get(body.id) ?? '',
+            top: add(add(anchor, body.place), [0, body.form.half[1] + 0.7, 0]),
+        }))
         .filter(({top}) => viewpoint.sees(top, 0) && length(top) < viewpoint.distance * 4 + 100)
         .slice(0, MAX_TAGS);
     const list = element('tags');
     [...list.children].slice(tagged.length).forEach(tag => tag.remove());
     tagged.forEach(({client, top}, index) => {
-        const tag = /** @type {HTMLElement} */ (list.children[index] ?? list.appendChild(make('span', 'tag')));
+        const tag = /** @type {HTMLElement} */ (
+            list.children[index] ?? list.appendChild(make('span', 'tag'))
+        );
         const [x, y] = viewpoint.project(top);
         setText(tag, shortId(client));
         tag.style.background = clientColour(client);
@@ -36,10 +41,12 @@ function placeTags({store: {state}, stage}, frame, viewpoint) {
 function describe({store: {state}, stage}, frame, {target, eye}) {
     formatPosition(target, 2).forEach((text, axis) => setText(element(`at-${'xyz'[axis]}`), text));
     setText(element('at-chunk'), target.chunk.join(', '));
+    const gap = formatLength(asPlainFloats(eye).gap);
     const notes = {
-        'note-floats': state.plainFloats && `Plain global floats: here they are ${formatLength(asPlainFloats(eye).gap)} apart.`,
-        'note-bodies': frame.more ? `Showing the nearest ${formatCount(frame.bodies.length)} bodies.` :
-            frame.bodies.length === 0 && stage.canDraw && 'No bodies near here.',
+        'note-floats': state.plainFloats && `Plain global floats: here they are ${gap} apart.`,
+        'note-bodies': frame.more
+            ? `Showing the nearest ${formatCount(frame.bodies.length)} bodies.`
+            : frame.bodies.length === 0 && stage.canDraw && 'No bodies near here.',
     };
     for (const [id, text] of Object.entries(notes)) {
         element(id).hidden = !text;

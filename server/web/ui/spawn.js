@@ -14,7 +14,12 @@ const PRESETS = {
     Capsule: {kind: 'capsule', shape: {type: 'capsule', radius: 0.3, half_height: 0.5}, density: 300},
     Character: {kind: 'character', character: {}},
     Car: {kind: 'car', vehicle: {}},
-    Pile: {kind: 'crate', shape: {type: 'box'}, density: 200, grid: {count: [4, 6, 4], spacing: [1.1, 1.1, 1.1]}},
+    Pile: {
+        kind: 'crate',
+        shape: {type: 'box'},
+        density: 200,
+        grid: {count: [4, 6, 4], spacing: [1.1, 1.1, 1.1]},
+    },
 };
 
 /**
@@ -22,8 +27,9 @@ const PRESETS = {
  * @param {object} entity
  */
 function asText(entity) {
-    const lines = Object.entries({name: '', ...entity}).map(([key, value]) =>
-        `  "${key}": ${JSON.stringify(value).replace(/[:,]/g, '$& ')}`);
+    const lines = Object.entries({name: '', ...entity}).map(
+        ([key, value]) => `  "${key}": ${JSON.stringify(value).replace(/[:,]/g, '$& ')}`,
+    );
     return `{\n${lines.join(',\n')}\n}`;
 }
 
@@ -31,11 +37,19 @@ function asText(entity) {
  * Just above whatever is at the camera's target.
  * @param {Page} page
  */
-async function clearSpot({api, stage: {camera: {target}}}) {
+async function clearSpot({
+    api,
+    stage: {
+        camera: {target},
+    },
+}) {
     for (const height of [6, 200]) {
         /** @type {RayHit} */
-        const ray = await api.post('v1/raycast',
-            {from: formatPosition(insideWorld(moved(target, [0, height, 0]))), direction: [0, -1, 0], distance: height + 50});
+        const ray = await api.post('v1/raycast', {
+            from: formatPosition(insideWorld(moved(target, [0, height, 0]))),
+            direction: [0, -1, 0],
+            distance: height + 50,
+        });
         if (!ray.started_inside) {
             return ray.hit ? insideWorld(moved(parsePosition(ray.position), [0, DROP_HEIGHT, 0])) : target;
         }
@@ -52,7 +66,9 @@ async function withPosition(page, text) {
     try {
         entity = JSON.parse(text);
     } catch (error) {
-        throw new RangeError(`that is not JSON: ${error instanceof Error ? error.message : error}`, {cause: error});
+        throw new RangeError(`that is not JSON: ${error instanceof Error ? error.message : error}`, {
+            cause: error,
+        });
     }
     if (!text.endsWith('}') || 'position' in entity || 'chunk' in entity) {
         return text;
@@ -88,17 +104,20 @@ export function startSpawn(page) {
 
     element('spawn-form').addEventListener('submit', event => {
         event.preventDefault();
-        attempt(async () => {
-            /** @type {Entity | {items: Entity[]}} */
-            const answer = await api.post('v1/entities', await withPosition(page, editor.value.trim()));
-            dialog.close();
-            if ('items' in answer) {
-                toast(`Spawned ${formatCount(answer.items.length)} entities.`);
-            } else {
-                store.set({selected: answer.id});
-            }
-            page.stage.canvas.focus();
-            page.refresh();
-        }, message => setText(problem, message));
+        attempt(
+            async () => {
+                /** @type {Entity | {items: Entity[]}} */
+                const answer = await api.post('v1/entities', await withPosition(page, editor.value.trim()));
+                dialog.close();
+                if ('items' in answer) {
+                    toast(`Spawned ${formatCount(answer.items.length)} entities.`);
+                } else {
+                    store.set({selected: answer.id});
+                }
+                page.stage.canvas.focus();
+                page.refresh();
+            },
+            message => setText(problem, message),
+        );
     });
 }

@@ -24,7 +24,9 @@ function verdict({check, problems}) {
     if (problems.length > 0) {
         return ['bad', problems.some(problem => problem.type === 'divergence') ? 'Diverges' : 'Incomplete'];
     }
-    return check.state === 'done' ? ['good', 'Every hash matches'] : ['held', `Checked to tick ${formatCount(check.tick)}`];
+    return check.state === 'done'
+        ? ['good', 'Every hash matches']
+        : ['held', `Checked to tick ${formatCount(check.tick)}`];
 }
 
 export class Timeline {
@@ -41,14 +43,21 @@ export class Timeline {
     constructor(page) {
         const {api, store} = (this.#page = page);
         element('timeline').hidden = false;
-        const back = button('back', () => attempt(async () => {
-            await api.post('v1/pause');
-            this.#seek(Math.max((this.#wanted ?? store.state.tick) - 1, this.#replay?.first_tick ?? 0));
-        }));
+        const back = button('back', () =>
+            attempt(async () => {
+                await api.post('v1/pause');
+                this.#seek(Math.max((this.#wanted ?? store.state.tick) - 1, this.#replay?.first_tick ?? 0));
+            }),
+        );
         back.hidden = false;
         this.#slider.addEventListener('input', () => this.#seek(this.#slider.valueAsNumber));
-        this.#speed.addEventListener('change', () => attempt(() => api.post('v1/replay', {speed: Number(this.#speed.value)})));
-        store.watch(['readOnly'], ({readOnly}) => (back.disabled = this.#slider.disabled = this.#speed.disabled = readOnly));
+        this.#speed.addEventListener('change', () =>
+            attempt(() => api.post('v1/replay', {speed: Number(this.#speed.value)})),
+        );
+        store.watch(
+            ['readOnly'],
+            ({readOnly}) => (back.disabled = this.#slider.disabled = this.#speed.disabled = readOnly),
+        );
         store.watch(['tick'], () => this.#showTick());
         poll(PERIOD_MS, async () => this.#show(await api.get('v1/replay')));
     }
@@ -69,7 +78,7 @@ export class Timeline {
     async #catchUp() {
         const {api, store, refresh} = this.#page;
         try {
-            for (let sent = null; sent !== this.#wanted;) {
+            for (let sent = null; sent !== this.#wanted; ) {
                 sent = this.#wanted;
                 /** @type {Replay} */
                 const reached = await api.post('v1/replay', {tick: sent});
@@ -120,12 +129,21 @@ export class Timeline {
         const every = Math.ceil(replay.keyframes.length / MAX_KEYFRAME_MARKS);
         element('marks').replaceChildren(
             ...replay.keyframes.filter((_, i) => i % every === 0).map(tick => markAt('keyframe', tick)),
-            ...replay.problems.map(({type, tick}) => markAt(`problem-mark ${type}`, tick)));
-        element('problems').replaceChildren(...replay.problems.map(({type, tick, message}) => {
-            const link = make('button', '', `${type[0].toUpperCase()}${type.slice(1)} at tick ${formatCount(tick)}`);
-            link.addEventListener('click', () => this.#seek(clamp(tick, replay.first_tick, replay.last_tick)));
-            return make('li', '', link, make('span', '', message));
-        }));
+            ...replay.problems.map(({type, tick}) => markAt(`problem-mark ${type}`, tick)),
+        );
+        element('problems').replaceChildren(
+            ...replay.problems.map(({type, tick, message}) => {
+                const link = make(
+                    'button',
+                    '',
+                    `${type[0].toUpperCase()}${type.slice(1)} at tick ${formatCount(tick)}`,
+                );
+                link.addEventListener('click', () =>
+                    this.#seek(clamp(tick, replay.first_tick, replay.last_tick)),
+                );
+                return make('li', '', link, make('span', '', message));
+            }),
+        );
     }
 
     #showTick() {
@@ -136,10 +154,15 @@ export class Timeline {
         const tick = this.#wanted ?? this.#page.store.state.tick;
         const rate = this.#page.world.tick_rate;
         const note = replay.clock.filter(each => each.tick <= tick).at(-1);
-        const [elapsed, whole] = [tick, replay.last_tick].map(at => formatDuration((at - replay.first_tick) / rate));
+        const [elapsed, whole] = [tick, replay.last_tick].map(at =>
+            formatDuration((at - replay.first_tick) / rate),
+        );
         this.#slider.valueAsNumber = tick;
         element('played').style.width = percentAlong(replay, tick);
         setText(element('elapsed'), `${elapsed} / ${whole}`);
-        setText(element('wall-clock'), note ? new Date(note.unix_ms + ((tick - note.tick) * 1000) / rate).toLocaleString() : '');
+        setText(
+            element('wall-clock'),
+            note ? new Date(note.unix_ms + ((tick - note.tick) * 1000) / rate).toLocaleString() : '',
+        );
     }
 }

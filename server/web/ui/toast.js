@@ -10,7 +10,9 @@ const MAX_SHOWN = 3;
 export function toast(text, failure = false) {
     const list = element('toasts');
     const message = make('p', failure ? 'toast failure' : 'toast', text);
-    [...list.children].filter((old, i, all) => old.textContent === text || i <= all.length - MAX_SHOWN).forEach(old => old.remove());
+    [...list.children]
+        .filter((old, i, all) => old.textContent === text || i <= all.length - MAX_SHOWN)
+        .forEach(old => old.remove());
     list.append(message);
     setTimeout(() => message.remove(), SHOWN_MS);
 }

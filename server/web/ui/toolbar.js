@@ -10,22 +10,27 @@ const SWITCHES = /** @type {const} */ (['chunks', 'slabs', 'windows', 'plainFloa
 
 /** @param {Page} page */
 function startTransport({api, store, world, refresh}) {
-    const pause = button('pause', () => attempt(async () => {
-        await api.post(store.state.paused ? 'v1/resume' : 'v1/pause');
-        refresh();
-    }));
-    const step = button('step', () => attempt(async () => {
-        if (!store.state.paused) {
-            await api.post('v1/pause');
-        }
-        await api.post('v1/step');
-        refresh();
-    }));
+    const pause = button('pause', () =>
+        attempt(async () => {
+            await api.post(store.state.paused ? 'v1/resume' : 'v1/pause');
+            refresh();
+        }),
+    );
+    const step = button('step', () =>
+        attempt(async () => {
+            if (!store.state.paused) {
+                await api.post('v1/pause');
+            }
+            await api.post('v1/step');
+            refresh();
+        }),
+    );
     store.watch(['paused', 'readOnly', 'link'], ({paused, readOnly, link}) => {
         pause.disabled = step.disabled = readOnly;
         pause.classList.toggle('paused', paused);
         setText(element('pause-label'), !paused ? 'Pause' : world.replay ? 'Play' : 'Resume');
-        const [tone, text] = link !== 'online' ? ['bad', 'Offline'] : paused ? ['held', 'Paused'] : ['good', world.replay ? 'Playing' : 'Live'];
+        const online = paused ? ['held', 'Paused'] : ['good', world.replay ? 'Playing' : 'Live'];
+        const [tone, text] = link === 'online' ? online : ['bad', 'Offline'];
         element('state').className = `pill ${tone}`;
         setText(element('state'), text);
         element('read-only').hidden = !readOnly;

@@ -14,7 +14,9 @@ const PERIOD_MS = 500;
  * @param {Page} page @param {string} kind
  */
 function visitKind(page, kind) {
-    const ids = (page.stage.playback.newest?.bodies ?? []).filter(body => body.kind === kind).map(body => body.id);
+    const ids = (page.stage.playback.newest?.bodies ?? [])
+        .filter(body => body.kind === kind)
+        .map(body => body.id);
     const inOrder = [...ids].sort((a, b) => Number(BigInt(a) - BigInt(b)));
     const current = inOrder.indexOf(page.store.state.selected ?? '');
     const id = current < 0 ? ids[0] : inOrder[(current + 1) % ids.length];
@@ -28,8 +30,13 @@ function showKinds(page) {
     /** @type {Map<string, number>} */
     const counts = new Map();
     page.stage.playback.newest?.bodies.forEach(({kind}) => counts.set(kind, (counts.get(kind) ?? 0) + 1));
-    const rows = [...counts].sort(([a], [b]) => a.localeCompare(b))
-        .map(([kind, count]) => ({key: kind, cells: [kind, formatCount(count)], colour: page.palette.kind(kind)}));
+    const rows = [...counts]
+        .sort(([a], [b]) => a.localeCompare(b))
+        .map(([kind, count]) => ({
+            key: kind,
+            cells: [kind, formatCount(count)],
+            colour: page.palette.kind(kind),
+        }));
     fillRows(element('kinds'), rows, kind => visitKind(page, kind));
     element('no-kinds').hidden = rows.length > 0;
 }
@@ -38,15 +45,18 @@ function showKinds(page) {
 export function startWorldPanel(page) {
     const {api, store, world} = page;
     const {radius, offsets, columns} = world.window;
-    fillRows(element('settings'), rowsOf({
-        'origin': world.origin,
-        'terrain': world.terrain.type,
-        'seed': world.seed,
-        'tick rate': `${world.tick_rate} Hz`,
-        'window': `${radius?.filter((_, axis) => !columns || axis !== 1).map(r => 2 * r + 1).join(' × ') ?? offsets?.length} ${
-            columns ? 'columns' : 'chunks'}`,
-        'game': world.game,
-    }));
+    const sides = radius?.filter((_, axis) => !columns || axis !== 1).map(each => 2 * each + 1);
+    fillRows(
+        element('settings'),
+        rowsOf({
+            origin: world.origin,
+            terrain: world.terrain.type,
+            seed: world.seed,
+            'tick rate': `${world.tick_rate} Hz`,
+            window: `${sides?.join(' × ') ?? offsets?.length} ${columns ? 'columns' : 'chunks'}`,
+            game: world.game,
+        }),
+    );
     const limit = find('limit', HTMLSelectElement);
     limit.value = String(store.state.limit);
     limit.addEventListener('change', () => store.set({limit: Number(limit.value)}));

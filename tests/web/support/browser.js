@@ -6,38 +6,51 @@ import {delimiter, join} from 'node:path';
 import {chromium} from 'playwright-core';
 import {PATIENCE_MS, eventually} from './server.js';
 
-const FLAGS = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic',
-    '--no-first-run', '--no-proxy-server', '--use-angle=swiftshader', '--enable-unsafe-swiftshader',
-    '--disable-gpu-compositing', '--disable-gpu-rasterization', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+export const FLAGS = [
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+    '--disable-quic',
+    '--no-first-run',
+    '--no-proxy-server',
+    '--use-angle=swiftshader',
+    '--enable-unsafe-swiftshader',
+    '--disable-gpu-compositing',
+    '--disable-gpu-rasterization',
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+];
 
 let shared = null;
 
-function findChromium() {
-    const candidates = (process.env.PATH ?? '').split(delimiter)
+export function findChromium() {
+    const candidates = (process.env.PATH ?? '')
+        .split(delimiter)
         .flatMap(folder => ['chromium', 'chromium-browser'].map(name => join(folder, name)));
-    return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail('install chromium, or set CHROMIUM to its path');
+    return (
+        process.env.CHROMIUM ??
+        candidates.find(existsSync) ??
+        assert.fail('install chromium, or set CHROMIUM to its path')
+    );
 }
-
-export const launch = (...flags) => chromium.launch({executablePath: findChromium(), args: [...FLAGS, ...flags]});
 
 export async function closeBrowser() {
     await (await shared)?.browser.close();
 }
 
-/** One context serves every test, since it keeps the compiled shaders. Each tab has its own session storage. */
-async function sharedContext() {
-    shared ??= launch().then(async browser =>
-        ({browser, context: await browser.newContext({reducedMotion: 'reduce', locale: 'en-GB'})}));
-    return (await shared).context;
+/** One tab serves every test, since opening another costs more than most tests do. */
+async function openTab() {
+    const browser = await chromium.launch({executablePath: findChromium(), args: FLAGS});
+    const page = await browser.newPage({reducedMotion: 'reduce', viewport: {width: 700, height: 520}});
+    page.setDefaultTimeout(PATIENCE_MS);
+    return {browser, page, session: await page.context().newCDPSession(page)};
 }
 
-class Inspector {
+export class Inspector {
     errors = [];
     requests = [];
 
     constructor(page) {
         this.page = page;
-        page.setDefaultTimeout(PATIENCE_MS);
         page.on('pageerror', error => this.errors.push(String(error.stack)));
         page.on('console', message => {
             if (message.type() === 'error' || /INVALID_|GL ERROR/.test(message.text())) {
@@ -47,16 +60,34 @@ class Inspector {
         page.on('request', request => this.requests.push(request.url()));
     }
 
+    /** Leaves the tab as it was found. */
+    async leave() {
+        await this.page.evaluate(() => location.protocol === 'http:' && sessionStorage.clear());
+        await this.page.goto('about:blank');
+        ['pageerror', 'console', 'request'].forEach(event => this.page.removeAllListeners(event));
+    }
+
     /** Chromium logs every failed request, so a test that causes some says which. */
     checkConduct(url, token, expected) {
-        assert.deepEqual(this.errors.filter(error => !expected?.test(error)), []);
-        assert.deepEqual(this.requests.filter(each => !each.startsWith(url)), []);
-        assert.deepEqual(this.requests.filter(each => each.includes(token) || each.includes('token=')), []);
+        assert.deepEqual(
+            this.errors.filter(error => !expected?.test(error)),
+            [],
+        );
+        assert.deepEqual(
+            this.requests.filter(each => !each.startsWith(url)),
+            [],
+        );
+        assert.deepEqual(
+            this.requests.filter(each => each.includes(token) || each.includes('token=')),
+            [],
+        );
     }
 
     /** Waits until all that the camera needs has been fetched and drawn. */
     settled() {
-        return this.page.waitForFunction(() => document.getElementById('view').ariaBusy === 'false', null, {polling: 25});
+        return this.page.waitForFunction(() => document.getElementById('view').ariaBusy === 'false', null, {
+            polling: 25,
+        });
     }
 
     /** Waits until what an element shows matches. */
@@ -94,7 +125,9 @@ class Inspector {
 
     /** The camera's target, as shown. */
     whereabouts() {
-        return this.page.evaluate(() => [...'xyz'].map(axis => document.getElementById(`at-${axis}`).textContent));
+        return this.page.evaluate(() =>
+            [...'xyz'].map(axis => document.getElementById(`at-${axis}`).textContent),
+        );
     }
 
     looksAt(expected) {
@@ -107,15 +140,28 @@ class Inspector {
         return [box.x + box.width * across, box.y + box.height * down];
     }
 
+    async drag(from, to, button = 'left', selector = '#view') {
+        await this.page.mouse.move(...(await this.pointOf(selector, ...from)));
+        await this.page.mouse.down({button});
+        await this.page.mouse.move(...(await this.pointOf(selector, ...to)), {steps: 3});
+        await this.page.mouse.up({button});
+    }
+
     async picture(selector = '#view') {
         await this.settled();
         const {width, height, base64} = await this.page.evaluate(query => {
             const source = document.querySelector(query);
-            const context = new OffscreenCanvas(source.width, source.height).getContext('2d', {willReadFrequently: true});
+            const context = new OffscreenCanvas(source.width, source.height).getContext('2d', {
+                willReadFrequently: true,
+            });
             context.drawImage(source, 0, 0);
             const {data} = context.getImageData(0, 0, source.width, source.height);
             const rows = Array.from({length: source.height}, (_, y) =>
-                String.fromCharCode.apply(null, data.subarray(y * source.width * 4, (y + 1) * source.width * 4)));
+                String.fromCharCode.apply(
+                    null,
+                    data.subarray(y * source.width * 4, (y + 1) * source.width * 4),
+                ),
+            );
             return {width: source.width, height: source.height, base64: btoa(rows.join(''))};
         }, selector);
         return new Picture(width, height, Buffer.from(base64, 'base64'));
@@ -125,7 +171,11 @@ class Inspector {
 class Picture {
     constructor(width, height, bytes) {
         Object.assign(this, {width, height});
-        this.pixels = Array.from({length: width * height}, (_, i) => [bytes[i * 4], bytes[i * 4 + 1], bytes[i * 4 + 2]]);
+        this.pixels = Array.from({length: width * height}, (_, i) => [
+            bytes[i * 4],
+            bytes[i * 4 + 1],
+            bytes[i * 4 + 2],
+        ]);
     }
 
     /** From 0 to 1 across and down. */
@@ -145,13 +195,23 @@ class Picture {
     }
 }
 
-/** `token` null leaves it out of the link. `expected` matches the console errors that the test causes. */
-export async function open(scope, server, {token = server.token, url = server.url, size = [640, 400], expected, context} = {}) {
-    const inspector = new Inspector(await (context ?? await sharedContext()).newPage());
-    const {page} = inspector;
-    scope.defer(() => page.close());
+/**
+ * A `token` of null leaves it out of the link, `expected` matches the console errors that the test causes,
+ * and `prepare` runs in the page before its own scripts.
+ */
+export async function open(scope, server, options = {}) {
+    const {token = server.token, url = server.url, expected, prepare} = options;
+    const {page, session} = await (shared ??= openTab());
+    const inspector = new Inspector(page);
+    scope.defer(() => inspector.leave());
     scope.checks.push(() => inspector.checkConduct(url, token ?? server.token, expected));
-    await page.setViewportSize({width: size[0], height: size[1]});
+    if (prepare) {
+        await session.send('Page.enable');
+        const script = await session.send('Page.addScriptToEvaluateOnNewDocument', {
+            source: `(${prepare})()`,
+        });
+        scope.defer(() => session.send('Page.removeScriptToEvaluateOnNewDocument', script));
+    }
     await page.goto(token === null ? url : `${url}#token=${encodeURIComponent(token)}`);
     return inspector;
 }

@@ -10,12 +10,12 @@ import {promisify} from 'node:util';
 
 export const FARFIELD = resolve(process.env.FARFIELD ?? 'build/farfield');
 export const GAMES = join(dirname(FARFIELD), 'games');
-export const PATIENCE_MS = 90000;
+export const PATIENCE_MS = Number(process.env.TEST_TIMEOUT_S ?? 120) * 1000;
 
 /** Repeats a check until it passes, and gives its result. */
 export async function eventually(check) {
     const deadline = Date.now() + PATIENCE_MS;
-    for (;;) {
+    for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 200)) {
         try {
             return await check();
         } catch (error) {
@@ -23,7 +23,7 @@ export async function eventually(check) {
                 throw error;
             }
         }
-        await new Promise(done => setTimeout(done, 30));
+        await new Promise(done => setTimeout(done, pauseMs));
     }
 }
 
@@ -73,8 +73,11 @@ class Server {
     }
 
     async call(method, path, body) {
-        const response = await fetch(this.url + path,
-            {method, body: JSON.stringify(body), headers: {Authorization: `Bearer ${this.token}`}});
+        const response = await fetch(this.url + path, {
+            method,
+            body: JSON.stringify(body),
+            headers: {Authorization: `Bearer ${this.token}`},
+        });
         const answer = await response.json();
         assert.ok(response.ok, JSON.stringify(answer));
         return answer;
@@ -93,25 +96,47 @@ class Server {
     }
 
     startBots(count, ...flags) {
-        return this.scope.start(FARFIELD, ['bots', '--data', this.data, '--count', count, '--seconds', 600, ...flags]);
+        return this.scope.start(FARFIELD, [
+            'bots',
+            '--data',
+            this.data,
+            '--count',
+            count,
+            '--seconds',
+            600,
+            ...flags,
+        ]);
     }
 }
 
 /** Serves a world, given as an object or a path. It is paused unless `running` is set. */
-export async function serve(scope, world, {running = false, admin = '127.0.0.1:0', data} = {}) {
+export async function serve(scope, world, {running = false, data} = {}) {
     const file = typeof world === 'string' ? world : scope.write('world.json', JSON.stringify(world));
     data ??= join(mkdtempSync(join(scope.folder, 'server-')), 'data');
     rmSync(join(data, 'server.json'), {force: true});
-    const child = scope.start(FARFIELD,
-        ['serve', file, '--data', data, '--bind', '127.0.0.1:0', '--admin', admin, ...(running ? [] : ['--paused'])]);
+    const child = scope.start(FARFIELD, [
+        'serve',
+        file,
+        '--data',
+        data,
+        '--bind',
+        '127.0.0.1:0',
+        '--admin',
+        '127.0.0.1:0',
+        ...(running ? [] : ['--paused']),
+    ]);
     const read = name => readFileSync(join(data, name), 'utf8').trim();
-    const address = await eventually(() => JSON.parse(read('server.json')).admin).catch(() => assert.fail(child.output));
+    const address = await eventually(() => JSON.parse(read('server.json')).admin).catch(() =>
+        assert.fail(child.output),
+    );
     return new Server(scope, child, `http://${address}/`, read('admin.token'), data);
 }
 
 /** Opens a recording, by the link that the program prints. */
 export async function inspect(scope, trace, ...flags) {
     const child = scope.start(FARFIELD, ['replay', trace, '--inspect', '--admin', '127.0.0.1:0', ...flags]);
-    const [, url, token] = await eventually(() => /(http:\S+)#token=(\S+)/.exec(child.output) ?? assert.fail(child.output));
+    const [, url, token] = await eventually(
+        () => /(http:\S+)#token=(\S+)/.exec(child.output) ?? assert.fail(child.output),
+    );
     return new Server(scope, child, url, decodeURIComponent(token), null);
 }
