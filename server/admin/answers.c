@@ -47,7 +47,7 @@ static const json_schema journal_schema = OBJECT("Journal",
     KEY("lag_ms", &count_schema, "The age of the oldest play that is not yet durable."),
     KEY("unsynced_bytes", &count_schema, "Waiting in memory for the disk."),
     KEY("checkpoints", &count_schema, "Keyframes written since the start."));
-const json_schema status_schema = OBJECT("Status", PROGRESS,
+static const json_field status_keys[] = {PROGRESS,
     KEY("stopping", &bool_schema, "Whether a shutdown has begun."),
     KEY("fault", OR_NULL(&text_schema), "Why the server came up paused, until a tick has run."),
     KEY("entities", &count_schema, "In the world."),
@@ -68,7 +68,10 @@ const json_schema status_schema = OBJECT("Status", PROGRESS,
     KEY("lost_ticks", &count_schema, "Given up after stalls, rather than caught up."),
     KEY("lost_seconds", &number_schema, "The same as time."),
     KEY("network", &network_schema, "The game port's traffic."),
-    KEY("journal", &journal_schema, "The recording."));
+    KEY("journal", &journal_schema, "The recording.")};
+const json_schema status_schema = {SCHEMA_OBJECT, "Status", KEYS(status_keys),
+    .help = "Of a live server. `replay --inspect` gives only tick, hash, paused, tick_rate and the counts of "
+            "entities and clients."};
 
 const json_schema entity_page_schema = PAGE("EntityPage", &entity_schema);
 static const json_schema entity_list_schema = OBJECT("EntityList",

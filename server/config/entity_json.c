@@ -135,9 +135,17 @@ const json_table entity_table = {entity_fields, COUNT_OF(entity_fields)};
 const json_schema entity_change_schema = {SCHEMA_OBJECT, "EntityChange", .table = &entity_table,
                                           .is_change = true};
 
+// Beside a position they have no effect, but must still be well formed.
 static bool read_split_position(const json *value, const int64_t origin[3], entity_def *def, failure *why) {
-    return json_get(value, "position") || (!json_get(value, "chunk") && !json_get(value, "local")) ||
-           json_read_chunk_and_local(value, origin, &def->state.position, why);
+    const json *chunk = json_get(value, "chunk");
+    const json *local = json_get(value, "local");
+    if (!json_get(value, "position")) {
+        return (!chunk && !local) || json_read_chunk_and_local(value, origin, &def->state.position, why);
+    }
+    int64_t indices[3];
+    double offsets[3];
+    return (!chunk || json_read_metres(chunk, NULL, indices, why) || json_refuse_in_key(why, "chunk")) &&
+           (!local || json_read_three_doubles(local, offsets, why) || json_refuse_in_key(why, "local"));
 }
 
 bool json_finish_entity(const json *value, const int64_t origin[3], entity_def *def, failure *why) {

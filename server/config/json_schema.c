@@ -21,7 +21,7 @@ const json_schema number_schema = {SCHEMA_NUMBER};
 const json_schema text_schema = {SCHEMA_TEXT};
 const json_schema vec3_schema = {SCHEMA_ARRAY, .min = 3, .max = 3, .item = &number_schema};
 
-const json_schema count_schema = {SCHEMA_INTEGER, .max = INFINITY};
+const json_schema count_schema = {SCHEMA_INTEGER, .max = HUGE_VAL};
 const json_schema id_schema = {SCHEMA_TEXT, .pattern = "^[0-9]+$"};
 const json_schema hash_schema = {SCHEMA_TEXT, .pattern = "^[0-9a-f]{16}$"};
 const json_schema indices_schema = {SCHEMA_ARRAY, .min = 3, .max = 3,
@@ -147,7 +147,7 @@ static json_schema describe_integer(const json_field *row) {
     if (row->min == 0 && row->max == 0) {
         double values = ldexp(1, 8 * (int)row->size);
         whole.min = row->type == FIELD_SIGNED ? -values / 2 : 0;
-        whole.max = row->size == sizeof(uint64_t) ? (double)INFINITY : whole.min + values - 1;
+        whole.max = row->size == sizeof(uint64_t) ? HUGE_VAL : whole.min + values - 1;
     }
     return whole;
 }
@@ -212,7 +212,12 @@ static const char *default_of(const json_field *row, const void *usual, json_wri
     }
     json_field bare = *row;
     bare.key = NULL;
-    json_put_field(scratch, &bare, usual);
+    if (row->type == FIELD_UNSIGNED && row->size == sizeof(uint64_t)) {
+        // Not a string, which only the widest ranges take.
+        json_put_unsigned(scratch, NULL, *(const uint64_t *)((const char *)usual + row->offset));
+    } else {
+        json_put_field(scratch, &bare, usual);
+    }
     const char *text = json_writer_text(scratch);
     // A value that could not be given only stands for "not given".
     bool unset = row->min > 0 && (strcmp(text, "0") == 0 || strcmp(text, "\"\"") == 0);

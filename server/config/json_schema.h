@@ -21,7 +21,7 @@ typedef enum {
 struct json_schema {
     json_schema_type type;
     const char *name; // if it has one, it is written once and referred to
-    // Inclusive: a number's value, or the length of anything else. Both 0 is no limit; `max` may be INFINITY.
+    // Inclusive: a number's value, or the length of anything else. Both 0 is no limit; `max` may be HUGE_VAL.
     double min, max;
     bool nullable;
     const char *pattern;
