@@ -3,14 +3,13 @@
 #include "server/cli/commands.h"
 #include "server/cli/ctl_http.h"
 #include "server/cli/ctl_table.h"
+#include "server/cli/ctl_target.h"
+#include "server/cli/ctl_top.h"
 
 #include "common/base/memory.h"
 #include "server/io/files.h"
-#include "server/io/secrets.h"
-#include "server/io/server_file.h"
 #include "server/web/page.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 typedef struct {
@@ -22,56 +21,17 @@ typedef struct {
 } verb;
 
 static verb verbs[ROUTES_MAX];
-static const cli_command *verb_commands[ROUTES_MAX + 2];
+static const cli_command *verb_commands[ROUTES_MAX + 3];
 
 // The pieces of a request as they are put together.
 typedef struct {
     byte_writer url;
     json_writer body;
-    char token[ADMIN_TOKEN_BYTES];
-    bool direct;
+    ctl_target target;
 } draft;
 
 static void write_string(byte_writer *to, const char *text) {
     write_bytes(to, text, strlen(text));
-}
-
-static bool is_loopback_url(const char *url) {
-    const char *scheme_end = strstr(url, "://");
-    const char *name = scheme_end ? scheme_end + 3 : url;
-    return strncmp(name, "127.0.0.1:", 10) == 0 || strncmp(name, "localhost:", 10) == 0 ||
-           strncmp(name, "[::1]:", 6) == 0;
-}
-
-static bool find_server(const cli_call *call, draft *request, failure *why) {
-    const char *directory = cli_text(call, "--data");
-    const char *url = cli_text(call, "--url");
-    server_file about;
-    if (!url && !server_file_read(directory, &about, why)) {
-        return refuse(why, FAILURE_SYSTEM, NULL, "%s", why->message);
-    }
-    // A proxy would be handed the token, and could not reach this machine's loopback anyway.
-    request->direct = !url || is_loopback_url(url);
-    url = url ? url : about.admin;
-    write_string(&request->url, strstr(url, "://") ? "" : "http://");
-    write_string(&request->url, url);
-    request->url.size -= url[strlen(url) - 1] == '/';
-    return true;
-}
-
-static bool find_token(const cli_call *call, draft *request, failure *why) {
-    const char *token = cli_text(call, "--token");
-    if (!token) {
-        return secrets_read_admin_token(cli_text(call, "--data"), request->token, why);
-    }
-    for (size_t i = 0; token[i]; i++) {
-        if (!isgraph((unsigned char)token[i]) || i + 1 == sizeof request->token) {
-            return refuse(why, FAILURE_INVALID, "--token",
-                          "--token: expected up to %d visible ASCII characters", ADMIN_TOKEN_BYTES - 1);
-        }
-        request->token[i] = token[i];
-    }
-    return true;
 }
 
 static void add_path_and_query(const cli_call *call, const verb *chosen, byte_writer *url) {
@@ -158,18 +118,14 @@ static bool add_body(const cli_call *call, const verb *chosen, json_writer *body
 }
 
 static int show_answer(const cli_call *call, const verb *chosen, long status, const byte_writer *text) {
-    json_limits limits = {HTTP_ANSWER_MAX_BYTES, HTTP_ANSWER_MAX_BYTES};
-    json_document *document = json_parse(text->data, text->size, limits, NULL, NULL);
-    const json *answer = document ? json_root(document) : NULL;
-    const char *complaint = json_text(json_get(json_get(answer, "error"), "message"));
-    const char *next = json_text(json_get(answer, "next"));
-    if (!answer || json_type_of(answer) != JSON_OBJECT || (status != 200 && !complaint)) {
-        json_free(document);
-        failure why;
-        (void)refuse(&why, FAILURE_SYSTEM, NULL, "the answer (HTTP status %ld) is not from a Farfield server",
-                     status);
+    failure why;
+    json_document *document = http_read_answer(status, text, &why);
+    if (!document) {
         return cli_fail(call, &why);
     }
+    const json *answer = json_root(document);
+    const char *complaint = http_complaint(answer);
+    const char *next = json_text(json_get(answer, "next"));
     if (complaint) {
         cli_complain(call, complaint);
     }
@@ -208,22 +164,21 @@ static void print_events(byte_writer *stream) {
 static int run_verb(const cli_call *call) {
     const verb *chosen = (const verb *)cli_called(call);
     const admin_route *route = chosen->route;
-    if (!cli_given(call, "--data") && !cli_given(call, "--url")) {
-        return cli_misuse(call, "say which server, with --data DIR or with --url URL");
-    }
     draft request = {0};
     byte_writer answer = {0};
     long http_status = 0;
     failure why;
-    bool answered = add_body(call, chosen, &request.body, &why) && find_server(call, &request, &why) &&
-                    (route->open || find_token(call, &request, &why));
+    bool answered = add_body(call, chosen, &request.body, &why) &&
+                    ctl_find_server(call, &request.target, &why) &&
+                    (route->open || ctl_find_token(call, route->roles, &request.target, &why));
     if (answered) {
+        write_string(&request.url, request.target.url);
         add_path_and_query(call, chosen, &request.url);
         http_call sent = {route->method,
                           (const char *)request.url.data,
-                          route->open ? NULL : request.token,
+                          route->open ? NULL : request.target.token,
                           &request.body.bytes,
-                          request.direct,
+                          request.target.direct,
                           cli_number(call, "--timeout"),
                           route->streams ? print_events : NULL};
         answered = http_exchange(&sent, &http_status, &answer, &why);
@@ -265,14 +220,11 @@ static void make_verb(verb *made, const admin_route *route) {
 }
 
 static int run_inspector(const cli_call *call) {
-    if (!cli_given(call, "--data") && !cli_given(call, "--url")) {
-        return cli_misuse(call, "say which server, with --data DIR or with --url URL");
-    }
     draft request = {0};
     failure why;
-    bool found = find_server(call, &request, &why) && find_token(call, &request, &why);
-    write_u8(&request.url, 0);
-    char *link = found ? page_link((const char *)request.url.data, request.token) : NULL;
+    bool found =
+        ctl_find_server(call, &request.target, &why) && ctl_find_token(call, FOR_READ, &request.target, &why);
+    char *link = found ? page_link(request.target.url, request.target.token) : NULL;
     if (found && cli_wants_json(call)) {
         json_begin_object(&request.body, NULL);
         json_put_text(&request.body, "link", link);
@@ -282,7 +234,6 @@ static int run_inspector(const cli_call *call) {
         (void)printf("%s\n", link);
     }
     memory_free(link);
-    writer_free(&request.url);
     return found ? STATUS_OK : cli_fail(call, &why);
 }
 
@@ -300,14 +251,16 @@ static void make_verbs(void) {
         verb_commands[i] = &verbs[i].command;
     }
     verb_commands[admin_route_count] = &inspector_command;
+    verb_commands[admin_route_count + 1] = &top_command;
 }
 
 static const cli_option options[] = {
     {"--data", OPTION_TEXT, "DIR", "the data directory of a server on this machine"},
     {"--url", OPTION_TEXT, "URL", "or a server's admin address, as HOST:PORT or an http or https URL"},
     {"--token", OPTION_TEXT, "TOKEN",
-     "the admin token; by default $" ADMIN_TOKEN_VARIABLE
-     ", which other users cannot see, and then DIR/" ADMIN_TOKEN_FILE},
+     "any of the three tokens; by default $" ADMIN_TOKEN_VARIABLE
+     ", which other users cannot see, then DIR/" ADMIN_TOKEN_FILE
+     ", then a lesser token found in the same way"},
     {"--timeout", OPTION_NUMBER, "SECONDS", "give up waiting for the answer after this long", .min = 0.001,
      .max = 86400},
 };

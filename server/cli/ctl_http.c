@@ -89,3 +89,20 @@ bool http_exchange(const http_call *request, long *status, byte_writer *answer, 
            refuse(why, bad_url ? FAILURE_INVALID : FAILURE_SYSTEM, NULL, "no answer from %.200s: %s",
                   request->url, cause[0] ? cause : curl_easy_strerror(result));
 }
+
+const char *http_complaint(const json *answer) {
+    return json_text(json_get(json_get(answer, "error"), "message"));
+}
+
+json_document *http_read_answer(long status, const byte_writer *text, failure *why) {
+    json_limits limits = {HTTP_ANSWER_MAX_BYTES, HTTP_ANSWER_MAX_BYTES};
+    json_document *document = json_parse(text->data, text->size, limits, NULL, NULL);
+    if (document && json_type_of(json_root(document)) == JSON_OBJECT &&
+        (status == 200 || http_complaint(json_root(document)))) {
+        return document;
+    }
+    json_free(document);
+    (void)refuse(why, FAILURE_SYSTEM, NULL, "the answer (HTTP status %ld) is not from a Farfield server",
+                 status);
+    return NULL;
+}

@@ -1,8 +1,7 @@
 // One HTTP request, through libcurl, which also brings TLS for a server behind a reverse proxy.
 #pragma once
 
-#include "common/base/bytes.h"
-#include "common/base/failure.h"
+#include "server/config/json.h"
 
 enum {
     HTTP_ANSWER_MAX_BYTES = 256 << 20
@@ -20,6 +19,11 @@ typedef struct {
 
 // True when an answer came, whatever its status. Free `answer` either way.
 bool http_exchange(const http_call *request, long *status, byte_writer *answer, failure *why);
+
+// NULL unless it is an object, with a complaint for any status but 200.
+json_document *http_read_answer(long status, const byte_writer *text, failure *why);
+// The message of a refusal, or NULL.
+const char *http_complaint(const json *answer);
 
 // Appends `text` with everything escaped that is not plain in a URL.
 void write_url_escaped(byte_writer *url, const char *text);

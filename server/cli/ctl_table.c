@@ -18,13 +18,16 @@ typedef struct {
     bool brief; // cut coordinates, which may have 19 decimal places, to whole millimetres
 } text_table;
 
-// Control characters, C1 among them, would let a name steer the terminal.
-static void add_text(text_table *table, const char *text) {
+void write_printable(byte_writer *to, const char *text) {
     for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
         bool wide_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        write_u8(&table->cells, wide_control || iscntrl(*at) ? '?' : *at);
+        write_u8(to, wide_control || iscntrl(*at) ? '?' : *at);
         at += wide_control;
     }
+}
+
+static void add_text(text_table *table, const char *text) {
+    write_printable(&table->cells, text);
 }
 
 static size_t character_count(const char *text) {
@@ -52,6 +55,8 @@ static void add_value(text_table *table, const json *value) {
         add_text(table, json_text(value));
     } else if (value && json_read_bool(value, &truth, NULL)) {
         add_text(table, truth ? "yes" : "no");
+    } else if (value && json_type_of(value) == JSON_NULL) {
+        add_text(table, "-");
     }
     for (const json *child = json_first(value); child; child = json_next(child)) {
         if (json_key(child)) {
@@ -64,14 +69,14 @@ static void add_value(text_table *table, const json *value) {
         if (point && strlen(point) > 4 && !point[1 + strspn(point + 1, "0123456789")]) {
             table->cells.size -= strlen(point + 4);
         }
-        add_text(table, !json_next(child) ? "" : json_key(child) ? ", " : ",");
+        add_text(table, !json_next(child) ? "" : json_key(child) ? ", " : json_first(child) ? "  " : ",");
     }
 }
 
 // A few plain values, such as a timing or a shape, read well on one line.
 static bool fits_a_line(const json *value) {
     if (json_type_of(value) != JSON_OBJECT) {
-        return true;
+        return !json_first(value) || json_type_of(json_first(value)) != JSON_OBJECT;
     }
     for (const json *child = json_first(value); child; child = json_next(child)) {
         if (!json_text(child) && strcmp(json_key(child), "half_extents") != 0) {
@@ -81,11 +86,17 @@ static bool fits_a_line(const json *value) {
     return json_count(value) <= 3;
 }
 
-static void add_members(text_table *table, const json *object, const char *prefix) {
-    for (const json *member = json_first(object); member; member = json_next(member)) {
+// Each object of a list gets a line.
+static void add_members(text_table *table, const json *container, const char *prefix) {
+    size_t index = 0;
+    for (const json *member = json_first(container); member; member = json_next(member), index++) {
         char label[160];
-        (void)snprintf(label, sizeof label, "%s%s%s", prefix, prefix[0] ? "." : "", json_key(member));
-        if (fits_a_line(member)) {
+        if (json_key(member)) {
+            (void)snprintf(label, sizeof label, "%s%s%s", prefix, prefix[0] ? "." : "", json_key(member));
+        } else {
+            (void)snprintf(label, sizeof label, "%s[%zu]", prefix, index);
+        }
+        if (!json_key(member) || fits_a_line(member)) {
             add_text(table, label);
             end_cell(table);
             add_value(table, member);

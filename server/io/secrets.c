@@ -46,16 +46,13 @@ static bool parse_private_key(const char *text, size_t length, void *key) {
 #define TOKEN_FORM "16 to 256 visible ASCII characters", parse_admin_token
 
 enum {
-    ADMIN_TOKEN,
-    READ_TOKEN,
-    MINT_TOKEN,
-    PRIVATE_KEY,
+    PRIVATE_KEY = ROLE_COUNT
 };
 
 static const secret_kind KINDS[] = {
-    [ADMIN_TOKEN] = {ADMIN_TOKEN_VARIABLE, ADMIN_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, admin_token)},
-    [READ_TOKEN] = {READ_TOKEN_VARIABLE, READ_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, read_token)},
-    [MINT_TOKEN] = {MINT_TOKEN_VARIABLE, MINT_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, mint_token)},
+    [ROLE_ADMIN] = {ADMIN_TOKEN_VARIABLE, ADMIN_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, admin_token)},
+    [ROLE_READ] = {READ_TOKEN_VARIABLE, READ_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, read_token)},
+    [ROLE_MINT] = {MINT_TOKEN_VARIABLE, MINT_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, mint_token)},
     [PRIVATE_KEY] = {PRIVATE_KEY_VARIABLE, PRIVATE_KEY_FILE,
                      "32 bytes, as 64 hexadecimal digits or in base64", parse_private_key,
                      offsetof(secrets, private_key)},
@@ -105,8 +102,8 @@ static bool read_secret(const secret_kind *kind, const char *directory, void *se
     return found;
 }
 
-bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why) {
-    return read_secret(&KINDS[ADMIN_TOKEN], directory, token, why);
+bool secrets_read_token(admin_role role, const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why) {
+    return read_secret(&KINDS[role], directory, token, why);
 }
 
 bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why) {

@@ -2,9 +2,7 @@
 // file in the data directory that its owner alone can read.
 #pragma once
 
-#include "common/base/failure.h"
-
-#include <stdint.h>
+#include "server/admin/admin.h"
 
 #define ADMIN_TOKEN_FILE "admin.token"
 #define ADMIN_TOKEN_VARIABLE "FARFIELD_ADMIN_TOKEN"
@@ -27,7 +25,7 @@ typedef struct {
 } secrets;
 
 // For commands that talk to a server. `directory` may be NULL, which leaves the environment.
-bool secrets_read_admin_token(const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why);
+bool secrets_read_token(admin_role role, const char *directory, char token[ADMIN_TOKEN_BYTES], failure *why);
 bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYTES], failure *why);
 
 // Refuses a secret that is there but malformed, and one token for two roles, so that a server can do so

@@ -1,0 +1,6 @@
+// `farfield ctl top`.
+#pragma once
+
+#include "server/cli/cli.h"
+
+extern const cli_command top_command;
