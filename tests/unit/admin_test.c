@@ -8,6 +8,8 @@
 #include "tests/support/scratch.h"
 
 #define TOKEN "0123456789abcdef"
+#define READ_TOKEN "a token for a dashboard"
+#define MINT_TOKEN "a token for a backend"
 
 static bool disk_is_stuck;
 
@@ -17,7 +19,8 @@ static bool is_healthy(void *context, failure *why) {
 }
 
 static admin *new_api(void) {
-    return admin_create(&(admin_options){.token = TOKEN, .is_healthy = is_healthy});
+    return admin_create(&(admin_options){
+        .token = TOKEN, .read_token = READ_TOKEN, .mint_token = MINT_TOKEN, .is_healthy = is_healthy});
 }
 
 // 0 when the call would go on to the world.
@@ -26,6 +29,18 @@ static unsigned early_status(admin *api, admin_request request) {
     unsigned status = admin_is_done(call) ? admin_finish(call).status : 0;
     admin_call_free(call);
     return status;
+}
+
+static const cJSON *finish(admin_call *call) {
+    admin_response response = admin_finish(call);
+    const cJSON *answer = answer_parse(scratch_text("%.*s", (int)response.body_size, response.body));
+    admin_call_free(call);
+    return answer;
+}
+
+static const cJSON *early_answer(admin *api, const char *method, const char *path,
+                                 const char *authorization) {
+    return finish(admin_begin(api, &(admin_request){method, path, .authorization = authorization}));
 }
 
 TEST(only_the_whole_token_is_let_in) {
@@ -60,11 +75,41 @@ TEST(every_route_but_health_needs_the_token) {
     admin_destroy(api);
 }
 
-TEST(the_rate_is_limited_and_strangers_do_not_use_it_up) {
+// The roles are judged by what a route does, and not by what its row says.
+TEST(the_read_token_only_looks_and_the_mint_token_only_mints) {
+    admin *api = new_api();
+    for (const admin_route *route = admin_routes; route < admin_routes + admin_route_count; route++) {
+        bool looks = strcmp(route->method, "GET") == 0 || strcmp(route->path, "/v1/raycast") == 0;
+        bool mints = strstr("/v1/tokens /v1/role /openapi.json /healthz ", scratch_text("%s ", route->path));
+        const struct {
+            const char *authorization;
+            bool allowed;
+        } callers[] = {{"Bearer " TOKEN, true}, {"Bearer " READ_TOKEN, looks}, {"Bearer " MINT_TOKEN, mints}};
+        for (size_t i = 0; i < COUNT_OF(callers); i++) {
+            unsigned status = early_status(
+                api, (admin_request){route->method, route->path, .authorization = callers[i].authorization});
+            if (status == 401 || (status != 403) != callers[i].allowed) {
+                fail_msg("%s %s gave %u to %s", route->method, route->path, status, callers[i].authorization);
+            }
+        }
+    }
+    assert_string_equal(answer_text(early_answer(api, "GET", "/v1/role", "Bearer " MINT_TOKEN), "role"),
+                        "mint");
+    assert_string_equal(
+        answer_text(early_answer(api, "GET", "/v1/status", "Bearer " MINT_TOKEN), "error.message"),
+        "this is the mint token, and GET /v1/status needs the read or the admin token");
+    admin_destroy(api);
+}
+
+TEST(the_rate_is_limited_and_neither_strangers_nor_a_dashboard_use_it_up) {
     admin *api = new_api();
     admin_request request = {"GET", "/v1/status", .authorization = "Bearer " TOKEN, .now_seconds = 5};
     for (int i = 0; i < ADMIN_REQUESTS_PER_SECOND; i++) {
         assert_int_equal(early_status(api, (admin_request){"GET", "/v1/status", .now_seconds = 5}), 401);
+        assert_int_equal(
+            early_status(api, (admin_request){"GET", "/v1/status", .authorization = "Bearer " READ_TOKEN,
+                                              .now_seconds = 5}),
+            0);
         assert_int_equal(early_status(api, request), 0);
     }
     assert_int_equal(early_status(api, request), 429);
@@ -78,6 +123,9 @@ TEST(an_oversized_body_is_refused_unread) {
     admin *api = new_api();
     admin_request request = {"POST", "/v1/entities", .authorization = "Bearer " TOKEN,
                              .body_size = ADMIN_MAX_BODY_BYTES + 1};
+    assert_int_equal(early_status(api, request), 413);
+    request = (admin_request){"POST", "/v1/raycast", .authorization = "Bearer " READ_TOKEN,
+                              .body_size = ADMIN_LESSER_BODY_BYTES + 1};
     assert_int_equal(early_status(api, request), 413);
     admin_destroy(api);
 }
@@ -113,10 +161,7 @@ static const cJSON *finish_listing(admin_call *call, host_rig *rig, int slices) 
         assert_true(admin_has_work(call));
         assert_int_equal(admin_advance(call, rig->server), slices == 1);
     }
-    admin_response response = admin_finish(call);
-    const cJSON *page = answer_parse(scratch_text("%.*s", (int)response.body_size, response.body));
-    admin_call_free(call);
-    return page;
+    return finish(call);
 }
 
 TEST(a_search_of_a_large_world_goes_in_slices) {
@@ -168,7 +213,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_whole_token_is_let_in),
         cmocka_unit_test(every_route_but_health_needs_the_token),
-        cmocka_unit_test(the_rate_is_limited_and_strangers_do_not_use_it_up),
+        cmocka_unit_test(the_read_token_only_looks_and_the_mint_token_only_mints),
+        cmocka_unit_test(the_rate_is_limited_and_neither_strangers_nor_a_dashboard_use_it_up),
         cmocka_unit_test(an_oversized_body_is_refused_unread),
         cmocka_unit_test(a_call_that_the_server_never_reached_says_so),
         cmocka_unit_test(a_search_of_a_large_world_goes_in_slices),
