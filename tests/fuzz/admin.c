@@ -3,8 +3,7 @@
 // a line feed after each but the last. Reading HTTP itself is libmicrohttpd's job.
 #include "tests/fuzz/fuzz.h"
 
-#include "server/admin/routes.h"
-#include "server/config/command_json.h"
+#include "server/admin/call.h"
 #include "server/config/entity_json.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/specimens.h"
@@ -67,6 +66,9 @@ static admin_call *begin(admin *api, byte_reader *step) {
 
 static void serve(host_rig *rig, admin *api, byte_reader *step) {
     admin_call *call = begin(api, step);
+    if (call->commands.count > PLAYED_ENTITIES_MAX * 4) {
+        admin_abandon(call);
+    }
     for (int waits = 0; !admin_advance(call, rig->server); waits += !admin_has_work(call)) {
         if (waits == WAITS_MAX) {
             host_pause(rig->server, NULL, NULL);
@@ -100,12 +102,13 @@ static void run(byte_reader *input) {
     }
     admin *api = admin_create(&(admin_options){.token = TOKEN, .is_healthy = is_healthy});
     bool small = true;
+    uint64_t hash = world_hash(rig->sim);
     for (size_t i = 0; i < REQUESTS_MAX && small && next_step(input, &step); i++) {
         serve(rig, api, &step);
         reach("a spawn", world_entity_count(rig->sim) > 6);
         small = world_entity_count(rig->sim) <= PLAYED_ENTITIES_MAX;
     }
-    if (small) {
+    if (small && world_hash(rig->sim) != hash) {
         check_world(rig->sim);
     }
     admin_destroy(api);

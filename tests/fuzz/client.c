@@ -124,6 +124,8 @@ static void on_event(void *context, far_client *client, const far_event *event) 
     reach("a field", event->type == FAR_EVENT_FIELD_CHANGED);
     reach("an edit", event->type == FAR_EVENT_CHUNK_CHANGED);
     reach("a destruction", event->type == FAR_EVENT_ENTITY_DESTROYED);
+    reach("a departure",
+          event->type == FAR_EVENT_ENTITY_LEFT && far_client_get_state(client) == FAR_CLIENT_CONNECTED);
     reach("a farewell", event->reason == FAR_REASON_KICKED);
     if (event->type == FAR_EVENT_MESSAGE) {
         ENSURE(((const char *)event->message)[event->message_bytes] == '\0');
@@ -209,8 +211,8 @@ static void make_seeds(void) {
     seed_sessions(true);
 }
 
-const fuzz_target client_target = {
-    "client",
-    run,
-    make_seeds,
-    {"a wheel", "a prediction", "a message", "a field", "an edit", "a destruction", "a farewell"}};
+const fuzz_target client_target = {"client",
+                                   run,
+                                   make_seeds,
+                                   {"a wheel", "a prediction", "a message", "a field", "an edit",
+                                    "a destruction", "a departure", "a farewell"}};

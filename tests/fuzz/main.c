@@ -11,7 +11,12 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 #include <time.h>
+
+enum {
+    INPUT_MAX_CPU_SECONDS = 60
+};
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -122,8 +127,15 @@ static const char *option_value(char **arguments, const char *prefix) {
     return NULL;
 }
 
+// libFuzzer's own time-out goes by the wall clock, which a busy machine or a stopped process would trip.
+static void input_hangs(int number) {
+    (void)number;
+    abort();
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc;
+    (void)signal(SIGPROF, input_hangs);
     static randombytes_implementation source = {
         .implementation_name = source_name, .random = draw_word, .buf = draw_bytes};
     (void)randombytes_set_implementation(&source);
@@ -149,6 +161,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     chance.state = 0;
     byte_reader input = reader_over(data, size);
+    (void)setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = INPUT_MAX_CPU_SECONDS}, NULL);
     chosen->run(&input);
     if (cpu_seconds > 0 && (double)clock() > cpu_seconds * CLOCKS_PER_SEC) {
         cpu_seconds = 0;

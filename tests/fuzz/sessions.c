@@ -94,6 +94,21 @@ static void play(fake_game *game, far_client *client, uint64_t span_ms) {
     ARRAY_FREE(commands);
 }
 
+// Entities come to rest, change, leave the view and come back, over a link that loses packets.
+static void play_on(fake_game *game, fake_player *player) {
+    player->port.up.loss = player->port.down.loss = 0.2f;
+    command order = {COMMAND_CHANGE, 1, .change = {CHANGE_VELOCITY | CHANGE_SHAPE, entity_def_default()}};
+    order.change.to.body.form = shape_box(vec3(1, 2, 3));
+    const far_id changed[] = {1, 3, far_client_avatar(player->client)};
+    for (size_t i = 0; i < COUNT_OF(changed); i++) {
+        order.entity = changed[i];
+        fake_game_apply(game, &order);
+        fake_game_run(game, 160);
+        order.change = (entity_change){CHANGE_POSITION, entity_def_default()};
+        order.change.to.state.position.chunk[0] = 900;
+    }
+}
+
 static void seed_session(size_t index, bool of_server, bool raw) {
     fake_game *game = specimen_gateway(index);
     const far_client_config config = specimen_client_config();
@@ -108,9 +123,13 @@ static void seed_session(size_t index, bool of_server, bool raw) {
     tap.last_ns = game->network.now_ns;
     memcpy(tap.key, of_server ? terms->server_key : terms->client_key, sizeof tap.key);
     port->receive = overhear;
-    seed_step(&tap.seed, (uint8_t)index, "", 0);
+    const uint8_t choices = index < 2 ? 0 : (uint8_t)(2 * index); // a spread of the client target's
+    seed_step(&tap.seed, (uint8_t)index, &choices, 1);
     // The server's target steps a world all that time, which is slow unless nothing in it touches.
     play(game, player->client, of_server || index == SPECIMEN_WEIGHTLESS ? 60 : 12);
+    if (index == SPECIMEN_WEIGHTLESS) {
+        play_on(game, player);
+    }
     if (raw) {
         ENSURE(gateway_kick(game->gate, 1, "goodbye", fake_network_time(&game->network)));
         fake_game_run(game, 8);

@@ -155,6 +155,8 @@ static survey read_through(const disk *store, const char *file_name) {
         for (size_t i = 0; i < entry.count; i++) {
             const command *order = &entry.commands[i];
             found.cheap &= order->type != COMMAND_FILL_VOXELS || fill_is_cheap(&order->fill);
+            found.cheap &= (order->type != COMMAND_SPAWN && order->type != COMMAND_JOIN) ||
+                           entity_slot(order->entity) <= PLAYED_SLOTS_MAX;
         }
     }
     trace_reader_close(reader);
@@ -203,13 +205,13 @@ static void run(byte_reader *input) {
         repair(storage, &options, found);
     }
     replay *player = open_past_hash(storage, input, &options);
-    if (player) {
+    if (player && world_slot_limit(replay_world(player)) <= PLAYED_SLOTS_MAX) {
         if (!no_module && found.cheap && world_entity_count(replay_world(player)) <= PLAYED_ENTITIES_MAX) {
             play(player);
         }
         check_world(replay_world(player));
-        replay_close(player);
     }
+    replay_close(player);
     fake_disk_destroy(storage);
 }
 
