@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    LISTINGS_MAX = 8
+};
+
 struct recording {
     const disk *store;
     disk_entry_array traces;
@@ -106,7 +110,7 @@ static bool find_traces(recording *run, const char *name, failure *why) {
             refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", run->store->prefix));
 }
 
-recording *recording_open(trace_source source, uint64_t from, failure *why) {
+static recording *open_as_listed(trace_source source, uint64_t from, failure *why) {
     recording *run = memory_zeroed(1, sizeof *run);
     run->store = source.store;
     bool found = find_traces(run, source.name, why);
@@ -116,6 +120,19 @@ recording *recording_open(trace_source source, uint64_t from, failure *why) {
     if (!found || !open_first(run, why)) {
         recording_close(run);
         return NULL;
+    }
+    return run;
+}
+
+// It may even drop all that were listed, having begun a newer one.
+recording *recording_open(trace_source source, uint64_t from, failure *why) {
+    failure cause = {.code = FAILURE_NOT_FOUND};
+    recording *run = NULL;
+    for (int i = 0; !run && cause.code == FAILURE_NOT_FOUND && i < (source.name ? 1 : LISTINGS_MAX); i++) {
+        run = open_as_listed(source, from, &cause);
+    }
+    if (!run && why) {
+        *why = cause;
     }
     return run;
 }
