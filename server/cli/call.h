@@ -16,7 +16,8 @@ typedef struct {
     const cli_option *option;
     bool given;
     const char *text;
-    uint64_t whole; // also a choice's index
+    const char *source; // the option or the variable that gave the text
+    uint64_t whole;     // also a choice's index
     double number;
 } option_value;
 

@@ -58,6 +58,10 @@ static bool convert(option_value *value, failure *why) {
     bool ranged = option->min != 0 || option->max != 0;
     size_t index = 0;
     switch (option->type) {
+    case OPTION_FLAG: // from the environment
+        value->given = strcmp(value->text, "1") == 0 || strcmp(value->text, "true") == 0;
+        return value->given || strcmp(value->text, "0") == 0 || strcmp(value->text, "false") == 0 ||
+               refuse(why, FAILURE_INVALID, NULL, "expected true, false, 1 or 0, not \"%.64s\"", value->text);
     case OPTION_UNSIGNED:
         return text_to_unsigned(value->text, (uint64_t)option->min,
                                 option->max > 0 && option->max < 0x1p64 ? (uint64_t)option->max : UINT64_MAX,
@@ -78,9 +82,9 @@ static bool convert(option_value *value, failure *why) {
     }
 }
 
-// `source` is the option or the variable that gave the text.
 static bool set_value(option_value *value, const char *text, const char *source, failure *why) {
     value->text = text;
+    value->source = source;
     return convert(value, why) || refuse(why, FAILURE_INVALID, source, "%s: %s", source, why->message);
 }
 
@@ -170,8 +174,7 @@ static bool fill_absent(option_value *value, failure *why) {
     const cli_option *option = value->option;
     const char *inherited = option->environment ? getenv(option->environment) : NULL;
     if (inherited && inherited[0]) {
-        value->given =
-            option->type != OPTION_FLAG || (strcmp(inherited, "0") != 0 && strcmp(inherited, "false") != 0);
+        value->given = true;
         return set_value(value, inherited, option->environment, why);
     }
     if (option->fallback) {
@@ -225,6 +228,11 @@ bool cli_given(const cli_call *call, const char *name) {
 
 const char *cli_text(const cli_call *call, const char *name) {
     return value_of(call, name)->text;
+}
+
+const char *cli_source(const cli_call *call, const char *name) {
+    const char *source = value_of(call, name)->source;
+    return source ? source : name;
 }
 
 uint64_t cli_unsigned(const cli_call *call, const char *name) {

@@ -44,7 +44,7 @@ struct cli_command {
     int (*run)(const cli_call *call); // gives the exit status
     // Instead of `run`; ends with NULL. Each also takes this command's options.
     const cli_command *const *subcommands;
-    void (*prepare)(void); // called before `subcommands` is read, when they are made at run time
+    void (*prepare)(void); // called first, when `subcommands` or `details` are made at run time
     // The program's own: may refuse whichever of its commands was `chosen`, just before that runs.
     bool (*admit)(const cli_call *call, const cli_command *chosen, failure *why);
 };
@@ -63,6 +63,8 @@ bool cli_given(const cli_call *call, const char *name);
 const char *cli_text(const cli_call *call, const char *name);
 uint64_t cli_unsigned(const cli_call *call, const char *name);
 double cli_number(const cli_call *call, const char *name);
+// For messages: the variable that gave the value, or else `name`.
+const char *cli_source(const cli_call *call, const char *name);
 // The index into `choices`.
 size_t cli_choice(const cli_call *call, const char *name);
 

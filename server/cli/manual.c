@@ -50,11 +50,11 @@ static void print_description(const cli_command *command) {
 }
 
 static void print_subcommands(const cli_command *parent, const char *parent_title) {
-    if (parent->prepare) {
-        parent->prepare();
-    }
     for (const cli_command *const *row = parent->subcommands; row && *row; row++) {
         const cli_command *command = *row;
+        if (command->prepare) {
+            command->prepare();
+        }
         char title[OPTION_LABEL_BYTES];
         (void)snprintf(title, sizeof title, "%s %s", parent_title, command->name);
         (void)printf(".SS %s%s", title, command->subcommands ? " COMMAND" : "");

@@ -1,49 +1,70 @@
 // `farfield serve`: the dedicated server.
 #include "server/cli/commands.h"
+#include "server/cli/environment.h"
 #include "server/cli/load_world.h"
+#include "server/io/agones.h"
 #include "server/io/log.h"
 #include "server/io/service.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char *const LOG_LEVELS[] = {"debug", "info", "warning", "error", NULL};
 static const char *const LOG_FORMS[] = {"text", "json", NULL};
 
 static const cli_option options[] = {
-    {.name = "WORLD", .help = "the world file", .required = true},
+    {.name = "WORLD", .environment = "FARFIELD_WORLD", .help = "the world file", .required = true},
     {.name = "--data",
+     .environment = "FARFIELD_DATA",
      .value_name = "DIR",
      .help = "where the world and its secrets are kept; made if missing, resumed if not",
      .required = true},
     {.name = "--bind",
+     .environment = "FARFIELD_BIND",
      .value_name = "HOST:PORT",
      .help = "the UDP address for clients; [::] takes every IPv4 and IPv6 address",
      .fallback = "127.0.0.1:27500"},
     {.name = "--public",
+     .environment = "FARFIELD_PUBLIC",
      .value_name = "HOST:PORT",
      .help = "where clients reach this server, if not at --bind; several take commas"},
     {.name = "--admin",
+     .environment = "FARFIELD_ADMIN",
      .value_name = "HOST:PORT",
      .help = "the TCP address of the admin API",
      .fallback = "127.0.0.1:27501"},
     {.name = "--threads",
+     .environment = "FARFIELD_THREADS",
      .type = OPTION_UNSIGNED,
      .value_name = "N",
      .help = "threads that share a tick; results are the same with any number",
      .fallback = "1",
      .min = 1,
      .max = WORKERS_MAX},
-    {.name = "--paused", .type = OPTION_FLAG, .help = "run no ticks until told to step or resume"},
+    {.name = "--paused",
+     .environment = "FARFIELD_PAUSED",
+     .type = OPTION_FLAG,
+     .help = "run no ticks until told to step or resume"},
     {.name = "--log-level",
+     .environment = "FARFIELD_LOG_LEVEL",
      .type = OPTION_CHOICE,
      .help = "the least that is logged",
      .fallback = "info",
      .choices = LOG_LEVELS},
     {.name = "--log-format",
+     .environment = "FARFIELD_LOG_FORMAT",
      .type = OPTION_CHOICE,
      .help = "the form of log lines",
      .fallback = "text",
      .choices = LOG_FORMS},
+    {.name = "--agones-wait",
+     .environment = "FARFIELD_AGONES_WAIT",
+     .type = OPTION_UNSIGNED,
+     .value_name = "SECONDS",
+     .help = "how long to wait for the Agones sidecar and the address that it assigns",
+     .fallback = "60",
+     .min = 1,
+     .max = 3600},
 };
 
 static void print_ready(void *context, const server_file *about, uint64_t tick, bool resumed) {
@@ -68,37 +89,64 @@ static bool blame(failure *why, const char *option) {
 
 static bool read_addresses(const cli_call *call, service_options *wanted, failure *why) {
     const char *public_text = cli_text(call, "--public");
-    return (address_resolve(cli_text(call, "--bind"), &wanted->game, why) || blame(why, "--bind")) &&
-           (address_resolve(cli_text(call, "--admin"), &wanted->admin, why) || blame(why, "--admin")) &&
+    return (address_resolve(cli_text(call, "--bind"), &wanted->game, why) ||
+            blame(why, cli_source(call, "--bind"))) &&
+           (address_resolve(cli_text(call, "--admin"), &wanted->admin, why) ||
+            blame(why, cli_source(call, "--admin"))) &&
            (!public_text || address_list_parse(public_text, &wanted->public_addresses, why) ||
-            blame(why, "--public"));
+            blame(why, cli_source(call, "--public")));
+}
+
+static bool read_agones_port(service_options *wanted, failure *why) {
+    const char *text = getenv(AGONES_PORT_VARIABLE);
+    uint64_t port = 0;
+    bool read = !text || !text[0] || text_to_unsigned(text, 1, UINT16_MAX, &port, why);
+    wanted->agones_port = (uint16_t)port;
+    return read || blame(why, AGONES_PORT_VARIABLE);
 }
 
 static int run_serve(const cli_call *call) {
     log_configure((log_level)cli_choice(call, "--log-level"), (log_form)cli_choice(call, "--log-format"));
+    environment_warn_of_unknown(&serve_command);
     world_file file;
     service_options wanted = {.file = &file,
                               .directory = cli_text(call, "--data"),
                               .threads = (uint32_t)cli_unsigned(call, "--threads"),
                               .paused = cli_given(call, "--paused"),
+                              .agones_wait_seconds = (uint32_t)cli_unsigned(call, "--agones-wait"),
                               .ready = print_ready,
                               .context = (void *)call};
     failure why;
-    if (!read_addresses(call, &wanted, &why) || !load_world(cli_text(call, "WORLD"), &file, &why)) {
+    if (!read_addresses(call, &wanted, &why) || !read_agones_port(&wanted, &why) ||
+        !load_world(cli_text(call, "WORLD"), &file, &why)) {
         return cli_fail(call, &why);
     }
-    bool stopped_cleanly = service_run(&wanted, &why);
+    bool stopped_cleanly = environment_apply(&file.server, &why) && service_run(&wanted, &why);
     world_file_free(&file);
     return stopped_cleanly ? STATUS_OK : cli_fail(call, &why);
+}
+
+static char details[2048];
+
+static void write_details(void) {
+    (void)snprintf(
+        details, sizeof details, "%s",
+        "Port 0 picks a free port. Once ready, the server writes its addresses to DIR/server.json.\n"
+        "The admin token is in DIR/admin.token, unless FARFIELD_ADMIN_TOKEN is set, and the key that\n"
+        "seals connect tokens is in DIR/private.key, unless FARFIELD_PRIVATE_KEY is.\n"
+        "SIGTERM or Ctrl-C tells the clients, saves the world and exits.\n"
+        "Where " AGONES_PORT_VARIABLE " is set, the server reports to Agones and takes --public from it.\n"
+        "The command line comes before the environment, and that before the world file. An option's variable "
+        "is "
+        "FARFIELD_ and its name in capitals. So is that of each key in the world file's \"server\" object: ");
+    environment_list_settings(details, sizeof details);
 }
 
 const cli_command serve_command = {
     .name = "serve",
     .summary = "run a world for clients, and record it",
-    .details = "Port 0 picks a free port. Once ready, the server writes its addresses to DIR/server.json.\n"
-               "The admin token is in DIR/admin.token, unless FARFIELD_ADMIN_TOKEN is set, and the key that\n"
-               "seals connect tokens is in DIR/private.key, unless FARFIELD_PRIVATE_KEY is.\n"
-               "SIGTERM or Ctrl-C tells the clients, saves the world and exits.",
+    .details = details,
+    .prepare = write_details,
     .example = "farfield serve configs/example.json --data data\n"
                "farfield serve world.json --data data --bind [::]:27500 --public play.example.com:27500",
     CLI_OPTIONS(options),

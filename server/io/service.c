@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "protocol/netcode/token.h"
+#include "server/io/agones.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_watch.h"
 #include "server/io/http_server.h"
@@ -18,7 +19,8 @@
 enum {
     TICK_STALL_SECONDS = 5,
     JOURNAL_STALL_SECONDS = 10,
-    LAST_ANSWERS_MS = 1000, // how long slow readers can put off the exit
+    AGONES_STALL_SECONDS = 1, // Agones adds patience of its own, by the periods in its manifest
+    LAST_ANSWERS_MS = 1000,   // how long slow readers can put off the exit
 };
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
     tick_thread *ticker;
     admin *api;
     game_watch watch;
+    agones *sidecar; // or NULL
 
     uv_loop_t loop;
     uv_async_t progress;
@@ -123,19 +126,33 @@ static bool start_recording(service *run, failure *why) {
     return true;
 }
 
-static bool is_healthy(void *context, failure *why) {
-    service *run = context;
-    if (!run->log) {
-        return refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
-    }
+// A pause that someone asked for passes, and one that a failing game forced does not.
+static bool is_ticking(service *run, uint64_t stall_seconds, failure *why) {
     uint64_t busy_seconds = tick_thread_busy_ns(run->ticker) / NS_PER_SECOND;
-    if (busy_seconds >= TICK_STALL_SECONDS) {
+    if (busy_seconds >= stall_seconds) {
         return refuse(why, FAILURE_SYSTEM, NULL, "one tick has been running for %" PRIu64 " s", busy_seconds);
     }
     journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
     if (run->watch.fault.code && health.durable_tick <= run->watch.first_tick) {
         return refuse(why, FAILURE_SYSTEM, NULL, "%s", run->watch.fault.message);
     }
+    return true;
+}
+
+// The disk does not count: Agones would end the server, and with it the play that is still to be recorded.
+static bool is_well_for_agones(void *context, failure *why) {
+    return is_ticking(context, AGONES_STALL_SECONDS, why);
+}
+
+static bool is_healthy(void *context, failure *why) {
+    service *run = context;
+    if (!run->log) {
+        return refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
+    }
+    if (!is_ticking(run, TICK_STALL_SECONDS, why)) {
+        return false;
+    }
+    journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
     if (!health.recording) {
         return refuse(why, FAILURE_SYSTEM, NULL, "the journal is not recording: %s", health.error);
     }
@@ -204,6 +221,10 @@ static void log_ready(const service *run, const server_file *about) {
         log_warning("without --public, connect tokens name %s, which only this machine can reach",
                     about->game);
     }
+    if (address_is_loopback(&run->game.address) && !address_is_loopback(&run->addresses.accepted.items[0])) {
+        log_warning("connect tokens name %s, but --bind is on loopback, which other machines cannot reach",
+                    about->public_addresses[0]);
+    }
     if (!address_is_loopback(&run->admin_listener.address)) {
         log_warning("the admin port is not encrypted; keep it on a private network or behind a TLS proxy");
     }
@@ -238,9 +259,15 @@ static bool serve(service *run, failure *why) {
     }
     log_ready(run, &about);
     run->options->ready(run->options->context, &about, first_tick, run->recovery.resumed);
+    if (run->sidecar) {
+        agones_start_reporting(run->sidecar, is_well_for_agones, run);
+    }
 
     uv_run(&run->loop, UV_RUN_DEFAULT);
 
+    if (run->sidecar) {
+        agones_stop_reporting(run->sidecar);
+    }
     tick_thread_join(run->ticker);
     http_server_stop_listening(run->http);
     // While the directory is still locked, so that it cannot be the next server's file.
@@ -294,16 +321,14 @@ static void close_loop(service *run) {
     uv_close((uv_handle_t *)&run->signalled, NULL);
     uv_run(&run->loop, UV_RUN_DEFAULT);
     ENSURE(uv_loop_close(&run->loop) == 0);
-    (void)close(run->signals);
 }
 
-bool service_run(const service_options *options, failure *why) {
+static bool run_world(const service_options *options, int signals, agones *sidecar, failure *why) {
     service run = {.options = options,
+                   .sidecar = sidecar,
                    .game.descriptor = -1,
                    .admin_listener.descriptor = -1,
-                   .signals = take_over_signals()};
-    crash_report_install();
-    log_start_thread();
+                   .signals = signals};
     open_loop(&run);
     run.simulation.pool = workers_create(options->threads);
     crash_report_cover_workers(run.simulation.pool);
@@ -329,6 +354,43 @@ bool service_run(const service_options *options, failure *why) {
     tick_thread_destroy(run.ticker);
     event_feed_destroy(run.watch.events);
     workers_destroy(run.simulation.pool);
-    log_stop_thread();
     return served && saved;
+}
+
+static bool run_under_agones(service_options options, int signals, agones *sidecar, failure *why) {
+    address_list *named = &options.public_addresses;
+    net_address *assigned = named->count == 0 ? &named->items[named->count++] : NULL;
+    agones_outcome outcome = agones_await(sidecar, options.agones_wait_seconds, signals, assigned, why);
+    if (outcome == AGONES_INTERRUPTED) {
+        log_info("stopped while waiting for Agones");
+    }
+    if (outcome != AGONES_ANSWERED) {
+        return outcome == AGONES_INTERRUPTED;
+    }
+    if (assigned) {
+        char text[ADDRESS_TEXT_BYTES];
+        log_info("Agones gives this server the address %s", address_format(assigned, text));
+        // The Passthrough policy forwards a port to the same number.
+        options.game.port = options.game.port ? options.game.port : assigned->port;
+    }
+    return run_world(&options, signals, sidecar, why);
+}
+
+bool service_run(const service_options *options, failure *why) {
+    int signals = take_over_signals();
+    crash_report_install();
+    log_start_thread();
+    agones *sidecar = options->agones_port ? agones_create(options->agones_port) : NULL;
+    bool stopped_cleanly =
+        sidecar ? run_under_agones(*options, signals, sidecar, why) : run_world(options, signals, NULL, why);
+    if (sidecar) {
+        // After a failure the exit speaks for itself, and leaves the GameServer Unhealthy.
+        if (stopped_cleanly) {
+            agones_report_shutdown(sidecar);
+        }
+        agones_destroy(sidecar);
+    }
+    log_stop_thread();
+    (void)close(signals);
+    return stopped_cleanly;
 }

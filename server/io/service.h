@@ -1,5 +1,6 @@
 // The dedicated server as a process: it takes a data directory and two ports, and runs until it is told
-// to stop. Its threads are the caller's (HTTP and signals), the tick's, UDP's, and those that write files.
+// to stop. Its threads are the caller's (HTTP and signals), the tick's, UDP's, those that write files,
+// and one that reports to Agones.
 #pragma once
 
 #include "server/config/world_file.h"
@@ -12,6 +13,8 @@ typedef struct {
     address_list public_addresses; // may be empty; port 0 means the game's
     uint32_t threads;
     bool paused;
+    uint16_t agones_port; // of the sidecar, or 0 without one
+    uint32_t agones_wait_seconds;
     // Called once, when clients can connect.
     void (*ready)(void *context, const server_file *about, uint64_t tick, bool resumed);
     void *context;

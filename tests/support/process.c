@@ -33,11 +33,21 @@ static bool redirect(int descriptor, const char *path, int flags) {
     return dup2(open(path, flags | O_CLOEXEC, 0600), descriptor) >= 0;
 }
 
+// A developer's own settings must not reach the program under test.
+static void forget_settings(void) {
+    char **kept = environ;
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, "FARFIELD_", strlen("FARFIELD_")) != 0 &&
+            strncmp(*entry, "AGONES_", strlen("AGONES_")) != 0) {
+            *kept++ = *entry;
+        }
+    }
+    *kept = NULL;
+}
+
 static _Noreturn void become(const char *program, const process *child, pid_t parent,
                              const char *const *arguments) {
-    // A developer's own settings must not reach the program under test.
-    (void)unsetenv("FARFIELD_ADMIN_TOKEN");
-    (void)unsetenv("FARFIELD_PRIVATE_KEY");
+    forget_settings();
     // Some tests crash it on purpose.
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     char *words[ARGUMENTS_MAX + 2] = {(char *)program};
