@@ -2,15 +2,12 @@
 #include "common/base/memory.h"
 
 #include "common/base/ensure.h"
+#include "common/base/system_memory.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
 
 enum {
     CACHE_LINE_BYTES = 64,
@@ -62,31 +59,22 @@ static void account(char *block, size_t old_bytes, size_t bytes) {
     }
 }
 
-// A tick streams through arrays of many megabytes, and would otherwise wait on page-table walks.
-static void prefer_huge_pages(char *base, size_t bytes) {
-#if defined(MADV_HUGEPAGE)
-    const size_t page_bytes = 4096;
-    if (bytes >= (size_t)4 << 20) {
-        size_t lead = (uintptr_t)base % page_bytes;
-        (void)madvise(base - lead, lead + bytes, MADV_HUGEPAGE);
-    }
-#else
-    (void)base;
-    (void)bytes;
-#endif
+static size_t system_bytes(uint64_t bytes, uint32_t aligned) {
+    return (size_t)bytes + HEADER_BYTES + (aligned ? CACHE_LINE_BYTES : 0);
 }
 
-// Resizes `block`, which may be NULL, or gives NULL and leaves it alone. The C library can grow a large block
-// by remapping it, so the contents move only when the new address is aligned differently.
+// Resizes `block`, which may be NULL, or gives NULL and leaves it alone. A large block grows by
+// being remapped, so the contents move only when the new address is aligned differently.
 static void *reallocate(void *block, size_t bytes, uint32_t aligned) {
     header old = block ? *header_of(block) : (header){0};
-    size_t spare = HEADER_BYTES + (aligned ? CACHE_LINE_BYTES : 0);
     bool denied = bytes > SIZE_MAX / 2 || (faults.denies && faults.denies());
-    char *base = denied ? NULL : realloc(block ? (char *)block - old.lead_bytes : NULL, bytes + spare);
+    char *base = denied ? NULL
+                        : system_memory_resize(block ? (char *)block - old.lead_bytes : NULL,
+                                               block ? system_bytes(old.bytes, old.aligned) : 0,
+                                               system_bytes(bytes, aligned));
     if (!base) {
         return NULL;
     }
-    prefer_huge_pages(base, bytes + spare);
     uint32_t lead = HEADER_BYTES;
     if (aligned) {
         lead += (uint32_t)(-(uintptr_t)(base + HEADER_BYTES) % CACHE_LINE_BYTES);
@@ -118,8 +106,9 @@ void *memory_zeroed(size_t count, size_t item_bytes) {
 
 void memory_free(void *block) {
     if (block) {
-        atomic_fetch_sub_explicit(&live_bytes, header_of(block)->bytes, memory_order_relaxed);
-        free((char *)block - header_of(block)->lead_bytes);
+        const header old = *header_of(block);
+        atomic_fetch_sub_explicit(&live_bytes, old.bytes, memory_order_relaxed);
+        system_memory_free((char *)block - old.lead_bytes, system_bytes(old.bytes, old.aligned));
     }
 }
 
