@@ -19,11 +19,12 @@ IS_X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine))
 FLOAT_FLAGS := -fno-fast-math -ffp-contract=off -fno-math-errno $(if $(IS_CLANG),,-fexcess-precision=fast) \
     $(if $(IS_X86),-mno-fma -mno-fma4 -mno-avx512f)
 SANITIZE_FLAGS := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+THREAD_FLAGS := -pthread
 INCLUDES := -I. -Icommon/include -Iserver/include -Iprotocol/client/include -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE = $(CC) -std=c17 $(OPTIMIZE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZE_FLAGS) \
-    $(FLOAT_FLAGS) -pthread -fPIC -fvisibility=hidden -MMD -MP
-LINK = $(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -pthread
+    $(FLOAT_FLAGS) $(THREAD_FLAGS) -fPIC -fvisibility=hidden -MMD -MP
+LINK = $(CC) $(SANITIZE_FLAGS) $(LDFLAGS) $(THREAD_FLAGS)
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
@@ -36,6 +37,7 @@ KERNEL_OBJECTS := $(foreach width,$(KERNEL_WIDTHS),$(KERNEL_SOURCES:%.c=$(BUILD)
 COMMON_OBJECTS := $(call objects_of,$(filter-out $(KERNEL_SOURCES),$(call sources_in,common))) $(KERNEL_OBJECTS)
 PROTOCOL_OBJECTS := $(call objects_of,$(call sources_in,protocol))
 SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c server/games/%,$(call sources_in,server)))
+SIM_OBJECTS := $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
 
@@ -194,7 +196,7 @@ lint-client: $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
 	    -Iserver/include -fsyntax-only -x c++ -include farfield/client.h -include farfield/game.h /dev/null
 	! { nm -gj --defined-only $<; nm -Dj --defined-only $(word 2,$^); } | grep -v '^far_'
 
-lint-objects: $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))
+lint-objects: $(SIM_OBJECTS)
 	CC='$(CC)' scripts/check-objects $^
 
 # One stamp a file, so that make -j shares out the work and a second run checks only what changed.

@@ -3,6 +3,13 @@
 
 #include <stdbool.h>
 
+// MinGW's printf takes the standard's formats, but GCC there checks for Microsoft's unless told otherwise.
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_LIKE(format_index, first_index) __attribute__((format(gnu_printf, format_index, first_index)))
+#else
+#define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
+#endif
+
 typedef enum {
     FAILURE_NONE,
     FAILURE_INVALID,        // malformed, or a value out of range
@@ -22,8 +29,7 @@ typedef struct {
 } failure;
 
 // Fills `why`, which may be NULL, and returns false, so that a refusal is one statement.
-bool refuse(failure *why, failure_code code, const char *field, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+bool refuse(failure *why, failure_code code, const char *field, const char *format, ...) PRINTF_LIKE(4, 5);
 
 // Puts `parent` and a dot before the field of a failure that a nested check filled. Returns false.
 bool refuse_within(failure *why, const char *parent);

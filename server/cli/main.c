@@ -1,7 +1,8 @@
 // The farfield program: its table of commands, and its version.
 #include "server/cli/commands.h"
+#include "server/cli/trace_input.h"
 #include "server/config/release.h"
-#include "server/sim/world.h"
+#include "server/sim/self_test.h"
 
 #include <stdio.h>
 
@@ -45,6 +46,18 @@ static const cli_command *const commands[] = {
 };
 // clang-format on
 
+// A build that computes differently would record traces that no other can replay, and blame sound ones.
+static bool passes_self_test(const cli_call *call, const cli_command *chosen, failure *why) {
+    static const cli_command *const simulating[] = {&serve_command, &run_command,   &replay_command,
+                                                    &diff_command,  &trace_command, &bots_command};
+    for (size_t i = 0; i < COUNT_OF(simulating); i++) {
+        if (chosen == simulating[i]) {
+            return self_test_passes(cli_takes(call, "--simd") ? simd_for(call) : SIMD_AUTO, why);
+        }
+    }
+    return true;
+}
+
 static const cli_command program = {
     .name = "farfield",
     .summary = "a headless, deterministic game server for worlds without an edge",
@@ -55,6 +68,7 @@ static const cli_command program = {
                "farfield ctl --data data status\n"
                "farfield replay data",
     .subcommands = commands,
+    .admit = passes_self_test,
 };
 
 int main(int argument_count, char **arguments) {

@@ -114,7 +114,8 @@ void stage_meddle(stage *set) {
         (def.mover.type ? change_mover : change_body)(set, &def);
         order.change = entity_change_between(&was, &def);
         if (def.mover.type) {
-            order.change = (entity_change){CHANGE_MOVER, entity_def_default()};
+            order.change = (entity_change){CHANGE_MOVER | CHANGE_ROTATION, entity_def_default()};
+            order.change.to.state.rotation = (far_quat){0.1f, rng_symmetric(&set->chance, 3), 0, 1};
             order.change.to.mover = def.mover;
         }
     }
@@ -171,4 +172,12 @@ void stage_query(stage *set) {
     far_quat rotation = stage_random_rotation(set);
     note_hit(set, world_cast_shape(set->sim, &form, &from, rotation, towards, 8, &filter, &hit), &hit);
     ask_around(set, &target.state.position, &form, &filter);
+
+    // An entity's own shape starts out touching whatever it rests on.
+    const shape *own = &world_entity_body(set->sim, target.id)->form;
+    if (shape_outer_radius(own) < 3) {
+        bool found = world_cast_shape(set->sim, own, &target.state.position, target.state.rotation, level, 2,
+                                      &(query_filter){.ignore_entity = target.id}, &hit);
+        note_hit(set, found, &hit);
+    }
 }

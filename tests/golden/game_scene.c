@@ -163,7 +163,9 @@ static void timer(const far_world *calls, uint32_t tag, uint64_t subject) {
     calls->default_body(calls, (far_mover)(tag % 3), &body);
     body.custom = body.mover != FAR_MOVER_NONE;
     body.sensor = tag % 6 == 3;
+    body.radius = body.sensor ? 3 : body.radius;
     calls->find_room(calls, &body, 8);
+    body.velocity.y = body.sensor ? -9 : 0;
     calls->spawn(calls, &body, &record->newest);
     calls->set_setting(calls, record->newest, "walk_speed", 2 + calls->random_unit(calls));
     calls->set_relevance(calls, FAR_EVERYONE, record->newest, FAR_RELEVANT_ALWAYS);

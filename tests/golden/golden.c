@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "server/sim/save.h"
+#include "server/sim/self_test.h"
 #include "tests/golden/scenes.h"
 
 #include <inttypes.h>
@@ -12,11 +13,6 @@ static const golden_scene *const scenes[] = {
     &pile_scene,  &rest_scene,      &void_scene,    &flat_scene,    &hills_scene,
     &caves_scene, &heightmap_scene, &walkers_scene, &drivers_scene, &game_scene,
 };
-
-static void report_revision(byte_writer *report) {
-    char line[32];
-    write_bytes(report, line, (size_t)snprintf(line, sizeof line, "revision %d\n", SIMULATION_REVISION));
-}
 
 static void play_half(const golden_scene *script, world *sim, byte_writer *report) {
     stage set = {.sim = sim};
@@ -51,23 +47,14 @@ static world_settings settings_of(const golden_scene *script) {
     return settings;
 }
 
-static void write_piece(byte_writer *to, const uint8_t *data, size_t size) {
-    write_varint(to, size);
-    write_bytes(to, data, size);
-}
-
-static const uint8_t *read_piece(byte_reader *from, size_t *size) {
-    *size = (size_t)read_varint_up_to(from, reader_left(from));
-    return reader_take(from, *size);
-}
-
 static bool write_section(void *saves, const save_section *section) {
     write_u32(saves, section->tag);
     write_u32(saves, section->version);
     FOR_AXES (axis) {
         write_signed_varint(saves, section->slab[axis]);
     }
-    write_piece(saves, section->data, section->size);
+    write_varint(saves, section->size);
+    write_bytes(saves, section->data, section->size);
     return true;
 }
 
@@ -81,16 +68,20 @@ static void save(const world *sim, byte_writer *saves) {
     write_u32(saves, 0);
 }
 
-void golden_play(const world_options *options, byte_writer *report, byte_writer *saves) {
-    report_revision(report);
+void golden_play(const world_options *options, byte_writer *report, byte_writer *saves,
+                 byte_writer *second_report) {
+    char lead[64];
+    int size = snprintf(lead, sizeof lead, "revision %d\nself-test %016" PRIx64 "\n", SIMULATION_REVISION,
+                        self_test_digest(options->simd));
+    write_bytes(report, lead, (size_t)size);
     for (size_t i = 0; i < COUNT_OF(scenes); i++) {
         world_settings settings = settings_of(scenes[i]);
         world *sim = world_create(&settings, options);
-        size_t start = report->size;
         play_half(scenes[i], sim, report);
-        write_piece(saves, report->data + start, report->size - start);
         save(sim, saves);
-        play_half(scenes[i], sim, report);
+        if (second_report) {
+            play_half(scenes[i], sim, second_report);
+        }
         world_destroy(sim);
         world_settings_free(&settings);
     }
@@ -112,7 +103,8 @@ static world *restore(const world_settings *settings, const world_options *optio
         FOR_AXES (axis) {
             section.slab[axis] = read_signed_varint(saves);
         }
-        section.data = read_piece(saves, &section.size);
+        section.size = (size_t)read_varint_up_to(saves, reader_left(saves));
+        section.data = reader_take(saves, section.size);
         going = world_restore_section(restoring, &section, why);
     }
     if (!going) {
@@ -123,11 +115,7 @@ static world *restore(const world_settings *settings, const world_options *optio
 }
 
 bool golden_resume(const world_options *options, byte_reader *saves, byte_writer *report, failure *why) {
-    report_revision(report);
     for (size_t i = 0; i < COUNT_OF(scenes); i++) {
-        size_t size;
-        const uint8_t *lines = read_piece(saves, &size);
-        write_bytes(report, lines, size);
         world_settings settings = settings_of(scenes[i]);
         world *sim = restore(&settings, options, saves, why);
         world_settings_free(&settings);

@@ -3,15 +3,16 @@
 
 #include "server/sim/world.h"
 
-// A scene is played in parts, each of which gives a line: its name, the tick, the world's hash, and a digest
-// of every hash, event and answer in that part. The first line of all is the simulation revision.
+// A scene is played in parts, each of which gives a line of a report: its name, the tick, the world's hash,
+// and a digest of every hash, event and answer in that part. hashes.txt is the first halves' report, which
+// begins with the simulation revision and the self-test's digest, and then the second halves'.
 enum {
     GOLDEN_PARTS = 4
 };
 
-// Appends the lines to `report`, and a save from the middle of each scene to `saves`.
-void golden_play(const world_options *options, byte_writer *report, byte_writer *saves);
+// Plays the first half of each scene and saves it. Unless `second_report` is NULL, it then plays on.
+void golden_play(const world_options *options, byte_writer *report, byte_writer *saves,
+                 byte_writer *second_report);
 
-// Plays the second half of each scene from its save. The first half's lines are kept with the save, so the
-// report is the same.
+// Plays the second halves from the saves.
 bool golden_resume(const world_options *options, byte_reader *saves, byte_writer *report, failure *why);

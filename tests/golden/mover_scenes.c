@@ -51,6 +51,7 @@ static void build_walking_lanes(stage *set) {
         add_block(set, vec3(1, 0.11f * (float)step, 0.3f), MOTION_STATIC,
                   vec3(20, 0.11f * (float)step, -1 - 0.6f * (float)step), 0);
     }
+    add_block(set, vec3(1, 0.1f, 0.5f), MOTION_STATIC, vec3(20, 2.2f, -1), 0);
     add_block(set, vec3(1, 0.1f, 3), MOTION_STATIC, vec3(24, 0.9f, -4), 0.4f);
     add_block(set, vec3(1, 0.1f, 3), MOTION_STATIC, vec3(28, 2, -3), 1.1f);
     add_block(set, vec3(1, 0.1f, 3), MOTION_STATIC, vec3(32, 2, -3), -0.3f);
@@ -70,6 +71,12 @@ static void build_playground(stage *set) {
     add_idler(set, MOVER_CHARACTER, vec3(-12, 1, -2.8f), 0);
     add_block(set, vec3(2, 0.2f, 1), MOTION_DYNAMIC, vec3(-20, 0.2f, 0), 0);
     add_idler(set, MOVER_CHARACTER, vec3(-19, 2, 0), 0);
+    // More neighbours than a character keeps track of.
+    add_idler(set, MOVER_CHARACTER, vec3(0, 1.4f, 20), 0);
+    for (int i = 0; i < 80; i++) {
+        far_vec3 at = vec3_add(vec3_mul(stage_random_vector(set, 0.4f), vec3(1, 0.1f, 1)), vec3(0, 0.2f, 20));
+        add_block(set, vec3(0.05f, 0.05f, 0.05f), MOTION_STATIC, at, (float)i);
+    }
     entity_def boulder = stage_body(set, shape_sphere(0.7f), MOTION_DYNAMIC, vec3(-26, 1.5f, 0.2f));
     boulder.state.velocity.x = 12;
     stage_spawn(set, &boulder);

@@ -44,7 +44,7 @@ void direct_landscape(stage *set) {
     if (set->tick % 17 == 16) {
         drop(set, (uint32_t)set->tick, 0.1f, 9, 150);
     } else if (set->tick % 41 == 40) {
-        drop(set, (uint32_t)set->tick, 0.4f, -0.7f, 0);
+        drop(set, (uint32_t)set->tick, 0.4f, set->tick == 40 ? -0.7f : -5, 0);
     }
     if (set->tick % 10 == 5) {
         edit_ground(set);
@@ -69,7 +69,7 @@ static void configure_ground(world_settings *settings, terrain_type type, int64_
     memcpy(settings->origin, (int64_t[3]){x, y, z}, sizeof settings->origin);
     settings->player = stage_mover(type == TERRAIN_HILLS ? MOVER_VEHICLE : MOVER_CHARACTER,
                                    position_of_metres(settings->origin));
-    settings->player_spread = 6;
+    settings->player_spread = type == TERRAIN_VOXEL ? 0 : 6;
 }
 
 static void configure_flat(world_settings *settings) {
@@ -81,6 +81,10 @@ static void configure_flat(world_settings *settings) {
 static void direct_flat(stage *set) {
     if (set->tick == 20) {
         stage_fill(set, stage_place(set, vec3(12, -40, -20)), 70, 45, MATERIAL_SAND);
+    }
+    for (int slab = 1; set->tick % 50 == 25 && slab < 20; slab++) {
+        far_position at = stage_place(set, vec3(2100 * (float)slab, 9, 0));
+        stage_fill(set, at, 1, 1, set->tick == 75 && slab % 2 ? MATERIAL_AIR : MATERIAL_SNOW);
     }
     for (uint16_t i = 0; set->tick == 30 && i < 300; i++) {
         far_vec3 at = vec3_add(stage_random_vector(set, 4), vec3(16, 6, -8));

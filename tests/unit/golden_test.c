@@ -19,34 +19,41 @@ static void assert_golden(byte_writer *report) {
     writer_free(report);
 }
 
-static void play_and_resume(world_options first, world_options second) {
+TEST(the_widest_kernels_on_three_threads_give_the_golden_hashes) {
+    const world_options options = {.pool = workers_create(3)};
     byte_writer report = {0};
     byte_writer saves = {0};
-    golden_play(&first, &report, &saves);
+    byte_writer second_report = {0};
+    golden_play(&options, &report, &saves, &second_report);
+    write_bytes(&report, second_report.data, second_report.size);
     assert_golden(&report);
+    writer_free(&saves);
+    writer_free(&second_report);
+    workers_destroy(options.pool);
+}
+
+static void hand_over(simd_choice first, simd_choice second) {
+    byte_writer report = {0};
+    byte_writer saves = {0};
+    golden_play(&(world_options){.simd = first}, &report, &saves, NULL);
     byte_reader reader = reader_over(saves.data, saves.size);
     failure why;
-    if (!golden_resume(&second, &reader, &report, &why)) {
+    if (!golden_resume(&(world_options){.simd = second}, &reader, &report, &why)) {
         fail_msg("a save was refused: %s", why.message);
     }
     assert_golden(&report);
     writer_free(&saves);
 }
 
-TEST(scalar_kernels_give_the_golden_hashes_and_the_baseline_goes_on_from_their_saves) {
-    play_and_resume((world_options){.simd = SIMD_SCALAR}, (world_options){.simd = SIMD_BASELINE});
-}
-
-TEST(the_widest_kernels_on_three_threads_give_them_too) {
-    workers *pool = workers_create(3);
-    play_and_resume((world_options){.pool = pool}, (world_options){0});
-    workers_destroy(pool);
+TEST(scalar_and_baseline_kernels_give_them_too_and_go_on_from_each_others_saves) {
+    hand_over(SIMD_SCALAR, SIMD_BASELINE);
+    hand_over(SIMD_BASELINE, SIMD_SCALAR);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(scalar_kernels_give_the_golden_hashes_and_the_baseline_goes_on_from_their_saves),
-        cmocka_unit_test(the_widest_kernels_on_three_threads_give_them_too),
+        cmocka_unit_test(the_widest_kernels_on_three_threads_give_the_golden_hashes),
+        cmocka_unit_test(scalar_and_baseline_kernels_give_them_too_and_go_on_from_each_others_saves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
