@@ -182,10 +182,10 @@ lint-includes:
 	awk -f scripts/check-includes.awk $(filter-out tests/%,$(C_FILES))
 
 lint-shell:
-	shellcheck $(shell grep -rlE '^.!.*\b(ba)?sh$$' $(wildcard scripts .ci tests))
+	shellcheck $(shell grep -rlE --exclude-dir=node_modules '^.!.*\b(ba)?sh$$' $(wildcard scripts .ci tests))
 
 # Debian's own Python, which is the one that sees its packages.
-lint-python: PYTHON_FILES = $(shell find tests -name '*.py')
+lint-python: PYTHON_FILES = $(shell find tests -name '*.py' -not -path '*/node_modules/*')
 lint-python:
 	/usr/bin/python3 -m flake8 --max-line-length 110 $(PYTHON_FILES)
 	/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
