@@ -1,0 +1,26 @@
+# Files that a release made and every later one must open. See docs/format.md.
+.PHONY: upgrade-files
+
+LEDGER := $(BUILD)/tests/modules/ledger.so
+$(BUILD)/tests/e2e/upgrade_test: | $(LEDGER)
+$(LEDGER): $(BUILD)/objects/tests/upgrade/ledger.o
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -o $@
+
+$(BUILD)/make-upgrade-files: $(call objects_of,$(wildcard tests/upgrade/*.c)) $(BUILD)/internal.a
+	$(LINK) $^ $(LIBRARIES) -o $@
+
+upgrade-files: KEPT = tests/upgrade/$(RELEASE)
+upgrade-files: MADE = $(BUILD)/upgrade-files
+upgrade-files: $(BUILD)/make-upgrade-files $(BUILD)/farfield $(LEDGER)
+	@test ! -e $(KEPT) || { echo "$(KEPT) exists, and a release's files are never made again." \
+	    "If $(RELEASE) is not released yet, remove that folder first." >&2; exit 1; }
+	rm -rf $(MADE) && mkdir $(MADE)
+	cd $(MADE) && $(abspath $<)
+	for file in save.trace run.trace crashed; do \
+	    name=$(MADE)/$${file%.trace}; \
+	    $(BUILD)/farfield replay $(MADE)/$$file --module $(LEDGER) --dump $$name.entities.jsonl \
+	        --fields $$name.fields.jsonl && \
+	    $(BUILD)/farfield trace export $(MADE)/$$file --out $$name.commands.jsonl || exit; \
+	done
+	mv $(MADE) $(KEPT)
