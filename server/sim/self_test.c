@@ -66,7 +66,7 @@ static void populate(world *sim, rng *chance) {
         spawn(sim, &def);
     }
     for (uint32_t i = 0; i < 3; i++) {
-        entity_def def = random_body(sim, chance, i, vec3(3 * (float)i, 7 + 20 * (float)(i / 2), 0));
+        entity_def def = random_body(sim, chance, i, vec3(3 * (float)i, i < 2 ? 7 : 27, 0));
         def.state.velocity.y = -170.3f;
         spawn(sim, &def);
     }
