@@ -68,10 +68,10 @@ static inline void put_box(const list_view *view, uint32_t index, uint32_t membe
     const clipped_box own = *box; // so that stores to bytes cannot be taken to change it
 #pragma GCC unroll 3
     for (size_t axis = 0; axis < 3; axis++) {
-        sides[axis * view->group_boxes] = from_near_corner(own.low[axis]);
-        sides[(3 + axis) * view->group_boxes] = from_far_corner(own.high[axis]);
+        sides[axis * view->group_boxes] = from_near_corner(step_on_axis(own.lows, axis));
+        sides[(3 + axis) * view->group_boxes] = from_far_corner(step_on_axis(own.highs, axis));
     }
-    view->members[index] = member | (uint32_t)own.continued << CONTINUED_SHIFT;
+    view->members[index] = member | own.continued << CONTINUED_SHIFT;
 }
 
 static inline void copy_box(const list_view *to, uint32_t to_index, const list_view *from, uint32_t index) {
@@ -173,15 +173,28 @@ void box_list_remove(box_pool *pool, box_list *list, uint32_t member) {
     }
 }
 
+// A bit for each box of a group that is apart from the limits. A short row runs on into the list's own next
+// bytes.
+static inline uint32_t group_misses(const int8_t *sides, size_t group_boxes, const side_row limits[SIDES]) {
+    side_row apart = {0};
+#pragma GCC unroll 6
+    for (size_t side = 0; side < SIDES; side++) {
+        side_row row;
+        memcpy(&row, sides + side * group_boxes, sizeof row);
+        apart |= (side_row)(row > limits[side]);
+    }
+    return row_bits(apart);
+}
+
 void box_list_search(const box_pool *pool, const box_list *list, const clipped_box *box, u32_array *found) {
     const list_view view = view_of(pool, list);
     const uint32_t count = list->count;
-    const uint32_t continued = (uint32_t)box->continued << CONTINUED_SHIFT;
+    const uint32_t continued = box->continued << CONTINUED_SHIFT;
     side_row limits[SIDES];
 #pragma GCC unroll 3
     for (size_t axis = 0; axis < 3; axis++) {
-        limits[axis] = (side_row){0} + from_near_corner(box->high[axis]);
-        limits[3 + axis] = (side_row){0} + from_far_corner(box->low[axis]);
+        limits[axis] = (side_row){0} + from_near_corner(step_on_axis(box->highs, axis));
+        limits[3 + axis] = (side_row){0} + from_far_corner(step_on_axis(box->lows, axis));
     }
     ARRAY_RESERVE(*found, found->count + count);
     uint32_t *out = found->items + found->count;
@@ -189,16 +202,13 @@ void box_list_search(const box_pool *pool, const box_list *list, const clipped_b
     for (uint32_t first = 0; first < count; first += 64) {
         uint32_t length = count - first < 64 ? count - first : 64;
         uint64_t misses = length < 64 ? UINT64_MAX << length : 0;
-        for (uint32_t group = 0; group < length; group += GROUP_BOXES) {
-            side_row apart = {0};
-#pragma GCC unroll 6
-            for (size_t side = 0; side < SIDES; side++) {
-                // A short row runs on into the list's own next bytes.
-                side_row row;
-                memcpy(&row, sides_at(&view, first + group) + side * view.group_boxes, sizeof row);
-                apart |= (side_row)(row > limits[side]);
+        if (view.group_boxes < GROUP_BOXES) {
+            misses |= group_misses(view.sides, view.group_boxes, limits);
+        } else {
+            const int8_t *sides = sides_at(&view, first);
+            for (size_t group = 0; group < length; group += GROUP_BOXES) {
+                misses |= (uint64_t)group_misses(sides + group * SIDES, GROUP_BOXES, limits) << group;
             }
-            misses |= (uint64_t)row_bits(apart) << group;
         }
         for (uint64_t hits = ~misses; hits; hits &= hits - 1) {
             uint32_t member = view.members[first + (uint32_t)__builtin_ctzll(hits)];

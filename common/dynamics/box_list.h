@@ -13,9 +13,13 @@ enum {
 
 // The part of a box that lies in a cell, in steps from the cell's corner.
 typedef struct {
-    uint8_t low[3], high[3];
-    uint8_t continued; // a bit for each axis on which the box began in an earlier cell
+    uint32_t lows, highs; // a byte for each axis, X lowest
+    uint32_t continued;   // a bit for each axis on which the box began in an earlier cell
 } clipped_box;
+
+static inline uint8_t step_on_axis(uint32_t steps, size_t axis) {
+    return (uint8_t)(steps >> (CELL_STEP_BITS * axis));
+}
 
 // Zero is empty.
 typedef struct {

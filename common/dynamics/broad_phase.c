@@ -8,13 +8,15 @@
 
 enum {
     LEVELS = 8,
+    TOP_LEVEL = LEVELS - 1,
+    TOO_WIDE = LEVELS, // in place of a level
     // Boxes go to 32 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
     ROOMY_LEVEL = 2,
     CROWDED_MEMBERS = 192,
     // A new member sets aside its share of cells and lists, so that members which spread out allocate
     // nothing.
     MEMBERS_PER_RESERVED_CELL = 16,
-    WARM_CELLS_MAX = 4 * GRID_WARM_BATCH,
+    CACHED_CELLS = 1024, // so few stay in the cache by themselves
 };
 
 typedef struct {
@@ -33,9 +35,13 @@ struct broad_phase {
     box_pool lists;
 };
 
+// Where a box lies on a level whose cells are at least as wide. Each of its cells is named by a corner: a bit
+// for each axis on which that is the second cell.
 typedef struct {
-    int64_t low[3], high[3];
-} cell_range;
+    int64_t first[3];
+    uint32_t last_corner;
+    uint32_t lows, highs; // in the first cell and the last
+} footprint;
 
 grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
     grid_box box;
@@ -53,45 +59,101 @@ static inline uint32_t cell_bits(uint32_t level) {
     return 2 * level + 1;
 }
 
-static inline cell_range range_of(const grid_box *box, uint32_t level) {
-    cell_range range;
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        int64_t corner = box->chunk[axis] * FAR_CHUNK_METRES;
-        range.low[axis] = (corner + (box->low[axis] >> GRID_UNIT_BITS)) >> cell_bits(level);
-        range.high[axis] = (corner + (box->high[axis] >> GRID_UNIT_BITS)) >> cell_bits(level);
-    }
-    return range;
+static inline int64_t cell_of(const grid_box *box, int axis, int32_t side, uint32_t level) {
+    return (box->chunk[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(level);
 }
 
-// Steps `index` through the range, and says whether there is more.
-static inline bool next_index(const cell_range *range, int64_t index[3]) {
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        if (index[axis] < range->high[axis]) {
-            index[axis]++;
-            return true;
-        }
-        index[axis] = range->low[axis];
-    }
-    return false;
+// From the corner of the cell with that index.
+static inline int64_t steps_to(const grid_box *box, int axis, int32_t side, uint32_t level, int64_t index) {
+    int64_t corner_metres = index * ((int64_t)1 << cell_bits(level)) - box->chunk[axis] * FAR_CHUNK_METRES;
+    return ((side - corner_metres * GRID_UNITS_PER_METRE) * (1 << (CELL_STEP_BITS - GRID_UNIT_BITS))) >>
+           cell_bits(level);
 }
 
+static inline footprint footprint_on(const grid_box *box, uint32_t level) {
+    footprint print = {0};
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        print.first[axis] = cell_of(box, axis, box->low[axis], level);
+        uint32_t low = (uint32_t)steps_to(box, axis, box->low[axis], level, print.first[axis]);
+        uint32_t high = (uint32_t)steps_to(box, axis, box->high[axis], level, print.first[axis]);
+        print.last_corner |= high >> CELL_STEP_BITS << axis;
+        print.lows |= low << (CELL_STEP_BITS * axis);
+        print.highs |= (high & CELL_STEP_MAX) << (CELL_STEP_BITS * axis);
+    }
+    return print;
+}
+
+// Most boxes are on the roomy level, where a cell is a chunk and this comes to very little.
+static inline __attribute__((always_inline)) footprint footprint_of(const grid_box *box, uint32_t level) {
+    return level == ROOMY_LEVEL ? footprint_on(box, ROOMY_LEVEL) : footprint_on(box, level);
+}
+
+// Corners run from 0, and come back to it after the last.
+static inline uint32_t next_corner(const footprint *print, uint32_t corner) {
+    return (corner - print->last_corner) & print->last_corner;
+}
+
+static inline void index_corner(const footprint *print, uint32_t corner, int64_t index[3]) {
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        index[axis] = print->first[axis] + (corner >> axis & 1);
+    }
+}
+
+static inline bool footprint_has(const footprint *print, const int64_t index[3]) {
+    uint64_t outside = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        outside |= ((uint64_t)index[axis] - (uint64_t)print->first[axis]) &
+                   ~(uint64_t)(print->last_corner >> axis & 1);
+    }
+    return outside == 0;
+}
+
+static inline clipped_box clip_to_corner(const footprint *print, uint32_t corner) {
+    static const uint32_t bytes[] = {0, 0xff, 0xff00, 0xffff, 0xff0000, 0xff00ff, 0xffff00, 0xffffff};
+    return (clipped_box){print->lows & ~bytes[corner], print->highs | bytes[print->last_corner & ~corner],
+                         corner};
+}
+
+// For a box of any size.
 static inline clipped_box clip_to_cell(const grid_box *box, uint32_t level, const int64_t index[3]) {
-    const int64_t steps_per_unit = 1 << (CELL_STEP_BITS - GRID_UNIT_BITS); // in a cell of 1 m
     clipped_box clipped = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        int64_t corner =
-            (index[axis] * ((int64_t)1 << cell_bits(level)) - box->chunk[axis] * FAR_CHUNK_METRES) *
-            GRID_UNITS_PER_METRE;
-        int64_t low = ((box->low[axis] - corner) * steps_per_unit) >> cell_bits(level);
-        int64_t high = ((box->high[axis] - corner) * steps_per_unit) >> cell_bits(level);
-        clipped.low[axis] = (uint8_t)(low < 0 ? 0 : low);
-        clipped.high[axis] = (uint8_t)(high > CELL_STEP_MAX ? CELL_STEP_MAX : high);
-        clipped.continued |= (uint8_t)((low < 0) << axis);
+        int64_t low = steps_to(box, axis, box->low[axis], level, index[axis]);
+        int64_t high = steps_to(box, axis, box->high[axis], level, index[axis]);
+        clipped.lows |= (uint32_t)(low < 0 ? 0 : low) << (CELL_STEP_BITS * axis);
+        clipped.highs |= (uint32_t)(high > CELL_STEP_MAX ? CELL_STEP_MAX : high) << (CELL_STEP_BITS * axis);
+        clipped.continued |= (uint32_t)(low < 0) << axis;
     }
     return clipped;
+}
+
+// The cells of the top level that a box touches, for one that is wider than they are.
+typedef struct {
+    int64_t low[3], high[3], index[3];
+} wide_walk;
+
+static wide_walk walk_start(const grid_box *box) {
+    wide_walk walk;
+    FOR_AXES (axis) {
+        walk.index[axis] = walk.low[axis] = cell_of(box, axis, box->low[axis], TOP_LEVEL);
+        walk.high[axis] = cell_of(box, axis, box->high[axis], TOP_LEVEL);
+    }
+    return walk;
+}
+
+static bool walk_on(wide_walk *walk) {
+    FOR_AXES (axis) {
+        if (walk->index[axis] < walk->high[axis]) {
+            walk->index[axis]++;
+            return true;
+        }
+        walk->index[axis] = walk->low[axis];
+    }
+    return false;
 }
 
 static inline size_t home_of(const broad_phase *grid, uint32_t level, const int64_t index[3]) {
@@ -200,63 +262,75 @@ static void erase_while_empty(broad_phase *grid, cell *here) {
     }
 }
 
-// The lowest level on which the box spans at most two cells an axis.
-static uint32_t fitting_level(const grid_box *box) {
+// The lowest level from `least` on which the box spans at most two cells an axis, or else TOO_WIDE.
+static inline uint32_t fitting_level(const grid_box *box, uint32_t least) {
     int32_t widest = 0;
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         int32_t width = box->high[axis] - box->low[axis];
         widest = width > widest ? width : widest;
     }
-    uint32_t level = 0;
-    while (level < LEVELS - 1 && widest > GRID_UNITS_PER_METRE << cell_bits(level)) {
+    uint32_t level = least;
+    while (level < LEVELS && widest > GRID_UNITS_PER_METRE << cell_bits(level)) {
         level++;
     }
     return level;
 }
 
-static uint32_t choose_level(const broad_phase *grid, const grid_box *box) {
-    uint32_t fitting = fitting_level(box);
-    uint32_t level = fitting > ROOMY_LEVEL ? fitting : ROOMY_LEVEL;
-    for (; level > fitting; level--) {
-        cell_range range = range_of(box, level);
-        if (find_cell(grid, level, range.low)->boxes.count < CROWDED_MEMBERS) {
-            break;
-        }
+// Returns the level, and the box's footprint on it.
+static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, footprint *print) {
+    uint32_t level = fitting_level(box, ROOMY_LEVEL);
+    if (level == TOO_WIDE) {
+        return level;
+    }
+    *print = footprint_of(box, level);
+    while (find_cell(grid, level, print->first)->boxes.count >= CROWDED_MEMBERS &&
+           level > fitting_level(box, 0)) {
+        *print = footprint_of(box, --level);
     }
     return level;
 }
 
-static inline void add_entry(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level,
-                             const int64_t index[3]) {
+static inline void add_entry(broad_phase *grid, uint32_t member, uint32_t level, const int64_t index[3],
+                             const clipped_box *clipped) {
     cell *here = find_cell(grid, level, index);
     here = here->used ? here : create_cell(grid, level, index);
-    const clipped_box clipped = clip_to_cell(box, level, index);
-    box_list_add(&grid->lists, &here->boxes, member, &clipped);
+    box_list_add(&grid->lists, &here->boxes, member, clipped);
 }
 
-static inline void remove_entry(broad_phase *grid, cell *here, uint32_t member) {
+static inline void remove_entry(broad_phase *grid, uint32_t member, uint32_t level, const int64_t index[3]) {
+    cell *here = find_cell(grid, level, index);
     box_list_remove(&grid->lists, &here->boxes, member);
     erase_while_empty(grid, here);
 }
 
-static inline bool range_has(const cell_range *range, const int64_t index[3]) {
-    int64_t outside = 0;
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        outside |= (index[axis] - range->low[axis]) | (range->high[axis] - index[axis]);
-    }
-    return outside >= 0;
+// Enters the member in the cells of `is`, of which it is in those of `was` already. That may be NULL.
+static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t level, const footprint *is,
+                               const footprint *was) {
+    uint32_t corner = 0;
+    do {
+        int64_t index[3];
+        index_corner(is, corner, index);
+        const clipped_box clipped = clip_to_corner(is, corner);
+        if (was && footprint_has(was, index)) {
+            box_list_replace(&grid->lists, &find_cell(grid, level, index)->boxes, member, &clipped);
+        } else {
+            add_entry(grid, member, level, index, &clipped);
+        }
+    } while ((corner = next_corner(is, corner)));
 }
 
-static void insert_at_level(broad_phase *grid, uint32_t member, const grid_box *box, uint32_t level) {
-    cell_range range = range_of(box, level);
-    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+// Takes the member from the cells of `was`, but for those of `is`. That may be NULL.
+static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t level, const footprint *was,
+                               const footprint *is) {
+    uint32_t corner = 0;
     do {
-        add_entry(grid, member, box, level, index);
-    } while (next_index(&range, index));
-    grid->level_members[level]++;
-    grid->member_levels.items[member] = (uint8_t)level;
+        int64_t index[3];
+        index_corner(was, corner, index);
+        if (!is || !footprint_has(is, index)) {
+            remove_entry(grid, member, level, index);
+        }
+    } while ((corner = next_corner(was, corner)));
 }
 
 void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box) {
@@ -265,71 +339,77 @@ void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box)
         reserve_cells(grid, member / MEMBERS_PER_RESERVED_CELL);
         box_pool_reserve(&grid->lists, member);
     }
-    insert_at_level(grid, member, box, choose_level(grid, box));
+    footprint print;
+    uint32_t level = place_box(grid, box, &print);
+    if (level == TOO_WIDE) {
+        wide_walk walk = walk_start(box);
+        do {
+            const clipped_box clipped = clip_to_cell(box, TOP_LEVEL, walk.index);
+            add_entry(grid, member, TOP_LEVEL, walk.index, &clipped);
+        } while (walk_on(&walk));
+    } else {
+        enter_cells(grid, member, level, &print, NULL);
+    }
+    grid->level_members[level == TOO_WIDE ? TOP_LEVEL : level]++;
+    grid->member_levels.items[member] = (uint8_t)level;
 }
 
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box) {
     uint32_t level = grid->member_levels.items[member];
-    cell_range range = range_of(box, level);
-    int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
-    do {
-        remove_entry(grid, find_cell(grid, level, index), member);
-    } while (next_index(&range, index));
-    grid->level_members[level]--;
+    if (level == TOO_WIDE) {
+        wide_walk walk = walk_start(box);
+        do {
+            remove_entry(grid, member, TOP_LEVEL, walk.index);
+        } while (walk_on(&walk));
+    } else {
+        const footprint print = footprint_of(box, level);
+        leave_cells(grid, member, level, &print, NULL);
+    }
+    grid->level_members[level == TOO_WIDE ? TOP_LEVEL : level]--;
 }
 
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to) {
-    uint32_t level = choose_level(grid, to);
-    if (level != grid->member_levels.items[member]) {
+    footprint is;
+    uint32_t level = place_box(grid, to, &is);
+    if (level == TOO_WIDE || level != grid->member_levels.items[member]) {
         broad_phase_remove(grid, member, from);
-        insert_at_level(grid, member, to, level);
+        broad_phase_insert(grid, member, to);
         return;
     }
-    cell_range was = range_of(from, level);
-    cell_range is = range_of(to, level);
-    int64_t index[3] = {is.low[0], is.low[1], is.low[2]};
-    do {
-        if (range_has(&was, index)) {
-            const clipped_box clipped = clip_to_cell(to, level, index);
-            box_list_replace(&grid->lists, &find_cell(grid, level, index)->boxes, member, &clipped);
-        } else {
-            add_entry(grid, member, to, level, index);
-        }
-    } while (next_index(&is, index));
-    memcpy(index, was.low, sizeof index);
-    do {
-        if (!range_has(&is, index)) {
-            remove_entry(grid, find_cell(grid, level, index), member);
-        }
-    } while (next_index(&was, index));
+    const footprint was = footprint_of(from, level);
+    enter_cells(grid, member, level, &is, &was);
+    leave_cells(grid, member, level, &was, &is);
 }
 
-// The cells of a box, and of the one that it replaces if a change is to come.
-static inline cell_range range_to_warm(const grid_change *change, bool to_search) {
-    cell_range range = range_of(&change->box, ROOMY_LEVEL);
-    if (!to_search) {
-        cell_range was = range_of(&change->old_box, ROOMY_LEVEL);
-#pragma GCC unroll 3
-        FOR_AXES (axis) {
-            range.low[axis] = was.low[axis] < range.low[axis] ? was.low[axis] : range.low[axis];
-            range.high[axis] = was.high[axis] > range.high[axis] ? was.high[axis] : range.high[axis];
-        }
-    }
-    return range;
+bool broad_phase_needs_warming(const broad_phase *grid) {
+    return grid->cell_count > CACHED_CELLS;
 }
 
 // Covers the roomy level alone, since the finer ones are crowded and so already in the cache.
 void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search) {
-    int64_t indices[WARM_CELLS_MAX][3];
+    int64_t indices[8 * GRID_WARM_BATCH][3];
     size_t cells = 0;
-    for (size_t i = 0; i < count && i < GRID_WARM_BATCH && cells < WARM_CELLS_MAX; i++) {
+    for (size_t i = 0; i < count && i < GRID_WARM_BATCH && broad_phase_needs_warming(grid); i++) {
+        const grid_box *box = &changes[i].box;
+        const grid_box *other = to_search ? box : &changes[i].old_box;
+        // The first two cells an axis of those that either box touches.
+        footprint both = {0};
+#pragma GCC unroll 3
+        FOR_AXES (axis) {
+            int64_t lows[] = {cell_of(box, axis, box->low[axis], ROOMY_LEVEL),
+                              cell_of(other, axis, other->low[axis], ROOMY_LEVEL)};
+            both.first[axis] = lows[0] < lows[1] ? lows[0] : lows[1];
+            both.last_corner |=
+                (uint32_t)((cell_of(box, axis, box->high[axis], ROOMY_LEVEL) > both.first[axis]) |
+                           (cell_of(other, axis, other->high[axis], ROOMY_LEVEL) > both.first[axis]))
+                << axis;
+        }
         prefetch(&grid->member_levels.items[changes[i].member]);
-        cell_range range = range_to_warm(&changes[i], to_search);
-        int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+        uint32_t corner = 0;
         do {
-            prefetch_bytes(&grid->cells[home_of(grid, ROOMY_LEVEL, index)], sizeof(cell));
-            memcpy(indices[cells++], index, sizeof index);
-        } while (cells < WARM_CELLS_MAX && next_index(&range, index));
+            index_corner(&both, corner, indices[cells]);
+            prefetch_bytes(&grid->cells[home_of(grid, ROOMY_LEVEL, indices[cells++])], sizeof(cell));
+        } while ((corner = next_corner(&both, corner)));
     }
     for (size_t i = 0; i < cells; i++) {
         box_list_prefetch(&grid->lists, &find_cell(grid, ROOMY_LEVEL, indices[i])->boxes, to_search);
@@ -346,42 +426,66 @@ static uint64_t children_within(const clipped_box *clipped) {
     uint64_t within = UINT64_MAX;
     FOR_AXES (axis) {
         const int shift = CELL_STEP_BITS - 2;
-        within &= from[axis][clipped->low[axis] >> shift] & ~from[axis][(clipped->high[axis] >> shift) + 1];
+        within &= from[axis][step_on_axis(clipped->lows, (size_t)axis) >> shift] &
+                  ~from[axis][(step_on_axis(clipped->highs, (size_t)axis) >> shift) + 1];
     }
     return within;
 }
 
+typedef struct {
+    const broad_phase *grid;
+    const grid_box *box;
+    size_t limit;
+    u32_array *found;
+} grid_search;
+
+static void search_tree(const grid_search *search, uint32_t level, const int64_t index[3]);
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
-static void search_cell(const broad_phase *grid, const cell *here, const grid_box *box, bool descend,
-                        size_t limit, u32_array *found) {
-    clipped_box clipped = clip_to_cell(box, here->level, here->index);
+static inline void search_cell(const grid_search *search, const cell *here, const clipped_box *clipped,
+                               bool descend) {
     if (here->boxes.count) {
-        box_list_search(&grid->lists, &here->boxes, &clipped, found);
+        box_list_search(&search->grid->lists, &here->boxes, clipped, search->found);
     }
-    uint64_t children = descend && here->children ? here->children & children_within(&clipped) : 0;
-    for (; children && found->count <= limit; children &= children - 1) {
+    uint64_t children = descend && here->children ? here->children & children_within(clipped) : 0;
+    for (; children && search->found->count <= search->limit; children &= children - 1) {
         int bit = __builtin_ctzll(children);
         const int64_t index[3] = {here->index[0] * 4 + (bit & 3), here->index[1] * 4 + (bit >> 2 & 3),
                                   here->index[2] * 4 + (bit >> 4)};
-        search_cell(grid, find_cell(grid, here->level - 1u, index), box, true, limit, found);
+        search_tree(search, here->level - 1u, index);
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
+static void search_tree(const grid_search *search, uint32_t level, const int64_t index[3]) {
+    const clipped_box clipped = clip_to_cell(search->box, level, index);
+    search_cell(search, find_cell(search->grid, level, index), &clipped, true);
+}
+
+static inline void search_level(const grid_search *search, uint32_t level, bool descend) {
+    const footprint print = footprint_of(search->box, level);
+    uint32_t corner = 0;
+    do {
+        int64_t index[3];
+        index_corner(&print, corner, index);
+        const clipped_box clipped = clip_to_corner(&print, corner);
+        search_cell(search, find_cell(search->grid, level, index), &clipped, descend);
+    } while ((corner = next_corner(&print, corner)) && search->found->count <= search->limit);
+}
+
 bool broad_phase_query(const broad_phase *grid, const grid_box *box, size_t limit, u32_array *found) {
-    uint32_t first = fitting_level(box);
-    first = first > ROOMY_LEVEL ? first : ROOMY_LEVEL;
-    for (uint32_t level = first; level < LEVELS; level++) {
-        if (level > first && grid->level_members[level] == 0) {
-            continue;
-        }
-        cell_range range = range_of(box, level);
-        int64_t index[3] = {range.low[0], range.low[1], range.low[2]};
+    const grid_search search = {grid, box, limit, found};
+    uint32_t first = fitting_level(box, ROOMY_LEVEL);
+    if (first == TOO_WIDE) {
+        wide_walk walk = walk_start(box);
         do {
-            const cell *here = find_cell(grid, level, index);
-            if (here->used) {
-                search_cell(grid, here, box, level == first, limit, found);
-            }
-        } while (found->count <= limit && next_index(&range, index));
+            search_tree(&search, TOP_LEVEL, walk.index);
+        } while (found->count <= limit && walk_on(&walk));
+    }
+    for (uint32_t level = first; level < LEVELS; level++) {
+        if (level == first || grid->level_members[level]) {
+            search_level(&search, level, level == first);
+        }
     }
     return found->count <= limit;
 }

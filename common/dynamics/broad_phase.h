@@ -41,6 +41,8 @@ typedef struct {
 // A loop of moves or searches that are far apart waits for memory, unless it calls this before each
 // GRID_WARM_BATCH of them. It looks at no more than that many of the `count` that are left.
 void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search);
+// False when that would do nothing, because the grid is small.
+bool broad_phase_needs_warming(const broad_phase *grid);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
 // `found` passes `limit`. Several threads may ask at once.

@@ -62,15 +62,14 @@ static void search_refits(scene *physics) {
 static void drop_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
-    const uint64_t *refitted = physics->refitted.bits.items;
+    const bool *refitted = physics->refitted.flags.items;
     const uint64_t *pairs = physics->pairs.items;
     uint64_t *kept = physics->kept_pairs.items + begin;
     size_t count = 0;
     for (size_t i = begin; i < end; i++) {
-        uint32_t low = pair_low(pairs[i]);
-        uint32_t high = pair_high(pairs[i]);
-        kept[count] = pairs[i];
-        count += ~(refitted[low / 64] >> (low % 64) | refitted[high / 64] >> (high % 64)) & 1;
+        uint64_t pair = pairs[i];
+        kept[count] = pair;
+        count += (size_t) !(refitted[pair_low(pair)] | refitted[pair_high(pair)]);
     }
     physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
 }
@@ -222,7 +221,7 @@ void pairs_find(scene *physics) {
         search_edited(physics);
     }
     for (size_t i = 0; i < physics->workers.count; i++) {
-        make_room_for_marks(&physics->workers.items[i].near, physics->refitted.bits.count);
+        make_room_for_marks(&physics->workers.items[i].near, (physics->bounds.count + 63) / 64);
     }
     ARRAY_RESERVE(physics->kept_pairs, physics->pairs.count);
     ARRAY_RESIZE(physics->outputs, (physics->pairs.count + PAIR_GRAIN - 1) / PAIR_GRAIN);

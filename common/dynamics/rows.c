@@ -78,6 +78,22 @@ grid_change refit_of(const scene *physics, body_row row) {
                                           (def->mask & LAYER_TERRAIN)};
 }
 
+void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count) {
+    if (!broad_phase_needs_warming(physics->grid)) {
+        return;
+    }
+    count = count < SCENE_WARM_BATCH ? count : SCENE_WARM_BATCH;
+    for (size_t i = 0; i < count; i++) {
+        prefetch_bytes(&physics->bodies.slots.items[slots[i]], sizeof(body_slot));
+    }
+    grid_change around[SCENE_WARM_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        around[i].box = fat_box_of(physics, store_row(&physics->bodies, slots[i]));
+        around[i].member = slots[i];
+    }
+    broad_phase_warm(physics->grid, around, count, true);
+}
+
 void row_drop_fat_box(scene *physics, body_row row) {
     grid_box box = fat_box_of(physics, row);
     broad_phase_remove(physics->grid, row.block->slot[row.lane], &box);

@@ -4,14 +4,14 @@
 
 void slot_set_add(slot_set *set, uint32_t slot) {
     if (!slot_set_has(set, slot)) {
-        set->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
+        set->flags.items[slot] = true;
         ARRAY_PUSH(set->slots, slot);
     }
 }
 
 void slot_set_clear(slot_set *set) {
     while (set->slots.count) {
-        set->bits.items[set->slots.items[--set->slots.count] / 64] = 0;
+        set->flags.items[set->slots.items[--set->slots.count]] = false;
     }
 }
 
@@ -63,16 +63,33 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
-    void *blocks[] = {
-        physics->contacts.items,       physics->bounds.items,          physics->reaches_metres.items,
-        physics->pairs.items,          physics->refitted.bits.items,   physics->refitted.slots.items,
-        physics->disturbed.bits.items, physics->disturbed.slots.items, physics->woken_contacts.items,
-        physics->spent_holds.items,    physics->carried.items,         physics->workers.items,
-        physics->outputs.items,        physics->kept_pairs.items,      physics->near_pairs.items,
-        physics->keys.items,           physics->sort_spare.items,      physics->steered.items,
-        physics->actor_slots.items,    physics->islands.items,         physics->wake_queue.items,
-        physics->actors.items,         physics->in_contact.items,      physics->island_flags.items,
-        physics->old_contacts.items,   physics->refits.items,          physics};
+    void *blocks[] = {physics->contacts.items,
+                      physics->bounds.items,
+                      physics->reaches_metres.items,
+                      physics->pairs.items,
+                      physics->refitted.flags.items,
+                      physics->refitted.slots.items,
+                      physics->disturbed.flags.items,
+                      physics->disturbed.slots.items,
+                      physics->woken_contacts.items,
+                      physics->spent_holds.items,
+                      physics->carried.items,
+                      physics->workers.items,
+                      physics->outputs.items,
+                      physics->kept_pairs.items,
+                      physics->near_pairs.items,
+                      physics->keys.items,
+                      physics->sort_spare.items,
+                      physics->steered.items,
+                      physics->actor_slots.items,
+                      physics->islands.items,
+                      physics->wake_queue.items,
+                      physics->actors.items,
+                      physics->in_contact.items,
+                      physics->island_flags.items,
+                      physics->old_contacts.items,
+                      physics->refits.items,
+                      physics};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -104,6 +121,13 @@ uint64_t scene_digest(const scene *physics) {
     uint32_t low = physics->awake_digest.half[0] + physics->resting_digest.half[0];
     uint32_t high = physics->awake_digest.half[1] + physics->resting_digest.half[1];
     return (uint64_t)high << 32 | low;
+}
+
+scene_traffic scene_last_traffic(const scene *physics) {
+    // Prepare, warm start and store, and two passes a sub-step.
+    return (scene_traffic){physics->bodies.awake.rows *
+                               (sizeof(body_block) / BLOCK_ROWS + sizeof(swept_bounds)),
+                           physics->solving.plan.constraint_bytes, 3 + 2 * physics->timing.substeps};
 }
 
 static bool any_bounce(const scene *physics) {

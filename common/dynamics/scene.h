@@ -34,6 +34,12 @@ bool may_meet(const body_def *a, const body_def *b);
 const body_store *scene_bodies(const scene *physics);
 // One worker's way to read the terrain.
 terrain_view *scene_terrain_view(const scene *physics, uint32_t worker);
+enum {
+    SCENE_WARM_BATCH = 8
+};
+// A loop that queries around bodies which are far apart waits for memory, unless it calls this before each
+// SCENE_WARM_BATCH of them. It looks at no more than that many of the `count` that are left.
+void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count);
 // Of every body's state. O(1).
 uint64_t scene_digest(const scene *physics);
 
@@ -66,3 +72,12 @@ void scene_settle(scene *physics);
 
 // Advances one tick. Reports the phases from PHASE_PAIRS to PHASE_SLEEP.
 void scene_step(scene *physics);
+
+// The memory that the last step could not avoid going through, from which a benchmark gets its floors.
+typedef struct {
+    size_t row_bytes;
+    size_t constraint_bytes;
+    uint32_t constraint_passes;
+} scene_traffic;
+
+scene_traffic scene_last_traffic(const scene *physics);

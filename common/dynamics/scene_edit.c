@@ -9,9 +9,9 @@ static void make_room_for(scene *physics, uint32_t slot) {
     while (physics->bounds.count <= slot) {
         ARRAY_PUSH(physics->bounds, (swept_bounds){0});
     }
-    while (physics->refitted.bits.count <= slot / 64) {
-        ARRAY_PUSH(physics->refitted.bits, 0);
-        ARRAY_PUSH(physics->disturbed.bits, 0);
+    while (physics->refitted.flags.count <= slot) {
+        ARRAY_PUSH(physics->refitted.flags, false);
+        ARRAY_PUSH(physics->disturbed.flags, false);
     }
 }
 

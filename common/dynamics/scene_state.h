@@ -60,7 +60,7 @@ typedef struct {
 
 // A set of slots that is cleared in the time that it took to fill.
 typedef struct {
-    u64_array bits;
+    ARRAY(bool) flags; // by slot
     u32_array slots;
 } slot_set;
 
@@ -116,7 +116,7 @@ void slot_set_add(slot_set *set, uint32_t slot);
 void slot_set_clear(slot_set *set);
 
 static inline bool slot_set_has(const slot_set *set, uint32_t slot) {
-    return slot / 64 < set->bits.count && (set->bits.items[slot / 64] >> (slot % 64) & 1);
+    return slot < set->flags.count && set->flags.items[slot];
 }
 
 static inline const body_profile *slot_profile(const scene *physics, uint32_t slot) {

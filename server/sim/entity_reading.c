@@ -1,11 +1,6 @@
 // Reads entities.
-#include "common/base/prefetch.h"
 #include "common/base/sort.h"
 #include "server/sim/world_state.h"
-
-enum {
-    FETCH_AHEAD_ROWS = 24
-};
 
 bool entity_exists(const world *sim, far_id id) {
     return id != 0 && world_entity_in_slot(sim, entity_slot(id)) == id;
@@ -46,20 +41,6 @@ bool world_entity_status(const world *sim, far_id id, entity_status *status) {
 
 size_t world_awake_count(const world *sim) {
     return scene_bodies(sim->physics)->awake.rows;
-}
-
-void world_awake_status(const world *sim, size_t index, entity_status *status) {
-    // Callers go through the rows in order, and the slots that those name are scattered.
-    const body_store *bodies = scene_bodies(sim->physics);
-    if (index + FETCH_AHEAD_ROWS < bodies->awake.rows) {
-        body_row later = table_row(&bodies->awake, (uint32_t)index + FETCH_AHEAD_ROWS);
-        prefetch(&bodies->slots.items[later.block->slot[later.lane]].id);
-        prefetch(&sim->records.items[later.block->slot[later.lane]].kind);
-        if (later.lane == 0) {
-            prefetch_bytes(later.block + 1, sizeof *later.block);
-        }
-    }
-    *status = status_of(sim, table_row(&bodies->awake, (uint32_t)index));
 }
 
 entity_def entity_def_in(const body_store *bodies, const entity_record *record, const entity_kind *kinds,

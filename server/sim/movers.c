@@ -1,4 +1,5 @@
 // Keeps each mover's settings, state and input, and steps them all.
+#include "common/base/prefetch.h"
 #include "common/base/random.h"
 #include "server/sim/world_state.h"
 
@@ -200,6 +201,14 @@ static bool stands_idle(const world *sim, const mover_call *call, const mover_re
 static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) {
     const world *sim = context;
     for (size_t i = begin; i < end; i++) {
+        if (i % SCENE_WARM_BATCH == 0) {
+            scene_warm_around(sim->physics, &sim->movers.order.items[i], end - i);
+        }
+        if (i + 1 < end) {
+            const mover_record *next = sim->movers.by_slot.items[sim->movers.order.items[i + 1]];
+            prefetch(next);
+            prefetch_bytes(&next->kept, sizeof next->kept);
+        }
         uint32_t slot = sim->movers.order.items[i];
         mover_record *record = sim->movers.by_slot.items[slot];
         entity_steering *steering = &record->kept.steering;

@@ -10,7 +10,7 @@ static size_t index_of(const world *sim, uint64_t client_id) {
     size_t low = 0;
     for (size_t high = sim->sessions.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (sim->sessions.items[middle].shown.client_id < client_id) {
+        if (sim->session_ids.items[middle] < client_id) {
             low = middle + 1;
         } else {
             high = middle;
@@ -21,7 +21,7 @@ static size_t index_of(const world *sim, uint64_t client_id) {
 
 session *session_find(const world *sim, uint64_t client_id) {
     size_t index = index_of(sim, client_id);
-    return index < sim->sessions.count && sim->sessions.items[index].shown.client_id == client_id
+    return index < sim->sessions.count && sim->session_ids.items[index] == client_id
                ? &sim->sessions.items[index]
                : NULL;
 }
@@ -50,12 +50,20 @@ static void replace(world *sim, session *member, const world_session *shown) {
     member->shown = *shown;
 }
 
+static void list_ids_from(world *sim, size_t index) {
+    ARRAY_RESIZE(sim->session_ids, sim->sessions.count);
+    for (; index < sim->sessions.count; index++) {
+        sim->session_ids.items[index] = sim->sessions.items[index].shown.client_id;
+    }
+}
+
 void session_insert(world *sim, const world_session *shown) {
     size_t index = index_of(sim, shown->client_id);
     (void)ARRAY_ADD(sim->sessions);
     session *place = &sim->sessions.items[index];
     memmove(place + 1, place, (sim->sessions.count - 1 - index) * sizeof *place);
     *place = (session){.shown = *shown};
+    list_ids_from(sim, index);
     sim->sessions_digest += digest_of(shown);
 }
 
@@ -99,6 +107,7 @@ bool session_leave(world *sim, uint64_t client_id) {
     sim->sessions.count--;
     memmove(member, member + 1,
             (size_t)(sim->sessions.items + sim->sessions.count - member) * sizeof *member);
+    list_ids_from(sim, (size_t)(member - sim->sessions.items));
     return true;
 }
 

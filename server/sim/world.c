@@ -50,13 +50,9 @@ void world_destroy(world *sim) {
     chunk_grid_destroy(sim->chunks);
     window_shape_destroy(sim->window);
     world_settings_free(&sim->settings);
-    void *blocks[] = {sim->records.items,
-                      sim->kinds.items,
-                      sim->sessions.items,
-                      sim->taken_slots.items,
-                      sim->events.items,
-                      sim->removed_slots.items,
-                      sim};
+    void *blocks[] = {
+        sim->records.items,     sim->kinds.items,  sim->sessions.items,      sim->session_ids.items,
+        sim->taken_slots.items, sim->events.items, sim->removed_slots.items, sim};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 

@@ -71,10 +71,9 @@ far_id world_entity_in_slot(const world *sim, uint32_t slot);
 // Appends, in order, the `limit` lowest ids above `after`.
 void world_list_entities(const world *sim, far_id after, size_t limit, u64_array *ids);
 
-// The entities that can move by themselves, in no particular order. Any other changes only together
+// Of the entities that can move by themselves. Any other changes only together
 // with an event that names it.
 size_t world_awake_count(const world *sim);
-void world_awake_status(const world *sim, size_t index, entity_status *status);
 
 // Kinds are numbered in order of first use, and keep their numbers.
 uint16_t world_kind_count(const world *sim);

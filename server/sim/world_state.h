@@ -49,6 +49,7 @@ struct world {
     // Follows from the state.
     size_t entity_count;
     uint64_t sessions_digest, hash;
+    u64_array session_ids; // in the same order, and so close together that a search stays in the cache
     u64_array taken_slots; // a bit each; the lowest free slot is always the next
     uint32_t free_search_start;
     chunk_grid *chunks;

@@ -11,7 +11,8 @@ enum {
     MEMBERS = 1500
 };
 
-// Most are small and in one heap, so that crowded cells split; a few are as large as a floor.
+// Most are small and in one heap, so that crowded cells split; a few are as large as a floor, or
+// wider than any cell.
 static grid_box random_box(rng *chance, int64_t base_chunk) {
     static const int32_t spreads[] = {300, 300, 3000, 300000};
     int32_t spread = spreads[rng_below(chance, COUNT_OF(spreads))];
@@ -23,6 +24,7 @@ static grid_box random_box(rng *chance, int64_t base_chunk) {
         box.low[axis] = (int32_t)rng_below(chance, 2 * (uint32_t)spread) - spread -
                         chunks * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
         box.high[axis] = box.low[axis] + (int32_t)rng_below(chance, 1u << size_bits);
+        box.low[axis] -= rng_below(chance, 100) ? 0 : 100000 * GRID_UNITS_PER_METRE;
     }
     return box;
 }

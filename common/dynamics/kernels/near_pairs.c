@@ -31,24 +31,44 @@ LANE_INLINE uint32_t near_lanes(void *const lows[LANES], void *const highs[LANES
                                     LANE_MASK(radius_b == unbounded)));
 }
 
-size_t LANE_NAME(keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept) {
-    size_t kept_count = 0;
-    for (size_t first = 0; first < count; first += LANES) {
-        void *lows[LANES];
-        void *highs[LANES];
+// Takes LANES pairs, and appends to `kept`.
+LANE_INLINE uint64_t *keep_lanes(swept_bounds *bounds, const uint64_t *pairs, const uint64_t *later,
+                                 uint32_t wanted, uint64_t *kept) {
+    void *lows[LANES];
+    void *highs[LANES];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < LANES; i++) {
+        lows[i] = &bounds[pair_low(pairs[i])];
+        highs[i] = &bounds[pair_high(pairs[i])];
+        prefetch(&bounds[pair_high(later[i])]);
+    }
+    uint32_t near = near_lanes(lows, highs) & wanted;
+    if (near) {
+        // One more than is kept may be written, but never past the place of the last that is wanted.
 #pragma GCC unroll 8
         for (size_t i = 0; i < LANES; i++) {
-            uint64_t pair = pairs[first + i < count ? first + i : first];
-            lows[i] = &bounds[pair_low(pair)];
-            highs[i] = &bounds[pair_high(pair)];
-            prefetch(&bounds[pair_high(
-                pairs[first + i + PREFETCH_PAIRS < count ? first + i + PREFETCH_PAIRS : first])]);
-        }
-        uint32_t near = near_lanes(lows, highs);
-        for (size_t i = 0; near && i < LANES && first + i < count; i++) {
-            kept[kept_count] = pairs[first + i];
-            kept_count += near >> i & 1;
+            if (wanted >> i & 1) {
+                *kept = pairs[i];
+                kept += near >> i & 1;
+            }
         }
     }
-    return kept_count;
+    return kept;
+}
+
+size_t LANE_NAME(keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept) {
+    uint64_t *end = kept;
+    size_t first = 0;
+    for (; first + LANES <= count; first += LANES) {
+        size_t later = first + PREFETCH_PAIRS + LANES <= count ? first + PREFETCH_PAIRS : first;
+        end = keep_lanes(bounds, pairs + first, pairs + later, UINT32_MAX, end);
+    }
+    if (first < count) {
+        uint64_t rest[LANES];
+        for (size_t i = 0; i < LANES; i++) {
+            rest[i] = pairs[first + i < count ? first + i : first];
+        }
+        end = keep_lanes(bounds, rest, rest, (1u << (count - first)) - 1, end);
+    }
+    return (size_t)(end - kept);
 }
