@@ -1,114 +1,98 @@
-// Times ticks and their phases, and counts memory.
+// Runs a scene to its end, counts its memory, finds its floors, and runs its peer.
 #include "tests/bench/measure.h"
 
+#include "common/base/ensure.h"
+#include "common/dynamics/scene.h"
 #include "tests/bench/bullet_peer.h"
 
-#include <time.h>
+#include <math.h>
 
-static double now_ms(const bench_options *options) {
-    struct timespec now;
-    clock_gettime(options->cpu_time ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+enum {
+    FLOOR_TRIES = 30
+};
+
+// The least time in which the C library, on one thread, reads that many bytes over and over.
+static double reading_ms(const bench_options *options, size_t bytes) {
+    char *block = memset(memory_alloc(bytes), 1, bytes);
+    double least_ms = HUGE_VAL;
+    for (int i = 0; i < FLOOR_TRIES; i++) {
+        char *volatile unknown = block; // or the compiler would know the answer
+        double began_ms = bench_now_ms(options);
+        ENSURE(memchr(unknown, 0, bytes) == NULL);
+        least_ms = fmin(least_ms, bench_now_ms(options) - began_ms);
+    }
+    memory_free(block);
+    return least_ms;
 }
 
-typedef struct {
-    const bench_options *options;
-    scene_body_array bodies;
-    far_id *ids;
-    scene_motion *ends;
-    double phase_began_ms, phase_total_ms[PHASE_COUNT];
-} scene_run;
-
-static void time_phase(void *context, step_phase phase) {
-    scene_run *run = context;
-    double now = now_ms(run->options);
-    run->phase_total_ms[phase] += now - run->phase_began_ms;
-    run->phase_began_ms = now;
-}
-
-// Returns the most memory that was live after any tick.
-static uint64_t time_ticks(scene_run *run, world *sim, measurement *result) {
+static void time_ticks(scene_run *run, scene_motion *ends, uint64_t own_bytes, measurement *result) {
     uint64_t most_bytes = 0;
-    memset(run->phase_total_ms, 0, sizeof run->phase_total_ms);
+    uint64_t constraint_bytes = 0;
+    scene_traffic traffic = {0};
     for (uint32_t tick = 0; tick < result->ticks; tick++) {
         memory_usage before = memory_usage_now();
-        double began_ms = now_ms(run->options);
-        run->phase_began_ms = began_ms;
-        world_step(sim, NULL, 0);
-        result->hash = world_hash(sim);
-        double took_ms = now_ms(run->options) - began_ms;
+        double took_ms = scene_run_tick(run);
         memory_usage after = memory_usage_now();
 
         if (result->measured->on_hills) {
-            scene_read_motions(sim, run->ids, run->bodies.count, run->ends);
+            scene_read_motions(run->sim, run->ids, run->bodies.count, ends);
         }
         result->mean_ms += took_ms / result->ticks;
-        result->worst_ms = took_ms > result->worst_ms ? took_ms : result->worst_ms;
+        result->worst_ms = fmax(took_ms, result->worst_ms);
         result->paired_ms += tick < result->paired_ticks ? took_ms / result->paired_ticks : 0;
         result->steady_allocations += tick >= result->ticks / 2 ? after.allocations - before.allocations : 0;
         most_bytes = after.live_bytes > most_bytes ? after.live_bytes : most_bytes;
+        traffic = scene_last_traffic(world_scene(run->sim));
+        constraint_bytes += traffic.constraint_bytes;
     }
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         result->phase_ms[phase] = run->phase_total_ms[phase] / result->ticks;
     }
-    return most_bytes;
+    result->bytes_per_body =
+        (double)(most_bytes - run->bytes_before - own_bytes) / (double)world_entity_count(run->sim);
+    result->floor_ms[PHASE_MOVE] = reading_ms(&run->options, traffic.row_bytes);
+    size_t mean_bytes = (size_t)(constraint_bytes / result->ticks);
+    result->floor_ms[PHASE_SOLVE] =
+        mean_bytes ? traffic.constraint_passes * reading_ms(&run->options, mean_bytes) : 0;
 }
 
-static bool run_farfield(scene_run *run, measurement *result, failure *why) {
-    const bench_options *options = run->options;
-    const int64_t origin[3] = {options->shift_metres, options->shift_metres, options->shift_metres};
-    world_settings settings = scene_settings(result->measured, origin);
-    settings.sleep = options->sleep;
-    workers *pool = workers_create(options->threads);
-    uint64_t bytes_before = memory_usage_now().live_bytes;
-    world *sim = world_create(
-        &settings,
-        &(world_options){.pool = pool, .simd = options->simd, .phase_done = time_phase, .context = run});
-    bool ready = scene_add_sleepers(sim, options->sleepers);
-    if (ready) {
-        scene_spawn(sim, &run->bodies, run->ids);
-        uint64_t bytes = time_ticks(run, sim, result) - bytes_before;
-        result->bytes_per_body = (double)bytes / (double)world_entity_count(sim);
-        result->kernels = world_kernel_name(sim);
-        scene_read_motions(sim, run->ids, run->bodies.count, run->ends);
-        result->verdict = result->measured->judge(result->measured, &run->bodies, run->ends);
-    }
-    world_destroy(sim);
-    workers_destroy(pool);
-    world_settings_free(&settings);
-    return ready || refuse(why, FAILURE_CONFLICT, NULL, "the extra bodies did not fall asleep");
-}
-
-static void run_peer(scene_run *run, measurement *result) {
+static void run_peer(const scene_run *run, scene_motion *ends, measurement *result) {
     bullet_peer *peer = bullet_peer_create(result->measured, &run->bodies);
-    double began_ms = now_ms(run->options);
+    double began_ms = bench_now_ms(&run->options);
     for (uint32_t tick = 0; tick < result->paired_ticks; tick++) {
         bullet_peer_step(peer);
     }
-    result->peer_ms = (now_ms(run->options) - began_ms) / result->paired_ticks;
-    bullet_peer_read_motions(peer, run->ends);
-    result->peer_verdict = result->measured->judge(result->measured, &run->bodies, run->ends);
+    result->peer_ms = (bench_now_ms(&run->options) - began_ms) / result->paired_ticks;
+    bullet_peer_read_motions(peer, ends);
+    result->peer_verdict = result->measured->judge(result->measured, &run->bodies, ends);
     bullet_peer_destroy(peer);
 }
 
 bool measure_scene(const bench_scene *chosen, const bench_options *options, measurement *result,
                    failure *why) {
-    scene_run run = {.options = options, .bodies = scene_build(chosen)};
-    run.ids = memory_zeroed(run.bodies.count, sizeof *run.ids);
-    run.ends = memory_zeroed(run.bodies.count, sizeof *run.ends);
+    scene_run run;
+    if (!scene_run_open(&run, chosen, options, why)) {
+        return false;
+    }
     uint32_t ticks = options->ticks ? options->ticks : chosen->ticks;
     uint32_t paired_ticks = ticks < chosen->peer_ticks ? ticks : chosen->peer_ticks;
     *result = (measurement){.measured = chosen,
+                            .kernels = world_kernel_name(run.sim),
                             .bodies = run.bodies.count,
                             .ticks = ticks,
                             .judged = ticks >= chosen->ticks,
                             .paired_ticks = options->skip_peer ? 0 : paired_ticks};
-    bool measured = run_farfield(&run, result, why);
-    if (measured && result->paired_ticks > 0) {
-        run_peer(&run, result);
+    scene_motion *ends = memory_zeroed(run.bodies.count, sizeof *ends);
+    time_ticks(&run, ends, run.bodies.count * sizeof *ends, result);
+    result->hash = world_hash(run.sim);
+    scene_read_motions(run.sim, run.ids, run.bodies.count, ends);
+    result->verdict = chosen->judge(chosen, &run.bodies, ends);
+    // With more threads, a worker's buffers still grow when it takes a larger share than it ever has.
+    result->allocates = ticks == chosen->ticks && options->threads == 1 && result->steady_allocations > 0;
+    if (result->paired_ticks > 0) {
+        run_peer(&run, ends, result);
     }
-    memory_free(run.ids);
-    memory_free(run.ends);
-    ARRAY_FREE(run.bodies);
-    return measured;
+    memory_free(ends);
+    scene_run_close(&run);
+    return true;
 }

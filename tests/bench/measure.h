@@ -1,18 +1,7 @@
 // Runs one scene through Farfield and its peer, and says what that cost.
 #pragma once
 
-#include "tests/support/scene_world.h"
-
-typedef struct {
-    uint32_t threads;
-    simd_choice simd;
-    uint32_t ticks; // 0 is the scene's own length
-    int64_t shift_metres;
-    bool sleep;
-    uint32_t sleepers;
-    bool skip_peer;
-    bool cpu_time; // of the stepping thread, in place of the wall clock
-} bench_options;
+#include "tests/bench/scene_run.h"
 
 typedef struct {
     const bench_scene *measured;
@@ -21,8 +10,10 @@ typedef struct {
     uint32_t ticks;
     uint64_t hash;
     double mean_ms, worst_ms, phase_ms[PHASE_COUNT];
-    double bytes_per_body;       // at the highest, between ticks, sleepers included
-    uint64_t steady_allocations; // in the second half of the run
+    double floor_ms[PHASE_COUNT]; // 0 where there is none
+    double bytes_per_body;        // at the highest, between ticks, sleepers included
+    uint64_t steady_allocations;  // in the second half of the run
+    bool allocates;               // where it must not
     scene_verdict verdict;
     bool judged; // false for a run that was cut short
     // Both engines over the first `paired_ticks`, which is 0 when the peer was skipped.

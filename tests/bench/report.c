@@ -22,6 +22,10 @@ static figure_array figures_of(const measurement *result) {
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         const char *name = step_phase_name((step_phase)phase);
         ARRAY_PUSH(all, (figure){name, name, 3, result->phase_ms[phase], .is_phase = true});
+        if (phase == PHASE_SOLVE || phase == PHASE_MOVE) {
+            ARRAY_PUSH(all, (figure){"  floor", phase == PHASE_MOVE ? "move_floor" : "solve_floor", 3,
+                                     result->floor_ms[phase], .is_phase = true});
+        }
     }
     ARRAY_PUSH(all, (figure){"slowest tick, ms", "slowest_tick_ms", 3, result->worst_ms});
     ARRAY_PUSH(all, (figure){"bytes per body", "bytes_per_body", 0, result->bytes_per_body});
@@ -41,6 +45,9 @@ static void print_conditions(const measurement *result) {
     const char *outcome = result->verdict.met ? "met" : "NOT MET";
     printf("%s: %s\n  %s: %s (hash %016" PRIx64 ")\n", result->measured->name, result->measured->conditions,
            result->judged ? outcome : "not judged in so short a run", result->verdict.figures, result->hash);
+    if (result->allocates) {
+        printf("  NOT MET: a steady tick allocated\n");
+    }
     if (result->paired_ticks > 0) {
         printf("  Bullet after %" PRIu32 " ticks: %s\n", result->paired_ticks, result->peer_verdict.figures);
     }
@@ -85,7 +92,7 @@ static const char *json_bool(bool value) {
 static void print_scene_json(const measurement *result) {
     printf("{\"scene\": \"%s\", \"hash\": \"%016" PRIx64 "\", \"quality\": \"%s\", \"conditions_met\": %s",
            result->measured->name, result->hash, result->verdict.figures,
-           result->judged ? json_bool(result->verdict.met) : "null");
+           result->judged ? json_bool(result->verdict.met && !result->allocates) : "null");
     figure_array all = figures_of(result);
     for (size_t i = 0; i < all.count; i++) {
         const figure *item = &all.items[i];
@@ -98,7 +105,7 @@ static void print_scene_json(const measurement *result) {
 
 void report_json(const bench_options *options, const measurement *results, size_t count) {
     printf("{\"threads\": %" PRIu32 ", \"kernels\": \"%s\", \"shift\": \"%" PRId64 "\", \"sleep\": %s, "
-           "\"sleepers\": %" PRIu32 ", \"cpu_time\": %s, \"scenes\": [",
+           "\"sleepers\": %" PRIu32 ", \"cpu_time\": %s, \"results\": [",
            options->threads, results[0].kernels, options->shift_metres, json_bool(options->sleep),
            options->sleepers, json_bool(options->cpu_time));
     for (size_t i = 0; i < count; i++) {
