@@ -145,9 +145,10 @@ void pose_history_record(world *sim) {
 }
 
 static uint64_t earliest_time(const world *sim) {
+    // While it is off, a trace holds no longest rewind, but poses may be left from before.
+    uint32_t rewind_ms = is_on(sim) ? sim->settings.lag_compensation.max_rewind_ms : 0;
     uint64_t now = sim->tick * FRACTIONS_PER_TICK;
-    uint64_t longest = (uint64_t)sim->settings.lag_compensation.max_rewind_ms * sim->settings.tick_rate *
-                       FRACTIONS_PER_TICK / 1000;
+    uint64_t longest = (uint64_t)rewind_ms * sim->settings.tick_rate * FRACTIONS_PER_TICK / 1000;
     return now > longest ? now - longest : 0;
 }
 

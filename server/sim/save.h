@@ -33,6 +33,9 @@ void world_capture_prepare(world_capture *capture, const world *sim);
 // False when the sink stopped it. Settings are not among the sections.
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context);
 
+// Refuses, with FAILURE_NEWER_FORMAT, a section that only a later release can read.
+bool save_section_is_known(uint32_t tag, uint32_t version, failure *why);
+
 typedef struct world_restore world_restore;
 
 // `settings` may differ from those of the saved world, as far as world_settings_check_upgrade allows.
