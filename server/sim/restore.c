@@ -171,16 +171,27 @@ world_restore *world_restore_begin(const world_settings *settings, const world_o
     return restore;
 }
 
-bool world_restore_section(world_restore *restore, const save_section *section, failure *why) {
+static size_t kind_of_section(uint32_t tag) {
     size_t kind = 0;
-    while (kind < COUNT_OF(section_kinds) && section_kinds[kind].tag != section->tag) {
+    while (kind < COUNT_OF(section_kinds) && section_kinds[kind].tag != tag) {
         kind++;
     }
-    if (kind == COUNT_OF(section_kinds) || section->version != SECTION_VERSION) {
-        return refuse(why, FAILURE_NEWER_FORMAT, NULL,
-                      "the save has a section (tag %08x, version %u) that this release does not know",
-                      (unsigned)section->tag, (unsigned)section->version);
+    return kind;
+}
+
+bool save_section_is_known(uint32_t tag, uint32_t version, failure *why) {
+    return (kind_of_section(tag) < COUNT_OF(section_kinds) && version == SECTION_VERSION) ||
+           refuse(why, FAILURE_NEWER_FORMAT, NULL,
+                  "the save has a section (tag %08x, version %u) that this release does not know; use a "
+                  "newer one",
+                  (unsigned)tag, (unsigned)version);
+}
+
+bool world_restore_section(world_restore *restore, const save_section *section, failure *why) {
+    if (!save_section_is_known(section->tag, section->version, why)) {
+        return false;
     }
+    size_t kind = kind_of_section(section->tag);
     if (kind < restore->stage || (kind > 0 && restore->stage == 0)) {
         return refuse(why, FAILURE_DAMAGED, NULL, "the section of %s is out of order",
                       section_kinds[kind].holds);

@@ -177,7 +177,17 @@ static bool load_section(const trace_reader *reader, keyframe_loader *loader, fr
            refuse_state(reader, at->offset, &cause, why);
 }
 
-// Without a loader, the sections' checksums are all that is checked.
+static bool check_section(const trace_reader *reader, frame *at, failure *why) {
+    uint32_t tag = read_u32(&at->payload);
+    uint32_t version = (uint32_t)read_varint_up_to(&at->payload, UINT32_MAX);
+    if (at->payload.failed) {
+        return damaged(reader, at, "a keyframe section is malformed", why);
+    }
+    failure cause;
+    return save_section_is_known(tag, version, &cause) || refuse_state(reader, at->offset, &cause, why);
+}
+
+// Without a loader, only the sections' checksums and versions are checked.
 static bool pass_keyframe(trace_reader *reader, keyframe_loader *loader, failure *why) {
     frame next;
     for (uint64_t sections = 0; next_keyframe_frame(reader, &next, why); sections++) {
@@ -191,7 +201,7 @@ static bool pass_keyframe(trace_reader *reader, keyframe_loader *loader, failure
             reader->progress.keyframe_bytes = reader->progress.whole_bytes = reader->frames.offset;
             return true;
         }
-        if (loader && !load_section(reader, loader, &next, why)) {
+        if (!(loader ? load_section(reader, loader, &next, why) : check_section(reader, &next, why))) {
             break;
         }
     }

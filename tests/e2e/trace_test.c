@@ -4,6 +4,7 @@
 #include "tests/support/journal_rig.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
+#include "tests/support/trace_rewrite.h"
 
 #define BALLS                                                                                                \
     "\"terrain\": {\"type\": \"flat\"}, \"origin\": [31000, 0, 0], \"entities\": ["                          \
@@ -43,40 +44,14 @@ static const cJSON *json_of(process_result result, int status) {
     return answer_parse(result.out);
 }
 
-typedef void record_edit(uint8_t type, uint8_t *payload, size_t size);
-
-// Copies a trace with its records edited and their checksums made good again.
 static const char *rewrite(const char *trace, record_edit *edit) {
-    size_t size = 0;
-    const char *bytes = scratch_read(trace, &size);
-    byte_reader in = reader_over(bytes, size);
-    byte_writer out = {0};
-    write_bytes(&out, reader_take(&in, TRACE_PREAMBLE_BYTES), TRACE_PREAMBLE_BYTES);
-    while (reader_left(&in) && !in.failed) {
-        uint8_t type = read_u8(&in);
-        size_t payload = (size_t)read_varint(&in);
-        size_t start = record_begin(&out, (record_type)type);
-        write_bytes(&out, reader_take(&in, payload), payload);
-        edit(type, out.data + out.size - payload, payload);
-        record_end(&out, start);
-        (void)read_u32(&in);
-    }
-    const char *path = scratch_path("edited.trace");
-    scratch_write(path, out.data, out.size);
-    writer_free(&out);
-    return path;
+    return rewrite_trace(trace, edit, scratch_path("edited.trace"));
 }
 
 // The push is told as 500 N s in the trace that recorded the hashes, and as 501 here.
 static void strengthen_push(uint8_t type, uint8_t *payload, size_t size) {
     if (type == RECORD_TICK && size > 6 && payload[0] == COMMAND_PUSH) {
         store_little_endian(payload + 2, float_bits(501), 4);
-    }
-}
-
-static void raise_revision(uint8_t type, uint8_t *payload, size_t size) {
-    if (type == RECORD_HEADER && size > 4) {
-        store_little_endian(payload, SIMULATION_REVISION + 1, 4);
     }
 }
 

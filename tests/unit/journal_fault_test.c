@@ -204,6 +204,25 @@ TEST(a_start_does_not_trust_what_a_killed_server_left_unsynced) {
     }
 }
 
+TEST(a_start_writes_no_keyframe_on_a_trace_that_it_could_not_sync) {
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        journal_rig *rig = rig_create(seed);
+        assert_true(rig_start(rig));
+        rig_play(rig, 3);
+        plan_fault(rig, DISK_DEAD, 2); // between the write and its sync
+        (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+        rig_crash(rig, CRASH_PROCESS);
+        plan_fault(rig, DISK_FAILS_ONCE, 2); // the names are synced first
+        assert_true(rig_start(rig));
+        assert_int_equal(world_tick(rig->sim), 3);
+        assert_false(rig_health(rig).recording);
+        assert_int_equal(rig_health(rig).durable_tick, 0);
+        rig_play(rig, 30);
+        assert_true(rig_health(rig).recording);
+        cut_power_and_replay(rig, 3);
+    }
+}
+
 TEST(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next) {
     for (uint64_t seed = 0; seed < 4 * 6 * 16; seed++) {
         journal_rig *rig = rig_in_a_save(seed, DISK_FAILS_ONCE, 8 + seed % 4);
@@ -223,6 +242,7 @@ int main(void) {
         cmocka_unit_test(recording_resumes_by_itself_wherever_the_disk_filled),
         cmocka_unit_test(a_fault_at_any_point_of_recovery_or_of_stopping_loses_nothing),
         cmocka_unit_test(a_start_does_not_trust_what_a_killed_server_left_unsynced),
+        cmocka_unit_test(a_start_writes_no_keyframe_on_a_trace_that_it_could_not_sync),
         cmocka_unit_test(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
