@@ -4,7 +4,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "server/admin/call.h"
+#include "server/admin/replay.h"
 #include "server/config/entity_json.h"
+#include "server/trace/playback.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/specimens.h"
 #include "tests/support/host_rig.h"
@@ -19,6 +21,7 @@ enum {
     WORLDS = 4,    // the rig cannot attach a heightmap, and generated voxels are slow
     RUNNING = 4,   // the other bits of the first step
     WITH_CLIENT = 8,
+    RECORDING = 16, // the requests go to a playback of the first few ticks
 };
 
 static bool is_healthy(void *context, failure *why) {
@@ -64,10 +67,35 @@ static admin_call *begin(admin *api, byte_reader *step) {
     return call;
 }
 
-static void serve(host_rig *rig, admin *api, byte_reader *step) {
+static uint64_t read_clock(void) {
+    static uint64_t now_ns;
+    return now_ns += NS_PER_MS;
+}
+
+static bool attach(void *context, world_settings *settings, failure *why) {
+    (void)context;
+    return specimen_attach(settings, why);
+}
+
+static playback *play_back(host_rig *rig) {
+    host_rig_run(rig, 40 * NS_PER_MS);
+    (void)journal_work_records(rig->log, rig->network.now_ns, true);
+    failure why;
+    playback *tape = playback_open(
+        (trace_source){&rig->storage->store},
+        &(playback_options){{.assets = {attach}, .clock_ns = read_clock}, UINT64_MAX, 1 << 20}, &why);
+    check_accepted(tape != NULL, &why);
+    return tape;
+}
+
+static void serve(host_rig *rig, playback *tape, admin *api, byte_reader *step) {
     admin_call *call = begin(api, step);
     if (call->commands.count > PLAYED_ENTITIES_MAX * 4) {
         admin_abandon(call);
+    }
+    while (tape && !admin_advance_on_recording(call, tape)) {
+        playback_advance(tape);
+        reach("a seek", world_tick(playback_world(tape)) > 0);
     }
     for (int waits = 0; !admin_advance(call, rig->server); waits += !admin_has_work(call)) {
         if (waits == WAITS_MAX) {
@@ -93,18 +121,20 @@ static void run(byte_reader *input) {
     }
     unsigned choices = read_u8(&step);
     const char *text = specimen_worlds[choices % WORLDS];
-    host_rig *rig = host_rig_create_game(text, !(choices & (RUNNING | WITH_CLIENT)),
+    host_rig *rig = host_rig_create_game(text, !(choices & (RUNNING | WITH_CLIENT | RECORDING)),
                                          strstr(text, "specimen.so") ? &specimen_game : NULL);
     rig->clock_read_ns = NS_PER_MS / 10;
     if (choices & WITH_CLIENT) {
         (void)host_rig_connect(rig, 1);
         host_rig_run(rig, 20 * NS_PER_MS);
     }
-    admin *api = admin_create(&(admin_options){.token = TOKEN, .is_healthy = is_healthy});
+    playback *tape = choices & RECORDING ? play_back(rig) : NULL;
+    admin *api = admin_create(&(admin_options){
+        .token = TOKEN, .read_token = "read", .mint_token = "mint", .is_healthy = is_healthy});
     bool small = true;
     uint64_t hash = world_hash(rig->sim);
     for (size_t i = 0; i < REQUESTS_MAX && small && next_step(input, &step); i++) {
-        serve(rig, api, &step);
+        serve(rig, tape, api, &step);
         reach("a spawn", world_entity_count(rig->sim) > 6);
         small = world_entity_count(rig->sim) <= PLAYED_ENTITIES_MAX;
     }
@@ -112,19 +142,26 @@ static void run(byte_reader *input) {
         check_world(rig->sim);
     }
     admin_destroy(api);
+    if (tape) {
+        playback_close(tape);
+    }
     host_rig_destroy(rig);
 }
 
 static const char *sample_for(const route_input *input) {
-    if (input->value_name && strcmp(input->value_name, "X,Y,Z") == 0) {
-        return "0,0,0";
+    static const char *const by_name[][2] = {
+        {"X,Y,Z", "0,0,0"}, {"X,Z", "0,0"}, {"MIN", "2,-1,2"}, {"MAX", "4,1,4"}};
+    for (size_t i = 0; input->value_name && i < COUNT_OF(by_name); i++) {
+        if (strcmp(input->value_name, by_name[i][0]) == 0) {
+            return by_name[i][1];
+        }
     }
     static const char *const by_form[] = {[FORM_TEXT] = "\"1\"",
                                           [FORM_NUMBER] = "9",
                                           [FORM_NUMBERS] = "[0,-1,0]",
                                           [FORM_COORDINATES] = "[8,\"4.5\",6]",
                                           [FORM_FLAG] = "false"};
-    return input->place != IN_BODY_KEY ? "1" : input->form < COUNT_OF(by_form) ? by_form[input->form] : "1";
+    return input->place != IN_BODY_KEY ? "4" : input->form < COUNT_OF(by_form) ? by_form[input->form] : "1";
 }
 
 static void append(byte_writer *seed, const char *text) {
@@ -140,7 +177,7 @@ static void append_request(byte_writer *seed, const admin_route *route, size_t e
     append(seed, " ");
     write_bytes(seed, route->path, before);
     if (route->path[before]) {
-        append(seed, sample_for(&route->inputs[0]));
+        append(seed, strstr(route->path, "{id}") ? "1" : sample_for(&route->inputs[0]));
         append(seed, strchr(route->path, '}') + 1);
     }
     json_writer body = {0};
@@ -217,7 +254,12 @@ static void make_seeds(void) {
     seed_request(3, "POST /v1/entities\n\n\n{\"grid\":{\"count\":[2,1,2],\"spacing\":[2,2,2]}}");
     seed_request(0, "GET /v1/entities?near=8,0,6&radius=9&limit=1\nBearer " TOKEN "\n\n");
     seed_request(0, "POST /v1/game\n\n\n{\"path\":\"a.0\",\"a\":[1.5]}");
+    seed_request(RECORDING, "POST /v1/replay\n\n\n{\"tick\":1,\"speed\":2}");
+    seed_request(RECORDING, "GET /v1/status\nBearer read\n\n");
+    seed_request(1, "GET /v1/terrain/heights?from=0,0&count=2\n\n\n");
+    seed_request(2, "GET /v1/terrain/heights?from=0,0&count=2&spacing=9\n\n\n");
     seed_request(0, "GET /v1/events\n\n7\n");
 }
 
-const fuzz_target admin_target = {"admin", run, make_seeds, {"an answer", "a stream", "a spawn"}};
+const fuzz_target admin_target = {
+    "admin", run, make_seeds, {"an answer", "a stream", "a spawn", "a seek"}, true};

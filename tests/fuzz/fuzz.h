@@ -21,10 +21,14 @@ typedef struct {
     // What its seeds must reach between them, so that a changed format cannot leave it fuzzing only the
     // first refusal. NULL ends them.
     const char *goals[GOALS_MAX + 1];
+    bool is_text;
 } fuzz_target;
 
 extern const fuzz_target handshake_target, server_target, client_target, trace_target, json_target,
     admin_target;
+
+// Changes one value of an input that is not empty. Returns the new size, or 0 when it changed nothing.
+size_t mutate_value(uint8_t *data, size_t size, size_t capacity, bool is_text, uint64_t seed);
 
 void reach(const char *goal, bool reached);
 

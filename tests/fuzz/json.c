@@ -264,4 +264,4 @@ static void make_seeds(void) {
 }
 
 const fuzz_target json_target = {
-    "json", run, make_seeds, {"a world", "a command", "a change", "text for a game"}};
+    "json", run, make_seeds, {"a world", "a command", "a change", "text for a game"}, true};

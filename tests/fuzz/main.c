@@ -20,6 +20,8 @@ enum {
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 static const fuzz_target *const targets[] = {&handshake_target, &server_target, &client_target,
                                              &trace_target,     &json_target,   &admin_target};
@@ -168,4 +170,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         (void)raise(SIGUSR1); // libFuzzer prints its totals and ends
     }
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    size_t mutated = size > 0 && seed % 2 ? mutate_value(data, size, capacity, chosen->is_text, seed) : 0;
+    return mutated ? mutated : LLVMFuzzerMutate(data, size, capacity);
 }
