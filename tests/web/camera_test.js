@@ -82,7 +82,7 @@ scenario(
         await server.post('v1/step', {ticks: 20});
         await inspector.looksAt(['1000000000000002.00', '2.00', '3.00']);
         const picture = await inspector.picture();
-        assert.ok(picture.at(0.5, 0.5)[2] > 2 * picture.at(0.6, 0.55)[2], 'a bright ball against the dark');
+        assert.ok(picture.at(0.5, 0.5)[2] > picture.at(0.6, 0.55)[2] + 80, 'a bright ball against the dark');
 
         await server.call('DELETE', 'v1/entities/1');
         await inspector.shows('#toasts', 'Entity 1 is gone.');

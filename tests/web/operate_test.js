@@ -131,6 +131,18 @@ scenario('keys walk a character away from the camera, and drive a car', async sc
     const released = await hold(inspector, server, 2, [['press', 'Escape']]);
     assert.ok(speed(released) < speed(driving) && released.wheels[0].steering === 0);
     await inspector.shows('#note-car', '(hidden)');
+
+    // One input lasts for 2.4 m, so going farther shows that a held key is sent again.
+    await takeOver(1, '#note-walker');
+    const {position: start} = await server.get('v1/entities/1');
+    await inspector.settled();
+    await server.post('v1/resume');
+    await inspector.page.keyboard.down('s');
+    await eventually(async () => {
+        const [x, , z] = await inspector.whereabouts();
+        assert.ok(Math.hypot(x - start[0], z - start[2]) > 4);
+    });
+    await inspector.page.keyboard.up('s');
 });
 
 scenario('charts and tables show phases, bandwidth and each client, and windows are drawn', async scope => {

@@ -64,6 +64,33 @@ scenario('voxel ground is drawn, and follows edits', async scope => {
     await eventually(async () => assert.ok(isBrick((await inspector.picture()).at(0.5, 0.45))));
 });
 
+scenario('ground that comes out of the fog does not coarsen the ground that is near', async scope => {
+    const server = await serve(scope, {terrain: FLAT});
+    const {page} = await open(scope, server, {token: null});
+    const finest = await page.evaluate(
+        async world => {
+            const modules = ['terrain/terrain', 'scene/camera', 'space/position'];
+            const [{Terrain}, {Viewpoint}, {atMetres}] = await Promise.all(
+                modules.map(name => import(`./${name}.js`)),
+            );
+            const level = Array(35 * 35).fill(1);
+            const api = {get: async () => ({heights: level, materials: level})};
+            const terrain = new Terrain(api, world, {material: () => [1, 1, 1]}, () => {});
+            const finestAt = x => {
+                terrain.choose(new Viewpoint(atMetres([x, 0n, 1024n]), 0, 1.5, 10, 1));
+                return Math.min(...terrain.meshes.map(mesh => mesh.size[0]));
+            };
+            while (finestAt(640n) > 32 || terrain.busy) {
+                await new Promise(done => setTimeout(done));
+            }
+            // The fog is 1,400 m off, so this step brings the tiles past 2,048 m into it.
+            return {side: finestAt(656n), loading: terrain.busy};
+        },
+        await server.get('v1/world'),
+    );
+    assert.deepEqual(finest, {side: 32, loading: true});
+});
+
 scenario('a hole in smooth ground shows what is in it, and borders can be switched off', async scope => {
     const server = await serve(scope, {
         terrain: {...FLAT, material: 'grass'},

@@ -114,7 +114,7 @@ export class Stage {
         }
         this.terrain.choose(this.shown.viewpoint);
         if (!this.terrain.busy || performance.now() - this.#drawnAtMs > this.#loadingWaitMs) {
-            this.#loadingWaitMs = this.terrain.busy ? this.#loadingWaitMs * 2 : LOADING_REDRAW_MS;
+            this.#loadingWaitMs *= 2;
             this.redraw();
         }
     }
@@ -136,6 +136,7 @@ export class Stage {
             this.#draw(frame);
         }
         this.#drawnAtMs = nowMs;
+        this.#loadingWaitMs = this.terrain.busy ? this.#loadingWaitMs : LOADING_REDRAW_MS;
         this.#wasMoving = moving;
         this.#requested = false;
         if (moving) {

@@ -75,7 +75,8 @@ export class Renderer {
         );
         this.#lines = new Geometry(gl).withInstances([3, 3, 4, 1]);
         this.#sky = new Geometry(gl);
-        this.#shadowSize = screen.width * devicePixelRatio > 1000 ? 2048 : 512;
+        // A phone's screen would not show the difference, and its GPU would feel it.
+        this.#shadowSize = Math.max(screen.width, screen.height) >= 1000 ? 2048 : 1024;
         this.#shadowMap = createShadowMap(gl, this.#shadowSize);
         gl.bindBufferBase(gl.UNIFORM_BUFFER, 0, gl.createBuffer());
         gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);

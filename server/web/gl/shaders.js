@@ -64,7 +64,8 @@ vec3 sky(vec3 direction) {
     vec3 colour = mix(vec3(0.80, 0.76, 0.72), vec3(0.42, 0.60, 0.82), rise / (rise + 0.05));
     colour = mix(colour, vec3(0.08, 0.22, 0.60), rise / (rise + 0.45));
     float fall = max(-height, 0.0);
-    colour = mix(colour, mix(vec3(0.012, 0.024, 0.06), vec3(0.5, 0.58, 0.7), hasGround), fall / (fall + 0.03));
+    vec3 depths = mix(vec3(0.14, 0.24, 0.48), vec3(0.008, 0.016, 0.05), min(fall / (fall + 0.1) * 1.15, 1.0));
+    colour = mix(colour, mix(depths, vec3(0.5, 0.58, 0.7), hasGround), 1.0 - exp(-30.0 * fall));
     float glow = max(dot(direction, SUN), 0.0);
     return colour + vec3(0.3, 0.2, 0.08) * glow * glow * glow * glow;
 }

@@ -126,22 +126,20 @@ export class Terrain {
         const side = spacing * TILE_CELLS;
         const metres = [square.x * BigInt(side), this.originY, square.z * BigInt(side)];
         const [gapX, , gapZ] = gapsToBox(viewpoint.eye, atMetres(metres), [side, 0, side]);
+        const away = Math.hypot(gapX, gapZ);
         const ends = [-spacing, side + spacing].map(offset => [
             metres[0] + BigInt(offset),
             metres[2] + BigInt(offset),
         ]);
-        if (Math.hypot(gapX, gapZ) > viewpoint.range) {
+        if (away > viewpoint.range) {
             return {meshes: [], whole: true};
         }
         if (!ends.every(inRange)) {
             // It touches the edge of the world, so only its inner parts can be asked for.
-            const parts =
-                square.level > 0 && Math.hypot(gapX, gapZ) < side * 2
-                    ? this.#quarters(square, viewpoint)
-                    : [];
+            const parts = square.level > 0 && away < side * 2 ? this.#quarters(square, viewpoint) : [];
             return {meshes: parts.flatMap(part => part.meshes), whole: true};
         }
-        const rank = Math.hypot(gapX, gapZ) / side;
+        const rank = away / side;
         const tile = this.#tiles.ask(
             keyOf(square),
             '',
@@ -149,7 +147,8 @@ export class Terrain {
             async () => new Tile(metres, spacing, await this.#heights(ends[0], spacing)),
         )?.value;
         if (!tile) {
-            return {meshes: [], whole: false};
+            // One that is only coming out of the fog must not turn the ground under the camera coarse.
+            return {meshes: [], whole: away > viewpoint.range / 2};
         }
         this.#inUse.set(keyOf(square), tile);
         if (square.level === 0) {

@@ -13,6 +13,8 @@ export const FLAGS = [
     '--disable-quic',
     '--no-first-run',
     '--no-proxy-server',
+    '--renderer-process-limit=1',
+    '--disable-site-isolation-trials',
     '--use-angle=swiftshader',
     '--enable-unsafe-swiftshader',
     '--disable-gpu-compositing',
