@@ -71,7 +71,8 @@ static const request_case cases[] = {
     {"spawn", "2,048 with large fields", .body = "{\"position\": [0, 12000, 0], \"kind\": \"chest\", " GRID(16, 8, 16, 40) "}"},
     {"voxels", "18 chunks, at the surface", .body = "{\"min\": [0, -32, 0], \"max\": [95, 31, 95]}"},
     {"voxels", "18 chunks, one layer", .body = "{\"min\": [1024, -17, 0], \"max\": [1215, -17, 95]}"},
-    {"pause"}, {"resume"}, {"save"},
+    {"timeline"}, {"seek", .body = "{\"tick\": 0}"},
+    {"pause"}, {"step", "one tick"}, {"resume"}, {"save"}, {"shutdown"},
 };
 
 // Simpler ground takes larger boxes.
