@@ -118,7 +118,7 @@ static bool take_option(cli_call *call, const char *word, word_list *words, fail
     if (!equals && (words->next == words->end || strncmp(*words->next, "--", 2) == 0)) {
         return refuse(why, FAILURE_INVALID, name, "%s needs a value", name);
     }
-    return set_value(value, equals ? equals + 1 : *words->next++, name, why);
+    return set_value(value, equals ? equals + 1 : *words->next++, value->option->name, why);
 }
 
 static bool take_subcommand(cli_call *call, const char *word, failure *why) {
