@@ -48,6 +48,7 @@ static const json_schema journal_schema = OBJECT("Journal",
     KEY("unsynced_bytes", &count_schema, "Waiting in memory for the disk."),
     KEY("checkpoints", &count_schema, "Keyframes written since the start."));
 static const json_field status_keys[] = {PROGRESS,
+    KEY("replay", &bool_schema, "Whether this is a recording. What measures a running server is then 0 or empty."),
     KEY("stopping", &bool_schema, "Whether a shutdown has begun."),
     KEY("fault", OR_NULL(&text_schema), "Why the server came up paused, until a tick has run."),
     KEY("entities", &count_schema, "In the world."),
@@ -69,9 +70,7 @@ static const json_field status_keys[] = {PROGRESS,
     KEY("lost_seconds", &number_schema, "The same as time."),
     KEY("network", &network_schema, "The game port's traffic."),
     KEY("journal", &journal_schema, "The recording.")};
-const json_schema status_schema = {SCHEMA_OBJECT, "Status", KEYS(status_keys),
-    .help = "Of a live server. `replay --inspect` gives only tick, hash, paused, tick_rate and the counts of "
-            "entities and clients."};
+const json_schema status_schema = {SCHEMA_OBJECT, "Status", KEYS(status_keys)};
 
 const json_schema entity_page_schema = PAGE("EntityPage", &entity_schema);
 static const json_schema entity_list_schema = OBJECT("EntityList",

@@ -56,7 +56,7 @@ static void put_timing(json_writer *out, const char *key, const host_timing *tim
 
 static void put_timings(json_writer *out, const char *key, const host_timing *timings, size_t count) {
     json_begin_object(out, key);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && timings[i].name; i++) {
         put_timing(out, timings[i].name, &timings[i]);
     }
     json_end_object(out);
@@ -97,6 +97,7 @@ static void put_journal(json_writer *out, const host_journal_status *health) {
 void format_status(admin_call *call, json_writer *out) {
     const host_status *status = &call->status;
     begin_progress(out, status);
+    json_put_bool(out, "replay", call->tape != NULL);
     json_put_bool(out, "stopping", status->stopping);
     if (status->fault) {
         json_put_text(out, "fault", status->fault);

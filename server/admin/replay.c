@@ -27,30 +27,22 @@ static replay_call *part_of(admin_call *call) {
     return call->part ? call->part : call_add_part(call, sizeof(replay_call), free_replay_call);
 }
 
+// What measures a running server stays 0, so that one reader of statuses serves for both.
 static bool take_status(admin_call *call, playback *tape, failure *why) {
     (void)why;
     const world *sim = playback_world(tape);
-    call->status = (host_status){.tick = world_tick(sim),
-                                 .hash = world_hash(sim),
-                                 .tick_rate = world_get_settings(sim)->tick_rate,
-                                 .paused = playback_is_paused(tape),
-                                 .entities = world_entity_count(sim),
-                                 .awake_entities = world_awake_count(sim),
-                                 .clients = world_session_count(sim)};
+    call->status =
+        (host_status){.tick = world_tick(sim),
+                      .hash = world_hash(sim),
+                      .tick_rate = world_get_settings(sim)->tick_rate,
+                      .paused = playback_is_paused(tape),
+                      .entities = world_entity_count(sim),
+                      .awake_entities = world_awake_count(sim),
+                      .chunks = chunk_grid_occupied_count(world_chunks(sim)),
+                      .clients = world_session_count(sim),
+                      .kernels = world_kernel_name(sim),
+                      .journal = {.healthy = true, .durable_tick = playback_timeline(tape)->last_tick}};
     return true;
-}
-
-static void format_recorded_status(admin_call *call, json_writer *out) {
-    const host_status *status = &call->status;
-    json_begin_object(out, NULL);
-    json_put_unsigned(out, "tick", status->tick);
-    json_put_hash(out, "hash", status->hash);
-    json_put_bool(out, "paused", status->paused);
-    json_put_unsigned(out, "entities", status->entities);
-    json_put_unsigned(out, "awake_entities", status->awake_entities);
-    json_put_unsigned(out, "clients", status->clients);
-    json_put_unsigned(out, "tick_rate", status->tick_rate);
-    json_end_object(out);
 }
 
 static bool pause_tape(admin_call *call, playback *tape, failure *why) {
@@ -211,7 +203,7 @@ const json_schema replay_schema = {SCHEMA_OBJECT, "Replay", KEYS(replay_keys)};
 
 // A server's routes that mean something else on a recording.
 static const admin_route stand_ins[] = {
-    {"GET", "/v1/status", .play = take_status, .format = format_recorded_status},
+    {"GET", "/v1/status", .play = take_status, .format = format_status},
     {"GET", "/v1/clients", .play = take_status, .format = format_clients},
     {"POST", "/v1/pause", .play = pause_tape, .format = format_progress},
     {"POST", "/v1/resume", .play = resume_tape, .format = format_progress},

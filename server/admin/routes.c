@@ -30,7 +30,7 @@ const admin_route admin_routes[] = {
      .answer = &role_schema},
     {"GET", "/metrics", "metrics", "print the metrics in Prometheus's text format",
      .roles = FOR_READ, .run = get_status, .format = format_metrics,
-     .answer = &text_schema, .content_type = "text/plain; version=0.0.4; charset=utf-8"},
+     .answer = &text_schema, .content_type = "text/plain; version=0.0.4; charset=utf-8", .refusals = MAY_CONFLICT},
     {"GET", "/openapi.json", "openapi", "print this API's description, in OpenAPI 3.1",
      .roles = FOR_READ | FOR_MINT, .format = format_openapi, .answer = SCHEMA(SCHEMA_MAP), .verbatim = true},
 
@@ -106,7 +106,7 @@ const admin_route admin_routes[] = {
      {{IN_PATH, "id", "ID", "the client's id", .required = true, .schema = &id_schema},
       {IN_QUERY, "reason", "TEXT", "what the client is told"}},
      .parse = parse_kick, .run = kick_client, .format = format_kick,
-     .answer = &kick_schema, .refusals = MAY_BE_MISSING},
+     .answer = &kick_schema, .refusals = MAY_BE_MISSING | MAY_CONFLICT},
     {"POST", "/v1/tokens", "token", "mint a connect token, in base64", "7 --expires 60",
      {{IN_BODY_KEY, "client_id", "ID", "the client's id", .required = true},
       {IN_BODY_KEY, "expires", "SECONDS", "how long it can start a session; 300 by default", FORM_NUMBER},

@@ -223,9 +223,8 @@ static enum MHD_Result respond_with_call(http_server *http, peer *client) {
 }
 
 static enum MHD_Result respond_busy(http_server *http, peer *client) {
-    static const char BODY[] =
-        "{\"error\":{\"code\":\"unavailable\",\"message\":\"too many large requests are "
-        "under way; try again\",\"field\":null}}\n";
+    static const char BODY[] = "{\"error\":{\"code\":\"system\",\"message\":\"too many large requests are "
+                               "under way; try again\",\"field\":null}}\n";
     return respond(http, client,
                    &(admin_response){.status = MHD_HTTP_SERVICE_UNAVAILABLE,
                                      .content_type = "application/json",

@@ -127,6 +127,7 @@ class OpenApi(Case):
                         for name in ("admin.token", "read.token", "mint.token", "private.key")]
         client = server.ask("GET", "/v1/clients").json["items"][0]["id"]
         description = Description(server.ask("GET", "/openapi.json").json)
+        self.assertIs(server.ask("GET", "/v1/status").json["replay"], False)
         for status, method, target, body in REQUESTS:
             target = target.replace("CLIENT", client)
             with self.subTest(f"{method} {target} {body}"):
@@ -140,7 +141,17 @@ class OpenApi(Case):
         server.child.wait()
 
         server.inspect_recording()
-        for method, body in ("GET", None), ("POST", {"tick": 1}):
-            reply = server.ask(method, "/v1/replay", body)
-            self.assertEqual(reply.status, 200)
-            self.assertEqual(description.judge_reply(description.operation(method, "/v1/replay"), reply), [])
+        live_only = "/metrics", "/v1/clients/CLIENT?reason=bye"
+        for status, method, target, body in REQUESTS:
+            with self.subTest(f"on a recording: {method} {target} {body}"):
+                reply = server.ask(method, target.replace("CLIENT", client), body)
+                self.assertEqual(description.judge_reply(description.operation(method, target), reply), [])
+                if target in live_only:
+                    self.assertEqual(reply.status, 409)
+                elif method == "GET" or target == "/v1/replay":
+                    self.assertEqual(reply.status, 200 if target == "/v1/replay" else status)
+        described = server.ask("GET", "/v1/status").json
+        self.assertEqual((described["replay"], described["phase_ms"]), (True, {}))
+        self.assertGreater(described["chunks"], 0)
+        last_tick = server.ask("GET", "/v1/replay").json["last_tick"]
+        self.assertEqual(described["journal"]["durable_tick"], last_tick)

@@ -43,12 +43,12 @@
  *     sent_bytes_per_second: number}} Client
  * @typedef {{mean: number, p99: number, max: number}} Timing
  *
- * @typedef {object} Status A replay has only the counts.
+ * @typedef {object} Status
  * @property {number} entities
  * @property {number} awake_entities
  * @property {number} clients
- * @property {string | null} [fault]
- * @property {{healthy: boolean, problem: string | null}} [journal]
+ * @property {string | null} fault
+ * @property {{healthy: boolean, problem: string | null}} journal
  *
  * @typedef {object} Timings
  * @property {number} uptime_seconds

@@ -53,7 +53,7 @@ function showStatus({entities, awake_entities: awake, clients, fault, journal}) 
     Object.entries({entities, awake, clients}).forEach(([name, count]) =>
         setText(element(`count-${name}`), formatCount(count)),
     );
-    const trouble = fault ?? (journal?.healthy === false ? `The journal is failing: ${journal.problem}` : '');
+    const trouble = fault ?? (journal.healthy ? '' : `The journal is failing: ${journal.problem}`);
     element('trouble').hidden = !trouble;
     setText(element('trouble'), trouble);
 }
