@@ -120,3 +120,18 @@ scenario('each face between a solid voxel and air is in exactly one chunk’s me
         2 * (4 * 3 + 3 * 5 + 4 * 5) + (2 * 3 + 2 * (2 + 3) * 3),
     );
 });
+
+scenario('a long run at the end of an array is folded, and a vector is not', async scope => {
+    const {page} = await bareInspector(scope);
+    const shown = await page.evaluate(async () => {
+        const {rowsOf} = await import('./ui/format.js');
+        const fields = {
+            gates: ['1', null, '2', ...Array(6).fill(null)],
+            course: Array(5).fill([0, 0, 0]),
+            colour: [1, 1, 1, 1],
+            none: [],
+        };
+        return rowsOf(fields).map(row => row.cells[1]);
+    });
+    assert.deepEqual(shown, ['1, –, 2, – × 6', '(0, 0, 0) × 5', '1, 1, 1, 1', '']);
+});

@@ -60,7 +60,8 @@ export class Chart {
             point(event.offsetX / this.#canvas.clientWidth),
         );
         this.#canvas.addEventListener('pointerleave', () => point(null));
-        new ResizeObserver(() => this.#draw()).observe(this.#canvas);
+        // Drawing fills the caption, which resizes the page, and an observer may not do that.
+        new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(this.#canvas);
     }
 
     /** @param {[string, number][]} values */

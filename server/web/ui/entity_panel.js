@@ -3,6 +3,7 @@
 import {hasStatus} from '../api/client.js';
 import {poll} from '../api/poll.js';
 import {follow} from '../control/navigation.js';
+import {clientColour} from '../scene/palette.js';
 import {formatPosition, inChunk} from '../space/position.js';
 import {length} from '../space/vector.js';
 import {button, element, fillRows, setText} from './dom.js';
@@ -30,7 +31,7 @@ function showEntity({palette, store}, entity) {
             ' · ',
         ),
     );
-    element('entity-swatch').style.background = palette.kind(kind);
+    element('entity-swatch').style.background = client ? clientColour(client) : palette.kind(kind);
     const state = {
         ...{x, y, z, chunk, slab},
         speed: `${length(velocity).toFixed(2)} m/s`,

@@ -3,6 +3,7 @@
 /** @import {Row} from './dom.js' */
 
 const MAX_VALUE_LENGTH = 2000;
+const MIN_FOLDED_RUN = 5;
 
 /** @param {number} count */
 export const formatCount = count => count.toLocaleString('en');
@@ -59,15 +60,15 @@ export const abridge = text =>
 
 /** @param {unknown} value @returns {string} */
 function formatValue(value) {
-    if (typeof value === 'number') {
-        return String(value);
+    if (!Array.isArray(value)) {
+        return String(value ?? '–');
     }
-    if (Array.isArray(value)) {
-        return value
-            .map(item => (Array.isArray(item) ? `(${formatValue(item)})` : formatValue(item)))
-            .join(', ');
-    }
-    return String(value ?? '–');
+    const items = value.map(item => (Array.isArray(item) ? `(${formatValue(item)})` : formatValue(item)));
+    // A game's arrays have a fixed length, so most end in a run of unused items.
+    const last = items[items.length - 1];
+    const used = items.map(item => item !== last).lastIndexOf(true) + 1;
+    const run = items.length - used;
+    return (run < MIN_FOLDED_RUN ? items : [...items.slice(0, used), `${last} × ${run}`]).join(', ');
 }
 
 /**

@@ -44,6 +44,8 @@ async function openTab() {
     const browser = await chromium.launch({executablePath: findChromium(), args: FLAGS});
     const page = await browser.newPage({reducedMotion: 'reduce', viewport: {width: 700, height: 520}});
     page.setDefaultTimeout(PATIENCE_MS);
+    // Some errors, such as a loop of resizing, reach the page's handler and not the console.
+    await page.addInitScript(() => addEventListener('error', event => console.error(event.message)));
     return {browser, page, session: await page.context().newCDPSession(page)};
 }
 
