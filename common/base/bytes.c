@@ -152,6 +152,19 @@ uint64_t read_varint_up_to(byte_reader *reader, uint64_t most) {
     return value;
 }
 
+uint64_t reader_expect_known(byte_reader *reader, uint64_t value, uint64_t newest) {
+    if (value > newest) {
+        reader->unknown |= !reader->failed;
+        reader->failed = true;
+        return 0;
+    }
+    return value;
+}
+
+uint64_t read_known_varint(byte_reader *reader, uint64_t newest) {
+    return reader_expect_known(reader, read_varint(reader), newest);
+}
+
 void read_text(byte_reader *reader, char *to, size_t capacity) {
     memset(to, 0, capacity);
     size_t length = (size_t)read_varint_up_to(reader, capacity - 1);

@@ -18,6 +18,7 @@ typedef struct {
     const uint8_t *data;
     size_t size, offset;
     bool failed;
+    bool unknown; // it failed on a type or a flag that a later release may have added
 } byte_reader;
 
 static inline uint32_t float_bits(float value) {
@@ -92,5 +93,9 @@ uint64_t read_varint(byte_reader *reader);
 int64_t read_signed_varint(byte_reader *reader);
 // A varint that fails above `most`.
 uint64_t read_varint_up_to(byte_reader *reader, uint64_t most);
+// The same for a type or for flags, to which later releases may add: above `newest` it also sets `unknown`.
+uint64_t read_known_varint(byte_reader *reader, uint64_t newest);
+// That check, for a value that has been read already.
+uint64_t reader_expect_known(byte_reader *reader, uint64_t value, uint64_t newest);
 // Fails when the text holds a zero byte or does not fit with its terminator. Zeroes the rest of `to`.
 void read_text(byte_reader *reader, char *to, size_t capacity);

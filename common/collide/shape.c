@@ -86,7 +86,7 @@ void write_shape(byte_writer *writer, const shape *form) {
 }
 
 shape read_shape(byte_reader *reader) {
-    uint64_t type = read_varint(reader);
+    uint64_t type = read_known_varint(reader, SHAPE_BOX);
     size_t bytes = (size_t)read_varint_up_to(reader, reader_left(reader));
     const uint8_t *data = reader_take(reader, bytes);
     byte_reader sizes = reader_over(data, data ? bytes : 0);

@@ -102,7 +102,7 @@ body_def read_body_def(byte_reader *reader) {
     }
     def.layer = read_u32(reader);
     def.mask = read_u32(reader);
-    uint64_t flags = read_varint_up_to(reader, 7);
+    uint64_t flags = read_known_varint(reader, 7);
     def.sensor = flags & 1;
     def.character = flags & 2;
     def.passes_characters = flags & 4;

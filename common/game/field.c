@@ -74,7 +74,7 @@ field_def read_field_def(byte_reader *reader) {
     field_def def = {.scope = (far_scope)read_u8(reader)};
     read_text(reader, def.kind, sizeof def.kind);
     read_text(reader, def.name, sizeof def.name);
-    def.type = (far_field_type)read_u8(reader);
+    def.type = (far_field_type)reader_expect_known(reader, read_u8(reader), FAR_POSITION);
     def.count = (uint32_t)read_varint_up_to(reader, FIELD_MAX_BYTES);
     def.visibility = (field_visibility)read_u8(reader);
     def.retired = read_varint_up_to(reader, 1);

@@ -50,7 +50,7 @@ void write_character_def(byte_writer *writer, const character_def *def) {
 character_def read_character_def(byte_reader *reader) {
     character_def def = {0};
     read_settings(reader, character_settings, &def);
-    def.collide_with_characters = read_varint_up_to(reader, 1);
+    def.collide_with_characters = read_known_varint(reader, 1);
     reader->failed = reader->failed || !character_def_check(&def, NULL);
     return def;
 }

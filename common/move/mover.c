@@ -82,7 +82,7 @@ void write_mover_def(byte_writer *writer, const mover_def *def) {
 }
 
 mover_def read_mover_def(byte_reader *reader) {
-    uint64_t head = read_varint_up_to(reader, MOVER_VEHICLE << 1 | 1);
+    uint64_t head = read_known_varint(reader, MOVER_VEHICLE << 1 | 1);
     mover_def def = mover_def_default(MOVER_NONE);
     def.type = (mover_type)(head >> 1);
     def.custom = head & 1;

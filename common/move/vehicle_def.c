@@ -120,7 +120,7 @@ vehicle_def read_vehicle_def(byte_reader *reader) {
     for (uint32_t i = 0; i < def.wheel_count; i++) {
         far_vec3 position = read_vec3(reader);
         far_vec3 sizes = read_vec3(reader);
-        uint64_t flags = read_varint_up_to(reader, 3);
+        uint64_t flags = read_known_varint(reader, 3);
         def.wheels[i] = (wheel_def){position, sizes.x, sizes.y, sizes.z, flags & 1, flags & 2};
     }
     reader->failed = reader->failed || !vehicle_def_check(&def, NULL);
@@ -156,7 +156,7 @@ static float read_within(byte_reader *reader, float low, float high) {
 
 vehicle_state read_vehicle_state(byte_reader *reader) {
     vehicle_state state = {.steering = read_within(reader, -1, 1)};
-    uint64_t flags = read_varint_up_to(reader, 7);
+    uint64_t flags = read_known_varint(reader, 7);
     state.held = flags & 1;
     state.parked = flags & 2;
     state.anchored = flags & 4;

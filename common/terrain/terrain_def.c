@@ -184,7 +184,7 @@ static void read_heightmap_def(byte_reader *reader, heightmap_def *def) {
 }
 
 terrain_def read_terrain_def(byte_reader *reader) {
-    terrain_def def = terrain_def_default((terrain_type)read_varint_up_to(reader, TERRAIN_GAME));
+    terrain_def def = terrain_def_default((terrain_type)read_known_varint(reader, TERRAIN_GAME));
     if (def.type == TERRAIN_NONE) {
         return def;
     }
@@ -193,7 +193,8 @@ terrain_def read_terrain_def(byte_reader *reader) {
         def.material = read_u16(reader);
     }
     if (is_generated(def.type)) {
-        def.generator.version = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+        def.generator.version = (uint32_t)read_known_varint(
+            reader, def.type == TERRAIN_GAME ? UINT32_MAX : TERRAIN_GENERATOR_VERSION);
         def.generator.amplitude = read_f32(reader);
         def.generator.wavelength = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     }

@@ -229,7 +229,7 @@ static void read_details(byte_reader *reader, command *order) {
         order->spawn = read_entity_def(reader);
         break;
     case COMMAND_CHANGE: {
-        entity_change stored = {.parts = (uint32_t)read_varint_up_to(reader, CHANGE_ALL)};
+        entity_change stored = {.parts = (uint32_t)read_known_varint(reader, CHANGE_ALL)};
         stored.to = read_entity_def(reader);
         order->change = (entity_change){stored.parts, entity_def_default()};
         entity_change_apply(&stored, &order->change.to);
@@ -274,7 +274,7 @@ static void read_details(byte_reader *reader, command *order) {
 
 bool read_command(byte_reader *reader, command *order, failure *why) {
     memset(order, 0, sizeof *order);
-    order->type = (command_type)read_u8(reader);
+    order->type = (command_type)reader_expect_known(reader, read_u8(reader), COMMAND_GAME);
     if (names_entity(order->type)) {
         order->entity = read_varint(reader);
     }

@@ -55,7 +55,7 @@ entity_def read_entity_def(byte_reader *reader) {
     read_text(reader, def.kind, sizeof def.kind);
     def.body = read_body_def(reader);
     def.state = read_body_state(reader);
-    if (read_varint_up_to(reader, 1)) {
+    if (read_known_varint(reader, 1)) {
         def.mover = read_mover_def(reader);
     }
     reader->failed = reader->failed || !entity_def_check(&def, NULL);

@@ -204,6 +204,12 @@ bool world_restore_section(world_restore *restore, const save_section *section, 
     do {
         size_t offset = reader.offset;
         if (!section_kinds[kind].read_item(restore, &reader) || reader.failed) {
+            if (reader.unknown) {
+                return refuse(
+                    why, FAILURE_NEWER_FORMAT, NULL,
+                    "the section of %s holds something that this release does not know; use a newer one",
+                    section_kinds[kind].holds);
+            }
             return refuse(why, FAILURE_DAMAGED, NULL, "the section of %s is malformed at its byte %zu",
                           section_kinds[kind].holds, offset);
         }

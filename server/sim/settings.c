@@ -136,7 +136,7 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     settings->player = read_entity_def(reader);
     settings->player_spread = read_f32(reader);
     settings->window = read_window_def(reader);
-    uint64_t parts = read_varint_up_to(reader, PART_LAG_COMPENSATION | PART_GAME);
+    uint64_t parts = read_known_varint(reader, PART_LAG_COMPENSATION | PART_GAME);
     if (parts & PART_LAG_COMPENSATION) {
         rewind_settings *rewinding = &settings->lag_compensation;
         rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);

@@ -117,6 +117,7 @@ frame_status frames_next(frame_reader *reader, frame *next, failure *why) {
         return FRAME_BROKEN;
     }
     next->payload = reader_over(bytes + head.offset, size);
+    next->payload.unknown = next->type > RECORD_CLOSED && next->type < RECORD_FIRST_NOTE;
     reader->offset += whole.offset;
     return FRAME_WHOLE;
 }

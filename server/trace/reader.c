@@ -27,7 +27,14 @@ struct trace_reader {
     size_t proposed_commands;
 };
 
+// What is unknown under a good checksum comes from a later release, and a repair must not cut it off.
 static bool damaged(const trace_reader *reader, const frame *at, const char *what, failure *why) {
+    if (at->payload.unknown) {
+        return refuse(why, FAILURE_NEWER_FORMAT, NULL,
+                      "%s%s holds something at byte %" PRIu64
+                      " that this release does not know; use a newer one",
+                      reader->frames.store->prefix, reader->frames.name, at->offset);
+    }
     return frames_refuse(&reader->frames, at->offset, what, why);
 }
 
@@ -52,7 +59,7 @@ static bool read_header(trace_reader *reader, failure *why) {
     byte_reader *in = &first.payload;
     trace_header *header = &reader->header;
     header->revision = read_u32(in);
-    header->cause = (keyframe_cause)read_varint_up_to(in, CAUSE_GAP);
+    header->cause = (keyframe_cause)read_known_varint(in, CAUSE_GAP);
     header->lineage = read_u64(in);
     header->hash = read_u64(in);
     header->sequence = read_varint(in);
@@ -156,7 +163,7 @@ static bool load_section(const trace_reader *reader, keyframe_loader *loader, fr
         section.slab[axis] = read_signed_varint(in);
     }
     section.size = (size_t)read_varint_up_to(in, SAVE_SECTION_MAX_BYTES);
-    bool packed = read_varint_up_to(in, SECTION_ZSTD) == SECTION_ZSTD;
+    bool packed = read_known_varint(in, SECTION_ZSTD) == SECTION_ZSTD;
     size_t size = reader_left(in);
     section.data = reader_take(in, size);
     if (!in->failed && !keyframe_tally_add(&loader->tally, section.size, size)) {
@@ -341,7 +348,7 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
         return true;
     default:
         at->payload.offset = at->payload.size;
-        return at->type >= RECORD_FIRST_NOTE || damaged(reader, at, "a record is of no known type", why);
+        return at->type >= RECORD_FIRST_NOTE || damaged(reader, at, "a record is out of place", why);
     }
 }
 

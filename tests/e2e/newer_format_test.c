@@ -90,6 +90,15 @@ static void add_unknown_section(const char *trace) {
     (void)rewrite_trace(trace, change_tag, trace);
 }
 
+// The header's settings end with a bit for each of their optional parts.
+static void add_part_to_settings(uint8_t type, uint8_t *payload, size_t size) {
+    payload[size - 1] |= type == RECORD_HEADER ? 64 : 0;
+}
+
+static void add_unknown_setting(const char *trace) {
+    (void)rewrite_trace(trace, add_part_to_settings, trace);
+}
+
 TEST(a_newer_format_version_is_refused_untouched) {
     assert_refused_untouched(raise_format, "use a newer one");
 }
@@ -99,10 +108,15 @@ TEST(a_newer_or_unknown_section_is_refused_untouched) {
     assert_refused_untouched(add_unknown_section, "that this release does not know");
 }
 
+TEST(an_unknown_setting_is_refused_untouched) {
+    assert_refused_untouched(add_unknown_setting, "that this release does not know");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_newer_format_version_is_refused_untouched),
         cmocka_unit_test(a_newer_or_unknown_section_is_refused_untouched),
+        cmocka_unit_test(an_unknown_setting_is_refused_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

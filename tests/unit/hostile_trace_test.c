@@ -104,6 +104,53 @@ TEST(a_keyframe_whose_end_is_malformed_is_not_passed_off_as_repaired) {
 }
 
 // Another revision's contacts are passed over, so zeros will do for them.
+// A spawn with no name and the kind "p": its type, its id, those two texts, and then its shape's type.
+enum {
+    SPAWN_SHAPE_OFFSET = 5
+};
+
+static byte_writer spawn_bytes(void) {
+    command spawn = {COMMAND_SPAWN, 9, .spawn = entity_def_default()};
+    memcpy(spawn.spawn.kind, "p\0\0", 4);
+    byte_writer bytes = {0};
+    write_command(&bytes, &spawn);
+    assert_int_equal(bytes.data[SPAWN_SHAPE_OFFSET], SHAPE_SPHERE);
+    return bytes;
+}
+
+static void assert_not_repaired(record_type type, const byte_writer *payload) {
+    byte_writer bytes = save_of(game_rig_world(NULL));
+    add_record(&bytes, type, payload->data, payload->size);
+    fake_disk *fake = disk_with(&bytes);
+    repair_report report;
+    failure why;
+    assert_false(trace_repair(&fake->store, "a.trace", &(repair_options){0}, (trace_sink){to_memory, &bytes},
+                              &report, &why));
+    assert_int_equal(why.code, FAILURE_NEWER_FORMAT);
+    writer_free(&bytes);
+    fake_disk_destroy(fake);
+}
+
+TEST(what_a_later_release_may_add_is_not_taken_for_damage) {
+    byte_writer spawn = spawn_bytes();
+    assert_not_repaired(RECORD_CLOSED + 1, &spawn);
+    const size_t places[] = {0, SPAWN_SHAPE_OFFSET, spawn.size - 1}; // the last has the optional parts
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        spawn.data[places[i]] ^= 64;
+        assert_not_repaired(RECORD_TICK, &spawn);
+        spawn.data[places[i]] ^= 64;
+    }
+
+    // After its type, a spawn begins as an item of the entities' section does.
+    spawn.data[SPAWN_SHAPE_OFFSET] = SHAPE_BOX + 1;
+    byte_writer bytes = unfinished_save();
+    add_compressed_section(&bytes, SECTION_ENTITIES, &(byte_writer){spawn.data + 1, spawn.size - 1});
+    failure why;
+    assert_null(load(&bytes, &why));
+    assert_int_equal(why.code, FAILURE_NEWER_FORMAT);
+    writer_free(&spawn);
+}
+
 TEST(a_small_file_cannot_expand_without_limit) {
     world *sim = game_rig_world(NULL);
     trace_header header = trace_header_of(sim);
@@ -179,6 +226,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tick_whose_hash_is_malformed_is_left_out_of_a_repair),
         cmocka_unit_test(a_keyframe_whose_end_is_malformed_is_not_passed_off_as_repaired),
+        cmocka_unit_test(what_a_later_release_may_add_is_not_taken_for_damage),
         cmocka_unit_test(a_small_file_cannot_expand_without_limit),
         cmocka_unit_test(a_world_that_compresses_past_that_limit_is_still_saved_readably),
         cmocka_unit_test(a_save_declares_only_so_many_fields),

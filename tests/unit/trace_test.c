@@ -214,7 +214,7 @@ TEST(a_newer_format_is_refused_and_unknown_notes_are_passed_over) {
     record_end(&made.bytes, start);
     assert_int_equal(play(&made.bytes).status, REPLAY_ENDED);
     record_end(&made.bytes, record_begin(&made.bytes, (record_type)100));
-    assert_contains(play(&made.bytes).why.message, "no known type");
+    assert_contains(play(&made.bytes).why.message, "this release does not know");
     made.bytes.data[TRACE_SIGNATURE_BYTES] = TRACE_FORMAT_VERSION + 1;
     assert_int_equal(play(&made.bytes).why.code, FAILURE_NEWER_FORMAT);
     writer_free(&made.bytes);
