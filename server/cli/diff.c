@@ -25,11 +25,12 @@ typedef struct {
 } comparison;
 
 // A trace is known by its first byte, which cannot begin a text, so a damaged one is still reported as one.
-static bool open_side(comparison *both, size_t side, failure *why) {
+static bool open_side(comparison *both, size_t side, const char *module, failure *why) {
     trace_input *input = &both->inputs[side];
     if (!trace_input_open(input, both->paths[side], why)) {
         return false;
     }
+    input->module = module;
     FILE *file = input->source.name ? fopen(input->path, "rb") : NULL;
     both->is_dump[side] = file && fgetc(file) != (uint8_t)TRACE_SIGNATURE[0];
     if (file) {
@@ -109,6 +110,15 @@ static bool compare_beyond_hashes(comparison *both, failure *why) {
     return compared;
 }
 
+// "No difference" must not be said of ticks that were never compared.
+static bool check_range_is_held(const comparison *both, uint64_t from, failure *why) {
+    uint64_t first = both->found.first_tick;
+    uint64_t last = both->found.sides[0].tick;
+    return both->found.cause != PARTING_NONE ||
+           (check_tick_is_held(from, 0, last, why) &&
+            check_tick_is_held(both->to == UINT64_MAX ? last : both->to, first, last, why));
+}
+
 static bool compare_traces(comparison *both, uint64_t from, failure *why) {
     if (!open_player(both, 0, from, why) || !open_player(both, 1, from, why)) {
         return false;
@@ -121,7 +131,8 @@ static bool compare_traces(comparison *both, uint64_t from, failure *why) {
         !open_player(both, earlier, ticks[!earlier], why)) {
         return false;
     }
-    if (!compare_recordings(both->players, both->to, &both->found, why)) {
+    if (!compare_recordings(both->players, both->to, &both->found, why) ||
+        !check_range_is_held(both, from, why)) {
         return false;
     }
     const parting_side *sides = both->found.sides;
@@ -184,6 +195,9 @@ static void print_json(comparison *both) {
     if (found->setting) {
         json_put_text(&out, "setting", found->setting);
     }
+    if (found->modules_differ) {
+        json_put_bool(&out, "modules_differ", true);
+    }
     json_put_difference(&out, &both->difference);
     if (found->cause == PARTING_COMMANDS) {
         json_begin_array(&out, "commands");
@@ -233,6 +247,8 @@ static void print_text(comparison *both) {
     }
     if (found->setting) {
         (void)printf("  the setting \"%s\" differs\n", found->setting);
+    } else if (found->modules_differ) {
+        (void)printf("  they were recorded with different game modules\n");
     }
     print_side(both, 0);
     print_side(both, 1);
@@ -254,7 +270,8 @@ static int run_diff(const cli_call *call) {
     both->pool = workers_for(call);
     failure why;
     uint64_t from = 0;
-    bool compared = open_side(both, 0, &why) && open_side(both, 1, &why) &&
+    const char *module = cli_text(call, "--module");
+    bool compared = open_side(both, 0, module, &why) && open_side(both, 1, module, &why) &&
                     trace_input_range(&both->inputs[both->is_dump[0]], call, &from, &both->to, &why) &&
                     (both->is_dump[0] || both->is_dump[1] ? compare_with_dump(both, &why)
                                                           : compare_traces(both, from, &why));
@@ -280,6 +297,8 @@ static const cli_option options[] = {
     {"--from", OPTION_TEXT, "TICK", "start at the keyframes before this tick or time of day"},
     {"--to", OPTION_TEXT, "TICK",
      "stop at this tick or time of day; a dump is compared with the state there"},
+    {"--module", OPTION_TEXT, "FILE",
+     "play both with this game module, as when one was built for another machine"},
     THREADS_OPTION,
 };
 

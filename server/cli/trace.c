@@ -132,7 +132,7 @@ static void print_info_json(const trace_facts_array *all) {
     cli_print_json(&out);
 }
 
-static void print_info_text(const trace_facts_array *all) {
+static void print_table(const trace_facts_array *all) {
     (void)printf("%-18s %-10s %10s %10s %9s %9s %11s  %s\n", "trace", "keyframe", "from tick", "to tick",
                  "entities", "commands", "bytes", "began");
     for (size_t i = 0; i < all->count; i++) {
@@ -145,6 +145,10 @@ static void print_info_text(const trace_facts_array *all) {
                      facts->progress.whole_bytes + facts->progress.torn_bytes,
                      facts->header.unix_ms ? began : "offline");
     }
+}
+
+static void print_info_text(const trace_facts_array *all) {
+    print_table(all);
     const trace_facts *last = &all->items[all->count - 1];
     (void)printf("format %d, simulation revision %" PRIu32 ", %" PRIu32
                  " ticks a second, last hash %016" PRIx64 ", %s%s%s\n",
@@ -170,6 +174,9 @@ static int run_info(const cli_call *call) {
                 (run = recording_open(input.source, 0, &why)) != NULL && gather_facts(run, &all, &why);
     if (read) {
         (cli_wants_json(call) ? print_info_json : print_info_text)(&all);
+    } else if (all.count && why.code == FAILURE_DAMAGED && !cli_wants_json(call)) {
+        print_table(&all); // as far as the damage, which is how far a branch can go
+        (void)fflush(stdout);
     }
     recording_close(run);
     ARRAY_FREE(all);
@@ -186,11 +193,17 @@ typedef struct {
 static bool export_commands(recording *run, export_job *job, failure *why) {
     bool readable = true;
     bool written = true;
+    const uint64_t first = trace_reader_header(recording_reader(run))->tick;
+    uint64_t last = first;
+    if (!check_tick_is_held(job->from ? job->from : job->to, first, UINT64_MAX, why)) {
+        return false;
+    }
     for (bool more = true; more && written;) {
-        trace_entry entry;
+        trace_entry entry = {0};
         readable = recording_next(run, &entry, why);
         bool between_ticks = entry.type == ENTRY_CHANGE || entry.type == ENTRY_OPEN_CHANGE;
         bool is_tick = entry.type == ENTRY_TICK || entry.type == ENTRY_OPEN_TICK;
+        last = entry.tick + is_tick > last ? entry.tick + is_tick : last;
         more = readable && entry.type != ENTRY_END && entry.tick + is_tick <= job->to;
         for (size_t i = 0; more && entry.tick >= job->from && i < entry.count; i++) {
             json_put_command(&job->out, &(timed_command){entry.tick, between_ticks, entry.commands[i]});
@@ -204,7 +217,8 @@ static bool export_commands(recording *run, export_job *job, failure *why) {
             json_writer_clear(&job->out);
         }
     }
-    return readable && written;
+    return readable && written &&
+           check_tick_is_held(job->to == UINT64_MAX ? job->from : job->to, 0, last, why);
 }
 
 static bool export_to(const cli_call *call, recording *run, export_job *job, failure *why) {

@@ -162,12 +162,16 @@ replay *trace_input_play(trace_input *input, replay_options options, failure *wh
     return replay_open(input->source, &options, why);
 }
 
-bool check_reached(replay *player, uint64_t tick, failure *why) {
-    uint64_t reached = world_tick(replay_world(player));
-    return tick == UINT64_MAX || tick == reached ||
+bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *why) {
+    return (tick >= first && tick <= last) ||
            refuse(why, FAILURE_INVALID, NULL,
                   "tick %" PRIu64 " is not in the recording, which %s at tick %" PRIu64, tick,
-                  tick < reached ? "begins" : "stops", reached);
+                  tick < first ? "begins" : "stops", tick < first ? first : last);
+}
+
+bool check_reached(replay *player, uint64_t tick, failure *why) {
+    uint64_t reached = world_tick(replay_world(player));
+    return tick == UINT64_MAX || check_tick_is_held(tick, reached, reached, why);
 }
 
 replay_status replay_with_progress(replay *player, uint64_t to, trace_entry *last, failure *why) {

@@ -45,6 +45,7 @@ trace_assets trace_input_assets(trace_input *input);
 replay *trace_input_play(trace_input *input, replay_options options, failure *why);
 // Plays to exactly `tick`, or to the end for UINT64_MAX, with every hash checked.
 replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why);
+bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *why);
 // Refuses a tick that the player has not come to rest on. UINT64_MAX is any.
 bool check_reached(replay *player, uint64_t tick, failure *why);
 // replay_until, which says how far it has come.

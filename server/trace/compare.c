@@ -78,10 +78,19 @@ static const char *first_differing_setting(const world_settings *a, const world_
         SETTING("player", player),
         SETTING("player.spread", player_spread),
         SETTING("window", window),
+        SETTING("lag_compensation", lag_compensation),
+        SETTING("game.module", game.module),
+        SETTING("game.module", game.id),
+        SETTING("game.settings", game.settings),
     };
     world_settings wanted = *b;
     if (terrain_def_same_ground(&a->ground, &b->ground)) {
         wanted.ground.map = a->ground.map; // where its files are kept makes no difference
+    }
+    if (game_def_is_set(&a->game) && game_def_is_set(&b->game)) {
+        memcpy(wanted.game.module, a->game.module, sizeof a->game.module);
+        memcpy(wanted.game.build, a->game.build, sizeof a->game.build);
+        wanted.game.module_hash = a->game.module_hash;
     }
     world_settings mixed = *a;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -158,6 +167,8 @@ bool compare_recordings(replay *const players[2], uint64_t to, parting *found, f
     bool read = follow(pair, to, found, why);
     found->setting = first_differing_setting(world_get_settings(replay_world(players[0])),
                                              world_get_settings(replay_world(players[1])));
+    found->modules_differ = trace_reader_settings(replay_reader(players[0]))->game.module_hash !=
+                            trace_reader_settings(replay_reader(players[1]))->game.module_hash;
     if (found->setting && found->cause != PARTING_COMMANDS) {
         found->cause = PARTING_SETTINGS;
     }

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t first_tick;   // where the comparison began
     uint64_t command_tick; // how many ticks had run before the differing command
     const char *setting;   // the first that differs, or NULL
+    bool modules_differ;   // which is no difference by itself: each machine may have built its own
     parting_side sides[2];
 } parting;
 

@@ -76,11 +76,21 @@ static void open_following(recording *run) {
     }
 }
 
+// Where to begin: at a time if there is one, and otherwise at a tick.
+typedef struct {
+    uint64_t tick;
+    int64_t unix_ms;
+} start_point;
+
+static bool is_at_or_before(const trace_header *header, start_point from) {
+    return from.unix_ms ? header->unix_ms && header->unix_ms <= from.unix_ms : header->tick <= from.tick;
+}
+
 // From the newest back, so that damage in an old trace does not bar the way to a later tick.
-static void seek(recording *run, uint64_t from) {
+static void seek(recording *run, start_point from) {
     for (size_t i = run->traces.count - 1; i > 0 && run->index == 0; i--) {
         trace_reader *candidate = trace_reader_open(run->store, run->traces.items[i].name, NULL);
-        if (candidate && trace_reader_header(candidate)->tick <= from) {
+        if (candidate && is_at_or_before(trace_reader_header(candidate), from)) {
             run->index = i;
         }
         trace_reader_close(candidate);
@@ -110,11 +120,11 @@ static bool find_traces(recording *run, const char *name, failure *why) {
             refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", run->store->prefix));
 }
 
-static recording *open_as_listed(trace_source source, uint64_t from, failure *why) {
+static recording *open_as_listed(trace_source source, start_point from, failure *why) {
     recording *run = memory_zeroed(1, sizeof *run);
     run->store = source.store;
     bool found = find_traces(run, source.name, why);
-    if (found && from) {
+    if (found && (from.tick || from.unix_ms)) {
         seek(run, from);
     }
     if (!found || !open_first(run, why)) {
@@ -125,7 +135,7 @@ static recording *open_as_listed(trace_source source, uint64_t from, failure *wh
 }
 
 // It may even drop all that were listed, having begun a newer one.
-recording *recording_open(trace_source source, uint64_t from, failure *why) {
+static recording *open_at(trace_source source, start_point from, failure *why) {
     failure cause = {.code = FAILURE_NOT_FOUND};
     recording *run = NULL;
     for (int i = 0; !run && cause.code == FAILURE_NOT_FOUND && i < (source.name ? 1 : LISTINGS_MAX); i++) {
@@ -135,6 +145,10 @@ recording *recording_open(trace_source source, uint64_t from, failure *why) {
         *why = cause;
     }
     return run;
+}
+
+recording *recording_open(trace_source source, uint64_t from, failure *why) {
+    return open_at(source, (start_point){from}, why);
 }
 
 void recording_close(recording *run) {
@@ -187,47 +201,66 @@ int64_t note_time_at(const trace_entry *note, uint64_t tick, uint32_t tick_rate)
     return note->unix_ms ? note->unix_ms + (int64_t)(ticks * 1000 / tick_rate) : 0;
 }
 
-typedef struct {
-    int64_t first_ms, last_ms;
-    uint64_t tick;
-    bool found;
-} clock_search;
-
-static bool search_clock(trace_source source, int64_t wanted_ms, clock_search *search, failure *why) {
-    recording *run = recording_open(source, 0, why);
-    trace_entry note = {0};
-    trace_entry entry;
-    bool readable = run != NULL;
-    *search = (clock_search){0};
-    while (readable && !search->found && (readable = recording_next(run, &entry, why)) &&
-           entry.type != ENTRY_END) {
-        note = entry.unix_ms ? entry : note;
-        if (note.unix_ms) {
-            search->tick = entry.tick + (entry.type == ENTRY_TICK);
-            search->last_ms =
-                note_time_at(&note, search->tick, trace_reader_settings(run->reader)->tick_rate);
-            search->first_ms = search->first_ms ? search->first_ms : note.unix_ms;
-            search->found = search->last_ms >= wanted_ms;
-        }
-    }
-    recording_close(run);
-    return readable && (search->first_ms || refuse(why, FAILURE_INVALID, NULL,
-                                                   "it was not recorded live, so it has no times of day"));
+// Takes in an entry, and gives the time after it.
+static int64_t follow_clock(const trace_reader *reader, const trace_entry *entry, trace_entry *note) {
+    *note = entry->unix_ms ? *entry : *note;
+    return note_time_at(note, entry->tick + (entry->type == ENTRY_TICK),
+                        trace_reader_settings(reader)->tick_rate);
 }
 
 bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, failure *why) {
-    clock_search search;
-    if (!search_clock(source, unix_ms, &search, why)) {
-        return false;
+    recording *run = open_at(source, (start_point){.unix_ms = unix_ms}, why);
+    trace_entry note = {0};
+    trace_entry entry;
+    bool found = false;
+    while (run && !found && recording_next(run, &entry, why) &&
+           (entry.type != ENTRY_END ||
+            refuse(why, FAILURE_NOT_FOUND, NULL, "the recording ends before that time"))) {
+        found = follow_clock(run->reader, &entry, &note) >= unix_ms;
+        *tick = entry.tick + (entry.type == ENTRY_TICK);
     }
-    *tick = search.tick;
-    return search.found || refuse(why, FAILURE_NOT_FOUND, NULL, "the recording ends before that time");
+    recording_close(run);
+    return found;
 }
 
+static int64_t first_header_time(const recording *run) {
+    int64_t unix_ms = 0;
+    for (size_t i = 0; i < run->traces.count && !unix_ms; i++) {
+        trace_reader *reader = trace_reader_open(run->store, run->traces.items[i].name, NULL);
+        unix_ms = reader ? trace_reader_header(reader)->unix_ms : 0;
+        trace_reader_close(reader);
+    }
+    return unix_ms;
+}
+
+// It reads on past damage, since a time before that must still fall on the right day. Whoever then goes as
+// far as the damage is told of it.
 bool recording_time_span(trace_source source, int64_t *first_ms, int64_t *last_ms, failure *why) {
-    clock_search search;
-    bool known = search_clock(source, INT64_MAX, &search, why);
-    *first_ms = search.first_ms;
-    *last_ms = search.last_ms;
-    return known;
+    recording *run = recording_open(source, UINT64_MAX, why);
+    if (!run) {
+        return false;
+    }
+    *first_ms = first_header_time(run);
+    *last_ms = 0;
+    trace_entry note = {0};
+    trace_entry entry = {.type = ENTRY_CLOCK};
+    failure cause;
+    bool readable = true;
+    while (readable && entry.type != ENTRY_END) {
+        if (recording_next(run, &entry, &cause)) {
+            *last_ms = follow_clock(run->reader, &entry, &note);
+            *first_ms = *first_ms ? *first_ms : note.unix_ms;
+        } else {
+            readable = cause.code == FAILURE_DAMAGED && run->index + 1 == run->traces.count &&
+                       trace_reader_progress(run->reader).keyframe_bytes;
+            trace_reader_skip_damage(run->reader);
+            entry.type = ENTRY_CLOCK;
+        }
+    }
+    recording_close(run);
+    if (!readable) {
+        return refuse(why, cause.code, NULL, "%s", cause.message);
+    }
+    return *last_ms ||
+           refuse(why, FAILURE_INVALID, NULL, "it was not recorded live, so it has no times of day");
 }

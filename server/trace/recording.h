@@ -28,7 +28,7 @@ trace_progress recording_previous_progress(const recording *run);
 
 // Ticks are taken to come at the tick rate after the last entry that told the time. 0 when there is none.
 int64_t note_time_at(const trace_entry *note, uint64_t tick, uint32_t tick_rate);
-// The tick that the world was at when the wall clock first showed `unix_ms`.
+// The tick that the world was at when the wall clock showed `unix_ms`. It reads from the keyframe before.
 bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, failure *why);
 // The wall clock at the first keyframe and after the last tick. Refuses what was not recorded live.
 bool recording_time_span(trace_source source, int64_t *first_ms, int64_t *last_ms, failure *why);

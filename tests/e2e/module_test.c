@@ -115,6 +115,29 @@ TEST(a_trace_finds_its_module_and_takes_another_only_on_purpose) {
     assert_refused(RUN_FARFIELD("replay", trace), "is missing");
 }
 
+TEST(diff_looks_at_what_a_game_did_and_not_at_where_or_how_its_module_was_built) {
+    game_files here = make_game("{}");
+    game_files there = make_game("{}");
+    const char *trace = record(&here, "5");
+    assert_exit(RUN_FARFIELD("diff", trace, record(&there, "5")), 0);
+
+    size_t size = 0;
+    const char *image = scratch_read(there.module, &size);
+    scratch_write(there.module, image, size + 1); // with the terminator that scratch_read adds
+    const char *rebuilt = record(&there, "5");
+    assert_true(answer_bool(RUN_FARFIELD_JSON("diff", trace, rebuilt, "--json"), "modules_differ"));
+
+    const char *bytes = scratch_read(rebuilt, &size);
+    const char *alone = scratch_path("alone.trace");
+    scratch_write(alone, bytes, size);
+    assert_int_equal(unlink(there.module), 0);
+    assert_refused(RUN_FARFIELD("diff", trace, alone), "is missing");
+    assert_exit(RUN_FARFIELD("diff", trace, alone, "--module", here.module), 0);
+
+    there = make_game("{\"unused\": 1}");
+    assert_contains(RUN_FARFIELD("diff", trace, record(&there, "5")).out, "\"game.settings\" differs");
+}
+
 TEST(recovery_runs_the_old_module_and_then_hands_over_to_the_new) {
     game_files files = make_game("{}");
     live_server server = live_server_start(files.world, NULL, ARGUMENTS("--paused"));
@@ -443,6 +466,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_module_that_cannot_be_used_is_refused_with_the_cause),
         cmocka_unit_test(a_trace_finds_its_module_and_takes_another_only_on_purpose),
+        cmocka_unit_test(diff_looks_at_what_a_game_did_and_not_at_where_or_how_its_module_was_built),
         cmocka_unit_test(recovery_runs_the_old_module_and_then_hands_over_to_the_new),
         cmocka_unit_test(commands_are_answered_kept_and_shown_in_fields),
         cmocka_unit_test(events_are_durable_come_once_and_can_be_resumed),

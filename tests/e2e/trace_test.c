@@ -148,6 +148,10 @@ TEST(diff_tells_commands_from_settings_results_and_length) {
     answer = json_of(RUN_FARFIELD("diff", trace, record(moon, push_at_tick_40(500), "100"), "--json"), 1);
     assert_string_equal(answer_text(answer, "setting"), "gravity");
     assert_string_equal(answer_text(answer, "field"), "position[1]");
+    const char *rewinding =
+        scratch_file("rewinding.json", "{\"lag_compensation\": {\"kinds\": [\"prop\"]}, " BALLS "}");
+    answer = json_of(RUN_FARFIELD("diff", trace, record(rewinding, push_at_tick_40(500), "1"), "--json"), 1);
+    assert_string_equal(answer_text(answer, "setting"), "lag_compensation");
 
     answer =
         json_of(RUN_FARFIELD("diff", trace, record(world_path(), push_at_tick_40(500), "70"), "--json"), 1);
@@ -292,6 +296,13 @@ TEST(bad_input_names_its_cause_and_destroys_nothing) {
     assert_refused(RUN_FARFIELD("trace", "cut", trace, "--from", "9", "--to", "8", "--out", kept), 2,
                    "before --from");
     assert_refused(RUN_FARFIELD("trace", "cut", trace, "--to", "500", "--out", kept), 2, "stops at tick 100");
+    assert_refused(RUN_FARFIELD("trace", "export", trace, "--from", "101", "--out", kept), 2,
+                   "stops at tick 100");
+    assert_refused(RUN_FARFIELD("diff", trace, trace, "--to", "101"), 2, "stops at tick 100");
+    const char *late = scratch_path("late.trace");
+    assert_exit(RUN_FARFIELD("trace", "cut", trace, "--from", "50", "--out", late), 0);
+    assert_refused(RUN_FARFIELD("trace", "export", late, "--from", "49"), 2, "begins at tick 50");
+    assert_refused(RUN_FARFIELD("diff", trace, late, "--to", "49"), 2, "begins at tick 50");
     assert_string_equal(scratch_read(kept, NULL), "precious");
 }
 

@@ -397,6 +397,34 @@ TEST(a_time_of_day_finds_its_tick_across_a_pause_and_a_checkpoint) {
     rig_destroy(rig);
 }
 
+TEST(a_time_of_day_is_found_between_a_damaged_trace_and_later_damage) {
+    journal_rig *rig = started_rig();
+    rig_play(rig, 60);
+    save_now(rig);
+    rig_play(rig, 120);
+    size_t sound_bytes = fake_disk_bytes(rig->fake, "0000000002.trace")->size;
+    for (int i = 0; i < 12; i++) {
+        rig_play(rig, 10);
+        (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+    }
+    fake_disk_bytes(rig->fake, "0000000001.trace")->size -= 60;
+    fake_disk_bytes(rig->fake, "0000000002.trace")->data[sound_bytes + 20] ^= 1;
+
+    trace_source source = {&rig->fake->store};
+    int64_t first_ms = 0;
+    int64_t last_ms = 0;
+    assert_true(recording_time_span(source, &first_ms, &last_ms, NULL));
+    assert_int_equal(first_ms, RIG_START_UNIX_MS);
+    assert_in_range(last_ms - first_ms, 4500, 5000);
+    uint64_t tick = 0;
+    assert_true(recording_tick_at(source, first_ms + 2000, &tick, NULL));
+    assert_near(tick, 120, 1);
+    failure why;
+    assert_false(recording_tick_at(source, first_ms + 4000, &tick, &why));
+    assert_contains(why.message, "0000000002.trace is damaged at byte");
+    rig_destroy(rig);
+}
+
 static void assert_replay_refused(const journal_rig *rig, const char *words) {
     failure why;
     replay *player = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
@@ -442,6 +470,7 @@ int main(void) {
         cmocka_unit_test(a_clean_stop_finishes_changes_and_leaves_nothing_to_replay),
         cmocka_unit_test(new_settings_are_an_upgrade_unless_they_move_the_ground),
         cmocka_unit_test(a_time_of_day_finds_its_tick_across_a_pause_and_a_checkpoint),
+        cmocka_unit_test(a_time_of_day_is_found_between_a_damaged_trace_and_later_damage),
         cmocka_unit_test(a_directory_with_a_shortened_or_missing_trace_is_reported_and_can_be_read_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
