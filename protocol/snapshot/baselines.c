@@ -34,6 +34,7 @@ baseline_frame *baselines_draft(baseline_store *store, uint64_t number) {
         store->fresh = store->spares[--store->spare_count];
     }
     store->fresh.motions.count = 0;
+    ARRAY_RESERVE(store->fresh.motions, store->frames[store->newest % BASELINE_FRAMES].motions.count);
     return &store->fresh;
 }
 

@@ -7,7 +7,7 @@
 
 enum {
     BASELINE_FRAMES = 32,
-    BASELINE_SPARES = 2
+    BASELINE_SPARES = 4
 };
 
 // Which snapshots one entity has a motion in. Zero is none.

@@ -9,7 +9,6 @@
 #include "protocol/snapshot/packet.h"
 
 enum {
-
     FETCH_AHEAD = 8,
     PACKET_RECORDS_MAX = SNAPSHOT_PACKET_BYTES * 2, // the shortest has four bits
 };
@@ -183,13 +182,11 @@ static bool read_deltas(const snapshot_store *store, bit_reader *reader, decoded
     touch_bytes(&store->entities.items[head->handle], (head->more + 1) * sizeof(stored_entity));
     for (uint32_t handle = head->handle; handle <= head->handle + head->more; handle++, motion++) {
         const stored_entity *entity = &store->entities.items[handle];
-
         const quantised_motion *base =
             entity->shown.def ? baselines_find(from, &entity->baselines, (uint16_t)handle) : NULL;
         if (!base) {
             return false;
         }
-
         prefetch(base + FETCH_AHEAD);
         prefetch(motion + FETCH_AHEAD);
         take_motion_delta(reader, &header->parameters, base, ticks, motion);

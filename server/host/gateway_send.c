@@ -110,7 +110,7 @@ static void post_snapshots(void *context, size_t begin, size_t end, uint32_t wor
 
 static void send_snapshots(gateway *gate) {
     snapshot_job job = {gate};
-    job.due = replication_prepare(gate->replicator, &job.count);
+    job.due = replication_prepare(gate->replicator, gate->options.pool, &job.count);
     workers_run(gate->options.pool, job.count, PEERS_PER_TASK, post_snapshots, &job);
     for (size_t i = 0; i < job.count; i++) {
         const peer *client = replication_client_owner(job.due[i]);

@@ -31,8 +31,9 @@ struct replication_client {
     uint64_t client_id;
     void *owner;
     uint32_t phase;
-    uint64_t first_round; // snapshots are numbered from here
-    uint64_t due_round;   // 0 once that turn is used
+    uint32_t records_sent; // in its last snapshot
+    uint64_t first_round;  // snapshots are numbered from here
+    uint64_t due_round;    // 0 once that turn is used
     client_flow flow;
     replication_stats stats;
     client_view view;

@@ -184,7 +184,6 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
 
     for (size_t part = 0;; part++) {
         sent_packet sent = {.round = tracker->round,
-
                             .has_checkpoint = job.header.has_own && job.header.own.extra_bytes};
         replication_packet *packet = &output->packets[part];
         packet->bytes = draft_records(&job, header_bytes, &sent);
@@ -197,6 +196,7 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
         if (job.next_record == plan->records.count || part + 1 == packet_count) {
             waiting += plan->records.count - job.next_record;
             packet->data[0] |= waiting ? PACKET_LAST : PACKET_LAST | PACKET_COMPLETE;
+            client->records_sent = (uint32_t)job.next_record;
             client->stats.snapshots++;
             client->stats.waiting = (uint32_t)waiting;
             return part + 1;

@@ -2,6 +2,7 @@
 #include "server/replication/plan.h"
 
 #include "common/base/prefetch.h"
+#include "server/replication/deltas.h"
 
 enum {
     // An awake entity that does not change is confirmed now and then, so that it keeps a baseline.
@@ -74,10 +75,6 @@ static bool take_shared_delta(snapshot_plan *plan, const motion_history *history
     return head != 0;
 }
 
-static const motion_frame *baseline_frame_of(const entity_tracker *tracker, uint32_t age) {
-    return history_frame(&tracker->history, tracker->round - (uint64_t)age * tracker->phases);
-}
-
 static bool enter_again_if_redefined(const entity_tracker *tracker, client_view *view, uint16_t handle) {
     view_entry *entry = &view->entries.items[handle];
     if (entry->phase_round >= tracker->entities.items[entry->record].defined_round) {
@@ -127,14 +124,6 @@ static record_type record_needed(snapshot_plan *plan, const entity_tracker *trac
     return RECORD_DELTA;
 }
 
-// Whether what is on the track now is the entity that was on it that long ago, and has changed since.
-static bool delta_is_news(const entity_tracker *tracker, const planned_record *record) {
-    const framed_motion *now = &tracker->history.now->tracks.items[record->track];
-    uint32_t rounds = record->age * tracker->phases;
-    return now->round == (uint32_t)tracker->round && now->unbroken_rounds >= rounds &&
-           now->unchanged_rounds < rounds;
-}
-
 // Gives each active entry a record. Those that another client has not already settled are left undecided.
 static void list_active(snapshot_plan *plan, const entity_tracker *tracker, const client_view *view) {
     ARRAY_RESERVE(plan->records, view->entries.count);
@@ -159,7 +148,6 @@ static void list_active(snapshot_plan *plan, const entity_tracker *tracker, cons
             undecided[undecided_count] = count;
             if (!(current & bits & -bits)) {
                 records[count] = (planned_record){.handle = (uint16_t)handle};
-
                 undecided_count++;
                 continue;
             }
@@ -206,7 +194,7 @@ static size_t list_records(snapshot_plan *plan, const entity_tracker *tracker, c
         size_t index = plan->undecided.items[i];
         planned_record *record = &records[index];
         if (record->routine && (record->bits ? take_shared_delta(plan, &tracker->history, record)
-                                             : delta_is_news(tracker, record))) {
+                                             : delta_is_news(tracker, record->track, record->age))) {
             continue;
         }
         record_type type = record_needed(plan, tracker, view, record);
@@ -236,20 +224,11 @@ static size_t hold_back_repeats(snapshot_plan *plan, const entity_tracker *track
 }
 
 static bool code_delta(snapshot_plan *plan, const entity_tracker *tracker, planned_record *record) {
-    const motion_frame *now = tracker->history.now;
-    const motion_frame *base = baseline_frame_of(tracker, record->age);
-    uint64_t ticks = now->tick - base->tick;
     bit_writer writer = begin_code(plan);
-    if (ticks > PREDICTION_TICKS_MAX ||
-        !put_motion_delta(&writer, &tracker->parameters, &base->tracks.items[record->track].motion,
-                          (uint32_t)ticks, &now->tracks.items[record->track].motion)) {
+    if (!delta_code(tracker, record->track, record->age, &writer)) {
         return false;
     }
     end_code(plan, &writer, record);
-    // Others take a shared delta as a sign that they need it.
-    if (delta_is_news(tracker, record)) {
-        history_share_delta(&tracker->history, record->age, record->track, writer.data, record->bits);
-    }
     return true;
 }
 

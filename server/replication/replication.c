@@ -4,6 +4,7 @@
 #include "common/base/ensure.h"
 #include "common/base/prefetch.h"
 #include "server/replication/compose.h"
+#include "server/replication/deltas.h"
 #include "server/replication/interest.h"
 #include "server/replication/sight.h"
 
@@ -156,7 +157,19 @@ static void take_turns(replication *rep, const client_array *clients) {
     }
 }
 
-replication_client *const *replication_prepare(replication *rep, size_t *due_count) {
+static void code_common_deltas(const replication *rep, workers *pool) {
+    uint32_t demand[BASELINE_AGE_MAX + 1] = {0};
+    for (size_t i = 0; i < rep->due.count; i++) {
+        const replication_client *client = rep->due.items[i];
+        uint64_t age = (rep->tracker.round - client->flow.delivered_round) / rep->tracker.phases;
+        if (age <= BASELINE_AGE_MAX) {
+            demand[age] += client->records_sent;
+        }
+    }
+    deltas_code_ahead(&rep->tracker, demand, pool);
+}
+
+replication_client *const *replication_prepare(replication *rep, workers *pool, size_t *due_count) {
     entity_tracker *tracker = &rep->tracker;
     rep->due.count = 0;
     rep->round_clock += rep->rounds_per_second;
@@ -166,8 +179,8 @@ replication_client *const *replication_prepare(replication *rep, size_t *due_cou
         interest_spread_news(&rep->interest);
         int64_t credit = rep->first_view_credit + FIRST_VIEW_ENTITIES_PER_SECOND / rep->rounds_per_second;
         rep->first_view_credit = credit < FIRST_VIEW_ENTITIES_AT_ONCE ? credit : FIRST_VIEW_ENTITIES_AT_ONCE;
-
         take_turns(rep, &rep->phases[tracker->round % tracker->phases]);
+        code_common_deltas(rep, pool);
     }
     *due_count = rep->due.count;
     return rep->due.items;

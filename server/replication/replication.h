@@ -53,8 +53,8 @@ uint64_t replication_view_changes(const replication_client *client);
 void replication_observe(replication *rep);
 
 // Quantises, once for all clients. Returns those that are due a snapshot, valid until the next call
-// or until one is removed. Clients are spread over the ticks of a snapshot period.
-replication_client *const *replication_prepare(replication *rep, size_t *due_count);
+// or until one is removed. Clients are spread over the ticks of a snapshot period. `pool` may be NULL.
+replication_client *const *replication_prepare(replication *rep, workers *pool, size_t *due_count);
 
 typedef struct {
     uint8_t *data;    // set by the caller, with room for `packet_bytes`

@@ -27,7 +27,6 @@ void tracker_init(entity_tracker *tracker, const world *sim, const replication_s
                          .settings = settings,
                          .parameters = {settings->position_bits, settings->rotation_bits, physics->tick_rate},
                          .phases = phases,
-
                          .wide = chunk_grid_create()};
     history_init(&tracker->history, phases);
     FOR_AXES (axis) {
@@ -96,7 +95,6 @@ static bool read_definition(entity_tracker *tracker, tracked_entity *entity, con
     const body_def *body = world_entity_body(tracker->sim, entity->id);
     kind_rule rule = rule_of_kind(tracker, status->kind);
     entity->def_hash = hash;
-
     entity->fixed = body->motion == MOTION_STATIC;
     entity->outer_radius = shape_outer_radius(&body->form);
     entity->priority = rule.priority;
@@ -336,7 +334,6 @@ static uint32_t take_record(entity_tracker *tracker, bool awake) {
     if (!unused->count) {
         size_t first = tracker->entities.count;
         ARRAY_RESIZE(tracker->entities, first + RECORDS_AT_ONCE);
-
         for (size_t record = first + RECORDS_AT_ONCE; record-- > first;) {
             tracker->entities.items[record].id = 0;
             ARRAY_PUSH(*unused, (uint32_t)record);
@@ -355,7 +352,6 @@ uint32_t tracker_add(entity_tracker *tracker, const entity_status *status) {
     tracker->record_of_slot.items[slot] = record;
     tracker->entities.items[record] =
         (tracked_entity){.id = status->id, .mover_index = NOT_TRACKED, .born_awake = awake};
-
     entity_news news;
     tracker_sample(tracker, record, status, &news);
     return record;

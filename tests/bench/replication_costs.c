@@ -147,7 +147,7 @@ static void serve_town(replication *rep) {
     }
     replication_observe(rep);
     size_t due_count;
-    replication_client *const *due = replication_prepare(rep, &due_count);
+    replication_client *const *due = replication_prepare(rep, NULL, &due_count);
     for (size_t i = 0; i < due_count; i++) {
         town_client *client = replication_client_owner(due[i]);
         for (uint32_t end = client->turn_ends[client->turns % 3]; client->unanswered < end;) {

@@ -6,6 +6,7 @@
 #include "common/space/position.h"
 #include "server/cli/bot_swarm.h"
 #include "server/io/clock.h"
+#include "tests/bench/figures.h"
 #include "tests/support/live_server.h"
 
 #include <dirent.h>
@@ -238,11 +239,6 @@ static void *run_bots(void *context) {
     return NULL;
 }
 
-typedef struct {
-    const char *key, *meaning;
-    double value;
-} figure;
-
 static void print_figures(const town *run, const play_figures *play, bool json) {
     double connect_ms = 0;
     double connected = 0;
@@ -281,15 +277,7 @@ static void print_figures(const town *run, const play_figures *play, bool json) 
         {"bots_cores", "cores for the bots", GAINED(bots_cpu_seconds) / GAINED(seconds)},
     };
 #undef GAINED
-    printf(json ? "{" : "\nTown, 100,000 bodies and 1,000 bots over UDP\n");
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        if (json) {
-            printf("\"%s\": %.2f%s", figures[i].key, figures[i].value,
-                   i + 1 < COUNT_OF(figures) ? ", " : "}\n");
-        } else {
-            printf("%8.2f  %s\n", figures[i].value, figures[i].meaning);
-        }
-    }
+    figures_print("Town, 100,000 bodies and 1,000 bots over UDP", figures, COUNT_OF(figures), json);
 }
 
 bool report_town(uint32_t seconds, uint32_t server_threads, bool json) {

@@ -302,7 +302,7 @@ void playtest_run(playtest *play, uint32_t ticks) {
             replication_observe(play->rep);
         }
         size_t due_count;
-        replication_client *const *due = replication_prepare(play->rep, &due_count);
+        replication_client *const *due = replication_prepare(play->rep, NULL, &due_count);
         if (due_count && !play->unchecked) {
             remember_world(play);
         }

@@ -313,7 +313,7 @@ TEST(clients_are_spread_over_the_ticks_of_a_period) {
         size_t turns = 0;
         for (int tick = 0; tick < 60; tick++) {
             size_t due;
-            (void)replication_prepare(play->rep, &due);
+            (void)replication_prepare(play->rep, NULL, &due);
             assert_true(due <= most_due[i]);
             turns += due;
         }
