@@ -399,10 +399,10 @@ void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_
             int64_t lows[] = {cell_of(box, axis, box->low[axis], ROOMY_LEVEL),
                               cell_of(other, axis, other->low[axis], ROOMY_LEVEL)};
             both.first[axis] = lows[0] < lows[1] ? lows[0] : lows[1];
-            both.last_corner |=
-                (uint32_t)((cell_of(box, axis, box->high[axis], ROOMY_LEVEL) > both.first[axis]) |
-                           (cell_of(other, axis, other->high[axis], ROOMY_LEVEL) > both.first[axis]))
-                << axis;
+            int64_t highs[] = {cell_of(box, axis, box->high[axis], ROOMY_LEVEL),
+                               cell_of(other, axis, other->high[axis], ROOMY_LEVEL)};
+            both.last_corner |= (uint32_t)((highs[0] > highs[1] ? highs[0] : highs[1]) > both.first[axis])
+                                << axis;
         }
         prefetch(&grid->member_levels.items[changes[i].member]);
         uint32_t corner = 0;

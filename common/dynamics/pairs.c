@@ -69,7 +69,7 @@ static void drop_task(void *context, size_t begin, size_t end, uint32_t worker) 
     for (size_t i = begin; i < end; i++) {
         uint64_t pair = pairs[i];
         kept[count] = pair;
-        count += (size_t) !(refitted[pair_low(pair)] | refitted[pair_high(pair)]);
+        count += refitted[pair_low(pair)] + refitted[pair_high(pair)] == 0;
     }
     physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
 }
