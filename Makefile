@@ -153,6 +153,7 @@ $(BUILD)/example-client: docs/client.md $(BUILD)/libfarfield-client.a
 	    $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lm -o $@
 
 $(BUILD)/tests/e2e/clients_test: | $(BUILD)/example-client
+$(BUILD)/tests/e2e/interface_test: | $(BUILD)/libfarfield-client.so
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
@@ -190,10 +191,17 @@ lint-python:
 	/usr/bin/python3 -m flake8 --max-line-length 110 $(PYTHON_FILES)
 	/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 
-# The client's header is also C++, and its libraries export nothing but far_ names.
+# The headers are also C++, the libraries export nothing but far_ names, and no struct that can grow ends in
+# padding with either size of pointer.
+PUBLIC_HEADERS := -Icommon/include -Iprotocol/client/include -Iserver/include \
+    -include farfield/client.h -include farfield/game.h
 lint-client: $(BUILD)/libfarfield-client.a $(BUILD)/libfarfield-client.so
-	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror -Icommon/include -Iprotocol/client/include \
-	    -Iserver/include -fsyntax-only -x c++ -include farfield/client.h -include farfield/game.h /dev/null
+	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic -Werror $(PUBLIC_HEADERS) -fsyntax-only -x c++ /dev/null
+	for target in x86_64-linux-gnu wasm32; do \
+	    said=$$(clang --target=$$target -ffreestanding -Wpadded $(PUBLIC_HEADERS) -fsyntax-only \
+	        -Xclang -fdump-record-layouts-complete -x c /dev/null 2>&1) && \
+	    ! echo "$$said" | grep 'padding size of' | grep -vE 'far_(position|record_def)\b' || exit; \
+	done
 	! { nm -gj --defined-only $<; nm -Dj --defined-only $(word 2,$^); } | grep -v '^far_'
 
 lint-objects: $(SIM_OBJECTS)

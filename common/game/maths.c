@@ -80,5 +80,5 @@ static float power(float base, float exponent) {
 }
 
 const far_maths game_maths = {
-    sizeof game_maths,  sine,     cosine, angle_of,    square_root, turn, combine, rotate, offset, moved,
-    position_of_metres, voxel_of, mix_in, exponential, logarithm,   power};
+    sizeof game_maths, sine,   cosine, angle_of, square_root,        exponential, logarithm, power, turn,
+    combine,           rotate, offset, moved,    position_of_metres, voxel_of,    mix_in};

@@ -1,11 +1,10 @@
-// The deterministic maths that games are given, and the copying of the structs that they exchange.
+// The deterministic maths that games are given.
 #pragma once
 
 #include "common/math/vec3.h"
 #include "farfield/rules.h"
 
 #include <float.h>
-#include <string.h>
 
 extern const far_maths game_maths;
 // The function of a game's that this thread is inside ("generate", "tick"), or NULL. For a crash report.
@@ -21,15 +20,4 @@ static inline bool vec3_is_finite(far_vec3 v) {
 
 static inline bool quat_is_finite(far_quat q) {
     return vec3_is_finite(vec3(q.x, q.y, q.z)) && float_is_finite(q.w);
-}
-
-// Both structs begin with their size. Copies what they have in common after it.
-static inline void copy_common_part(void *to, const void *from) {
-    uint32_t sizes[2];
-    memcpy(&sizes[0], to, sizeof sizes[0]);
-    memcpy(&sizes[1], from, sizeof sizes[1]);
-    uint32_t common = sizes[0] < sizes[1] ? sizes[0] : sizes[1];
-    if (common > sizeof common) {
-        memcpy((char *)to + sizeof common, (const char *)from + sizeof common, common - sizeof common);
-    }
 }

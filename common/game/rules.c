@@ -11,7 +11,7 @@ _Static_assert(FAR_MOVE_STATE_BYTES == MOVER_CUSTOM_BYTES, "a step's memory is t
 far_rules rules_known(const far_rules *rules) {
     far_rules known = {.size = sizeof known};
     if (rules) {
-        copy_common_part(&known, rules);
+        copy_sized(&known, rules);
     }
     return known;
 }
@@ -68,7 +68,7 @@ void hit_for_game(const query_hit *hit, far_cast_hit *to) {
     const far_cast_hit whole = {sizeof whole, hit->entity,   hit->distance,      hit->position,
                                 hit->normal,  hit->material, hit->started_inside};
     if (to) {
-        copy_common_part(to, &whole);
+        copy_sized(to, &whole);
     }
 }
 

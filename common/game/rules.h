@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene_query.h"
+#include "common/game/public_structs.h"
 #include "common/move/mover.h"
 #include "farfield/rules.h"
 

@@ -140,18 +140,6 @@ conversion position_axis_from_text(const char *text, size_t length, int64_t orig
     return store_converted(lattice_add(value, lattice_of_metres(origin_metres)), exact, axis, at);
 }
 
-conversion position_axis_from_double(double metres, int axis, far_position *at) {
-    if (!__builtin_isfinite(metres)) {
-        return CONVERSION_MALFORMED;
-    }
-    if (__builtin_fabs(metres) >= (double)METRE_LIMIT) {
-        return CONVERSION_OUT_OF_RANGE;
-    }
-    bool exact = false;
-    lattice_length value = lattice_of_double(metres, &exact);
-    return store_converted(value, exact, axis, at);
-}
-
 void position_axis_to_text(const far_position *at, int axis, char text[COORDINATE_TEXT_BYTES]) {
     const int32_t fraction_mask = (1 << LATTICE_BITS) - 1;
     lattice_length size = lattice_of_axis(at, axis);
@@ -178,10 +166,4 @@ void position_axis_to_text(const far_position *at, int axis, char text[COORDINAT
         *text++ = (char)('0' + (fraction >> LATTICE_BITS));
     }
     *text = '\0';
-}
-
-conversion position_axis_to_double(const far_position *at, int axis, double *metres) {
-    bool exact = false;
-    *metres = lattice_to_double(lattice_of_axis(at, axis), &exact);
-    return exact ? CONVERSION_EXACT : CONVERSION_ROUNDED;
 }

@@ -1,5 +1,5 @@
-// Exact conversion between split coordinates and absolute decimal text or doubles, an axis at a
-// time. Only the edges of the program use these: files, the admin API and the client library.
+// Exact conversion between split coordinates and absolute decimal text, an axis at a time.
+// Only the edges of the program use these: files and the admin API.
 #pragma once
 
 #include "common/space/position.h"
@@ -20,8 +20,6 @@ typedef enum {
 // is checked. `at` changes only on success.
 conversion position_axis_from_text(const char *text, size_t length, int64_t origin_metres, int axis,
                                    far_position *at);
-conversion position_axis_from_double(double metres, int axis, far_position *at);
 
 // The exact value, with no exponent and no trailing zeros: "31000", "-0.5".
 void position_axis_to_text(const far_position *at, int axis, char text[COORDINATE_TEXT_BYTES]);
-conversion position_axis_to_double(const far_position *at, int axis, double *metres);

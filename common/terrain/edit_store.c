@@ -1,7 +1,8 @@
 // Finds edited chunks by binary search, and copies a shared slab before changing it.
 #include "common/terrain/edit_store.h"
 
-uint32_t edit_slot_index(const int64_t chunk[3]) {
+// A chunk's place in its slab, with X highest.
+static uint32_t edit_slot_index(const int64_t chunk[3]) {
     uint32_t index = 0;
     FOR_AXES (axis) {
         index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk[axis] & (FAR_SLAB_CHUNKS - 1));

@@ -24,8 +24,6 @@ typedef struct {
     uint64_t digest, bytes;
 } edit_store;
 
-// A chunk's place in its slab, with X highest.
-uint32_t edit_slot_index(const int64_t chunk[3]);
 void edit_slot_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]);
 
 // Costs one count a slab. Either store may then be changed or freed while another thread reads the other.

@@ -64,10 +64,6 @@ void terrain_destroy(terrain *ground) {
     }
 }
 
-void terrain_swap_generator(terrain *ground, void (*generate)(far_column *column)) {
-    ground->def.generate = generate;
-}
-
 bool terrain_is_empty(const terrain *ground) {
     return ground->def.type == TERRAIN_NONE && ground->edits.slabs.count == 0;
 }

@@ -11,7 +11,6 @@ enum {
     VOXEL_FILL_MAX_COLUMNS = 1 << 20, // each is compared with the ground, while the tick waits
     TERRAIN_MAX_EDIT_BYTES = 1 << 30, // as terrain_edit_bytes counts them
     CHUNK_VOXELS = FAR_CHUNK_METRES * FAR_CHUNK_METRES * FAR_CHUNK_METRES,
-    CHUNK_EDITS_MAX_BYTES = 336 << 10, // the most that terrain_write_chunk_edits writes
 };
 
 typedef struct {
@@ -30,8 +29,6 @@ typedef struct terrain terrain;
 terrain *terrain_create(const terrain_def *def, const material_table *materials, uint64_t seed,
                         const int64_t origin[3]);
 void terrain_destroy(terrain *ground);
-// For a fresh copy of the same generator, which gives the same ground.
-void terrain_swap_generator(terrain *ground, void (*generate)(far_column *column));
 // True when there is neither ground nor any edit.
 bool terrain_is_empty(const terrain *ground);
 
@@ -79,9 +76,6 @@ void terrain_list_edited_chunks(const terrain *ground, const int64_t min[3], con
                                 edited_chunk_array *chunks);
 // 0 for a chunk that has no edits.
 uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]);
-void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], byte_writer *writer);
-// Replaces the chunk's edits with those that were written, which may be none. A refusal changes nothing.
-bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
 
 // One chunk's edits as someone else last heard of them. Zero is none. It shares the terrain's memory until
 // the chunk changes.
@@ -94,7 +88,7 @@ void chunk_copy_free(chunk_copy *copy);
 // Writes the columns that have changed since `copy`, and brings it up to date.
 void terrain_write_chunk_patch(const terrain *ground, const int64_t chunk[3], chunk_copy *copy,
                                byte_writer *writer);
-// As terrain_read_chunk_edits, for a terrain whose chunk is as that copy was.
+// Applies that to a terrain whose chunk is as the copy was. A refusal changes nothing.
 bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
 void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]);
 

@@ -183,12 +183,7 @@ uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]) {
     return edits ? edits->digest : 0;
 }
 
-void terrain_write_chunk_edits(const terrain *ground, const int64_t chunk[3], byte_writer *writer) {
-    write_edit_chunk(writer, edit_store_find(&ground->edits, chunk));
-}
-
-static bool read_chunk(terrain *ground, const int64_t chunk[3], bool is_patch, byte_reader *reader,
-                       failure *why) {
+bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
     FOR_AXES (axis) {
         if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
             return refuse(why, FAILURE_DAMAGED, "", "an edited chunk is outside the world's range");
@@ -196,8 +191,7 @@ static bool read_chunk(terrain *ground, const int64_t chunk[3], bool is_patch, b
     }
     uint64_t corner[3];
     chunk_corner_from_origin(ground, chunk, corner);
-    edit_chunk *edits = is_patch ? read_edit_patch(reader, edit_store_find(&ground->edits, chunk), corner)
-                                 : read_edit_chunk(reader, corner);
+    edit_chunk *edits = read_edit_patch(reader, edit_store_find(&ground->edits, chunk), corner);
     if (reader->failed) {
         return refuse(why, FAILURE_DAMAGED, "", "a chunk's voxel edits are damaged");
     }
@@ -207,14 +201,6 @@ static bool read_chunk(terrain *ground, const int64_t chunk[3], bool is_patch, b
     }
     edit_store_put(&ground->edits, chunk, edits);
     return true;
-}
-
-bool terrain_read_chunk_edits(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
-    return read_chunk(ground, chunk, false, reader, why);
-}
-
-bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
-    return read_chunk(ground, chunk, true, reader, why);
 }
 
 void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]) {

@@ -112,10 +112,6 @@ size_t stream_backlog_bytes(const stream_sender *stream) {
     return stream->backlog.size - stream->cut;
 }
 
-bool stream_is_drained(const stream_sender *stream) {
-    return stream->oldest == stream->end && stream->cut == stream->backlog.size;
-}
-
 void stream_receiver_free(stream_receiver *stream) {
     writer_free(&stream->joined);
     free_segments(stream->early);

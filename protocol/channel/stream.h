@@ -32,8 +32,6 @@ uint32_t stream_write_segment(stream_sender *stream, byte_writer *writer);
 void stream_segment_settled(stream_sender *stream, uint32_t number, bool arrived);
 // What is queued, and not yet in a segment.
 size_t stream_backlog_bytes(const stream_sender *stream);
-// True when everything queued has arrived.
-bool stream_is_drained(const stream_sender *stream);
 
 // Zero is a new stream.
 typedef struct {

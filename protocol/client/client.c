@@ -16,14 +16,8 @@ enum {
 
 static _Thread_local char creation_error[CLIENT_ERROR_BYTES];
 
-bool copy_sized(void *to, const void *from) {
-    uint32_t to_size = 0;
-    uint32_t from_size = 0;
-    memcpy(&to_size, to, sizeof to_size);
-    memcpy(&from_size, from, sizeof from_size);
-    memcpy(to, from, to_size < from_size ? to_size : from_size);
-    memcpy(to, &to_size, sizeof to_size);
-    return to_size != 0;
+uint32_t far_client_version(void) {
+    return FAR_CLIENT_VERSION;
 }
 
 bool client_refuse(far_client *client, const char *text) {
@@ -58,10 +52,9 @@ const char *far_reason_name(far_reason reason) {
 }
 
 static bool take_config(const far_client_config *given, far_client_config *config, hello *greeting) {
-    if (!given || given->size == 0) {
+    if (!given || !copy_sized(config, given)) {
         return client_refuse(NULL, "size: set it to sizeof(far_client_config)");
     }
-    copy_sized(config, given);
     if (!config->send) {
         return client_refuse(NULL, "send: a client needs this callback");
     }
@@ -247,7 +240,7 @@ bool far_client_get_world(const far_client *client, far_world_info *world) {
                                                .game_build = told->game_build});
 }
 
-void far_client_get_stats(const far_client *client, far_client_stats *stats) {
+bool far_client_get_stats(const far_client *client, far_client_stats *stats) {
     far_client_stats all = client->totals;
     all.size = sizeof all;
     const client_session *session = client->session;
@@ -260,5 +253,5 @@ void far_client_get_stats(const far_client *client, far_client_stats *stats) {
         all.loss = session->acks.loss;
         all.input_margin_ms = (float)(1000 * session->clock.margin / session->clock.tick_rate);
     }
-    copy_sized(stats, &all);
+    return copy_sized(stats, &all);
 }

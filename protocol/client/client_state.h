@@ -1,6 +1,7 @@
 // What the client library's files share.
 #pragma once
 
+#include "common/game/public_structs.h"
 #include "farfield/client.h"
 #include "protocol/channel/acks.h"
 #include "protocol/channel/greeting.h"
@@ -91,9 +92,6 @@ struct far_client {
     far_client_stats totals;
 };
 
-// Copies as much of a struct that begins with its size as both sides know, and leaves that size alone.
-// False when the size of `to` was never set.
-bool copy_sized(void *to, const void *from);
 // Sets what far_client_error gives for `client`, which may be NULL. Returns false.
 bool client_refuse(far_client *client, const char *text);
 

@@ -24,8 +24,9 @@ static far_entity describe(const snapshot_store *store, const snapshot_entity *k
                          .angular_velocity = state->angular_velocity,
                          .motion = (far_motion)body->motion,
                          .shape = (far_shape)body->form.type,
-                         .half_extents = body->form.half_extents,
-                         .radius = body->form.radius};
+                         .radius = body->form.radius,
+                         .half_height = shape_half_height(&body->form),
+                         .half_extents = shape_box_extents(&body->form)};
     FOR_AXES (axis) {
         entity.slab[axis] = slab_of_chunk(entity.position.chunk[axis]);
         entity.chunk_in_slab[axis] = (uint8_t)(entity.position.chunk[axis] & (FAR_SLAB_CHUNKS - 1));

@@ -1,27 +1,13 @@
 // From what the player does to one input for each tick, each sent until it could no longer be in time.
+#include "common/game/rules.h"
 #include "protocol/client/client_state.h"
 
 #include <stdio.h>
-
-#define TURNS_PER_RADIAN 0.15915494309189535
 
 _Static_assert(FAR_INPUT_GAME_BYTES == INPUT_GAME_BYTES && FAR_BUTTON_JUMP == INPUT_JUMP &&
                    FAR_BUTTON_RUN == INPUT_RUN && FAR_BUTTON_BRAKE == INPUT_BRAKE &&
                    FAR_BUTTON_HANDBRAKE == INPUT_HANDBRAKE,
                "the public header repeats these");
-
-static int64_t nearest(double value) {
-    return (int64_t)(value < 0 ? value - 0.5 : value + 0.5);
-}
-
-static int16_t axis_of(float value) {
-    return (int16_t)nearest((double)float_clamp(value, -1, 1) * INPUT_AXIS_MAX);
-}
-
-static uint16_t angle_of(float radians) {
-    // A float this large no longer tells one turn from the next.
-    return float_abs(radians) > 0x1p40f ? 0 : (uint16_t)nearest((double)radians * TURNS_PER_RADIAN * 65536);
-}
 
 static bool check_finite(far_client *client, const char *field, float value) {
     if (__builtin_isfinite(value)) {
@@ -32,29 +18,23 @@ static bool check_finite(far_client *client, const char *field, float value) {
 }
 
 bool far_client_set_input(far_client *client, const far_input *input) {
-    if (input->size == 0) {
+    far_input known = {.size = sizeof known};
+    if (!copy_sized(&known, input)) {
         return client_refuse(client, "size: set it to sizeof(far_input)");
     }
-    far_input known = {.size = sizeof known};
-    copy_sized(&known, input);
     if (!check_finite(client, "right", known.right) || !check_finite(client, "forward", known.forward) ||
         !check_finite(client, "yaw", known.yaw) || !check_finite(client, "pitch", known.pitch)) {
         return false;
     }
-    if (known.game_size > FAR_INPUT_GAME_BYTES) {
+    player_input taken;
+    if (!input_from_game(&known, &taken)) {
         return client_refuse(client, "game_size: more than FAR_INPUT_GAME_BYTES");
     }
     if (client->session && !client->pressed) {
         client->session->view.aimed_at = client->session->view.shown;
     }
     client->pressed |= (uint16_t)(known.buttons & ~client->input.buttons);
-    client->input = (player_input){.right = axis_of(known.right),
-                                   .forward = axis_of(known.forward),
-                                   .yaw = angle_of(known.yaw),
-                                   .pitch = (int16_t)angle_of(known.pitch),
-                                   .buttons = known.buttons,
-                                   .game_size = (uint8_t)known.game_size};
-    memcpy(client->input.game, known.game, known.game_size);
+    client->input = taken;
     return true;
 }
 

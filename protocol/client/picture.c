@@ -16,11 +16,10 @@ void picture_free(picture *view) {
 }
 
 bool far_client_set_view(far_client *client, const far_view_settings *settings) {
-    if (settings->size == 0) {
+    far_view_settings known = {.size = sizeof known};
+    if (!copy_sized(&known, settings)) {
         return client_refuse(client, "size: set it to sizeof(far_view_settings)");
     }
-    far_view_settings known = {.size = sizeof known};
-    copy_sized(&known, settings);
     if (!float_within(known.min_delay_ms, 0, SETTING_MAX_MS)) {
         return client_refuse(client, "min_delay_ms: must be from 0 to 1,000");
     }

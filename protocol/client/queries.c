@@ -115,14 +115,14 @@ bool far_client_ground(far_client *client, const far_position *at, far_ground *g
     double offset[3];
     position_offset_double(at, &surface, offset);
     return copy_sized(ground,
-                      &(far_ground){sizeof *ground, sample.material, surface, offset[1], sample.normal});
+                      &(far_ground){sizeof *ground, sample.material, surface, offset[1], sample.normal}) ||
+           client_refuse(client, "size: set it to sizeof(far_ground)");
 }
 
 static bool take_ray(far_client *client, const far_ray *given, far_ray *ray) {
-    if (given->size == 0) {
+    if (!copy_sized(ray, given)) {
         return client_refuse(client, "size: set it to sizeof(far_ray)");
     }
-    copy_sized(ray, given);
     if (!position_is_valid(&ray->from)) {
         return client_refuse(client, "from: not a valid position");
     }
@@ -187,9 +187,9 @@ bool far_client_raycast(far_client *client, const far_ray *ray, far_ray_hit *hit
     }
     for (size_t i = 0; !cast.ignore_entities && i < far_client_entity_count(client); i++) {
         const snapshot_entity *known = entity_in_view_at(client, i);
-        if (known->id != cast.ignore && !known->def->body.sensor) {
+        if (known->id != cast.ignore_entity && !known->def->body.sensor) {
             cast_at_entity(client, &cast, known, &best);
         }
     }
-    return copy_sized(hit, &best);
+    return copy_sized(hit, &best) || client_refuse(client, "size: set it to sizeof(far_ray_hit)");
 }

@@ -86,14 +86,6 @@ far_quat dequantise_rotation(const snapshot_parameters *parameters, const quanti
     return quat_normalize((far_quat){(float)parts[0], (float)parts[1], (float)parts[2], (float)parts[3]});
 }
 
-bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
-                       const int64_t near[3], body_state *state) {
-    *state = (body_state){.position.chunk = {near[0], near[1], near[2]},
-                          .rotation = dequantise_rotation(parameters, motion)};
-    (void)dequantise_travel(parameters, motion, state);
-    return motion_is_in_world(parameters, motion, near);
-}
-
 static far_vec3 nearest_in_step(far_vec3 wanted, far_vec3 coarse, float step) {
     far_vec3 half = vec3(step / 2, step / 2, step / 2);
     return vec3_min(vec3_max(wanted, vec3_sub(coarse, half)), vec3_add(coarse, half));

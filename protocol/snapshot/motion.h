@@ -137,9 +137,6 @@ static inline bool dequantise_travel(const snapshot_parameters *parameters, cons
 }
 
 far_quat dequantise_rotation(const snapshot_parameters *parameters, const quantised_motion *motion);
-// Both of those. False when the body is outside the world.
-bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
-                       const int64_t near[3], body_state *state);
 
 // Replaces a jostled body's coarse velocities with those that it showed since `before`, as far as the
 // coarse ones allow.

@@ -24,7 +24,7 @@ static int run_schema(const cli_call *call) {
 }
 
 static const cli_option options[] = {
-    {"WHAT", OPTION_CHOICE, .required = true, .choices = subjects, .help = "what to describe"},
+    {"WHAT", OPTION_CHOICE, .required = true, .choices = subjects, .help = "world or api"},
 };
 
 const cli_command schema_command = {

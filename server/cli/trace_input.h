@@ -14,7 +14,7 @@
     }
 #define SIMD_OPTION                                                                                          \
     {                                                                                                        \
-        "--simd", OPTION_CHOICE, "KIND", "the kernels to use, which never change a result",                  \
+        "--simd", OPTION_CHOICE, NULL, "the kernels to use, which never change a result",                    \
             .fallback = "auto", .choices = simd_names                                                        \
     }
 

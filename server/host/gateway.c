@@ -298,14 +298,6 @@ peer *find_peer(const gateway *gate, uint64_t client_id) {
     return slot ? gate->slots[*slot] : NULL;
 }
 
-bool gateway_find_client(const gateway *gate, uint64_t client_id, gateway_client *client) {
-    const peer *found = find_peer(gate, client_id);
-    if (found) {
-        *client = describe_peer(gate, found);
-    }
-    return found != NULL;
-}
-
 gateway_counters gateway_get_counters(const gateway *gate) {
     return gate->counters;
 }

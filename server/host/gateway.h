@@ -98,7 +98,6 @@ bool gateway_is_idle(const gateway *gate);
 size_t gateway_client_count(const gateway *gate);
 // In no particular order. Indices hold until the next call that takes the gateway without const.
 gateway_client gateway_client_at(const gateway *gate, size_t index);
-bool gateway_find_client(const gateway *gate, uint64_t client_id, gateway_client *client);
 gateway_counters gateway_get_counters(const gateway *gate);
 
 // Tells the client why, and disconnects it; its session leaves on the next tick. `text` may be NULL.

@@ -12,8 +12,6 @@
 // Checks the table, and gives it, its id and its build to `settings->game`, whose `module` must be set. Also
 // gives the table's generator to terrain of type "game". The table must outlive the worlds made from these.
 bool world_settings_attach_game(world_settings *settings, const far_game *table, failure *why);
-// Between steps, replaces the table with that of a fresh copy of the same module. Refuses other fields.
-bool world_swap_game(world *sim, const far_game *table, failure *why);
 
 // The callback that is running ("tick", "join"), or NULL. Any thread or signal handler may ask.
 // A thread that is inside "generate" or "move" is told that instead.

@@ -161,7 +161,7 @@ static void timer(const far_world *calls, uint32_t tag, uint64_t subject) {
     world_record *record = record_of(calls);
     far_body body = {.size = sizeof body};
     calls->default_body(calls, (far_mover)(tag % 3), &body);
-    body.custom = body.mover != FAR_MOVER_NONE;
+    body.custom_step = body.mover != FAR_MOVER_NONE;
     body.sensor = tag % 6 == 3;
     body.radius = body.sensor ? 3 : body.radius;
     calls->find_room(calls, &body, 8);

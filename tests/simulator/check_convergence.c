@@ -50,7 +50,8 @@ static bool same_body(const far_entity *shown, const entity_def *real) {
     const shape *form = &real->body.form;
     return strcmp(shown->kind, real->kind) == 0 && (int)shown->motion == (int)real->body.motion &&
            (int)shown->shape == (int)form->type && shown->radius == form->radius &&
-           vec3_is_zero(vec3_sub(shown->half_extents, form->half_extents));
+           vec3_is_zero(
+               vec3_sub(vec3_add(shown->half_extents, vec3(0, shown->half_height, 0)), form->half_extents));
 }
 
 static bool same_pose(const comparison *at, const far_entity *shown, const body_state *real) {

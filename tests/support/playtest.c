@@ -2,7 +2,6 @@
 #include "tests/support/playtest.h"
 
 #include "common/base/ensure.h"
-#include "protocol/snapshot/motion.h"
 
 #include <math.h>
 
@@ -91,6 +90,14 @@ static bool within_precision(const replication_settings *settings, const body_st
     far_quat turn = quat_mul(got->rotation, quat_inverse(real->rotation));
     return near &&
            (double)vec3_length(vec3(turn.x, turn.y, turn.z)) < ldexp(3.3, -(int)settings->rotation_bits);
+}
+
+bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state) {
+    *state = (body_state){.position.chunk = {near[0], near[1], near[2]},
+                          .rotation = dequantise_rotation(parameters, motion)};
+    (void)dequantise_travel(parameters, motion, state);
+    return motion_is_in_world(parameters, motion, near);
 }
 
 static bool shows(const playtest *play, const snapshot_entity *entity, const entity_status *real) {

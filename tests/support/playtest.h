@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/random.h"
+#include "protocol/snapshot/motion.h"
 #include "server/replication/replication.h"
 
 enum {
@@ -101,3 +102,7 @@ snapshot_verdict playtest_deliver(playtest_player *player, const playtest_packet
 // the window, nothing dead or beyond the fringe, and every state right. By brute force, for box
 // windows, spheres, and no marks or ranges.
 bool playtest_player_matches(const playtest_player *player);
+
+// The state that a client decodes from `motion`. False when the body is outside the world.
+bool dequantise_motion(const snapshot_parameters *parameters, const quantised_motion *motion,
+                       const int64_t near[3], body_state *state);

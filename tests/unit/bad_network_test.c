@@ -1,8 +1,8 @@
 // The real host, journal and client library, under a seeded network that does its worst.
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
-#include "protocol/snapshot/motion.h"
 #include "tests/support/host_rig.h"
+#include "tests/support/playtest.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 

@@ -137,7 +137,7 @@ TEST(messages_of_every_size_arrive_once_and_in_order) {
         both->ends[1].port.up.loss = i >= 100 && i < 250 ? 1 : 0.3f;
         exchange(both, 4);
     }
-    while (!stream_is_drained(&sender->outgoing)) {
+    while (sender->outgoing.oldest != sender->outgoing.end || stream_backlog_bytes(&sender->outgoing) > 0) {
         exchange(both, 10);
     }
     assert_int_equal(both->ends[1].messages.size, expected.size);

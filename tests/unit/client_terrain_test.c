@@ -277,9 +277,12 @@ TEST(a_damaged_patch_is_refused_or_gives_a_chunk_that_can_be_stored) {
         }
         patch.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
         byte_writer whole = {0};
-        terrain_write_chunk_edits(ground, zero, &whole);
+        chunk_copy fresh = {0};
+        terrain_write_chunk_patch(ground, zero, &fresh, &whole);
+        chunk_copy_free(&fresh);
+        terrain_forget_chunk_edits(ground, zero);
         reader = reader_over(whole.data, whole.size);
-        assert_true(terrain_read_chunk_edits(ground, zero, &reader, NULL));
+        assert_true(terrain_read_chunk_patch(ground, zero, &reader, NULL));
         writer_free(&whole);
     }
     assert_in_range(refused, 1, 8 * patch.size - 1);

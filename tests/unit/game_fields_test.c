@@ -182,7 +182,6 @@ TEST(a_patched_module_takes_over_once_and_nothing_is_lost_unasked) {
                                     .old_field = rename_aim,
                                     .migrate = check_patched};
     world *sim = world_with_player();
-    assert_false(world_swap_game(sim, &second, NULL));
     sim = game_rig_restart(game_rig_restart(sim, &second), &second);
     sandbox_run(sim, 2);
     sim = game_rig_restart(sim, &second);

@@ -34,7 +34,7 @@ static bool jetpack(far_move *move) {
 
 static void make_flyer(const far_world *w) {
     far_body body = game_rig_body(w, FAR_MOVER_CHARACTER, 10, 4, 0);
-    body.custom = true;
+    body.custom_step = true;
     body.move_state[0] = 30;
     subject = game_rig_spawn(w, &body);
 }

@@ -521,7 +521,7 @@ TEST(an_older_smaller_table_loads_and_a_newer_interface_is_refused) {
     game_rig_join(sim, 1);
     sandbox_run(sim, 1);
     assert_heard("start ");
-    assert_true(world_swap_game(sim, &listener, NULL));
+    sim = game_rig_restart(sim, &listener);
     memory_free(old);
     sandbox_run(sim, 1);
     assert_heard("timer:7:9@1 tick@1 ");

@@ -330,8 +330,8 @@ TEST(the_client_list_measures_each_link) {
     player->port.up = (link_faults){.delay_ns = 60 * NS_PER_MS};
     player->port.down = (link_faults){.loss = 0.2f, .delay_ns = 40 * NS_PER_MS};
     fake_game_run(game, 40000);
-    gateway_client link;
-    assert_true(gateway_find_client(game->gate, 1, &link));
+    gateway_client link = gateway_client_at(game->gate, 0);
+    assert_int_equal(link.client_id, 1);
     far_client_stats stats = {sizeof stats};
     far_client_get_stats(player->client, &stats);
     assert_near(link.round_trip_ms, 100, 5);

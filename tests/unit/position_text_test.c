@@ -1,5 +1,6 @@
 // Decimal text and doubles against 128-bit integers and the C library.
 #include "common/space/position_text.h"
+#include "farfield/client.h"
 #include "tests/support/test.h"
 #include "tests/support/wide.h"
 
@@ -114,22 +115,24 @@ TEST(doubles_convert_both_ways_and_say_when_they_round) {
     for (int round = 0; round < ROUNDS; round++) {
         wide steps = random_wide(&random);
         far_position at = position_of_wide(steps, 0, 0);
-        double metres = 0;
-        conversion outcome = position_axis_to_double(&at, 0, &metres);
-        assert_true(metres == ldexp((double)steps, -19));
-        assert_int_equal(outcome, (wide)(double)steps == steps ? CONVERSION_EXACT : CONVERSION_ROUNDED);
+        double metres[3];
+        far_conversion outcome = far_position_to_doubles(&at, metres);
+        assert_true(metres[0] == ldexp((double)steps, -19));
+        assert_int_equal(outcome,
+                         (wide)(double)steps == steps ? FAR_CONVERSION_EXACT : FAR_CONVERSION_ROUNDED);
 
         double fine_steps = (double)steps / 4;
-        outcome = position_axis_from_double(ldexp(fine_steps, -19), 0, &at);
+        outcome = far_position_from_doubles((double[3]){ldexp(fine_steps, -19)}, &at);
         assert_true(position_is_valid(&at) && wide_of_axis(&at, 0) == (wide)nearbyint(fine_steps));
         assert_int_equal(outcome,
-                         nearbyint(fine_steps) == fine_steps ? CONVERSION_EXACT : CONVERSION_ROUNDED);
+                         nearbyint(fine_steps) == fine_steps ? FAR_CONVERSION_EXACT : FAR_CONVERSION_ROUNDED);
     }
     far_position at = {0};
-    assert_int_equal(position_axis_from_double((double)NAN, 0, &at), CONVERSION_MALFORMED);
-    assert_int_equal(position_axis_from_double(-(double)INFINITY, 0, &at), CONVERSION_MALFORMED);
-    assert_int_equal(position_axis_from_double(-0x1p62, 0, &at), CONVERSION_OUT_OF_RANGE);
-    assert_int_equal(position_axis_from_double(1e300, 0, &at), CONVERSION_OUT_OF_RANGE);
+    const double refused[] = {(double)NAN, -(double)INFINITY, -0x1p62, 1e300};
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
+        assert_int_equal(far_position_from_doubles((double[3]){1, 2, refused[i]}, &at),
+                         FAR_CONVERSION_REFUSED);
+    }
     assert_true(position_equal(&at, &(far_position){0}));
 }
 

@@ -312,9 +312,11 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
         within += chunk[0] >= min[0] && chunk[0] <= max[0] && chunk[1] >= min[1] && chunk[1] <= max[1] &&
                   chunk[2] >= min[2] && chunk[2] <= max[2];
         byte_writer edits = {0};
-        terrain_write_chunk_edits(place.ground, chunk, &edits);
+        chunk_copy copy = {0};
+        terrain_write_chunk_patch(place.ground, chunk, &copy, &edits);
+        chunk_copy_free(&copy);
         byte_reader reader = reader_over(edits.data, edits.size);
-        assert_true(terrain_read_chunk_edits(place.unedited, chunk, &reader, NULL));
+        assert_true(terrain_read_chunk_patch(place.unedited, chunk, &reader, NULL));
         assert_int_equal(terrain_chunk_digest(place.unedited, chunk), all.items[i].digest);
         writer_free(&edits);
     }
@@ -322,8 +324,7 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
     all.count = 0;
     terrain_list_edited_chunks(place.ground, min, max, &all);
     assert_true(within > 20 && all.count == within);
-    byte_reader none = reader_over("", 1);
-    assert_true(terrain_read_chunk_edits(place.unedited, all.items[0].chunk, &none, NULL));
+    terrain_forget_chunk_edits(place.unedited, all.items[0].chunk);
     assert_int_equal(terrain_chunk_digest(place.unedited, all.items[0].chunk), 0);
     ARRAY_FREE(all);
     plot_free(&place);

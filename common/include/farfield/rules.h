@@ -16,6 +16,11 @@ typedef struct far_maths {
     float (*cosine)(float angle);
     float (*angle_of)(float y, float x); // atan2
     float (*square_root)(float value);
+    // exp, log and pow. A result that is too large is the largest float. A negative `base` needs a whole
+    // `exponent`.
+    float (*exponential)(float exponent);
+    float (*logarithm)(float value);
+    float (*power)(float base, float exponent);
     // Turns anticlockwise, seen from the tip of `axis`.
     far_quat (*turn)(far_vec3 axis, float angle);
     far_quat (*combine)(far_quat second, far_quat first);
@@ -28,11 +33,6 @@ typedef struct far_maths {
     void (*voxel_of)(far_position at, int64_t voxel[3]);
     // Scrambles a value into a seed: the makings of noise.
     uint64_t (*hash)(uint64_t seed, uint64_t value);
-    // exp, log and pow. A result that is too large is the largest float. A negative `base` needs a whole
-    // `exponent`.
-    float (*exponential)(float exponent);
-    float (*logarithm)(float value);
-    float (*power)(float base, float exponent);
 } far_maths;
 
 #define FAR_COLUMN_VOXELS 32
@@ -47,6 +47,7 @@ typedef struct far_column {
     float height, amplitude;
     uint32_t wavelength;
     uint16_t materials[FAR_COLUMN_VOXELS]; // the answer, from the bottom up; it starts as air
+    uint64_t reserved;
 } far_column;
 
 // Where a cast stopped.
@@ -58,6 +59,7 @@ typedef struct far_cast_hit {
     far_vec3 normal;
     uint16_t material; // of terrain
     bool started_inside;
+    uint64_t reserved;
 } far_cast_hit;
 
 #define FAR_MOVE_STATE_BYTES 64
@@ -83,6 +85,7 @@ typedef struct far_move {
     far_vec3 velocity, angular_velocity;
     // Its memory, such as fuel: saved, hashed, and sent exactly to the client that predicts it.
     uint8_t state[FAR_MOVE_STATE_BYTES];
+    uint64_t reserved;
 } far_move;
 
 // Either function may be NULL.
@@ -92,8 +95,8 @@ typedef struct far_rules {
     // generator's results change: a world made on other ground is then refused instead of being moved.
     uint32_t terrain_version;
     void (*generate)(far_column *column);
-    // Moves the characters and vehicles that are `custom`. Return false to leave this tick to the built-in
-    // step, which gets the input as you left it: a jetpack need not know how to walk.
+    // Moves the characters and vehicles that have `custom_step`. Return false to leave this tick to the
+    // built-in step, which gets the input as you left it: a jetpack need not know how to walk.
     bool (*move)(far_move *move);
 } far_rules;
 

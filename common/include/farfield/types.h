@@ -1,5 +1,12 @@
 // The values that the server, its clients and games all exchange.
 // Y is up, axes are right-handed, and units are SI.
+//
+// These rules hold in every Farfield header, and let a compiled program or module run with later releases:
+// - A struct that begins with `size` can grow. Zero it and set `size` to its sizeof before any call, also one
+//   that only fills it in.
+// - A member called `reserved` stays zero. It keeps its struct from ending in padding, so that a later member
+//   always changes `size`.
+// - Later releases add values to the enums. Pass over those that you do not know.
 #ifndef FARFIELD_TYPES_H
 #define FARFIELD_TYPES_H
 
@@ -33,6 +40,7 @@ typedef struct far_position {
     float local[3];
 } far_position;
 
+// For a shape that a later release adds, `half_extents` will be those of the box around it.
 typedef enum far_shape {
     FAR_SHAPE_SPHERE = 1,
     FAR_SHAPE_CAPSULE = 2,

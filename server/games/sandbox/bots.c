@@ -11,7 +11,7 @@
 // latency to the server.
 static bool take_aim(bot *self, far_position eye, far_input *input) {
     far_ray ray = {.size = sizeof ray, .from = eye, .distance = SIGHT_METRES};
-    ray.ignore = far_client_avatar(self->client);
+    ray.ignore_entity = far_client_avatar(self->client);
     far_entity other = {.size = sizeof other};
     for (size_t i = 0; far_client_entity_at(self->client, i, &other); i++) {
         int32_t health = 0;
@@ -19,7 +19,7 @@ static bool take_aim(bot *self, far_position eye, far_input *input) {
         far_ray_hit hit = {.size = sizeof hit};
         far_client_get_field(self->client, (far_owner){FAR_SCOPE_ENTITY, other.id}, "health", FAR_INT32,
                              &health, sizeof health);
-        if (health <= 0 || other.id == ray.ignore || !far_client_pose(self->client, other.id, &pose)) {
+        if (health <= 0 || other.id == ray.ignore_entity || !far_client_pose(self->client, other.id, &pose)) {
             continue;
         }
         far_vec3 way = far_camera_relative(&eye, &pose.position);

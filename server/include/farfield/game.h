@@ -8,8 +8,7 @@
 //   that it causes come later in the same tick.
 // - A pointer that the server gives out is good until the callback returns.
 // - A call that fails changes nothing. It returns an error, or NULL, and `error_text` says why.
-// - Structs that begin with `size` can grow in later releases. Set it to their sizeof, also in one that a
-//   call only fills in.
+// - Set each struct's `size`, as types.h says.
 #ifndef FARFIELD_GAME_H
 #define FARFIELD_GAME_H
 
@@ -21,7 +20,8 @@
 extern "C" {
 #endif
 
-// A server loads modules of this version and of every earlier one.
+// Rises with each release that adds to this header or to rules.h. A server loads modules of its own version
+// and of every earlier one.
 #define FAR_GAME_VERSION 1
 
 #define FAR_USER_DATA_BYTES 256
@@ -105,12 +105,13 @@ typedef struct far_body {
     uint32_t layer, mask;
     bool sensor;
     far_mover mover;
-    bool custom;                              // far_rules.move moves this character or vehicle
+    bool custom_step;                         // far_rules.move moves this character or vehicle
     uint8_t move_state[FAR_MOVE_STATE_BYTES]; // that step's memory
     // These are only read.
     float mass;
     bool asleep;
     bool grounded; // a character stands, or one of a vehicle's wheels touches
+    uint64_t reserved;
 } far_body;
 
 typedef struct far_contact {
@@ -121,6 +122,7 @@ typedef struct far_contact {
     far_vec3 normal;      // from `entity` towards the other
     float impulse;
     uint16_t material; // of terrain
+    uint64_t reserved;
 } far_contact;
 
 // ---- Queries ----
@@ -139,6 +141,7 @@ typedef struct far_query {
     far_id ignore_entity;
     uint32_t ignore_layers;
     bool ignore_terrain, ignore_entities, include_sensors;
+    uint64_t reserved;
 } far_query;
 
 typedef struct far_ids {
@@ -237,6 +240,11 @@ struct far_world {
     far_result (*overlap)(const far_world *world, const far_query *query, far_ids *entities);
     // Up to `limit` entities whose surfaces are within the query's distance, nearest first.
     far_result (*nearest)(const far_world *world, const far_query *query, size_t limit, far_ids *entities);
+    // As `overlap` and `nearest`, in the picture that `cast_as_seen` uses.
+    far_result (*overlap_as_seen)(const far_world *world, uint64_t client, const far_query *query,
+                                  far_ids *entities);
+    far_result (*nearest_as_seen)(const far_world *world, uint64_t client, const far_query *query,
+                                  size_t limit, far_ids *entities);
 
     // Voxels are at absolute whole metres. `bits` are the game's own. `material` and `bits` may be NULL.
     far_result (*get_voxel)(const far_world *world, const int64_t voxel[3], uint16_t *material,
@@ -280,13 +288,9 @@ struct far_world {
     // In [0, bound), and in [0, 1). Draw once a statement: compilers order arguments differently.
     uint32_t (*random_below)(const far_world *world, uint32_t bound);
     float (*random_unit)(const far_world *world);
-
-    // As `overlap` and `nearest`, in the picture that `cast_as_seen` uses.
-    far_result (*overlap_as_seen)(const far_world *world, uint64_t client, const far_query *query,
-                                  far_ids *entities);
-    far_result (*nearest_as_seen)(const far_world *world, uint64_t client, const far_query *query,
-                                  size_t limit, far_ids *entities);
 };
+
+#undef FAR_LOG_FORMAT
 
 // ---- What a game is told ----
 

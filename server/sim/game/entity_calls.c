@@ -16,7 +16,6 @@ shape shape_from_game(far_shape type, float radius, float half_height, far_vec3 
 // Its texts point into `def`.
 static far_body body_of(const entity_def *def) {
     const body_def *body = &def->body;
-    const bool box = body->form.type == SHAPE_BOX;
     return (far_body){.size = sizeof(far_body),
                       .kind = def->kind,
                       .name = def->name,
@@ -26,8 +25,8 @@ static far_body body_of(const entity_def *def) {
                       .angular_velocity = def->state.angular_velocity,
                       .shape = (far_shape)body->form.type,
                       .radius = body->form.radius,
-                      .half_height = box ? 0 : body->form.half_extents.y,
-                      .half_extents = box ? body->form.half_extents : vec3(0, 0, 0),
+                      .half_height = shape_half_height(&body->form),
+                      .half_extents = shape_box_extents(&body->form),
                       .motion = (far_motion)body->motion,
                       .density = body->density,
                       .friction = body->friction,
@@ -39,7 +38,7 @@ static far_body body_of(const entity_def *def) {
                       .mask = body->mask,
                       .sensor = body->sensor,
                       .mover = (far_mover)def->mover.type,
-                      .custom = def->mover.custom,
+                      .custom_step = def->mover.custom,
                       .mass = def->mover.type == MOVER_CHARACTER ? def->mover.character.mass
                                                                  : body_def_mass(body)};
 }
@@ -50,7 +49,7 @@ static far_result give_body(game_state *game, far_body whole, far_body *to) {
     if (!whole.kind || !whole.name) {
         return call_out_of_room(game);
     }
-    copy_common_part(to, &whole);
+    copy_sized(to, &whole);
     return FAR_OK;
 }
 
@@ -65,7 +64,7 @@ static void copy_label(char *to, size_t capacity, const char *text) {
 // Lays what the game gave over `def`. `body` comes in as `def` is, and leaves with the game's members.
 static far_result take_body(game_state *game, const far_body *given, far_body *body, entity_def *def) {
     TRY(need_argument(game, given, true, "body"));
-    copy_common_part(body, given);
+    copy_sized(body, given);
     TRY(need_position(game, &body->position));
     if (!quat_is_finite(body->rotation) || !vec3_is_finite(body->velocity) ||
         !vec3_is_finite(body->angular_velocity) || !vec3_is_finite(body->half_extents) ||
@@ -74,9 +73,9 @@ static far_result take_body(game_state *game, const far_body *given, far_body *b
                                    body->angular_damping})) {
         return call_fails(game, FAR_ERROR_NOT_FINITE, "the body has a number that is not finite");
     }
-    if ((unsigned)body->mover > FAR_MOVER_VEHICLE || (body->custom && !body->mover)) {
+    if ((unsigned)body->mover > FAR_MOVER_VEHICLE || (body->custom_step && !body->mover)) {
         return call_fails(game, FAR_ERROR_INVALID,
-                          "mover: unknown, or custom without a character or a vehicle");
+                          "mover: unknown, or custom_step without a character or a vehicle");
     }
     copy_label(def->kind, sizeof def->kind, body->kind ? body->kind : "");
     copy_label(def->name, sizeof def->name, body->name ? body->name : "");
@@ -97,7 +96,7 @@ static far_result take_body(game_state *game, const far_body *given, far_body *b
     }
     mover_def mover =
         (mover_type)body->mover == def->mover.type ? def->mover : mover_def_default((mover_type)body->mover);
-    mover.custom = body->custom;
+    mover.custom = body->custom_step;
     entity_def_set_mover(def, &mover);
     return entity_def_check(def, &game->error) ? FAR_OK : call_refused(game);
 }
@@ -233,7 +232,7 @@ static far_result steer(const far_world *calls, far_id entity, const far_input *
     TRY(need_entity(game, entity));
     TRY(need_argument(game, given, true, "input"));
     far_input input = {.size = sizeof input};
-    copy_common_part(&input, given);
+    copy_sized(&input, given);
     entity_steering steering = {.ticks = 1};
     if (!input_from_game(&input, &steering.input)) {
         return call_fails(game,

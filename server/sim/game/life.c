@@ -1,4 +1,4 @@
-// Makes a world's game, swaps its module for a fresh copy, and answers questions about it.
+// Makes a world's game, and answers questions about it.
 #include "common/base/ensure.h"
 #include "common/game/rules.h"
 #include "server/sim/game/state.h"
@@ -14,16 +14,6 @@ static uint64_t fields_digest(const field_store *fields) {
     uint64_t digest = XXH3_64bits(bytes.data, bytes.size);
     writer_free(&bytes);
     return digest;
-}
-
-static void use_table(game_state *game, const far_game *table) {
-    world *sim = game->sim;
-    game->table = table_known(table);
-    sim->settings.game.table = table;
-    (void)rules_give_terrain(game->table.rules, &sim->settings.ground);
-    terrain_swap_generator(sim->ground, sim->settings.ground.generate);
-    const mover_hook hook = rules_mover_hook(game->table.rules);
-    movers_set_hook(sim, rules_known(game->table.rules).move ? &hook : NULL);
 }
 
 game_state *game_create(world *sim) {
@@ -44,7 +34,9 @@ game_state *game_create(world *sim) {
     offer_session_calls(&game->calls);
     active_chunks_reset(game, window_def_copy(&settings->window));
     if (def->table) {
-        use_table(game, def->table);
+        game->table = table_known(def->table);
+        const mover_hook hook = rules_mover_hook(game->table.rules);
+        movers_set_hook(sim, rules_known(game->table.rules).move ? &hook : NULL);
         ENSURE(table_declare_fields(&game->table, &game->fields, NULL));
         game->identity = mix_in(mix_in(fields_digest(&game->fields), def->module_hash),
                                 mix_in(XXH3_64bits(def->build, strlen(def->build)),
@@ -74,30 +66,6 @@ uint64_t game_digest(const game_state *game) {
     uint64_t digest = mix_in(mix_in(game->fields.digest, game->chance.state), game->reports);
     digest = mix_in(mix_in(mix_in(digest, game->timers.digest), game->timers.last_id), game->marks.digest);
     return game->started ? digest : 0;
-}
-
-bool world_swap_game(world *sim, const far_game *table, failure *why) {
-    if (!sim->settings.game.table) {
-        return refuse(why, FAILURE_CONFLICT, "module", "the world has no module to replace");
-    }
-    if (!game_table_check(table, why)) {
-        return false;
-    }
-    const field_store *fields = &sim->game->fields;
-    const far_game known = table_known(table);
-    field_store fresh = {0};
-    bool same = table_declare_fields(&known, &fresh, why) && fields_digest(&fresh) == fields_digest(fields);
-    for (size_t i = 0; same && i < fresh.offsets.count; i++) {
-        same = fresh.offsets.items[i] == fields->offsets.items[i];
-    }
-    for (size_t i = 0; same && i < fresh.layouts.count; i++) {
-        same = fresh.layouts.items[i].bytes == fields->layouts.items[i].bytes;
-    }
-    field_store_free(&fresh);
-    if (same) {
-        use_table(sim->game, table);
-    }
-    return same || refuse(why, FAILURE_CONFLICT, "module", "the module's fields are not those that it had");
 }
 
 const char *world_game_callback(const world *sim) {

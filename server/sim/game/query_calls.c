@@ -59,7 +59,7 @@ static far_result check_query(game_state *game, const far_query *given, checked_
     TRY(need_argument(game, given, true, "query"));
     *query = (checked_query){.asked.size = sizeof query->asked};
     far_query *asked = &query->asked;
-    copy_common_part(asked, given);
+    copy_sized(asked, given);
     TRY(need_position(game, &asked->from));
     if (!vec3_is_finite(asked->direction) || !vec3_is_finite(asked->half_extents) ||
         !quat_is_finite(asked->rotation) ||

@@ -30,7 +30,7 @@ static far_result get_session(const far_world *calls, uint64_t client, far_sessi
                          entity_exists(game->sim, shown->viewpoint) ? shown->viewpoint : 0};
     memcpy(whole.window_centre, shown->window_centre, sizeof whole.window_centre);
     memcpy(whole.user_data, shown->user_data, sizeof whole.user_data);
-    copy_common_part(to, &whole);
+    copy_sized(to, &whole);
     return FAR_OK;
 }
 

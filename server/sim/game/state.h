@@ -3,6 +3,7 @@
 
 #include "common/base/random.h"
 #include "common/game/maths.h"
+#include "common/game/public_structs.h"
 #include "common/space/cell_map.h"
 #include "server/sim/game.h"
 #include "server/sim/query.h"

@@ -5,7 +5,7 @@
 
 far_game table_known(const far_game *table) {
     far_game known = {.size = sizeof known};
-    copy_common_part(&known, table);
+    copy_sized(&known, table);
     known.id = known.id ? known.id : "";
     known.build = known.build ? known.build : "";
     return known;

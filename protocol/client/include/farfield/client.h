@@ -4,9 +4,8 @@
 // datagrams and events. If you have no sockets of your own, far_udp at the end of this file does that.
 // One thread at a time may use a client; different clients share nothing.
 //
-// Structs that begin with `size` can grow in later releases. Zero them and set `size` to their sizeof
-// before any call, also one that only fills them in: with a `size` of 0 it gives false.
-// In any other member, zero means the default.
+// Set each struct's `size`, as types.h says: with a `size` of 0 a call gives false. In any other member, zero
+// means the default.
 #ifndef FARFIELD_CLIENT_H
 #define FARFIELD_CLIENT_H
 
@@ -19,6 +18,12 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+// Rises with each release that adds to this header. An older library ignores the members that it does not
+// know.
+#define FAR_CLIENT_VERSION 1
+// That of the library in use.
+FAR_API uint32_t far_client_version(void);
 
 #define FAR_TOKEN_BYTES 2048
 #define FAR_DATAGRAM_MAX_BYTES 1200
@@ -49,9 +54,11 @@ typedef struct far_entity {
     far_vec3 velocity, angular_velocity;
     far_motion motion;
     far_shape shape;
-    far_vec3 half_extents; // of a box; for a capsule, y is the half height of its straight part
     float radius;          // of a sphere or a capsule
+    float half_height;     // of a capsule's straight part
+    far_vec3 half_extents; // of a box
     char kind[32];
+    uint64_t reserved;
 } far_entity;
 
 // ---- Events ----
@@ -74,7 +81,6 @@ typedef enum far_reason {
     FAR_REASON_OTHER_TERRAIN = 14 // the application's heightmap or generator is not the server's
 } far_reason;
 
-// Later releases add types. Pass over those that you do not know.
 typedef enum far_event_type {
     FAR_EVENT_CONNECTED = 1,    // far_client_get_world works from here on
     FAR_EVENT_DISCONNECTED = 2, // ends every attempt and every session, after its entities have left
@@ -85,8 +91,8 @@ typedef enum far_event_type {
     FAR_EVENT_CHUNK_ENTERED = 6, // the window
     FAR_EVENT_CHUNK_LEFT = 7,
     FAR_EVENT_CHUNK_CHANGED = 8, // the voxels of a chunk in the window
-    FAR_EVENT_MESSAGE = 16,      // from the game
-    FAR_EVENT_FIELD_CHANGED = 17 // also when a value that is not zero first arrives
+    FAR_EVENT_MESSAGE = 9,       // from the game
+    FAR_EVENT_FIELD_CHANGED = 10 // also when a value that is not zero first arrives
 } far_event_type;
 
 // It and what it points to last until the callback returns.
@@ -108,6 +114,7 @@ typedef struct far_event {
     // it enters until it leaves. A change has no slot. A column enters and leaves with Y = 0.
     int64_t chunk[3];
     uint32_t chunk_slot;
+    uint64_t reserved;
 } far_event;
 
 // In snake case: "timed_out".
@@ -138,6 +145,7 @@ typedef struct far_client_config {
     // The game's terrain generator and movement step, the same that its module has. Copied. May be NULL.
     const far_rules *rules;
     bool no_prediction; // the avatar is then drawn like any other entity, a round trip late
+    uint64_t reserved;
 } far_client_config;
 
 typedef enum far_client_state {
@@ -152,7 +160,7 @@ FAR_API far_client *far_client_create(const far_client_config *config);
 // Tells the server, and reports no more events. Takes NULL.
 FAR_API void far_client_destroy(far_client *client);
 
-// Why the last call that returned false was refused, naming the field at fault.
+// Why the last refused call was refused, naming the field at fault. Calls on a const client leave it alone.
 FAR_API const char *far_client_error(const far_client *client);
 
 // Ends any present session, and starts connecting at the next update. A token is good for one session.
@@ -182,6 +190,7 @@ typedef struct far_world_info {
     int64_t origin[3]; // whole metres; positions already include it
     far_vec3 gravity;
     const char *game_id, *game_build; // valid while connected
+    uint64_t reserved;
 } far_world_info;
 
 // False unless connected.
@@ -214,12 +223,11 @@ typedef struct far_client_stats {
     uint64_t ticks_predicted;            // replays included
 } far_client_stats;
 
-FAR_API void far_client_get_stats(const far_client *client, far_client_stats *stats);
+FAR_API bool far_client_get_stats(const far_client *client, far_client_stats *stats);
 
 // ---- Prediction ----
 // The avatar runs ahead of the server by itself, and far_client_pose draws it. docs/prediction.md says how.
 
-// Later releases add reasons.
 typedef enum far_prediction_status {
     FAR_PREDICTING = 0,
     FAR_PREDICTION_OFF = 1,
@@ -241,6 +249,7 @@ typedef struct far_prediction {
     far_quat rotation;
     far_vec3 velocity, angular_velocity;
     far_vec3 error; // what corrections have left in the drawn position, and is still fading
+    uint64_t reserved;
 } far_prediction;
 
 // As of the last update. False when nothing is predicted; `status` and `text` then say why.
@@ -257,6 +266,7 @@ typedef struct far_stance {
     // Only for an exact character on the ground.
     far_id ground; // 0 for terrain
     far_vec3 ground_normal;
+    uint64_t reserved;
 } far_stance;
 
 typedef struct far_wheel_state {
@@ -290,6 +300,7 @@ typedef struct far_field_info {
     far_field_type type;
     uint32_t count; // of elements; for text, of bytes with the terminator
     bool owner_only;
+    uint64_t reserved;
 } far_field_info;
 
 // The fields that the game sends to clients.
@@ -350,6 +361,7 @@ typedef struct far_pose {
     far_quat rotation;
     far_vec3 velocity, angular_velocity;
     uint32_t teleports; // changes on the frame that it snaps, for trails, motion blur and cameras
+    uint64_t reserved;
 } far_pose;
 
 // Where to draw an entity, as of the last far_client_update. False when it is not in view.
@@ -397,15 +409,17 @@ typedef struct far_ground {
     far_position position;
     double height; // above the point that was asked about
     far_vec3 normal;
+    uint64_t reserved;
 } far_ground;
 
 typedef struct far_ray {
     uint32_t size;
     far_position from;
-    far_vec3 direction; // of any length but 0
-    float distance;     // up to 100,000 m
-    far_id ignore;      // usually the avatar
+    far_vec3 direction;   // of any length but 0
+    float distance;       // up to 100,000 m
+    far_id ignore_entity; // usually the avatar
     bool ignore_terrain, ignore_entities;
+    uint64_t reserved;
 } far_ray;
 
 typedef struct far_ray_hit {
@@ -416,6 +430,7 @@ typedef struct far_ray_hit {
     float distance;
     far_position position;
     far_vec3 normal;
+    uint64_t reserved;
 } far_ray_hit;
 
 // These are all false unless connected.
