@@ -127,7 +127,8 @@ class Unit(DeployedCase):
         self.assertEqual(made - allowed_system_calls(), set())
         self.assertLessEqual(set(re.findall(r" socket\((\w+)", calls)),
                              set(unit_values("RestrictAddressFamilies")[0].split()))
-        self.assertEqual(re.findall(r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC|SCHED_(?:FIFO|RR)", calls), [])
+        forbidden = r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC|SCHED_(?:FIFO|RR)"
+        self.assertEqual(re.findall(forbidden, calls), [])
         self.assertEqual(re.findall(r'"/proc/(?!self|\d|sys/vm/overcommit_memory)[^"]*', calls), [])
         written = set(re.findall(r'openat\(AT_FDCWD, "([^"]*)", O_(?:WRONLY|RDWR)', calls))
         outside = {path for path in written if not path.startswith((str(self.data), "/proc/self/"))}
