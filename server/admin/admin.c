@@ -20,6 +20,7 @@ struct admin {
     admin_options options;
     credential credentials[ROLE_COUNT];
     change_line changes;
+    ground_reader ground;
 };
 
 const char *const admin_role_names[ROLE_COUNT + 1] = {
@@ -46,6 +47,7 @@ admin *admin_create(const admin_options *options) {
 }
 
 void admin_destroy(admin *api) {
+    terrain_view_destroy(api->ground.view);
     memory_free(api);
 }
 
@@ -284,6 +286,7 @@ static bool parse_body(admin_call *call, failure *why) {
 admin_call *admin_begin(admin *api, const admin_request *request) {
     admin_call *call = memory_zeroed(1, sizeof *call);
     call->options = &api->options;
+    call->ground = &api->ground;
     call->line = &api->changes;
     call->request = request;
     failure why = {0};

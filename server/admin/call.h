@@ -56,6 +56,13 @@ typedef struct {
     char *fields; // JSON, or NULL
 } player_record;
 
+// Apart from the simulation's view, so that looking far away cannot push its ground out of the cache. All
+// calls share it, since a new cache takes megabytes, and milliseconds of the tick's thread to touch.
+typedef struct {
+    const terrain *viewed;
+    terrain_view *view;
+} ground_reader;
+
 struct admin_call {
     const admin_route *route;
     admin_role role; // unless the route is open
@@ -74,6 +81,7 @@ struct admin_call {
     size_t scanned;
     bool found_all;      // the search is over, and only fields are left to copy
     size_t fields_taken; // for so many of the entities
+    ground_reader *ground;
     change_line *line;
     change_turn turn;
 

@@ -17,9 +17,6 @@ typedef struct {
 } voxel_reading;
 
 typedef struct {
-    // A view of its own, so that looking far away cannot push the simulation's ground out of its cache.
-    const terrain *ground;
-    terrain_view *view;
     int64_t corner[3];
     uint64_t sides[3], spacing;
     uint64_t edits;
@@ -31,20 +28,19 @@ typedef struct {
 
 static void free_reading(void *part) {
     ground_reading *reading = part;
-    terrain_view_destroy(reading->view);
     ARRAY_FREE(reading->samples);
     ARRAY_FREE(reading->voxels);
     ARRAY_FREE(reading->chunks);
 }
 
 // A recording may replace its world between two slices.
-static terrain_view *view_of(ground_reading *reading, const world *sim) {
-    if (reading->ground != world_terrain(sim)) {
-        terrain_view_destroy(reading->view);
-        reading->ground = world_terrain(sim);
-        reading->view = terrain_view_create(reading->ground);
+static terrain_view *view_of(const admin_call *call, const world *sim) {
+    ground_reader *reader = call->ground;
+    if (reader->viewed != world_terrain(sim)) {
+        terrain_view_destroy(reader->view);
+        *reader = (ground_reader){world_terrain(sim), terrain_view_create(world_terrain(sim))};
     }
-    return reading->view;
+    return reader->view;
 }
 
 static bool read_metres(const char *text, int64_t metres[3], failure *why) {
@@ -82,11 +78,11 @@ bool parse_heights(admin_call *call, failure *why) {
 bool take_heights(admin_call *call, world *sim, failure *why) {
     (void)why;
     ground_reading *reading = call->part;
-    terrain_view *view = view_of(reading, sim);
+    terrain_view *view = view_of(call, sim);
     size_t side = (size_t)reading->sides[0];
     ARRAY_RESERVE(reading->samples, side * side);
     for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->samples.count < side * side;
-         spent += terrain_surface_cost(reading->ground)) {
+         spent += terrain_surface_cost(world_terrain(sim))) {
         int64_t x = reading->corner[0] + (int64_t)(reading->samples.count % side * reading->spacing);
         int64_t z = reading->corner[2] + (int64_t)(reading->samples.count / side * reading->spacing);
         ARRAY_PUSH(reading->samples, terrain_surface_at(view, x, z));
@@ -157,9 +153,9 @@ bool parse_voxel_box(admin_call *call, failure *why) {
 bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     (void)why;
     ground_reading *reading = call->part;
-    terrain_view *view = view_of(reading, sim);
+    terrain_view *view = view_of(call, sim);
     if (reading->voxels.count == 0) {
-        reading->edits = terrain_edits_digest(reading->ground);
+        reading->edits = terrain_edits_digest(world_terrain(sim));
     }
     for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < call->limit;) {
         uint64_t column = reading->voxels.count / reading->sides[1];
@@ -168,7 +164,7 @@ bool take_voxel_box(admin_call *call, world *sim, failure *why) {
                                    reading->corner[1] + (int64_t)height,
                                    reading->corner[2] + (int64_t)(column / reading->sides[0])};
         ARRAY_PUSH(reading->voxels, (voxel_reading){terrain_voxel(view, metres).material,
-                                                    terrain_voxel_is_edited(reading->ground, metres)});
+                                                    terrain_voxel_is_edited(world_terrain(sim), metres)});
         spent += height % FAR_COLUMN_VOXELS == 0;
     }
     call->has_work = reading->voxels.count < call->limit;

@@ -172,6 +172,24 @@ TEST(a_crowded_chunk_and_a_wide_search_go_in_slices) {
     close_bench(&at);
 }
 
+TEST(reads_of_the_ground_share_one_cache) {
+    bench at = open_bench("\"terrain\": {\"type\": \"voxel\"}");
+    const admin_parameter query[] = {{"min", "0,-8,0"}, {"max", "31,8,31"}};
+    const admin_request request = {"GET", "/v1/voxels", query, 2, "Bearer " TOKEN};
+    const cJSON *alone = finish(&at, admin_begin(at.api, &request));
+    uint64_t before_bytes = memory_usage_now().live_bytes;
+    admin_call *calls[4];
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        calls[i] = admin_begin(at.api, &request);
+        assert_false(admin_advance(calls[i], at.rig->server));
+    }
+    assert_in_range(memory_usage_now().live_bytes - before_bytes, 0, 1 << 20);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        assert_true(cJSON_Compare(finish(&at, calls[i]), alone, true));
+    }
+    close_bench(&at);
+}
+
 TEST(a_page_of_players_misses_none_who_stay_while_others_go) {
     bench at = open_bench("\"seed\": 1");
     (void)post(&at, "/v1/game", "\"enrol\"");
@@ -197,6 +215,7 @@ int main(void) {
         cmocka_unit_test(changes_that_come_together_are_applied_a_few_at_a_time_and_in_order),
         cmocka_unit_test(large_fields_are_copied_in_slices_and_none_is_lost),
         cmocka_unit_test(a_crowded_chunk_and_a_wide_search_go_in_slices),
+        cmocka_unit_test(reads_of_the_ground_share_one_cache),
         cmocka_unit_test(a_page_of_players_misses_none_who_stay_while_others_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
