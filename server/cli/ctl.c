@@ -180,7 +180,8 @@ static int run_verb(const cli_call *call) {
                           &request.body.bytes,
                           request.target.direct,
                           cli_number(call, "--timeout"),
-                          route->streams ? print_events : NULL};
+                          route->streams ? print_events : NULL,
+                          cli_text(call, "--cacert")};
         answered = http_exchange(&sent, &http_status, &answer, &why);
     }
     int status = answered ? STATUS_OK : cli_fail(call, &why);
@@ -261,6 +262,7 @@ static const cli_option options[] = {
      "any of the three tokens; by default $" ADMIN_TOKEN_VARIABLE
      ", which other users cannot see, then DIR/" ADMIN_TOKEN_FILE
      ", then a lesser token found in the same way"},
+    {"--cacert", OPTION_TEXT, "FILE", "for https, trust the PEM certificates in this file, not the system's"},
     {"--timeout", OPTION_NUMBER, "SECONDS", "give up waiting for the answer after this long", .min = 0.001,
      .max = 86400},
 };

@@ -55,6 +55,10 @@ static void configure(CURL *handle, const http_call *request, struct curl_slist 
     if (request->direct) {
         (void)curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");
     }
+    if (request->authorities) {
+        (void)curl_easy_setopt(handle, CURLOPT_CAINFO, request->authorities);
+        (void)curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
     if (request->token) {
         (void)curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         (void)curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, request->token);
@@ -83,6 +87,10 @@ bool http_exchange(const http_call *request, long *status, byte_writer *answer, 
     curl_easy_cleanup(handle);
     curl_slist_free_all(headers);
     curl_global_cleanup();
+    if (result == CURLE_SSL_CACERT_BADFILE && request->authorities) {
+        return refuse(why, FAILURE_INVALID, "--cacert", "--cacert: cannot read PEM certificates from %.200s",
+                      request->authorities);
+    }
     bool bad_url = result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL;
     bool followed_long_enough = request->take_lines && result == CURLE_OPERATION_TIMEDOUT && *status == 200;
     return result == CURLE_OK || followed_long_enough ||

@@ -15,6 +15,7 @@ typedef struct {
     double timeout_seconds; // 0 waits for as long as it takes
     // If set, it takes whole lines off the front of a successful answer as they arrive.
     void (*take_lines)(byte_writer *answer);
+    const char *authorities; // a file of certificates to trust in place of the system's, or NULL
 } http_call;
 
 // True when an answer came, whatever its status. Free `answer` either way.

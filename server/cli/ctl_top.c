@@ -28,11 +28,14 @@ static json_document *ask(const watcher *watch, const char *path, failure *why) 
         cli_given(watch->call, "--timeout") ? cli_number(watch->call, "--timeout") : PATIENCE_SECONDS;
     byte_writer text = {0};
     long status = 0;
+    http_call request = {"GET",
+                         url,
+                         watch->target.token,
+                         .direct = watch->target.direct,
+                         .timeout_seconds = seconds,
+                         .authorities = cli_text(watch->call, "--cacert")};
     json_document *answer =
-        http_exchange(&(http_call){"GET", url, watch->target.token, NULL, watch->target.direct, seconds},
-                      &status, &text, why)
-            ? http_read_answer(status, &text, why)
-            : NULL;
+        http_exchange(&request, &status, &text, why) ? http_read_answer(status, &text, why) : NULL;
     writer_free(&text);
     if (answer && status != 200) {
         (void)refuse(why, FAILURE_SYSTEM, NULL, "%s", http_complaint(json_root(answer)));
