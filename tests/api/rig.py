@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Optional
 
-import jsonschema  # type: ignore[import]
+import jsonschema
 
 FARFIELD = os.environ.get("FARFIELD", "build/farfield")
 BUILD = Path(FARFIELD).resolve().parent

@@ -4,7 +4,7 @@ import re
 from typing import Any, Iterator, Optional
 from urllib.parse import parse_qsl
 
-import jsonschema  # type: ignore[import]
+import jsonschema
 from rig import FARFIELD, Case, Reply, Server, complaints, run, tally_game
 
 WORLD = {

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Iterator
 
-import jsonschema  # type: ignore[import]
+import jsonschema
 from rig import BUILD, FARFIELD, Case, complaints, read_lenient_json, run, tally_game
 
 SCHEMA_TEXT = Path("configs/world.schema.json").read_text()

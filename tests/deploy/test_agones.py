@@ -7,7 +7,7 @@ import socket
 import struct
 import subprocess
 import threading
-from typing import Any
+from typing import Any, Callable
 
 from rig import FARFIELD, PATIENCE_SECONDS, Case, Server, run, tally_game, wait_until
 from sidecar import Sidecar, game_server
@@ -72,8 +72,9 @@ class Life(AgonesCase):
         self.assertFalse(self.data.exists())
 
         seen: dict[str, Any] = {}
-        checks = {"/ready": lambda: (self.data / "server.json").exists(),
-                  "/shutdown": lambda: json.loads(run(FARFIELD, "replay", str(self.data), "--json").stdout)}
+        checks: dict[str, Callable[[], Any]] = {
+            "/ready": lambda: (self.data / "server.json").exists(),
+            "/shutdown": lambda: json.loads(run(FARFIELD, "replay", str(self.data), "--json").stdout)}
         self.sidecar.on_call = lambda path: path in checks and seen.setdefault(path, checks[path]())
         self.sidecar.answer = game_server("127.0.0.2", [("voice", 1), ("game", port)])
         self.wait_for_health()
@@ -110,14 +111,15 @@ class Addresses(AgonesCase):
     def test_the_address_that_players_can_reach_is_chosen(self) -> None:
         self.sidecar.start()
         node = [("InternalIP", "127.0.0.3"), ("ExternalIP", "127.0.0.4"), ("PodIP", "127.0.0.5")]
-        for answer, options, expected in [
+        cases: list[tuple[Any, list[str], str]] = [
             (game_server("::1"), [], "[::1]:7042"),
             (game_server("127.0.0.2", [("a", 7001), ("b", 7002)], node), [], "127.0.0.2:7001"),
             (game_server("localhost.", None, node), [], "127.0.0.4:7042"),
             (game_server("localhost"), [], "127.0.0.1:7042"),
             (game_server(), ["--public", "127.0.0.9:9"], "127.0.0.9:9"),
             (game_server("", []), ["--public", "127.0.0.9:9"], "127.0.0.9:9"),
-        ]:
+        ]
+        for answer, options, expected in cases:
             self.sidecar.answer = answer
             bound = f"127.0.0.1:{self.free_port()}"
             child = self.launch("--bind", bound, *options)
