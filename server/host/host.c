@@ -101,6 +101,11 @@ static void step(host *server) {
     server->in_step = false;
 }
 
+void observe_world(host *server) {
+    gateway_observe(server->gate);
+    reports_collect(server);
+}
+
 static void send_to_clients(host *server) {
     net_time time = host_net_time(server);
     server->sent_ns = time.now_ns;

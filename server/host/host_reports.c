@@ -10,8 +10,7 @@ static void hold_report(host *server, const game_output *report) {
     }
 }
 
-void observe_world(host *server) {
-    gateway_observe(server->gate);
+void reports_collect(host *server) {
     size_t count = 0;
     const game_output *outputs = world_game_outputs(server->sim, &count);
     for (size_t i = 0; i < count; i++) {

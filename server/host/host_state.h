@@ -94,8 +94,11 @@ void histogram_add(host_histogram *times, uint64_t took_ns);
 // Adds `current` to the timings.
 void count_tick(host *server);
 
-// In host_reports.c. After each world_step and world_apply.
+// In host.c. After each world_step and world_apply.
 void observe_world(host *server);
+
+// In host_reports.c.
+void reports_collect(host *server);
 void reports_ask_for_sync(host *server);
 // Lets go of the oldest, and passes them on if they are `durable`. That ends the sync.
 void reports_release(host *server, size_t count, bool durable);
