@@ -5,13 +5,18 @@
 
 const char *const terrain_type_names[] = {"none", "flat", "hills", "voxel", "heightmap", "game", NULL};
 
+// It never rises, or a world file that names no version would stop matching its stored world.
+enum {
+    DEFAULT_GENERATOR_VERSION = 1
+};
+
 terrain_def terrain_def_default(terrain_type type) {
     terrain_def def = {.type = type, .material = 1};
     if (type == TERRAIN_HILLS) {
-        def.generator = (generator_def){TERRAIN_GENERATOR_VERSION, .amplitude = 24, .wavelength = 256};
+        def.generator = (generator_def){DEFAULT_GENERATOR_VERSION, .amplitude = 24, .wavelength = 256};
     } else if (type == TERRAIN_VOXEL) {
         def.generator =
-            (generator_def){TERRAIN_GENERATOR_VERSION, .amplitude = 32, .wavelength = 128, .caves = true};
+            (generator_def){DEFAULT_GENERATOR_VERSION, .amplitude = 32, .wavelength = 128, .caves = true};
     } else if (type == TERRAIN_GAME) {
         def.generator = (generator_def){.amplitude = 64, .wavelength = 128};
     } else if (type == TERRAIN_HEIGHTMAP) {
