@@ -89,7 +89,7 @@ data_dir *data_dir_open(const char *path, const world_settings *settings, const 
     game_recovery game = {{attach_module, dir}, hooks ? *hooks : (replay_hooks){0}};
     if (!lock_directory(dir, false, why) ||
         (dir->lock >= 0 &&
-         !recover_game_world(&dir->files.store, settings, options, &game, sim, &dir->report, why))) {
+         !recover_world(&dir->files.store, settings, options, &game, sim, &dir->report, why))) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;
     }

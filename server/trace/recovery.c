@@ -74,13 +74,8 @@ static world *replay_newest(const disk *store, const world_settings *wanted, con
     return sim;
 }
 
-bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
-                   recovery_report *report, failure *why) {
-    return recover_game_world(store, wanted, options, &(game_recovery){0}, sim, report, why);
-}
-
-bool recover_game_world(const disk *store, const world_settings *wanted, const world_options *options,
-                        const game_recovery *game, world **sim, recovery_report *report, failure *why) {
+bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
+                   const game_recovery *game, world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
     *report = (recovery_report){0};
     disk_entry_array traces = {0};

@@ -21,16 +21,13 @@ typedef struct {
     uint64_t lineage, sequence;
 } recovery_report;
 
-// Replays the newest trace, and moves the world to `wanted` if those differ from its settings.
-// `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
-bool recover_world(const disk *store, const world_settings *wanted, const world_options *options, world **sim,
-                   recovery_report *report, failure *why);
-
-// What a world with a game needs as well.
+// What a world with a game needs as well. Zero suits any other.
 typedef struct {
     trace_assets module; // attaches the one that the trace names
     replay_hooks hooks;
 } game_recovery;
 
-bool recover_game_world(const disk *store, const world_settings *wanted, const world_options *options,
-                        const game_recovery *game, world **sim, recovery_report *report, failure *why);
+// Replays the newest trace, and moves the world to `wanted` if those differ from its settings.
+// `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
+bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
+                   const game_recovery *game, world **sim, recovery_report *report, failure *why);

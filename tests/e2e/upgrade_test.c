@@ -178,8 +178,7 @@ static void assert_recovers(const char *directory, bool same_revision) {
     world *sim = NULL;
     recovery_report report = {0};
     if (!attach_ledger(NULL, &wanted, &why) ||
-        !recover_game_world(&files.store, &wanted, NULL, &(game_recovery){{attach_ledger}}, &sim, &report,
-                            &why)) {
+        !recover_world(&files.store, &wanted, NULL, &(game_recovery){{attach_ledger}}, &sim, &report, &why)) {
         fail_msg("recovery failed: %s", why.message);
     }
     assert_int_equal(report.other_revision, !same_revision);

@@ -201,8 +201,8 @@ trace_assets game_assets(void) {
 
 bool recover_and_check(simulation *run, const disk *store, world **sim, recovery_report *report,
                        failure *why) {
-    if (!recover_game_world(store, &run->plan.file.settings, NULL, &(game_recovery){game_assets()}, sim,
-                            report, why)) {
+    if (!recover_world(store, &run->plan.file.settings, NULL, &(game_recovery){game_assets()}, sim, report,
+                       why)) {
         return false;
     }
     REQUIRE(run, *sim || !run->history.has_served, "durability: the whole world is lost");

@@ -172,7 +172,8 @@ world *host_rig_recover(host_rig *rig) {
     world *recovered = NULL;
     recovery_report report;
     failure why;
-    if (!recover_world(&rig->storage->store, world_get_settings(rig->sim), NULL, &recovered, &report, &why)) {
+    if (!recover_world(&rig->storage->store, world_get_settings(rig->sim), NULL, &(game_recovery){0},
+                       &recovered, &report, &why)) {
         fail_msg("%s", why.message);
     }
     return recovered;

@@ -53,7 +53,8 @@ void rig_destroy(journal_rig *rig) {
 bool rig_start(journal_rig *rig) {
     drop_world(rig);
     failure why;
-    if (!recover_world(&rig->fake->store, &rig->settings, NULL, &rig->sim, &rig->report, &why)) {
+    if (!recover_world(&rig->fake->store, &rig->settings, NULL, &(game_recovery){0}, &rig->sim, &rig->report,
+                       &why)) {
         fail_msg("%s", why.message);
     }
     if (!rig->sim) {

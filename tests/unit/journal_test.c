@@ -371,7 +371,8 @@ TEST(new_settings_are_an_upgrade_unless_they_move_the_ground) {
     uint64_t operations = rig->fake->operations;
     world *sim = NULL;
     failure why;
-    assert_false(recover_world(&rig->fake->store, &rig->settings, NULL, &sim, &rig->report, &why));
+    assert_false(recover_world(&rig->fake->store, &rig->settings, NULL, &(game_recovery){0}, &sim,
+                               &rig->report, &why));
     assert_string_equal(why.field, "terrain");
     assert_int_equal(rig->fake->operations, operations);
     rig_destroy(rig);

@@ -248,7 +248,8 @@ TEST(recovery_refuses_damage_and_divergence_and_writes_nothing) {
         journal_rig *rig = rig_create(1);
         fake_disk_put(rig->fake, "0000000001.trace", made.bytes.data, made.bytes.size);
         failure why;
-        assert_false(recover_world(&rig->fake->store, &rig->settings, NULL, &rig->sim, &rig->report, &why));
+        assert_false(recover_world(&rig->fake->store, &rig->settings, NULL, &(game_recovery){0}, &rig->sim,
+                                   &rig->report, &why));
         assert_contains(why.message, damaged ? "trace repair" : "diverged at tick 9");
         assert_int_equal(rig->fake->operations, 0);
         rig_destroy(rig);
