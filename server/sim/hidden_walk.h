@@ -12,8 +12,7 @@ typedef struct {
 } hidden_walk;
 
 // The values that follow are members of this item.
-void hidden_begin(hidden_walk *walk, far_id entity, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void hidden_begin(hidden_walk *walk, far_id entity, const char *format, ...) PRINTF_LIKE(3, 4);
 void hidden_put(hidden_walk *walk, const char *member, hidden_type type, uint64_t number, const void *data);
 
 static inline void hidden_number(hidden_walk *walk, const char *member, uint64_t number) {

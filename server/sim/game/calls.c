@@ -89,8 +89,8 @@ bool output_add(game_state *game, game_output output) {
     return output.data != NULL;
 }
 
-__attribute__((format(printf, 3, 0))) static void log_line(game_state *game, far_log_level level,
-                                                           const char *format, va_list arguments) {
+PRINTF_LIKE(3, 0)
+static void log_line(game_state *game, far_log_level level, const char *format, va_list arguments) {
     char line[LOG_LINE_BYTES] = "the game's further log lines on this tick are dropped";
     if (!format || game->log_lines > LOG_LINES_MAX ||
         (game->log_lines++ < LOG_LINES_MAX && vsnprintf(line, sizeof line, format, arguments) < 0)) {
@@ -110,8 +110,7 @@ void game_log(game_state *game, far_log_level level, const char *format, ...) {
     va_end(arguments);
 }
 
-__attribute__((format(printf, 3, 4))) static void call_log(const far_world *calls, far_log_level level,
-                                                           const char *format, ...) {
+PRINTF_LIKE(3, 4) static void call_log(const far_world *calls, far_log_level level, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     log_line(game_of(calls), level, format, arguments);

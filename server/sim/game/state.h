@@ -225,8 +225,7 @@ far_result call_json_text(const far_world *calls, const char *json, const char *
 
 // calls.c
 // Notes why a call failed, and returns `result`.
-far_result call_fails(game_state *game, far_result result, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+far_result call_fails(game_state *game, far_result result, const char *format, ...) PRINTF_LIKE(3, 4);
 // The same for a failure that a check has left in `game->error`.
 far_result call_refused(game_state *game);
 // The same when an arena is full.
@@ -241,8 +240,7 @@ far_result give_ids(game_state *game, far_ids *ids);
 far_result give_owners(game_state *game, owner_array *owners, far_owners *to); // and frees `owners`
 // Copies the data. False when this step has produced too much.
 bool output_add(game_state *game, game_output output);
-void game_log(game_state *game, far_log_level level, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void game_log(game_state *game, far_log_level level, const char *format, ...) PRINTF_LIKE(3, 4);
 // Each fills in its part of the table of calls.
 void offer_general_calls(far_world *calls);
 void offer_entity_calls(far_world *calls);
