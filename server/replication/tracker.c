@@ -199,10 +199,11 @@ static uint8_t rounds_since(const entity_tracker *tracker, uint64_t round) {
     return tracker->round - round < UINT8_MAX ? (uint8_t)(tracker->round - round) : UINT8_MAX;
 }
 
+// To the bit. The floats lie side by side.
 static bool same_but_for_position(const body_state *a, const body_state *b) {
-    return memcmp(&a->rotation, &b->rotation,
-                  offsetof(body_state, angular_velocity) + sizeof(far_vec3) -
-                      offsetof(body_state, rotation)) == 0;
+    const size_t first = offsetof(body_state, rotation);
+    const size_t end = offsetof(body_state, angular_velocity) + sizeof a->angular_velocity;
+    return memcmp((const char *)a + first, (const char *)b + first, end - first) == 0;
 }
 
 static void sample_motion(entity_tracker *tracker, tracked_entity *entity, const body_state *state) {

@@ -21,7 +21,7 @@ static size_t index_of(const world *sim, uint64_t client_id) {
 
 session *session_find(const world *sim, uint64_t client_id) {
     size_t index = index_of(sim, client_id);
-    return index < sim->sessions.count && sim->session_ids.items[index] == client_id
+    return index < sim->sessions.count && sim->sessions.items[index].shown.client_id == client_id
                ? &sim->sessions.items[index]
                : NULL;
 }
