@@ -38,7 +38,8 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
 void interest_observe(interest_index *interest, const world_event *events, size_t count);
 // At the start of each round: samples what changed or moves, and tells the clients that it concerns.
 void interest_spread_news(interest_index *interest);
-// After that, for each client whose turn it is.
-void interest_follow_session(interest_index *interest, replication_client *client);
-// Starts fetching what that will read.
-void interest_prefetch(const interest_index *interest, const replication_client *client);
+
+// After a client's window has moved, or it has gained or lost its session.
+void interest_listen_around_window(interest_index *interest, replication_client *client);
+// Brings a tracked entity into the view, or notes that there was no room.
+void interest_admit(interest_index *interest, replication_client *client, uint32_t record);

@@ -5,7 +5,7 @@
 #include "common/base/prefetch.h"
 #include "server/replication/compose.h"
 #include "server/replication/deltas.h"
-#include "server/replication/interest.h"
+#include "server/replication/scan.h"
 #include "server/replication/sight.h"
 
 _Static_assert((int)REPLICATION_PACKETS_MAX == (int)SNAPSHOT_PARTS_MAX, "a packet is one part");
@@ -139,7 +139,7 @@ static bool take_turn(replication *rep, replication_client *client) {
     if (is_new && rep->first_view_credit <= 0) {
         return false;
     }
-    interest_follow_session(&rep->interest, client);
+    scan_follow_session(&rep->interest, client);
     rep->first_view_credit -= is_new ? client->view.in_view : 0;
     return true;
 }
@@ -148,7 +148,7 @@ static void take_turns(replication *rep, const client_array *clients) {
     for (size_t i = 0; i < clients->count; i++) {
         if (i + PREFETCH_CLIENTS < clients->count) {
             replication_prefetch_client(clients->items[i + PREFETCH_CLIENTS]);
-            interest_prefetch(&rep->interest, clients->items[i + PREFETCH_CLIENTS / 2]);
+            scan_prefetch(&rep->interest, clients->items[i + PREFETCH_CLIENTS / 2]);
         }
         if (take_turn(rep, clients->items[i])) {
             clients->items[i]->due_round = rep->tracker.round;
