@@ -3,6 +3,7 @@
 
 #include "common/collide/shape.h"
 
+#define GRAVITY_MAX 1000.0f    // m/s^2
 #define BODY_MAX_SPEED 1000.0f // m/s
 #define BODY_MAX_SPIN 200.0f   // rad/s
 // The outer radius of a dynamic body. Static and kinematic ones may be as large as any shape.

@@ -125,6 +125,7 @@ welcome read_welcome(byte_reader *reader) {
         reader->failed |= greeting.origin[axis] < -METRE_LIMIT || greeting.origin[axis] > METRE_LIMIT;
     }
     greeting.gravity = read_vec3(reader);
+    reader->failed |= !check_length(greeting.gravity, GRAVITY_MAX, "m/s^2", "gravity", NULL);
     greeting.sleep = read_count(reader, 0, 1);
     read_sections(reader, &greeting);
     return greeting;

@@ -6,7 +6,6 @@ enum {
     PART_GAME = 2
 };
 
-#define GRAVITY_MAX 1000.0f
 #define PLAYER_SPREAD_MAX_METRES 100000.0f
 
 world_settings world_settings_default(void) {

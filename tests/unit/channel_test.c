@@ -194,6 +194,21 @@ TEST(a_long_farewell_is_cut_between_characters) {
     assert_int_equal(strlen(farewell_of(FAREWELL_KICKED, text).text), 254);
 }
 
+TEST(a_welcome_may_have_only_a_gravity_that_a_world_could) {
+    const float strengths[] = {1000, 1001, 1e14f};
+    for (size_t i = 0; i < COUNT_OF(strengths); i++) {
+        welcome sent = {.version = 1, .tick_rate = 60, .snapshot_rate = 20, .gravity.y = -strengths[i]};
+        sent.ground = terrain_def_default(TERRAIN_FLAT);
+        byte_writer bytes = {0};
+        write_welcome(&bytes, &sent);
+        byte_reader reader = reader_over(bytes.data, bytes.size);
+        welcome got = read_welcome(&reader);
+        assert_int_equal(reader.failed, i > 0);
+        welcome_free(&got);
+        writer_free(&bytes);
+    }
+}
+
 TEST(a_welcome_passes_over_sections_of_later_releases) {
     welcome sent = {.version = 1, .tick_rate = 60, .snapshot_rate = 20, .window.radius = {4, 2, 3}};
     sent.ground = terrain_def_default(TERRAIN_FLAT);
@@ -221,6 +236,7 @@ int main(void) {
         cmocka_unit_test(segments_beyond_the_window_and_messages_beyond_the_limit_are_refused),
         cmocka_unit_test(inputs_that_do_not_fit_lose_their_oldest),
         cmocka_unit_test(a_long_farewell_is_cut_between_characters),
+        cmocka_unit_test(a_welcome_may_have_only_a_gravity_that_a_world_could),
         cmocka_unit_test(a_welcome_passes_over_sections_of_later_releases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
