@@ -179,7 +179,6 @@ static void relabel(world *sim, uint32_t slot, const entity_def *def, uint16_t k
 bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
     const uint32_t labels = CHANGE_NAME | CHANGE_KIND;
     const uint32_t velocities = CHANGE_VELOCITY | CHANGE_ANGULAR_VELOCITY;
-    const uint32_t pose = CHANGE_POSITION | CHANGE_ROTATION;
     entity_def def;
     uint16_t kind = 0;
     if (!world_entity_def(sim, id, &def)) {
@@ -201,9 +200,6 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
         scene_set_velocity(sim->physics, slot, state.velocity, state.angular_velocity);
     }
     movers_define(sim, id, &def, change->parts);
-    if (change->parts & ~(pose | velocities)) {
-        sim->records.items[slot].def_changes++;
-    }
     if (change->parts & CHANGE_POSITION) {
         sim->records.items[slot].teleports++;
     }

@@ -25,9 +25,9 @@ typedef struct {
     body_state state;
     uint16_t kind; // see world_kind_name
     bool asleep;   // false for a static body
-    // These count changes to the name, kind, body or mover, and jumps in position. They wrap, are not part
-    // of the state, and start again at 0 when a world is restored.
-    uint8_t def_changes, teleports;
+    // Counts jumps in position. It wraps, is not part of the state, and starts again at 0 when a world is
+    // restored.
+    uint8_t teleports;
 } entity_status;
 
 // A small number that no two living entities share, for tables kept beside the world. Never 0.

@@ -23,12 +23,8 @@ static entity_status status_of(const world *sim, body_row row) {
     const body_store *bodies = scene_bodies(sim->physics);
     uint32_t slot = row.block->slot[row.lane];
     const entity_record *record = &sim->records.items[slot];
-    return (entity_status){bodies->slots.items[slot].id,
-                           row_state(bodies, row),
-                           record->kind,
-                           row.block->flags[row.lane] & ROW_ASLEEP,
-                           record->def_changes,
-                           record->teleports};
+    return (entity_status){bodies->slots.items[slot].id, row_state(bodies, row), record->kind,
+                           row.block->flags[row.lane] & ROW_ASLEEP, record->teleports};
 }
 
 bool world_entity_status(const world *sim, far_id id, entity_status *status) {

@@ -12,7 +12,7 @@ typedef struct {
     char *name;          // NULL when empty
     uint32_t generation; // of the slot's entity, or of the next one that it will hold
     uint16_t kind;
-    uint8_t def_changes, teleports;
+    uint8_t teleports;
 } entity_record;
 
 typedef struct {
