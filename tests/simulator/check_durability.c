@@ -41,7 +41,7 @@ void promise_tick(simulation *run, uint64_t tick, const char *promise) {
 }
 
 // Judged by what the disk did, never by what the journal says of itself. A power cut may take more of the
-// ticks in which nothing moved.
+// ticks in which nothing moved, even after the process has gone.
 void promise_recent_play(simulation *run, crash_kind kind) {
     const server_life *life = &run->life;
     uint64_t interval_ns = run->plan.file.server.journal.sync_interval_ms * NS_PER_MS;
@@ -54,8 +54,13 @@ void promise_recent_play(simulation *run, crash_kind kind) {
     uint64_t crashed_ns = life->out_of_memory ? life->out_of_memory_ns : run->network.now_ns;
     const past_state *states = run->history.states.items;
     for (size_t i = run->history.states.count; i-- > 1 && states[i - 1].life == run->lives;) {
-        bool counts = states[i].tick > states[i - 1].tick && (states[i - 1].moving || kind == CRASH_PROCESS);
-        if (counts && states[i].at_ns + interval_ns <= crashed_ns) {
+        if (states[i].tick <= states[i - 1].tick || states[i].at_ns + interval_ns > crashed_ns) {
+            continue;
+        }
+        if (kind == CRASH_PROCESS && states[i].tick > run->history.idle_tick) {
+            run->history.idle_tick = states[i].tick;
+        }
+        if (states[i - 1].moving) {
             note(run, CHECK_PLAY_LOST);
             promise_tick(run, states[i].tick, "sync_interval_ms");
             return;
@@ -180,6 +185,9 @@ static void check_recovered(simulation *run, const world *sim, const recovery_re
     REQUIRE(run, tick >= history->promised_tick,
             "durability: recovery ends at tick %" PRIu64 ", but %s promised %" PRIu64, tick, history->promise,
             history->promised_tick);
+    REQUIRE(run, tick >= history->idle_tick,
+            "durability: recovery ends at tick %" PRIu64 ", but idle ticks to %" PRIu64 " were due", tick,
+            history->idle_tick);
     REQUIRE(run, report->changes_completed || report->upgraded || history_knows(run, tick, world_hash(sim)),
             "durability: recovery gives a state at tick %" PRIu64 " that the world never had", tick);
     REQUIRE(run, world_game_summary(sim).reports >= history->last_report,

@@ -113,7 +113,9 @@ static void answer_change(void *context, const host_outcome *outcome) {
         note(run, FAULT_ALLOCATION_REFUSED);
     }
     promise_change(run, change, outcome);
-    if (run->storming && chance(run, run->plan.crash_on_answer)) {
+    bool raced = run->life.races_checkpoint;
+    run->life.races_checkpoint = false;
+    if (run->storming && chance(run, raced ? 0.5f : run->plan.crash_on_answer)) {
         lane_crash(run);
     }
 }
@@ -198,6 +200,10 @@ static void take_turn(simulation *run) {
         ask_for_pause(run);
     } else if (choice < 3) {
         host_save(server, answer_request, new_request(run, PLAY_SAVE, "a save"));
+        if (may_change(run) && chance(run, run->plan.race_checkpoint)) {
+            run->life.races_checkpoint = true;
+            ask_for_change(run, add_any_commands);
+        }
     } else if (choice < 4) {
         run->counts->of[PLAY_KICK] += host_kick(server, 1 + below(run, 2 * PLAYERS_MAX), "out", NULL);
     } else if (may_change(run)) {

@@ -137,5 +137,6 @@ void plan_run(simulation *run) {
     plan->preemption = ONE_OF(run, float, 0, 0.02f, 0.2f);
     plan->crash_on_answer = ONE_OF(run, float, 0, 0, 0.03f, 0.15f);
     plan->race_join = ONE_OF(run, float, 0, 0.3f);
+    plan->race_checkpoint = ONE_OF(run, float, 0, 0.7f);
     plan->start_fault = ONE_OF(run, float, 0, 0.2f, 0.5f);
 }

@@ -7,6 +7,7 @@ static const uint64_t CLOCK_READ_NS = 10000; // stands for the work between two 
 static const uint64_t PREEMPTION_MAX_NS = 200000;
 static const uint64_t DATAGRAM_WAIT_MAX_NS = 20 * NS_PER_MS;
 static const uint64_t CRASH_FLUSH_MAX_NS = 2 * NS_PER_SECOND;
+static const uint64_t CHECKPOINT_SYNCS_MAX = 6;
 
 // The allocator's hooks take no context.
 static simulation *current;
@@ -279,6 +280,9 @@ static void serve(simulation *run) {
         life->recording = health.recording;
         run->history.has_served |= health.recording;
         promise_tick(run, health.durable_tick, "the status's durable_tick");
+        if (life->races_checkpoint && health.checkpointing && run->storming) {
+            lane_sleep(run, CHECKPOINT_SYNCS_MAX * run->plan.sync_ns);
+        }
         operator_act(run);
         lane_wait(run, host_has_stopped(life->server) ? 0 : host_deadline_ns(life->server));
     }
@@ -362,6 +366,7 @@ void server_bury(simulation *run) {
         note_crash(run, kind);
         promise_recent_play(run, kind);
     }
+    run->history.idle_tick = kind == CRASH_PROCESS ? run->history.idle_tick : 0;
     storage_crash(run, kind);
     for (size_t lane = 0; lane < LANE_COUNT; lane++) {
         fiber_destroy(life->lanes[lane].thread);

@@ -48,6 +48,7 @@ typedef struct {
     float preemption, start_fault;
     float crash_on_answer; // to a change, when a promise is newest
     float race_join;       // a spawn is asked for as a client is about to join, and take its id
+    float race_checkpoint; // a change is asked for with a save, and the tick stalls while both are under way
 } run_plan;
 
 typedef struct {
@@ -83,6 +84,7 @@ typedef struct {
     // Count down to a fault; 0 is none.
     uint64_t allocations_left, disk_operations_left;
     uint64_t stall_ns;
+    bool races_checkpoint; // until the next answer to a change
     uint64_t tokens_spent, tokens_stored;
 
     world *sim;
@@ -159,6 +161,7 @@ typedef struct {
     lookup known; // their ticks and hashes
     uint64_t promised_tick;
     const char *promise; // what made it
+    uint64_t idle_tick;  // the same, until the next power cut
     uint64_t last_report;
     bool has_served; // and recorded
 } run_history;

@@ -246,9 +246,11 @@ void fake_disk_destroy(fake_disk *fake) {
     memory_free(fake);
 }
 
+// The whole length often lasts, so that the end of a write can outlive its middle.
 static void tear(fake_disk *fake, fake_file *file) {
-    file->bytes.size =
-        file->durable_size + rng_below(&fake->random, (uint32_t)(file->bytes.size - file->durable_size) + 1);
+    if (rng_below(&fake->random, 2)) {
+        file->bytes.size -= rng_below(&fake->random, (uint32_t)(file->bytes.size - file->durable_size) + 1);
+    }
     for (size_t start = file->durable_size; start < file->bytes.size;) {
         size_t end = (start / SECTOR_BYTES + 1) * SECTOR_BYTES;
         uint32_t fate = rng_below(&fake->random, 6);
