@@ -105,6 +105,24 @@ static void end_of_session(simulated_player *player, const far_event *event) {
     run->counts->of[FAULT_TIMED_OUT] += event->reason == FAR_REASON_TIMED_OUT;
     player->messages_sent = player->messages_back = 0;
     player->avatar_seen = false;
+    player->snapshot_tick = player->destroyed.count = 0;
+}
+
+static void check_stays_destroyed(simulated_player *player, far_id entity) {
+    for (size_t i = 0; i < player->destroyed.count; i++) {
+        REQUIRE(player->run, player->destroyed.items[i] != entity,
+                "convergence: for client %" PRIu64 ", entity %" PRIu64 " has come back to life",
+                player->client_id, entity);
+    }
+}
+
+static void check_time_goes_forward(simulated_player *player) {
+    far_client_stats stats = {.size = sizeof stats};
+    far_client_get_stats(player->client, &stats);
+    REQUIRE(player->run, stats.snapshot_tick >= player->snapshot_tick,
+            "convergence: client %" PRIu64 " has gone back from tick %" PRIu64 " to tick %" PRIu64,
+            player->client_id, player->snapshot_tick, stats.snapshot_tick);
+    player->snapshot_tick = stats.snapshot_tick;
 }
 
 static void take_event(void *context, far_client *client, const far_event *event) {
@@ -120,6 +138,10 @@ static void take_event(void *context, far_client *client, const far_event *event
         end_of_session(player, event);
     } else if (type == FAR_EVENT_MESSAGE) {
         check_echo(player, event);
+    } else if (type == FAR_EVENT_ENTITY_DESTROYED) {
+        ARRAY_PUSH(player->destroyed, event->entity->id);
+    } else if (type == FAR_EVENT_ENTITY_ENTERED) {
+        check_stays_destroyed(player, event->entity->id);
     }
 }
 
@@ -222,5 +244,6 @@ void players_frame(simulation *run) {
         }
         far_client_update(player->client, run->network.now_ns);
         notice_avatar(player);
+        check_time_goes_forward(player);
     }
 }

@@ -120,6 +120,8 @@ typedef struct {
     // Of the present session.
     uint32_t messages_sent, messages_back;
     int64_t entities_announced, chunks_announced;
+    uint64_t snapshot_tick;
+    u64_array destroyed;
 } simulated_player;
 
 typedef enum {
