@@ -167,8 +167,9 @@ TEST(a_damaged_save_is_refused_or_gives_a_world_that_steps) {
         damaging_sink sink = {.bytes_before_damage = at, .flip = (uint8_t)(1u << at % 8)};
         world *restored = restore_with_damage(capture, world_get_settings(sim), SIMULATION_REVISION, &sink);
         if (!restored) {
-            assert_int_equal(sink.why.code, FAILURE_DAMAGED);
-            refused++;
+            // With no checksum around it, a changed shape type is one that a later release might add.
+            assert_true(sink.why.code == FAILURE_DAMAGED || sink.why.code == FAILURE_NEWER_FORMAT);
+            refused += sink.why.code == FAILURE_DAMAGED;
             continue;
         }
         sandbox_set_velocity(restored, 1, vec3(0, 1, 0));
