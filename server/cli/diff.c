@@ -3,6 +3,7 @@
 #include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
+#include "server/io/crash_report.h"
 #include "server/trace/compare.h"
 
 #include <inttypes.h>
@@ -268,6 +269,7 @@ static int run_diff(const cli_call *call) {
     both->paths[0] = cli_text(call, "A");
     both->paths[1] = cli_text(call, "B");
     both->pool = workers_for(call);
+    crash_report_watch_offline();
     failure why;
     uint64_t from = 0;
     const char *module = cli_text(call, "--module");

@@ -2,6 +2,7 @@
 #include "server/cli/trace_edit.h"
 
 #include "server/cli/trace_input.h"
+#include "server/io/crash_report.h"
 #include "server/io/data_dir.h"
 #include "server/io/output_file.h"
 #include "server/io/trace_files.h"
@@ -86,6 +87,7 @@ static int run_simulating(const cli_call *call, bool (*verb)(const cli_call *cal
     failure why;
     trace_input input;
     workers *pool = workers_for(call);
+    crash_report_watch_offline();
     bool done = trace_input_open(&input, cli_text(call, "TRACE"), &why) && verb(call, &input, pool, &why);
     workers_destroy(pool);
     return done ? STATUS_OK : cli_fail(call, &why);
@@ -168,6 +170,7 @@ static int run_repair(const cli_call *call) {
         !open_new_trace(call, &input, &out, &why)) {
         return cli_fail(call, &why);
     }
+    crash_report_watch_offline(); // it may play the trace before
     repair_report report;
     repair_options options = {cli_given(call, "--later-changes"), {.assets = trace_input_assets(&input)}};
     bool saved =

@@ -109,9 +109,15 @@ static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *o
 bool trace_repair(const disk *store, const char *name, const repair_options *options, trace_sink sink,
                   repair_report *report, failure *why) {
     *report = (repair_report){0};
-    trace_reader *reader = trace_reader_open(store, name, why);
+    failure cause;
+    trace_reader *reader = trace_reader_open(store, name, &cause);
     if (!reader) {
-        return false;
+        return refuse(
+            why, cause.code, NULL, "%s%s", cause.message,
+            cause.code == FAILURE_DAMAGED && trace_sequence_of(name) > 1
+                ? "; nothing can be saved without its header, but \"farfield trace branch\" can go on from "
+                  "the trace before it"
+                : "");
     }
     counting_sink rebuilt = {sink};
     byte_writer out = {0};

@@ -343,6 +343,13 @@ TEST(a_game_that_calls_exit_does_not_pass_for_success) {
     process_result result = RUN_FARFIELD("run", files.world, "--ticks", "5");
     assert_exit(result, 1);
     assert_contains(result.err, "\"tick\" callback");
+
+    files = make_game("{\"crash_at\": 3}");
+    install(&files, "tally-patched");
+    const char *trace = record(&files, "5");
+    install(&files, "tally");
+    result = RUN_FARFIELD("diff", trace, trace, "--module", files.module);
+    assert_contains(result.err, "crashed in its \"tick\" callback");
 }
 
 TEST(a_hang_ends_the_server_and_the_next_comes_up_paused) {

@@ -369,6 +369,10 @@ TEST(repair_makes_a_damaged_keyframe_again_from_the_trace_before_it) {
 
         assert_true(trace_repair(&rig->fake->store, name, &(repair_options){0}, sink, &report, NULL));
         assert_true(report.keyframe_rebuilt && !report.damaged);
+        failure why;
+        fake_disk_bytes(rig->fake, name)->data[TRACE_PREAMBLE_BYTES + 9] ^= 1;
+        assert_false(trace_repair(&rig->fake->store, name, &(repair_options){0}, sink, &report, &why));
+        assert_contains(why.message, "the trace before it");
         fake_disk_put(rig->fake, name, out.data, out.size);
         assert_true(rig_start(rig));
         assert_int_equal(rig->report.ticks_replayed, 21);
