@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "common/base/utf8.h"
+#include "protocol/channel/payload.h"
 
 enum {
     SECTION_END = 0,
@@ -109,7 +110,7 @@ void read_packet_header(byte_reader *reader, packet_header *header) {
     header->part = first & (SNAPSHOT_PARTS_MAX - 1);
     header->flags = first ^ header->part;
     header->number = read_varint(reader);
-    header->tick = read_varint(reader);
+    header->tick = read_varint_up_to(reader, TICK_LIMIT - 1);
     reader->failed |= !header->number || (header->flags && header->flags != PACKET_LAST &&
                                           header->flags != (PACKET_LAST | PACKET_COMPLETE));
     FOR_AXES (axis) {

@@ -148,6 +148,22 @@ TEST(a_section_that_is_not_known_is_skipped) {
     writer_free(&packet);
 }
 
+TEST(a_tick_past_the_protocols_limit_is_refused) {
+    const size_t tick_offset = 2;
+    const size_t after_tick = 4;
+    for (uint64_t past = 0; past < 2; past++) {
+        byte_writer packet = {0};
+        write_bytes(&packet, example, tick_offset);
+        write_varint(&packet, (UINT64_C(1) << 44) - 1 + past);
+        write_bytes(&packet, example + after_tick, sizeof example - after_tick);
+        snapshot_store *store = snapshot_store_create(NULL);
+        assert_int_equal(snapshot_store_decode(store, packet.data, packet.size),
+                         past ? SNAPSHOT_MALFORMED : SNAPSHOT_ACCEPTED);
+        snapshot_store_destroy(store);
+        writer_free(&packet);
+    }
+}
+
 static uint64_t digest_of(const snapshot_store *store) {
     const snapshot_progress *progress = snapshot_store_progress(store);
     uint64_t digest = mix_in(mix_in(progress->snapshots, progress->tick), progress->complete_tick);
@@ -244,6 +260,7 @@ int main(void) {
         cmocka_unit_test(the_corners_of_the_range_stay_inside_it),
         cmocka_unit_test(the_documented_packet_decodes_as_documented),
         cmocka_unit_test(a_section_that_is_not_known_is_skipped),
+        cmocka_unit_test(a_tick_past_the_protocols_limit_is_refused),
         cmocka_unit_test(cut_padded_and_random_payloads_are_refused_and_change_nothing),
         cmocka_unit_test(a_flipped_bit_leaves_the_store_sound),
     };
