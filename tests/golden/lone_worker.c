@@ -15,6 +15,17 @@ uint32_t workers_count(const workers *pool) {
     return 1;
 }
 
+workers_loop workers_start(workers *pool, bool worth_waking, size_t count, size_t grain, workers_task *task,
+                           void *context) {
+    (void)pool;
+    (void)worth_waking;
+    return (workers_loop){NULL, task, context, count, grain};
+}
+
+void workers_finish(const workers_loop *loop) {
+    workers_run(NULL, loop->count, loop->grain, loop->task, loop->context);
+}
+
 void workers_run(workers *pool, size_t count, size_t grain, workers_task *task, void *context) {
     (void)pool;
     for (size_t begin = 0; begin < count; begin += grain) {
