@@ -190,7 +190,8 @@ int main(void) {
     admin *api = admin_create(&(admin_options){.token = TOKEN});
     host_rig *rig = host_rig_create_game(WORLD, false, game_table());
     (void)measure(api, rig, &(request_case){"game", .body = "\"enrol\""});
-    host_rig_run(rig, 50 * NS_PER_MS);
+    // Long enough to have touched the memory that a checkpoint is copied into.
+    host_rig_run(rig, 6 * NS_PER_SECOND);
     (void)printf("%-12s %-28s %6s %6s %16s %9s\n", "route", "request", "status", "turns", "longest turn, ms",
                  "total, ms");
     report(api, rig, cases, COUNT_OF(cases));
