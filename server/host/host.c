@@ -119,7 +119,13 @@ static void phase_done(host *server, tick_phase phase) {
     server->current.total_ns += took_ns;
 }
 
-static void run_tick(host *server, uint64_t due_ns) {
+// When sending is what makes ticks late, fewer snapshots are better than slow motion.
+static bool may_skip_sending(const host *server) {
+    uint64_t so_far_ns = server->current.total_ns;
+    return so_far_ns < server->replicate_ns && so_far_ns < period_ns(server) / 2;
+}
+
+static void run_tick(host *server, uint64_t due_ns, bool next_is_due) {
     server->current = (tick_times){0};
     server->lap_ns = now_ns(server);
 
@@ -138,8 +144,12 @@ static void run_tick(host *server, uint64_t due_ns) {
     phase_done(server, TICK_RECORD);
 
     observe_world(server);
-    send_to_clients(server);
+    bool sends = !next_is_due || !may_skip_sending(server);
+    if (sends) {
+        send_to_clients(server);
+    }
     phase_done(server, TICK_REPLICATE);
+    server->replicate_ns = sends ? server->current.phase_ns[TICK_REPLICATE] : server->replicate_ns;
 
     operations_advance(server);
     phase_done(server, TICK_CHECKPOINT);
@@ -155,7 +165,7 @@ static void run_scheduled_tick(host *server, uint64_t at_ns) {
     if (lost_ns > 0 && server->options.time_lost) {
         server->options.time_lost(server->options.network.context, lost_ns);
     }
-    run_tick(server, schedule_take(&server->plan));
+    run_tick(server, schedule_take(&server->plan), server->plan.burst > 0);
 }
 
 static uint64_t tick_due_ns(const host *server) {
@@ -179,7 +189,7 @@ void host_advance(host *server) {
     uint64_t at_ns = now_ns(server);
     if (server->steps_left > 0) {
         server->steps_left--;
-        run_tick(server, at_ns);
+        run_tick(server, at_ns, false);
     } else if (at_ns >= tick_due_ns(server)) {
         run_scheduled_tick(server, at_ns);
     } else {

@@ -71,6 +71,7 @@ struct host {
     uint64_t started_ns, lap_ns, step_lap_ns;
     bool in_step;
     tick_times current;
+    uint64_t replicate_ns;                 // of the last tick that sent
     tick_times history[HOST_TIMING_TICKS]; // a ring
     host_histogram delays, totals, phase_totals[TICK_PHASE_COUNT], step_phase_totals[PHASE_COUNT];
     uint64_t ticks_run, overruns, lost_ns;

@@ -25,7 +25,9 @@ static void note_lost_time(void *context, uint64_t lost_ns) {
 }
 
 static void send_to_player(void *context, const net_address *to, const uint8_t *data, size_t size) {
-    fake_port_send(&((host_rig *)context)->port, to, data, size);
+    host_rig *rig = context;
+    rig->network.now_ns += rig->send_ns;
+    fake_port_send(&rig->port, to, data, size);
 }
 
 static void send_to_host(void *context, const far_address *to, const uint8_t *data, size_t size) {

@@ -135,6 +135,39 @@ TEST(ticks_that_fall_due_while_catching_up_do_not_lengthen_the_burst) {
     }
 }
 
+// Three clients, so that every tick has a snapshot to send.
+static host_rig *rig_with_slow_sends(uint64_t send_ns, uint64_t clock_read_ns) {
+    host_rig *rig = host_rig_create(DRIFTER, false);
+    for (uint64_t id = 1; id <= 3; id++) {
+        (void)host_rig_connect(rig, id);
+    }
+    host_rig_run(rig, NS_PER_SECOND);
+    rig->send_ns = send_ns;
+    rig->clock_read_ns = clock_read_ns;
+    return rig;
+}
+
+TEST(when_sending_is_too_slow_snapshots_give_way_and_ticks_do_not) {
+    host_rig *rig = rig_with_slow_sends(20 * NS_PER_MS, 0);
+    host_status before = host_rig_status(rig);
+    host_rig_run(rig, 5 * NS_PER_SECOND);
+    host_status after = host_rig_status(rig);
+    assert_int_equal(after.lost_ticks, 0);
+    assert_in_range(after.tick - before.tick, 297, 303);
+    assert_in_range(after.snapshots_sent - before.snapshots_sent, 200, 251);
+    host_rig_destroy(rig);
+}
+
+TEST(when_the_rest_of_a_tick_is_slow_too_every_tick_sends) {
+    host_rig *rig = rig_with_slow_sends(40 * NS_PER_MS, NS_PER_MS);
+    host_status before = host_rig_status(rig);
+    host_rig_run(rig, 5 * NS_PER_SECOND);
+    host_status after = host_rig_status(rig);
+    assert_true(after.lost_ticks > 0);
+    assert_int_equal(after.snapshots_sent - before.snapshots_sent, after.tick - before.tick);
+    host_rig_destroy(rig);
+}
+
 TEST(slow_ticks_are_counted_and_their_phases_add_up) {
     host_rig *rig = host_rig_create(DRIFTER, false);
     rig->clock_read_ns = 2 * NS_PER_MS;
