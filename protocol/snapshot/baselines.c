@@ -17,7 +17,7 @@ void baselines_free(baseline_store *store) {
 }
 
 void baselines_retire(baseline_store *store, baseline_frame *frame) {
-    if (frame->motions.capacity && store->spare_count < BASELINE_SPARES) {
+    if (frame->motions.capacity && store->spare_count < BASELINE_FRAMES) {
         store->spares[store->spare_count++] = *frame;
     } else {
         free_frame(frame);

@@ -6,8 +6,7 @@
 #include "protocol/snapshot/motion.h"
 
 enum {
-    BASELINE_FRAMES = 32,
-    BASELINE_SPARES = 4
+    BASELINE_FRAMES = 32
 };
 
 // Which snapshots one entity has a motion in. Zero is none.
@@ -26,7 +25,7 @@ typedef struct {
 // Zero is empty.
 typedef struct {
     baseline_frame frames[BASELINE_FRAMES]; // by number
-    baseline_frame spares[BASELINE_SPARES]; // the arrays of frames that nobody holds any more
+    baseline_frame spares[BASELINE_FRAMES]; // the arrays of frames that nobody holds any more
     uint32_t spare_count;
     uint64_t newest;
     baseline_frame fresh; // takes the motions of a new snapshot until its first packet is known to be sound

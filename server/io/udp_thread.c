@@ -16,6 +16,11 @@
 enum {
     CALL_DATAGRAMS = 64,
     CALLS_A_TURN = 16, // then sending gets its turn, however much is arriving
+    // A wake costs more than a datagram does, and often takes the processor from the tick. So under steady
+    // traffic the socket is read on a timer.
+    REST_MS = 1,
+    REST_AFTER_DATAGRAMS = 8, // in one rest's time
+    REST_BELOW_DATAGRAMS = 128,
 };
 
 // What one recvmmsg or sendmmsg works on.
@@ -40,7 +45,10 @@ struct udp_thread {
     // The rest is the port's thread's.
     uv_loop_t loop;
     uv_poll_t readable;
+    uv_timer_t rest;
     uv_async_t flushed;
+    uint64_t counted_since_ms;
+    size_t counted;
     reply_sources *sources; // NULL unless bound to every address
     datagram_batch received, sending;
     call_space in, out;
@@ -77,16 +85,33 @@ static bool receive_some(udp_thread *port) {
         }
     }
     prepare_to_receive(port, count);
+    port->counted += (size_t)count;
     port->arrived(port->context, datagram_queue_put(&port->inbound, &port->received));
     return count == CALL_DATAGRAMS;
 }
 
+static void on_readable(uv_poll_t *handle, int status, int events);
+
+static void on_rested(uv_timer_t *timer) {
+    udp_thread *port = timer->data;
+    on_readable(&port->readable, 0, UV_READABLE);
+}
+
 static void on_readable(uv_poll_t *handle, int status, int events) {
+    (void)status; // libuv stops polling at an error, which reading clears
     (void)events;
-    for (int calls = 0; calls < CALLS_A_TURN && receive_some(handle->data); calls++) {
+    udp_thread *port = handle->data;
+    if (uv_now(&port->loop) - port->counted_since_ms >= REST_MS) {
+        port->counted_since_ms = uv_now(&port->loop);
+        port->counted = 0;
     }
-    // libuv stops polling at an error, which the read above has cleared.
-    if (status < 0) {
+    for (int calls = 0; calls < CALLS_A_TURN && receive_some(port); calls++) {
+    }
+    // A flood would overflow a stock socket buffer during a rest.
+    if (port->counted >= REST_AFTER_DATAGRAMS && port->counted < REST_BELOW_DATAGRAMS) {
+        uv_poll_stop(handle);
+        uv_timer_start(&port->rest, on_rested, REST_MS, 0);
+    } else if (!uv_is_active((uv_handle_t *)handle)) {
         uv_poll_start(handle, UV_READABLE, on_readable);
     }
 }
@@ -176,7 +201,9 @@ udp_thread *udp_thread_start(const bound_socket *bound, void (*arrived)(void *co
     ENSURE(uv_loop_init(&port->loop) == 0);
     ENSURE(uv_poll_init(&port->loop, &port->readable, port->descriptor) == 0);
     ENSURE(uv_async_init(&port->loop, &port->flushed, on_flushed) == 0);
+    ENSURE(uv_timer_init(&port->loop, &port->rest) == 0);
     port->readable.data = port;
+    port->rest.data = port;
     port->flushed.data = port;
     uv_poll_start(&port->readable, UV_READABLE, on_readable);
     ENSURE(pthread_create(&port->thread, NULL, run_port, port) == 0);
@@ -188,6 +215,7 @@ void udp_thread_stop(udp_thread *port) {
     uv_async_send(&port->flushed);
     pthread_join(port->thread, NULL);
     uv_close((uv_handle_t *)&port->readable, NULL);
+    uv_close((uv_handle_t *)&port->rest, NULL);
     uv_close((uv_handle_t *)&port->flushed, NULL);
     uv_run(&port->loop, UV_RUN_DEFAULT);
     ENSURE(uv_loop_close(&port->loop) == 0);

@@ -320,10 +320,16 @@ static void resample_batch(interest_index *interest, const body_row *rows, size_
         }
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t track = records[i] != NOT_TRACKED ? tracker->entities.items[records[i]].track : NO_TRACK;
-        if (track < tracker->history.before->tracks.count) {
-            touch(&tracker->history.before->tracks.items[track]);
-            touch(&tracker->history.now->tracks.items[track]);
+        if (records[i] == NOT_TRACKED) {
+            continue;
+        }
+        const tracked_entity *entity = &tracker->entities.items[records[i]];
+        if (entity->track < tracker->history.before->tracks.count) {
+            touch(&tracker->history.before->tracks.items[entity->track]);
+            touch(&tracker->history.now->tracks.items[entity->track]);
+        }
+        if (entity->is_mover) {
+            world_prefetch_mover(tracker->sim, entity->id);
         }
     }
     for (size_t i = 0; i < count; i++) {

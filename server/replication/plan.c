@@ -172,6 +172,9 @@ static void fetch_undecided(const snapshot_plan *plan, const entity_tracker *tra
                             const client_view *view) {
     const motion_frame *base = history_frame(&tracker->history, view->current_round);
     for (size_t i = 0; i < plan->undecided.count; i++) {
+        touch(&view->entries.items[plan->records.items[plan->undecided.items[i]].handle].phase);
+    }
+    for (size_t i = 0; i < plan->undecided.count; i++) {
         const planned_record *record = &plan->records.items[plan->undecided.items[i]];
         const view_entry *entry = &view->entries.items[record->handle];
         if (record->routine && !record->bits && record->track < base->tracks.count) {

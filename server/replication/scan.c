@@ -169,6 +169,12 @@ static void admit_candidates(interest_index *interest, replication_client *clien
         interest->tracker->settings->max_entities_in_view) {
         make_room(interest, client);
     }
+    if (!client->view.entries.count) {
+        // A first view lacks the fringe that moving about adds to it.
+        size_t room = interest->tracker->settings->max_entities_in_view;
+        view_reserve(&client->view,
+                     2 * interest->candidates.count < room ? 2 * interest->candidates.count : room);
+    }
     for (size_t i = 0; i < interest->candidates.count; i++) {
         uint32_t record = interest->candidates.items[i].record;
         if (view_find(&client->view, interest->tracker->entities.items[record].id) == NO_HANDLE) {

@@ -25,6 +25,12 @@ size_t view_memory_bytes(const client_view *view) {
            view->blocks.capacity * sizeof(handle_block) + handle_map_bytes(&view->handles);
 }
 
+void view_reserve(client_view *view, size_t entries) {
+    ARRAY_RESERVE(view->entries, entries);
+    ARRAY_RESERVE(view->nearness, entries);
+    ARRAY_RESERVE(view->tracks, entries);
+}
+
 uint16_t view_find(const client_view *view, far_id id) {
     uint16_t handle = handle_map_find(&view->handles, id);
     return handle != NO_HANDLE && entry_in_view(&view->entries.items[handle]) ? handle : NO_HANDLE;

@@ -82,6 +82,9 @@ static inline void view_single_out(client_view *view, uint32_t handle) {
 void view_free(client_view *view, entity_tracker *tracker);
 size_t view_memory_bytes(const client_view *view);
 
+// Growing copies a whole view, and touches new memory. Room that is never used costs only addresses.
+void view_reserve(client_view *view, size_t entries);
+
 // NO_HANDLE unless the entity is in view.
 uint16_t view_find(const client_view *view, far_id id);
 // For an entity that is not in view. False while too many others await the client's word that they left.

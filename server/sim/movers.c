@@ -177,6 +177,16 @@ const mover_state *world_entity_mover_state(const world *sim, far_id id) {
     return world_entity_mover(sim, id) ? &record_of(&sim->movers, id)->kept.state : NULL;
 }
 
+void world_prefetch_mover(const world *sim, far_id id) {
+    uint32_t slot = entity_slot(id);
+    const mover_record *record = slot < sim->movers.by_slot.count ? sim->movers.by_slot.items[slot] : NULL;
+    if (record) {
+        prefetch(&record->kept.id);
+        prefetch(&record->kept.def);
+        prefetch(&record->kept.state);
+    }
+}
+
 static bool can_skip(const world *sim, const mover_call *call, const mover_record *record) {
     if (call->input || call->def->custom) {
         return false;

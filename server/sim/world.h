@@ -64,6 +64,7 @@ const body_def *world_entity_body(const world *sim, far_id id);
 // Valid until the world next changes. NULL unless that entity is a living character or vehicle.
 const mover_def *world_entity_mover(const world *sim, far_id id);
 const mover_state *world_entity_mover_state(const world *sim, far_id id);
+void world_prefetch_mover(const world *sim, far_id id);
 
 // Slots are below the limit. An empty one gives 0.
 uint32_t world_slot_limit(const world *sim);

@@ -120,6 +120,24 @@ TEST(empty_and_oversized_datagrams_reach_the_gateway_as_such) {
     socket_close(&client);
 }
 
+// Bursts of every size, so that the thread goes from polling to its timer and back.
+TEST(bursts_arrive_whole_and_so_does_a_lone_datagram_after_each) {
+    rig server = {0};
+    rig_start(&server, "127.0.0.1:0");
+    bound_socket client = bind_to("127.0.0.1:0");
+    for (size_t burst = 1; burst <= 200; burst += 1 + burst / 4) {
+        for (size_t i = 0; i < burst; i++) {
+            send_from(&client, &server.bound.address, "b", 1);
+        }
+        WAIT_UNTIL(server.waiting == burst);
+        assert_int_equal(await_one(&server).data[0], 'b');
+        send_from(&client, &server.bound.address, "l", 1);
+        assert_int_equal(await_one(&server).data[0], 'l');
+    }
+    rig_stop(&server);
+    socket_close(&client);
+}
+
 static void check_answer_comes_from(const char *bound_to, const char *client_address,
                                     const char *written_to) {
     rig server = {0};
