@@ -7,6 +7,7 @@
 #include "common/dynamics/box_list.h"
 
 enum {
+    WARM_AHEAD = 2,
     LEVELS = 8,
     TOP_LEVEL = LEVELS - 1,
     TOO_WIDE = LEVELS, // in place of a level
@@ -386,10 +387,14 @@ bool broad_phase_needs_warming(const broad_phase *grid) {
 }
 
 // Covers the roomy level alone, since the finer ones are crowded and so already in the cache.
-void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search) {
+void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search,
+                      grid_warming *batch) {
     int64_t indices[8 * GRID_WARM_BATCH][3];
     size_t cells = 0;
-    for (size_t i = 0; i < count && i < GRID_WARM_BATCH && broad_phase_needs_warming(grid); i++) {
+    batch->count = !broad_phase_needs_warming(grid) ? 0 : count < GRID_WARM_BATCH ? count : GRID_WARM_BATCH;
+    batch->fetched = 0;
+    batch->to_search = to_search;
+    for (size_t i = 0; i < batch->count; i++) {
         const grid_box *box = &changes[i].box;
         const grid_box *other = to_search ? box : &changes[i].old_box;
         // The first two cells an axis of those that either box touches.
@@ -410,9 +415,19 @@ void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_
             index_corner(&both, corner, indices[cells]);
             prefetch_bytes(&grid->cells[home_of(grid, ROOMY_LEVEL, indices[cells++])], sizeof(cell));
         } while ((corner = next_corner(&both, corner)));
+        batch->ends[i] = (uint8_t)cells;
     }
     for (size_t i = 0; i < cells; i++) {
-        box_list_prefetch(&grid->lists, &find_cell(grid, ROOMY_LEVEL, indices[i])->boxes, to_search);
+        batch->lists[i] = find_cell(grid, ROOMY_LEVEL, indices[i])->boxes;
+    }
+}
+
+void broad_phase_warm_ahead(const broad_phase *grid, grid_warming *batch, size_t next) {
+    if (batch->count) {
+        size_t last = next + WARM_AHEAD < batch->count ? next + WARM_AHEAD : batch->count - 1;
+        for (; batch->fetched < batch->ends[last]; batch->fetched++) {
+            box_list_prefetch(&grid->lists, &batch->lists[batch->fetched], batch->to_search);
+        }
     }
 }
 

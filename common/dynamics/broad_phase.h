@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/base/memory.h"
+#include "common/dynamics/box_list.h"
 #include "common/space/position.h"
 
 enum {
@@ -38,9 +39,21 @@ typedef struct {
     bool awake, meets_terrain;
 } grid_change;
 
+// The lists that a batch of moves or searches will read.
+typedef struct {
+    box_list lists[8 * GRID_WARM_BATCH];
+    uint8_t ends[GRID_WARM_BATCH]; // of each one's lists
+    size_t count, fetched;
+    bool to_search;
+} grid_warming;
+
 // A loop of moves or searches that are far apart waits for memory, unless it calls this before each
 // GRID_WARM_BATCH of them. It looks at no more than that many of the `count` that are left.
-void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search);
+void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search,
+                      grid_warming *batch);
+// Then call this before each one, with its place in the batch. All at once would be more requests than a
+// processor keeps.
+void broad_phase_warm_ahead(const broad_phase *grid, grid_warming *batch, size_t next);
 // False when that would do nothing, because the grid is small.
 bool broad_phase_needs_warming(const broad_phase *grid);
 

@@ -1,5 +1,6 @@
 // Turns near pairs into contacts, carrying over the last tick's impulses and, where the bodies have
 // barely moved against each other, its manifolds.
+#include "common/base/prefetch.h"
 #include "common/dynamics/meeting.h"
 
 enum {
@@ -150,6 +151,18 @@ static inline uint32_t actor_index(const scene *physics, uint32_t slot) {
     return physics->bounds.items[slot].radius_and_actor & BOUNDS_ACTOR_MASK;
 }
 
+// An actor is found through its bounds, so those come first.
+static inline void prefetch_pairs(const scene *physics, size_t index) {
+    if (index + 16 >= physics->near_pairs.count) {
+        return;
+    }
+    const uint64_t *pairs = physics->near_pairs.items + index;
+    prefetch(&physics->bounds.items[pair_low(pairs[16])]);
+    prefetch(&physics->bounds.items[pair_high(pairs[16])]);
+    prefetch_bytes(&physics->actors.items[actor_index(physics, pair_low(pairs[6]))], sizeof(actor));
+    prefetch_bytes(&physics->actors.items[actor_index(physics, pair_high(pairs[6]))], sizeof(actor));
+}
+
 static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
@@ -158,6 +171,7 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     size_t first_byte = own->data[physics->data_turn].count;
     size_t at = first_at_or_after(old, physics->near_pairs.items[begin]);
     for (size_t i = begin; i < end; i++) {
+        prefetch_pairs(physics, i);
         uint64_t near = physics->near_pairs.items[i];
         uint32_t low = actor_index(physics, pair_low(near));
         uint32_t high = actor_index(physics, pair_high(near));

@@ -1,5 +1,6 @@
 // Keeps the list of candidate pairs from tick to tick, and picks out those that are near on this one.
 // Only bodies that got a new fat box are looked up again.
+#include "common/base/prefetch.h"
 #include "common/base/sort.h"
 #include "common/dynamics/scene_state.h"
 #include "common/terrain/terrain_collide.h"
@@ -22,19 +23,27 @@ static bool near_terrain(terrain_view *view, const grid_box *box) {
     return terrain_may_touch(view, &around);
 }
 
-static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
-    scene *physics = context;
-    scene_worker *own = &physics->workers.items[worker];
-    bool has_terrain = !terrain_is_empty(physics->ground);
-    for (size_t i = begin; i < end; i++) {
-        const grid_change *body = &physics->refits.items[i];
-        if (i % GRID_WARM_BATCH == 0) {
-            broad_phase_warm(physics->grid, body, end - i, true);
+// In passes, so that the cache misses of each overlap.
+static void search_batch(const scene *physics, scene_worker *own, const grid_change *bodies, size_t count) {
+    size_t ends[GRID_WARM_BATCH];
+    grid_warming batch;
+    broad_phase_warm(physics->grid, bodies, count, true, &batch);
+    own->found.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        broad_phase_warm_ahead(physics->grid, &batch, i);
+        (void)broad_phase_query(physics->grid, &bodies[i].box, SIZE_MAX, &own->found);
+        ends[i] = own->found.count;
+    }
+    for (size_t j = 0; j < own->found.count; j++) {
+        if (own->found.items[j] < physics->refitted.flags.count) {
+            touch(&physics->refitted.flags.items[own->found.items[j]]);
         }
-        own->found.count = 0;
-        (void)broad_phase_query(physics->grid, &body->box, SIZE_MAX, &own->found);
-        ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + 1);
-        for (size_t j = 0; j < own->found.count; j++) {
+    }
+    ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + count);
+    bool has_terrain = !terrain_is_empty(physics->ground);
+    for (size_t i = 0, j = 0; i < count; i++) {
+        const grid_change *body = &bodies[i];
+        for (; j < ends[i]; j++) {
             uint32_t other = own->found.items[j];
             // When both are looked up, the pair is the higher one's to report.
             bool theirs = (other >= body->member) & slot_set_has(&physics->refitted, other);
@@ -44,6 +53,14 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
         if (has_terrain && body->meets_terrain && near_terrain(own->ground, &body->box)) {
             own->pairs.items[own->pairs.count++] = pair_of(0, body->member);
         }
+    }
+}
+
+static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    for (size_t i = begin; i < end; i += GRID_WARM_BATCH) {
+        search_batch(physics, &physics->workers.items[worker], &physics->refits.items[i],
+                     end - i < GRID_WARM_BATCH ? end - i : GRID_WARM_BATCH);
     }
 }
 
@@ -160,11 +177,14 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
 static void move_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
+    grid_warming batch;
     for (size_t i = begin; i < end; i++) {
         const grid_change *body = &physics->refits.items[i];
-        if (i % GRID_WARM_BATCH == 0) {
-            broad_phase_warm(physics->grid, body, end - i, false);
+        size_t place = (i - begin) % GRID_WARM_BATCH;
+        if (place == 0) {
+            broad_phase_warm(physics->grid, body, end - i, false, &batch);
         }
+        broad_phase_warm_ahead(physics->grid, &batch, place);
         broad_phase_move(physics->grid, body->member, &body->old_box, &body->box);
     }
 }

@@ -91,7 +91,9 @@ void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count
         around[i].box = fat_box_of(physics, store_row(&physics->bodies, slots[i]));
         around[i].member = slots[i];
     }
-    broad_phase_warm(physics->grid, around, count, true);
+    grid_warming batch;
+    broad_phase_warm(physics->grid, around, count, true, &batch);
+    broad_phase_warm_ahead(physics->grid, &batch, count);
 }
 
 void row_drop_fat_box(scene *physics, body_row row) {
