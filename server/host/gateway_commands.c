@@ -60,7 +60,7 @@ void gateway_commands(gateway *gate, net_time time, command_array *commands) {
     gate->now_ns = time.now_ns;
     gate->tick = world_tick(gate->sim) + 1;
     gate->tick_due_ns = time.now_ns;
-    gate->ticked = true;
+    gate->unsent_ticks++;
     for (size_t i = gate->peers.count; i-- > 0;) {
         peer *client = gate->peers.items[i];
         if (client->joined && !world_find_session(gate->sim, client->client_id)) {

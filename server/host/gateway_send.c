@@ -8,7 +8,7 @@
 
 enum {
     PEERS_PER_TASK = 16,
-    SEGMENTS_PER_SEND = 8,
+    SEGMENTS_PER_TICK = 8,
     SEGMENTS_PER_SECOND_MIN = 8,
     HEADER_MAX_BYTES = 48,
     FIELD_TURN_BYTES = 4 * SEGMENT_BYTES,
@@ -127,13 +127,15 @@ static bool may_post_segment(const gateway *gate, peer *client) {
     return rate_limit_take(&client->segments, per_second, gate->now_ns);
 }
 
-// Once snapshots flow, segments come out of the same budget, and take at most half of it.
+// Once snapshots flow, segments come out of the same budget, and take at most half of it. A game's messages
+// keep coming while sends are skipped, so those ticks' shares are kept, and snapshots pay for only one.
 static void pay_for_segment(const gateway *gate, peer *client, size_t bytes) {
-    uint64_t tick_ns = NS_PER_SECOND / gate->greeting.tick_rate;
-    if (client->segments_paid_ns + tick_ns < gate->now_ns) {
-        client->segments_paid_ns = gate->now_ns - tick_ns;
+    uint64_t saved_ns = gate->send_ticks * NS_PER_SECOND / gate->greeting.tick_rate;
+    if (client->segments_paid_ns + saved_ns < gate->now_ns) {
+        client->segments_paid_ns = gate->now_ns - saved_ns;
     }
-    client->segments_paid_ns += 2 * NS_PER_SECOND * bytes / replication_charge(client->view, bytes);
+    client->segments_paid_ns +=
+        2 * NS_PER_SECOND * bytes / replication_charge(client->view, bytes / gate->send_ticks);
 }
 
 static void feed_edits_and_fields(gateway *gate, peer *client) {
@@ -159,7 +161,7 @@ static void fill_stream(gateway *gate, peer *client) {
 }
 
 static void post_segments(gateway *gate, peer *client) {
-    for (int i = 0; i < SEGMENTS_PER_SEND; i++) {
+    for (uint32_t i = 0; i < SEGMENTS_PER_TICK * gate->send_ticks; i++) {
         fill_stream(gate, client);
         if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
             return;
@@ -219,8 +221,9 @@ static void review_peer(gateway *gate, peer *client) {
 
 void gateway_send(gateway *gate, net_time time) {
     gate->now_ns = time.now_ns;
-    gate->paused = !gate->ticked && !tick_clock_runs(gate, time.now_ns);
-    gate->ticked = false;
+    gate->paused = !gate->unsent_ticks && !tick_clock_runs(gate, time.now_ns);
+    gate->send_ticks = gate->unsent_ticks ? gate->unsent_ticks : 1;
+    gate->unsent_ticks = 0;
     for (size_t i = gate->peers.count; i-- > 0;) {
         if (i >= PEERS_AHEAD) {
             const peer *later = gate->peers.items[i - PEERS_AHEAD];

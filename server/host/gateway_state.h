@@ -71,7 +71,9 @@ struct gateway {
     lookup departures; // from the client id of a session with no connection to when it must leave
 
     uint64_t tick, tick_due_ns; // the last that was given commands; tick 0 until there is one
-    bool ticked, paused;        // `ticked` is since the last send
+    uint32_t unsent_ticks;      // since the last send
+    uint32_t send_ticks;        // that the send in progress stands for: 1, unless the host skipped some
+    bool paused;
     byte_writer outboxes[WORKERS_MAX];
 };
 

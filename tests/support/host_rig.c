@@ -26,7 +26,10 @@ static void note_lost_time(void *context, uint64_t lost_ns) {
 
 static void send_to_player(void *context, const net_address *to, const uint8_t *data, size_t size) {
     host_rig *rig = context;
-    rig->network.now_ns += rig->send_ns;
+    if (rig->send_ns && rig->sent_tick != world_tick(rig->sim)) {
+        rig->sent_tick = world_tick(rig->sim);
+        rig->network.now_ns += rig->send_ns;
+    }
     fake_port_send(&rig->port, to, data, size);
 }
 

@@ -29,10 +29,11 @@ struct host_rig {
     uint64_t updated_ns;
     uint64_t frame_ns;      // between the clients' updates
     uint64_t clock_read_ns; // what each look at the clock costs the host, which stands for its work
-    uint64_t send_ns;       // likewise, each datagram that it sends
-    bool disk_stalled;      // the journal's threads make no progress
-    double lost_seconds;    // as the host reported them
-    uint64_t reports;       // of the game's, passed on as durable
+    uint64_t send_ns;       // likewise, the first datagram that it sends after each tick
+    uint64_t sent_tick;
+    bool disk_stalled;   // the journal's threads make no progress
+    double lost_seconds; // as the host reported them
+    uint64_t reports;    // of the game's, passed on as durable
 
     world *sim;
     fake_disk *storage;

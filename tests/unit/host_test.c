@@ -158,6 +158,31 @@ TEST(when_sending_is_too_slow_snapshots_give_way_and_ticks_do_not) {
     host_rig_destroy(rig);
 }
 
+enum {
+    NEWS_BYTES = 400
+};
+
+static void send_news(const far_world *game) {
+    static const uint8_t news[NEWS_BYTES];
+    (void)game->send(game, FAR_EVERYONE, news, sizeof news);
+}
+
+TEST(a_games_messages_keep_up_while_most_ticks_send_nothing) {
+    static const far_game table = {sizeof table, FAR_GAME_VERSION, "news", "1", .tick = send_news};
+    host_rig *rig = host_rig_create_game("{\"game\": {\"module\": \"news.so\"}}", false, &table);
+    (void)host_rig_connect(rig, 1);
+    rig->send_ns = 60 * NS_PER_MS;
+    host_rig_run(rig, 10 * NS_PER_SECOND);
+    host_status before = host_rig_status(rig);
+    host_rig_run(rig, 10 * NS_PER_SECOND);
+    host_status after = host_rig_status(rig);
+    assert_in_range(after.tick - before.tick, 550, 605);
+    assert_true(after.bytes_sent - before.bytes_sent > (after.tick - before.tick) * NEWS_BYTES);
+    // A third of the sends are its turn.
+    assert_in_range(after.snapshots_sent - before.snapshots_sent, 45, 60);
+    host_rig_destroy(rig);
+}
+
 TEST(when_the_rest_of_a_tick_is_slow_too_every_tick_sends) {
     host_rig *rig = rig_with_slow_sends(40 * NS_PER_MS, NS_PER_MS);
     host_status before = host_rig_status(rig);
@@ -436,6 +461,9 @@ int main(void) {
         cmocka_unit_test(after_a_stall_five_ticks_of_the_usual_length_run_and_the_rest_is_reported_lost),
         cmocka_unit_test(a_short_stall_is_caught_up_in_full),
         cmocka_unit_test(ticks_that_fall_due_while_catching_up_do_not_lengthen_the_burst),
+        cmocka_unit_test(when_sending_is_too_slow_snapshots_give_way_and_ticks_do_not),
+        cmocka_unit_test(a_games_messages_keep_up_while_most_ticks_send_nothing),
+        cmocka_unit_test(when_the_rest_of_a_tick_is_slow_too_every_tick_sends),
         cmocka_unit_test(slow_ticks_are_counted_and_their_phases_add_up),
         cmocka_unit_test(a_paused_host_sleeps_when_alone_keeps_its_clients_and_loses_no_time),
         cmocka_unit_test(a_change_waits_for_the_disk_and_ticks_do_not),

@@ -174,6 +174,7 @@ int main(void) {
         cmocka_unit_test(a_full_queue_drops_and_counts_the_newest),
         cmocka_unit_test(a_failed_send_costs_no_other_datagram),
         cmocka_unit_test(empty_and_oversized_datagrams_reach_the_gateway_as_such),
+        cmocka_unit_test(bursts_arrive_whole_and_so_does_a_lone_datagram_after_each),
         cmocka_unit_test(a_socket_on_every_address_answers_from_the_one_that_was_written_to),
         cmocka_unit_test(a_dual_stack_socket_does_so_for_both_families),
     };
