@@ -116,7 +116,7 @@ static bool check_range_is_held(const comparison *both, uint64_t from, failure *
     uint64_t first = both->found.first_tick;
     uint64_t last = both->found.sides[0].tick;
     return both->found.cause != PARTING_NONE ||
-           (check_tick_is_held(from, 0, last, why) &&
+           (check_not_in_gap(both->players[0], both->to, why) && check_tick_is_held(from, 0, last, why) &&
             check_tick_is_held(both->to == UINT64_MAX ? last : both->to, first, last, why));
 }
 

@@ -187,8 +187,21 @@ typedef struct {
     uint64_t from, to;
     output_file *file; // or NULL, to gather them all in `out` as the items of an array
     json_writer out;
-    uint64_t count;
+    uint64_t count, ticks_missing;
 } export_job;
+
+// The ticks after `last`, up to a keyframe's, were not recorded.
+static void note_gap(export_job *job, uint64_t last, uint64_t resumed) {
+    uint64_t begin = last > job->from ? last : job->from;
+    uint64_t end = resumed < job->to ? resumed : job->to;
+    if (begin < end) {
+        job->ticks_missing += end - begin;
+        (void)fprintf(stderr,
+                      "farfield: nothing was recorded between ticks %" PRIu64 " and %" PRIu64
+                      ", so those commands are missing\n",
+                      last, resumed);
+    }
+}
 
 static bool export_commands(recording *run, export_job *job, failure *why) {
     bool readable = true;
@@ -203,6 +216,9 @@ static bool export_commands(recording *run, export_job *job, failure *why) {
         readable = recording_next(run, &entry, why);
         bool between_ticks = entry.type == ENTRY_CHANGE || entry.type == ENTRY_OPEN_CHANGE;
         bool is_tick = entry.type == ENTRY_TICK || entry.type == ENTRY_OPEN_TICK;
+        if (readable && entry.type == ENTRY_KEYFRAME) {
+            note_gap(job, last, entry.tick);
+        }
         last = entry.tick + is_tick > last ? entry.tick + is_tick : last;
         more = readable && entry.type != ENTRY_END && entry.tick + is_tick <= job->to;
         for (size_t i = 0; more && entry.tick >= job->from && i < entry.count; i++) {
@@ -253,6 +269,7 @@ static int run_export(const cli_call *call) {
     recording_close(run);
     if (done && cli_wants_json(call)) {
         json_put_unsigned(&job.out, "commands", job.count);
+        json_put_unsigned(&job.out, "ticks_missing", job.ticks_missing);
         json_end_object(&job.out);
         cli_print_json(&job.out);
         return STATUS_OK;

@@ -20,16 +20,7 @@ static bool open_new_trace(const cli_call *call, const trace_input *input, outpu
     if (strcmp(path, "-") == 0) {
         return refuse(why, FAILURE_INVALID, "--out", "--out must name a file");
     }
-    disk_entry_array traces = {0};
-    bool distinct = input->source.name ? check_distinct_files(path, input->path, why)
-                                       : list_traces(input->source.store, &traces, why);
-    for (size_t i = 0; distinct && i < traces.count; i++) {
-        char inside[PATH_BYTES];
-        distinct = path_join(inside, input->path, traces.items[i].name, why) &&
-                   check_distinct_files(path, inside, why);
-    }
-    ARRAY_FREE(traces);
-    return distinct && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
+    return check_distinct_files(path, input->path, why) && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
 }
 
 static void print_made(const cli_call *call, const char *path, uint64_t first_tick, const world *sim) {
@@ -101,10 +92,12 @@ static int run_branch(const cli_call *call) {
     return run_simulating(call, branch_into);
 }
 
-static void print_repair(const cli_call *call, const repair_report *report) {
+static void print_repair(const cli_call *call, const trace_input *input, const char *name,
+                         const repair_report *report) {
     if (cli_wants_json(call)) {
         json_writer out = {0};
         json_begin_object(&out, NULL);
+        json_put_text(&out, "trace", name);
         json_put_unsigned(&out, "tick", report->tick);
         json_put_bool(&out, "keyframe_rebuilt", report->keyframe_rebuilt);
         json_put_bool(&out, "damaged", report->damaged);
@@ -116,6 +109,9 @@ static void print_repair(const cli_call *call, const repair_report *report) {
         json_end_object(&out);
         cli_print_json(&out);
         return;
+    }
+    if (!input->source.name) {
+        (void)printf("only the newest trace, %s, was read; name an older one to repair it\n", name);
     }
     if (report->keyframe_rebuilt) {
         (void)printf("the keyframe was damaged, and has been made again from the trace before it\n");
@@ -179,7 +175,7 @@ static int run_repair(const cli_call *call) {
         return cli_fail(call, &why);
     }
     bring_files_along(&input, name, out.path);
-    print_repair(call, &report);
+    print_repair(call, &input, name, &report);
     return STATUS_OK;
 }
 
@@ -209,7 +205,7 @@ static const cli_option repair_arguments[] = {
 const cli_command trace_repair_command = {
     .name = "repair",
     .summary = "save what can be read of a damaged trace into a new file",
-    .details = "To serve it, put the new file in the place of the damaged one, or use \"trace branch\".",
+    .details = "To serve it, use \"trace branch\", or put the new file in the place of a damaged newest one.",
     .example = "farfield trace repair data/0000000007.trace --out repaired.trace",
     CLI_OPTIONS(repair_arguments),
     .run = run_repair,

@@ -169,9 +169,19 @@ bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *w
                   tick < first ? "begins" : "stops", tick < first ? first : last);
 }
 
+bool check_not_in_gap(replay *player, uint64_t tick, failure *why) {
+    uint64_t reached = world_tick(replay_world(player));
+    return tick <= reached || tick >= replay_gap_end(player) ||
+           refuse(why, FAILURE_INVALID, NULL,
+                  "tick %" PRIu64 " is not in the recording, which has a gap between ticks %" PRIu64
+                  " and %" PRIu64,
+                  tick, reached, replay_gap_end(player));
+}
+
 bool check_reached(replay *player, uint64_t tick, failure *why) {
     uint64_t reached = world_tick(replay_world(player));
-    return tick == UINT64_MAX || check_tick_is_held(tick, reached, reached, why);
+    return tick == UINT64_MAX ||
+           (check_not_in_gap(player, tick, why) && check_tick_is_held(tick, reached, reached, why));
 }
 
 replay_status replay_with_progress(replay *player, uint64_t to, trace_entry *last, failure *why) {

@@ -46,6 +46,8 @@ replay *trace_input_play(trace_input *input, replay_options options, failure *wh
 // Plays to exactly `tick`, or to the end for UINT64_MAX, with every hash checked.
 replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why);
 bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *why);
+// For a player that has stopped as near to `tick` as it can.
+bool check_not_in_gap(replay *player, uint64_t tick, failure *why);
 // Refuses a tick that the player has not come to rest on. UINT64_MAX is any.
 bool check_reached(replay *player, uint64_t tick, failure *why);
 // replay_until, which says how far it has come.

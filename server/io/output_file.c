@@ -1,9 +1,12 @@
 // Writes beside the path, and renames.
 #include "server/io/output_file.h"
 
+#include "server/trace/format.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,10 +14,22 @@ enum {
     OUTPUT_MODE = 0666 // before the umask
 };
 
+// Whichever command asks: such a file may be all that there is of a world.
+static bool check_is_no_servers_trace(const char *path, failure *why) {
+    char *real = realpath(path, NULL);
+    bool is_trace = real && trace_sequence_of(strrchr(real, '/') + 1);
+    free(real);
+    return !is_trace || refuse(why, FAILURE_INVALID, NULL,
+                               "writing %s would destroy a server's trace; name a new file", path);
+}
+
 bool output_open(output_file *out, const char *path, output_timing timing, failure *why) {
     if (snprintf(out->path, PATH_BYTES, "%s", path) >= PATH_BYTES ||
         snprintf(out->temporary, PATH_BYTES, "%s.%ld.partial", path, (long)getpid()) >= PATH_BYTES) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is too long");
+    }
+    if (!check_is_no_servers_trace(path, why)) {
+        return false;
     }
     bool standard = strcmp(path, "-") == 0;
     struct stat about;

@@ -14,7 +14,8 @@ typedef enum {
     OUTPUT_AT_ONCE,       // what has been written outlasts a crash of this process
 } output_timing;
 
-// "-" is standard output. It, pipes and devices are always written at once.
+// "-" is standard output. It, pipes and devices are always written at once. It refuses to
+// replace a data directory's trace.
 bool output_open(output_file *out, const char *path, output_timing timing, failure *why);
 // `out` is an output_file, so that this can be a sink.
 bool output_write(void *out, const void *data, size_t size, failure *why);

@@ -283,6 +283,10 @@ replay_status replay_until(replay *player, uint64_t to, failure *why) {
     return status;
 }
 
+uint64_t replay_gap_end(const replay *player) {
+    return player->holds_next && player->next.type == ENTRY_KEYFRAME ? player->next.tick : 0;
+}
+
 world *replay_world(replay *player) {
     return player->sim;
 }

@@ -74,6 +74,8 @@ void replay_stop_checking(replay *player);
 // The caller owns it, and may only close `player` afterwards.
 world *replay_take_world(replay *player);
 trace_reader *replay_reader(replay *player);
+// After REPLAY_STOPPED before a gap, the tick at which the recording resumes. Otherwise 0.
+uint64_t replay_gap_end(const replay *player);
 replay_totals replay_get_totals(const replay *player);
 // The wall clock at the world's tick, or 0 when that was not recorded.
 int64_t replay_unix_ms(const replay *player);

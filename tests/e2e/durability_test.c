@@ -1,4 +1,5 @@
 // A real server's data directory: killed, read while it runs, out of room, and branched.
+#include "common/base/memory.h"
 #include "common/base/random.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
@@ -127,6 +128,31 @@ static void limit_file_size(const live_server *server, rlim_t bytes) {
     assert_int_equal(prlimit(server->child->pid, RLIMIT_FSIZE, &limit, NULL), 0);
 }
 
+static void check_tools_name_the_gap(const char *directory, double ticks_missing) {
+    const cJSON *info = RUN_FARFIELD_JSON("trace", "info", directory, "--json");
+    const cJSON *trace = answer_find(info, "traces")->child;
+    while (strcmp(answer_text(trace, "cause"), "gap") != 0) {
+        trace = trace->next;
+        assert_non_null(trace);
+    }
+    double resumed = answer_number(trace, "first_tick");
+    const char *span =
+        scratch_text("between ticks %.0f and %.0f", answer_number(trace->prev, "tick"), resumed);
+    const char *inside = scratch_text("%.0f", resumed - 1);
+    const process_result refusals[] = {
+        RUN_FARFIELD("replay", directory, "--to", inside),
+        RUN_FARFIELD("diff", directory, directory, "--to", inside),
+        RUN_FARFIELD("trace", "branch", directory, "--at", inside, "--data", scratch_path("branch")),
+    };
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        assert_exit(refusals[i], 2);
+        assert_contains(refusals[i].err, span);
+    }
+    process_result exported = RUN_FARFIELD("trace", "export", directory, "--json");
+    assert_contains(exported.err, span);
+    assert_near(answer_number(answer_parse(exported.out), "ticks_missing"), ticks_missing, 0);
+}
+
 TEST(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes) {
     live_server server = live_server_start(busy_world(), NULL, NULL);
     limit_file_size(&server, 0);
@@ -145,6 +171,7 @@ TEST(play_goes_on_while_the_disk_takes_nothing_and_recording_resumes) {
     const cJSON *played = RUN_FARFIELD_JSON("replay", server.directory, "--json");
     assert_near(answer_number(played, "entities"), 301, 0);
     assert_true(answer_number(played, "ticks_missing") >= 10);
+    check_tools_name_the_gap(server.directory, answer_number(played, "ticks_missing"));
 }
 
 int main(void) {
