@@ -21,6 +21,7 @@
 enum {
     TIMER_PERIOD_MS = 2,
     SPARE_DESCRIPTORS = 64,
+    TOKEN_SECONDS = 30, // they are used at once, and the server remembers each until it expires
 };
 
 typedef struct swarm swarm;
@@ -172,7 +173,8 @@ static void survey_staleness(bot *self) {
 
 static void start_bot(swarm *flock) {
     bot *self = &flock->bots[flock->started];
-    token_request request = {.client_id = flock->options->first_client_id + flock->started++};
+    token_request request = {.client_id = flock->options->first_client_id + flock->started++,
+                             .expires_s = TOKEN_SECONDS};
     uint8_t token[CONNECT_TOKEN_BYTES];
     if (!token_source_mint(flock->options->tokens, &request, token, flock->why)) {
         flock->has_failed = true;
