@@ -71,7 +71,6 @@ test: $(BUILD)/farfield games $(CHOSEN_TESTS)
 bench: export FARFIELD = $(abspath $(BUILD)/farfield)
 bench: $(BUILD)/bench $(BUILD)/farfield
 	@$(BUILD)/bench $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,@$(BUILD)/bench --replication && $(BUILD)/bench --town)
 
 clean:
 	rm -rf $(BUILD)
