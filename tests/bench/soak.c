@@ -1,4 +1,4 @@
-// Each second does the same amount of everything, so the world keeps its size and any growth is a leak.
+// Each round does the same amount of everything, so the world keeps its size and any growth is a leak.
 #include "tests/bench/soak.h"
 
 #include "common/base/ensure.h"
@@ -17,13 +17,15 @@
 #include <unistd.h>
 
 enum {
-    SWARMS = 3,      // a new one each second, and each stays this many
+    // Buffers reach their largest sizes only after about a thousand rounds, which must be in the first half.
+    ROUNDS_PER_SECOND = 4,
+    SWARMS = 3,      // a new one each round, and each stays this many
     KILL_EVERY = 7,  // of the swarms, so that some sessions time out
-    SPAWNS = 10,     // a second, and as many removals
-    SPAWNS_HELD = 8, // seconds
+    SPAWNS = 10,     // a round, and as many removals
+    SPAWNS_HELD = 8, // rounds
     YARD_METRES = 48,
     PARTS = 10, // of the run, for each of which memory is shown
-    // A leak of 100 bytes a join, or of 40 a request, would pass this in ten minutes.
+    // A leak of 25 bytes a join, or of 10 a request, would pass this in ten minutes.
     GROWTH_MAX_KIB = 128,
 };
 
@@ -58,16 +60,15 @@ static void end_swarm(soak *run, process *swarm, bool kill_it) {
     }
 }
 
-static void replace_swarm(soak *run, uint32_t second) {
-    process **swarm = &run->swarms[second % SWARMS];
-    end_swarm(run, *swarm, second % KILL_EVERY == 0);
-    *swarm =
-        process_start(ARGUMENTS("bots", "--data", run->server.directory, "--count", "5", "--predict", "1",
-                                "--seconds", "100", "--seed", scratch_text("%u", second), "--json"));
+static void replace_swarm(soak *run, uint32_t round) {
+    process **swarm = &run->swarms[round % SWARMS];
+    end_swarm(run, *swarm, round % KILL_EVERY == 0);
+    *swarm = process_start(ARGUMENTS("bots", "--data", run->server.directory, "--count", "5", "--predict",
+                                     "1", "--seconds", "100", "--seed", scratch_text("%u", round), "--json"));
 }
 
-static void replace_bodies(soak *run, uint32_t second) {
-    const cJSON **batch = &run->spawned[second % SPAWNS_HELD];
+static void replace_bodies(soak *run, uint32_t round) {
+    const cJSON **batch = &run->spawned[round % SPAWNS_HELD];
     for (const cJSON *item = *batch ? (*batch)->child : NULL; item; item = item->next) {
         const char *path = scratch_text("/v1/entities/%s", answer_text(item, "id"));
         ENSURE(live_request(&run->server, "DELETE", path, NULL).status / 100 == 2);
@@ -77,7 +78,7 @@ static void replace_bodies(soak *run, uint32_t second) {
     for (int i = 0; i < SPAWNS; i++) {
         int x = yard_place(run);
         list = scratch_text("%s%c{\"name\": \"crate %u.%d\", \"position\": [%d, %d, %d]}", list,
-                            i ? ',' : '[', second, i, x, 4 + 2 * i, yard_place(run));
+                            i ? ',' : '[', round, i, x, 4 + 2 * i, yard_place(run));
     }
     *batch = answer_find(live_post(&run->server, "/v1/entities", scratch_text("%s]", list)), "items");
     run->changes++;
@@ -130,13 +131,15 @@ static double floor_kib(const soak *run, size_t part) {
 
 static void churn(soak *run, uint32_t seconds) {
     uint64_t began_ns = clock_now_ns();
-    for (uint32_t second = 0; second < seconds; second++) {
-        replace_swarm(run, second);
-        replace_bodies(run, second);
-        edit_voxels(run, 0);
-        edit_voxels(run, 1);
-        archive_traces(run);
-        clock_sleep_until(began_ns + (second + 1) * NS_PER_SECOND);
+    for (uint32_t second = 0, round = 0; second < seconds; second++) {
+        for (; round < (second + 1) * ROUNDS_PER_SECOND; round++) {
+            replace_swarm(run, round);
+            replace_bodies(run, round);
+            edit_voxels(run, 0);
+            edit_voxels(run, 1);
+            archive_traces(run);
+            clock_sleep_until(began_ns + (round + 1) * NS_PER_SECOND / ROUNDS_PER_SECOND);
+        }
         ARRAY_PUSH(run->resident_kib, resident_kib(run->server.child->pid));
         if (second % 30 == 29) {
             (void)fprintf(stderr, "bench: %u s, %.0f KiB\n", second + 1, run->resident_kib.items[second]);
