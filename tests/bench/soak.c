@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    // Buffers reach their largest sizes only after about a thousand rounds, which must be in the first half.
+    // More rounds show a smaller leak.
     ROUNDS_PER_SECOND = 4,
     SWARMS = 3,      // a new one each round, and each stays this many
     KILL_EVERY = 7,  // of the swarms, so that some sessions time out

@@ -6,6 +6,7 @@
 #include "tests/support/test.h"
 #include "tests/support/trace_rewrite.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #define BALLS                                                                                                \
@@ -330,6 +331,11 @@ TEST(no_output_replaces_a_trace_of_a_data_directory) {
     assert_string_equal(hash_at(directory, "100"), hash_at(trace, "100"));
     assert_contains(RUN_FARFIELD("trace", "repair", directory, "--out", scratch_path("whole.trace")).out,
                     "only the newest trace, 0000000001.trace, was read");
+
+    const char *moved = scratch_path("moved.trace");
+    assert_int_equal(rename(targets[0], moved), 0);
+    assert_int_equal(symlink(moved, targets[0]), 0);
+    assert_refused(RUN_FARFIELD("trace", "cut", directory, "--out", moved), 2, "would destroy");
 }
 
 TEST(a_heightmap_is_found_again_by_a_replay_and_checked) {
