@@ -20,17 +20,7 @@ static bool open_new_trace(const cli_call *call, const trace_input *input, outpu
     if (strcmp(path, "-") == 0) {
         return refuse(why, FAILURE_INVALID, "--out", "--out must name a file");
     }
-    // output_open goes by name, and so misses a trace that is a link to a file of another name.
-    disk_entry_array traces = {0};
-    bool distinct = input->source.name ? check_distinct_files(path, input->path, why)
-                                       : list_traces(input->source.store, &traces, why);
-    for (size_t i = 0; distinct && i < traces.count; i++) {
-        char inside[PATH_BYTES];
-        distinct = path_join(inside, input->path, traces.items[i].name, why) &&
-                   check_distinct_files(path, inside, why);
-    }
-    ARRAY_FREE(traces);
-    return distinct && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
+    return check_distinct_files(path, input->path, why) && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
 }
 
 static void print_made(const cli_call *call, const char *path, uint64_t first_tick, const world *sim) {

@@ -1,7 +1,9 @@
 // Writes beside the path, and renames.
 #include "server/io/output_file.h"
 
+#include "server/io/real_disk.h"
 #include "server/trace/format.h"
+#include "server/trace/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,11 +65,34 @@ bool output_finish(output_file *out, bool complete, failure *why) {
     return complete;
 }
 
-bool check_distinct_files(const char *output, const char *input, failure *why) {
+static bool check_is_another_file(const char *output, const char *input, failure *why) {
     struct stat a;
     struct stat b;
-    bool same = output && input && stat(output, &a) == 0 && stat(input, &b) == 0 && S_ISREG(a.st_mode) &&
-                a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    bool same = stat(output, &a) == 0 && stat(input, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+                a.st_ino == b.st_ino;
     return !same ||
            refuse(why, FAILURE_INVALID, NULL, "writing %s would destroy %s; name a new file", output, input);
+}
+
+// A trace may be a link to a file of another name, which output_open would not know for one.
+static bool check_is_no_trace_in(const char *output, const char *directory, failure *why) {
+    real_disk files;
+    disk_entry_array traces = {0};
+    bool distinct = real_disk_init(&files, directory, why) && list_traces(&files.store, &traces, why);
+    for (size_t i = 0; distinct && i < traces.count; i++) {
+        char trace[PATH_BYTES];
+        distinct = path_join(trace, directory, traces.items[i].name, why) &&
+                   check_is_another_file(output, trace, why);
+    }
+    ARRAY_FREE(traces);
+    return distinct;
+}
+
+bool check_distinct_files(const char *output, const char *input, failure *why) {
+    struct stat about;
+    if (!output || !input || stat(input, &about) != 0) {
+        return true;
+    }
+    return S_ISDIR(about.st_mode) ? check_is_no_trace_in(output, input, why)
+                                  : check_is_another_file(output, input, why);
 }

@@ -22,5 +22,5 @@ bool output_write(void *out, const void *data, size_t size, failure *why);
 // Closes it. When `complete`, makes it durable and puts it in place. Returns whether that was done.
 bool output_finish(output_file *out, bool complete, failure *why);
 
-// Refuses an `output` that is the very file `input`. Either may be NULL.
+// Refuses an `output` that is the very file `input`, or a trace of the directory `input`. Either may be NULL.
 bool check_distinct_files(const char *output, const char *input, failure *why);

@@ -335,7 +335,18 @@ TEST(no_output_replaces_a_trace_of_a_data_directory) {
     const char *moved = scratch_path("moved.trace");
     assert_int_equal(rename(targets[0], moved), 0);
     assert_int_equal(symlink(moved, targets[0]), 0);
-    assert_refused(RUN_FARFIELD("trace", "cut", directory, "--out", moved), 2, "would destroy");
+    const process_result through_link[] = {
+        RUN_FARFIELD("trace", "export", directory, "--out", moved),
+        RUN_FARFIELD("trace", "cut", directory, "--out", moved),
+        RUN_FARFIELD("trace", "repair", directory, "--out", moved),
+        RUN_FARFIELD("replay", directory, "--dump", moved),
+        RUN_FARFIELD("replay", directory, "--events", moved),
+        RUN_FARFIELD("replay", directory, "--fields", moved),
+    };
+    for (size_t i = 0; i < COUNT_OF(through_link); i++) {
+        assert_refused(through_link[i], 2, "would destroy");
+    }
+    assert_string_equal(hash_at(directory, "100"), hash_at(trace, "100"));
 }
 
 TEST(a_heightmap_is_found_again_by_a_replay_and_checked) {
