@@ -95,6 +95,7 @@ static void put_world(byte_writer *out, const host_status *status) {
         {"farfield_paused", status->paused, "1 while ticks have been stopped."},
         {"farfield_faulted", status->fault != NULL, "1 when a failing game has left the server paused."},
         {"farfield_tick_overruns_total", (double)status->overruns, "Ticks that took longer than their period."},
+        {"farfield_skipped_sends_total", (double)status->skipped_sends, "Ticks that sent nothing, in order to catch up."},
         {"farfield_lost_ticks_total", (double)status->lost_ticks, "Ticks given up after stalls."},
         {"farfield_entities", (double)status->entities, "Entities in the world."},
         {"farfield_awake_entities", (double)status->awake_entities, "Entities that are being stepped."},

@@ -147,6 +147,8 @@ static void run_tick(host *server, uint64_t due_ns, bool next_is_due) {
     bool sends = !next_is_due || !may_skip_sending(server);
     if (sends) {
         send_to_clients(server);
+    } else {
+        server->skipped_sends++;
     }
     phase_done(server, TICK_REPLICATE);
     server->replicate_ns = sends ? server->current.phase_ns[TICK_REPLICATE] : server->replicate_ns;

@@ -155,6 +155,8 @@ TEST(when_sending_is_too_slow_snapshots_give_way_and_ticks_do_not) {
     assert_int_equal(after.lost_ticks, 0);
     assert_in_range(after.tick - before.tick, 297, 303);
     assert_in_range(after.snapshots_sent - before.snapshots_sent, 200, 251);
+    assert_int_equal(after.skipped_sends + after.snapshots_sent - before.snapshots_sent,
+                     after.tick - before.tick);
     host_rig_destroy(rig);
 }
 
@@ -190,6 +192,7 @@ TEST(when_the_rest_of_a_tick_is_slow_too_every_tick_sends) {
     host_status after = host_rig_status(rig);
     assert_true(after.lost_ticks > 0);
     assert_int_equal(after.snapshots_sent - before.snapshots_sent, after.tick - before.tick);
+    assert_int_equal(after.skipped_sends, 0);
     host_rig_destroy(rig);
 }
 
