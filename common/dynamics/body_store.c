@@ -64,6 +64,12 @@ static void close_gap(body_store *store, uint32_t gap) {
     table->blocks.count -= last.lane == 0;
 }
 
+// What a row's seed holds for its chunk.
+static uint64_t chunk_digest(const int64_t chunk[3]) {
+    return mix_in(1, (uint64_t)chunk[0]) + 3 * mix_in(0x6a09e667f3bcc908, (uint64_t)chunk[1]) +
+           5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk[2]);
+}
+
 body_row store_add_row(body_store *store, uint32_t slot, bool awake) {
     while (store->slots.count <= slot) {
         ARRAY_PUSH(store->slots, empty_slot);
@@ -94,11 +100,6 @@ void row_add_to_seed(body_row row, uint64_t digest) {
     uint64_t seed = digest + (row.block->seed[0][row.lane] | (uint64_t)row.block->seed[1][row.lane] << 32);
     row.block->seed[0][row.lane] = (uint32_t)seed;
     row.block->seed[1][row.lane] = (uint32_t)(seed >> 32);
-}
-
-uint64_t chunk_digest(const int64_t chunk[3]) {
-    return mix_in(1, (uint64_t)chunk[0]) + 3 * mix_in(0x6a09e667f3bcc908, (uint64_t)chunk[1]) +
-           5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk[2]);
 }
 
 void row_set_position(body_store *store, body_row row, const far_position *at) {

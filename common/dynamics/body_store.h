@@ -131,8 +131,6 @@ body_row store_switch_table(body_store *store, uint32_t slot);
 
 // Adds to the row's seed, wrapping. Each thing that the seed covers adds its own digest.
 void row_add_to_seed(body_row row, uint64_t digest);
-// What the seed holds for a chunk.
-uint64_t chunk_digest(const int64_t chunk[3]);
 // Also moves the slot's chunk, and with it the seed and the home.
 void row_set_position(body_store *store, body_row row, const far_position *at);
 void row_set_motion(body_row row, far_quat rotation, far_vec3 velocity, far_vec3 spin);

@@ -51,7 +51,7 @@ bool field_name_is_valid(const char *name) {
     return length > 0 && length < FIELD_NAME_BYTES && name[length] == 0;
 }
 
-bool field_def_is_valid(const field_def *def) {
+static bool field_def_is_valid(const field_def *def) {
     size_t bytes = stored_bytes(def->type);
     return (unsigned)def->scope <= FAR_SCOPE_PLAYER &&
            (def->scope == FAR_SCOPE_ENTITY) == (def->kind[0] != 0) &&

@@ -63,7 +63,6 @@ size_t field_element_bytes(far_field_type type);
 
 // 1 to 31 letters, digits and underscores.
 bool field_name_is_valid(const char *name);
-bool field_def_is_valid(const field_def *def);
 void write_field_def(byte_writer *writer, const field_def *def);
 // An invalid one fails `reader`.
 field_def read_field_def(byte_reader *reader);

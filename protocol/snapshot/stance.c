@@ -17,7 +17,7 @@ float wheel_compression(const vehicle_def *def, const wheel_state *wheel) {
     return float_clamp(1 - wheel->suspension_length / def->suspension_travel, 0, 1);
 }
 
-bool wheel_skids(const wheel_state *wheel) {
+static bool wheel_skids(const wheel_state *wheel) {
     return wheel->contact && float_abs(wheel->slip) > SKID_SPEED;
 }
 

@@ -36,7 +36,6 @@ static inline unsigned stance_wheel(const entity_stance *stance, unsigned wheel)
 
 // From 0 at full droop to 1.
 float wheel_compression(const vehicle_def *def, const wheel_state *wheel);
-bool wheel_skids(const wheel_state *wheel);
 entity_stance stance_of(const mover_def *def, const mover_state *state);
 
 // Not for STANCE_NONE.

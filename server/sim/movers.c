@@ -19,9 +19,14 @@ struct mover_record {
     saved_mover kept;
 };
 
-static mover_record *record_of(const mover_table *table, far_id id) {
+// It may be another entity's. Finding it reads nothing of the record.
+static mover_record *record_in_slot_of(const mover_table *table, far_id id) {
     uint32_t slot = entity_slot(id);
-    mover_record *record = slot < table->by_slot.count ? table->by_slot.items[slot] : NULL;
+    return slot < table->by_slot.count ? table->by_slot.items[slot] : NULL;
+}
+
+static mover_record *record_of(const mover_table *table, far_id id) {
+    mover_record *record = record_in_slot_of(table, id);
     return record && record->kept.id == id ? record : NULL;
 }
 
@@ -178,8 +183,7 @@ const mover_state *world_entity_mover_state(const world *sim, far_id id) {
 }
 
 void world_prefetch_mover(const world *sim, far_id id) {
-    uint32_t slot = entity_slot(id);
-    const mover_record *record = slot < sim->movers.by_slot.count ? sim->movers.by_slot.items[slot] : NULL;
+    const mover_record *record = record_in_slot_of(&sim->movers, id);
     if (record) {
         prefetch(&record->kept.id);
         prefetch(&record->kept.def);
