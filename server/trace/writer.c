@@ -106,7 +106,7 @@ bool trace_close(byte_writer *out, bool whole, uint64_t lineage, trace_sink sink
 }
 
 bool trace_copy(const disk *store, int file, uint64_t from, uint64_t to, trace_sink sink, failure *why) {
-    uint8_t *piece = memory_alloc(TRACE_PIECE_BYTES);
+    uint8_t *piece = memory_alloc(to - from < TRACE_PIECE_BYTES ? (size_t)(to - from) : TRACE_PIECE_BYTES);
     bool copied = true;
     for (uint64_t offset = from; copied && offset < to; offset += TRACE_PIECE_BYTES) {
         size_t wanted = to - offset < TRACE_PIECE_BYTES ? (size_t)(to - offset) : TRACE_PIECE_BYTES;
