@@ -4,6 +4,7 @@
 #include "common/base/ensure.h"
 #include "server/io/clock.h"
 #include "server/io/game_module.h"
+#include "server/io/heap_trim.h"
 #include "server/io/real_disk.h"
 #include "server/trace/journal_drive.h"
 #include "server/trace/recording.h"
@@ -165,6 +166,7 @@ static void *run_keyframes(void *context) {
     (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     while (atomic_load(&dir->running)) {
         journal_work_keyframe(dir->log);
+        heap_trim();
         wait_for_bell(&dir->keyframe, JOURNAL_NEVER);
     }
     return NULL;

@@ -150,3 +150,13 @@ const cJSON *live_get(const live_server *server, const char *path) {
 const cJSON *live_post(const live_server *server, const char *path, const char *body) {
     return require_success(server, "POST", path, body);
 }
+
+double live_metric(const live_server *server, const char *name) {
+    const char *key = scratch_text("\n%s ", name);
+    const char *line = strstr(live_request(server, "GET", "/metrics", NULL).body, key);
+    if (!line) {
+        fail_msg("there is no metric %s", name);
+        return 0;
+    }
+    return strtod(line + strlen(key), NULL);
+}

@@ -33,6 +33,8 @@ http_reply live_request(const live_server *server, const char *method, const cha
 // These require a status from 200 to 299.
 const cJSON *live_get(const live_server *server, const char *path);
 const cJSON *live_post(const live_server *server, const char *path, const char *body);
+// Requires that /metrics has it.
+double live_metric(const live_server *server, const char *name);
 
 // `token` and `body` may be NULL.
 http_reply http_request(const char *address, const char *token, const char *method, const char *path,
