@@ -11,6 +11,7 @@
 #include "tests/support/live_server.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,9 @@ enum {
     SPAWNS = 10,     // a round, and as many removals
     SPAWNS_HELD = 8, // rounds
     YARD_METRES = 48,
-    PARTS = 10, // of the run, for each of which memory is shown
+    PARTS = 4, // of the run, each followed by a rest
+    REST_MAX_SECONDS = 60,
+    LOOKS_PER_SECOND = 10,
     // A leak of 25 bytes a join, or of 10 a request, would pass this in ten minutes.
     GROWTH_MAX_KIB = 128,
 };
@@ -37,13 +40,19 @@ static const char WORLD[] =
     " \"server\": {\"journal\": {\"checkpoint_seconds\": 4, \"keep_bytes\": 400000}}}";
 
 typedef struct {
+    double busy_kib;      // the most that was resident during the part
+    double resident_kib;  // in the rest after it
+    double allocated_kib; // likewise
+} part_memory;
+
+typedef struct {
     live_server server;
     real_disk data;
     const char *archive; // has a link to every trace, also those that the server has since dropped
     rng random;
     process *swarms[SWARMS];
     const cJSON *spawned[SPAWNS_HELD];
-    ARRAY(double) resident_kib; // for each second
+    part_memory parts[PARTS];
     double joins, changes;
     size_t traces_kept;
 } soak;
@@ -119,34 +128,43 @@ static double resident_kib(pid_t pid) {
     return kib;
 }
 
-// The least in that part of the run, since a leak raises the floor and a checkpoint only the peaks.
-static double floor_kib(const soak *run, size_t part) {
-    size_t first = run->resident_kib.count * part / PARTS;
-    double least = run->resident_kib.items[first];
-    for (size_t i = first; i < run->resident_kib.count * (part + 1) / PARTS; i++) {
-        least = run->resident_kib.items[i] < least ? run->resident_kib.items[i] : least;
-    }
-    return least;
-}
-
-static void churn(soak *run, uint32_t seconds) {
-    uint64_t began_ns = clock_now_ns();
-    for (uint32_t second = 0, round = 0; second < seconds; second++) {
-        for (; round < (second + 1) * ROUNDS_PER_SECOND; round++) {
-            replace_swarm(run, round);
-            replace_bodies(run, round);
-            edit_voxels(run, 0);
-            edit_voxels(run, 1);
-            archive_traces(run);
-            clock_sleep_until(began_ns + (round + 1) * NS_PER_SECOND / ROUNDS_PER_SECOND);
-        }
-        ARRAY_PUSH(run->resident_kib, resident_kib(run->server.child->pid));
-        if (second % 30 == 29) {
-            (void)fprintf(stderr, "bench: %u s, %.0f KiB\n", second + 1, run->resident_kib.items[second]);
-        }
+static void churn(soak *run, uint32_t first_round, uint32_t end_round, part_memory *memory) {
+    uint64_t due_ns = clock_now_ns();
+    for (uint32_t round = first_round; round < end_round; round++) {
+        replace_swarm(run, round);
+        replace_bodies(run, round);
+        edit_voxels(run, 0);
+        edit_voxels(run, 1);
+        archive_traces(run);
+        memory->busy_kib = fmax(memory->busy_kib, resident_kib(run->server.child->pid));
+        due_ns += NS_PER_SECOND / ROUNDS_PER_SECOND;
+        clock_sleep_until(due_ns);
     }
     for (size_t i = 0; i < SWARMS; i++) {
         end_swarm(run, run->swarms[i], false);
+        run->swarms[i] = NULL;
+    }
+}
+
+// One client takes more memory than the bound allows, so parts are compared only when all have left. The
+// least counts, since a leak raises the floor and a checkpoint only the peaks.
+static void rest(soak *run, part_memory *memory) {
+    uint64_t give_up_ns = clock_now_ns() + REST_MAX_SECONDS * NS_PER_SECOND;
+    double last_checkpoint = INFINITY;
+    memory->resident_kib = memory->allocated_kib = INFINITY;
+    for (double checkpoints = 0; checkpoints < last_checkpoint;) {
+        ENSURE(clock_now_ns() < give_up_ns);
+        clock_sleep_until(clock_now_ns() + NS_PER_SECOND / LOOKS_PER_SECOND);
+        archive_traces(run);
+        const cJSON *status = live_get(&run->server, "/v1/status");
+        checkpoints = answer_number(status, "journal.checkpoints");
+        if (answer_number(status, "clients") == 0) {
+            // The server gives memory back after the first.
+            last_checkpoint = fmin(last_checkpoint, checkpoints + 2);
+            memory->resident_kib = fmin(memory->resident_kib, resident_kib(run->server.child->pid));
+            memory->allocated_kib =
+                fmin(memory->allocated_kib, live_metric(&run->server, "farfield_allocated_bytes") / 1024);
+        }
     }
 }
 
@@ -167,10 +185,13 @@ static double ticks_replayed(const char *directory, const cJSON *last) {
     return same ? answer_number(outcome, "ticks_checked") : 0;
 }
 
-static bool judge(const soak *run, const cJSON *last, bool json) {
+static bool judge(const soak *run, const cJSON *last, uint32_t seconds, bool json) {
     double replayed = ticks_replayed(run->archive, last);
     double kept_replayed = ticks_replayed(run->server.directory, last);
-    double growth_kib = floor_kib(run, PARTS - 1) - floor_kib(run, PARTS / 2 - 1);
+    const part_memory *half = &run->parts[PARTS / 2 - 1];
+    const part_memory *end = &run->parts[PARTS - 1];
+    double growth_kib = end->resident_kib - half->resident_kib;
+    double allocated_growth_kib = end->allocated_kib - half->allocated_kib;
     const figure totals[] = {
         {"ticks", "ticks ran", answer_number(last, "tick")},
         {"ticks_replayed", "replayed to the same hash (target all)", replayed},
@@ -179,18 +200,28 @@ static bool judge(const soak *run, const cJSON *last, bool json) {
         {"changes", "admin changes", run->changes},
         {"checkpoints", "checkpoints", answer_number(last, "journal.checkpoints")},
         {"traces_kept", "traces kept", (double)run->traces_kept},
-        {"growth_kib", scratch_text("KiB of growth over the second half (target %d)", GROWTH_MAX_KIB),
+        {"growth_kib", scratch_text("KiB more resident after the second half (target %d)", GROWTH_MAX_KIB),
          growth_kib},
+        {"allocated_growth_kib", scratch_text("KiB more allocated (target %d)", GROWTH_MAX_KIB),
+         allocated_growth_kib},
     };
-    figure figures[COUNT_OF(totals) + PARTS];
-    memcpy(figures, totals, sizeof totals);
-    for (size_t part = 0; part < PARTS; part++) {
-        figures[COUNT_OF(totals) + part] = (figure){
-            scratch_text("resident_kib_%zu", part + 1),
-            scratch_text("KiB resident, at least, in part %zu of %d", part + 1, PARTS), floor_kib(run, part)};
+    ARRAY(figure) figures = {0};
+    ARRAY_APPEND(figures, totals, COUNT_OF(totals));
+    for (size_t part = 1; part <= PARTS; part++) {
+        const part_memory *memory = &run->parts[part - 1];
+        const figure of_part[] = {
+            {scratch_text("busy_kib_%zu", part),
+             scratch_text("KiB resident, at most, in part %zu of %d", part, PARTS), memory->busy_kib},
+            {scratch_text("resident_kib_%zu", part), "KiB resident in the rest after it",
+             memory->resident_kib},
+            {scratch_text("allocated_kib_%zu", part), "KiB allocated in that rest", memory->allocated_kib},
+        };
+        ARRAY_APPEND(figures, of_part, COUNT_OF(of_part));
     }
-    figures_print(scratch_text("Soak, %zu s", run->resident_kib.count), figures, COUNT_OF(figures), json);
-    return replayed == answer_number(last, "tick") && kept_replayed > 0 && growth_kib <= GROWTH_MAX_KIB;
+    figures_print(scratch_text("Soak, %u s", seconds), figures.items, figures.count, json);
+    ARRAY_FREE(figures);
+    return replayed == answer_number(last, "tick") && kept_replayed > 0 &&
+           fmax(growth_kib, allocated_growth_kib) <= GROWTH_MAX_KIB;
 }
 
 bool report_soak(uint32_t seconds, uint32_t server_threads, bool json) {
@@ -199,13 +230,18 @@ bool report_soak(uint32_t seconds, uint32_t server_threads, bool json) {
     run.server = live_server_start(scratch_file("soak.json", WORLD), NULL,
                                    ARGUMENTS("--threads", scratch_text("%u", server_threads)));
     ENSURE(real_disk_init(&run.data, run.server.directory, NULL));
-    churn(&run, seconds);
+    uint32_t rounds = seconds * ROUNDS_PER_SECOND;
+    for (uint32_t part = 0; part < PARTS; part++) {
+        part_memory *memory = &run.parts[part];
+        churn(&run, rounds * part / PARTS, rounds * (part + 1) / PARTS, memory);
+        rest(&run, memory);
+        (void)fprintf(stderr, "bench: part %u of %d, %.0f KiB resident, %.0f KiB allocated\n", part + 1,
+                      PARTS, memory->resident_kib, memory->allocated_kib);
+    }
     (void)live_post(&run.server, "/v1/pause", NULL);
     const cJSON *last = live_get(&run.server, "/v1/status");
     archive_traces(&run);
     (void)live_server_stop(&run.server);
     archive_traces(&run);
-    bool met = judge(&run, last, json);
-    ARRAY_FREE(run.resident_kib);
-    return met;
+    return judge(&run, last, seconds, json);
 }
