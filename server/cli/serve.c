@@ -3,7 +3,6 @@
 #include "server/cli/environment.h"
 #include "server/cli/load_world.h"
 #include "server/io/agones.h"
-#include "server/io/heap_trim.h"
 #include "server/io/log.h"
 #include "server/io/service.h"
 
@@ -107,7 +106,6 @@ static bool read_agones_port(service_options *wanted, failure *why) {
 }
 
 static int run_serve(const cli_call *call) {
-    heap_trim_prepare();
     log_configure((log_level)cli_choice(call, "--log-level"), (log_form)cli_choice(call, "--log-format"));
     environment_warn_of_unknown(&serve_command);
     world_file file;
