@@ -7,20 +7,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool open_option(const cli_call *call, const char *option, const char *input, output_file *out,
-                        bool *is_open, failure *why) {
+static bool open_option(const cli_call *call, const char *option, output_file *out, bool *is_open,
+                        failure *why) {
     const char *path = cli_text(call, option);
     if (path && strcmp(path, "-") == 0 && cli_wants_json(call)) {
         return refuse(why, FAILURE_INVALID, option, "%s and --json cannot both have standard output", option);
     }
-    *is_open =
-        path && check_distinct_files(path, input, why) && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
+    *is_open = path && output_open(out, path, OUTPUT_WHEN_FINISHED, why);
     return !path || *is_open;
 }
 
-bool game_report_open(game_report *report, const cli_call *call, const char *input, failure *why) {
-    return open_option(call, "--events", input, &report->events, &report->has_events, why) &&
-           open_option(call, "--fields", input, &report->fields, &report->has_fields, why);
+bool game_report_open(game_report *report, const cli_call *call, failure *why) {
+    return open_option(call, "--events", &report->events, &report->has_events, why) &&
+           open_option(call, "--fields", &report->fields, &report->has_fields, why);
 }
 
 // Empties `line`.

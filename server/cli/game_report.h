@@ -17,8 +17,8 @@ typedef struct {
     failure trouble; // the first, if writing an event failed
 } game_report;
 
-// `input` is the file that must not be written over. Call game_report_finish either way.
-bool game_report_open(game_report *report, const cli_call *call, const char *input, failure *why);
+// Call game_report_finish either way.
+bool game_report_open(game_report *report, const cli_call *call, failure *why);
 // After each step or change: log lines go to standard error. Takes the game_report.
 void game_report_observe(void *context, const world *sim);
 // A NULL `sim` leaves what was at the paths alone.

@@ -8,6 +8,7 @@
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
 #include "server/io/log.h"
+#include "server/io/output_guard.h"
 #include "server/io/replay_service.h"
 #include "server/io/sockets.h"
 #include "server/web/page.h"
@@ -242,15 +243,17 @@ static int run_replay(const cli_call *call) {
     replay_options playing = {.check_restore = cli_given(call, "--check-restore"),
                               .hooks = {&game, game_report_observe, .reload = game_module_attach_afresh}};
     uint64_t to = 0;
-    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) ||
-        !check_distinct_files(cli_text(call, "--dump"), input.path, &why) ||
+    const char *inputs[] = {cli_text(call, "TRACE"), cli_text(call, "--module")};
+    const char *outputs[] = {cli_text(call, "--dump"), cli_text(call, "--events"),
+                             cli_text(call, "--fields")};
+    if (!trace_input_open(&input, inputs[0], &why) ||
+        !check_outputs(outputs, COUNT_OF(outputs), inputs, COUNT_OF(inputs), &why) ||
         !trace_input_range(&input, call, &playing.from, &to, &why)) {
         return cli_fail(call, &why);
     }
     playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
     input.module = cli_text(call, "--module");
-    replay *player =
-        game_report_open(&game, call, input.path, &why) ? trace_input_play(&input, playing, &why) : NULL;
+    replay *player = game_report_open(&game, call, &why) ? trace_input_play(&input, playing, &why) : NULL;
     int exit_status = player ? play_and_report(call, player, &game, playing.from, to) : cli_fail(call, &why);
     (void)game_report_finish(&game, NULL, NULL);
     replay_close(player);

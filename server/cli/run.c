@@ -7,6 +7,7 @@
 #include "server/config/command_json.h"
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
+#include "server/io/output_guard.h"
 #include "server/io/trace_files.h"
 #include "server/trace/writer.h"
 
@@ -171,13 +172,13 @@ static void report(const cli_call *call, const offline_run *run) {
 
 static bool check_paths(const cli_call *call, failure *why) {
     const char *trace = cli_text(call, "--trace");
-    const char *dump = cli_text(call, "--dump");
-    if (trace && (strcmp(trace, "-") == 0 || (dump && strcmp(trace, dump) == 0))) {
+    if (trace && strcmp(trace, "-") == 0) {
         return refuse(why, FAILURE_INVALID, "--trace", "--trace needs a file of its own");
     }
     const char *inputs[] = {cli_text(call, "WORLD"), cli_text(call, "--commands")};
-    return check_distinct_files(trace, inputs[0], why) && check_distinct_files(trace, inputs[1], why) &&
-           check_distinct_files(dump, inputs[0], why) && check_distinct_files(dump, inputs[1], why);
+    const char *outputs[] = {trace, cli_text(call, "--dump"), cli_text(call, "--events"),
+                             cli_text(call, "--fields")};
+    return check_outputs(outputs, COUNT_OF(outputs), inputs, COUNT_OF(inputs), why);
 }
 
 static int run_world(const cli_call *call) {
@@ -191,7 +192,7 @@ static int run_world(const cli_call *call) {
     output_file dump;
     bool done =
         (!cli_given(call, "--commands") || open_script(&run.orders, cli_text(call, "--commands"), &why)) &&
-        game_report_open(&run.game, call, cli_text(call, "WORLD"), &why) && dump_open(call, &dump, &why);
+        game_report_open(&run.game, call, &why) && dump_open(call, &dump, &why);
     if (done) {
         world_file_populate(&file, run.sim);
     }

@@ -3,6 +3,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/token_source.h"
 #include "server/io/files.h"
+#include "server/io/output_guard.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -36,6 +37,9 @@ static int mint(const cli_call *call) {
     byte_writer user_data = {0};
     const char *user_data_path = cli_text(call, "--user-data");
     bool is_ready =
+        check_is_no_servers_file(cli_text(call, "--out"), &why) &&
+        check_distinct_files(cli_text(call, "--out"), cli_text(call, "--data"), &why) &&
+        check_distinct_files(cli_text(call, "--out"), user_data_path, &why) &&
         (!user_data_path || file_read(user_data_path, NETCODE_USER_DATA_BYTES, &user_data, &why)) &&
         token_source_open(cli_text(call, "--data"), cli_text(call, "--public"), false, &source, &why);
     token_request request = {.client_id = cli_unsigned(call, "--client-id"),

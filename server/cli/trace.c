@@ -5,6 +5,7 @@
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
 #include "server/io/output_file.h"
+#include "server/io/output_guard.h"
 
 #include <inttypes.h>
 #include <stdio.h>

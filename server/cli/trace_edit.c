@@ -5,6 +5,7 @@
 #include "server/io/crash_report.h"
 #include "server/io/data_dir.h"
 #include "server/io/output_file.h"
+#include "server/io/output_guard.h"
 #include "server/io/trace_files.h"
 #include "server/trace/cut.h"
 #include "server/trace/repair.h"

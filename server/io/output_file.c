@@ -1,14 +1,11 @@
 // Writes beside the path, and renames.
 #include "server/io/output_file.h"
 
-#include "server/io/real_disk.h"
-#include "server/trace/format.h"
-#include "server/trace/recording.h"
+#include "server/io/output_guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,21 +13,12 @@ enum {
     OUTPUT_MODE = 0666 // before the umask
 };
 
-// Whichever command asks: such a file may be all that there is of a world.
-static bool check_is_no_servers_trace(const char *path, failure *why) {
-    char *real = realpath(path, NULL);
-    bool is_trace = real && trace_sequence_of(strrchr(real, '/') + 1);
-    free(real);
-    return !is_trace || refuse(why, FAILURE_INVALID, NULL,
-                               "writing %s would destroy a server's trace; name a new file", path);
-}
-
 bool output_open(output_file *out, const char *path, output_timing timing, failure *why) {
     if (snprintf(out->path, PATH_BYTES, "%s", path) >= PATH_BYTES ||
         snprintf(out->temporary, PATH_BYTES, "%s.%ld.partial", path, (long)getpid()) >= PATH_BYTES) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is too long");
     }
-    if (!check_is_no_servers_trace(path, why)) {
+    if (!check_is_no_servers_file(path, why)) {
         return false;
     }
     bool standard = strcmp(path, "-") == 0;
@@ -38,6 +26,12 @@ bool output_open(output_file *out, const char *path, output_timing timing, failu
     if (standard || !path[0] || timing == OUTPUT_AT_ONCE ||
         (lstat(path, &about) == 0 && !S_ISREG(about.st_mode))) {
         out->temporary[0] = '\0';
+    }
+    // Its other names cannot be found, and one of them may be a server's trace.
+    if (!standard && !out->temporary[0] && stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+        about.st_nlink > 1) {
+        return refuse(why, FAILURE_INVALID, NULL,
+                      "writing %s would destroy the file that it is a hard link to; name a new file", path);
     }
     out->descriptor = standard ? dup(STDOUT_FILENO)
                                : open(out->temporary[0] ? out->temporary : path,
@@ -63,36 +57,4 @@ bool output_finish(output_file *out, bool complete, failure *why) {
         }
     }
     return complete;
-}
-
-static bool check_is_another_file(const char *output, const char *input, failure *why) {
-    struct stat a;
-    struct stat b;
-    bool same = stat(output, &a) == 0 && stat(input, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-                a.st_ino == b.st_ino;
-    return !same ||
-           refuse(why, FAILURE_INVALID, NULL, "writing %s would destroy %s; name a new file", output, input);
-}
-
-// A trace may be a link to a file of another name, which output_open would not know for one.
-static bool check_is_no_trace_in(const char *output, const char *directory, failure *why) {
-    real_disk files;
-    disk_entry_array traces = {0};
-    bool distinct = real_disk_init(&files, directory, why) && list_traces(&files.store, &traces, why);
-    for (size_t i = 0; distinct && i < traces.count; i++) {
-        char trace[PATH_BYTES];
-        distinct = path_join(trace, directory, traces.items[i].name, why) &&
-                   check_is_another_file(output, trace, why);
-    }
-    ARRAY_FREE(traces);
-    return distinct;
-}
-
-bool check_distinct_files(const char *output, const char *input, failure *why) {
-    struct stat about;
-    if (!output || !input || stat(input, &about) != 0) {
-        return true;
-    }
-    return S_ISDIR(about.st_mode) ? check_is_no_trace_in(output, input, why)
-                                  : check_is_another_file(output, input, why);
 }

@@ -14,13 +14,10 @@ typedef enum {
     OUTPUT_AT_ONCE,       // what has been written outlasts a crash of this process
 } output_timing;
 
-// "-" is standard output. It, pipes and devices are always written at once. It refuses to
-// replace a data directory's trace.
+// "-" is standard output. It, pipes and devices are always written at once. It refuses the path of a
+// server's file.
 bool output_open(output_file *out, const char *path, output_timing timing, failure *why);
 // `out` is an output_file, so that this can be a sink.
 bool output_write(void *out, const void *data, size_t size, failure *why);
 // Closes it. When `complete`, makes it durable and puts it in place. Returns whether that was done.
 bool output_finish(output_file *out, bool complete, failure *why);
-
-// Refuses an `output` that is the very file `input`, or a trace of the directory `input`. Either may be NULL.
-bool check_distinct_files(const char *output, const char *input, failure *why);

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #define TERRAIN_COPY_NAME "terrain-%016" PRIx64 ".raw"
@@ -29,6 +30,15 @@ static bool keep_terrain(const heightmap *map, const char *prefix, failure *why)
     size_t samples = (size_t)map->columns * map->rows;
     return keep_terrain_file(prefix, map->hash, map->heights, 2 * samples, why) &&
            (!map->materials || keep_terrain_file(prefix, map->material_hash, map->materials, samples, why));
+}
+
+bool trace_files_is_copy(const char *name) {
+    const char *dash = strchr(name, '-');
+    uint64_t hash = dash ? strtoull(dash + 1, NULL, 16) : 0;
+    char names[2][DISK_NAME_BYTES];
+    (void)snprintf(names[0], sizeof names[0], MODULE_COPY_NAME, hash);
+    (void)snprintf(names[1], sizeof names[1], TERRAIN_COPY_NAME, hash);
+    return strcmp(name, names[0]) == 0 || strcmp(name, names[1]) == 0;
 }
 
 bool trace_files_keep(const world_settings *settings, const char *path, failure *why) {

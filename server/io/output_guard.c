@@ -1,0 +1,133 @@
+#include "server/io/output_guard.h"
+
+#include "server/io/files.h"
+#include "server/io/real_disk.h"
+#include "server/io/secrets.h"
+#include "server/io/server_file.h"
+#include "server/io/spent_tokens.h"
+#include "server/io/trace_files.h"
+#include "server/trace/format.h"
+#include "server/trace/recording.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+// Returns the name.
+static const char *split_path(const char *path, char folder[PATH_BYTES]) {
+    const char *slash = strrchr(path, '/');
+    (void)snprintf(folder, PATH_BYTES, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    return slash ? slash + 1 : path;
+}
+
+static bool are_same(const char *first, const char *second, mode_t type) {
+    struct stat a;
+    struct stat b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && (a.st_mode & S_IFMT) == type &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool holds_traces(const char *folder) {
+    real_disk files;
+    disk_entry_array traces = {0};
+    bool any =
+        real_disk_init(&files, folder, NULL) && list_traces(&files.store, &traces, NULL) && traces.count;
+    ARRAY_FREE(traces);
+    return any;
+}
+
+static bool is_servers_name(const char *name) {
+    static const char *const names[] = {ADMIN_TOKEN_FILE, READ_TOKEN_FILE,   MINT_TOKEN_FILE,
+                                        PRIVATE_KEY_FILE, SPENT_TOKENS_FILE, SERVER_FILE};
+    bool found = trace_sequence_of(name) != 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        found |= strcmp(name, names[i]) == 0;
+    }
+    return found;
+}
+
+// `path` is `output`, or where its links lead.
+static bool check_name(const char *path, const char *output, failure *why) {
+    char folder[PATH_BYTES];
+    const char *name = split_path(path, folder);
+    struct stat about;
+    bool exists = lstat(path, &about) == 0;
+    if (exists && trace_files_is_copy(name)) {
+        return refuse(why, FAILURE_INVALID, NULL,
+                      "writing %s would destroy a file that traces need; name a new file", output);
+    }
+    if (!is_servers_name(name) || !holds_traces(folder)) {
+        return true;
+    }
+    return refuse(why, FAILURE_INVALID, NULL,
+                  exists ? "writing %s would destroy a server's file; name a new file"
+                         : "a server would take %s for its own; choose another name or folder",
+                  output);
+}
+
+bool check_is_no_servers_file(const char *output, failure *why) {
+    char *real = realpath(output, NULL);
+    bool allowed = check_name(output, output, why) && (!real || check_name(real, output, why));
+    free(real);
+    return allowed;
+}
+
+static bool check_is_another_file(const char *output, const char *input, failure *why) {
+    return !are_same(output, input, S_IFREG) ||
+           refuse(why, FAILURE_INVALID, NULL, "writing %s would destroy %s; name a new file", output, input);
+}
+
+// A trace may be a link to a file of another name, which nothing else would know for one.
+static bool check_is_no_trace_in(const char *output, const char *directory, failure *why) {
+    real_disk files;
+    disk_entry_array traces = {0};
+    bool distinct = real_disk_init(&files, directory, why) && list_traces(&files.store, &traces, why);
+    for (size_t i = 0; distinct && i < traces.count; i++) {
+        char trace[PATH_BYTES];
+        distinct = path_join(trace, directory, traces.items[i].name, why) &&
+                   check_is_another_file(output, trace, why);
+    }
+    ARRAY_FREE(traces);
+    return distinct;
+}
+
+bool check_distinct_files(const char *output, const char *input, failure *why) {
+    struct stat about;
+    if (!output || !input || stat(input, &about) != 0) {
+        return true;
+    }
+    return S_ISDIR(about.st_mode) ? check_is_no_trace_in(output, input, why)
+                                  : check_is_another_file(output, input, why);
+}
+
+// Standard output, pipes and devices may be shared.
+static bool are_one_output(const char *first, const char *second) {
+    struct stat about;
+    if (!first || !second || strcmp(first, "-") == 0 || strcmp(second, "-") == 0) {
+        return false;
+    }
+    if (stat(first, &about) == 0) {
+        return are_same(first, second, S_IFREG);
+    }
+    char folders[2][PATH_BYTES];
+    return strcmp(split_path(first, folders[0]), split_path(second, folders[1])) == 0 &&
+           are_same(folders[0], folders[1], S_IFDIR);
+}
+
+bool check_outputs(const char *const outputs[], size_t output_count, const char *const inputs[],
+                   size_t input_count, failure *why) {
+    for (size_t i = 0; i < output_count; i++) {
+        for (size_t j = 0; j < input_count; j++) {
+            if (!check_distinct_files(outputs[i], inputs[j], why)) {
+                return false;
+            }
+        }
+        for (size_t j = 0; j < i; j++) {
+            if (are_one_output(outputs[i], outputs[j])) {
+                return refuse(why, FAILURE_INVALID, NULL,
+                              "%s is named twice; each output needs a file of its own", outputs[i]);
+            }
+        }
+    }
+    return true;
+}

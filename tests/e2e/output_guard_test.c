@@ -1,0 +1,133 @@
+// What the real program refuses to write over.
+#include "common/base/memory.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *world, *trace, *directory, *first;
+} files;
+
+static files make_files(void) {
+    files made = {.world = scratch_file("world.json", "{\"entities\": [{\"position\": [0, 4, 0]}]}"),
+                  .trace = scratch_path("run.trace"),
+                  .directory = scratch_path("data")};
+    made.first = scratch_text("%s/0000000001.trace", made.directory);
+    assert_exit(RUN_FARFIELD("run", made.world, "--ticks", "20", "--trace", made.trace), 0);
+    assert_exit(RUN_FARFIELD("trace", "branch", made.trace, "--data", made.directory), 0);
+    return made;
+}
+
+static void assert_all_refused(const process_result results[], size_t count, const char *words) {
+    for (size_t i = 0; i < count; i++) {
+        assert_exit(results[i], 2);
+        assert_contains(results[i].err, words);
+    }
+}
+
+static void assert_readers_refuse(const files *made, const char *source, const char *target,
+                                  const char *words) {
+    const process_result results[] = {
+        RUN_FARFIELD("trace", "export", source, "--out", target),
+        RUN_FARFIELD("trace", "cut", source, "--out", target),
+        RUN_FARFIELD("trace", "repair", source, "--out", target),
+        RUN_FARFIELD("replay", source, "--dump", target),
+        RUN_FARFIELD("replay", source, "--events", target),
+        RUN_FARFIELD("replay", source, "--fields", target),
+        RUN_FARFIELD("token", "--data", made->directory, "--public", "127.0.0.1:27500", "--client-id", "1",
+                     "--out", target),
+    };
+    assert_all_refused(results, COUNT_OF(results), words);
+}
+
+static void assert_every_command_refuses(const files *made, const char *target, const char *words) {
+    assert_readers_refuse(made, made->trace, target, words);
+    const process_result results[] = {
+        RUN_FARFIELD("run", made->world, "--ticks", "1", "--trace", target),
+        RUN_FARFIELD("run", made->world, "--ticks", "1", "--dump", target),
+    };
+    assert_all_refused(results, COUNT_OF(results), words);
+}
+
+static void assert_world_is_whole(const files *made) {
+    assert_string_equal(answer_text(RUN_FARFIELD_JSON("replay", made->directory, "--json"), "hash"),
+                        answer_text(RUN_FARFIELD_JSON("replay", made->trace, "--json"), "hash"));
+}
+
+TEST(no_output_replaces_a_servers_trace_however_it_is_linked) {
+    const files made = make_files();
+    assert_every_command_refuses(&made, made.first, "would destroy");
+    const char *soft = scratch_path("soft");
+    assert_int_equal(symlink(made.first, soft), 0);
+    assert_every_command_refuses(&made, soft, "would destroy");
+
+    const char *hard = scratch_path("hard");
+    assert_int_equal(link(made.first, hard), 0);
+    const process_result in_place = RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", hard);
+    assert_all_refused(&in_place, 1, "hard link");
+    assert_exit(RUN_FARFIELD("replay", made.trace, "--dump", hard), 0);
+
+    const char *moved = scratch_path("moved.trace");
+    assert_int_equal(rename(made.first, moved), 0);
+    assert_int_equal(symlink(moved, made.first), 0);
+    assert_every_command_refuses(&made, made.first, "would destroy");
+    assert_readers_refuse(&made, made.directory, moved, "would destroy");
+    assert_world_is_whole(&made);
+}
+
+TEST(no_output_replaces_a_servers_other_files) {
+    static const char *const names[] = {"private.key", "admin.token", "spent-tokens",
+                                        "module-00000000000000ab.so", "terrain-f123456789abcdef.raw"};
+    const files made = make_files();
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = scratch_text("%s/%s", made.directory, names[i]);
+        assert_int_equal(rename(scratch_file("kept", "precious"), path), 0);
+        assert_every_command_refuses(&made, path, "would destroy");
+        assert_string_equal(scratch_read(path, NULL), "precious");
+    }
+}
+
+TEST(no_output_becomes_a_servers_newest_trace) {
+    const files made = make_files();
+    assert_every_command_refuses(&made, scratch_text("%s/0000000009.trace", made.directory), "for its own");
+    assert_world_is_whole(&made);
+    assert_exit(
+        RUN_FARFIELD("trace", "cut", made.trace, "--out", scratch_text("%s/bug.trace", made.directory)), 0);
+    assert_exit(RUN_FARFIELD("trace", "cut", made.trace, "--out", scratch_path("0000000009.trace")), 0);
+}
+
+TEST(outputs_share_no_file_with_each_other_or_an_input) {
+    const files made = make_files();
+    const char *folder = scratch_directory();
+    const char *one = scratch_text("%s/out", folder);
+    const char *same = scratch_text("%s/./out", folder);
+    for (int exists = 0; exists < 2; exists++) {
+        const process_result results[] = {
+            RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", one, "--dump", same),
+            RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", one, "--fields", same),
+            RUN_FARFIELD("replay", made.trace, "--dump", one, "--events", same),
+        };
+        assert_all_refused(results, COUNT_OF(results), "a file of its own");
+        assert_exit(RUN_FARFIELD("replay", made.trace, "--dump", one, "--events", "/dev/null", "--fields",
+                                 "/dev/null"),
+                    0);
+    }
+    const char *commands = scratch_file("commands.jsonl", "");
+    const process_result results[] = {
+        RUN_FARFIELD("run", made.world, "--ticks", "1", "--commands", commands, "--events", commands),
+        RUN_FARFIELD("replay", made.trace, "--module", one, "--dump", one),
+    };
+    assert_all_refused(results, COUNT_OF(results), "would destroy");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_output_replaces_a_servers_trace_however_it_is_linked),
+        cmocka_unit_test(no_output_replaces_a_servers_other_files),
+        cmocka_unit_test(no_output_becomes_a_servers_newest_trace),
+        cmocka_unit_test(outputs_share_no_file_with_each_other_or_an_input),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
