@@ -112,9 +112,10 @@ static void add_summary(frame *view) {
     if (json_text(json_get(status, "fault"))) {
         add_line(view, "FAULT    %s", text(status, "fault"));
     }
-    add_line(view, "ticks    %s, at %s of %s Hz, overruns %s, lost %s", text(status, "tick"),
-             quantity(rate(view->sample, NULL, "tick"), "").text, text(status, "tick_rate"),
-             text(status, "overruns"), text(status, "lost_ticks"));
+    add_line(view, "ticks    %s, at %s of %s Hz, overruns %s, skipped sends %s, lost %s",
+             text(status, "tick"), quantity(rate(view->sample, NULL, "tick"), "").text,
+             text(status, "tick_rate"), text(status, "overruns"), text(status, "skipped_sends"),
+             text(status, "lost_ticks"));
     add_line(view, "world    entities %s, awake %s, chunks %s, clients %s of %s", text(status, "entities"),
              text(status, "awake_entities"), text(status, "chunks"), text(status, "clients"),
              text(status, "max_clients"));
