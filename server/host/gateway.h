@@ -17,7 +17,6 @@
 #include "server/sim/world.h"
 
 enum {
-    GATEWAY_TEXT_BYTES = 256, // of a kick's or a shutdown's text, with its terminator; more is cut off
     // A client's messages reach the game at this rate, at a unit for every 256 bytes or part of them.
     GATEWAY_MESSAGE_UNITS_PER_SECOND = 256,
     GATEWAY_INBOX_BYTES = 64 << 10, // of those that wait; past it, the client has to hold the rest

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "farfield/client.h"
+#include "protocol/channel/payload.h"
 #include "server/host/host_drive.h"
 #include "server/trace/journal_drive.h"
 #include "tests/support/fake_disk.h"
@@ -20,7 +21,7 @@ typedef struct {
     uint64_t clock_percent; // how fast its clock runs; an honest one has 100
     bool floods;            // it sends its inputs in a new packet at every update
     far_reason reason;      // of its last disconnection
-    char text[GATEWAY_TEXT_BYTES];
+    char text[FAREWELL_TEXT_BYTES];
 } rig_player;
 
 struct host_rig {
