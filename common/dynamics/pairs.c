@@ -7,6 +7,7 @@
 
 enum {
     SEARCH_GRAIN = 4 * GRID_WARM_BATCH,
+    MOVES_A_TURN = 4 * GRID_WARM_BATCH,
     PAIR_GRAIN = 2048,
     SEARCH_BATCH = 4096
 };
@@ -64,9 +65,15 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     }
 }
 
+workers_loop pairs_start_search(scene *physics) {
+    size_t count = physics->refits.count;
+    return workers_start(physics->options.pool, count > SEARCH_GRAIN, count, SEARCH_GRAIN, search_task,
+                         physics);
+}
+
 // Adds the pairs of `refits` to `keys`.
-static void search_refits(scene *physics) {
-    workers_run(physics->options.pool, physics->refits.count, SEARCH_GRAIN, search_task, physics);
+static void finish_search(scene *physics, const workers_loop *searching) {
+    workers_finish(searching);
     physics->refits.count = 0;
     for (size_t i = 0; i < physics->workers.count; i++) {
         ARRAY_APPEND(physics->keys, physics->workers.items[i].pairs.items,
@@ -173,41 +180,41 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     }
 }
 
-// The broad phase takes one change at a time, so this is a single range.
-static void move_task(void *context, size_t begin, size_t end, uint32_t worker) {
-    (void)worker;
-    scene *physics = context;
+static void move_refits(scene *physics, scene_worker *own) {
     grid_warming batch;
-    for (size_t i = begin; i < end; i++) {
-        const grid_change *body = &physics->refits.items[i];
-        size_t place = (i - begin) % GRID_WARM_BATCH;
+    for (size_t i = own->refits_moved; i < own->refits.count; i++) {
+        const grid_change *body = &own->refits.items[i];
+        size_t place = (i - own->refits_moved) % GRID_WARM_BATCH;
         if (place == 0) {
-            broad_phase_warm(physics->grid, body, end - i, false, &batch);
+            broad_phase_warm(physics->grid, body, own->refits.count - i, false, &batch);
         }
         broad_phase_warm_ahead(physics->grid, &batch, place);
         broad_phase_move(physics->grid, body->member, &body->old_box, &body->box);
+        slot_set_add(&physics->refitted, body->member);
+    }
+    own->refits_moved = own->refits.count;
+}
+
+void pairs_offer_moves(scene *physics, scene_worker *own) {
+    if (own->refits.count - own->refits_moved >= MOVES_A_TURN && !atomic_exchange(&physics->moving, true)) {
+        move_refits(physics, own);
+        atomic_store(&physics->moving, false);
     }
 }
 
-workers_loop pairs_start_moves(scene *physics) {
+void pairs_finish_moves(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
-        ARRAY_APPEND(physics->refits, physics->workers.items[i].refits.items,
-                     physics->workers.items[i].refits.count);
-        physics->workers.items[i].refits.count = 0;
+        scene_worker *own = &physics->workers.items[i];
+        move_refits(physics, own);
+        ARRAY_APPEND(physics->refits, own->refits.items, own->refits.count);
+        own->refits.count = own->refits_moved = 0;
     }
-    size_t count = physics->refits.count;
-    const workers_loop moving =
-        workers_start(physics->options.pool, count > SEARCH_GRAIN, count, count, move_task, physics);
-    for (size_t i = 0; i < count; i++) {
-        slot_set_add(&physics->refitted, physics->refits.items[i].member);
-    }
-    return moving;
 }
 
-void pairs_refit(scene *physics) {
+void pairs_refit(scene *physics, const workers_loop *searching) {
     if (physics->refits.count) {
         physics->keys.count = 0;
-        search_refits(physics);
+        finish_search(physics, searching);
         merge_pairs(physics);
     }
 }
@@ -221,7 +228,8 @@ static void search_edited(scene *physics) {
             ARRAY_PUSH(physics->refits, refit_of(physics, store_row(&physics->bodies, slot)));
         }
         if (physics->refits.count == SEARCH_BATCH || i + 1 == physics->refitted.slots.count) {
-            search_refits(physics);
+            const workers_loop searching = pairs_start_search(physics);
+            finish_search(physics, &searching);
         }
     }
     merge_pairs(physics);

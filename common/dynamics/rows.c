@@ -208,14 +208,14 @@ static void fit_steered_task(void *context, size_t begin, size_t end, uint32_t w
             fit_in_worker(physics, &physics->workers.items[worker], row, FAT_BOX_KEEP, &old);
         }
     }
+    pairs_offer_moves(physics, &physics->workers.items[worker]);
 }
 
 void rows_fit_steered(scene *physics) {
     workers_run(physics->options.pool, physics->steered.count, STEERED_GRAIN, fit_steered_task, physics);
     physics->steered.count = 0;
     // Their pairs are found with those of edited bodies.
-    const workers_loop moving = pairs_start_moves(physics);
-    workers_finish(&moving);
+    pairs_finish_moves(physics);
     physics->refits.count = 0;
 }
 
@@ -285,6 +285,7 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
     for (size_t i = 0; i < count; i++) {
         attend(physics, own, table_row(&physics->bodies.awake, rows[i]));
     }
+    pairs_offer_moves(physics, own);
 }
 
 void rows_advance(scene *physics) {

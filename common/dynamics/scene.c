@@ -167,13 +167,13 @@ void scene_step(scene *physics) {
     report_phase(options, PHASE_CONTACTS);
     workers_finish(&committing);
     rows_advance(physics);
+    pairs_finish_moves(physics);
     report_phase(options, PHASE_MOVE);
 
-    const workers_loop moving = pairs_start_moves(physics);
+    const workers_loop searching = pairs_start_search(physics);
     rows_report_crossings(physics);
     report_phase(options, PHASE_MEMBERSHIP);
-    workers_finish(&moving);
-    pairs_refit(physics);
+    pairs_refit(physics, &searching);
     report_phase(options, PHASE_PAIRS);
 
     islands_sleep(physics);

@@ -19,7 +19,7 @@ const char *scene_kernel_name(const scene *physics);
 const step_timing *scene_timing(const scene *physics);
 const material_table *scene_materials(const scene *physics);
 
-// Is shown a step's crossing events in the middle of the step, while other threads change the scene, so it
+// Is shown a step's crossing events in the middle of the step, while other threads work in the scene, so it
 // must not touch the scene.
 typedef struct {
     void (*crossed)(void *context, const world_event *events, size_t count);

@@ -44,7 +44,8 @@ typedef struct {
     contact_array heads;
     ARRAY(char) data[2]; // this tick's and the last one's, by turns
     slot_marks near;
-    change_array refits; // bodies that got a new fat box, which the broad phase has yet to hear of
+    change_array refits; // bodies that got a new fat box
+    size_t refits_moved; // so many of those the broad phase has heard of
     ARRAY(crossing) crossings;
     u32_array motionless;
     digest_sum digest;
@@ -108,6 +109,7 @@ struct scene {
     ARRAY(uint8_t) island_flags;
     contact_array old_contacts;
     change_array refits;
+    atomic_bool moving; // a worker has `grid` and `refitted` to itself
     uint32_t data_turn;
     solver solving;
 };
@@ -155,10 +157,14 @@ void rows_advance(scene *physics);
 void rows_report_crossings(scene *physics);
 
 // pairs.c
-// Tells the broad phase of the workers' refits. Nothing may ask it until the loop is finished.
-workers_loop pairs_start_moves(scene *physics);
-// After a step's moves, brings the pairs up to date.
-void pairs_refit(scene *physics);
+// The broad phase takes one change at a time. So in a loop that does not ask it anything, each worker tells
+// it of its own refits whenever it is free, while the others go on.
+void pairs_offer_moves(scene *physics, scene_worker *own);
+// After such a loop, tells it of the rest, and gathers all of them in `refits`.
+void pairs_finish_moves(scene *physics);
+// After a step's moves, these two bring the pairs up to date.
+workers_loop pairs_start_search(scene *physics);
+void pairs_refit(scene *physics, const workers_loop *searching);
 // Leaves in `near_pairs` those that may touch during this tick, and marks their bodies in the workers.
 void pairs_find(scene *physics);
 

@@ -69,11 +69,23 @@ static void build_packed_block(world *sim) {
     }
 }
 
+// So fast that every worker has new fat boxes for the broad phase on every tick.
+static void build_fast_swarm(world *sim) {
+    rng random = {5};
+    for (int i = 0; i < 5000; i++) {
+        int cell[3] = {i % 25, i / 625, i / 25 % 25};
+        entity_def def = sandbox_body(sim, shape_sphere(0.5f), 8 * cell[0], 8 * cell[1], 8 * cell[2]);
+        def.state.velocity = random_vector(&random, 150);
+        (void)sandbox_spawn(sim, def);
+    }
+}
+
 static const scenario spheres = {{.ground = TERRAIN_FLAT}, build_colliding_spheres, 150, 400};
 static const scenario pile = {{.ground = TERRAIN_FLAT}, build_pile_on_steps, 240, 300};
 static const scenario hills = {{.ground = TERRAIN_HILLS}, build_bodies_on_generated_ground, 150, 20};
 static const scenario caves = {{.ground = TERRAIN_VOXEL}, build_bodies_on_generated_ground, 150, 20};
 static const scenario block = {{.ground = TERRAIN_FLAT, .sleepless = true}, build_packed_block, 25, 2000};
+static const scenario swarm = {{.weightless = true}, build_fast_swarm, 20, 100};
 
 static uint64_t mix_vector(uint64_t digest, far_vec3 v) {
     return mix_in(mix_in(mix_in(digest, float_bits(v.x)), float_bits(v.y)), float_bits(v.z));
@@ -196,6 +208,10 @@ TEST(two_thousand_touching_bodies_have_one_hash_on_any_threads_and_lanes) {
     assert_same_however_computed(block);
 }
 
+TEST(a_fast_swarm_has_one_hash_on_any_threads_and_lanes) {
+    assert_same_however_computed(swarm);
+}
+
 TEST(what_fresh_memory_holds_changes_neither_hashes_nor_saves) {
     byte_writer saves[2];
     memory_set_fill(0x00);
@@ -243,6 +259,7 @@ int main(void) {
         cmocka_unit_test(colliding_spheres_have_one_hash_on_any_threads_and_lanes),
         cmocka_unit_test(a_pile_on_voxel_steps_has_one_hash_on_any_threads_and_lanes),
         cmocka_unit_test(two_thousand_touching_bodies_have_one_hash_on_any_threads_and_lanes),
+        cmocka_unit_test(a_fast_swarm_has_one_hash_on_any_threads_and_lanes),
         cmocka_unit_test(what_fresh_memory_holds_changes_neither_hashes_nor_saves),
         cmocka_unit_test(the_hash_notices_the_smallest_change_to_any_part),
     };
