@@ -20,16 +20,22 @@
 enum {
     // More rounds show a smaller leak.
     ROUNDS_PER_SECOND = 4,
+    SWARM_BOTS = 5,
     SWARMS = 3,      // a new one each round, and each stays this many
     KILL_EVERY = 7,  // of the swarms, so that some sessions time out
     SPAWNS = 10,     // a round, and as many removals
     SPAWNS_HELD = 8, // rounds
     YARD_METRES = 48,
+    RUSH_SECONDS = 3,
     PARTS = 4, // of the run, each followed by a rest
     REST_MAX_SECONDS = 60,
+    REST_SAVES = 3,
     LOOKS_PER_SECOND = 10,
+    JOINS_LEAST_PERCENT = 75, // of the bots that were started; the killed ones do not report
     // A leak of 25 bytes a join, or of 10 a request, would pass this in ten minutes.
-    GROWTH_MAX_KIB = 128,
+    ALLOCATED_GROWTH_MAX_KIB = 128,
+    // The C library keeps some freed memory for each thread, and how much varies from rest to rest.
+    RESIDENT_GROWTH_MAX_KIB = 512,
 };
 
 static const char WORLD[] =
@@ -51,6 +57,7 @@ typedef struct {
     const char *archive; // has a link to every trace, also those that the server has since dropped
     rng random;
     process *swarms[SWARMS];
+    process *stayer; // one bot for the whole run, to show what grows within a session
     const cJSON *spawned[SPAWNS_HELD];
     part_memory parts[PARTS];
     double joins, changes;
@@ -72,17 +79,33 @@ static void end_swarm(soak *run, process *swarm, bool kill_it) {
 static void replace_swarm(soak *run, uint32_t round) {
     process **swarm = &run->swarms[round % SWARMS];
     end_swarm(run, *swarm, round % KILL_EVERY == 0);
-    *swarm = process_start(ARGUMENTS("bots", "--data", run->server.directory, "--count", "5", "--predict",
-                                     "1", "--seconds", "100", "--seed", scratch_text("%u", round), "--json"));
+    *swarm = process_start(ARGUMENTS("bots", "--data", run->server.directory, "--count",
+                                     scratch_text("%d", SWARM_BOTS), "--predict", "1", "--seconds", "100",
+                                     "--seed", scratch_text("%u", round), "--json"));
 }
 
-static void replace_bodies(soak *run, uint32_t round) {
-    const cJSON **batch = &run->spawned[round % SPAWNS_HELD];
-    for (const cJSON *item = *batch ? (*batch)->child : NULL; item; item = item->next) {
+static void remove_bodies(soak *run, const cJSON *batch) {
+    for (const cJSON *item = batch ? batch->child : NULL; item; item = item->next) {
         const char *path = scratch_text("/v1/entities/%s", answer_text(item, "id"));
         ENSURE(live_request(&run->server, "DELETE", path, NULL).status / 100 == 2);
         run->changes++;
     }
+}
+
+// Arrays keep room for the most bodies that ever moved at once. Without this, that moment would be whenever a
+// bot happens to wake the world's own.
+static void rush(soak *run) {
+    const cJSON *made = live_post(
+        &run->server, "/v1/entities",
+        "{\"position\": [-20, 3, -40], \"grid\": {\"count\": [20, 4, 10], \"spacing\": [2, 1, 2]}}");
+    run->changes++;
+    clock_sleep_until(clock_now_ns() + RUSH_SECONDS * NS_PER_SECOND);
+    remove_bodies(run, answer_find(made, "items"));
+}
+
+static void replace_bodies(soak *run, uint32_t round) {
+    const cJSON **batch = &run->spawned[round % SPAWNS_HELD];
+    remove_bodies(run, *batch);
     const char *list = "";
     for (int i = 0; i < SPAWNS; i++) {
         int x = yard_place(run);
@@ -146,21 +169,22 @@ static void churn(soak *run, uint32_t first_round, uint32_t end_round, part_memo
     }
 }
 
-// One client takes more memory than the bound allows, so parts are compared only when all have left. The
-// least counts, since a leak raises the floor and a checkpoint only the peaks.
+// One client takes more memory than the bound allows, so parts are compared only when the swarms have left.
+// The least counts, since a leak raises the floor and a checkpoint only the peaks.
 static void rest(soak *run, part_memory *memory) {
     uint64_t give_up_ns = clock_now_ns() + REST_MAX_SECONDS * NS_PER_SECOND;
-    double last_checkpoint = INFINITY;
     memory->resident_kib = memory->allocated_kib = INFINITY;
-    for (double checkpoints = 0; checkpoints < last_checkpoint;) {
+    for (int saves = 0; saves < REST_SAVES;) {
         ENSURE(clock_now_ns() < give_up_ns);
-        clock_sleep_until(clock_now_ns() + NS_PER_SECOND / LOOKS_PER_SECOND);
         archive_traces(run);
-        const cJSON *status = live_get(&run->server, "/v1/status");
-        checkpoints = answer_number(status, "journal.checkpoints");
-        if (answer_number(status, "clients") == 0) {
-            // The server gives memory back after the first.
-            last_checkpoint = fmin(last_checkpoint, checkpoints + 2);
+        bool alone = answer_number(live_get(&run->server, "/v1/status"), "clients") == 1;
+        if (alone) {
+            // The server gives memory back after each.
+            (void)live_post(&run->server, "/v1/save", NULL);
+            saves++;
+        }
+        clock_sleep_until(clock_now_ns() + NS_PER_SECOND / LOOKS_PER_SECOND);
+        if (alone) {
             memory->resident_kib = fmin(memory->resident_kib, resident_kib(run->server.child->pid));
             memory->allocated_kib =
                 fmin(memory->allocated_kib, live_metric(&run->server, "farfield_allocated_bytes") / 1024);
@@ -192,17 +216,20 @@ static bool judge(const soak *run, const cJSON *last, uint32_t seconds, bool jso
     const part_memory *end = &run->parts[PARTS - 1];
     double growth_kib = end->resident_kib - half->resident_kib;
     double allocated_growth_kib = end->allocated_kib - half->allocated_kib;
+    double least_joins = (double)seconds * ROUNDS_PER_SECOND * SWARM_BOTS * JOINS_LEAST_PERCENT / 100;
     const figure totals[] = {
         {"ticks", "ticks ran", answer_number(last, "tick")},
         {"ticks_replayed", "replayed to the same hash (target all)", replayed},
         {"ticks_kept", "of them from the traces that the server kept", kept_replayed},
-        {"joins", "bots joined and left, besides those that were killed", run->joins},
+        {"joins", scratch_text("bots joined and left, besides the killed (target %.0f)", least_joins),
+         run->joins},
         {"changes", "admin changes", run->changes},
         {"checkpoints", "checkpoints", answer_number(last, "journal.checkpoints")},
         {"traces_kept", "traces kept", (double)run->traces_kept},
-        {"growth_kib", scratch_text("KiB more resident after the second half (target %d)", GROWTH_MAX_KIB),
+        {"growth_kib",
+         scratch_text("KiB more resident after the second half (target %d)", RESIDENT_GROWTH_MAX_KIB),
          growth_kib},
-        {"allocated_growth_kib", scratch_text("KiB more allocated (target %d)", GROWTH_MAX_KIB),
+        {"allocated_growth_kib", scratch_text("KiB more allocated (target %d)", ALLOCATED_GROWTH_MAX_KIB),
          allocated_growth_kib},
     };
     ARRAY(figure) figures = {0};
@@ -220,8 +247,8 @@ static bool judge(const soak *run, const cJSON *last, uint32_t seconds, bool jso
     }
     figures_print(scratch_text("Soak, %u s", seconds), figures.items, figures.count, json);
     ARRAY_FREE(figures);
-    return replayed == answer_number(last, "tick") && kept_replayed > 0 &&
-           fmax(growth_kib, allocated_growth_kib) <= GROWTH_MAX_KIB;
+    return replayed == answer_number(last, "tick") && kept_replayed > 0 && run->joins >= least_joins &&
+           growth_kib <= RESIDENT_GROWTH_MAX_KIB && allocated_growth_kib <= ALLOCATED_GROWTH_MAX_KIB;
 }
 
 bool report_soak(uint32_t seconds, uint32_t server_threads, bool json) {
@@ -230,6 +257,9 @@ bool report_soak(uint32_t seconds, uint32_t server_threads, bool json) {
     run.server = live_server_start(scratch_file("soak.json", WORLD), NULL,
                                    ARGUMENTS("--threads", scratch_text("%u", server_threads)));
     ENSURE(real_disk_init(&run.data, run.server.directory, NULL));
+    run.stayer = process_start(ARGUMENTS("bots", "--data", run.server.directory, "--count", "1", "--predict",
+                                         "1", "--seconds", "1000000", "--json"));
+    rush(&run);
     uint32_t rounds = seconds * ROUNDS_PER_SECOND;
     for (uint32_t part = 0; part < PARTS; part++) {
         part_memory *memory = &run.parts[part];
@@ -238,6 +268,7 @@ bool report_soak(uint32_t seconds, uint32_t server_threads, bool json) {
         (void)fprintf(stderr, "bench: part %u of %d, %.0f KiB resident, %.0f KiB allocated\n", part + 1,
                       PARTS, memory->resident_kib, memory->allocated_kib);
     }
+    end_swarm(&run, run.stayer, false);
     (void)live_post(&run.server, "/v1/pause", NULL);
     const cJSON *last = live_get(&run.server, "/v1/status");
     archive_traces(&run);
