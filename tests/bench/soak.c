@@ -209,13 +209,22 @@ static double ticks_replayed(const char *directory, const cJSON *last) {
     return same ? answer_number(outcome, "ticks_checked") : 0;
 }
 
+static part_memory least_of_half(const part_memory half[PARTS / 2]) {
+    part_memory least = half[0];
+    for (size_t part = 1; part < PARTS / 2; part++) {
+        least.resident_kib = fmin(least.resident_kib, half[part].resident_kib);
+        least.allocated_kib = fmin(least.allocated_kib, half[part].allocated_kib);
+    }
+    return least;
+}
+
 static bool judge(const soak *run, const cJSON *last, uint32_t seconds, bool json) {
     double replayed = ticks_replayed(run->archive, last);
     double kept_replayed = ticks_replayed(run->server.directory, last);
-    const part_memory *half = &run->parts[PARTS / 2 - 1];
-    const part_memory *end = &run->parts[PARTS - 1];
-    double growth_kib = end->resident_kib - half->resident_kib;
-    double allocated_growth_kib = end->allocated_kib - half->allocated_kib;
+    const part_memory early = least_of_half(run->parts);
+    const part_memory late = least_of_half(run->parts + PARTS / 2);
+    double growth_kib = late.resident_kib - early.resident_kib;
+    double allocated_growth_kib = late.allocated_kib - early.allocated_kib;
     double least_joins = (double)seconds * ROUNDS_PER_SECOND * SWARM_BOTS * JOINS_LEAST_PERCENT / 100;
     const figure totals[] = {
         {"ticks", "ticks ran", answer_number(last, "tick")},
@@ -227,7 +236,7 @@ static bool judge(const soak *run, const cJSON *last, uint32_t seconds, bool jso
         {"checkpoints", "checkpoints", answer_number(last, "journal.checkpoints")},
         {"traces_kept", "traces kept", (double)run->traces_kept},
         {"growth_kib",
-         scratch_text("KiB more resident after the second half (target %d)", RESIDENT_GROWTH_MAX_KIB),
+         scratch_text("KiB more resident in the second half (target %d)", RESIDENT_GROWTH_MAX_KIB),
          growth_kib},
         {"allocated_growth_kib", scratch_text("KiB more allocated (target %d)", ALLOCATED_GROWTH_MAX_KIB),
          allocated_growth_kib},
