@@ -32,14 +32,17 @@ static void report(const cli_call *call, const token_request *request) {
 }
 
 static int mint(const cli_call *call) {
+    if (strcmp(cli_text(call, "--out"), "-") == 0 && cli_wants_json(call)) {
+        return cli_misuse(call, "--out and --json cannot both have standard output");
+    }
     failure why;
     token_source source;
     byte_writer user_data = {0};
+    const char *out = strcmp(cli_text(call, "--out"), "-") == 0 ? "/dev/stdout" : cli_text(call, "--out");
     const char *user_data_path = cli_text(call, "--user-data");
     bool is_ready =
-        check_is_no_servers_file(cli_text(call, "--out"), &why) &&
-        check_distinct_files(cli_text(call, "--out"), cli_text(call, "--data"), &why) &&
-        check_distinct_files(cli_text(call, "--out"), user_data_path, &why) &&
+        check_is_no_servers_file(out, &why) && check_distinct_files(out, cli_text(call, "--data"), &why) &&
+        check_distinct_files(out, user_data_path, &why) &&
         (!user_data_path || file_read(user_data_path, NETCODE_USER_DATA_BYTES, &user_data, &why)) &&
         token_source_open(cli_text(call, "--data"), cli_text(call, "--public"), false, &source, &why);
     token_request request = {.client_id = cli_unsigned(call, "--client-id"),
@@ -48,9 +51,8 @@ static int mint(const cli_call *call) {
                              .user_data = user_data.data,
                              .user_data_size = user_data.size};
     uint8_t token[CONNECT_TOKEN_BYTES];
-    bool is_written =
-        is_ready && token_source_mint(&source, &request, token, &why) &&
-        file_write_atomic(cli_text(call, "--out"), token, sizeof token, FILE_MODE_PRIVATE, &why);
+    bool is_written = is_ready && token_source_mint(&source, &request, token, &why) &&
+                      file_write_atomic(out, token, sizeof token, FILE_MODE_PRIVATE, &why);
     writer_free(&user_data);
     if (!is_written) {
         return cli_fail(call, &why);
@@ -62,7 +64,7 @@ static int mint(const cli_call *call) {
 static const cli_option options[] = {
     {"--data", OPTION_TEXT, "DIR", "the server's data directory", .required = true},
     {"--client-id", OPTION_UNSIGNED, "N", "the player's own 64-bit number", .required = true},
-    {"--out", OPTION_TEXT, "FILE", "where to write the token", .required = true},
+    {"--out", OPTION_TEXT, "FILE", "where to write the token; - is standard output", .required = true},
     {"--expires", OPTION_UNSIGNED, "SECONDS", "how long the token can start a session", .fallback = "300",
      .min = 1, .max = TOKEN_MAX_EXPIRES_S},
     {"--user-data", OPTION_TEXT, "FILE",

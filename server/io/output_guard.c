@@ -10,8 +10,12 @@
 #include "server/trace/recording.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LINKS_MAX = 40 // as many as Linux follows
+};
 
 // Returns the name.
 static const char *split_path(const char *path, char folder[PATH_BYTES]) {
@@ -36,39 +40,53 @@ static bool holds_traces(const char *folder) {
     return any;
 }
 
-static bool is_servers_name(const char *name) {
-    static const char *const names[] = {ADMIN_TOKEN_FILE, READ_TOKEN_FILE,   MINT_TOKEN_FILE,
-                                        PRIVATE_KEY_FILE, SPENT_TOKENS_FILE, SERVER_FILE};
-    bool found = trace_sequence_of(name) != 0;
+static bool is_secrets_name(const char *name) {
+    static const char *const names[] = {ADMIN_TOKEN_FILE, READ_TOKEN_FILE, MINT_TOKEN_FILE, PRIVATE_KEY_FILE,
+                                        SPENT_TOKENS_FILE};
+    bool found = false;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         found |= strcmp(name, names[i]) == 0;
     }
     return found;
 }
 
-// `path` is `output`, or where its links lead.
+// `path` is `output`, or where a link leads from it.
 static bool check_name(const char *path, const char *output, failure *why) {
     char folder[PATH_BYTES];
     const char *name = split_path(path, folder);
     struct stat about;
     bool exists = lstat(path, &about) == 0;
-    if (exists && trace_files_is_copy(name)) {
+    if (exists && (trace_files_is_copy(name) || is_secrets_name(name))) {
         return refuse(why, FAILURE_INVALID, NULL,
-                      "writing %s would destroy a file that traces need; name a new file", output);
+                      "writing %s would destroy a file that a server or a trace needs; name a new file",
+                      output);
     }
-    if (!is_servers_name(name) || !holds_traces(folder)) {
-        return true;
-    }
-    return refuse(why, FAILURE_INVALID, NULL,
-                  exists ? "writing %s would destroy a server's file; name a new file"
-                         : "a server would take %s for its own; choose another name or folder",
-                  output);
+    bool servers_name = trace_sequence_of(name) || is_secrets_name(name) || strcmp(name, SERVER_FILE) == 0;
+    return !servers_name || !holds_traces(folder) ||
+           refuse(why, FAILURE_INVALID, NULL,
+                  "writing %s %s: the numbered traces there make that folder a data directory; choose "
+                  "another name",
+                  output,
+                  exists ? "would destroy a server's file"
+                         : "would add a file that a server takes for its own");
+}
+
+// One link at a time, since the last may lead to a file that is not there yet. False when it is no link.
+static bool follow_link(char path[PATH_BYTES]) {
+    char target[PATH_BYTES] = "";
+    char folder[PATH_BYTES];
+    (void)split_path(path, folder);
+    return readlink(path, target, sizeof target - 1) > 0 &&
+           path_join(path, target[0] == '/' ? "" : folder, target, NULL);
 }
 
 bool check_is_no_servers_file(const char *output, failure *why) {
-    char *real = realpath(output, NULL);
-    bool allowed = check_name(output, output, why) && (!real || check_name(real, output, why));
-    free(real);
+    char path[PATH_BYTES];
+    (void)snprintf(path, sizeof path, "%s", output);
+    bool allowed = check_name(path, output, why);
+    for (int links = 0; allowed && links < LINKS_MAX && follow_link(path); links++) {
+        allowed = check_name(path, output, why);
+    }
     return allowed;
 }
 
@@ -100,17 +118,25 @@ bool check_distinct_files(const char *output, const char *input, failure *why) {
                                   : check_is_another_file(output, input, why);
 }
 
-// Standard output, pipes and devices may be shared.
+static void find_destination(const char *output, char path[PATH_BYTES]) {
+    (void)snprintf(path, PATH_BYTES, "%s", strcmp(output, "-") == 0 ? "/dev/stdout" : output);
+    for (int links = 0; links < LINKS_MAX && access(path, F_OK) != 0 && follow_link(path); links++) {
+    }
+}
+
+// "-", pipes and devices may be shared.
 static bool are_one_output(const char *first, const char *second) {
-    struct stat about;
-    if (!first || !second || strcmp(first, "-") == 0 || strcmp(second, "-") == 0) {
+    if (!first || !second || (strcmp(first, "-") == 0 && strcmp(second, "-") == 0)) {
         return false;
     }
-    if (stat(first, &about) == 0) {
-        return are_same(first, second, S_IFREG);
+    char paths[2][PATH_BYTES];
+    find_destination(first, paths[0]);
+    find_destination(second, paths[1]);
+    if (access(paths[0], F_OK) == 0) {
+        return are_same(paths[0], paths[1], S_IFREG);
     }
     char folders[2][PATH_BYTES];
-    return strcmp(split_path(first, folders[0]), split_path(second, folders[1])) == 0 &&
+    return strcmp(split_path(paths[0], folders[0]), split_path(paths[1], folders[1])) == 0 &&
            are_same(folders[0], folders[1], S_IFDIR);
 }
 
@@ -125,7 +151,8 @@ bool check_outputs(const char *const outputs[], size_t output_count, const char 
         for (size_t j = 0; j < i; j++) {
             if (are_one_output(outputs[i], outputs[j])) {
                 return refuse(why, FAILURE_INVALID, NULL,
-                              "%s is named twice; each output needs a file of its own", outputs[i]);
+                              "%s and %s are one file; each output needs a file of its own", outputs[j],
+                              outputs[i]);
             }
         }
     }

@@ -4,6 +4,7 @@
 #include "tests/support/test.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -89,9 +90,28 @@ TEST(no_output_replaces_a_servers_other_files) {
     }
 }
 
+TEST(a_token_spares_a_key_that_has_no_traces_beside_it) {
+    const char *folder = scratch_directory();
+    const char *key = scratch_text("%s/private.key", folder);
+    const char *digits = scratch_text("%064d", 7);
+    assert_int_equal(rename(scratch_file("key", digits), key), 0);
+    assert_int_equal(chmod(key, 0600), 0);
+    const process_result over_key = RUN_FARFIELD("token", "--data", folder, "--public", "127.0.0.1:27500",
+                                                 "--client-id", "1", "--out", key);
+    assert_all_refused(&over_key, 1, "would destroy");
+    assert_string_equal(scratch_read(key, NULL), digits);
+    const process_result printed = RUN_FARFIELD("token", "--data", folder, "--public", "127.0.0.1:27500",
+                                                "--client-id", "1", "--out", "-");
+    assert_exit(printed, 0);
+    assert_contains(printed.out, "NETCODE 1.02");
+}
+
 TEST(no_output_becomes_a_servers_newest_trace) {
     const files made = make_files();
     assert_every_command_refuses(&made, scratch_text("%s/0000000009.trace", made.directory), "for its own");
+    const char *dangling = scratch_text("%s/link", made.directory);
+    assert_int_equal(symlink("0000000009.trace", dangling), 0);
+    assert_every_command_refuses(&made, dangling, "for its own");
     assert_world_is_whole(&made);
     assert_exit(
         RUN_FARFIELD("trace", "cut", made.trace, "--out", scratch_text("%s/bug.trace", made.directory)), 0);
@@ -103,10 +123,13 @@ TEST(outputs_share_no_file_with_each_other_or_an_input) {
     const char *folder = scratch_directory();
     const char *one = scratch_text("%s/out", folder);
     const char *same = scratch_text("%s/./out", folder);
+    const char *link_to_it = scratch_path("link");
+    assert_int_equal(symlink(one, link_to_it), 0);
     for (int exists = 0; exists < 2; exists++) {
         const process_result results[] = {
             RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", one, "--dump", same),
             RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", one, "--fields", same),
+            RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", one, "--dump", link_to_it),
             RUN_FARFIELD("replay", made.trace, "--dump", one, "--events", same),
         };
         assert_all_refused(results, COUNT_OF(results), "a file of its own");
@@ -126,6 +149,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_output_replaces_a_servers_trace_however_it_is_linked),
         cmocka_unit_test(no_output_replaces_a_servers_other_files),
+        cmocka_unit_test(a_token_spares_a_key_that_has_no_traces_beside_it),
         cmocka_unit_test(no_output_becomes_a_servers_newest_trace),
         cmocka_unit_test(outputs_share_no_file_with_each_other_or_an_input),
     };
