@@ -9,6 +9,13 @@ enum {
     CROWD_LEAST_BYTES = 6 << 20,
 };
 
+// Elsewhere the crowd only comes and goes.
+#if defined(__GLIBC__) && !defined(SANITIZED)
+static const bool TRIMS = true;
+#else
+static const bool TRIMS = false;
+#endif
+
 static const char WORLD[] = "{\"terrain\": {\"type\": \"flat\"},"
                             " \"player\": {\"character\": {}, \"position\": [0, 1, 0], \"spread\": 20},"
                             " \"entities\": [{\"position\": [-20, 0.5, 40], \"grid\": {\"count\": [40, 1, "
@@ -34,21 +41,19 @@ static void stop_bots(process *bots) {
 }
 
 TEST(the_memory_of_clients_that_left_goes_back_to_the_system) {
-#if !defined(__GLIBC__) || defined(SANITIZED)
-    skip();
-#endif
     live_server server = live_server_start(scratch_file("world.json", WORLD), NULL, NULL);
     process *first = start_bots(&server, 1);
     WAIT_UNTIL(clients(&server) == 1 && live_metric(&server, "farfield_journal_checkpoints_total") >= 2);
     double quiet_bytes = resident_bytes(&server);
     process *crowd = start_bots(&server, CROWD);
-    WAIT_UNTIL(clients(&server) == 1 + CROWD && resident_bytes(&server) > quiet_bytes + CROWD_LEAST_BYTES);
+    WAIT_UNTIL(clients(&server) == 1 + CROWD &&
+               (!TRIMS || resident_bytes(&server) > quiet_bytes + CROWD_LEAST_BYTES));
     // A latecomer's blocks lie above the crowd's, so the heap cannot simply shrink.
     process *last = start_bots(&server, 1);
     WAIT_UNTIL(clients(&server) == 2 + CROWD);
     double busy_bytes = resident_bytes(&server);
     stop_bots(crowd);
-    WAIT_UNTIL(resident_bytes(&server) < (quiet_bytes + busy_bytes) / 2);
+    WAIT_UNTIL(clients(&server) == 2 && (!TRIMS || resident_bytes(&server) < (quiet_bytes + busy_bytes) / 2));
     stop_bots(first);
     stop_bots(last);
     live_server_stop(&server);
