@@ -35,7 +35,7 @@ typedef struct {
 
 struct data_dir {
     real_disk files;
-    int lock; // -1 while the directory does not exist
+    bool locked; // false while the directory does not exist
     recovery_report report;
 
     journal *log;
@@ -52,11 +52,13 @@ journal_time journal_time_now(void) {
 
 static bool lock_directory(data_dir *dir, bool must_exist, failure *why) {
     const char *path = dir->files.prefix;
-    dir->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (dir->lock < 0) {
-        return (errno == ENOENT && !must_exist) || refuse_errno(why, "use the data directory", path);
+    failure cause;
+    if (!real_disk_pin(&dir->files, &cause)) {
+        return (cause.code == FAILURE_NOT_FOUND && !must_exist) ||
+               refuse(why, cause.code, NULL, "%s", cause.message);
     }
-    if (flock(dir->lock, LOCK_EX | LOCK_NB) == 0) {
+    dir->locked = flock(dir->files.folder, LOCK_EX | LOCK_NB) == 0;
+    if (dir->locked) {
         return true;
     }
     return errno == EWOULDBLOCK ? refuse(why, FAILURE_CONFLICT, NULL,
@@ -66,10 +68,10 @@ static bool lock_directory(data_dir *dir, bool must_exist, failure *why) {
 
 static data_dir *data_dir_at(const char *path, failure *why) {
     data_dir *dir = memory_zeroed(1, sizeof *dir);
-    dir->lock = dir->records.bell = dir->keyframe.bell = -1;
+    dir->records.bell = dir->keyframe.bell = -1;
     ENSURE(pthread_mutex_init(&dir->mutex, NULL) == 0);
-    if ((path[0] || refuse(why, FAILURE_INVALID, NULL, "the data directory's path is empty")) &&
-        real_disk_init(&dir->files, path, why)) {
+    if (real_disk_init(&dir->files, path, why) &&
+        (path[0] || refuse(why, FAILURE_INVALID, NULL, "the data directory's path is empty"))) {
         return dir;
     }
     (void)data_dir_close(dir, NULL, NULL);
@@ -89,13 +91,17 @@ data_dir *data_dir_open(const char *path, const world_settings *settings, const 
     }
     game_recovery game = {{attach_module, dir}, hooks ? *hooks : (replay_hooks){0}};
     if (!lock_directory(dir, false, why) ||
-        (dir->lock >= 0 &&
+        (dir->locked &&
          !recover_world(&dir->files.store, settings, options, &game, sim, &dir->report, why))) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;
     }
     *report = dir->report;
     return dir;
+}
+
+const real_disk *data_dir_files(const data_dir *dir) {
+    return &dir->files;
 }
 
 // A new directory lasts only once the one that holds it has been synced.
@@ -206,7 +212,7 @@ static bool prepare(data_dir *dir, failure *why) {
     }
     // A limit on the size of files is one more kind of full disk, and must not end the process.
     (void)signal(SIGXFSZ, SIG_IGN);
-    return dir->lock >= 0 || create_and_lock(dir, why);
+    return dir->locked || create_and_lock(dir, why);
 }
 
 journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings *settings,
@@ -241,12 +247,13 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
         ENSURE(pthread_join(dir->records.thread, NULL) == 0 && pthread_join(dir->keyframe.thread, NULL) == 0);
         saved = journal_finish(dir->log, sim, journal_time_now(), why);
     }
-    int descriptors[] = {dir->records.bell, dir->keyframe.bell, dir->lock};
+    int descriptors[] = {dir->records.bell, dir->keyframe.bell};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
         if (descriptors[i] >= 0) {
             (void)close(descriptors[i]);
         }
     }
+    real_disk_unpin(&dir->files);
     (void)pthread_mutex_destroy(&dir->mutex);
     memory_free(dir);
     return saved;

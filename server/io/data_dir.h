@@ -6,6 +6,7 @@
 //   data_dir_close   saves and unlocks
 #pragma once
 
+#include "server/io/real_disk.h"
 #include "server/trace/journal.h"
 #include "server/trace/recovery.h"
 
@@ -18,6 +19,9 @@ typedef struct data_dir data_dir;
 // clean up.
 data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
                         const replay_hooks *hooks, world **sim, recovery_report *report, failure *why);
+
+// The directory that was locked, wherever it is moved to. Every write to it goes through this.
+const real_disk *data_dir_files(const data_dir *dir);
 
 // Keeps a copy of its game module, and starts recording `sim`. `wake` is called on other threads when
 // journal_poll has something to do. A resumed world starts even on a full disk, and its journal's health says

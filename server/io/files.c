@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -57,14 +59,18 @@ static bool read_to_end(int descriptor, const char *path, size_t limit_bytes, by
     }
 }
 
-bool file_read(const char *path, size_t limit_bytes, byte_writer *contents, failure *why) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+bool file_read_at(file_place place, size_t limit_bytes, byte_writer *contents, failure *why) {
+    int descriptor = openat(place.folder, place.name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
-        return refuse_errno(why, "open", path);
+        return refuse_errno(why, "open", place.path);
     }
-    bool whole = read_to_end(descriptor, path, limit_bytes, contents, why);
+    bool whole = read_to_end(descriptor, place.path, limit_bytes, contents, why);
     (void)close(descriptor);
     return whole;
+}
+
+bool file_read(const char *path, size_t limit_bytes, byte_writer *contents, failure *why) {
+    return file_read_at((file_place){AT_FDCWD, path, path}, limit_bytes, contents, why);
 }
 
 bool file_write_all(int descriptor, const void *data, size_t size) {
@@ -89,36 +95,43 @@ static bool write_in_place(const char *path, const void *data, size_t size, fail
 }
 
 // A rename is durable only once its directory is.
-static bool sync_parent(const char *path, failure *why) {
+static bool sync_parent(file_place place, failure *why) {
     char copy[PATH_BYTES];
-    (void)snprintf(copy, sizeof copy, "%s", path);
-    int descriptor = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    (void)snprintf(copy, sizeof copy, "%s", place.name);
+    int descriptor = openat(place.folder, dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
-        return errno == EACCES || refuse_errno(why, "open the directory of", path);
+        return errno == EACCES || refuse_errno(why, "open the directory of", place.path);
     }
     bool synced =
-        fsync(descriptor) == 0 || errno == EINVAL || refuse_errno(why, "sync the directory of", path);
+        fsync(descriptor) == 0 || errno == EINVAL || refuse_errno(why, "sync the directory of", place.path);
     (void)close(descriptor);
     return synced;
 }
 
-static bool replace_file(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
+bool file_replace_at(file_place place, const void *data, size_t size, unsigned mode, failure *why) {
     char temporary[PATH_BYTES];
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= PATH_BYTES) {
-        return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is over %d bytes", PATH_BYTES - 8);
+    if (snprintf(temporary, sizeof temporary, "%s.%08" PRIx32 PARTIAL_SUFFIX, place.name,
+                 randombytes_random()) >= PATH_BYTES) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is over %d bytes", PATH_BYTES - 18);
     }
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    int descriptor =
+        openat(place.folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE_PRIVATE);
     if (descriptor < 0) {
-        return refuse_errno(why, "create", path);
+        return refuse_errno(why, "create", place.path);
     }
-    bool written = (fchmod(descriptor, mode) == 0 && file_write_all(descriptor, data, size) &&
-                    fsync(descriptor) == 0 && rename(temporary, path) == 0) ||
-                   refuse_errno(why, "write", path);
+    bool written =
+        (fchmod(descriptor, mode) == 0 && file_write_all(descriptor, data, size) && fsync(descriptor) == 0 &&
+         renameat(place.folder, temporary, place.folder, place.name) == 0) ||
+        refuse_errno(why, "write", place.path);
     (void)close(descriptor);
     if (!written) {
-        (void)unlink(temporary);
+        (void)unlinkat(place.folder, temporary, 0);
     }
-    return written && sync_parent(path, why);
+    return written && sync_parent(place, why);
+}
+
+static bool replace_file(const char *path, const void *data, size_t size, unsigned mode, failure *why) {
+    return file_replace_at((file_place){AT_FDCWD, path, path}, data, size, mode, why);
 }
 
 // A rename would replace a link itself, so links are followed first. /dev/stdout is one, and the shell

@@ -4,6 +4,9 @@
 #include "common/base/bytes.h"
 #include "common/base/failure.h"
 
+// Ends the name of a file that is still being written.
+#define PARTIAL_SUFFIX ".partial"
+
 enum {
     PATH_BYTES = 4096,
     FILE_MODE_PUBLIC = 0644,
@@ -20,6 +23,17 @@ bool file_read(const char *path, size_t limit_bytes, byte_writer *contents, fail
 // Readers, and the disk after a crash, see either the old contents or all of the new. A path that is
 // not a regular file (a pipe, /dev/stdout) is simply written to.
 bool file_write_atomic(const char *path, const void *data, size_t size, unsigned mode, failure *why);
+
+// A file within a folder that is open, or within the working directory for AT_FDCWD.
+typedef struct {
+    int folder;
+    const char *name;
+    const char *path; // for messages
+} file_place;
+
+bool file_read_at(file_place place, size_t limit_bytes, byte_writer *contents, failure *why);
+// As file_write_atomic, but whatever has that name is replaced, even a link.
+bool file_replace_at(file_place place, const void *data, size_t size, unsigned mode, failure *why);
 
 // Writes everything, whatever signals arrive. False with errno set.
 bool file_write_all(int descriptor, const void *data, size_t size);

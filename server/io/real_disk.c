@@ -13,6 +13,23 @@ static const char *directory_of(const real_disk *real) {
     return real->prefix[0] ? real->prefix : ".";
 }
 
+static bool is_pinned(const real_disk *real) {
+    return real->folder != AT_FDCWD;
+}
+
+// Returns the part of `path` to look up from `real->folder`, or NULL.
+static const char *locate(const real_disk *real, const char *name, char path[PATH_BYTES], failure *why) {
+    if (!path_join(path, real->prefix, name, why)) {
+        return NULL;
+    }
+    return is_pinned(real) ? name : path;
+}
+
+static int open_folder(const real_disk *real) {
+    return openat(real->folder, is_pinned(real) ? "." : directory_of(real),
+                  O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 static bool refuse_file(const real_disk *real, const char *action, failure *why) {
     (void)refuse_errno(why, action, directory_of(real));
     if (why) {
@@ -22,7 +39,8 @@ static bool refuse_file(const real_disk *real, const char *action, failure *why)
 }
 
 static bool list(void *context, disk_entry_array *entries, failure *why) {
-    DIR *directory = opendir(directory_of(context));
+    int folder = open_folder(context);
+    DIR *directory = folder < 0 ? NULL : fdopendir(folder);
     if (!directory) {
         return refuse_errno(why, "list", directory_of(context));
     }
@@ -50,15 +68,19 @@ static bool list(void *context, disk_entry_array *entries, failure *why) {
 }
 
 // Traces hold what tokens say about players, so they are private.
-static bool open_file(void *context, const char *name, bool create, int *file, failure *why) {
-    const real_disk *real = context;
+int real_disk_open(const real_disk *real, const char *name, int flags, failure *why) {
     char path[PATH_BYTES];
-    if (!path_join(path, real->prefix, name, why)) {
-        return false;
+    const char *relative = locate(real, name, path, why);
+    int file = relative ? openat(real->folder, relative, flags | O_CLOEXEC, FILE_MODE_PRIVATE) : -1;
+    if (relative && file < 0) {
+        (void)refuse_errno(why, flags & O_CREAT ? "create" : "open", path);
     }
-    *file = open(path, O_CLOEXEC | (create ? O_RDWR | O_CREAT | O_TRUNC | O_APPEND : O_RDONLY),
-                 FILE_MODE_PRIVATE);
-    return *file >= 0 || refuse_errno(why, create ? "create" : "open", path);
+    return file;
+}
+
+static bool open_file(void *context, const char *name, bool create, int *file, failure *why) {
+    *file = real_disk_open(context, name, create ? O_RDWR | O_CREAT | O_TRUNC | O_APPEND : O_RDONLY, why);
+    return *file >= 0;
 }
 
 static void close_file(void *context, int file) {
@@ -103,20 +125,24 @@ static bool rename_file(void *context, const char *from, const char *to, failure
     const real_disk *real = context;
     char old_path[PATH_BYTES];
     char new_path[PATH_BYTES];
-    return path_join(old_path, real->prefix, from, why) && path_join(new_path, real->prefix, to, why) &&
-           (rename(old_path, new_path) == 0 || refuse_errno(why, "rename", old_path));
+    const char *old_name = locate(real, from, old_path, why);
+    const char *new_name = locate(real, to, new_path, why);
+    return old_name && new_name &&
+           (renameat(real->folder, old_name, real->folder, new_name) == 0 ||
+            refuse_errno(why, "rename", old_path));
 }
 
 static bool remove_file(void *context, const char *name, failure *why) {
     const real_disk *real = context;
     char path[PATH_BYTES];
-    return path_join(path, real->prefix, name, why) &&
-           (unlink(path) == 0 || errno == ENOENT || refuse_errno(why, "remove", path));
+    const char *relative = locate(real, name, path, why);
+    return relative &&
+           (unlinkat(real->folder, relative, 0) == 0 || errno == ENOENT || refuse_errno(why, "remove", path));
 }
 
 // Some file systems cannot sync a directory, and say so with EINVAL.
 static bool sync_names(void *context, failure *why) {
-    int directory = open(directory_of(context), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int directory = open_folder(context);
     if (directory < 0) {
         return refuse_file(context, "open", why);
     }
@@ -126,10 +152,10 @@ static bool sync_names(void *context, failure *why) {
 }
 
 static uint64_t free_bytes(void *context) {
+    const real_disk *real = context;
     struct statvfs about;
-    return statvfs(directory_of(context), &about) == 0 && about.f_blocks
-               ? (uint64_t)about.f_bavail * about.f_frsize
-               : UINT64_MAX;
+    int status = is_pinned(real) ? fstatvfs(real->folder, &about) : statvfs(directory_of(real), &about);
+    return status == 0 && about.f_blocks ? (uint64_t)about.f_bavail * about.f_frsize : UINT64_MAX;
 }
 
 bool real_disk_init(real_disk *real, const char *directory, failure *why) {
@@ -148,5 +174,37 @@ bool real_disk_init(real_disk *real, const char *directory, failure *why) {
         .sync_names = sync_names,
         .free_bytes = free_bytes,
     };
+    real->folder = AT_FDCWD;
     return path_join(real->prefix, directory, "", why);
+}
+
+bool real_disk_pin(real_disk *real, failure *why) {
+    int folder = open_folder(real);
+    if (folder < 0) {
+        return refuse_errno(why, "use the directory", directory_of(real));
+    }
+    real_disk_unpin(real);
+    real->folder = folder;
+    return true;
+}
+
+void real_disk_unpin(real_disk *real) {
+    if (is_pinned(real)) {
+        (void)close(real->folder);
+    }
+    real->folder = AT_FDCWD;
+}
+
+bool real_disk_read(const real_disk *real, const char *name, size_t limit_bytes, byte_writer *contents,
+                    failure *why) {
+    char path[PATH_BYTES];
+    const char *relative = locate(real, name, path, why);
+    return relative && file_read_at((file_place){real->folder, relative, path}, limit_bytes, contents, why);
+}
+
+bool real_disk_replace(const real_disk *real, const char *name, const void *data, size_t size, unsigned mode,
+                       failure *why) {
+    char path[PATH_BYTES];
+    const char *relative = locate(real, name, path, why);
+    return relative && file_replace_at((file_place){real->folder, relative, path}, data, size, mode, why);
 }

@@ -128,8 +128,8 @@ bool secrets_check(const char *directory, failure *why) {
     return true;
 }
 
-static bool obtain_secret(const secret_kind *kind, const char *directory, void *secret, failure *why) {
-    if (read_secret(kind, directory, secret, why)) {
+static bool obtain_secret(const secret_kind *kind, const real_disk *directory, void *secret, failure *why) {
+    if (read_secret(kind, directory->prefix, secret, why)) {
         return true;
     }
     if (why->code != FAILURE_NOT_FOUND) {
@@ -140,13 +140,11 @@ static bool obtain_secret(const secret_kind *kind, const char *directory, void *
     char line[GENERATED_DIGITS + 1];
     sodium_bin2hex(line, sizeof line, random, sizeof random);
     line[GENERATED_DIGITS] = '\n';
-    char path[PATH_BYTES];
-    return path_join(path, directory, kind->file, why) &&
-           file_write_atomic(path, line, sizeof line, FILE_MODE_PRIVATE, why) &&
+    return real_disk_replace(directory, kind->file, line, sizeof line, FILE_MODE_PRIVATE, why) &&
            kind->parse(line, GENERATED_DIGITS, secret);
 }
 
-bool secrets_obtain(const char *directory, secrets *found, failure *why) {
+bool secrets_obtain(const real_disk *directory, secrets *found, failure *why) {
     if (sodium_init() < 0) {
         return refuse(why, FAILURE_SYSTEM, NULL, "libsodium could not start");
     }

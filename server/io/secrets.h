@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/admin/admin.h"
+#include "server/io/real_disk.h"
 
 #define ADMIN_TOKEN_FILE "admin.token"
 #define ADMIN_TOKEN_VARIABLE "FARFIELD_ADMIN_TOKEN"
@@ -32,4 +33,4 @@ bool secrets_read_private_key(const char *directory, uint8_t key[PRIVATE_KEY_BYT
 // before it writes anything.
 bool secrets_check(const char *directory, failure *why);
 // For the server: generates and stores whichever is in neither place.
-bool secrets_obtain(const char *directory, secrets *found, failure *why);
+bool secrets_obtain(const real_disk *directory, secrets *found, failure *why);

@@ -6,13 +6,12 @@
 
 #include <cJSON.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     SERVER_FILE_MAX_BYTES = 65536
 };
 
-bool server_file_write(const char *directory, const server_file *about, failure *why) {
+bool server_file_write(const real_disk *directory, const server_file *about, failure *why) {
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, "pid", (double)about->pid);
     cJSON_AddStringToObject(root, "game", about->game);
@@ -30,9 +29,7 @@ bool server_file_write(const char *directory, const server_file *about, failure 
     cJSON_Delete(root);
     size_t size = strlen(text);
     text[size++] = '\n';
-    char path[PATH_BYTES];
-    return path_join(path, directory, SERVER_FILE, why) &&
-           file_write_atomic(path, text, size, FILE_MODE_PUBLIC, why);
+    return real_disk_replace(directory, SERVER_FILE, text, size, FILE_MODE_PUBLIC, why);
 }
 
 static bool copy_address(const cJSON *item, char address[SERVER_ADDRESS_BYTES]) {
@@ -82,9 +79,6 @@ bool server_file_read(const char *directory, server_file *about, failure *why) {
     return found;
 }
 
-void server_file_remove(const char *directory) {
-    char path[PATH_BYTES];
-    if (path_join(path, directory, SERVER_FILE, NULL)) {
-        (void)unlink(path);
-    }
+void server_file_remove(const real_disk *directory) {
+    (void)directory->store.remove(directory->store.context, SERVER_FILE, NULL);
 }

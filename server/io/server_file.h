@@ -3,6 +3,7 @@
 
 #include "common/base/failure.h"
 #include "common/terrain/terrain_def.h"
+#include "server/io/real_disk.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -26,7 +27,7 @@ typedef struct {
     char heightmap[HEIGHTMAP_PATH_BYTES], material_map[HEIGHTMAP_PATH_BYTES];
 } server_file;
 
-bool server_file_write(const char *directory, const server_file *about, failure *why);
+bool server_file_write(const real_disk *directory, const server_file *about, failure *why);
 // FAILURE_NOT_FOUND, saying that no server is running there, when the file is missing.
 bool server_file_read(const char *directory, server_file *about, failure *why);
-void server_file_remove(const char *directory);
+void server_file_remove(const real_disk *directory);

@@ -79,7 +79,7 @@ static bool claim(service *run, failure *why) {
     if (run->sim) {
         game_watch_examine(&run->watch, run->sim, &run->recovery);
     }
-    run->spent = spent_tokens_open(options->directory, why);
+    run->spent = spent_tokens_open(data_dir_files(run->dir), why);
     return run->spent && socket_bind_udp(&options->game, &run->game, why) &&
            socket_listen_tcp(&options->admin, &run->admin_listener, why);
 }
@@ -117,7 +117,7 @@ static bool start_recording(service *run, failure *why) {
     }
     run->log = data_dir_start(run->dir, run->sim, &run->options->file->server.journal, tick_thread_wake,
                               run->ticker, why);
-    if (!run->log || !secrets_obtain(run->options->directory, &run->keys, why)) {
+    if (!run->log || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
         return false;
     }
     crash_report_watch(run->dir, run->options->directory);
@@ -253,8 +253,8 @@ static bool serve(service *run, failure *why) {
     uint64_t first_tick = world_tick(run->sim);
     start_ticking(run);
     // A full disk must not keep a world from being served.
-    if (!server_file_write(run->options->directory, &about, why)) {
-        server_file_remove(run->options->directory);
+    if (!server_file_write(data_dir_files(run->dir), &about, why)) {
+        server_file_remove(data_dir_files(run->dir));
         log_error("other commands will not find this server by its directory: %s", why->message);
     }
     log_ready(run, &about);
@@ -271,7 +271,7 @@ static bool serve(service *run, failure *why) {
     tick_thread_join(run->ticker);
     http_server_stop_listening(run->http);
     // While the directory is still locked, so that it cannot be the next server's file.
-    server_file_remove(run->options->directory);
+    server_file_remove(data_dir_files(run->dir));
     return true;
 }
 

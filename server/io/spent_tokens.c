@@ -25,7 +25,8 @@ static const char MAGIC[] = "FARSPNT1";
 typedef ARRAY(spent_token) spent_token_array;
 
 struct spent_tokens {
-    char path[PATH_BYTES];
+    const real_disk *directory;
+    char path[PATH_BYTES]; // for messages
     pthread_t thread;
     bool started;
 
@@ -71,13 +72,14 @@ static bool parse(spent_tokens *store, byte_reader reader, failure *why) {
     return true;
 }
 
-spent_tokens *spent_tokens_open(const char *directory, failure *why) {
+spent_tokens *spent_tokens_open(const real_disk *directory, failure *why) {
     spent_tokens *store = memory_zeroed(1, sizeof *store);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->changed, NULL);
     byte_writer contents = {0};
-    bool opened = path_join(store->path, directory, SPENT_TOKENS_FILE, why) &&
-                  (file_read(store->path, FILE_MAX_BYTES, &contents, why)
+    store->directory = directory;
+    bool opened = path_join(store->path, directory->prefix, SPENT_TOKENS_FILE, why) &&
+                  (real_disk_read(directory, SPENT_TOKENS_FILE, FILE_MAX_BYTES, &contents, why)
                        ? parse(store, reader_over(contents.data, contents.size), why)
                        : why->code == FAILURE_NOT_FOUND);
     writer_free(&contents);
@@ -88,13 +90,13 @@ spent_tokens *spent_tokens_open(const char *directory, failure *why) {
     return store;
 }
 
-static bool append_to_file(const char *path, const byte_writer *bytes, failure *why) {
-    int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+static bool append_to_file(const spent_tokens *store, const byte_writer *bytes, failure *why) {
+    int descriptor = real_disk_open(store->directory, SPENT_TOKENS_FILE, O_WRONLY | O_APPEND, why);
     if (descriptor < 0) {
-        return refuse_errno(why, "open", path);
+        return false;
     }
     bool written = (file_write_all(descriptor, bytes->data, bytes->size) && fdatasync(descriptor) == 0) ||
-                   refuse_errno(why, "write", path);
+                   refuse_errno(why, "write", store->path);
     (void)close(descriptor);
     return written;
 }
@@ -114,8 +116,9 @@ static void write_out(spent_tokens *store) {
         write_u64(&bytes, store->all.items[i].expires_unix_s);
     }
     failure why;
-    if (rewrite ? file_write_atomic(store->path, bytes.data, bytes.size, FILE_MODE_PRIVATE, &why)
-                : append_to_file(store->path, &bytes, &why)) {
+    if (rewrite ? real_disk_replace(store->directory, SPENT_TOKENS_FILE, bytes.data, bytes.size,
+                                    FILE_MODE_PRIVATE, &why)
+                : append_to_file(store, &bytes, &why)) {
         store->stored = store->all.count;
     } else {
         store->rewrite_at = 0;

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "protocol/netcode/netcode.h"
+#include "server/io/real_disk.h"
 
 #define SPENT_TOKENS_FILE "spent-tokens"
 
 typedef struct spent_tokens spent_tokens;
 
-// Reads the file if there is one, and writes nothing yet.
-spent_tokens *spent_tokens_open(const char *directory, failure *why);
+// Reads the file if there is one, and writes nothing yet. Borrows `directory`.
+spent_tokens *spent_tokens_open(const real_disk *directory, failure *why);
 // Hands over those that have not expired, and starts the thread.
 void spent_tokens_start(spent_tokens *store, void (*visit)(void *context, const spent_token *token),
                         void *context);

@@ -20,6 +20,12 @@ static struct stat about_file(const char *path) {
     return about;
 }
 
+static const real_disk *folder_at(const char *path) {
+    static real_disk files;
+    assert_true(real_disk_init(&files, path, NULL));
+    return &files;
+}
+
 TEST(a_file_is_read_up_to_its_limit_and_no_further) {
     const char *path = scratch_file("five", "12345");
     byte_writer contents = {0};
@@ -128,9 +134,9 @@ TEST(secrets_are_made_once_and_kept_private) {
     secrets again;
     secrets other;
     failure why;
-    assert_true(secrets_obtain(directory, &first, &why));
-    assert_true(secrets_obtain(directory, &again, &why));
-    assert_true(secrets_obtain(scratch_directory(), &other, &why));
+    assert_true(secrets_obtain(folder_at(directory), &first, &why));
+    assert_true(secrets_obtain(folder_at(directory), &again, &why));
+    assert_true(secrets_obtain(folder_at(scratch_directory()), &other, &why));
     assert_memory_equal(&first, &again, sizeof first);
     assert_string_not_equal(first.admin_token, other.admin_token);
     assert_memory_not_equal(first.private_key, other.private_key, PRIVATE_KEY_BYTES);
@@ -157,7 +163,7 @@ TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
     assert_contains(why.message, ADMIN_TOKEN_VARIABLE " and " MINT_TOKEN_VARIABLE " hold the same token");
     setenv(MINT_TOKEN_VARIABLE, "for-the-backend-alone", 1);
     assert_true(secrets_check(directory, &why));
-    assert_true(secrets_obtain(directory, &found, &why));
+    assert_true(secrets_obtain(folder_at(directory), &found, &why));
     assert_string_equal(found.admin_token, "sixteen-letters!");
     assert_string_equal(found.read_token, "for-the-dashboard");
     assert_string_equal(found.mint_token, "for-the-backend-alone");
@@ -178,7 +184,7 @@ static void sum_first_bytes(void *sum, const spent_token *token) {
 // Opens the store as a new run would, adds one token, and returns the sum of the marks that it held.
 static unsigned run_store(const char *directory, uint8_t mark, uint64_t expires_unix_s) {
     failure why;
-    spent_tokens *store = spent_tokens_open(directory, &why);
+    spent_tokens *store = spent_tokens_open(folder_at(directory), &why);
     assert_non_null(store);
     unsigned sum = 0;
     spent_tokens_start(store, sum_first_bytes, &sum);
@@ -205,7 +211,7 @@ TEST(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry) {
 
     scratch_write(path, "something else", 14);
     failure why;
-    assert_null(spent_tokens_open(directory, &why));
+    assert_null(spent_tokens_open(folder_at(directory), &why));
     assert_int_equal(why.code, FAILURE_DAMAGED);
 }
 
@@ -222,7 +228,7 @@ TEST(public_addresses_take_the_bound_port_and_survive_the_server_file) {
 
     const char *directory = scratch_directory();
     server_file found;
-    assert_true(server_file_write(directory, &written, &why));
+    assert_true(server_file_write(folder_at(directory), &written, &why));
     assert_true(server_file_read(directory, &found, &why));
     assert_int_equal(found.pid, getpid());
     assert_string_equal(found.game, "127.0.0.1:5");
@@ -230,7 +236,7 @@ TEST(public_addresses_take_the_bound_port_and_survive_the_server_file) {
     assert_int_equal(found.public_count, 2);
     assert_string_equal(found.public_addresses[0], "127.0.0.2:5");
     assert_string_equal(found.public_addresses[1], "[::1]:7");
-    server_file_remove(directory);
+    server_file_remove(folder_at(directory));
     assert_false(server_file_read(directory, &found, &why));
     assert_contains(why.message, "no server is running");
 }
