@@ -1,4 +1,4 @@
 // The number of this release. The Makefile reads it from here.
 #pragma once
 
-#define FARFIELD_RELEASE "0.1.0"
+#define FARFIELD_RELEASE "0.2.0"

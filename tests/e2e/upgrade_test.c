@@ -19,21 +19,7 @@ enum {
 };
 
 static const char *ledger_path(void) {
-    const char *program = getenv("FARFIELD");
-    assert_non_null(program);
-    return scratch_text("%.*s/tests/modules/ledger.so", (int)(strrchr(program, '/') - program), program);
-}
-
-// Later releases may add keys.
-static bool holds(const cJSON *found, const cJSON *wanted) {
-    if (!cJSON_IsObject(wanted)) {
-        return cJSON_Compare(found, wanted, true);
-    }
-    bool all = cJSON_IsObject(found);
-    for (const cJSON *member = wanted->child; all && member; member = member->next) {
-        all = holds(cJSON_GetObjectItemCaseSensitive(found, member->string), member);
-    }
-    return all;
+    return built_file("tests/modules/ledger.so");
 }
 
 // What another revision's physics may not change.
@@ -42,7 +28,7 @@ static bool holds_identity(const cJSON *found, const cJSON *wanted) {
     bool all = true;
     for (size_t i = 0; all && i < COUNT_OF(keys); i++) {
         const cJSON *value = answer_find(wanted, keys[i]);
-        all = !value || holds(answer_find(found, keys[i]), value);
+        all = !value || answer_holds(answer_find(found, keys[i]), value);
     }
     return all;
 }
@@ -74,11 +60,11 @@ static void assert_opens(const char *path, const char *name, bool same_revision,
     assert_exit(result, same_revision ? 0 : 3);
     assert_near(answer_number(answer_parse(result.out), "ticks_checked"), same_revision ? ticks : 0, 0);
     assert_lines(scratch_read(dump, NULL), name, "entities",
-                 same_revision || !ticks ? holds : holds_identity);
-    assert_lines(scratch_read(fields, NULL), name, "fields", holds);
+                 same_revision || !ticks ? answer_holds : holds_identity);
+    assert_lines(scratch_read(fields, NULL), name, "fields", answer_holds);
     result = RUN_FARFIELD("trace", "export", path);
     assert_exit(result, 0);
-    assert_lines(result.out, name, "commands", holds);
+    assert_lines(result.out, name, "commands", answer_holds);
     assert_exit(RUN_FARFIELD("trace", "info", path), 0);
 }
 

@@ -56,3 +56,18 @@ bool answer_bool(const cJSON *root, const char *path) {
 size_t answer_count(const cJSON *root, const char *path) {
     return (size_t)cJSON_GetArraySize(require(root, path, cJSON_IsArray, "an array"));
 }
+
+bool answer_holds(const cJSON *found, const cJSON *wanted) {
+    if (!cJSON_IsObject(wanted) && !cJSON_IsArray(wanted)) {
+        return cJSON_Compare(found, wanted, true);
+    }
+    bool is_array = cJSON_IsArray(wanted);
+    bool all = is_array ? cJSON_IsArray(found) && cJSON_GetArraySize(found) == cJSON_GetArraySize(wanted)
+                        : cJSON_IsObject(found);
+    const cJSON *item = all ? found->child : NULL;
+    for (const cJSON *member = wanted->child; all && member; member = member->next) {
+        all = answer_holds(is_array ? item : cJSON_GetObjectItemCaseSensitive(found, member->string), member);
+        item = item ? item->next : NULL;
+    }
+    return all;
+}

@@ -15,3 +15,6 @@ const char *answer_text(const cJSON *root, const char *path);
 bool answer_bool(const cJSON *root, const char *path);
 // The length of an array.
 size_t answer_count(const cJSON *root, const char *path);
+// Whether `found` equals `wanted`, but for keys that only its objects have, since later releases may add
+// keys.
+bool answer_holds(const cJSON *found, const cJSON *wanted);

@@ -131,3 +131,22 @@ void wait_a_moment(uint64_t *began_ns, const char *condition) {
     }
     clock_sleep_until(now_ns + MOMENT_NS);
 }
+
+const char *copy_of_folder(const char *path) {
+    const char *copy = scratch_path("copy");
+    assert_exit(process_wait(process_start_program("/bin/cp", ARGUMENTS("-a", path, copy))), 0);
+    return copy;
+}
+
+const char *folder_contents(const char *path) {
+    const char *script = "cd \"$0\" && { find . -type d && find . -type f -exec cksum {} +; } | sort";
+    process_result listed = process_wait(process_start_program("/bin/sh", ARGUMENTS("-c", script, path)));
+    assert_exit(listed, 0);
+    return listed.out;
+}
+
+const char *built_file(const char *name) {
+    const char *program = getenv("FARFIELD");
+    assert_non_null(program);
+    return scratch_text("%.*s/%s", (int)(strrchr(program, '/') - program), program, name);
+}

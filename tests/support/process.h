@@ -38,6 +38,13 @@ process_result process_wait(process *child);
 #define RUN_FARFIELD_JSON(...) process_json(RUN_FARFIELD(__VA_ARGS__))
 const cJSON *process_json(process_result result);
 
+// A new copy of a folder.
+const char *copy_of_folder(const char *path);
+// The names and contents of all that is under a folder, to compare with itself later.
+const char *folder_contents(const char *path);
+// A file that the build made, by its path from the program's folder.
+const char *built_file(const char *name);
+
 // Shows what the child wrote when its status is another.
 #define assert_exit(result, expected) assert_exit_at((result), (expected), __FILE__, __LINE__)
 void assert_exit_at(process_result result, int expected, const char *file, int line);

@@ -2,17 +2,19 @@
 .PHONY: upgrade-files
 
 LEDGER := $(BUILD)/tests/modules/ledger.so
+YARD := $(BUILD)/tests/modules/yard.so
 $(BUILD)/tests/e2e/upgrade_test: | $(LEDGER)
-$(LEDGER): $(BUILD)/objects/tests/upgrade/ledger.o
+$(BUILD)/tests/e2e/recovery_test $(BUILD)/tests/e2e/backup_test: | $(YARD)
+$(LEDGER) $(YARD): $(BUILD)/tests/modules/%.so: $(BUILD)/objects/tests/upgrade/%.o
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@
 
-$(BUILD)/make-upgrade-files: $(call objects_of,$(wildcard tests/upgrade/*.c)) $(BUILD)/internal.a
+$(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
 
 upgrade-files: KEPT = tests/upgrade/$(RELEASE)
 upgrade-files: MADE = $(BUILD)/upgrade-files
-upgrade-files: $(BUILD)/make-upgrade-files $(BUILD)/farfield $(LEDGER)
+upgrade-files: $(BUILD)/make-upgrade-files $(BUILD)/farfield $(LEDGER) $(YARD)
 	@test ! -e $(KEPT) || { echo "$(KEPT) exists, and a release's files are never made again." \
 	    "If $(RELEASE) is not released yet, remove that folder first." >&2; exit 1; }
 	rm -rf $(MADE) && mkdir $(MADE)
@@ -23,4 +25,6 @@ upgrade-files: $(BUILD)/make-upgrade-files $(BUILD)/farfield $(LEDGER)
 	        --fields $$name.fields.jsonl && \
 	    $(BUILD)/farfield trace export $(MADE)/$$file --out $$name.commands.jsonl || exit; \
 	done
+	served=$$(mktemp -d) && python3 tests/upgrade/record_served.py $(BUILD)/farfield $(YARD) $$served/yard && \
+	    mv $$served/yard $(MADE)/served && rmdir $$served
 	mv $(MADE) $(KEPT)

@@ -1,0 +1,74 @@
+// What a real server of release 0.1.0 wrote opens whole: it gives the answers which that server gave.
+#include "tests/support/live_server.h"
+#include "tests/support/test.h"
+
+#define SERVED "tests/upgrade/0.1.0/served"
+
+// The directories hold their game's module as it was built.
+static const char *copy_kept_files(void) {
+#ifndef __x86_64__
+    skip();
+#endif
+    return copy_of_folder(SERVED);
+}
+
+static void assert_gives_answers(const live_server *server, const char *name) {
+    const cJSON *answers = answer_parse(scratch_read(scratch_text(SERVED "/%s.answers.json", name), NULL));
+    cJSON *game = cJSON_GetObjectItem(answers, "/v1/game");
+    cJSON_DeleteItemFromObject(game, "module"); // the folder has moved
+    assert_int_equal(cJSON_GetArraySize(answers), 8);
+    for (const cJSON *wanted = answers->child; wanted; wanted = wanted->next) {
+        http_reply found = live_request(server, "GET", wanted->string, NULL);
+        if (!answer_holds(found.json, wanted)) {
+            fail_msg("%s of %s gives %s", wanted->string, name, found.body);
+        }
+    }
+}
+
+// It also plays on, and all that it records from there replays.
+static void assert_serves(const char *kept, const char *directory, const char *name,
+                          const char *const *more) {
+    const char *world_path = scratch_text("%s/world.json", kept);
+    live_server server = live_server_start(world_path, directory, more);
+    assert_gives_answers(&server, name);
+    (void)live_server_stop(&server);
+
+    server = live_server_start(world_path, directory, ARGUMENTS("--paused"));
+    assert_gives_answers(&server, name);
+    double tick = answer_number(live_get(&server, "/v1/status"), "tick");
+    double dropped = answer_number(live_get(&server, "/v1/game"), "fields.dropped");
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 50}");
+    assert_near(answer_number(live_get(&server, "/v1/game"), "fields.dropped"), dropped + 5, 0);
+    (void)live_server_stop(&server);
+    const cJSON *since =
+        RUN_FARFIELD_JSON("replay", directory, "--from", scratch_text("%.0f", tick), "--json");
+    assert_near(answer_number(since, "ticks_checked"), 50, 0);
+}
+
+TEST(the_clean_directory_is_resumed) {
+    const char *kept = copy_kept_files();
+    assert_serves(kept, scratch_text("%s/clean", kept), "clean", ARGUMENTS("--paused"));
+}
+
+TEST(the_crashed_directory_is_recovered) {
+    const char *kept = copy_kept_files();
+    assert_serves(kept, scratch_text("%s/crashed", kept), "crashed", ARGUMENTS("--paused"));
+}
+
+TEST(the_save_starts_a_directory) {
+    const char *kept = copy_kept_files();
+    const char *directory = scratch_path("data");
+    assert_exit(RUN_FARFIELD("check", scratch_text("%s/world.json", kept)), 0); // which names the module
+    assert_exit(
+        RUN_FARFIELD("trace", "branch", scratch_text("%s/save/save.trace", kept), "--data", directory), 0);
+    assert_serves(kept, directory, "clean", ARGUMENTS("--paused"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_clean_directory_is_resumed),
+        cmocka_unit_test(the_crashed_directory_is_recovered),
+        cmocka_unit_test(the_save_starts_a_directory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
