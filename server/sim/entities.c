@@ -51,6 +51,10 @@ void slot_set_taken(world *sim, uint32_t slot, bool taken) {
     }
 }
 
+static bool slot_is_taken(const world *sim, uint32_t slot) {
+    return slot / 64 < sim->taken_slots.count && sim->taken_slots.items[slot / 64] >> (slot % 64) & 1;
+}
+
 static uint32_t first_free_slot(const world *sim, uint32_t from) {
     for (; from / 64 < sim->taken_slots.count; from = (from | 63) + 1) {
         uint64_t free_bits = ~sim->taken_slots.items[from / 64] >> (from % 64);
@@ -67,7 +71,7 @@ static far_id next_id_in(const world *sim, uint32_t slot) {
 
 bool id_is_available(const world *sim, far_id id) {
     uint32_t slot = entity_slot(id);
-    return slot <= ENTITIES_MAX && first_free_slot(sim, slot) == slot && id >= next_id_in(sim, slot) &&
+    return slot <= ENTITIES_MAX && !slot_is_taken(sim, slot) && id >= next_id_in(sim, slot) &&
            id >> ENTITY_SLOT_BITS < UINT32_MAX;
 }
 
