@@ -2,8 +2,10 @@
 #include "server/admin/call.h"
 
 #include "common/base/ensure.h"
+#include "server/admin/deadline.h"
 #include "server/config/suggest.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -19,6 +21,7 @@ typedef struct {
 struct admin {
     admin_options options;
     credential credentials[ROLE_COUNT];
+    char instance[INSTANCE_TEXT_BYTES];
     change_line changes;
     ground_reader ground;
 };
@@ -34,6 +37,7 @@ admin *admin_create(const admin_options *options) {
     ENSURE(options->token[0] && sodium_init() >= 0);
     admin *api = memory_alloc(sizeof *api);
     *api = (admin){.options = *options};
+    instance_draw(api->instance);
     api->options.token = api->options.read_token = api->options.mint_token = NULL;
     const char *tokens[ROLE_COUNT] = {
         [ROLE_ADMIN] = options->token, [ROLE_READ] = options->read_token, [ROLE_MINT] = options->mint_token};
@@ -79,6 +83,15 @@ bool admin_is_authorized(const admin *api, const char *authorization) {
     return role_of(api, authorization) != ROLE_COUNT;
 }
 
+void admin_format_clock(const admin *api, uint64_t now_ns, char text[ADMIN_CLOCK_BYTES]) {
+    (void)snprintf(text, ADMIN_CLOCK_BYTES, "%s/%" PRIu64, api->instance, now_ns / 1000000);
+}
+
+static bool is_in_time(const admin_call *call, failure *why) {
+    return !call->deadline_ms ||
+           deadline_check(call->deadline_ms, host_clock_ns(call->server) / 1000000, why);
+}
+
 static unsigned status_for(failure_code code) {
     switch (code) {
     case FAILURE_INVALID:
@@ -111,7 +124,8 @@ bool call_submit(admin_call *call, host_done *applied, host_done *ended, failure
         return true;
     }
     pacing_begin(call->line, &call->turn);
-    if (!host_is_paused(call->server) && !pacing_check_size(sim, &call->commands, why)) {
+    if (!is_in_time(call, why) ||
+        (!host_is_paused(call->server) && !pacing_check_size(sim, &call->commands, why))) {
         pacing_end(call->line, &call->turn);
         return false;
     }
@@ -283,6 +297,13 @@ static bool parse_body(admin_call *call, failure *why) {
     return call->document || json_explain(why, "body", place);
 }
 
+static bool parse_deadline(const admin *api, admin_call *call, failure *why) {
+    const admin_request *request = call->request;
+    return !request->deadline ||
+           (deadline_read(request->deadline, api->instance, &call->deadline_ms, why) &&
+            deadline_check(call->deadline_ms, (uint64_t)(request->now_seconds * 1e3), why));
+}
+
 admin_call *admin_begin(admin *api, const admin_request *request) {
     admin_call *call = memory_zeroed(1, sizeof *call);
     call->options = &api->options;
@@ -292,7 +313,8 @@ admin_call *admin_begin(admin *api, const admin_request *request) {
     failure why = {0};
     // Probes add parameters of their own to an open route.
     bool ready = admit(api, call, &why) &&
-                 (call->route->open || (check_query(call, &why) && parse_body(call, &why))) &&
+                 (call->route->open ||
+                  (parse_deadline(api, call, &why) && check_query(call, &why) && parse_body(call, &why))) &&
                  (!call->route->parse || call->route->parse(call, &why));
     if (!ready || !(call->route->run || call->route->read)) {
         call_end(call, ready ? NULL : &why);
@@ -311,10 +333,14 @@ bool admin_has_work(const admin_call *call) {
 
 bool admin_advance(admin_call *call, host *server) {
     if (admin_has_work(call)) {
+        failure why;
+        call->server = server;
+        if (!call->started && !is_in_time(call, &why)) {
+            call_end(call, &why);
+            return true;
+        }
         call->started = true;
         call->has_work = false;
-        call->server = server;
-        failure why;
         bool ran = call->route->read ? call->route->read(call, host_world(server), &why)
                                      : call->route->run(call, server, &why);
         if (!ran || !(call->waiting || call->has_work)) {

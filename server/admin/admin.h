@@ -16,7 +16,12 @@ enum {
     ADMIN_LESSER_BODY_BYTES = 64 << 10, // with a lesser token
     ADMIN_REQUESTS_PER_SECOND = 20000,  // for each role, and as many in one burst
     ADMIN_MAX_PARAMETERS = 32,
+    ADMIN_CLOCK_BYTES = 40,
 };
+
+// See deadline.h.
+#define ADMIN_CLOCK_HEADER "Farfield-Clock"
+#define ADMIN_DEADLINE_HEADER "Farfield-Deadline"
 
 typedef struct host host;
 typedef struct world world;
@@ -68,12 +73,16 @@ typedef struct {
     const char *authorization; // the header's value, or NULL
     const char *last_event_id; // the same
     const uint8_t *body;
-    size_t body_size;   // past ADMIN_MAX_BODY_BYTES the request is refused, and `body` is not read
-    double now_seconds; // monotonic, for the limit on rate
+    size_t body_size;     // past ADMIN_MAX_BODY_BYTES the request is refused, and `body` is not read
+    double now_seconds;   // monotonic, for the limit on rate; the host's clock too
+    const char *deadline; // the header's value, or NULL
 } admin_request;
 
 // Whether a header carries one of the tokens. A body that comes without one need not be stored.
 bool admin_is_authorized(const admin *api, const char *authorization);
+
+// The value of the clock's header, for answers to those who have a token.
+void admin_format_clock(const admin *api, uint64_t now_ns, char text[ADMIN_CLOCK_BYTES]);
 
 // Never NULL: a refusal is a call that is already done.
 admin_call *admin_begin(admin *api, const admin_request *request);

@@ -81,6 +81,8 @@ const json_schema spawned_schema = {SCHEMA_EITHER, OPTIONS(&entity_schema, &enti
 const json_schema removal_schema = OBJECT("Removal",
     KEY("id", &id_schema, "Of the entity."),
     KEY("removed", &bool_schema, "Always true."));
+const json_schema removal_count_schema = OBJECT("RemovalCount",
+    KEY("removed", &count_schema, "How many of them were still there."));
 const json_schema filled_schema = OBJECT("FilledBox",
     KEY("min", &indices_schema, "The lowest voxel."),
     KEY("max", &indices_schema, "The highest."),

@@ -76,6 +76,7 @@ struct admin_call {
     playback *tape;
     void *part; // what a route keeps in a type of its own file
     void (*free_part)(void *part);
+    uint64_t deadline_ms; // by the host's clock; 0 for none
     bool started, waiting, done;
     bool has_work; // `run` sets it to be run again, perhaps after a tick
     size_t scanned;
@@ -163,16 +164,19 @@ bool get_entity(admin_call *call, world *sim, failure *why);
 void format_entities(admin_call *call, json_writer *out);
 
 // changes.c
-extern const json_schema spawn_schema, push_schema, steer_schema;
+extern const json_schema spawn_schema, push_schema, steer_schema, removals_schema;
 bool parse_spawn(admin_call *call, failure *why);
 bool parse_change(admin_call *call, failure *why);
 bool parse_steer(admin_call *call, failure *why);
 bool parse_push(admin_call *call, failure *why);
 bool parse_remove(admin_call *call, failure *why);
+bool parse_removals(admin_call *call, failure *why);
+bool submit_removals(admin_call *call, host *server, failure *why);
 bool submit_change(admin_call *call, host *server, failure *why);
 bool submit_entity_change(admin_call *call, host *server, failure *why);
 bool submit_voxels(admin_call *call, host *server, failure *why);
 void format_removal(admin_call *call, json_writer *out);
+void format_removals(admin_call *call, json_writer *out);
 void format_voxels(admin_call *call, json_writer *out);
 
 // space.c

@@ -1,9 +1,12 @@
 // Changing the world: a request becomes commands, which the host makes durable and applies together.
 #include "server/admin/call.h"
 
+#include "common/base/sort.h"
 #include "server/config/command_json.h"
 #include "server/config/terrain_json.h"
 #include "server/config/world_file.h"
+
+#include <math.h>
 
 const json_schema spawn_schema = {SCHEMA_EITHER, OPTIONS(&world_entry_schema, LIST_OF(&world_entry_schema))};
 const json_schema push_schema = {SCHEMA_OBJECT, "Push", .table = &push_table};
@@ -17,9 +20,33 @@ static command *add_command(admin_call *call, command_type type) {
     return order;
 }
 
-static bool add_spawns(admin_call *call, const json *value, failure *why) {
+// Where the entries that have no position go: the first at `top`, and each later one above the last.
+typedef struct {
+    bool wanted, has_entries;
+    far_position top;
+} spawn_stack;
+
+static bool stack_entry(spawn_stack *stack, world_entry *entry, failure *why) {
+    double reach = (double)shape_outer_radius(&entry->def.body.form);
+    double rise = (entry->count[1] - 1) * entry->spacing[1];
+    double below = stack->has_entries ? reach + fmax(-rise, 0) : 0;
+    double above = reach + fmax(rise, 0);
+    unsigned past_edge = position_move(&stack->top, vec3(0, (float)below, 0));
+    entry->def.state.position = stack->top;
+    (void)position_move(&stack->top, vec3(0, (float)above, 0));
+    stack->has_entries = true;
+    far_position last;
+    return (!past_edge && world_entry_position(entry, world_entry_copies(entry) - 1, &last)) ||
+           refuse(why, FAILURE_INVALID, NULL, "from there it would reach past the edge of the world");
+}
+
+static bool add_spawns(admin_call *call, const json *value, spawn_stack *stack, failure *why) {
     world_entry entry;
     if (!json_read_world_entry(value, NULL, &entry, why)) {
+        return false;
+    }
+    bool has_position = json_tags_present(value, entity_table) & CHANGE_POSITION;
+    if (stack->wanted && !has_position && !stack_entry(stack, &entry, why)) {
         return false;
     }
     size_t copies = world_entry_copies(&entry);
@@ -36,15 +63,20 @@ static bool add_spawns(admin_call *call, const json *value, failure *why) {
 }
 
 bool parse_spawn(admin_call *call, failure *why) {
+    const char *at = call_query(call, "at");
+    spawn_stack stack = {.wanted = at != NULL};
+    if (at && !read_position_text(at, &stack.top, why)) {
+        return refuse_parameter(why, "at");
+    }
     const json *body = call_body(call);
     if (!body || json_type_of(body) != JSON_ARRAY) {
         call->as_list = json_get(body, "grid") != NULL;
-        return add_spawns(call, body, why) || call_refuse_body(call, why);
+        return add_spawns(call, body, &stack, why) || call_refuse_body(call, why);
     }
     call->as_list = true;
     uint32_t index = 0;
     for (const json *item = json_first(body); item; item = json_next(item), index++) {
-        if (!add_spawns(call, item, why)) {
+        if (!add_spawns(call, item, &stack, why)) {
             (void)json_refuse_in_item(why, index);
             return call_refuse_body(call, why);
         }
@@ -93,6 +125,34 @@ bool parse_remove(admin_call *call, failure *why) {
     return call_read_id(call, why) && add_command(call, COMMAND_REMOVE);
 }
 
+static bool read_ids(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    u64_array *ids = member;
+    if (!json_check_array(value, 0, RUNNING_MAX_SPAWNS, why)) {
+        return false;
+    }
+    for (const json *item = json_first(value); item; item = json_next(item)) {
+        if (!json_read_unsigned(item, 0, UINT64_MAX, ARRAY_ADD(*ids), why)) {
+            return json_refuse_in_item(why, ids->count - 1);
+        }
+    }
+    u64_array spare = {0};
+    sort_u64(ids->items, ids->count, &spare);
+    ARRAY_FREE(spare);
+    return true;
+}
+
+static const json_field removals_fields[] = {
+    {"ids", FIELD_CUSTOM, MEMBER(admin_call, ids), .read = read_ids, .required = true,
+     .schema = SCHEMA(SCHEMA_ARRAY, .max = RUNNING_MAX_SPAWNS, .item = &id_schema),
+     .help = "Of the entities. One that is gone already is passed over."},
+};
+const json_schema removals_schema = {SCHEMA_OBJECT, "Removals", KEYS(removals_fields)};
+
+bool parse_removals(admin_call *call, failure *why) {
+    return call_read_body(call, JSON_TABLE(removals_fields), call, why);
+}
+
 // Later ticks may run before the change is on disk, so the entities are copied now.
 static void change_applied(void *context, const host_outcome *outcome) {
     admin_call *call = context;
@@ -136,6 +196,16 @@ bool submit_change(admin_call *call, host *server, failure *why) {
     return call->commands.count == 0 || call_submit(call, change_applied, change_ended, why);
 }
 
+bool submit_removals(admin_call *call, host *server, failure *why) {
+    const uint64_t *ids = call->ids.items;
+    for (size_t i = 0; i < call->ids.count && !call->waiting; i++) {
+        if ((i == 0 || ids[i] != ids[i - 1]) && world_entity_body(host_world(server), ids[i])) {
+            add_command(call, COMMAND_REMOVE)->entity = ids[i];
+        }
+    }
+    return submit_change(call, server, why);
+}
+
 // Refuses a body that was read on the tick's thread.
 static bool refuse_late(admin_call *call, failure *why) {
     return call->document ? refuse(why, why->code, why->field, "%s%s%s", why->field,
@@ -167,6 +237,12 @@ void format_removal(admin_call *call, json_writer *out) {
     json_begin_object(out, NULL);
     json_put_id(out, "id", call->id);
     json_put_bool(out, "removed", true);
+    json_end_object(out);
+}
+
+void format_removals(admin_call *call, json_writer *out) {
+    json_begin_object(out, NULL);
+    json_put_unsigned(out, "removed", call->commands.count);
     json_end_object(out);
 }
 

@@ -24,6 +24,8 @@ typedef struct {
     ARRAY(voxel_reading) voxels;
     int64_t min_chunk[3], max_chunk[3];
     edited_chunk_array chunks;
+    uint64_t checked_edits; // the digest of all edits when `chunks` was last seen to hold
+    bool torn;              // the box's chunks were edited between two slices
 } ground_reading;
 
 static void free_reading(void *part) {
@@ -138,6 +140,8 @@ bool parse_voxel_box(admin_call *call, failure *why) {
             return refuse(why, FAILURE_INVALID, "max", "max: it is below min along %c", "XYZ"[axis]);
         }
         reading->sides[axis] = (uint64_t)(max[axis] - reading->corner[axis]) + 1;
+        reading->min_chunk[axis] = reading->corner[axis] >> CHUNK_METRE_BITS;
+        reading->max_chunk[axis] = max[axis] >> CHUNK_METRE_BITS;
         volume *= (double)reading->sides[axis];
     }
     if (volume > VOXEL_READ_MAX_VOXELS) {
@@ -149,14 +153,33 @@ bool parse_voxel_box(admin_call *call, failure *why) {
     return true;
 }
 
+// An edit may be undone, and a recording may go away and back, so each slice is compared with the first.
+static void check_for_tear(ground_reading *reading, const terrain *ground) {
+    if (reading->torn || reading->checked_edits == terrain_edits_digest(ground)) {
+        return;
+    }
+    reading->checked_edits = terrain_edits_digest(ground);
+    edited_chunk_array now = {0};
+    terrain_list_edited_chunks(ground, reading->min_chunk, reading->max_chunk, &now);
+    reading->torn = now.count != reading->chunks.count;
+    for (size_t i = 0; i < reading->chunks.count; i++) {
+        const edited_chunk *before = &reading->chunks.items[i];
+        reading->torn |= terrain_chunk_digest(ground, before->chunk) != before->digest;
+    }
+    ARRAY_FREE(now);
+}
+
 // The digest is that of the first slice, so that an edit made meanwhile shows as a change to come.
 bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     (void)why;
     ground_reading *reading = call->part;
     terrain_view *view = view_of(call, sim);
     if (reading->voxels.count == 0) {
-        reading->edits = terrain_edits_digest(world_terrain(sim));
+        reading->edits = reading->checked_edits = terrain_edits_digest(world_terrain(sim));
+        terrain_list_edited_chunks(world_terrain(sim), reading->min_chunk, reading->max_chunk,
+                                   &reading->chunks);
     }
+    check_for_tear(reading, world_terrain(sim));
     for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < call->limit;) {
         uint64_t column = reading->voxels.count / reading->sides[1];
         uint64_t height = reading->voxels.count % reading->sides[1];
@@ -171,12 +194,28 @@ bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     return true;
 }
 
+static void put_edited_chunks(json_writer *out, const char *key, const edited_chunk_array *chunks) {
+    json_begin_array(out, key);
+    for (size_t i = 0; i < chunks->count; i++) {
+        json_begin_object(out, NULL);
+        json_put_indices(out, "chunk", chunks->items[i].chunk);
+        json_put_hash(out, "digest", chunks->items[i].digest);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 void format_voxel_box(admin_call *call, json_writer *out) {
     const ground_reading *reading = call->part;
     const voxel_reading *voxels = reading->voxels.items;
     size_t count = reading->voxels.count;
     json_begin_object(out, NULL);
     json_put_hash(out, "edits", reading->edits);
+    if (reading->torn) {
+        json_put_null(out, "chunks");
+    } else {
+        put_edited_chunks(out, "chunks", &reading->chunks);
+    }
     json_begin_array(out, "materials");
     for (size_t start = 0, end = 1; end <= count; end++) {
         if (end == count || voxels[end].material != voxels[start].material) {
@@ -199,8 +238,16 @@ void format_voxel_box(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
+static const json_field edited_chunk_keys[] = {
+    KEY("chunk", &indices_schema, "Its indices."),
+    KEY("digest", &hash_schema, "It changes whenever this chunk's edits do."),
+};
+static const json_schema edited_chunks_schema = {SCHEMA_ARRAY,
+                                                 .item = SCHEMA(SCHEMA_OBJECT, KEYS(edited_chunk_keys))};
 static const json_field voxel_box_keys[] = {
     KEY("edits", &hash_schema, "The digest of all edits when the reading began."),
+    KEY("chunks", OR_NULL(&edited_chunks_schema),
+        "The edited chunks that the box reaches, as they were read; null if one changed meanwhile."),
     KEY("materials", LIST_OF(&count_schema),
         "Pairs of a run's length and its material: along Y, then X, then Z."),
     KEY("edited", LIST_OF(&count_schema), "Lengths of runs in the same order: unedited, edited, and so on."),
@@ -231,23 +278,12 @@ void format_edit_list(admin_call *call, json_writer *out) {
     const ground_reading *reading = call->part;
     json_begin_object(out, NULL);
     json_put_hash(out, "edits", reading->edits);
-    json_begin_array(out, "items");
-    for (size_t i = 0; i < reading->chunks.count; i++) {
-        json_begin_object(out, NULL);
-        json_put_indices(out, "chunk", reading->chunks.items[i].chunk);
-        json_put_hash(out, "digest", reading->chunks.items[i].digest);
-        json_end_object(out);
-    }
-    json_end_array(out);
+    put_edited_chunks(out, "items", &reading->chunks);
     json_end_object(out);
 }
 
-static const json_field edited_chunk_keys[] = {
-    KEY("chunk", &indices_schema, "Its indices."),
-    KEY("digest", &hash_schema, "It changes whenever this chunk's edits do."),
-};
 static const json_field edit_list_keys[] = {
     KEY("edits", &hash_schema, "The digest of all edits, anywhere."),
-    KEY("items", LIST_OF(SCHEMA(SCHEMA_OBJECT, KEYS(edited_chunk_keys))), "The chunks that have edits."),
+    KEY("items", &edited_chunks_schema, "The chunks that have edits."),
 };
 const json_schema edit_list_schema = {SCHEMA_OBJECT, "EditedChunks", KEYS(edit_list_keys)};

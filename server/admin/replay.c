@@ -11,6 +11,7 @@
 typedef struct {
     uint64_t tick; // that was asked for, or NO_TICK
     double speed;  // the same, or 0
+    bool earlier;
     uint64_t seek_number;
 
     // The answer.
@@ -58,7 +59,10 @@ static bool resume_tape(admin_call *call, playback *tape, failure *why) {
 // Starts the call's seek the first time, and keeps the call coming back until that has ended.
 static bool follow_seek(admin_call *call, playback *tape, uint64_t tick, failure *why) {
     replay_call *move = part_of(call);
-    move->seek_number = move->seek_number ? move->seek_number : playback_seek(tape, tick, why);
+    if (!move->seek_number) {
+        move->seek_number =
+            move->earlier ? playback_seek_back(tape, tick, why) : playback_seek(tape, tick, why);
+    }
     call->has_work = playback_is_seeking(tape);
     return move->seek_number && playback_seek_stands(tape, move->seek_number, why);
 }
@@ -103,6 +107,8 @@ bool describe_replay(admin_call *call, playback *tape, failure *why) {
 static const json_field move_fields[] = {
     {"tick", FIELD_UNSIGNED, MEMBER(replay_call, tick), .max = (double)TRACE_TICK_MAX,
      .help = "Where to go."},
+    {"earlier", FIELD_BOOL, MEMBER(replay_call, earlier),
+     .help = "If that tick is lost, go to the last one before it, rather than to the next."},
     {"speed", FIELD_FLOAT, MEMBER(replay_call, speed), .min = PLAYBACK_MIN_SPEED, .max = PLAYBACK_MAX_SPEED,
      .help = "How many times real time it plays at."},
 };
@@ -150,6 +156,11 @@ static void put_marks(json_writer *out, const timeline *line) {
         json_begin_object(out, NULL);
         json_put_text(out, "type", problem_names[problem->type]);
         json_put_unsigned(out, "tick", problem->tick);
+        if (problem->resumes_at) {
+            json_put_unsigned(out, "resumes_at", problem->resumes_at);
+        } else {
+            json_put_null(out, "resumes_at");
+        }
         json_put_text(out, "message", problem->message);
         json_end_object(out);
     }
@@ -185,6 +196,7 @@ static const json_field note_keys[] = {
 static const json_field problem_keys[] = {
     KEY("type", SCHEMA(SCHEMA_TEXT, .choices = problem_names), "What is wrong."),
     KEY("tick", &count_schema, "The first that differs, or the last before what is lost."),
+    KEY("resumes_at", OR_NULL(&count_schema), "The first tick after what is lost, once one is known."),
     KEY("message", &text_schema, "For people."),
 };
 static const json_field replay_keys[] = {

@@ -105,6 +105,7 @@ extern const json_schema replay_schema, replay_move_schema;
      .run = refuse_while_live, .play = describe_replay, .format = format_replay}, \
     {"POST", "/v1/replay", "seek", "go to a tick of a recording, or set its speed", "--tick 600", \
      {{IN_BODY_KEY, "tick", "TICK", "where to go", FORM_NUMBER}, \
+      {IN_BODY_KEY, "earlier", NULL, "if that tick is lost, go to the last one before it", FORM_FLAG}, \
       {IN_BODY_KEY, "speed", "TIMES", "how fast it plays; 0.01 to 100 times real time", FORM_NUMBER}}, \
      .refusals = MAY_CONFLICT, .body = &replay_move_schema, .answer = &replay_schema, \
      .parse = parse_replay_move, .run = refuse_while_live, .play = move_replay, .format = format_replay}

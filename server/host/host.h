@@ -144,5 +144,7 @@ typedef struct {
     host_journal_status journal;
 } host_status;
 
+// Monotonic.
+uint64_t host_clock_ns(const host *server);
 bool host_is_paused(const host *server);
 void host_get_status(const host *server, host_status *status);

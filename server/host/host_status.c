@@ -120,6 +120,10 @@ static void fill_journal(const host *server, uint64_t now_ns, host_journal_statu
     (void)snprintf(status->problem, sizeof status->problem, "%s", health.error);
 }
 
+uint64_t host_clock_ns(const host *server) {
+    return host_now(server).monotonic_ns;
+}
+
 bool host_is_paused(const host *server) {
     return server->paused;
 }

@@ -197,6 +197,8 @@ static enum MHD_Result respond(http_server *http, peer *client, const admin_resp
         return MHD_NO;
     }
     bool has_tag = answer->header_name && strcmp(answer->header_name, MHD_HTTP_HEADER_ETAG) == 0;
+    char clock[ADMIN_CLOCK_BYTES];
+    admin_format_clock(http->api, clock_now_ns(), clock);
     const char *headers[][2] = {{MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type},
                                 {MHD_HTTP_HEADER_CACHE_CONTROL, has_tag ? "no-cache" : "no-store"},
                                 {"Content-Security-Policy", PAGE_SECURITY_POLICY},
@@ -206,6 +208,7 @@ static enum MHD_Result respond(http_server *http, peer *client, const admin_resp
                                 {"X-Frame-Options", "DENY"},
                                 {"X-Content-Type-Options", "nosniff"},
                                 {"X-Accel-Buffering", answer->streams ? "no" : NULL},
+                                {ADMIN_CLOCK_HEADER, client->authorized ? clock : NULL},
                                 {answer->header_name, answer->header_value}};
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         if (headers[i][0] && headers[i][1]) {
@@ -296,6 +299,7 @@ static enum MHD_Result dispatch(http_server *http, peer *client) {
                                     .query_count = query.count,
                                     .authorization = header(client, MHD_HTTP_HEADER_AUTHORIZATION),
                                     .last_event_id = header(client, "Last-Event-ID"),
+                                    .deadline = header(client, ADMIN_DEADLINE_HEADER),
                                     .body = client->body.data,
                                     .body_size = too_large ? client->body_size : client->body.size,
                                     .now_seconds = (double)clock_now_ns() * 1e-9});

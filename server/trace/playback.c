@@ -33,7 +33,7 @@ struct playback {
     double speed;
     uint64_t due_ns;
 
-    bool seeking, seek_has_begun;
+    bool seeking, seek_has_begun, seek_rounds_down;
     uint64_t seek_number, seek_tick;
     failure seek_failure;
 
@@ -52,21 +52,23 @@ static uint64_t tick_of(const cursor *at) {
 
 // After a divergence every hash differs, until the next keyframe brings the recorded state back.
 static void note_findings(playback *tape, replay_status status, const trace_entry *entry,
-                          uint64_t tick_before, const failure *why) {
+                          const failure *why) {
     cursor *at = &tape->checker;
     if (status == REPLAY_DIVERGED && !at->diverged) {
         timeline_add_problem(&tape->line, PROBLEM_DIVERGENCE, tick_of(at), why->message);
     }
     at->diverged = entry->type != ENTRY_KEYFRAME && (at->diverged || status == REPLAY_DIVERGED);
-    if (entry->type == ENTRY_KEYFRAME && entry->tick > tick_before) {
-        failure gap;
-        (void)refuse(&gap, FAILURE_DAMAGED, NULL,
-                     "%" PRIu64 " ticks were never recorded, while the disk could not take them",
-                     entry->tick - tick_before);
-        timeline_add_problem(&tape->line, PROBLEM_GAP, tick_before, gap.message);
-    }
     timeline_add_note(&tape->line, entry, world_get_settings(replay_world(at->player))->tick_rate);
     tape->other_revision |= replay_get_totals(at->player).other_revision;
+}
+
+static void note_gap(timeline *line, uint64_t tick, uint64_t resumes_at) {
+    failure gap;
+    (void)refuse(&gap, FAILURE_DAMAGED, NULL,
+                 "%" PRIu64 " ticks were never recorded, while the disk could not take them",
+                 resumes_at - tick);
+    timeline_add_problem(line, PROBLEM_GAP, tick, gap.message);
+    timeline_end_loss(line, tick, resumes_at);
 }
 
 // Plays up to tick `to` and the changes made there, or across a gap. False when it could not get that far.
@@ -86,8 +88,11 @@ static bool play_to(playback *tape, cursor *at, uint64_t to) {
             to = arrived ? to : entry.tick + (entry.type == ENTRY_TICK);
         } else {
             at->work_ns = entry.type == ENTRY_KEYFRAME ? 0 : at->work_ns;
+            if (entry.type == ENTRY_KEYFRAME && entry.tick > tick) {
+                note_gap(&tape->line, tick, entry.tick);
+            }
             if (at == &tape->checker) {
-                note_findings(tape, status, &entry, tick, &why);
+                note_findings(tape, status, &entry, &why);
             }
         }
     }
@@ -116,6 +121,7 @@ static bool go_to_waypoint(playback *tape, cursor *at, const waypoint *point) {
 }
 
 static bool pass_damage(playback *tape, cursor *at) {
+    uint64_t last_good = tick_of(at);
     for (size_t i = 0; i < tape->line.keyframes.count; i++) {
         uint64_t tick = tape->line.keyframes.items[i];
         uint64_t began_at = at->began_at;
@@ -126,6 +132,7 @@ static bool pass_damage(playback *tape, cursor *at) {
         if (!go_to_keyframe(tape, at, tick, &why)) {
             timeline_add_problem(&tape->line, PROBLEM_DAMAGE, tick, why.message);
         } else if (at->began_at > began_at) {
+            timeline_end_loss(&tape->line, last_good, at->began_at);
             return true;
         }
     }
@@ -184,14 +191,19 @@ static void schedule_tick(playback *tape, uint64_t after_ns) {
 }
 
 static void advance_seek(playback *tape) {
+    uint64_t tick_before = tick_of(&tape->shown);
     if (!tape->seek_has_begun) {
         failure why;
         tape->seek_has_begun = true;
         tape->seek_failure = begin_seek(tape, &why) ? tape->seek_failure : why;
     } else if (!step(tape, &tape->shown)) {
         tape->seek_failure = tape->shown.dead_end;
+    } else if (tape->seek_rounds_down && tick_of(&tape->shown) > tape->seek_tick) {
+        tape->seek_tick = tick_before;
+        tape->seek_has_begun = false;
     }
-    tape->seeking = !tape->seek_failure.code && tick_of(&tape->shown) < tape->seek_tick;
+    tape->seeking =
+        !tape->seek_failure.code && (!tape->seek_has_begun || tick_of(&tape->shown) < tape->seek_tick);
     schedule_tick(tape, now_ns(tape));
 }
 
@@ -235,6 +247,23 @@ static bool check_in_range(const timeline *line, uint64_t tick, failure *why) {
                   is_early ? "begins" : "stops", is_early ? line->first_tick : line->last_tick);
 }
 
+// The recording begins at the first keyframe that can be loaded, which is that of `shown` at the latest.
+static bool begin_check(playback *tape, failure *why) {
+    timeline *line = &tape->line;
+    size_t unread = 0;
+    while (unread < line->keyframes.count &&
+           !go_to_keyframe(tape, &tape->checker, line->keyframes.items[unread], why)) {
+        unread++;
+    }
+    if (!tape->checker.player) {
+        return false;
+    }
+    line->first_tick = tape->checked_tick = tape->checker.began_at;
+    line->keyframes.count -= unread;
+    memmove(line->keyframes.items, line->keyframes.items + unread, line->keyframes.count * sizeof(uint64_t));
+    return true;
+}
+
 playback *playback_open(trace_source source, const playback_options *options, failure *why) {
     playback *tape = memory_alloc(sizeof *tape);
     *tape = (playback){source,
@@ -247,14 +276,14 @@ playback *playback_open(trace_source source, const playback_options *options, fa
     uint64_t from = options->playing.from;
     replay *first = replay_open(source, &tape->shown.options, why);
     if (first) {
-        tape->checked_tick = world_tick(replay_world(first));
-        tape->line = timeline_survey(source, tape->checked_tick, options->to);
-        from = from > tape->checked_tick ? from : tape->checked_tick;
+        uint64_t keyframe = world_tick(replay_world(first));
+        tape->line = timeline_survey(source, 0, options->to);
+        tape->line.first_tick = keyframe;
+        from = from > keyframe ? from : keyframe;
     }
     if (!take_player(tape, &tape->shown, first) ||
         (options->to < tape->line.first_tick && !check_in_range(&tape->line, options->to, why)) ||
-        !go_to_keyframe(tape, &tape->checker, options->playing.from, why) ||
-        !playback_seek(tape, from, why)) {
+        !begin_check(tape, why) || !playback_seek(tape, from, why)) {
         playback_close(tape);
         return NULL;
     }
@@ -304,10 +333,16 @@ uint64_t playback_seek(playback *tape, uint64_t tick, failure *why) {
         return 0;
     }
     tape->seeking = true;
-    tape->seek_has_begun = false;
+    tape->seek_has_begun = tape->seek_rounds_down = false;
     tape->seek_tick = tick;
     tape->seek_failure = (failure){0};
     return ++tape->seek_number;
+}
+
+uint64_t playback_seek_back(playback *tape, uint64_t tick, failure *why) {
+    uint64_t number = playback_seek(tape, tick, why);
+    tape->seek_rounds_down |= number != 0;
+    return number;
 }
 
 bool playback_is_seeking(const playback *tape) {

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct playback playback;
 
-// Paused, and on its way to tick `playing.from`. `source` must outlive it.
+// Paused, and on its way to tick `playing.from`; what lies before that can be reached too, and is checked.
+// `source` must outlive it.
 playback *playback_open(trace_source source, const playback_options *options, failure *why);
 void playback_close(playback *tape);
 
@@ -41,6 +42,8 @@ double playback_speed(const playback *tape);
 // Gives the seek's number, or 0 for a tick outside the timeline. A tick that is lost to a gap or to damage
 // stands for the next that is not.
 uint64_t playback_seek(playback *tape, uint64_t tick, failure *why);
+// The same, but a lost tick stands for the last before it that is not.
+uint64_t playback_seek_back(playback *tape, uint64_t tick, failure *why);
 bool playback_is_seeking(const playback *tape);
 // False when that seek failed, or a later one took its place.
 bool playback_seek_stands(const playback *tape, uint64_t number, failure *why);

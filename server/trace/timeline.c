@@ -54,6 +54,16 @@ void timeline_add_problem(timeline *line, problem_type type, uint64_t tick, cons
     }
 }
 
+void timeline_end_loss(timeline *line, uint64_t tick, uint64_t resumes_at) {
+    for (size_t i = 0; i < line->problems.count; i++) {
+        timeline_problem *problem = &line->problems.items[i];
+        if (problem->type != PROBLEM_DIVERGENCE && problem->tick >= tick &&
+            (problem->tick == tick || problem->tick < resumes_at)) {
+            problem->resumes_at = resumes_at;
+        }
+    }
+}
+
 uint64_t timeline_keyframe_before(const timeline *line, uint64_t tick) {
     uint64_t found = line->first_tick;
     for (size_t i = 0; i < line->keyframes.count && line->keyframes.items[i] <= tick; i++) {

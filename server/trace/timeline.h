@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
     problem_type type;
     uint64_t tick;
+    uint64_t resumes_at; // the first tick after what is lost; 0 until that is known, and if there is none
     char message[sizeof(((failure *)0)->message)];
 } timeline_problem;
 
@@ -41,5 +42,7 @@ void timeline_free(timeline *line);
 void timeline_add_note(timeline *line, const trace_entry *entry, uint32_t tick_rate);
 // Leaves out a repeat, and any past the limit.
 void timeline_add_problem(timeline *line, problem_type type, uint64_t tick, const char *message);
+// Says where the recording goes on after the damage or the gap that follows `tick`.
+void timeline_end_loss(timeline *line, uint64_t tick, uint64_t resumes_at);
 // The last keyframe that is not after `tick`, or else the first tick.
 uint64_t timeline_keyframe_before(const timeline *line, uint64_t tick);

@@ -35,6 +35,8 @@ REQUESTS: list[tuple[int, str, str, Any]] = [
     (200, "POST", "/v1/entities/4/push", {"impulse": [0, 10, 0]}),
     (200, "POST", "/v1/entities/3/input", {"forward": 32767, "game": "00ff", "ticks": 5}),
     (200, "DELETE", "/v1/entities/4", None),
+    (200, "POST", "/v1/entities?at=0,50,0", [{}, {}]),
+    (200, "POST", "/v1/removals", {"ids": ["4", "7"]}),
     (200, "POST", "/v1/voxels", {"min": [-9, 0, "-9"], "max": [-8, 1, -8], "material": "brick"}),
     (200, "POST", "/v1/raycast", {"from": [0, 9, 0], **DOWN}),
     (200, "POST", "/v1/raycast", {"from": [0, 9, 0], "ignore_bodies": True, **DOWN}),

@@ -248,6 +248,32 @@ TEST(runs_of_voxels_unpack_to_the_chunk_and_its_edits) {
     host_rig_destroy(rig);
 }
 
+// Gives the answer's "chunks". The voxel at `x` is built after the first slice, and taken away after the
+// second.
+static const cJSON *chunks_read_during_edit(host_rig *rig, int64_t x) {
+    admin *api = admin_create(&(admin_options){.token = TOKEN});
+    const admin_parameter box[] = {{"min", "0,0,0"}, {"max", "31,31,31"}};
+    admin_call *call = admin_begin(api, &(admin_request){"GET", "/v1/voxels", box, 2, "Bearer " TOKEN});
+    for (int slice = 0; !admin_advance(call, rig->server); slice++) {
+        world_apply(rig->sim, &(command){COMMAND_FILL_VOXELS, .fill = {{{x, 5, 5}, {x, 5, 5}}, {slice == 0}}},
+                    1);
+    }
+    admin_response response = admin_finish(call);
+    const cJSON *answer = answer_parse(scratch_text("%.*s", (int)response.body_size, response.body));
+    admin_call_free(call);
+    admin_destroy(api);
+    return answer_find(answer, "chunks");
+}
+
+TEST(a_box_of_voxels_names_the_edits_that_it_shows_unless_they_changed_meanwhile) {
+    host_rig *rig = host_rig_create("{\"voxels\": [{\"min\": [1, 1, 1], \"max\": [2, 2, 2]}]}", true);
+    const cJSON *listed = answer_find(get(rig, "/v1/terrain/edits", "near=0,0,0").json, "items");
+    assert_int_equal(cJSON_GetArraySize(listed), 1);
+    assert_true(cJSON_Compare(chunks_read_during_edit(rig, 40), listed, true));
+    assert_true(cJSON_IsNull(chunks_read_during_edit(rig, 5)));
+    host_rig_destroy(rig);
+}
+
 TEST(a_bad_query_is_refused_by_name) {
     static const char *const cases[][3] = {
         {"/v1/view", "near=1,2", "near"},
@@ -285,6 +311,7 @@ int main(void) {
         cmocka_unit_test(heights_are_where_rays_meet_the_ground),
         cmocka_unit_test(a_games_ground_is_searched_through_its_whole_range),
         cmocka_unit_test(runs_of_voxels_unpack_to_the_chunk_and_its_edits),
+        cmocka_unit_test(a_box_of_voxels_names_the_edits_that_it_shows_unless_they_changed_meanwhile),
         cmocka_unit_test(a_bad_query_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

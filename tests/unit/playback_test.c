@@ -42,6 +42,15 @@ static size_t seek(playback *tape, uint64_t tick) {
     return advances;
 }
 
+static uint64_t seek_back(playback *tape, uint64_t tick) {
+    uint64_t number = playback_seek_back(tape, tick, NULL);
+    while (playback_is_seeking(tape)) {
+        playback_advance(tape);
+    }
+    assert_true(playback_seek_stands(tape, number, NULL));
+    return tick_of(tape);
+}
+
 static const timeline *finish_check(playback *tape) {
     uint64_t tick = 0;
     while (playback_check(tape, &tick) == CHECK_RUNNING) {
@@ -236,7 +245,9 @@ TEST(damage_is_marked_and_what_follows_the_next_keyframe_is_still_there) {
         uint64_t last_good = line->problems.items[0].tick;
         assert_in_range(last_good, cases[i].low, cases[i].high);
         assert_int_equal(line->last_tick, cases[i].trace == 2 ? last_good : 300);
+        assert_int_equal(line->problems.items[0].resumes_at, cases[i].trace == 2 ? 0 : 200);
         for (uint64_t tick = line->last_tick; tick >= 10; tick -= 10) {
+            assert_int_equal(seek_back(tape, tick), tick > last_good && tick < 200 ? last_good : tick);
             (void)seek(tape, tick);
             assert_int_equal(tick_of(tape), tick > last_good && tick < 200 ? 200 : tick);
             assert_true(tick == last_good || world_hash(playback_world(tape)) == hashes.items[tick_of(tape)]);
@@ -247,7 +258,7 @@ TEST(damage_is_marked_and_what_follows_the_next_keyframe_is_still_there) {
     }
 }
 
-TEST(a_gap_is_marked_and_a_seek_into_it_lands_after_it) {
+TEST(a_gap_is_marked_and_a_seek_into_it_lands_on_the_side_that_it_asks_for) {
     journal_rig *rig = rig_create(1);
     rig->recording.buffer_bytes = 4096;
     assert_true(rig_start(rig));
@@ -263,8 +274,37 @@ TEST(a_gap_is_marked_and_a_seek_into_it_lands_after_it) {
     (void)seek(tape, line->problems.items[0].tick + 1);
     assert_in_range(tick_of(tape), 1000, 1020);
     assert_int_equal(tick_of(tape), line->keyframes.items[1]);
+    const timeline_problem gap = line->problems.items[0];
+    assert_int_equal(gap.resumes_at, tick_of(tape));
+    playback_close(tape);
+
+    tape = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
+    assert_int_equal(seek_back(tape, gap.resumes_at - 1), gap.tick);
+    assert_int_equal(playback_timeline(tape)->problems.items[0].resumes_at, gap.resumes_at);
     playback_close(tape);
     rig_destroy(rig);
+}
+
+TEST(a_recording_that_is_opened_late_reaches_back_to_its_first_whole_keyframe) {
+    for (int damaged = 0; damaged < 2; damaged++) {
+        journal_rig *rig = record_three_traces();
+        const trace_source source = {&rig->fake->store};
+        u64_array hashes = hashes_by_tick(source);
+        if (damaged) {
+            damage(rig, 0, -0.005);
+        }
+        playback *tape = playback_open(
+            source, &(playback_options){{.from = 250, .clock_ns = read_clock}, UINT64_MAX, SIZE_MAX}, NULL);
+        const timeline *line = finish_check(tape);
+        assert_int_equal(tick_of(tape), 250);
+        assert_int_equal(line->first_tick, damaged ? 100 : 0);
+        assert_int_equal(line->keyframes.items[0], line->first_tick);
+        (void)seek(tape, line->first_tick + 7);
+        assert_int_equal(world_hash(playback_world(tape)), hashes.items[line->first_tick + 7]);
+        playback_close(tape);
+        ARRAY_FREE(hashes);
+        rig_destroy(rig);
+    }
 }
 
 int main(void) {
@@ -275,7 +315,8 @@ int main(void) {
         cmocka_unit_test(play_keeps_time_at_its_speed_and_pauses_at_the_end),
         cmocka_unit_test(a_divergence_is_marked_once_at_its_first_tick_and_can_be_played_past),
         cmocka_unit_test(damage_is_marked_and_what_follows_the_next_keyframe_is_still_there),
-        cmocka_unit_test(a_gap_is_marked_and_a_seek_into_it_lands_after_it),
+        cmocka_unit_test(a_gap_is_marked_and_a_seek_into_it_lands_on_the_side_that_it_asks_for),
+        cmocka_unit_test(a_recording_that_is_opened_late_reaches_back_to_its_first_whole_keyframe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
