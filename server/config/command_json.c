@@ -2,7 +2,6 @@
 #include "server/config/command_json.h"
 
 #include "server/config/entity_json.h"
-#include "server/config/json_scan.h"
 #include "server/config/terrain_json.h"
 
 static const json_field push_fields[] = {
@@ -229,74 +228,4 @@ void json_put_command(json_writer *out, const timed_command *timed) {
     }
     put_details(out, &timed->order);
     json_end_object(out);
-}
-
-struct command_lines {
-    byte_writer text;
-    char *name;
-    char *next;
-    uint32_t line;
-    uint64_t tick;
-};
-
-command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why) {
-    command_lines *lines = memory_zeroed(1, sizeof *lines);
-    json_place place;
-    if (!json_decode(data, size, &lines->text, &place, why)) {
-        (void)json_explain(why, name, place);
-        command_lines_close(lines);
-        return NULL;
-    }
-    lines->name = memory_copy_text(name);
-    lines->next = (char *)lines->text.data;
-    return lines;
-}
-
-void command_lines_close(command_lines *lines) {
-    if (lines) {
-        writer_free(&lines->text);
-        memory_free(lines->name);
-        memory_free(lines);
-    }
-}
-
-// The next line that holds something, with a terminator in place of its end. NULL after the last.
-static const char *take_line(command_lines *lines) {
-    while (*lines->next) {
-        char *line = lines->next;
-        char *end = line + strcspn(line, "\r\n");
-        lines->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        lines->line++;
-        *end = '\0';
-        if (*json_skip_blank(line)) {
-            return line;
-        }
-    }
-    return NULL;
-}
-
-bool command_lines_next(command_lines *lines, timed_command *timed, failure *why) {
-    const char *line = take_line(lines);
-    if (!line) {
-        return refuse(why, FAILURE_NONE, NULL, "there are no more commands");
-    }
-    json_place place = {1, 1};
-    json_limits limits = {COMMAND_LINE_MAX_BYTES, COMMAND_LINE_MAX_BYTES};
-    json_document *document = json_parse(line, strlen(line), limits, &place, why);
-    bool read = document && json_read_command(json_root(document), timed, why) &&
-                (timed->tick >= lines->tick ||
-                 refuse(why, FAILURE_INVALID, "tick", "ticks may not go back; an earlier line has %llu",
-                        (unsigned long long)lines->tick));
-    if (read) {
-        lines->tick = timed->tick;
-    } else {
-        place = document ? json_locate(document, why->field) : place;
-        (void)json_explain(why, lines->name, (json_place){lines->line, place.column});
-    }
-    json_free(document);
-    return read;
-}
-
-uint32_t command_lines_number(const command_lines *lines) {
-    return lines->line;
 }

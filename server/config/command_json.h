@@ -27,14 +27,15 @@ extern const json_table steer_table;
 // As json_read_voxel_box reads it.
 void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill);
 
-// Reads a file of commands a line at a time. Blank lines and comments are passed over. Ticks may not
-// go back. Messages begin with `name`, the line and the column.
+// Reads a file of commands one at a time. They may be laid out in any way, with or without commas, and may
+// stand in an array or in the "items" of `trace export --json`. Ticks may not go back. Messages begin with
+// `name`, the line and the column.
 typedef struct command_lines command_lines;
 
 // Copies what it is given. NULL when the bytes are not text.
 command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why);
 void command_lines_close(command_lines *lines);
-// False at the end, where why->code is FAILURE_NONE, and at a line that is refused.
+// False at the end, where why->code is FAILURE_NONE, and at a command that is refused.
 bool command_lines_next(command_lines *lines, timed_command *timed, failure *why);
-// The line that command_lines_next read last.
+// The line on which the last command began.
 uint32_t command_lines_number(const command_lines *lines);

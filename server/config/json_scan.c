@@ -22,6 +22,7 @@ typedef struct {
     json_scan *scan;
     open_container open[JSON_MAX_DEPTH];
     size_t depth;
+    bool more_may_follow;
     failure *why;
 } scanner;
 
@@ -243,7 +244,8 @@ static bool begin_value(scanner *in) {
 
 // Passes the commas and closing brackets up to the next value, or the end.
 static bool pass_punctuation(scanner *in) {
-    for (in->at = json_skip_blank(in->at); in->depth > 0; in->at = json_skip_blank(in->at + 1)) {
+    for (; in->depth > 0; in->at++) {
+        in->at = json_skip_blank(in->at);
         open_container *inner = &in->open[in->depth - 1];
         bool after_child = inner->in_child;
         inner->count += after_child;
@@ -257,6 +259,10 @@ static bool pass_punctuation(scanner *in) {
             return refuse_unexpected(in, inner->closer == ']' ? "',' or ']'" : "',' or '}'");
         }
     }
+    if (in->more_may_follow) {
+        return true;
+    }
+    in->at = json_skip_blank(in->at);
     return !*in->at || refuse_unexpected(in, "nothing after the JSON value");
 }
 
@@ -273,19 +279,32 @@ static void name_the_path(const scanner *in) {
     }
 }
 
+static bool scan_value(scanner *in, size_t *offset) {
+    in->at = json_skip_blank(in->text);
+    bool fine =
+        *in->at || refuse(in->why, FAILURE_INVALID, NULL, "the text is empty; expected JSON, such as {}");
+    do {
+        fine = fine && begin_value(in) && pass_punctuation(in);
+    } while (fine && in->depth > 0);
+    if (!fine) {
+        name_the_path(in);
+    }
+    *offset = (size_t)(in->at - in->text);
+    return fine;
+}
+
 bool json_scan_text(const char *text, size_t max_values, json_scan *scan, size_t *fault_offset,
                     failure *why) {
     *scan = (json_scan){0};
-    scanner in = {
-        .text = text, .at = json_skip_blank(text), .max_values = max_values, .scan = scan, .why = why};
-    bool fine = *in.at || refuse(why, FAILURE_INVALID, NULL, "the text is empty; expected JSON, such as {}");
-    do {
-        fine = fine && begin_value(&in) && pass_punctuation(&in);
-    } while (fine && in.depth > 0);
-    if (!fine) {
-        name_the_path(&in);
-        *fault_offset = (size_t)(in.at - text);
-    }
+    return scan_value(&(scanner){.text = text, .max_values = max_values, .scan = scan, .why = why},
+                      fault_offset);
+}
+
+bool json_measure_value(const char *text, size_t max_values, size_t *size, failure *why) {
+    json_scan scan = {0};
+    scanner in = {.text = text, .max_values = max_values, .scan = &scan, .more_may_follow = true, .why = why};
+    bool fine = scan_value(&in, size);
+    json_scan_free(&scan);
     return fine;
 }
 

@@ -15,6 +15,8 @@ typedef struct {
 // `text` is as json_decode gives it. Free `scan` either way.
 bool json_scan_text(const char *text, size_t max_values, json_scan *scan, size_t *fault_offset, failure *why);
 void json_scan_free(json_scan *scan);
+// Where the first value of `text` ends, whatever follows it; or else where its fault is.
+bool json_measure_value(const char *text, size_t max_values, size_t *size, failure *why);
 
 // Lines end with LF, CRLF or CR.
 json_place json_place_of(const char *text, size_t offset);

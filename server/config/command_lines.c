@@ -1,0 +1,134 @@
+// Finds each command in a file, and parses it alone, so that a long file needs no tree of its own size.
+#include "server/config/command_json.h"
+#include "server/config/json_scan.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+struct command_lines {
+    byte_writer text;
+    char *name;
+    const char *next;
+    json_place place; // of `next`
+    bool in_array, in_export;
+    uint32_t line;
+    uint64_t tick;
+};
+
+command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why) {
+    command_lines *lines = memory_zeroed(1, sizeof *lines);
+    if (!json_decode(data, size, &lines->text, &lines->place, why)) {
+        (void)json_explain(why, name, lines->place);
+        command_lines_close(lines);
+        return NULL;
+    }
+    // So that a file which is cut short is blamed on its last line, and not on the empty one after it.
+    while (lines->text.size && isspace(lines->text.data[lines->text.size - 1])) {
+        lines->text.data[--lines->text.size] = '\0';
+    }
+    lines->name = memory_copy_text(name);
+    lines->next = (const char *)lines->text.data;
+    lines->place = (json_place){1, 1};
+    return lines;
+}
+
+void command_lines_close(command_lines *lines) {
+    if (lines) {
+        writer_free(&lines->text);
+        memory_free(lines->name);
+        memory_free(lines);
+    }
+}
+
+// `within` counts from `lines->next`.
+static json_place place_in_file(const command_lines *lines, json_place within) {
+    return (json_place){lines->place.line + within.line - 1,
+                        within.column + (within.line == 1 ? lines->place.column - 1 : 0)};
+}
+
+static void move_to(command_lines *lines, const char *to) {
+    lines->place = place_in_file(lines, json_place_of(lines->next, (size_t)(to - lines->next)));
+    lines->next = to;
+}
+
+// Passes over all of `tokens`, which end with NULL, or else over none.
+static bool take_tokens(command_lines *lines, const char *const *tokens) {
+    const char *at = lines->next;
+    for (; *tokens; tokens++) {
+        at = json_skip_blank(at);
+        if (strncmp(at, *tokens, strlen(*tokens)) != 0) {
+            return false;
+        }
+        at += strlen(*tokens);
+    }
+    move_to(lines, at);
+    return true;
+}
+
+#define TAKE(lines, ...) take_tokens(lines, (const char *const[]){__VA_ARGS__, NULL})
+
+// After an export's items come only counts.
+static void pass_punctuation(command_lines *lines) {
+    (void)(lines->line && TAKE(lines, ","));
+    for (;;) {
+        if (lines->in_array && TAKE(lines, "]")) {
+            lines->in_array = false;
+            if (lines->in_export) {
+                move_to(lines, lines->next + strcspn(lines->next, "{}[]"));
+                (void)TAKE(lines, "}");
+            }
+        } else if (!lines->in_array &&
+                   ((lines->in_export = TAKE(lines, "{", "\"items\"", ":", "[")) || TAKE(lines, "["))) {
+            lines->in_array = true;
+        } else {
+            move_to(lines, json_skip_blank(lines->next));
+            return;
+        }
+    }
+}
+
+static bool refuse_malformed(const command_lines *lines, size_t offset, failure *why) {
+    json_place within = json_place_of(lines->next, offset);
+    if (within.line > 1) {
+        failure cause = *why;
+        (void)refuse(why, cause.code, cause.field, "%s, in the command that begins on line %" PRIu32,
+                     cause.message, lines->line);
+    }
+    return json_explain(why, lines->name, place_in_file(lines, within));
+}
+
+bool command_lines_next(command_lines *lines, timed_command *timed, failure *why) {
+    pass_punctuation(lines);
+    if (!*lines->next && lines->in_array) {
+        (void)refuse(why, FAILURE_INVALID, NULL, "the text ends too soon; expected a command or ']'");
+        return json_explain(why, lines->name, lines->place);
+    }
+    if (!*lines->next) {
+        return refuse(why, FAILURE_NONE, NULL, "there are no more commands");
+    }
+    lines->line = lines->place.line;
+    size_t size = 0;
+    if (!json_measure_value(lines->next, COMMAND_LINE_MAX_BYTES, &size, why)) {
+        return refuse_malformed(lines, size, why);
+    }
+    json_place place = {1, 1};
+    json_limits limits = {COMMAND_LINE_MAX_BYTES, COMMAND_LINE_MAX_BYTES};
+    json_document *document = json_parse(lines->next, size, limits, &place, why);
+    bool read = document && json_read_command(json_root(document), timed, why) &&
+                (timed->tick >= lines->tick ||
+                 refuse(why, FAILURE_INVALID, "tick",
+                        "ticks may not go back; an earlier command has %" PRIu64, lines->tick));
+    if (read) {
+        lines->tick = timed->tick;
+        move_to(lines, lines->next + size);
+    } else {
+        place = document ? json_locate(document, why->field) : place;
+        (void)json_explain(why, lines->name, place_in_file(lines, place));
+    }
+    json_free(document);
+    return read;
+}
+
+uint32_t command_lines_number(const command_lines *lines) {
+    return lines->line;
+}
