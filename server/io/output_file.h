@@ -1,4 +1,5 @@
-// A file that a command writes piece by piece, and that may be far larger than memory.
+// A file that a command writes piece by piece, and that may be far larger than memory. Only its owner can
+// read it, since it may hold tokens' user data, the world's secret seed and a game's hidden fields.
 #pragma once
 
 #include "server/io/files.h"
@@ -6,6 +7,7 @@
 typedef struct {
     int descriptor;
     char path[PATH_BYTES];
+    char target[PATH_BYTES];    // where links lead from it
     char temporary[PATH_BYTES]; // empty when it is written in place
 } output_file;
 

@@ -1,4 +1,4 @@
-// What the real program refuses to write over.
+// What the real program refuses to write over, and who can read what it writes.
 #include "common/base/memory.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
@@ -66,8 +66,8 @@ TEST(no_output_replaces_a_servers_trace_however_it_is_linked) {
 
     const char *hard = scratch_path("hard");
     assert_int_equal(link(made.first, hard), 0);
-    const process_result in_place = RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", hard);
-    assert_all_refused(&in_place, 1, "hard link");
+    assert_exit(RUN_FARFIELD("run", made.world, "--ticks", "1", "--trace", hard), 0);
+    assert_true(unlink(hard) == 0 && link(made.first, hard) == 0);
     assert_exit(RUN_FARFIELD("replay", made.trace, "--dump", hard), 0);
 
     const char *moved = scratch_path("moved.trace");
@@ -145,6 +145,44 @@ TEST(outputs_share_no_file_with_each_other_or_an_input) {
     assert_all_refused(results, COUNT_OF(results), "would destroy");
 }
 
+typedef enum {
+    TO_NEW_FILE,
+    TO_PUBLIC_FILE,
+    TO_LINKED_PUBLIC_FILE,
+    TO_DANGLING_LINK,
+    DESTINATION_COUNT
+} destination;
+
+TEST(every_output_is_private_whatever_was_at_its_path) {
+    const files made = make_files();
+    const char *const commands[][5] = {
+        {"trace", "cut", made.trace, "--threads=1", "--out"},
+        {"trace", "export", made.trace, "--from=0", "--out"},
+        {"trace", "repair", made.trace, "--later-changes", "--out"},
+        {"run", made.world, "--ticks", "1", "--trace"},
+        {"run", made.world, "--ticks", "1", "--dump"},
+        {"replay", made.trace, "--to", "1", "--events"},
+        {"replay", made.trace, "--to", "1", "--fields"},
+    };
+    const mode_t usual_mask = umask(0);
+    for (size_t i = 0; i < COUNT_OF(commands) * DESTINATION_COUNT; i++) {
+        const char *const *words = commands[i / DESTINATION_COUNT];
+        const destination to = (destination)(i % DESTINATION_COUNT);
+        const char *file = scratch_path("file");
+        const char *path = to >= TO_LINKED_PUBLIC_FILE ? scratch_path("link") : file;
+        if (to == TO_PUBLIC_FILE || to == TO_LINKED_PUBLIC_FILE) {
+            scratch_write(file, "old", 3);
+            assert_int_equal(chmod(file, 0666), 0);
+        }
+        assert_true(path == file || symlink(file, path) == 0);
+        assert_exit(RUN_FARFIELD(words[0], words[1], words[2], words[3], words[4], path), 0);
+        struct stat about;
+        assert_int_equal(stat(file, &about), 0);
+        assert_int_equal(about.st_mode & ALLPERMS, 0600);
+    }
+    (void)umask(usual_mask);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_output_replaces_a_servers_trace_however_it_is_linked),
@@ -152,6 +190,7 @@ int main(void) {
         cmocka_unit_test(a_token_spares_a_key_that_has_no_traces_beside_it),
         cmocka_unit_test(no_output_becomes_a_servers_newest_trace),
         cmocka_unit_test(outputs_share_no_file_with_each_other_or_an_input),
+        cmocka_unit_test(every_output_is_private_whatever_was_at_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
