@@ -206,6 +206,9 @@ bool cast_admin_ray(admin_call *call, world *sim, failure *why) {
     if (ray->as_seen && !world_find_session(sim, ray->client_id)) {
         return refuse(why, FAILURE_NOT_FOUND, "client", "no client with that id is in the world");
     }
+    if (ray->as_seen && !world_check_rewind(sim, &ray->filter, why)) {
+        return false;
+    }
     ray->found = ray->as_seen ? world_cast_ray_as_seen(sim, ray->client_id, &ray->from, ray->direction,
                                                        ray->distance, &ray->filter, &ray->hit)
                               : world_cast_ray(sim, &ray->from, ray->direction, ray->distance, &ray->filter,

@@ -1,4 +1,5 @@
 // `farfield serve`: the dedicated server.
+#include "common/base/ensure.h"
 #include "server/cli/commands.h"
 #include "server/cli/environment.h"
 #include "server/cli/load_world.h"
@@ -6,6 +7,7 @@
 #include "server/io/log.h"
 #include "server/io/service.h"
 
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -105,6 +107,18 @@ static bool read_agones_port(service_options *wanted, failure *why) {
     return read || blame(why, AGONES_PORT_VARIABLE);
 }
 
+// A stored world that has drawn a secret already keeps that one.
+static void complete_settings(world_file *file) {
+    secret_seed *secret = &file->settings.secret;
+    if (secret->source == SECRET_NONE) {
+        secret->source = SECRET_DRAWN;
+        ENSURE(sodium_init() >= 0);
+        randombytes_buf(secret->key, sizeof secret->key);
+    }
+    file->settings.message_bytes_per_second =
+        message_rate_within(file->server.replication.client_bytes_per_second);
+}
+
 static int run_serve(const cli_call *call) {
     log_configure((log_level)cli_choice(call, "--log-level"), (log_form)cli_choice(call, "--log-format"));
     environment_warn_of_unknown(&serve_command);
@@ -121,7 +135,9 @@ static int run_serve(const cli_call *call) {
         !load_world(cli_text(call, "WORLD"), &file, &why)) {
         return cli_fail(call, &why);
     }
-    bool stopped_cleanly = environment_apply(&file.server, &why) && service_run(&wanted, &why);
+    bool configured = environment_apply(&file.server, &why);
+    complete_settings(&file);
+    bool stopped_cleanly = configured && service_run(&wanted, &why);
     world_file_free(&file);
     return stopped_cleanly ? STATUS_OK : cli_fail(call, &why);
 }

@@ -61,12 +61,25 @@ static bool cut_into(const cli_call *call, trace_input *input, workers *pool, fa
     return cut;
 }
 
+// Players have seen what the old secret rolls next, so the server of a branch must draw its own.
+static bool create_branch(const char *path, world *sim, failure *why) {
+    world_settings settings = *world_get_settings(sim); // borrows its tables
+    if (settings.secret.source != SECRET_DRAWN) {
+        return data_dir_create(path, sim, why);
+    }
+    settings.secret.source = SECRET_FIXED;
+    world *branch = world_through_save(sim, &settings, NULL, why);
+    bool made = branch && data_dir_create(path, branch, why);
+    world_destroy(branch);
+    return made;
+}
+
 static bool branch_into(const cli_call *call, trace_input *input, workers *pool, failure *why) {
     uint64_t tick = UINT64_MAX;
     replay *player = trace_input_tick(input, call, "--at", &tick, why)
                          ? trace_input_play_to(input, tick, pool, why)
                          : NULL;
-    bool made = player && data_dir_create(cli_text(call, "--data"), replay_world(player), why);
+    bool made = player && create_branch(cli_text(call, "--data"), replay_world(player), why);
     if (made) {
         print_made(call, cli_text(call, "--data"), world_tick(replay_world(player)), replay_world(player));
     }

@@ -221,12 +221,14 @@ static bool read_rewound_kinds(const json *value, void *target, const void *orig
 }
 
 static const json_field rewind_fields[] = {
-    {"kinds", FIELD_CUSTOM, .read = read_rewound_kinds, .required = true,
+    {"kinds", FIELD_CUSTOM, .read = read_rewound_kinds, .fallback = "[]",
      .schema = SCHEMA(SCHEMA_ARRAY, .max = REWIND_KINDS_MAX,
                       .item = SCHEMA(SCHEMA_TEXT, .max = ENTITY_KIND_BYTES - 1)),
-     .help = "Whose past poses are kept."},
+     .help = "The kinds that are rewound besides avatars."},
+    {"avatars", FIELD_BOOL, MEMBER(rewind_settings, avatars),
+     .help = "Whether whatever a player controls is rewound, of any kind."},
     {"max_rewind_ms", FIELD_UNSIGNED, MEMBER(rewind_settings, max_rewind_ms), .max = REWIND_MAX_MS,
-     .help = "The longest rewind."},
+     .help = "The longest rewind; 0 turns lag compensation off."},
 };
 static const json_table rewind_table = {rewind_fields, COUNT_OF(rewind_fields)};
 
@@ -326,11 +328,35 @@ static bool read_game(const json *value, void *member, const void *origin, failu
     return json_read_game(value, member, why);
 }
 
+// A refusal does not quote the value, which may be nearly the secret.
+static bool read_secret_seed(const json *value, void *member, const void *origin, failure *why) {
+    (void)origin;
+    secret_seed *secret = member;
+    secret->source = SECRET_FIXED;
+    size_t bytes = 0;
+    if (json_read_hex(value, secret->key, sizeof secret->key, &bytes, NULL) && bytes == sizeof secret->key) {
+        return true;
+    }
+    uint64_t number = 0;
+    if (!json_read_unsigned(value, 0, UINT64_MAX, &number, NULL)) {
+        return refuse(why, FAILURE_INVALID, NULL,
+                      "expected a whole number below 2^64, or a string of 64 hexadecimal digits");
+    }
+    memset(secret->key, 0, sizeof secret->key);
+    store_little_endian(secret->key, number, sizeof number);
+    return true;
+}
+
 // Read in this order, so the origin and the materials come before what uses them.
 static const json_field file_fields[] = {
     {"$schema", FIELD_IGNORED, .help = "Where an editor finds this file's schema; the server ignores it."},
     {"seed", FIELD_UNSIGNED, MEMBER(world_file, settings.seed),
-     .help = "Of the terrain and all that is random."},
+     .help = "Of the terrain. Clients are told it."},
+    {"secret_seed", FIELD_CUSTOM, MEMBER(world_file, settings.secret), .read = read_secret_seed,
+     .schema =
+         SCHEMA(SCHEMA_EITHER,
+                OPTIONS(&count_schema, SCHEMA(SCHEMA_TEXT, .pattern = "^([0-9]{1,20}|[0-9a-fA-F]{64})$"))),
+     .help = "Fixes the game's random numbers and where players appear. Without it, a server draws its own."},
     {"tick_rate", FIELD_UNSIGNED, MEMBER(world_file, settings.tick_rate), .min = TICK_RATE_MIN,
      .max = TICK_RATE_MAX, .help = "Ticks a second."},
     {"gravity", FIELD_VEC3, MEMBER(world_file, settings.gravity), .min = -1000, .max = 1000,
@@ -351,7 +377,7 @@ static const json_field file_fields[] = {
     {"game", FIELD_CUSTOM, MEMBER(world_file, settings.game), .read = read_game, .schema = &game_schema,
      .help = "The module that holds the game's rules, and its settings."},
     {"server", FIELD_OBJECT, MEMBER(world_file, server), .table = &server_settings_table,
-     .help = "Settings that cannot affect results."},
+     .help = "How the world is served and recorded."},
     {"voxels", FIELD_CUSTOM, .read = read_voxels, .schema = LIST_OF(&voxel_fill_schema),
      .help = "Boxes of voxels that a new world starts with."},
     {"entities", FIELD_CUSTOM, .read = read_entities, .schema = LIST_OF(&world_entry_schema),
@@ -392,6 +418,8 @@ bool world_file_parse(const void *data, size_t size, const char *name, world_fil
         world_file_free(file);
         (void)json_explain(why, name, document && why ? json_locate(document, why->field) : place);
     }
+    file->settings.message_bytes_per_second =
+        message_rate_within(file->server.replication.client_bytes_per_second);
     json_free(document);
     return read;
 }

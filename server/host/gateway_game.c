@@ -5,6 +5,8 @@ enum {
     MESSAGE_SIZE_BYTES = 2,
     // Leaves a tick's record room for an input from everyone.
     TICK_COMMANDS_MAX = 1 << 16,
+    // A game can fill a client's own backlog and everyone's. Only a link that stays too slow fills a third.
+    MAIL_MAX_BYTES = 3 * MESSAGE_BACKLOG_MAX_BYTES,
 };
 
 bool inbox_add(gateway *gate, peer *client, const byte_reader *message) {
@@ -52,7 +54,7 @@ static void deliver(gateway *gate, peer *client, const game_output *message) {
     if (!client || !client->joined) {
         return;
     }
-    if (client->mail.size - client->mail_taken + message->size > STREAM_BACKLOG_MAX_BYTES) {
+    if (client->mail.size - client->mail_taken + message->size > MAIL_MAX_BYTES) {
         dismiss_peer(gate, client, FAREWELL_KICKED, "the connection cannot keep up with the game's messages");
         return;
     }

@@ -150,18 +150,21 @@ static void feed_edits_and_fields(gateway *gate, peer *client) {
 }
 
 // Edits, fields and messages are written only as the stream runs low, and then all are, so none starves.
+// Messages that have fallen further behind than `send` allows for get the stream to themselves.
 static void fill_stream(gateway *gate, peer *client) {
     if (stream_backlog_bytes(&client->outgoing) >= SEGMENT_BYTES) {
         return;
     }
-    if (client->view) {
+    if (client->view && client->mail.size - client->mail_taken <= MESSAGE_BACKLOG_MAX_BYTES) {
         feed_edits_and_fields(gate, client);
     }
     forward_mail(client);
 }
 
 static void post_segments(gateway *gate, peer *client) {
-    for (uint32_t i = 0; i < SEGMENTS_PER_TICK * gate->send_ticks; i++) {
+    uint32_t per_tick =
+        SEGMENTS_PER_TICK + gate->options.client_bytes_per_second / SEGMENT_BYTES / gate->greeting.tick_rate;
+    for (uint32_t i = 0; i < per_tick * gate->send_ticks; i++) {
         fill_stream(gate, client);
         if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
             return;

@@ -166,12 +166,27 @@ static void visit_contacts(const world *sim, hidden_walk *walk) {
     scene_copy_free(&copy);
 }
 
+static void visit_backlogs(const world *sim, hidden_walk *walk) {
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        const session *member = &sim->sessions.items[i];
+        if (member->message_backlog) {
+            hidden_begin(walk, 0, "message_backlog[%" PRIu64 "]", member->shown.client_id);
+            hidden_number(walk, "", member->message_backlog);
+        }
+    }
+    if (sim->broadcast_backlog) {
+        hidden_begin(walk, 0, "message_backlog[everyone]");
+        hidden_number(walk, "", sim->broadcast_backlog);
+    }
+}
+
 void world_visit_hidden_state(const world *sim, hidden_visitor *visit, void *context) {
     hidden_walk walk = {visit, context};
     visit_movers(sim, &walk);
     visit_history(sim, &walk);
     if (sim->game) {
         game_visit_hidden_state(sim->game, &walk);
+        visit_backlogs(sim, &walk);
     }
     visit_slots(sim, &walk);
     visit_contacts(sim, &walk);

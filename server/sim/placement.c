@@ -19,10 +19,10 @@ static bool blocks(const void *context, uint32_t slot, const body_def *other) {
     return !other->sensor && (def->layer & other->mask) && (other->layer & def->mask);
 }
 
-static far_vec3 point_in_disc(rng *chance, float radius) {
+static far_vec3 point_in_disc(dice *chance, float radius) {
     for (;;) {
-        float x = rng_symmetric(chance, 1);
-        float z = rng_symmetric(chance, 1);
+        float x = 2 * dice_unit(chance) - 1;
+        float z = 2 * dice_unit(chance) - 1;
         if (x * x + z * z <= 1) {
             return vec3(x * radius, 0, z * radius);
         }
@@ -46,7 +46,7 @@ static far_position above_ground(terrain_view *ground, const placed_shape *body,
 }
 
 far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
-                            rng *chance) {
+                            dice *chance) {
     if (shape_outer_radius(&def->form) > TERRAIN_MAX_SHAPE_METRES) {
         return state->position;
     }

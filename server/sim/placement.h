@@ -1,10 +1,10 @@
 // Finds room for a body.
 #pragma once
 
-#include "common/base/random.h"
 #include "common/dynamics/scene.h"
+#include "server/sim/dice.h"
 
 // A spot above the ground, within `spread` metres horizontally of the state's position, where the
 // body overlaps nothing that it would collide with. Where all is taken, the spot is higher up.
 far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
-                            rng *chance);
+                            dice *chance);

@@ -13,6 +13,7 @@ typedef struct pose_track {
     past_pose present; // as it was last recorded
     uint8_t teleports;
     bool watched;
+    far_id avatar; // the entity's id while a session controls it
     // For the rewind numbered `question`: its poses on the ticks either side of the moment.
     uint64_t question;
     const past_pose *before, *after;
@@ -28,7 +29,7 @@ void pose_history_free(pose_history *history) {
 }
 
 static bool is_on(const world *sim) {
-    return sim->settings.lag_compensation.kind_count > 0;
+    return rewind_is_on(&sim->settings.lag_compensation);
 }
 
 static pose_track *track_of(const pose_history *history, uint32_t slot) {
@@ -36,16 +37,15 @@ static pose_track *track_of(const pose_history *history, uint32_t slot) {
 }
 
 static bool is_kept(world *sim, uint32_t slot) {
-    const rewind_settings *wanted = &sim->settings.lag_compensation;
-    while (sim->history.kept_kinds.count < sim->kinds.count) {
-        bool kept = false;
-        for (uint32_t i = 0; i < wanted->kind_count; i++) {
-            kept |= strcmp(wanted->kinds[i], sim->kinds.items[sim->history.kept_kinds.count].name) == 0;
-        }
-        ARRAY_PUSH(sim->history.kept_kinds, kept);
+    pose_history *history = &sim->history;
+    while (history->kept_kinds.count < sim->kinds.count) {
+        bool listed = rewind_lists_kind(&sim->settings.lag_compensation,
+                                        sim->kinds.items[history->kept_kinds.count].name);
+        ARRAY_PUSH(history->kept_kinds, listed);
     }
-    return store_has(scene_bodies(sim->physics), slot) &&
-           sim->history.kept_kinds.items[sim->records.items[slot].kind];
+    far_id id = world_entity_in_slot(sim, slot);
+    const pose_track *track = track_of(history, slot);
+    return id && ((track && track->avatar == id) || history->kept_kinds.items[sim->records.items[slot].kind]);
 }
 
 static uint64_t pose_digest(const past_pose *past) {
@@ -71,22 +71,37 @@ static past_pose present_pose(const world *sim, uint32_t slot) {
                        PAST_MOVED};
 }
 
+static pose_track *add_track(world *sim, uint32_t slot) {
+    pose_history *history = &sim->history;
+    while (history->tracks.count <= slot) {
+        ARRAY_PUSH(history->tracks, NULL);
+    }
+    pose_track *track = history->tracks.items[slot] = memory_alloc(sizeof *track);
+    *track = (pose_track){present_pose(sim, slot), sim->records.items[slot].teleports};
+    return track;
+}
+
 static void watch(world *sim, uint32_t slot, bool spawned) {
     pose_history *history = &sim->history;
     pose_track *track = track_of(history, slot);
     if (!track && is_kept(sim, slot)) {
-        while (history->tracks.count <= slot) {
-            ARRAY_PUSH(history->tracks, NULL);
-        }
-        track = history->tracks.items[slot] = memory_alloc(sizeof *track);
-        *track = (pose_track){present_pose(sim, slot), sim->records.items[slot].teleports};
+        track = add_track(sim, slot);
     }
     if (track && spawned) {
         track->present.change = PAST_SPAWNED;
     }
     if (track && !track->watched) {
-        track->watched = true;
+        track->watched = history->unsorted = true;
         ARRAY_PUSH(history->watched, slot);
+    }
+}
+
+void pose_history_set_controlled(world *sim, far_id id, bool controlled) {
+    if (is_on(sim) && sim->settings.lag_compensation.avatars && entity_exists(sim, id)) {
+        pose_track *track = track_of(&sim->history, entity_slot(id));
+        track = track ? track : add_track(sim, entity_slot(id));
+        track->avatar = controlled ? id : 0;
+        watch(sim, entity_slot(id), false);
     }
 }
 
@@ -124,7 +139,6 @@ void pose_history_record(world *sim) {
     if (!is_on(sim)) {
         return;
     }
-    size_t count = history->watched.count;
     for (; history->events_read < sim->events.count; history->events_read++) {
         const world_event *event = &sim->events.items[history->events_read];
         if (event->type == EVENT_SPAWNED || event->type == EVENT_REMOVED || event->type == EVENT_CHANGED ||
@@ -132,10 +146,11 @@ void pose_history_record(world *sim) {
             watch(sim, entity_slot(event->entity), event->type == EVENT_SPAWNED);
         }
     }
-    if (history->watched.count > count) {
+    if (history->unsorted) {
         qsort(history->watched.items, history->watched.count, sizeof(uint32_t), compare_u32);
+        history->unsorted = false;
     }
-    count = 0;
+    size_t count = 0;
     for (size_t i = 0; i < history->watched.count; i++) {
         uint32_t slot = history->watched.items[i];
         history->watched.items[count] = slot;
@@ -194,8 +209,10 @@ static void look_back(world *sim, uint64_t tick, far_id own) {
             continue;
         }
         if (track->question != history->question) {
-            *track = (pose_track){track->present,    track->teleports, track->watched,
-                                  history->question, .before = past,   .after = &track->present};
+            track->question = history->question;
+            track->before = past;
+            track->after = &track->present;
+            track->teleported = track->unborn = false;
             ARRAY_PUSH(history->seen, (posed_body){.slot = entity_slot(past->id)});
         }
         track->unborn |= past->change == PAST_SPAWNED;
@@ -278,5 +295,8 @@ bool pose_history_read(world *sim, byte_reader *reader) {
 void pose_history_resume(world *sim) {
     for (uint32_t slot = 1; slot < sim->records.count && is_on(sim); slot++) {
         watch(sim, slot, false);
+    }
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        pose_history_set_controlled(sim, sim->sessions.items[i].shown.avatar, true);
     }
 }

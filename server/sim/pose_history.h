@@ -32,9 +32,10 @@ typedef struct {
 
     // Follows from the state.
     uint64_t log_digest;
-    ARRAY(struct pose_track *) tracks; // by slot; NULL for other kinds
+    ARRAY(struct pose_track *) tracks; // by slot; NULL for what is not rewound
     ARRAY(bool) kept_kinds;
-    u32_array watched; // the slots that may have changed, in order
+    u32_array watched; // the slots that may have changed
+    bool unsorted;     // they are not in order
 
     // Scratch.
     size_t events_read;
@@ -43,6 +44,8 @@ typedef struct {
 } pose_history;
 
 void pose_history_free(pose_history *history);
+// A session has taken the entity as its avatar, or let go of it. It need not exist.
+void pose_history_set_controlled(world *sim, far_id id, bool controlled);
 // Logs what has changed since it was last called.
 void pose_history_record(world *sim);
 // Call once the tick has risen.

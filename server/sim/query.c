@@ -61,6 +61,36 @@ bool world_cast_ray(world *sim, const far_position *from, far_vec3 direction, fl
     return world_cast_shape(sim, NULL, from, QUAT_IDENTITY, direction, distance, filter, hit);
 }
 
+static bool is_kind_of_avatars(const world *sim, const char *kind) {
+    bool found = strcmp(sim->settings.player.kind, kind) == 0;
+    for (size_t i = 0; !found && i < sim->sessions.count; i++) {
+        far_id avatar = sim->sessions.items[i].shown.avatar;
+        found = entity_exists(sim, avatar) &&
+                strcmp(world_kind_name(sim, sim->records.items[entity_slot(avatar)].kind), kind) == 0;
+    }
+    return found;
+}
+
+bool world_check_rewind(const world *sim, const query_filter *filter, failure *why) {
+    const rewind_settings *rewinding = &sim->settings.lag_compensation;
+    if (!rewinding->strict) {
+        return true;
+    }
+    if (!rewind_is_on(rewinding)) {
+        return refuse(why, FAILURE_CONFLICT, "client",
+                      "nothing is rewound, because the world file turns lag_compensation off");
+    }
+    if (filter->ignore_bodies) {
+        return refuse(why, FAILURE_INVALID, "client",
+                      "the query ignores entities, and terrain is not rewound");
+    }
+    return !filter->kind || rewind_lists_kind(rewinding, filter->kind) ||
+           (rewinding->avatars && is_kind_of_avatars(sim, filter->kind)) ||
+           refuse(why, FAILURE_CONFLICT, "kind",
+                  "the kind \"%.40s\" is not rewound; list it in the world file's lag_compensation.kinds",
+                  filter->kind);
+}
+
 bool world_cast_ray_as_seen(world *sim, uint64_t client_id, const far_position *from, far_vec3 direction,
                             float distance, const query_filter *filter, query_hit *hit) {
     query_filter rewound = filter ? *filter : (query_filter){0};

@@ -143,6 +143,10 @@ static bool read_mark(world_restore *restore, byte_reader *reader) {
     return restore->sim->game && game_read_mark(restore->sim->game, reader);
 }
 
+static bool read_backlog(world_restore *restore, byte_reader *reader) {
+    return restore->sim->game && allowance_read(restore->sim, reader);
+}
+
 static const struct {
     uint32_t tag;
     const char *holds;
@@ -161,6 +165,7 @@ static const struct {
     {SECTION_FIELDS, "the game's fields", read_fields},
     {SECTION_TIMERS, "timers", read_timer},
     {SECTION_MARKS, "relevance marks", read_mark},
+    {SECTION_BACKLOGS, "backlogs of messages", read_backlog},
 };
 
 world_restore *world_restore_begin(const world_settings *settings, const world_options *options,

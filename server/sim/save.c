@@ -27,6 +27,7 @@ struct world_capture {
     saved_mover_array movers;
     session_array sessions;
     past_pose_array past;
+    uint32_t broadcast_backlog;
     game_capture *game; // NULL without one
 };
 
@@ -86,6 +87,7 @@ void world_capture_take(world_capture *capture, const world *sim) {
     ARRAY_COPY(capture->records, sim->records);
     ARRAY_COPY(capture->kinds, sim->kinds);
     ARRAY_COPY(capture->sessions, sim->sessions);
+    capture->broadcast_backlog = sim->broadcast_backlog;
     capture->past.count = 0;
     size_t past_poses = sim->history.log.count - sim->history.first;
     ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
@@ -253,6 +255,22 @@ static byte_writer *next_game_item(void *out, uint32_t tag) {
     return next_item(out, tag, NULL);
 }
 
+static void write_backlog(section_writer *out, uint64_t client_id, uint32_t backlog) {
+    if (backlog) {
+        byte_writer *bytes = next_item(out, SECTION_BACKLOGS, NULL);
+        write_varint(bytes, client_id);
+        write_varint(bytes, backlog);
+    }
+}
+
+static void write_backlogs(const world_capture *capture, section_writer *out) {
+    for (size_t i = 0; i < capture->sessions.count; i++) {
+        write_backlog(out, capture->sessions.items[i].shown.client_id,
+                      capture->sessions.items[i].message_backlog);
+    }
+    write_backlog(out, FAR_EVERYONE, capture->broadcast_backlog);
+}
+
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context) {
     section_writer out = {.sink = sink, .context = context};
     write_world(capture, &out);
@@ -263,6 +281,7 @@ bool world_capture_write(world_capture *capture, save_sink *sink, void *context)
     write_contacts(capture, &out);
     if (capture->game && !out.stopped) {
         game_capture_write(capture->game, next_game_item, &out);
+        write_backlogs(capture, &out);
     }
     flush(&out);
     writer_free(&out.bytes);

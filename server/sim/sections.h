@@ -20,6 +20,7 @@ enum {
     SECTION_FIELDS = SECTION_TAG('F', 'L', 'D', 'S'),
     SECTION_TIMERS = SECTION_TAG('T', 'I', 'M', 'E'),
     SECTION_MARKS = SECTION_TAG('M', 'A', 'R', 'K'),
+    SECTION_BACKLOGS = SECTION_TAG('M', 'A', 'I', 'L'),
 };
 
 enum {

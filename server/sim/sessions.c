@@ -77,7 +77,8 @@ bool session_join(world *sim, const command *order) {
     // A game may have left a session without an avatar on purpose.
     if (!entity_exists(sim, shown.avatar) && !(member && game_def_is_set(&sim->settings.game))) {
         entity_def def = sim->settings.player;
-        rng chance = {mix_in(mix_in(sim->settings.seed, order->client_id), sim->tick)};
+        dice chance = {&sim->settings.secret, DICE_FOR_JOINS,
+                       mix_in(mix_in(sim->settings.seed, order->client_id), sim->tick)};
         def.state.position =
             find_free_spot(sim->physics, &def.body, &def.state, sim->settings.player_spread, &chance);
         shown.avatar = shown.viewpoint = entity_spawn(sim, order->entity, &def);
@@ -88,6 +89,7 @@ bool session_join(world *sim, const command *order) {
     } else {
         session_insert(sim, &shown);
     }
+    pose_history_set_controlled(sim, shown.avatar, true);
     ARRAY_PUSH(sim->events,
                (world_event){.type = EVENT_JOINED, .entity = shown.avatar, .client_id = order->client_id});
     return true;
@@ -116,6 +118,7 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
         session *member = &sim->sessions.items[i];
         bool chosen = member->shown.client_id == client_id;
         if (chosen || (avatar && member->shown.avatar == avatar)) {
+            pose_history_set_controlled(sim, member->shown.avatar, false);
             world_session shown = member->shown;
             shown.avatar = chosen ? avatar : 0;
             shown.viewpoint = chosen ? viewpoint : shown.viewpoint;
@@ -126,6 +129,7 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
             replace(sim, member, &shown);
         }
     }
+    pose_history_set_controlled(sim, avatar, true);
 }
 
 bool session_take_input(world *sim, const command *order) {

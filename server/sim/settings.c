@@ -3,10 +3,28 @@
 
 enum {
     PART_LAG_COMPENSATION = 1,
-    PART_GAME = 2
+    PART_GAME = 2,
+    PART_SECRET = 4,
+    PART_STRICT_REWIND = 8,
+    PART_MESSAGE_RATE = 16,
+    PARTS_KNOWN = 31
 };
 
 #define PLAYER_SPREAD_MAX_METRES 100000.0f
+
+bool rewind_lists_kind(const rewind_settings *settings, const char *kind) {
+    for (uint32_t i = 0; i < settings->kind_count; i++) {
+        if (strcmp(settings->kinds[i], kind) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Half of it, less the headers of the packets.
+uint32_t message_rate_within(uint32_t client_bytes_per_second) {
+    return client_bytes_per_second / 16 * 7;
+}
 
 world_settings world_settings_default(void) {
     world_settings settings = {
@@ -17,7 +35,8 @@ world_settings world_settings_default(void) {
         .player = entity_def_default(),
         .player_spread = 20,
         .window.radius = {4, 2, 4},
-        .lag_compensation.max_rewind_ms = 500,
+        .lag_compensation = {.max_rewind_ms = 500, .avatars = true, .strict = true},
+        .message_bytes_per_second = message_rate_within(64000),
     };
     memcpy(settings.player.kind, "player", sizeof "player");
     return settings;
@@ -76,6 +95,12 @@ bool world_settings_equal(const world_settings *a, const world_settings *b) {
     return equal;
 }
 
+void world_settings_keep_secret(world_settings *wanted, const world_settings *stored) {
+    if (stored->secret.source == SECRET_DRAWN && wanted->secret.source != SECRET_FIXED) {
+        wanted->secret = stored->secret;
+    }
+}
+
 bool world_settings_check_upgrade(const world_settings *stored, const world_settings *wanted, failure *why) {
     terrain_type type = stored->ground.type;
     const char *moved = NULL;
@@ -107,18 +132,32 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_f32(writer, settings->player_spread);
     write_window_def(writer, &settings->window);
     const rewind_settings *rewinding = &settings->lag_compensation;
+    bool has_game = game_def_is_set(&settings->game);
     // A bit for each optional part that follows.
-    write_varint(writer, (rewinding->kind_count ? PART_LAG_COMPENSATION : 0u) |
-                             (game_def_is_set(&settings->game) ? PART_GAME : 0u));
-    if (rewinding->kind_count) {
+    uint32_t parts = (rewinding->kind_count || rewinding->strict ? PART_LAG_COMPENSATION : 0u) |
+                     (has_game ? PART_GAME : 0u) | (settings->secret.source ? PART_SECRET : 0u) |
+                     (rewinding->strict ? PART_STRICT_REWIND : 0u) |
+                     (has_game && settings->message_bytes_per_second ? PART_MESSAGE_RATE : 0u);
+    write_varint(writer, parts);
+    if (parts & PART_LAG_COMPENSATION) {
         write_varint(writer, rewinding->max_rewind_ms);
         write_varint(writer, rewinding->kind_count);
         for (uint32_t i = 0; i < rewinding->kind_count; i++) {
             write_text(writer, rewinding->kinds[i]);
         }
     }
-    if (game_def_is_set(&settings->game)) {
+    if (parts & PART_GAME) {
         write_game_def(writer, &settings->game);
+    }
+    if (parts & PART_SECRET) {
+        write_u8(writer, settings->secret.source == SECRET_DRAWN);
+        write_bytes(writer, settings->secret.key, sizeof settings->secret.key);
+    }
+    if (parts & PART_STRICT_REWIND) {
+        write_u8(writer, rewinding->avatars);
+    }
+    if (parts & PART_MESSAGE_RATE) {
+        write_varint(writer, settings->message_bytes_per_second);
     }
 }
 
@@ -135,7 +174,7 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     settings->player = read_entity_def(reader);
     settings->player_spread = read_f32(reader);
     settings->window = read_window_def(reader);
-    uint64_t parts = read_known_varint(reader, PART_LAG_COMPENSATION | PART_GAME);
+    uint64_t parts = read_known_varint(reader, PARTS_KNOWN);
     if (parts & PART_LAG_COMPENSATION) {
         rewind_settings *rewinding = &settings->lag_compensation;
         rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);
@@ -146,6 +185,17 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     }
     if (parts & PART_GAME) {
         settings->game = read_game_def(reader);
+    }
+    if (parts & PART_SECRET) {
+        settings->secret.source = read_varint_up_to(reader, 1) ? SECRET_DRAWN : SECRET_FIXED;
+        read_bytes(reader, settings->secret.key, sizeof settings->secret.key);
+    }
+    if (parts & PART_STRICT_REWIND) {
+        settings->lag_compensation.strict = true;
+        settings->lag_compensation.avatars = read_varint_up_to(reader, 1);
+    }
+    if (parts & PART_MESSAGE_RATE) {
+        settings->message_bytes_per_second = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     }
     if (reader->failed || !world_settings_check(settings, NULL)) {
         world_settings_free(settings);

@@ -4,6 +4,7 @@
 #include "common/space/window.h"
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"
+#include "server/sim/dice.h"
 #include "server/sim/entity.h"
 #include "server/sim/game_def.h"
 
@@ -17,15 +18,31 @@ enum {
     REWIND_MAX_MS = 2000
 };
 
-// Lag compensation is off while it has no kinds.
+enum {
+    MESSAGE_BACKLOG_MAX_BYTES = 2 << 20, // of a game's messages, for one client or for everyone
+    MESSAGE_OVERHEAD_BYTES = 5,          // that each counts for besides its own
+};
+
+// Whose past poses lag compensation keeps.
 typedef struct {
     uint32_t kind_count;
     char kinds[REWIND_KINDS_MAX][ENTITY_KIND_BYTES];
     uint32_t max_rewind_ms;
+    bool avatars; // whatever a session controls, of any kind
+    // Asking for what is not rewound is an error. Recordings that lack this answered with the present, and
+    // rewound no avatars.
+    bool strict;
 } rewind_settings;
 
+static inline bool rewind_is_on(const rewind_settings *settings) {
+    return (settings->kind_count || settings->avatars) && (settings->max_rewind_ms || !settings->strict);
+}
+
+bool rewind_lists_kind(const rewind_settings *settings, const char *kind);
+
 typedef struct {
-    uint64_t seed;
+    uint64_t seed; // public: clients make the terrain from it
+    secret_seed secret;
     uint32_t tick_rate;
     far_vec3 gravity;
     bool sleep;
@@ -37,6 +54,7 @@ typedef struct {
     window_def window;
     rewind_settings lag_compensation;
     game_def game;
+    uint32_t message_bytes_per_second; // that the game may send a client; 0 in recordings that had no limit
 } world_settings;
 
 // Those of the world file `{}`. Free settings with world_settings_free, wherever they came from.
@@ -45,6 +63,10 @@ world_settings world_settings_copy(const world_settings *settings);
 void world_settings_free(world_settings *settings);
 bool world_settings_check(const world_settings *settings, failure *why);
 bool world_settings_equal(const world_settings *a, const world_settings *b);
+// Gives `wanted` the secret that was drawn for the stored world, unless it fixes one of its own.
+void world_settings_keep_secret(world_settings *wanted, const world_settings *stored);
+// The part of a client's budget that a game's messages can count on, whatever else it is sent.
+uint32_t message_rate_within(uint32_t client_bytes_per_second);
 // Refuses a change that would move the terrain under a stored world.
 bool world_settings_check_upgrade(const world_settings *stored, const world_settings *wanted, failure *why);
 

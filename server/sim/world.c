@@ -65,7 +65,7 @@ void world_update_hash(world *sim) {
     const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics) + sim->movers.digest,
                               terrain_edits_digest(sim->ground),
                               sim->sessions_digest + pose_history_digest(sim) +
-                                  (sim->game ? game_digest(sim->game) : 0)};
+                                  (sim->game ? game_digest(sim->game) + allowance_digest(sim) : 0)};
     uint8_t bytes[sizeof parts];
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         store_little_endian(&bytes[i * sizeof parts[0]], parts[i], sizeof parts[0]);
@@ -124,6 +124,9 @@ void world_step(world *sim, const command *commands, size_t count) {
     report_phase(&sim->options, PHASE_MEMBERSHIP);
 
     pose_history_record(sim);
+    if (sim->game) {
+        allowance_drain(sim);
+    }
     sim->tick++;
     pose_history_forget_old(sim);
     world_update_hash(sim);

@@ -3,6 +3,7 @@
 
 #include "common/dynamics/scene.h"
 #include "server/sim/game/hooks.h"
+#include "server/sim/message_allowance.h"
 #include "server/sim/movers.h"
 #include "server/sim/pose_history.h"
 #include "server/sim/world.h"
@@ -23,8 +24,9 @@ typedef struct {
 typedef struct {
     world_session shown;
     player_input input;
-    bool has_input;     // on this tick
-    uint64_t view_time; // see pose_history_view_time
+    bool has_input;           // on this tick
+    uint64_t view_time;       // see pose_history_view_time
+    uint32_t message_backlog; // see message_allowance.h
 } session;
 
 typedef ARRAY(entity_record) record_array;
@@ -44,6 +46,7 @@ struct world {
     mover_table movers;
     session_array sessions; // in order of client id
     pose_history history;
+    uint32_t broadcast_backlog;
     game_state *game; // NULL unless the world has a module, or had one
 
     // Follows from the state.

@@ -69,6 +69,7 @@ static const char *first_differing_setting(const world_settings *a, const world_
         size_t offset, size;
     } settings[] = {
         SETTING("seed", seed),
+        SETTING("secret_seed", secret),
         SETTING("tick_rate", tick_rate),
         SETTING("gravity", gravity),
         SETTING("sleep", sleep),
@@ -82,6 +83,7 @@ static const char *first_differing_setting(const world_settings *a, const world_
         SETTING("game.module", game.module),
         SETTING("game.module", game.id),
         SETTING("game.settings", game.settings),
+        SETTING("server.client_bytes_per_second", message_bytes_per_second),
     };
     world_settings wanted = *b;
     if (terrain_def_same_ground(&a->ground, &b->ground)) {
@@ -91,6 +93,10 @@ static const char *first_differing_setting(const world_settings *a, const world_
         memcpy(wanted.game.module, a->game.module, sizeof a->game.module);
         memcpy(wanted.game.build, a->game.build, sizeof a->game.build);
         wanted.game.module_hash = a->game.module_hash;
+    }
+    if (memcmp(a->secret.key, b->secret.key, sizeof a->secret.key) == 0 && a->secret.source &&
+        b->secret.source) {
+        wanted.secret = a->secret; // nor does who chose it
     }
     world_settings mixed = *a;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {

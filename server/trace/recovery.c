@@ -32,13 +32,14 @@ static void describe(replay *player, recovery_report *report) {
 }
 
 // From the header alone, so that a refusal does not wait for the replay.
-static bool compare_settings(const disk *store, const world_settings *wanted, recovery_report *report,
+static bool compare_settings(const disk *store, world_settings *wanted, recovery_report *report,
                              failure *why) {
     failure cause;
     trace_reader *reader = trace_reader_open(store, report->trace, &cause);
     if (!reader) {
         return advise(REPLAY_FAILED, &cause, why);
     }
+    world_settings_keep_secret(wanted, trace_reader_settings(reader));
     report->upgraded = !world_settings_equal(trace_reader_settings(reader), wanted);
     bool allowed = world_settings_check_upgrade(trace_reader_settings(reader), wanted, why);
     trace_reader_close(reader);
@@ -90,8 +91,9 @@ bool recover_world(const disk *store, const world_settings *wanted, const world_
     replay_options playing = {.computing = options ? *options : (world_options){0},
                               .assets = {attach_assets, &assets},
                               .hooks = game->hooks};
-    if (compare_settings(store, wanted, report, why)) {
-        *sim = replay_newest(store, wanted, &playing, report, why);
+    world_settings next = *wanted; // borrows its tables
+    if (compare_settings(store, &next, report, why)) {
+        *sim = replay_newest(store, &next, &playing, report, why);
     }
     return *sim != NULL;
 }

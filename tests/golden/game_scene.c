@@ -267,6 +267,7 @@ static void configure_game(world_settings *settings) {
     memcpy(settings->origin, (int64_t[3]){(int64_t)1 << 45, -64, -((int64_t)1 << 58)},
            sizeof settings->origin);
     settings->seed = 0x8000000000000007;
+    settings->secret = (secret_seed){SECRET_FIXED, "thirty-one bytes and then a nul"};
     settings->ground = terrain_def_default(TERRAIN_GAME);
     settings->ground.generator.amplitude = 2;
     settings->player = stage_mover(MOVER_CHARACTER, position_of_metres(settings->origin));

@@ -38,7 +38,7 @@ static const far_record_def records[] = {
 static struct {
     void (*each_tick)(const far_world *game);
     far_id motes[MOTES];
-    size_t heard, echoes, changes;
+    size_t heard, echoes, changes, sent;
 } script;
 
 static far_id spawn_mote(const far_world *game, int64_t chunk_x) {
@@ -182,12 +182,41 @@ static void flood_client(const far_world *game) {
     (void)game->send(game, FAR_EVERYONE, message, sizeof message);
 }
 
-TEST(a_client_that_cannot_keep_up_with_messages_is_told_so) {
+static void flood_both_ways_and_change_fields(const far_world *game) {
+    static const uint8_t message[FAR_GAME_MESSAGE_MAX_BYTES];
+    while (game->send(game, 1, message, sizeof message) == FAR_OK) {
+        script.sent++;
+    }
+    while (game->send(game, FAR_EVERYONE, message, sizeof message) == FAR_OK) {
+        script.sent++;
+    }
+    for (int i = 0; i < 10; i++) {
+        values *fields = game->entity_fields(game, script.motes[i], sizeof *fields);
+        for (size_t k = 0; k < COUNT_OF(fields->history); k++) {
+            fields->history[k] = (uint16_t)game->random_below(game, UINT16_MAX);
+        }
+    }
+}
+
+TEST(a_game_that_sends_all_that_it_may_never_gets_its_client_kicked) {
     fake_game *game = create_game();
-    script.each_tick = flood_client;
     fake_player *player = join(game, 1, NULL);
-    FAKE_RUN_UNTIL(game, sees(player, script.motes[0]), 1000);
-    FAKE_RUN_UNTIL(game, player->reason, 10000);
+    script.each_tick = flood_both_ways_and_change_fields;
+    fake_game_run(game, 150000);
+    script.each_tick = NULL;
+    assert_true(script.sent > 2 * 127 + 200);
+    FAKE_RUN_UNTIL(game, player->events[FAR_EVENT_MESSAGE] == script.sent, 200000);
+    assert_int_equal(player->reason, 0);
+    fake_game_destroy(game);
+}
+
+TEST(a_client_whose_link_stays_too_slow_for_the_messages_is_told_so) {
+    fake_game *game = create_game();
+    game->options.client_bytes_per_second = 4000; // and the world still reckons with the usual budget
+    fake_game_restart(game);
+    fake_player *player = join(game, 1, NULL);
+    script.each_tick = flood_client;
+    FAKE_RUN_UNTIL(game, player->reason, 200000);
     assert_non_null(strstr(player->text, "cannot keep up"));
     fake_game_destroy(game);
 }
@@ -405,7 +434,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refusals_and_kicks_carry_their_reasons),
         cmocka_unit_test(a_flood_of_messages_is_slowed_and_none_is_lost_on_a_bad_link),
-        cmocka_unit_test(a_client_that_cannot_keep_up_with_messages_is_told_so),
+        cmocka_unit_test(a_game_that_sends_all_that_it_may_never_gets_its_client_kicked),
+        cmocka_unit_test(a_client_whose_link_stays_too_slow_for_the_messages_is_told_so),
         cmocka_unit_test(fields_converge_on_exactly_what_each_client_may_see),
         cmocka_unit_test(a_field_is_read_by_name_and_type_and_its_change_is_told_once),
         cmocka_unit_test(marks_and_viewpoints_decide_what_is_in_view),

@@ -2,6 +2,7 @@
 #include "common/base/random.h"
 #include "server/config/world_file.h"
 #include "server/sim/rewind.h"
+#include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/test.h"
 
@@ -14,19 +15,23 @@ enum {
 };
 
 // Weightless, at 60 ticks a second, with a rewind of 12 ticks. The client's own entity is at Y = 50.
-static world *open_range(const char *origin) {
+static world *open_range_with(const char *origin, const char *rewound) {
     char text[400];
     (void)snprintf(
         text, sizeof text,
         "{\"gravity\":[0,0,0],\"origin\":[\"%s\",0,0],\"player\":{\"position\":[0,50,0],\"spread\":0},"
-        "\"lag_compensation\":{\"kinds\":[\"target\",\"player\"],\"max_rewind_ms\":200}}",
-        origin);
+        "\"lag_compensation\":{%s\"max_rewind_ms\":200}}",
+        origin, rewound);
     world_file file;
     assert_true(world_file_parse(text, strlen(text), "range.json", &file, NULL));
     world *sim = world_create(&file.settings, NULL);
     world_file_free(&file);
     world_apply(sim, &(command){.type = COMMAND_JOIN, .client_id = CLIENT}, 1);
     return sim;
+}
+
+static world *open_range(const char *origin) {
+    return open_range_with(origin, "\"kinds\":[\"target\",\"player\"],");
 }
 
 // A unit box at height `y`, flying along X.
@@ -157,7 +162,7 @@ TEST(sleepers_and_other_kinds_leave_no_history_but_a_woken_sleeper_does) {
     sandbox_run(sim, 60);
     assert_true(sandbox_is_asleep(sim, sleeper));
     world_settings plain = *world_get_settings(sim);
-    plain.lag_compensation = (rewind_settings){0};
+    plain.lag_compensation.max_rewind_ms = 0;
     byte_writer save = sandbox_save(sim);
     world *without = sandbox_restore(&plain, &save, NULL);
     sandbox_run(sim, 20);
@@ -242,6 +247,122 @@ TEST(it_matches_a_full_record_and_is_the_same_when_shifted_or_restored_on_every_
     world_destroy(shifted);
 }
 
+enum {
+    RIVAL = 8
+};
+
+static far_id vehicle;
+
+static void board(const far_world *calls) {
+    assert_int_equal(calls->control(calls, RIVAL, vehicle, vehicle), FAR_OK);
+}
+
+static void alight(const far_world *calls) {
+    assert_int_equal(calls->control(calls, RIVAL, 0, 0), FAR_OK);
+}
+
+static const far_game scripted = {GAME_RIG_TABLE, .command = game_rig_run_script};
+
+// It says nothing of lag compensation.
+static world_settings plain_settings(void) {
+    world_settings settings = game_rig_settings(&scripted);
+    settings.gravity = vec3(0, 0, 0);
+    return settings;
+}
+
+static world *open_duel(world_settings settings) {
+    world *sim = game_rig_create(&settings);
+    game_rig_join(sim, CLIENT);
+    game_rig_join(sim, RIVAL);
+    return sim;
+}
+
+TEST(whatever_a_session_controls_is_rewound_by_default_also_after_a_restore) {
+    world *sim = open_duel(plain_settings());
+    far_id runner = world_find_session(sim, RIVAL)->avatar;
+    sandbox_teleport(sim, runner, 0, 20, 0);
+    sandbox_set_velocity(sim, runner, vec3(60, 0, 0));
+    vehicle = sandbox_spawn(sim, flier(sim, "glider", 30, 1));
+    sandbox_run(sim, 19);
+    look(sim, 10 * TICK);
+    assert_near(seen_x(sim, 20), 10, 1e-3);
+    assert_near(seen_x(sim, 30), 20, 1e-3);
+
+    game_rig_play(sim, board);
+    sandbox_run(sim, 9);
+    sim = game_rig_restart(sim, &scripted);
+    sandbox_run(sim, 10);
+    look(sim, 15 * TICK);
+    assert_near(seen_x(sim, 20), 40, 1e-3);
+    assert_near(seen_x(sim, 30), 25, 1e-3);
+
+    game_rig_play(sim, alight);
+    assert_near(seen_x(sim, 30), 40, 1e-3);
+    world_destroy(sim);
+}
+
+static const char *asked_kind;
+static far_result results[3];
+
+static void ask(const far_world *calls) {
+    const far_query query = {sizeof query,       calls->origin,         {0, 1, 0}, 1,
+                             .kind = asked_kind, .ignore_terrain = true};
+    far_ids found;
+    results[0] = calls->cast_as_seen(calls, CLIENT, &query, NULL);
+    results[1] = calls->overlap_as_seen(calls, CLIENT, &query, &found);
+    results[2] = calls->nearest_as_seen(calls, CLIENT, &query, 1, &found);
+}
+
+static bool is_refused(world *sim, const char *kind) {
+    asked_kind = kind;
+    game_rig_play(sim, ask);
+    bool refused = results[0] == FAR_ERROR_INVALID;
+    assert_int_equal(results[1], refused ? FAR_ERROR_INVALID : FAR_OK);
+    assert_int_equal(results[2], results[1]);
+    return refused;
+}
+
+TEST(asking_for_what_is_not_rewound_is_an_error_that_the_log_names) {
+    world_settings settings = plain_settings();
+    settings.lag_compensation.kind_count = 1;
+    memcpy(settings.lag_compensation.kinds[0], "enemy", sizeof "enemy");
+    world *sim = open_duel(settings);
+    vehicle = sandbox_spawn(sim, flier(sim, "glider", 30, 1));
+    assert_false(is_refused(sim, NULL) || is_refused(sim, "player") || is_refused(sim, "enemy"));
+    assert_true(is_refused(sim, "glider"));
+    assert_non_null(strstr(game_rig_output(sim, GAME_OUTPUT_LOG, 0)->data, "\"glider\" is not rewound"));
+    assert_true(is_refused(sim, "plyer"));
+    game_rig_play(sim, board);
+    assert_false(is_refused(sim, "glider"));
+    assert_false(world_check_rewind(sim, &(query_filter){.ignore_bodies = true}, NULL));
+    world_destroy(sim);
+
+    settings = plain_settings();
+    settings.lag_compensation.max_rewind_ms = 0;
+    sim = open_duel(settings);
+    assert_true(is_refused(sim, NULL));
+    world_destroy(sim);
+
+    settings = plain_settings();
+    settings.lag_compensation = (rewind_settings){0}; // as a trace of 0.1.0 has it
+    sim = open_duel(settings);
+    assert_false(is_refused(sim, NULL) || is_refused(sim, "glider"));
+    world_destroy(sim);
+}
+
+TEST(avatars_can_be_left_out) {
+    world *sim = open_range_with("0", "\"kinds\":[\"target\"],\"avatars\":false,");
+    game_rig_join(sim, RIVAL);
+    far_id runner = world_find_session(sim, RIVAL)->avatar;
+    sandbox_teleport(sim, runner, 0, 20, 0);
+    sandbox_set_velocity(sim, runner, vec3(60, 0, 0));
+    sandbox_run(sim, 19);
+    look(sim, 10 * TICK);
+    assert_near(seen_x(sim, 20), 20, 1e-3);
+    assert_false(world_check_rewind(sim, &(query_filter){.kind = "player"}, NULL));
+    world_destroy(sim);
+}
+
 TEST(the_setting_is_stored_and_has_limits) {
     world *sim = open_range("0");
     byte_writer bytes = {0};
@@ -256,7 +377,6 @@ TEST(the_setting_is_stored_and_has_limits) {
     world_destroy(sim);
 
     static const char *const refused[][2] = {
-        {"{\"lag_compensation\":{}}", "lag_compensation.kinds"},
         {"{\"lag_compensation\":{\"kinds\":[\"a\",1]}}", "lag_compensation.kinds[1]"},
         {"{\"lag_compensation\":{\"kinds\":[],\"max_rewind_ms\":2001}}", "lag_compensation.max_rewind_ms"}};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
@@ -275,6 +395,9 @@ int main(void) {
         cmocka_unit_test(a_teleport_snaps_and_the_unborn_and_the_removed_are_not_hit),
         cmocka_unit_test(sleepers_and_other_kinds_leave_no_history_but_a_woken_sleeper_does),
         cmocka_unit_test(it_matches_a_full_record_and_is_the_same_when_shifted_or_restored_on_every_tick),
+        cmocka_unit_test(whatever_a_session_controls_is_rewound_by_default_also_after_a_restore),
+        cmocka_unit_test(asking_for_what_is_not_rewound_is_an_error_that_the_log_names),
+        cmocka_unit_test(avatars_can_be_left_out),
         cmocka_unit_test(the_setting_is_stored_and_has_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

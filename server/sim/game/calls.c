@@ -217,11 +217,11 @@ static far_result cancel_timer(const far_world *calls, uint64_t timer) {
 }
 
 static uint32_t random_below(const far_world *calls, uint32_t bound) {
-    return rng_below(&game_of(calls)->chance, bound);
+    return dice_below(&game_of(calls)->chance, bound);
 }
 
 static float random_unit(const far_world *calls) {
-    return rng_unit(&game_of(calls)->chance);
+    return dice_unit(&game_of(calls)->chance);
 }
 
 void offer_general_calls(far_world *calls) {

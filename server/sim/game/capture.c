@@ -32,7 +32,7 @@ static void take_header(byte_writer *bytes, const game_state *game) {
     write_u8(bytes, game->started);
     write_u64(bytes, game->ran_with);
     write_text(bytes, game->ran_build);
-    write_u64(bytes, game->chance.state);
+    write_u64(bytes, game->chance.counter);
     write_varint(bytes, game->reports);
     write_varint(bytes, game->timers.last_id);
     write_window_def(bytes, &game->active.def);

@@ -38,7 +38,7 @@ void game_visit_hidden_state(const game_state *game, hidden_walk *walk) {
     visit_marks(&game->marks, walk);
     hidden_begin(walk, 0, "game");
     hidden_number(walk, "started", game->started);
-    hidden_put(walk, "random_state", HIDDEN_HASH, game->chance.state, NULL);
+    hidden_put(walk, "random_state", HIDDEN_HASH, game->chance.counter, NULL);
     hidden_number(walk, "events", game->reports);
     hidden_number(walk, "timers_started", game->timers.last_id);
 }

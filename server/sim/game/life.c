@@ -21,7 +21,7 @@ game_state *game_create(world *sim) {
     const game_def *def = &settings->game;
     game_state *game = memory_zeroed(1, sizeof *game);
     game->sim = sim;
-    game->chance.state = mix_in(settings->seed, 'g');
+    game->chance = (dice){&settings->secret, DICE_FOR_GAME, mix_in(settings->seed, 'g')};
     game->calls = (far_world){.size = sizeof game->calls,
                               .tick_rate = settings->tick_rate,
                               .seed = settings->seed,
@@ -63,7 +63,7 @@ void game_destroy(game_state *game) {
 
 // It leaves out which module this is, so that a replay with a fixed one agrees until the fix matters.
 uint64_t game_digest(const game_state *game) {
-    uint64_t digest = mix_in(mix_in(game->fields.digest, game->chance.state), game->reports);
+    uint64_t digest = mix_in(mix_in(game->fields.digest, game->chance.counter), game->reports);
     digest = mix_in(mix_in(mix_in(digest, game->timers.digest), game->timers.last_id), game->marks.digest);
     return game->started ? digest : 0;
 }
@@ -84,7 +84,7 @@ game_summary world_game_summary(const world *sim) {
     const game_state *game = sim->game;
     return !game ? (game_summary){0}
                  : (game_summary){.started = game->started,
-                                  .random_state = game->chance.state,
+                                  .random_state = game->chance.counter,
                                   .reports = game->reports,
                                   .timers = game->timers.heap.count,
                                   .active_chunks = game->active.holders.count,

@@ -2,7 +2,7 @@
 #include "common/base/sort.h"
 #include "common/game/rules.h"
 #include "server/sim/game/state.h"
-#include "server/sim/query.h"
+#include "server/sim/rewind.h"
 
 #include <stdlib.h>
 
@@ -55,7 +55,22 @@ typedef struct {
     query_filter filter;
 } checked_query;
 
-static far_result check_query(game_state *game, const far_query *given, checked_query *query) {
+// Most games take any failure for a miss, so the log names the first too.
+static far_result check_rewind(game_state *game, const query_filter *filter) {
+    failure why;
+    if (world_check_rewind(game->sim, filter, &why)) {
+        return FAR_OK;
+    }
+    if (!game->warned_of_rewind) {
+        game->warned_of_rewind = true;
+        game_log(game, FAR_LOG_ERROR, "a query as a client saw the world was refused: %s", why.message);
+    }
+    return call_fails(game, FAR_ERROR_INVALID, "%s", why.message);
+}
+
+// `client` is NULL for the present.
+static far_result check_query(game_state *game, const uint64_t *client, const far_query *given,
+                              checked_query *query) {
     TRY(need_argument(game, given, true, "query"));
     *query = (checked_query){.asked.size = sizeof query->asked};
     far_query *asked = &query->asked;
@@ -85,21 +100,20 @@ static far_result check_query(game_state *game, const far_query *given, checked_
                                    .ignore_terrain = asked->ignore_terrain,
                                    .ignore_bodies = asked->ignore_entities,
                                    .include_sensors = asked->include_sensors,
-                                   .kind = asked->kind};
-    return FAR_OK;
+                                   .kind = asked->kind,
+                                   .seen_by = client};
+    return client ? check_rewind(game, &query->filter) : FAR_OK;
 }
 
-// `client` is NULL for the present.
 static far_result cast_for(game_state *game, const uint64_t *client, const far_query *given,
                            far_cast_hit *hit) {
     checked_query query;
-    TRY(check_query(game, given, &query));
+    TRY(check_query(game, client, given, &query));
     TRY(hit ? need_argument(game, hit, true, "hit") : FAR_OK);
     const far_query *asked = &query.asked;
     if (!query_check_travel(asked->direction, asked->distance, &game->error)) {
         return call_refused(game);
     }
-    query.filter.seen_by = client;
     query_hit found;
     if (!world_cast_shape(game->sim, asked->shape ? &query.form : NULL, &asked->from, asked->rotation,
                           asked->direction, asked->distance, &query.filter, &found)) {
@@ -122,10 +136,9 @@ static far_result cast_as_seen(const far_world *calls, uint64_t client, const fa
 static far_result overlap_for(game_state *game, const uint64_t *client, const far_query *given,
                               far_ids *entities) {
     checked_query query;
-    TRY(check_query(game, given, &query));
+    TRY(check_query(game, client, given, &query));
     TRY(need_argument(game, entities, false, "entities"));
     game->ids.count = 0;
-    query.filter.seen_by = client;
     world_overlap(game->sim, &query.form, &query.asked.from, query.asked.rotation, &query.filter, &game->ids);
     return give_ids(game, entities);
 }
@@ -143,10 +156,9 @@ static far_result overlap_as_seen(const far_world *calls, uint64_t client, const
 static far_result nearest_for(game_state *game, const uint64_t *client, const far_query *given, size_t limit,
                               far_ids *entities) {
     checked_query query;
-    TRY(check_query(game, given, &query));
+    TRY(check_query(game, client, given, &query));
     TRY(need_argument(game, entities, false, "entities"));
     game->neighbours.count = game->ids.count = 0;
-    query.filter.seen_by = client;
     world_nearest(game->sim, &query.asked.from, query.asked.distance, limit, &query.filter,
                   &game->neighbours);
     for (size_t i = 0; i < game->neighbours.count; i++) {

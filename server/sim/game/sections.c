@@ -34,7 +34,7 @@ bool game_read_header(game_state *game, byte_reader *reader) {
     game->started = read_varint_up_to(reader, 1);
     game->ran_with = read_u64(reader);
     read_text(reader, game->ran_build, sizeof game->ran_build);
-    game->chance.state = read_u64(reader);
+    game->chance.counter = read_u64(reader);
     game->reports = read_varint(reader);
     game->timers.last_id = read_varint_up_to(reader, INT64_MAX);
     window_def told = read_window_def(reader);

@@ -94,6 +94,13 @@ static far_result send_message(const far_world *calls, uint64_t client, const vo
         return call_fails(game, FAR_ERROR_LIMIT, "a message may have at most %d bytes",
                           FAR_GAME_MESSAGE_MAX_BYTES);
     }
+    if (!allowance_take(game->sim, client, bytes)) {
+        return call_fails(game, FAR_ERROR_LIMIT,
+                          "messages may run %d MiB ahead of the %u bytes a second that a client is sure to "
+                          "get; send this one on a later tick",
+                          MESSAGE_BACKLOG_MAX_BYTES >> 20,
+                          (unsigned)game->sim->settings.message_bytes_per_second);
+    }
     const game_output output = {
         .type = GAME_OUTPUT_MESSAGE, .client_id = client, .data = message, .size = bytes};
     return output_add(game, output) ? FAR_OK : call_out_of_room(game);

@@ -122,13 +122,14 @@ struct game_state {
     bool started;
     uint64_t ran_with; // a digest of the module, settings and fields
     char ran_build[GAME_ID_BYTES];
-    rng chance;
+    dice chance;
     uint64_t reports;
     field_store fields;
     timer_queue timers;
     mark_list marks;
     active_chunks active;
 
+    bool warned_of_rewind; // the log has named a query for what is not rewound
     uint64_t identity;     // what `ran_with` becomes
     u32_array saved_index; // while restoring: from a save's field to ours
 

@@ -1,0 +1,65 @@
+// Leaky buckets, in bytes.
+#include "server/sim/message_allowance.h"
+
+#include "common/base/random.h"
+#include "server/sim/world_state.h"
+
+static uint32_t *backlog_of(world *sim, uint64_t client_id) {
+    if (client_id == FAR_EVERYONE) {
+        return &sim->broadcast_backlog;
+    }
+    session *member = session_find(sim, client_id);
+    return member ? &member->message_backlog : NULL;
+}
+
+bool allowance_take(world *sim, uint64_t client_id, size_t bytes) {
+    if (sim->settings.message_bytes_per_second == 0) {
+        return true;
+    }
+    uint32_t cost = (uint32_t)bytes + MESSAGE_OVERHEAD_BYTES;
+    uint32_t *backlog = backlog_of(sim, client_id);
+    if (*backlog + cost > MESSAGE_BACKLOG_MAX_BYTES) {
+        return false;
+    }
+    *backlog += cost;
+    for (size_t i = 0; client_id == FAR_EVERYONE && i < sim->sessions.count; i++) {
+        sim->sessions.items[i].message_backlog += cost;
+    }
+    return true;
+}
+
+static void drain(uint32_t *backlog, uint32_t bytes) {
+    *backlog -= *backlog < bytes ? *backlog : bytes;
+}
+
+void allowance_drain(world *sim) {
+    uint64_t rate = sim->settings.message_bytes_per_second;
+    uint64_t ticks = sim->settings.tick_rate;
+    uint64_t phase = sim->tick % ticks;
+    uint32_t bytes = (uint32_t)(rate * (phase + 1) / ticks - rate * phase / ticks);
+    drain(&sim->broadcast_backlog, bytes);
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        drain(&sim->sessions.items[i].message_backlog, bytes);
+    }
+}
+
+static uint64_t digest_of(uint64_t client_id, uint32_t backlog) {
+    return backlog ? mix_in(mix_in('m', client_id), backlog) : 0;
+}
+
+uint64_t allowance_digest(const world *sim) {
+    uint64_t digest = digest_of(FAR_EVERYONE, sim->broadcast_backlog);
+    for (size_t i = 0; i < sim->sessions.count; i++) {
+        const session *member = &sim->sessions.items[i];
+        digest += digest_of(member->shown.client_id, member->message_backlog);
+    }
+    return digest;
+}
+
+bool allowance_read(world *sim, byte_reader *reader) {
+    uint32_t *backlog = backlog_of(sim, read_varint(reader));
+    if (backlog) {
+        *backlog = (uint32_t)read_varint_up_to(reader, INT32_MAX);
+    }
+    return backlog != NULL;
+}
