@@ -70,6 +70,9 @@ static void settle(ack_tracker *acks, sent_packet *packet, bool arrived) {
 
 void acks_track(ack_tracker *acks, uint64_t sequence, payload_type type, const uint32_t *receipt,
                 uint64_t now_ns) {
+    if (acks->sent_end == 0) {
+        acks->unsettled = sequence;
+    }
     for (; acks->unsettled + ACKS_TRACKED_PACKETS <= sequence; acks->unsettled++) {
         sent_packet *oldest = find_sent(acks, acks->unsettled);
         if (oldest && !oldest->settled) {

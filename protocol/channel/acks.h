@@ -30,7 +30,7 @@ typedef struct {
 // A packet that was given up for lost is reported again if it turns out to have arrived.
 typedef void packet_listener(void *context, const sent_packet *packet, bool arrived);
 
-// Owns no memory. Zero is a new connection, once `listener` is set.
+// Owns no memory. Zero is a new connection, once `listener` is set. It may count from any number.
 typedef struct {
     packet_listener *listener;
     void *context;

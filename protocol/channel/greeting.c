@@ -27,15 +27,18 @@ static uint32_t read_count(byte_reader *reader, uint32_t least, uint32_t most) {
 }
 
 void write_hello(byte_writer *writer, const hello *greeting) {
-    write_varint(writer, greeting->oldest_version);
-    write_varint(writer, greeting->newest_version);
+    write_varint(writer, greeting->version);
+    write_varint(writer, greeting->version);
     write_text(writer, greeting->game_id);
     write_text(writer, greeting->game_build);
 }
 
 hello read_hello(byte_reader *reader) {
-    hello greeting = {.oldest_version = read_count(reader, 0, UINT32_MAX)};
-    greeting.newest_version = read_count(reader, greeting.oldest_version, UINT32_MAX);
+    hello greeting = {.version = read_count(reader, 0, UINT32_MAX)};
+    if (greeting.version != PROTOCOL_VERSION) {
+        return greeting;
+    }
+    (void)read_varint(reader); // unused
     read_text(reader, greeting.game_id, sizeof greeting.game_id);
     read_text(reader, greeting.game_build, sizeof greeting.game_build);
     return greeting;
@@ -50,7 +53,7 @@ static void write_section(byte_writer *writer, uint8_t tag, byte_writer *section
 }
 
 void write_welcome(byte_writer *writer, const welcome *greeting) {
-    write_varint(writer, greeting->version);
+    write_varint(writer, PROTOCOL_VERSION);
     write_u64(writer, greeting->client_id);
     write_text(writer, greeting->game_id);
     write_text(writer, greeting->game_build);
@@ -112,8 +115,8 @@ static void read_sections(byte_reader *reader, welcome *greeting) {
 }
 
 welcome read_welcome(byte_reader *reader) {
-    welcome greeting = {.version = read_count(reader, PROTOCOL_VERSION_OLDEST, PROTOCOL_VERSION)};
-    greeting.client_id = read_u64(reader);
+    reader->failed |= read_varint(reader) != PROTOCOL_VERSION;
+    welcome greeting = {.client_id = read_u64(reader)};
     read_text(reader, greeting.game_id, sizeof greeting.game_id);
     read_text(reader, greeting.game_build, sizeof greeting.game_build);
     greeting.simulation_revision = read_count(reader, 0, UINT32_MAX);

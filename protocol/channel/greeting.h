@@ -1,5 +1,5 @@
 // The first message in each direction: what the client speaks, and what the world is like.
-// A hello can grow at its end, and a welcome by new sections.
+// Each end speaks one version. A hello of any version begins with its number, so that it can be told so.
 #pragma once
 
 #include "common/game/field.h"
@@ -8,7 +8,6 @@
 #include "common/terrain/terrain_def.h"
 
 enum {
-    PROTOCOL_VERSION_OLDEST = 1,
     PROTOCOL_VERSION = 1,
     GAME_NAME_BYTES = 128,
 };
@@ -24,12 +23,11 @@ typedef enum {
 } message_type;
 
 typedef struct {
-    uint32_t oldest_version, newest_version;
+    uint32_t version;
     char game_id[GAME_NAME_BYTES], game_build[GAME_NAME_BYTES]; // empty accepts any
 } hello;
 
 typedef struct {
-    uint32_t version;
     uint64_t client_id;
     char game_id[GAME_NAME_BYTES], game_build[GAME_NAME_BYTES];
     uint32_t simulation_revision, tick_rate, snapshot_rate;
@@ -47,6 +45,7 @@ typedef struct {
 bool set_game_name(char name[GAME_NAME_BYTES], const char *text);
 
 void write_hello(byte_writer *writer, const hello *greeting);
+// Of another version, only the number is read.
 hello read_hello(byte_reader *reader);
 
 void write_welcome(byte_writer *writer, const welcome *greeting);

@@ -75,7 +75,7 @@ static bool take_config(const far_client_config *given, far_client_config *confi
 
 far_client *far_client_create(const far_client_config *config) {
     far_client_config known = {.size = sizeof known};
-    hello greeting = {PROTOCOL_VERSION_OLDEST, PROTOCOL_VERSION};
+    hello greeting = {.version = PROTOCOL_VERSION};
     if (!take_config(config, &known, &greeting)) {
         return NULL;
     }
@@ -228,7 +228,7 @@ bool far_client_get_world(const far_client *client, far_world_info *world) {
     }
     const welcome *told = &client->session->world;
     return copy_sized(world, &(far_world_info){.size = sizeof *world,
-                                               .protocol_version = told->version,
+                                               .protocol_version = PROTOCOL_VERSION,
                                                .simulation_revision = told->simulation_revision,
                                                .tick_rate = told->tick_rate,
                                                .snapshot_rate = told->snapshot_rate,

@@ -253,7 +253,8 @@ void session_update(far_client *client) {
         }
         break;
     case NETCODE_DENIED:
-        end_session(client, FAR_REASON_DENIED, "the server is full, or is stopping");
+        end_session(client, FAR_REASON_DENIED,
+                    "the server is full, is stopping, or cannot write to its disk");
         break;
     case NETCODE_NO_ANSWER:
         end_unanswered(client);

@@ -18,6 +18,7 @@ enum {
     ANSWERS_PER_HANDSHAKE = 30,
     HANDSHAKE_MAX_S = 30,
     SPENT_SWEEP_S = 60,
+    RETURN_MAX_S = 24 * 3600,
     CHALLENGE_PLAIN_BYTES = CHALLENGE_TOKEN_BYTES - NETCODE_MAC_BYTES,
 };
 
@@ -57,8 +58,8 @@ admission *admission_create(const uint8_t private_key[NETCODE_KEY_BYTES], const 
     door->address_count = address_count;
     randombytes_buf(door->challenge_key, NETCODE_KEY_BYTES);
     randombytes_buf(&door->bucket_seed, sizeof door->bucket_seed);
-    // Sessions count up from 0 under the same keys, and an earlier run may have challenged the same
-    // token, so this starts high and at random, with room to count.
+    // Sessions count under the same keys, and an earlier run may have challenged the same token, so this
+    // starts far above them and at random, with room to count.
     randombytes_buf(&door->packet_sequence, sizeof door->packet_sequence);
     door->packet_sequence = door->packet_sequence >> 2 | UINT64_C(1) << 63;
     return door;
@@ -136,6 +137,11 @@ static bool names_this_server(const admission *door, const token_terms *terms) {
     return false;
 }
 
+static uint32_t time_to_return_s(const token_terms *terms) {
+    uint64_t seconds = terms->timeout_s > 0 ? (uint64_t)terms->timeout_s * terms->address_count : 0;
+    return seconds < RETURN_MAX_S ? (uint32_t)seconds : RETURN_MAX_S;
+}
+
 static const applicant *begin_handshake(admission *door, const net_address *from, const private_token *token,
                                         const spent_token *name, uint64_t now_ns) {
     end_handshake(door, find_handshake(door, &door->by_address, key_of_address(from)));
@@ -192,6 +198,8 @@ drop_reason admission_read_request(admission *door, const net_address *from, con
     if (door->handshakes.count >= HANDSHAKES_MAX || door->spent.count >= SPENT_TOKENS_MAX) {
         return DROP_RATE_LIMITED;
     }
+    name.client_id = token.client_id;
+    name.return_s = time_to_return_s(&token.terms);
     *who = begin_handshake(door, from, &token, &name, time.now_ns);
     return DROP_NONE;
 }

@@ -28,10 +28,14 @@ typedef struct {
 // `data` is valid during the call.
 typedef void datagram_sender(void *context, const net_address *to, const uint8_t *data, size_t size);
 
-// Names a connect token that has had its session. It matters until the token expires.
+// A connect token that has had its session. It matters until the token has expired and the session has ended.
 typedef struct {
     uint8_t mac[NETCODE_MAC_BYTES];
     uint64_t expires_unix_s;
+    uint64_t client_id;
+    // How long its client may take to notice that the server is gone and to reach it again: the time-out,
+    // once for each of the token's addresses. 0 when that is not known.
+    uint32_t return_s;
 } spent_token;
 
 // Why a datagram, or a part of one, was not acted on.
@@ -47,6 +51,7 @@ typedef enum {
     DROP_TOKEN_INVALID, // sealed with another key, or malformed
     DROP_TOKEN_FOR_OTHER_SERVER,
     DROP_TOKEN_USED,
+    DROP_TOKEN_NOT_STORED, // its use cannot be written down
     DROP_CHALLENGE_INVALID,
     DROP_ALREADY_CONNECTED,
     DROP_SERVER_FULL,

@@ -25,6 +25,7 @@ const char *drop_reason_name(drop_reason reason) {
         [DROP_TOKEN_INVALID] = "token_invalid",
         [DROP_TOKEN_FOR_OTHER_SERVER] = "token_for_other_server",
         [DROP_TOKEN_USED] = "token_used",
+        [DROP_TOKEN_NOT_STORED] = "token_not_stored",
         [DROP_CHALLENGE_INVALID] = "challenge_invalid",
         [DROP_ALREADY_CONNECTED] = "already_connected",
         [DROP_SERVER_FULL] = "server_full",

@@ -7,10 +7,20 @@
 
 #include <sodium.h>
 
+// The reference client discards the payloads that it has queued when a disconnect packet comes. This gives it
+// a few frames to read the last one, which says why.
+#define DISCONNECT_DELAY_NS (150 * NS_PER_MS)
+
+// A server cannot tell whether a token has had a session in a directory that was since lost, restored or
+// copied. So each session's nonces begin at a random point in this range, throughout which a sequence number
+// takes six bytes and its acknowledgement seven.
+#define FIRST_SEQUENCE_MIN (UINT64_C(1) << 42)
+#define FIRST_SEQUENCE_MAX ((UINT64_C(1) << 48) - FIRST_SEQUENCE_MIN)
+
 typedef struct {
     applicant who;
     uint32_t slot;
-    bool released;  // may_send has said yes
+    bool released;  // its token is stored
     bool confirmed; // it has shown that it got a keep-alive
     uint64_t sequence, sent_ns, heard_ns;
     replay_window window;
@@ -18,12 +28,20 @@ typedef struct {
     netcode_traffic traffic;
 } connection;
 
+// What is left of a connection that has ended, until its disconnect packets are due.
+typedef struct {
+    net_address address;
+    uint8_t server_key[NETCODE_KEY_BYTES];
+    uint64_t sequence, due_ns;
+} parting;
+
 struct netcode_server {
     netcode_server_options options;
     admission *door;
     ARRAY(connection *) slots; // NULL where free
     u32_array free_slots;
     lookup by_address, by_id; // to slots
+    ARRAY(parting) partings;
     uint64_t updated_ns;
     bool closed;
 };
@@ -46,6 +64,10 @@ void netcode_server_destroy(netcode_server *server) {
     for (size_t i = 0; i < server->slots.count; i++) {
         free_connection(server->slots.items[i]);
     }
+    for (size_t i = 0; i < server->partings.count; i++) {
+        sodium_memzero(&server->partings.items[i], sizeof(parting));
+    }
+    ARRAY_FREE(server->partings);
     ARRAY_FREE(server->slots);
     ARRAY_FREE(server->free_slots);
     lookup_free(&server->by_address);
@@ -58,11 +80,17 @@ static connection *find_connection(const netcode_server *server, const lookup *t
     return slot ? server->slots.items[*slot] : NULL;
 }
 
-static bool is_released(const netcode_server *server, connection *client) {
+static token_storage storage_of(const netcode_server *server, connection *client) {
     const netcode_server_options *options = &server->options;
-    client->released =
-        client->released || !options->may_send || options->may_send(options->context, client->slot);
-    return client->released;
+    token_storage storage = client->released || !options->storage_of
+                                ? TOKEN_STORED
+                                : options->storage_of(options->context, client->slot);
+    client->released = storage == TOKEN_STORED;
+    return storage;
+}
+
+static bool is_released(const netcode_server *server, connection *client) {
+    return storage_of(server, client) == TOKEN_STORED;
 }
 
 static void transmit(netcode_server *server, connection *client, const uint8_t *data, size_t size) {
@@ -83,17 +111,26 @@ static void send_keep_alive(netcode_server *server, connection *client, uint64_t
     client->sent_ns = now_ns;
 }
 
-static void end_connection(netcode_server *server, connection *client, netcode_ending cause) {
+static void send_denial(netcode_server *server, const applicant *who) {
+    datagram out;
+    admission_write_denial(server->door, who, &out);
+    server->options.send(server->options.context, &who->address, out.data, out.size);
+}
+
+static void end_connection(netcode_server *server, connection *client, netcode_ending cause,
+                           uint64_t now_ns) {
     if (!client) {
         return;
     }
-    // Asked first, because may_send need not know a slot that has ended.
+    // Asked first, because storage_of need not know a slot that has ended.
     bool tell = is_released(server, client) && cause != ENDING_BY_CLIENT;
     server->options.ending(server->options.context, client->slot, cause);
-    for (int i = 0; i < DISCONNECT_COPIES && tell; i++) {
-        datagram out;
-        packet_seal(PACKET_DISCONNECT, client->sequence++, client->who.server_key, "", 0, &out);
-        transmit(server, client, out.data, out.size);
+    if (tell) {
+        parting *last = ARRAY_ADD(server->partings);
+        *last = (parting){.address = client->who.address,
+                          .sequence = client->sequence,
+                          .due_ns = now_ns + DISCONNECT_DELAY_NS};
+        memcpy(last->server_key, client->who.server_key, NETCODE_KEY_BYTES);
     }
     lookup_remove(&server->by_address, key_of_address(&client->who.address));
     lookup_remove(&server->by_id, key_of_id(client->who.client_id));
@@ -102,14 +139,23 @@ static void end_connection(netcode_server *server, connection *client, netcode_e
     free_connection(client);
 }
 
+static uint64_t draw_first_sequence(void) {
+    uint64_t bits;
+    randombytes_buf(&bits, sizeof bits);
+    return FIRST_SEQUENCE_MIN + bits % (FIRST_SEQUENCE_MAX - FIRST_SEQUENCE_MIN);
+}
+
 static void begin_connection(netcode_server *server, const applicant *who, uint64_t now_ns) {
     lookup_key id = key_of_id(who->client_id);
     lookup_key address = key_of_address(&who->address);
-    end_connection(server, find_connection(server, &server->by_id, id), ENDING_REPLACED);
-    end_connection(server, find_connection(server, &server->by_address, address), ENDING_TIMED_OUT);
+    end_connection(server, find_connection(server, &server->by_id, id), ENDING_REPLACED, now_ns);
+    end_connection(server, find_connection(server, &server->by_address, address), ENDING_TIMED_OUT, now_ns);
 
     connection *client = memory_alloc(sizeof *client);
-    *client = (connection){.who = *who, .slot = (uint32_t)server->slots.count, .heard_ns = now_ns};
+    *client = (connection){.who = *who,
+                           .slot = (uint32_t)server->slots.count,
+                           .sequence = draw_first_sequence(),
+                           .heard_ns = now_ns};
     if (server->free_slots.count > 0) {
         client->slot = server->free_slots.items[--server->free_slots.count];
         server->slots.items[client->slot] = client;
@@ -126,25 +172,34 @@ static void begin_connection(netcode_server *server, const applicant *who, uint6
 }
 
 static bool has_room_for(const netcode_server *server, const applicant *who) {
-    return !server->closed && (server->by_id.count < server->options.max_clients ||
-                               lookup_find(&server->by_id, key_of_id(who->client_id)) ||
-                               lookup_find(&server->by_address, key_of_address(&who->address)));
+    const netcode_server_options *options = &server->options;
+    size_t kept = options->places_kept ? options->places_kept(options->context, who->client_id) : 0;
+    return server->by_id.count + kept < options->max_clients ||
+           lookup_find(&server->by_id, key_of_id(who->client_id)) ||
+           lookup_find(&server->by_address, key_of_address(&who->address));
+}
+
+static drop_reason reason_to_deny(const netcode_server *server, const applicant *who) {
+    if (server->closed || !has_room_for(server, who)) {
+        return DROP_SERVER_FULL;
+    }
+    const netcode_server_options *options = &server->options;
+    return !options->can_store || options->can_store(options->context) ? DROP_NONE : DROP_TOKEN_NOT_STORED;
 }
 
 // Each answer is smaller than what it answers, so the server amplifies nothing.
 static drop_reason answer(netcode_server *server, const applicant *who, packet_type asked, uint64_t now_ns) {
-    datagram out;
-    bool has_room = has_room_for(server, who);
-    if (!has_room) {
-        admission_write_denial(server->door, who, &out);
+    drop_reason reason = reason_to_deny(server, who);
+    if (reason != DROP_NONE) {
+        send_denial(server, who);
     } else if (asked == PACKET_REQUEST) {
+        datagram out;
         admission_write_challenge(server->door, who, &out);
+        server->options.send(server->options.context, &who->address, out.data, out.size);
     } else {
         begin_connection(server, who, now_ns);
-        return DROP_NONE;
     }
-    server->options.send(server->options.context, &who->address, out.data, out.size);
-    return has_room ? DROP_NONE : DROP_SERVER_FULL;
+    return reason;
 }
 
 static drop_reason receive_from_client(netcode_server *server, connection *client,
@@ -156,8 +211,11 @@ static drop_reason receive_from_client(netcode_server *server, connection *clien
     }
     client->traffic.received_bytes += size;
     if (packet->type == PACKET_DISCONNECT) {
-        end_connection(server, client, ENDING_BY_CLIENT);
+        end_connection(server, client, ENDING_BY_CLIENT, now_ns);
         return DROP_NONE;
+    }
+    if (!is_released(server, client)) {
+        return DROP_TOKEN_NOT_STORED;
     }
     client->confirmed = true;
     client->heard_ns = now_ns;
@@ -198,22 +256,52 @@ drop_reason netcode_server_receive(netcode_server *server, const net_address *fr
     return reason == DROP_NONE ? answer(server, who, PACKET_RESPONSE, time.now_ns) : reason;
 }
 
-void netcode_server_update(netcode_server *server, uint64_t now_ns) {
-    admission_update(server->door, now_ns);
-    for (size_t slot = 0; slot < server->slots.count; slot++) {
-        connection *client = server->slots.items[slot];
-        if (!client) {
+static void send_due_disconnects(netcode_server *server, uint64_t now_ns) {
+    for (size_t i = server->partings.count; i-- > 0;) {
+        parting *ended = &server->partings.items[i];
+        if (now_ns < ended->due_ns) {
             continue;
         }
-        client->heard_ns = forgive_freeze(client->heard_ns, server->updated_ns, now_ns);
-        if (has_timed_out(now_ns, client->heard_ns, client->who.timeout_s)) {
-            end_connection(server, client, ENDING_TIMED_OUT);
-        } else if (client->released ? has_elapsed(now_ns, client->sent_ns, NETCODE_REPEAT_NS)
-                                    : is_released(server, client)) {
-            send_keep_alive(server, client, now_ns);
+        for (int copy = 0; copy < DISCONNECT_COPIES; copy++) {
+            datagram out;
+            packet_seal(PACKET_DISCONNECT, ended->sequence++, ended->server_key, "", 0, &out);
+            server->options.send(server->options.context, &ended->address, out.data, out.size);
+        }
+        parting *last = &server->partings.items[--server->partings.count];
+        *ended = *last;
+        sodium_memzero(last, sizeof *last);
+    }
+}
+
+static void update_connection(netcode_server *server, connection *client, uint64_t now_ns) {
+    bool was_released = client->released;
+    token_storage storage = storage_of(server, client);
+    client->heard_ns = forgive_freeze(client->heard_ns, server->updated_ns, now_ns);
+    if (storage == TOKEN_NOT_STORED) {
+        for (int copy = 0; copy < DISCONNECT_COPIES; copy++) {
+            send_denial(server, &client->who);
+        }
+        end_connection(server, client, ENDING_NOT_STORED, now_ns);
+    } else if (has_timed_out(now_ns, client->heard_ns, client->who.timeout_s)) {
+        end_connection(server, client, ENDING_TIMED_OUT, now_ns);
+    } else if (was_released ? has_elapsed(now_ns, client->sent_ns, NETCODE_REPEAT_NS) : client->released) {
+        send_keep_alive(server, client, now_ns);
+    }
+}
+
+void netcode_server_update(netcode_server *server, uint64_t now_ns) {
+    admission_update(server->door, now_ns);
+    send_due_disconnects(server, now_ns);
+    for (size_t slot = 0; slot < server->slots.count; slot++) {
+        if (server->slots.items[slot]) {
+            update_connection(server, server->slots.items[slot], now_ns);
         }
     }
     server->updated_ns = now_ns;
+}
+
+bool netcode_server_is_parting(const netcode_server *server) {
+    return server->partings.count > 0;
 }
 
 uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t slot) {
@@ -236,8 +324,8 @@ void netcode_server_send(netcode_server *server, uint32_t slot, const uint8_t *s
     client->sent_ns = now_ns;
 }
 
-void netcode_server_disconnect(netcode_server *server, uint32_t slot) {
-    end_connection(server, server->slots.items[slot], ENDING_BY_SERVER);
+void netcode_server_disconnect(netcode_server *server, uint32_t slot, uint64_t now_ns) {
+    end_connection(server, server->slots.items[slot], ENDING_BY_SERVER, now_ns);
 }
 
 void netcode_server_close(netcode_server *server) {

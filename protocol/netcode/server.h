@@ -16,7 +16,15 @@ typedef enum {
     ENDING_BY_SERVER,
     ENDING_TIMED_OUT,
     ENDING_REPLACED,
+    ENDING_NOT_STORED, // its token could not be, so it was denied before it had been sent anything
 } netcode_ending;
+
+// Whether the use of a token would be remembered after a crash.
+typedef enum {
+    TOKEN_STORED,
+    TOKEN_PENDING,
+    TOKEN_NOT_STORED,
+} token_storage;
 
 // A slot is below max_clients and names one connection until it has ended.
 typedef struct {
@@ -29,8 +37,13 @@ typedef struct {
     // A keep-alive comes as an empty payload. It may disconnect the slot.
     drop_reason (*received)(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);
     void *context;
-    // Asked until it says yes. Until then, whatever the connection would send is dropped. May be NULL.
-    bool (*may_send)(void *context, uint32_t slot);
+    // The rest may be NULL.
+    // Asked for as long as it is pending. Until it is stored, the connection sends and receives nothing.
+    token_storage (*storage_of)(void *context, uint32_t slot);
+    // While it is false, every handshake is denied, and its token stays good.
+    bool (*can_store)(void *context);
+    // How many of max_clients are kept for clients that may come back; 0 if this is one of them.
+    size_t (*places_kept)(void *context, uint64_t client_id);
 } netcode_server_options;
 
 // Datagrams' bytes, over the life of one connection.
@@ -44,8 +57,10 @@ void netcode_server_destroy(netcode_server *server);
 
 drop_reason netcode_server_receive(netcode_server *server, const net_address *from, const uint8_t *data,
                                    size_t size, net_time time);
-// Time-outs and keep-alives.
+// Time-outs, keep-alives, and the disconnect packets of connections that have ended.
 void netcode_server_update(netcode_server *server, uint64_t now_ns);
+// True while a connection that has ended is still owed its disconnect packets.
+bool netcode_server_is_parting(const netcode_server *server);
 
 // The sequence number that the next packet sealed for the slot will have.
 uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t slot);
@@ -55,7 +70,7 @@ void netcode_server_seal(netcode_server *server, uint32_t slot, const uint8_t *p
 void netcode_server_send(netcode_server *server, uint32_t slot, const uint8_t *sealed, size_t size,
                          uint64_t now_ns);
 
-void netcode_server_disconnect(netcode_server *server, uint32_t slot);
+void netcode_server_disconnect(netcode_server *server, uint32_t slot, uint64_t now_ns);
 // Denies everyone from now on.
 void netcode_server_close(netcode_server *server);
 netcode_traffic netcode_server_traffic(const netcode_server *server, uint32_t slot);

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define DECIMAL_PATTERN "^[-+]?([0-9]+\\.?[0-9]*|\\.[0-9]+)([eE][-+]?[0-9]+)?$"
 #define WHOLE(limit)                                                                                         \
@@ -221,6 +222,7 @@ static const char *default_of(const json_field *row, const void *usual, json_wri
     const char *text = json_writer_text(scratch);
     // A value that could not be given only stands for "not given".
     bool unset = row->min > 0 && (strcmp(text, "0") == 0 || strcmp(text, "\"\"") == 0);
+    unset |= row->type == FIELD_UNSIGNED && row->max > 0 && strtod(text, NULL) > row->max;
     return text[0] && !unset ? text : NULL;
 }
 

@@ -9,7 +9,7 @@
 server_settings server_settings_default(void) {
     return (server_settings){
         .max_clients = 256,
-        .rejoin_grace_ms = 10000,
+        .rejoin_grace_ms = UINT32_MAX,
         .replication = replication_settings_default(),
         .hang_seconds = 10,
         .journal = journal_settings_default(),
@@ -97,7 +97,9 @@ static const json_field fields[] = {
     {"kinds", FIELD_CUSTOM, MEMBER(server_settings, replication), .read = read_kinds, .schema = &kinds_schema,
      .help = "A range and a priority for some kinds of entity, by kind."},
     {"rejoin_grace_ms", FIELD_UNSIGNED, MEMBER(server_settings, rejoin_grace_ms), .min = 0, .max = 86400000,
-     .help = "How long a player's session waits after a time-out or a restart."},
+     .help =
+         "How long a player's session waits after a time-out or a restart. Without it, the time-out of the "
+         "player's token for each address in it, plus 30 s."},
     {"hang_seconds", FIELD_UNSIGNED, MEMBER(server_settings, hang_seconds), .min = 1, .max = 86400,
      .help = "How long one tick of a game may take before the server ends itself."},
     {"journal", FIELD_OBJECT, MEMBER(server_settings, journal), .table = &journal_table,

@@ -8,7 +8,7 @@
 
 typedef struct {
     uint32_t max_clients;
-    uint32_t rejoin_grace_ms;
+    uint32_t rejoin_grace_ms; // UINT32_MAX, which is the gateway's REJOIN_GRACE_BY_TOKEN, when not given
     replication_settings replication;
     uint32_t hang_seconds;
     journal_settings journal;

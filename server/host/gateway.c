@@ -49,6 +49,7 @@ static void add_peer(void *context, uint32_t slot, const applicant *who) {
     client->index = gate->peers.count;
     client->client_id = who->client_id;
     client->address = who->address;
+    client->return_s = who->token.return_s;
     client->connected_ns = gate->now_ns;
     client->metered_ns = gate->now_ns;
     client->acks.listener = settle_packet;
@@ -57,14 +58,28 @@ static void add_peer(void *context, uint32_t slot, const applicant *who) {
     gate->slots[slot] = client;
     ARRAY_PUSH(gate->peers, client);
     lookup_set(&gate->slot_of_client, key_of_id(client->client_id), slot);
+    lookup_remove(&gate->awaited, key_of_id(client->client_id));
     client->token_number = ++gate->counters.connections;
     report_peer(gate, client, NULL);
 }
 
-static bool token_is_stored(void *context, uint32_t slot) {
+static bool can_store_tokens(void *context) {
+    const gateway_options *options = &((const gateway *)context)->options;
+    return !options->can_store_tokens || options->can_store_tokens(options->context);
+}
+
+static token_storage storage_of_token(void *context, uint32_t slot) {
     const gateway *gate = context;
-    return !gate->options.tokens_stored ||
-           gate->options.tokens_stored(gate->options.context) >= gate->slots[slot]->token_number;
+    if (!gate->options.tokens_stored ||
+        gate->options.tokens_stored(gate->options.context) >= gate->slots[slot]->token_number) {
+        return TOKEN_STORED;
+    }
+    return can_store_tokens(context) ? TOKEN_PENDING : TOKEN_NOT_STORED;
+}
+
+static size_t count_places_kept(void *context, uint64_t client_id) {
+    const gateway *gate = context;
+    return lookup_find(&gate->awaited, key_of_id(client_id)) ? 0 : gate->awaited.count;
 }
 
 static void free_peer(gateway *gate, peer *client) {
@@ -85,11 +100,32 @@ static void free_peer(gateway *gate, peer *client) {
     memory_free(client);
 }
 
-static void schedule_departure(gateway *gate, uint64_t client_id, bool may_return) {
-    if (world_find_session(gate->sim, client_id)) {
-        uint64_t leaves_ns = may_return ? gate->now_ns + gate->options.rejoin_grace_ms * NS_PER_MS : 0;
-        lookup_set(&gate->departures, key_of_id(client_id), leaves_ns);
+// The wait allows for the client's own time-out even when the server's has just passed, since a link can fail
+// in one direction before the other. A `return_s` of 0 stands for a token such as the server mints.
+static void await_return(gateway *gate, uint64_t client_id, uint64_t return_s) {
+    uint64_t wait_ms = gate->options.rejoin_grace_ms;
+    if (wait_ms == REJOIN_GRACE_BY_TOKEN) {
+        return_s = return_s ? return_s : TOKEN_DEFAULT_TIMEOUT_S * gate->options.public_address_count;
+        wait_ms = 1000 * return_s + GATEWAY_REJOIN_SLACK_MS;
     }
+    lookup_set(&gate->departures, key_of_id(client_id), gate->now_ns + wait_ms * NS_PER_MS);
+    if (wait_ms > 0) {
+        lookup_set(&gate->awaited, key_of_id(client_id), 0);
+    }
+}
+
+void note_session_ended(gateway *gate, uint64_t client_id) {
+    lookup_remove(&gate->departures, key_of_id(client_id));
+    lookup_remove(&gate->awaited, key_of_id(client_id));
+    if (gate->options.session_ended) {
+        gate->options.session_ended(gate->options.context, client_id);
+    }
+}
+
+// Whether the link or the server is to blame, rather than a decision of either end.
+static bool may_return(const peer *client, netcode_ending cause) {
+    bool hello_was_lost = !client->welcomed && client->goodbye.cause == FAREWELL_BROKEN_PROTOCOL;
+    return cause != ENDING_BY_CLIENT && (cause != ENDING_BY_SERVER || hello_was_lost);
 }
 
 static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
@@ -99,12 +135,19 @@ static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
         client->goodbye = farewell_of(FAREWELL_TIMED_OUT, "the server stopped hearing from this client");
     } else if (cause == ENDING_REPLACED) {
         client->goodbye = farewell_of(FAREWELL_REPLACED, "this client id has connected again");
+    } else if (cause == ENDING_NOT_STORED) {
+        client->goodbye = farewell_of(FAREWELL_TURNED_AWAY, "the use of its token cannot be stored");
+        gate->counters.drops[DROP_TOKEN_NOT_STORED]++;
     }
     if (cause != ENDING_BY_CLIENT) {
         send_farewell(gate, client);
     }
-    if (client->goodbye.cause != FAREWELL_SHUTDOWN) {
-        schedule_departure(gate, client->client_id, cause == ENDING_TIMED_OUT || cause == ENDING_REPLACED);
+    if (!world_find_session(gate->sim, client->client_id)) {
+        note_session_ended(gate, client->client_id);
+    } else if (may_return(client, cause)) {
+        await_return(gate, client->client_id, client->return_s);
+    } else if (client->goodbye.cause != FAREWELL_SHUTDOWN) {
+        lookup_set(&gate->departures, key_of_id(client->client_id), 0);
     }
     report_peer(gate, client, cause == ENDING_BY_CLIENT ? "the client left" : client->goodbye.text);
     free_peer(gate, client);
@@ -112,7 +155,7 @@ static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
 
 void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text) {
     client->goodbye = farewell_of(cause, text);
-    netcode_server_disconnect(gate->transport, client->slot);
+    netcode_server_disconnect(gate->transport, client->slot, gate->now_ns);
 }
 
 static uint32_t at_most(uint32_t value, uint32_t limit) {
@@ -153,7 +196,9 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     gate->transport = netcode_server_create(&(netcode_server_options){.max_clients = options->max_clients,
                                                                       .send = send_datagram,
                                                                       .connected = add_peer,
-                                                                      .may_send = token_is_stored,
+                                                                      .storage_of = storage_of_token,
+                                                                      .can_store = can_store_tokens,
+                                                                      .places_kept = count_places_kept,
                                                                       .ending = remove_peer,
                                                                       .received = receive_payload,
                                                                       .context = gate},
@@ -165,7 +210,7 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     settings.client_bytes_per_second = options->client_bytes_per_second;
     gate->replicator = replication_create(sim, &settings);
     for (size_t i = 0; i < world_session_count(sim); i++) {
-        schedule_departure(gate, world_session_at(sim, i)->client_id, true);
+        await_return(gate, world_session_at(sim, i)->client_id, 0);
     }
     return gate;
 }
@@ -186,6 +231,7 @@ void gateway_destroy(gateway *gate) {
     admission_destroy(gate->door);
     lookup_free(&gate->slot_of_client);
     lookup_free(&gate->departures);
+    lookup_free(&gate->awaited);
     ARRAY_FREE(gate->peers);
     memory_free(gate->slots);
     memory_free(gate);
@@ -210,7 +256,11 @@ void gateway_observe(gateway *gate) {
 }
 
 bool gateway_is_idle(const gateway *gate) {
-    return gate->peers.count == 0 && admission_is_idle(gate->door);
+    return gate->peers.count == 0 && admission_is_idle(gate->door) && !gateway_is_parting(gate);
+}
+
+bool gateway_is_parting(const gateway *gate) {
+    return netcode_server_is_parting(gate->transport);
 }
 
 size_t gateway_client_count(const gateway *gate) {
@@ -249,6 +299,11 @@ void gateway_shutdown(gateway *gate, const char *text, net_time time) {
     }
 }
 
-void gateway_add_spent_token(gateway *gate, const spent_token *token) {
+bool gateway_add_spent_token(gateway *gate, const spent_token *token) {
     admission_spend(gate->door, *token);
+    bool has_session = world_find_session(gate->sim, token->client_id) != NULL;
+    if (has_session) {
+        await_return(gate, token->client_id, token->return_s);
+    }
+    return has_session;
 }

@@ -19,8 +19,13 @@
 enum {
     // A client's messages reach the game at this rate, at a unit for every 256 bytes or part of them.
     GATEWAY_MESSAGE_UNITS_PER_SECOND = 256,
+    // For the client library's longest pause between attempts, which is 12 s, and for its backend.
+    GATEWAY_REJOIN_SLACK_MS = 30000,
     GATEWAY_INBOX_BYTES = 64 << 10, // of those that wait; past it, the client has to hold the rest
 };
+
+// As rejoin_grace_ms: the time that the client's token allows it to return in, and the slack above.
+#define REJOIN_GRACE_BY_TOKEN UINT32_MAX
 
 typedef struct gateway gateway;
 
@@ -47,7 +52,8 @@ typedef struct {
     const replication_settings *replication; // for all but those two; NULL means the defaults
     const char *game_id, *game_build;        // for a world without a module: up to 127 bytes, or NULL
     // How long the session of a client that timed out, or that a resumed world holds, waits for that
-    // client to come back to the same avatar. 0 ends it on the next tick.
+    // client to come back to the same avatar. 0 ends it on the next tick. Meanwhile it keeps its place
+    // among max_clients.
     uint32_t rejoin_grace_ms;
     // A client that is turned away for the first `barred_ms`, because it brought the last server down.
     uint64_t barred_client_id;
@@ -59,9 +65,13 @@ typedef struct {
     // Store it, and hand it to gateway_add_spent_token after a restart. Called before the session's
     // first packet is sent. May be NULL.
     void (*token_spent)(void *context, const spent_token *token);
-    // How many of those are on disk. A session sends nothing until its own is, so that no crash lets a token
-    // repeat its nonces. May be NULL.
+    // How many of those are on disk. A session sends nothing until its own is, so that no crash gives a token
+    // a second session. May be NULL.
     uint64_t (*tokens_stored)(void *context);
+    // While it is false, tokens that are not on disk are denied. May be NULL.
+    bool (*can_store_tokens)(void *context);
+    // The client's last token need only be kept until it expires. May be NULL.
+    void (*session_ended)(void *context, uint64_t client_id);
     // For logs. `reason` is NULL for a connection, or why it ended. May be NULL.
     void (*client_changed)(void *context, const gateway_client *client, const char *reason);
     void *context;
@@ -91,7 +101,7 @@ void gateway_observe(gateway *gate);
 // Ends silent sessions, and sends whatever is due.
 void gateway_send(gateway *gate, net_time time);
 
-// True when nothing is connected or connecting, so that gateway_send has nothing to do.
+// True when nothing is connected, connecting or parting, so that gateway_send has nothing to do.
 bool gateway_is_idle(const gateway *gate);
 
 size_t gateway_client_count(const gateway *gate);
@@ -107,4 +117,8 @@ bool gateway_kick(gateway *gate, uint64_t client_id, const char *text, net_time 
 // that after a restart they can take up the same avatars.
 void gateway_shutdown(gateway *gate, const char *text, net_time time);
 
-void gateway_add_spent_token(gateway *gate, const spent_token *token);
+// True while a client that has had its farewell is still owed its disconnect, which gateway_send sends.
+bool gateway_is_parting(const gateway *gate);
+
+// Before any datagram, and in the order in which they were spent. True when its client has a session.
+bool gateway_add_spent_token(gateway *gate, const spent_token *token);

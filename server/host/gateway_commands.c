@@ -20,7 +20,7 @@ static void add_leaves(gateway *gate, command_array *commands) {
         }
     }
     for (size_t i = first; i < commands->count; i++) {
-        lookup_remove(&gate->departures, key_of_id(commands->items[i].client_id));
+        note_session_ended(gate, commands->items[i].client_id);
     }
     // The table's order is random, and a seeded run of the host should repeat.
     if (commands->count > first) {

@@ -40,9 +40,12 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
         dismiss_peer(gate, client, FAREWELL_BROKEN_PROTOCOL, "the hello is malformed or repeated");
         return false;
     }
-    if (asked.oldest_version > PROTOCOL_VERSION || asked.newest_version < PROTOCOL_VERSION_OLDEST) {
-        (void)snprintf(text, sizeof text, "the server speaks protocol versions %d to %d, the client %u to %u",
-                       PROTOCOL_VERSION_OLDEST, PROTOCOL_VERSION, asked.oldest_version, asked.newest_version);
+    if (asked.version != PROTOCOL_VERSION) {
+        (void)snprintf(text, sizeof text, "the server speaks protocol %d and the client protocol %u; %s",
+                       PROTOCOL_VERSION, asked.version,
+                       asked.version < PROTOCOL_VERSION
+                           ? "update the client to the server's release of Farfield"
+                           : "update the server, or use a client of the server's release of Farfield");
         dismiss_peer(gate, client, FAREWELL_OTHER_PROTOCOL, text);
         return false;
     }
@@ -64,7 +67,6 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
                      "the game failed on something that this client sent; try again in a few minutes");
         return false;
     }
-    answer.version = asked.newest_version < PROTOCOL_VERSION ? asked.newest_version : PROTOCOL_VERSION;
     answer.client_id = client->client_id;
     byte_writer bytes = {0};
     write_welcome(&bytes, &answer);

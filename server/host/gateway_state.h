@@ -39,6 +39,7 @@ typedef struct {
     size_t index; // in the gateway's list
     uint64_t connected_ns;
     uint64_t token_number; // among those that this gateway has spent, from 1
+    uint32_t return_s;     // its token's
     net_address address;
     uint8_t user_data[SESSION_USER_DATA_BYTES];
     farewell goodbye; // set before the server ends the connection
@@ -69,6 +70,7 @@ struct gateway {
     ARRAY(peer *) peers;
     lookup slot_of_client;
     lookup departures; // from the client id of a session with no connection to when it must leave
+    lookup awaited;    // the client ids among those that may come back, and have not
 
     uint64_t tick, tick_due_ns; // the last that was given commands; tick 0 until there is one
     uint32_t unsent_ticks;      // since the last send
@@ -79,6 +81,7 @@ struct gateway {
 
 // Tells the peer why and disconnects it, which frees it.
 void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text);
+void note_session_ended(gateway *gate, uint64_t client_id);
 // Whether the world can be taken to be stepping at that time.
 bool tick_clock_runs(const gateway *gate, uint64_t now_ns);
 

@@ -67,11 +67,11 @@ world *host_world(host *server) {
 }
 
 bool host_has_stopped(const host *server) {
-    return server->stopped;
+    return server->stopped && !gateway_is_parting(server->gate);
 }
 
-void host_add_spent_token(host *server, const spent_token *token) {
-    gateway_add_spent_token(server->gate, token);
+bool host_add_spent_token(host *server, const spent_token *token) {
+    return gateway_add_spent_token(server->gate, token);
 }
 
 void host_receive(host *server, const net_address *from, const uint8_t *data, size_t size,

@@ -37,7 +37,8 @@ host *host_create(const host_options *options);
 // Operations that are still waiting are refused.
 void host_destroy(host *server);
 
-void host_add_spent_token(host *server, const spent_token *token);
+// As gateway_add_spent_token.
+bool host_add_spent_token(host *server, const spent_token *token);
 
 // Any bytes from anyone. Answers to handshakes are flushed by the next host_advance.
 void host_receive(host *server, const net_address *from, const uint8_t *data, size_t size,

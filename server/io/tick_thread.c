@@ -116,11 +116,19 @@ static void keep_spent_token(void *context, const spent_token *token) {
 }
 
 static uint64_t count_stored_tokens(void *context) {
-    return spent_tokens_settled(((tick_thread *)context)->options.spent);
+    return spent_tokens_stored(((tick_thread *)context)->options.spent);
 }
 
-static void recall_spent_token(void *server, const spent_token *token) {
-    host_add_spent_token(server, token);
+static bool can_store_tokens(void *context) {
+    return spent_tokens_are_writable(((tick_thread *)context)->options.spent, NULL);
+}
+
+static void release_spent_token(void *context, uint64_t client_id) {
+    spent_tokens_end_session(((tick_thread *)context)->options.spent, client_id);
+}
+
+static bool recall_spent_token(void *server, const spent_token *token) {
+    return host_add_spent_token(server, token);
 }
 
 static size_t count_drops(void *context, host_counter *drops, size_t room) {
@@ -313,6 +321,8 @@ void tick_thread_start(tick_thread *ticker, const tick_thread_options *options) 
     hosting.network.send = send_datagram;
     hosting.network.token_spent = keep_spent_token;
     hosting.network.tokens_stored = count_stored_tokens;
+    hosting.network.can_store_tokens = can_store_tokens;
+    hosting.network.session_ended = release_spent_token;
     hosting.network.client_changed = log_client;
     hosting.network.context = ticker;
     ticker->port = udp_thread_start(options->game, on_datagrams, ticker);

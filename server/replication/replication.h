@@ -16,7 +16,7 @@ enum {
     REPLICATION_PACKETS_MAX = 32,    // in one snapshot
     REPLICATION_MARKS_MAX = 1 << 16, // for one client; a game may set as many, and none may be dropped
     // What the budget allows for the layers that wrap each payload.
-    REPLICATION_PACKET_OVERHEAD_BYTES = 32,
+    REPLICATION_PACKET_OVERHEAD_BYTES = 36,
 };
 
 typedef struct replication replication;

@@ -184,7 +184,7 @@ static void alter(visitor *client, byte_reader *step) {
 
 static void end_somehow(visitor *client, uint8_t how) {
     if (how < SLOTS && rig.slot_taken[how]) {
-        netcode_server_disconnect(rig.server, how);
+        netcode_server_disconnect(rig.server, how, rig.time.now_ns);
     } else if (how == SLOTS) {
         netcode_server_close(rig.server);
     } else {

@@ -80,7 +80,8 @@ void fake_game_apply(fake_game *game, command *order) {
 }
 
 void fake_game_mint(const fake_game *game, uint64_t client_id, uint8_t token[FAR_TOKEN_BYTES]) {
-    token_request request = {client_id, &game->port.address, 1, fake_network_time(&game->network).unix_s};
+    token_request request = {client_id, &game->port.address, 1, fake_network_time(&game->network).unix_s,
+                             .timeout_s = game->token_timeout_s};
     assert_true(token_mint(&request, game->options.private_key, token, NULL));
 }
 

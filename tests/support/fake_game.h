@@ -32,6 +32,7 @@ struct fake_game {
     ARRAY(spent_token) spent;
     ARRAY(fake_player *) players;
 
+    int32_t token_timeout_s; // of those minted from now on; 0 is the default
     bool paused;
     uint64_t tick_due_ns;
     command_array commands;           // of the last tick

@@ -197,7 +197,7 @@ TEST(a_long_farewell_is_cut_between_characters) {
 TEST(a_welcome_may_have_only_a_gravity_that_a_world_could) {
     const float strengths[] = {1000, 1001, 1e14f};
     for (size_t i = 0; i < COUNT_OF(strengths); i++) {
-        welcome sent = {.version = 1, .tick_rate = 60, .snapshot_rate = 20, .gravity.y = -strengths[i]};
+        welcome sent = {.tick_rate = 60, .snapshot_rate = 20, .gravity.y = -strengths[i]};
         sent.ground = terrain_def_default(TERRAIN_FLAT);
         byte_writer bytes = {0};
         write_welcome(&bytes, &sent);
@@ -210,7 +210,7 @@ TEST(a_welcome_may_have_only_a_gravity_that_a_world_could) {
 }
 
 TEST(a_welcome_passes_over_sections_of_later_releases) {
-    welcome sent = {.version = 1, .tick_rate = 60, .snapshot_rate = 20, .window.radius = {4, 2, 3}};
+    welcome sent = {.tick_rate = 60, .snapshot_rate = 20, .window.radius = {4, 2, 3}};
     sent.ground = terrain_def_default(TERRAIN_FLAT);
     byte_writer bytes = {0};
     write_welcome(&bytes, &sent);

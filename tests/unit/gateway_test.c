@@ -11,6 +11,7 @@ typedef struct {
     fake_port port;
     netcode_client transport;
     farewell goodbye;
+    uint64_t farewell_ns, closed_ns; // when the first of each came
 } raw_client;
 
 static void raw_receive(void *context, const net_address *from, const uint8_t *data, size_t size) {
@@ -20,6 +21,10 @@ static void raw_receive(void *context, const net_address *from, const uint8_t *d
     if (got.present && got.body.size > 0 && got.body.data[0] == PAYLOAD_FAREWELL) {
         byte_reader reader = reader_over(got.body.data + 1, got.body.size - 1);
         raw->goodbye = read_farewell(&reader);
+        raw->farewell_ns = raw->farewell_ns ? raw->farewell_ns : raw->port.network->now_ns;
+    }
+    if (raw->transport.state == NETCODE_CLOSED_BY_SERVER && !raw->closed_ns) {
+        raw->closed_ns = raw->port.network->now_ns;
     }
 }
 
@@ -121,10 +126,10 @@ TEST(malformed_payloads_are_counted_and_change_nothing) {
             raw_send(&raw, good, size);
         }
     }
-    raw_send(&raw, "\3\0\0\0\x14\1\2\0\x80", 9); // an axis of -32,768
-    raw_send(&raw, "\3\0\0\0\1\2\0\0", 8);       // an input for tick 0
-    raw_send(&raw, "\3\x7f\0\0\0\0", 6);         // acknowledges the future
-    raw_send(&raw, "\4\0\0\0\0\0", 6);           // the server's type
+    raw_send(&raw, "\3\0\0\0\x14\1\2\0\x80", 9);                  // an axis of -32,768
+    raw_send(&raw, "\3\0\0\0\1\2\0\0", 8);                        // an input for tick 0
+    raw_send(&raw, "\3\xff\xff\xff\xff\xff\xff\x7f\0\0\0\0", 12); // acknowledges the future
+    raw_send(&raw, "\4\0\0\0\0\0", 6);                            // the server's type
     fake_game_run(game, 500);
     assert_int_equal(gateway_get_counters(game->gate).drops[DROP_MALFORMED_PAYLOAD], sizeof good - 1 + 4);
     assert_int_equal(game->applied[COMMAND_INPUT], 0);
@@ -153,15 +158,41 @@ TEST(random_payloads_do_not_disturb_another_player) {
     fake_game_destroy(game);
 }
 
-TEST(a_client_of_a_newer_protocol_is_told_so_and_never_joins) {
+TEST(a_client_of_another_protocol_is_told_what_to_update_and_never_joins) {
     fake_game *game = fake_game_create(NULL, NULL, 4);
-    raw_client raw;
-    raw_connect(&raw, game, 1);
-    raw_hello(&raw, 9);
-    fake_game_run(game, 100);
-    assert_int_equal(raw.goodbye.cause, FAREWELL_OTHER_PROTOCOL);
-    assert_string_equal(raw.goodbye.text, "the server speaks protocol versions 1 to 1, the client 9 to 9");
+    raw_client older;
+    raw_client newer;
+    raw_connect(&older, game, 1);
+    raw_hello(&older, 0);
+    raw_connect(&newer, game, 2);
+    // What follows the number is that version's own affair.
+    raw_send(&newer, (const uint8_t[]){PAYLOAD_SEGMENT, 0, 0, 0, 0, MESSAGE_HELLO, 2, 0, 0, 0, 9, 0xff}, 12);
+    fake_game_run(game, 300);
+    assert_int_equal(older.goodbye.cause, FAREWELL_OTHER_PROTOCOL);
+    assert_non_null(strstr(older.goodbye.text, "protocol 1 and the client protocol 0; update the client"));
+    assert_int_equal(newer.goodbye.cause, FAREWELL_OTHER_PROTOCOL);
+    assert_non_null(strstr(newer.goodbye.text, "protocol 1 and the client protocol 9; update the server"));
     assert_int_equal(game->applied[COMMAND_JOIN] + game->applied[COMMAND_LEAVE], 0);
+    assert_true(gateway_is_idle(game->gate));
+    fake_game_destroy(game);
+}
+
+TEST(the_disconnect_follows_the_farewell_by_a_few_frames) {
+    fake_game *game = fake_game_create(NULL, NULL, 4);
+    static raw_client raws[3];
+    for (size_t i = 0; i < COUNT_OF(raws); i++) {
+        raw_connect(&raws[i], game, i);
+    }
+    assert_true(gateway_kick(game->gate, 0, NULL, fake_network_time(&game->network)));
+    (void)join_and_wait(game, 1);
+    gateway_shutdown(game->gate, NULL, fake_network_time(&game->network));
+    assert_true(gateway_is_parting(game->gate));
+    fake_game_run(game, 300);
+    static const farewell_cause causes[] = {FAREWELL_KICKED, FAREWELL_REPLACED, FAREWELL_SHUTDOWN};
+    for (size_t i = 0; i < COUNT_OF(raws); i++) {
+        assert_int_equal(raws[i].goodbye.cause, causes[i]);
+        assert_in_range(raws[i].closed_ns - raws[i].farewell_ns, 100 * NS_PER_MS, 250 * NS_PER_MS);
+    }
     assert_true(gateway_is_idle(game->gate));
     fake_game_destroy(game);
 }
@@ -192,8 +223,10 @@ TEST(a_client_that_stops_reading_costs_bounded_memory) {
     raw_hello(&raw, PROTOCOL_VERSION);
     fake_game_run(game, 100);
     // It acknowledges the welcome, and then nothing more.
-    raw_send(&raw, (const uint8_t[]){PAYLOAD_INPUTS, (uint8_t)(raw.transport.window.newest + 1), 0, 0, 0, 0},
-             6);
+    uint8_t bytes[16] = {PAYLOAD_INPUTS};
+    byte_writer end = writer_over(bytes + 1, sizeof bytes - 1);
+    write_varint(&end, raw.transport.window.newest + 1);
+    raw_send(&raw, bytes, 1 + end.size + 4);
     uint64_t early_bytes = 0;
     for (int second = 0; second < 60; second++) {
         netcode_client_update(&raw.transport, game->network.now_ns);
@@ -214,6 +247,7 @@ TEST(a_client_that_crashes_and_rejoins_keeps_one_session_and_its_avatar) {
     fake_game_run(game, 100);
     fake_player *after = join_and_wait(game, 5);
     assert_int_equal(far_client_avatar(after->client), avatar);
+    fake_game_run(game, 250);
 
     assert_true(far_client_set_input(before->client, &(far_input){sizeof(far_input), .buttons = 0x100}));
     before->frozen = false;
@@ -292,6 +326,77 @@ TEST(a_session_sends_nothing_until_its_token_is_on_disk) {
     fake_game_destroy(game);
 }
 
+static bool disk_works;
+
+static bool can_store_tokens(void *context) {
+    (void)context;
+    return disk_works;
+}
+
+TEST(tokens_are_denied_while_their_use_cannot_be_stored) {
+    fake_game *game = fake_game_create(
+        NULL, &(gateway_options){.tokens_stored = count_stored_tokens, .can_store_tokens = can_store_tokens},
+        9);
+    disk_works = true;
+    stored_tokens = 1;
+    fake_player *early = join_and_wait(game, 1);
+    fake_player *caught = fake_game_join(game, 2, NULL);
+    FAKE_RUN_UNTIL(game, game->spent.count == 2, 500);
+    disk_works = false;
+    fake_player *late = fake_game_join(game, 3, NULL);
+    uint8_t token[FAR_TOKEN_BYTES];
+    fake_game_mint(game, 3, token);
+    assert_true(far_client_connect(late->client, token, sizeof token));
+    fake_game_run(game, 500);
+    assert_int_equal(caught->reason, FAR_REASON_DENIED);
+    assert_int_equal(late->reason, FAR_REASON_DENIED);
+    assert_int_equal(gateway_get_counters(game->gate).drops[DROP_TOKEN_NOT_STORED], 2);
+    assert_int_equal(far_client_get_state(early->client), FAR_CLIENT_CONNECTED);
+    assert_int_equal(game->applied[COMMAND_JOIN], 1);
+
+    disk_works = true;
+    stored_tokens = 3;
+    assert_true(far_client_connect(late->client, token, sizeof token));
+    FAKE_RUN_UNTIL(game, far_client_avatar(late->client), 500);
+    fake_game_destroy(game);
+}
+
+static u64_array sequences_seen;
+
+static void receive_unique(void *context, const net_address *from, const uint8_t *data, size_t size) {
+    sealed_packet packet;
+    assert_int_equal(packet_peek(data, size, &packet), DROP_NONE);
+    for (size_t i = 0; i < sequences_seen.count; i++) {
+        assert_int_not_equal(sequences_seen.items[i], packet.sequence);
+    }
+    ARRAY_PUSH(sequences_seen, packet.sequence);
+    raw_receive(context, from, data, size);
+}
+
+TEST(servers_that_do_not_know_of_each_other_repeat_no_nonce_of_a_token) {
+    public_token token;
+    for (int life = 0; life < 8; life++) {
+        fake_game *game = fake_game_create(NULL, NULL, 9);
+        if (life == 0) {
+            uint8_t bytes[CONNECT_TOKEN_BYTES];
+            fake_game_mint(game, 1, bytes);
+            assert_true(token_read(bytes, sizeof bytes, &token, NULL));
+        }
+        raw_client raw = {0};
+        fake_network_attach(&game->network, &raw.port, receive_unique, &raw);
+        netcode_client_start(&raw.transport, &token, fake_port_send, &raw.port, game->network.now_ns);
+        netcode_client_update(&raw.transport, game->network.now_ns);
+        FAKE_RUN_UNTIL(game, raw.transport.state == NETCODE_CONNECTED, 100);
+        raw_hello(&raw, PROTOCOL_VERSION);
+        fake_game_run(game, 2000);
+        gateway_shutdown(game->gate, NULL, fake_network_time(&game->network));
+        FAKE_RUN_UNTIL(game, raw.closed_ns, 300);
+        fake_game_destroy(game);
+    }
+    assert_true(sequences_seen.count > 200);
+    ARRAY_FREE(sequences_seen);
+}
+
 TEST(a_barred_client_is_turned_away_for_a_while) {
     fake_game *game = fake_game_create(NULL, &(gateway_options){.barred_client_id = 2, .barred_ms = 2000}, 9);
     fake_player *barred = fake_game_join(game, 2, NULL);
@@ -364,13 +469,16 @@ int main(void) {
         cmocka_unit_test(a_missing_input_repeats_briefly_and_a_late_one_stands_in),
         cmocka_unit_test(malformed_payloads_are_counted_and_change_nothing),
         cmocka_unit_test(random_payloads_do_not_disturb_another_player),
-        cmocka_unit_test(a_client_of_a_newer_protocol_is_told_so_and_never_joins),
+        cmocka_unit_test(a_client_of_another_protocol_is_told_what_to_update_and_never_joins),
+        cmocka_unit_test(the_disconnect_follows_the_farewell_by_a_few_frames),
         cmocka_unit_test(a_client_that_never_says_hello_loses_its_slot),
         cmocka_unit_test(a_client_that_stops_reading_costs_bounded_memory),
         cmocka_unit_test(a_client_that_crashes_and_rejoins_keeps_one_session_and_its_avatar),
         cmocka_unit_test(leaving_ends_a_session_at_once_and_silence_after_the_grace),
         cmocka_unit_test(after_a_restart_sessions_wait_for_their_clients_and_tokens_stay_spent),
         cmocka_unit_test(a_session_sends_nothing_until_its_token_is_on_disk),
+        cmocka_unit_test(tokens_are_denied_while_their_use_cannot_be_stored),
+        cmocka_unit_test(servers_that_do_not_know_of_each_other_repeat_no_nonce_of_a_token),
         cmocka_unit_test(a_barred_client_is_turned_away_for_a_while),
         cmocka_unit_test(a_paused_world_keeps_its_clients_and_welcomes_new_ones),
         cmocka_unit_test(the_client_list_measures_each_link),

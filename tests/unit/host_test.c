@@ -362,6 +362,21 @@ TEST(a_shutdown_tells_clients_at_once_and_ends_after_the_save) {
     host_rig_destroy(rig);
 }
 
+TEST(a_paused_host_stops_only_once_its_clients_have_had_their_disconnects) {
+    host_rig *rig = host_rig_create(DRIFTER, true);
+    (void)host_rig_connect(rig, 1);
+    result shutdown = {rig};
+    host_shutdown(rig->server, note_done, &shutdown);
+    host_rig_run(rig, 90 * NS_PER_MS);
+    assert_answered(shutdown, FAILURE_NONE);
+    assert_false(host_has_stopped(rig->server));
+    uint64_t sent = host_rig_status(rig).datagrams_sent;
+    host_rig_run(rig, 160 * NS_PER_MS);
+    assert_true(host_has_stopped(rig->server));
+    assert_true(host_rig_status(rig).datagrams_sent > sent);
+    host_rig_destroy(rig);
+}
+
 TEST(operations_past_the_limit_are_refused_and_the_rest_are_all_answered) {
     host_rig *rig = host_rig_create("{}", true);
     result waiting = {rig};
@@ -475,6 +490,7 @@ int main(void) {
         cmocka_unit_test(operations_take_effect_in_order_also_while_paused),
         cmocka_unit_test(a_step_needs_a_pause_and_another_pause_cuts_it_short),
         cmocka_unit_test(a_shutdown_tells_clients_at_once_and_ends_after_the_save),
+        cmocka_unit_test(a_paused_host_stops_only_once_its_clients_have_had_their_disconnects),
         cmocka_unit_test(operations_past_the_limit_are_refused_and_the_rest_are_all_answered),
         cmocka_unit_test(a_kicked_client_hears_why_and_leaves_the_list),
         cmocka_unit_test(a_player_that_stops_reading_costs_neither_ticks_nor_growing_memory),

@@ -177,23 +177,27 @@ TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
     unsetenv(ADMIN_TOKEN_VARIABLE);
 }
 
-static void sum_first_bytes(void *sum, const spent_token *token) {
-    *(unsigned *)sum += token->mac[0];
+enum {
+    PLAYING_CLIENT_ID = 7
+};
+
+static bool sum_first_bytes(void *sum, const spent_token *token) {
+    *(unsigned *)sum += token->mac[0] + token->return_s;
+    return token->client_id == PLAYING_CLIENT_ID;
 }
 
 // Opens the store as a new run would, adds one token, and returns the sum of the marks that it held.
-static unsigned run_store(const char *directory, uint8_t mark, uint64_t expires_unix_s) {
+static unsigned run_store(const char *directory, spent_token token) {
     failure why;
     spent_tokens *store = spent_tokens_open(folder_at(directory), &why);
     assert_non_null(store);
     unsigned sum = 0;
     spent_tokens_start(store, sum_first_bytes, &sum);
-    spent_tokens_add(store, &(spent_token){.mac = {mark}, .expires_unix_s = expires_unix_s});
-    WAIT_UNTIL(spent_tokens_settled(store) == 1);
+    spent_tokens_add(store, &token);
+    WAIT_UNTIL(spent_tokens_stored(store) == 1);
     size_t size = 0;
     const char *file = scratch_read(scratch_text("%s/" SPENT_TOKENS_FILE, directory), &size);
-    const uint8_t mac[NETCODE_MAC_BYTES] = {mark};
-    assert_int_equal(memmem(file, size, mac, sizeof mac) != NULL, expires_unix_s > clock_wall_ms() / 1000);
+    assert_non_null(memmem(file, size, token.mac, sizeof token.mac));
     spent_tokens_close(store);
     return sum;
 }
@@ -202,17 +206,56 @@ TEST(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry) {
     const char *directory = scratch_directory();
     const char *path = scratch_text("%s/" SPENT_TOKENS_FILE, directory);
     uint64_t later_s = clock_wall_ms() / 1000 + 3600;
-    assert_int_equal(run_store(directory, 1, later_s), 0);
-    assert_int_equal(run_store(directory, 2, 1000), 1);
-    assert_int_equal(run_store(directory, 4, later_s), 1);
+    assert_int_equal(run_store(directory, (spent_token){{1}, later_s}), 0);
+    assert_int_equal(run_store(directory, (spent_token){{2}, 1000}), 1);
+    assert_int_equal(run_store(directory, (spent_token){{4}, later_s}), 1 + 2);
     assert_int_equal(truncate(path, about_file(path).st_size + 7), 0);
-    assert_int_equal(run_store(directory, 8, later_s), 1 + 4);
-    assert_int_equal(run_store(directory, 16, later_s), 1 + 4 + 8);
+    assert_int_equal(run_store(directory, (spent_token){{8}, later_s}), 1 + 4);
+    assert_int_equal(run_store(directory, (spent_token){{16}, later_s}), 1 + 4 + 8);
 
     scratch_write(path, "something else", 14);
     failure why;
     assert_null(spent_tokens_open(folder_at(directory), &why));
     assert_int_equal(why.code, FAILURE_DAMAGED);
+}
+
+TEST(the_last_token_of_a_session_is_kept_past_its_expiry) {
+    const char *directory = scratch_directory();
+    (void)run_store(directory, (spent_token){{1}, 1000, PLAYING_CLIENT_ID, 600});
+    assert_int_equal(run_store(directory, (spent_token){{2}, 1000, 8, 300}), 601);
+    assert_int_equal(run_store(directory, (spent_token){{4}, 1000, PLAYING_CLIENT_ID, 100}), 601 + 302);
+    assert_int_equal(run_store(directory, (spent_token){{8}, 1000}), 104);
+}
+
+TEST(spent_tokens_of_the_first_format_stay_spent) {
+    const char *directory = scratch_directory();
+    // Two tokens that expire in 2106.
+    static const uint8_t file[8 + 2 * 24] = {'F', 'A', 'R',     'S',      'P',      'N',
+                                             'T', '1', [8] = 1, [28] = 1, [32] = 2, [52] = 1};
+    scratch_write(scratch_text("%s/" SPENT_TOKENS_FILE, directory), file, sizeof file);
+    assert_int_equal(run_store(directory, (spent_token){{4}, UINT32_MAX}), 1 + 2);
+    assert_int_equal(run_store(directory, (spent_token){{8}, UINT32_MAX}), 1 + 2 + 4);
+}
+
+TEST(a_token_counts_as_stored_only_once_its_file_can_be_written) {
+    const char *directory = scratch_directory();
+    const char *path = scratch_text("%s/" SPENT_TOKENS_FILE, directory);
+    failure why;
+    spent_tokens *store = spent_tokens_open(folder_at(directory), &why);
+    spent_tokens_start(store, NULL, NULL);
+    spent_tokens_add(store, &(spent_token){{1}, UINT32_MAX, 1});
+    WAIT_UNTIL(spent_tokens_stored(store) == 1);
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(mkdir(path, 0700), 0);
+    spent_tokens_add(store, &(spent_token){{2}, UINT32_MAX, 2});
+    WAIT_UNTIL(!spent_tokens_are_writable(store, &why));
+    assert_non_null(strstr(why.message, SPENT_TOKENS_FILE));
+    assert_int_equal(spent_tokens_stored(store), 1);
+    assert_int_equal(rmdir(path), 0);
+    WAIT_UNTIL(spent_tokens_are_writable(store, NULL));
+    assert_int_equal(spent_tokens_stored(store), 2);
+    spent_tokens_close(store);
+    assert_int_equal(run_store(directory, (spent_token){{4}, UINT32_MAX}), 1 + 2);
 }
 
 TEST(public_addresses_take_the_bound_port_and_survive_the_server_file) {
@@ -264,6 +307,9 @@ int main(void) {
         cmocka_unit_test(secrets_are_made_once_and_kept_private),
         cmocka_unit_test(a_secret_from_the_environment_is_checked_and_never_stored),
         cmocka_unit_test(spent_tokens_outlast_a_restart_and_a_torn_write_but_not_their_expiry),
+        cmocka_unit_test(the_last_token_of_a_session_is_kept_past_its_expiry),
+        cmocka_unit_test(spent_tokens_of_the_first_format_stay_spent),
+        cmocka_unit_test(a_token_counts_as_stored_only_once_its_file_can_be_written),
         cmocka_unit_test(public_addresses_take_the_bound_port_and_survive_the_server_file),
         cmocka_unit_test(a_public_address_that_no_client_could_use_is_refused),
     };

@@ -18,7 +18,7 @@ typedef struct {
     fake_port port;
     admission *door;
     netcode_server *server;
-    size_t drops[DROP_REASON_COUNT], endings[ENDING_REPLACED + 1], connections, payloads;
+    size_t drops[DROP_REASON_COUNT], endings[ENDING_NOT_STORED + 1], connections, payloads;
     applicant last;
     ARRAY(caller *) callers;
 } venue;
