@@ -164,7 +164,10 @@ bool json_read_entity_change(const json *value, entity_change *change, failure *
 bool json_read_change_over(const json *value, const mover_def *mover, entity_change *change, failure *why) {
     command order = {.type = COMMAND_CHANGE,
                      .change = {json_tags_present(value, entity_table), entity_def_default()}};
-    if (mover && (order.change.parts & CHANGE_MOVER)) {
+    // An entity that was read is the whole of it: a mover that it does not name is one that it does not have.
+    if (json_get(value, "id") && (order.change.parts | CHANGE_MOVER) == CHANGE_ALL) {
+        order.change.parts = CHANGE_ALL;
+    } else if (mover && (order.change.parts & CHANGE_MOVER)) {
         order.change.to.mover = *mover;
     }
     if (!json_read_fields(value, entity_table, &order.change.to, NULL, why) ||

@@ -50,23 +50,46 @@ void entity_change_apply(const entity_change *change, entity_def *def) {
             float growth = to->character.height - def->mover.character.height;
             def->state.position = position_moved(def->state.position, vec3(0, growth / 2, 0));
         }
+        // A character that becomes a vehicle turns dynamic, unless the change says what it is to be.
+        def->body.character = def->body.character && !(change->parts & CHANGE_MOTION);
         entity_def_set_mover(def, to);
     }
 }
 
+static bool movers_equal(const mover_def *a, const mover_def *b) {
+    uint8_t bytes[2][MOVER_DEF_MAX_BYTES];
+    byte_writer first = writer_over(bytes[0], sizeof bytes[0]);
+    byte_writer second = writer_over(bytes[1], sizeof bytes[1]);
+    write_mover_def(&first, a);
+    write_mover_def(&second, b);
+    return first.size == second.size && memcmp(bytes[0], bytes[1], first.size) == 0;
+}
+
+// Those that a change to a character's mover would alter by itself, so they are named even when they stay.
+static uint32_t parts_to_pin(const mover_def *from, const mover_def *to) {
+    if (from->type != MOVER_CHARACTER) {
+        return 0;
+    }
+    if (to->type == MOVER_CHARACTER) {
+        return to->character.height != from->character.height ? CHANGE_POSITION : 0;
+    }
+    return to->type == MOVER_VEHICLE ? CHANGE_MOTION : 0;
+}
+
 entity_change entity_change_between(const entity_def *from, const entity_def *to) {
-    entity_change change = {0, entity_def_default()};
+    entity_change change = {parts_to_pin(&from->mover, &to->mover), entity_def_default()};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const char *wanted = (const char *)to + parts[i].offset;
         // A position has padding.
-        if (parts[i].bit == CHANGE_POSITION
-                ? !position_equal(&from->state.position, &to->state.position)
-                : memcmp((const char *)from + parts[i].offset, wanted, parts[i].bytes) != 0) {
+        bool differs = parts[i].bit == CHANGE_POSITION
+                           ? !position_equal(&from->state.position, &to->state.position)
+                           : memcmp((const char *)from + parts[i].offset, wanted, parts[i].bytes) != 0;
+        if (differs || (change.parts & parts[i].bit)) {
             change.parts |= parts[i].bit;
             memcpy((char *)&change.to + parts[i].offset, wanted, parts[i].bytes);
         }
     }
-    if (from->mover.type != to->mover.type || from->mover.custom != to->mover.custom) {
+    if (!movers_equal(&from->mover, &to->mover)) {
         change.parts |= CHANGE_MOVER;
         change.to.mover = to->mover;
     }

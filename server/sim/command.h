@@ -57,7 +57,7 @@ typedef struct {
 
 // A body that becomes static stops.
 void entity_change_apply(const entity_change *change, entity_def *def);
-// The parts in which `to` differs. Of a mover, only its type and whether it is custom count.
+// The change that turns `from` into `to`.
 entity_change entity_change_between(const entity_def *from, const entity_def *to);
 
 // A force or torque acts for one tick, as the impulse that it gives in that time.

@@ -226,9 +226,9 @@ static void try_to_spawn_enemy(const far_world *world) {
     far_id enemy = 0;
     world->default_body(world, FAR_MOVER_CHARACTER, &body);
     body.kind = "enemy";
+    body.character.step_height = 1.05f;
     body.position = world->maths->moved(ground.position, (far_vec3){0, 1, 0});
     if (world->spawn(world, &body, &enemy) == FAR_OK) {
-        world->set_setting(world, enemy, "step_height", 1.05f);
         creature_of(world, enemy)->health = ENEMY_HEALTH;
         totals_of(world)->enemies_spawned++;
     }

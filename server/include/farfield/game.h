@@ -22,7 +22,7 @@ extern "C" {
 
 // Rises with each release that adds to this header or to rules.h. A server loads modules of its own version
 // and of every earlier one.
-#define FAR_GAME_VERSION 1
+#define FAR_GAME_VERSION 2
 
 #define FAR_USER_DATA_BYTES 256
 // In place of a client id, in `send` and `set_relevance`. No client with this id may connect.
@@ -59,7 +59,7 @@ typedef struct far_field_def {
     { #member, type, visibility, offsetof(record, member), sizeof(((record *)0)->member) }
 
 // The struct that the world, every chunk, every player or every entity of one kind has. It starts as zeros.
-// List every member: the others are zero again on the next tick.
+// List every member: the others are zero again on the next tick, and the server names a write to one.
 typedef struct far_record_def {
     far_scope scope;
     const char *kind; // for FAR_SCOPE_ENTITY; otherwise NULL
@@ -90,6 +90,31 @@ typedef enum far_mover {
     FAR_MOVER_VEHICLE = 2
 } far_mover;
 
+// The keys of a world file's "character", of its "vehicle", and of one of its "wheels".
+typedef struct far_character_settings {
+    float radius, height, walk_speed, run_speed, jump_speed, acceleration, air_acceleration;
+    float step_height, max_slope, mass, push_force;
+    bool collide_with_characters;
+    uint8_t reserved[3];
+} far_character_settings;
+
+typedef struct far_wheel_settings {
+    far_vec3 position;
+    float radius, steer, grip;
+    bool driven, handbrake;
+    uint16_t reserved;
+} far_wheel_settings;
+
+#define FAR_VEHICLE_MAX_WHEELS 8
+
+typedef struct far_vehicle_settings {
+    float top_speed, reverse_speed, acceleration, braking, rolling, hold_speed, grip, slip_angle;
+    float steer_angle, steer_rate, stability, lean, suspension_travel, suspension_hertz, suspension_damping;
+    float anti_roll, drag, downforce, air_damping;
+    uint32_t wheel_count; // 0 puts four at the corners
+    far_wheel_settings wheels[FAR_VEHICLE_MAX_WHEELS];
+} far_vehicle_settings;
+
 // An entity, with the meanings that the world file gives these names. Start from `default_body` or `get`.
 typedef struct far_body {
     uint32_t size;
@@ -112,6 +137,10 @@ typedef struct far_body {
     bool asleep;
     bool grounded; // a character stands, or one of a vehicle's wheels touches
     uint64_t reserved;
+    // Only the one that `mover` names counts. While all of it is zero, an entity that has that mover keeps
+    // its settings, and any other gets the defaults. A character's shape follows from its settings.
+    far_character_settings character;
+    far_vehicle_settings vehicle;
 } far_body;
 
 typedef struct far_contact {
@@ -190,7 +219,7 @@ struct far_world {
     uint32_t size;
     uint32_t tick_rate;
     uint64_t tick; // how many have run before this one
-    uint64_t seed;
+    uint64_t seed; // of the terrain; clients know it, so draw nothing from it that they must not foresee
     far_position origin;  // the world file's; every position here already includes it
     const char *settings; // the JSON text of the world file's game.settings
     const far_maths *maths;
@@ -215,8 +244,8 @@ struct far_world {
     far_result (*spawn)(const far_world *world, const far_body *body, far_id *entity);
     far_result (*remove)(const far_world *world, far_id entity);
     far_result (*get)(const far_world *world, far_id entity, far_body *body);
-    // Applies whatever differs from the entity as it is. A new position is a teleport; a new kind has new
-    // fields.
+    // Applies whatever differs from the entity as it is, so that `get` then gives `body`. A new position is a
+    // teleport; a new kind has new fields.
     far_result (*set)(const far_world *world, far_id entity, const far_body *body);
     // `impulse` acts at `offset` from the centre, in world axes.
     far_result (*push)(const far_world *world, far_id entity, far_vec3 impulse, far_vec3 offset);
@@ -234,6 +263,8 @@ struct far_world {
     // The first thing in the way of a ray or a shape. FAR_ERROR_NOT_FOUND when there is none.
     far_result (*cast)(const far_world *world, const far_query *query, far_cast_hit *hit);
     // The same among entities as they stood in the picture that `client` had when it gave its last input.
+    // Avatars are rewound, and the kinds in the world file's lag_compensation. A query whose filters leave
+    // none of those is FAR_ERROR_INVALID.
     far_result (*cast_as_seen)(const far_world *world, uint64_t client, const far_query *query,
                                far_cast_hit *hit);
     // What the query's shape touches, in order of id. Terrain is id 0.
@@ -265,7 +296,8 @@ struct far_world {
     // A client's own mark comes before one for FAR_EVERYONE. Marks end with the entity or the session.
     far_result (*set_relevance)(const far_world *world, uint64_t client, far_id entity,
                                 far_relevance relevance);
-    // Reliable and in order.
+    // Reliable and in order. FAR_ERROR_LIMIT when too much has been sent to that client lately: try again on
+    // a later tick.
     far_result (*send)(const far_world *world, uint64_t client, const void *message, size_t bytes);
 
     // Takes a printf format.
@@ -285,7 +317,8 @@ struct far_world {
                               uint64_t *timer);
     far_result (*cancel_timer)(const far_world *world, uint64_t timer);
 
-    // In [0, bound), and in [0, 1). Draw once a statement: compilers order arguments differently.
+    // In [0, bound), and in [0, 1). Players cannot foresee them. Draw once a statement: compilers order
+    // arguments differently.
     uint32_t (*random_below)(const far_world *world, uint32_t bound);
     float (*random_unit)(const far_world *world);
 };

@@ -6,43 +6,6 @@
 
 #define ROOM_MAX_METRES 100000.0f
 
-shape shape_from_game(far_shape type, float radius, float half_height, far_vec3 half_extents) {
-    return type == FAR_SHAPE_SPHERE    ? shape_sphere(radius)
-           : type == FAR_SHAPE_CAPSULE ? shape_capsule(radius, half_height)
-           : type == FAR_SHAPE_BOX     ? shape_box(half_extents)
-                                       : (shape){0};
-}
-
-// Its texts point into `def`.
-static far_body body_of(const entity_def *def) {
-    const body_def *body = &def->body;
-    return (far_body){.size = sizeof(far_body),
-                      .kind = def->kind,
-                      .name = def->name,
-                      .position = def->state.position,
-                      .rotation = def->state.rotation,
-                      .velocity = def->state.velocity,
-                      .angular_velocity = def->state.angular_velocity,
-                      .shape = (far_shape)body->form.type,
-                      .radius = body->form.radius,
-                      .half_height = shape_half_height(&body->form),
-                      .half_extents = shape_box_extents(&body->form),
-                      .motion = (far_motion)body->motion,
-                      .density = body->density,
-                      .friction = body->friction,
-                      .restitution = body->restitution,
-                      .gravity_scale = body->gravity_scale,
-                      .linear_damping = body->linear_damping,
-                      .angular_damping = body->angular_damping,
-                      .layer = body->layer,
-                      .mask = body->mask,
-                      .sensor = body->sensor,
-                      .mover = (far_mover)def->mover.type,
-                      .custom_step = def->mover.custom,
-                      .mass = def->mover.type == MOVER_CHARACTER ? def->mover.character.mass
-                                                                 : body_def_mass(body)};
-}
-
 static far_result give_body(game_state *game, far_body whole, far_body *to) {
     whole.kind = arena_copy(&game->callback_memory, whole.kind, strlen(whole.kind));
     whole.name = arena_copy(&game->callback_memory, whole.name, strlen(whole.name));
@@ -51,54 +14,6 @@ static far_result give_body(game_state *game, far_body whole, far_body *to) {
     }
     copy_sized(to, &whole);
     return FAR_OK;
-}
-
-// Text that does not fit is left with no terminator, for the check to refuse.
-static void copy_label(char *to, size_t capacity, const char *text) {
-    const char *end = memchr(text, 0, capacity);
-    size_t length = end ? (size_t)(end - text) : capacity;
-    memmove(to, text, length);
-    memset(to + length, 0, capacity - length);
-}
-
-// Lays what the game gave over `def`. `body` comes in as `def` is, and leaves with the game's members.
-static far_result take_body(game_state *game, const far_body *given, far_body *body, entity_def *def) {
-    TRY(need_argument(game, given, true, "body"));
-    copy_sized(body, given);
-    TRY(need_position(game, &body->position));
-    if (!quat_is_finite(body->rotation) || !vec3_is_finite(body->velocity) ||
-        !vec3_is_finite(body->angular_velocity) || !vec3_is_finite(body->half_extents) ||
-        !quat_is_finite((far_quat){body->radius, body->half_height, body->density, body->friction}) ||
-        !quat_is_finite((far_quat){body->restitution, body->gravity_scale, body->linear_damping,
-                                   body->angular_damping})) {
-        return call_fails(game, FAR_ERROR_NOT_FINITE, "the body has a number that is not finite");
-    }
-    if ((unsigned)body->mover > FAR_MOVER_VEHICLE || (body->custom_step && !body->mover)) {
-        return call_fails(game, FAR_ERROR_INVALID,
-                          "mover: unknown, or custom_step without a character or a vehicle");
-    }
-    copy_label(def->kind, sizeof def->kind, body->kind ? body->kind : "");
-    copy_label(def->name, sizeof def->name, body->name ? body->name : "");
-    def->state = (body_state){body->position, body->rotation, body->velocity, body->angular_velocity};
-    def->body.form = shape_from_game(body->shape, body->radius, body->half_height, body->half_extents);
-    def->body.motion = (body_motion)body->motion;
-    def->body.density = body->density;
-    def->body.friction = body->friction;
-    def->body.restitution = body->restitution;
-    def->body.gravity_scale = body->gravity_scale;
-    def->body.linear_damping = body->linear_damping;
-    def->body.angular_damping = body->angular_damping;
-    def->body.layer = body->layer;
-    def->body.mask = body->mask;
-    def->body.sensor = body->sensor;
-    if (body->motion == FAR_MOTION_STATIC) {
-        def->state.velocity = def->state.angular_velocity = vec3(0, 0, 0);
-    }
-    mover_def mover =
-        (mover_type)body->mover == def->mover.type ? def->mover : mover_def_default((mover_type)body->mover);
-    mover.custom = body->custom_step;
-    entity_def_set_mover(def, &mover);
-    return entity_def_check(def, &game->error) ? FAR_OK : call_refused(game);
 }
 
 static entity_def default_def(const game_state *game, far_mover mover) {
@@ -119,14 +34,14 @@ static far_result default_body(const far_world *calls, far_mover mover, far_body
         return call_fails(game, FAR_ERROR_INVALID, "there is no mover %d", (int)mover);
     }
     const entity_def def = default_def(game, mover);
-    return give_body(game, body_of(&def), body);
+    return give_body(game, body_for_game(&def), body);
 }
 
 static far_result find_room(const far_world *calls, far_body *given, float spread) {
     game_state *game = game_of(calls);
     entity_def def = default_def(game, FAR_MOVER_NONE);
-    far_body body = body_of(&def);
-    TRY(take_body(game, given, &body, &def));
+    far_body body = body_for_game(&def);
+    TRY(body_from_game(game, given, &body, &def));
     if (!float_within(spread, 0, ROOM_MAX_METRES) ||
         shape_outer_radius(&def.body.form) > BODY_MAX_DYNAMIC_METRES) {
         return call_fails(
@@ -152,9 +67,9 @@ far_result spawn_for_game(game_state *game, const entity_def *def, far_id *id) {
 static far_result spawn(const far_world *calls, const far_body *given, far_id *entity) {
     game_state *game = game_of(calls);
     entity_def def = default_def(game, FAR_MOVER_NONE);
-    far_body body = body_of(&def);
+    far_body body = body_for_game(&def);
     far_id id = 0;
-    TRY(take_body(game, given, &body, &def));
+    TRY(body_from_game(game, given, &body, &def));
     TRY(spawn_for_game(game, &def, &id));
     movers_set_memory(game->sim, id, body.move_state);
     if (entity) {
@@ -173,7 +88,7 @@ static far_body living_body(const world *sim, far_id entity, entity_def *def) {
     entity_status status;
     (void)world_entity_def(sim, entity, def);
     (void)world_entity_status(sim, entity, &status);
-    far_body body = body_of(def);
+    far_body body = body_for_game(def);
     body.asleep = status.asleep;
     const mover_state *state = world_entity_mover_state(sim, entity);
     if (state) {
@@ -208,7 +123,7 @@ static far_result set(const far_world *calls, far_id entity, const far_body *giv
     entity_def was;
     far_body body = living_body(game->sim, entity, &was);
     entity_def def = was;
-    TRY(take_body(game, given, &body, &def));
+    TRY(body_from_game(game, given, &body, &def));
     const command order = {
         .type = COMMAND_CHANGE, .entity = entity, .change = entity_change_between(&was, &def)};
     TRY(order.change.parts ? run_command(game, &order) : FAR_OK);

@@ -250,6 +250,12 @@ void offer_session_calls(far_world *calls);
 
 // entity_calls.c
 far_result spawn_for_game(game_state *game, const entity_def *def, far_id *id);
+
+// bodies.c
+// Its texts point into `def`.
+far_body body_for_game(const entity_def *def);
+// Lays what the game gave over `def`. `body` comes in as `def` is, and leaves with the game's members.
+far_result body_from_game(game_state *game, const far_body *given, far_body *body, entity_def *def);
 shape shape_from_game(far_shape type, float radius, float half_height, far_vec3 half_extents);
 
 // Leaves the call at the first step that fails.
