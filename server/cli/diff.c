@@ -52,7 +52,7 @@ static bool open_side(comparison *both, size_t side, const char *module, failure
 
 static bool open_player(comparison *both, size_t side, uint64_t from, failure *why) {
     replay_close(both->players[side]);
-    replay_options playing = {.computing.pool = both->pool, .from = from};
+    replay_options playing = {.computing.pool = both->pool, .from = from, .past_other_revision = true};
     both->players[side] = trace_input_play(&both->inputs[side], playing, why);
     return both->players[side] != NULL;
 }

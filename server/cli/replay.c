@@ -115,11 +115,16 @@ static int judge(replay_outcome *outcome) {
         return outcome->why.code == FAILURE_SYSTEM ? STATUS_FAILED : STATUS_BAD_INPUT;
     }
     if (totals.other_revision) {
+        char parting[128] = "but every hash matches";
+        if (totals.parted) {
+            (void)snprintf(parting, sizeof parting,
+                           "whose results differ from tick %" PRIu64
+                           ": the later commands were applied, but cannot be checked",
+                           totals.parted_tick);
+        }
         (void)refuse(&outcome->why, FAILURE_OTHER_REVISION, NULL,
-                     "recorded by simulation revision %" PRIu32
-                     ", and this is revision %d: its commands were "
-                     "applied, but its hashes cannot be checked",
-                     totals.revision, SIMULATION_REVISION);
+                     "recorded by simulation revision %" PRIu32 ", and this is revision %d, %s",
+                     totals.revision, SIMULATION_REVISION, parting);
         return STATUS_OTHER_REVISION;
     }
     return STATUS_OK;
@@ -211,7 +216,8 @@ static int inspect(const cli_call *call) {
     }
     failure why;
     trace_input input;
-    replay_service_options service = {.ready = print_link, .context = call};
+    replay_service_options service = {
+        .playing.past_other_revision = true, .ready = print_link, .context = call};
     if (!address_resolve(cli_text(call, "--admin"), &service.admin, &why)) {
         return cli_misuse(call, "--admin: %s", why.message);
     }
@@ -241,6 +247,7 @@ static int run_replay(const cli_call *call) {
     trace_input input;
     game_report game = {0};
     replay_options playing = {.check_restore = cli_given(call, "--check-restore"),
+                              .past_other_revision = true,
                               .hooks = {&game, game_report_observe, .reload = game_module_attach_afresh}};
     uint64_t to = 0;
     const char *inputs[] = {cli_text(call, "TRACE"), cli_text(call, "--module")};

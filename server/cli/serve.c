@@ -47,6 +47,10 @@ static const cli_option options[] = {
      .environment = "FARFIELD_PAUSED",
      .type = OPTION_FLAG,
      .help = "run no ticks until told to step or resume"},
+    {.name = "--recover-with",
+     .environment = "FARFIELD_RECOVER_WITH",
+     .value_name = "PROGRAM",
+     .help = "the older release that is to close its crashed trace, where DIR keeps no copy of it"},
     {.name = "--log-level",
      .environment = "FARFIELD_LOG_LEVEL",
      .type = OPTION_CHOICE,
@@ -125,6 +129,7 @@ static int run_serve(const cli_call *call) {
     world_file file;
     service_options wanted = {.file = &file,
                               .directory = cli_text(call, "--data"),
+                              .recover_with = cli_text(call, "--recover-with"),
                               .threads = (uint32_t)cli_unsigned(call, "--threads"),
                               .paused = cli_given(call, "--paused"),
                               .agones_wait_seconds = (uint32_t)cli_unsigned(call, "--agones-wait"),

@@ -116,6 +116,8 @@ static void print_repair(const cli_call *call, const trace_input *input, const c
         json_put_bool(&out, "keyframe_rebuilt", report->keyframe_rebuilt);
         json_put_bool(&out, "damaged", report->damaged);
         json_put_text(&out, "damage", report->damaged ? report->damage.message : "");
+        json_put_bool(&out, "diverged", report->diverged);
+        json_put_bool(&out, "checked", !report->unchecked.code && !report->keyframe_rebuilt);
         json_put_unsigned(&out, "kept_bytes", report->kept_bytes);
         json_put_unsigned(&out, "torn_bytes", report->torn_bytes);
         json_put_unsigned(&out, "later_changes", report->later_changes);
@@ -126,6 +128,26 @@ static void print_repair(const cli_call *call, const trace_input *input, const c
     }
     if (!input->source.name) {
         (void)printf("only the newest trace, %s, was read; name an older one to repair it\n", name);
+    }
+    if (report->diverged) {
+        (void)printf("%s\n%s holds tick %" PRIu64 ", the last that matches, with the %" PRIu64
+                     " admin changes that came after it\n",
+                     report->divergence.message, cli_text(call, "--out"), report->tick,
+                     report->later_changes);
+        if (report->later_changes_kept < report->later_changes) {
+            (void)printf("%" PRIu64 " of them changed an entity that only the lost ticks made\n",
+                         report->later_changes - report->later_changes_kept);
+        }
+        if (report->damaged) {
+            (void)printf("%s%s\n", report->damage.message,
+                         cli_given(call, "--later-changes")
+                             ? ""
+                             : "; --later-changes adds the changes that follow that");
+        }
+        return;
+    }
+    if (report->unchecked.code) {
+        (void)printf("its hashes could not be checked: %s\n", report->unchecked.message);
     }
     if (report->keyframe_rebuilt) {
         (void)printf("the keyframe was damaged, and has been made again from the trace before it\n");
@@ -180,7 +202,7 @@ static int run_repair(const cli_call *call) {
         !open_new_trace(call, &input, &out, &why)) {
         return cli_fail(call, &why);
     }
-    crash_report_watch_offline(); // it may play the trace before
+    crash_report_watch_offline();
     repair_report report;
     repair_options options = {cli_given(call, "--later-changes"), {.assets = trace_input_assets(&input)}};
     bool saved =
@@ -218,8 +240,9 @@ static const cli_option repair_arguments[] = {
 
 const cli_command trace_repair_command = {
     .name = "repair",
-    .summary = "save what can be read of a damaged trace into a new file",
-    .details = "To serve it, use \"trace branch\", or put the new file in the place of a damaged newest one.",
+    .summary = "save what can be trusted of a damaged or diverging trace into a new file",
+    .details = "Where a hash differs, it keeps the last tick that matched and every admin change after it.\n"
+               "To serve it, use \"trace branch\", or put the new file in the place of a damaged newest one.",
     .example = "farfield trace repair data/0000000007.trace --out repaired.trace",
     CLI_OPTIONS(repair_arguments),
     .run = run_repair,

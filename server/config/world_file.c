@@ -1,12 +1,14 @@
 // The keys of a world file.
 #include "server/config/world_file.h"
 
+#include "common/base/random.h"
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
 #include "server/config/terrain_json.h"
 #include "server/sim/crowding.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 #define GRID_MAX_SPACING_METRES 1e6
 
@@ -405,6 +407,25 @@ void json_put_world_schema(json_writer *out) {
     json_end_object(out);
 }
 
+static uint64_t digest_text(uint64_t digest, const char *text) {
+    return text ? XXH3_64bits_withSeed(text, strlen(text), digest) : digest;
+}
+
+static uint64_t digest_value(uint64_t digest, const json *value) {
+    if (!value) {
+        return digest;
+    }
+    bool truth = false;
+    if (json_type_of(value) == JSON_BOOL) {
+        (void)json_read_bool(value, &truth, NULL);
+    }
+    digest = digest_text(digest_text(mix_in(digest, truth), json_key(value)), json_text(value));
+    for (const json *child = json_first(value); child; child = json_next(child)) {
+        digest = digest_value(digest, child);
+    }
+    return mix_in(digest, json_type_of(value));
+}
+
 bool world_file_parse(const void *data, size_t size, const char *name, world_file *file, failure *why) {
     *file = (world_file){.settings = world_settings_default(), .server = server_settings_default()};
     json_place place = {1, 1};
@@ -414,7 +435,11 @@ bool world_file_parse(const void *data, size_t size, const char *name, world_fil
         document &&
         json_read_fields(json_root(document), JSON_TABLE(file_fields), file, file->settings.origin, why) &&
         world_settings_check(&file->settings, why);
-    if (!read) {
+    if (read) {
+        const json *root = json_root(document);
+        file->contents_digest =
+            digest_value(digest_value(0, json_get(root, "voxels")), json_get(root, "entities")) | 1;
+    } else {
         world_file_free(file);
         (void)json_explain(why, name, document && why ? json_locate(document, why->field) : place);
     }

@@ -32,6 +32,8 @@ typedef struct {
     ARRAY(voxel_fill) voxels;
     ARRAY(world_entry) entries;
     size_t entity_count; // with grids expanded
+    uint64_t
+        contents_digest; // of "voxels" and "entities" as they are written, whatever their layout; never 0
 } world_file;
 
 // Messages begin with `name`, the line and the column. Leaves nothing to free when it fails.

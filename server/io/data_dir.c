@@ -3,28 +3,29 @@
 
 #include "common/base/ensure.h"
 #include "server/io/clock.h"
+#include "server/io/dir_lock.h"
+#include "server/io/dir_recovery.h"
+#include "server/io/folders.h"
 #include "server/io/game_module.h"
 #include "server/io/heap_trim.h"
+#include "server/io/kept_program.h"
+#include "server/io/manifest.h"
 #include "server/io/real_disk.h"
 #include "server/trace/journal_drive.h"
 #include "server/trace/recording.h"
+#include "server/trace/retention.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     CRASH_WAIT_MS = 2000,
     CRASH_POLL_MS = 5,
-    DIRECTORY_MODE = 0755,
 };
 
 // An eventfd, because a signal handler may ring it.
@@ -35,7 +36,9 @@ typedef struct {
 
 struct data_dir {
     real_disk files;
-    bool locked; // false while the directory does not exist
+    dir_lock lock; // not held while the directory does not exist
+    manifest stated;
+    manifest_guard guard;
     recovery_report report;
 
     journal *log;
@@ -48,22 +51,6 @@ struct data_dir {
 
 journal_time journal_time_now(void) {
     return (journal_time){clock_now_ns(), (int64_t)clock_wall_ms()};
-}
-
-static bool lock_directory(data_dir *dir, bool must_exist, failure *why) {
-    const char *path = dir->files.prefix;
-    failure cause;
-    if (!real_disk_pin(&dir->files, &cause)) {
-        return (cause.code == FAILURE_NOT_FOUND && !must_exist) ||
-               refuse(why, cause.code, NULL, "%s", cause.message);
-    }
-    dir->locked = flock(dir->files.folder, LOCK_EX | LOCK_NB) == 0;
-    if (dir->locked) {
-        return true;
-    }
-    return errno == EWOULDBLOCK ? refuse(why, FAILURE_CONFLICT, NULL,
-                                         "the data directory %s is in use by another server", path)
-                                : refuse_errno(why, "lock", path);
 }
 
 static data_dir *data_dir_at(const char *path, failure *why) {
@@ -82,19 +69,30 @@ static bool attach_module(void *context, world_settings *settings, failure *why)
     return game_module_attach_recorded(settings, ((const data_dir *)context)->files.prefix, why);
 }
 
-data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
-                        const replay_hooks *hooks, world **sim, recovery_report *report, failure *why) {
+static bool lock_and_check(data_dir *dir, failure *why) {
+    return dir_lock_take(&dir->lock, &dir->files, why) && manifest_read(&dir->files, &dir->stated, why) &&
+           manifest_check_traces(&dir->stated, &dir->files.store, why);
+}
+
+data_dir *data_dir_open(const char *path, const data_dir_recovery *how, world **sim, recovery_report *report,
+                        failure *why) {
     *sim = NULL;
     data_dir *dir = data_dir_at(path, why);
     if (!dir) {
         return NULL;
     }
-    game_recovery game = {{attach_module, dir}, hooks ? *hooks : (replay_hooks){0}};
-    if (!lock_directory(dir, false, why) ||
-        (dir->locked &&
-         !recover_world(&dir->files.store, settings, options, &game, sim, &dir->report, why))) {
+    game_recovery game = {{attach_module, dir}, how->hooks};
+    bool opened =
+        real_disk_pin(&dir->files, why)
+            ? lock_and_check(dir, why) && recover_directory(&dir->files, how->recover_with, how->settings,
+                                                            &how->computing, &game, sim, &dir->report, why)
+            : why->code == FAILURE_NOT_FOUND;
+    if (!opened) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;
+    }
+    if (dir->stated.lineage != dir->report.lineage) {
+        dir->stated = (manifest){0};
     }
     *report = dir->report;
     return dir;
@@ -104,35 +102,14 @@ const real_disk *data_dir_files(const data_dir *dir) {
     return &dir->files;
 }
 
-// A new directory lasts only once the one that holds it has been synced.
-static bool make_directory(const char *path, failure *why) {
-    if (mkdir(path, DIRECTORY_MODE) != 0) {
-        int error = errno;
-        struct stat about;
-        bool exists = stat(path, &about) == 0;
-        errno = error;
-        return exists || refuse_errno(why, "create", path);
-    }
-    char above[PATH_BYTES];
-    real_disk parent;
-    if (path_join(above, path, "..", NULL) && real_disk_init(&parent, above, NULL)) {
-        (void)parent.store.sync_names(parent.store.context, NULL); // it may be one that we cannot read
-    }
-    return true;
+uint64_t data_dir_contents_digest(const data_dir *dir) {
+    return dir->stated.contents_digest;
 }
 
 static bool create_and_lock(data_dir *dir, failure *why) {
-    char path[PATH_BYTES];
-    memcpy(path, dir->files.prefix, sizeof path);
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (!make_directory(path, why)) {
-            return false;
-        }
-        *slash = '/';
-    }
     disk_entry_array traces = {0};
-    bool ours = lock_directory(dir, true, why) && list_traces(&dir->files.store, &traces, why) &&
+    bool ours = folder_make(&dir->files, FOLDER_MODE_PUBLIC, why) &&
+                dir_lock_take(&dir->lock, &dir->files, why) && list_traces(&dir->files.store, &traces, why) &&
                 (traces.count == 0 ||
                  refuse(why, FAILURE_CONFLICT, NULL, "%s already holds a world", dir->files.prefix));
     ARRAY_FREE(traces);
@@ -212,25 +189,36 @@ static bool prepare(data_dir *dir, failure *why) {
     }
     // A limit on the size of files is one more kind of full disk, and must not end the process.
     (void)signal(SIGXFSZ, SIG_IGN);
-    return dir->locked || create_and_lock(dir, why);
+    return dir->lock.held || create_and_lock(dir, why);
 }
 
-journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings *settings,
-                        void (*wake)(void *context), void *context, failure *why) {
+journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why) {
     ENSURE(!dir->log);
-    dir->wake_tick = wake;
-    dir->wake_context = context;
+    dir->wake_tick = how->wake;
+    dir->wake_context = how->context;
     if (!prepare(dir, why)) {
         return NULL;
     }
+    // On a full disk, this may be what makes room for the keyframe.
+    (void)drop_old_traces(&dir->files.store, how->journal.keep_bytes, how->journal.keep_seconds,
+                          (int64_t)clock_wall_ms(), NULL);
     game_module_drop_unused(&dir->files.store);
     if (!game_module_keep(world_get_settings(sim), dir->files.prefix, why)) {
         return NULL;
     }
+    content_id program = {0};
+    if (how->serving && !kept_program_put(&dir->files, &program, why)) {
+        return NULL;
+    }
+    dir->stated.lineage = dir->report.lineage;
+    dir->stated.contents_digest =
+        dir->stated.contents_digest ? dir->stated.contents_digest : how->contents_digest;
+    manifest_guard_open(&dir->guard, &dir->files, &dir->stated);
     journal_threads threads = {dir, lock_journal, unlock_journal, wake_lane};
-    dir->log =
-        journal_start(&dir->files.store, sim, &dir->report, settings, threads, journal_time_now(), why);
+    dir->log = journal_start(&dir->guard.files.store, sim, &dir->report, &how->journal, threads,
+                             journal_time_now(), why);
     if (dir->log) {
+        kept_program_drop_others(&dir->files, &program);
         atomic_store(&dir->running, true);
         start_lane(dir, &dir->records, run_records, "journal");
         start_lane(dir, &dir->keyframe, run_keyframes, "keyframe");
@@ -253,6 +241,8 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
             (void)close(descriptors[i]);
         }
     }
+    manifest_guard_close(&dir->guard);
+    dir_lock_release(&dir->lock, &dir->files, !dir->log);
     real_disk_unpin(&dir->files);
     (void)pthread_mutex_destroy(&dir->mutex);
     memory_free(dir);
@@ -261,8 +251,8 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
 
 bool data_dir_create(const char *path, world *sim, failure *why) {
     data_dir *dir = data_dir_at(path, why);
-    journal_settings settings = journal_settings_default();
-    bool started = dir && data_dir_start(dir, sim, &settings, NULL, NULL, why);
+    bool started =
+        dir && data_dir_start(dir, sim, &(data_dir_recording){.journal = journal_settings_default()}, why);
     return dir && data_dir_close(dir, sim, why) && started;
 }
 

@@ -1,6 +1,6 @@
 // A server's data directory: its lock, its world, and the threads that write its journal.
 //
-//   data_dir_open    locks and recovers, and writes nothing
+//   data_dir_open    locks and recovers, and leaves nothing behind
 //   ...              whatever else can refuse a start, such as binding ports
 //   data_dir_start   creates the directory if need be, and writes a keyframe
 //   data_dir_close   saves and unlocks
@@ -12,22 +12,36 @@
 
 typedef struct data_dir data_dir;
 
-// `*sim` gets the stored world under `settings`, which the caller then owns, or NULL when the directory
-// is missing or holds no trace: the caller then makes a new one. `settings` must already have their
-// terrain files and game attached, and `hooks` may be NULL. A directory that a running server holds is
-// FAILURE_CONFLICT. The lock is the kernel's, on the directory itself, so a killed server leaves nothing to
-// clean up.
-data_dir *data_dir_open(const char *path, const world_settings *settings, const world_options *options,
-                        const replay_hooks *hooks, world **sim, recovery_report *report, failure *why);
+typedef struct {
+    const world_settings *settings; // with their terrain files and game attached
+    world_options computing;
+    replay_hooks hooks;
+    const char *recover_with; // see recover_directory
+} data_dir_recovery;
+
+// `*sim` gets the stored world under the settings, which the caller then owns, or NULL when the directory
+// is missing or holds no trace: the caller then makes a new one. A directory that a running server holds is
+// FAILURE_CONFLICT.
+data_dir *data_dir_open(const char *path, const data_dir_recovery *how, world **sim, recovery_report *report,
+                        failure *why);
+
+// Of the world file's entities and voxels when the world was made; 0 when that is not known.
+uint64_t data_dir_contents_digest(const data_dir *dir);
 
 // The directory that was locked, wherever it is moved to. Every write to it goes through this.
 const real_disk *data_dir_files(const data_dir *dir);
 
-// Keeps a copy of its game module, and starts recording `sim`. `wake` is called on other threads when
-// journal_poll has something to do. A resumed world starts even on a full disk, and its journal's health says
-// so; a new one gives NULL. The journal belongs to `dir`.
-journal *data_dir_start(data_dir *dir, const world *sim, const journal_settings *settings,
-                        void (*wake)(void *context), void *context, failure *why);
+typedef struct {
+    journal_settings journal;
+    bool serving;                // ticks will follow, so the directory keeps this program
+    uint64_t contents_digest;    // for a directory that has none
+    void (*wake)(void *context); // called on other threads when journal_poll has something to do
+    void *context;
+} data_dir_recording;
+
+// Keeps a copy of its game module, and starts recording `sim`. NULL when the disk cannot take that. The
+// journal belongs to `dir`.
+journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why);
 
 // Call once nothing else uses the journal. Waits for the disk: applies the changes that are still
 // under way, saves `sim`, and frees `dir`. False when the world could not be saved. Before a

@@ -1,6 +1,9 @@
 #include "server/io/output_guard.h"
 
+#include "server/io/dir_lock.h"
 #include "server/io/files.h"
+#include "server/io/kept_program.h"
+#include "server/io/manifest.h"
 #include "server/io/real_disk.h"
 #include "server/io/secrets.h"
 #include "server/io/server_file.h"
@@ -56,12 +59,14 @@ static bool check_name(const char *path, const char *output, failure *why) {
     const char *name = split_path(path, folder);
     struct stat about;
     bool exists = lstat(path, &about) == 0;
-    if (exists && (trace_files_is_copy(name) || is_secrets_name(name))) {
+    if (exists && (trace_files_is_copy(name) ||
+                   content_name_parse(&PROGRAM_CONTENT, name, &(content_id){0}) || is_secrets_name(name))) {
         return refuse(why, FAILURE_INVALID, NULL,
                       "writing %s would destroy a file that a server or a trace needs; name a new file",
                       output);
     }
-    bool servers_name = trace_sequence_of(name) || is_secrets_name(name) || strcmp(name, SERVER_FILE) == 0;
+    bool servers_name = trace_sequence_of(name) || is_secrets_name(name) || strcmp(name, SERVER_FILE) == 0 ||
+                        strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, LOCK_FILE) == 0;
     return !servers_name || !holds_traces(folder) ||
            refuse(why, FAILURE_INVALID, NULL,
                   "writing %s %s: the numbered traces there make that folder a data directory; choose "

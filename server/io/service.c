@@ -70,9 +70,11 @@ static int take_over_signals(void) {
 // Everything that can refuse a start without writing.
 static bool claim(service *run, failure *why) {
     const service_options *options = run->options;
-    replay_hooks hooks = game_watch_hooks(&run->watch);
-    run->dir = data_dir_open(options->directory, &options->file->settings, &run->simulation, &hooks,
-                             &run->sim, &run->recovery, why);
+    data_dir_recovery how = {.settings = &options->file->settings,
+                             .computing = run->simulation,
+                             .hooks = game_watch_hooks(&run->watch),
+                             .recover_with = options->recover_with};
+    run->dir = data_dir_open(options->directory, &how, &run->sim, &run->recovery, why);
     if (!run->dir || !secrets_check(options->directory, why)) {
         return false;
     }
@@ -100,13 +102,28 @@ static void log_recovery(const service *run) {
     if (report->unfinished_tick) {
         log_warning("it ended inside a tick, which was left out");
     }
-    if (report->other_revision) {
-        log_warning("%s is of simulation revision %" PRIu32 ", not %d, so its hashes were not checked",
-                    report->trace, report->revision, SIMULATION_REVISION);
+    if (report->handed_over) {
+        log_info("%s was closed by the program that wrote it, of simulation revision %" PRIu32, report->trace,
+                 report->revision);
+    } else if (report->other_revision) {
+        log_info("the world moves from simulation revision %" PRIu32 " to %d%s", report->revision,
+                 SIMULATION_REVISION,
+                 report->ticks_replayed ? "; every recovered tick has its recorded hash" : "");
     }
     if (report->upgraded) {
         log_info("the world file's settings%s have changed, and now apply",
                  game_def_is_set(&world_get_settings(run->sim)->game) ? " or its game module" : "");
+    }
+}
+
+static void log_unused_contents(const world_file *file, uint64_t made_with) {
+    if (made_with && made_with != file->contents_digest) {
+        log_warning(
+            "the world file's entities or voxels have changed since this world was made, and are ignored: "
+            "they "
+            "apply only to a new world. Change this one through the admin API, or use a new data directory");
+    } else if (!made_with && (file->entries.count || file->voxels.count)) {
+        log_info("the world file's entities and voxels are ignored: they apply only to a new world");
     }
 }
 
@@ -115,13 +132,21 @@ static bool start_recording(service *run, failure *why) {
         run->sim = world_create(&run->options->file->settings, &run->simulation);
         world_file_populate(run->options->file, run->sim);
     }
-    run->log = data_dir_start(run->dir, run->sim, &run->options->file->server.journal, tick_thread_wake,
-                              run->ticker, why);
+    data_dir_recording how = {.journal = run->options->file->server.journal,
+                              .serving = true,
+                              .contents_digest = run->options->file->contents_digest,
+                              .wake = tick_thread_wake,
+                              .context = run->ticker};
+    uint64_t made_with = data_dir_contents_digest(run->dir);
+    run->log = data_dir_start(run->dir, run->sim, &how, why);
     if (!run->log || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
         return false;
     }
     crash_report_watch(run->dir, run->options->directory);
     log_recovery(run);
+    if (run->recovery.resumed) {
+        log_unused_contents(run->options->file, made_with);
+    }
     game_watch_start(&run->watch, run->sim, &run->loop, run->ticker);
     return true;
 }
@@ -239,6 +264,9 @@ static bool serve(service *run, failure *why) {
         memcpy(about.heightmap, ground->map.file, sizeof about.heightmap);
         memcpy(about.material_map, ground->map.material_file, sizeof about.material_map);
     }
+    if (!server_file_write(data_dir_files(run->dir), &about, why)) {
+        return false;
+    }
     run->api = admin_create(&(admin_options){.token = run->keys.admin_token,
                                              .read_token = run->keys.read_token,
                                              .mint_token = run->keys.mint_token,
@@ -252,11 +280,6 @@ static bool serve(service *run, failure *why) {
     }
     uint64_t first_tick = world_tick(run->sim);
     start_ticking(run);
-    // A full disk must not keep a world from being served.
-    if (!server_file_write(data_dir_files(run->dir), &about, why)) {
-        server_file_remove(data_dir_files(run->dir));
-        log_error("other commands will not find this server by its directory: %s", why->message);
-    }
     log_ready(run, &about);
     run->options->ready(run->options->context, &about, first_tick, run->recovery.resumed);
     if (run->sidecar) {
@@ -270,8 +293,6 @@ static bool serve(service *run, failure *why) {
     }
     tick_thread_join(run->ticker);
     http_server_stop_listening(run->http);
-    // While the directory is still locked, so that it cannot be the next server's file.
-    server_file_remove(data_dir_files(run->dir));
     return true;
 }
 
@@ -281,6 +302,10 @@ static bool release(service *run, failure *why) {
     spent_tokens_close(run->spent);
     game_watch_stop(&run->watch);
     crash_report_watch(NULL, run->options->directory);
+    if (run->log) {
+        // While the directory is still locked, so that it cannot be the next server's file.
+        server_file_remove(data_dir_files(run->dir));
+    }
     run->log = NULL;
     return !run->dir || data_dir_close(run->dir, run->sim, why);
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const world_file *file;
     const char *directory;
+    const char *recover_with; // the program that is to close a crashed trace, or NULL
     net_address game, admin;
     address_list public_addresses; // may be empty; port 0 means the game's
     uint32_t threads;

@@ -117,9 +117,6 @@ static bool put_sleepers_to_rest(world_restore *restore) {
 }
 
 static bool read_contact(world_restore *restore, byte_reader *reader) {
-    if (!restore->same_revision) {
-        return reader_take(reader, reader_left(reader)) != NULL;
-    }
     restore->contacts_read++;
     return put_sleepers_to_rest(restore) && scene_read_contact(restore->sim->physics, reader);
 }
@@ -225,8 +222,7 @@ bool world_restore_section(world_restore *restore, const save_section *section, 
 static bool complete(world_restore *restore, failure *why) {
     world *sim = restore->sim;
     if (restore->stage == 0 || sim->entity_count != restore->entity_count ||
-        sim->sessions.count != restore->session_count ||
-        (restore->same_revision && restore->contacts_read != restore->contact_count)) {
+        sim->sessions.count != restore->session_count || restore->contacts_read != restore->contact_count) {
         return refuse(why, FAILURE_DAMAGED, NULL, "the save lacks some of its sections");
     }
     if (!put_sleepers_to_rest(restore)) {

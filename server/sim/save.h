@@ -39,7 +39,7 @@ bool save_section_is_known(uint32_t tag, uint32_t version, failure *why);
 typedef struct world_restore world_restore;
 
 // `settings` may differ from those of the saved world, as far as world_settings_check_upgrade allows.
-// Under a `revision` other than this build's, the solver's caches are rebuilt rather than read.
+// Under a `revision` other than this build's, the saved hash is not checked.
 world_restore *world_restore_begin(const world_settings *settings, const world_options *options,
                                    uint32_t revision);
 // Sections must come in the order in which they were written.

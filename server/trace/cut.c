@@ -11,13 +11,6 @@ static bool copy_entry(replay *player, const trace_entry *entry, byte_writer *ou
                       "one trace cannot span the %s at tick %" PRIu64 "; cut each side of it separately",
                       keyframe_cause_name(header->cause), header->tick);
     }
-    if (entry->type == ENTRY_TICK && header->revision != SIMULATION_REVISION) {
-        return refuse(why, FAILURE_OTHER_REVISION, NULL,
-                      "ticks of simulation revision %" PRIu32
-                      " cannot be cut by revision %d; give --from and "
-                      "--to the same tick for a save",
-                      header->revision, SIMULATION_REVISION);
-    }
     if (entry->unix_ms) {
         record_clock(out, entry->unix_ms);
     } else if (entry->type == ENTRY_CHANGE) {
@@ -43,8 +36,10 @@ bool trace_cut(replay *player, uint64_t to, trace_sink sink, failure *why) {
             }
             break;
         }
-        going = status != REPLAY_FAILED && copy_entry(player, &entry, &out, why) &&
-                trace_hand_over(&out, TRACE_PIECE_BYTES, sink, why);
+        // A desync is worth keeping, but another revision's hashes would pass for one.
+        bool foreign = trace_reader_header(replay_reader(player))->revision != SIMULATION_REVISION;
+        going = status != REPLAY_FAILED && !(status == REPLAY_DIVERGED && foreign) &&
+                copy_entry(player, &entry, &out, why) && trace_hand_over(&out, TRACE_PIECE_BYTES, sink, why);
     }
     return trace_close(&out, going, 0, sink, why);
 }

@@ -10,7 +10,7 @@ uint32_t trace_checksum(const uint8_t *data, size_t size) {
 }
 
 const char *keyframe_cause_name(keyframe_cause cause) {
-    static const char *const names[] = {"start", "checkpoint", "restart", "upgrade", "gap"};
+    static const char *const names[] = {"start", "checkpoint", "restart", "upgrade", "gap", "repair"};
     return names[cause];
 }
 

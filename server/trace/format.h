@@ -55,7 +55,13 @@ typedef enum {
     CAUSE_RESTART = 2,    // it is the state that recovery made of that trace
     CAUSE_UPGRADE = 3,    // the same, under other settings or another simulation revision
     CAUSE_GAP = 4,        // play went on unrecorded, while the disk could not take it
+    CAUSE_REPAIR = 5,     // it was salvaged from a trace that began as a checkpoint
 } keyframe_cause;
+
+// Whether the trace before goes on past the point where this one takes over.
+static inline bool keyframe_overlaps(keyframe_cause cause) {
+    return cause == CAUSE_CHECKPOINT || cause == CAUSE_REPAIR;
+}
 
 typedef struct {
     uint32_t revision;
@@ -70,7 +76,7 @@ typedef struct {
 } trace_header;
 
 uint32_t trace_checksum(const uint8_t *data, size_t size);
-// "start", "checkpoint", "restart", "upgrade" or "gap".
+// "start", "checkpoint", "restart", "upgrade", "gap" or "repair".
 const char *keyframe_cause_name(keyframe_cause cause);
 // "0000000007.trace".
 void trace_name(uint64_t sequence, char name[TRACE_NAME_BYTES]);

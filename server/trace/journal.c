@@ -313,7 +313,7 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
     capture_checkpoint(log, sim, cause);
     work_both_lanes(log);
     learn_how_checkpoint_went(log);
-    if (log->next.failed && !report->resumed) {
+    if (log->next.failed) {
         (void)refuse(why, FAILURE_SYSTEM, NULL, "%s", log->next.why.message);
         journal_abandon(log);
         return NULL;

@@ -22,8 +22,8 @@ typedef struct {
 } journal_threads;
 
 // Writes the first keyframe before it returns. `report` is recover_world's; for a new world, put a random
-// number in its lineage first. A resumed world starts even when that keyframe fails, and a new one gives
-// NULL. `store` must outlive the journal.
+// number in its lineage first. NULL when that keyframe fails.
+// `store` must outlive the journal.
 journal *journal_start(const disk *store, const world *sim, const recovery_report *report,
                        const journal_settings *settings, journal_threads threads, journal_time now,
                        failure *why);

@@ -59,7 +59,7 @@ static bool read_header(trace_reader *reader, failure *why) {
     byte_reader *in = &first.payload;
     trace_header *header = &reader->header;
     header->revision = read_u32(in);
-    header->cause = (keyframe_cause)read_known_varint(in, CAUSE_GAP);
+    header->cause = (keyframe_cause)read_known_varint(in, CAUSE_REPAIR);
     header->lineage = read_u64(in);
     header->hash = read_u64(in);
     header->sequence = read_varint(in);

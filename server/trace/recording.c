@@ -71,8 +71,8 @@ static void open_following(recording *run) {
     }
     if (run->following) {
         const trace_header *next = trace_reader_header(run->following);
-        (next->cause == CAUSE_CHECKPOINT ? trace_reader_stop_after
-                                         : trace_reader_leave_out)(run->reader, next->previous_records);
+        (keyframe_overlaps(next->cause) ? trace_reader_stop_after
+                                        : trace_reader_leave_out)(run->reader, next->previous_records);
     }
 }
 

@@ -4,9 +4,10 @@
 // An earlier trace is never used instead: that would silently undo acknowledged changes.
 static bool advise(replay_status status, const failure *cause, failure *why) {
     const char *advice = "";
-    if (status == REPLAY_DIVERGED) {
-        advice = "; \"farfield trace branch\" starts a new data directory from an earlier tick, and "
-                 "\"farfield replay --check-restore\" finds state that a game keeps to itself";
+    if (status == REPLAY_DIVERGED && cause->code != FAILURE_OTHER_REVISION) {
+        advice =
+            "; \"farfield trace repair\" keeps the last tick that matched and every acknowledged change, and "
+            "\"farfield replay --check-restore\" finds state that a game keeps to itself";
     } else if (cause->code == FAILURE_DAMAGED) {
         advice = "; \"farfield trace repair\" saves what it can";
     }
@@ -73,6 +74,15 @@ static world *replay_newest(const disk *store, const world_settings *wanted, con
     }
     replay_close(player);
     return sim;
+}
+
+trace_reader *open_newest_trace(const disk *store, failure *why) {
+    disk_entry_array traces = {0};
+    bool found = list_traces(store, &traces, why) &&
+                 (traces.count || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", store->prefix));
+    trace_reader *reader = found ? trace_reader_open(store, traces.items[traces.count - 1].name, why) : NULL;
+    ARRAY_FREE(traces);
+    return reader;
 }
 
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,

@@ -6,7 +6,8 @@
 typedef struct {
     bool resumed;         // false for a directory that holds no trace
     bool upgraded;        // the settings differ from the stored ones
-    bool other_revision;  // so the hashes could not be checked
+    bool other_revision;  // recorded the trace
+    bool handed_over;     // another program played it, rather than this one
     bool closed;          // the last server stopped cleanly
     bool unfinished_tick; // it ended inside a tick, which was left out
     uint32_t revision;    // of the simulation that recorded the trace
@@ -27,7 +28,10 @@ typedef struct {
     replay_hooks hooks;
 } game_recovery;
 
-// Replays the newest trace, and moves the world to `wanted` if those differ from its settings.
-// `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
+// FAILURE_NOT_FOUND when the directory has none.
+trace_reader *open_newest_trace(const disk *store, failure *why);
+
+// Replays the newest trace with every hash checked, and moves the world to `wanted` if those differ from its
+// settings. `wanted` must have its terrain files attached. `*sim` is NULL when there is no trace.
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
                    const game_recovery *game, world **sim, recovery_report *report, failure *why);

@@ -1,6 +1,8 @@
 // Whole records are copied as they are, so the new trace can take the place of the old in its directory.
 #include "server/trace/repair.h"
 
+#include "server/trace/salvage.h"
+
 typedef struct {
     trace_sink sink;
     uint64_t size;
@@ -106,6 +108,18 @@ static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *o
     }
 }
 
+static bool copy_whole_records(const disk *store, trace_reader *reader, const repair_options *options,
+                               trace_sink sink, repair_report *report, failure *why) {
+    counting_sink rebuilt = {sink};
+    byte_writer out = {0};
+    bool copied =
+        (trace_reader_progress(reader).keyframe_bytes ||
+         rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
+        copy_range(store, trace_reader_name(reader), rebuilt.size, report->kept_bytes, sink, why) &&
+        (!report->damaged || gather_later_changes(reader, options->later_changes, &out, report, why));
+    return trace_close(&out, copied, trace_reader_header(reader)->lineage, sink, why);
+}
+
 bool trace_repair(const disk *store, const char *name, const repair_options *options, trace_sink sink,
                   repair_report *report, failure *why) {
     *report = (repair_report){0};
@@ -119,15 +133,10 @@ bool trace_repair(const disk *store, const char *name, const repair_options *opt
                   "the trace before it"
                 : "");
     }
-    counting_sink rebuilt = {sink};
-    byte_writer out = {0};
-    bool saved =
-        survey(reader, report, why) &&
-        (trace_reader_progress(reader).keyframe_bytes ||
-         rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
-        copy_range(store, name, rebuilt.size, report->kept_bytes, sink, why) &&
-        (!report->damaged || gather_later_changes(reader, options->later_changes, &out, report, why));
-    saved = trace_close(&out, saved, trace_reader_header(reader)->lineage, sink, why);
+    bool saved = survey(reader, report, why) &&
+                 (!trace_reader_progress(reader).keyframe_bytes ||
+                  trace_salvage(store, name, options, sink, report, why)) &&
+                 (report->diverged || copy_whole_records(store, reader, options, sink, report, why));
     trace_reader_close(reader);
     return saved;
 }

@@ -1,4 +1,4 @@
-// Saves what can be read of a damaged trace into a new one.
+// Saves what can be trusted of a trace into a new one.
 #pragma once
 
 #include "server/trace/replay.h"
@@ -16,10 +16,14 @@ typedef struct {
     bool keyframe_rebuilt;
     bool damaged; // among the records, so that the new trace ends early
     failure damage;
-    uint64_t later_changes, later_changes_kept; // readable changes past the damage
+    bool diverged; // before any damage, so that the new trace is a save
+    failure divergence;
+    failure unchecked;                          // why the trace could not be simulated, if it could not
+    uint64_t later_changes, later_changes_kept; // readable changes past the divergence or the damage
 } repair_report;
 
 // Copies all that comes before the first damaged record. A damaged keyframe is made again from the trace
-// before it, when `name` is one of a data directory's and that trace is there.
+// before it, when `name` is one of a data directory's and that trace is there. Where a hash differs first,
+// see salvage.h.
 bool trace_repair(const disk *store, const char *name, const repair_options *options, trace_sink sink,
                   repair_report *report, failure *why);

@@ -13,7 +13,7 @@ struct replay {
     trace_entry next;
     trace_entry note; // the last that told the time
     bool holds_next;  // read, but not yet played
-    bool checkable;   // the world comes from a trace of this simulation revision
+    bool checkable;   // the world is meant to have the recorded hashes
     replay_totals totals;
 };
 
@@ -66,12 +66,11 @@ static bool load_keyframe(replay *player, failure *why) {
     drop_worlds(player);
     player->sim = loaded;
     player->totals.traces++;
-    player->checkable = trace_reader_header(reader)->revision == SIMULATION_REVISION;
-    if (!player->checkable) {
+    player->checkable = !player->unchecked;
+    if (trace_reader_header(reader)->revision != SIMULATION_REVISION) {
         player->totals.other_revision = true;
         player->totals.revision = trace_reader_header(reader)->revision;
     }
-    player->checkable &= !player->unchecked;
     return true;
 }
 
@@ -107,7 +106,7 @@ replay *replay_resume(trace_source source, const replay_options *options, world 
             next->type == ENTRY_END || next->type == ENTRY_OPEN_TICK || is_past(next, world_tick(sim));
         player->note = next->unix_ms && !player->holds_next ? *next : player->note;
     }
-    player->checkable = trace_reader_header(replay_reader(player))->revision == SIMULATION_REVISION;
+    player->checkable = true;
     return player;
 }
 
@@ -124,6 +123,15 @@ void replay_close(replay *player) {
 
 static replay_status diverge(replay *player, const char *where, uint64_t recorded, uint64_t computed,
                              failure *why) {
+    uint32_t revision = trace_reader_header(replay_reader(player))->revision;
+    if (revision != SIMULATION_REVISION) {
+        (void)refuse(why, FAILURE_OTHER_REVISION, NULL,
+                     "%s%s is of simulation revision %" PRIu32
+                     ", and this is revision %d, whose results differ from tick %" PRIu64,
+                     player->prefix, trace_reader_name(replay_reader(player)), revision, SIMULATION_REVISION,
+                     world_tick(player->sim));
+        return REPLAY_DIVERGED;
+    }
     (void)refuse(why, FAILURE_CONFLICT, NULL,
                  "diverged at tick %" PRIu64 "%s: %s%s has the hash %016" PRIx64
                  ", and this run gives %016" PRIx64,
@@ -138,7 +146,8 @@ static replay_status play_keyframe(replay *player, failure *why) {
     uint64_t hash = world_hash(player->sim);
     bool same_state = player->checkable && header->revision == SIMULATION_REVISION &&
                       (header->cause == CAUSE_CHECKPOINT || header->cause == CAUSE_RESTART);
-    if (header->cause == CAUSE_GAP ? header->tick < tick : header->tick != tick) {
+    if (header->cause == CAUSE_GAP || header->cause == CAUSE_REPAIR ? header->tick < tick
+                                                                    : header->tick != tick) {
         (void)refuse(why, FAILURE_DAMAGED, NULL,
                      "%s%s begins at tick %" PRIu64 ", but the trace before it ends at tick %" PRIu64,
                      player->prefix, trace_reader_name(replay_reader(player)), header->tick, tick);
@@ -210,6 +219,16 @@ static uint64_t read_clock(const replay *player) {
     return player->options.clock_ns ? player->options.clock_ns() : 0;
 }
 
+static void part_from_other_revision(replay *player) {
+    replay_totals *totals = &player->totals;
+    if (player->options.past_other_revision &&
+        trace_reader_header(replay_reader(player))->revision != SIMULATION_REVISION) {
+        player->checkable = false;
+        totals->parted_tick = totals->parted ? totals->parted_tick : world_tick(player->sim);
+        totals->parted = true;
+    }
+}
+
 static replay_status play_commands(replay *player, trace_entry *entry, failure *why) {
     if (entry->type == ENTRY_OPEN_CHANGE) {
         // An acknowledged change passed its checks before this point and after it, but here, or under another
@@ -228,12 +247,15 @@ static replay_status play_commands(replay *player, trace_entry *entry, failure *
     uint64_t hash = world_hash(player->sim);
     bool is_tick = entry->type == ENTRY_TICK;
     player->totals.ticks += is_tick;
-    if (player->options.hooks.played) {
-        player->options.hooks.played(player->options.hooks.context, player->sim);
-    }
     if (entry->type == ENTRY_OPEN_CHANGE) {
         entry->type = ENTRY_CHANGE;
         entry->hash = hash;
+    }
+    if (player->checkable && hash != entry->hash) {
+        part_from_other_revision(player);
+    }
+    if (player->options.hooks.played) {
+        player->options.hooks.played(player->options.hooks.context, player->sim);
     }
     if (player->checkable && hash != entry->hash) {
         return diverge(player, is_tick ? "" : ", in a change made between ticks", entry->hash, hash, why);

@@ -23,6 +23,9 @@ typedef struct {
     uint64_t from; // as for recording_open
     // Also runs every tick on a second world, which is saved and restored before each.
     bool check_restore;
+    // For looking at a recording, and never for what is stored or served: where a hash of another simulation
+    // revision differs, it plays on unchecked until the next keyframe.
+    bool past_other_revision;
     uint64_t (*clock_ns)(void); // for step_ns; may be NULL
 } replay_options;
 
@@ -40,9 +43,11 @@ typedef struct {
     uint64_t ticks_missing; // in the gaps that a failing disk left
     uint64_t traces, open_changes;
     uint64_t step_ns;
-    bool other_revision; // some hashes could not be checked
-    uint32_t revision;   // which revision that was
-    bool open_tick;      // the recording ends inside a tick
+    bool other_revision;  // some traces are of another simulation revision
+    uint32_t revision;    // which revision that was
+    bool parted;          // one of their hashes differed,
+    uint64_t parted_tick; // first at this tick
+    bool open_tick;       // the recording ends inside a tick
     uint64_t changes_left_out;
     failure fault; // why they were
 } replay_totals;

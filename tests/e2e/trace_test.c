@@ -119,10 +119,11 @@ TEST(another_revision_opens_and_exits_with_3) {
     const char *other = rewrite(sample(), raise_revision);
     process_result result = RUN_FARFIELD("replay", other, "--json");
     assert_near(answer_number(json_of(result, 3), "tick"), 100, 0);
-    assert_contains(result.err, "cannot be checked");
+    assert_contains(result.err, "every hash matches");
     assert_exit(RUN_FARFIELD("trace", "info", other), 0);
     const char *save = scratch_path("save.trace");
-    assert_exit(RUN_FARFIELD("trace", "cut", other, "--from", "50", "--out", save), 3);
+    assert_exit(RUN_FARFIELD("trace", "cut", other, "--from", "50", "--out", save), 0);
+    assert_exit(RUN_FARFIELD("replay", save), 0);
     assert_exit(RUN_FARFIELD("trace", "cut", other, "--from", "50", "--to", "50", "--out", save), 0);
     assert_exit(RUN_FARFIELD("replay", save), 0);
 }
@@ -187,12 +188,12 @@ static const char *serve_by_hand(bool faulty) {
     world_settings settings = world_settings_default();
     world *sim = NULL;
     const char *path = scratch_directory();
-    data_dir *dir = data_dir_open(path, &settings, NULL, NULL, &sim, &(recovery_report){0}, NULL);
+    data_dir *dir =
+        data_dir_open(path, &(data_dir_recovery){&settings}, &sim, &(recovery_report){0}, &(failure){0});
     sim = world_create(&settings, NULL);
     command ball = rig_spawn_command("ball", 0);
     world_apply(sim, &ball, 1);
-    journal_settings keeping = journal_settings_default();
-    journal *log = data_dir_start(dir, sim, &keeping, NULL, NULL, NULL);
+    journal *log = data_dir_start(dir, sim, &(data_dir_recording){journal_settings_default()}, NULL);
     for (int tick = 1; tick <= 20; tick++) {
         journal_begin_tick(log, sim, journal_time_now(), NULL, 0);
         world_step(sim, &(command){COMMAND_PUSH, 1, .push.impulse.y = 1}, faulty && tick == 7);

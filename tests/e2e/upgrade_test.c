@@ -58,9 +58,11 @@ static void assert_opens(const char *path, const char *name, bool same_revision,
     process_result result =
         RUN_FARFIELD("replay", path, "--module", ledger_path(), "--dump", dump, "--fields", fields, "--json");
     assert_exit(result, same_revision ? 0 : 3);
-    assert_near(answer_number(answer_parse(result.out), "ticks_checked"), same_revision ? ticks : 0, 0);
+    bool same_results = same_revision || strstr(result.err, "every hash matches");
+    assert_int_equal(answer_number(answer_parse(result.out), "ticks_checked") == ticks,
+                     same_results || !ticks);
     assert_lines(scratch_read(dump, NULL), name, "entities",
-                 same_revision || !ticks ? answer_holds : holds_identity);
+                 same_results || !ticks ? answer_holds : holds_identity);
     assert_lines(scratch_read(fields, NULL), name, "fields", answer_holds);
     result = RUN_FARFIELD("trace", "export", path);
     assert_exit(result, 0);

@@ -75,8 +75,11 @@ static void assert_damaged(byte_writer *bytes, const char *cause) {
 }
 
 TEST(a_tick_whose_hash_is_malformed_is_left_out_of_a_repair) {
+    world *stepped = game_rig_world(NULL);
+    world_step(stepped, NULL, 0);
     byte_writer bytes = save_of(game_rig_world(NULL));
-    record_hash(&bytes, 0);
+    record_hash(&bytes, world_hash(stepped));
+    world_destroy(stepped);
     size_t good_bytes = bytes.size;
     record_tick(&bytes, NULL, 0);
     add_record(&bytes, RECORD_HASH, "nine bytes", 9);
@@ -154,20 +157,19 @@ TEST(what_a_later_release_may_add_is_not_taken_for_damage) {
 TEST(a_small_file_cannot_expand_without_limit) {
     world *sim = game_rig_world(NULL);
     trace_header header = trace_header_of(sim);
-    header.revision++;
     byte_writer bytes = {0};
     assert_true(trace_write_world((trace_sink){to_memory, &bytes}, &header, sim, NULL));
     world_destroy(sim);
     bytes.size -= 3 + TRACE_CHECKSUM_BYTES;
-    byte_writer zeros = {0};
-    memset(writer_extend(&zeros, 1 << 20), 0, 1 << 20);
+    byte_writer ones = {0};
+    memset(writer_extend(&ones, 1 << 20), 1, 1 << 20);
     for (size_t i = 0; i < 66; i++) {
-        add_compressed_section(&bytes, SECTION_CONTACTS, &zeros);
+        add_compressed_section(&bytes, SECTION_FREE_SLOTS, &ones);
     }
     add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){1 + 66}, 1);
     assert_in_range(bytes.size, 0, 8 << 10);
     assert_damaged(&bytes, "expands to more than its size allows");
-    writer_free(&zeros);
+    writer_free(&ones);
 }
 
 enum {

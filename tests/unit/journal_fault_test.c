@@ -157,11 +157,14 @@ TEST(a_fault_at_any_point_of_recovery_or_of_stopping_loses_nothing) {
                 rig_crash(rig, (crash_kind)(at % CRASH_KINDS));
                 rig->fake->fault = fault;
                 rig->fake->fault_at = rig->fake->operations + at;
-                assert_true(rig_start(rig));
+                bool started = rig_start(rig);
+                assert_true(started || rig->fake->operations >= rig->fake->fault_at);
                 rig_check_ledger(rig);
-                run_rounds(&load, 2);
-                uint64_t tick = world_tick(rig->sim);
-                load.promised_tick = rig_finish(rig) ? tick : load.promised_tick;
+                if (started) {
+                    run_rounds(&load, 2);
+                    uint64_t tick = world_tick(rig->sim);
+                    load.promised_tick = rig_finish(rig) ? tick : load.promised_tick;
+                }
                 recover_and_check(&load, kind);
                 rig_destroy(rig);
             }
@@ -199,12 +202,11 @@ TEST(a_start_does_not_trust_what_a_killed_server_left_unsynced) {
         journal_rig *rig = rig_in_a_save(seed, DISK_DEAD, 1 + seed % 12);
         rig_crash(rig, CRASH_PROCESS);
         plan_fault(rig, (disk_condition)(DISK_DEAD + seed / 144), 1 + seed / 12 % 12);
-        assert_true(rig_start(rig));
-        cut_power_and_replay(rig, rig_health(rig).durable_tick);
+        cut_power_and_replay(rig, rig_start(rig) ? rig_health(rig).durable_tick : 0);
     }
 }
 
-TEST(a_start_writes_no_keyframe_on_a_trace_that_it_could_not_sync) {
+TEST(a_start_is_refused_on_a_trace_that_it_could_not_sync) {
     for (uint64_t seed = 0; seed < 16; seed++) {
         journal_rig *rig = rig_create(seed);
         assert_true(rig_start(rig));
@@ -213,12 +215,10 @@ TEST(a_start_writes_no_keyframe_on_a_trace_that_it_could_not_sync) {
         (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
         rig_crash(rig, CRASH_PROCESS);
         plan_fault(rig, DISK_FAILS_ONCE, 2); // the names are synced first
+        assert_false(rig_start(rig));
         assert_true(rig_start(rig));
-        assert_int_equal(world_tick(rig->sim), 3);
-        assert_false(rig_health(rig).recording);
-        assert_int_equal(rig_health(rig).durable_tick, 0);
-        rig_play(rig, 30);
-        assert_true(rig_health(rig).recording);
+        assert_int_equal(rig->report.sequence, 1);
+        assert_int_equal(rig_health(rig).durable_tick, 3);
         cut_power_and_replay(rig, 3);
     }
 }
@@ -242,7 +242,7 @@ int main(void) {
         cmocka_unit_test(recording_resumes_by_itself_wherever_the_disk_filled),
         cmocka_unit_test(a_fault_at_any_point_of_recovery_or_of_stopping_loses_nothing),
         cmocka_unit_test(a_start_does_not_trust_what_a_killed_server_left_unsynced),
-        cmocka_unit_test(a_start_writes_no_keyframe_on_a_trace_that_it_could_not_sync),
+        cmocka_unit_test(a_start_is_refused_on_a_trace_that_it_could_not_sync),
         cmocka_unit_test(a_trace_whose_name_failed_to_sync_is_not_lost_from_under_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

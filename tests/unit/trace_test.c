@@ -220,12 +220,12 @@ TEST(a_newer_format_is_refused_and_unknown_notes_are_passed_over) {
     writer_free(&made.bytes);
 }
 
-TEST(another_revision_opens_and_recovers_with_its_ids_but_checks_nothing) {
-    sample made = record_sample((sample_flaws){.revision = SIMULATION_REVISION + 1, .meddling_tick = 5});
+TEST(another_revision_recovers_when_every_hash_matches) {
+    sample made = record_sample((sample_flaws){.revision = SIMULATION_REVISION + 1});
     outcome result = play(&made.bytes);
     assert_int_equal(result.status, REPLAY_ENDED);
     assert_true(result.totals.other_revision);
-    assert_int_equal(result.totals.ticks_checked, 0);
+    assert_int_equal(result.totals.ticks_checked, TICKS);
 
     journal_rig *rig = rig_create(1);
     fake_disk_put(rig->fake, "0000000001.trace", made.bytes.data, made.bytes.size);
@@ -238,6 +238,15 @@ TEST(another_revision_opens_and_recovers_with_its_ids_but_checks_nothing) {
     assert_false(rig->report.other_revision);
     assert_int_equal(rig_check_replay(rig), world_hash(rig->sim));
     rig_destroy(rig);
+    writer_free(&made.bytes);
+}
+
+TEST(another_revision_is_refused_at_the_first_hash_that_differs) {
+    sample made = record_sample((sample_flaws){.revision = SIMULATION_REVISION + 1, .meddling_tick = 5});
+    outcome result = play(&made.bytes);
+    assert_int_equal(result.status, REPLAY_DIVERGED);
+    assert_int_equal(result.why.code, FAILURE_OTHER_REVISION);
+    assert_contains(result.why.message, "differ from tick 5");
     writer_free(&made.bytes);
 }
 
@@ -393,7 +402,8 @@ int main(void) {
         cmocka_unit_test(junk_after_the_last_mark_is_a_torn_tail_even_when_it_holds_another_worlds_mark),
         cmocka_unit_test(a_last_sync_mark_torn_into_a_near_miss_is_a_torn_tail),
         cmocka_unit_test(a_newer_format_is_refused_and_unknown_notes_are_passed_over),
-        cmocka_unit_test(another_revision_opens_and_recovers_with_its_ids_but_checks_nothing),
+        cmocka_unit_test(another_revision_recovers_when_every_hash_matches),
+        cmocka_unit_test(another_revision_is_refused_at_the_first_hash_that_differs),
         cmocka_unit_test(recovery_refuses_damage_and_divergence_and_writes_nothing),
         cmocka_unit_test(records_with_good_checksums_cannot_pass_the_limits),
         cmocka_unit_test(a_cut_stands_alone_and_keeps_a_divergence),

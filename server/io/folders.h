@@ -1,0 +1,19 @@
+// Makes and removes folders durably.
+#pragma once
+
+#include "server/io/real_disk.h"
+
+enum {
+    FOLDER_MODE_PUBLIC = 0755,
+    FOLDER_MODE_PRIVATE = 0700,
+};
+
+// Makes the folder at `folder`'s path, and those above it, unless they exist. Then pins it.
+bool folder_make(real_disk *folder, unsigned mode, failure *why);
+// Pins `inner` to the folder `name` within `outer`, which must be pinned. With `create`, makes it if it is
+// missing.
+bool folder_enter(real_disk *inner, const real_disk *outer, const char *name, bool create, failure *why);
+bool folder_has(const real_disk *folder, const char *name);
+// Removes the folder `name` within `outer`, which must be pinned, with the files in it. One that is missing
+// is no failure.
+bool folder_remove(const real_disk *outer, const char *name, failure *why);

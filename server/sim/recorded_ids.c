@@ -1,0 +1,58 @@
+// Moves slots on to the generations that the lost ticks would have given them.
+#include "server/sim/recorded_ids.h"
+
+#include "server/sim/world_state.h"
+
+static bool names_a_slot(const command *order) {
+    uint32_t slot = entity_slot(order->entity);
+    return (order->type == COMMAND_SPAWN || order->type == COMMAND_REMOVE) && slot > 0 &&
+           slot <= ENTITIES_MAX && order->entity >> ENTITY_SLOT_BITS < UINT32_MAX - 1;
+}
+
+uint32_t slot_above_ids(uint32_t slot, const command *commands, size_t count) {
+    for (const command *order = commands; order < commands + count; order++) {
+        if (names_a_slot(order) && entity_slot(order->entity) >= slot) {
+            slot = entity_slot(order->entity) + 1;
+        }
+    }
+    return slot;
+}
+
+static void apply_clear_of_slots(world *sim, const command *commands, size_t count, uint32_t spare_slot) {
+    sim->free_search_start = spare_slot <= ENTITIES_MAX ? spare_slot : 0;
+    world_apply(sim, commands, count);
+    sim->free_search_start = 0;
+}
+
+static void make_way(world *sim, const command *order, uint32_t spare_slot) {
+    uint32_t slot = entity_slot(order->entity);
+    slots_extend(sim, slot);
+    far_id holder = world_entity_in_slot(sim, slot);
+    bool spawns = order->type == COMMAND_SPAWN;
+    if (!spawns &&
+        (holder == order->entity || id_of(slot, sim->records.items[slot].generation) > order->entity)) {
+        return;
+    }
+    if (holder) {
+        apply_clear_of_slots(sim, &(command){.type = COMMAND_REMOVE, .entity = holder}, 1, spare_slot);
+    }
+    if (!world_entity_in_slot(sim, slot)) {
+        sim->records.items[slot].generation = (uint32_t)(order->entity >> ENTITY_SLOT_BITS) + !spawns;
+    }
+}
+
+bool world_apply_under_recorded_ids(world *sim, const command *commands, size_t count, uint32_t spare_slot) {
+    for (const command *order = commands; order < commands + count; order++) {
+        if (names_a_slot(order)) {
+            make_way(sim, order, spare_slot);
+        }
+    }
+    apply_clear_of_slots(sim, commands, count, spare_slot);
+    bool whole = true;
+    for (const world_event *event = sim->events.items; event < sim->events.items + sim->events.count;
+         event++) {
+        whole &=
+            event->type != EVENT_COMMAND_SKIPPED || commands[event->command_index].type == COMMAND_REMOVE;
+    }
+    return whole;
+}

@@ -1,0 +1,128 @@
+// A divergence shows only after its tick has run, so the trace is played twice: to find it, and to stop
+// before it.
+#include "server/trace/salvage.h"
+
+#include "server/sim/recorded_ids.h"
+
+// Open changes have no hash to check, and one may be what crashed the game.
+static bool leave_out(void *context, world *sim, const command *commands, size_t count, failure *why) {
+    (void)context, (void)sim, (void)commands, (void)count, (void)why;
+    return false;
+}
+
+// Returns how many entries matched.
+static uint64_t find_divergence(trace_source source, const replay_options *playing, repair_report *report) {
+    replay *player = replay_open(source, playing, &report->unchecked);
+    replay_status status = player ? REPLAY_PLAYED : REPLAY_FAILED;
+    uint64_t matched = 0;
+    trace_entry entry;
+    while (status == REPLAY_PLAYED) {
+        status = replay_next(player, UINT64_MAX, &entry, &report->divergence);
+        matched += status == REPLAY_PLAYED;
+    }
+    report->diverged = status == REPLAY_DIVERGED;
+    replay_close(player);
+    return matched;
+}
+
+// ENTRY_END when there is none. Past damage it goes on only if `past_damage`.
+static bool next_change(trace_reader *reader, bool past_damage, trace_entry *entry, failure *why) {
+    failure cause;
+    do {
+        while (!trace_reader_next(reader, entry, &cause)) {
+            if (cause.code != FAILURE_DAMAGED) {
+                return refuse(why, cause.code, NULL, "%s", cause.message);
+            }
+            if (!past_damage) {
+                entry->type = ENTRY_END;
+                return true;
+            }
+            trace_reader_skip_damage(reader);
+        }
+    } while (entry->type != ENTRY_END && entry->type != ENTRY_CHANGE && entry->type != ENTRY_OPEN_CHANGE);
+    return true;
+}
+
+static bool find_spare_slot(trace_source source, bool past_damage, uint32_t *slot, failure *why) {
+    trace_reader *reader = trace_reader_open(source.store, source.name, why);
+    trace_entry entry = {.type = ENTRY_CHANGE};
+    bool read = reader != NULL;
+    while (read && entry.type != ENTRY_END) {
+        *slot = slot_above_ids(*slot, entry.commands, entry.count);
+        read = next_change(reader, past_damage, &entry, why);
+    }
+    trace_reader_close(reader);
+    return read;
+}
+
+// An open change was never acknowledged if the world has a game, or if its spawns got other ids than it
+// names.
+static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
+    if (change->type == ENTRY_CHANGE) {
+        return true;
+    }
+    bool possible = !game_def_is_set(&world_get_settings(sim)->game);
+    for (const command *order = change->commands; order < change->commands + change->count; order++) {
+        possible &= order->type != COMMAND_SPAWN || !world_entity_name(sim, order->entity);
+    }
+    return possible;
+}
+
+static bool apply_later_changes(replay *player, bool past_damage, uint32_t spare_slot, repair_report *report,
+                                failure *why) {
+    world *sim = replay_world(player);
+    trace_entry change;
+    while (next_change(replay_reader(player), past_damage, &change, why)) {
+        if (change.type == ENTRY_END) {
+            return true;
+        }
+        if (may_be_acknowledged(sim, &change)) {
+            report->later_changes++;
+            report->later_changes_kept +=
+                world_apply_under_recorded_ids(sim, change.commands, change.count, spare_slot);
+        }
+    }
+    return false;
+}
+
+static bool write_in_its_place(replay *player, trace_sink sink, failure *why) {
+    const trace_header *replaced = trace_reader_header(replay_reader(player));
+    trace_header header = trace_header_of(replay_world(player));
+    header.lineage = replaced->lineage;
+    header.sequence = replaced->sequence;
+    header.previous_records = replaced->previous_records;
+    header.unix_ms = replay_unix_ms(player);
+    header.cause = keyframe_overlaps(replaced->cause) ? CAUSE_REPAIR
+                   : replaced->sequence > 1           ? CAUSE_GAP
+                                                      : CAUSE_START;
+    bool written = trace_write_world(sink, &header, replay_world(player), why);
+    return trace_close(&(byte_writer){0}, written, header.lineage, sink, why);
+}
+
+bool trace_salvage(const disk *store, const char *name, const repair_options *options, trace_sink sink,
+                   repair_report *report, failure *why) {
+    const trace_source source = {store, name};
+    replay_options playing = options->playing;
+    playing.hooks = (replay_hooks){.survives = leave_out};
+    uint64_t matched = find_divergence(source, &playing, report);
+    if (!report->diverged) {
+        return true;
+    }
+    uint32_t spare_slot = 0;
+    replay *player = find_spare_slot(source, options->later_changes, &spare_slot, why)
+                         ? replay_open(source, &playing, why)
+                         : NULL;
+    bool saved = player != NULL;
+    trace_entry entry;
+    for (uint64_t i = 0; saved && i < matched; i++) {
+        saved = replay_next(player, UINT64_MAX, &entry, why) == REPLAY_PLAYED;
+    }
+    if (saved) {
+        report->tick = world_tick(replay_world(player));
+        report->kept_bytes = trace_reader_progress(replay_reader(player)).settled_bytes;
+        saved = apply_later_changes(player, options->later_changes, spare_slot, report, why) &&
+                write_in_its_place(player, sink, why);
+    }
+    replay_close(player);
+    return saved;
+}
