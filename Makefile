@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 RELEASE = $(shell sed -n 's/.* FARFIELD_RELEASE "\(.*\)"/\1/p' server/config/release.h)
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
-PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl
+PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl libpng
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -60,6 +60,9 @@ dist:
 	@scripts/make-archive $(BUILD)/farfield-$(RELEASE).tar.gz
 
 tests: $(TEST_PROGRAMS)
+
+# The modules that tests run must not join the developer's own list of trusted ones.
+export XDG_STATE_HOME := $(abspath $(BUILD))/state
 
 # TESTS picks programs by part of their path: make test TESTS='window e2e/'
 TESTS ?= _test

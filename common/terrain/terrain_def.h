@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/bytes.h"
+#include "common/base/content_id.h"
 #include "common/base/failure.h"
 #include "farfield/rules.h"
 
@@ -40,6 +41,23 @@ typedef struct {
 
 typedef struct heightmap heightmap;
 
+// Files hold these numbers.
+typedef enum {
+    SAMPLE_U16 = 0,
+    SAMPLE_U8 = 1,
+    SAMPLE_I16 = 2,
+    SAMPLE_F32 = 3,
+} sample_type;
+
+// The file that a world file names. The ground is always made of unsigned 16-bit samples, and any other kind
+// of file is converted to those when it is read.
+typedef struct {
+    sample_type sample;
+    bool converted;
+    float low, high; // the signed or floating-point values that became 0 and 65535
+    bool states_sample, states_byte_order, states_height_scale; // of the world file; never stored
+} heightmap_source;
+
 typedef struct {
     char file[HEIGHTMAP_PATH_BYTES];
     char material_file[HEIGHTMAP_PATH_BYTES]; // or empty
@@ -51,6 +69,9 @@ typedef struct {
     bool rows_reversed;           // the file's first row has the highest Z
     uint64_t hash, material_hash; // 0 until the files have been read, and for no material file
     const heightmap *samples;     // borrowed, never stored; see terrain_files.h
+    // A trace holds these, and clients are not told them.
+    content_id id, material_id;
+    heightmap_source source;
 } heightmap_def;
 
 // Plain data: copy it by assignment. Members that the type does not use are ignored.

@@ -7,7 +7,9 @@ enum {
     PART_SECRET = 4,
     PART_STRICT_REWIND = 8,
     PART_MESSAGE_RATE = 16,
-    PARTS_KNOWN = 31
+    PART_MODULE_ID = 32,
+    PART_HEIGHTMAP_IDS = 64,
+    PARTS_KNOWN = 127
 };
 
 #define PLAYER_SPREAD_MAX_METRES 100000.0f
@@ -84,11 +86,17 @@ bool world_settings_check(const world_settings *settings, failure *why) {
             refuse(why, FAILURE_INVALID, "terrain.type", "terrain of type \"game\" needs a game module"));
 }
 
+// A file's hash tells it from another, so whether its id is known too makes no difference.
+static void write_without_ids(byte_writer *writer, world_settings settings) {
+    settings.game.module_id = settings.ground.map.id = (content_id){0};
+    write_world_settings(writer, &settings);
+}
+
 bool world_settings_equal(const world_settings *a, const world_settings *b) {
     byte_writer first = {0};
     byte_writer second = {0};
-    write_world_settings(&first, a);
-    write_world_settings(&second, b);
+    write_without_ids(&first, *a);
+    write_without_ids(&second, *b);
     bool equal = first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
     writer_free(&first);
     writer_free(&second);
@@ -118,6 +126,24 @@ bool world_settings_check_upgrade(const world_settings *stored, const world_sett
                             moved);
 }
 
+static void write_heightmap_ids(byte_writer *writer, const heightmap_def *map) {
+    write_bytes(writer, &map->id, sizeof map->id);
+    write_bytes(writer, &map->material_id, sizeof map->material_id);
+    write_u8(writer, (uint8_t)map->source.sample);
+    write_u8(writer, map->source.converted);
+    write_f32(writer, map->source.low);
+    write_f32(writer, map->source.high);
+}
+
+static void read_heightmap_ids(byte_reader *reader, heightmap_def *map) {
+    read_bytes(reader, &map->id, sizeof map->id);
+    read_bytes(reader, &map->material_id, sizeof map->material_id);
+    map->source.sample = (sample_type)read_known_varint(reader, SAMPLE_F32);
+    map->source.converted = read_varint_up_to(reader, 1);
+    map->source.low = read_f32(reader);
+    map->source.high = read_f32(reader);
+}
+
 void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_u64(writer, settings->seed);
     write_u32(writer, settings->tick_rate);
@@ -133,11 +159,14 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_window_def(writer, &settings->window);
     const rewind_settings *rewinding = &settings->lag_compensation;
     bool has_game = game_def_is_set(&settings->game);
+    bool has_heightmap = settings->ground.type == TERRAIN_HEIGHTMAP;
     // A bit for each optional part that follows.
     uint32_t parts = (rewinding->kind_count || rewinding->strict ? PART_LAG_COMPENSATION : 0u) |
                      (has_game ? PART_GAME : 0u) | (settings->secret.source ? PART_SECRET : 0u) |
                      (rewinding->strict ? PART_STRICT_REWIND : 0u) |
-                     (has_game && settings->message_bytes_per_second ? PART_MESSAGE_RATE : 0u);
+                     (has_game && settings->message_bytes_per_second ? PART_MESSAGE_RATE : 0u) |
+                     (has_game && content_id_is_set(&settings->game.module_id) ? PART_MODULE_ID : 0u) |
+                     (has_heightmap && content_id_is_set(&settings->ground.map.id) ? PART_HEIGHTMAP_IDS : 0u);
     write_varint(writer, parts);
     if (parts & PART_LAG_COMPENSATION) {
         write_varint(writer, rewinding->max_rewind_ms);
@@ -158,6 +187,12 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
     }
     if (parts & PART_MESSAGE_RATE) {
         write_varint(writer, settings->message_bytes_per_second);
+    }
+    if (parts & PART_MODULE_ID) {
+        write_bytes(writer, &settings->game.module_id, sizeof(content_id));
+    }
+    if (parts & PART_HEIGHTMAP_IDS) {
+        write_heightmap_ids(writer, &settings->ground.map);
     }
 }
 
@@ -196,6 +231,12 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
     }
     if (parts & PART_MESSAGE_RATE) {
         settings->message_bytes_per_second = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+    }
+    if (parts & PART_MODULE_ID) {
+        read_bytes(reader, &settings->game.module_id, sizeof(content_id));
+    }
+    if (parts & PART_HEIGHTMAP_IDS) {
+        read_heightmap_ids(reader, &settings->ground.map);
     }
     if (reader->failed || !world_settings_check(settings, NULL)) {
         world_settings_free(settings);
