@@ -24,8 +24,10 @@ static bool recover_through(const recovery *job, const char *program, failure *w
         return refuse(why, FAILURE_NOT_FOUND, NULL, "there is nothing to close");
     }
     real_disk closed;
-    bool recovered = program_close_trace(job->folder, program, why) &&
-                     folder_enter(&closed, job->folder, CLOSED_FOLDER, false, why);
+    bool recovered =
+        program_close_trace(job->folder, program, why) &&
+        (folder_enter(&closed, job->folder, CLOSED_FOLDER, false, NULL) ||
+         refuse(why, FAILURE_INVALID, NULL, "that program is not Farfield: it made no data directory"));
     if (recovered) {
         recovered = recover_closed_world(&closed.store, &ending, job->wanted, job->options, job->game,
                                          job->sim, job->report, why);

@@ -27,10 +27,10 @@ static const cJSON *read_when_ready(process *child, const char *path) {
     return about && (pid_t)answer_number(about, "pid") == child->pid ? about : NULL;
 }
 
-live_server live_server_start(const char *world_path, const char *directory, const char *const *more) {
-    live_server server = {.directory = directory ? directory : scratch_path("data")};
-    const char *words[32] = {"serve", world_path, "--data", server.directory};
-    size_t count = 4;
+static process *start_serving(const char *program, const char *world_path, const char *directory,
+                              const char *const *more) {
+    const char *words[32] = {"serve", "--data", directory, world_path};
+    size_t count = world_path ? 4 : 3;
     for (const char *const *option = ARGUMENTS("--bind", "--admin"); *option; option++) {
         if (!is_among(more, *option)) {
             words[count++] = *option;
@@ -40,7 +40,31 @@ live_server live_server_start(const char *world_path, const char *directory, con
     for (; more && *more && count + 1 < COUNT_OF(words); more++) {
         words[count++] = *more;
     }
-    server.child = process_start(words);
+    return program ? process_start_program(program, words) : process_start(words);
+}
+
+live_server live_server_start(const char *world_path, const char *directory, const char *const *more) {
+    return live_server_start_program(NULL, world_path, directory, more);
+}
+
+const char *live_server_refusal(const char *program, const char *world_path, const char *directory,
+                                int status, const char *const *more) {
+    const char *before = folder_contents(directory);
+    process_result result = process_wait(start_serving(program, world_path, directory, more));
+    assert_exit(result, status);
+    assert_string_equal(folder_contents(directory), before);
+    return result.err;
+}
+
+void live_server_kill(live_server *server) {
+    process_signal(server->child, SIGKILL);
+    (void)process_wait(server->child);
+}
+
+live_server live_server_start_program(const char *program, const char *world_path, const char *directory,
+                                      const char *const *more) {
+    live_server server = {.directory = directory ? directory : scratch_path("data")};
+    server.child = start_serving(program, world_path, server.directory, more);
     const char *path = scratch_text("%s/server.json", server.directory);
     const cJSON *about = NULL;
     WAIT_UNTIL((about = read_when_ready(server.child, path)));

@@ -13,6 +13,14 @@ typedef struct {
 // Returns once the server is ready. A NULL `directory` is a new one; `more` is NULL or ARGUMENTS(...),
 // and may name --bind or --admin.
 live_server live_server_start(const char *world_path, const char *directory, const char *const *more);
+// The same for another program than $FARFIELD. A NULL `world_path` is left out.
+live_server live_server_start_program(const char *program, const char *world_path, const char *directory,
+                                      const char *const *more);
+// For a start that must be refused: requires that exit status, and that the directory stays as it was.
+// `program` may be NULL. Returns standard error.
+const char *live_server_refusal(const char *program, const char *world_path, const char *directory,
+                                int status, const char *const *more);
+void live_server_kill(live_server *server);
 // Sends SIGTERM, and requires exit status 0.
 process_result live_server_stop(live_server *server);
 

@@ -9,6 +9,17 @@ $(LEDGER) $(YARD): $(BUILD)/tests/modules/%.so: $(BUILD)/objects/tests/upgrade/%
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@
 
+# The program as a release with other physics would be. Its own objects come first, so the archive's are left out.
+NEXT_RELEASE_SOURCES = server/sim/world.c \
+    $(filter-out %/self_test.c,$(shell grep -rl --include='*.c' SIMULATION_REVISION server))
+$(BUILD)/tests/e2e/recovery_test $(BUILD)/tests/e2e/backup_test: | $(BUILD)/tests/next-release
+$(BUILD)/tests/next-release: $(patsubst %.c,$(BUILD)/objects/%.next.o,$(sort $(NEXT_RELEASE_SOURCES))) $(BUILD)/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) -o $@
+$(BUILD)/objects/%.next.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -include tests/upgrade/next_release.h -c $< -o $@
+
 $(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
 

@@ -1,0 +1,170 @@
+// What operators do to a data directory, by mistake or in haste, never loses a world in silence.
+#include "tests/support/live_server.h"
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *world_with(const char *contents) {
+    return scratch_file("world.json", scratch_text("{\"terrain\": {\"type\": \"flat\"}, %s}", contents));
+}
+
+static const char *plain_world(void) {
+    return world_with("\"entities\": [{\"position\": [0, 1, 0]}]");
+}
+
+static int spawn_status(const live_server *server) {
+    return live_request(server, "POST", "/v1/entities", "{\"motion\": \"static\"}").status;
+}
+
+// Serves it once more, and adds an entity. Returns the directory.
+static const char *grow(const char *directory) {
+    live_server server = live_server_start(plain_world(), directory, NULL);
+    assert_int_equal(spawn_status(&server), 200);
+    (void)live_server_stop(&server);
+    return server.directory;
+}
+
+static double entities_in(const char *directory) {
+    return answer_number(RUN_FARFIELD_JSON("replay", directory, "--json"), "entities");
+}
+
+static void copy_files_over(const char *from, const char *to) {
+    assert_exit(
+        process_wait(process_start_program("/bin/cp", ARGUMENTS("-a", scratch_text("%s/.", from), to))), 0);
+}
+
+static const char *branch_of(const char *directory) {
+    const char *branch = scratch_path("branch");
+    assert_exit(RUN_FARFIELD("trace", "branch", directory, "--data", branch), 0);
+    return branch;
+}
+
+TEST(a_server_writes_only_to_the_directory_that_it_locked) {
+    const char *directory = grow(NULL);
+    const char *backup = copy_of_folder(directory);
+    const char *untouched = folder_contents(backup);
+    live_server server = live_server_start(plain_world(), directory, NULL);
+    const char *moved = scratch_path("moved");
+    assert_int_equal(rename(directory, moved), 0);
+    assert_int_equal(rename(backup, directory), 0);
+    assert_int_equal(spawn_status(&server), 200);
+    (void)live_post(&server, "/v1/save", NULL);
+    (void)live_server_stop(&server);
+    assert_string_equal(folder_contents(directory), untouched);
+    assert_near(entities_in(moved), 3, 0);
+    assert_false(path_exists(scratch_text("%s/server.json", moved)));
+}
+
+TEST(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more) {
+    const char *directory = grow(NULL);
+    const char *backup = branch_of(directory);
+    live_server server = live_server_start(plain_world(), directory, ARGUMENTS("--paused"));
+    assert_int_equal(spawn_status(&server), 200);
+    assert_exit(process_wait(process_start_program("/bin/sh", ARGUMENTS("-c", "rm \"$0\"/*", directory))), 0);
+    copy_files_over(backup, directory);
+    assert_int_equal(spawn_status(&server), 503);
+    process_signal(server.child, SIGTERM);
+    process_result stopped = process_wait(server.child);
+    assert_exit(stopped, 1);
+    assert_contains(stopped.err, "have been replaced");
+    assert_near(entities_in(directory), 2, 0);
+}
+
+TEST(a_backup_copied_over_a_stopped_servers_files_is_named) {
+    const char *directory = grow(NULL);
+    const char *backups[] = {copy_of_folder(directory), branch_of(directory)};
+    (void)grow(grow(directory));
+    for (size_t i = 0; i < 2; i++) {
+        const char *mixed = copy_of_folder(directory);
+        copy_files_over(backups[i], mixed);
+        const char *said = live_server_refusal(NULL, plain_world(), mixed, 2, NULL);
+        assert_contains(said, "is a mixture");
+        assert_contains(said, "0000000006.trace");
+        assert_contains(said, "farfield restore");
+    }
+}
+
+// This is all that a server on another machine shows through NFS.
+TEST(a_record_lock_on_the_lock_file_is_both_held_and_heeded) {
+    live_server server = live_server_start(plain_world(), NULL, NULL);
+    int file = open(scratch_text("%s/lock", server.directory), O_RDWR | O_CLOEXEC);
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    assert_true(file >= 0);
+    assert_int_equal(fcntl(file, F_OFD_SETLK, &whole), -1);
+    live_server_kill(&server);
+    assert_int_equal(fcntl(file, F_OFD_SETLK, &whole), 0);
+    assert_contains(live_server_refusal(NULL, plain_world(), server.directory, 1, NULL),
+                    "in use by another server");
+    (void)close(file);
+    assert_near(entities_in(grow(server.directory)), 2, 0);
+}
+
+// Root may write anywhere, but not where a folder is in the way.
+TEST(a_start_that_cannot_record_is_refused) {
+    for (const char *const *name = ARGUMENTS("lock", "keyframe.partial", "server.json"); *name; name++) {
+        const char *directory = grow(NULL);
+        const char *obstacle = scratch_text("%s/%s", directory, *name);
+        (void)remove(obstacle);
+        assert_int_equal(mkdir(obstacle, 0700), 0);
+        process_result result = RUN_FARFIELD("serve", plain_world(), "--data", directory, "--bind",
+                                             "127.0.0.1:0", "--admin", "127.0.0.1:0");
+        assert_exit(result, 1);
+        assert_contains(result.err, *name);
+        assert_int_equal(rmdir(obstacle), 0);
+        assert_near(entities_in(grow(directory)), 3, 0);
+    }
+}
+
+TEST(a_start_on_a_full_disk_is_refused) {
+    const char *crowded = world_with("\"entities\": [{\"position\": [0, 1, 0], \"grid\": {\"count\": [40, 1, "
+                                     "40], \"spacing\": [2.1, 1, 2.3]}}]");
+    live_server server = live_server_start(crowded, NULL, ARGUMENTS("--paused"));
+    (void)live_server_stop(&server);
+    const char *script =
+        "ulimit -f 2; exec \"$0\" serve \"$1\" --data \"$2\" --bind 127.0.0.1:0 --admin 127.0.0.1:0";
+    process_result result = process_wait(process_start_program(
+        "/bin/sh", ARGUMENTS("-c", script, getenv("FARFIELD"), crowded, server.directory)));
+    assert_exit(result, 1);
+    assert_contains(result.err, "File too large");
+    assert_near(entities_in(server.directory), 1600, 0);
+}
+
+static const char *log_of_resuming(const char *directory, const char *contents) {
+    live_server server = live_server_start(world_with(contents), directory, NULL);
+    assert_near(answer_number(live_get(&server, "/v1/status"), "entities"), 2, 0);
+    return live_server_stop(&server).err;
+}
+
+TEST(the_log_says_when_the_world_files_contents_have_changed_and_are_ignored) {
+    const char *directory = grow(NULL);
+    const char *same = "\"tick_rate\": 30,\n // a ball\n \"entities\": [ {\"position\":[0,1,0]} ]";
+    assert_null(strstr(log_of_resuming(directory, same), "ignored"));
+    const char *const *changes = ARGUMENTS("\"entities\": [{\"position\": [0, 2, 0]}]",
+                                           "\"entities\": [{\"position\": [0, 2, 0]}]", "\"entities\": []",
+                                           "\"entities\": [{\"position\": [0, 1, 0]}], \"voxels\": "
+                                           "[{\"min\": [0, 0, 0], \"max\": [1, 1, 1], \"material\": 1}]");
+    for (; *changes; changes++) {
+        assert_contains(log_of_resuming(directory, *changes), "entities or voxels have changed");
+    }
+    assert_null(strstr(log_of_resuming(directory, same), "ignored"));
+    assert_contains(log_of_resuming(branch_of(directory), same), "apply only to a new world");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_server_writes_only_to_the_directory_that_it_locked),
+        cmocka_unit_test(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more),
+        cmocka_unit_test(a_backup_copied_over_a_stopped_servers_files_is_named),
+        cmocka_unit_test(a_record_lock_on_the_lock_file_is_both_held_and_heeded),
+        cmocka_unit_test(a_start_that_cannot_record_is_refused),
+        cmocka_unit_test(a_start_on_a_full_disk_is_refused),
+        cmocka_unit_test(the_log_says_when_the_world_files_contents_have_changed_and_are_ignored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
