@@ -119,6 +119,7 @@ void format_status(admin_call *call, json_writer *out) {
     put_timings(out, "phase_ms", status->phases, COUNT_OF(status->phases));
     put_timings(out, "step_phase_ms", status->step_phases, COUNT_OF(status->step_phases));
     json_put_unsigned(out, "overruns", status->overruns);
+    json_put_unsigned(out, "late_ticks", status->late_ticks);
     json_put_unsigned(out, "skipped_sends", status->skipped_sends);
     json_put_unsigned(out, "lost_ticks", status->lost_ticks);
     put_measure(out, "lost_seconds", status->lost_seconds);

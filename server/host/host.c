@@ -167,7 +167,9 @@ static void run_scheduled_tick(host *server, uint64_t at_ns) {
     if (lost_ns > 0 && server->options.time_lost) {
         server->options.time_lost(server->options.network.context, lost_ns);
     }
-    run_tick(server, schedule_take(&server->plan), server->plan.burst > 0);
+    uint64_t due_ns = schedule_take(&server->plan);
+    run_tick(server, due_ns, server->plan.burst > 0);
+    server->late_ticks += server->lap_ns > due_ns + period_ns(server);
 }
 
 static uint64_t tick_due_ns(const host *server) {

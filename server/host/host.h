@@ -133,6 +133,7 @@ typedef struct {
     host_timing step_phases[PHASE_COUNT]; // the parts of TICK_STEP
     host_histogram tick_delay;            // from when a tick was due until it began
     uint64_t overruns;                    // ticks that took longer than their period
+    uint64_t late_ticks;                  // ticks that ended after the next was due, for whatever reason
     uint64_t skipped_sends;               // ticks that sent nothing, in order to catch up
     uint64_t lost_ticks;                  // given up after stalls, rather than caught up
     double lost_seconds;

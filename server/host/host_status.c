@@ -146,6 +146,7 @@ void host_get_status(const host *server, host_status *status) {
                             .threads = workers_count(server->options.simulation.pool),
                             .uptime_seconds = (double)(now_ns - server->started_ns) * 1e-9,
                             .overruns = server->overruns,
+                            .late_ticks = server->late_ticks,
                             .skipped_sends = server->skipped_sends,
                             .lost_ticks = server->lost_ns / (NS_PER_SECOND / server->plan.rate),
                             .lost_seconds = lost_seconds};

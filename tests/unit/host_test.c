@@ -85,7 +85,7 @@ TEST(a_minute_has_exactly_3600_ticks) {
     host_rig_run(rig, 1);
     host_status status = host_rig_status(rig);
     assert_int_equal(status.tick, 3600);
-    assert_int_equal(status.lost_ticks + status.overruns, 0);
+    assert_int_equal(status.lost_ticks + status.overruns + status.late_ticks, 0);
     host_rig_destroy(rig);
 }
 
@@ -120,6 +120,7 @@ TEST(a_short_stall_is_caught_up_in_full) {
     host_rig *rig = host_rig_create(DRIFTER, false);
     rig->network.now_ns += 70 * NS_PER_MS;
     assert_int_equal(run_back_to_back(rig), 4);
+    assert_int_equal(host_rig_status(rig).late_ticks, 3);
     assert_int_equal(host_rig_status(rig).lost_ticks, 0);
     host_rig_destroy(rig);
 }
