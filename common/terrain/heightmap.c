@@ -21,21 +21,21 @@ static uint64_t whole_root(uint64_t value) {
 }
 
 bool heightmap_settle_size(heightmap_def *def, uint64_t file_bytes, failure *why) {
-    uint64_t samples = file_bytes / 2;
+    unsigned width = sample_type_bytes(def->source.sample);
+    uint64_t samples = file_bytes / width;
     uint64_t columns = def->columns ? def->columns : def->rows ? samples / def->rows : whole_root(samples);
     uint64_t rows = def->rows ? def->rows : def->columns ? samples / def->columns : columns;
-    if (def->columns && def->rows && columns * rows * 2 != file_bytes) {
+    if (def->columns && def->rows && columns * rows * width != file_bytes) {
         return refuse(why, FAILURE_INVALID, "file",
-                      "%.300s has %" PRIu64 " bytes, but %u by %u samples of 16 bits take %" PRIu64,
-                      def->file, file_bytes, def->columns, def->rows, columns * rows * 2);
+                      "%.300s has %" PRIu64 " bytes, but %u by %u samples of %u bits take %" PRIu64,
+                      def->file, file_bytes, def->columns, def->rows, 8 * width, columns * rows * width);
     }
-    if (columns * rows * 2 != file_bytes) {
-        return refuse(
-            why, FAILURE_INVALID, "file", "%.300s has %" PRIu64 " bytes, which is not %s", def->file,
-            file_bytes,
-            def->columns || def->rows
-                ? "a whole number of rows and columns of 16-bit samples"
-                : "a square of 16-bit samples; if the map is not square, give \"columns\" and \"rows\"");
+    if (columns * rows * width != file_bytes) {
+        bool square = !def->columns && !def->rows;
+        return refuse(why, FAILURE_INVALID, "file",
+                      "%.300s has %" PRIu64 " bytes, which is not a %s of %u-bit samples%s", def->file,
+                      file_bytes, square ? "square" : "whole number of rows and columns", 8 * width,
+                      square ? "; if the map is not square, give \"columns\" and \"rows\"" : "");
     }
     if (columns < 2 || rows < 2 || columns > HEIGHTMAP_MAX_SIDE_SAMPLES ||
         rows > HEIGHTMAP_MAX_SIDE_SAMPLES) {
@@ -74,9 +74,9 @@ static heightmap_node run_bounds(const heightmap *map, const uint8_t *bytes, siz
     return bounds;
 }
 
-static void bound_rows(heightmap *map, uint32_t first, uint32_t count) {
+static void bound_rows(heightmap *map) {
     const uint32_t leaf = 1 << LEAF_BITS;
-    for (uint32_t row = first; row < first + count; row++) {
+    for (uint32_t row = 0; row < map->rows; row++) {
         heightmap_node *node = map->levels[0] + (row >> LEAF_BITS) * nodes_across(map->columns, 0);
         const uint8_t *bytes = map->heights + 2 * (size_t)row * map->columns;
         for (uint32_t column = 0; column < map->columns; column += leaf) {
@@ -110,6 +110,17 @@ static uint64_t hash_band(uint64_t hash, const uint8_t *band, uint32_t columns, 
     return hash ? hash : 1;
 }
 
+uint64_t heightmap_file_hash(const void *bytes, uint32_t columns, uint32_t rows, size_t sample_bytes) {
+    uint64_t hash = mix_in(mix64(columns), rows);
+    byte_writer tile = {0};
+    for (uint32_t row = 0; row < rows; row += HEIGHTMAP_TILE_SAMPLES) {
+        hash = hash_band(hash, (const uint8_t *)bytes + (size_t)row * columns * sample_bytes, columns,
+                         span_from(row, HEIGHTMAP_TILE_SAMPLES, rows), sample_bytes, &tile);
+    }
+    writer_free(&tile);
+    return hash;
+}
+
 heightmap *heightmap_create(const heightmap_def *def, const void *heights, const void *materials) {
     heightmap *map = memory_alloc(sizeof *map);
     *map = (heightmap){heights, materials, def->columns, def->rows, def->big_endian, def->rows_reversed};
@@ -120,21 +131,9 @@ heightmap *heightmap_create(const heightmap_def *def, const void *heights, const
             map->levels[level][i] = (heightmap_node){UINT16_MAX, 0};
         }
     }
-    map->hash = mix_in(mix64(map->columns), map->rows);
-    map->material_hash = materials ? map->hash : 0;
-    // A band at a time, so that a file larger than memory is read from disk only once.
-    byte_writer tile = {0};
-    for (uint32_t row = 0; row < map->rows; row += HEIGHTMAP_TILE_SAMPLES) {
-        uint32_t rows = span_from(row, HEIGHTMAP_TILE_SAMPLES, map->rows);
-        size_t first = (size_t)row * map->columns;
-        bound_rows(map, row, rows);
-        map->hash = hash_band(map->hash, map->heights + 2 * first, map->columns, rows, 2, &tile);
-        if (materials) {
-            map->material_hash =
-                hash_band(map->material_hash, map->materials + first, map->columns, rows, 1, &tile);
-        }
-    }
-    writer_free(&tile);
+    bound_rows(map);
+    map->hash = heightmap_file_hash(heights, map->columns, map->rows, 2);
+    map->material_hash = materials ? heightmap_file_hash(materials, map->columns, map->rows, 1) : 0;
     for (int level = 1; level < HEIGHTMAP_LEVELS; level++) {
         bound_level(map, level);
     }

@@ -24,12 +24,18 @@ struct heightmap {
     heightmap_node *levels[HEIGHTMAP_LEVELS]; // in the file's row order; a node of level i is 16·4^i a side
 };
 
-// Settles `def`'s columns and rows from the length of its file, or says why they cannot be right.
+static inline unsigned sample_type_bytes(sample_type type) {
+    return type == SAMPLE_U8 ? 1 : type == SAMPLE_F32 ? 4 : 2;
+}
+
+// Settles `def`'s columns and rows from the length of its raw file, or says why they cannot be right.
 bool heightmap_settle_size(heightmap_def *def, uint64_t file_bytes, failure *why);
 
-// Reads every sample once. `def`'s size must be settled, and the bytes must outlive the result.
+// Reads every sample. `def`'s size must be settled, and the bytes must outlive the result.
 heightmap *heightmap_create(const heightmap_def *def, const void *heights, const void *materials);
 void heightmap_destroy(heightmap *map);
+// The hash that heightmap_create gives to heights, of two bytes a sample, or to materials, of one.
+uint64_t heightmap_file_hash(const void *bytes, uint32_t columns, uint32_t rows, size_t sample_bytes);
 
 // Makes `def` ready. Refuses a map whose hashes are not those that `def` has, if it has any.
 bool heightmap_attach(heightmap_def *def, const heightmap *map, failure *why);

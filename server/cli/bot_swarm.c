@@ -97,11 +97,15 @@ static void on_event(void *context, far_client *client, const far_event *event) 
     }
 }
 
+// By name alone, since the directory may have been moved.
 static bool attach_terrain(void *context, terrain_def *def, failure *why) {
-    const server_file *server = ((const bot *)context)->flock->options->server;
-    memcpy(def->map.file, server->heightmap, sizeof def->map.file);
-    memcpy(def->map.material_file, server->material_map, sizeof def->map.material_file);
-    return terrain_files_attach(def, NULL, why);
+    const swarm_options *options = ((const bot *)context)->flock->options;
+    (void)content_name_parse(&heightmap_kind, basename(options->server->heightmap), &def->map.id);
+    (void)content_name_parse(&material_map_kind, basename(options->server->material_map),
+                             &def->map.material_id);
+    real_disk folder;
+    return real_disk_init(&folder, options->directory, why) &&
+           terrain_files_attach_recorded(def, &folder, why);
 }
 
 static bool is_stuck(const bot *self) {

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t packets_per_second;
     link_faults faults;        // of each direction
     const server_file *server; // names the heightmap for those that predict; may be NULL
+    const char *directory;     // the server's, which holds that
 
     // For a caller with other threads. Any of these may be NULL.
     const atomic_bool *stop;

@@ -144,6 +144,7 @@ static int run_bots(const cli_call *call) {
     swarm_options options = {
         .tokens = &tokens,
         .server = &server,
+        .directory = cli_text(call, "--data"),
         .count = (size_t)cli_unsigned(call, "--count"),
         .first_client_id =
             cli_given(call, "--first-id") ? cli_unsigned(call, "--first-id") : random_first_id(),

@@ -26,12 +26,12 @@ typedef struct {
 } comparison;
 
 // A trace is known by its first byte, which cannot begin a text, so a damaged one is still reported as one.
-static bool open_side(comparison *both, size_t side, const char *module, failure *why) {
+static bool open_side(comparison *both, size_t side, const cli_call *call, failure *why) {
     trace_input *input = &both->inputs[side];
-    if (!trace_input_open(input, both->paths[side], why)) {
+    if (!trace_input_open(input, call, both->paths[side], why)) {
         return false;
     }
-    input->module = module;
+    input->module = cli_text(call, "--module");
     FILE *file = input->source.name ? fopen(input->path, "rb") : NULL;
     both->is_dump[side] = file && fgetc(file) != (uint8_t)TRACE_SIGNATURE[0];
     if (file) {
@@ -272,8 +272,7 @@ static int run_diff(const cli_call *call) {
     crash_report_watch_offline();
     failure why;
     uint64_t from = 0;
-    const char *module = cli_text(call, "--module");
-    bool compared = open_side(both, 0, module, &why) && open_side(both, 1, module, &why) &&
+    bool compared = open_side(both, 0, call, &why) && open_side(both, 1, call, &why) &&
                     trace_input_range(&both->inputs[both->is_dump[0]], call, &from, &both->to, &why) &&
                     (both->is_dump[0] || both->is_dump[1] ? compare_with_dump(both, &why)
                                                           : compare_traces(both, from, &why));
@@ -301,6 +300,7 @@ static const cli_option options[] = {
      "stop at this tick or time of day; a dump is compared with the state there"},
     {"--module", OPTION_TEXT, "FILE",
      "play both with this game module, as when one was built for another machine"},
+    TRUST_OPTION,
     THREADS_OPTION,
 };
 

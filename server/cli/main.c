@@ -35,6 +35,7 @@ static const cli_command *const commands[] = {
     &diff_command,
     &trace_command,
     &check_command,
+    &terrain_command,
     &schema_command,
     &ctl_command,
     &token_command,

@@ -221,7 +221,7 @@ static int inspect(const cli_call *call) {
     if (!address_resolve(cli_text(call, "--admin"), &service.admin, &why)) {
         return cli_misuse(call, "--admin: %s", why.message);
     }
-    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) ||
+    if (!trace_input_open(&input, call, cli_text(call, "TRACE"), &why) ||
         !trace_input_range(&input, call, &service.playing.from, &service.to, &why)) {
         return cli_fail(call, &why);
     }
@@ -253,7 +253,7 @@ static int run_replay(const cli_call *call) {
     const char *inputs[] = {cli_text(call, "TRACE"), cli_text(call, "--module")};
     const char *outputs[] = {cli_text(call, "--dump"), cli_text(call, "--events"),
                              cli_text(call, "--fields")};
-    if (!trace_input_open(&input, inputs[0], &why) ||
+    if (!trace_input_open(&input, call, inputs[0], &why) ||
         !check_outputs(outputs, COUNT_OF(outputs), inputs, COUNT_OF(inputs), &why) ||
         !trace_input_range(&input, call, &playing.from, &to, &why)) {
         return cli_fail(call, &why);
@@ -277,6 +277,7 @@ static const cli_option options[] = {
     DUMP_OPTION,
     GAME_REPORT_OPTIONS,
     {"--module", OPTION_TEXT, "FILE", "use this game module instead, and play on past the first divergence"},
+    TRUST_OPTION,
     {"--check-restore", OPTION_FLAG,
      .help = "also save, restore and reload the game before each tick, and run it again"},
     {"--inspect", OPTION_FLAG,

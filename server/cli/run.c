@@ -141,7 +141,7 @@ static bool simulate_and_trace(const cli_call *call, offline_run *run, failure *
         return false;
     }
     trace_header header = trace_header_of(run->sim);
-    bool complete = trace_files_keep(world_get_settings(run->sim), run->trace.path, why) &&
+    bool complete = trace_files_keep(world_get_settings(run->sim), NULL, run->trace.path, why) &&
                     trace_write_world((trace_sink){output_write, &run->trace}, &header, run->sim, why) &&
                     simulate(run, ticks, why);
     return output_finish(&run->trace, complete, why);
@@ -222,7 +222,8 @@ static const cli_option options[] = {
     {"--ticks", OPTION_UNSIGNED, "N", "how many ticks to run", .required = true, .min = 0, .max = 1e15},
     THREADS_OPTION,
     SIMD_OPTION,
-    {"--commands", OPTION_TEXT, "FILE", "commands to apply, as JSON Lines like those of \"trace export\""},
+    {"--commands", OPTION_TEXT, "FILE",
+     "commands to apply, as JSON Lines like those of \"trace export\", or as an array"},
     {"--trace", OPTION_TEXT, "FILE", "record the run there"},
     DUMP_OPTION,
     GAME_REPORT_OPTIONS,

@@ -137,7 +137,7 @@ static int run_serve(const cli_call *call) {
                               .context = (void *)call};
     failure why;
     if (!read_addresses(call, &wanted, &why) || !read_agones_port(&wanted, &why) ||
-        !load_world(cli_text(call, "WORLD"), &file, &why)) {
+        !load_world_to_serve(cli_text(call, "WORLD"), wanted.directory, &file, &why)) {
         return cli_fail(call, &why);
     }
     bool configured = environment_apply(&file.server, &why);

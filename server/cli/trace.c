@@ -171,7 +171,7 @@ static int run_info(const cli_call *call) {
     trace_input input;
     recording *run = NULL;
     trace_facts_array all = {0};
-    bool read = trace_input_open(&input, cli_text(call, "TRACE"), &why) &&
+    bool read = trace_input_open(&input, call, cli_text(call, "TRACE"), &why) &&
                 (run = recording_open(input.source, 0, &why)) != NULL && gather_facts(run, &all, &why);
     if (read) {
         (cli_wants_json(call) ? print_info_json : print_info_text)(&all);
@@ -262,7 +262,7 @@ static int run_export(const cli_call *call) {
     export_job job = {0};
     recording *run = NULL;
     // From the keyframe before, since one taken at that very tick may follow changes made there.
-    bool done = trace_input_open(&input, cli_text(call, "TRACE"), &why) &&
+    bool done = trace_input_open(&input, call, cli_text(call, "TRACE"), &why) &&
                 check_distinct_files(cli_text(call, "--out"), input.path, &why) &&
                 trace_input_range(&input, call, &job.from, &job.to, &why) &&
                 (run = recording_open(input.source, job.from ? job.from - 1 : 0, &why)) != NULL &&
@@ -304,6 +304,9 @@ static const cli_command export_command = {
     .run = run_export,
 };
 
+// Every verb takes it, though info and export load no module.
+static const cli_option shared_options[] = {TRUST_OPTION};
+
 static const cli_command *const verbs[] = {
     &info_command, &export_command, &trace_cut_command, &trace_repair_command, &trace_branch_command, NULL,
 };
@@ -313,5 +316,6 @@ const cli_command trace_command = {
     .summary = "look into traces, and make new ones from them",
     .example = "farfield trace info data\n"
                "farfield trace cut data --from 21:14 --to 21:15 --out bug.trace",
+    CLI_OPTIONS(shared_options),
     .subcommands = verbs,
 };

@@ -53,7 +53,7 @@ static bool cut_into(const cli_call *call, trace_input *input, workers *pool, fa
     bool cut = player && trace_cut(player, to, (trace_sink){output_write, &out}, why) &&
                check_reached(player, to, why);
     cut = output_finish(&out, cut, why) &&
-          trace_files_keep(world_get_settings(replay_world(player)), out.path, why);
+          trace_files_keep(world_get_settings(replay_world(player)), NULL, out.path, why);
     if (cut) {
         print_made(call, out.path, from, replay_world(player));
     }
@@ -93,7 +93,8 @@ static int run_simulating(const cli_call *call, bool (*verb)(const cli_call *cal
     trace_input input;
     workers *pool = workers_for(call);
     crash_report_watch_offline();
-    bool done = trace_input_open(&input, cli_text(call, "TRACE"), &why) && verb(call, &input, pool, &why);
+    bool done =
+        trace_input_open(&input, call, cli_text(call, "TRACE"), &why) && verb(call, &input, pool, &why);
     workers_destroy(pool);
     return done ? STATUS_OK : cli_fail(call, &why);
 }
@@ -177,17 +178,11 @@ static bool choose_trace(const trace_input *input, char name[DISK_NAME_BYTES], f
 }
 
 // The repair has succeeded by now, and stands even when they cannot be found.
-static void bring_files_along(trace_input *input, const char *name, const char *path) {
+static void bring_files_along(const trace_input *input, const char *name, const char *path) {
     failure why;
     trace_reader *reader = trace_reader_open(input->source.store, name, &why);
-    bool kept = false;
-    if (reader) {
-        world_settings settings = world_settings_copy(trace_reader_settings(reader));
-        trace_assets assets = trace_input_assets(input);
-        kept = assets.attach(assets.context, &settings, &why) && trace_files_keep(&settings, path, &why);
-        world_settings_free(&settings);
-        trace_reader_close(reader);
-    }
+    bool kept = reader && trace_files_keep(trace_reader_settings(reader), &input->files, path, &why);
+    trace_reader_close(reader);
     if (!kept) {
         (void)fprintf(stderr, "farfield: %s\n", why.message);
     }
@@ -198,7 +193,7 @@ static int run_repair(const cli_call *call) {
     trace_input input;
     char name[DISK_NAME_BYTES];
     output_file out;
-    if (!trace_input_open(&input, cli_text(call, "TRACE"), &why) || !choose_trace(&input, name, &why) ||
+    if (!trace_input_open(&input, call, cli_text(call, "TRACE"), &why) || !choose_trace(&input, name, &why) ||
         !open_new_trace(call, &input, &out, &why)) {
         return cli_fail(call, &why);
     }
@@ -207,8 +202,8 @@ static int run_repair(const cli_call *call) {
     repair_options options = {cli_given(call, "--later-changes"), {.assets = trace_input_assets(&input)}};
     bool saved =
         trace_repair(input.source.store, name, &options, (trace_sink){output_write, &out}, &report, &why);
-    if (!output_finish(&out, saved, &why)) {
-        return cli_fail(call, &why);
+    if (!output_finish(&out, saved && !input.distrust.code, &why)) {
+        return cli_fail(call, input.distrust.code ? &input.distrust : &why);
     }
     bring_files_along(&input, name, out.path);
     print_repair(call, &input, name, &report);

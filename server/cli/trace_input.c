@@ -3,8 +3,7 @@
 
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
-#include "server/io/game_module.h"
-#include "server/io/trace_files.h"
+#include "server/io/terrain_files.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -20,13 +19,15 @@ enum {
     PROGRESS_LOG_SECONDS = 5,
 };
 
-bool trace_input_open(trace_input *input, const char *path, failure *why) {
+bool trace_input_open(trace_input *input, const cli_call *call, const char *path, failure *why) {
     struct stat about;
     if (stat(path, &about) != 0) {
         return refuse_errno(why, "open", path);
     }
     input->path = path;
     input->module = NULL;
+    input->trust = cli_given(call, TRUST_OPTION_NAME);
+    input->distrust.code = FAILURE_NONE;
     input->source = (trace_source){&input->files.store, NULL};
     if (S_ISDIR(about.st_mode)) {
         return real_disk_init(&input->files, path, why);
@@ -138,18 +139,18 @@ bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t 
                    "--to (tick %" PRIu64 ") is before --from (tick %" PRIu64 ")", *to, *from));
 }
 
-static bool attach_terrain(const real_disk *files, world_settings *settings, failure *why) {
-    // The wrong heightmap is bad input, and its exit status must not be that of a divergence.
-    return trace_files_attach_terrain(&settings->ground, files->prefix, why) ||
-           refuse(why, why->code == FAILURE_CONFLICT ? FAILURE_INVALID : why->code, why->field, "%s",
-                  why->message);
-}
-
 static bool attach_files(void *context, world_settings *settings, failure *why) {
-    const trace_input *input = context;
-    return attach_terrain(&input->files, settings, why) &&
-           (input->module ? game_module_attach_instead(settings, input->module, why)
-                          : game_module_attach_recorded(settings, input->files.prefix, why));
+    trace_input *input = context;
+    failure cause;
+    if (terrain_files_attach_recorded(&settings->ground, &input->files, &cause) &&
+        (input->module ? game_module_attach_instead(settings, input->module, &cause)
+                       : game_module_attach_recorded(settings, &input->files, input->trust, &cause))) {
+        return true;
+    }
+    if (strcmp(cause.field, TRUST_OPTION_NAME) == 0) {
+        input->distrust = cause;
+    }
+    return refuse(why, cause.code, cause.field, "%s", cause.message);
 }
 
 trace_assets trace_input_assets(trace_input *input) {

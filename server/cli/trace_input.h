@@ -2,11 +2,16 @@
 #pragma once
 
 #include "server/cli/cli.h"
-#include "server/io/real_disk.h"
+#include "server/io/game_module.h"
 #include "server/trace/replay.h"
 
 #define TRACE_ARGUMENT                                                                                       \
     { "TRACE", OPTION_TEXT, .help = "a trace, a save or a data directory", .required = true }
+#define TRUST_OPTION                                                                                         \
+    {                                                                                                        \
+        TRUST_OPTION_NAME, OPTION_FLAG,                                                                      \
+            .help = "load game modules that you have never run, which are native code"                       \
+    }
 #define THREADS_OPTION                                                                                       \
     {                                                                                                        \
         "--threads", OPTION_UNSIGNED, "N", "threads to simulate on; by default one a processor, up to 8",    \
@@ -28,11 +33,14 @@ enum {
 typedef struct {
     const char *path;
     const char *module; // to use in place of the one that the traces name; NULL unless set after opening
+    bool trust;
+    failure distrust; // why a module was not loaded, for a caller whose player may not pass that on
     real_disk files;
     trace_source source;
 } trace_input;
 
-bool trace_input_open(trace_input *input, const char *path, failure *why);
+// `call` must take TRUST_OPTION.
+bool trace_input_open(trace_input *input, const cli_call *call, const char *path, failure *why);
 // Reads an option that is a tick or a time; `tick` is left alone when it was not given.
 bool trace_input_tick(const trace_input *input, const cli_call *call, const char *option, uint64_t *tick,
                       failure *why);

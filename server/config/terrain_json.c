@@ -128,6 +128,7 @@ static bool read_hash(const json *value, void *member, const void *context, fail
     return true;
 }
 
+const char *const sample_type_names[] = {"u16", "u8", "i16", "f32", NULL};
 static const char *const byte_orders[] = {"little", "big", NULL};
 static const char *const row_orders[] = {"z_ascending", "z_descending", NULL};
 
@@ -159,9 +160,11 @@ static const json_field terrain_fields[] = {
     {"caves", FIELD_BOOL, GROUND(generator.caves), .tag = VOXEL,
      .help = "Whether the ground has caves in it."},
     {"file", FIELD_TEXT, GROUND(map.file), .tag = MAP, .min = 1,
-     .help = "16-bit raw heights, relative to this file."},
+     .help = "Heights, as a PNG or raw samples, relative to this file."},
+    {"sample", FIELD_CHOICE, GROUND(map.source.sample), .choices = sample_type_names, .tag = MAP,
+     .help = "The type of each sample in a raw file."},
     {"material_file", FIELD_TEXT, GROUND(map.material_file), .tag = MAP,
-     .help = "8-bit raw material ids, relative to this file."},
+     .help = "Material ids, as a PNG or raw bytes, relative to this file."},
     {"columns", FIELD_UNSIGNED, GROUND(map.columns), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP,
      .help = "Samples along X; a square map needs neither this nor rows."},
     {"rows", FIELD_UNSIGNED, GROUND(map.rows), .min = 2, .max = HEIGHTMAP_MAX_SIDE_SAMPLES, .tag = MAP,
@@ -169,13 +172,15 @@ static const json_field terrain_fields[] = {
     {"spacing", FIELD_FLOAT, GROUND(map.spacing), .tag = MAP, .min = HEIGHTMAP_MIN_SPACING_METRES,
      .max = HEIGHTMAP_MAX_SPACING_METRES, .help = "Metres between samples."},
     {"height_scale", FIELD_FLOAT, GROUND(map.height_scale), .tag = MAP, .min = 0.001,
-     .max = HEIGHTMAP_MAX_SCALE_METRES, .help = "Metres from sample 0 to sample 65535."},
+     .max = HEIGHTMAP_MAX_SCALE_METRES,
+     .help =
+         "Metres from sample 0 to the largest value, or to 1.0 of f32. Without it, i16 and f32 are metres."},
     {"corner", FIELD_CUSTOM, GROUND(map.corner), .read = read_corner, .tag = MAP, .fallback = "[0,0]",
      .schema = TUPLE_OF(
          2, SCHEMA(SCHEMA_INTEGER, .min = -HEIGHTMAP_MAX_CORNER_METRES, .max = HEIGHTMAP_MAX_CORNER_METRES)),
      .help = "The lowest X and Z, in metres from the origin."},
     {"byte_order", FIELD_CHOICE, GROUND(map.big_endian), .choices = byte_orders, .tag = MAP,
-     .help = "Of each sample."},
+     .help = "Of each sample in a raw file."},
     {"row_order", FIELD_CHOICE, GROUND(map.rows_reversed), .choices = row_orders, .tag = MAP,
      .help = "Which way Z runs through the file."},
     {"hash", FIELD_CUSTOM, GROUND(map.hash), .read = read_hash, .tag = MAP,
@@ -216,6 +221,9 @@ bool json_read_terrain(const json *value, const material_table *materials, terra
     if (!terrain_def_check(&read, why)) {
         return false;
     }
+    read.map.source.states_sample = json_get(value, "sample") != NULL;
+    read.map.source.states_byte_order = json_get(value, "byte_order") != NULL;
+    read.map.source.states_height_scale = json_get(value, "height_scale") != NULL;
     *def = read;
     return true;
 }

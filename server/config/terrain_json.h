@@ -15,4 +15,6 @@ bool json_read_terrain(const json *value, const material_table *materials, terra
 bool json_read_voxel_box(const json *value, const int64_t origin[3], const material_table *materials,
                          voxel_fill *fill, failure *why);
 
+// As a world file spells them, in order, and then NULL.
+extern const char *const sample_type_names[];
 extern const json_schema materials_schema, terrain_schema, voxel_fill_schema;

@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -63,10 +64,11 @@ static bool holds_bytes(const disk *store, int file, const uint8_t *data, size_t
     return false;
 }
 
-// Whoever copied it there may not have synced it, or kept its mode.
-static bool adopt(const disk *store, const char *name, unsigned mode, const void *data, size_t size) {
-    int file = -1;
-    if (!store->open(store->context, name, false, &file, NULL)) {
+// Whoever copied it there may not have synced it, or kept its mode. A link to a file elsewhere will not do.
+static bool adopt(const real_disk *folder, const char *name, unsigned mode, const void *data, size_t size) {
+    const disk *store = &folder->store;
+    int file = real_disk_open(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, NULL);
+    if (file < 0) {
         return false;
     }
     struct stat about;
@@ -106,7 +108,7 @@ bool content_store_put(const real_disk *folder, const content_kind *kind, const 
     char name[DISK_NAME_BYTES];
     failure cause;
     content_name(kind, id, name);
-    if ((adopt(store, name, kind->mode, data, size) ||
+    if ((adopt(folder, name, kind->mode, data, size) ||
          write_anew(store, name, kind->mode, data, size, &cause)) &&
         store->sync_names(store->context, &cause)) {
         return true;
@@ -116,18 +118,8 @@ bool content_store_put(const real_disk *folder, const content_kind *kind, const 
 
 bool content_store_get(const real_disk *folder, const content_kind *kind, const content_id *id,
                        file_image *image, failure *why) {
-    const disk *store = &folder->store;
     char name[DISK_NAME_BYTES];
-    char path[PATH_BYTES + DISK_NAME_BYTES];
-    (void)snprintf(path, sizeof path, "%s%s", store->prefix, content_name(kind, id, name));
-    *image = (file_image){0};
-    int file = -1;
-    if (!store->open(store->context, name, false, &file, why)) {
-        return false;
-    }
-    bool whole = file_image_read_open(image, file, path, kind->max_bytes, why);
-    store->close(store->context, file);
-    if (!whole) {
+    if (!file_image_read_in(image, folder, content_name(kind, id, name), kind->max_bytes, why)) {
         return false;
     }
     content_id found = content_id_of(image->data, image->size);
@@ -135,7 +127,8 @@ bool content_store_get(const real_disk *folder, const content_kind *kind, const 
         return true;
     }
     file_image_free(image);
-    return refuse(why, FAILURE_DAMAGED, NULL, "%.400s is damaged: its contents do not match its name", path);
+    return refuse(why, FAILURE_DAMAGED, NULL, "%.300s%s is damaged: its contents do not match its name",
+                  folder->prefix, name);
 }
 
 static bool is_unwanted(const content_kind *kind, const char *name, const content_id *kept, size_t count) {

@@ -11,6 +11,7 @@
 #include "server/io/kept_program.h"
 #include "server/io/manifest.h"
 #include "server/io/real_disk.h"
+#include "server/io/trace_files.h"
 #include "server/trace/journal_drive.h"
 #include "server/trace/recording.h"
 #include "server/trace/retention.h"
@@ -65,8 +66,9 @@ static data_dir *data_dir_at(const char *path, failure *why) {
     return NULL;
 }
 
+// Whoever serves a directory has taken it for their own, wherever it came from.
 static bool attach_module(void *context, world_settings *settings, failure *why) {
-    return game_module_attach_recorded(settings, ((const data_dir *)context)->files.prefix, why);
+    return game_module_attach_recorded(settings, &((const data_dir *)context)->files, true, why);
 }
 
 static bool lock_and_check(data_dir *dir, failure *why) {
@@ -202,8 +204,7 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
     // On a full disk, this may be what makes room for the keyframe.
     (void)drop_old_traces(&dir->files.store, how->journal.keep_bytes, how->journal.keep_seconds,
                           (int64_t)clock_wall_ms(), NULL);
-    game_module_drop_unused(&dir->files.store);
-    if (!game_module_keep(world_get_settings(sim), dir->files.prefix, why)) {
+    if (!trace_files_stock(&dir->files, world_get_settings(sim), why)) {
         return NULL;
     }
     content_id program = {0};

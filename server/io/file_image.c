@@ -56,9 +56,8 @@ static bool fill(file_image *image, int descriptor, const char *path, failure *w
     return true;
 }
 
-bool file_image_read_open(file_image *image, int descriptor, const char *path, uint64_t limit_bytes,
-                          failure *why) {
-    *image = (file_image){0};
+static bool read_open_file(file_image *image, int descriptor, const char *path, uint64_t limit_bytes,
+                           failure *why) {
     struct stat about;
     if (fstat(descriptor, &about) != 0) {
         return refuse_errno(why, "examine", path);
@@ -77,16 +76,27 @@ bool file_image_read_open(file_image *image, int descriptor, const char *path, u
     return false;
 }
 
-bool file_image_read(file_image *image, const char *path, uint64_t limit_bytes, failure *why) {
+bool file_image_read_in(file_image *image, const real_disk *folder, const char *name, uint64_t limit_bytes,
+                        failure *why) {
     *image = (file_image){0};
+    char path[PATH_BYTES];
     // Not blocking, so that a pipe is refused rather than waited for.
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = path_join(path, folder->prefix, name, why)
+                         ? real_disk_open(folder, name, O_RDONLY | O_NONBLOCK, why)
+                         : -1;
     if (descriptor < 0) {
-        return refuse_errno(why, "open", path);
+        return false;
     }
-    bool whole = file_image_read_open(image, descriptor, path, limit_bytes, why);
+    bool whole = read_open_file(image, descriptor, path, limit_bytes, why);
     (void)close(descriptor);
     return whole;
+}
+
+bool file_image_read(file_image *image, const char *path, uint64_t limit_bytes, failure *why) {
+    real_disk working_directory;
+    *image = (file_image){0};
+    return real_disk_init(&working_directory, "", why) &&
+           file_image_read_in(image, &working_directory, path, limit_bytes, why);
 }
 
 void file_image_free(file_image *image) {

@@ -4,7 +4,7 @@
 // may exceed memory. Where there is no room for that, it is in memory as a small one is.
 #pragma once
 
-#include "server/io/files.h"
+#include "server/io/real_disk.h"
 
 enum {
     FILE_IMAGE_PAGED_BYTES = 256 << 20
@@ -20,7 +20,6 @@ typedef struct {
 bool file_image_create(file_image *image, uint64_t size, const char *path, failure *why);
 // Of a regular file. FAILURE_NOT_FOUND when there is none, FAILURE_TOO_LARGE past `limit_bytes`.
 bool file_image_read(file_image *image, const char *path, uint64_t limit_bytes, failure *why);
-// The same for an open file, which `path` names in messages.
-bool file_image_read_open(file_image *image, int descriptor, const char *path, uint64_t limit_bytes,
-                          failure *why);
+bool file_image_read_in(file_image *image, const real_disk *folder, const char *name, uint64_t limit_bytes,
+                        failure *why);
 void file_image_free(file_image *image);

@@ -1,14 +1,13 @@
-// A module is known by the hash of its file, and is loaded through a descriptor of its own.
+// A module is known by the contents of its file, and is loaded through a descriptor of its own.
 #include "server/io/game_module.h"
 
 #include "common/base/ensure.h"
 #include "common/math/float_mode.h"
-#include "server/io/files.h"
+#include "server/io/log.h"
+#include "server/io/module_trust.h"
 #include "server/sim/game.h"
-#include "server/trace/recording.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,8 +25,9 @@ typedef struct {
 } instance;
 
 typedef struct {
+    content_id id;
     uint64_t hash;
-    byte_writer image;
+    file_image image;
     instance code;
 } module;
 
@@ -36,7 +36,7 @@ static ARRAY(module) loaded;
 static instance fresh;
 
 // The loader maps what the headers promise, so a file that is cut short would end the process.
-static bool check_image(const byte_writer *image, const char *path, failure *why) {
+static bool check_image(const file_image *image, const char *path, failure *why) {
     ElfW(Ehdr) header;
     if (image->size < sizeof header || memcmp(image->data, ELFMAG, SELFMAG) != 0) {
         return refuse(why, FAILURE_INVALID, FIELD, "the game module %s is not a shared library", path);
@@ -66,7 +66,7 @@ static void unload(instance *code) {
     *code = (instance){0};
 }
 
-static bool open_library(const byte_writer *image, const char *path, instance *code, failure *why) {
+static bool open_library(const file_image *image, const char *path, instance *code, failure *why) {
     code->descriptor = memfd_create("farfield-game", MFD_CLOEXEC);
     if (code->descriptor < 0) {
         return refuse_errno(why, "load", path);
@@ -100,7 +100,7 @@ static bool find_table(const char *path, instance *code, failure *why) {
            refuse(why, cause.code, FIELD, "cannot use the game module %s: %s", path, cause.message);
 }
 
-static bool instantiate(const byte_writer *image, const char *path, instance *code, failure *why) {
+static bool instantiate(const file_image *image, const char *path, instance *code, failure *why) {
     if (check_image(image, path, why) && open_library(image, path, code, why) &&
         find_table(path, code, why)) {
         return true;
@@ -112,37 +112,75 @@ static bool instantiate(const byte_writer *image, const char *path, instance *co
 static bool read_module(const char *path, module *found, failure *why) {
     failure cause;
     *found = (module){0};
-    if (file_read(path, MODULE_MAX_BYTES, &found->image, &cause)) {
+    if (file_image_read(&found->image, path, module_kind.max_bytes, &cause)) {
+        found->id = content_id_of(found->image.data, found->image.size);
         found->hash = XXH3_64bits(found->image.data, found->image.size);
         return true;
     }
-    writer_free(&found->image);
     return cause.code == FAILURE_NOT_FOUND
                ? refuse(why, cause.code, FIELD, "the game module %s is missing", path)
                : refuse(why, FAILURE_INVALID, FIELD, "%s", cause.message);
 }
 
-static const module *find_loaded(uint64_t hash, const far_game *table) {
+static const module *find_loaded(const recorded_file *file) {
     for (size_t i = 0; i < loaded.count; i++) {
-        if (table ? loaded.items[i].code.table == table : loaded.items[i].hash == hash) {
-            return &loaded.items[i];
+        const module *known = &loaded.items[i];
+        if (content_id_is_set(&file->id) ? content_id_equal(&known->id, &file->id)
+                                         : known->hash == file->hash) {
+            return known;
         }
     }
     return NULL;
 }
 
+file_image game_module_image(const game_def *game) {
+    const recorded_file file = recorded_module(game);
+    const module *known = find_loaded(&file);
+    return known ? known->image : (file_image){0};
+}
+
 // Takes over `found`.
 static bool load_and_attach(module *found, const char *path, world_settings *settings, failure *why) {
-    if (!find_loaded(found->hash, NULL) && instantiate(&found->image, path, &found->code, why)) {
+    const recorded_file file = {.id = found->id};
+    if (!find_loaded(&file) && instantiate(&found->image, path, &found->code, why)) {
         ARRAY_PUSH(loaded, *found);
+        module_trust_remember(&found->id);
     } else {
-        writer_free(&found->image);
+        file_image_free(&found->image);
     }
-    const module *ready = find_loaded(found->hash, NULL);
+    const module *ready = find_loaded(&file);
     return ready && world_settings_attach_game(settings, ready->code.table, why);
 }
 
-bool game_module_attach(world_settings *settings, const char *world_path, failure *why) {
+static bool read_recorded(const game_def *game, const real_disk *folder, module *found, failure *why) {
+    recorded_file file = recorded_module(game);
+    failure cause;
+    *found = (module){0};
+    if (!recorded_file_read(&file, folder, &found->image, &cause)) {
+        return refuse(why, cause.code, FIELD,
+                      "%s (the game \"%s\", build \"%s\"); \"replay --module PATH\" tries another",
+                      cause.message, game->id, game->build);
+    }
+    found->id = file.id;
+    found->hash = XXH3_64bits(found->image.data, found->image.size);
+    return true;
+}
+
+// Another name is more likely a mistake in a new release's world file than a directory that has been moved.
+static bool read_stored_instead(game_def *game, const stored_world *stored, module *found) {
+    const game_def *last = stored ? &stored->settings->game : NULL;
+    if (!last || strcmp(basename(last->module), basename(game->module)) != 0 ||
+        !read_recorded(last, stored->folder, found, NULL)) {
+        return false;
+    }
+    log_warning("%s is missing, so the copy that is stored in %s is used", game->module,
+                stored->folder->prefix);
+    memcpy(game->module, last->module, sizeof game->module);
+    return true;
+}
+
+bool game_module_attach(world_settings *settings, const char *world_path, const stored_world *stored,
+                        failure *why) {
     game_def *game = &settings->game;
     if (!game_def_is_set(game)) {
         return true;
@@ -153,50 +191,47 @@ bool game_module_attach(world_settings *settings, const char *world_path, failur
     (void)snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - world_path) : 0, world_path,
                    game->module);
     module found;
-    if (!read_module(path, &found, why)) {
-        return false;
+    failure cause;
+    if (!read_module(path, &found, &cause) &&
+        !(cause.code == FAILURE_NOT_FOUND && read_stored_instead(game, stored, &found))) {
+        return refuse(why, cause.code, cause.field, "%s", cause.message);
     }
     if (realpath(path, absolute) && strlen(absolute) < sizeof game->module) {
         memset(game->module, 0, sizeof game->module);
         memcpy(game->module, absolute, strlen(absolute));
     }
     game->module_hash = found.hash;
+    game->module_id = found.id;
     return load_and_attach(&found, path, settings, why);
 }
 
-bool game_module_attach_recorded(world_settings *settings, const char *prefix, failure *why) {
-    const game_def *game = &settings->game;
-    const module *ready = find_loaded(game->module_hash, NULL);
-    if (!game_def_is_set(game) || ready) {
-        return !ready || world_settings_attach_game(settings, ready->code.table, why);
+bool game_module_attach_recorded(world_settings *settings, const real_disk *folder, bool trust,
+                                 failure *why) {
+    game_def *game = &settings->game;
+    if (!game_def_is_set(game)) {
+        return true;
     }
-    const char *slash = strrchr(game->module, '/');
-    char paths[3][PATH_BYTES + GAME_PATH_BYTES];
-    (void)snprintf(paths[0], sizeof paths[0], "%s" MODULE_COPY_NAME, prefix, game->module_hash);
-    (void)snprintf(paths[1], sizeof paths[1], "%s", game->module);
-    (void)snprintf(paths[2], sizeof paths[2], "%s%s", prefix, slash ? slash + 1 : game->module);
-    (void)refuse(
-        why, FAILURE_NOT_FOUND, FIELD,
-        "the game module that the trace names (\"%s\", build \"%s\") is missing: it is at neither %s "
-        "nor %s",
-        game->id, game->build, paths[1], paths[0]);
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        module found;
-        if (!read_module(paths[i], &found, NULL)) {
-            continue;
-        }
-        if (found.hash == game->module_hash) {
-            return load_and_attach(&found, paths[i], settings, why);
-        }
-        writer_free(&found.image);
-        (void)refuse(
-            why, FAILURE_INVALID, FIELD,
-            "the game module %s differs from the one that the trace names (\"%s\", build \"%s\"): its "
-            "hash is %016" PRIx64 ", not %016" PRIx64
-            ". Put that one at %s, or try another on purpose with \"replay --module PATH\"",
-            paths[i], game->id, game->build, found.hash, game->module_hash, paths[0]);
+    const recorded_file file = recorded_module(game);
+    const module *ready = find_loaded(&file);
+    if (ready) {
+        game->module_id = ready->id;
+        return world_settings_attach_game(settings, ready->code.table, why);
     }
-    return false;
+    module found;
+    if (!read_recorded(game, folder, &found, why)) {
+        return false;
+    }
+    if (!trust && !module_is_trusted(&found.id, folder)) {
+        char name[DISK_NAME_BYTES];
+        file_image_free(&found.image);
+        return refuse(
+            why, FAILURE_INVALID, TRUST_OPTION_NAME,
+            "the trace needs the game module %.200s (%s), which you have never run. It is native code, "
+            "and would run with your rights: add " TRUST_OPTION_NAME " if you trust whoever made it",
+            game->module, content_name(&module_kind, &found.id, name));
+    }
+    game->module_id = found.id;
+    return load_and_attach(&found, game->module, settings, why);
 }
 
 // A world migrates when the build differs, which a recorded one did not.
@@ -223,8 +258,11 @@ bool game_module_attach_afresh(world_settings *settings, failure *why) {
     if (!game_def_is_set(&recorded)) {
         return true;
     }
-    const module *original = find_loaded(0, recorded.table);
-    ENSURE(original);
+    const module *original = loaded.items;
+    while (original < loaded.items + loaded.count && original->code.table != recorded.table) {
+        original++;
+    }
+    ENSURE(original < loaded.items + loaded.count);
     unload(&fresh);
     if (!instantiate(&original->image, recorded.module, &fresh, why) ||
         !world_settings_attach_game(settings, fresh.table, why)) {
@@ -232,58 +270,4 @@ bool game_module_attach_afresh(world_settings *settings, failure *why) {
     }
     restore_names(&settings->game, &recorded);
     return true;
-}
-
-bool game_module_keep(const world_settings *settings, const char *prefix, failure *why) {
-    const module *running = settings->game.table ? find_loaded(0, settings->game.table) : NULL;
-    if (!running) {
-        return true;
-    }
-    char path[PATH_BYTES + DISK_NAME_BYTES];
-    (void)snprintf(path, sizeof path, "%s" MODULE_COPY_NAME, prefix, running->hash);
-    module copy;
-    bool kept = read_module(path, &copy, NULL) && copy.hash == running->hash;
-    writer_free(&copy.image);
-    return kept || file_write_atomic(path, running->image.data, running->image.size, FILE_MODE_PUBLIC, why);
-}
-
-// False when a trace cannot be read, since it might name any.
-static bool list_named_modules(const disk *store, u64_array *hashes) {
-    disk_entry_array traces = {0};
-    bool known = list_traces(store, &traces, NULL);
-    for (size_t i = 0; known && i < traces.count; i++) {
-        trace_reader *reader = trace_reader_open(store, traces.items[i].name, NULL);
-        known = reader != NULL;
-        if (reader) {
-            ARRAY_PUSH(*hashes, trace_reader_settings(reader)->game.module_hash);
-        }
-        trace_reader_close(reader);
-    }
-    ARRAY_FREE(traces);
-    return known;
-}
-
-static bool is_unused_copy(const char *name, const u64_array *named) {
-    const char *dash = strchr(name, '-');
-    uint64_t hash = dash ? strtoull(dash + 1, NULL, 16) : 0;
-    char ours[DISK_NAME_BYTES];
-    (void)snprintf(ours, sizeof ours, MODULE_COPY_NAME, hash);
-    bool unused = strcmp(name, ours) == 0;
-    for (size_t i = 0; unused && i < named->count; i++) {
-        unused = named->items[i] != hash;
-    }
-    return unused;
-}
-
-void game_module_drop_unused(const disk *store) {
-    disk_entry_array files = {0};
-    u64_array named = {0};
-    bool known = store->list(store->context, &files, NULL) && list_named_modules(store, &named);
-    for (size_t i = 0; known && i < files.count; i++) {
-        if (is_unused_copy(files.items[i].name, &named)) {
-            (void)store->remove(store->context, files.items[i].name, NULL);
-        }
-    }
-    ARRAY_FREE(files);
-    ARRAY_FREE(named);
 }

@@ -2,6 +2,8 @@
 #include "server/io/kept_program.h"
 
 #include "server/io/folders.h"
+#include "server/io/game_module.h"
+#include "server/trace/recovery.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -62,14 +64,24 @@ static bool find_other_program(const real_disk *folder, content_id *found, failu
                       refuse(why, FAILURE_NOT_FOUND, NULL, "%s keeps no other program", folder->prefix));
 }
 
-static _Noreturn void become_program(const real_disk *folder, const char *path, int output) {
+// A directory that has been restored or moved is not sealed yet. The program that named a module by its
+// contents is one that asks for trust, and one that did not would refuse the option.
+static const char *trust_option(const real_disk *folder) {
+    trace_reader *newest = open_newest_trace(&folder->store, NULL);
+    bool asks = newest && content_id_is_set(&trace_reader_settings(newest)->game.module_id);
+    trace_reader_close(newest);
+    return asks ? TRUST_OPTION_NAME : NULL;
+}
+
+static _Noreturn void become_program(const real_disk *folder, const char *path, const char *option,
+                                     int output) {
     sigset_t none;
     sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)alarm(PATIENCE_SECONDS);
     if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 && fchdir(folder->folder) == 0) {
-        (void)execlp(path, "farfield", "trace", "branch", ".", "--data", CLOSED_FOLDER, (char *)NULL);
+        (void)execlp(path, "farfield", "trace", "branch", ".", "--data", CLOSED_FOLDER, option, (char *)NULL);
     }
     const char *cause = strerrordesc_np(errno);
     (void)file_write_all(output, cause, strlen(cause));
@@ -87,10 +99,11 @@ static const char *last_line_of(int output, char text[COMPLAINT_BYTES]) {
 }
 
 static bool run_branch(const real_disk *folder, const char *path, const char *name, failure *why) {
+    const char *option = trust_option(folder);
     int output = memfd_create("farfield-output", MFD_CLOEXEC);
     pid_t child = output < 0 ? -1 : fork();
     if (child == 0) {
-        become_program(folder, path, output);
+        become_program(folder, path, option, output);
     }
     int status = 0;
     bool ran = (child > 0 && waitpid(child, &status, 0) == child) || refuse_errno(why, "run", name);

@@ -9,10 +9,13 @@
 #include "server/io/http_server.h"
 #include "server/io/log.h"
 #include "server/io/process_usage.h"
+#include "server/io/recorded_file.h"
 #include "server/io/secrets.h"
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -255,14 +258,26 @@ static void log_ready(const service *run, const server_file *about) {
     }
 }
 
+// Leaves `path` empty when there is no such file.
+static void locate_copy(const service *run, const content_kind *kind, const content_id *id,
+                        char path[HEIGHTMAP_PATH_BYTES]) {
+    char folder[PATH_BYTES];
+    char name[DISK_NAME_BYTES];
+    if (content_id_is_set(id) && realpath(run->options->directory, folder) &&
+        snprintf(path, HEIGHTMAP_PATH_BYTES, "%s/%s", folder, content_name(kind, id, name)) >=
+            HEIGHTMAP_PATH_BYTES) {
+        memcpy(path, name, sizeof name);
+    }
+}
+
 // Returns once the tick's thread has ended.
 static bool serve(service *run, failure *why) {
     run->addresses = server_addresses_choose(&run->game, &run->options->public_addresses);
     server_file about = server_addresses_describe(&run->addresses, &run->game, &run->admin_listener);
     const terrain_def *ground = &world_get_settings(run->sim)->ground;
     if (ground->type == TERRAIN_HEIGHTMAP) {
-        memcpy(about.heightmap, ground->map.file, sizeof about.heightmap);
-        memcpy(about.material_map, ground->map.material_file, sizeof about.material_map);
+        locate_copy(run, &heightmap_kind, &ground->map.id, about.heightmap);
+        locate_copy(run, &material_map_kind, &ground->map.material_id, about.material_map);
     }
     if (!server_file_write(data_dir_files(run->dir), &about, why)) {
         return false;

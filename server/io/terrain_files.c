@@ -1,42 +1,129 @@
-// Finds and maps heightmap files, and keeps one mapping for each that the process has attached.
+// Finds a heightmap's files, and keeps one copy of each that the process has attached.
 #include "server/io/terrain_files.h"
 
-#include "common/base/memory.h"
 #include "common/terrain/heightmap.h"
-#include "server/io/files.h"
+#include "server/io/heightmap_file.h"
+#include "server/io/log.h"
+#include "server/io/png_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-// Zero is no file.
-typedef struct {
-    struct stat status;
-    void *bytes;
-} mapped_file;
+// Of a file as it is exported: four 16-bit channels, and as much again for a PNG's own bytes.
+#define SOURCE_MAX_BYTES (8 * heightmap_kind.max_bytes)
 
 typedef struct {
-    mapped_file heights, materials;
+    file_image heights, materials;
+    content_id id, material_id;
     heightmap *map;
 } attachment;
 
 static pthread_mutex_t attachments_lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY(attachment) attachments;
 
-// Replaces `path` with the absolute path of the file that it stands for.
-static bool find_file(char path[HEIGHTMAP_PATH_BYTES], const char *folder, failure *why) {
-    char beside[PATH_BYTES];
+static void release(attachment *files) {
+    file_image_free(&files->heights);
+    file_image_free(&files->materials);
+    heightmap_destroy(files->map);
+}
+
+static bool is_attachment_of(const attachment *known, const heightmap_def *def) {
+    const heightmap *map = known->map;
+    bool same_bytes = content_id_is_set(&def->id)
+                          ? content_id_equal(&known->id, &def->id) &&
+                                content_id_equal(&known->material_id, &def->material_id)
+                          : map->hash == def->hash && map->material_hash == def->material_hash;
+    return same_bytes && map->columns == def->columns && map->rows == def->rows &&
+           map->big_endian == def->big_endian && map->rows_reversed == def->rows_reversed;
+}
+
+static bool find_attachment(const heightmap_def *def, attachment *found) {
+    pthread_mutex_lock(&attachments_lock);
+    size_t index = 0;
+    while (index < attachments.count && !is_attachment_of(&attachments.items[index], def)) {
+        index++;
+    }
+    bool known = index < attachments.count;
+    if (known) {
+        *found = attachments.items[index];
+    }
+    pthread_mutex_unlock(&attachments_lock);
+    return known;
+}
+
+// Takes over `files`, which then stand for the shared ones.
+static void share(heightmap_def *def, attachment *files) {
+    def->id = files->id;
+    def->material_id = files->material_id;
+    attachment known;
+    if (find_attachment(def, &known)) {
+        release(files);
+        *files = known;
+        return;
+    }
+    files->map = heightmap_create(def, files->heights.data, files->materials.data);
+    pthread_mutex_lock(&attachments_lock);
+    ARRAY_PUSH(attachments, *files);
+    pthread_mutex_unlock(&attachments_lock);
+}
+
+static bool read_recorded(recorded_file file, const real_disk *folder, file_image *image, content_id *id,
+                          failure *why) {
+    bool is_heights = file.kind == &heightmap_kind;
+    bool found = recorded_file_read(&file, folder, image, why) &&
+                 ((image->size && image->size == (size_t)file.columns * file.rows * (is_heights ? 2 : 1)) ||
+                  refuse(why, FAILURE_INVALID, NULL, "%.300s does not have %u by %u samples", file.path,
+                         file.columns, file.rows));
+    *id = file.id;
+    return found || refuse_within(why, is_heights ? "file" : "material_file");
+}
+
+bool terrain_files_attach_recorded(terrain_def *def, const real_disk *folder, failure *why) {
+    if (def->type != TERRAIN_HEIGHTMAP) {
+        return true;
+    }
+    heightmap_def map = def->map;
+    attachment files = {0};
+    if (!find_attachment(&map, &files)) {
+        if (!read_recorded(recorded_heights(&map), folder, &files.heights, &files.id, why) ||
+            (map.material_file[0] &&
+             !read_recorded(recorded_materials(&map), folder, &files.materials, &files.material_id, why))) {
+            release(&files);
+            return refuse_within(why, "terrain");
+        }
+        share(&map, &files);
+    }
+    map.id = files.id;
+    map.material_id = files.material_id;
+    failure cause;
+    if (!heightmap_attach(&map, files.map, &cause)) {
+        return refuse(why, FAILURE_INVALID, "terrain.file", "%s", cause.message);
+    }
+    def->map = map;
+    return true;
+}
+
+// A world file's terrain while its files are being read.
+typedef struct {
+    terrain_def def;
+    attachment files;
+    const char *world_path;
+    const real_disk *directory;  // of the stored world, and
+    const heightmap_def *stored; // its heightmap; or NULL
+    bool materials_converted;
+} loading;
+
+// Replaces `path` with the absolute path of the file that it stands for. A file that has left its absolute
+// path is looked for by name beside the world file.
+static bool find_file(char path[HEIGHTMAP_PATH_BYTES], const char *world_path, failure *why) {
+    char beside[PATH_BYTES + HEIGHTMAP_PATH_BYTES];
     char found[PATH_BYTES];
     bool absolute = path[0] == '/';
-    if (!path_join(beside, folder, absolute ? strrchr(path, '/') + 1 : path, why)) {
-        return false;
-    }
+    const char *slash = strrchr(world_path, '/');
+    (void)snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - world_path) : 0, world_path,
+                   absolute ? strrchr(path, '/') + 1 : path);
     if (!realpath(absolute ? path : beside, found)) {
         int cause = errno;
         if (!absolute || !realpath(beside, found)) {
@@ -53,114 +140,137 @@ static bool find_file(char path[HEIGHTMAP_PATH_BYTES], const char *folder, failu
     return true;
 }
 
-static bool map_descriptor(int descriptor, const char *path, mapped_file *file, failure *why) {
-    if (fstat(descriptor, &file->status) != 0) {
-        return refuse_errno(why, "examine", path);
+static bool read_source(char path[HEIGHTMAP_PATH_BYTES], const char *world_path, const char *field,
+                        file_image *image, failure *why) {
+    return (find_file(path, world_path, why) && file_image_read(image, path, SOURCE_MAX_BYTES, why) &&
+            (image->size || refuse(why, FAILURE_INVALID, NULL, "%.300s is empty", path))) ||
+           refuse_within(why, field);
+}
+
+// After `path` has failed to be read for the reason in `why`, which stands unless the file is only missing.
+static bool read_stored_instead(const loading *job, recorded_file file, char path[HEIGHTMAP_PATH_BYTES],
+                                file_image *image, content_id *id, failure *why) {
+    failure cause;
+    if (why->code != FAILURE_NOT_FOUND) {
+        return false;
     }
-    if (!S_ISREG(file->status.st_mode) || file->status.st_size == 0) {
-        return refuse(why, FAILURE_INVALID, "", "%.300s is %s", path,
-                      S_ISREG(file->status.st_mode) ? "empty" : "not a regular file");
+    if (!read_recorded(file, job->directory, image, id, &cause)) {
+        return refuse(why, why->code, why->field, "%.250s; and %s", why->message, cause.message);
     }
-    void *bytes = mmap(NULL, (size_t)file->status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (bytes == MAP_FAILED) {
-        return refuse_errno(why, "map", path);
-    }
-    file->bytes = bytes;
+    log_warning("%s is missing, so the copy that is stored in %s is used", path, job->directory->prefix);
+    memcpy(path, file.path, HEIGHTMAP_PATH_BYTES);
     return true;
 }
 
-static bool map_file(char path[HEIGHTMAP_PATH_BYTES], const char *folder, const char *field,
-                     mapped_file *file, failure *why) {
-    if (!find_file(path, folder, why)) {
-        return refuse_within(why, field);
-    }
-    // Not blocking, so that a pipe is refused rather than waited for.
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
-        return refuse_errno(why, "open", path) || refuse_within(why, field);
-    }
-    bool mapped = map_descriptor(descriptor, path, file, why);
-    (void)close(descriptor);
-    return mapped || refuse_within(why, field);
-}
-
-static void unmap_file(const mapped_file *file) {
-    if (file->bytes) {
-        (void)munmap(file->bytes, (size_t)file->status.st_size);
-    }
-}
-
-static void release(attachment *files) {
-    unmap_file(&files->heights);
-    unmap_file(&files->materials);
-    heightmap_destroy(files->map);
-}
-
-static bool map_files(heightmap_def *def, const char *folder, attachment *files, failure *why) {
-    if (!map_file(def->file, folder, "file", &files->heights, why) ||
-        !heightmap_settle_size(def, (uint64_t)files->heights.status.st_size, why)) {
-        return false;
-    }
-    if (!def->material_file[0]) {
+static bool load_heights(loading *job, failure *why) {
+    heightmap_def *map = &job->def.map;
+    attachment *files = &job->files;
+    if (read_source(map->file, job->world_path, "file", &files->heights, why)) {
+        // A stored world has been played on, so its ground is as it was meant to be.
+        if (!heightmap_file_decode(map, &files->heights, !job->stored, why)) {
+            return false;
+        }
+        files->id = content_id_of(files->heights.data, files->heights.size);
         return true;
     }
-    if (!map_file(def->material_file, folder, "material_file", &files->materials, why)) {
+    const heightmap_def *stored = job->stored;
+    if (!stored ||
+        !read_stored_instead(job, recorded_heights(stored), map->file, &files->heights, &files->id, why)) {
         return false;
     }
-    uint64_t bytes = (uint64_t)files->materials.status.st_size;
-    return bytes == (uint64_t)def->columns * def->rows ||
-           refuse(why, FAILURE_INVALID, "material_file",
-                  "%.300s has %" PRIu64 " bytes, but needs one for each of the %u by %u samples",
-                  def->material_file, bytes, def->columns, def->rows);
-}
-
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
-}
-
-// Takes over `files`.
-static const heightmap *share_map(const heightmap_def *def, attachment *files) {
-    for (size_t i = 0; i < attachments.count; i++) {
-        const attachment *known = &attachments.items[i];
-        if (same_file(&known->heights.status, &files->heights.status) &&
-            same_file(&known->materials.status, &files->materials.status) &&
-            known->map->columns == def->columns && known->map->big_endian == def->big_endian &&
-            known->map->rows_reversed == def->rows_reversed) {
-            release(files);
-            return known->map;
-        }
+    bool was_png = stored->source.converted && stored->source.sample == SAMPLE_U16;
+    if ((map->columns && map->columns != stored->columns) || (map->rows && map->rows != stored->rows) ||
+        (!was_png && map->source.sample != stored->source.sample)) {
+        return refuse(why, FAILURE_CONFLICT, "",
+                      "changing \"columns\", \"rows\" or \"sample\" would move the ground under the stored "
+                      "world; put them back, or use a new data directory");
     }
-    files->map = heightmap_create(def, files->heights.bytes, files->materials.bytes);
-    ARRAY_PUSH(attachments, *files);
-    return files->map;
+    map->columns = stored->columns;
+    map->rows = stored->rows;
+    bool states_height_scale = map->source.states_height_scale;
+    map->source = stored->source;
+    map->source.states_height_scale = states_height_scale;
+    return true;
 }
 
-bool terrain_files_attach(terrain_def *def, const char *folder, failure *why) {
+static bool load_materials(loading *job, failure *why) {
+    heightmap_def *map = &job->def.map;
+    attachment *files = &job->files;
+    if (!map->material_file[0]) {
+        return true;
+    }
+    if (!read_source(map->material_file, job->world_path, "material_file", &files->materials, why)) {
+        if (!job->stored || !job->stored->material_file[0]) {
+            return false;
+        }
+        // The size is that of the heights, which may have changed.
+        recorded_file file = recorded_materials(job->stored);
+        file.columns = map->columns;
+        file.rows = map->rows;
+        return read_stored_instead(job, file, map->material_file, &files->materials, &files->material_id,
+                                   why);
+    }
+    job->materials_converted = png_file_is_one(&files->materials);
+    if (!material_file_decode(map, &files->materials, why)) {
+        return false;
+    }
+    files->material_id = content_id_of(files->materials.data, files->materials.size);
+    return true;
+}
+
+static bool check_is_stored(const loading *job, failure *why) {
+    const heightmap_def *map = &job->def.map;
+    bool heights_differ = job->stored && map->hash != job->stored->hash;
+    bool materials_differ = job->stored && map->material_hash && job->stored->material_hash &&
+                            map->material_hash != job->stored->material_hash;
+    return !(heights_differ || materials_differ) ||
+           refuse(why, FAILURE_CONFLICT, heights_differ ? "file" : "material_file",
+                  "%.300s has changed, which would move the ground under the stored world; put it back, or "
+                  "use a new data directory",
+                  heights_differ ? map->file : map->material_file);
+}
+
+static bool add_extension(char path[HEIGHTMAP_PATH_BYTES], const content_kind *kind, failure *why) {
+    size_t length = strlen(path);
+    return (size_t)snprintf(path + length, HEIGHTMAP_PATH_BYTES - length, "%s", kind->extension) <
+               HEIGHTMAP_PATH_BYTES - length ||
+           refuse(why, FAILURE_TOO_LARGE, "", "the full path is over %d bytes", HEIGHTMAP_PATH_BYTES - 5);
+}
+
+static bool load(loading *job, failure *why) {
+    heightmap_def *map = &job->def.map;
+    if (!load_heights(job, why) || !load_materials(job, why) || !heightmap_place_samples(&job->def, why)) {
+        release(&job->files);
+        return false;
+    }
+    share(map, &job->files);
+    bool needs_extension =
+        map->source.converted && !(job->stored && strcmp(map->file, job->stored->file) == 0);
+    return heightmap_attach(map, job->files.map, why) && check_is_stored(job, why) &&
+           (!needs_extension || add_extension(map->file, &heightmap_kind, why)) &&
+           (!job->materials_converted || add_extension(map->material_file, &material_map_kind, why));
+}
+
+bool terrain_files_attach(terrain_def *def, const char *world_path, const stored_world *stored,
+                          failure *why) {
     if (def->type != TERRAIN_HEIGHTMAP) {
         return true;
     }
-    heightmap_def attached = def->map;
-    attachment files = {0};
-    if (!map_files(&attached, folder ? folder : ".", &files, why)) {
-        release(&files);
-        return refuse_within(why, "terrain");
+    loading job = {*def, .world_path = world_path};
+    if (stored && stored->settings->ground.type == TERRAIN_HEIGHTMAP) {
+        job.directory = stored->folder;
+        job.stored = &stored->settings->ground.map;
     }
-    pthread_mutex_lock(&attachments_lock);
-    const heightmap *map = share_map(&attached, &files);
-    pthread_mutex_unlock(&attachments_lock);
-    if (!heightmap_attach(&attached, map, why)) {
-        return refuse_within(why, "terrain");
+    failure cause;
+    if (load(&job, &cause)) {
+        *def = job.def;
+        return true;
     }
-    def->map = attached;
-    return true;
-}
-
-bool terrain_files_attach_beside(terrain_def *def, const char *path, failure *why) {
-    const char *slash = strrchr(path, '/');
-    char folder[PATH_BYTES];
-    (void)snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path) + (slash == path) : 0, path);
-    return terrain_files_attach(def, slash ? folder : NULL, why);
+    bool has_copy = job.stored && content_id_is_set(&job.stored->id) && cause.code != FAILURE_NOT_FOUND &&
+                    strstr(cause.field, "file");
+    (void)refuse(why, cause.code, cause.field, "%s%s", cause.message,
+                 has_copy ? ". If you move the file away, the data directory's own copy is used" : "");
+    return refuse_within(why, "terrain");
 }
 
 void terrain_files_release_all(void) {

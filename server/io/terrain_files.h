@@ -1,21 +1,22 @@
-// Attaches a heightmap's memory-mapped files to a terrain's definition.
+// Attaches a heightmap's samples to a terrain's definition.
+//
+// One of the two must be called on every definition before a world is made from it. They do nothing for types
+// that have no files. Failures name a field under "terrain", and leave `def` alone.
+//
+// The samples are a private copy, so nothing that happens to the files afterwards matters. They are shared
+// and last as long as the process, so copies of `def` need no care. Any thread may call these.
 #pragma once
 
-#include "common/terrain/terrain_def.h"
+#include "server/io/recorded_file.h"
 
-// Call this on every definition before a world is made from it, whether it came from a world file or a
-// trace. It does nothing for types that have no files.
+// For a world file at `world_path`, where relative paths start. A size and a hash that `def` has must match
+// the files, and what it lacks is filled in. Its paths become absolute, and that of a converted file gets the
+// extension of raw samples as well, which makes the name that clients ask for.
 //
-// `folder` (NULL is the working directory) holds the world file or the trace. A relative path starts
-// there, and a file that has left its absolute path is looked for there by name. A size and hashes that
-// `def` has must match the files; those that it lacks are filled in, and its paths become absolute.
-// Failures name a field under "terrain", and leave `def` alone.
-//
-// Mappings are shared and last as long as the process, so copies of `def` need no care, and attaching the
-// same file again costs nothing. Any thread may call it.
-bool terrain_files_attach(terrain_def *def, const char *folder, failure *why);
-// The same, given the path of the world file or the trace itself.
-bool terrain_files_attach_beside(terrain_def *def, const char *path, failure *why);
+// `stored` may be NULL. Its copy stands in for a file that is missing, and the files must match its own.
+bool terrain_files_attach(terrain_def *def, const char *world_path, const stored_world *stored, failure *why);
+// For a trace in `folder`. Attaching the same samples again costs nothing.
+bool terrain_files_attach_recorded(terrain_def *def, const real_disk *folder, failure *why);
 
-// Unmaps everything. No attached definition, and no terrain made from one, may be used afterwards.
+// Frees everything. No attached definition, and no terrain made from one, may be used afterwards.
 void terrain_files_release_all(void);

@@ -213,15 +213,17 @@ static live_server serve_heightmap(const char *map) {
     return live_server_start(scratch_file("world.json", text), NULL, NULL);
 }
 
-TEST(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone) {
+TEST(bots_predict_on_the_servers_own_heightmap_and_say_when_it_has_gone) {
     const char *map = scratch_file("map.r16", HEIGHTS);
     live_server server = serve_heightmap(map);
+    assert_int_equal(unlink(map), 0);
     process *bots = process_start(
         ARGUMENTS("bots", "--data", server.directory, "--count", "2", "--seconds", "300", "--json"));
     WAIT_UNTIL(clients_connected_for(&server, 1.5) == 2);
     process_signal(bots, SIGINT);
     assert_int_equal(answer_number(process_json(process_wait(bots)), "predicting"), 2);
-    assert_int_equal(unlink(map), 0);
+    const cJSON *about = answer_parse(scratch_read(scratch_text("%s/server.json", server.directory), NULL));
+    assert_int_equal(unlink(answer_text(about, "heightmap")), 0);
     process_result refused = RUN_FARFIELD("bots", "--data", server.directory, "--seconds", "300");
     assert_exit(refused, 1);
     assert_contains(refused.err, "1 disconnected (other_terrain)");
@@ -257,7 +259,7 @@ int main(void) {
         cmocka_unit_test(a_token_stays_spent_across_a_restart),
         cmocka_unit_test(a_token_is_private_and_bad_requests_write_none),
         cmocka_unit_test(bots_wander_over_a_bad_link_and_leave_no_one_behind),
-        cmocka_unit_test(bots_predict_on_the_servers_heightmap_and_say_when_it_has_gone),
+        cmocka_unit_test(bots_predict_on_the_servers_own_heightmap_and_say_when_it_has_gone),
         cmocka_unit_test(the_driver_asks_for_a_heightmap_with_the_applications_context),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

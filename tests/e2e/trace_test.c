@@ -330,7 +330,7 @@ TEST(a_heightmap_is_found_again_by_a_replay_and_checked) {
     const char *alone = scratch_path("alone.trace");
     scratch_write(alone, bytes, size);
     const char *cut = scratch_path("cut.trace");
-    assert_contains(RUN_FARFIELD("trace", "cut", alone, "--from", "9", "--out", cut).err, "terrain-");
+    assert_contains(RUN_FARFIELD("trace", "cut", alone, "--from", "9", "--out", cut).err, "heightmap-");
     samples[3] = 1;
     scratch_write(scratch_text("%s/map.raw", folder), samples, sizeof samples);
     assert_refused(RUN_FARFIELD("replay", alone), 2, "map.raw");

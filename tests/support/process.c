@@ -20,6 +20,11 @@ enum {
     MOMENT_NS = 5000000,
 };
 
+// Each test program, with its children, starts as a user who has never run a game module.
+__attribute__((constructor)) static void leave_home_alone(void) {
+    (void)setenv("XDG_STATE_HOME", scratch_directory(), 1);
+}
+
 static void end_child(void *block) {
     process *child = block;
     if (!child->ended) {

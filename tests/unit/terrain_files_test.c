@@ -150,7 +150,7 @@ TEST(every_layout_gives_the_same_ground_which_goes_on_past_its_edge) {
                                 "\"row_order\": \"%s\"}",
                                 layout & 1 ? "big" : "little", layout & 2 ? "z_descending" : "z_ascending"));
         assert_false(terrain_def_is_ready(&def));
-        assert_true(terrain_files_attach_beside(&def, path, NULL));
+        assert_true(terrain_files_attach(&def, path, NULL, NULL));
         plot place = plot_of_def(&def, (int64_t[3]){-1000000000000, 0, 77});
         rng random = {1};
         for (int round = 0; round < 500; round++) {
@@ -175,7 +175,7 @@ TEST(a_layer_paints_the_nearest_sample) {
         def_of(scratch_text("{\"type\": \"heightmap\", \"file\": \"%s\", \"material_file\": \"%s\","
                             " \"spacing\": 10, \"material\": \"sand\"}",
                             write_map("map.r16", 2, 2, false, false), layer));
-    assert_true(terrain_files_attach(&def, NULL, NULL));
+    assert_true(terrain_files_attach(&def, "world.json", NULL, NULL));
     plot place = plot_of_def(&def, NULL);
     assert_int_equal(sample_at(&place, 4.9f, 1).material, MATERIAL_SAND);
     assert_int_equal(sample_at(&place, 5.1f, 1).material, 20);
@@ -184,7 +184,7 @@ TEST(a_layer_paints_the_nearest_sample) {
     plot_free(&place);
     scratch_write(layer, "12345", 5);
     failure why;
-    assert_false(terrain_files_attach(&def, NULL, &why));
+    assert_false(terrain_files_attach(&def, "world.json", NULL, &why));
     assert_string_equal(why.field, "terrain.material_file");
     assert_contains(why.message, "has 5 bytes");
 }
@@ -205,7 +205,7 @@ TEST(a_wrong_file_is_refused_with_the_cause) {
         terrain_def def =
             def_of(scratch_text("{\"type\": \"heightmap\", \"file\": \"%s\"%s}", cases[i][0], cases[i][1]));
         failure why;
-        assert_false(terrain_files_attach(&def, scratch_directory(), &why));
+        assert_false(terrain_files_attach(&def, scratch_path("world.json"), NULL, &why));
         assert_string_equal(why.field, "terrain.file");
         assert_contains(why.message, cases[i][2]);
         assert_false(terrain_def_is_ready(&def));
@@ -215,7 +215,7 @@ TEST(a_wrong_file_is_refused_with_the_cause) {
 TEST(a_stored_definition_finds_its_moved_file_and_refuses_a_changed_one) {
     const char *path = write_map("map.r16", 257, 257, false, false);
     terrain_def def = def_of("{\"type\": \"heightmap\", \"file\": \"map.r16\"}");
-    assert_true(terrain_files_attach_beside(&def, path, NULL));
+    assert_true(terrain_files_attach(&def, path, NULL, NULL));
     // Stored worlds hold this hash, so the way that it is computed can never change.
     assert_int_equal(def.map.hash, 0x5a660c99a083ad4c);
     byte_writer stored = {0};
@@ -228,18 +228,23 @@ TEST(a_stored_definition_finds_its_moved_file_and_refuses_a_changed_one) {
     const char *bytes = scratch_read(path, &size);
     const char *moved = scratch_path("map.r16");
     assert_int_equal(rename(path, moved), 0);
+    real_disk folder;
+    assert_true(
+        real_disk_init(&folder, scratch_text("%.*s", (int)(strrchr(moved, '/') - moved), moved), NULL));
+    terrain_files_release_all();
     terrain_def found = loaded;
-    assert_true(terrain_files_attach_beside(&found, moved, NULL));
+    assert_true(terrain_files_attach_recorded(&found, &folder, NULL));
     assert_true(terrain_def_is_ready(&found) && terrain_def_same_ground(&found, &def));
 
     byte_writer changed = {0};
     write_bytes(&changed, bytes, size);
     changed.data[size - 1] ^= 1;
-    scratch_write(path, changed.data, size);
+    scratch_write(moved, changed.data, size);
     writer_free(&changed);
     failure why;
-    assert_false(terrain_files_attach_beside(&loaded, moved, &why));
-    assert_contains(why.message, "is not the file that this world was made with");
+    terrain_files_release_all();
+    assert_false(terrain_files_attach_recorded(&loaded, &folder, &why));
+    assert_contains(why.message, "map.r16 differs from the one that the trace names");
 }
 
 TEST(a_ray_crosses_an_80_km_map_to_its_one_peak) {
@@ -252,7 +257,7 @@ TEST(a_ray_crosses_an_80_km_map_to_its_one_peak) {
     assert_int_equal(fclose(file), 0);
     terrain_def def =
         def_of("{\"type\": \"heightmap\", \"file\": \"plain.r16\", \"spacing\": 20, \"height_scale\": 20}");
-    assert_true(terrain_files_attach_beside(&def, path, NULL));
+    assert_true(terrain_files_attach(&def, path, NULL, NULL));
     plot place = plot_of_def(&def, NULL);
     far_position frame = plot_point(&place, vec3(0, 5, 79800));
     cast_hit hit;

@@ -1,0 +1,188 @@
+// In ground, however rough, neighbours are more alike than samples that are far apart. Each wrong reading
+// spoils that in a way of its own:
+//
+//   too narrow or too wide a sample   neighbours are as unlike as any two samples
+//   the other byte order              steps are 256 times too large, and wrap round
+//   the other sign                    the ground jumps by the whole range wherever it crosses zero
+//   bytes read in pairs               the low byte follows the high one, where it should be the noisier
+//
+// A verdict needs the right reading to be smooth as well as the wrong one rough, so noise is left alone.
+#include "server/io/raw_layout.h"
+
+#include "common/base/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MIN_FILE_BYTES = 128, // fewer can look like anything
+    RUN_SAMPLES = 1024,
+    MAX_RUNS = 1024,
+    HALF_RANGE = 1 << 15,
+    MIN_BYTE_GROUPS = 32,
+    MAX_BYTE_STEP = 24,
+};
+
+// Of roughness, which is 1 for white noise.
+#define NOISY 0.8
+#define SMOOTH 0.5
+
+typedef struct {
+    const file_image *file;
+    uint32_t columns; // of 16-bit samples; 0 when unknown
+} raw_grid;
+
+// Goes through a small file whole, and through evenly spread runs of a large one.
+static size_t next_index(size_t index, size_t count) {
+    size_t period = count / MAX_RUNS;
+    return period > RUN_SAMPLES && (index + 1) % period == RUN_SAMPLES ? index + 1 + period - RUN_SAMPLES
+                                                                       : index + 1;
+}
+
+static bool has_next_in_row(const raw_grid *grid, size_t index, size_t count) {
+    return index + 1 < count && (!grid->columns || (index + 1) % grid->columns != 0);
+}
+
+static bool is_plausible_height(float value) {
+    return fabsf(value) > 1e-12f && fabsf(value) < 1e7f;
+}
+
+static double plausible_sample(const raw_grid *grid, raw_layout layout, size_t index) {
+    float value = raw_sample(grid->file, layout, index);
+    return is_plausible_height(value) ? (double)value : 0;
+}
+
+typedef struct {
+    raw_layout layout;
+    double step;      // the mean difference between neighbours
+    double roughness; // that, over the mean difference between samples anywhere
+    size_t tears;     // steps of over half of a 16-bit range
+} reading;
+
+static reading read_as(const raw_grid *grid, raw_layout layout) {
+    size_t count = grid->file->size / sample_type_bytes(layout.sample);
+    reading result = {layout};
+    double spread = 0;
+    size_t steps = 0;
+    size_t plausible = 0;
+    size_t absurd = 0;
+    for (size_t i = 0; i < count; i = next_index(i, count)) {
+        float raw = raw_sample(grid->file, layout, i);
+        plausible += is_plausible_height(raw);
+        absurd += !is_plausible_height(raw) && raw != 0 && raw > -1e38f; // the rest may mean "no data"
+        const size_t neighbours[2] = {has_next_in_row(grid, i, count) ? i + 1 : count,
+                                      grid->columns ? i + grid->columns : count};
+        double here = plausible_sample(grid, layout, i);
+        for (size_t k = 0; k < 2; k++) {
+            if (neighbours[k] < count) {
+                double step = fabs(plausible_sample(grid, layout, neighbours[k]) - here);
+                result.step += step;
+                result.tears += step > HALF_RANGE;
+                spread += fabs(plausible_sample(grid, layout, mix64(++steps) % count) - here);
+            }
+        }
+    }
+    result.roughness = absurd > plausible ? HUGE_VAL : spread > 0 ? result.step / spread : 0;
+    result.step /= (double)steps;
+    return result;
+}
+
+static reading smoother_order(const raw_grid *grid, sample_type sample) {
+    reading little = read_as(grid, (raw_layout){sample, false});
+    reading big = read_as(grid, (raw_layout){sample, true});
+    return big.roughness < little.roughness ? big : little;
+}
+
+// Between 16 and 32 bits, and between the byte orders of floats.
+static raw_layout likely_width(const raw_grid *grid, raw_layout declared) {
+    if (read_as(grid, declared).roughness <= NOISY) {
+        return declared;
+    }
+    reading narrow = smoother_order(grid, SAMPLE_U16);
+    reading wide = smoother_order(grid, SAMPLE_F32);
+    if (wide.roughness < SMOOTH && 2 * wide.roughness < narrow.roughness) {
+        return wide.layout;
+    }
+    return narrow.roughness < SMOOTH && sample_type_bytes(declared.sample) != 2 ? narrow.layout : declared;
+}
+
+// In a file of bytes, the two of a pair differ as much as those of adjoining pairs, and less than bytes that
+// are two apart. Cliffs and the ends of rows are left out.
+static bool holds_single_bytes(const file_image *file) {
+    size_t count = file->size / 2 - 1;
+    double within = 0;
+    double between = 0;
+    double apart[2] = {0, 0};
+    size_t groups = 0;
+    for (size_t i = 0; i < count; i = next_index(i, count)) {
+        const uint8_t *byte = file->data + 2 * i;
+        int steps[3] = {abs(byte[1] - byte[0]), abs(byte[2] - byte[1]), abs(byte[3] - byte[2])};
+        if ((steps[0] | steps[1] | steps[2]) != 0 && (steps[0] | steps[1] | steps[2]) < 128) {
+            within += (steps[0] + steps[2]) / 2.0;
+            between += steps[1];
+            apart[0] += abs(byte[2] - byte[0]);
+            apart[1] += abs(byte[3] - byte[1]);
+            groups++;
+        }
+    }
+    return groups >= MIN_BYTE_GROUPS && within < MAX_BYTE_STEP * (double)groups && 3 * within > 2 * between &&
+           3 * between > 2 * within && within < 0.8 * fmin(apart[0], apart[1]);
+}
+
+static raw_layout likely_order(const raw_grid *grid, raw_layout declared) {
+    reading given = read_as(grid, declared);
+    raw_layout swapped = {declared.sample, !declared.big_endian};
+    reading others[2] = {read_as(grid, (raw_layout){SAMPLE_U16, swapped.big_endian}),
+                         read_as(grid, (raw_layout){SAMPLE_I16, swapped.big_endian})};
+    const reading *other = &others[others[1].step < others[0].step];
+    bool is_swapped = 2 * other->tears < given.tears && 2 * other->step < given.step &&
+                      2 * other->roughness < given.roughness;
+    return is_swapped ? swapped : declared;
+}
+
+// A true cliff from the bottom of the range to the top is no ordinary step under the other sign, or else has
+// level ground on one side.
+static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
+    raw_layout other = {declared.sample == SAMPLE_U16 ? SAMPLE_I16 : SAMPLE_U16, declared.big_endian};
+    size_t count = grid->file->size / 2;
+    struct {
+        double count, sum;
+    } tears = {0}, sides[2] = {{0}};
+    double other_tears = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!has_next_in_row(grid, i, count)) {
+            continue;
+        }
+        float here = raw_sample(grid->file, declared, i);
+        double step = fabs((double)(raw_sample(grid->file, other, i + 1) - raw_sample(grid->file, other, i)));
+        other_tears += step > HALF_RANGE;
+        if (fabsf(raw_sample(grid->file, declared, i + 1) - here) > HALF_RANGE) {
+            tears.count++;
+            tears.sum += step;
+        } else if (step > 0) {
+            size_t side = here >= (declared.sample == SAMPLE_U16 ? HALF_RANGE : 0);
+            sides[side].count++;
+            sides[side].sum += step;
+        }
+    }
+    double ordinary = sides[0].count + sides[1].count;
+    bool wraps =
+        tears.count >= 2 + 4 * other_tears && sides[0].count > 0 && sides[1].count > 0 &&
+        tears.sum / tears.count < fmin(4 * (sides[0].sum + sides[1].sum) / ordinary, HALF_RANGE / 4.0);
+    return wraps ? other : declared;
+}
+
+raw_layout raw_layout_likely(const file_image *file, raw_layout declared, uint32_t columns) {
+    if (file->size < MIN_FILE_BYTES) {
+        return declared;
+    }
+    raw_layout layout = likely_width(&(raw_grid){file}, declared);
+    if (sample_type_bytes(layout.sample) != 2) {
+        return layout;
+    }
+    if (holds_single_bytes(file)) {
+        return (raw_layout){SAMPLE_U8, declared.big_endian};
+    }
+    const raw_grid grid = {file, sample_type_bytes(declared.sample) == 2 ? columns : 0};
+    return likely_sign(&grid, likely_order(&grid, layout));
+}
