@@ -11,6 +11,7 @@ enum {
     SEGMENTS_PER_TICK = 8,
     SEGMENTS_PER_SECOND_MIN = 8,
     HEADER_MAX_BYTES = 48,
+    SEGMENT_ON_WIRE_BYTES = SEGMENT_BYTES + HEADER_MAX_BYTES + REPLICATION_PACKET_OVERHEAD_BYTES,
     FIELD_TURN_BYTES = 4 * SEGMENT_BYTES,
     // At a rate that loss has cut below this, paying for status packets would leave nothing for snapshots.
     STATUS_PAID_FROM_BYTES_PER_SECOND = 1000,
@@ -127,8 +128,9 @@ static bool may_post_segment(const gateway *gate, peer *client) {
     return rate_limit_take(&client->segments, per_second, gate->now_ns);
 }
 
-// Once snapshots flow, segments come out of the same budget, and take at most half of it. A game's messages
-// keep coming while sends are skipped, so those ticks' shares are kept, and snapshots pay for only one.
+// Once snapshots flow, segments come out of the same budget, and their share is half of it; they also get
+// what snapshots leave unused. A game's messages keep coming while sends are skipped, so those ticks' shares
+// are kept, and snapshots pay for only one.
 static void pay_for_segment(const gateway *gate, peer *client, size_t bytes) {
     uint64_t saved_ns = gate->send_ticks * NS_PER_SECOND / gate->greeting.tick_rate;
     if (client->segments_paid_ns + saved_ns < gate->now_ns) {
@@ -166,7 +168,11 @@ static void post_segments(gateway *gate, peer *client) {
         SEGMENTS_PER_TICK + gate->options.client_bytes_per_second / SEGMENT_BYTES / gate->greeting.tick_rate;
     for (uint32_t i = 0; i < per_tick * gate->send_ticks; i++) {
         fill_stream(gate, client);
-        if (!stream_has_segment(&client->outgoing) || !may_post_segment(gate, client)) {
+        if (!stream_has_segment(&client->outgoing)) {
+            return;
+        }
+        bool from_share = may_post_segment(gate, client);
+        if (!from_share && !(client->view && replication_charge_idle(client->view, SEGMENT_ON_WIRE_BYTES))) {
             return;
         }
         uint8_t bytes[NETCODE_PAYLOAD_MAX_BYTES];
@@ -174,7 +180,7 @@ static void post_segments(gateway *gate, peer *client) {
         write_header(&payload, PAYLOAD_SEGMENT, gate, client);
         uint32_t number = stream_write_segment(&client->outgoing, &payload);
         post(gate, client, &payload, &number, 0);
-        if (client->view) {
+        if (client->view && from_share) {
             pay_for_segment(gate, client, payload.size + REPLICATION_PACKET_OVERHEAD_BYTES);
         }
     }

@@ -12,6 +12,7 @@ enum {
     SILENCE_SECONDS = 3, // after which an unanswered packet counts as lost
     QUEUE_MS = 250,      // of snapshots that may be unanswered beyond the quickest round trip
     PROBES_PER_SECOND = 5,
+    IDLE_SPARE_BYTES = 1500, // kept beyond a turn's, so that even a small budget saves up for a packet
     FIRST_CAPACITY = 16,
     FIRST_BLOCK_CAPACITY = 64,
 };
@@ -185,7 +186,19 @@ size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_tu
     int64_t credit = flow->credit + rate * (int64_t)(rounds < UINT32_MAX ? rounds : UINT32_MAX);
     flow->credit = credit < most ? credit : most;
     flow->credit_round = round;
+    int64_t idle = flow->idle_credit + credit - flow->credit;
+    int64_t most_idle = most + (int64_t)IDLE_SPARE_BYTES * flow->rounds_per_second;
+    flow->idle_credit = waits || !flow->idle_wanted ? 0 : idle < most_idle ? idle : most_idle;
+    flow->idle_wanted = false;
     return flow->credit > 0 && !waits ? (size_t)((flow->credit - 1) / flow->rounds_per_second + 1) : 0;
+}
+
+bool flow_take_idle(client_flow *flow, size_t bytes) {
+    int64_t cost = (int64_t)bytes * flow->rounds_per_second;
+    flow->idle_wanted = true;
+    bool enough = flow->idle_credit >= cost;
+    flow->idle_credit -= enough ? cost : 0;
+    return enough;
 }
 
 static void grow_ring(client_flow *flow) {

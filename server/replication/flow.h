@@ -25,6 +25,8 @@ typedef struct {
     uint32_t share;        // of the budget that the link is trusted with, in 256ths
     int64_t credit;        // bytes times rounds_per_second, so that no fraction is lost
     uint64_t credit_round; // up to which it has been paid in
+    int64_t idle_credit;   // what snapshots had no use for, in the same unit
+    bool idle_wanted;      // since the last turn; it is not saved up otherwise
 
     uint64_t judged_round;
     uint32_t delivered, lost; // since then
@@ -54,6 +56,8 @@ uint32_t flow_bytes_per_second(const client_flow *flow);
 void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *batch);
 // The bytes that this turn may spend; 0 while earlier turns are still being paid for, or are queueing.
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn);
+// False, with nothing taken, unless snapshots have left that much of the budget unused.
+bool flow_take_idle(client_flow *flow, size_t bytes);
 // Copies the packet's blocks, and returns its receipt.
 uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks, size_t bytes);
 

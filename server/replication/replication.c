@@ -226,6 +226,10 @@ uint32_t replication_charge(replication_client *client, size_t bytes) {
     return flow_bytes_per_second(&client->flow);
 }
 
+bool replication_charge_idle(replication_client *client, size_t bytes) {
+    return flow_take_idle(&client->flow, bytes);
+}
+
 replication_stats replication_client_stats(const replication_client *client) {
     replication_stats stats = client->stats;
     stats.in_view = client->view.in_view;

@@ -86,6 +86,8 @@ void replication_packet_lost(replication_client *client, uint32_t receipt);
 
 // Counts bytes that went to the client by another way against its snapshots' budget. Returns that budget.
 uint32_t replication_charge(replication_client *client, size_t bytes);
+// Pays for such bytes from what snapshots have left unused. False when that is too little.
+bool replication_charge_idle(replication_client *client, size_t bytes);
 
 typedef struct {
     uint64_t snapshots, packets, bytes; // bytes of payload

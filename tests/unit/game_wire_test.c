@@ -210,6 +210,20 @@ TEST(a_game_that_sends_all_that_it_may_never_gets_its_client_kicked) {
     fake_game_destroy(game);
 }
 
+TEST(messages_use_the_budget_that_snapshots_leave_idle_and_no_more) {
+    fake_game *game = create_game();
+    fake_player *player = join(game, 1, NULL);
+    fake_game_run(game, 2000);
+    script.each_tick = flood_client;
+    gateway_counters before = gateway_get_counters(game->gate);
+    fake_game_run(game, 20000);
+    gateway_counters after = gateway_get_counters(game->gate);
+    assert_in_range(player->events[FAR_EVENT_MESSAGE] * FAR_GAME_MESSAGE_MAX_BYTES / 20, 52000, 64000);
+    assert_true(after.sent_bytes - before.sent_bytes <= UINT64_C(20) * 64000);
+    assert_in_range(after.snapshots - before.snapshots, 399, 401);
+    fake_game_destroy(game);
+}
+
 TEST(a_client_whose_link_stays_too_slow_for_the_messages_is_told_so) {
     fake_game *game = create_game();
     game->options.client_bytes_per_second = 4000; // and the world still reckons with the usual budget
@@ -406,9 +420,9 @@ TEST(a_slow_reader_of_events_is_told_what_it_missed) {
     event_feed_destroy(feed);
 }
 
-// 60 KB a second, which is about twice what a client's stream carries.
+// 120 KB a second, which is about twice what a client's stream carries.
 static void chatter(const far_world *game) {
-    static const uint8_t message[1000];
+    static const uint8_t message[2000];
     (void)game->send(game, FAR_EVERYONE, message, sizeof message);
 }
 
@@ -435,6 +449,7 @@ int main(void) {
         cmocka_unit_test(refusals_and_kicks_carry_their_reasons),
         cmocka_unit_test(a_flood_of_messages_is_slowed_and_none_is_lost_on_a_bad_link),
         cmocka_unit_test(a_game_that_sends_all_that_it_may_never_gets_its_client_kicked),
+        cmocka_unit_test(messages_use_the_budget_that_snapshots_leave_idle_and_no_more),
         cmocka_unit_test(a_client_whose_link_stays_too_slow_for_the_messages_is_told_so),
         cmocka_unit_test(fields_converge_on_exactly_what_each_client_may_see),
         cmocka_unit_test(a_field_is_read_by_name_and_type_and_its_change_is_told_once),
