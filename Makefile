@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 RELEASE = $(shell sed -n 's/.* FARFIELD_RELEASE "\(.*\)"/\1/p' server/config/release.h)
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
-PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl libpng
+PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl libdw libelf libpng
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)

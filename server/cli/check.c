@@ -1,6 +1,7 @@
 // `farfield check`: validates a world file, and says what it holds.
 #include "common/terrain/heightmap.h"
 #include "server/cli/commands.h"
+#include "server/cli/game_exercise.h"
 #include "server/cli/load_world.h"
 
 #include <stdio.h>
@@ -43,6 +44,10 @@ static int run_check(const cli_call *call) {
     world_file file;
     failure why;
     if (!load_world(path, &file, &why)) {
+        return cli_fail(call, &why);
+    }
+    if (!exercise_game(&file, &why)) {
+        world_file_free(&file);
         return cli_fail(call, &why);
     }
     const char *terrain_name = terrain_type_names[file.settings.ground.type];
@@ -94,7 +99,8 @@ const cli_command check_command = {
     .summary = "validate a world file",
     .details =
         "Reads the file and those that it names exactly as serve and run do, and changes none of them. The "
-        "first fault is reported with its line, column and key, and the exit status is then 2.",
+        "first fault is reported with its line, column and key, and the exit status is then 2. A game is "
+        "also played for a moment with made-up players, and fails if it keeps state outside its fields.",
     .example = "farfield check world.json",
     CLI_OPTIONS(options),
     .run = run_check,

@@ -1,6 +1,7 @@
 // Loads world files from disk.
 #include "server/cli/load_world.h"
 
+#include "server/cli/rewound_kinds.h"
 #include "server/io/files.h"
 #include "server/io/game_module.h"
 #include "server/io/terrain_files.h"
@@ -9,7 +10,7 @@
 static bool attach_files(const char *path, const byte_writer *text, const stored_world *stored,
                          world_file *file, failure *why) {
     if (terrain_files_attach(&file->settings.ground, path, stored, why) &&
-        game_module_attach(&file->settings, path, stored, why)) {
+        game_module_attach(&file->settings, path, stored, why) && check_rewound_kinds(file, NULL, why)) {
         return true;
     }
     world_file_free(file);

@@ -7,6 +7,8 @@
 #include "server/config/command_json.h"
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
+#include "server/io/game_audit.h"
+#include "server/io/log.h"
 #include "server/io/output_guard.h"
 #include "server/io/trace_files.h"
 #include "server/trace/writer.h"
@@ -181,6 +183,12 @@ static bool check_paths(const cli_call *call, failure *why) {
     return check_outputs(outputs, COUNT_OF(outputs), inputs, COUNT_OF(inputs), why);
 }
 
+static void print_finding(void *sim, const char *finding) {
+    char escaped[LOG_ESCAPED_BYTES];
+    log_escape(finding, LOG_FORM_TEXT, escaped);
+    (void)fprintf(stderr, "tick %" PRIu64 ": %s\n", world_tick(sim) + 1, escaped);
+}
+
 static int run_world(const cli_call *call) {
     failure why;
     world_file file;
@@ -199,7 +207,9 @@ static int run_world(const cli_call *call) {
     world_file_free(&file);
     if (done) {
         crash_report_watch_offline();
+        game_audit *audit = game_audit_start(run.sim, print_finding, run.sim);
         done = simulate_and_trace(call, &run, &why);
+        game_audit_stop(audit);
         done = dump_finish(call, &dump, done ? run.sim : NULL, &why) && done;
     }
     done = game_report_finish(&run.game, done ? run.sim : NULL, &why) && done;

@@ -3,6 +3,7 @@
 
 #include "common/base/sort.h"
 #include "server/io/crash_report.h"
+#include "server/io/game_module.h"
 #include "server/io/game_output.h"
 #include "server/io/log.h"
 #include "server/io/trial.h"
@@ -83,7 +84,7 @@ static void find_culprit(void *context, world *sim, const command *commands, siz
 }
 
 replay_hooks game_watch_hooks(game_watch *watch) {
-    return (replay_hooks){watch, keep_reports, change_survives, find_culprit};
+    return (replay_hooks){watch, keep_reports, change_survives, find_culprit, game_module_attach_afresh};
 }
 
 // The stored sessions end soon after a start unless their clients return, so a fault in `leave` would
@@ -145,7 +146,12 @@ static void look(uv_timer_t *timer) {
     }
 }
 
-void game_watch_start(game_watch *watch, const world *sim, uv_loop_t *loop, tick_thread *ticker) {
+static void log_finding(void *context, const char *finding) {
+    (void)context;
+    log_error("%s", finding);
+}
+
+void game_watch_start(game_watch *watch, world *sim, uv_loop_t *loop, tick_thread *ticker) {
     if (!has_game(sim)) {
         return;
     }
@@ -157,6 +163,7 @@ void game_watch_start(game_watch *watch, const world *sim, uv_loop_t *loop, tick
     }
     event_feed_pass(watch->events, world_game_summary(sim).reports);
     crash_report_watch_game(sim);
+    watch->audit = game_audit_start(sim, log_finding, NULL);
     watch->first_tick = world_tick(sim);
     watch->ticker = ticker;
     uv_timer_init(loop, &watch->timer);
@@ -166,6 +173,7 @@ void game_watch_start(game_watch *watch, const world *sim, uv_loop_t *loop, tick
 
 void game_watch_stop(game_watch *watch) {
     crash_report_watch_game(NULL);
+    game_audit_stop(watch->audit);
     if (watch->ticker) {
         uv_close((uv_handle_t *)&watch->timer, NULL);
     }

@@ -18,6 +18,17 @@ bool world_settings_attach_game(world_settings *settings, const far_game *table,
 // With NULL for `sim`, it looks at the calling thread alone.
 const char *world_game_callback(const world *sim);
 
+// For tools that look over a game's shoulder. It is no part of the state. Zero is none.
+typedef struct {
+    void *context;
+    // A callback has asked for a struct, of the record with that index in the game's table.
+    void (*lent)(void *context, uint32_t record, uint8_t *memory, bool first_in_step);
+    // A callback has returned, or the rules have had their turn.
+    void (*returned)(void *context, const char *callback);
+} game_observer;
+
+void world_observe_game(world *sim, game_observer observer);
+
 // ---- Into the game ----
 
 // Commands are small, so these append several when they must. Apply them together and in order.

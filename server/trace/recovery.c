@@ -1,6 +1,12 @@
 // Recovery is a replay of the newest trace.
 #include "server/trace/recovery.h"
 
+#include "server/sim/game.h"
+
+enum {
+    MODULE_STARTS_MAX = 16 // that are tried
+};
+
 // An earlier trace is never used instead: that would silently undo acknowledged changes.
 static bool advise(replay_status status, const failure *cause, failure *why) {
     const char *advice = "";
@@ -14,7 +20,7 @@ static bool advise(replay_status status, const failure *cause, failure *why) {
     return refuse(why, cause->code, cause->field, "%s%s", cause->message, advice);
 }
 
-static void describe(replay *player, recovery_report *report) {
+static void describe(replay *player, const replay_totals *before, recovery_report *report) {
     const trace_header *header = trace_reader_header(replay_reader(player));
     trace_progress progress = trace_reader_progress(replay_reader(player));
     replay_totals totals = replay_get_totals(player);
@@ -24,10 +30,11 @@ static void describe(replay *player, recovery_report *report) {
     report->unfinished_tick = totals.open_tick;
     report->revision = header->revision;
     report->ticks_replayed = totals.ticks;
-    report->changes_completed = totals.open_changes;
+    report->changes_completed = totals.open_changes - before->open_changes;
     report->changes_left_out = totals.changes_left_out;
     report->fault = totals.fault;
-    report->failed_at_once = totals.open_tick && totals.ticks == 0 && header->cause == CAUSE_RESTART;
+    report->failed_at_once =
+        totals.open_tick && totals.ticks == before->ticks && header->cause == CAUSE_RESTART;
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
 }
@@ -48,31 +55,127 @@ static bool compare_settings(const disk *store, world_settings *wanted, recovery
 }
 
 typedef struct {
-    heightmap_def map;
-    trace_assets module;
-} recovery_assets;
+    const disk *store;
+    const world_options *computing;
+    const game_recovery *game;
+    world_settings wanted; // borrows its tables
+    recovery_report *report;
+
+    bool reloads;          // this attempt takes a new copy of the module
+    const far_game *table; // of that copy
+    uint64_t entries_told; // of the newest trace, to the hooks, by any attempt
+    replay_status status;
+    failure cause;
+} recovery;
 
 // The ground is known to be the same, and the world file knows best where its files are now.
 static bool attach_assets(void *context, world_settings *settings, failure *why) {
-    const recovery_assets *assets = context;
-    settings->ground.map = assets->map;
-    return !assets->module.attach || assets->module.attach(assets->module.context, settings, why);
+    recovery *job = context;
+    const trace_assets *module = &job->game->module;
+    settings->ground.map = job->wanted.ground.map;
+    if (job->table) {
+        return world_settings_attach_game(settings, job->table, why);
+    }
+    bool attached = (!module->attach || module->attach(module->context, settings, why)) &&
+                    (!job->reloads || job->game->hooks.reload(settings, why));
+    job->table = attached && job->reloads ? settings->game.table : NULL;
+    return attached;
 }
 
-static world *replay_newest(const disk *store, const world_settings *wanted, const replay_options *options,
-                            recovery_report *report, failure *why) {
-    failure cause;
-    replay *player = replay_open((trace_source){store, report->trace}, options, &cause);
-    replay_status status = player ? replay_until(player, UINT64_MAX, &cause) : REPLAY_FAILED;
+// The hooks hear of each entry of the newest trace once, and only when its hash has matched. `before` gets
+// the totals up to that trace.
+static void play_to_end(recovery *job, replay *player, replay_totals *before) {
+    const replay_hooks *hooks = &job->game->hooks;
+    uint64_t entries = 0;
+    trace_entry entry;
+    while ((job->status = replay_next(player, UINT64_MAX, &entry, &job->cause)) == REPLAY_PLAYED) {
+        if (strcmp(trace_reader_name(replay_reader(player)), job->report->trace) != 0) {
+            *before = replay_get_totals(player);
+        } else if ((entry.type == ENTRY_TICK || entry.type == ENTRY_CHANGE) &&
+                   ++entries > job->entries_told) {
+            job->entries_told = entries;
+            if (hooks->played) {
+                hooks->played(hooks->context, replay_world(player));
+            }
+        }
+    }
+}
+
+// Plays the trace of that name, or with NULL the directory from tick `from`.
+static world *attempt(recovery *job, const char *name, uint64_t from, failure *why) {
+    replay_options options = {.computing = *job->computing,
+                              .assets = {attach_assets, job},
+                              .hooks = job->game->hooks,
+                              .from = from};
+    options.hooks.played = NULL;
+    job->reloads = !name;
+    job->table = NULL;
+    job->status = REPLAY_FAILED;
+    replay *player = replay_open((trace_source){job->store, name}, &options, &job->cause);
+    replay_totals before = {0};
+    if (player) {
+        play_to_end(job, player, &before);
+    }
     world *sim = NULL;
-    if (status == REPLAY_ENDED) {
-        describe(player, report);
-        sim = report->upgraded ? world_through_save(replay_world(player), wanted, &options->computing, why)
-                               : replay_take_world(player);
-    } else {
-        (void)advise(status, &cause, why);
+    if (job->status == REPLAY_ENDED) {
+        describe(player, &before, job->report);
+        if (job->table &&
+            job->wanted.game.module_hash == world_get_settings(replay_world(player))->game.module_hash) {
+            job->wanted.game.table = job->table;
+        }
+        sim = job->report->upgraded
+                  ? world_through_save(replay_world(player), &job->wanted, job->computing, why)
+                  : replay_take_world(player);
     }
     replay_close(player);
+    return sim;
+}
+
+// The ticks at which the newest trace's module may have been loaded, newest first: where a server started,
+// and where its recovery began.
+static void list_module_starts(const disk *store, u64_array *ticks) {
+    disk_entry_array traces = {0};
+    (void)list_traces(store, &traces, NULL);
+    uint64_t module_hash = 0;
+    bool before_a_start = false;
+    for (size_t i = traces.count; i-- > 0 && ticks->count < MODULE_STARTS_MAX;) {
+        trace_reader *reader = trace_reader_open(store, traces.items[i].name, NULL);
+        bool is_newest = i + 1 == traces.count;
+        if (!reader || trace_reader_header(reader)->revision != SIMULATION_REVISION ||
+            !game_def_is_set(&trace_reader_settings(reader)->game) ||
+            (!is_newest && trace_reader_settings(reader)->game.module_hash != module_hash)) {
+            trace_reader_close(reader);
+            break;
+        }
+        module_hash = trace_reader_settings(reader)->game.module_hash;
+        const trace_header *header = trace_reader_header(reader);
+        bool starts = !keyframe_overlaps(header->cause) && header->cause != CAUSE_GAP;
+        if (!is_newest && (starts || before_a_start)) {
+            ARRAY_PUSH(*ticks, header->tick);
+        }
+        before_a_start = starts;
+        trace_reader_close(reader);
+    }
+    ARRAY_FREE(traces);
+}
+
+// A module that keeps state in its own variables diverges from any keyframe, since none holds them. Playing
+// from where it was loaded brings them back, and the hashes say whether it has.
+static world *replay_newest(recovery *job, failure *why) {
+    world *sim = attempt(job, job->report->trace, 0, why);
+    const replay_status status = job->status;
+    const failure cause = job->cause;
+    u64_array starts = {0};
+    if (status == REPLAY_DIVERGED && job->game->hooks.reload) {
+        list_module_starts(job->store, &starts);
+    }
+    for (size_t i = 0; i < starts.count && job->status != REPLAY_ENDED; i++) {
+        sim = attempt(job, NULL, starts.items[i], why);
+    }
+    ARRAY_FREE(starts);
+    if (job->status != REPLAY_ENDED) {
+        (void)advise(status, &cause, why);
+    }
     return sim;
 }
 
@@ -97,13 +200,9 @@ bool recover_world(const disk *store, const world_settings *wanted, const world_
         return listed;
     }
     trace_name(report->sequence, report->trace);
-    recovery_assets assets = {wanted->ground.map, game->module};
-    replay_options playing = {.computing = options ? *options : (world_options){0},
-                              .assets = {attach_assets, &assets},
-                              .hooks = game->hooks};
-    world_settings next = *wanted; // borrows its tables
-    if (compare_settings(store, &next, report, why)) {
-        *sim = replay_newest(store, &next, &playing, report, why);
+    recovery job = {store, options ? options : &(world_options){0}, game, *wanted, report};
+    if (compare_settings(store, &job.wanted, report, why)) {
+        *sim = replay_newest(&job, why);
     }
     return *sim != NULL;
 }

@@ -45,12 +45,20 @@ static const record_layout *layout_for(game_state *game, const far_owner *owner,
     return layout;
 }
 
+static void *show_loan(const game_state *game, const record_layout *layout, uint8_t *memory, bool first) {
+    if (game->observer.lent) {
+        game->observer.lent(game->observer.context, (uint32_t)(layout - game->fields.layouts.items), memory,
+                            first);
+    }
+    return memory;
+}
+
 void *fields_lend(game_state *game, const far_owner *owner, size_t bytes) {
     field_store *fields = &game->fields;
     const record_layout *layout = layout_for(game, owner, bytes);
     field_record *record = record_find(fields, owner);
     if (!layout || (record && record->loan)) {
-        return layout ? fields->loans.items[record->loan - 1].memory : NULL;
+        return layout ? show_loan(game, layout, fields->loans.items[record->loan - 1].memory, false) : NULL;
     }
     uint8_t *memory =
         record || fields->bytes < FIELD_STORE_MAX_BYTES ? arena_take(&game->step_memory, bytes) : NULL;
@@ -68,7 +76,7 @@ void *fields_lend(game_state *game, const far_owner *owner, size_t bytes) {
     }
     ARRAY_PUSH(fields->loans, (field_loan){*owner, *layout, memory});
     record_find_or_add(fields, owner)->loan = (uint32_t)fields->loans.count;
-    return memory;
+    return show_loan(game, layout, memory, true);
 }
 
 // Leaves the loan's values in `building`.

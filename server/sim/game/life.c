@@ -75,6 +75,12 @@ const char *world_game_callback(const world *sim) {
     return sim && sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
 }
 
+void world_observe_game(world *sim, game_observer observer) {
+    if (sim->game) {
+        sim->game->observer = observer;
+    }
+}
+
 const game_output *world_game_outputs(const world *sim, size_t *count) {
     *count = sim->game ? sim->game->outputs.count : 0;
     return sim->game ? sim->game->outputs.items : NULL;

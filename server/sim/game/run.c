@@ -17,11 +17,19 @@ void callback_begin(game_state *game, const char *name) {
     game_code_running = name;
 }
 
+static void tell_observer(const game_state *game, const char *callback) {
+    if (game->observer.returned) {
+        game->observer.returned(game->observer.context, callback);
+    }
+}
+
 void callback_end(game_state *game) {
+    const char *name = atomic_load_explicit(&game->callback, memory_order_relaxed);
     atomic_store_explicit(&game->callback, NULL, memory_order_relaxed);
     game_code_running = NULL;
     arena_clear(&game->callback_memory);
     float_mode_reset();
+    tell_observer(game, name);
 }
 
 // Each `leave` may ask for more.
@@ -266,6 +274,9 @@ static bool run_round(game_state *game) {
 }
 
 void game_finish(game_state *game) {
+    if (game->table.rules) {
+        tell_observer(game, "move or generate");
+    }
     int rounds = 0;
     bool awake = game->started && game->table.size && game->ran_with == game->identity;
     while (awake && run_round(game)) {

@@ -117,6 +117,7 @@ struct game_state {
     world *sim;
     far_game table; // all zero when no module is attached
     _Atomic(const char *) callback;
+    game_observer observer;
 
     // State.
     bool started;
