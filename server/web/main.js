@@ -2,14 +2,18 @@
 
 import {Api, hasStatus} from './api/client.js';
 import {RETRY_MS, sleep, tolerateApiError} from './api/poll.js';
+import {Edits} from './control/edits.js';
 import {startFeed} from './control/feed.js';
 import {startKeyboard} from './control/keyboard.js';
 import {goHome} from './control/navigation.js';
 import {startPointer} from './control/pointer.js';
+import {reloadWhenReplaced, returnToPlace} from './control/restart.js';
+import {trackClients} from './control/selection.js';
 import {Stage} from './control/stage.js';
 import {Store} from './control/store.js';
+import {Transport} from './control/transport.js';
 import {Palette} from './scene/palette.js';
-import {find} from './ui/dom.js';
+import {element, find} from './ui/dom.js';
 import {startEntityPanel} from './ui/entity_panel.js';
 import {startEventsPanel} from './ui/events_panel.js';
 import {startGate} from './ui/gate.js';
@@ -48,16 +52,14 @@ async function introduce(api, store) {
 }
 
 /**
- * After a restart or with another token, the role and even the world may be different.
+ * With another token, the role may be different.
  * @param {Page} page
  */
-function watchReconnections({api, store, world, refresh}) {
-    const identity = (/** @type {World} */ each) => JSON.stringify({...each, kinds: null});
+function watchReconnections({api, store, refresh}) {
     store.watch(['link'], async ({link}) => {
-        if (link !== 'online' || identity(await introduce(api, store)) === identity(world)) {
+        if (link === 'online') {
+            await introduce(api, store);
             refresh();
-        } else {
-            location.reload();
         }
     });
 }
@@ -70,9 +72,19 @@ async function main() {
     const world = await introduce(api, store);
     const palette = new Palette(world);
     const stage = new Stage(find('view', HTMLCanvasElement), api, world, palette, store);
-    /** @type {Page} */
-    const page = {api, world, palette, store, stage, refresh: () => {}};
-    await goHome(page).catch(tolerateApiError);
+    const page = /** @type {Page} */ ({
+        api,
+        world,
+        palette,
+        store,
+        stage,
+        edits: new Edits(api),
+        refresh: async () => {},
+    });
+    page.transport = new Transport(page, element('transport'));
+    if (!returnToPlace(page)) {
+        await goHome(page).catch(tolerateApiError);
+    }
     stage.camera.ease(Infinity);
     page.refresh = startFeed(page);
 
@@ -81,6 +93,8 @@ async function main() {
     }
     new ChunkMapView(page);
     const parts = [
+        reloadWhenReplaced,
+        trackClients,
         startOverlay,
         startWorldPanel,
         startEntityPanel,

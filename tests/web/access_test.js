@@ -39,6 +39,24 @@ scenario(
     },
 );
 
+scenario('the token is found in a link, a header or a variable that is pasted', async scope => {
+    const token = 'a+token/with&signs=100%';
+    const server = await serve(scope, ONE_BOX, {token});
+    const link = `${server.url}#token=${encodeURIComponent(token)}`;
+    for (const text of [
+        link,
+        `Inspector: <${link}>`,
+        `Authorization: Bearer ${token}`,
+        `FARFIELD_ADMIN_TOKEN="${token}"`,
+    ]) {
+        const inspector = await open(scope, server, {token: null});
+        await inspector.page.fill('#token', text);
+        await inspector.page.keyboard.press('Enter');
+        await inspector.shows('#count-entities', '1');
+        await inspector.leave();
+    }
+});
+
 scenario('a read-only token looks and cannot touch, until a better link is pasted', async scope => {
     const server = await serve(scope, {entities: [{name: 'ball'}]});
     const inspector = await open(scope, server, {token: server.secret('read.token')});

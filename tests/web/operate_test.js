@@ -172,19 +172,15 @@ scenario('charts and tables show phases, bandwidth and each client, and windows 
     }
     await inspector.shows(chart('Bandwidth'), /sent\s+[1-9][\d.]* k?B\/s\s+received\s+[1-9]/);
     const ends = (await server.get('v1/clients')).items.map(client => client.id.slice(-4)).sort();
-    await inspector.shows(
-        chart('Round trip'),
-        new RegExp(ends.map(end => `${end}\\s+\\d{3,}( |\\.\\d )ms`).join('\\s+…?')),
-    );
-    await inspector.shows(
-        chart('Packet loss'),
-        new RegExp(ends.map(end => `${end}\\s+[1-9][\\d.]*%`).join('\\s+…?')),
-    );
+    for (const end of ends) {
+        await inspector.shows(chart('Round trip'), new RegExp(`${end}\\s+\\d{3,}( |\\.\\d )ms`));
+        await inspector.shows(chart('Packet loss'), new RegExp(`${end}\\s+[1-9][\\d.]*%`));
+    }
     const plotted = await inspector.picture(`${chart('Round trip')} canvas`);
     assert.ok(plotted.share(pixel => Math.max(...pixel) - Math.min(...pixel) > 80) > 0);
 
     await inspector.click('#clients-tab');
-    await inspector.click('#clients button');
+    await inspector.click(`#clients [data-key$="${ends[0]}"] button`);
     await inspector.shows('#entity-summary', new RegExp(`client \\d*${ends[0]}$`));
     await inspector.shows('#tags', new RegExp(ends[0]));
     await inspector.page.mouse.move(...(await inspector.pointOf('#view', 0.8, 0.4)));

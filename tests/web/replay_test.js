@@ -1,27 +1,14 @@
 // The page on a recording.
 
 import assert from 'node:assert/strict';
-import {join} from 'node:path';
 import {open} from './support/browser.js';
+import {record} from './support/recordings.js';
 import {scenario} from './support/scenario.js';
-import {eventually, farfield, inspect} from './support/server.js';
+import {eventually, inspect} from './support/server.js';
 import {tallyWorld} from './support/worlds.js';
 
-async function record(scope, settings) {
-    const trace = join(scope.folder, 'run.trace');
-    await farfield(
-        'run',
-        scope.write('world.json', JSON.stringify(tallyWorld(settings))),
-        '--ticks',
-        200,
-        '--trace',
-        trace,
-    );
-    return trace;
-}
-
 scenario('a replay is scrubbed both ways, stepped, and played to its end', async scope => {
-    const server = await inspect(scope, await record(scope));
+    const server = await inspect(scope, await record(scope, tallyWorld(), 200));
     const inspector = await open(scope, server);
     const {page} = inspector;
     await inspector.shows('#verdict', 'Every hash matches');
@@ -52,7 +39,7 @@ scenario('a replay is scrubbed both ways, stepped, and played to its end', async
 
 scenario('a replay marks its divergence on the timeline, and goes to it', async scope => {
     // This game reads the clock on tick 150, so it diverges once the clock shows another second.
-    const trace = await record(scope, {clock_at: 150});
+    const trace = await record(scope, tallyWorld({clock_at: 150}), 200);
     const second = Math.floor(Date.now() / 1000);
     await eventually(() => assert.ok(Date.now() / 1000 > second + 1.1));
     const inspector = await open(scope, await inspect(scope, trace));

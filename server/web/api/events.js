@@ -13,13 +13,15 @@ function parseEvent(block) {
 }
 
 /**
- * Passes on each event once, from the oldest that the server still has, across reconnections.
- * @param {Api} api @param {(type: string, data: string) => void} onEvent
+ * Passes on each event after that id once, across reconnections, until the signal ends it.
+ * @param {Api} api @param {string} after @param {AbortSignal} ended
+ * @param {(type: string, data: string) => void} onEvent
  */
-export async function followEvents(api, onEvent) {
-    let after = '0';
-    for (;;) {
-        const stop = new AbortController();
+export async function followEvents(api, after, ended, onEvent) {
+    let stop = new AbortController();
+    ended.addEventListener('abort', () => stop.abort());
+    while (!ended.aborted) {
+        stop = new AbortController();
         const response = await api.open('v1/events', {after}, {signal: stop.signal}).catch(tolerateApiError);
         const reader = response?.body?.pipeThrough(new TextDecoderStream()).getReader();
         let pending = '';
@@ -34,7 +36,9 @@ export async function followEvents(api, onEvent) {
             pending = blocks.pop() ?? '';
             for (const event of blocks.map(parseEvent).filter(each => each.data)) {
                 after = event.id ?? after;
-                onEvent(event.event, event.data);
+                if (!ended.aborted) {
+                    onEvent(event.event, event.data);
+                }
             }
         }
         await sleep(RETRY_MS);

@@ -1,39 +1,31 @@
-// Keeps the admin token out of the address bar, and for the life of this tab so that a reload works.
+// Finds the admin token in a link or in what was pasted, and keeps it out of the address bar.
 
-// One proxy may serve several servers, under different paths.
-const KEY = `farfield-token ${new URL('.', location.href).pathname}`;
+/** @param {string} text that may hold a link */
+function tokenOfLink(text) {
+    const found = /#(?:\S*&)?token=([^&\s"<>]*)/.exec(text);
+    try {
+        return found && decodeURIComponent(found[1]);
+    } catch {
+        return found && found[1];
+    }
+}
 
-/** Removes the token from the link's fragment, and returns it. */
+/** Removes the token from the address bar, and returns it. */
 export function takeTokenFromLink() {
-    const found = /^#(?:.*&)?token=([^&]*)/.exec(location.hash);
-    if (!found) {
-        return null;
+    const token = tokenOfLink(location.hash);
+    if (token !== null) {
+        history.replaceState(null, '', location.pathname + location.search);
     }
-    history.replaceState(null, '', location.pathname + location.search);
-    try {
-        return decodeURIComponent(found[1]);
-    } catch {
-        return found[1];
-    }
+    return token;
 }
 
-export function recallToken() {
-    try {
-        return sessionStorage.getItem(KEY);
-    } catch {
-        return null;
-    }
-}
-
-/** @param {string | null} token */
-export function rememberToken(token) {
-    try {
-        if (token === null) {
-            sessionStorage.removeItem(KEY);
-        } else {
-            sessionStorage.setItem(KEY, token);
-        }
-    } catch {
-        // Storage is switched off, so a reload will ask for the token again.
-    }
-}
+/**
+ * Takes the token alone, a link with any words round it, a header, or the setting of a variable.
+ * @param {string} text
+ */
+export const tokenOfPaste = text =>
+    tokenOfLink(text) ??
+    text
+        .trim()
+        .replace(/^(?:(?:Authorization:\s*)?Bearer\s+|(?:export\s+)?FARFIELD_\w+_TOKEN=)/i, '')
+        .replace(/^(["'])(.*)\1$/, '$2');

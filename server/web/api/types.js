@@ -52,25 +52,30 @@
  *
  * @typedef {object} Timings
  * @property {number} uptime_seconds
+ * @property {number} late_ticks
+ * @property {number} lost_ticks
+ * @property {Timing} tick_ms
  * @property {Record<string, Timing>} phase_ms
  * @property {Record<string, Timing>} step_phase_ms
  * @property {{bytes_sent: number, bytes_received: number}} network
  *
  * @typedef {{count: number, heights: (number | null)[], materials: number[]}} Heights
- * @typedef {{materials: number[], edited: number[]}} Voxels
- * @typedef {{items: {chunk: string[], digest: string}[]}} Edits
+ * @typedef {{chunk: string[], digest: string}} EditedChunk
+ * @typedef {{edits: string, chunks: EditedChunk[] | null, materials: number[], edited: number[]}} Voxels
+ * @typedef {{edits: string, items: EditedChunk[]}} Edits
  * @typedef {{level: number, items: {cell: string[], entities: number, fullest: string[]}[]}} ChunkMap
  * @typedef {{hit: boolean, position: string[], started_inside: boolean}} RayHit
  *
  * @typedef {object} Replay
  * @property {number} tick
+ * @property {boolean} paused
  * @property {number} speed
  * @property {number} first_tick
  * @property {number} last_tick
  * @property {number[]} keyframes
  * @property {{tick: number, unix_ms: number}[]} clock
  * @property {{state: string, tick: number}} check
- * @property {{type: string, tick: number, message: string}[]} problems
+ * @property {{type: string, tick: number, resumes_at: number | null, message: string}[]} problems
  */
 
 export {};

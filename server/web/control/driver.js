@@ -4,6 +4,7 @@ import {hasStatus} from '../api/client.js';
 import {VEHICLE} from '../scene/frame.js';
 import {rotate} from '../space/vector.js';
 import {attempt} from '../ui/toast.js';
+/** @import {Deadline} from '../api/client.js' */
 /** @import {HeldKeys} from './keyboard.js' */
 /** @import {Page} from './page.js' */
 
@@ -15,7 +16,10 @@ const INPUT_SECONDS = 0.6;
 const CHASE_PER_SECOND = 3;
 
 export class Driver {
-    /** Those that are waiting, so that even a short tap arrives, and in order. @type {{id: string, input: object}[]} */
+    /**
+     * Those that are waiting, so that even a short tap arrives, and in order.
+     * @type {{id: string, body: object, deadline: Deadline}[]}
+     */
     #queue = [];
     #page;
     #held;
@@ -84,7 +88,7 @@ export class Driver {
 
     /** @param {string} id @param {object} input */
     #enqueue(id, input) {
-        if (this.#queue.push({id, input}) === 1) {
+        if (this.#queue.push({id, body: input, deadline: this.#page.api.deadline()}) === 1) {
             attempt(() => this.#drain());
         } else if (this.#queue.length > 3) {
             this.#queue.splice(1, 1); // on a slow link, the present matters more
@@ -95,7 +99,7 @@ export class Driver {
         const {api, store} = this.#page;
         try {
             for (; this.#queue.length > 0; this.#queue.shift()) {
-                await api.post(`v1/entities/${this.#queue[0].id}/input`, this.#queue[0].input);
+                await api.change(`v1/entities/${this.#queue[0].id}/input`, this.#queue[0]);
             }
         } catch (error) {
             this.#queue = [];

@@ -1,19 +1,31 @@
-// Takes the camera places: to a coordinate, to an entity, or to where the bodies are.
+// Takes the camera places: to a coordinate, to an entity or a client, or to where the bodies are.
 
 import {decodeFrame, formOf} from '../scene/frame.js';
-import {atMetres, formatPosition, inChunk, moved, parsePosition, wholeMetres} from '../space/position.js';
+import {atMetres, formatPosition, inChunk, moved, wholeMetres} from '../space/position.js';
 import {AXES, add, clamp, length} from '../space/vector.js';
-/** @import {Entity, Heights} from '../api/types.js' */
+import {showTab} from '../ui/tabs.js';
+import {clientOf, select, sessionOf} from './selection.js';
+/** @import {Entity, Heights, Session} from '../api/types.js' */
 /** @import {Position} from '../space/position.js' */
 /** @import {Page} from './page.js' */
 
 const ANY_DISTANCE = '1000000000000000000';
 const OVERVIEW_RADIUS = 300;
 const OVERVIEW_BODIES = 1000;
+const AVATAR_DISTANCE = 14;
+
+let journeys = 0;
+
+/** Returns a function that says whether the user has asked to go nowhere else while the server was answering. */
+export function beginJourney() {
+    const journey = ++journeys;
+    return () => journey === journeys;
+}
 
 /** @param {Page} page @param {Position} position */
 export function jumpTo({store, stage, refresh}, position) {
-    store.set({followed: null, driven: null});
+    beginJourney();
+    store.stopFollowing();
     stage.camera.glideTo(position);
     stage.redraw();
     refresh();
@@ -21,29 +33,38 @@ export function jumpTo({store, stage, refresh}, position) {
 
 /** @param {Page} page @param {string} id */
 export async function follow(page, id) {
+    const isLatest = beginJourney();
     /** @type {Entity} */
     const entity = await page.api.get(`v1/entities/${id}`);
+    if (!isLatest()) {
+        return;
+    }
     const {camera} = page.stage;
     const {reach} = formOf(entity.shape);
     camera.glideTo(inChunk(entity.chunk, entity.local));
     camera.zoomTo(clamp(camera.distance, reach * 3, reach * 4 + 8));
-    page.store.set({selected: id, followed: id});
+    select(page.store, id);
+    page.store.set({followed: id, followedClient: clientOf(page.store.state, id)});
     page.stage.redraw();
 }
 
 /**
- * The point of the ground that is over or under a position, if there is ground.
+ * Goes to the point of the ground that is over or under a position, if there is ground.
  * @param {Page} page @param {Position} position
  */
-async function onGround({api, world}, position) {
+export async function jumpToGround(page, position) {
+    const {api, world} = page;
+    const isLatest = beginJourney();
     const [x, , z] = wholeMetres(position);
     /** @type {Heights} */
     const {heights} = await api.get('v1/terrain/heights', {from: `${x},${z}`, count: 1});
     const level = moved(atMetres([x, BigInt(world.origin[1]), z]), [0, heights[0] ?? 0, 0]);
-    return {
-        chunk: [position.chunk[0], level.chunk[1], position.chunk[2]],
-        local: [position.local[0], level.local[1], position.local[2]],
-    };
+    if (isLatest()) {
+        jumpTo(page, {
+            chunk: [position.chunk[0], level.chunk[1], position.chunk[2]],
+            local: [position.local[0], level.local[1], position.local[2]],
+        });
+    }
 }
 
 /** @param {number[]} values @param {number} share */
@@ -57,13 +78,17 @@ export async function showBodiesNear(page, near, groupRadius = OVERVIEW_RADIUS) 
     /** @param {Position} centre @param {number | string} radius @param {number} limit */
     const look = async (centre, radius, limit) =>
         decodeFrame(await page.api.get('v1/view', {near: String(formatPosition(centre)), radius, limit}));
+    const isLatest = beginJourney();
     const first = await look(near, ANY_DISTANCE, 1);
     // The anchor may be too far from the body for a double, but its chunk is exact.
     const {anchor, bodies} = first.chunks.length
         ? await look(moved(first.chunks[0], [16, 16, 16]), groupRadius, OVERVIEW_BODIES)
         : first;
+    if (!isLatest()) {
+        return;
+    }
     if (bodies.length === 0) {
-        jumpTo(page, await onGround(page, near));
+        await jumpToGround(page, near);
         return;
     }
     const along = (/** @type {number} */ axis) => bodies.map(body => body.place[axis]);
@@ -80,26 +105,24 @@ export async function showBodiesNear(page, near, groupRadius = OVERVIEW_RADIUS) 
 export const goHome = page => showBodiesNear(page, atMetres(page.world.origin.map(BigInt)));
 
 /**
- * Takes "X, Y, Z", "X, Z" for the ground there, "#ID", or an entity's name.
- * @param {Page} page @param {string} text
+ * Selects a client and follows it, whichever entity it has and whenever it is in the world.
+ * @param {Page} page @param {string} id
  */
-export async function goTo(page, text) {
-    const id = /^#?(\d{1,20})$/.exec(text);
-    const parts = text.split(/[\s,;[\]()"]+/).filter(Boolean);
-    if (id) {
-        await follow(page, id[1]);
-    } else if (!parts.every(part => /^[-+]?[\d.]/.test(part)) || parts.length === 0) {
-        /** @type {{items: Entity[]}} */
-        const {items} = await page.api.get('v1/entities', {name: text, limit: 1});
-        if (items.length === 0) {
-            throw new RangeError(`no entity is named "${text}"; a position looks like 1e15, 0, -20`);
-        }
-        await follow(page, items[0].id);
-    } else if (parts.length === 3) {
-        jumpTo(page, parsePosition(parts));
-    } else if (parts.length === 2) {
-        jumpTo(page, await onGround(page, parsePosition([parts[0], '0', parts[1]])));
-    } else {
-        throw new RangeError('a position is X, Y, Z, or X, Z for the ground there');
+export async function followClient(page, id) {
+    const {store} = page;
+    const isLatest = beginJourney();
+    /** @type {{items: Session[]}} */
+    const {items} = await page.api.get('v1/sessions');
+    if (!isLatest()) {
+        return;
     }
+    store.set({sessions: items});
+    const session = sessionOf(store.state, id);
+    if (session?.window_centre && !session.entity && !session.viewpoint) {
+        jumpTo(page, inChunk(session.window_centre, [16, 16, 16]));
+    }
+    page.stage.camera.zoomTo(Math.min(page.stage.camera.distance, AVATAR_DISTANCE));
+    store.set({selectedClient: id, followedClient: id});
+    showTab('entity');
+    page.stage.redraw();
 }

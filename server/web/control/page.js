@@ -7,7 +7,9 @@
  * @property {import('../scene/palette.js').Palette} palette
  * @property {import('./store.js').Store} store
  * @property {import('./stage.js').Stage} stage
- * @property {() => void} refresh asks for a new view, and all that depends on it, at once
+ * @property {import('./transport.js').Transport} transport
+ * @property {import('./edits.js').Edits} edits
+ * @property {() => Promise<void>} refresh asks at once for a new view and all that depends on it, and waits for it
  */
 
 export {};

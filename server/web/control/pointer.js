@@ -3,7 +3,8 @@
 import {pick} from '../scene/pick.js';
 import {formatPosition, insideWorld, parsePosition} from '../space/position.js';
 import {attempt} from '../ui/toast.js';
-import {follow, jumpTo} from './navigation.js';
+import {beginJourney, follow, jumpTo} from './navigation.js';
+import {select} from './selection.js';
 /** @import {RayHit} from '../api/types.js' */
 /** @import {Page} from './page.js' */
 
@@ -39,13 +40,14 @@ async function goToPointer(page, event) {
         await follow(page, body.id);
     } else if (shown) {
         const {viewpoint} = shown;
+        const isLatest = beginJourney();
         /** @type {RayHit} */
         const ray = await page.api.post('v1/raycast', {
             from: formatPosition(insideWorld(viewpoint.eye)),
             direction: viewpoint.rayThrough(pointOf(canvas, event)),
             distance: Math.min(viewpoint.range, 100000),
         });
-        if (ray.hit) {
+        if (ray.hit && isLatest()) {
             jumpTo(page, parsePosition(ray.position));
         }
     }
@@ -54,8 +56,27 @@ async function goToPointer(page, event) {
 /** @param {Page} page @param {number} dx @param {number} dy in pixels */
 function drag({stage: {camera, canvas}, store}, dx, dy) {
     const metres = camera.distance / canvas.clientHeight;
-    store.set({followed: null, driven: null});
+    store.stopFollowing();
     camera.pan([-dx * metres, 0, (dy * metres) / Math.max(Math.abs(Math.sin(camera.pitch)), 0.4)]);
+}
+
+/** @param {Page} page @param {() => boolean} stayedStill whether the pointer did, while it was down */
+function startClicks(page, stayedStill) {
+    const {
+        store,
+        stage: {canvas},
+    } = page;
+    // The second half of a double click lands on the view when the first closes a dialog.
+    let beganHere = false;
+    addEventListener('click', ({detail, target}) => detail === 1 && (beganHere = target === canvas), {
+        capture: true,
+    });
+    canvas.addEventListener('click', event => {
+        if (beganHere && stayedStill() && !store.state.driven) {
+            select(store, bodyUnder(page, event)?.id ?? null);
+        }
+    });
+    canvas.addEventListener('dblclick', event => beganHere && attempt(() => goToPointer(page, event)));
 }
 
 /** @param {Page} page */
@@ -94,12 +115,7 @@ export function startPointer(page) {
         stage.redraw();
     });
     canvas.addEventListener('lostpointercapture', event => down.delete(event.pointerId));
-    canvas.addEventListener('click', event => {
-        if (travelled < CLICK_SLACK_PIXELS && !store.state.driven) {
-            store.set({selected: bodyUnder(page, event)?.id ?? null});
-        }
-    });
-    canvas.addEventListener('dblclick', event => attempt(() => goToPointer(page, event)));
+    startClicks(page, () => travelled < CLICK_SLACK_PIXELS);
     canvas.addEventListener('contextmenu', event => event.preventDefault());
     canvas.addEventListener(
         'wheel',

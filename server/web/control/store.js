@@ -1,16 +1,25 @@
 // What the user has chosen and what the server last said, for every part of the page to watch.
 
 /** @import {Link} from '../api/client.js' */
-/** @import {Session} from '../api/types.js' */
+/** @import {Replay, Session} from '../api/types.js' */
 
 const initialState = () => ({
     link: /** @type {Link} */ ('connecting'),
     readOnly: false,
     paused: false,
     tick: 0,
+    hash: '',
+    replay: /** @type {Replay | null} */ (null),
+    /** The newest tick that was asked for, until it is reached. */
+    soughtTick: /** @type {number | null} */ (null),
     sessions: /** @type {Session[]} */ ([]),
     selected: /** @type {string | null} */ (null),
     followed: /** @type {string | null} */ (null),
+    /** The followed entity, while a recording stands at a tick that lacks it. */
+    absent: /** @type {string | null} */ (null),
+    // While these are set, `selected` and `followed` are whichever entity that client has, if any.
+    selectedClient: /** @type {string | null} */ (null),
+    followedClient: /** @type {string | null} */ (null),
     driven: /** @type {string | null} */ (null),
     chunks: true,
     slabs: true,
@@ -47,8 +56,12 @@ export class Store {
         react(this.state);
     }
 
+    stopFollowing() {
+        this.set({followed: null, followedClient: null, driven: null});
+    }
+
     /**
-     * Lets go of an entity that no longer exists.
+     * Lets go of an entity that no longer exists, but not of its client.
      * @param {string} id
      */
     forget(id) {

@@ -39,8 +39,11 @@ export const rgb = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16
 /** @param {number} index */
 export const seriesColour = index => SERIES[index % SERIES.length];
 
-/** @param {string} id */
-export const clientColour = id => seriesColour(Number(BigInt(id) % BigInt(SERIES.length)));
+/**
+ * Ids that follow each other differ, and so do most that only end alike, since 10,007 is prime.
+ * @param {string} id
+ */
+export const clientColour = id => seriesColour(Number(BigInt(id) % 10007n));
 
 export class Palette {
     /** @type {Map<string, string>} */

@@ -1,14 +1,16 @@
-// Finds the body under the pointer, among those that are drawn.
+// Finds the body under the pointer, among those that are drawn, and says whether one can be seen.
 
 import {between} from '../space/position.js';
-import {AXES, add, clamp, dot, inverse, length, rotate} from '../space/vector.js';
+import {AXES, add, clamp, dot, inverse, length, rotate, scale} from '../space/vector.js';
 import {SENSOR} from './frame.js';
 /** @import {Viewpoint} from './camera.js' */
-/** @import {Body, Frame} from './frame.js' */
+/** @import {Body, Form, Frame} from './frame.js' */
 /** @import {Vector} from '../space/vector.js' */
 
 // In radians: a body that is smaller than this in the picture is as easy to hit as if it were not.
 const SMALLEST_TARGET = 0.008;
+// Likewise: about a pixel.
+const SMALLEST_SEEN = 0.0005;
 
 /** @param {Vector} from @param {Vector} direction @param {Vector} half */
 function distanceToBox(from, direction, half) {
@@ -47,6 +49,25 @@ function distanceToBody({form, rotation}, centre, ray) {
         add([0, clamp(nearest, radius - reach, reach - radius), 0], from, -1),
         direction,
         radius,
+    );
+}
+
+/**
+ * Whether any of a body's bounds is in the picture, and large enough there to be made out.
+ * @param {Viewpoint} viewpoint @param {Vector} centre from the eye @param {Form} form @param {Vector} rotation
+ */
+export function isInPicture({forward, right, up, tanX, tanY, range}, centre, form, rotation) {
+    const reachAlong = (/** @type {Vector} */ normal) =>
+        dot(rotate(inverse(rotation), normal).map(Math.abs), form.half);
+    const sides = [-1, 1].flatMap(sign => [
+        add(scale(right, sign), forward, -tanX),
+        add(scale(up, sign), forward, -tanY),
+    ]);
+    const gap = length(centre) - form.reach;
+    return (
+        [...sides, scale(forward, -1)].every(outwards => dot(centre, outwards) < reachAlong(outwards)) &&
+        gap < range &&
+        form.reach > gap * SMALLEST_SEEN
     );
 }
 

@@ -43,6 +43,12 @@ export class Playback {
         return this.#frames.at(-1);
     }
 
+    /** The next frame does not follow from those before it. */
+    cut() {
+        this.#arrival.atMs = -Infinity;
+        this.#frames = this.#frames.slice(-1);
+    }
+
     /**
      * Returns whether there is anything new to draw.
      * @param {Frame} frame @param {boolean} paused @param {number} nowMs

@@ -6,11 +6,16 @@ import {RETRY_MS, sleep, tolerateApiError} from '../api/poll.js';
 const MAX_IN_FLIGHT = 3;
 const MAX_UNUSED = 300;
 
+/**
+ * The version is that of what came, which may not be the one that was asked for.
+ * @template T @typedef {{value: T, version: string}} Entry
+ */
+
 /** @template T */
 export class Loader {
-    /** The least recently used come first. @type {Map<string, {value: T, version: string}>} */
+    /** The least recently used come first. @type {Map<string, Entry<T>>} */
     #cache = new Map();
-    /** @type {{key: string, version: string, rank: number, load: () => Promise<T>}[]} */
+    /** @type {{key: string, rank: number, load: () => Promise<Entry<T>>}[]} */
     #missing = [];
     /** @type {Set<string>} */
     #inFlight = new Set();
@@ -46,7 +51,7 @@ export class Loader {
     /**
      * An older version serves until the right one has come.
      * @param {string} key @param {string} version @param {number} rank the lowest is fetched first
-     * @param {() => Promise<T>} load
+     * @param {() => Promise<Entry<T>>} load
      */
     ask(key, version, rank, load) {
         const entry = this.#cache.get(key);
@@ -56,7 +61,7 @@ export class Loader {
             this.#used++;
         }
         if (entry?.version !== version && !this.#inFlight.has(key)) {
-            this.#missing.push({key, version, rank, load});
+            this.#missing.push({key, rank, load});
         }
         return entry;
     }
@@ -70,7 +75,7 @@ export class Loader {
             this.#inFlight.add(next.key);
             next.load()
                 .then(
-                    value => this.#cache.set(next.key, {value, version: next.version}),
+                    entry => this.#cache.set(next.key, entry),
                     error => {
                         tolerateApiError(error);
                         return sleep(RETRY_MS);

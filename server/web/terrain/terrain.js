@@ -140,12 +140,10 @@ export class Terrain {
             return {meshes: parts.flatMap(part => part.meshes), whole: true};
         }
         const rank = away / side;
-        const tile = this.#tiles.ask(
-            keyOf(square),
-            '',
-            rank,
-            async () => new Tile(metres, spacing, await this.#heights(ends[0], spacing)),
-        )?.value;
+        const tile = this.#tiles.ask(keyOf(square), '', rank, async () => ({
+            value: new Tile(metres, spacing, await this.#heights(ends[0], spacing)),
+            version: '',
+        }))?.value;
         if (!tile) {
             // One that is only coming out of the fog must not turn the ground under the camera coarse.
             return {meshes: [], whole: away > viewpoint.range / 2};

@@ -1,15 +1,15 @@
 // Keeps the voxel chunks that are in use up to date with the server's edits.
 
-import {EDGE_METRES, between, formatPosition, inChunk} from '../space/position.js';
+import {CHUNK, EDGE_METRES, between, formatPosition, inChunk} from '../space/position.js';
 import {AXES, length} from '../space/vector.js';
 import {Loader} from './loader.js';
 import {VoxelChunk} from './voxel_chunk.js';
 /** @import {Api} from '../api/client.js' */
-/** @import {Edits} from '../api/types.js' */
+/** @import {EditedChunk, Edits, Voxels} from '../api/types.js' */
 /** @import {Palette} from '../scene/palette.js' */
 /** @import {Position} from '../space/position.js' */
 
-const EDITS_RADIUS = 320;
+const EDITS_RADIUS_CHUNKS = 10;
 const MAX_EDITED_CHUNKS = 384;
 
 /**
@@ -18,12 +18,23 @@ const MAX_EDITED_CHUNKS = 384;
  */
 export const inRange = metres => metres.every(value => value > -EDGE_METRES && value < EDGE_METRES - 1n);
 
+/** @typedef {{all: string, byChunk: Map<string, string>}} Digests of all edits, and of some chunks' */
+
+/** @param {string} all @param {EditedChunk[]} chunks @returns {Digests} */
+const digestsOf = (all, chunks) => ({
+    all,
+    byChunk: new Map(chunks.map(each => [String(each.chunk), each.digest])),
+});
+
 export class VoxelField {
     /** The nearest edited chunks. @type {bigint[][]} */
     edited = [];
-    /** @type {Map<string, string>} */
-    #digests = new Map();
-    #listed = '';
+    #listed = digestsOf('', []);
+    /** The chunk round which they were listed. */
+    #centre = [0n, 0n, 0n];
+    /** Whether voxels have come that disagree with the list. */
+    #outdated = false;
+    #tornReadings = 0;
 
     /** @param {Api} api @param {Palette} palette @param {boolean} editsOnly @param {() => void} onLoad */
     constructor(api, palette, editsOnly, onLoad) {
@@ -35,23 +46,24 @@ export class VoxelField {
     }
 
     /**
-     * Returns whether the list changed.
+     * Returns whether any chunk may have to be read again.
      * @param {string} digest of all edits @param {Position} near
      */
     async listEdits(digest, near) {
-        const wanted = `${digest} ${near.chunk}`;
-        if (wanted === this.#listed) {
+        if (digest === this.#listed.all && String(near.chunk) === String(this.#centre) && !this.#outdated) {
             return false;
         }
         const centre = inChunk(near.chunk, [16, 16, 16]);
         /** @type {Edits} */
-        const {items} = await this.api.get('v1/terrain/edits', {
+        const {edits, items} = await this.api.get('v1/terrain/edits', {
             near: String(formatPosition(centre)),
-            radius: EDITS_RADIUS,
+            radius: EDITS_RADIUS_CHUNKS * CHUNK,
         });
-        const changed = items.length > 0 || this.edited.length > 0;
-        this.#listed = wanted;
-        this.#digests = new Map(items.map(item => [String(item.chunk), item.digest]));
+        const changed =
+            items.length > 0 || this.edited.length > 0 || this.#outdated || edits !== this.#listed.all;
+        this.#listed = digestsOf(edits, items);
+        this.#centre = centre.chunk;
+        this.#outdated = false;
         this.edited = items
             .map(item => inChunk(item.chunk, centre.local))
             .map(position => ({chunk: position.chunk, distance: length(between(centre, position))}))
@@ -70,16 +82,38 @@ export class VoxelField {
         if (!inRange([...min, ...max])) {
             return undefined;
         }
-        // Its faces depend on its neighbours' edits too.
-        const beside = AXES.flatMap(axis =>
-            [-1n, 1n].map(step => chunk.map((index, i) => (i === axis ? index + step : index))),
-        );
-        const digests = this.#digests.size
-            ? [chunk, ...beside].map(each => this.#digests.get(String(each)))
-            : [];
-        return this.loader.ask(String(chunk), `${floored}${digests.join('')}`, rank, async () => {
+        const wanted = this.#version(chunk, floored, this.#listed);
+        return this.loader.ask(String(chunk), wanted, rank, async () => {
+            /** @type {Voxels} */
             const voxels = await this.api.get('v1/voxels', {min: String(min), max: String(max)});
-            return new VoxelChunk(inChunk(chunk), voxels, this.palette, this.editsOnly, floored);
+            // The world may have moved on since the list was made, and may come back to it.
+            const version = voxels.chunks
+                ? this.#version(chunk, floored, digestsOf(voxels.edits, voxels.chunks))
+                : `torn ${++this.#tornReadings}`;
+            this.#outdated ||= version !== wanted;
+            return {
+                value: new VoxelChunk(inChunk(chunk), voxels, this.palette, this.editsOnly, floored),
+                version,
+            };
         });
+    }
+
+    /**
+     * A chunk's faces depend on its neighbours' edits too. Beyond the list, any edit may be one of those.
+     * @param {bigint[]} chunk @param {boolean} floored @param {Digests} digests
+     */
+    #version(chunk, floored, {all, byChunk}) {
+        if (AXES.some(i => Math.abs(Number(chunk[i] - this.#centre[i])) >= EDITS_RADIUS_CHUNKS)) {
+            return `${floored} ${all}`;
+        }
+        const beside = byChunk.size
+            ? AXES.flatMap(axis =>
+                  [-1n, 1n].map(step => chunk.map((index, i) => (i === axis ? index + step : index))),
+              )
+            : [];
+        const digests = [chunk, ...beside].map((each, i) =>
+            byChunk.has(String(each)) ? `${i}:${byChunk.get(String(each))}` : '',
+        );
+        return `${floored} ${digests.join('')}`;
     }
 }

@@ -10,12 +10,12 @@ import {element, fillRows, freshContext, make, setText} from './dom.js';
  * @property {number} least the lowest that the top of the scale goes
  * @property {(value: number) => string} format
  * @property {(name: string, index: number) => string} colour
- * @property {(name: string) => string} [label]
+ * @property {(name: string) => string} [label] with it, the legend lists only the highest, in order
  */
 
 const MAX_SAMPLES = 120;
 const MIN_SAMPLES = 12;
-const MAX_LEGEND = 8;
+const MAX_RANKED = 4;
 const TOP_MARGIN = 14;
 
 /**
@@ -33,6 +33,8 @@ const sum = values => [...values].reduce((a, b) => a + b, 0);
 export class Chart {
     /** @type {Sample[]} */
     #samples = [];
+    /** Those that are marked in red. @type {WeakSet<Sample>} */
+    #alarming = new WeakSet();
     /** From 0 at the left to 1 at the right. @type {number | null} */
     #pointer = null;
     #canvas = document.createElement('canvas');
@@ -64,9 +66,13 @@ export class Chart {
         new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(this.#canvas);
     }
 
-    /** @param {[string, number][]} values */
-    add(values) {
-        this.#samples = [...this.#samples.slice(1 - MAX_SAMPLES), new Map(values)];
+    /** @param {[string, number][]} values @param {boolean} [alarming] */
+    add(values, alarming = false) {
+        const sample = new Map(values);
+        this.#samples = [...this.#samples.slice(1 - MAX_SAMPLES), sample];
+        if (alarming) {
+            this.#alarming.add(sample);
+        }
         this.#draw();
     }
 
@@ -95,6 +101,10 @@ export class Chart {
         const y = (/** @type {number} */ value) => height - 1 - (value / top) * (height - 1 - TOP_MARGIN);
         context.fillStyle = '#ffffff14';
         [0, 0.5, 1].forEach(share => context.fillRect(0, Math.floor(y(top * share)), width, 1));
+        context.fillStyle = '#ff4a40';
+        samples.forEach(
+            (sample, i) => this.#alarming.has(sample) && context.fillRect(x(i) - 2, TOP_MARGIN, 2, height),
+        );
         this.#plot(context, names, x, y);
         context.fillStyle = '#93a1b8';
         context.font = `10px ${getComputedStyle(this.#canvas).fontFamily}`;
@@ -138,28 +148,18 @@ export class Chart {
         });
     }
 
-    /**
-     * With too many series, it lists the highest.
-     * @param {Sample} sample @param {string[]} names
-     */
+    /** @param {Sample} sample @param {string[]} names */
     #fillLegend(sample, names) {
         const {format, colour, label} = this.#style;
-        const listed = new Set(
-            [...sample]
-                .sort((a, b) => b[1] - a[1])
-                .slice(0, MAX_LEGEND)
-                .map(([name]) => name),
-        );
+        const listed = label ? [...sample].sort((a, b) => b[1] - a[1]).slice(0, MAX_RANKED) : [...sample];
         setText(this.#headline, sample.size ? format(this.#peak(sample)) : '–');
         fillRows(
             this.#legend,
-            [...sample]
-                .filter(([name]) => listed.has(name))
-                .map(([name, value]) => ({
-                    key: name,
-                    cells: [label?.(name) ?? name, format(value)],
-                    colour: colour(name, names.indexOf(name)),
-                })),
+            listed.map(([name, value]) => ({
+                key: name,
+                cells: [label?.(name) ?? name, format(value)],
+                colour: colour(name, names.indexOf(name)),
+            })),
         );
     }
 }

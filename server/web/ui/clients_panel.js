@@ -1,8 +1,8 @@
-// The table of clients.
+// The table of clients, with the worst links first unless another column is chosen.
 
-import {follow, showBodiesNear} from '../control/navigation.js';
+import {followClient} from '../control/navigation.js';
 import {clientColour} from '../scene/palette.js';
-import {inChunk} from '../space/position.js';
+import {clientLabels} from './client_labels.js';
 import {element, fillRows, setText} from './dom.js';
 import {formatCount, formatMs, formatPercent, formatRate} from './format.js';
 import {attempt} from './toast.js';
@@ -10,53 +10,91 @@ import {attempt} from './toast.js';
 /** @import {Page} from '../control/page.js' */
 
 const MAX_ROWS = 256;
+// Losing every packet counts as much as a round trip of this long.
+const TOTAL_LOSS_MS = 2000;
 
-/**
- * Those with the worst links, in order of id.
- * @template {{id: string}} T @param {(T & Partial<Client>)[]} clients @param {number} most
- */
-export function worstClients(clients, most) {
-    const badness = (/** @type {Partial<Client>} */ client) =>
-        (client.round_trip_ms ?? 0) + (client.loss ?? 0) * 2000;
-    return [...clients]
-        .sort((a, b) => badness(b) - badness(a))
-        .slice(0, most)
-        .sort((a, b) => Number(BigInt(a.id) - BigInt(b.id)));
-}
+/** What each order puts first the most of. @type {Record<string, (link: Client) => number>} */
+const MEASURES = {
+    worst: link => link.round_trip_ms + link.loss * TOTAL_LOSS_MS,
+    id: () => 0,
+    round_trip: link => link.round_trip_ms,
+    loss: link => link.loss,
+    sent: link => link.sent_bytes_per_second,
+};
 
-/** @param {Page} page @param {string} clientId */
-async function visitClient(page, clientId) {
-    const session = page.store.state.sessions.find(each => each.id === clientId);
-    const entity = session?.entity ?? session?.viewpoint;
-    if (entity) {
-        await follow(page, entity);
-    } else if (session?.window_centre) {
-        await showBodiesNear(page, inChunk(session.window_centre, [16, 16, 16]));
+/** @param {Client[]} clients @param {number} most */
+export const worstClients = (clients, most) =>
+    [...clients].sort((a, b) => MEASURES.worst(b) - MEASURES.worst(a)).slice(0, most);
+
+export class ClientsPanel {
+    #order = 'worst';
+    /** @type {Map<string, Client>} */
+    #links = new Map();
+    /** @type {string[]} */
+    #listed = [];
+    #page;
+
+    /** @param {Page} page */
+    constructor(page) {
+        this.#page = page;
+        const headings = [...element('clients-table').querySelectorAll('th[data-order]')];
+        for (const heading of headings) {
+            heading.addEventListener('click', () => {
+                const order = heading.getAttribute('data-order') ?? '';
+                this.#order = this.#order === order ? 'worst' : order;
+                headings.forEach(each => each.removeAttribute('aria-sort'));
+                if (this.#order === order) {
+                    heading.setAttribute('aria-sort', order === 'id' ? 'ascending' : 'descending');
+                }
+                this.#draw();
+            });
+        }
     }
-}
 
-/**
- * A session has no link in a replay, or while it waits for its client to come back.
- * @param {Page} page @param {Client[]} clients
- */
-export function showClients(page, clients) {
-    const links = new Map(clients.map(client => [client.id, client]));
-    const all = page.store.state.sessions.map(({id}) => ({id, ...links.get(id)}));
-    const rows = worstClients(all, MAX_ROWS).map(({id}) => {
-        const link = links.get(id);
-        const cells = link
-            ? [formatMs(link.round_trip_ms), formatPercent(link.loss), formatRate(link.sent_bytes_per_second)]
-            : ['–', '–', '–'];
-        return {key: id, cells: [id, ...cells], colour: clientColour(id)};
-    });
-    fillRows(element('clients'), rows, id => attempt(() => visitClient(page, id)));
-    element('clients-table').hidden = rows.length === 0;
-    setText(
-        element('clients-note'),
-        rows.length === 0
-            ? 'Nobody is here.'
-            : all.length > rows.length
-              ? `The ${MAX_ROWS} worst links of ${formatCount(all.length)}.`
-              : 'Choose one to follow it.',
-    );
+    /** @param {Client[]} clients */
+    show(clients) {
+        this.#links = new Map(clients.map(client => [client.id, client]));
+        this.#draw();
+    }
+
+    /**
+     * A session has no link in a replay, or while it waits for its client to come back, which is the worst of all.
+     * @param {string} id
+     */
+    #measure(id) {
+        const link = this.#links.get(id);
+        return link || this.#order === 'id'
+            ? MEASURES[this.#order](/** @type {Client} */ (link))
+            : Number.MAX_VALUE;
+    }
+
+    #draw() {
+        const {sessions} = this.#page.store.state;
+        const sorted = sessions.map(({id}) => id).sort((a, b) => this.#measure(b) - this.#measure(a));
+        // Rows stay where they are under the pointer, so that the one that is aimed at is the one that is chosen.
+        const present = new Set(sorted);
+        const kept = element('clients').matches(':hover') ? this.#listed.filter(id => present.has(id)) : [];
+        this.#listed = [...new Set([...kept, ...sorted])].slice(0, MAX_ROWS);
+        const label = clientLabels(sessions);
+        const rows = this.#listed.map(id => {
+            const link = this.#links.get(id);
+            const cells = link
+                ? [
+                      formatMs(link.round_trip_ms),
+                      formatPercent(link.loss),
+                      formatRate(link.sent_bytes_per_second),
+                  ]
+                : ['–', '–', '–'];
+            return {key: id, cells: [label(id), ...cells], colour: clientColour(id), title: `Client ${id}`};
+        });
+        fillRows(element('clients'), rows, id => attempt(() => followClient(this.#page, id)));
+        element('clients-table').hidden = rows.length === 0;
+        const count =
+            sessions.length > rows.length ? `The first ${MAX_ROWS} of ${formatCount(sessions.length)}. ` : '';
+        const order = this.#order === 'worst' && this.#links.size > 1 ? 'The worst links come first. ' : '';
+        setText(
+            element('clients-note'),
+            rows.length === 0 ? 'Nobody is here.' : `${count}${order}Choose one to follow it.`,
+        );
+    }
 }

@@ -19,6 +19,16 @@ export function button(id, onClick) {
     return found;
 }
 
+/**
+ * For a button whose second press would undo or repeat the first, so that a double click counts once.
+ * @param {string} id @param {() => unknown} onClick
+ */
+export function singleButton(id, onClick) {
+    const found = find(id, HTMLButtonElement);
+    found.addEventListener('click', event => event.detail > 1 || onClick());
+    return found;
+}
+
 /** @param {string} tag @param {string} className @param {...(Node | string)} children */
 export function make(tag, className, ...children) {
     const made = document.createElement(tag);
@@ -46,7 +56,7 @@ export function setText(target, text) {
     }
 }
 
-/** @typedef {{key: string, cells: string[], colour?: string}} Row */
+/** @typedef {{key: string, cells: string[], colour?: string, title?: string}} Row */
 
 /**
  * Updates rows of a table in place, so that focus, selection and a click in progress survive.
@@ -55,8 +65,8 @@ export function setText(target, text) {
  */
 export function fillRows(body, rows, onChoose) {
     const existing = new Map([...body.querySelectorAll('tr')].map(row => [row.dataset.key, row]));
-    rows.forEach(({key, cells, colour}, index) => {
-        const row = existing.get(key) ?? makeRow({key, cells, colour}, onChoose);
+    rows.forEach(({key, cells, colour, title}, index) => {
+        const row = existing.get(key) ?? makeRow({key, cells, colour, title}, onChoose);
         row.querySelectorAll('bdi').forEach((cell, column) => setText(cell, cells[column]));
         if (body.children[index] !== row) {
             body.insertBefore(row, body.children[index] ?? null);
@@ -66,7 +76,7 @@ export function fillRows(body, rows, onChoose) {
 }
 
 /** @param {Row} row @param {(key: string) => void} [onChoose] */
-function makeRow({key, cells, colour}, onChoose) {
+function makeRow({key, cells, colour, title}, onChoose) {
     const heading = make(
         onChoose ? 'button' : 'span',
         '',
@@ -80,6 +90,9 @@ function makeRow({key, cells, colour}, onChoose) {
         ...cells.slice(1).map(() => make('td', '', make('bdi', ''))),
     );
     row.dataset.key = key;
+    if (title) {
+        row.title = title;
+    }
     if (onChoose) {
         row.addEventListener('click', () => onChoose(key));
     }

@@ -1,15 +1,14 @@
-// The selected entity: its state, its game fields, and what can be done to it.
+// The selected entity or client: its state, its game fields and its player's.
 
 import {hasStatus} from '../api/client.js';
 import {poll} from '../api/poll.js';
-import {follow} from '../control/navigation.js';
+import {clientOf, loseEntity, sessionOf} from '../control/selection.js';
 import {clientColour} from '../scene/palette.js';
 import {formatPosition, inChunk} from '../space/position.js';
 import {length} from '../space/vector.js';
-import {button, element, fillRows, setText} from './dom.js';
+import {element, fillRows, setText} from './dom.js';
+import {startEntityActions} from './entity_actions.js';
 import {rowsOf} from './format.js';
-import {showTab} from './tabs.js';
-import {attempt, toast} from './toast.js';
 /** @import {Entity} from '../api/types.js' */
 /** @import {Page} from '../control/page.js' */
 
@@ -23,7 +22,7 @@ function showEntity({palette, store}, entity) {
     const {id, name, kind, chunk, slab, asleep, fields, ...exact} = entity;
     const {local, rotation, velocity, angular_velocity: spin} = exact;
     const [x, y, z] = formatPosition(inChunk(chunk, local), 3);
-    const client = store.state.sessions.find(session => session.entity === id)?.id;
+    const client = clientOf(store.state, id);
     setText(element('entity-name'), name || kind);
     setText(
         element('entity-summary'),
@@ -45,88 +44,80 @@ function showEntity({palette, store}, entity) {
     element('entity-game').hidden = !fields;
 }
 
-/** @param {Page} page @param {string} id */
-async function drive(page, id) {
-    if (page.store.state.sessions.some(session => session.entity === id)) {
-        toast('A client controls this entity, and its inputs come first.');
-    }
-    await follow(page, id);
-    page.store.set({driven: id});
-    page.stage.canvas.focus();
+/**
+ * For a client that has no avatar, or an entity that a recording lacks at this tick.
+ * @param {Page} page
+ */
+function showAbsence({store: {state}}) {
+    const {selected, selectedClient: client} = state;
+    const absence = client && sessionOf(state, client) ? 'has no avatar' : 'is not in the world';
+    setText(element('entity-name'), client ? `Client ${client}` : `Entity ${selected}`);
+    setText(element('entity-summary'), `${absence} at this tick`);
+    element('entity-swatch').style.background = client ? clientColour(client) : 'var(--raised)';
+    element('entity-game').hidden = true;
 }
 
 /**
- * Returns a function that enables the buttons that suit an entity.
+ * Returns a function that reads the selected entity, or gives null without one.
  * @param {Page} page
  */
-function startActions(page) {
-    const {api, store, world} = page;
-    /** @param {string} name @param {(id: string) => Promise<void>} act */
-    const action = (name, act) =>
-        button(name, () => attempt(async () => store.state.selected && act(store.state.selected)));
-    const follows = action('follow', async id =>
-        store.state.followed === id ? store.set({followed: null, driven: null}) : follow(page, id),
-    );
-    const drives = action('drive', async id =>
-        store.state.driven === id ? store.set({driven: null}) : drive(page, id),
-    );
-    const removes = action('remove', async id => {
-        store.forget(id);
-        await api.delete(`v1/entities/${id}`);
-        toast(`Removed entity ${id}.`);
-        page.refresh();
-    });
-    drives.hidden = removes.hidden = world.replay;
-    store.watch(['selected', 'followed', 'driven'], ({selected, followed, driven}) => {
-        follows.setAttribute('aria-pressed', String(selected !== null && selected === followed));
-        drives.setAttribute('aria-pressed', String(selected !== null && selected === driven));
-        if (driven && driven !== followed) {
-            store.set({driven: null});
+function entityReader({api, store, world}) {
+    let missing = '';
+    return async () => {
+        const {selected: id, hash} = store.state;
+        try {
+            return id && missing !== `${id} ${hash}`
+                ? /** @type {Entity} */ (await api.get(`v1/entities/${id}`))
+                : null;
+        } catch (error) {
+            if (!id || !hasStatus(error, 404)) {
+                throw error;
+            }
+            missing = `${id} ${hash}`;
+            if (!world.replay) {
+                loseEntity(store, id);
+            }
+            return null;
         }
-    });
-    return (/** @type {Entity | null} */ entity) => {
-        follows.disabled = !entity;
-        removes.disabled = !entity || store.state.readOnly;
-        drives.disabled = removes.disabled || !(entity?.character || entity?.motion === 'dynamic');
     };
 }
 
 /** @param {Page} page */
 export function startEntityPanel(page) {
-    const {api, store} = page;
-    const enableActions = startActions(page);
-    const show = (/** @type {Entity | null} */ entity) => {
+    const {api, store, world} = page;
+    const enableActions = startEntityActions(page);
+    const readEntity = entityReader(page);
+    const hurry = poll(PERIOD_MS, async () => {
+        const {selected, selectedClient: client} = store.state;
+        /** @type {[Entity | null, {fields: object} | null]} */
+        const [entity, player] = await Promise.all([
+            readEntity(),
+            client && world.game ? api.get(`v1/players/${client}`) : null,
+        ]);
+        if (
+            selected !== store.state.selected ||
+            client !== store.state.selectedClient ||
+            !(selected || client)
+        ) {
+            return;
+        }
         enableActions(entity);
-        element('entity').hidden = !entity;
-        element('no-entity').hidden = store.state.selected !== null;
+        element('entity').hidden = false;
+        element('entity-body').hidden = element('entity-details').hidden = !entity;
         if (entity) {
             showEntity(page, entity);
+        } else {
+            showAbsence(page);
         }
-    };
-    const hurry = poll(PERIOD_MS, async () => {
-        const id = store.state.selected;
-        /** @type {Entity | null} */
-        const entity =
-            id === null
-                ? null
-                : await api.get(`v1/entities/${id}`).catch(error => {
-                      if (!hasStatus(error, 404)) {
-                          throw error;
-                      }
-                      if (store.state.selected === id) {
-                          toast(`Entity ${id} is gone.`);
-                      }
-                      store.forget(id);
-                  });
-        if (entity && id === store.state.selected) {
-            show(entity);
-        }
+        const playerRows = rowsOf(player?.fields ?? {});
+        element('player-game').hidden = playerRows.length === 0;
+        fillRows(element('player-fields'), playerRows);
     });
-    store.watch(['selected'], ({selected}) => {
-        show(null);
-        if (selected) {
-            showTab('entity');
-            hurry();
-        }
+    store.watch(['selected', 'selectedClient'], ({selected, selectedClient}) => {
+        enableActions(null);
+        element('entity').hidden = true;
+        element('no-entity').hidden = Boolean(selected || selectedClient);
+        hurry();
     });
+    store.watch(['hash'], ({paused}) => paused && hurry());
 }

@@ -8,9 +8,6 @@ const MIN_FOLDED_RUN = 5;
 /** @param {number} count */
 export const formatCount = count => count.toLocaleString('en');
 
-/** Ids that are too long for a tag differ at their ends. @param {string} id */
-export const shortId = id => (id.length > 6 ? `…${id.slice(-4)}` : id);
-
 /**
  * To three digits.
  * @param {number} value

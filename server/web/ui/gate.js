@@ -1,6 +1,7 @@
 // Gets a token, from the link or from the user, and shows the state of the link to the server.
 
-import {recallToken, rememberToken, takeTokenFromLink} from '../api/token.js';
+import {recall, remember} from '../api/tab_storage.js';
+import {takeTokenFromLink, tokenOfPaste} from '../api/token.js';
 import {element, find, setText} from './dom.js';
 /** @import {Api} from '../api/client.js' */
 /** @import {Store} from '../control/store.js' */
@@ -10,23 +11,23 @@ export function startGate(api, store) {
     const dialog = find('gate', HTMLDialogElement);
     const input = find('token', HTMLInputElement);
     const use = (/** @type {string} */ token) => {
-        rememberToken(token);
+        remember('token', token);
         dialog.close();
         api.useToken(token);
     };
 
     api.onLink = link => {
         store.set({link});
-        element('lost').hidden = link !== 'lost';
+        element('lost').hidden = link !== 'lost' && link !== 'silent';
         if (link === 'refused') {
-            rememberToken(null);
+            remember('token', null);
             setText(element('gate-problem'), 'That token does not open this server.');
             dialog.showModal();
         }
     };
     element('gate-form').addEventListener('submit', event => {
         event.preventDefault();
-        const token = input.value.trim();
+        const token = tokenOfPaste(input.value);
         input.value = '';
         use(token);
     });
@@ -40,7 +41,7 @@ export function startGate(api, store) {
         }
     });
 
-    const token = takeTokenFromLink() || recallToken();
+    const token = takeTokenFromLink() || recall('token');
     if (token) {
         use(token);
     } else {

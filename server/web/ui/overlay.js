@@ -1,11 +1,13 @@
 // The text over the 3D view: name tags, where the camera is, and notes on what is shown.
 
+import {sessionOf} from '../control/selection.js';
 import {VEHICLE} from '../scene/frame.js';
 import {clientColour} from '../scene/palette.js';
 import {asPlainFloats, between, formatPosition} from '../space/position.js';
 import {add, length} from '../space/vector.js';
+import {clientLabels} from './client_labels.js';
 import {element, make, setText} from './dom.js';
-import {formatCount, formatLength, shortId} from './format.js';
+import {formatCount, formatLength} from './format.js';
 /** @import {Page} from '../control/page.js' */
 /** @import {Viewpoint} from '../scene/camera.js' */
 /** @import {Frame} from '../scene/frame.js' */
@@ -31,7 +33,7 @@ function placeTags({store: {state}, stage}, frame, viewpoint) {
             list.children[index] ?? list.appendChild(make('span', 'tag'))
         );
         const [x, y] = viewpoint.project(top);
-        setText(tag, shortId(client));
+        setText(tag, clientLabels(state.sessions)(client));
         tag.style.background = clientColour(client);
         tag.style.translate = `${(x + 1) * 50}cqw ${(1 - y) * 50}cqh`;
     });
@@ -61,6 +63,17 @@ export function startOverlay(page) {
     stage.afterDraw.push((frame, viewpoint) => {
         placeTags(page, frame, viewpoint);
         describe(page, frame, viewpoint);
+    });
+    store.watch(['followed', 'followedClient', 'absent', 'sessions'], state => {
+        const {followed, followedClient: client, absent} = state;
+        const lack = client && sessionOf(state, client) ? 'has no avatar' : 'is not in the world';
+        element('note-following').hidden = client
+            ? followed !== null
+            : followed === null || followed !== absent;
+        setText(
+            element('note-following'),
+            `Following ${client ? `client ${client}` : `entity ${followed}`}, which ${lack} at this tick.`,
+        );
     });
     store.watch(['driven'], ({driven}) => {
         const isCar = Boolean((stage.playback.newest?.byId.get(driven ?? '')?.flags ?? 0) & VEHICLE);

@@ -1,10 +1,13 @@
 // The dialog that spawns entities where the camera looks.
 
+import {ApiError} from '../api/client.js';
+import {SILENCE_MS} from '../api/watchdog.js';
+import {select} from '../control/selection.js';
 import {formatPosition, insideWorld, moved, parsePosition} from '../space/position.js';
 import {button, element, find, make, setText} from './dom.js';
 import {formatCount} from './format.js';
 import {attempt, toast} from './toast.js';
-/** @import {Entity, RayHit} from '../api/types.js' */
+/** @import {RayHit} from '../api/types.js' */
 /** @import {Page} from '../control/page.js' */
 
 const DROP_HEIGHT = 2.5;
@@ -58,28 +61,102 @@ async function clearSpot({
 }
 
 /**
- * The user's text is added to rather than rewritten, so its numbers keep their digits.
- * @param {Page} page @param {string} text
+ * The browser cannot tell for text with comments or trailing commas, which the server takes.
+ * @param {string} text
  */
-async function withPosition(page, text) {
-    let entity;
+function isMalformed(text) {
     try {
-        entity = JSON.parse(text);
-    } catch (error) {
-        throw new RangeError(`that is not JSON: ${error instanceof Error ? error.message : error}`, {
-            cause: error,
-        });
+        JSON.parse(text.trim());
+        return false;
+    } catch {
+        return !/\/[/*]|,\s*[\]}]/.test(text);
     }
-    if (!text.endsWith('}') || 'position' in entity || 'chunk' in entity) {
-        return text;
+}
+
+/**
+ * The server reads the text, as it reads a world file, and names the place of a fault by its line and column.
+ * @param {unknown} error @param {string} text
+ */
+function inUsersTerms(error, text) {
+    if (!(error instanceof ApiError) || error.status !== 400) {
+        return error;
     }
-    const comma = Object.keys(entity).length ? ',' : '';
-    return `${text.slice(0, -1)}${comma}"position":${JSON.stringify(formatPosition(await clearSpot(page)))}}`;
+    const message = error.message.replace(/^body:(\d+):(\d+):/, 'line $1, column $2:');
+    return new RangeError(isMalformed(text) ? `that is not JSON: ${message}` : message);
+}
+
+/**
+ * The ray comes first, so nothing is sent to a server that hangs until it answers again.
+ * @param {Page} page @param {string} text @param {AbortSignal} cancelled
+ */
+async function spawn(page, text, cancelled) {
+    const at = formatPosition(await clearSpot(page));
+    const ids = await page.edits.spawn(text, at, cancelled).catch(error => {
+        throw inUsersTerms(error, text);
+    });
+    page.refresh();
+    if (!cancelled.aborted) {
+        select(page.store, ids.length === 1 ? ids[0] : null);
+        if (ids.length !== 1) {
+            toast(
+                `Spawned ${formatCount(ids.length)} entities.${ids.length > 0 ? ' Ctrl+Z takes them back.' : ''}`,
+            );
+        }
+    }
+}
+
+/** @param {Page} page @param {HTMLDialogElement} dialog @param {HTMLTextAreaElement} editor */
+function startSubmitting(page, dialog, editor) {
+    const submit = find('spawn-submit', HTMLButtonElement);
+    /** @type {AbortController | null} */
+    let underWay = null;
+    const setUnderWay = (/** @type {AbortController | null} */ request) => {
+        underWay = request;
+        submit.disabled = request !== null;
+        submit.setAttribute('aria-busy', String(request !== null));
+        element('spawn-waiting').hidden = true;
+    };
+    const cancel = () => {
+        underWay?.abort();
+        setUnderWay(null);
+    };
+    // Escape gives "cancel" at once, and "close" comes only with the next picture.
+    dialog.addEventListener('cancel', cancel);
+    element('spawn-cancel').addEventListener('click', cancel);
+    element('spawn-form').addEventListener('submit', event => {
+        event.preventDefault();
+        if (underWay || !dialog.open) {
+            return;
+        }
+        const request = new AbortController();
+        setUnderWay(request);
+        setText(element('spawn-problem'), '');
+        setTimeout(() => underWay === request && (element('spawn-waiting').hidden = false), SILENCE_MS);
+        attempt(
+            async () => {
+                await spawn(page, editor.value, request.signal);
+                if (underWay === request) {
+                    setUnderWay(null);
+                    dialog.close();
+                    page.stage.canvas.focus();
+                }
+            },
+            message => {
+                if (underWay === request) {
+                    setUnderWay(null);
+                    setText(element('spawn-problem'), message);
+                    editor.focus();
+                } else {
+                    toast(`The spawn that was cancelled: ${message}`, true);
+                }
+            },
+        );
+    });
 }
 
 /** @param {Page} page */
 export function startSpawn(page) {
-    const {api, store, world} = page;
+    const {store, world} = page;
     const dialog = find('spawn-dialog', HTMLDialogElement);
     const editor = find('spawn-json', HTMLTextAreaElement);
     const problem = element('spawn-problem');
@@ -101,23 +178,5 @@ export function startSpawn(page) {
     });
     element('presets').append(...presets);
     presets[0].click();
-
-    element('spawn-form').addEventListener('submit', event => {
-        event.preventDefault();
-        attempt(
-            async () => {
-                /** @type {Entity | {items: Entity[]}} */
-                const answer = await api.post('v1/entities', await withPosition(page, editor.value.trim()));
-                dialog.close();
-                if ('items' in answer) {
-                    toast(`Spawned ${formatCount(answer.items.length)} entities.`);
-                } else {
-                    store.set({selected: answer.id});
-                }
-                page.stage.canvas.focus();
-                page.refresh();
-            },
-            message => setText(problem, message),
-        );
-    });
+    startSubmitting(page, dialog, editor);
 }

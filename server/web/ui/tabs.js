@@ -4,6 +4,8 @@ import {element} from './dom.js';
 
 const tabs = () => [...element('tabs').querySelectorAll('button')];
 
+export const shownTab = () => (tabs().find(tab => tab.ariaSelected === 'true')?.id ?? '').replace('-tab', '');
+
 /** @param {string} name */
 export function showTab(name) {
     for (const tab of tabs()) {
@@ -13,15 +15,16 @@ export function showTab(name) {
         tab.tabIndex = chosen ? 0 : -1;
         element(panel).hidden = !chosen;
     }
+    element(`${name}-panel`).dispatchEvent(new Event('shown'));
 }
 
 export function startTabs() {
     tabs().forEach((tab, index, all) => {
         tab.addEventListener('click', () => showTab(tab.id.replace('-tab', '')));
-        tab.addEventListener('keydown', ({key}) => {
+        tab.addEventListener('keydown', ({key, defaultPrevented}) => {
             const step = Number(key === 'ArrowRight') - Number(key === 'ArrowLeft');
             const next = all[(index + step + all.length) % all.length];
-            if (step) {
+            if (step && !defaultPrevented) {
                 next.focus();
                 next.click();
             }

@@ -1,7 +1,7 @@
 // The timeline of a recording: scrubbing, speed, and marks for keyframes and for what went wrong.
 
-import {hasStatus} from '../api/client.js';
 import {poll} from '../api/poll.js';
+import {formatTime, unixMsAt} from '../control/recording_time.js';
 import {clamp} from '../space/vector.js';
 import {button, element, find, make, setText} from './dom.js';
 import {formatCount, formatDuration} from './format.js';
@@ -32,25 +32,17 @@ function verdict({check, problems}) {
 export class Timeline {
     #slider = find('scrub', HTMLInputElement);
     #speed = find('speed', HTMLSelectElement);
-    /** @type {Replay | null} */
-    #replay = null;
-    /** The newest tick that was asked for, until it is reached. @type {number | null} */
-    #wanted = null;
+    #shownSpeed = 0;
     #marked = '';
     #page;
 
     /** @param {Page} page */
     constructor(page) {
-        const {api, store} = (this.#page = page);
+        const {api, store, transport} = (this.#page = page);
         element('timeline').hidden = false;
-        const back = button('back', () =>
-            attempt(async () => {
-                await api.post('v1/pause');
-                this.#seek(Math.max((this.#wanted ?? store.state.tick) - 1, this.#replay?.first_tick ?? 0));
-            }),
-        );
+        const back = button('back', () => transport.step(-1));
         back.hidden = false;
-        this.#slider.addEventListener('input', () => this.#seek(this.#slider.valueAsNumber));
+        this.#startSlider();
         this.#speed.addEventListener('change', () =>
             attempt(() => api.post('v1/replay', {speed: Number(this.#speed.value)})),
         );
@@ -58,111 +50,91 @@ export class Timeline {
             ['readOnly'],
             ({readOnly}) => (back.disabled = this.#slider.disabled = this.#speed.disabled = readOnly),
         );
-        store.watch(['tick'], () => this.#showTick());
-        poll(PERIOD_MS, async () => this.#show(await api.get('v1/replay')));
+        store.watch(['replay'], ({replay}) => replay && this.#show(replay));
+        store.watch(['replay', 'tick', 'soughtTick'], ({replay}) => replay && this.#showTick(replay));
+        poll(PERIOD_MS, async () => store.set({replay: await api.peek('v1/replay')}));
     }
 
-    /**
-     * One seek is in flight at a time, and only the newest wish is sent after it.
-     * @param {number} tick
-     */
-    #seek(tick) {
-        const idle = this.#wanted === null;
-        this.#wanted = tick;
-        this.#showTick();
-        if (idle) {
-            attempt(() => this.#catchUp());
-        }
-    }
-
-    async #catchUp() {
-        const {api, store, refresh} = this.#page;
-        try {
-            for (let sent = null; sent !== this.#wanted; ) {
-                sent = this.#wanted;
-                /** @type {Replay} */
-                const reached = await api.post('v1/replay', {tick: sent});
-                store.set({tick: reached.tick});
-                refresh();
+    /** A key that goes back must cross what is lost, where a drag would only jump to and fro. */
+    #startSlider() {
+        const {transport} = this.#page;
+        let pagesBack = false;
+        this.#slider.addEventListener('pointerdown', () => (pagesBack = false));
+        this.#slider.addEventListener('keydown', event => {
+            pagesBack = event.key === 'PageDown';
+            if (event.key.startsWith('Arrow') && !event.altKey) {
+                event.preventDefault();
+                transport.step(/Left|Down/.test(event.key) ? -1 : 1);
             }
-        } catch (error) {
-            // Another tab's seek ends ours with 409.
-            if (!hasStatus(error, 409)) {
-                throw error;
-            }
-        } finally {
-            this.#wanted = null;
-            this.#showTick();
-        }
+        });
+        this.#slider.addEventListener('input', () => transport.seek(this.#slider.valueAsNumber, pagesBack));
     }
 
     /** @param {Replay} replay */
     #show(replay) {
-        if (!this.#replay) {
-            this.#slider.min = String(replay.first_tick);
-            this.#slider.max = String(replay.last_tick);
-        }
-        if (replay.speed !== this.#replay?.speed) {
+        this.#slider.min = String(replay.first_tick);
+        this.#slider.max = String(replay.last_tick);
+        if (replay.speed !== this.#shownSpeed) {
+            this.#shownSpeed = replay.speed;
             this.#speed.value = String(replay.speed);
         }
-        this.#replay = replay;
         const [tone, text] = verdict(replay);
         element('verdict').className = `pill ${tone}`;
         setText(element('verdict'), text);
+        element('checked').hidden = replay.check.state === 'other_revision';
         element('checked').style.width = percentAlong(replay, replay.check.tick);
         const marks = JSON.stringify([replay.keyframes, replay.problems]);
         if (marks !== this.#marked) {
             this.#marked = marks;
             this.#mark(replay);
         }
-        this.#showTick();
     }
 
     /** @param {Replay} replay */
     #mark(replay) {
-        /** @param {string} className @param {number} tick */
-        const markAt = (className, tick) => {
+        /** @param {string} className @param {number} tick @param {number | null} [end] */
+        const markAt = (className, tick, end) => {
             const mark = make('i', className);
             mark.style.left = percentAlong(replay, tick);
+            mark.style.right = end ? `calc(100% - ${percentAlong(replay, end)})` : '';
             return mark;
         };
         const every = Math.ceil(replay.keyframes.length / MAX_KEYFRAME_MARKS);
+        const lost = replay.problems.filter(({tick, resumes_at: end}) => end !== null && end > tick + 1);
         element('marks').replaceChildren(
+            ...lost.map(({tick, resumes_at: end}) => markAt('lost', tick, end)),
             ...replay.keyframes.filter((_, i) => i % every === 0).map(tick => markAt('keyframe', tick)),
             ...replay.problems.map(({type, tick}) => markAt(`problem-mark ${type}`, tick)),
         );
         element('problems').replaceChildren(
-            ...replay.problems.map(({type, tick, message}) => {
+            ...replay.problems.map(problem => {
+                const {type, tick, resumes_at: end, message} = problem;
                 const link = make(
                     'button',
                     '',
                     `${type[0].toUpperCase()}${type.slice(1)} at tick ${formatCount(tick)}`,
                 );
                 link.addEventListener('click', () =>
-                    this.#seek(clamp(tick, replay.first_tick, replay.last_tick)),
+                    this.#page.transport.seek(clamp(tick, replay.first_tick, replay.last_tick)),
                 );
-                return make('li', '', link, make('span', '', message));
+                const resumption =
+                    end && lost.includes(problem) ? `It goes on at tick ${formatCount(end)}: ` : '';
+                return make('li', '', link, make('span', '', resumption + message));
             }),
         );
     }
 
-    #showTick() {
-        const replay = this.#replay;
-        if (!replay) {
-            return;
-        }
-        const tick = this.#wanted ?? this.#page.store.state.tick;
-        const rate = this.#page.world.tick_rate;
-        const note = replay.clock.filter(each => each.tick <= tick).at(-1);
+    /** @param {Replay} replay */
+    #showTick(replay) {
+        const {store, world} = this.#page;
+        const tick = store.state.soughtTick ?? store.state.tick;
         const [elapsed, whole] = [tick, replay.last_tick].map(at =>
-            formatDuration((at - replay.first_tick) / rate),
+            formatDuration((at - replay.first_tick) / world.tick_rate),
         );
+        const unixMs = unixMsAt(replay, world.tick_rate, tick);
         this.#slider.valueAsNumber = tick;
         element('played').style.width = percentAlong(replay, tick);
         setText(element('elapsed'), `${elapsed} / ${whole}`);
-        setText(
-            element('wall-clock'),
-            note ? new Date(note.unix_ms + ((tick - note.tick) * 1000) / rate).toLocaleString() : '',
-        );
+        setText(element('wall-clock'), unixMs === null ? '' : formatTime(unixMs));
     }
 }

@@ -66,6 +66,7 @@ export class Inspector {
 
     /** Leaves the tab as it was found. */
     async leave() {
+        await this.page.unrouteAll({behavior: 'ignoreErrors'});
         await this.page.evaluate(() => location.protocol === 'http:' && sessionStorage.clear());
         await this.page.goto('about:blank');
         ['pageerror', 'console', 'request'].forEach(event => this.page.removeAllListeners(event));
@@ -85,6 +86,11 @@ export class Inspector {
             this.requests.filter(each => each.includes(token) || each.includes('token=')),
             [],
         );
+    }
+
+    /** Waits until its controls work. */
+    started() {
+        return this.shows('#state', /^(?!Connecting)/);
     }
 
     /** Waits until all that the camera needs has been fetched and drawn. */
@@ -112,8 +118,49 @@ export class Inspector {
         await this.page.locator(selector).first().click({force: true});
     }
 
+    /** Clicks the timeline that far along. */
+    async scrubTo(share) {
+        await this.page.mouse.click(...(await this.pointOf('#rail', share, 0.5)));
+    }
+
+    /**
+     * Holds back the requests for a path, before the server has them or after it has answered, until `release`.
+     * `held` waits for the first.
+     */
+    async hold(path, {answered = false, method = 'GET'} = {}) {
+        let [count, release] = [0, null];
+        const released = new Promise(resolve => (release = resolve));
+        await this.page.route(
+            url => url.pathname.endsWith(path),
+            async route => {
+                if (route.request().method() !== method || !release) {
+                    return route.fallback();
+                }
+                const response = answered && (await route.fetch());
+                count++;
+                await released;
+                return response ? route.fulfill({response}) : route.fallback();
+            },
+        );
+        return {
+            held: () => eventually(() => assert.ok(count > 0)),
+            release: () => {
+                release();
+                release = null;
+            },
+        };
+    }
+
+    /** Waits until the page has asked for that many more views, so that whatever it had to do first is done. */
+    async polled(count = 2) {
+        const views = () => this.requests.filter(url => url.includes('v1/view')).length;
+        const seen = views();
+        await eventually(() => assert.ok(views() >= seen + count));
+    }
+
     /** Keys as the view receives them. */
     async press(...keys) {
+        await this.started();
         await this.page.focus('#view');
         for (const key of keys) {
             await this.page.keyboard.press(key);
@@ -121,6 +168,7 @@ export class Inspector {
     }
 
     async goTo(text) {
+        await this.started();
         await this.page.focus('#go-to');
         await this.page.keyboard.press('Control+A');
         await this.page.keyboard.insertText(text);

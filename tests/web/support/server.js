@@ -57,10 +57,17 @@ export class Scope {
         return path;
     }
 
-    start(program, words) {
-        const child = spawn(program, words.map(String), {stdio: ['ignore', 'pipe', 'pipe']});
+    start(program, words, variables = {}) {
+        const child = spawn(program, words.map(String), {
+            env: {...process.env, ...variables},
+            stdio: ['ignore', 'pipe', 'pipe'],
+        });
         const exited = once(child, 'exit');
-        const running = {output: '', stop: () => (child.kill('SIGKILL'), exited)};
+        const running = {
+            output: '',
+            signal: name => child.kill(name),
+            stop: () => (child.kill('SIGKILL'), exited),
+        };
         [child.stdout, child.stderr].forEach(stream => stream.on('data', text => (running.output += text)));
         this.defer(running.stop);
         return running;
@@ -69,7 +76,15 @@ export class Scope {
 
 class Server {
     constructor(scope, running, url, token, data) {
-        Object.assign(this, {scope, url, token, data, stop: running.stop});
+        Object.assign(this, {scope, url, token, data, stop: running.stop, signal: running.signal});
+    }
+
+    get address() {
+        return new URL(this.url).host;
+    }
+
+    async entityCount() {
+        return (await this.get('v1/status')).entities;
     }
 
     async call(method, path, body) {
@@ -110,31 +125,35 @@ class Server {
 }
 
 /** Serves a world, given as an object or a path. It is paused unless `running` is set. */
-export async function serve(scope, world, {running = false, data} = {}) {
+export async function serve(scope, world, {running = false, data, admin = '127.0.0.1:0', token} = {}) {
     const file = typeof world === 'string' ? world : scope.write('world.json', JSON.stringify(world));
     data ??= join(mkdtempSync(join(scope.folder, 'server-')), 'data');
     rmSync(join(data, 'server.json'), {force: true});
-    const child = scope.start(FARFIELD, [
-        'serve',
-        file,
-        '--data',
-        data,
-        '--bind',
-        '127.0.0.1:0',
-        '--admin',
-        '127.0.0.1:0',
-        ...(running ? [] : ['--paused']),
-    ]);
+    const child = scope.start(
+        FARFIELD,
+        [
+            'serve',
+            file,
+            '--data',
+            data,
+            '--bind',
+            '127.0.0.1:0',
+            '--admin',
+            admin,
+            ...(running ? [] : ['--paused']),
+        ],
+        {FARFIELD_ADMIN_TOKEN: token},
+    );
     const read = name => readFileSync(join(data, name), 'utf8').trim();
     const address = await eventually(() => JSON.parse(read('server.json')).admin).catch(() =>
         assert.fail(child.output),
     );
-    return new Server(scope, child, `http://${address}/`, read('admin.token'), data);
+    return new Server(scope, child, `http://${address}/`, token ?? read('admin.token'), data);
 }
 
 /** Opens a recording, by the link that the program prints. */
 export async function inspect(scope, trace, ...flags) {
-    const child = scope.start(FARFIELD, ['replay', trace, '--inspect', '--admin', '127.0.0.1:0', ...flags]);
+    const child = scope.start(FARFIELD, ['replay', trace, '--inspect', ...flags]);
     const [, url, token] = await eventually(
         () => /(http:\S+)#token=(\S+)/.exec(child.output) ?? assert.fail(child.output),
     );

@@ -1,0 +1,136 @@
+// The list of a game's events.
+
+import assert from 'node:assert/strict';
+import {rmSync, readdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {open} from './support/browser.js';
+import {gameCommand, playThreeTraces, record} from './support/recordings.js';
+import {scenario} from './support/scenario.js';
+import {inspect, serve} from './support/server.js';
+import {tallyWorld} from './support/worlds.js';
+
+const additions = count =>
+    Array.from({length: count}, (_, i) => gameCommand(i + 1, {add: i + 1, odd: i % 2 === 0}));
+
+scenario('every event can be reached and filtered, and choosing one goes there', async scope => {
+    const commands = [
+        {tick: 0, type: 'join', client_id: 7},
+        ...additions(415),
+        gameCommand(416, {add: 1, player: '7'}),
+        gameCommand(417, {add: 1, position: ['1e15', 2, 3]}),
+    ];
+    const inspector = await open(
+        scope,
+        await inspect(scope, await record(scope, tallyWorld(), 420, commands)),
+    );
+    await inspector.click('#events-tab');
+    await inspector.shows('#events-range', '218–417 of 417');
+    await inspector.click('#events li');
+    await inspector.shows('#tick', '417');
+    await inspector.looksAt(['1000000000000000.00', '2.00', '3.00']);
+    await inspector.click('#events li:nth-child(2) button');
+    await inspector.shows('#tick', '416');
+    await inspector.shows('#tags', '7');
+
+    for (const [control, range] of [
+        ['more', '18–217'],
+        ['older', '1–17'],
+        ['newer', '18–217'],
+        ['newest', '218–417'],
+        ['oldest', '1–200'],
+    ]) {
+        await inspector.click(`#events-${control}`);
+        await inspector.shows('#events-range', `${range} of 417`);
+    }
+    await inspector.click('#events li:last-child button');
+    await inspector.shows('#tick', '1');
+
+    await inspector.page.fill('#event-filter', 'ADDED true "add":41');
+    await inspector.shows('#events-range', '1–4 of 4');
+    await inspector.shows('#events', /"add":415[^]*"add":413[^]*"add":411[^]*"add":41,/);
+    await inspector.page.fill('#event-filter', 'nothing');
+    await inspector.shows('#no-events', 'No event matches.');
+});
+
+scenario('events that do not fit in the page are read again when they are wanted', async scope => {
+    const server = await inspect(scope, await record(scope, tallyWorld(), 60, additions(50)));
+    const {page} = await open(scope, server, {token: null});
+    const windows = await page.evaluate(async token => {
+        const [{Api}, {EventLog}] = await Promise.all([
+            import('./api/client.js'),
+            import('./control/event_log.js'),
+        ]);
+        const api = new Api();
+        api.useToken(token);
+        const log = new EventLog(api, 10);
+        const until = async (last, act) => {
+            act();
+            while (log.matches.at(-1)?.id !== last) {
+                await new Promise(done => setTimeout(done));
+            }
+            return [Number(log.matches[0].id), log.hasOlder, log.hasNewer];
+        };
+        return [
+            await until(50n, () => log.readBefore(null)),
+            await until(41n, () => log.readBefore(42n)),
+            await until(10n, () => log.readAfter(0n)),
+            await until(20n, () => log.readAfter(10n)),
+            await until(50n, () => log.filter('"add":5')),
+        ];
+    }, server.token);
+    assert.deepEqual(windows, [
+        [42, true, false],
+        [33, true, true],
+        [1, false, true],
+        [11, true, true],
+        [5, false, false],
+    ]);
+});
+
+scenario(
+    'a recording that is opened late has its earlier events, unless their trace is gone',
+    async scope => {
+        const live = await serve(scope, tallyWorld());
+        const data = await playThreeTraces(live, async part => {
+            await live.post('v1/step');
+            await live.post('v1/game', {add: part + 1});
+        });
+        const inspector = await open(scope, await inspect(scope, data, '--from', 250));
+        await inspector.shows('#tick', '250');
+        await inspector.click('#events-tab');
+        await inspector.shows('#events-range', '1–3 of 3');
+        await inspector.click('#events li:last-child button');
+        await inspector.shows('#tick', '1');
+        await inspector.leave();
+
+        rmSync(
+            join(
+                data,
+                readdirSync(data)
+                    .filter(name => name.endsWith('.trace'))
+                    .sort()[0],
+            ),
+        );
+        const shorter = await open(scope, await inspect(scope, data));
+        await shorter.click('#events-tab');
+        await shorter.shows('#events', /"add":3[^]*"add":2[^]*Event 1 is not in the traces that are kept/);
+    },
+);
+
+scenario('another world at the same address shows none of the old one’s events', async scope => {
+    const first = await serve(scope, tallyWorld());
+    await first.post('v1/game', {add: 1});
+    await first.post('v1/game', {add: 2});
+    const inspector = await open(scope, first, {expected: /net::ERR_|status of 40[04]|status of 409/});
+    await inspector.click('#events-tab');
+    await inspector.shows('#events', /"add":2/);
+    await inspector.goTo('100, 0, 0');
+    await inspector.looksAt(['100.00', '0.00', '0.00']);
+    await first.stop();
+
+    // Its settings and its token are the same, so only the server itself can say that it is another.
+    const second = await serve(scope, tallyWorld(), {admin: first.address, token: first.token});
+    await second.post('v1/game', {add: 9});
+    await inspector.shows('#events', /^added\s+tick 0\s+{"add":9}$/);
+    await inspector.looksAt(['100.00', '0.00', '0.00']);
+});
