@@ -1,12 +1,17 @@
-// The first play is audited. Later ones repeat it in the same process, which shows what an audit cannot see,
-// such as allocated memory, and tells a member that hides in what could be padding from padding itself.
+// The first play is audited. Later ones repeat it, with restarts and without, which shows what an audit
+// cannot see, such as allocated memory. They also tell a harmless buffer from state, and a member that hides
+// in what could be padding from padding itself.
 #include "server/cli/game_exercise.h"
 
+#include "common/base/ensure.h"
 #include "common/base/random.h"
 #include "server/cli/rewound_kinds.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_audit.h"
+#include "server/io/game_module.h"
 #include "server/io/log.h"
+#include "server/io/module_variables.h"
+#include "server/trace/replay.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,6 +20,8 @@ enum {
     PLAYERS = 3,
     PLAY_SECONDS = 20,
     TICKS_LEAST = 8,
+    RESTART_TICKS = 23,
+    NUMBER_MAX_BYTES = 8,
     ENTITY_TICKS_MAX = 2 << 20, // so that a large world is played for less time
 };
 
@@ -60,36 +67,43 @@ static void gather_commands(const world *sim, uint64_t ticks, command_array *com
     }
 }
 
-// Fills `hashes` when it is empty. Otherwise returns the first tick that differs from them, or 0.
-static uint64_t play(world *sim, uint64_t ticks, u64_array *hashes) {
+typedef struct {
+    const world_file *file;
+    uint64_t ticks;
+    u64_array hashes; // of the first play
+    ARRAY(char *) findings;
+    ARRAY(audited_gap) gaps;
+    bool failed; // by a finding; otherwise they are warnings
+} exercise;
+
+// As a server's restart does, with a new copy of the module.
+static world *restart(world *sim, const world_file *file) {
+    world_settings settings = world_settings_copy(&file->settings);
+    world *next =
+        game_module_attach_afresh(&settings, NULL) ? world_through_save(sim, &settings, NULL, NULL) : NULL;
+    ENSURE(next);
+    world_settings_free(&settings);
+    world_destroy(sim);
+    return next;
+}
+
+// Returns the first tick that differs from the first play, or 0.
+static uint64_t play(exercise *trial, world **sim, bool restarting) {
     command_array commands = {0};
     uint64_t differing = 0;
-    for (uint64_t tick = 0; tick < ticks && !differing; tick++) {
-        gather_commands(sim, ticks, &commands);
-        world_step(sim, commands.items, commands.count);
-        if (tick == hashes->count) {
-            ARRAY_PUSH(*hashes, world_hash(sim));
+    for (uint64_t tick = 0; tick < trial->ticks && !differing; tick++) {
+        if (restarting && tick % RESTART_TICKS == PLAYERS + 1) {
+            *sim = restart(*sim, trial->file);
         }
-        differing = hashes->items[tick] == world_hash(sim) ? 0 : tick + 1;
+        gather_commands(*sim, trial->ticks, &commands);
+        world_step(*sim, commands.items, commands.count);
+        if (tick == trial->hashes.count) {
+            ARRAY_PUSH(trial->hashes, world_hash(*sim));
+        }
+        differing = trial->hashes.items[tick] == world_hash(*sim) ? 0 : tick + 1;
     }
     ARRAY_FREE(commands);
     return differing;
-}
-
-static void print_finding(const char *start, const char *text) {
-    char escaped[LOG_ESCAPED_BYTES];
-    log_escape(text, LOG_FORM_TEXT, escaped);
-    (void)fprintf(stderr, "farfield check: %s%s\n", start, escaped);
-}
-
-// The caller prints the first.
-static void note_finding(void *context, const char *finding) {
-    failure *why = context;
-    if (why->code) {
-        print_finding("", finding);
-    } else {
-        (void)refuse(why, FAILURE_INVALID, "game.module", "%s", finding);
-    }
 }
 
 static void fill_gap(void *context, uint32_t record, uint8_t *memory, bool first_in_step) {
@@ -100,62 +114,125 @@ static void fill_gap(void *context, uint32_t record, uint8_t *memory, bool first
 }
 
 // With `doubted`, the game finds in that gap what it once wrote there, instead of zeros.
-static uint64_t play_again(const world_file *file, u64_array *hashes, audited_gap *doubted) {
-    world *sim = fresh_world(file);
+static uint64_t play_again(exercise *trial, bool restarting, audited_gap *doubted) {
+    world *sim = fresh_world(trial->file);
     world_observe_game(sim, (game_observer){doubted, doubted ? fill_gap : NULL});
-    uint64_t differing = play(sim, hashes->count, hashes);
+    uint64_t differing = play(trial, &sim, restarting);
     world_destroy(sim);
     return differing;
 }
 
-typedef ARRAY(audited_gap) audited_gap_array;
+static void note_finding(void *context, const char *finding) {
+    ARRAY_PUSH(((exercise *)context)->findings, memory_copy_text(finding));
+}
 
-static void judge_gaps(const world_file *file, u64_array *hashes, audited_gap_array *gaps, failure *why) {
-    for (size_t i = 0; i < gaps->count; i++) {
-        audited_gap *watched = &gaps->items[i];
+static module_variable_array copy_variables(const exercise *trial) {
+    module_variable_array variables = {0};
+    module_file module;
+    if (module_file_open(&module, trial->file->settings.game.table)) {
+        module_variables_list(&module, &variables);
+        module_file_close(&module);
+    }
+    return variables;
+}
+
+// The size of the largest that has changed since the copy, or 0. Frees them.
+static size_t largest_changed(module_variable_array *variables) {
+    size_t largest = 0;
+    for (size_t i = 0; i < variables->count; i++) {
+        module_variable *variable = &variables->items[i];
+        size_t offset = 0;
+        largest =
+            module_variable_changed(variable, &offset) && variable->size > largest ? variable->size : largest;
+        module_variable_free(variable);
+    }
+    ARRAY_FREE(*variables);
+    return largest;
+}
+
+static bool play_audited(exercise *trial, failure *why) {
+    world *sim = fresh_world(trial->file);
+    module_variable_array variables = copy_variables(trial);
+    game_audit *audit = game_audit_start(sim, note_finding, trial);
+    (void)play(trial, &sim, false);
+    size_t gap_count = 0;
+    const audited_gap *gaps = game_audit_gaps(audit, &gap_count);
+    ARRAY_APPEND(trial->gaps, gaps, gap_count);
+    game_audit_stop(audit);
+    // A buffer, or a table that is filled at its first use, may do no harm. Lone numbers are state.
+    size_t largest = largest_changed(&variables);
+    trial->failed = largest > 0 && largest <= NUMBER_MAX_BYTES;
+    bool spelt = check_rewound_kinds(trial->file, sim, why);
+    world_destroy(sim);
+    return spelt;
+}
+
+// A harmless variable is the same after two plays as after one, and makes no difference to either.
+static void judge_variables(exercise *trial) {
+    module_variable_array variables = copy_variables(trial);
+    uint64_t differing = play_again(trial, false, NULL);
+    trial->failed |= largest_changed(&variables) > 0 && trial->findings.count > 0;
+    if (!differing && trial->findings.count) {
+        differing = play_again(trial, true, NULL);
+    }
+    if (differing && !trial->findings.count) {
+        char text[300];
+        (void)snprintf(text, sizeof text,
+                       "the game was played again with the same commands, and differed on tick %" PRIu64
+                       ". It reads a clock, a file or rand(), or keeps state in allocated or thread-local "
+                       "memory; keep state in fields",
+                       differing);
+        note_finding(trial, text);
+    }
+    trial->failed |= differing > 0;
+}
+
+static void print_finding(const char *start, const char *text) {
+    char escaped[LOG_ESCAPED_BYTES];
+    log_escape(text, LOG_FORM_TEXT, escaped);
+    (void)fprintf(stderr, "farfield check: %s%s\n", start, escaped);
+}
+
+static void judge_gaps(exercise *trial) {
+    bool repeatable = !trial->failed;
+    for (size_t i = 0; i < trial->gaps.count; i++) {
+        audited_gap *watched = &trial->gaps.items[i];
         char text[500];
-        if (watched->gap.in_doubt && watched->written && play_again(file, hashes, watched)) {
-            audit_describe_write(watched, text, sizeof text);
-            note_finding(why, text);
-        } else if (!watched->gap.in_doubt && !watched->written) {
+        if (!watched->gap.in_doubt && !watched->written) {
             (void)snprintf(text, sizeof text, "%s is not among the game's fields, so it cannot hold state",
                            watched->gap.label);
             print_finding("warning: ", text);
+        } else if (!watched->gap.in_doubt) {
+            trial->failed = true;
+        } else if (watched->written && repeatable && play_again(trial, false, watched)) {
+            audit_describe_write(watched, text, sizeof text);
+            note_finding(trial, text);
+            trial->failed = true;
         }
     }
 }
 
 bool exercise_game(const world_file *file, failure *why) {
-    *why = (failure){0};
     if (!game_def_is_set(&file->settings.game)) {
         return true;
     }
     uint64_t ticks = (uint64_t)PLAY_SECONDS * file->settings.tick_rate;
     uint64_t affordable = TICKS_LEAST + ENTITY_TICKS_MAX / (file->entity_count + 1);
+    exercise trial = {file, ticks < affordable ? ticks : affordable};
     crash_report_watch_offline();
-    world *sim = fresh_world(file);
-    game_audit *audit = game_audit_start(sim, note_finding, why);
-    u64_array hashes = {0};
-    (void)play(sim, ticks < affordable ? ticks : affordable, &hashes);
-    audited_gap_array gaps = {0};
-    size_t gap_count = 0;
-    const audited_gap *audited = game_audit_gaps(audit, &gap_count);
-    ARRAY_APPEND(gaps, audited, gap_count);
-    game_audit_stop(audit);
-    bool clean = !why->code && check_rewound_kinds(file, sim, why);
-    world_destroy(sim);
-
-    uint64_t differing = clean ? play_again(file, &hashes, NULL) : 0;
-    if (differing) {
-        (void)refuse(why, FAILURE_INVALID, "game.module",
-                     "the game was played twice with the same commands, and differed on tick %" PRIu64
-                     ". It reads a clock, a file or rand(), or keeps state in allocated or thread-local "
-                     "memory; keep state in fields",
-                     differing);
-    } else if (clean) {
-        judge_gaps(file, &hashes, &gaps, why);
+    bool passed = play_audited(&trial, why);
+    judge_variables(&trial);
+    judge_gaps(&trial);
+    for (size_t i = 0; i < trial.findings.count; i++) {
+        if (passed && trial.failed) {
+            passed = refuse(why, FAILURE_INVALID, "game.module", "%s", trial.findings.items[i]);
+        } else {
+            print_finding(trial.failed ? "" : "warning: ", trial.findings.items[i]);
+        }
+        memory_free(trial.findings.items[i]);
     }
-    ARRAY_FREE(gaps);
-    ARRAY_FREE(hashes);
-    return !why->code;
+    ARRAY_FREE(trial.findings);
+    ARRAY_FREE(trial.gaps);
+    ARRAY_FREE(trial.hashes);
+    return passed;
 }

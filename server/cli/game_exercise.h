@@ -3,5 +3,6 @@
 
 #include "server/config/world_file.h"
 
-// Prints each finding on standard error, and refuses with the first. True for a world without a game.
+// Refuses with the first finding that does harm, and prints the others on standard error. True for a world
+// without a game.
 bool exercise_game(const world_file *file, failure *why);

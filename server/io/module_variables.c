@@ -11,6 +11,7 @@
 typedef struct {
     const char *name;
     uint64_t address, size;
+    bool foreign; // it is the toolchain's
 } symbol;
 
 typedef ARRAY(symbol) symbol_array;
@@ -60,25 +61,6 @@ static int compare_addresses(const void *first, const void *second) {
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static void read_symbols(const module_file *file, symbol_array *symbols) {
-    GElf_Shdr header;
-    const char *name = NULL;
-    for (Elf_Scn *section = NULL; (section = module_file_next_section(file, section, &header, &name));) {
-        Elf_Data *table =
-            header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ? elf_getdata(section, NULL) : NULL;
-        GElf_Sym entry;
-        for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
-            name = elf_strptr(file->elf, header.sh_link, entry.st_name);
-            if (name && entry.st_size && GELF_ST_TYPE(entry.st_info) == STT_OBJECT) {
-                ARRAY_PUSH(*symbols, (symbol){name, entry.st_value, entry.st_size});
-            }
-        }
-    }
-    if (symbols->count) {
-        qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_addresses);
-    }
-}
-
 // Reserved names, a C++ guard, and the C++ library when it is linked in.
 static bool is_the_toolchains(const char *name) {
     static const char *const starts[] = {"__", "_ZGV", "_ZSt", "_ZNSt", "_ZN9__gnu_cxx", "gcov_"};
@@ -88,6 +70,37 @@ static bool is_the_toolchains(const char *name) {
         }
     }
     return false;
+}
+
+// The linker names an object in place of its source when a system's library has left that out. Link-time
+// optimisation makes such objects from the game's own code.
+static bool is_prebuilt(const char *source) {
+    const char *dot = strrchr(source, '.');
+    return dot && strcmp(dot, ".o") == 0 && !strstr(source, "ltrans") && !strstr(source, "ld-temp");
+}
+
+static void read_symbols(const module_file *file, symbol_array *symbols) {
+    GElf_Shdr header;
+    const char *name = NULL;
+    for (Elf_Scn *section = NULL; (section = module_file_next_section(file, section, &header, &name));) {
+        Elf_Data *table =
+            header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ? elf_getdata(section, NULL) : NULL;
+        GElf_Sym entry;
+        bool prebuilt = false; // local symbols follow their file's
+        for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
+            name = elf_strptr(file->elf, header.sh_link, entry.st_name);
+            if (name && GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+                prebuilt = is_prebuilt(name);
+            } else if (name && entry.st_size && GELF_ST_TYPE(entry.st_info) == STT_OBJECT) {
+                bool foreign =
+                    is_the_toolchains(name) || (prebuilt && GELF_ST_BIND(entry.st_info) == STB_LOCAL);
+                ARRAY_PUSH(*symbols, (symbol){name, entry.st_value, entry.st_size, foreign});
+            }
+        }
+    }
+    if (symbols->count) {
+        qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_addresses);
+    }
 }
 
 // Without their symbols, counters and guards cannot be told from the game's own variables.
@@ -147,7 +160,7 @@ static void add_section(const module_file *file, const GElf_Shdr *section, const
             (void)add_variable(file, at, next->address, variables);
         }
         at = next->address + next->size;
-        if (!is_the_toolchains(next->name)) {
+        if (!next->foreign) {
             module_variable *variable = add_variable(file, next->address, at, variables);
             variable->name = memory_copy_text(next->name);
             variable->guard = find_guard(file, symbols, next->name);

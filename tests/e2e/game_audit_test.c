@@ -58,6 +58,8 @@ TEST(check_names_a_variable_and_notices_allocated_state) {
     assert_named(check("counted", "static"), 2, "ticks_seen\" in tick");
     assert_named(check("stripped", "static"), 2, "variable at 0x");
     assert_named(check("plain", "large"), 2, "\"large\" in or before");
+    assert_named(check("plain", "remembered"), 2, "\"large\" in tick");
+    assert_named(check("plain", "buffer"), 0, "warning: the game changed");
     assert_named(check("plain", "allocated"), 2, "differed on tick 1");
 }
 

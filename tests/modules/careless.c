@@ -63,8 +63,14 @@ static void on_tick(const far_world *world) {
         book->total += ++book->hidden;
     } else if (sins(world, "allocated")) {
         book->total += ++*allocated;
+    } else if (sins(world, "buffer")) {
+        large[0] = (uint8_t)(world->tick | 1);
+        book->total += large[0];
+    } else if (sins(world, "remembered")) {
+        book->total += world->tick ? large[0] : 0;
+        large[0] = 1;
     } else if (sins(world, "large") && world->tick == 1100) {
-        large[sizeof large - 1] = 1;
+        large[sizeof large - 1]++;
     }
 }
 
