@@ -8,6 +8,7 @@ extern const cli_command run_command;
 extern const cli_command replay_command;
 extern const cli_command diff_command;
 extern const cli_command trace_command;
+extern const cli_command backup_command, restore_command;
 extern const cli_command check_command, schema_command, terrain_command;
 extern const cli_command ctl_command;
 extern const cli_command token_command;

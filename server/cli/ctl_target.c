@@ -2,6 +2,7 @@
 #include "server/cli/ctl_target.h"
 
 #include "server/admin/routes.h"
+#include "server/io/dir_lock.h"
 #include "server/io/server_file.h"
 
 #include <ctype.h>
@@ -23,6 +24,11 @@ bool ctl_find_server(const cli_call *call, ctl_target *target, failure *why) {
     }
     if (!url && !server_file_read(directory, &about, why)) {
         return refuse(why, FAILURE_SYSTEM, NULL, "%s", why->message);
+    }
+    // Its port may be anyone's by now, and the token must not go there.
+    if (!url && dir_lock_is_abandoned(directory)) {
+        return refuse(why, FAILURE_SYSTEM, NULL,
+                      "no server is running on %s: the last one did not stop cleanly", directory);
     }
     // A proxy would be handed the token, and could not reach this machine's loopback anyway.
     target->direct = !url || is_loopback_url(url);

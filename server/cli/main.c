@@ -34,6 +34,8 @@ static const cli_command *const commands[] = {
     &replay_command,
     &diff_command,
     &trace_command,
+    &backup_command,
+    &restore_command,
     &check_command,
     &terrain_command,
     &schema_command,
@@ -50,7 +52,8 @@ static const cli_command *const commands[] = {
 // A build that computes differently would record traces that no other can replay, and blame sound ones.
 static bool passes_self_test(const cli_call *call, const cli_command *chosen, failure *why) {
     static const cli_command *const simulating[] = {&serve_command, &run_command,   &replay_command,
-                                                    &diff_command,  &trace_command, &bots_command};
+                                                    &diff_command,  &trace_command, &bots_command,
+                                                    &backup_command};
     for (size_t i = 0; i < COUNT_OF(simulating); i++) {
         if (chosen == simulating[i]) {
             return self_test_passes(cli_takes(call, "--simd") ? simd_for(call) : SIMD_AUTO, why);

@@ -15,7 +15,9 @@ static const char *const LOG_LEVELS[] = {"debug", "info", "warning", "error", NU
 static const char *const LOG_FORMS[] = {"text", "json", NULL};
 
 static const cli_option options[] = {
-    {.name = "WORLD", .environment = "FARFIELD_WORLD", .help = "the world file", .required = true},
+    {.name = "WORLD",
+     .environment = "FARFIELD_WORLD",
+     .help = "the world file; by default the one that DIR was last served with"},
     {.name = "--data",
      .environment = "FARFIELD_DATA",
      .value_name = "DIR",
@@ -127,7 +129,9 @@ static int run_serve(const cli_call *call) {
     log_configure((log_level)cli_choice(call, "--log-level"), (log_form)cli_choice(call, "--log-format"));
     environment_warn_of_unknown(&serve_command);
     world_file file;
+    byte_writer text = {0};
     service_options wanted = {.file = &file,
+                              .file_text = &text,
                               .directory = cli_text(call, "--data"),
                               .recover_with = cli_text(call, "--recover-with"),
                               .threads = (uint32_t)cli_unsigned(call, "--threads"),
@@ -137,13 +141,15 @@ static int run_serve(const cli_call *call) {
                               .context = (void *)call};
     failure why;
     if (!read_addresses(call, &wanted, &why) || !read_agones_port(&wanted, &why) ||
-        !load_world_to_serve(cli_text(call, "WORLD"), wanted.directory, &file, &why)) {
+        !load_world_to_serve(cli_text(call, "WORLD"), wanted.directory, &text, &file, &why)) {
+        writer_free(&text);
         return cli_fail(call, &why);
     }
     bool configured = environment_apply(&file.server, &why);
     complete_settings(&file);
     bool stopped_cleanly = configured && service_run(&wanted, &why);
     world_file_free(&file);
+    writer_free(&text);
     return stopped_cleanly ? STATUS_OK : cli_fail(call, &why);
 }
 

@@ -61,25 +61,12 @@ static bool cut_into(const cli_call *call, trace_input *input, workers *pool, fa
     return cut;
 }
 
-// Players have seen what the old secret rolls next, so the server of a branch must draw its own.
-static bool create_branch(const char *path, world *sim, failure *why) {
-    world_settings settings = *world_get_settings(sim); // borrows its tables
-    if (settings.secret.source != SECRET_DRAWN) {
-        return data_dir_create(path, sim, why);
-    }
-    settings.secret.source = SECRET_FIXED;
-    world *branch = world_through_save(sim, &settings, NULL, why);
-    bool made = branch && data_dir_create(path, branch, why);
-    world_destroy(branch);
-    return made;
-}
-
 static bool branch_into(const cli_call *call, trace_input *input, workers *pool, failure *why) {
     uint64_t tick = UINT64_MAX;
     replay *player = trace_input_tick(input, call, "--at", &tick, why)
                          ? trace_input_play_to(input, tick, pool, why)
                          : NULL;
-    bool made = player && create_branch(cli_text(call, "--data"), replay_world(player), why);
+    bool made = player && data_dir_create(cli_text(call, "--data"), replay_world(player), NULL, why);
     if (made) {
         print_made(call, cli_text(call, "--data"), world_tick(replay_world(player)), replay_world(player));
     }
@@ -140,10 +127,7 @@ static void print_repair(const cli_call *call, const trace_input *input, const c
                          report->later_changes - report->later_changes_kept);
         }
         if (report->damaged) {
-            (void)printf("%s%s\n", report->damage.message,
-                         cli_given(call, "--later-changes")
-                             ? ""
-                             : "; --later-changes adds the changes that follow that");
+            (void)printf("%s\n", report->damage.message);
         }
         return;
     }
@@ -157,9 +141,8 @@ static void print_repair(const cli_call *call, const trace_input *input, const c
                  report->damaged ? report->damage.message : "the records are whole", cli_text(call, "--out"),
                  report->tick);
     if (report->later_changes) {
-        (void)printf("%" PRIu64 " admin changes can be read after the damage, and %" PRIu64 " were added%s\n",
-                     report->later_changes, report->later_changes_kept,
-                     cli_given(call, "--later-changes") ? "" : "; --later-changes adds them");
+        (void)printf("%" PRIu64 " admin changes can be read after the damage, and %" PRIu64 " were added\n",
+                     report->later_changes, report->later_changes_kept);
     }
 }
 
@@ -199,7 +182,8 @@ static int run_repair(const cli_call *call) {
     }
     crash_report_watch_offline();
     repair_report report;
-    repair_options options = {cli_given(call, "--later-changes"), {.assets = trace_input_assets(&input)}};
+    repair_options options = {cli_given(call, "--later-changes") || !cli_given(call, "--no-later-changes"),
+                              {.assets = trace_input_assets(&input)}};
     bool saved =
         trace_repair(input.source.store, name, &options, (trace_sink){output_write, &out}, &report, &why);
     if (!output_finish(&out, saved && !input.distrust.code, &why)) {
@@ -230,7 +214,8 @@ static const cli_option repair_arguments[] = {
     {"TRACE", OPTION_TEXT, .help = "a damaged trace, or a data directory for its newest", .required = true},
     OUT_OPTION,
     {"--later-changes", OPTION_FLAG,
-     .help = "also apply the admin changes that can be read after the damage"},
+     .help = "apply the admin changes that can be read after the damage, which is the default"},
+    {"--no-later-changes", OPTION_FLAG, .help = "leave them out"},
 };
 
 const cli_command trace_repair_command = {

@@ -3,7 +3,8 @@
 
 #include "common/base/ensure.h"
 #include "server/io/clock.h"
-#include "server/io/dir_lock.h"
+#include "server/io/dir_copy.h"
+#include "server/io/dir_files.h"
 #include "server/io/dir_recovery.h"
 #include "server/io/folders.h"
 #include "server/io/game_module.h"
@@ -72,7 +73,8 @@ static bool attach_module(void *context, world_settings *settings, failure *why)
 }
 
 static bool lock_and_check(data_dir *dir, failure *why) {
-    return dir_lock_take(&dir->lock, &dir->files, why) && manifest_read(&dir->files, &dir->stated, why) &&
+    return dir_lock_take(&dir->lock, &dir->files, why) && dir_copy_check_settled(&dir->files, why) &&
+           manifest_read(&dir->files, &dir->stated, why) &&
            manifest_check_traces(&dir->stated, &dir->files.store, why);
 }
 
@@ -194,6 +196,15 @@ static bool prepare(data_dir *dir, failure *why) {
     return dir->lock.held || create_and_lock(dir, why);
 }
 
+// It is private, since it may hold a secret seed.
+static bool keep_world_file(const real_disk *files, const byte_writer *text, failure *why) {
+    byte_writer kept = {0};
+    bool same = real_disk_read(files, KEPT_WORLD_FILE, text->size, &kept, NULL) && kept.size == text->size &&
+                memcmp(kept.data, text->data, kept.size) == 0;
+    writer_free(&kept);
+    return same || real_disk_replace(files, KEPT_WORLD_FILE, text->data, text->size, FILE_MODE_PRIVATE, why);
+}
+
 journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why) {
     ENSURE(!dir->log);
     dir->wake_tick = how->wake;
@@ -208,7 +219,8 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
         return NULL;
     }
     content_id program = {0};
-    if (how->serving && !kept_program_put(&dir->files, &program, why)) {
+    if (how->world_text && !(kept_program_put(&dir->files, &program, why) &&
+                             keep_world_file(&dir->files, how->world_text, why))) {
         return NULL;
     }
     dir->stated.lineage = dir->report.lineage;
@@ -250,11 +262,30 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
     return saved;
 }
 
-bool data_dir_create(const char *path, world *sim, failure *why) {
+static bool take_up(data_dir *dir, const recovery_report *after, failure *why) {
+    dir->report = *after;
+    return real_disk_pin(&dir->files, why) && lock_and_check(dir, why);
+}
+
+static bool store_world(const char *path, world *sim, const recovery_report *after, failure *why) {
+    data_dir_recording how = {.journal = journal_settings_default()};
+    how.journal.keep_bytes = UINT64_MAX;
     data_dir *dir = data_dir_at(path, why);
-    bool started =
-        dir && data_dir_start(dir, sim, &(data_dir_recording){.journal = journal_settings_default()}, why);
+    bool started = dir && (!after || take_up(dir, after, why)) && data_dir_start(dir, sim, &how, why);
     return dir && data_dir_close(dir, sim, why) && started;
+}
+
+// Players may have seen what the old secret rolls next, so whichever server takes this up must draw its own.
+bool data_dir_create(const char *path, world *sim, const recovery_report *after, failure *why) {
+    world_settings settings = *world_get_settings(sim); // borrows its tables
+    if (settings.secret.source != SECRET_DRAWN) {
+        return store_world(path, sim, after, why);
+    }
+    settings.secret.source = SECRET_FIXED;
+    world *fixed = world_through_save(sim, &settings, NULL, why);
+    bool made = fixed && store_world(path, fixed, after, why);
+    world_destroy(fixed);
+    return made;
 }
 
 void data_dir_flush_before_crash(data_dir *dir) {

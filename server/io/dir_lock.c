@@ -54,3 +54,16 @@ void dir_lock_release(dir_lock *lock, const real_disk *folder, bool leave_no_tra
     }
     *lock = (dir_lock){0};
 }
+
+bool dir_lock_is_abandoned(const char *directory) {
+    real_disk folder;
+    int file =
+        real_disk_init(&folder, directory, NULL) ? real_disk_open(&folder, LOCK_FILE, O_RDONLY, NULL) : -1;
+    if (file < 0) {
+        return false;
+    }
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    bool abandoned = fcntl(file, F_OFD_GETLK, &whole) == 0 && whole.l_type == F_UNLCK;
+    (void)close(file);
+    return abandoned;
+}

@@ -17,3 +17,5 @@ typedef struct {
 bool dir_lock_take(dir_lock *lock, const real_disk *folder, failure *why);
 // With `leave_no_trace`, a lock file that was not there before is removed.
 void dir_lock_release(dir_lock *lock, const real_disk *folder, bool leave_no_trace);
+// Whether the directory has a lock file that nobody holds.
+bool dir_lock_is_abandoned(const char *directory);

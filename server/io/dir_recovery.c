@@ -20,7 +20,7 @@ typedef struct {
 // FAILURE_NOT_FOUND when there is no other program, or nothing for one to do.
 static bool recover_through(const recovery *job, const char *program, failure *why) {
     trace_ending ending;
-    if (!read_trace_ending(&job->folder->store, &ending) || !ending.has_play) {
+    if (!read_trace_ending(&job->folder->store, &ending, NULL) || !ending.has_play) {
         return refuse(why, FAILURE_NOT_FOUND, NULL, "there is nothing to close");
     }
     real_disk closed;

@@ -57,7 +57,7 @@ bool folder_has(const real_disk *folder, const char *name) {
     return file >= 0;
 }
 
-bool folder_remove(const real_disk *outer, const char *name, failure *why) {
+bool folder_empty(const real_disk *outer, const char *name, failure *why) {
     if (!folder_has(outer, name)) {
         return true;
     }
@@ -69,6 +69,11 @@ bool folder_remove(const real_disk *outer, const char *name, failure *why) {
     }
     ARRAY_FREE(files);
     real_disk_unpin(&inner);
-    return emptied &&
-           (unlinkat(outer->folder, name, AT_REMOVEDIR) == 0 || refuse_errno(why, "remove", inner.prefix));
+    return emptied;
+}
+
+bool folder_remove(const real_disk *outer, const char *name, failure *why) {
+    return folder_empty(outer, name, why) &&
+           (unlinkat(outer->folder, name, AT_REMOVEDIR) == 0 || errno == ENOENT ||
+            refuse_errno(why, "remove a folder in", outer->prefix));
 }

@@ -14,6 +14,7 @@ bool folder_make(real_disk *folder, unsigned mode, failure *why);
 // missing.
 bool folder_enter(real_disk *inner, const real_disk *outer, const char *name, bool create, failure *why);
 bool folder_has(const real_disk *folder, const char *name);
-// Removes the folder `name` within `outer`, which must be pinned, with the files in it. One that is missing
-// is no failure.
+// These remove the files in the folder `name` within `outer`, which must be pinned, and then the folder
+// itself. One that is missing is no failure.
+bool folder_empty(const real_disk *outer, const char *name, failure *why);
 bool folder_remove(const real_disk *outer, const char *name, failure *why);

@@ -67,10 +67,27 @@ static bool check_listed(const manifest *stated, const disk *store, const disk_e
                   store->prefix, last, newest, newest);
 }
 
+// The trace that the manifest names may not have got its name, but one before it had.
+static bool check_none_is_missing(const manifest *stated, const disk *store, const disk_entry_array *traces,
+                                  failure *why) {
+    const char *newest = traces->count ? traces->items[traces->count - 1].name : "";
+    if (trace_sequence_of(newest) + (traces->count > 0) >= stated->newest_trace ||
+        (traces->count && lineage_of(store, newest) != stated->lineage)) {
+        return true;
+    }
+    char last[TRACE_NAME_BYTES];
+    trace_name(stated->newest_trace, last);
+    return refuse(
+        why, FAILURE_DAMAGED, NULL,
+        "%s lacks its newest traces, as a copy of a running server's directory can: " MANIFEST_FILE
+        " names %s. \"farfield backup\" makes a whole copy. To go on without them, remove " MANIFEST_FILE,
+        store->prefix, last);
+}
+
 bool manifest_check_traces(const manifest *stated, const disk *store, failure *why) {
     disk_entry_array traces = {0};
-    bool whole =
-        list_traces(store, &traces, why) && (!traces.count || check_listed(stated, store, &traces, why));
+    bool whole = list_traces(store, &traces, why) && check_none_is_missing(stated, store, &traces, why) &&
+                 (!traces.count || check_listed(stated, store, &traces, why));
     ARRAY_FREE(traces);
     return whole;
 }
@@ -138,9 +155,13 @@ static bool guarded_rename(void *context, const char *from, const char *to, fail
     const disk *store = &guard->folder->store;
     uint64_t sequence = trace_sequence_of(to);
     pthread_mutex_lock(&guard->mutex);
-    bool allowed = check_still_ours(guard, why) && (!sequence || announce(guard, sequence, why));
+    // The first trace goes before its manifest, so that a manifest always means that there was a world.
+    bool renamed =
+        check_still_ours(guard, why) && (sequence <= 1 || announce(guard, sequence, why)) &&
+        store->rename(store->context, from, to, why) &&
+        (sequence != 1 || (store->sync_names(store->context, why) && announce(guard, sequence, why)));
     pthread_mutex_unlock(&guard->mutex);
-    return allowed && store->rename(store->context, from, to, why);
+    return renamed;
 }
 
 void manifest_guard_open(manifest_guard *guard, const real_disk *folder, const manifest *stated) {

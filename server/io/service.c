@@ -136,12 +136,13 @@ static bool start_recording(service *run, failure *why) {
         world_file_populate(run->options->file, run->sim);
     }
     data_dir_recording how = {.journal = run->options->file->server.journal,
-                              .serving = true,
+                              .world_text = run->options->file_text,
                               .contents_digest = run->options->file->contents_digest,
                               .wake = tick_thread_wake,
                               .context = run->ticker};
     uint64_t made_with = data_dir_contents_digest(run->dir);
     run->log = data_dir_start(run->dir, run->sim, &how, why);
+    writer_free(run->options->file_text);
     if (!run->log || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
         return false;
     }

@@ -8,6 +8,7 @@
 
 typedef struct {
     const world_file *file;
+    byte_writer *file_text; // which it frees once the directory has a copy
     const char *directory;
     const char *recover_with; // the program that is to close a crashed trace, or NULL
     net_address game, admin;

@@ -10,8 +10,8 @@ bool newest_trace_revision(const disk *store, uint32_t *revision) {
     return reader != NULL;
 }
 
-bool read_trace_ending(const disk *store, trace_ending *ending) {
-    trace_reader *reader = open_newest_trace(store, NULL);
+bool read_trace_ending(const disk *store, trace_ending *ending, failure *why) {
+    trace_reader *reader = open_newest_trace(store, why);
     if (!reader) {
         return false;
     }
@@ -26,7 +26,7 @@ bool read_trace_ending(const disk *store, trace_ending *ending) {
     trace_name(report->sequence, report->trace);
     trace_entry entry = {.type = ENTRY_CLOCK};
     bool read = true;
-    while (entry.type != ENTRY_END && (read = trace_reader_next(reader, &entry, NULL))) {
+    while (entry.type != ENTRY_END && (read = trace_reader_next(reader, &entry, why))) {
         bool hashed = entry.type == ENTRY_TICK || entry.type == ENTRY_CHANGE;
         ending->last_hash = hashed ? entry.hash : ending->last_hash;
         ending->has_play |= hashed || entry.type == ENTRY_OPEN_CHANGE;

@@ -10,9 +10,9 @@ typedef struct {
     uint64_t last_tick, last_hash;
 } trace_ending;
 
-// False when there is no trace, or it cannot be read; recover_world then has the words for it.
+// False when there is no trace, or it cannot be read.
 bool newest_trace_revision(const disk *store, uint32_t *revision);
-bool read_trace_ending(const disk *store, trace_ending *ending);
+bool read_trace_ending(const disk *store, trace_ending *ending, failure *why);
 
 // As recover_world, from `closed`: a directory that the other program made of the trace that ends so. Refuses
 // one that is not that trace's end.

@@ -1,6 +1,8 @@
 // Recovery is a replay of the newest trace.
 #include "server/trace/recovery.h"
 
+#include "server/sim/ground_check.h"
+
 #include "server/sim/game.h"
 
 enum {
@@ -126,6 +128,10 @@ static world *attempt(recovery *job, const char *name, uint64_t from, failure *w
         sim = job->report->upgraded
                   ? world_through_save(replay_world(player), &job->wanted, job->computing, why)
                   : replay_take_world(player);
+        if (sim && job->report->upgraded && !check_same_generated_ground(replay_world(player), sim, why)) {
+            world_destroy(sim);
+            sim = NULL;
+        }
     }
     replay_close(player);
     return sim;

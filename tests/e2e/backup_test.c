@@ -1,8 +1,11 @@
-// Backing up a running server with `trace branch`, while checkpoints and retention replace its files.
+// Backing up a running server, while checkpoints and retention replace its files, and restoring it.
 #include "server/io/real_disk.h"
 #include "server/trace/recording.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
 
 enum {
     BACKUPS = 6
@@ -15,27 +18,173 @@ static const char *restless_world(void) {
                         "\"server\": {\"journal\": {\"checkpoint_work_ms\": 1, \"keep_bytes\": 0}}}");
 }
 
-TEST(a_backup_holds_every_change_acknowledged_before_it_and_serves) {
+static const char *file_in(const char *directory, const char *name) {
+    return scratch_text("%s/%s", directory, name);
+}
+
+static const char *hash_when_served(const char *world_path, const char *directory) {
+    live_server server = live_server_start(world_path, directory, ARGUMENTS("--paused"));
+    const char *hash = answer_text(live_get(&server, "/v1/status"), "hash");
+    (void)live_server_stop(&server);
+    return hash;
+}
+
+TEST(a_backup_or_a_branch_holds_every_change_acknowledged_before_it_and_serves) {
     const char *world_file = restless_world();
     live_server server = live_server_start(world_file, NULL, NULL);
-    const char *backup = NULL;
-    const cJSON *made = NULL;
+    const char *copies[2];
+    const cJSON *made[2];
     for (int i = 1; i <= BACKUPS; i++) {
         (void)live_post(&server, "/v1/save", NULL);
         (void)live_post(&server, "/v1/entities",
                         scratch_text("{\"motion\": \"static\", \"position\": [%d, 90, 0]}", 2 * i));
-        backup = scratch_path("backup");
-        made = RUN_FARFIELD_JSON("trace", "branch", server.directory, "--data", backup, "--json");
-        assert_near(answer_number(made, "entities"), 128 + i, 0);
+        made[0] = RUN_FARFIELD_JSON("backup", server.directory, "--out", copies[0] = scratch_path("backup"),
+                                    "--json");
+        made[1] = RUN_FARFIELD_JSON("trace", "branch", server.directory, "--data",
+                                    copies[1] = scratch_path("branch"), "--json");
+        assert_near(answer_number(made[0], "entities"), 128 + i, 0);
+        assert_near(answer_number(made[1], "entities"), 128 + i, 0);
     }
     (void)live_server_stop(&server);
+    for (size_t i = 0; i < 2; i++) {
+        assert_string_equal(hash_when_served(world_file, copies[i]), answer_text(made[i], "hash"));
+    }
+}
 
-    live_server restored = live_server_start(world_file, backup, ARGUMENTS("--paused"));
-    assert_string_equal(answer_text(live_get(&restored, "/v1/status"), "hash"), answer_text(made, "hash"));
-    // Had the key come along, tokens that were spent after the backup would be good again.
-    assert_string_not_equal(scratch_read(scratch_text("%s/private.key", backup), NULL),
-                            scratch_read(scratch_text("%s/private.key", server.directory), NULL));
-    (void)live_server_stop(&restored);
+// A game on a heightmap, with all its files in a folder of its own.
+static const char *yard_world(void) {
+    const char *folder = scratch_directory();
+    uint8_t ground[2 * 16 * 16];
+    for (size_t i = 0; i < sizeof ground; i++) {
+        ground[i] = i % 2 ? 1 : (uint8_t)(i / 32 * 9);
+    }
+    scratch_write(file_in(folder, "ground.r16"), ground, sizeof ground);
+    size_t size = 0;
+    const char *module = scratch_read(built_file("tests/modules/yard.so"), &size);
+    scratch_write(file_in(folder, "yard.so"), module, size);
+    const char *text =
+        "{\"terrain\": {\"type\": \"heightmap\", \"file\": \"ground.r16\", \"corner\": [-8, -8]}, "
+        "\"game\": {\"module\": \"yard.so\"}, \"server\": {\"max_clients\": 7}}";
+    scratch_write(file_in(folder, "world.json"), text, strlen(text));
+    return folder;
+}
+
+TEST(a_backup_needs_no_other_file_and_opens_under_a_later_release) {
+    const char *folder = yard_world();
+    live_server server = live_server_start(file_in(folder, "world.json"), NULL, ARGUMENTS("--paused"));
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 100}");
+    (void)live_post(&server, "/v1/save", NULL);
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 100}");
+    (void)live_post(&server, "/v1/game", "{\"pay\": 5}");
+    const cJSON *entities = live_get(&server, "/v1/entities");
+    const char *backup = scratch_path("backup");
+    const cJSON *made = RUN_FARFIELD_JSON("backup", server.directory, "--out", backup, "--json");
+    assert_near(answer_number(made, "first_tick"), 0, 0);
+    assert_near(answer_number(made, "tick"), 200, 0);
+    live_server_kill(&server);
+    assert_int_equal(rename(folder, scratch_path("gone")), 0);
+    assert_int_equal(rename(server.directory, scratch_path("gone")), 0);
+    struct stat about;
+    assert_int_equal(stat(backup, &about), 0);
+    assert_int_equal(about.st_mode & 077, 0);
+
+    const char *elsewhere = scratch_text("XDG_STATE_HOME=%s", scratch_directory());
+    const char *directory = scratch_path("data");
+    assert_exit(RUN_FARFIELD(elsewhere, "restore", copy_of_folder(backup), "--data", directory), 0);
+    assert_near(answer_number(RUN_FARFIELD_JSON(elsewhere, "replay", directory, "--json"), "ticks_checked"),
+                200, 0);
+    live_server restored =
+        live_server_start_program(built_file("tests/next-release"), NULL, directory, ARGUMENTS("--paused"));
+    assert_string_equal(restored.token, server.token);
+    assert_true(cJSON_Compare(live_get(&restored, "/v1/entities"), entities, true));
+    assert_string_equal(answer_text(live_get(&restored, "/v1/game"), "fields.takings"), "5");
+    assert_near(answer_number(live_get(&restored, "/v1/status"), "max_clients"), 7, 0);
+    assert_null(strstr(live_server_stop(&restored).err, "ignored"));
+}
+
+typedef struct {
+    const char *world_path, *directory, *backup;
+    const char *backup_hash, *later_hash;
+} backed_up;
+
+static backed_up back_up_and_play_on(void) {
+    backed_up kept = {scratch_file("world.json", "{\"entities\": [{}]}"), .backup = scratch_path("backup")};
+    live_server server = live_server_start(kept.world_path, NULL, ARGUMENTS("--paused"));
+    kept.directory = server.directory;
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 10}");
+    kept.backup_hash =
+        answer_text(RUN_FARFIELD_JSON("backup", server.directory, "--out", kept.backup, "--json"), "hash");
+    for (int i = 0; i < 3; i++) {
+        kept.later_hash = answer_text(live_post(&server, "/v1/step", "{\"ticks\": 10}"), "hash");
+        (void)live_post(&server, "/v1/save", NULL);
+    }
+    const char *before = folder_contents(server.directory);
+    process_result refused = RUN_FARFIELD("restore", kept.backup, "--data", server.directory);
+    assert_exit(refused, 1);
+    assert_contains(refused.err, "in use");
+    assert_string_equal(folder_contents(server.directory), before);
+    (void)live_server_stop(&server);
+    return kept;
+}
+
+TEST(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces) {
+    backed_up kept = back_up_and_play_on();
+    scratch_write(file_in(kept.directory, "notes.txt"), "mine", 4);
+    scratch_write(file_in(kept.directory, "admin.token"), "changed-since-the-backup", 24);
+    const char *untouched = folder_contents(kept.backup);
+    const cJSON *done = RUN_FARFIELD_JSON("restore", kept.backup, "--data", kept.directory, "--json");
+    assert_near(answer_number(done, "tick"), 10, 0);
+    assert_string_equal(folder_contents(kept.backup), untouched);
+    assert_string_equal(scratch_read(file_in(kept.directory, "notes.txt"), NULL), "mine");
+    assert_string_equal(scratch_read(file_in(kept.directory, "admin.token"), NULL),
+                        "changed-since-the-backup");
+    assert_string_equal(hash_when_served(kept.world_path, kept.directory), kept.backup_hash);
+
+    const cJSON *undone =
+        RUN_FARFIELD_JSON("restore", answer_text(done, "replaced"), "--data", kept.directory, "--json");
+    assert_string_not_equal(answer_text(undone, "replaced"), answer_text(done, "replaced"));
+    assert_string_equal(hash_when_served(kept.world_path, kept.directory), kept.later_hash);
+}
+
+static void assert_refused_untouched(const char *directory, int status, const char *cause,
+                                     const char *const *arguments) {
+    const char *before = folder_contents(directory);
+    process_result result = process_wait(process_start(arguments));
+    assert_exit(result, status);
+    assert_contains(result.err, cause);
+    assert_string_equal(folder_contents(directory), before);
+}
+
+TEST(a_bad_source_or_target_is_named_and_changes_nothing) {
+    backed_up kept = back_up_and_play_on();
+    const char *data = kept.directory;
+    const char *damaged = copy_of_folder(kept.backup);
+    scratch_write(file_in(damaged, "0000000002.trace"), "\211FARFLD\n\1\0\0\0\1", 13);
+    assert_refused_untouched(data, 2, file_in(damaged, "0000000002.trace"),
+                             ARGUMENTS("restore", damaged, "--data", data));
+    assert_refused_untouched(data, 2, "holds no world",
+                             ARGUMENTS("restore", scratch_directory(), "--data", data));
+    assert_refused_untouched(data, 2, "Not a directory",
+                             ARGUMENTS("restore", kept.world_path, "--data", data));
+    assert_refused_untouched(data, 2, "are one directory", ARGUMENTS("restore", data, "--data", data));
+    assert_refused_untouched(kept.backup, 1, "is not empty", ARGUMENTS("backup", data, "--out", kept.backup));
+    const char *parent = scratch_directory();
+    assert_refused_untouched(parent, 2, "is damaged",
+                             ARGUMENTS("backup", damaged, "--out", file_in(parent, "new")));
+}
+
+// As a kill would leave it: the copy is ready, and some of the old traces have been moved out.
+TEST(an_interrupted_restore_is_never_served_and_can_be_run_again) {
+    backed_up kept = back_up_and_play_on();
+    assert_int_equal(rename(copy_of_folder(kept.backup), file_in(kept.directory, "incoming")), 0);
+    assert_int_equal(mkdir(file_in(kept.directory, "replaced.partial"), 0700), 0);
+    assert_int_equal(rename(file_in(kept.directory, "0000000004.trace"),
+                            file_in(kept.directory, "replaced.partial/0000000004.trace")),
+                     0);
+    assert_contains(live_server_refusal(NULL, kept.world_path, kept.directory, 2, NULL), "was interrupted");
+    const cJSON *done = RUN_FARFIELD_JSON("restore", kept.backup, "--data", kept.directory, "--json");
+    assert_string_equal(hash_when_served(kept.world_path, kept.directory), kept.backup_hash);
+    assert_string_equal(hash_when_served(kept.world_path, answer_text(done, "replaced")), kept.later_hash);
 }
 
 static bool (*list_truly)(void *context, disk_entry_array *entries, failure *why);
@@ -73,7 +222,11 @@ TEST(a_directory_is_listed_again_when_all_its_traces_have_been_replaced) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_backup_holds_every_change_acknowledged_before_it_and_serves),
+        cmocka_unit_test(a_backup_or_a_branch_holds_every_change_acknowledged_before_it_and_serves),
+        cmocka_unit_test(a_backup_needs_no_other_file_and_opens_under_a_later_release),
+        cmocka_unit_test(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces),
+        cmocka_unit_test(a_bad_source_or_target_is_named_and_changes_nothing),
+        cmocka_unit_test(an_interrupted_restore_is_never_served_and_can_be_run_again),
         cmocka_unit_test(a_directory_is_listed_again_when_all_its_traces_have_been_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,6 +90,29 @@ TEST(a_backup_copied_over_a_stopped_servers_files_is_named) {
     }
 }
 
+TEST(a_copy_that_lost_its_newest_traces_is_not_taken_for_an_older_world_or_a_new_one) {
+    const char *directory = grow(grow(NULL));
+    assert_int_equal(remove(scratch_text("%s/0000000004.trace", directory)), 0);
+    for (int sequence = 3; sequence >= 1; sequence--) {
+        assert_int_equal(remove(scratch_text("%s/%010d.trace", directory, sequence)), 0);
+        assert_contains(live_server_refusal(NULL, plain_world(), directory, 2, NULL),
+                        "lacks its newest traces");
+    }
+    assert_int_equal(remove(scratch_text("%s/manifest.json", directory)), 0);
+    assert_near(entities_in(grow(directory)), 2, 0);
+}
+
+// The token would go to whatever has that port by now.
+TEST(ctl_does_not_call_the_address_of_a_server_that_was_killed) {
+    live_server server = live_server_start(plain_world(), NULL, NULL);
+    live_server_kill(&server);
+    live_server other = live_server_start(plain_world(), NULL, ARGUMENTS("--admin", server.admin));
+    process_result result = RUN_FARFIELD("ctl", "--data", server.directory, "status");
+    assert_exit(result, 1);
+    assert_contains(result.err, "no server is running");
+    (void)live_server_stop(&other);
+}
+
 // This is all that a server on another machine shows through NFS.
 TEST(a_record_lock_on_the_lock_file_is_both_held_and_heeded) {
     live_server server = live_server_start(plain_world(), NULL, NULL);
@@ -161,6 +184,8 @@ int main(void) {
         cmocka_unit_test(a_server_writes_only_to_the_directory_that_it_locked),
         cmocka_unit_test(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more),
         cmocka_unit_test(a_backup_copied_over_a_stopped_servers_files_is_named),
+        cmocka_unit_test(a_copy_that_lost_its_newest_traces_is_not_taken_for_an_older_world_or_a_new_one),
+        cmocka_unit_test(ctl_does_not_call_the_address_of_a_server_that_was_killed),
         cmocka_unit_test(a_record_lock_on_the_lock_file_is_both_held_and_heeded),
         cmocka_unit_test(a_start_that_cannot_record_is_refused),
         cmocka_unit_test(a_start_on_a_full_disk_is_refused),

@@ -2,8 +2,10 @@
 #include "common/base/random.h"
 #include "common/game/maths.h"
 #include "common/game/rules.h"
+#include "server/sim/ground_check.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"
+#include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -37,6 +39,39 @@ static void make_flyer(const far_world *w) {
     body.custom_step = true;
     body.move_state[0] = 30;
     subject = game_rig_spawn(w, &body);
+}
+
+// One column in 200 has ore under its top.
+static void stairs_with_ore(far_column *column) {
+    stairs(column);
+    int64_t depth = (column->x >> 2) - 3 - column->y;
+    if (mix_in((uint64_t)column->x, (uint64_t)column->z) % 200 == 0 && depth >= 0 &&
+        depth < FAR_COLUMN_VOXELS) {
+        column->materials[depth] = 1001;
+    }
+}
+
+TEST(a_generator_that_changes_under_one_version_is_noticed) {
+    static const far_rules rules[] = {
+        {sizeof *rules, 3, stairs}, {sizeof *rules, 3, stairs}, {sizeof *rules, 3, stairs_with_ore}};
+    static const far_game games[] = {{GAME_RIG_TABLE, .rules = &rules[0]},
+                                     {GAME_RIG_TABLE, .rules = &rules[1]},
+                                     {GAME_RIG_TABLE, .rules = &rules[2]}};
+    world *worlds[COUNT_OF(games)];
+    for (size_t i = 0; i < COUNT_OF(games); i++) {
+        world_settings settings = game_rig_settings(&games[i]);
+        settings.ground = terrain_def_default(TERRAIN_GAME);
+        settings.origin[2] = METRE_LIMIT - 1;
+        assert_true(world_settings_attach_game(&settings, &games[i], NULL));
+        worlds[i] = game_rig_create(&settings);
+    }
+    failure why;
+    assert_true(check_same_generated_ground(worlds[0], worlds[1], &why));
+    assert_false(check_same_generated_ground(worlds[0], worlds[2], &why));
+    assert_contains(why.message, "generates other ground at");
+    for (size_t i = 0; i < COUNT_OF(games); i++) {
+        world_destroy(worlds[i]);
+    }
 }
 
 TEST(a_game_makes_its_own_ground_and_moves_in_its_own_way) {
@@ -148,6 +183,7 @@ TEST(powers_and_logarithms_are_right_to_the_last_place_and_always_finite) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_generator_that_changes_under_one_version_is_noticed),
         cmocka_unit_test(a_game_makes_its_own_ground_and_moves_in_its_own_way),
         cmocka_unit_test(a_player_starts_on_top_of_the_games_ground),
         cmocka_unit_test(every_input_survives_being_shown_to_a_game),

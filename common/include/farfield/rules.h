@@ -92,7 +92,7 @@ typedef struct far_move {
 typedef struct far_rules {
     uint32_t size;
     // Used by "terrain": {"type": "game"}. Saves hold only edits, so raise the version whenever the
-    // generator's results change: a world made on other ground is then refused instead of being moved.
+    // generator's results change: a stored world or a client with other ground is then refused.
     uint32_t terrain_version;
     void (*generate)(far_column *column);
     // Moves the characters and vehicles that have `custom_step`. Return false to leave this tick to the
