@@ -17,6 +17,7 @@ enum {
     MEMBER_MASK = (1 << CONTINUED_SHIFT) - 1,
     RESERVED_BOXES_PER_MEMBER = 3,
     PREFETCH_BOXES_MAX = 192,
+    SEARCHED_MEMBERS = 1024, // a member that is further down its list is looked up instead
 };
 
 // Signed, since that is what SSE2 compares.
@@ -82,6 +83,20 @@ static inline void copy_box(const list_view *to, uint32_t to_index, const list_v
     to->members[to_index] = from->members[index];
 }
 
+static void note_place(box_pool *pool, const box_list *list, uint32_t index) {
+    if (index >= SEARCHED_MEMBERS) {
+        uint32_t member = view_of(pool, list).members[index] & MEMBER_MASK;
+        cell_map_insert(&pool->far_places, (const int64_t[3]){list->first_unit, member}, index);
+    }
+}
+
+static void forget_place(box_pool *pool, const box_list *list, uint32_t index) {
+    if (index >= SEARCHED_MEMBERS) {
+        uint32_t member = view_of(pool, list).members[index] & MEMBER_MASK;
+        (void)cell_map_remove(&pool->far_places, (const int64_t[3]){list->first_unit, member});
+    }
+}
+
 static void give_back(box_pool *pool, uint32_t first_unit, uint32_t size_class) {
     pool->units.items[first_unit].words[0] = pool->spare[size_class];
     pool->spare[size_class] = first_unit + 1;
@@ -117,13 +132,22 @@ static void resize_list(box_pool *pool, box_list *list, uint32_t size_class) {
         const list_view to = view_of(pool, list);
         for (uint32_t i = 0; i < old.count; i++) {
             copy_box(&to, i, &from, i);
+            forget_place(pool, &old, i);
+            note_place(pool, list, i);
         }
         give_back(pool, old.first_unit, old.size_class);
     }
 }
 
-static inline uint32_t find_member(const list_view *view, uint32_t count, uint32_t member) {
-    uint32_t at = 0;
+static inline uint32_t find_member(const box_pool *pool, const box_list *list, const list_view *view,
+                                   uint32_t member) {
+    const uint32_t count = list->count;
+    uint32_t at = count > SEARCHED_MEMBERS
+                      ? cell_map_find(&pool->far_places, (const int64_t[3]){list->first_unit, member})
+                      : 0;
+    if (at) {
+        return at;
+    }
     for (; at + 8 <= count; at += 8) {
         four_members eight[2];
         memcpy(eight, view->members + at, sizeof eight);
@@ -145,6 +169,11 @@ static inline uint32_t find_member(const list_view *view, uint32_t count, uint32
     return at;
 }
 
+void box_pool_free(box_pool *pool) {
+    ARRAY_FREE(pool->units);
+    cell_map_free(&pool->far_places);
+}
+
 void box_pool_reserve(box_pool *pool, size_t members) {
     ARRAY_RESERVE(pool->units, members * RESERVED_BOXES_PER_MEMBER / UNIT_BOXES);
 }
@@ -154,18 +183,24 @@ void box_list_add(box_pool *pool, box_list *list, uint32_t member, const clipped
         resize_list(pool, list, list->count ? list->size_class + 1u : 0);
     }
     const list_view view = view_of(pool, list);
-    put_box(&view, list->count++, member, box);
+    put_box(&view, list->count, member, box);
+    note_place(pool, list, list->count++);
 }
 
 void box_list_replace(box_pool *pool, const box_list *list, uint32_t member, const clipped_box *box) {
     const list_view view = view_of(pool, list);
-    put_box(&view, find_member(&view, list->count, member), member, box);
+    put_box(&view, find_member(pool, list, &view, member), member, box);
 }
 
 void box_list_remove(box_pool *pool, box_list *list, uint32_t member) {
     const list_view view = view_of(pool, list);
-    uint32_t at = find_member(&view, list->count, member);
-    copy_box(&view, at, &view, --list->count);
+    uint32_t at = find_member(pool, list, &view, member);
+    forget_place(pool, list, at);
+    if (at != --list->count) {
+        forget_place(pool, list, list->count);
+        copy_box(&view, at, &view, list->count);
+        note_place(pool, list, at);
+    }
     if (list->count == 0) {
         give_back(pool, list->first_unit, list->size_class);
     } else if (4 * list->count < view.capacity) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/memory.h"
+#include "common/space/cell_map.h"
 
 #include <stdbool.h>
 
@@ -36,7 +37,10 @@ typedef struct {
 typedef struct {
     ARRAY(box_unit) units;
     uint32_t spare[BOX_LIST_CLASSES]; // one more than the first unit of an unused list
+    cell_map far_places;              // from a long list and one of its later members to that member's index
 } box_pool;
+
+void box_pool_free(box_pool *pool);
 
 // Sets aside the room that so many members usually take, each in one or two cells.
 void box_pool_reserve(box_pool *pool, size_t members);

@@ -1,6 +1,11 @@
 // Each level's cells are four times as wide as the last's, from 2 m to 32 km. A box is listed in each
 // cell that it touches on one level. A cell also says which of its 64 children exist, so that a search
 // descends only into occupied space.
+//
+// Any number of bodies may share a place if they cannot collide with each other, and each of them must not
+// have to look at all the others. So once a cell is crowded, such bodies go to a tree of cells for their role
+// and their lowest layer, and a search passes over the trees that hold nothing for it. Most scenes have only
+// the main tree. A tier is one level of one tree.
 #include "common/dynamics/broad_phase.h"
 
 #include "common/base/prefetch.h"
@@ -10,7 +15,10 @@ enum {
     WARM_AHEAD = 2,
     LEVELS = 8,
     TOP_LEVEL = LEVELS - 1,
-    TOO_WIDE = LEVELS, // in place of a level
+    MAIN_TREE = 0,
+    LAYER_CHOICES = 33, // the lowest of 32 layers, or none
+    TREES = 1 + COLLIDER_KINDS * LAYER_CHOICES,
+    TOO_WIDE = TREES * LEVELS, // in place of a tier; such a box is at the top of the main tree
     // Boxes go to 32 m cells at least, which a moving body leaves seldom, unless that cell is crowded.
     ROOMY_LEVEL = 2,
     CROWDED_MEMBERS = 192,
@@ -24,16 +32,30 @@ typedef struct {
     int64_t index[3];
     uint64_t children;
     box_list boxes;
-    uint8_t level;
+    uint16_t tier;
     bool used;
 } cell;
+
+typedef struct {
+    uint16_t tier;
+    uint8_t own_tree; // where it goes from a crowded cell
+} member_place;
+
+typedef struct {
+    uint32_t level_members[LEVELS];
+    uint32_t members;
+    uint32_t owners;       // the members whose own tree it is, wherever they are
+    collision_class holds; // of all its owners since it last had none
+} cell_tree;
 
 struct broad_phase {
     cell *cells; // open addressing
     size_t mask, cell_count;
-    size_t level_members[LEVELS];
-    ARRAY(uint8_t) member_levels;
+    ARRAY(member_place) places;
     box_pool lists;
+    uint32_t side_tree_count;
+    uint8_t side_trees[TREES]; // those that have members, but for the main one
+    cell_tree trees[TREES];
 };
 
 // Where a box lies on a level whose cells are at least as wide. Each of its cells is named by a corner: a bit
@@ -56,28 +78,28 @@ grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
 }
 
 // Of a cell's width in metres.
-static inline uint32_t cell_bits(uint32_t level) {
-    return 2 * level + 1;
+static inline uint32_t cell_bits(uint32_t tier) {
+    return 2 * (tier % LEVELS) + 1;
 }
 
-static inline int64_t cell_of(const grid_box *box, int axis, int32_t side, uint32_t level) {
-    return (box->chunk[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(level);
+static inline int64_t cell_of(const grid_box *box, int axis, int32_t side, uint32_t tier) {
+    return (box->chunk[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(tier);
 }
 
 // From the corner of the cell with that index.
-static inline int64_t steps_to(const grid_box *box, int axis, int32_t side, uint32_t level, int64_t index) {
-    int64_t corner_metres = index * ((int64_t)1 << cell_bits(level)) - box->chunk[axis] * FAR_CHUNK_METRES;
+static inline int64_t steps_to(const grid_box *box, int axis, int32_t side, uint32_t tier, int64_t index) {
+    int64_t corner_metres = index * ((int64_t)1 << cell_bits(tier)) - box->chunk[axis] * FAR_CHUNK_METRES;
     return ((side - corner_metres * GRID_UNITS_PER_METRE) * (1 << (CELL_STEP_BITS - GRID_UNIT_BITS))) >>
-           cell_bits(level);
+           cell_bits(tier);
 }
 
-static inline footprint footprint_on(const grid_box *box, uint32_t level) {
+static inline footprint footprint_on(const grid_box *box, uint32_t tier) {
     footprint print = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        print.first[axis] = cell_of(box, axis, box->low[axis], level);
-        uint32_t low = (uint32_t)steps_to(box, axis, box->low[axis], level, print.first[axis]);
-        uint32_t high = (uint32_t)steps_to(box, axis, box->high[axis], level, print.first[axis]);
+        print.first[axis] = cell_of(box, axis, box->low[axis], tier);
+        uint32_t low = (uint32_t)steps_to(box, axis, box->low[axis], tier, print.first[axis]);
+        uint32_t high = (uint32_t)steps_to(box, axis, box->high[axis], tier, print.first[axis]);
         print.last_corner |= high >> CELL_STEP_BITS << axis;
         print.lows |= low << (CELL_STEP_BITS * axis);
         print.highs |= (high & CELL_STEP_MAX) << (CELL_STEP_BITS * axis);
@@ -86,8 +108,8 @@ static inline footprint footprint_on(const grid_box *box, uint32_t level) {
 }
 
 // Most boxes are on the roomy level, where a cell is a chunk and this comes to very little.
-static inline __attribute__((always_inline)) footprint footprint_of(const grid_box *box, uint32_t level) {
-    return level == ROOMY_LEVEL ? footprint_on(box, ROOMY_LEVEL) : footprint_on(box, level);
+static inline __attribute__((always_inline)) footprint footprint_of(const grid_box *box, uint32_t tier) {
+    return tier % LEVELS == ROOMY_LEVEL ? footprint_on(box, ROOMY_LEVEL) : footprint_on(box, tier);
 }
 
 // Corners run from 0, and come back to it after the last.
@@ -119,12 +141,12 @@ static inline clipped_box clip_to_corner(const footprint *print, uint32_t corner
 }
 
 // For a box of any size.
-static inline clipped_box clip_to_cell(const grid_box *box, uint32_t level, const int64_t index[3]) {
+static inline clipped_box clip_to_cell(const grid_box *box, uint32_t tier, const int64_t index[3]) {
     clipped_box clipped = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        int64_t low = steps_to(box, axis, box->low[axis], level, index[axis]);
-        int64_t high = steps_to(box, axis, box->high[axis], level, index[axis]);
+        int64_t low = steps_to(box, axis, box->low[axis], tier, index[axis]);
+        int64_t high = steps_to(box, axis, box->high[axis], tier, index[axis]);
         clipped.lows |= (uint32_t)(low < 0 ? 0 : low) << (CELL_STEP_BITS * axis);
         clipped.highs |= (uint32_t)(high > CELL_STEP_MAX ? CELL_STEP_MAX : high) << (CELL_STEP_BITS * axis);
         clipped.continued |= (uint32_t)(low < 0) << axis;
@@ -157,18 +179,18 @@ static bool walk_on(wide_walk *walk) {
     return false;
 }
 
-static inline size_t home_of(const broad_phase *grid, uint32_t level, const int64_t index[3]) {
-    uint64_t hash = ((uint64_t)index[0] + level * 0x51ed27u) * 0x9e3779b97f4a7c15 +
+static inline size_t home_of(const broad_phase *grid, uint32_t tier, const int64_t index[3]) {
+    uint64_t hash = ((uint64_t)index[0] + tier * 0x51ed27u) * 0x9e3779b97f4a7c15 +
                     (uint64_t)index[1] * 0xc2b2ae3d27d4eb4f + (uint64_t)index[2] * 0x165667b19e3779f9;
     return (size_t)(((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9) >> 32) & grid->mask;
 }
 
 // The cell, or the unused place where it would go.
-static inline cell *find_cell(const broad_phase *grid, uint32_t level, const int64_t index[3]) {
-    for (size_t at = home_of(grid, level, index);; at = (at + 1) & grid->mask) {
+static inline cell *find_cell(const broad_phase *grid, uint32_t tier, const int64_t index[3]) {
+    for (size_t at = home_of(grid, tier, index);; at = (at + 1) & grid->mask) {
         cell *here = &grid->cells[at];
         if (!here->used || ((here->index[0] ^ index[0]) | (here->index[1] ^ index[1]) |
-                            (here->index[2] ^ index[2]) | (here->level ^ level)) == 0) {
+                            (here->index[2] ^ index[2]) | (here->tier ^ tier)) == 0) {
             return here;
         }
     }
@@ -181,7 +203,7 @@ static void resize_table(broad_phase *grid, size_t size) {
     grid->mask = size - 1;
     for (size_t i = 0; i < old_size; i++) {
         if (old[i].used) {
-            *find_cell(grid, old[i].level, old[i].index) = old[i];
+            *find_cell(grid, old[i].tier, old[i].index) = old[i];
         }
     }
     memory_free(old);
@@ -194,8 +216,8 @@ broad_phase *broad_phase_create(void) {
 }
 
 void broad_phase_destroy(broad_phase *grid) {
-    ARRAY_FREE(grid->lists.units);
-    ARRAY_FREE(grid->member_levels);
+    box_pool_free(&grid->lists);
+    ARRAY_FREE(grid->places);
     memory_free(grid->cells);
     memory_free(grid);
 }
@@ -216,19 +238,17 @@ static void reserve_cells(broad_phase *grid, size_t count) {
 }
 
 // Also makes the ancestors that it lacks.
-static cell *create_cell(broad_phase *grid, uint32_t level, const int64_t index[3]) {
+static cell *create_cell(broad_phase *grid, uint32_t tier, const int64_t index[3]) {
     reserve_cells(grid, grid->cell_count + LEVELS);
-    cell *made = find_cell(grid, level, index);
+    cell *made = find_cell(grid, tier, index);
     int64_t at[3] = {index[0], index[1], index[2]};
     for (cell *here = made; !here->used;) {
-        *here = (cell){.index = {at[0], at[1], at[2]},
-                       .children = here->children,
-                       .level = (uint8_t)level,
-                       .used = true};
+        *here = (cell){
+            .index = {at[0], at[1], at[2]}, .children = here->children, .tier = (uint16_t)tier, .used = true};
         grid->cell_count++;
-        if (++level < LEVELS) {
+        if (++tier % LEVELS != 0) {
             uint64_t bit = go_to_parent(at);
-            here = find_cell(grid, level, at);
+            here = find_cell(grid, tier, at);
             here->children |= bit;
         }
     }
@@ -239,7 +259,7 @@ static cell *create_cell(broad_phase *grid, uint32_t level, const int64_t index[
 static void erase_cell(broad_phase *grid, cell *gone) {
     size_t gap = (size_t)(gone - grid->cells);
     for (size_t at = (gap + 1) & grid->mask; grid->cells[at].used; at = (at + 1) & grid->mask) {
-        size_t home = home_of(grid, grid->cells[at].level, grid->cells[at].index);
+        size_t home = home_of(grid, grid->cells[at].tier, grid->cells[at].index);
         if (((at - home) & grid->mask) >= ((at - gap) & grid->mask)) {
             grid->cells[gap] = grid->cells[at];
             gap = at;
@@ -252,13 +272,13 @@ static void erase_cell(broad_phase *grid, cell *gone) {
 static void erase_while_empty(broad_phase *grid, cell *here) {
     while (here->boxes.count == 0 && here->children == 0) {
         int64_t at[3] = {here->index[0], here->index[1], here->index[2]};
-        uint32_t level = here->level + 1u;
+        uint32_t tier = here->tier + 1u;
         erase_cell(grid, here);
-        if (level == LEVELS) {
+        if (tier % LEVELS == 0) {
             return;
         }
         uint64_t bit = go_to_parent(at);
-        here = find_cell(grid, level, at);
+        here = find_cell(grid, tier, at);
         here->children &= ~bit;
     }
 }
@@ -275,38 +295,46 @@ static inline uint32_t fitting_level(const grid_box *box, uint32_t least) {
     while (level < LEVELS && widest > GRID_UNITS_PER_METRE << cell_bits(level)) {
         level++;
     }
-    return level;
+    return level < LEVELS ? level : TOO_WIDE;
 }
 
-// Returns the level, and the box's footprint on it.
-static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, footprint *print) {
-    uint32_t level = fitting_level(box, ROOMY_LEVEL);
-    if (level == TOO_WIDE) {
-        return level;
-    }
-    *print = footprint_of(box, level);
-    while (find_cell(grid, level, print->first)->boxes.count >= CROWDED_MEMBERS &&
-           level > fitting_level(box, 0)) {
-        *print = footprint_of(box, --level);
-    }
-    return level;
+static inline bool is_crowded(const broad_phase *grid, uint32_t tier, const footprint *print) {
+    return find_cell(grid, tier, print->first)->boxes.count >= CROWDED_MEMBERS;
 }
 
-static inline void add_entry(broad_phase *grid, uint32_t member, uint32_t level, const int64_t index[3],
+// Returns the tier, and the box's footprint on it.
+static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, uint32_t own_tree,
+                                 footprint *print) {
+    uint32_t tier = fitting_level(box, ROOMY_LEVEL);
+    if (tier == TOO_WIDE) {
+        return tier;
+    }
+    *print = footprint_of(box, tier);
+    if (!is_crowded(grid, tier, print)) {
+        return tier;
+    }
+    tier += own_tree * LEVELS;
+    while (tier % LEVELS > fitting_level(box, 0) && is_crowded(grid, tier, print)) {
+        *print = footprint_of(box, --tier);
+    }
+    return tier;
+}
+
+static inline void add_entry(broad_phase *grid, uint32_t member, uint32_t tier, const int64_t index[3],
                              const clipped_box *clipped) {
-    cell *here = find_cell(grid, level, index);
-    here = here->used ? here : create_cell(grid, level, index);
+    cell *here = find_cell(grid, tier, index);
+    here = here->used ? here : create_cell(grid, tier, index);
     box_list_add(&grid->lists, &here->boxes, member, clipped);
 }
 
-static inline void remove_entry(broad_phase *grid, uint32_t member, uint32_t level, const int64_t index[3]) {
-    cell *here = find_cell(grid, level, index);
+static inline void remove_entry(broad_phase *grid, uint32_t member, uint32_t tier, const int64_t index[3]) {
+    cell *here = find_cell(grid, tier, index);
     box_list_remove(&grid->lists, &here->boxes, member);
     erase_while_empty(grid, here);
 }
 
 // Enters the member in the cells of `is`, of which it is in those of `was` already. That may be NULL.
-static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t level, const footprint *is,
+static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t tier, const footprint *is,
                                const footprint *was) {
     uint32_t corner = 0;
     do {
@@ -314,72 +342,110 @@ static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t leve
         index_corner(is, corner, index);
         const clipped_box clipped = clip_to_corner(is, corner);
         if (was && footprint_has(was, index)) {
-            box_list_replace(&grid->lists, &find_cell(grid, level, index)->boxes, member, &clipped);
+            box_list_replace(&grid->lists, &find_cell(grid, tier, index)->boxes, member, &clipped);
         } else {
-            add_entry(grid, member, level, index, &clipped);
+            add_entry(grid, member, tier, index, &clipped);
         }
     } while ((corner = next_corner(is, corner)));
 }
 
 // Takes the member from the cells of `was`, but for those of `is`. That may be NULL.
-static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t level, const footprint *was,
+static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t tier, const footprint *was,
                                const footprint *is) {
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(was, corner, index);
         if (!is || !footprint_has(is, index)) {
-            remove_entry(grid, member, level, index);
+            remove_entry(grid, member, tier, index);
         }
     } while ((corner = next_corner(was, corner)));
 }
 
-void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box) {
-    if (member >= grid->member_levels.count) {
-        ARRAY_RESIZE(grid->member_levels, (size_t)member + 1);
-        reserve_cells(grid, member / MEMBERS_PER_RESERVED_CELL);
-        box_pool_reserve(&grid->lists, member);
+static void count_member(broad_phase *grid, uint32_t tier, bool arrives) {
+    tier = tier == TOO_WIDE ? TOP_LEVEL : tier;
+    uint32_t index = tier / LEVELS;
+    cell_tree *tree = &grid->trees[index];
+    uint32_t change = arrives ? 1 : UINT32_MAX;
+    tree->level_members[tier % LEVELS] += change;
+    tree->members += change;
+    if (index != MAIN_TREE && arrives && tree->members == 1) {
+        grid->side_trees[grid->side_tree_count++] = (uint8_t)index;
+    } else if (index != MAIN_TREE && tree->members == 0) {
+        uint8_t *listed = memchr(grid->side_trees, (int)index, grid->side_tree_count);
+        *listed = grid->side_trees[--grid->side_tree_count];
     }
+}
+
+static void enter_grid(broad_phase *grid, uint32_t member, const grid_box *box) {
     footprint print;
-    uint32_t level = place_box(grid, box, &print);
-    if (level == TOO_WIDE) {
+    uint32_t tier = place_box(grid, box, grid->places.items[member].own_tree, &print);
+    if (tier == TOO_WIDE) {
         wide_walk walk = walk_start(box);
         do {
             const clipped_box clipped = clip_to_cell(box, TOP_LEVEL, walk.index);
             add_entry(grid, member, TOP_LEVEL, walk.index, &clipped);
         } while (walk_on(&walk));
     } else {
-        enter_cells(grid, member, level, &print, NULL);
+        enter_cells(grid, member, tier, &print, NULL);
     }
-    grid->level_members[level == TOO_WIDE ? TOP_LEVEL : level]++;
-    grid->member_levels.items[member] = (uint8_t)level;
+    count_member(grid, tier, true);
+    grid->places.items[member].tier = (uint16_t)tier;
 }
 
-void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box) {
-    uint32_t level = grid->member_levels.items[member];
-    if (level == TOO_WIDE) {
+static void leave_grid(broad_phase *grid, uint32_t member, const grid_box *box) {
+    uint32_t tier = grid->places.items[member].tier;
+    if (tier == TOO_WIDE) {
         wide_walk walk = walk_start(box);
         do {
             remove_entry(grid, member, TOP_LEVEL, walk.index);
         } while (walk_on(&walk));
     } else {
-        const footprint print = footprint_of(box, level);
-        leave_cells(grid, member, level, &print, NULL);
+        const footprint print = footprint_of(box, tier);
+        leave_cells(grid, member, tier, &print, NULL);
     }
-    grid->level_members[level == TOO_WIDE ? TOP_LEVEL : level]--;
+    count_member(grid, tier, false);
+}
+
+static uint32_t own_tree_of(collision_class what) {
+    const collision_filter contacts = contact_filter(what);
+    if (filter_admits(&contacts, what)) {
+        return MAIN_TREE;
+    }
+    uint32_t lowest_layer = what.layer ? (uint32_t)__builtin_ctz(what.layer) : LAYER_CHOICES - 1;
+    return 1 + (uint32_t)__builtin_ctz(what.role) * LAYER_CHOICES + lowest_layer;
+}
+
+void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box, collision_class what) {
+    if (member >= grid->places.count) {
+        ARRAY_RESIZE(grid->places, (size_t)member + 1);
+        reserve_cells(grid, member / MEMBERS_PER_RESERVED_CELL);
+        box_pool_reserve(&grid->lists, member);
+    }
+    uint32_t own_tree = own_tree_of(what);
+    cell_tree *tree = &grid->trees[own_tree];
+    tree->holds = tree->owners++ ? collision_class_union(tree->holds, what) : what;
+    grid->places.items[member].own_tree = (uint8_t)own_tree;
+    enter_grid(grid, member, box);
+}
+
+void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box) {
+    leave_grid(grid, member, box);
+    grid->trees[grid->places.items[member].own_tree].owners--;
 }
 
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to) {
+    const member_place place = grid->places.items[member];
     footprint is;
-    uint32_t level = place_box(grid, to, &is);
-    if (level == TOO_WIDE || level != grid->member_levels.items[member]) {
-        broad_phase_remove(grid, member, from);
-        broad_phase_insert(grid, member, to);
+    uint32_t tier = place_box(grid, to, place.own_tree, &is);
+    if (tier == TOO_WIDE || tier != place.tier) {
+        leave_grid(grid, member, from);
+        enter_grid(grid, member, to);
         return;
     }
-    const footprint was = footprint_of(from, level);
-    enter_cells(grid, member, level, &is, &was);
-    leave_cells(grid, member, level, &was, &is);
+    const footprint was = footprint_of(from, tier);
+    enter_cells(grid, member, tier, &is, &was);
+    leave_cells(grid, member, tier, &was, &is);
 }
 
 bool broad_phase_needs_warming(const broad_phase *grid) {
@@ -409,7 +475,7 @@ void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_
             both.last_corner |= (uint32_t)((highs[0] > highs[1] ? highs[0] : highs[1]) > both.first[axis])
                                 << axis;
         }
-        prefetch(&grid->member_levels.items[changes[i].member]);
+        prefetch(&grid->places.items[changes[i].member]);
         uint32_t corner = 0;
         do {
             index_corner(&both, corner, indices[cells]);
@@ -452,54 +518,83 @@ typedef struct {
     const grid_box *box;
     size_t limit;
     u32_array *found;
+    const collision_filter *sieve; // or NULL
 } grid_search;
 
-static void search_tree(const grid_search *search, uint32_t level, const int64_t index[3]);
+// The first of a crowd stay in the main tree. This drops them, from `first` on, without reading their bodies.
+static void sift(const grid_search *search, size_t first) {
+    const broad_phase *grid = search->grid;
+    u32_array *found = search->found;
+    size_t kept = first;
+    for (size_t i = first; i < found->count; i++) {
+        uint32_t own_tree = grid->places.items[found->items[i]].own_tree;
+        found->items[kept] = found->items[i];
+        kept += filter_admits(search->sieve, grid->trees[own_tree].holds);
+    }
+    found->count = kept;
+}
+
+static void search_branch(const grid_search *search, uint32_t tier, const int64_t index[3]);
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
 static inline void search_cell(const grid_search *search, const cell *here, const clipped_box *clipped,
                                bool descend) {
     if (here->boxes.count) {
+        size_t first = search->found->count;
         box_list_search(&search->grid->lists, &here->boxes, clipped, search->found);
+        if (search->sieve) {
+            sift(search, first);
+        }
     }
     uint64_t children = descend && here->children ? here->children & children_within(clipped) : 0;
     for (; children && search->found->count <= search->limit; children &= children - 1) {
         int bit = __builtin_ctzll(children);
         const int64_t index[3] = {here->index[0] * 4 + (bit & 3), here->index[1] * 4 + (bit >> 2 & 3),
                                   here->index[2] * 4 + (bit >> 4)};
-        search_tree(search, here->level - 1u, index);
+        search_branch(search, here->tier - 1u, index);
     }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static void search_tree(const grid_search *search, uint32_t level, const int64_t index[3]) {
-    const clipped_box clipped = clip_to_cell(search->box, level, index);
-    search_cell(search, find_cell(search->grid, level, index), &clipped, true);
+static void search_branch(const grid_search *search, uint32_t tier, const int64_t index[3]) {
+    const clipped_box clipped = clip_to_cell(search->box, tier, index);
+    search_cell(search, find_cell(search->grid, tier, index), &clipped, true);
 }
 
-static inline void search_level(const grid_search *search, uint32_t level, bool descend) {
-    const footprint print = footprint_of(search->box, level);
+static inline void search_tier(const grid_search *search, uint32_t tier, bool descend) {
+    const footprint print = footprint_of(search->box, tier);
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(&print, corner, index);
         const clipped_box clipped = clip_to_corner(&print, corner);
-        search_cell(search, find_cell(search->grid, level, index), &clipped, descend);
+        search_cell(search, find_cell(search->grid, tier, index), &clipped, descend);
     } while ((corner = next_corner(&print, corner)) && search->found->count <= search->limit);
 }
 
-bool broad_phase_query(const broad_phase *grid, const grid_box *box, size_t limit, u32_array *found) {
-    const grid_search search = {grid, box, limit, found};
-    uint32_t first = fitting_level(box, ROOMY_LEVEL);
+static inline void search_tree(const grid_search *search, uint32_t tree) {
+    const uint32_t *level_members = search->grid->trees[tree].level_members;
+    uint32_t first = fitting_level(search->box, ROOMY_LEVEL);
     if (first == TOO_WIDE) {
-        wide_walk walk = walk_start(box);
+        wide_walk walk = walk_start(search->box);
         do {
-            search_tree(&search, TOP_LEVEL, walk.index);
-        } while (found->count <= limit && walk_on(&walk));
+            search_branch(search, tree * LEVELS + TOP_LEVEL, walk.index);
+        } while (search->found->count <= search->limit && walk_on(&walk));
     }
     for (uint32_t level = first; level < LEVELS; level++) {
-        if (level == first || grid->level_members[level]) {
-            search_level(&search, level, level == first);
+        if (level == first || level_members[level]) {
+            search_tier(search, tree * LEVELS + level, level == first);
+        }
+    }
+}
+
+bool broad_phase_query(const broad_phase *grid, const grid_box *box, const collision_filter *filter,
+                       size_t limit, u32_array *found) {
+    const grid_search search = {grid, box, limit, found, grid->side_tree_count ? filter : NULL};
+    for (uint32_t i = 0; i <= grid->side_tree_count; i++) {
+        uint32_t tree = i ? grid->side_trees[i - 1] : MAIN_TREE;
+        if (tree == MAIN_TREE || !filter || filter_admits(filter, grid->trees[tree].holds)) {
+            search_tree(&search, tree);
         }
     }
     return found->count <= limit;

@@ -5,6 +5,7 @@
 
 #include "common/base/memory.h"
 #include "common/dynamics/box_list.h"
+#include "common/dynamics/collision_filter.h"
 #include "common/space/position.h"
 
 enum {
@@ -27,15 +28,16 @@ typedef struct broad_phase broad_phase;
 broad_phase *broad_phase_create(void);
 void broad_phase_destroy(broad_phase *grid);
 
-void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box);
+void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box, collision_class what);
 // `box` must be where the member is, though it may be given from another chunk.
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box);
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to);
 
-// A member's new box, with two facts that are the caller's own.
+// A member's new box, with some facts that are the caller's own.
 typedef struct {
     grid_box box, old_box;
     uint32_t member;
+    collision_class what;
     bool awake, meets_terrain;
 } grid_change;
 
@@ -58,5 +60,7 @@ void broad_phase_warm_ahead(const broad_phase *grid, grid_warming *batch, size_t
 bool broad_phase_needs_warming(const broad_phase *grid);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
-// `found` passes `limit`. Several threads may ask at once.
-bool broad_phase_query(const broad_phase *grid, const grid_box *box, size_t limit, u32_array *found);
+// `found` passes `limit`. It may leave out members that `filter` does not admit, and does where there are
+// many of them. NULL admits all. Several threads may ask at once.
+bool broad_phase_query(const broad_phase *grid, const grid_box *box, const collision_filter *filter,
+                       size_t limit, u32_array *found);

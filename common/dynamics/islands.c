@@ -51,8 +51,9 @@ static far_vec3 widened(far_vec3 reach, float metres) {
 static void wake_neighbours(scene *physics, uint32_t slot) {
     actor body = actor_of(physics, slot);
     far_vec3 reach = widened(reach_of(&body), NEIGHBOUR_METRES);
+    const collision_filter filter = contact_filter(collision_class_of(&body.profile->def));
     const u32_array *found =
-        scene_candidates(physics, 0, &body.position, widened(reach, physics->longest_reach_metres));
+        scene_candidates(physics, 0, &body.position, widened(reach, physics->longest_reach_metres), &filter);
     qsort(found->items, found->count, sizeof *found->items, compare_u32);
     for (size_t i = 0; i < found->count; i++) {
         if (!slot_is_asleep(physics, found->items[i])) {

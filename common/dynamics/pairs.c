@@ -24,6 +24,26 @@ static bool near_terrain(terrain_view *view, const grid_box *box) {
     return terrain_may_touch(view, &around);
 }
 
+// Keeps those from `first` on that the filter admits.
+static void sift(const scene *physics, const collision_filter *filter, u32_array *found, size_t first) {
+    size_t kept = first;
+    for (size_t i = first; i < found->count; i++) {
+        found->items[kept] = found->items[i];
+        kept += filter_admits(filter, collision_class_of(&slot_profile(physics, found->items[i])->def));
+    }
+    found->count = kept;
+}
+
+static void search_around(const scene *physics, scene_worker *own, const grid_change *body) {
+    size_t first = own->found.count;
+    const collision_filter filter = contact_filter(body->what);
+    (void)broad_phase_query(physics->grid, &body->box, &filter, SIZE_MAX, &own->found);
+    own->candidates += own->found.count - first;
+    if (physics->choosy) {
+        sift(physics, &filter, &own->found, first);
+    }
+}
+
 // In passes, so that the cache misses of each overlap.
 static void search_batch(const scene *physics, scene_worker *own, const grid_change *bodies, size_t count) {
     size_t ends[GRID_WARM_BATCH];
@@ -32,7 +52,7 @@ static void search_batch(const scene *physics, scene_worker *own, const grid_cha
     own->found.count = 0;
     for (size_t i = 0; i < count; i++) {
         broad_phase_warm_ahead(physics->grid, &batch, i);
-        (void)broad_phase_query(physics->grid, &bodies[i].box, SIZE_MAX, &own->found);
+        search_around(physics, own, &bodies[i]);
         ends[i] = own->found.count;
     }
     for (size_t j = 0; j < own->found.count; j++) {

@@ -73,6 +73,7 @@ grid_change refit_of(const scene *physics, body_row row) {
     bool awake = store_is_awake(&physics->bodies, slot);
     return (grid_change){.box = fat_box_of(physics, row),
                          .member = slot,
+                         .what = collision_class_of(def),
                          .awake = awake,
                          .meets_terrain = awake && def->motion == MOTION_DYNAMIC && !def->sensor &&
                                           (def->mask & LAYER_TERRAIN)};
@@ -154,7 +155,8 @@ void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
     if (fit_row(physics, row, choice)) {
         grid_box box = fat_box_of(physics, row);
         if (choice == FAT_BOX_ABSENT) {
-            broad_phase_insert(physics->grid, slot, &box);
+            broad_phase_insert(physics->grid, slot, &box,
+                               collision_class_of(&row_profile(&physics->bodies, row)->def));
         } else {
             broad_phase_move(physics->grid, slot, &old, &box);
         }

@@ -130,6 +130,14 @@ scene_traffic scene_last_traffic(const scene *physics) {
                            physics->solving.plan.constraint_bytes, 3 + 2 * physics->timing.substeps};
 }
 
+uint64_t scene_candidates_seen(const scene *physics) {
+    uint64_t seen = 0;
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        seen += physics->workers.items[i].candidates;
+    }
+    return seen;
+}
+
 static bool any_bounce(const scene *physics) {
     bool any = false;
     for (size_t i = 0; i < physics->workers.count; i++) {

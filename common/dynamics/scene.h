@@ -81,3 +81,5 @@ typedef struct {
 } scene_traffic;
 
 scene_traffic scene_last_traffic(const scene *physics);
+// How many bodies all searches of the broad phase have found so far, which is a measure of their work.
+uint64_t scene_candidates_seen(const scene *physics);

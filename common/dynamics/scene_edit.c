@@ -15,6 +15,12 @@ static void make_room_for(scene *physics, uint32_t slot) {
     }
 }
 
+// While a scene has none of these, every pair with an awake body may meet.
+static bool is_choosy(const body_def *def) {
+    return def->motion == MOTION_KINEMATIC || def->sensor || def->layer != LAYER_TERRAIN ||
+           def->mask != UINT32_MAX;
+}
+
 // Fills an open row that has no profile and no fat box, and closes it.
 static void fill_row(scene *physics, uint32_t slot, const body_def *def, const body_state *state) {
     body_row row = store_row(&physics->bodies, slot);
@@ -28,6 +34,7 @@ static void fill_row(scene *physics, uint32_t slot, const body_def *def, const b
     }
     row_close(physics, slot, FAT_BOX_ABSENT);
     physics->obstacles += def->motion != MOTION_DYNAMIC;
+    physics->choosy += is_choosy(def);
     // An awake body wakes what it touches by itself.
     if (def->motion == MOTION_STATIC) {
         islands_wake_around(physics, slot);
@@ -41,6 +48,7 @@ static void empty_row(scene *physics, uint32_t slot) {
         islands_wake_around(physics, slot);
         physics->obstacles--;
     }
+    physics->choosy -= is_choosy(&slot_profile(physics, slot)->def);
     body_row row = row_open(physics, slot);
     row_drop_fat_box(physics, row);
     row_add_to_seed(row, 0 - row_profile(&physics->bodies, row)->digest);
@@ -136,7 +144,7 @@ void scene_ground_changed(scene *physics, const metre_box *box) {
     }
     u32_array *found = &physics->workers.items[0].found;
     found->count = 0;
-    (void)broad_phase_query(physics->grid, &around, SIZE_MAX, found);
+    (void)broad_phase_query(physics->grid, &around, NULL, SIZE_MAX, found);
     if (found->count) {
         qsort(found->items, found->count, sizeof *found->items, compare_u32);
     }

@@ -87,7 +87,8 @@ static void cast_at_body(caster *state, uint32_t slot, const posed_body *posed) 
 }
 
 // Stretches are taken nearest first, until one begins past the best hit.
-static void cast_at_bodies(caster *state, u32_array *found) {
+static void cast_at_bodies(caster *state, scene_worker *own) {
+    u32_array *found = &own->found;
     const scene_cast_def *cast = state->cast;
     float slack = 0.01f + 1e-6f * cast->distance;
     far_vec3 reach = vec3_add(cast->form ? shape_reach(cast->form, &state->mover.axes) : vec3(0, 0, 0),
@@ -101,12 +102,13 @@ static void cast_at_bodies(caster *state, u32_array *found) {
                                        vec3_add(vec3_max(near_end, far_end), reach));
         bool divisible = ends[depth] - start > LEAST_STRETCH_METRES + state->mover_radius;
         found->count = 0;
-        if (!broad_phase_query(state->physics->grid, &box, divisible ? STRETCH_CANDIDATES : SIZE_MAX,
-                               found)) {
+        if (!broad_phase_query(state->physics->grid, &box, state->filter->among,
+                               divisible ? STRETCH_CANDIDATES : SIZE_MAX, found)) {
             ends[depth + 1] = (start + ends[depth]) / 2;
             depth++;
             continue;
         }
+        own->candidates += found->count;
         for (size_t i = 0; i < found->count; i++) {
             cast_at_body(state, found->items[i], NULL);
         }
@@ -131,7 +133,7 @@ bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cas
         }
     }
     if (!filter->ignore_bodies) {
-        cast_at_bodies(&state, &own->found);
+        cast_at_bodies(&state, own);
         for (size_t i = 0; i < filter->posed_count; i++) {
             cast_at_body(&state, filter->posed[i].slot, &filter->posed[i]);
         }
@@ -143,11 +145,13 @@ bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cas
 }
 
 const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
-                                  far_vec3 reach) {
-    u32_array *found = &physics->workers.items[worker].found;
+                                  far_vec3 reach, const collision_filter *among) {
+    scene_worker *own = &physics->workers.items[worker];
+    u32_array *found = &own->found;
     grid_box box = grid_box_around(at, vec3_negate(reach), reach);
     found->count = 0;
-    (void)broad_phase_query(physics->grid, &box, SIZE_MAX, found);
+    (void)broad_phase_query(physics->grid, &box, among, SIZE_MAX, found);
+    own->candidates += found->count;
     return found;
 }
 
@@ -179,7 +183,8 @@ void scene_overlap(const scene *physics, uint32_t worker, const shape *form, con
         return;
     }
     size_t first = ids->count;
-    const u32_array *found = scene_candidates(physics, worker, at, shape_reach(form, &probe.axes));
+    const u32_array *found =
+        scene_candidates(physics, worker, at, shape_reach(form, &probe.axes), filter->among);
     for (size_t i = 0; i < found->count + filter->posed_count; i++) {
         placed_shape body;
         manifold touch;
@@ -208,7 +213,8 @@ void scene_nearest(const scene *physics, uint32_t worker, const far_position *at
     for (float reach = 0; !filter->ignore_bodies && found->count - first < limit;) {
         reach = float_min(radius, 2 * reach + 4);
         found->count = first;
-        const u32_array *near = scene_candidates(physics, worker, at, vec3(reach, reach, reach));
+        const u32_array *near =
+            scene_candidates(physics, worker, at, vec3(reach, reach, reach), filter->among);
         for (size_t i = 0; i < near->count + filter->posed_count; i++) {
             placed_shape body;
             far_id id = place_candidate(physics, filter, near, i, at, reach, &body);

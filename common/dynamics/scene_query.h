@@ -2,6 +2,7 @@
 // positions and ids alone. Each worker may ask at once, by its own number, while nothing changes the scene.
 #pragma once
 
+#include "common/dynamics/collision_filter.h"
 #include "common/dynamics/scene.h"
 
 #define QUERY_MAX_METRES 100000.0f
@@ -16,6 +17,8 @@ typedef struct {
 typedef struct {
     bool ignore_terrain, ignore_bodies;
     bool ignore_overlaps; // a cast passes over whatever it starts inside
+    // Admits at least what `accept` does, and spares the search a crowd of others. May be NULL.
+    const collision_filter *among;
     bool (*accept)(const void *context, uint32_t slot, const body_def *def);
     // Bodies to find in other poses than they have. `is_absent` hides them, and any others, where they are.
     const posed_body *posed;
@@ -65,8 +68,9 @@ void scene_nearest(const scene *physics, uint32_t worker, const far_position *at
 
 // The slots of the bodies that may be within `reach` of `at` on each axis, valid until this worker's
 // next query. They are too many and in no order, so only an exact test on each may affect a result.
+// Those that `among` does not admit may be left out; NULL admits all.
 const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
-                                  far_vec3 reach);
+                                  far_vec3 reach, const collision_filter *among);
 
 // A body's shape in the frame of `frame`, true within `reach` metres of it.
 placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_position *frame, float reach);

@@ -42,7 +42,7 @@ void scene_list_around(const scene *physics, uint32_t slot, float metres, u32_ar
     float reach = body.profile->outer_radius + vec3_length(body.coasting) + metres;
     grid_box box = grid_box_around(&body.position, vec3(-reach, -reach, -reach), vec3(reach, reach, reach));
     size_t first = slots->count;
-    (void)broad_phase_query(physics->grid, &box, SIZE_MAX, slots);
+    (void)broad_phase_query(physics->grid, &box, NULL, SIZE_MAX, slots);
     for (size_t i = first; i < slots->count; i++) {
         if (slots->items[i] == slot) {
             slots->items[i] = slots->items[--slots->count];

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) terrain_view *ground;
     u32_array found;
+    uint64_t candidates; // that its searches have found, ever
     u64_array pairs;
     contact_array heads;
     ARRAY(char) data[2]; // this tick's and the last one's, by turns
@@ -83,11 +84,13 @@ struct scene {
     // Follows from the state.
     digest_sum awake_digest, resting_digest;
     size_t sleepers, obstacles;  // obstacles are the bodies that are not dynamic
+    size_t choosy;               // bodies that may turn down a pair: see is_choosy
     ARRAY(swept_bounds) bounds;  // by slot
     ARRAY(float) reaches_metres; // see scene_set_reach; by slot, as far as the last that has had one
     float longest_reach_metres;  // that any body has had
     broad_phase *grid;
-    u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake
+    u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake; it may lack those
+                     // that cannot meet
 
     // Waiting for scene_settle or the next step.
     slot_set refitted;  // their pairs must be found again

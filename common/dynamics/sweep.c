@@ -29,9 +29,12 @@ static bool stands_in_the_way(const void *context, uint32_t slot, const body_def
 static float clear_distance(const scene *physics, uint32_t worker, const actor *body, far_vec3 direction,
                             float distance) {
     const sweeper sweep = {physics, &body->profile->def};
+    const collision_filter fixed = {sweep.mover->layer, sweep.mover->mask,
+                                    COLLIDERS_SOLID & ~COLLIDER_DYNAMIC};
     const scene_filter filter = {.ignore_terrain = !(sweep.mover->mask & LAYER_TERRAIN),
                                  .ignore_bodies = physics->obstacles == 0,
                                  .ignore_overlaps = true,
+                                 .among = &fixed,
                                  .accept = stands_in_the_way,
                                  .context = &sweep};
     const shape core = shape_sphere(CORE_SHARE * body->profile->inner_radius);

@@ -94,8 +94,11 @@ static bool cast_from(const running_step *step, const shape *form, far_vec3 offs
     }
     const scene_cast_def cast = {form, position_moved(step->state.position, offset), step->state.rotation,
                                  vec3_normalize_or(direction, vec3(0, -1, 0)), distance};
-    const scene_filter filter = {
-        .ignore_terrain = !(step->body->mask & LAYER_TERRAIN), .accept = collides, .context = step};
+    const collision_filter solids = solid_filter(step->body);
+    const scene_filter filter = {.ignore_terrain = !(step->body->mask & LAYER_TERRAIN),
+                                 .among = &solids,
+                                 .accept = collides,
+                                 .context = step};
     query_hit found;
     if (!scene_cast(step->call->physics, step->call->worker, &cast, &filter, &found)) {
         return false;

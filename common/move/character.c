@@ -368,7 +368,9 @@ bool character_may_be_disturbed(const scene *physics, uint32_t worker, uint32_t 
     far_position at = row_position(bodies, store_row(bodies, slot));
     far_vec3 reach = vec3_add(reach_for(def, 0, 0, timing->tick_seconds),
                               vec3(def->radius + SKIN, def->height / 2 + SKIN, def->radius + SKIN));
-    const u32_array *found = scene_candidates(physics, worker, &at, reach);
+    const collision_filter blockers =
+        blocker_filter(collision_class_of(&row_profile(bodies, store_row(bodies, slot))->def));
+    const u32_array *found = scene_candidates(physics, worker, &at, reach, &blockers);
     // A body that needs only one still tick to sleep could wake, move and sleep again unseen.
     bool disturbed = timing->sleep_ticks == 1;
     for (size_t i = 0; i < found->count; i++) {

@@ -13,8 +13,8 @@ enum {
 #define BARRIER_SLACK_METRES 1e-6f
 
 bool character_is_blocked_by(const body_def *own, const body_def *other) {
-    return !own->sensor && !other->sensor && (own->layer & other->mask) && (other->layer & own->mask) &&
-           !(other->character && (own->passes_characters || other->passes_characters));
+    const collision_filter blockers = blocker_filter(collision_class_of(own));
+    return filter_admits(&blockers, collision_class_of(other));
 }
 
 static bool is_nearer(const neighbour *a, const neighbour *b) {
@@ -70,8 +70,10 @@ static void consider(character_space *space, uint32_t slot, far_vec3 own_half, f
 void space_gather(character_space *space, far_vec3 reach) {
     const shape *form = &space->body->form;
     far_vec3 own_half = vec3(form->radius, form->radius + form->half_extents.y, form->radius);
-    const u32_array *found = scene_candidates(space->physics, space->worker, &space->frame,
-                                              vec3_add(vec3_add(own_half, reach), vec3(SKIN, SKIN, SKIN)));
+    const collision_filter blockers = blocker_filter(collision_class_of(space->body));
+    const u32_array *found =
+        scene_candidates(space->physics, space->worker, &space->frame,
+                         vec3_add(vec3_add(own_half, reach), vec3(SKIN, SKIN, SKIN)), &blockers);
     space->count = 0;
     for (size_t i = 0; i < found->count; i++) {
         if (found->items[i] != space->slot) {

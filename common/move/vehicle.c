@@ -72,8 +72,10 @@ static void find_ground(vehicle_tick *tick, uint32_t worker, uint32_t index, whe
     const scene_cast_def ray = {.from = position_moved(tick->body.position, mount),
                                 .direction = down,
                                 .distance = wheel->radius + travel + fall};
+    const collision_filter solids = solid_filter(&tick->profile->def);
     const scene_filter filter = {.ignore_terrain = !(tick->profile->def.mask & LAYER_TERRAIN),
                                  .ignore_overlaps = true,
+                                 .among = &solids,
                                  .accept = bears_wheels,
                                  .context = tick};
     query_hit hit = {0};

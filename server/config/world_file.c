@@ -86,16 +86,23 @@ const json_schema world_entry_schema = {SCHEMA_OBJECT, "NewEntity", .table = &en
                                         .defaults = entry_defaults};
 
 // All copies in a cube as wide as the inner radius overlap.
-static bool check_grid_crowding(const world_entry *entry, failure *why) {
-    const body_def *body = &entry->def.body;
-    double radius = (double)shape_inner_radius(&body->form);
+static uint32_t overlapping_copies(const world_entry *entry) {
+    double radius = (double)shape_inner_radius(&entry->def.body.form);
     double overlapping = 1;
     FOR_AXES (axis) {
         double spacing = fabs(entry->spacing[axis]);
         overlapping *=
             spacing * entry->count[axis] <= radius ? entry->count[axis] : floor(radius / spacing) + 1;
     }
-    return !body_can_crowd(body) || crowding_check(overlapping, "grid.spacing", why);
+    return overlapping < ENTITIES_MAX ? (uint32_t)overlapping : ENTITIES_MAX;
+}
+
+static bool check_grid_crowding(const world_entry *entry, failure *why) {
+    uint32_t copies = overlapping_copies(entry);
+    crowd_tally crowd = {0};
+    bool apart = copies == 1 || crowd_tally_add(&crowd, NULL, &entry->def, copies, "grid.spacing", why);
+    crowd_tally_free(&crowd);
+    return apart;
 }
 
 bool json_read_world_entry(const json *value, const int64_t origin[3], world_entry *entry, failure *why) {
@@ -130,11 +137,23 @@ static bool add_kind(kind_set *kinds, const char kind[ENTITY_KIND_BYTES], failur
     return true;
 }
 
+// A grid whose copies are apart adds at most one body to any place, so its first stands for it.
+static bool tally_entry(crowd_tally *crowd, const world_entry *entry, failure *why) {
+    size_t copies = overlapping_copies(entry) > 1 ? world_entry_copies(entry) : 1;
+    entity_def def = entry->def;
+    for (size_t copy = 0; copy < copies; copy++) {
+        (void)world_entry_position(entry, copy, &def.state.position);
+        if (!crowd_tally_add(crowd, NULL, &def, 1, "position", why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool check_entries_apart(const world_file *file, failure *why) {
-    crowd_tally crowd = crowd_tally_for(file->entries.count);
+    crowd_tally crowd = {0};
     size_t apart = 0;
-    while (apart < file->entries.count &&
-           crowding_check(crowd_tally_add(&crowd, &file->entries.items[apart].def), "position", why)) {
+    while (apart < file->entries.count && tally_entry(&crowd, &file->entries.items[apart], why)) {
         apart++;
     }
     crowd_tally_free(&crowd);

@@ -31,21 +31,8 @@ static bool check_kind(batch *added, const char *name, failure *why) {
 }
 
 static bool check_crowding(batch *added, const entity_def *def, failure *why) {
-    if (!added->needs_space || !body_can_crowd(&def->body)) {
-        return true;
-    }
-    uint32_t count = crowd_tally_add(&added->crowd, def);
-    float radius = shape_inner_radius(&def->body.form);
-    const body_store *bodies = scene_bodies(added->sim->physics);
-    const u32_array *near =
-        scene_candidates(added->sim->physics, 0, &def->state.position, vec3(radius, radius, radius));
-    for (size_t i = 0; i < near->count && near->count + count > OVERLAPPING_BODIES_MAX; i++) {
-        body_row row = store_row(bodies, near->items[i]);
-        far_position at = row_position(bodies, row);
-        count += vec3_length(position_offset(&def->state.position, &at)) <
-                 1.99f * float_min(radius, row_profile(bodies, row)->inner_radius);
-    }
-    return crowding_check(count, "position", why);
+    return !added->needs_space ||
+           crowd_tally_add(&added->crowd, added->sim->physics, def, 1, "position", why);
 }
 
 static bool blocks_character(const void *context, uint32_t slot, const body_def *def) {
@@ -132,7 +119,7 @@ static bool check_command(batch *added, const command *order, failure *why) {
 
 static bool check_batch(const world *sim, bool needs_space, const command *commands, size_t count,
                         size_t *culprit, failure *why) {
-    batch added = {.sim = sim, .needs_space = needs_space, .crowd = crowd_tally_for(count)};
+    batch added = {.sim = sim, .needs_space = needs_space};
     size_t passed = 0;
     while (passed < count && command_check(&commands[passed], why) &&
            check_command(&added, &commands[passed], why)) {

@@ -52,7 +52,8 @@ far_position find_free_spot(const scene *physics, const body_def *def, const bod
     }
     far_quat rotation = quat_normalize(state->rotation);
     const placed_shape body = {def->form, vec3(0, 0, 0), basis_of(rotation)};
-    const scene_filter filter = {.ignore_terrain = true, .accept = blocks, .context = def};
+    const collision_filter solids = solid_filter(def);
+    const scene_filter filter = {.ignore_terrain = true, .among = &solids, .accept = blocks, .context = def};
     float height = 2 * shape_reach(&body.form, &body.axes).y + CLEARANCE_METRES;
     u64_array in_the_way = {0};
     far_position at = state->position;

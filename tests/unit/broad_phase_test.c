@@ -29,6 +29,13 @@ static grid_box random_box(rng *chance, int64_t base_chunk) {
     return box;
 }
 
+// Two in three cannot meet others like them, and so leave the main tree where it is crowded.
+static collision_class class_of(uint32_t member) {
+    static const collision_class classes[] = {
+        {1, UINT32_MAX, COLLIDER_DYNAMIC}, {2, 1, COLLIDER_DYNAMIC}, {1, UINT32_MAX, COLLIDER_FIXED}};
+    return classes[member % COUNT_OF(classes)];
+}
+
 static int64_t gap_between(const grid_box *a, const grid_box *b) {
     int64_t gap = INT64_MIN;
     FOR_AXES (axis) {
@@ -41,17 +48,18 @@ static int64_t gap_between(const grid_box *a, const grid_box *b) {
     return gap;
 }
 
-static void check_query(const broad_phase *grid, const grid_box *probe, const grid_box boxes[MEMBERS],
-                        const bool present[MEMBERS]) {
+static void check_query(const broad_phase *grid, const grid_box *probe, const collision_filter *filter,
+                        const grid_box boxes[MEMBERS], const bool present[MEMBERS]) {
     u32_array found = {0};
     int times[MEMBERS] = {0};
-    assert_true(broad_phase_query(grid, probe, SIZE_MAX, &found));
+    assert_true(broad_phase_query(grid, probe, filter, SIZE_MAX, &found));
     for (size_t i = 0; i < found.count; i++) {
         times[found.items[i]]++;
     }
     for (size_t i = 0; i < MEMBERS; i++) {
         // The coarsest cells hold boxes to 128 m.
-        bool must = present[i] && gap_between(probe, &boxes[i]) <= 0;
+        bool must = present[i] && gap_between(probe, &boxes[i]) <= 0 &&
+                    (!filter || filter_admits(filter, class_of((uint32_t)i)));
         bool may = present[i] && gap_between(probe, &boxes[i]) <= (int64_t)128 * GRID_UNITS_PER_METRE;
         assert_in_range(times[i], must, may);
     }
@@ -69,7 +77,7 @@ TEST(every_overlapping_box_is_reported_once_at_any_distance) {
             uint32_t member = rng_below(&chance, MEMBERS);
             grid_box box = random_box(&chance, bases[base]);
             if (!present[member]) {
-                broad_phase_insert(grid, member, &box);
+                broad_phase_insert(grid, member, &box, class_of(member));
                 present[member] = true;
             } else if (rng_below(&chance, turn < 5000 ? 8 : 1)) {
                 broad_phase_move(grid, member, &boxes[member], &box);
@@ -80,11 +88,48 @@ TEST(every_overlapping_box_is_reported_once_at_any_distance) {
             boxes[member] = box;
             if (turn % 25 == 0) {
                 grid_box probe = random_box(&chance, bases[base]);
-                check_query(grid, &probe, boxes, present);
+                const collision_filter filter = contact_filter(class_of(member));
+                check_query(grid, &probe, turn % 50 ? &filter : NULL, boxes, present);
             }
         }
         broad_phase_destroy(grid);
     }
+}
+
+TEST(members_of_a_very_long_list_can_move_and_leave_in_any_order) {
+    enum {
+        CROWD = 5000
+    };
+    static bool present[CROWD];
+    const grid_box box = {.low = {10, 10, 10}, .high = {40, 40, 40}};
+    broad_phase *grid = broad_phase_create();
+    rng chance = {3};
+    u32_array found = {0};
+    size_t count = 0;
+    for (int turn = 0; turn < 60000; turn++) {
+        uint32_t member = rng_below(&chance, CROWD);
+        if (!present[member] && turn < 30000) {
+            broad_phase_insert(grid, member, &box, class_of(1));
+            present[member] = true;
+            count++;
+        } else if (present[member] && rng_below(&chance, 3)) {
+            broad_phase_move(grid, member, &box, &box);
+        } else if (present[member]) {
+            broad_phase_remove(grid, member, &box);
+            present[member] = false;
+            count--;
+        }
+        if (turn % 1000 == 0) {
+            found.count = 0;
+            assert_true(broad_phase_query(grid, &box, NULL, SIZE_MAX, &found));
+            assert_int_equal(found.count, count);
+            for (size_t i = 0; i < found.count; i++) {
+                assert_true(present[found.items[i]]);
+            }
+        }
+    }
+    ARRAY_FREE(found);
+    broad_phase_destroy(grid);
 }
 
 TEST(the_radix_sort_agrees_with_qsort) {
@@ -108,6 +153,7 @@ TEST(the_radix_sort_agrees_with_qsort) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_overlapping_box_is_reported_once_at_any_distance),
+        cmocka_unit_test(members_of_a_very_long_list_can_move_and_leave_in_any_order),
         cmocka_unit_test(the_radix_sort_agrees_with_qsort),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -512,25 +512,6 @@ TEST(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds) {
     }
 }
 
-TEST(too_many_at_one_spot_are_refused_even_if_they_pass_through_each_other) {
-    world *sim = flat_world();
-    command order = {COMMAND_SPAWN, .spawn = character_at(sim, 0, 0, 0)};
-    order.spawn.mover.character.collide_with_characters = false;
-    mover_shape_body(&order.spawn.mover, &order.spawn.body);
-    for (int i = 0; i < 128; i++) {
-        sandbox_spawn(sim, order.spawn);
-    }
-    failure why;
-    assert_false(world_check_commands(sim, &order, 1, NULL, &why));
-    assert_string_equal(why.field, "position");
-    world_destroy(sim);
-    const char text[] =
-        "{\"entities\": [{\"character\": {}, \"grid\": {\"count\": [3000, 1, 1], \"spacing\": [0, 0, 0]}}]}";
-    world_file file;
-    assert_false(world_file_parse(text, sizeof text - 1, "world.json", &file, &why));
-    assert_non_null(strstr(why.message, "inside each other"));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walks_runs_and_jumps_as_set_at_any_tick_rate),
@@ -552,7 +533,6 @@ int main(void) {
         cmocka_unit_test(players_start_under_the_sky_of_voxel_terrain_and_walk),
         cmocka_unit_test(stands_up_only_where_there_is_headroom),
         cmocka_unit_test(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds),
-        cmocka_unit_test(too_many_at_one_spot_are_refused_even_if_they_pass_through_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

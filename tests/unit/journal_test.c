@@ -102,7 +102,6 @@ TEST(an_acknowledged_spawn_is_recovered_at_a_tick_when_its_place_was_crowded) {
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         crowd[i] = rig_spawn_command("crowd", (uint32_t)ticket);
         crowd[i].entity = 100 + i;
-        crowd[i].spawn.body.motion = MOTION_STATIC;
     }
     rig_tick(rig, crowd, COUNT_OF(crowd));
     (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);

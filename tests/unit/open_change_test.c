@@ -19,7 +19,6 @@ static size_t entities_after_crash(bool ball_goes_first) {
     for (size_t i = 0; i < CROWD; i++) {
         tick[i] = rig_spawn_command("crowd", 7);
         tick[i].entity = 100 + i;
-        tick[i].spawn.body.motion = MOTION_STATIC;
     }
     tick[CROWD] = change[1];
     size_t count = CROWD + (size_t)ball_goes_first;
