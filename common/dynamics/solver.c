@@ -80,6 +80,7 @@ static void run_colours(solver_pass *pass, contact_stage stage) {
     run_colour_range(pass, stage, plan->first_strained_colour, plan->colours);
 }
 
+// The three coefficients of a damped spring, in the form that Box2D and Box3D give them.
 static softness softness_of(float hertz, float stiffening, float seconds) {
     float omega = 2 * FLOAT_PI * hertz * stiffening;
     float damping = 2 * CONTACT_DAMPING_RATIO * stiffening + seconds * omega;

@@ -1,6 +1,6 @@
 // A batch of contacts as the solver holds it during a tick, and how it is made from them.
 // The solver waits for memory, not arithmetic, so whatever is quick to work out again is not stored.
-// Friction acts at the middle of a manifold, as a slide and a twist, rather than at each point.
+// Friction acts at the middle of a manifold, as a slide and a twist, rather than at each point, as in Box3D.
 #pragma once
 
 #include "common/dynamics/kernels.h"
