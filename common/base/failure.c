@@ -42,6 +42,7 @@ const char *failure_code_name(failure_code code) {
         [FAILURE_NEWER_FORMAT] = "newer_format",
         [FAILURE_OTHER_REVISION] = "other_revision",
         [FAILURE_SYSTEM] = "system",
+        [FAILURE_IN_DOUBT] = "in_doubt",
     };
     return names[code];
 }

@@ -20,6 +20,7 @@ typedef enum {
     FAILURE_NEWER_FORMAT,   // written by a later release
     FAILURE_OTHER_REVISION, // recorded by another simulation revision
     FAILURE_SYSTEM,         // the operating system said no
+    FAILURE_IN_DOUBT,       // no refusal: it may have taken effect, or may yet
 } failure_code;
 
 typedef struct {

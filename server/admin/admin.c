@@ -27,7 +27,7 @@ struct admin {
 };
 
 const char *const admin_role_names[ROLE_COUNT + 1] = {
-    [ROLE_ADMIN] = "admin", [ROLE_READ] = "read", [ROLE_MINT] = "mint"};
+    [ROLE_ADMIN] = "admin", [ROLE_READ] = "read", [ROLE_MINT] = "mint", [ROLE_METRICS] = "metrics"};
 
 static void digest_of(const char *token, size_t length, uint8_t digest[crypto_generichash_BYTES]) {
     (void)crypto_generichash(digest, crypto_generichash_BYTES, (const uint8_t *)token, length, NULL, 0);
@@ -38,9 +38,12 @@ admin *admin_create(const admin_options *options) {
     admin *api = memory_alloc(sizeof *api);
     *api = (admin){.options = *options};
     instance_draw(api->instance);
-    api->options.token = api->options.read_token = api->options.mint_token = NULL;
-    const char *tokens[ROLE_COUNT] = {
-        [ROLE_ADMIN] = options->token, [ROLE_READ] = options->read_token, [ROLE_MINT] = options->mint_token};
+    api->options.token = api->options.read_token = api->options.mint_token = api->options.metrics_token =
+        NULL;
+    const char *tokens[ROLE_COUNT] = {[ROLE_ADMIN] = options->token,
+                                      [ROLE_READ] = options->read_token,
+                                      [ROLE_MINT] = options->mint_token,
+                                      [ROLE_METRICS] = options->metrics_token};
     for (size_t role = 0; role < ROLE_COUNT; role++) {
         if (tokens[role] && tokens[role][0]) {
             api->credentials[role] = (credential){true, .requests_left = ADMIN_REQUESTS_PER_SECOND};
@@ -103,6 +106,7 @@ static unsigned status_for(failure_code code) {
     case FAILURE_TOO_LARGE:
         return 413;
     case FAILURE_SYSTEM:
+    case FAILURE_IN_DOUBT:
         return 503;
     default:
         return 500;
@@ -215,9 +219,10 @@ static bool forbid(admin_call *call, failure *why) {
     const admin_route *route = call->route;
     (void)refuse(why, FAILURE_INVALID, NULL, "this is the %s token, and %s %s needs the %sadmin token",
                  admin_role_names[call->role], route->method, route->path,
-                 route->roles & FOR_READ   ? "read or the "
-                 : route->roles & FOR_MINT ? "mint or the "
-                                           : "");
+                 route->roles & FOR_METRICS ? "metrics, the read or the "
+                 : route->roles & FOR_READ  ? "read or the "
+                 : route->roles & FOR_MINT  ? "mint or the "
+                                            : "");
     return turn_away(call, 403, "forbidden", why->message, "WWW-Authenticate",
                      "Bearer error=\"insufficient_scope\"");
 }

@@ -31,9 +31,10 @@ typedef struct admin_call admin_call;
 
 // What a token lets its holder do.
 typedef enum {
-    ROLE_ADMIN, // anything
-    ROLE_READ,  // look, for dashboards
-    ROLE_MINT,  // mint connect tokens, for a backend
+    ROLE_ADMIN,   // anything
+    ROLE_READ,    // look, for dashboards
+    ROLE_MINT,    // mint connect tokens, for a backend
+    ROLE_METRICS, // read the metrics, for Prometheus
     ROLE_COUNT,
 } admin_role;
 
@@ -47,7 +48,7 @@ typedef struct {
 
 // What only the program around the API can do.
 typedef struct {
-    const char *token, *read_token, *mint_token; // not kept; the lesser two may be NULL
+    const char *token, *read_token, *mint_token, *metrics_token; // not kept; the lesser ones may be NULL
     void *context;
     // On the network thread, for /healthz, which must answer while the tick is stuck. False says why.
     bool (*is_healthy)(void *context, failure *why);

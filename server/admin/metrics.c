@@ -29,40 +29,59 @@ static double seconds_of(uint64_t ns) {
     return (double)ns / 1e9;
 }
 
+// One more bucket than the host's histograms have.
+typedef struct {
+    uint64_t bound_ns; // 0 for none
+    uint64_t count_above;
+} extra_bucket;
+
+static void put_bucket(byte_writer *out, const char *name, const char *before_bound, uint64_t bound_ns,
+                       uint64_t count) {
+    put_line(out, "%s_bucket{%sle=\"%g\"} %" PRIu64, name, before_bound, seconds_of(bound_ns), count);
+}
+
 // `phase` may be NULL.
-static void put_histogram(byte_writer *out, const char *name, const char *phase,
-                          const host_histogram *times) {
+static void put_histogram(byte_writer *out, const char *name, const char *phase, const host_histogram *times,
+                          extra_bucket extra) {
     char before_bound[64] = "";
     char labels[64] = "";
     if (phase) {
         (void)snprintf(before_bound, sizeof before_bound, "phase=\"%s\",", phase);
         (void)snprintf(labels, sizeof labels, "{phase=\"%s\"}", phase);
     }
+    uint64_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(times->counts); i++) {
+        total += times->counts[i];
+    }
     uint64_t count = 0;
     for (size_t i = 0; i < HOST_TIME_BUCKETS; i++) {
+        uint64_t from_ns = i > 0 ? host_time_bounds_ns[i - 1] : 0;
+        if (from_ns < extra.bound_ns && extra.bound_ns < host_time_bounds_ns[i]) {
+            put_bucket(out, name, before_bound, extra.bound_ns, total - extra.count_above);
+        }
         count += times->counts[i];
-        put_line(out, "%s_bucket{%sle=\"%g\"} %" PRIu64, name, before_bound,
-                 seconds_of(host_time_bounds_ns[i]), count);
+        put_bucket(out, name, before_bound, host_time_bounds_ns[i], count);
     }
-    count += times->counts[HOST_TIME_BUCKETS];
-    put_line(out, "%s_bucket{%sle=\"+Inf\"} %" PRIu64, name, before_bound, count);
+    put_line(out, "%s_bucket{%sle=\"+Inf\"} %" PRIu64, name, before_bound, total);
     put_line(out, "%s_sum%s %.9f", name, labels, seconds_of(times->sum_ns));
-    put_line(out, "%s_count%s %" PRIu64, name, labels, count);
+    put_line(out, "%s_count%s %" PRIu64, name, labels, total);
 }
 
 static void put_times(byte_writer *out, const host_status *status) {
     const char *name = "farfield_tick_duration_seconds";
     begin_family(out, name, "histogram", "How long ticks took.");
-    put_histogram(out, name, NULL, &status->tick_time.ever);
+    // Quantiles are interpolated within a bucket, so only a bound at the alert's threshold makes it exact.
+    put_histogram(out, name, NULL, &status->tick_time.ever,
+                  (extra_bucket){host_slow_tick_ns(status->tick_rate), status->slow_ticks});
 
     name = "farfield_tick_delay_seconds";
     begin_family(out, name, "histogram", "How long after they were due ticks began.");
-    put_histogram(out, name, NULL, &status->tick_delay);
+    put_histogram(out, name, NULL, &status->tick_delay, (extra_bucket){0});
 
     name = "farfield_tick_phase_duration_seconds";
     begin_family(out, name, "histogram", "How long each phase of a tick took.");
     for (size_t i = 0; i < COUNT_OF(status->phases); i++) {
-        put_histogram(out, name, status->phases[i].name, &status->phases[i].ever);
+        put_histogram(out, name, status->phases[i].name, &status->phases[i].ever, (extra_bucket){0});
     }
 
     name = "farfield_step_phase_seconds_total";

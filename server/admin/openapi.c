@@ -11,7 +11,8 @@
 
 // What a route has that can go wrong, after the bits of its `refusals`.
 enum {
-    ALWAYS = 1 << 8,
+    HAS_EFFECT = 1 << 7,
+    HAS_NO_EFFECT = 1 << 8,
     NEEDS_TOKEN = 1 << 9,
     SHUTS_OUT_A_ROLE = 1 << 10,
 };
@@ -30,13 +31,20 @@ static const struct {
     {"413", NEEDS_TOKEN, "Past a limit of size.", &error_schema},
     {"422", MAY_BE_REFUSED, "The game refused the command.", &game_refusal_schema},
     {"429", NEEDS_TOKEN, "Past the limit of rate.", &error_schema},
-    {"503", ALWAYS, "The disk is failing, or the server has stalled, is busy or is stopping.", &error_schema},
+    {"503", HAS_NO_EFFECT, "The disk is failing, or the server has stalled, is busy or is stopping.",
+     &error_schema},
+    {"503", HAS_EFFECT,
+     "The disk is failing, or the server is busy or is stopping. With the code system, a change was not "
+     "made. With "
+     "in_doubt it may have been, or may yet be after a restart: look before sending it again.",
+     &error_schema},
 };
 
 static const char *const role_meanings[ROLE_COUNT] = {
     [ROLE_ADMIN] = "From admin.token or FARFIELD_ADMIN_TOKEN. It may do anything.",
     [ROLE_READ] = "From read.token or FARFIELD_READ_TOKEN. It may only look.",
     [ROLE_MINT] = "From mint.token or FARFIELD_MINT_TOKEN. It may only mint connect tokens.",
+    [ROLE_METRICS] = "From metrics.token or FARFIELD_METRICS_TOKEN. It may only read the metrics.",
 };
 
 // The table's phrases are written for ctl's help.
@@ -97,9 +105,9 @@ static void put_responses(schema_writer *writer, const admin_route *route) {
     put_content(writer, route->streams ? "text/event-stream" : route->content_type,
                 route->answer ? route->answer : &any_schema);
     json_end_object(out);
-    unsigned possible =
-        route->refusals | ALWAYS | (route->open ? 0 : NEEDS_TOKEN) |
-        (route_allows(route, ROLE_READ) && route_allows(route, ROLE_MINT) ? 0 : SHUTS_OUT_A_ROLE);
+    unsigned possible = route->refusals | (route->open ? 0 : NEEDS_TOKEN) |
+                        (route->open || route->roles == FOR_ALL ? 0 : SHUTS_OUT_A_ROLE) |
+                        (route_has_effect(route) ? HAS_EFFECT : HAS_NO_EFFECT);
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         if (possible & refusals[i].when) {
             json_begin_object(out, refusals[i].status);

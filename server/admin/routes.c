@@ -22,17 +22,17 @@ const admin_route admin_routes[] = {
     {"GET", "/v1/status", "status", "show the tick, the hash, counts, timings and the journal's health",
      .roles = FOR_READ, .run = get_status, .format = format_status,
      .answer = &status_schema},
-    {"GET", "/healthz", "health", "fail unless ticks and the journal are advancing",
+    {"GET", "/healthz", "health", "fail unless ticks advance and the disk works",
      .open = true, .parse = check_health, .format = format_health,
      .answer = &health_schema},
-    {"GET", "/v1/role", "role", "show what the token may do: admin, read or mint",
-     .roles = FOR_READ | FOR_MINT, .format = format_role,
+    {"GET", "/v1/role", "role", "show what the token may do: admin, read, mint or metrics",
+     .roles = FOR_ALL, .format = format_role,
      .answer = &role_schema},
     {"GET", "/metrics", "metrics", "print the metrics in Prometheus's text format",
-     .roles = FOR_READ, .run = get_status, .format = format_metrics,
+     .roles = FOR_READ | FOR_METRICS, .run = get_status, .format = format_metrics,
      .answer = &text_schema, .content_type = "text/plain; version=0.0.4; charset=utf-8", .refusals = MAY_CONFLICT},
     {"GET", "/openapi.json", "openapi", "print this API's description, in OpenAPI 3.1",
-     .roles = FOR_READ | FOR_MINT, .format = format_openapi, .answer = SCHEMA(SCHEMA_MAP), .verbatim = true},
+     .roles = FOR_ALL, .format = format_openapi, .answer = SCHEMA(SCHEMA_MAP), .verbatim = true},
 
     {"GET", "/v1/entities", "entities", "list entities in order of id",
      "--near 31000,0,0 --radius 50 --kind prop",
@@ -171,6 +171,10 @@ size_t route_input_count(const admin_route *route) {
         count++;
     }
     return count;
+}
+
+bool route_has_effect(const admin_route *route) {
+    return strcmp(route->method, "GET") != 0 && route->roles == 0;
 }
 
 bool route_allows(const admin_route *route, admin_role role) {

@@ -41,6 +41,8 @@ typedef struct {
 enum {
     FOR_READ = 1 << ROLE_READ,
     FOR_MINT = 1 << ROLE_MINT,
+    FOR_METRICS = 1 << ROLE_METRICS,
+    FOR_ALL = FOR_READ | FOR_MINT | FOR_METRICS,
 };
 
 // Refusals that a route has beyond those of every call.
@@ -60,7 +62,7 @@ typedef struct {
     bool verbatim;                        // ctl prints the answer as it came, as it does any that is not JSON
     bool open;                            // needs no token
     bool streams;                         // server-sent events, so it has only `parse`
-    unsigned roles;                       // FOR_READ and FOR_MINT
+    unsigned roles;                       // FOR_READ and the like
     unsigned refusals;                    // MAY_BE_MISSING and the like
     const json_schema *body, *answer;     // of a stream, the data of its events
     const char *content_type;             // if the answer is not JSON: `format` then writes out->bytes
@@ -80,4 +82,6 @@ extern const admin_route admin_routes[];
 extern const size_t admin_route_count;
 
 size_t route_input_count(const admin_route *route);
+// Whether a call leaves the server or its world other than it was.
+bool route_has_effect(const admin_route *route);
 bool route_allows(const admin_route *route, admin_role role);

@@ -279,6 +279,9 @@ int cli_fail(const cli_call *call, const failure *why) {
     if (why->code == FAILURE_OTHER_REVISION) {
         return STATUS_OTHER_REVISION;
     }
+    if (why->code == FAILURE_IN_DOUBT) {
+        return STATUS_IN_DOUBT;
+    }
     return why->code == FAILURE_SYSTEM || why->code == FAILURE_CONFLICT ? STATUS_FAILED : STATUS_BAD_INPUT;
 }
 

@@ -9,6 +9,7 @@ enum {
     STATUS_FAILED = 1, // a divergence, a difference, or a failure at run time
     STATUS_BAD_INPUT = 2,
     STATUS_OTHER_REVISION = 3,
+    STATUS_IN_DOUBT = 4, // a change may or may not have been made
 };
 
 typedef enum {
@@ -76,7 +77,8 @@ void cli_print_json(json_writer *out);
 // One line on standard error, after the command's name.
 void cli_complain(const cli_call *call, const char *message);
 // Says why on standard error, and under --json also prints {"error": ...}. Gives the exit status:
-// STATUS_FAILED for FAILURE_SYSTEM and FAILURE_CONFLICT, STATUS_OTHER_REVISION, or else STATUS_BAD_INPUT.
+// STATUS_FAILED for FAILURE_SYSTEM and FAILURE_CONFLICT, STATUS_OTHER_REVISION, STATUS_IN_DOUBT, or else
+// STATUS_BAD_INPUT.
 int cli_fail(const cli_call *call, const failure *why);
 // The same for a misuse that the table cannot see. Gives STATUS_BAD_INPUT.
 int cli_misuse(const cli_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));

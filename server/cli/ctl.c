@@ -140,7 +140,12 @@ static int show_answer(const cli_call *call, const verb *chosen, long status, co
         (void)fflush(stdout);
         cli_complain(call, hint);
     }
+    const char *code = json_text(json_get(json_get(answer, "error"), "code"));
+    bool in_doubt = code && strcmp(code, failure_code_name(FAILURE_IN_DOUBT)) == 0;
     json_free(document);
+    if (in_doubt) {
+        return STATUS_IN_DOUBT;
+    }
     return status == 200 ? STATUS_OK : status == 400 || status == 413 ? STATUS_BAD_INPUT : STATUS_FAILED;
 }
 
@@ -181,7 +186,8 @@ static int run_verb(const cli_call *call) {
                           request.target.direct,
                           cli_number(call, "--timeout"),
                           route->streams ? print_events : NULL,
-                          cli_text(call, "--cacert")};
+                          cli_text(call, "--cacert"),
+                          route_has_effect(route)};
         answered = http_exchange(&sent, &http_status, &answer, &why);
     }
     int status = answered ? STATUS_OK : cli_fail(call, &why);
@@ -259,7 +265,7 @@ static const cli_option options[] = {
     {"--data", OPTION_TEXT, "DIR", "the data directory of a server on this machine"},
     {"--url", OPTION_TEXT, "URL", "or a server's admin address, as HOST:PORT or an http or https URL"},
     {"--token", OPTION_TEXT, "TOKEN",
-     "any of the three tokens; by default $" ADMIN_TOKEN_VARIABLE
+     "any of the tokens; by default $" ADMIN_TOKEN_VARIABLE
      ", which other users cannot see, then DIR/" ADMIN_TOKEN_FILE
      ", then a lesser token found in the same way"},
     {"--cacert", OPTION_TEXT, "FILE", "for https, trust the PEM certificates in this file, not the system's"},
@@ -271,7 +277,8 @@ const cli_command ctl_command = {
     .name = "ctl",
     .summary = "query and change a running server through its admin API",
     .details = "With --json, the server's answer is printed as it came. The exit status is 2 when the server "
-               "finds the request malformed or too large, and 1 for any other refusal or for no answer.",
+               "finds the request malformed or too large, 4 when a change may or may not have been made, and "
+               "1 for any other refusal or for no answer.",
     .example = "farfield ctl --data data status\n"
                "farfield ctl --data data entities --kind player\n"
                "farfield ctl --url https://admin.example.com --token \"$TOKEN\" pause",

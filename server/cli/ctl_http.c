@@ -84,12 +84,20 @@ bool http_exchange(const http_call *request, long *status, byte_writer *answer, 
     (void)curl_easy_setopt(handle, CURLOPT_WRITEDATA, &into);
     CURLcode result = curl_easy_perform(handle);
     (void)curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, status);
+    long sent_bytes = 0;
+    (void)curl_easy_getinfo(handle, CURLINFO_REQUEST_SIZE, &sent_bytes);
     curl_easy_cleanup(handle);
     curl_slist_free_all(headers);
     curl_global_cleanup();
     if (result == CURLE_SSL_CACERT_BADFILE && request->authorities) {
         return refuse(why, FAILURE_INVALID, "--cacert", "--cacert: cannot read PEM certificates from %.200s",
                       request->authorities);
+    }
+    // A proxy answers 502 or 504 when it has had no answer itself.
+    bool is_unanswered = result != CURLE_OK || *status == 502 || *status == 504;
+    if (request->has_effect && sent_bytes > 0 && is_unanswered) {
+        return refuse(why, FAILURE_IN_DOUBT, NULL, "no answer from %.200s, which may still have done it: %s",
+                      request->url, result == CURLE_OK ? "a proxy gave up" : curl_easy_strerror(result));
     }
     bool bad_url = result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL;
     bool followed_long_enough = request->take_lines && result == CURLE_OPERATION_TIMEDOUT && *status == 200;

@@ -16,6 +16,7 @@ typedef struct {
     // If set, it takes whole lines off the front of a successful answer as they arrive.
     void (*take_lines)(byte_writer *answer);
     const char *authorities; // a file of certificates to trust in place of the system's, or NULL
+    bool has_effect;         // so once it has been sent, no answer is FAILURE_IN_DOUBT
 } http_call;
 
 // True when an answer came, whatever its status. Free `answer` either way.

@@ -116,7 +116,7 @@ static bool offer(suggestion *search, const char *name) {
 
 static bool is_known(suggestion *search, const cli_command *serve, const variable_list *settings) {
     static const char *const SECRETS[] = {ADMIN_TOKEN_VARIABLE, READ_TOKEN_VARIABLE, MINT_TOKEN_VARIABLE,
-                                          PRIVATE_KEY_VARIABLE};
+                                          METRICS_TOKEN_VARIABLE, PRIVATE_KEY_VARIABLE};
     bool known = false;
     for (size_t i = 0; i < serve->option_count; i++) {
         known |= offer(search, serve->options[i].environment);

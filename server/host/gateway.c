@@ -263,6 +263,10 @@ bool gateway_is_parting(const gateway *gate) {
     return netcode_server_is_parting(gate->transport);
 }
 
+size_t gateway_places_taken(const gateway *gate) {
+    return gate->peers.count + gate->awaited.count;
+}
+
 size_t gateway_client_count(const gateway *gate) {
     return gate->peers.count;
 }

@@ -104,6 +104,8 @@ void gateway_send(gateway *gate, net_time time);
 // True when nothing is connected, connecting or parting, so that gateway_send has nothing to do.
 bool gateway_is_idle(const gateway *gate);
 
+// Of max_clients: those connected, and those whose sessions wait for them.
+size_t gateway_places_taken(const gateway *gate);
 size_t gateway_client_count(const gateway *gate);
 // In no particular order. Indices hold until the next call that takes the gateway without const.
 gateway_client gateway_client_at(const gateway *gate, size_t index);

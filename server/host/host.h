@@ -82,6 +82,11 @@ void host_list_clients(const host *server, host_client_array *clients);
 // The longest time that each bucket of a histogram counts.
 extern const uint64_t host_time_bounds_ns[HOST_TIME_BUCKETS];
 
+// 80% of the period: a tick that takes longer has little time to spare.
+static inline uint64_t host_slow_tick_ns(uint32_t tick_rate) {
+    return UINT64_C(800000000) / tick_rate;
+}
+
 // Every tick since the start.
 typedef struct {
     uint64_t sum_ns;
@@ -132,6 +137,7 @@ typedef struct {
     host_timing phases[TICK_PHASE_COUNT];
     host_timing step_phases[PHASE_COUNT]; // the parts of TICK_STEP
     host_histogram tick_delay;            // from when a tick was due until it began
+    uint64_t slow_ticks;                  // that took longer than host_slow_tick_ns
     uint64_t overruns;                    // ticks that took longer than their period
     uint64_t late_ticks;                  // ticks that ended after the next was due, for whatever reason
     uint64_t skipped_sends;               // ticks that sent nothing, in order to catch up

@@ -26,6 +26,10 @@ bool host_mint_token(host *server, uint64_t client_id, uint32_t expires_seconds,
     return token_mint(&request, network->private_key, token, why);
 }
 
+size_t host_player_count(const host *server) {
+    return gateway_places_taken(server->gate);
+}
+
 static int compare_client_ids(const void *a, const void *b) {
     uint64_t first = ((const host_client *)a)->client_id;
     uint64_t second = ((const host_client *)b)->client_id;

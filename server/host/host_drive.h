@@ -51,3 +51,5 @@ uint64_t host_deadline_ns(const host *server);
 
 // True once a shutdown has been answered.
 bool host_has_stopped(const host *server);
+// As gateway_places_taken.
+size_t host_player_count(const host *server);

@@ -161,10 +161,12 @@ void operations_advance(host *server) {
 }
 
 void operations_abandon(host *server) {
-    failure why;
-    refuse(&why, FAILURE_CONFLICT, NULL, "%s", STOPPING);
     while (server->operations.count > 0) {
-        finish(server, server->operations.items, &why, server->operations.items->commands.count);
+        operation *asked = server->operations.items;
+        bool may_be_on_disk = asked->type == OPERATION_CHANGE && asked->stage != STAGE_QUEUED;
+        failure why;
+        refuse(&why, may_be_on_disk ? FAILURE_IN_DOUBT : FAILURE_CONFLICT, NULL, "%s", STOPPING);
+        finish(server, asked, &why, asked->commands.count);
     }
     ARRAY_FREE(server->operations);
 }

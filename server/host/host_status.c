@@ -32,6 +32,7 @@ void count_tick(host *server) {
     const tick_times *tick = &server->current;
     server->history[server->ticks_run++ % HOST_TIMING_TICKS] = *tick;
     histogram_add(&server->totals, tick->total_ns);
+    server->slow_ticks += tick->total_ns > host_slow_tick_ns(server->plan.rate);
     for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
         histogram_add(&server->phase_totals[i], tick->phase_ns[i]);
     }
@@ -145,6 +146,7 @@ void host_get_status(const host *server, host_status *status) {
                             .kernels = world_kernel_name(server->sim),
                             .threads = workers_count(server->options.simulation.pool),
                             .uptime_seconds = (double)(now_ns - server->started_ns) * 1e-9,
+                            .slow_ticks = server->slow_ticks,
                             .overruns = server->overruns,
                             .late_ticks = server->late_ticks,
                             .skipped_sends = server->skipped_sends,

@@ -44,8 +44,8 @@ static bool holds_traces(const char *folder) {
 }
 
 static bool is_secrets_name(const char *name) {
-    static const char *const names[] = {ADMIN_TOKEN_FILE, READ_TOKEN_FILE, MINT_TOKEN_FILE, PRIVATE_KEY_FILE,
-                                        SPENT_TOKENS_FILE};
+    static const char *const names[] = {ADMIN_TOKEN_FILE,   READ_TOKEN_FILE,  MINT_TOKEN_FILE,
+                                        METRICS_TOKEN_FILE, PRIVATE_KEY_FILE, SPENT_TOKENS_FILE};
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         found |= strcmp(name, names[i]) == 0;

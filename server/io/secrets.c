@@ -53,6 +53,8 @@ static const secret_kind KINDS[] = {
     [ROLE_ADMIN] = {ADMIN_TOKEN_VARIABLE, ADMIN_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, admin_token)},
     [ROLE_READ] = {READ_TOKEN_VARIABLE, READ_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, read_token)},
     [ROLE_MINT] = {MINT_TOKEN_VARIABLE, MINT_TOKEN_FILE, TOKEN_FORM, offsetof(secrets, mint_token)},
+    [ROLE_METRICS] = {METRICS_TOKEN_VARIABLE, METRICS_TOKEN_FILE, TOKEN_FORM,
+                      offsetof(secrets, metrics_token)},
     [PRIVATE_KEY] = {PRIVATE_KEY_VARIABLE, PRIVATE_KEY_FILE,
                      "32 bytes, as 64 hexadecimal digits or in base64", parse_private_key,
                      offsetof(secrets, private_key)},

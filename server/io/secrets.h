@@ -11,6 +11,8 @@
 #define READ_TOKEN_VARIABLE "FARFIELD_READ_TOKEN"
 #define MINT_TOKEN_FILE "mint.token"
 #define MINT_TOKEN_VARIABLE "FARFIELD_MINT_TOKEN"
+#define METRICS_TOKEN_FILE "metrics.token"
+#define METRICS_TOKEN_VARIABLE "FARFIELD_METRICS_TOKEN"
 #define PRIVATE_KEY_FILE "private.key"
 #define PRIVATE_KEY_VARIABLE "FARFIELD_PRIVATE_KEY"
 
@@ -22,6 +24,7 @@ enum {
 
 typedef struct {
     char admin_token[ADMIN_TOKEN_BYTES], read_token[ADMIN_TOKEN_BYTES], mint_token[ADMIN_TOKEN_BYTES];
+    char metrics_token[ADMIN_TOKEN_BYTES];
     uint8_t private_key[PRIVATE_KEY_BYTES]; // seals connect tokens
 } secrets;
 

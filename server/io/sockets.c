@@ -30,7 +30,10 @@ static bool look_up(const char *name, net_address *address, failure *why) {
     struct addrinfo *found = NULL;
     int status = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found);
     if (status != 0) {
-        return refuse(why, FAILURE_INVALID, NULL, "cannot look up %s: %s", name, gai_strerror(status));
+        // Only an answer that there is no such name puts the name at fault. Any other failure may pass.
+        bool is_unknown = status == EAI_NONAME || status == EAI_NODATA || status == EAI_ADDRFAMILY;
+        return refuse(why, is_unknown ? FAILURE_INVALID : FAILURE_SYSTEM, NULL, "cannot look up %s: %s", name,
+                      status == EAI_SYSTEM ? strerror(errno) : gai_strerror(status));
     }
     *address = address_from_socket(found->ai_addr);
     for (const struct addrinfo *entry = found; entry; entry = entry->ai_next) {

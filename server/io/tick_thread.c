@@ -38,7 +38,8 @@ typedef ARRAY(job) job_array;
 struct tick_thread {
     tick_thread_options options;
     pthread_t thread;
-    atomic_uint_fast64_t busy_since_ns;
+    atomic_uint_fast64_t busy_since_ns, attended_tick;
+    atomic_uint players;
 
     pthread_mutex_t lock;
     pthread_cond_t roused;
@@ -185,6 +186,14 @@ static void watch_journal(tick_thread *ticker) {
     ticker->journal_troubled = troubled;
 }
 
+static void note_attendance(tick_thread *ticker) {
+    size_t players = host_player_count(ticker->server);
+    if (players > 0) {
+        ticker->attended_tick = world_tick(host_world(ticker->server));
+    }
+    ticker->players = (unsigned)players;
+}
+
 static void deliver_datagrams(tick_thread *ticker) {
     udp_thread_receive(ticker->port, &ticker->arrivals);
     queued_datagram item;
@@ -301,6 +310,7 @@ static void *run_ticks(void *context) {
         take_requests(ticker);
         deliver_datagrams(ticker);
         host_advance(ticker->server);
+        note_attendance(ticker);
         if (!host_has_stopped(ticker->server) && advance_calls(ticker, host_deadline_ns(ticker->server))) {
             sleep_until(ticker, host_deadline_ns(ticker->server));
         }
@@ -333,6 +343,7 @@ void tick_thread_start(tick_thread *ticker, const tick_thread_options *options) 
     }
     ticker->server = host_create(&hosting);
     spent_tokens_start(options->spent, recall_spent_token, ticker->server);
+    note_attendance(ticker);
     ENSURE(pthread_create(&ticker->thread, NULL, run_ticks, ticker) == 0);
 }
 
@@ -371,6 +382,11 @@ void *tick_thread_collect(tick_thread *ticker) {
     void *owner = ticker->finished.count > 0 ? ticker->finished.items[--ticker->finished.count].owner : NULL;
     pthread_mutex_unlock(&ticker->lock);
     return owner;
+}
+
+attendance tick_thread_attendance(tick_thread *ticker) {
+    uint32_t players = ticker->players;
+    return (attendance){.players = players, .last_tick = ticker->attended_tick};
 }
 
 uint64_t tick_thread_busy_ns(tick_thread *ticker) {

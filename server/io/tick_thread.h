@@ -41,6 +41,12 @@ void tick_thread_submit(tick_thread *ticker, admin_call *call, void *owner);
 // NULL when no more are done.
 void *tick_thread_collect(tick_thread *ticker);
 
+typedef struct {
+    uint32_t players;   // connected, or awaited
+    uint64_t last_tick; // at which there was one; 0 if there never was
+} attendance;
+
+attendance tick_thread_attendance(tick_thread *ticker);
 // How long it has been at one piece of work; 0 while it sleeps.
 uint64_t tick_thread_busy_ns(tick_thread *ticker);
 // Ends the process from that thread, so that a core dump shows where it was stuck.

@@ -59,8 +59,10 @@ typedef enum {
     // The change has just been applied with world_apply: read world_events and prepare the answer,
     // but do not send it yet.
     JOURNAL_APPLIED,
-    JOURNAL_SAFE,   // answer now: the change, save or sync survives a power cut
-    JOURNAL_FAILED, // answer with `why`. Only a disk that fails just then makes it follow JOURNAL_APPLIED
+    JOURNAL_SAFE, // answer now: the change, save or sync survives a power cut
+    // Answer with `why`. A change is then absent for good, unless that is FAILURE_IN_DOUBT, as it is when a
+    // disk that fails just then makes this follow JOURNAL_APPLIED.
+    JOURNAL_FAILED,
 } journal_event_type;
 
 typedef struct {

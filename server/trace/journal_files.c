@@ -65,8 +65,9 @@ static void note_durable(journal_shared *shared, batch_extent extent) {
     shared->play_in_flight_ns = JOURNAL_NEVER;
 }
 
-static void break_stream(journal *log) {
+static void break_stream(journal *log, bool tail_may_last) {
     journal_shared *shared = &log->shared;
+    shared->tail_may_last = tail_may_last;
     shared->accepting = shared->holding = shared->urgent = false;
     shared->spoiled = true;
     shared->queue.size = 0;
@@ -83,10 +84,10 @@ static void break_stream(journal *log) {
 // They are cut off before anyone is told, lest recovery apply a change that was refused.
 static void give_up_trace(journal *log, const failure *why) {
     const disk *store = log->store;
-    (void)(store->truncate(store->context, log->trace.file, log->trace.durable_size, NULL) &&
-           store->sync(store->context, log->trace.file, NULL));
+    bool is_cut = store->truncate(store->context, log->trace.file, log->trace.durable_size, NULL) &&
+                  store->sync(store->context, log->trace.file, NULL);
     journal_lock(log);
-    break_stream(log);
+    break_stream(log, !is_cut);
     log->shared.error = *why;
     log->shared.failures++;
     journal_unlock(log);
@@ -182,7 +183,7 @@ static void install_checkpoint(journal *log) {
     if (next->failed) {
         // When the new name may or may not last, recovery may pick either trace, so neither may grow.
         if (renamed || seen.holding) {
-            break_stream(log);
+            break_stream(log, renamed && seen.holding);
         }
         shared->error = next->why;
         shared->error.code = next->why.code = FAILURE_SYSTEM;

@@ -45,9 +45,10 @@ typedef struct {
     // need to wake it, which could cost the tick its processor.
     uint64_t next_look_ns;
 
-    bool accepting;    // false once the stream has broken off
-    bool holding;      // the queue waits for a keyframe, since the current trace cannot be continued
-    uint64_t retry_ns; // when the tick is to be woken for another checkpoint
+    bool accepting;     // false once the stream has broken off
+    bool tail_may_last; // when it last did, records that are not durable could not be cut off
+    bool holding;       // the queue waits for a keyframe, since the current trace cannot be continued
+    uint64_t retry_ns;  // when the tick is to be woken for another checkpoint
 
     checkpoint_stage stage;
     uint64_t cut;

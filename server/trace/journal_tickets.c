@@ -219,12 +219,14 @@ static void answer(journal *log, size_t index, const journal_shared *seen, journ
     *event = (journal_event){.type = JOURNAL_FAILED, .ticket = ticket->name, .culprit = ticket->culprit};
     log->front.outcome_lost |= ticket->awaits > seen->durable && ticket->state != TICKET_SYNC;
     if (ticket->awaits > seen->durable && ticket->state == TICKET_APPLIED) {
-        (void)refuse(&event->why, FAILURE_SYSTEM, NULL,
+        (void)refuse(&event->why, FAILURE_IN_DOUBT, NULL,
                      "the change was applied, but a crash now could give it other results: %s",
                      seen->error.message);
-    } else if (ticket->awaits > seen->durable && ticket->state == TICKET_REJECTED) {
+    } else if (ticket->awaits > seen->durable &&
+               (ticket->state == TICKET_REJECTED ||
+                (ticket->state == TICKET_PROPOSED && seen->tail_may_last))) {
         event->culprit = ticket->count;
-        (void)refuse(&event->why, FAILURE_SYSTEM, NULL,
+        (void)refuse(&event->why, FAILURE_IN_DOUBT, NULL,
                      "the change was not applied, but a crash now could still apply it: %s",
                      seen->error.message);
     } else if (ticket->awaits > seen->durable) {

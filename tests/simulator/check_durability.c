@@ -80,8 +80,7 @@ static void settle_earlier_changes(simulation *run) {
 
 void promise_change(simulation *run, asked_change *change, const host_outcome *outcome) {
     if (outcome->refusal) {
-        bool in_doubt = strstr(outcome->refusal->message, "but a crash now") ||
-                        run->storage.failed_cuts > change->failed_cuts;
+        bool in_doubt = outcome->refusal->code == FAILURE_IN_DOUBT;
         change->promise = in_doubt ? CHANGE_UNSETTLED : CHANGE_MUST_BE_ABSENT;
         return;
     }

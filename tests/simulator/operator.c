@@ -127,7 +127,7 @@ static void ask_for_change(simulation *run, command_maker *add_commands) {
     simulated_operator *admin = &run->admin;
     uint32_t number = admin->change_count++;
     asked_change *change = &admin->changes[number];
-    *change = (asked_change){.run = run, .life = run->lives, .failed_cuts = run->storage.failed_cuts};
+    *change = (asked_change){.run = run, .life = run->lives};
     command_array commands = {0};
     run->shields++;
     if (add_commands) {

@@ -100,8 +100,7 @@ typedef struct {
     uint64_t heals_ns, stalled_until_ns;
     uint64_t troubled_ns; // when an operation last failed or was slow; 0 for never
     uint64_t proven_ns;   // when the server last showed, in a calm, that it was recording
-    uint64_t failures, failed_cuts;
-    int cut_file; // shortened and not yet synced, or -1
+    uint64_t failures;
     bool dropped_trace;
 } simulated_disk;
 
@@ -134,8 +133,7 @@ typedef struct {
     simulation *run;
     change_promise promise;
     uint32_t life;
-    uint64_t failed_cuts; // the disk's, when it was asked for
-    bool recovered;       // the last recovery had it
+    bool recovered; // the last recovery had it
     bool for_game;
     uint32_t spawn_count;
     far_id spawned[SPAWNS_MAX]; // once acknowledged

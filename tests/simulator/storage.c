@@ -107,13 +107,10 @@ static bool append(void *context, int file, const void *data, size_t size, failu
     return end_change(run, inner(run)->append(run->storage.fake, file, data, size, why), ACTION_APPEND, text);
 }
 
-// A refused change stays away only if the disk can still shorten a file, for good.
 static bool truncate_file(void *context, int file, uint64_t size, failure *why) {
     simulation *run = context;
     begin_change(run, ACTION_TRUNCATE, 0);
     bool done = inner(run)->truncate(run->storage.fake, file, size, why);
-    run->storage.failed_cuts += !done;
-    run->storage.cut_file = done ? file : -1;
     return end_change(run, done, ACTION_TRUNCATE, "the trace");
 }
 
@@ -121,10 +118,6 @@ static bool sync_file(void *context, int file, failure *why) {
     simulation *run = context;
     begin_change(run, ACTION_SYNC, 0);
     bool done = inner(run)->sync(run->storage.fake, file, why);
-    if (run->storage.cut_file == file) {
-        run->storage.failed_cuts += !done;
-        run->storage.cut_file = -1;
-    }
     char text[32];
     (void)snprintf(text, sizeof text, "file %d", file);
     return end_change(run, done, ACTION_SYNC, text);
@@ -164,7 +157,6 @@ void storage_prepare(simulation *run) {
         .fake = fake_disk_create(rng_next(&run->random)),
         .store = {run, "data/", list, open_file, close_file, read_file, append, truncate_file, sync_file,
                   rename_file, remove_file, sync_names, free_bytes},
-        .cut_file = -1,
     };
 }
 
@@ -191,5 +183,4 @@ void storage_crash(simulation *run, crash_kind kind) {
     run->counts->of[FAULT_LOST_WRITE] += fake->shortened_files;
     run->counts->of[FAULT_TORN_SECTOR] += fake->torn_sectors;
     run->counts->of[FAULT_LOST_NAME] += fake->lost_name_changes;
-    run->storage.cut_file = -1;
 }

@@ -10,6 +10,7 @@
 #define TOKEN "0123456789abcdef"
 #define READ_TOKEN "a token for a dashboard"
 #define MINT_TOKEN "a token for a backend"
+#define METRICS_TOKEN "a token for a scraper"
 
 static bool disk_is_stuck;
 
@@ -19,8 +20,11 @@ static bool is_healthy(void *context, failure *why) {
 }
 
 static admin *new_api(void) {
-    return admin_create(&(admin_options){
-        .token = TOKEN, .read_token = READ_TOKEN, .mint_token = MINT_TOKEN, .is_healthy = is_healthy});
+    return admin_create(&(admin_options){.token = TOKEN,
+                                         .read_token = READ_TOKEN,
+                                         .mint_token = MINT_TOKEN,
+                                         .metrics_token = METRICS_TOKEN,
+                                         .is_healthy = is_healthy});
 }
 
 // 0 when the call would go on to the world.
@@ -76,15 +80,19 @@ TEST(every_route_but_health_needs_the_token) {
 }
 
 // The roles are judged by what a route does, and not by what its row says.
-TEST(the_read_token_only_looks_and_the_mint_token_only_mints) {
+TEST(each_lesser_token_does_its_own_job_and_no_other) {
     admin *api = new_api();
     for (const admin_route *route = admin_routes; route < admin_routes + admin_route_count; route++) {
         bool looks = strcmp(route->method, "GET") == 0 || strcmp(route->path, "/v1/raycast") == 0;
         bool mints = strstr("/v1/tokens /v1/role /openapi.json /healthz ", scratch_text("%s ", route->path));
+        bool scrapes = strstr("/metrics /v1/role /openapi.json /healthz ", scratch_text("%s ", route->path));
         const struct {
             const char *authorization;
             bool allowed;
-        } callers[] = {{"Bearer " TOKEN, true}, {"Bearer " READ_TOKEN, looks}, {"Bearer " MINT_TOKEN, mints}};
+        } callers[] = {{"Bearer " TOKEN, true},
+                       {"Bearer " READ_TOKEN, looks},
+                       {"Bearer " MINT_TOKEN, mints},
+                       {"Bearer " METRICS_TOKEN, scrapes}};
         for (size_t i = 0; i < COUNT_OF(callers); i++) {
             unsigned status = early_status(
                 api, (admin_request){route->method, route->path, .authorization = callers[i].authorization});
@@ -213,7 +221,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_whole_token_is_let_in),
         cmocka_unit_test(every_route_but_health_needs_the_token),
-        cmocka_unit_test(the_read_token_only_looks_and_the_mint_token_only_mints),
+        cmocka_unit_test(each_lesser_token_does_its_own_job_and_no_other),
         cmocka_unit_test(the_rate_is_limited_and_neither_strangers_nor_a_dashboard_use_it_up),
         cmocka_unit_test(an_oversized_body_is_refused_unread),
         cmocka_unit_test(a_call_that_the_server_never_reached_says_so),

@@ -215,6 +215,27 @@ TEST(slow_ticks_are_counted_and_their_phases_add_up) {
     host_rig_destroy(rig);
 }
 
+// Every look at the clock costs the same, and a tick takes as many each time.
+static host_status run_ticks_at(uint32_t tick_rate, uint64_t clock_read_ns) {
+    host_rig *rig = host_rig_create(scratch_text("{\"tick_rate\": %u}", tick_rate), true);
+    rig->clock_read_ns = clock_read_ns;
+    host_step(rig->server, 10, NULL, NULL);
+    host_rig_run(rig, 2 * NS_PER_SECOND);
+    host_status status = host_rig_status(rig);
+    assert_int_equal(status.tick, 10);
+    host_rig_destroy(rig);
+    return status;
+}
+
+TEST(a_tick_is_slow_from_four_fifths_of_its_period_at_any_rate) {
+    static const uint32_t rates[] = {10, 60, 100, 128, 240};
+    double reads = run_ticks_at(60, 1000).tick_time.max_ms * 1000;
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.79e9 / rates[i] / reads)).slow_ticks, 0);
+        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.81e9 / rates[i] / reads)).slow_ticks, 10);
+    }
+}
+
 TEST(a_paused_host_sleeps_when_alone_keeps_its_clients_and_loses_no_time) {
     host_rig *rig = host_rig_create(DRIFTER, true);
     assert_int_equal(host_deadline_ns(rig->server), HOST_NO_DEADLINE);
@@ -484,6 +505,7 @@ int main(void) {
         cmocka_unit_test(a_games_messages_keep_up_while_most_ticks_send_nothing),
         cmocka_unit_test(when_the_rest_of_a_tick_is_slow_too_every_tick_sends),
         cmocka_unit_test(slow_ticks_are_counted_and_their_phases_add_up),
+        cmocka_unit_test(a_tick_is_slow_from_four_fifths_of_its_period_at_any_rate),
         cmocka_unit_test(a_paused_host_sleeps_when_alone_keeps_its_clients_and_loses_no_time),
         cmocka_unit_test(a_change_waits_for_the_disk_and_ticks_do_not),
         cmocka_unit_test(a_full_disk_refuses_changes_but_not_play_and_the_status_says_so),

@@ -143,6 +143,7 @@ TEST(secrets_are_made_once_and_kept_private) {
     assert_int_equal(about_file(scratch_text("%s/admin.token", directory)).st_mode & 0777, 0600);
     assert_int_equal(about_file(scratch_text("%s/read.token", directory)).st_mode & 0777, 0600);
     assert_int_equal(about_file(scratch_text("%s/mint.token", directory)).st_mode & 0777, 0600);
+    assert_int_equal(about_file(scratch_text("%s/metrics.token", directory)).st_mode & 0777, 0600);
     assert_int_equal(about_file(scratch_text("%s/private.key", directory)).st_mode & 0777, 0600);
 }
 
@@ -158,6 +159,7 @@ TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
 
     setenv(ADMIN_TOKEN_VARIABLE, "sixteen-letters!\r\n", 1);
     setenv(READ_TOKEN_VARIABLE, "for-the-dashboard", 1);
+    setenv(METRICS_TOKEN_VARIABLE, "for-the-scraper-alone", 1);
     setenv(MINT_TOKEN_VARIABLE, "sixteen-letters!", 1);
     assert_false(secrets_check(directory, &why));
     assert_contains(why.message, ADMIN_TOKEN_VARIABLE " and " MINT_TOKEN_VARIABLE " hold the same token");
@@ -174,6 +176,7 @@ TEST(a_secret_from_the_environment_is_checked_and_never_stored) {
     unsetenv(PRIVATE_KEY_VARIABLE);
     unsetenv(READ_TOKEN_VARIABLE);
     unsetenv(MINT_TOKEN_VARIABLE);
+    unsetenv(METRICS_TOKEN_VARIABLE);
     unsetenv(ADMIN_TOKEN_VARIABLE);
 }
 
