@@ -2,6 +2,10 @@
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #define SERVED "tests/upgrade/0.1.0/served"
 
 // The directories hold their game's module as it was built.
@@ -55,6 +59,41 @@ TEST(the_crashed_directory_is_recovered) {
     assert_serves(kept, scratch_text("%s/crashed", kept), "crashed", ARGUMENTS("--paused"));
 }
 
+// `make test-upgrade` builds that release from the repository's history, and names it.
+TEST(under_other_physics_the_crashed_directory_needs_its_own_release) {
+    const char *kept = copy_kept_files();
+    const char *next_release = built_file("tests/next-release");
+    const char *world_path = scratch_text("%s/world.json", kept);
+    const char *directory = scratch_text("%s/crashed", kept);
+    assert_contains(live_server_refusal(next_release, world_path, directory, 3, NULL), "--recover-with");
+    const char *older = getenv("OLDER_FARFIELD");
+    if (!older) {
+        return;
+    }
+    // The heightmap has left its recorded path, and that release then looks beside the trace.
+    for (const char *const *name = ARGUMENTS("ground.r16", "ground.r8"); *name; name++) {
+        assert_int_equal(symlink(scratch_text("../%s", *name), scratch_text("%s/%s", directory, *name)), 0);
+    }
+    live_server server = live_server_start_program(next_release, world_path, directory,
+                                                   ARGUMENTS("--paused", "--recover-with", older));
+    assert_gives_answers(&server, "crashed");
+    (void)live_server_stop(&server);
+}
+
+TEST(a_backup_of_the_clean_directory_holds_its_ground) {
+    const char *kept = copy_kept_files();
+    const char *directory = scratch_text("%s/clean", kept);
+    live_server server =
+        live_server_start(scratch_text("%s/world.json", kept), directory, ARGUMENTS("--paused"));
+    const char *backup = scratch_path("backup");
+    assert_exit(RUN_FARFIELD("backup", directory, "--out", backup), 0);
+    (void)live_server_stop(&server);
+    assert_int_equal(rename(kept, scratch_path("gone")), 0);
+    server = live_server_start(NULL, backup, ARGUMENTS("--paused"));
+    assert_gives_answers(&server, "clean");
+    (void)live_server_stop(&server);
+}
+
 TEST(the_save_starts_a_directory) {
     const char *kept = copy_kept_files();
     const char *directory = scratch_path("data");
@@ -68,6 +107,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_clean_directory_is_resumed),
         cmocka_unit_test(the_crashed_directory_is_recovered),
+        cmocka_unit_test(under_other_physics_the_crashed_directory_needs_its_own_release),
+        cmocka_unit_test(a_backup_of_the_clean_directory_holds_its_ground),
         cmocka_unit_test(the_save_starts_a_directory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 # Files that a release made and every later one must open. See docs/format.md.
-.PHONY: upgrade-files
+.PHONY: upgrade-files test-upgrade
 
 LEDGER := $(BUILD)/tests/modules/ledger.so
 YARD := $(BUILD)/tests/modules/yard.so
@@ -12,13 +12,23 @@ $(LEDGER) $(YARD): $(BUILD)/tests/modules/%.so: $(BUILD)/objects/tests/upgrade/%
 # The program as a release with other physics would be. Its own objects come first, so the archive's are left out.
 NEXT_RELEASE_SOURCES = server/sim/world.c \
     $(filter-out %/self_test.c,$(shell grep -rl --include='*.c' SIMULATION_REVISION server))
-$(BUILD)/tests/e2e/recovery_test $(BUILD)/tests/e2e/backup_test: | $(BUILD)/tests/next-release
+$(patsubst %,$(BUILD)/tests/e2e/%_test,recovery backup upgrade_served): | $(BUILD)/tests/next-release
 $(BUILD)/tests/next-release: $(patsubst %.c,$(BUILD)/objects/%.next.o,$(sort $(NEXT_RELEASE_SOURCES))) $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -o $@
 $(BUILD)/objects/%.next.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -include tests/upgrade/next_release.h -c $< -o $@
+
+# Release 0.1.0 itself, for the crashed directory that it wrote.
+OLDER_COMMIT := 6b3b808
+OLDER := $(BUILD)/older/build/farfield
+$(OLDER):
+	rm -rf $(BUILD)/older && mkdir -p $(BUILD)/older
+	git archive $(OLDER_COMMIT) Makefile common protocol server | tar -x -C $(BUILD)/older
+	$(MAKE) -C $(BUILD)/older BUILD=build OPTIMIZE=-O0 SANITIZE= WERROR= build/farfield
+test-upgrade: $(OLDER)
+	@OLDER_FARFIELD=$(abspath $(OLDER)) $(MAKE) test TESTS=upgrade_served
 
 $(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
