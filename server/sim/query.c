@@ -77,7 +77,7 @@ bool world_check_rewind(const world *sim, const query_filter *filter, failure *w
         return true;
     }
     if (!rewind_is_on(rewinding)) {
-        return refuse(why, FAILURE_CONFLICT, "client",
+        return refuse(why, FAILURE_INVALID, "client",
                       "nothing is rewound, because the world file turns lag_compensation off");
     }
     if (filter->ignore_bodies) {
@@ -86,7 +86,7 @@ bool world_check_rewind(const world *sim, const query_filter *filter, failure *w
     }
     return !filter->kind || rewind_lists_kind(rewinding, filter->kind) ||
            (rewinding->avatars && is_kind_of_avatars(sim, filter->kind)) ||
-           refuse(why, FAILURE_CONFLICT, "kind",
+           refuse(why, FAILURE_INVALID, "kind",
                   "the kind \"%.40s\" is not rewound; list it in the world file's lag_compensation.kinds",
                   filter->kind);
 }

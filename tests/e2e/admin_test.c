@@ -295,6 +295,12 @@ TEST(a_ray_finds_a_target_where_a_client_saw_it) {
                 distance_to_the_target(&server, as_client) < present - 0.8));
     (void)live_post(&server, "/v1/pause", NULL);
     assert_near(distance_to_the_target(&server, "") - distance_to_the_target(&server, as_client), 1, 1e-3);
+    http_reply refused = live_request(
+        &server, "POST", "/v1/raycast",
+        scratch_text("{\"from\": [0, 0, 0], \"direction\": [1, 0, 0], \"distance\": 9, \"kind\": \"prop\"%s}",
+                     as_client));
+    assert_int_equal(refused.status, 400);
+    assert_contains(refused.body, "is not rewound");
     process_signal(bots, SIGTERM);
     (void)process_wait(bots);
     live_server_stop(&server);
