@@ -20,11 +20,10 @@ enum {
     MAX_RUNS = 1024,
     HALF_RANGE = 1 << 15,
     MIN_BYTE_GROUPS = 32,
-    MAX_BYTE_STEP = 24,
+    BYTE_CLIFF = 64,
 };
 
 // Of roughness, which is 1 for white noise.
-#define NOISY 0.8
 #define SMOOTH 0.5
 
 typedef struct {
@@ -39,8 +38,11 @@ static size_t next_index(size_t index, size_t count) {
                                                                        : index + 1;
 }
 
-static bool has_next_in_row(const raw_grid *grid, size_t index, size_t count) {
-    return index + 1 < count && (!grid->columns || (index + 1) % grid->columns != 0);
+// The next sample along a row or a column; `count` when there is none.
+static size_t neighbour(const raw_grid *grid, size_t index, size_t count, bool along_row) {
+    size_t next = along_row ? index + 1 : index + grid->columns;
+    bool exists = along_row ? !grid->columns || next % grid->columns != 0 : grid->columns != 0;
+    return exists && next < count ? next : count;
 }
 
 static bool is_plausible_height(float value) {
@@ -66,23 +68,26 @@ static reading read_as(const raw_grid *grid, raw_layout layout) {
     size_t steps = 0;
     size_t plausible = 0;
     size_t absurd = 0;
+    size_t holes = 0; // values that may stand for no data
     for (size_t i = 0; i < count; i = next_index(i, count)) {
         float raw = raw_sample(grid->file, layout, i);
         plausible += is_plausible_height(raw);
-        absurd += !is_plausible_height(raw) && raw != 0 && raw > -1e38f; // the rest may mean "no data"
-        const size_t neighbours[2] = {has_next_in_row(grid, i, count) ? i + 1 : count,
-                                      grid->columns ? i + grid->columns : count};
+        absurd += !is_plausible_height(raw) && raw != 0 && raw > -1e38f;
+        holes += !(raw > -1e38f);
         double here = plausible_sample(grid, layout, i);
         for (size_t k = 0; k < 2; k++) {
-            if (neighbours[k] < count) {
-                double step = fabs(plausible_sample(grid, layout, neighbours[k]) - here);
+            size_t next = neighbour(grid, i, count, k);
+            if (next < count) {
+                double step = fabs(plausible_sample(grid, layout, next) - here);
                 result.step += step;
                 result.tears += step > HALF_RANGE;
                 spread += fabs(plausible_sample(grid, layout, mix64(++steps) % count) - here);
             }
         }
     }
-    result.roughness = absurd > plausible ? HUGE_VAL : spread > 0 ? result.step / spread : 0;
+    result.roughness = absurd > plausible || (holes && !plausible) ? HUGE_VAL
+                       : spread > 0                                ? result.step / spread
+                                                                   : 0;
     result.step /= (double)steps;
     return result;
 }
@@ -95,38 +100,39 @@ static reading smoother_order(const raw_grid *grid, sample_type sample) {
 
 // Between 16 and 32 bits, and between the byte orders of floats.
 static raw_layout likely_width(const raw_grid *grid, raw_layout declared) {
-    if (read_as(grid, declared).roughness <= NOISY) {
-        return declared;
-    }
     reading narrow = smoother_order(grid, SAMPLE_U16);
     reading wide = smoother_order(grid, SAMPLE_F32);
-    if (wide.roughness < SMOOTH && 2 * wide.roughness < narrow.roughness) {
-        return wide.layout;
-    }
-    return narrow.roughness < SMOOTH && sample_type_bytes(declared.sample) != 2 ? narrow.layout : declared;
+    const reading *best = 2 * wide.roughness < narrow.roughness ? &wide : &narrow;
+    bool is_better = best->roughness < SMOOTH && 3 * best->roughness < read_as(grid, declared).roughness;
+    return is_better && (best == &wide || sample_type_bytes(declared.sample) != 2) ? best->layout : declared;
 }
 
-// In a file of bytes, the two of a pair differ as much as those of adjoining pairs, and less than bytes that
-// are two apart. Cliffs and the ends of rows are left out.
+// In a file of bytes, the two of a pair are alike, about as much as those of adjoining pairs, and both vary.
+// Level ground, cliffs and the ends of rows are left out.
 static bool holds_single_bytes(const file_image *file) {
     size_t count = file->size / 2 - 1;
     double within = 0;
     double between = 0;
-    double apart[2] = {0, 0};
+    double spread = 0;
+    double lanes[2] = {0, 0};
     size_t groups = 0;
+    size_t cliffs = 0;
     for (size_t i = 0; i < count; i = next_index(i, count)) {
         const uint8_t *byte = file->data + 2 * i;
         int steps[3] = {abs(byte[1] - byte[0]), abs(byte[2] - byte[1]), abs(byte[3] - byte[2])};
-        if ((steps[0] | steps[1] | steps[2]) != 0 && (steps[0] | steps[1] | steps[2]) < 128) {
+        int largest = steps[0] | steps[1] | steps[2];
+        if (largest > 0 && largest < BYTE_CLIFF) {
             within += (steps[0] + steps[2]) / 2.0;
             between += steps[1];
-            apart[0] += abs(byte[2] - byte[0]);
-            apart[1] += abs(byte[3] - byte[1]);
+            spread += abs(file->data[mix64(i) % file->size] - byte[0]);
+            lanes[0] += abs(byte[2] - byte[0]);
+            lanes[1] += abs(byte[3] - byte[1]);
             groups++;
         }
+        cliffs += largest >= BYTE_CLIFF;
     }
-    return groups >= MIN_BYTE_GROUPS && within < MAX_BYTE_STEP * (double)groups && 3 * within > 2 * between &&
-           3 * between > 2 * within && within < 0.8 * fmin(apart[0], apart[1]);
+    return groups >= MIN_BYTE_GROUPS && groups > 2 * cliffs && within < SMOOTH * spread &&
+           3 * within > between && 3 * between > within && 2 * lanes[0] > lanes[1] && 2 * lanes[1] > lanes[0];
 }
 
 static raw_layout likely_order(const raw_grid *grid, raw_layout declared) {
@@ -141,7 +147,7 @@ static raw_layout likely_order(const raw_grid *grid, raw_layout declared) {
 }
 
 // A true cliff from the bottom of the range to the top is no ordinary step under the other sign, or else has
-// level ground on one side.
+// level ground on one side. A coast may be steeper than the rest, but only smooth ground can show that.
 static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
     raw_layout other = {declared.sample == SAMPLE_U16 ? SAMPLE_I16 : SAMPLE_U16, declared.big_endian};
     size_t count = grid->file->size / 2;
@@ -149,14 +155,16 @@ static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
         double count, sum;
     } tears = {0}, sides[2] = {{0}};
     double other_tears = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!has_next_in_row(grid, i, count)) {
+    for (size_t pair = 0; pair < 2 * count; pair++) {
+        size_t i = pair / 2;
+        size_t next = neighbour(grid, i, count, pair % 2);
+        if (next == count) {
             continue;
         }
         float here = raw_sample(grid->file, declared, i);
-        double step = fabs((double)(raw_sample(grid->file, other, i + 1) - raw_sample(grid->file, other, i)));
+        double step = fabs((double)(raw_sample(grid->file, other, next) - raw_sample(grid->file, other, i)));
         other_tears += step > HALF_RANGE;
-        if (fabsf(raw_sample(grid->file, declared, i + 1) - here) > HALF_RANGE) {
+        if (fabsf(raw_sample(grid->file, declared, next) - here) > HALF_RANGE) {
             tears.count++;
             tears.sum += step;
         } else if (step > 0) {
@@ -165,10 +173,13 @@ static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
             sides[side].sum += step;
         }
     }
-    double ordinary = sides[0].count + sides[1].count;
-    bool wraps =
-        tears.count >= 2 + 4 * other_tears && sides[0].count > 0 && sides[1].count > 0 &&
-        tears.sum / tears.count < fmin(4 * (sides[0].sum + sides[1].sum) / ordinary, HALF_RANGE / 4.0);
+    if (tears.count < 2 + 4 * other_tears || sides[0].count == 0 || sides[1].count == 0) {
+        return declared;
+    }
+    double crossing = tears.sum / tears.count;
+    double ordinary = (sides[0].sum + sides[1].sum) / (sides[0].count + sides[1].count);
+    double steepest = read_as(grid, other).roughness < SMOOTH / 2 ? 6 * ordinary : 2.2 * ordinary;
+    bool wraps = crossing < fmin(steepest, HALF_RANGE / 4.0);
     return wraps ? other : declared;
 }
 
@@ -183,6 +194,6 @@ raw_layout raw_layout_likely(const file_image *file, raw_layout declared, uint32
     if (holds_single_bytes(file)) {
         return (raw_layout){SAMPLE_U8, declared.big_endian};
     }
-    const raw_grid grid = {file, sample_type_bytes(declared.sample) == 2 ? columns : 0};
+    const raw_grid grid = {file, columns};
     return likely_sign(&grid, likely_order(&grid, layout));
 }
