@@ -25,7 +25,7 @@ OLDER_COMMIT := 6b3b808
 OLDER := $(BUILD)/older/build/farfield
 $(OLDER):
 	rm -rf $(BUILD)/older && mkdir -p $(BUILD)/older
-	git archive $(OLDER_COMMIT) Makefile common protocol server | tar -x -C $(BUILD)/older
+	git archive $(OLDER_COMMIT) | tar -x -C $(BUILD)/older
 	$(MAKE) -C $(BUILD)/older BUILD=build OPTIMIZE=-O0 SANITIZE= WERROR= build/farfield
 test-upgrade: $(OLDER)
 	@OLDER_FARFIELD=$(abspath $(OLDER)) $(MAKE) test TESTS=upgrade_served
