@@ -1,4 +1,5 @@
-# A fleet of match servers for Agones. Put in your own image, and make the Secret first. See docs/agones.md.
+# A fleet of match servers for Agones, and who may reach them. Put in your own image, whose FARFIELD_WORLD names
+# the world, and make the Secret first. See docs/agones.md.
 apiVersion: agones.dev/v1
 kind: Fleet
 metadata:
@@ -12,12 +13,17 @@ spec:
           portPolicy: Dynamic
           containerPort: 27500
           protocol: UDP
+      counters:
+        # The server sets the count, and the capacity from max_clients.
+        players: {count: 0, capacity: 64}
       health:
         # Nothing is reported until the world is loaded or recovered.
         initialDelaySeconds: 60
         periodSeconds: 5
         failureThreshold: 3
       template:
+        metadata:
+          labels: {app.kubernetes.io/name: farfield}
         spec:
           # Time for the last save.
           terminationGracePeriodSeconds: 60
@@ -29,12 +35,12 @@ spec:
               type: RuntimeDefault
           containers:
             - name: farfield
-              image: farfield:0.1.0
-              args: [serve, /usr/local/share/farfield/examples/example.json]
+              image: registry.example.com/your-game:1
+              args: [serve]
               env:
                 - name: FARFIELD_BIND
                   value: 0.0.0.0:27500
-                # On the pod's network only, for the backend and Prometheus. It has no host port.
+                # For the backend and Prometheus. It has no host port, and the policy below keeps others out.
                 - name: FARFIELD_ADMIN
                   value: 0.0.0.0:27501
                 - name: FARFIELD_LOG_FORMAT
@@ -50,6 +56,9 @@ spec:
                 - name: FARFIELD_READ_TOKEN
                   valueFrom:
                     secretKeyRef: {name: farfield, key: read-token}
+                - name: FARFIELD_METRICS_TOKEN
+                  valueFrom:
+                    secretKeyRef: {name: farfield, key: metrics-token}
               ports:
                 - name: admin
                   containerPort: 27501
@@ -70,3 +79,24 @@ spec:
             - name: data
               emptyDir:
                 sizeLimit: 2Gi
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: farfield
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: farfield}
+  policyTypes: [Ingress]
+  ingress:
+    # Players, from anywhere.
+    - ports: [{protocol: UDP, port: 27500}]
+    # The admin port is plain HTTP: only the backend in this namespace, and Prometheus.
+    - ports: [{protocol: TCP, port: 27501}]
+      from:
+        - podSelector:
+            matchLabels: {farfield-admin: "true"}
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: monitoring}
+          podSelector:
+            matchLabels: {app.kubernetes.io/name: prometheus}

@@ -66,8 +66,8 @@ static const cli_command program = {
     .name = "farfield",
     .summary = "a headless, deterministic game server for worlds without an edge",
     .details = "Every command has its own --help. The exit status is 0 for success; 1 for a divergence, a "
-               "difference or a failure at run time; 2 for bad usage or bad input; and 3 for a trace of "
-               "another simulation revision.",
+               "difference or a failure at run time; 2 for bad usage or bad input; 3 for a trace of "
+               "another simulation revision; and 4 for a change that may or may not have been made.",
     .example = "farfield serve world.json --data data\n"
                "farfield ctl --data data status\n"
                "farfield replay data",

@@ -76,6 +76,7 @@ static const cli_option options[] = {
 };
 
 static void print_ready(void *context, const server_file *about, uint64_t tick, bool resumed) {
+    log_info("the world file is %s", cli_text(context, "WORLD"));
     if (!cli_wants_json(context)) {
         return;
     }
@@ -161,8 +162,8 @@ static void write_details(void) {
         "Port 0 picks a free port. Once ready, the server writes its addresses to DIR/server.json.\n"
         "The admin token is in DIR/admin.token, unless FARFIELD_ADMIN_TOKEN is set, and the key that\n"
         "seals connect tokens is in DIR/private.key, unless FARFIELD_PRIVATE_KEY is.\n"
-        "The lesser tokens are DIR/read.token or FARFIELD_READ_TOKEN, and DIR/mint.token or "
-        "FARFIELD_MINT_TOKEN.\n"
+        "The lesser tokens are DIR/read.token or FARFIELD_READ_TOKEN, DIR/mint.token or "
+        "FARFIELD_MINT_TOKEN, and DIR/metrics.token or FARFIELD_METRICS_TOKEN.\n"
         "SIGTERM or Ctrl-C tells the clients, saves the world and exits.\n"
         "Where " AGONES_PORT_VARIABLE " is set, the server reports to Agones and takes --public from it.\n"
         "The command line comes before the environment, and that before the world file. An option's variable "

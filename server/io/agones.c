@@ -4,7 +4,6 @@
 #include "common/base/bytes.h"
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "server/io/agones_address.h"
 #include "server/io/clock.h"
 #include "server/io/log.h"
 
@@ -19,9 +18,18 @@ enum {
     CALL_TIMEOUT_MS = 2000,
     RETRY_MS = 250,
     HEALTH_INTERVAL_MS = 500, // half of the shortest period that a GameServer can ask for
+    REFUSED_RETRY_MS = 30000,
     SHUTDOWN_LIMIT_MS = 5000,
     NO_INTERRUPT = -1,
 };
+
+// Something that Agones is told only when it changes, since each call is a write to Kubernetes.
+typedef struct {
+    const char *method, *path;
+    const char *name;  // for the log
+    char accepted[64]; // the last body that was
+    uint64_t retry_ms; // 0 unless the last was refused
+} standing_report;
 
 struct agones {
     uint16_t port;
@@ -29,10 +37,11 @@ struct agones {
     struct curl_slist *headers;
     byte_writer answer;
     bool is_ready;
+    standing_report players, disk;
 
     pthread_t thread;
     int stop; // an eventfd
-    bool (*is_well)(void *context, failure *why);
+    agones_status (*get_status)(void *context);
     void *context;
 };
 
@@ -40,6 +49,9 @@ agones *agones_create(uint16_t port) {
     ENSURE(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
     agones *sidecar = memory_zeroed(1, sizeof *sidecar);
     sidecar->port = port;
+    sidecar->players = (standing_report){"PATCH", "/v1beta1/counters/players",
+                                         "the counter \"players\", which the GameServer must declare"};
+    sidecar->disk = (standing_report){"PUT", "/metadata/label", "the label \"disk\""};
     sidecar->connections = curl_multi_init();
     sidecar->headers = curl_slist_append(NULL, "Content-Type: application/json");
     sidecar->stop = eventfd(0, EFD_CLOEXEC);
@@ -74,7 +86,7 @@ static size_t keep_answer(char *data, size_t size, size_t count, void *context) 
     return size * count;
 }
 
-static CURL *prepare_call(agones *sidecar, const char *path, const char *body) {
+static CURL *prepare_call(agones *sidecar, const char *method, const char *path, const char *body) {
     CURL *handle = curl_easy_init();
     ENSURE(handle);
     char url[64];
@@ -86,6 +98,7 @@ static CURL *prepare_call(agones *sidecar, const char *path, const char *body) {
     (void)curl_easy_setopt(handle, CURLOPT_HTTPHEADER, sidecar->headers);
     (void)curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer);
     (void)curl_easy_setopt(handle, CURLOPT_WRITEDATA, &sidecar->answer);
+    (void)curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, method);
     if (body) {
         (void)curl_easy_setopt(handle, CURLOPT_POSTFIELDS, body);
     }
@@ -103,10 +116,10 @@ static CURLcode finish_call(CURLM *connections, int interrupt) {
     return done ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
 }
 
-// A GET when `body` is NULL, and otherwise a POST.
-static bool call(agones *sidecar, const char *path, const char *body, int interrupt, failure *why) {
+static bool call(agones *sidecar, const char *method, const char *path, const char *body, int interrupt,
+                 failure *why) {
     sidecar->answer.size = 0;
-    CURL *handle = prepare_call(sidecar, path, body);
+    CURL *handle = prepare_call(sidecar, method, path, body);
     ENSURE(curl_multi_add_handle(sidecar->connections, handle) == CURLM_OK);
     CURLcode result = finish_call(sidecar->connections, interrupt);
     long status = 0;
@@ -123,13 +136,13 @@ static bool call(agones *sidecar, const char *path, const char *body, int interr
     return status == 200 || refuse(why, FAILURE_SYSTEM, NULL, "%s gave status %ld", path, status);
 }
 
-agones_outcome agones_await(agones *sidecar, uint32_t limit_seconds, int interrupt, net_address *assigned,
-                            failure *why) {
+agones_outcome agones_await(agones *sidecar, uint32_t limit_seconds, int interrupt, agones_need need,
+                            net_address *assigned, failure *why) {
     uint64_t until_ms = now_ms() + 1000 * (uint64_t)limit_seconds;
     failure cause;
     failure logged = {0};
-    while (!call(sidecar, "/gameserver", NULL, interrupt, &cause) ||
-           !agones_read_address(sidecar->answer.data, sidecar->answer.size, assigned, &cause)) {
+    while (!call(sidecar, "GET", "/gameserver", NULL, interrupt, &cause) ||
+           !agones_read_address(sidecar->answer.data, sidecar->answer.size, need, assigned, &cause)) {
         if (cause.code != FAILURE_SYSTEM && cause.code != FAILURE_NOT_FOUND) {
             refuse(why, FAILURE_SYSTEM, NULL, "cannot use the answer of Agones on 127.0.0.1:%u: %s",
                    sidecar->port, cause.message);
@@ -152,19 +165,59 @@ agones_outcome agones_await(agones *sidecar, uint32_t limit_seconds, int interru
     return AGONES_ANSWERED;
 }
 
-// Ready is never said again, because that would hand an allocated server to a second match.
-static bool report(agones *sidecar, failure *why) {
-    if (!sidecar->is_well(sidecar->context, why)) {
-        return false;
+static void keep_told(agones *sidecar, standing_report *report, const char *body) {
+    if (strcmp(body, report->accepted) == 0 || now_ms() < report->retry_ms) {
+        return;
     }
+    failure why;
+    if (call(sidecar, report->method, report->path, body, sidecar->stop, &why)) {
+        (void)snprintf(report->accepted, sizeof report->accepted, "%s", body);
+        report->retry_ms = 0;
+        return;
+    }
+    if (report->retry_ms == 0 && !is_interrupted_within(sidecar->stop, 0)) {
+        log_warning("Agones did not take %s: %s", report->name, why.message);
+    }
+    report->accepted[0] = '\0';
+    report->retry_ms = now_ms() + (report->retry_ms ? REFUSED_RETRY_MS : 0);
+}
+
+static void report_details(agones *sidecar, const agones_status *status) {
+    char body[sizeof sidecar->disk.accepted];
+    (void)snprintf(body, sizeof body, "{\"key\":\"disk\",\"value\":\"%s\"}",
+                   status->disk_works ? "ok" : "failing");
+    keep_told(sidecar, &sidecar->disk, body);
+    // Agones refuses a count above the capacity, which a restart with a lower max_clients can bring about.
+    (void)snprintf(body, sizeof body, "{\"count\":\"%u\",\"capacity\":\"%u\"}",
+                   status->players < status->max_players ? status->players : status->max_players,
+                   status->max_players);
+    keep_told(sidecar, &sidecar->players, body);
+}
+
+// Ready is never said again, because that would hand an allocated server to a second match.
+static bool report_health(agones *sidecar, failure *why) {
     if (!sidecar->is_ready) {
-        if (!call(sidecar, "/ready", "{}", sidecar->stop, why)) {
+        if (!call(sidecar, "POST", "/ready", "{}", sidecar->stop, why)) {
             return false;
         }
         sidecar->is_ready = true;
         log_info("told Agones that the server is ready");
     }
-    return call(sidecar, "/health", "{}", sidecar->stop, why);
+    return call(sidecar, "POST", "/health", "{}", sidecar->stop, why);
+}
+
+static bool report(agones *sidecar, failure *why) {
+    agones_status status = sidecar->get_status(sidecar->context);
+    *why = status.trouble;
+    if (status.is_healthy && !report_health(sidecar, why)) {
+        // A sidecar that has restarted may have lost what it had not passed on.
+        sidecar->players.accepted[0] = sidecar->disk.accepted[0] = '\0';
+        return false;
+    }
+    if (sidecar->is_ready) {
+        report_details(sidecar, &status);
+    }
+    return status.is_healthy;
 }
 
 static void *run_reports(void *context) {
@@ -184,8 +237,8 @@ static void *run_reports(void *context) {
     return NULL;
 }
 
-void agones_start_reporting(agones *sidecar, bool (*is_well)(void *context, failure *why), void *context) {
-    sidecar->is_well = is_well;
+void agones_start_reporting(agones *sidecar, agones_status (*get_status)(void *context), void *context) {
+    sidecar->get_status = get_status;
     sidecar->context = context;
     ENSURE(pthread_create(&sidecar->thread, NULL, run_reports, sidecar) == 0);
 }
@@ -197,7 +250,7 @@ void agones_stop_reporting(agones *sidecar) {
 void agones_report_shutdown(agones *sidecar) {
     uint64_t until_ms = sidecar->is_ready ? now_ms() + SHUTDOWN_LIMIT_MS : 0;
     failure why;
-    while (!call(sidecar, "/shutdown", "{}", NO_INTERRUPT, &why)) {
+    while (!call(sidecar, "POST", "/shutdown", "{}", NO_INTERRUPT, &why)) {
         if (now_ms() >= until_ms) {
             log_warning("could not tell Agones of the shutdown: %s", why.message);
             return;

@@ -1,7 +1,7 @@
 // A server's side of the Agones REST SDK, which a sidecar on loopback answers. See docs/agones.md.
 #pragma once
 
-#include "protocol/netcode/address.h"
+#include "server/io/agones_address.h"
 
 #define AGONES_PORT_VARIABLE "AGONES_SDK_HTTP_PORT"
 
@@ -17,14 +17,20 @@ typedef enum {
     AGONES_FAILED,
 } agones_outcome;
 
-// Asks for the GameServer until the sidecar answers and, unless `assigned` is NULL, until the answer has an
-// address and a port. It parses JSON, so no other thread may meanwhile.
-agones_outcome agones_await(agones *sidecar, uint32_t limit_seconds, int interrupt, net_address *assigned,
-                            failure *why);
+// Asks for the GameServer until the sidecar answers with what is needed. It parses JSON, so no other
+// thread may meanwhile.
+agones_outcome agones_await(agones *sidecar, uint32_t limit_seconds, int interrupt, agones_need need,
+                            net_address *assigned, failure *why);
 
-// A thread of its own reports ready once and health from then on, but each only when `is_well`, which it
-// calls, says so.
-void agones_start_reporting(agones *sidecar, bool (*is_well)(void *context, failure *why), void *context);
+typedef struct {
+    bool is_healthy, disk_works;
+    failure trouble; // when it is not healthy
+    uint32_t players, max_players;
+} agones_status;
+
+// A thread of its own asks for the status twice a second. While that is healthy it reports ready once, and
+// health from then on. It keeps the counter "players" and the label "disk" up to date.
+void agones_start_reporting(agones *sidecar, agones_status (*get_status)(void *context), void *context);
 void agones_stop_reporting(agones *sidecar);
 
 // Tries for a few seconds if the sidecar was ever told that the server is ready, and otherwise once.

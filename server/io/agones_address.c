@@ -56,12 +56,16 @@ static const char *join(const char *host, uint64_t port, char text[HOST_BYTES + 
 
 // Agones prefers a node's DNS name, but inside a cloud that may resolve to an address that players cannot
 // reach. So a name is looked up only when the node has no external IP.
-static bool read_status(const json *status, net_address *assigned, failure *why) {
+static bool read_status(const json *status, agones_need need, net_address *assigned, failure *why) {
     const json *host = NULL;
     uint64_t port = 0;
     if (!find_member(status, "address", JSON_TEXT, "a string", &host, why) ||
         !read_port(status, &port, why)) {
         return false;
+    }
+    if (need == AGONES_NEEDS_PORT && port != 0) {
+        assigned->port = (uint16_t)port;
+        return true;
     }
     if (!host || !json_text(host)[0] || port == 0) {
         return refuse(why, FAILURE_NOT_FOUND, NULL, "the GameServer has no %s yet",
@@ -77,20 +81,22 @@ static bool read_status(const json *status, net_address *assigned, failure *why)
            json_refuse_in_key(why, "address");
 }
 
-static bool read_game_server(const json *root, net_address *assigned, failure *why) {
+static bool read_game_server(const json *root, agones_need need, net_address *assigned, failure *why) {
     const json *status = NULL;
     if (json_type_of(root) != JSON_OBJECT) {
         return json_refuse_type(root, "an object", why);
     }
     return find_member(root, "status", JSON_OBJECT, "an object", &status, why) &&
-           (!assigned || read_status(status, assigned, why) || json_refuse_in_key(why, "status"));
+           (need == AGONES_NEEDS_NOTHING || read_status(status, need, assigned, why) ||
+            json_refuse_in_key(why, "status"));
 }
 
-bool agones_read_address(const void *answer, size_t size, net_address *assigned, failure *why) {
+bool agones_read_address(const void *answer, size_t size, agones_need need, net_address *assigned,
+                         failure *why) {
     json_place place = {1, 1};
     json_limits limits = {AGONES_ANSWER_MAX_BYTES, AGONES_ANSWER_MAX_BYTES};
     json_document *document = json_parse(size ? answer : "", size, limits, &place, why);
-    bool read = document && read_game_server(json_root(document), assigned, why);
+    bool read = document && read_game_server(json_root(document), need, assigned, why);
     if (!read && why->code != FAILURE_NOT_FOUND) {
         (void)json_explain(why, "/gameserver", document ? json_locate(document, why->field) : place);
     }

@@ -7,6 +7,12 @@ enum {
     AGONES_ANSWER_MAX_BYTES = 1 << 20 // Kubernetes allows 256 KiB of annotations, which escapes lengthen
 };
 
-// FAILURE_NOT_FOUND while the address or the port is still to be assigned. A NULL `assigned` checks only
-// that the answer is a GameServer.
-bool agones_read_address(const void *answer, size_t size, net_address *assigned, failure *why);
+typedef enum {
+    AGONES_NEEDS_NOTHING, // only that the answer is a GameServer
+    AGONES_NEEDS_PORT,
+    AGONES_NEEDS_ADDRESS, // and its port
+} agones_need;
+
+// Fills in as much of `assigned` as is needed. FAILURE_NOT_FOUND while that is still to be assigned.
+bool agones_read_address(const void *answer, size_t size, agones_need need, net_address *assigned,
+                         failure *why);

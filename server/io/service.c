@@ -6,6 +6,7 @@
 #include "server/io/agones.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_watch.h"
+#include "server/io/health.h"
 #include "server/io/http_server.h"
 #include "server/io/log.h"
 #include "server/io/process_usage.h"
@@ -20,10 +21,7 @@
 #include <unistd.h>
 
 enum {
-    TICK_STALL_SECONDS = 5,
-    JOURNAL_STALL_SECONDS = 10,
-    AGONES_STALL_SECONDS = 1, // Agones adds patience of its own, by the periods in its manifest
-    LAST_ANSWERS_MS = 1000,   // how long slow readers can put off the exit
+    LAST_ANSWERS_MS = 1000, // how long slow readers can put off the exit
 };
 
 typedef struct {
@@ -40,6 +38,7 @@ typedef struct {
     tick_thread *ticker;
     admin *api;
     game_watch watch;
+    health_sources health;
     agones *sidecar; // or NULL
 
     uv_loop_t loop;
@@ -155,38 +154,10 @@ static bool start_recording(service *run, failure *why) {
     return true;
 }
 
-// A pause that someone asked for passes, and one that a failing game forced does not.
-static bool is_ticking(service *run, uint64_t stall_seconds, failure *why) {
-    uint64_t busy_seconds = tick_thread_busy_ns(run->ticker) / NS_PER_SECOND;
-    if (busy_seconds >= stall_seconds) {
-        return refuse(why, FAILURE_SYSTEM, NULL, "one tick has been running for %" PRIu64 " s", busy_seconds);
-    }
-    journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
-    if (run->watch.fault.code && health.durable_tick <= run->watch.first_tick) {
-        return refuse(why, FAILURE_SYSTEM, NULL, "%s", run->watch.fault.message);
-    }
-    return true;
-}
-
-// The disk does not count: Agones would end the server, and with it the play that is still to be recorded.
-static bool is_well_for_agones(void *context, failure *why) {
-    return is_ticking(context, AGONES_STALL_SECONDS, why);
-}
-
 static bool is_healthy(void *context, failure *why) {
-    service *run = context;
-    if (!run->log) {
-        return refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
-    }
-    if (!is_ticking(run, TICK_STALL_SECONDS, why)) {
-        return false;
-    }
-    journal_health health = journal_get_health(run->log, journal_time_now().monotonic_ns);
-    if (!health.recording) {
-        return refuse(why, FAILURE_SYSTEM, NULL, "the journal is not recording: %s", health.error);
-    }
-    return health.lag_ms / 1000 < JOURNAL_STALL_SECONDS ||
-           refuse(why, FAILURE_SYSTEM, NULL, "the disk is %" PRIu64 " s behind", health.lag_ms / 1000);
+    const service *run = context;
+    return run->log ? health_check(&run->health, why)
+                    : refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
 }
 
 static void on_signal(uv_poll_t *handle, int status, int events) {
@@ -283,9 +254,15 @@ static bool serve(service *run, failure *why) {
     if (!server_file_write(data_dir_files(run->dir), &about, why)) {
         return false;
     }
+    run->health = (health_sources){.ticker = run->ticker,
+                                   .log = run->log,
+                                   .spent = run->spent,
+                                   .watch = &run->watch,
+                                   .max_clients = run->options->file->server.max_clients};
     run->api = admin_create(&(admin_options){.token = run->keys.admin_token,
                                              .read_token = run->keys.read_token,
                                              .mint_token = run->keys.mint_token,
+                                             .metrics_token = run->keys.metrics_token,
                                              .context = run,
                                              .is_healthy = is_healthy,
                                              .measure_process = process_usage_now});
@@ -299,7 +276,7 @@ static bool serve(service *run, failure *why) {
     log_ready(run, &about);
     run->options->ready(run->options->context, &about, first_tick, run->recovery.resumed);
     if (run->sidecar) {
-        agones_start_reporting(run->sidecar, is_well_for_agones, run);
+        agones_start_reporting(run->sidecar, health_for_agones, &run->health);
     }
 
     uv_run(&run->loop, UV_RUN_DEFAULT);
@@ -398,21 +375,44 @@ static bool run_world(const service_options *options, int signals, agones *sidec
     return served && saved;
 }
 
+static agones_need need_of(const address_list *given) {
+    for (size_t i = 0; i < given->count; i++) {
+        if (given->items[i].port == 0) {
+            return AGONES_NEEDS_PORT;
+        }
+    }
+    return given->count == 0 ? AGONES_NEEDS_ADDRESS : AGONES_NEEDS_NOTHING;
+}
+
+static void take_assignment(service_options *options, agones_need need, const net_address *assigned) {
+    address_list *named = &options->public_addresses;
+    if (need == AGONES_NEEDS_ADDRESS) {
+        char text[ADDRESS_TEXT_BYTES];
+        log_info("Agones gives this server the address %s", address_format(assigned, text));
+        named->items[named->count++] = *assigned;
+    } else {
+        log_info("Agones gives this server the port %u", assigned->port);
+    }
+    for (net_address *address = named->items; address < named->items + named->count; address++) {
+        address->port = address->port ? address->port : assigned->port;
+    }
+    // The Passthrough policy forwards a port to the same number.
+    options->game.port = options->game.port ? options->game.port : assigned->port;
+}
+
 static bool run_under_agones(service_options options, int signals, agones *sidecar, failure *why) {
-    address_list *named = &options.public_addresses;
-    net_address *assigned = named->count == 0 ? &named->items[named->count++] : NULL;
-    agones_outcome outcome = agones_await(sidecar, options.agones_wait_seconds, signals, assigned, why);
+    agones_need need = need_of(&options.public_addresses);
+    net_address assigned = {0};
+    agones_outcome outcome =
+        agones_await(sidecar, options.agones_wait_seconds, signals, need, &assigned, why);
     if (outcome == AGONES_INTERRUPTED) {
         log_info("stopped while waiting for Agones");
     }
     if (outcome != AGONES_ANSWERED) {
         return outcome == AGONES_INTERRUPTED;
     }
-    if (assigned) {
-        char text[ADDRESS_TEXT_BYTES];
-        log_info("Agones gives this server the address %s", address_format(assigned, text));
-        // The Passthrough policy forwards a port to the same number.
-        options.game.port = options.game.port ? options.game.port : assigned->port;
+    if (need != AGONES_NEEDS_NOTHING) {
+        take_assignment(&options, need, &assigned);
     }
     return run_world(&options, signals, sidecar, why);
 }

@@ -21,7 +21,7 @@ class Monitoring(Case):
     def test_the_metrics_pass_promtool_and_agree_with_what_was_done(self) -> None:
         server = Server(self, {"entities": [{}, {"position": [40, 0, 0], "motion": "static"}]}, "--paused")
         server.ask("POST", "/v1/step", {"ticks": 50})
-        text = server.ask("GET", "/metrics", role="read").text
+        text = server.ask("GET", "/metrics", role="metrics").text
         self.assert_promtool("check", "metrics", text=text)
         found = samples(text)
         expected = {"tick": 50, "entities": 2, "awake_entities": 1, "chunks": 2, "clients": 0, "paused": 1,
@@ -47,12 +47,48 @@ class Monitoring(Case):
             self.assertGreater(found[f"farfield_{name}_total"], 0)
         self.assertGreater(found["farfield_tick_delay_seconds_count"], 0)
 
+    def test_the_metrics_token_learns_nothing_of_players_or_the_game(self) -> None:
+        def series() -> list[str]:
+            return list(samples(server.ask("GET", "/metrics", role="metrics").text))
+
+        server = Server(self, {})
+        of_an_empty_world = series()
+        server = Server(self, {"game": tally_game(), "entities": [{"kind": "dial"}]}, name="game")
+        server.add_bots(2)
+        self.assertEqual(series(), of_an_empty_world)
+        for path in "/v1/clients", "/v1/entities", "/v1/players", "/v1/game", "/v1/status", "/v1/events":
+            self.assertEqual(server.ask("GET", path, role="metrics").status, 403, path)
+
     def test_each_alert_is_well_formed_and_fires_when_it_should(self) -> None:
         tests = Path("tests/api/alerts_test.yml")
         self.assert_promtool("check", "rules", str(ALERTS))
         self.assert_promtool("test", "rules", str(tests))
         self.assertEqual(re.findall(r"alert: (\w+)", ALERTS.read_text()),
                          re.findall(r"alertname: (\w+)", tests.read_text()))
+
+    def test_the_tick_alert_fires_from_four_fifths_of_the_period_at_any_rate(self) -> None:
+        """The buckets are a real server's, filled as if every tick took a share of the period."""
+        series, alerts = [], []
+        for rate in 10, 20, 60, 64, 100, 120, 128, 240, 1000:
+            text = Server(self, {"tick_rate": rate}, "--paused", name=str(rate)).ask("GET", "/metrics").text
+            self.assert_promtool("check", "metrics", text=text)
+            bounds = re.findall('farfield_tick_duration_seconds_bucket{le="(.*)"}', text)
+            self.assertEqual(list(map(float, bounds)), sorted(set(map(float, bounds))))
+            for percent in 42, 79, 81:
+                name = f"{percent}% at {rate} Hz"
+                series.append({"series": f'farfield_tick_rate_hertz{{instance="{name}"}}',
+                               "values": f"{rate}x20"})
+                series += [{"series": f'farfield_tick_duration_seconds_bucket{{instance="{name}",le="{le}"}}',
+                            "values": f"0+{60 * rate * (percent / 100 / rate <= float(le))}x20"}
+                           for le in bounds]
+            summary = f"{name} has little time to spare in its slowest ticks"
+            alerts.append({"exp_labels": {"instance": name, "severity": "warning"},
+                           "exp_annotations": {"summary": summary}})
+        check = {"alertname": "FarfieldTicksNearTheirPeriod", "eval_time": "20m", "exp_alerts": alerts}
+        tests = self.folder / "tests.yml"
+        tests.write_text(json.dumps({"rule_files": [str(ALERTS.resolve())], "tests": [
+            {"interval": "1m", "input_series": series, "alert_rule_test": [check]}]}))
+        self.assert_promtool("test", "rules", str(tests))
 
     def test_the_alerts_and_the_docs_name_the_metrics_that_there_are(self) -> None:
         text = Server(self, {}).ask("GET", "/metrics").text

@@ -115,7 +115,7 @@ class OpenApi(Case):
     def check_lesser_roles(self, server: Server, description: Description, operation: Any,
                            request: tuple[str, str, Any], status: int) -> None:
         allowed = [role for option in operation["security"] for role in option]
-        roles: list[Optional[str]] = [None, "read", "mint"]
+        roles: list[Optional[str]] = [None, "read", "mint", "metrics"]
         for role in roles:
             reply = server.ask(*request, role=role)
             self.assertEqual(reply.status, status if role in allowed or not allowed else 403 if role else 401)
@@ -126,7 +126,8 @@ class OpenApi(Case):
         server = Server(self, WORLD)
         server.add_bots(1)
         self.secrets = [(server.data / name).read_text().strip()
-                        for name in ("admin.token", "read.token", "mint.token", "private.key")]
+                        for name in ("admin.token", "read.token", "mint.token", "metrics.token",
+                                     "private.key")]
         client = server.ask("GET", "/v1/clients").json["items"][0]["id"]
         description = Description(server.ask("GET", "/openapi.json").json)
         self.assertIs(server.ask("GET", "/v1/status").json["replay"], False)

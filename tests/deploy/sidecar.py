@@ -1,8 +1,9 @@
-"""A stand-in for the Agones sidecar, written from its sdks/swagger/sdk.swagger.json and its REST guide.
+"""A stand-in for the Agones sidecar, written from its sdk.swagger.json, beta.swagger.json and REST guide.
 
 It takes only the published methods, paths and bodies, and a test that sends it anything else fails.
 """
 import json
+import re
 import socket
 import threading
 import unittest
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Callable, Optional
 
 ROUTES = {("GET", "/gameserver"), ("POST", "/ready"), ("POST", "/health"), ("POST", "/shutdown")}
+COUNTERS = "/v1beta1/counters/"
 
 
 def game_server(address: str = "127.0.0.2", ports: Any = None, addresses: Any = ()) -> Any:
@@ -35,6 +37,9 @@ class Sidecar:
         self.answer: Any = game_server()  # bytes go out as they are
         self.calls: list[str] = []  # those that were answered with 200
         self.faults: list[str] = []
+        self.labels: dict[str, str] = {}
+        self.counters = {"players": (0, 1000)}  # the count and capacity of each that is declared
+        self.updates = 0  # of those two, whether accepted or not
         self.failures: dict[str, int] = {}  # how many more calls of a path get 503
         self.on_call: Callable[[str], Any] = lambda path: None
         self.server: Optional[ThreadingHTTPServer] = None
@@ -72,7 +77,28 @@ class Sidecar:
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
+    def set_label(self, pair: Any) -> tuple[int, bytes]:
+        if set(pair) != {"key", "value"} or not all(re.fullmatch("[a-z0-9]{1,63}", pair[k]) for k in pair):
+            self.faults.append(f"the label {pair}")
+        self.labels[f"agones.dev/sdk-{pair['key']}"] = pair["value"]
+        return 200, b"{}"
+
+    def update_counter(self, name: str, update: Any) -> tuple[int, bytes]:
+        if name not in self.counters:
+            return 500, b'{"code": 2, "message": "counter not found", "details": []}'
+        count, capacity = int(update["count"]), int(update["capacity"])
+        if not all(isinstance(value, str) for value in update.values()) or not 0 <= count <= capacity:
+            self.faults.append(f"the counter {update}")
+        self.counters[name] = count, capacity
+        return 200, json.dumps({"name": name, **update}).encode()
+
     def handle(self, method: str, path: str, kind: str, body: bytes) -> tuple[int, bytes]:
+        if (method, path, kind) == ("PUT", "/metadata/label", "application/json"):
+            self.updates += 1
+            return self.set_label(json.loads(body))
+        if (method, kind) == ("PATCH", "application/json") and path.startswith(COUNTERS):
+            self.updates += 1
+            return self.update_counter(path.removeprefix(COUNTERS), json.loads(body))
         wanted = b"{}" if method == "POST" else b""
         if (method, path) not in ROUTES or kind != "application/json" or body != wanted:
             self.faults.append(f"{method} {path} {kind} {body!r}")

@@ -9,7 +9,7 @@ import subprocess
 import threading
 from typing import Any, Callable
 
-from rig import FARFIELD, PATIENCE_SECONDS, Case, Server, run, tally_game, wait_until
+from rig import BUILD, FARFIELD, PATIENCE_SECONDS, Case, Server, run, tally_game, wait_until
 from sidecar import Sidecar, game_server
 
 
@@ -31,7 +31,7 @@ class AgonesCase(Case):  # no tests of its own
 
     def serve(self, world: Any, *options: str, **variables: str) -> Server:
         """Where the port is 0, the server would bind the assigned one, which may not be free."""
-        return Server(self, world, "--public", "127.0.0.1:0", *options, name="data", **self.sidecar.variables,
+        return Server(self, world, "--public", "127.0.0.9:9", *options, name="data", **self.sidecar.variables,
                       **variables)
 
     def free_port(self) -> int:
@@ -118,6 +118,8 @@ class Addresses(AgonesCase):
             (game_server("localhost"), [], "127.0.0.1:7042"),
             (game_server(), ["--public", "127.0.0.9:9"], "127.0.0.9:9"),
             (game_server("", []), ["--public", "127.0.0.9:9"], "127.0.0.9:9"),
+            (game_server(), ["--public", "127.0.0.9:0"], "127.0.0.9:7042"),
+            (game_server(""), ["--public", "127.0.0.9:0"], "127.0.0.9:7042"),
         ]
         for answer, options, expected in cases:
             self.sidecar.answer = answer
@@ -127,6 +129,17 @@ class Addresses(AgonesCase):
             self.assertEqual((about["public"], about["game"]), ([expected], bound))
             child.terminate()
             self.assert_ends(child, 0, "saved at tick")
+
+    def test_a_public_port_of_zero_waits_for_the_assigned_one_and_passes_it_through(self) -> None:
+        self.sidecar.answer = game_server("", [])
+        self.sidecar.start()
+        self.launch("--public", "127.0.0.9:9,[::1]:0")
+        self.wait_for_log("has no port yet")
+        port = self.free_port()
+        self.sidecar.answer = game_server("", [("game", port)])
+        about = self.described()
+        self.assertEqual((about["public"], about["game"]),
+                         (["127.0.0.9:9", f"[::1]:{port}"], f"127.0.0.1:{port}"))
 
     def test_a_malformed_answer_is_an_error_that_says_where(self) -> None:
         self.sidecar.start()
@@ -146,6 +159,83 @@ class Addresses(AgonesCase):
             self.assert_ends(self.launch(), 1, words)
             self.assertFalse(self.data.exists())
         self.assertEqual(set(self.sidecar.calls), {"/gameserver"})
+
+
+class Names(AgonesCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.outage = self.folder / "outage"
+        self.outage.touch()
+        self.resolver = {"LD_PRELOAD": str(BUILD / "tests/deploy/failing_dns.so"),
+                         "DNS_DOWN_WHILE": str(self.outage)}
+
+    def test_only_a_name_that_does_not_exist_gives_the_status_that_is_never_restarted(self) -> None:
+        alone = {**self.resolver, "AGONES_SDK_HTTP_PORT": ""}
+        for option in "--public", "--bind", "--admin":
+            self.assert_ends(self.launch(option, "play.test:0", **alone), 1, "cannot look up play.test")
+        self.outage.unlink()
+        self.assert_ends(self.launch("--public", "typo.test:0", **alone), 2, "cannot look up typo.test")
+        self.assertFalse(self.data.exists())
+
+    def test_the_name_of_a_node_is_looked_up_again_until_the_resolver_is_back(self) -> None:
+        port = self.free_port()
+        self.sidecar.answer = game_server("play.test", [("game", port)])
+        self.sidecar.start()
+        self.launch(**self.resolver)
+        self.wait_for_log("cannot look up play.test")
+        self.outage.unlink()
+        self.assertEqual(self.described()["public"], [f"127.0.0.8:{port}"])
+
+
+class Players(AgonesCase):
+    def test_the_counter_follows_them_and_is_sent_only_when_it_changes(self) -> None:
+        self.sidecar.start()
+        server = self.serve({}, FARFIELD_MAX_CLIENTS="5")
+        wait_until(lambda: self.sidecar.counters["players"] == (0, 5))
+        server.add_bots(3)
+        wait_until(lambda: self.sidecar.counters["players"] == (3, 5))
+        server.ask("DELETE", "/v1/clients/" + server.ask("GET", "/v1/clients").json["items"][0]["id"])
+        wait_until(lambda: self.sidecar.counters["players"] == (2, 5))
+        updates = self.sidecar.updates
+        self.wait_for_health(3)
+        self.assertEqual(self.sidecar.updates, updates)
+
+    def test_a_game_server_without_the_counter_is_healthy_all_the_same(self) -> None:
+        self.sidecar.counters = {}
+        self.sidecar.start()
+        self.log = self.serve({}).log
+        self.wait_for_health(4)
+        self.assertEqual(self.log.read_text().count('did not take the counter "players"'), 1)
+
+
+class Disk(AgonesCase):
+    def fill_disk(self, server: Server) -> None:
+        wait_until(lambda: self.sidecar.labels == {"agones.dev/sdk-disk": "ok"})
+        resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        server.ask("POST", "/v1/entities", {})
+        wait_until(lambda: self.sidecar.labels == {"agones.dev/sdk-disk": "failing"})
+        self.assertEqual(server.ask("GET", "/healthz").status, 503)
+
+    def test_an_empty_server_is_unhealthy_until_its_disk_works_again(self) -> None:
+        self.sidecar.start()
+        server = self.serve({})
+        self.fill_disk(server)
+        reports, tick = len(self.sidecar.calls), server.ask("GET", "/v1/status").json["tick"]
+        wait_until(lambda: server.ask("GET", "/v1/status").json["tick"] > tick + 90)  # time for two reports
+        self.assertEqual(len(self.sidecar.calls), reports)
+        resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        self.wait_for_health()
+        wait_until(lambda: self.sidecar.labels == {"agones.dev/sdk-disk": "ok"})
+
+    def test_a_match_is_not_ended_nor_its_unrecorded_play_given_up(self) -> None:
+        self.sidecar.start()
+        server = self.serve({})
+        server.add_bots(1)
+        self.fill_disk(server)
+        self.wait_for_health(2)
+        server.ask("DELETE", "/v1/clients/" + server.ask("GET", "/v1/clients").json["items"][0]["id"])
+        wait_until(lambda: self.sidecar.counters["players"][0] == 0)
+        self.wait_for_health(2)
 
 
 class Absence(AgonesCase):
@@ -178,14 +268,13 @@ class Absence(AgonesCase):
 
 
 class Trouble(AgonesCase):
-    def test_a_pause_and_a_failing_disk_are_healthy_but_a_failed_save_is_no_shutdown(self) -> None:
+    def test_a_pause_is_healthy_but_a_failed_save_is_no_shutdown(self) -> None:
         self.sidecar.start()
         server = self.serve({"entities": [{}]}, "--paused")
         self.wait_for_health(2)
         resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
         server.ask("POST", "/v1/resume")
         wait_until(lambda: "not recording" in server.ask("GET", "/healthz").text)
-        self.wait_for_health(3)
         server.child.terminate()
         self.assertEqual(server.child.wait(PATIENCE_SECONDS), 1)
         self.assertNotIn("/shutdown", self.sidecar.calls)

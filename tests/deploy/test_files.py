@@ -29,6 +29,10 @@ def image_values(instruction: str) -> list[str]:
     return re.findall(f"^{instruction} (.*)$", last_stage, re.M)
 
 
+def fleet_objects() -> dict[str, Any]:
+    return {item["kind"]: item["spec"] for item in yaml.safe_load_all(Path("deploy/fleet.yaml").read_text())}
+
+
 def assignments(lines: list[str]) -> dict[str, str]:
     return {word.partition("=")[0]: word.partition("=")[2] for line in lines for word in shlex.split(line)}
 
@@ -169,7 +173,7 @@ class Image(DeployedCase):
 
 class Fleet(DeployedCase):
     def test_its_container_becomes_ready_and_takes_the_tokens_from_its_secret(self) -> None:
-        spec = yaml.safe_load(Path("deploy/fleet.yaml").read_text())["spec"]["template"]["spec"]
+        spec = fleet_objects()["Fleet"]["template"]["spec"]
         [port] = spec["ports"]
         [container] = spec["template"]["spec"]["containers"]
         variables = assignments(image_values("ENV"))
@@ -183,7 +187,10 @@ class Fleet(DeployedCase):
         with socket.socket(type=socket.SOCK_DGRAM) as probe:
             probe.bind(("127.0.0.1", 0))
             variables["FARFIELD_BIND"] = f"127.0.0.1:{probe.getsockname()[1]}"
+        variables["FARFIELD_WORLD"] = str(self.folder / "mine.json")  # as the user's image sets it
+        (self.folder / "mine.json").write_text('{"tick_rate": 25}')
         sidecar = Sidecar(self).start()
+        sidecar.counters = {name: (0, 0) for name in spec["counters"]}
         sidecar.answer = game_server("127.0.0.2", [("other", 7001), (port["name"], 7002)])
         about = self.launch(json.loads(image_values("ENTRYPOINT")[0]) + container["args"],
                             {**variables, **sidecar.variables})
@@ -192,6 +199,18 @@ class Fleet(DeployedCase):
         ctl = ["farfield", "ctl", "--url", about["admin"], "--json", "--token"]
         self.assert_runs(*ctl, variables["FARFIELD_MINT_TOKEN"], "token", "7")
         status = json.loads(self.assert_runs(*ctl, variables["FARFIELD_READ_TOKEN"], "status"))
-        self.assertEqual(status["max_clients"], int(variables["FARFIELD_MAX_CLIENTS"]))
+        self.assertEqual(status["tick_rate"], 25)
+        self.assertIn(variables["FARFIELD_WORLD"], self.log.read_text())
+        self.assert_runs(*ctl, variables["FARFIELD_METRICS_TOKEN"], "metrics")
+        wait_until(lambda: sidecar.counters == {"players": (0, int(variables["FARFIELD_MAX_CLIENTS"]))})
         self.assert_stops(self.child.pid)
         wait_until(lambda: "/shutdown" in sidecar.calls)
+
+    def test_its_policy_opens_the_game_to_all_and_the_admin_port_to_named_pods(self) -> None:
+        spec, policy = fleet_objects()["Fleet"]["template"]["spec"], fleet_objects()["NetworkPolicy"]
+        self.assertEqual(policy["podSelector"]["matchLabels"], spec["template"]["metadata"]["labels"])
+        game, admin = policy["ingress"]
+        self.assertEqual(game, {"ports": [{"protocol": "UDP", "port": spec["ports"][0]["containerPort"]}]})
+        [admin_port] = spec["template"]["spec"]["containers"][0]["ports"]
+        self.assertEqual(admin["ports"], [{"protocol": "TCP", "port": admin_port["containerPort"]}])
+        self.assertTrue(admin["from"] and all(peer["podSelector"]["matchLabels"] for peer in admin["from"]))
