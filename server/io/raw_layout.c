@@ -9,6 +9,7 @@
 // A verdict needs the right reading to be smooth as well as the wrong one rough, so noise is left alone.
 #include "server/io/raw_layout.h"
 
+#include "common/base/memory.h"
 #include "common/base/random.h"
 
 #include <math.h>
@@ -17,7 +18,8 @@
 enum {
     MIN_FILE_BYTES = 128, // fewer can look like anything
     RUN_SAMPLES = 1024,
-    MAX_RUNS = 1024,
+    MAX_RUNS = 256,
+    MAX_SIGN_RUNS = 64 * MAX_RUNS, // very little ground may be below zero
     HALF_RANGE = 1 << 15,
     MIN_BYTE_GROUPS = 32,
     BYTE_CLIFF = 64,
@@ -32,8 +34,8 @@ typedef struct {
 } raw_grid;
 
 // Goes through a small file whole, and through evenly spread runs of a large one.
-static size_t next_index(size_t index, size_t count) {
-    size_t period = count / MAX_RUNS;
+static size_t next_index(size_t index, size_t count, size_t runs) {
+    size_t period = count / runs;
     return period > RUN_SAMPLES && (index + 1) % period == RUN_SAMPLES ? index + 1 + period - RUN_SAMPLES
                                                                        : index + 1;
 }
@@ -69,7 +71,7 @@ static reading read_as(const raw_grid *grid, raw_layout layout) {
     size_t plausible = 0;
     size_t absurd = 0;
     size_t holes = 0; // values that may stand for no data
-    for (size_t i = 0; i < count; i = next_index(i, count)) {
+    for (size_t i = 0; i < count; i = next_index(i, count, MAX_RUNS)) {
         float raw = raw_sample(grid->file, layout, i);
         plausible += is_plausible_height(raw);
         absurd += !is_plausible_height(raw) && raw != 0 && raw > -1e38f;
@@ -117,7 +119,7 @@ static bool holds_single_bytes(const file_image *file) {
     double lanes[2] = {0, 0};
     size_t groups = 0;
     size_t cliffs = 0;
-    for (size_t i = 0; i < count; i = next_index(i, count)) {
+    for (size_t i = 0; i < count; i = next_index(i, count, MAX_RUNS)) {
         const uint8_t *byte = file->data + 2 * i;
         int steps[3] = {abs(byte[1] - byte[0]), abs(byte[2] - byte[1]), abs(byte[3] - byte[2])};
         int largest = steps[0] | steps[1] | steps[2];
@@ -146,6 +148,21 @@ static raw_layout likely_order(const raw_grid *grid, raw_layout declared) {
     return is_swapped ? swapped : declared;
 }
 
+// By the high bytes alone, which spares most files a closer look.
+static bool may_have_tears(const raw_grid *grid, raw_layout layout) {
+    const uint8_t *high = grid->file->data + !layout.big_endian;
+    const size_t strides[2] = {2, 2 * (size_t)grid->columns};
+    int sign = layout.sample == SAMPLE_I16 ? 0x80 : 0;
+    for (size_t k = 0; k < COUNT_OF(strides); k++) {
+        for (size_t at = 0; at + strides[k] + 1 < grid->file->size; at += 2) {
+            if (abs((high[at] ^ sign) - (high[at + strides[k]] ^ sign)) >= HALF_RANGE >> 8) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 // A true cliff from the bottom of the range to the top is no ordinary step under the other sign, or else has
 // level ground on one side. A coast may be steeper than the rest, but only smooth ground can show that.
 static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
@@ -155,7 +172,8 @@ static raw_layout likely_sign(const raw_grid *grid, raw_layout declared) {
         double count, sum;
     } tears = {0}, sides[2] = {{0}};
     double other_tears = 0;
-    for (size_t pair = 0; pair < 2 * count; pair++) {
+    for (size_t pair = 0; pair < 2 * count;
+         pair = pair % 2 ? 2 * next_index(pair / 2, count, MAX_SIGN_RUNS) : pair + 1) {
         size_t i = pair / 2;
         size_t next = neighbour(grid, i, count, pair % 2);
         if (next == count) {
@@ -195,5 +213,6 @@ raw_layout raw_layout_likely(const file_image *file, raw_layout declared, uint32
         return (raw_layout){SAMPLE_U8, declared.big_endian};
     }
     const raw_grid grid = {file, columns};
-    return likely_sign(&grid, likely_order(&grid, layout));
+    layout = likely_order(&grid, layout);
+    return may_have_tears(&grid, layout) ? likely_sign(&grid, layout) : layout;
 }
