@@ -14,8 +14,16 @@ const additions = count =>
 
 scenario('every event can be reached and filtered, and choosing one goes there', async scope => {
     const commands = [
-        {tick: 0, type: 'join', client_id: 7},
+        {tick: 0, type: 'join', client_id: 7, entity: 10},
         ...additions(415),
+        {
+            tick: 415,
+            type: 'change',
+            entity: 10,
+            change: {position: [70, 0, 0], motion: 'static'},
+            between_ticks: true,
+        },
+        {tick: 415, type: 'remove', entity: 10},
         gameCommand(416, {add: 1, player: '7'}),
         gameCommand(417, {add: 1, position: ['1e15', 2, 3]}),
     ];
@@ -30,7 +38,8 @@ scenario('every event can be reached and filtered, and choosing one goes there',
     await inspector.looksAt(['1000000000000000.00', '2.00', '3.00']);
     await inspector.click('#events li:nth-child(2) button');
     await inspector.shows('#tick', '416');
-    await inspector.shows('#tags', '7');
+    await inspector.shows('#note-following', /client 7, which has no avatar/);
+    await inspector.looksAt(['70.00', '0.00', '0.00']);
 
     for (const [control, range] of [
         ['more', '18–217'],

@@ -1,6 +1,6 @@
 // Notices a server that takes requests and answers none.
 
-export const SILENCE_MS = 2000;
+export const SILENCE_MS = 1500;
 // Beats are counted rather than time, so that a page which was itself held up does not blame the server.
 const BEAT_MS = 250;
 

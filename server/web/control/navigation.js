@@ -1,7 +1,8 @@
 // Takes the camera places: to a coordinate, to an entity or a client, or to where the bodies are.
 
+import {hasStatus} from '../api/client.js';
 import {decodeFrame, formOf} from '../scene/frame.js';
-import {atMetres, formatPosition, inChunk, moved, wholeMetres} from '../space/position.js';
+import {CHUNK, atMetres, formatPosition, inChunk, moved, wholeMetres} from '../space/position.js';
 import {AXES, add, clamp, length} from '../space/vector.js';
 import {showTab} from '../ui/tabs.js';
 import {clientOf, select, sessionOf} from './selection.js';
@@ -12,7 +13,6 @@ import {clientOf, select, sessionOf} from './selection.js';
 const ANY_DISTANCE = '1000000000000000000';
 const OVERVIEW_RADIUS = 300;
 const OVERVIEW_BODIES = 1000;
-const AVATAR_DISTANCE = 14;
 
 let journeys = 0;
 
@@ -24,16 +24,15 @@ export function beginJourney() {
 
 /** @param {Page} page @param {Position} position */
 export function jumpTo({store, stage, refresh}, position) {
-    beginJourney();
+    journeys++;
     store.stopFollowing();
     stage.camera.glideTo(position);
     stage.redraw();
     refresh();
 }
 
-/** @param {Page} page @param {string} id */
-export async function follow(page, id) {
-    const isLatest = beginJourney();
+/** @param {Page} page @param {string} id @param {() => boolean} [isLatest] of a journey that has begun */
+export async function follow(page, id, isLatest = beginJourney()) {
     /** @type {Entity} */
     const entity = await page.api.get(`v1/entities/${id}`);
     if (!isLatest()) {
@@ -118,11 +117,16 @@ export async function followClient(page, id) {
     }
     store.set({sessions: items});
     const session = sessionOf(store.state, id);
-    if (session?.window_centre && !session.entity && !session.viewpoint) {
-        jumpTo(page, inChunk(session.window_centre, [16, 16, 16]));
+    const entity = session?.entity ?? session?.viewpoint;
+    if (entity) {
+        // If it has just died, its next avatar will do.
+        await follow(page, entity, isLatest).catch(error => hasStatus(error, 404) || Promise.reject(error));
+        if (!isLatest()) {
+            return;
+        }
+    } else if (session?.window_centre && store.state.followedClient !== id) {
+        await showBodiesNear(page, inChunk(session.window_centre, [16, 16, 16]), CHUNK);
     }
-    page.stage.camera.zoomTo(Math.min(page.stage.camera.distance, AVATAR_DISTANCE));
     store.set({selectedClient: id, followedClient: id});
     showTab('entity');
-    page.stage.redraw();
 }

@@ -69,13 +69,14 @@ export class Transport {
     }
 
     /**
-     * Ends when all that was asked for has been done, or has failed.
-     * @param {number} tick @returns {Promise<void>}
+     * Returns whether it stands there, once all that was asked for has been done or has failed.
+     * @param {number} tick
      */
-    pauseAt(tick) {
+    async pauseAt(tick) {
         this.#page.store.set({soughtTick: tick});
         this.#wish({place: {tick, earlier: false}, steps: 0, paused: true});
-        return new Promise(resolve => this.#waitingForIdle.push(resolve));
+        await new Promise(resolve => this.#waitingForIdle.push(() => resolve(null)));
+        return this.#page.store.state.tick === tick;
     }
 
     /** @param {Partial<Wish>} changes */

@@ -39,11 +39,18 @@ export const rgb = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16
 /** @param {number} index */
 export const seriesColour = index => SERIES[index % SERIES.length];
 
+/** @type {Map<string, string>} */
+const clientColours = new Map();
+
 /**
- * Ids that follow each other differ, and so do most that only end alike, since 10,007 is prime.
+ * In order of appearance, so that a few clients never share one, whatever their ids.
  * @param {string} id
  */
-export const clientColour = id => seriesColour(Number(BigInt(id) % 10007n));
+export function clientColour(id) {
+    const colour = clientColours.get(id) ?? seriesColour(clientColours.size);
+    clientColours.set(id, colour);
+    return colour;
+}
 
 export class Palette {
     /** @type {Map<string, string>} */

@@ -1,5 +1,6 @@
 // The game's events, newest first and a page at a time. Choosing one goes to its tick and to what it names.
 
+import {hasStatus} from '../api/client.js';
 import {EventLog} from '../control/event_log.js';
 import {follow, followClient, jumpTo} from '../control/navigation.js';
 import {parsePosition} from '../space/position.js';
@@ -13,24 +14,39 @@ import {attempt, toast} from './toast.js';
 const PAGE_EVENTS = 200;
 const BATCH_MS = 100;
 
-/** @param {Page} page @param {GameEvent} event */
-async function visit(page, {tick, data}) {
+/**
+ * Gives the function that goes to what an event's data names, if it names anything.
+ * @param {Page} page @param {string} data
+ */
+function subjectOf(page, data) {
     const client = /"(?:player|client)(?:_id)?":\s*"?(\d+)/.exec(data)?.[1];
     const entity = /"entity(?:_id)?":\s*"?(\d+)/.exec(data)?.[1];
     const position = /"position":\s*\[([^\]]*)\]/.exec(data)?.[1].match(/[^\s",]+/g);
-    const canSeek = page.world.replay && tick !== null;
-    if (canSeek) {
-        await page.transport.pauseAt(tick);
-    }
     if (position?.length === 3) {
-        jumpTo(page, parsePosition(position));
-    } else if (client) {
-        await followClient(page, client);
+        return async () => jumpTo(page, parsePosition(position));
+    }
+    return client ? () => followClient(page, client) : entity ? () => follow(page, entity) : null;
+}
+
+/** @param {Page} page @param {number} tick @param {string} data */
+async function visit(page, tick, data) {
+    const {store, transport, world} = page;
+    const goToSubject = subjectOf(page, data);
+    if (world.replay) {
+        const mayBeMissing = (/** @type {unknown} */ error) => hasStatus(error, 404) || Promise.reject(error);
+        // What it names may have died on that tick, so the camera goes to it on the tick before as well.
+        const before = goToSubject && tick > (store.state.replay?.first_tick ?? tick) ? [tick - 1] : [];
+        for (const each of [...before, tick]) {
+            if (!(await transport.pauseAt(each))) {
+                return;
+            }
+            await goToSubject?.().catch(mayBeMissing);
+            showTab('events');
+        }
+    } else if (goToSubject) {
+        await goToSubject();
         showTab('events');
-    } else if (entity) {
-        await follow(page, entity);
-        showTab('events');
-    } else if (!canSeek) {
+    } else {
         toast(
             'That event names no player, entity or position. In a recording, choosing it goes to its tick.',
         );
@@ -144,20 +160,21 @@ class EventsPanel {
 
     /** @param {GameEvent} event */
     #makeItem(event) {
-        if (event.tick === null) {
+        const {tick} = event;
+        if (tick === null) {
             return make('li', 'hint', event.name);
         }
         const heading = make(
             'button',
             '',
             make('bdi', '', event.name),
-            make('span', '', `tick ${formatCount(event.tick)}`),
+            make('span', '', `tick ${formatCount(tick)}`),
         );
         const item = make('li', '', heading, make('code', '', abridge(event.data)));
         item.addEventListener('click', ({target}) => {
             // Dragging over the data selects it, to be copied.
             if (heading.contains(/** @type {Node} */ (target)) || getSelection()?.isCollapsed !== false) {
-                attempt(() => visit(this.#page, event));
+                attempt(() => visit(this.#page, tick, event.data));
             }
         });
         return item;

@@ -53,6 +53,7 @@ export class ChunkMapView {
             },
             {passive: false},
         );
+        page.store.watch(['hash'], ({paused}) => paused && this.#hurry());
         page.stage.afterDraw.push(() => this.#redrawSoon());
     }
 

@@ -118,8 +118,8 @@ export class Timeline {
                     this.#page.transport.seek(clamp(tick, replay.first_tick, replay.last_tick)),
                 );
                 const resumption =
-                    end && lost.includes(problem) ? `It goes on at tick ${formatCount(end)}: ` : '';
-                return make('li', '', link, make('span', '', resumption + message));
+                    end && lost.includes(problem) ? `. It goes on at tick ${formatCount(end)}.` : '';
+                return make('li', '', link, make('span', '', message + resumption));
             }),
         );
     }

@@ -62,7 +62,7 @@ export function startWorldPanel(page) {
     limit.addEventListener('change', () => store.set({limit: Number(limit.value)}));
     element('world-game').hidden = !world.game;
 
-    poll(PERIOD_MS, async () => {
+    const hurry = poll(PERIOD_MS, async () => {
         showKinds(page);
         if (world.game && !element('world-panel').hidden) {
             /** @type {{fields: object}} */
@@ -70,4 +70,6 @@ export function startWorldPanel(page) {
             fillRows(element('world-fields'), rowsOf(fields));
         }
     });
+    store.watch(['hash'], ({paused}) => paused && hurry());
+    element('world-panel').addEventListener('shown', hurry);
 }
