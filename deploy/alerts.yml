@@ -21,6 +21,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} cannot write its world to disk"}
 
+      - alert: FarfieldDenyingPlayers
+        expr: rate(farfield_drops_total{reason="token_not_stored"}[5m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} denies players, since it cannot store their tokens"}
+
       - alert: FarfieldJournalBehind
         expr: farfield_journal_lag_seconds > 5
         for: 2m

@@ -27,6 +27,8 @@ tests:
       - {series: 'farfield_drops_total{instance="bad", reason="socket_full"}', values: 0+70x30}
       - {series: 'farfield_drops_total{instance="good", reason="socket_full"}', values: 0+50x30}
       - {series: 'farfield_drops_total{instance="good", reason="undecryptable"}', values: 0+9000x30}
+      - {series: 'farfield_drops_total{instance="bad", reason="token_not_stored"}', values: 0+1x30}
+      - {series: 'farfield_drops_total{instance="good", reason="token_not_stored"}', values: 0 3x30}
       - {series: 'farfield_paused{instance="bad"}', values: 1x30}
       - {series: 'farfield_paused{instance="good"}', values: 0x30}
       - {series: 'farfield_paused{instance="empty"}', values: 1x30}
@@ -53,6 +55,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations: {summary: "bad cannot write its world to disk"}
+      - alertname: FarfieldDenyingPlayers
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical, reason: token_not_stored}
+            exp_annotations: {summary: "bad denies players, since it cannot store their tokens"}
       - alertname: FarfieldJournalBehind
         eval_time: 20m
         exp_alerts:

@@ -68,7 +68,7 @@ typedef enum far_reason {
     FAR_REASON_LEFT = 1, // by far_client_disconnect, or far_client_connect with another token
     FAR_REASON_TOKEN_EXPIRED = 2,
     FAR_REASON_NO_ANSWER = 3, // no server there, or one that will not take this token
-    FAR_REASON_DENIED = 4,    // the server is full or stopping
+    FAR_REASON_DENIED = 4,    // the server is full, is stopping, or cannot write to its disk
     FAR_REASON_OTHER_PROTOCOL = 5,
     FAR_REASON_OTHER_GAME = 6,
     FAR_REASON_KICKED = 7,
