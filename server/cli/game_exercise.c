@@ -11,6 +11,7 @@
 #include "server/io/game_module.h"
 #include "server/io/log.h"
 #include "server/io/module_variables.h"
+#include "server/io/trial.h"
 #include "server/trace/replay.h"
 
 #include <inttypes.h>
@@ -21,6 +22,7 @@ enum {
     PLAY_SECONDS = 20,
     TICKS_LEAST = 8,
     RESTART_TICKS = 23,
+    PATIENCE_SECONDS = 60, // for a whole play
     NUMBER_MAX_BYTES = 8,
     ENTITY_TICKS_MAX = 2 << 20, // so that a large world is played for less time
 };
@@ -212,14 +214,32 @@ static void judge_gaps(exercise *trial) {
     }
 }
 
+static uint64_t ticks_to_play(const world *sim) {
+    uint64_t ticks = (uint64_t)PLAY_SECONDS * world_get_settings(sim)->tick_rate;
+    uint64_t affordable = TICKS_LEAST + ENTITY_TICKS_MAX / (world_entity_count(sim) + 1);
+    return ticks < affordable ? ticks : affordable;
+}
+
+static void play_in_child(world *sim, const command *commands, size_t count) {
+    (void)commands, (void)count;
+    (void)play(&(exercise){.ticks = ticks_to_play(sim)}, &sim, false);
+}
+
 bool exercise_game(const world_file *file, failure *why) {
     if (!game_def_is_set(&file->settings.game)) {
         return true;
     }
-    uint64_t ticks = (uint64_t)PLAY_SECONDS * file->settings.tick_rate;
-    uint64_t affordable = TICKS_LEAST + ENTITY_TICKS_MAX / (file->entity_count + 1);
-    exercise trial = {file, ticks < affordable ? ticks : affordable};
     crash_report_watch_offline();
+    world *sim = fresh_world(file);
+    exercise trial = {file, ticks_to_play(sim)};
+    failure cause;
+    bool survives = trial_survives(sim, play_in_child, NULL, 0, PATIENCE_SECONDS, &cause);
+    world_destroy(sim);
+    if (!survives) {
+        return refuse(why, FAILURE_INVALID, "game.module",
+                      "the game module %s when it is played with made-up players, inputs and messages",
+                      cause.message);
+    }
     bool passed = play_audited(&trial, why);
     judge_variables(&trial);
     judge_gaps(&trial);

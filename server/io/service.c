@@ -113,8 +113,8 @@ static void log_recovery(const service *run) {
                  report->ticks_replayed ? "; every recovered tick has its recorded hash" : "");
     }
     if (report->upgraded) {
-        log_info("the world file's settings%s have changed, and now apply",
-                 game_def_is_set(&world_get_settings(run->sim)->game) ? " or its game module" : "");
+        log_info("the world's settings%s or its secret seed have changed, and now apply",
+                 game_def_is_set(&world_get_settings(run->sim)->game) ? ", its game module" : "");
     }
 }
 

@@ -53,13 +53,14 @@ TEST(check_names_an_unlisted_member_with_its_struct_and_callback) {
     assert_named(check("debug", "none"), 0, "warning: the member \"ammo\"");
 }
 
-TEST(check_names_a_variable_and_notices_allocated_state) {
+TEST(check_names_a_variable_allocated_state_and_a_crash) {
     assert_named(check("plain", "static"), 2, "ticks_seen\" in tick");
     assert_named(check("counted", "static"), 2, "ticks_seen\" in tick");
     assert_named(check("stripped", "static"), 2, "variable at 0x");
     assert_named(check("plain", "large"), 2, "\"large\" in or before");
     assert_named(check("plain", "remembered"), 2, "\"large\" in tick");
     assert_named(check("plain", "buffer"), 0, "warning: the game changed");
+    assert_named(check("plain", "crash"), 2, "crashes (Aborted) when it is played");
     assert_named(check("plain", "allocated"), 2, "differed on tick 1");
 }
 
@@ -131,7 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_correct_game_raises_no_alarm_however_it_is_built),
         cmocka_unit_test(check_names_an_unlisted_member_with_its_struct_and_callback),
-        cmocka_unit_test(check_names_a_variable_and_notices_allocated_state),
+        cmocka_unit_test(check_names_a_variable_allocated_state_and_a_crash),
         cmocka_unit_test(run_and_serve_name_it_at_once_and_once_and_play_on),
         cmocka_unit_test(a_game_that_keeps_a_variable_still_recovers_exactly_from_crash_after_crash),
         cmocka_unit_test(a_misspelt_kind_to_rewind_is_named_before_anything_runs),

@@ -63,6 +63,8 @@ static void on_tick(const far_world *world) {
         book->total += ++book->hidden;
     } else if (sins(world, "allocated")) {
         book->total += ++*allocated;
+    } else if (sins(world, "crash")) {
+        abort();
     } else if (sins(world, "buffer")) {
         large[0] = (uint8_t)(world->tick | 1);
         book->total += large[0];

@@ -95,6 +95,9 @@ static void on_tick(const far_world *world) {
     static uint32_t hidden;
     ((tally *)world->world_fields(world, sizeof(tally)))->ticks++;
     counter *dial = world->entity_fields(world, 1, sizeof *dial);
+    if (!dial) {
+        return;
+    }
     // Past 2^24, where a float would not show a difference of one.
     dial->count = (1 << 25) + (uint32_t)world->tick * (1 + PATCHED);
     if (number(world, world->settings, "static") > 0) {
