@@ -15,9 +15,9 @@ static void put_summary(json_writer *out, const backup_summary *summary) {
 }
 
 static void print_summary(const char *path, const backup_summary *summary) {
-    (void)printf("%s holds the world at tick %" PRIu64 ", with its history from tick %" PRIu64
-                 ", in %.1f MB\n",
-                 path, summary->tick, summary->first_tick, (double)summary->bytes / 1e6);
+    (void)printf("%s holds the world at tick %" PRIu64 ", with its history from tick %" PRIu64 ", in %" PRIu64
+                 " kB\n",
+                 path, summary->tick, summary->first_tick, (summary->bytes + 999) / 1000);
 }
 
 static void print_backup(const cli_call *call, const backup_summary *summary) {

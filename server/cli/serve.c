@@ -76,7 +76,8 @@ static const cli_option options[] = {
 };
 
 static void print_ready(void *context, const server_file *about, uint64_t tick, bool resumed) {
-    log_info("the world file is %s", cli_text(context, "WORLD"));
+    log_info("the world file is %s", cli_given(context, "WORLD") ? cli_text(context, "WORLD")
+                                                                 : "the one that the data directory keeps");
     if (!cli_wants_json(context)) {
         return;
     }

@@ -1,15 +1,7 @@
 #include "server/io/output_guard.h"
 
-#include "server/io/dir_lock.h"
-#include "server/io/files.h"
-#include "server/io/kept_program.h"
-#include "server/io/manifest.h"
+#include "server/io/dir_files.h"
 #include "server/io/real_disk.h"
-#include "server/io/secrets.h"
-#include "server/io/server_file.h"
-#include "server/io/spent_tokens.h"
-#include "server/io/trace_files.h"
-#include "server/trace/format.h"
 #include "server/trace/recording.h"
 
 #include <stdio.h>
@@ -43,31 +35,19 @@ static bool holds_traces(const char *folder) {
     return any;
 }
 
-static bool is_secrets_name(const char *name) {
-    static const char *const names[] = {ADMIN_TOKEN_FILE,   READ_TOKEN_FILE,  MINT_TOKEN_FILE,
-                                        METRICS_TOKEN_FILE, PRIVATE_KEY_FILE, SPENT_TOKENS_FILE};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        found |= strcmp(name, names[i]) == 0;
-    }
-    return found;
-}
-
 // `path` is `output`, or where a link leads from it.
 static bool check_name(const char *path, const char *output, failure *why) {
     char folder[PATH_BYTES];
     const char *name = split_path(path, folder);
     struct stat about;
     bool exists = lstat(path, &about) == 0;
-    if (exists && (trace_files_is_copy(name) ||
-                   content_name_parse(&PROGRAM_CONTENT, name, &(content_id){0}) || is_secrets_name(name))) {
+    dir_file_role role = dir_file_role_of(name);
+    if (exists && (role == DIR_FILE_CONTENT || role == DIR_FILE_SECRET)) {
         return refuse(why, FAILURE_INVALID, NULL,
                       "writing %s would destroy a file that a server or a trace needs; name a new file",
                       output);
     }
-    bool servers_name = trace_sequence_of(name) || is_secrets_name(name) || strcmp(name, SERVER_FILE) == 0 ||
-                        strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, LOCK_FILE) == 0;
-    return !servers_name || !holds_traces(folder) ||
+    return role == DIR_FILE_OTHER || role == DIR_FILE_CONTENT || !holds_traces(folder) ||
            refuse(why, FAILURE_INVALID, NULL,
                   "writing %s %s: the numbered traces there make that folder a data directory; choose "
                   "another name",
