@@ -137,7 +137,7 @@ $(foreach game,$(GAMES),$(eval $(call GAME_RULE,$(game))))
 
 # One source gives the tests a module, its patched successor, and one for a later interface.
 TEST_MODULES := $(addprefix $(BUILD)/tests/modules/,tally.so tally-patched.so tally-newer.so)
-$(BUILD)/tests/e2e/module_test: | $(TEST_MODULES)
+$(BUILD)/tests/e2e/module_test $(BUILD)/tests/e2e/events_test: | $(TEST_MODULES)
 $(TEST_MODULES): tests/modules/tally.c $(wildcard */include/farfield/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) $(if $(findstring patched,$(@F)),-DPATCHED=1) $(if $(findstring newer,$(@F)),-DNEWER=1) -shared $< -o $@

@@ -58,6 +58,7 @@ static const json_field status_keys[] = {PROGRESS,
     KEY("max_clients", &count_schema, "The most that may be."),
     KEY("tick_rate", &count_schema, "Ticks a second, as the world asks."),
     KEY("uptime_seconds", &number_schema, "Since this server started."),
+    KEY("history_seconds", &number_schema, "How far back the kept traces reach, for replay and branch."),
     KEY("version", &text_schema, "The release of Farfield."),
     KEY("simulation_revision", &count_schema, "Rises whenever results change."),
     KEY("kernels", &text_schema, "Which vector code is in use."),
@@ -156,13 +157,18 @@ const json_schema player_schema = OBJECT("Player",
 const json_schema player_page_schema = PAGE("PlayerPage", &player_schema);
 
 static const json_schema report_schema = OBJECT("GameEvent",
-    KEY("id", &id_schema, "Counts from 1 through the world's life."),
+    KEY("id", &id_schema, "Counts up from 1, and jumps ahead after a restore, a branch or a repair."),
     TICK,
     KEY("name", &text_schema, "The game's name for it."),
     KEY("data", &any_schema, "Whatever the game said."));
 static const json_schema gap_schema = OBJECT("EventGap",
     KEY("first", &id_schema, "The first event that is no longer kept."),
     KEY("last", &id_schema, "The last."));
-const json_schema event_schema = {SCHEMA_EITHER, OPTIONS(&report_schema, &gap_schema),
-    .help = "The data of an event named game, or of one named gap."};
+static const json_schema unknown_id_schema = OBJECT("UnknownEventId",
+    KEY("unknown_id", &id_schema, "The id that the reader came with."),
+    KEY("reason", SCHEMA(SCHEMA_TEXT, CHOICES("future", "abandoned")), "It is past the newest, or from a history that this world has left."),
+    KEY("after", &id_schema, "The stream goes on after this id."),
+    KEY("message", &text_schema, "The same in words."));
+const json_schema event_schema = {SCHEMA_EITHER, OPTIONS(&report_schema, &gap_schema, &unknown_id_schema),
+    .help = "The data of an event named game, gap or unknown_id."};
 // clang-format on

@@ -111,6 +111,7 @@ void format_status(admin_call *call, json_writer *out) {
     json_put_unsigned(out, "max_clients", status->max_clients);
     json_put_unsigned(out, "tick_rate", status->tick_rate);
     put_measure(out, "uptime_seconds", status->uptime_seconds);
+    put_measure(out, "history_seconds", status->history_seconds);
     json_put_text(out, "version", FARFIELD_RELEASE);
     json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);
     json_put_text(out, "kernels", status->kernels);

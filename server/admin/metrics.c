@@ -108,6 +108,7 @@ static void put_plain(byte_writer *out, const plain_metric *metrics, size_t coun
 static void put_world(byte_writer *out, const host_status *status) {
     const plain_metric metrics[] = {
         {"farfield_uptime_seconds", status->uptime_seconds, "Since this server started."},
+        {"farfield_history_seconds", status->history_seconds, "How far back the kept traces reach."},
         {"farfield_threads", status->threads, "Threads that share a tick's work."},
         {"farfield_tick", (double)status->tick, "Ticks that the world has run in its whole life."},
         {"farfield_tick_rate_hertz", status->tick_rate, "The rate that the world asks for."},

@@ -42,6 +42,8 @@ static bool take_status(admin_call *call, playback *tape, failure *why) {
                       .chunks = chunk_grid_occupied_count(world_chunks(sim)),
                       .clients = world_session_count(sim),
                       .kernels = world_kernel_name(sim),
+                      .history_seconds = (double)(world_tick(sim) - playback_timeline(tape)->first_tick) /
+                                         world_get_settings(sim)->tick_rate,
                       .journal = {.healthy = true, .durable_tick = playback_timeline(tape)->last_tick}};
     return true;
 }

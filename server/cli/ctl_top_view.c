@@ -121,8 +121,9 @@ static void add_summary(frame *view) {
              text(status, "max_clients"));
     add_traffic(view);
     if (is_true(journal, "healthy")) {
-        add_line(view, "journal  healthy, %s ms behind, %s waiting, checkpoints %s", text(journal, "lag_ms"),
-                 quantity(number(journal, "unsynced_bytes"), "B").text, text(journal, "checkpoints"));
+        add_line(view, "journal  healthy, %s ms behind, %s waiting, checkpoints %s, history %s",
+                 text(journal, "lag_ms"), quantity(number(journal, "unsynced_bytes"), "B").text,
+                 text(journal, "checkpoints"), duration(number(status, "history_seconds")).text);
     } else {
         add_line(view, "journal  FAILING: %s", text(journal, "problem"));
     }

@@ -56,8 +56,6 @@ void host_destroy(host *server) {
     operations_abandon(server);
     world_set_options(server->sim, &server->options.simulation);
     gateway_destroy(server->gate);
-    reports_release(server, server->reports.count, false);
-    ARRAY_FREE(server->reports);
     ARRAY_FREE(server->commands);
     memory_free(server);
 }
@@ -103,7 +101,13 @@ static void step(host *server) {
 
 void observe_world(host *server) {
     gateway_observe(server->gate);
-    reports_collect(server);
+    size_t count = 0;
+    const game_output *outputs = world_game_outputs(server->sim, &count);
+    for (size_t i = 0; i < count && server->options.game_logged; i++) {
+        if (outputs[i].type == GAME_OUTPUT_LOG) {
+            server->options.game_logged(server->options.network.context, &outputs[i]);
+        }
+    }
 }
 
 static void send_to_clients(host *server) {

@@ -13,7 +13,6 @@ enum {
     HOST_TOKEN_BYTES = 2048,
     HOST_TOKEN_MAX_SECONDS = 30 * 24 * 3600,
     HOST_ADDRESS_TEXT_BYTES = 64,
-    HOST_HELD_REPORTS_MAX_BYTES = 16 << 20, // of a game's, waiting for the disk; more are dropped
     HOST_COUNTERS_MAX = 64,
     HOST_TIMING_TICKS = 256, // timings cover this many of the latest ticks
     HOST_TIME_BUCKETS = 14,
@@ -132,6 +131,7 @@ typedef struct {
     const char *kernels;
     uint32_t threads;
     double uptime_seconds;
+    double history_seconds; // since the oldest keyframe that is kept
 
     host_timing tick_time;
     host_timing phases[TICK_PHASE_COUNT];

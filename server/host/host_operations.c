@@ -35,10 +35,6 @@ static void finish_after_disk(host *server, operation *asked, const failure *ref
 }
 
 static void hear_from_journal(host *server, const journal_event *event) {
-    if (event->ticket == REPORTS_TICKET) {
-        reports_release(server, event->type == JOURNAL_SAFE ? server->reports_syncing : 0, true);
-        return;
-    }
     operation *asked = server->operations.items;
     operation *end = asked + server->operations.count;
     while (asked < end && asked->ticket != event->ticket) {
@@ -52,9 +48,6 @@ static void hear_from_journal(host *server, const journal_event *event) {
         asked->stage = STAGE_SYNCING;
         notify(asked->applied, asked, NULL, event->count);
     } else if (event->type == JOURNAL_SAFE) {
-        if (asked->type == OPERATION_SHUTDOWN) {
-            reports_release(server, server->reports.count, true);
-        }
         finish_after_disk(server, asked, NULL, asked->commands.count);
     } else {
         finish_after_disk(server, asked, &event->why, event->culprit);
@@ -156,8 +149,8 @@ static bool hear_all_from_journal(host *server) {
 void operations_advance(host *server) {
     do {
         begin_waiting_operations(server);
-        reports_ask_for_sync(server);
     } while (hear_all_from_journal(server));
+    journal_release_events(server->log, server->options.report_durable, server->options.network.context);
 }
 
 void operations_abandon(host *server) {

@@ -37,16 +37,6 @@ typedef struct {
     uint64_t step_phase_ns[PHASE_COUNT];
 } tick_times;
 
-typedef struct {
-    uint64_t tick;
-    game_output report;
-    char *data; // a copy of the report's
-} held_report;
-
-enum {
-    REPORTS_TICKET = 0 // operations number from 1
-};
-
 struct host {
     host_options options;
     net_address public_addresses[NETCODE_ADDRESSES_MAX];
@@ -63,10 +53,6 @@ struct host {
     ARRAY(operation) operations; // oldest first
     uint64_t last_ticket;
     bool newly_asked; // host_advance has not run since an operator asked for something
-
-    ARRAY(held_report) reports; // oldest first
-    size_t report_bytes;
-    size_t reports_syncing; // how many of them the journal has been asked about
 
     uint64_t started_ns, lap_ns, step_lap_ns;
     bool in_step;
@@ -97,9 +83,3 @@ void count_tick(host *server);
 
 // In host.c. After each world_step and world_apply.
 void observe_world(host *server);
-
-// In host_reports.c.
-void reports_collect(host *server);
-void reports_ask_for_sync(host *server);
-// Lets go of the oldest, and passes them on if they are `durable`. That ends the sync.
-void reports_release(host *server, size_t count, bool durable);

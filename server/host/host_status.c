@@ -109,16 +109,18 @@ static void fill_traffic(const host *server, host_status *status) {
     }
 }
 
-static void fill_journal(const host *server, uint64_t now_ns, host_journal_status *status) {
-    journal_health health = journal_get_health(server->log, now_ns);
-    *status = (host_journal_status){.healthy = health.recording && !health.error[0],
-                                    .durable_tick = health.durable_tick,
-                                    .lag_ms = health.lag_ms,
-                                    .unsynced_bytes = health.queued_bytes,
-                                    .checkpoints = health.checkpoints,
-                                    .failures = health.failures,
-                                    .written_bytes = health.written_bytes};
-    (void)snprintf(status->problem, sizeof status->problem, "%s", health.error);
+static void fill_journal(const host *server, journal_time now, host_status *status) {
+    journal_health health = journal_get_health(server->log, now.monotonic_ns);
+    bool has_history = health.history_unix_ms && health.history_unix_ms < now.unix_ms;
+    status->history_seconds = has_history ? (double)(now.unix_ms - health.history_unix_ms) / 1e3 : 0;
+    status->journal = (host_journal_status){.healthy = health.recording && !health.error[0],
+                                            .durable_tick = health.durable_tick,
+                                            .lag_ms = health.lag_ms,
+                                            .unsynced_bytes = health.queued_bytes,
+                                            .checkpoints = health.checkpoints,
+                                            .failures = health.failures,
+                                            .written_bytes = health.written_bytes};
+    (void)snprintf(status->journal.problem, sizeof status->journal.problem, "%s", health.error);
 }
 
 uint64_t host_clock_ns(const host *server) {
@@ -130,7 +132,7 @@ bool host_is_paused(const host *server) {
 }
 
 void host_get_status(const host *server, host_status *status) {
-    uint64_t now_ns = host_now(server).monotonic_ns;
+    journal_time now = host_now(server);
     double lost_seconds = (double)server->lost_ns * 1e-9;
     *status = (host_status){.tick = world_tick(server->sim),
                             .hash = world_hash(server->sim),
@@ -145,7 +147,7 @@ void host_get_status(const host *server, host_status *status) {
                             .max_clients = server->options.network.max_clients,
                             .kernels = world_kernel_name(server->sim),
                             .threads = workers_count(server->options.simulation.pool),
-                            .uptime_seconds = (double)(now_ns - server->started_ns) * 1e-9,
+                            .uptime_seconds = (double)(now.monotonic_ns - server->started_ns) * 1e-9,
                             .slow_ticks = server->slow_ticks,
                             .overruns = server->overruns,
                             .late_ticks = server->late_ticks,
@@ -154,5 +156,5 @@ void host_get_status(const host *server, host_status *status) {
                             .lost_seconds = lost_seconds};
     fill_timings(server, status);
     fill_traffic(server, status);
-    fill_journal(server, now_ns, &status->journal);
+    fill_journal(server, now, status);
 }

@@ -227,6 +227,7 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
     dir->stated.contents_digest =
         dir->stated.contents_digest ? dir->stated.contents_digest : how->contents_digest;
     manifest_guard_open(&dir->guard, &dir->files, &dir->stated);
+    dir->report.unrecorded = how->unrecorded;
     journal_threads threads = {dir, lock_journal, unlock_journal, wake_lane};
     dir->log = journal_start(&dir->guard.files.store, sim, &dir->report, &how->journal, threads,
                              journal_time_now(), why);
@@ -268,6 +269,7 @@ static bool take_up(data_dir *dir, const recovery_report *after, failure *why) {
 }
 
 static bool store_world(const char *path, world *sim, const recovery_report *after, failure *why) {
+    world_fork_event_ids(sim);
     data_dir_recording how = {.journal = journal_settings_default()};
     how.journal.keep_bytes = UINT64_MAX;
     data_dir *dir = data_dir_at(path, why);

@@ -33,9 +33,10 @@ const real_disk *data_dir_files(const data_dir *dir);
 
 typedef struct {
     journal_settings journal;
-    const byte_writer *world_text; // a server's world file, to keep along with this program; otherwise NULL
-    uint64_t contents_digest;      // for a directory that has none
-    void (*wake)(void *context);   // called on other threads when journal_poll has something to do
+    const byte_writer *world_text;   // a server's world file, to keep along with this program; otherwise NULL
+    uint64_t contents_digest;        // for a directory that has none
+    const event_backlog *unrecorded; // the events that recovery found no notes of, or NULL
+    void (*wake)(void *context);     // called on other threads when journal_poll has something to do
     void *context;
 } data_dir_recording;
 
@@ -50,6 +51,7 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why);
 
 // Makes a data directory that holds `sim`, and refuses one that already holds a world. Given the report with
 // which `sim` was recovered from that directory, it adds a trace there instead. `after` may be NULL.
+// The server that takes it up will make its event ids jump.
 bool data_dir_create(const char *path, world *sim, const recovery_report *after, failure *why);
 
 // For a handler of fatal signals and for ensure_set_reporter: gives the journal's thread up to two

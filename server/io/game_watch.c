@@ -4,7 +4,6 @@
 #include "common/base/sort.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
-#include "server/io/game_output.h"
 #include "server/io/log.h"
 #include "server/io/trial.h"
 
@@ -22,13 +21,7 @@ static bool has_game(const world *sim) {
 }
 
 static void keep_reports(void *context, const world *sim) {
-    size_t count = 0;
-    const game_output *outputs = world_game_outputs(sim, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (outputs[i].type == GAME_OUTPUT_REPORT) {
-            game_feed_report(((game_watch *)context)->events, world_tick(sim), &outputs[i]);
-        }
-    }
+    event_backlog_gather(((game_watch *)context)->replayed_events, sim);
 }
 
 static bool change_survives(void *context, world *sim, const command *commands, size_t count, failure *why) {
@@ -161,7 +154,6 @@ void game_watch_start(game_watch *watch, world *sim, uv_loop_t *loop, tick_threa
     if (watch->fault.code) {
         log_error("%s", watch->fault.message);
     }
-    event_feed_pass(watch->events, world_game_summary(sim).reports);
     crash_report_watch_game(sim);
     watch->audit = game_audit_start(sim, log_finding, NULL);
     watch->first_tick = world_tick(sim);

@@ -10,7 +10,7 @@
 
 // Set the first two members, and zero the rest.
 typedef struct {
-    event_feed *events; // gets the reports that recovery comes across, for readers who ask for old ones
+    event_backlog *replayed_events; // gets those that recovery comes across
     uint32_t hang_seconds;
 
     failure fault;      // why the server must come up paused

@@ -145,7 +145,7 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
     if (client->call) {
         admin_call_free(client->call);
     }
-    writer_free(&client->events.piece);
+    event_reader_free(&client->events);
     *client = (peer){.http = http, .connection = client->connection, .hung_up = client->hung_up};
     enter(client, PEER_IDLE);
 }
@@ -167,7 +167,7 @@ static ssize_t read_events(void *context, uint64_t position, char *to, size_t ro
     (void)position;
     peer *client = context;
     size_t size = event_feed_read(client->http->events, &client->events, to, room);
-    if (client->hung_up || (size == 0 && client->http->closing)) {
+    if (client->hung_up || (size == 0 && (client->http->closing || client->events.failed))) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
     if (size > 0) {

@@ -4,7 +4,6 @@
 #include "common/base/ensure.h"
 #include "server/admin/replay.h"
 #include "server/io/clock.h"
-#include "server/io/game_output.h"
 #include "server/io/http_server.h"
 #include "server/io/log.h"
 #include "server/trace/playback.h"
@@ -38,7 +37,7 @@ static void feed_reports(void *events, const world *sim) {
     const game_output *outputs = world_game_outputs(sim, &count);
     for (const game_output *output = outputs; count > 0; output++, count--) {
         if (output->type == GAME_OUTPUT_REPORT) {
-            game_feed_report(events, world_tick(sim), output);
+            event_feed_add(events, world_tick(sim), output);
         }
     }
 }

@@ -5,6 +5,7 @@
 #include "protocol/netcode/token.h"
 #include "server/io/agones.h"
 #include "server/io/crash_report.h"
+#include "server/io/event_service.h"
 #include "server/io/game_watch.h"
 #include "server/io/health.h"
 #include "server/io/http_server.h"
@@ -38,6 +39,7 @@ typedef struct {
     tick_thread *ticker;
     admin *api;
     game_watch watch;
+    event_service events;
     health_sources health;
     agones *sidecar; // or NULL
 
@@ -81,6 +83,7 @@ static bool claim(service *run, failure *why) {
         return false;
     }
     if (run->sim) {
+        event_service_take_up(&run->events, run->sim, &run->recovery);
         game_watch_examine(&run->watch, run->sim, &run->recovery);
     }
     run->spent = spent_tokens_open(data_dir_files(run->dir), why);
@@ -129,6 +132,10 @@ static void log_unused_contents(const world_file *file, uint64_t made_with) {
     }
 }
 
+static void signal_progress(void *context) {
+    uv_async_send(&((service *)context)->progress);
+}
+
 static bool start_recording(service *run, failure *why) {
     if (!run->sim) {
         run->sim = world_create(&run->options->file->settings, &run->simulation);
@@ -137,12 +144,17 @@ static bool start_recording(service *run, failure *why) {
     data_dir_recording how = {.journal = run->options->file->server.journal,
                               .world_text = run->options->file_text,
                               .contents_digest = run->options->file->contents_digest,
+                              .unrecorded = &run->events.unrecorded,
                               .wake = tick_thread_wake,
                               .context = run->ticker};
     uint64_t made_with = data_dir_contents_digest(run->dir);
     run->log = data_dir_start(run->dir, run->sim, &how, why);
     writer_free(run->options->file_text);
     if (!run->log || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
+        return false;
+    }
+    const event_archive archive = {.loop = &run->loop, .wake = signal_progress, .context = run};
+    if (!event_service_start(&run->events, run->sim, data_dir_files(run->dir), archive, why)) {
         return false;
     }
     crash_report_watch(run->dir, run->options->directory);
@@ -168,10 +180,6 @@ static void on_signal(uv_poll_t *handle, int status, int events) {
         log_info("stopping: %s", strsignal((int)about.ssi_signo));
         tick_thread_ask_to_stop(run->ticker);
     }
-}
-
-static void signal_progress(void *context) {
-    uv_async_send(&((service *)context)->progress);
 }
 
 // The last answers wait for the final save, so that a shutdown is answered only when it is over.
@@ -205,7 +213,7 @@ static void start_ticking(service *run) {
                     .fault = run->watch.fault.code ? run->watch.fault.message : NULL},
         .game = &run->game,
         .spent = run->spent,
-        .events = run->watch.events,
+        .events = run->events.feed,
         .progress = signal_progress,
         .context = run};
     memcpy(options.hosting.network.private_key, run->keys.private_key, PRIVATE_KEY_BYTES);
@@ -267,7 +275,7 @@ static bool serve(service *run, failure *why) {
                                              .is_healthy = is_healthy,
                                              .measure_process = process_usage_now});
     run->http =
-        http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, run->watch.events, why);
+        http_server_start(&run->loop, &run->admin_listener, run->api, run->ticker, run->events.feed, why);
     if (!run->http) {
         return false;
     }
@@ -351,8 +359,9 @@ static bool run_world(const service_options *options, int signals, agones *sidec
     run.simulation.pool = workers_create(options->threads);
     crash_report_cover_workers(run.simulation.pool);
     run.ticker = tick_thread_create();
-    run.watch =
-        (game_watch){.events = event_feed_create(), .hang_seconds = options->file->server.hang_seconds};
+    run.events.feed = event_feed_create();
+    run.watch = (game_watch){.replayed_events = &run.events.unrecorded,
+                             .hang_seconds = options->file->server.hang_seconds};
 
     bool served = claim(&run, why) && start_recording(&run, why) && serve(&run, why);
     failure ignored;
@@ -370,7 +379,7 @@ static bool run_world(const service_options *options, int signals, agones *sidec
         world_destroy(run.sim);
     }
     tick_thread_destroy(run.ticker);
-    event_feed_destroy(run.watch.events);
+    event_service_free(&run.events);
     workers_destroy(run.simulation.pool);
     return served && saved;
 }

@@ -169,7 +169,7 @@ static void log_game(void *context, const game_output *line) {
 
 static void publish_report(void *context, uint64_t tick, const game_output *report) {
     const tick_thread_options *options = &((tick_thread *)context)->options;
-    game_feed_report(options->events, tick, report);
+    event_feed_add(options->events, tick, report);
     options->progress(options->context);
 }
 

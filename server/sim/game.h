@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/game/field.h"
+#include "server/sim/event_ids.h"
 #include "server/sim/world.h"
 
 // Checks the table, and gives it, its id and its build to `settings->game`, whose `module` must be set. Also
@@ -54,13 +55,24 @@ typedef struct {
     far_log_level level;  // of a log line
     size_t command_index; // of the last piece of an answer's command
     char name[FIELD_NAME_BYTES]; // of a report
-    uint64_t number;             // of a report: 1 for the first in the world's life, and so on
+    uint64_t number;             // of a report: its id as an event
     const char *data;            // a zero follows it; all but messages are UTF-8
     size_t size;
 } game_output;
 
 // What the last world_apply or world_step produced, in order. Valid until the next.
 const game_output *world_game_outputs(const world *sim, size_t *count);
+
+// The id of the newest event, or where the last jump led. The next has the one after it.
+uint64_t world_last_event_id(const world *sim);
+const event_ids *world_event_ids(const world *sim);
+void world_set_event_ids(world *sim, const event_ids *ids);
+// Says that what happens from here on may differ from what was served. An earlier fork stands.
+void world_fork_event_ids(world *sim);
+void world_unfork_event_ids(world *sim);
+
+// Whether it is JSON of at most that size.
+bool json_text_is_valid(const char *json, size_t most_bytes);
 
 // ---- Fields ----
 

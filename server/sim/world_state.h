@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene.h"
+#include "server/sim/event_ids.h"
 #include "server/sim/game/hooks.h"
 #include "server/sim/message_allowance.h"
 #include "server/sim/movers.h"
@@ -47,7 +48,8 @@ struct world {
     session_array sessions; // in order of client id
     pose_history history;
     uint32_t broadcast_backlog;
-    game_state *game; // NULL unless the world has a module, or had one
+    game_state *game;    // NULL unless the world has a module, or had one
+    event_ids numbering; // outside the hash and the save; a trace's header holds it
 
     // Follows from the state.
     size_t entity_count;

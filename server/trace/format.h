@@ -4,6 +4,7 @@
 //   each record:  u8 type | varint size | payload | u32 checksum
 #pragma once
 
+#include "server/sim/event_ids.h"
 #include "server/sim/save.h"
 
 #define TRACE_SIGNATURE "\211FARFLD\n"
@@ -41,6 +42,8 @@ typedef enum {
     RECORD_SYNCED = 10,
     RECORD_CLOSED = 11,
     RECORD_FIRST_NOTE = 128, // from here up, a reader passes over the types that it does not know
+    RECORD_EVENT = RECORD_FIRST_NOTE,
+    RECORD_REPAIRED = 129, // the trace was copied offline, and may lack an end that was served
 } record_type;
 
 typedef enum {
@@ -58,6 +61,12 @@ typedef enum {
     CAUSE_REPAIR = 5,     // it was salvaged from a trace that began as a checkpoint
 } keyframe_cause;
 
+// Added to the cause in a header that holds the ids of events. Being an unknown cause, it tells a release
+// that lacks that part that the file is newer, rather than damaged.
+enum {
+    HEADER_HAS_EVENTS = 0x40
+};
+
 // Whether the trace before goes on past the point where this one takes over.
 static inline bool keyframe_overlaps(keyframe_cause cause) {
     return cause == CAUSE_CHECKPOINT || cause == CAUSE_REPAIR;
@@ -73,6 +82,8 @@ typedef struct {
     uint64_t previous_records;     // for a restart or an upgrade, how many open changes recovery left out
     uint64_t tick, hash, entities; // of the keyframe
     int64_t unix_ms;               // 0 when it was not recorded live
+    uint64_t last_event;           // the id of the last one before the keyframe
+    event_ids numbering;
 } trace_header;
 
 uint32_t trace_checksum(const uint8_t *data, size_t size);

@@ -38,6 +38,8 @@ bool read_trace_ending(const disk *store, trace_ending *ending, failure *why) {
     report->ticks_replayed = progress.tick - header->tick;
     report->closed = progress.closed;
     report->torn_bytes = progress.torn_bytes;
+    report->made_offline = trace_reader_is_offline(reader);
+    report->last_event = progress.last_event;
     trace_reader_close(reader);
     return read;
 }
@@ -68,6 +70,7 @@ bool recover_closed_world(const disk *closed, const trace_ending *ending, const 
         *report = ending->report;
         report->upgraded = upgraded;
         report->handed_over = true;
+        settle_event_ids(*sim, report);
     }
     return recovered;
 }

@@ -133,6 +133,7 @@ void journal_end_tick(journal *log, const world *sim, uint64_t step_ns) {
     front->work_ns += step_ns;
     record_hash(&front->record, world_hash(sim));
     (void)journal_enqueue(log, sim, front->tick_is_idle ? QUEUE_IDLE : QUEUE_PLAY);
+    journal_note_events(log, sim);
 }
 
 static void capture_checkpoint(journal *log, const world *sim, keyframe_cause cause) {
@@ -169,6 +170,9 @@ static void capture_checkpoint(journal *log, const world *sim, keyframe_cause ca
     journal_advance_saves(log, TICKET_SAVE_WANTED, NULL);
     // Queued before the keyframe can be installed, so that the new trace is never without them.
     journal_repeat_proposals(log, sim);
+    if (cause != CAUSE_CHECKPOINT) {
+        journal_repeat_events(log, sim);
+    }
 
     journal_lock(log);
     shared->stage = CHECKPOINT_CAPTURED;
@@ -270,6 +274,7 @@ journal_health journal_get_health(journal *log, uint64_t monotonic_ns) {
         .queued_bytes = seen.queued - seen.durable,
         .durable_tick = seen.durable_tick,
         .checkpoint_tick = seen.checkpoint_tick,
+        .history_unix_ms = seen.history_unix_ms,
         .checkpoints = seen.checkpoints,
         .failures = seen.failures,
         .written_bytes = seen.written_bytes,
@@ -310,6 +315,9 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
         memcpy(log->recovered.name, report->trace, sizeof report->trace);
         log->recovered.tick = world_tick(sim);
     }
+    for (size_t i = 0; report->unrecorded && i < report->unrecorded->held.count; i++) {
+        event_backlog_add(&log->front.events, &report->unrecorded->held.items[i].event, POSITION_NOWHERE);
+    }
     capture_checkpoint(log, sim, cause);
     work_both_lanes(log);
     learn_how_checkpoint_went(log);
@@ -318,6 +326,7 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
         journal_abandon(log);
         return NULL;
     }
+    journal_release_events(log, NULL, NULL); // they are no news
     log->threads = threads;
     return log;
 }
@@ -359,6 +368,7 @@ void journal_abandon(journal *log) {
         }
     }
     journal_free_tickets(log);
+    event_backlog_free(&log->front.events);
     world_capture_destroy(log->next.capture);
     world_settings_free(&log->next.settings);
     writer_free(&log->front.record);

@@ -2,6 +2,7 @@
 //
 //   at every tick, and whenever woken (also while paused):
 //       while (journal_poll(log, sim, now, &event)) { ... }
+//       journal_release_events(log, listener, context);
 //   to run a tick:
 //       journal_begin_tick(log, sim, now, commands, count);
 //       world_step(sim, commands, count);
@@ -11,7 +12,7 @@
 // server/trace/recovery.h on any other.
 #pragma once
 
-#include "server/sim/world.h"
+#include "server/sim/game.h"
 
 enum {
     JOURNAL_CHANGE_COMMANDS_MAX = 1 << 17, // in one change
@@ -78,6 +79,11 @@ typedef struct {
 // call, and captures the world when a checkpoint is due.
 bool journal_poll(journal *log, world *sim, journal_time now, journal_event *event);
 
+typedef void event_listener(void *context, uint64_t tick, const game_output *report);
+
+// Passes on the game's events that have become durable, in order and once each. `listener` may be NULL.
+void journal_release_events(journal *log, event_listener *listener, void *context);
+
 typedef struct {
     bool recording;        // false while the disk is full, failing or too slow
     bool checkpointing;    // a keyframe is being written
@@ -85,6 +91,7 @@ typedef struct {
     uint64_t queued_bytes; // waiting in memory
     uint64_t durable_tick;
     uint64_t checkpoint_tick;                      // of the newest durable keyframe
+    int64_t history_unix_ms;                       // of the oldest keyframe that is kept
     uint64_t checkpoints, failures, written_bytes; // since the start
     char trace[32];                                // the file being written, within the directory
     char error[640]; // why recording has stopped or the last checkpoint failed; empty when all is well

@@ -1,6 +1,7 @@
 // The journal's disk work: appending and syncing records, and writing and installing keyframes.
 #include "server/trace/journal_state.h"
 
+#include "server/trace/recording.h"
 #include "server/trace/retention.h"
 #include "server/trace/writer.h"
 
@@ -297,6 +298,13 @@ static bool write_keyframe(journal *log) {
            store->sync(store->context, next->file, &next->why);
 }
 
+static void note_oldest_keyframe(journal *log) {
+    int64_t unix_ms = oldest_keyframe_time(log->store);
+    journal_lock(log);
+    log->shared.history_unix_ms = unix_ms ? unix_ms : log->shared.history_unix_ms;
+    journal_unlock(log);
+}
+
 void journal_work_keyframe(journal *log) {
     journal_lock(log);
     journal_shared seen = log->shared;
@@ -305,13 +313,16 @@ void journal_work_keyframe(journal *log) {
     bool captured = seen.stage == CHECKPOINT_CAPTURED;
     failure why;
     // After a failure, dropping old traces first may be what makes room.
-    if ((seen.tidy_wanted || (captured && seen.error.code != FAILURE_NONE)) &&
-        !drop_old_traces(log->store, log->settings.keep_bytes, log->settings.keep_seconds, seen.unix_ms,
-                         &why)) {
+    bool tidying = seen.tidy_wanted || (captured && seen.error.code != FAILURE_NONE);
+    if (tidying && !drop_old_traces(log->store, log->settings.keep_bytes, log->settings.keep_seconds,
+                                    seen.unix_ms, &why)) {
         journal_lock(log);
         log->shared.error = log->shared.error.code == FAILURE_NONE ? why : log->shared.error;
         log->shared.failures++;
         journal_unlock(log);
+    }
+    if (tidying) {
+        note_oldest_keyframe(log);
     }
     if (captured) {
         log->next.failed = !write_keyframe(log);

@@ -57,6 +57,7 @@ typedef struct {
     int64_t unix_ms;
 
     uint64_t sequence, checkpoint_tick;
+    int64_t history_unix_ms;
     uint64_t checkpoints, failures, written_bytes;
     failure error;
 } journal_shared;
@@ -101,6 +102,7 @@ typedef struct {
     command_array lent; // to the last event
     byte_writer record;
     bool tick_is_idle;
+    event_backlog events; // each with the position after its note
 
     uint64_t records; // in the stream
     uint64_t records_at_trace, records_at_cut;
@@ -147,6 +149,12 @@ typedef enum {
 // Moves front.record, which holds one record, to the queue. Returns the position after it.
 uint64_t journal_enqueue(journal *log, const world *sim, queue_priority priority);
 void journal_note_clock(journal *log, const world *sim);
+
+// journal_events.c
+// Records those of the step or change that has just been recorded.
+void journal_note_events(journal *log, const world *sim);
+// Where the stream begins anew, records those that it has lost or never had.
+void journal_repeat_events(journal *log, const world *sim);
 
 // journal_tickets.c
 bool journal_next_event(journal *log, world *sim, journal_event *event);

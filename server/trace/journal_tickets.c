@@ -206,6 +206,7 @@ static bool apply(journal *log, world *sim, journal_ticket *ticket, bool in_doub
     world_apply(sim, commands, ticket->count);
     record_apply(&log->front.record, ticket->change, world_hash(sim), commands, ticket->count);
     uint64_t position = journal_enqueue(log, sim, in_doubt ? QUEUE_URGENT : QUEUE_PLAY);
+    journal_note_events(log, sim);
     ticket->state = TICKET_APPLIED;
     ticket->awaits = in_doubt ? position : 0;
     ticket->culprit = ticket->count;

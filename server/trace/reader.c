@@ -2,6 +2,7 @@
 #include "server/trace/reader.h"
 
 #include "common/base/ensure.h"
+#include "server/sim/game.h"
 #include "server/trace/frames.h"
 
 #include <inttypes.h>
@@ -59,7 +60,9 @@ static bool read_header(trace_reader *reader, failure *why) {
     byte_reader *in = &first.payload;
     trace_header *header = &reader->header;
     header->revision = read_u32(in);
-    header->cause = (keyframe_cause)read_known_varint(in, CAUSE_REPAIR);
+    uint64_t cause = read_varint(in);
+    header->cause =
+        (keyframe_cause)reader_expect_known(in, cause & ~(uint64_t)HEADER_HAS_EVENTS, CAUSE_REPAIR);
     header->lineage = read_u64(in);
     header->hash = read_u64(in);
     header->sequence = read_varint(in);
@@ -67,6 +70,10 @@ static bool read_header(trace_reader *reader, failure *why) {
     header->tick = read_varint_up_to(in, TRACE_TICK_MAX);
     header->entities = read_varint(in);
     header->unix_ms = (int64_t)read_varint_up_to(in, TRACE_UNIX_MS_MAX);
+    if (cause & HEADER_HAS_EVENTS) {
+        header->last_event = read_varint(in);
+        header->numbering = read_event_ids(in);
+    }
     reader->progress.tick = header->tick;
     if (first.type != RECORD_HEADER || in->failed || !read_world_settings(in, &reader->settings, NULL)) {
         reader->settings = (world_settings){0};
@@ -130,6 +137,10 @@ trace_progress trace_reader_progress(const trace_reader *reader) {
     trace_progress progress = reader->progress;
     progress.settled_bytes = reader->tick_offset ? reader->tick_offset : progress.whole_bytes;
     return progress;
+}
+
+bool trace_reader_is_offline(const trace_reader *reader) {
+    return reader->header.lineage == 0 || reader->header.numbering.forked || reader->progress.repaired;
 }
 
 void trace_reader_stop_after(trace_reader *reader, uint64_t records) {
@@ -253,6 +264,8 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
         (void)refuse_state(reader, offset, &cause, why);
         world_destroy(sim);
         sim = NULL;
+    } else {
+        world_set_event_ids(sim, &reader->header.numbering);
     }
     return sim;
 }
@@ -346,7 +359,12 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
         entry->unix_ms = (int64_t)read_varint_up_to(&at->payload, TRACE_UNIX_MS_MAX);
         reader->commands.count = 0;
         return true;
+    case RECORD_EVENT:
+        reader->progress.last_event = read_varint(&at->payload);
+        at->payload.offset = at->payload.size;
+        return true;
     default:
+        reader->progress.repaired |= at->type == RECORD_REPAIRED;
         at->payload.offset = at->payload.size;
         return at->type >= RECORD_FIRST_NOTE || damaged(reader, at, "a record is out of place", why);
     }

@@ -41,7 +41,8 @@ typedef struct {
     uint64_t whole_bytes;    // where the last whole record ends
     uint64_t settled_bytes;  // the same, leaving out a tick that has no hash
     uint64_t torn_bytes;     // after the last whole record, once the end has been reached
-    bool closed;
+    uint64_t last_event;     // the highest id among its notes so far
+    bool closed, repaired;
 } trace_progress;
 
 typedef struct trace_reader trace_reader;
@@ -53,6 +54,9 @@ const char *trace_reader_name(const trace_reader *reader);
 const trace_header *trace_reader_header(const trace_reader *reader);
 const world_settings *trace_reader_settings(const trace_reader *reader);
 trace_progress trace_reader_progress(const trace_reader *reader);
+
+// Whether it was made offline, as far as it has been read, so that another history may have been served.
+bool trace_reader_is_offline(const trace_reader *reader);
 
 // Restores the keyframe, and checks it against the header. Call it once at most, before any entry.
 world *trace_reader_load(trace_reader *reader, const world_options *options, trace_assets assets,

@@ -223,13 +223,21 @@ bool recording_tick_at(trace_source source, int64_t unix_ms, uint64_t *tick, fai
     return found;
 }
 
-static int64_t first_header_time(const recording *run) {
+static int64_t first_header_time(const disk *store, const disk_entry_array *traces) {
     int64_t unix_ms = 0;
-    for (size_t i = 0; i < run->traces.count && !unix_ms; i++) {
-        trace_reader *reader = trace_reader_open(run->store, run->traces.items[i].name, NULL);
+    for (size_t i = 0; i < traces->count && !unix_ms; i++) {
+        trace_reader *reader = trace_reader_open(store, traces->items[i].name, NULL);
         unix_ms = reader ? trace_reader_header(reader)->unix_ms : 0;
         trace_reader_close(reader);
     }
+    return unix_ms;
+}
+
+int64_t oldest_keyframe_time(const disk *store) {
+    disk_entry_array traces = {0};
+    (void)list_traces(store, &traces, NULL);
+    int64_t unix_ms = first_header_time(store, &traces);
+    ARRAY_FREE(traces);
     return unix_ms;
 }
 
@@ -240,7 +248,7 @@ bool recording_time_span(trace_source source, int64_t *first_ms, int64_t *last_m
     if (!run) {
         return false;
     }
-    *first_ms = first_header_time(run);
+    *first_ms = first_header_time(run->store, &run->traces);
     *last_ms = 0;
     trace_entry note = {0};
     trace_entry entry = {.type = ENTRY_CLOCK};

@@ -6,6 +6,9 @@
 // Appends the directory's traces, oldest first.
 bool list_traces(const disk *store, disk_entry_array *traces, failure *why);
 
+// The wall clock at the first of their keyframes that tells it, or 0.
+int64_t oldest_keyframe_time(const disk *store);
+
 typedef struct {
     const disk *store;
     const char *name; // of one trace, or NULL for the whole directory

@@ -39,6 +39,8 @@ static void describe(replay *player, const replay_totals *before, recovery_repor
         totals.open_tick && totals.ticks == before->ticks && header->cause == CAUSE_RESTART;
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
+    report->made_offline = trace_reader_is_offline(replay_reader(player));
+    report->last_event = progress.last_event;
 }
 
 // From the header alone, so that a refusal does not wait for the replay.
@@ -121,6 +123,7 @@ static world *attempt(recovery *job, const char *name, uint64_t from, failure *w
     world *sim = NULL;
     if (job->status == REPLAY_ENDED) {
         describe(player, &before, job->report);
+        settle_event_ids(replay_world(player), job->report);
         if (job->table &&
             job->wanted.game.module_hash == world_get_settings(replay_world(player))->game.module_hash) {
             job->wanted.game.table = job->table;
@@ -183,6 +186,11 @@ static world *replay_newest(recovery *job, failure *why) {
         (void)advise(status, &cause, why);
     }
     return sim;
+}
+
+// A server's own trace has every event that it published.
+void settle_event_ids(world *sim, const recovery_report *report) {
+    (report->made_offline ? world_fork_event_ids : world_unfork_event_ids)(sim);
 }
 
 trace_reader *open_newest_trace(const disk *store, failure *why) {

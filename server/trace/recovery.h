@@ -1,6 +1,7 @@
 // Brings back the world that a directory of traces holds. It only reads.
 #pragma once
 
+#include "server/trace/event_notes.h"
 #include "server/trace/replay.h"
 
 typedef struct {
@@ -12,11 +13,14 @@ typedef struct {
     bool unfinished_tick; // it ended inside a tick, which was left out
     uint32_t revision;    // of the simulation that recorded the trace
     uint64_t ticks_replayed;
-    uint64_t changes_completed; // durable, but not yet applied when the trace ended
-    uint64_t changes_left_out;  // the same, but the game would not survive the first of them
-    failure fault;              // what it did then
-    bool failed_at_once;        // the unfinished tick was the first since a restart
-    uint64_t torn_bytes;        // left out at the end of the trace
+    uint64_t changes_completed;      // durable, but not yet applied when the trace ended
+    uint64_t changes_left_out;       // the same, but the game would not survive the first of them
+    failure fault;                   // what it did then
+    bool failed_at_once;             // the unfinished tick was the first since a restart
+    uint64_t torn_bytes;             // left out at the end of the trace
+    bool made_offline;               // by repair, branch or backup, rather than by a server
+    uint64_t last_event;             // the id of the last that the trace has a note of, or 0
+    const event_backlog *unrecorded; // the caller may set it to those after that, for the next trace
     char trace[TRACE_NAME_BYTES];
     // What the next trace's header says of this one.
     uint64_t lineage, sequence;
@@ -27,6 +31,9 @@ typedef struct {
     trace_assets module; // attaches the one that the trace names
     replay_hooks hooks;
 } game_recovery;
+
+// Leaves the event ids of a recovered world forked exactly when its trace was made offline.
+void settle_event_ids(world *sim, const recovery_report *report);
 
 // FAILURE_NOT_FOUND when the directory has none.
 trace_reader *open_newest_trace(const disk *store, failure *why);

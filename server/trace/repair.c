@@ -117,6 +117,7 @@ static bool copy_whole_records(const disk *store, trace_reader *reader, const re
          rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
         copy_range(store, trace_reader_name(reader), rebuilt.size, report->kept_bytes, sink, why) &&
         (!report->damaged || gather_later_changes(reader, options->later_changes, &out, report, why));
+    record_end(&out, record_begin(&out, RECORD_REPAIRED));
     return trace_close(&out, copied, trace_reader_header(reader)->lineage, sink, why);
 }
 

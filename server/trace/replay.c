@@ -1,6 +1,8 @@
 // Plays entries onto a world.
 #include "server/trace/replay.h"
 
+#include "server/sim/game.h"
+
 #include <inttypes.h>
 
 struct replay {
@@ -43,6 +45,9 @@ world *world_through_save(const world *sim, const world_settings *settings, cons
     world_capture_take(capture, sim);
     world *restored = world_from_capture(capture, settings, options, why);
     world_capture_destroy(capture);
+    if (restored) {
+        world_set_event_ids(restored, world_event_ids(sim));
+    }
     return restored;
 }
 
@@ -107,6 +112,7 @@ replay *replay_resume(trace_source source, const replay_options *options, world 
         player->note = next->unix_ms && !player->holds_next ? *next : player->note;
     }
     player->checkable = true;
+    world_set_event_ids(sim, &trace_reader_header(replay_reader(player))->numbering);
     return player;
 }
 
@@ -155,6 +161,7 @@ static replay_status play_keyframe(replay *player, failure *why) {
     }
     if (player->unchecked && (header->cause == CAUSE_CHECKPOINT || header->cause == CAUSE_RESTART)) {
         player->totals.traces++;
+        world_set_event_ids(player->sim, &header->numbering);
         return REPLAY_PLAYED;
     }
     if (!load_keyframe(player, why)) {
@@ -237,6 +244,8 @@ static replay_status play_commands(replay *player, trace_entry *entry, failure *
         entry->count = world_can_apply(player->sim, entry->commands, entry->count) ? entry->count : 0;
         entry->count = open_change_is_fatal(player, entry) ? 0 : entry->count;
         player->totals.open_changes += entry->count > 0;
+        // A server that lived on may have applied it at a later tick.
+        world_fork_event_ids(player->sim);
     }
     if (player->options.check_restore && !run_restored(player, entry, why)) {
         return REPLAY_FAILED;

@@ -2,6 +2,7 @@
 // before it.
 #include "server/trace/salvage.h"
 
+#include "server/sim/game.h"
 #include "server/sim/recorded_ids.h"
 
 // Open changes have no hash to check, and one may be what crashed the game.
@@ -120,6 +121,7 @@ bool trace_salvage(const disk *store, const char *name, const repair_options *op
     if (saved) {
         report->tick = world_tick(replay_world(player));
         report->kept_bytes = trace_reader_progress(replay_reader(player)).settled_bytes;
+        world_fork_event_ids(replay_world(player));
         saved = apply_later_changes(player, options->later_changes, spare_slot, report, why) &&
                 write_in_its_place(player, sink, why);
     }

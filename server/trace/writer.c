@@ -2,6 +2,7 @@
 #include "server/trace/writer.h"
 
 #include "common/base/ensure.h"
+#include "server/sim/game.h"
 #include "server/trace/frames.h"
 
 #include <zstd.h>
@@ -126,13 +127,16 @@ trace_header trace_header_of(const world *sim) {
         .tick = world_tick(sim),
         .hash = world_hash(sim),
         .entities = world_entity_count(sim),
+        .last_event = world_last_event_id(sim),
+        .numbering = *world_event_ids(sim),
     };
 }
 
 static void record_header(byte_writer *out, const trace_header *header, const world_settings *settings) {
     size_t start = record_begin(out, RECORD_HEADER);
     write_u32(out, header->revision);
-    write_u8(out, (uint8_t)header->cause);
+    bool has_events = header->last_event || !event_ids_are_plain(&header->numbering);
+    write_u8(out, (uint8_t)(header->cause | (has_events ? HEADER_HAS_EVENTS : 0)));
     write_u64(out, header->lineage);
     write_u64(out, header->hash);
     write_varint(out, header->sequence);
@@ -140,6 +144,10 @@ static void record_header(byte_writer *out, const trace_header *header, const wo
     write_varint(out, header->tick);
     write_varint(out, header->entities);
     write_varint(out, storable_time(header->unix_ms));
+    if (has_events) {
+        write_varint(out, header->last_event);
+        write_event_ids(out, &header->numbering);
+    }
     write_world_settings(out, settings);
     record_end(out, start);
 }

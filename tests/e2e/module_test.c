@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -207,68 +206,6 @@ TEST(commands_are_answered_kept_and_shown_in_fields) {
         assert_exit(RUN_FARFIELD("trace", "cut", trace, "--from", "1", "--out", saves[i]), 0);
     }
     assert_contains(RUN_FARFIELD("diff", saves[0], saves[1]).out, "world.fields.total");
-}
-
-typedef struct {
-    int connection;
-    char text[4096];
-    size_t size;
-} listener;
-
-static void listen_until(listener *stream, const char *words) {
-    while (!strstr(stream->text, words)) {
-        ssize_t got =
-            recv(stream->connection, stream->text + stream->size, sizeof stream->text - 1 - stream->size, 0);
-        assert_true(got > 0);
-        stream->size += (size_t)got;
-    }
-}
-
-static listener listen_to(const live_server *server, const char *query, const char *header) {
-    listener stream = {http_connect(server->admin)};
-    http_send(stream.connection,
-              scratch_text("GET /v1/events%s HTTP/1.0\r\nAuthorization: Bearer %s\r\n%s\r\n", query,
-                           server->token, header));
-    listen_until(&stream, "\r\n\r\n:\n\n");
-    assert_contains(stream.text, "text/event-stream");
-    return stream;
-}
-
-TEST(events_are_durable_come_once_and_can_be_resumed) {
-    game_files files = make_game("{}");
-    live_server server = live_server_start(files.world, NULL, NULL);
-    assert_int_equal(http_request(server.admin, NULL, "GET", "/v1/events", NULL).status, 401);
-    assert_int_equal(live_request(&server, "GET", "/v1/events?after=x", NULL).status, 400);
-    listener stream = listen_to(&server, "", "");
-    live_post(&server, "/v1/game", "{\"add\": 1}");
-    live_post(&server, "/v1/game", "{\"add\": 2}");
-    listen_until(&stream, "\"name\":\"added\",\"data\":{\"add\":2}}\n\n");
-    assert_contains(stream.text, "id: 1\nevent: game\ndata: {\"id\":\"1\"");
-    kill_server(&server);
-    (void)close(stream.connection);
-
-    server = live_server_start(files.world, server.directory, NULL);
-    listener fresh = listen_to(&server, "", "");
-    listener resumed = listen_to(&server, "?after=0", "Last-Event-ID: 1\r\n");
-    live_post(&server, "/v1/game", "{\"add\": 3}");
-    listen_until(&fresh, "id: 3\n");
-    listen_until(&resumed, "id: 3\n");
-    assert_null(strstr(fresh.text, "id: 2\n"));
-    assert_null(strstr(resumed.text, "id: 1\n"));
-    assert_contains(resumed.text, "{\"add\":2}");
-    live_server_stop(&server);
-    (void)close(fresh.connection);
-    (void)close(resumed.connection);
-
-    server = live_server_start(files.world, server.directory, NULL);
-    process *follower = process_start(ARGUMENTS("ctl", "--data", server.directory, "events", "--after", "1"));
-    live_post(&server, "/v1/game", "{\"add\": 4}");
-    WAIT_UNTIL(strstr(scratch_read(follower->out_path, NULL), "\"id\":\"4\""));
-    live_server_stop(&server);
-    process_result followed = process_wait(follower);
-    assert_exit(followed, 0);
-    assert_contains(followed.out, "{\"first\":\"2\",\"last\":\"3\"}\n");
-    assert_contains(RUN_FARFIELD("replay", server.directory, "--events", "-").out, "{\"id\":\"3\"");
 }
 
 static void assert_cheat_is_named(const char *trace, int tick) {
@@ -476,7 +413,6 @@ int main(void) {
         cmocka_unit_test(diff_looks_at_what_a_game_did_and_not_at_where_or_how_its_module_was_built),
         cmocka_unit_test(recovery_runs_the_old_module_and_then_hands_over_to_the_new),
         cmocka_unit_test(commands_are_answered_kept_and_shown_in_fields),
-        cmocka_unit_test(events_are_durable_come_once_and_can_be_resumed),
         cmocka_unit_test(check_restore_names_what_a_static_variable_changes),
         cmocka_unit_test(check_restore_names_what_a_clock_changes),
         cmocka_unit_test(a_crash_is_reproduced_and_the_server_waits_for_a_mended_module),

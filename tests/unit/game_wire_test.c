@@ -1,5 +1,4 @@
 // A game's messages, fields, kicks and marks between the real gateway and client library, and its reports.
-#include "server/io/event_feed.h"
 #include "server/sim/game.h"
 #include "tests/support/fake_game.h"
 #include "tests/support/host_rig.h"
@@ -403,23 +402,6 @@ TEST(reports_wait_for_the_disk_and_then_come_in_order) {
     host_rig_destroy(rig);
 }
 
-TEST(a_slow_reader_of_events_is_told_what_it_missed) {
-    event_feed *feed = event_feed_create();
-    event_reader reader = event_feed_follow(feed, 0);
-    for (uint64_t id = 1; id <= EVENT_FEED_MAX_EVENTS + 5; id++) {
-        event_feed_add(feed, id, "{}");
-    }
-    static const char expected[] = ":\n\nid: 5\nevent: gap\ndata: {\"first\":\"1\",\"last\":\"5\"}\n\n"
-                                   "id: 6\nevent: game\ndata: {}\n\n";
-    char text[sizeof expected] = "";
-    for (size_t i = 0; i + 1 < sizeof text; i++) {
-        assert_int_equal(event_feed_read(feed, &reader, text + i, 1), 1);
-    }
-    assert_string_equal(text, expected);
-    writer_free(&reader.piece);
-    event_feed_destroy(feed);
-}
-
 // 120 KB a second, which is about twice what a client's stream carries.
 static void chatter(const far_world *game) {
     static const uint8_t message[2000];
@@ -455,7 +437,6 @@ int main(void) {
         cmocka_unit_test(a_field_is_read_by_name_and_type_and_its_change_is_told_once),
         cmocka_unit_test(marks_and_viewpoints_decide_what_is_in_view),
         cmocka_unit_test(reports_wait_for_the_disk_and_then_come_in_order),
-        cmocka_unit_test(a_slow_reader_of_events_is_told_what_it_missed),
         cmocka_unit_test(edits_and_fields_overtake_a_backlog_of_messages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

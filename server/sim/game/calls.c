@@ -171,8 +171,10 @@ static far_result report(const far_world *calls, const char *name, const char *j
                           "an event's name is 1 to 31 letters, digits and underscores");
     }
     TRY(need_json(game, json));
-    game_output event = {
-        .type = GAME_OUTPUT_REPORT, .number = game->reports + 1, .data = json, .size = strlen(json)};
+    game_output event = {.type = GAME_OUTPUT_REPORT,
+                         .number = world_last_event_id(game->sim) + 1,
+                         .data = json,
+                         .size = strlen(json)};
     memcpy(event.name, name, strlen(name) + 1);
     if (!output_add(game, event)) {
         return call_out_of_room(game);

@@ -86,6 +86,30 @@ const game_output *world_game_outputs(const world *sim, size_t *count) {
     return sim->game ? sim->game->outputs.items : NULL;
 }
 
+uint64_t world_last_event_id(const world *sim) {
+    return sim->numbering.offset + (sim->game ? sim->game->reports : 0);
+}
+
+const event_ids *world_event_ids(const world *sim) {
+    return &sim->numbering;
+}
+
+void world_set_event_ids(world *sim, const event_ids *ids) {
+    sim->numbering = *ids;
+}
+
+void world_fork_event_ids(world *sim) {
+    if (!sim->numbering.forked) {
+        sim->numbering.forked = true;
+        sim->numbering.fork = world_last_event_id(sim);
+    }
+}
+
+void world_unfork_event_ids(world *sim) {
+    sim->numbering.forked = false;
+    sim->numbering.fork = 0;
+}
+
 game_summary world_game_summary(const world *sim) {
     const game_state *game = sim->game;
     return !game ? (game_summary){0}

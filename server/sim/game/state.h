@@ -221,7 +221,6 @@ void active_chunks_follow(game_state *game, bool take_new_shape);
 void active_chunks_free(active_chunks *active);
 
 // json_path.c
-bool json_text_is_valid(const char *json, size_t most_bytes);
 far_result call_json_number(const far_world *calls, const char *json, const char *path, double *number);
 far_result call_json_text(const far_world *calls, const char *json, const char *path, const char **text);
 
