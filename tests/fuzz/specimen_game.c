@@ -72,13 +72,13 @@ static void on_message(const far_world *calls, uint64_t client, const void *mess
 }
 
 // Looks in the command at the path that the command itself gives.
-static bool on_command(const far_world *calls, const char *json) {
+static bool on_command(const far_world *calls, const char *request) {
     const char *path = "";
     const char *text = "";
-    (void)calls->json_text(calls, json, "path", &path);
-    (void)calls->json_text(calls, json, path, &text);
+    (void)calls->json_text(calls, request, "path", &path);
+    (void)calls->json_text(calls, request, path, &text);
     everything *all = calls->world_fields(calls, sizeof *all);
-    (void)calls->json_number(calls, json, path, &all->precise);
+    (void)calls->json_number(calls, request, path, &all->precise);
     (void)calls->json_number(calls, calls->settings, path, &all->precise);
     memcpy(all->text, text, strnlen(text, sizeof all->text));
     (void)calls->report(calls, "command", json);

@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// CMocka 2 deprecates assertions for which CMocka 1 has no successor, and takes the name `stop`. Its 2.0.1
+// misspells the switch.
+#define CMOCKA_DISABLE_DEPRECTATION_WARNINGS
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
+#undef stop
 
 // Defines a test that takes no fixture.
 #define TEST(name) static void name(void **fixture __attribute__((unused)))

@@ -31,7 +31,7 @@ TEST(a_file_is_read_up_to_its_limit_and_no_further) {
     byte_writer contents = {0};
     failure why;
     assert_true(file_read(path, 5, &contents, &why));
-    assert_string_equal(contents.data, "12345");
+    assert_string_equal((const char *)contents.data, "12345");
     assert_false(file_read(path, 4, &contents, &why));
     assert_int_equal(why.code, FAILURE_TOO_LARGE);
     assert_false(file_read("/dev/zero", 100000, &contents, &why));
