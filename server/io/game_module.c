@@ -3,6 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "common/math/float_mode.h"
+#include "server/io/legacy_files.h"
 #include "server/io/log.h"
 #include "server/io/module_trust.h"
 #include "server/sim/game.h"
@@ -221,7 +222,8 @@ bool game_module_attach_recorded(world_settings *settings, const real_disk *fold
     if (!read_recorded(game, folder, &found, why)) {
         return false;
     }
-    if (!trust && !module_is_trusted(&found.id, folder)) {
+    if (!trust && !module_is_trusted(&found.id, folder) &&
+        (content_id_is_set(&file.id) || !legacy_directory_is_ours(folder))) {
         char name[DISK_NAME_BYTES];
         file_image_free(&found.image);
         return refuse(

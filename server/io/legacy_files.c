@@ -2,11 +2,19 @@
 #include "server/io/legacy_files.h"
 
 #include "common/terrain/heightmap.h"
+#include "server/trace/recovery.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
+
+enum {
+    BIRTH_MS = 250
+};
 
 static const char *name_copy(bool is_module, uint64_t hash, char name[DISK_NAME_BYTES]) {
     (void)snprintf(name, DISK_NAME_BYTES, "%s-%016" PRIx64 ".%s", is_module ? "module" : "terrain", hash,
@@ -56,6 +64,23 @@ bool legacy_file_read_copy(const recorded_file *file, const real_disk *folder, c
     }
     ARRAY_FREE(files);
     return found;
+}
+
+// A server creates a trace just after it has read the clock for its header. The kernel sets a file's time of
+// birth, and no archive can carry it, so a sender would have to foresee the moment of unpacking.
+bool legacy_directory_is_ours(const real_disk *folder) {
+    trace_reader *newest = open_newest_trace(&folder->store, NULL);
+    int file = newest ? real_disk_open(folder, trace_reader_name(newest), O_PATH | O_NOFOLLOW, NULL) : -1;
+    struct statx about;
+    bool ours = file >= 0 && statx(file, "", AT_EMPTY_PATH, STATX_UID | STATX_BTIME, &about) == 0 &&
+                (about.stx_mask & STATX_BTIME) && about.stx_uid == geteuid() &&
+                llabs(about.stx_btime.tv_sec * 1000 + about.stx_btime.tv_nsec / 1000000 -
+                      trace_reader_header(newest)->unix_ms) <= BIRTH_MS;
+    if (file >= 0) {
+        (void)close(file);
+    }
+    trace_reader_close(newest);
+    return ours;
 }
 
 void legacy_drop_module_copies(const real_disk *folder) {

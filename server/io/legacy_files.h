@@ -10,5 +10,8 @@ bool legacy_file_matches(const recorded_file *file, const file_image *image);
 bool legacy_file_read_copy(const recorded_file *file, const real_disk *folder, char name[DISK_NAME_BYTES],
                            file_image *image);
 bool legacy_is_copy(const char *name);
+// That release sealed nothing. Whether this user's server wrote the directory where it lies, rather than its
+// being a copy.
+bool legacy_directory_is_ours(const real_disk *folder);
 // For a data directory in which no trace of that release has a game.
 void legacy_drop_module_copies(const real_disk *folder);
