@@ -81,8 +81,8 @@ static bool on_command(const far_world *calls, const char *request) {
     (void)calls->json_number(calls, request, path, &all->precise);
     (void)calls->json_number(calls, calls->settings, path, &all->precise);
     memcpy(all->text, text, strnlen(text, sizeof all->text));
-    (void)calls->report(calls, "command", json);
-    (void)calls->answer(calls, json);
+    (void)calls->report(calls, "command", request);
+    (void)calls->answer(calls, request);
     return *path != '\0';
 }
 
