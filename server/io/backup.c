@@ -41,10 +41,12 @@ static bool end_with_keyframe(const real_disk *stage, trace_assets assets, backu
     trace_reader_close(newest);
     world *sim = NULL;
     recovery_report report;
+    event_backlog unrecorded = {0};
     bool ended = assets.attach(assets.context, &settings, why) &&
                  recover_world(
                      &stage->store, &settings, NULL,
-                     &(game_recovery){assets, {.survives = is_harmless, .reload = game_module_attach_afresh}},
+                     &(game_recovery){
+                         assets, {.survives = is_harmless, .reload = game_module_attach_afresh}, &unrecorded},
                      &sim, &report, why) &&
                  data_dir_create(stage->prefix, sim, &report, why);
     if (ended) {
@@ -55,6 +57,7 @@ static bool end_with_keyframe(const real_disk *stage, trace_assets assets, backu
         (void)refuse(why, why->code, NULL, "%s. Take the backup with the release that is writing it",
                      why->message);
     }
+    event_backlog_free(&unrecorded);
     world_destroy(sim);
     world_settings_free(&settings);
     return ended;

@@ -85,7 +85,7 @@ data_dir *data_dir_open(const char *path, const data_dir_recovery *how, world **
     if (!dir) {
         return NULL;
     }
-    game_recovery game = {{attach_module, dir}, how->hooks};
+    game_recovery game = {{attach_module, dir}, how->hooks, how->unrecorded};
     bool opened =
         real_disk_pin(&dir->files, why)
             ? lock_and_check(dir, why) && recover_directory(&dir->files, how->recover_with, how->settings,
@@ -227,7 +227,6 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
     dir->stated.contents_digest =
         dir->stated.contents_digest ? dir->stated.contents_digest : how->contents_digest;
     manifest_guard_open(&dir->guard, &dir->files, &dir->stated);
-    dir->report.unrecorded = how->unrecorded;
     journal_threads threads = {dir, lock_journal, unlock_journal, wake_lane};
     dir->log = journal_start(&dir->guard.files.store, sim, &dir->report, &how->journal, threads,
                              journal_time_now(), why);

@@ -16,7 +16,8 @@ typedef struct {
     const world_settings *settings; // with their terrain files and game attached
     world_options computing;
     replay_hooks hooks;
-    const char *recover_with; // see recover_directory
+    event_backlog *unrecorded; // see game_recovery; it must last until data_dir_start
+    const char *recover_with;  // see recover_directory
 } data_dir_recovery;
 
 // `*sim` gets the stored world under the settings, which the caller then owns, or NULL when the directory
@@ -33,10 +34,9 @@ const real_disk *data_dir_files(const data_dir *dir);
 
 typedef struct {
     journal_settings journal;
-    const byte_writer *world_text;   // a server's world file, to keep along with this program; otherwise NULL
-    uint64_t contents_digest;        // for a directory that has none
-    const event_backlog *unrecorded; // the events that recovery found no notes of, or NULL
-    void (*wake)(void *context);     // called on other threads when journal_poll has something to do
+    const byte_writer *world_text; // a server's world file, to keep along with this program; otherwise NULL
+    uint64_t contents_digest;      // for a directory that has none
+    void (*wake)(void *context);   // called on other threads when journal_poll has something to do
     void *context;
 } data_dir_recording;
 

@@ -4,6 +4,8 @@
 
 #include "server/io/folders.h"
 #include "server/io/kept_program.h"
+#include "server/io/log.h"
+#include "server/io/printed_events.h"
 #include "server/trace/handover.h"
 
 #include <stdio.h>
@@ -16,6 +18,16 @@ typedef struct {
     world **sim;
     recovery_report *report;
 } recovery;
+
+// The world is whole without them, and readers are told of the gap.
+static void ask_for_unrecorded_events(const recovery *job, const char *program, const trace_ending *ending) {
+    failure why;
+    if (job->game->unrecorded && world_last_event_id(*job->sim) > ending->last_event &&
+        !(program_print_events(job->folder, program, ending->report.trace, &why) &&
+          read_printed_events(job->folder, CLOSED_EVENTS, ending->last_event, job->game->unrecorded, &why))) {
+        log_error("the last events of %s could not be had: %s", ending->report.trace, why.message);
+    }
+}
 
 // FAILURE_NOT_FOUND when there is no other program, or nothing for one to do.
 static bool recover_through(const recovery *job, const char *program, failure *why) {
@@ -32,6 +44,9 @@ static bool recover_through(const recovery *job, const char *program, failure *w
         recovered = recover_closed_world(&closed.store, &ending, job->wanted, job->options, job->game,
                                          job->sim, job->report, why);
         real_disk_unpin(&closed);
+    }
+    if (recovered) {
+        ask_for_unrecorded_events(job, program, &ending);
     }
     (void)folder_remove(job->folder, CLOSED_FOLDER, NULL);
     return recovered;

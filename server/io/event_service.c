@@ -7,8 +7,7 @@
 
 #include <inttypes.h>
 
-void event_service_take_up(event_service *events, world *sim, const recovery_report *report) {
-    event_backlog_drop_up_to(&events->unrecorded, report->last_event);
+void event_service_take_up(event_service *events, world *sim) {
     event_ids ids = *world_event_ids(sim);
     if (!ids.forked) {
         return;

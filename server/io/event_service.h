@@ -6,18 +6,17 @@
 
 #include "server/io/event_feed.h"
 #include "server/io/real_disk.h"
-#include "server/trace/recovery.h"
 
 // Set `feed`, and zero the rest. It must not be moved.
 typedef struct {
     event_feed *feed;
-    event_backlog unrecorded; // recovery gathers here, and the journal's first trace gets what is left
+    event_backlog unrecorded; // from recovery, for the journal's first trace
     real_disk traces;
     bool started;
 } event_service;
 
 // Makes the ids of a history that was made offline jump.
-void event_service_take_up(event_service *events, world *sim, const recovery_report *report);
+void event_service_take_up(event_service *events, world *sim);
 // `archive` needs no store.
 bool event_service_start(event_service *events, const world *sim, const real_disk *directory,
                          event_archive archive, failure *why);

@@ -20,10 +20,6 @@ static bool has_game(const world *sim) {
     return game_def_is_set(&world_get_settings(sim)->game);
 }
 
-static void keep_reports(void *context, const world *sim) {
-    event_backlog_gather(((game_watch *)context)->replayed_events, sim);
-}
-
 static bool change_survives(void *context, world *sim, const command *commands, size_t count, failure *why) {
     return !has_game(sim) ||
            trial_survives(sim, world_apply, commands, count, ((game_watch *)context)->hang_seconds, why);
@@ -77,7 +73,10 @@ static void find_culprit(void *context, world *sim, const command *commands, siz
 }
 
 replay_hooks game_watch_hooks(game_watch *watch) {
-    return (replay_hooks){watch, keep_reports, change_survives, find_culprit, game_module_attach_afresh};
+    return (replay_hooks){.context = watch,
+                          .survives = change_survives,
+                          .unfinished = find_culprit,
+                          .reload = game_module_attach_afresh};
 }
 
 // The stored sessions end soon after a start unless their clients return, so a fault in `leave` would

@@ -8,9 +8,8 @@
 
 #include <uv.h>
 
-// Set the first two members, and zero the rest.
+// Set the first member, and zero the rest.
 typedef struct {
-    event_backlog *replayed_events; // gets those that recovery comes across
     uint32_t hang_seconds;
 
     failure fault;      // why the server must come up paused

@@ -73,7 +73,7 @@ static const char *trust_option(const real_disk *folder) {
     return asks ? TRUST_OPTION_NAME : NULL;
 }
 
-static _Noreturn void become_program(const real_disk *folder, const char *path, const char *option,
+static _Noreturn void become_program(const real_disk *folder, const char *path, const char *const *arguments,
                                      int output) {
     sigset_t none;
     sigemptyset(&none);
@@ -81,7 +81,7 @@ static _Noreturn void become_program(const real_disk *folder, const char *path, 
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)alarm(PATIENCE_SECONDS);
     if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 && fchdir(folder->folder) == 0) {
-        (void)execlp(path, "farfield", "trace", "branch", ".", "--data", CLOSED_FOLDER, option, (char *)NULL);
+        (void)execvp(path, (char *const *)arguments);
     }
     const char *cause = strerrordesc_np(errno);
     (void)file_write_all(output, cause, strlen(cause));
@@ -98,12 +98,12 @@ static const char *last_line_of(int output, char text[COMPLAINT_BYTES]) {
     return before ? before + 1 : text;
 }
 
-static bool run_branch(const real_disk *folder, const char *path, const char *name, failure *why) {
-    const char *option = trust_option(folder);
+static bool run_at(const real_disk *folder, const char *path, const char *name, const char *const *arguments,
+                   failure *why) {
     int output = memfd_create("farfield-output", MFD_CLOEXEC);
     pid_t child = output < 0 ? -1 : fork();
     if (child == 0) {
-        become_program(folder, path, option, output);
+        become_program(folder, path, arguments, output);
     }
     int status = 0;
     bool ran = (child > 0 && waitpid(child, &status, 0) == child) || refuse_errno(why, "run", name);
@@ -118,7 +118,7 @@ static bool run_branch(const real_disk *folder, const char *path, const char *na
     return ran;
 }
 
-static bool run_kept_program(const real_disk *folder, failure *why) {
+static bool run_kept_program(const real_disk *folder, const char *const *arguments, failure *why) {
     content_id id;
     file_image image = {0};
     if (!find_other_program(folder, &id, why) ||
@@ -131,18 +131,28 @@ static bool run_kept_program(const real_disk *folder, failure *why) {
     file_image_free(&image);
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", program);
-    ran = ran && run_branch(folder, path, "the kept program", why);
+    ran = ran && run_at(folder, path, "the kept program", arguments, why);
     if (program >= 0) {
         (void)close(program);
     }
     return ran;
 }
 
-bool program_close_trace(const real_disk *folder, const char *path, failure *why) {
-    if (!folder_remove(folder, CLOSED_FOLDER, why)) {
-        return false;
-    }
+static bool run_program(const real_disk *folder, const char *path, const char *const *arguments,
+                        failure *why) {
     char absolute[PATH_BYTES];
-    return path ? run_branch(folder, realpath(path, absolute) ? absolute : path, path, why)
-                : run_kept_program(folder, why);
+    return path ? run_at(folder, realpath(path, absolute) ? absolute : path, path, arguments, why)
+                : run_kept_program(folder, arguments, why);
+}
+
+bool program_close_trace(const real_disk *folder, const char *path, failure *why) {
+    const char *const arguments[] = {"farfield",           "trace", "branch", ".", "--data", CLOSED_FOLDER,
+                                     trust_option(folder), NULL};
+    return folder_remove(folder, CLOSED_FOLDER, why) && run_program(folder, path, arguments, why);
+}
+
+bool program_print_events(const real_disk *folder, const char *path, const char *trace, failure *why) {
+    const char *const arguments[] = {"farfield",           "replay", trace, "--events", CLOSED_EVENTS,
+                                     trust_option(folder), NULL};
+    return run_program(folder, path, arguments, why);
 }

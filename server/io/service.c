@@ -77,13 +77,14 @@ static bool claim(service *run, failure *why) {
     data_dir_recovery how = {.settings = &options->file->settings,
                              .computing = run->simulation,
                              .hooks = game_watch_hooks(&run->watch),
+                             .unrecorded = &run->events.unrecorded,
                              .recover_with = options->recover_with};
     run->dir = data_dir_open(options->directory, &how, &run->sim, &run->recovery, why);
     if (!run->dir || !secrets_check(options->directory, why)) {
         return false;
     }
     if (run->sim) {
-        event_service_take_up(&run->events, run->sim, &run->recovery);
+        event_service_take_up(&run->events, run->sim);
         game_watch_examine(&run->watch, run->sim, &run->recovery);
     }
     run->spent = spent_tokens_open(data_dir_files(run->dir), why);
@@ -144,7 +145,6 @@ static bool start_recording(service *run, failure *why) {
     data_dir_recording how = {.journal = run->options->file->server.journal,
                               .world_text = run->options->file_text,
                               .contents_digest = run->options->file->contents_digest,
-                              .unrecorded = &run->events.unrecorded,
                               .wake = tick_thread_wake,
                               .context = run->ticker};
     uint64_t made_with = data_dir_contents_digest(run->dir);
@@ -360,8 +360,7 @@ static bool run_world(const service_options *options, int signals, agones *sidec
     crash_report_cover_workers(run.simulation.pool);
     run.ticker = tick_thread_create();
     run.events.feed = event_feed_create();
-    run.watch = (game_watch){.replayed_events = &run.events.unrecorded,
-                             .hang_seconds = options->file->server.hang_seconds};
+    run.watch = (game_watch){.hang_seconds = options->file->server.hang_seconds};
 
     bool served = claim(&run, why) && start_recording(&run, why) && serve(&run, why);
     failure ignored;

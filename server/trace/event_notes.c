@@ -39,16 +39,19 @@ void event_backlog_add(event_backlog *backlog, const game_event *event, uint64_t
     backlog->bytes += sizeof copy + event->report.size;
 }
 
+void event_backlog_add_newest(event_backlog *backlog, const game_event *event) {
+    if (event_backlog_is_full(backlog)) {
+        event_backlog_drop_up_to(backlog, backlog->held.items[backlog->held.count / 2].event.report.number);
+    }
+    event_backlog_add(backlog, event, 0);
+}
+
 void event_backlog_gather(event_backlog *backlog, const world *sim) {
     size_t count = 0;
     const game_output *outputs = world_game_outputs(sim, &count);
     for (size_t i = 0; i < count; i++) {
-        if (event_backlog_is_full(backlog)) {
-            event_backlog_drop_up_to(backlog,
-                                     backlog->held.items[backlog->held.count / 2].event.report.number);
-        }
         if (outputs[i].type == GAME_OUTPUT_REPORT) {
-            event_backlog_add(backlog, &(game_event){world_tick(sim), outputs[i]}, 0);
+            event_backlog_add_newest(backlog, &(game_event){world_tick(sim), outputs[i]});
         }
     }
 }

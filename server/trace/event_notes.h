@@ -32,7 +32,9 @@ typedef struct {
 
 bool event_backlog_is_full(const event_backlog *backlog);
 void event_backlog_add(event_backlog *backlog, const game_event *event, uint64_t position);
-// Adds those of the last step or change. When it is full, the older half makes room.
+// When it is full, the older half makes room.
+void event_backlog_add_newest(event_backlog *backlog, const game_event *event);
+// The same for each of the last step or change.
 void event_backlog_gather(event_backlog *backlog, const world *sim);
 void event_backlog_drop_up_to(event_backlog *backlog, uint64_t id);
 void event_backlog_free(event_backlog *backlog);

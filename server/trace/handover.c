@@ -39,7 +39,7 @@ bool read_trace_ending(const disk *store, trace_ending *ending, failure *why) {
     report->closed = progress.closed;
     report->torn_bytes = progress.torn_bytes;
     report->made_offline = trace_reader_is_offline(reader);
-    report->last_event = progress.last_event;
+    ending->last_event = progress.last_event > header->last_event ? progress.last_event : header->last_event;
     trace_reader_close(reader);
     return read;
 }
@@ -70,6 +70,7 @@ bool recover_closed_world(const disk *closed, const trace_ending *ending, const 
         *report = ending->report;
         report->upgraded = upgraded;
         report->handed_over = true;
+        report->unrecorded = game->unrecorded;
         settle_event_ids(*sim, report);
     }
     return recovered;

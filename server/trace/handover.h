@@ -8,6 +8,7 @@ typedef struct {
     recovery_report report; // as recovery would give it
     bool has_play;          // ticks or changes, which only simulation turns into a state
     uint64_t last_tick, last_hash;
+    uint64_t last_event; // the id of the last that it has a note of, or else of the last before it
 } trace_ending;
 
 // False when there is no trace, or it cannot be read.

@@ -40,7 +40,6 @@ static void describe(replay *player, const replay_totals *before, recovery_repor
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
     report->made_offline = trace_reader_is_offline(replay_reader(player));
-    report->last_event = progress.last_event;
 }
 
 // From the header alone, so that a refusal does not wait for the replay.
@@ -67,7 +66,7 @@ typedef struct {
 
     bool reloads;          // this attempt takes a new copy of the module
     const far_game *table; // of that copy
-    uint64_t entries_told; // of the newest trace, to the hooks, by any attempt
+    uint64_t entries_seen; // of the newest trace, whose events were taken, by any attempt
     replay_status status;
     failure cause;
 } recovery;
@@ -86,22 +85,30 @@ static bool attach_assets(void *context, world_settings *settings, failure *why)
     return attached;
 }
 
-// The hooks hear of each entry of the newest trace once, and only when its hash has matched. `before` gets
+static void drop_noted_events(event_backlog *events, replay *player) {
+    event_backlog_drop_up_to(events, trace_reader_progress(replay_reader(player)).last_event);
+}
+
+// Each entry of the newest trace gives its events once, and only when its hash has matched. `before` gets
 // the totals up to that trace.
 static void play_to_end(recovery *job, replay *player, replay_totals *before) {
-    const replay_hooks *hooks = &job->game->hooks;
+    event_backlog *unrecorded = job->game->unrecorded;
     uint64_t entries = 0;
     trace_entry entry;
     while ((job->status = replay_next(player, UINT64_MAX, &entry, &job->cause)) == REPLAY_PLAYED) {
         if (strcmp(trace_reader_name(replay_reader(player)), job->report->trace) != 0) {
             *before = replay_get_totals(player);
         } else if ((entry.type == ENTRY_TICK || entry.type == ENTRY_CHANGE) &&
-                   ++entries > job->entries_told) {
-            job->entries_told = entries;
-            if (hooks->played) {
-                hooks->played(hooks->context, replay_world(player));
+                   ++entries > job->entries_seen) {
+            job->entries_seen = entries;
+            if (unrecorded) {
+                drop_noted_events(unrecorded, player);
+                event_backlog_gather(unrecorded, replay_world(player));
             }
         }
+    }
+    if (unrecorded && job->status == REPLAY_ENDED) {
+        drop_noted_events(unrecorded, player);
     }
 }
 
@@ -111,7 +118,6 @@ static world *attempt(recovery *job, const char *name, uint64_t from, failure *w
                               .assets = {attach_assets, job},
                               .hooks = job->game->hooks,
                               .from = from};
-    options.hooks.played = NULL;
     job->reloads = !name;
     job->table = NULL;
     job->status = REPLAY_FAILED;
@@ -205,7 +211,7 @@ trace_reader *open_newest_trace(const disk *store, failure *why) {
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
                    const game_recovery *game, world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
-    *report = (recovery_report){0};
+    *report = (recovery_report){.unrecorded = game->unrecorded};
     disk_entry_array traces = {0};
     bool listed = list_traces(store, &traces, why);
     report->sequence = traces.count ? trace_sequence_of(traces.items[traces.count - 1].name) : 0;

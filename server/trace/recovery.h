@@ -19,8 +19,7 @@ typedef struct {
     bool failed_at_once;             // the unfinished tick was the first since a restart
     uint64_t torn_bytes;             // left out at the end of the trace
     bool made_offline;               // by repair, branch or backup, rather than by a server
-    uint64_t last_event;             // the id of the last that the trace has a note of, or 0
-    const event_backlog *unrecorded; // the caller may set it to those after that, for the next trace
+    const event_backlog *unrecorded; // as in game_recovery, for the next trace
     char trace[TRACE_NAME_BYTES];
     // What the next trace's header says of this one.
     uint64_t lineage, sequence;
@@ -30,6 +29,7 @@ typedef struct {
 typedef struct {
     trace_assets module; // attaches the one that the trace names
     replay_hooks hooks;
+    event_backlog *unrecorded; // gets the events that the trace has no note of; may be NULL
 } game_recovery;
 
 // Leaves the event ids of a recovered world forked exactly when its trace was made offline.

@@ -1,6 +1,8 @@
 // Every command refuses a file that a later release wrote, and leaves it as it was.
 #include "server/io/real_disk.h"
 #include "server/trace/format.h"
+#include "server/trace/reader.h"
+#include "server/trace/writer.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 #include "tests/support/trace_rewrite.h"
@@ -90,13 +92,45 @@ static void add_unknown_section(const char *trace) {
     (void)rewrite_trace(trace, change_tag, trace);
 }
 
-// The header's settings end with a bit for each of their optional parts.
-static void add_part_to_settings(uint8_t type, uint8_t *payload, size_t size) {
-    payload[size - 1] |= type == RECORD_HEADER ? 64 : 0;
+// Settings end with a varint that has a bit for each of their optional parts, and then those parts.
+static size_t optional_settings_bytes(const char *trace) {
+    real_disk files;
+    assert_true(real_disk_init(&files, "", NULL));
+    trace_reader *reader = trace_reader_open(&files.store, trace, NULL);
+    assert_non_null(reader);
+    const world_settings *whole = trace_reader_settings(reader);
+    const world_settings plain = {.ground = whole->ground,
+                                  .materials = whole->materials,
+                                  .player = whole->player,
+                                  .window = whole->window};
+    byte_writer with = {0};
+    byte_writer without = {0};
+    write_world_settings(&with, whole);
+    write_world_settings(&without, &plain);
+    size_t bytes = with.size - without.size;
+    writer_free(&with);
+    writer_free(&without);
+    trace_reader_close(reader);
+    return bytes;
 }
 
 static void add_unknown_setting(const char *trace) {
-    (void)rewrite_trace(trace, add_part_to_settings, trace);
+    size_t size = 0;
+    const char *original = scratch_read(trace, &size);
+    byte_reader in = reader_over(original, size);
+    byte_writer out = {0};
+    write_bytes(&out, reader_take(&in, TRACE_PREAMBLE_BYTES), TRACE_PREAMBLE_BYTES);
+    size_t start = record_begin(&out, (record_type)read_u8(&in));
+    size_t optional_bytes = optional_settings_bytes(trace);
+    size_t kept_bytes = (size_t)read_varint(&in) - optional_bytes - 1;
+    write_bytes(&out, reader_take(&in, kept_bytes), kept_bytes);
+    write_varint(&out, read_u8(&in) | (uint64_t)1 << 40);
+    write_bytes(&out, reader_take(&in, optional_bytes), optional_bytes);
+    record_end(&out, start);
+    (void)read_u32(&in);
+    write_bytes(&out, original + in.offset, reader_left(&in));
+    scratch_write(trace, out.data, out.size);
+    writer_free(&out);
 }
 
 TEST(a_newer_format_version_is_refused_untouched) {

@@ -2,8 +2,10 @@
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define SERVED "tests/upgrade/0.1.0/served"
@@ -27,6 +29,21 @@ static void assert_gives_answers(const live_server *server, const char *name) {
             fail_msg("%s of %s gives %s", wanted->string, name, found.body);
         }
     }
+}
+
+// That release recorded no events, so these come from the play of the trace that it left open.
+static void assert_gives_last_events(const live_server *server) {
+    const char *published = scratch_read(SERVED "/crashed.events.jsonl", NULL);
+    const char *last = published + strlen(published) - 1;
+    while (last[-1] != '\n') {
+        last--;
+    }
+    process *follower =
+        process_start(ARGUMENTS("ctl", "--data", server->directory, "events", "--after", "0"));
+    WAIT_UNTIL(strstr(scratch_read(follower->out_path, NULL), last));
+    process_signal(follower, SIGTERM);
+    const char *heard = process_wait(follower).out;
+    assert_contains(published, strstr(heard, "{\"id\""));
 }
 
 // It also plays on, and all that it records from there replays.
@@ -59,6 +76,14 @@ TEST(the_crashed_directory_is_recovered) {
     assert_serves(kept, scratch_text("%s/crashed", kept), "crashed", ARGUMENTS("--paused"));
 }
 
+TEST(the_events_of_the_crashed_trace_are_served) {
+    const char *kept = copy_kept_files();
+    live_server server = live_server_start(scratch_text("%s/world.json", kept),
+                                           scratch_text("%s/crashed", kept), ARGUMENTS("--paused"));
+    assert_gives_last_events(&server);
+    (void)live_server_stop(&server);
+}
+
 // `make test-upgrade` builds that release from the repository's history, and names it.
 TEST(under_other_physics_the_crashed_directory_needs_its_own_release) {
     const char *kept = copy_kept_files();
@@ -77,6 +102,7 @@ TEST(under_other_physics_the_crashed_directory_needs_its_own_release) {
     live_server server = live_server_start_program(next_release, world_path, directory,
                                                    ARGUMENTS("--paused", "--recover-with", older));
     assert_gives_answers(&server, "crashed");
+    assert_gives_last_events(&server);
     (void)live_server_stop(&server);
 }
 
@@ -107,6 +133,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_clean_directory_is_resumed),
         cmocka_unit_test(the_crashed_directory_is_recovered),
+        cmocka_unit_test(the_events_of_the_crashed_trace_are_served),
         cmocka_unit_test(under_other_physics_the_crashed_directory_needs_its_own_release),
         cmocka_unit_test(a_backup_of_the_clean_directory_holds_its_ground),
         cmocka_unit_test(the_save_starts_a_directory),

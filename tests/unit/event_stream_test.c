@@ -42,10 +42,6 @@ static bool attach(void *context, world_settings *settings, failure *why) {
     return world_settings_attach_game(settings, &table, why);
 }
 
-static void gather(void *backlog, const world *sim) {
-    event_backlog_gather(backlog, sim);
-}
-
 static void count_fetch(void *context) {
     ((server *)context)->fetches++;
 }
@@ -62,12 +58,11 @@ static void start(server *run) {
     event_backlog unrecorded = {0};
     recovery_report report;
     assert_true(recover_world(&run->fake->store, &settings, NULL,
-                              &(game_recovery){{attach}, {&unrecorded, gather}}, &run->sim, &report, NULL));
+                              &(game_recovery){{attach}, .unrecorded = &unrecorded}, &run->sim, &report,
+                              NULL));
     assert_false(run->sim && world_event_ids(run->sim)->forked);
     run->sim = run->sim ? run->sim : world_create(&settings, NULL);
     world_settings_free(&settings);
-    event_backlog_drop_up_to(&unrecorded, report.last_event);
-    report.unrecorded = &unrecorded;
     report.lineage = 7;
     run->log = journal_start(&run->fake->store, run->sim, &report, &run->recording, (journal_threads){0},
                              run->now, NULL);

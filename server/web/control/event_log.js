@@ -109,8 +109,11 @@ export class EventLog {
         this.hasNewer = false;
         this.onChange();
         void followEvents(this.#api, String(after), this.#reading.signal, (type, json) => {
-            take(readEvent(type, json));
-            this.onChange();
+            // An id is unknown only to another history at this address, and the page reloads for that.
+            if (type !== 'unknown_id') {
+                take(readEvent(type, json));
+                this.onChange();
+            }
         });
     }
 
