@@ -38,6 +38,16 @@ typedef struct {
     const char *verb, *what, *path, *query, *body;
 } request_case;
 
+static char removals[16 << 10];
+
+static void write_removals(void) {
+    int used = snprintf(removals, sizeof removals, "{\"ids\": [");
+    for (int id = 1000; id < 1000 + 2048; id++) {
+        used += snprintf(removals + used, sizeof removals - (size_t)used, "%d,", id);
+    }
+    (void)snprintf(removals + used, sizeof removals - (size_t)used, "]}");
+}
+
 // clang-format off
 static const request_case cases[] = {
     {"status"}, {"metrics"}, {"health"}, {"role"}, {"openapi"}, {"events"},
@@ -67,6 +77,7 @@ static const request_case cases[] = {
     {"push", .path = "/v1/entities/1/push", .body = "{\"impulse\": [0, 1, 0]}"},
     {"input", .path = "/v1/entities/1/input", .body = "{\"forward\": 1}"},
     {"remove", .path = "/v1/entities/2"},
+    {"remove-many", "2,048", .body = removals},
     {"spawn", "2,048", .body = "{\"position\": [0, 8000, 0], " GRID(16, 8, 16, 40) "}"},
     {"spawn", "2,048 vehicles", .body = "{\"position\": [0, 10000, 0], \"vehicle\": {}, " GRID(16, 8, 16, 40) "}"},
     {"spawn", "2,048 with large fields", .body = "{\"position\": [0, 12000, 0], \"kind\": \"chest\", " GRID(16, 8, 16, 40) "}"},
@@ -187,6 +198,7 @@ static void report(admin *api, host_rig *rig, const request_case *all, size_t co
 }
 
 int main(void) {
+    write_removals();
     admin *api = admin_create(&(admin_options){.token = TOKEN});
     host_rig *rig = host_rig_create_game(WORLD, false, game_table());
     (void)measure(api, rig, &(request_case){"game", .body = "\"enrol\""});

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import {open} from './support/browser.js';
 import {scenario} from './support/scenario.js';
 import {eventually, serve} from './support/server.js';
-import {fixedBox, tallyWorld} from './support/worlds.js';
+import {FLAT, fixedBox, tallyWorld} from './support/worlds.js';
 
 const WALL = {
     ...fixedBox('wall', [0, 0, 0], [25, 2, 0.5]),
@@ -71,6 +71,23 @@ scenario('nothing out of view is removed, and spawns and removals are undone in 
     await inspector.page.waitForSelector('#undo:disabled');
     const [after] = (await server.get('v1/entities')).items;
     assert.deepEqual({...after, id: '1'}, before);
+});
+
+scenario('a body that the ground hides is neither picked nor removed, unless it is followed', async scope => {
+    const server = await serve(scope, {terrain: FLAT, entities: [fixedBox('buried', [0, -3, 0])]});
+    const inspector = await open(scope, server, {expected: /status of 404/});
+    await inspector.goTo('buried');
+    await inspector.shows('#entity-name', 'buried');
+    await inspector.drag([0.5, 0.2], [0.5, 0.9]);
+    await inspector.settled();
+    await inspector.press('Escape', 'Delete');
+    await inspector.shows('#toasts', /out of view/);
+    await inspector.page.mouse.click(...(await inspector.pointOf('#view', 0.5, 0.5)));
+    await inspector.shows('#no-entity', /Click a body/);
+    await inspector.goTo('buried');
+    await inspector.shows('#entity-name', 'buried');
+    await inspector.press('Delete');
+    await inspector.shows('#count-entities', '0');
 });
 
 scenario('it asks before a removal that undo could not wholly take back', async scope => {

@@ -1,10 +1,10 @@
 // Mouse and touch on the 3D view: orbit, pan, zoom, select and follow.
 
-import {pick} from '../scene/pick.js';
 import {formatPosition, insideWorld, parsePosition} from '../space/position.js';
 import {attempt} from '../ui/toast.js';
 import {beginJourney, follow, jumpTo} from './navigation.js';
 import {select} from './selection.js';
+import {MAX_RAY_METRES, bodyAt} from './sight.js';
 /** @import {RayHit} from '../api/types.js' */
 /** @import {Page} from './page.js' */
 
@@ -28,24 +28,20 @@ export const wheelFactor = event =>
     Math.exp(event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 0.0015 : 0.05));
 
 /** @param {Page} page @param {MouseEvent} event */
-function bodyUnder({stage: {shown, canvas}}, event) {
-    return shown ? pick(shown.frame, shown.viewpoint, pointOf(canvas, event)) : undefined;
-}
-
-/** @param {Page} page @param {MouseEvent} event */
 async function goToPointer(page, event) {
     const {shown, canvas} = page.stage;
-    const body = bodyUnder(page, event);
-    if (body) {
-        await follow(page, body.id);
+    const point = pointOf(canvas, event);
+    const isLatest = beginJourney();
+    const body = bodyAt(page, point);
+    if (body && !(await body.isHidden)) {
+        await follow(page, body.id, isLatest);
     } else if (shown) {
         const {viewpoint} = shown;
-        const isLatest = beginJourney();
         /** @type {RayHit} */
         const ray = await page.api.post('v1/raycast', {
             from: formatPosition(insideWorld(viewpoint.eye)),
-            direction: viewpoint.rayThrough(pointOf(canvas, event)),
-            distance: Math.min(viewpoint.range, 100000),
+            direction: viewpoint.rayThrough(point),
+            distance: Math.min(viewpoint.range, MAX_RAY_METRES),
         });
         if (ray.hit && isLatest()) {
             jumpTo(page, parsePosition(ray.position));
@@ -73,7 +69,14 @@ function startClicks(page, stayedStill) {
     });
     canvas.addEventListener('click', event => {
         if (beganHere && stayedStill() && !store.state.driven) {
-            select(store, bodyUnder(page, event)?.id ?? null);
+            // It is selected at once, or a key that followed the click would act on the one before.
+            const body = bodyAt(page, pointOf(canvas, event));
+            select(store, body?.id ?? null);
+            attempt(async () => {
+                if ((await body?.isHidden) && store.state.selected === body?.id) {
+                    select(store, null);
+                }
+            });
         }
     });
     canvas.addEventListener('dblclick', event => beganHere && attempt(() => goToPointer(page, event)));

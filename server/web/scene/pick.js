@@ -72,7 +72,8 @@ export function isInPicture({forward, right, up, tanX, tanY, range}, centre, for
 }
 
 /**
- * Sensors are see-through, so one is picked only when nothing solid is behind it.
+ * Gives the body, and the point of it from the eye. Sensors are see-through, so one is picked only when
+ * nothing solid is behind it.
  * @param {Frame} frame @param {Viewpoint} viewpoint @param {Vector} point of the picture
  */
 export function pick(frame, viewpoint, point) {
@@ -82,5 +83,5 @@ export function pick(frame, viewpoint, point) {
         .map(body => ({body, distance: distanceToBody(body, add(anchor, body.place), ray)}))
         .filter(hit => hit.distance < Infinity)
         .sort((a, b) => (a.body.flags & SENSOR) - (b.body.flags & SENSOR) || a.distance - b.distance);
-    return hits.at(0)?.body;
+    return hits.length > 0 ? {body: hits[0].body, point: scale(ray, hits[0].distance)} : null;
 }

@@ -2,10 +2,7 @@
 
 import {follow, followClient} from '../control/navigation.js';
 import {clientOf} from '../control/selection.js';
-import {formOf} from '../scene/frame.js';
-import {isInPicture} from '../scene/pick.js';
-import {between, inChunk} from '../space/position.js';
-import {add} from '../space/vector.js';
+import {canBeSeen} from '../control/sight.js';
 import {whileBusy} from './busy.js';
 import {element, find, setText, singleButton} from './dom.js';
 import {attempt, toast} from './toast.js';
@@ -45,31 +42,6 @@ async function toggleDriving(page) {
     page.stage.canvas.focus();
 }
 
-/**
- * One that is too new to have been drawn counts by where it is.
- * @param {Page} page @param {Entity} entity
- */
-function canBeSeen({stage: {shown}}, entity) {
-    const drawn = shown?.frame.byId.get(entity.id);
-    if (!shown || (!drawn && shown.frame.more)) {
-        return false;
-    }
-    const {viewpoint, frame} = shown;
-    return drawn
-        ? isInPicture(
-              viewpoint,
-              add(between(viewpoint.eye, frame.anchor), drawn.place),
-              drawn.form,
-              drawn.rotation,
-          )
-        : isInPicture(
-              viewpoint,
-              between(viewpoint.eye, inChunk(entity.chunk, entity.local)),
-              formOf(entity.shape),
-              entity.rotation,
-          );
-}
-
 /** @param {string} question @returns {Promise<boolean>} */
 function confirmRemoval(question) {
     const dialog = find('remove-dialog', HTMLDialogElement);
@@ -92,8 +64,8 @@ async function remove(page, control) {
         return;
     }
     const called = `${entity.id} (${entity.name || entity.kind})`;
-    if (!canBeSeen(page, entity)) {
-        throw new RangeError(`entity ${called} is out of view, so it was not removed. Press F to see it.`);
+    if (store.state.followed !== entity.id && !(await whileBusy(control, () => canBeSeen(page, entity)))) {
+        throw new RangeError(`entity ${called} is out of view, so it was not removed. Press F to go to it.`);
     }
     const client = clientOf(store.state, entity.id);
     const losses = [
