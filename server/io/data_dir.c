@@ -15,7 +15,6 @@
 #include "server/io/trace_files.h"
 #include "server/trace/journal_drive.h"
 #include "server/trace/recording.h"
-#include "server/trace/retention.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -212,9 +211,6 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
     if (!prepare(dir, why)) {
         return NULL;
     }
-    // On a full disk, this may be what makes room for the keyframe.
-    (void)drop_old_traces(&dir->files.store, how->journal.keep_bytes, how->journal.keep_seconds,
-                          (int64_t)clock_wall_ms(), NULL);
     if (!trace_files_stock(&dir->files, world_get_settings(sim), why)) {
         return NULL;
     }

@@ -106,6 +106,24 @@ TEST(under_other_physics_the_crashed_directory_needs_its_own_release) {
     (void)live_server_stop(&server);
 }
 
+TEST(a_directory_that_the_older_release_wrote_here_needs_no_trust_and_its_copy_does) {
+    const char *older = getenv("OLDER_FARFIELD");
+    if (!older) {
+        skip();
+    }
+    const char *kept = copy_kept_files();
+    live_server server =
+        live_server_start_program(older, scratch_text("%s/world.json", kept), NULL, ARGUMENTS("--paused"));
+    (void)live_server_stop(&server);
+    process_result own =
+        RUN_FARFIELD(scratch_text("XDG_STATE_HOME=%s", scratch_directory()), "replay", server.directory);
+    assert_true(own.status == 0 || own.status == 3);
+    process_result copied = RUN_FARFIELD(scratch_text("XDG_STATE_HOME=%s", scratch_directory()), "replay",
+                                         scratch_text("%s/save/save.trace", kept));
+    assert_exit(copied, 2);
+    assert_contains(copied.err, "--trust");
+}
+
 TEST(a_backup_of_the_clean_directory_holds_its_ground) {
     const char *kept = copy_kept_files();
     const char *directory = scratch_text("%s/clean", kept);
@@ -135,6 +153,7 @@ int main(void) {
         cmocka_unit_test(the_crashed_directory_is_recovered),
         cmocka_unit_test(the_events_of_the_crashed_trace_are_served),
         cmocka_unit_test(under_other_physics_the_crashed_directory_needs_its_own_release),
+        cmocka_unit_test(a_directory_that_the_older_release_wrote_here_needs_no_trust_and_its_copy_does),
         cmocka_unit_test(a_backup_of_the_clean_directory_holds_its_ground),
         cmocka_unit_test(the_save_starts_a_directory),
     };

@@ -27,8 +27,8 @@ $(OLDER):
 	rm -rf $(BUILD)/older && mkdir -p $(BUILD)/older
 	git archive $(OLDER_COMMIT) | tar -x -C $(BUILD)/older
 	$(MAKE) -C $(BUILD)/older BUILD=build OPTIMIZE=-O0 SANITIZE= WERROR= build/farfield
-test-upgrade: $(OLDER)
-	@OLDER_FARFIELD=$(abspath $(OLDER)) $(MAKE) test TESTS=upgrade_served
+test-upgrade: $(BUILD)/tests/e2e/upgrade_served_test $(BUILD)/farfield $(OLDER)
+	@OLDER_FARFIELD=$(abspath $(OLDER)) FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $<
 
 $(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
