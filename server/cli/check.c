@@ -39,6 +39,15 @@ static void print_heightmap(const terrain_def *ground) {
     }
 }
 
+static bool check_voxels_fit(const world_file *file, failure *why) {
+    world_file voxels_alone = *file;
+    voxels_alone.entries.count = 0;
+    world *sim = world_create(&file->settings, NULL);
+    *why = world_file_populate(&voxels_alone, sim);
+    world_destroy(sim);
+    return why->code == FAILURE_NONE;
+}
+
 static int run_check(const cli_call *call) {
     const char *path = cli_text(call, "WORLD");
     world_file file;
@@ -46,7 +55,7 @@ static int run_check(const cli_call *call) {
     if (!load_world(path, &file, &why)) {
         return cli_fail(call, &why);
     }
-    if (!exercise_game(&file, &why)) {
+    if (!check_voxels_fit(&file, &why) || !exercise_game(&file, &why)) {
         world_file_free(&file);
         return cli_fail(call, &why);
     }

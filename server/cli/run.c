@@ -201,14 +201,16 @@ static int run_world(const cli_call *call) {
     bool done =
         (!cli_given(call, "--commands") || open_script(&run.orders, cli_text(call, "--commands"), &why)) &&
         game_report_open(&run.game, call, &why) && dump_open(call, &dump, &why);
-    if (done) {
-        world_file_populate(&file, run.sim);
+    bool opened = done;
+    if (opened) {
+        why = world_file_populate(&file, run.sim);
+        done = why.code == FAILURE_NONE;
     }
     world_file_free(&file);
-    if (done) {
+    if (opened) {
         crash_report_watch_offline();
         game_audit *audit = game_audit_start(run.sim, print_finding, run.sim);
-        done = simulate_and_trace(call, &run, &why);
+        done = done && simulate_and_trace(call, &run, &why);
         game_audit_stop(audit);
         done = dump_finish(call, &dump, done ? run.sim : NULL, &why) && done;
     }

@@ -13,8 +13,8 @@ static char *take_text(json_writer *out) {
 char *json_text_for_game(const json *value, failure *why) {
     json_writer out = {0};
     json_put_value(&out, NULL, value);
-    if (out.bytes.size >= GAME_JSON_MAX_BYTES) {
-        (void)refuse(why, FAILURE_TOO_LARGE, NULL, "a game takes under %d bytes of JSON, not %zu",
+    if (out.bytes.size > GAME_JSON_MAX_BYTES) {
+        (void)refuse(why, FAILURE_TOO_LARGE, NULL, "a game takes at most %d bytes of JSON, not %zu",
                      GAME_JSON_MAX_BYTES, out.bytes.size);
         json_writer_free(&out);
         return NULL;

@@ -36,36 +36,57 @@ void entity_record_free(entity_record *record) {
     record->fields = NULL;
 }
 
-static void flush(world *sim, command_array *batch) {
-    if (batch->count > 0) {
-        world_apply(sim, batch->items, batch->count);
+// Voxels come first, so a box's place among the commands is its place in the file.
+typedef struct {
+    world *sim;
+    command_array batch;
+    size_t applied;
+    failure refusal;
+} population;
+
+// Only a box can fail to apply: the file's entities have been counted, but what a box adds depends on the
+// ground.
+static void flush(population *work) {
+    if (work->batch.count > 0 && !work->refusal.code) {
+        world_apply(work->sim, work->batch.items, work->batch.count);
+        size_t count = 0;
+        const world_event *events = world_events(work->sim, &count);
+        for (size_t i = 0; i < count && !work->refusal.code; i++) {
+            if (events[i].type == EVENT_COMMAND_SKIPPED) {
+                (void)refuse(&work->refusal, FAILURE_TOO_LARGE, "voxels",
+                             "voxels[%zu] of the world file could take its edits past the limit of %d MiB",
+                             work->applied + events[i].command_index, TERRAIN_MAX_EDIT_BYTES >> 20);
+            }
+        }
     }
-    batch->count = 0;
+    work->applied += work->batch.count;
+    work->batch.count = 0;
 }
 
-static command *add_command(world *sim, command_array *batch, command_type type) {
-    if (batch->count == WORLD_FILE_BATCH_COMMANDS) {
-        flush(sim, batch);
+static command *add_command(population *work, command_type type) {
+    if (work->batch.count == WORLD_FILE_BATCH_COMMANDS) {
+        flush(work);
     }
-    command *order = ARRAY_ADD(*batch);
+    command *order = ARRAY_ADD(work->batch);
     *order = (command){.type = type};
     return order;
 }
 
-void world_file_populate(const world_file *file, world *sim) {
-    command_array batch = {0};
+failure world_file_populate(const world_file *file, world *sim) {
+    population work = {sim};
     for (size_t i = 0; i < file->voxels.count; i++) {
-        add_command(sim, &batch, COMMAND_FILL_VOXELS)->fill = file->voxels.items[i];
+        add_command(&work, COMMAND_FILL_VOXELS)->fill = file->voxels.items[i];
     }
     for (size_t i = 0; i < file->entries.count; i++) {
         const world_entry *entry = &file->entries.items[i];
         size_t copies = world_entry_copies(entry);
         for (size_t copy = 0; copy < copies; copy++) {
-            entity_def *def = &add_command(sim, &batch, COMMAND_SPAWN)->spawn;
+            entity_def *def = &add_command(&work, COMMAND_SPAWN)->spawn;
             *def = entry->def;
             (void)world_entry_position(entry, copy, &def->state.position);
         }
     }
-    flush(sim, &batch);
-    ARRAY_FREE(batch);
+    flush(&work);
+    ARRAY_FREE(work.batch);
+    return work.refusal;
 }

@@ -44,5 +44,5 @@ void world_file_free(world_file *file);
 void json_put_world_schema(json_writer *out);
 
 // Applies the voxels and then the entities to a new world, in batches, so that a grid of millions takes
-// no memory of its own. Ids follow the order of the file.
-void world_file_populate(const world_file *file, world *sim);
+// no memory of its own. Ids follow the order of the file. The result has a code when the voxels do not fit.
+failure world_file_populate(const world_file *file, world *sim);

@@ -140,7 +140,10 @@ static void signal_progress(void *context) {
 static bool start_recording(service *run, failure *why) {
     if (!run->sim) {
         run->sim = world_create(&run->options->file->settings, &run->simulation);
-        world_file_populate(run->options->file, run->sim);
+        *why = world_file_populate(run->options->file, run->sim);
+        if (why->code != FAILURE_NONE) {
+            return false;
+        }
     }
     data_dir_recording how = {.journal = run->options->file->server.journal,
                               .world_text = run->options->file_text,

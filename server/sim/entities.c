@@ -51,12 +51,19 @@ void slot_set_taken(world *sim, uint32_t slot, bool taken) {
     }
 }
 
+static _Thread_local uint64_t slot_words_searched;
+
+uint64_t world_slot_search_work(void) {
+    return slot_words_searched;
+}
+
 static bool slot_is_taken(const world *sim, uint32_t slot) {
     return slot / 64 < sim->taken_slots.count && sim->taken_slots.items[slot / 64] >> (slot % 64) & 1;
 }
 
 static uint32_t first_free_slot(const world *sim, uint32_t from) {
     for (; from / 64 < sim->taken_slots.count; from = (from | 63) + 1) {
+        slot_words_searched++;
         uint64_t free_bits = ~sim->taken_slots.items[from / 64] >> (from % 64);
         if (free_bits) {
             return from + (uint32_t)__builtin_ctzll(free_bits);

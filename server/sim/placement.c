@@ -1,4 +1,4 @@
-// Tries seeded random spots, and then ever higher ones.
+// Tries seeded random spots, then ever higher ones, and then ever farther ones.
 #include "server/sim/placement.h"
 
 #include "common/dynamics/scene_query.h"
@@ -6,10 +6,14 @@
 
 enum {
     LEVEL_ATTEMPTS = 24,
-    ALL_ATTEMPTS = 256,
+    RISING_ATTEMPTS = 256,
+    ALL_ATTEMPTS = 288,
     SLOPE_STEPS = 16
 };
 
+// Of the disc, on each of the last attempts. Newcomers that shared one spot would cost the square of their
+// number.
+#define WIDENING 1.25f
 // Left under the body, so that it starts clear of what it stands on.
 #define CLEARANCE_METRES 0.01f
 
@@ -58,9 +62,11 @@ far_position find_free_spot(const scene *physics, const body_def *def, const bod
     u64_array in_the_way = {0};
     far_position at = state->position;
     for (int attempt = spread > 0 ? 0 : LEVEL_ATTEMPTS; attempt < ALL_ATTEMPTS; attempt++) {
+        spread = attempt < RISING_ATTEMPTS ? spread
+                                           : WIDENING * float_max(spread, 2 * shape_outer_radius(&def->form));
         at = above_ground(scene_terrain_view(physics, 0), &body,
                           position_moved(state->position, point_in_disc(chance, spread)));
-        if (attempt > LEVEL_ATTEMPTS) {
+        if (attempt > LEVEL_ATTEMPTS && attempt < RISING_ATTEMPTS) {
             at = position_moved(at, vec3(0, height * (float)(attempt - LEVEL_ATTEMPTS), 0));
         }
         in_the_way.count = 0;

@@ -5,6 +5,7 @@
 #include "server/sim/dice.h"
 
 // A spot above the ground, within `spread` metres horizontally of the state's position, where the
-// body overlaps nothing that it would collide with. Where all is taken, the spot is higher up.
+// body overlaps nothing that it would collide with. Where all is taken, the spot is higher up, or failing
+// that farther out.
 far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
                             dice *chance);

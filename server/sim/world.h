@@ -35,6 +35,9 @@ bool world_can_apply(const world *sim, const command *commands, size_t count);
 // they can be recorded first. Ids that are already set stay.
 void world_assign_ids(const world *sim, command *commands, size_t count);
 
+// How many words of 64 slots this thread has searched for a free one, in any world.
+uint64_t world_slot_search_work(void);
+
 // Applies commands in order, in no time. Each must pass command_check. One that no longer makes
 // sense (its entity is gone, the world is full) changes nothing and gives EVENT_COMMAND_SKIPPED.
 void world_apply(world *sim, const command *commands, size_t count);

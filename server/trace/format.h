@@ -15,12 +15,15 @@ enum {
     TRACE_PREAMBLE_BYTES = TRACE_SIGNATURE_BYTES + 4,
     TRACE_CHECKSUM_BYTES = 4,
     TRACE_MARK_BYTES = 2 + 8 + TRACE_CHECKSUM_BYTES,
-    TRACE_RECORD_MAX_BYTES = SAVE_SECTION_MAX_BYTES + 1024,
-    TRACE_COMMANDS_MAX = 1 << 17, // in one record
+    TRACE_COMMANDS_MAX = 1 << 17,  // in one record
+    TRACE_COMMAND_MAX_BYTES = 768, // more than the largest takes
+    TRACE_RECORD_MAX_BYTES = TRACE_COMMANDS_MAX * TRACE_COMMAND_MAX_BYTES,
     TRACE_OPEN_PROPOSALS_MAX = 4096,
     TRACE_OPEN_COMMANDS_MAX = 1 << 18, // in all open proposals together
     TRACE_NAME_BYTES = 32,
 };
+
+_Static_assert((int)TRACE_RECORD_MAX_BYTES > SAVE_SECTION_MAX_BYTES + 1024, "a record must hold any section");
 
 // Far beyond any real run, and low enough that sums of ticks and times cannot overflow.
 #define TRACE_TICK_MAX ((uint64_t)1 << 52)

@@ -49,6 +49,8 @@ void game_destroy(game_state *game) {
     field_store_free(&game->fields);
     active_chunks_free(&game->active);
     cell_map_free(&game->timers.places);
+    cell_map_free(&game->marks.recent_places);
+    ARRAY_FREE(game->marks.recent);
     arena_free(&game->step_memory);
     arena_free(&game->callback_memory);
     void *blocks[] = {game->timers.heap.items,  game->marks.all.items,

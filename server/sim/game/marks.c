@@ -1,5 +1,9 @@
 // The entities that a game has marked as always or never relevant to a client.
+// They are read as one sorted list. Changes wait beside it, and are merged in together when the step ends.
+#include "common/base/sort.h"
 #include "server/sim/game/state.h"
+
+#include <stdlib.h>
 
 // Where the mark is, or would go.
 static size_t place_of(const mark_list *marks, uint64_t client_id, far_id entity) {
@@ -25,46 +29,105 @@ static uint64_t digest_of(relevance_mark mark) {
 }
 
 bool marks_set(mark_list *marks, const relevance_mark *mark) {
+    const int64_t key[3] = {(int64_t)mark->client_id, (int64_t)mark->entity};
+    uint32_t recent = cell_map_find(&marks->recent_places, key);
     const relevance_mark was = {mark->client_id, mark->entity,
-                                relevance_of(marks, mark->client_id, mark->entity)};
+                                recent ? marks->recent.items[recent - 1].relevance
+                                       : relevance_of(marks, mark->client_id, mark->entity)};
     if (was.relevance == mark->relevance) {
         return true;
     }
-    if (!was.relevance && marks->all.count == MARKS_MAX) {
+    if (!was.relevance && marks->count == MARKS_MAX) {
         return false;
     }
-    ARRAY_RESERVE(marks->all, marks->all.count + 1);
-    size_t place = place_of(marks, mark->client_id, mark->entity);
-    size_t old_rest = place + (was.relevance != FAR_RELEVANT_IN_VIEW);
-    size_t new_rest = place + (mark->relevance != FAR_RELEVANT_IN_VIEW);
-    memmove(marks->all.items + new_rest, marks->all.items + old_rest,
-            (marks->all.count - old_rest) * sizeof *mark);
-    marks->all.count += new_rest - old_rest;
-    if (mark->relevance) {
-        marks->all.items[place] = *mark;
+    if (recent) {
+        marks->recent.items[recent - 1] = *mark;
+    } else {
+        ARRAY_PUSH(marks->recent, *mark);
+        cell_map_insert(&marks->recent_places, key, (uint32_t)marks->recent.count);
     }
+    marks->count = marks->count + !was.relevance - !mark->relevance;
     marks->digest += digest_of(*mark) - digest_of(was);
     marks->version++;
     return true;
 }
 
+static void clear_if_for(mark_list *marks, relevance_mark mark, uint64_t client_id) {
+    if (mark.client_id == client_id) {
+        (void)marks_set(marks, &(relevance_mark){client_id, mark.entity, FAR_RELEVANT_IN_VIEW});
+    }
+}
+
+// At once, since the client may join again within the step.
+void marks_forget_client(mark_list *marks, uint64_t client_id) {
+    for (size_t i = 0; i < marks->recent.count; i++) {
+        if (marks->recent.items[i].relevance) {
+            clear_if_for(marks, marks->recent.items[i], client_id);
+        }
+    }
+    for (size_t i = place_of(marks, client_id, 0), end = place_of(marks, client_id, UINT64_MAX); i < end;
+         i++) {
+        clear_if_for(marks, marks->all.items[i], client_id);
+    }
+}
+
+static int compare_marks(const void *first, const void *second) {
+    const relevance_mark *a = first;
+    const relevance_mark *b = second;
+    return a->client_id != b->client_id ? compare_u64(&a->client_id, &b->client_id)
+                                        : compare_u64(&a->entity, &b->entity);
+}
+
+// From the end, so that nothing is overwritten before it is read. A cleared mark stays, as
+// FAR_RELEVANT_IN_VIEW.
+static void merge_recent(mark_list *marks) {
+    relevance_mark *recent = marks->recent.items;
+    size_t added = 0;
+    for (size_t i = 0; i < marks->recent.count; i++) {
+        (void)cell_map_remove(&marks->recent_places,
+                              (const int64_t[3]){(int64_t)recent[i].client_id, (int64_t)recent[i].entity});
+        size_t place = place_of(marks, recent[i].client_id, recent[i].entity);
+        if (place < marks->all.count && compare_marks(&marks->all.items[place], &recent[i]) == 0) {
+            marks->all.items[place] = recent[i];
+        } else {
+            recent[added++] = recent[i];
+        }
+    }
+    marks->recent.count = 0;
+    qsort(recent, added, sizeof *recent, compare_marks);
+    size_t old = marks->all.count;
+    ARRAY_RESIZE(marks->all, old + added);
+    for (relevance_mark *all = marks->all.items; added > 0;) {
+        size_t to = old + added - 1;
+        all[to] =
+            old > 0 && compare_marks(&all[old - 1], &recent[added - 1]) > 0 ? all[--old] : recent[--added];
+    }
+}
+
+static bool is_stale(const game_state *game, relevance_mark mark) {
+    return !entity_exists(game->sim, mark.entity) ||
+           (mark.client_id != FAR_EVERYONE && !world_find_session(game->sim, mark.client_id));
+}
+
 void marks_sweep(game_state *game) {
     mark_list *marks = &game->marks;
-    if (!marks->some_are_stale) {
+    if (marks->recent.count) {
+        merge_recent(marks);
+    }
+    if (!marks->some_are_stale && marks->all.count == marks->count) {
         return;
     }
     size_t kept = 0;
     for (size_t i = 0; i < marks->all.count; i++) {
         const relevance_mark mark = marks->all.items[i];
-        if (entity_exists(game->sim, mark.entity) &&
-            (mark.client_id == FAR_EVERYONE || world_find_session(game->sim, mark.client_id))) {
-            marks->all.items[kept++] = mark;
-        } else {
+        if (marks->some_are_stale && is_stale(game, mark)) {
             marks->digest -= digest_of(mark);
             marks->version++;
+        } else if (mark.relevance) {
+            marks->all.items[kept++] = mark;
         }
     }
-    marks->all.count = kept;
+    marks->all.count = marks->count = kept;
     marks->some_are_stale = false;
 }
 

@@ -179,8 +179,7 @@ void game_after_command(game_state *game, const command *order, size_t index) {
     if (order->type == COMMAND_JOIN) {
         tell_of_join(game, order->client_id);
     } else if (order->type == COMMAND_LEAVE) {
-        game->marks.some_are_stale = true;
-        marks_sweep(game);
+        marks_forget_client(&game->marks, order->client_id);
     } else if (order->type == COMMAND_MESSAGE || order->type == COMMAND_GAME) {
         take_piece(game, order, index);
     } else if (order->type == COMMAND_INPUT && game->table.input) {

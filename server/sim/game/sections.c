@@ -120,6 +120,7 @@ bool game_read_mark(game_state *game, byte_reader *reader) {
 
 void game_restored(game_state *game) {
     ARRAY_FREE(game->saved_index);
+    marks_sweep(game);
     if (game->started) {
         active_chunks_follow(game, false);
     }

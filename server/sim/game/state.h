@@ -74,6 +74,10 @@ typedef struct {
 
 typedef struct {
     ARRAY(relevance_mark) all; // in order of client, then of entity
+    // What has been set since marks_sweep, which comes before what `all` says.
+    ARRAY(relevance_mark) recent;
+    cell_map recent_places; // from a client and an entity to 1 + their place there
+    size_t count;           // with those
     uint64_t digest, version;
     bool some_are_stale;
 } mark_list;
@@ -212,6 +216,7 @@ int compare_timers(const void *first, const void *second);
 bool marks_set(mark_list *marks, const relevance_mark *mark);
 // Drops those whose entity or session has gone.
 void marks_sweep(game_state *game);
+void marks_forget_client(mark_list *marks, uint64_t client_id);
 
 // active_chunks.c
 // Takes over `def`, and starts with no windows.
