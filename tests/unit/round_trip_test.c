@@ -221,11 +221,53 @@ TEST(a_game_sets_a_movers_settings_by_their_names_and_zeros_keep_them) {
     world_destroy(sim);
 }
 
+static void pass_settings_back(const far_world *calls) {
+    const far_body plain = game_rig_body(calls, FAR_MOVER_CHARACTER, 0, 5, 0);
+    far_id id = game_rig_spawn(calls, &plain);
+    far_body before = game_rig_get(calls, id);
+    assert_int_equal(calls->set_setting(calls, id, "height", 1), FAR_OK);
+    assert_int_equal(calls->set_setting(calls, id, "walk_speed", 9), FAR_OK);
+    const far_body crouched = game_rig_get(calls, id);
+    before.velocity.x = 2;
+    assert_int_equal(calls->set(calls, id, &before), FAR_OK);
+    far_body body = game_rig_get(calls, id);
+    assert_true(body.velocity.x == 2 && body.half_height == crouched.half_height);
+    assert_memory_equal(&body.character, &crouched.character, sizeof body.character);
+    assert_int_equal(calls->set(calls, id, &plain), FAR_OK);
+    ASSERT_NAMED(id, crouched.character, walk_speed);
+
+    // What the game writes does apply, even when it is the default, and a body that was kept restores.
+    body.character = plain.character;
+    assert_int_equal(calls->set(calls, id, &body), FAR_OK);
+    ASSERT_NAMED(id, plain.character, walk_speed);
+    assert_int_equal(calls->set(calls, id, &crouched), FAR_OK);
+    ASSERT_NAMED(id, crouched.character, walk_speed);
+    body = plain;
+    body.character.walk_speed = 2;
+    assert_int_equal(calls->set(calls, id, &body), FAR_OK);
+    ASSERT_NAMED(id, body.character, walk_speed);
+
+    const far_body car = game_rig_body(calls, FAR_MOVER_VEHICLE, 9, 5, 0);
+    id = game_rig_spawn(calls, &car);
+    before = game_rig_get(calls, id);
+    assert_int_equal(calls->set_setting(calls, id, "top_speed", 7), FAR_OK);
+    assert_int_equal(calls->set(calls, id, &before), FAR_OK);
+    assert_int_equal(calls->set(calls, id, &car), FAR_OK);
+    assert_true(game_rig_get(calls, id).vehicle.top_speed == 7);
+}
+
+TEST(set_undoes_no_setting_that_the_body_merely_carries) {
+    world *sim = game_rig_world(&scripted);
+    game_rig_play(sim, pass_settings_back);
+    world_destroy(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spawn_and_set_reproduce_what_get_gives),
         cmocka_unit_test(an_entitys_json_reproduces_it_as_a_new_entity_and_as_a_change),
         cmocka_unit_test(a_game_sets_a_movers_settings_by_their_names_and_zeros_keep_them),
+        cmocka_unit_test(set_undoes_no_setting_that_the_body_merely_carries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

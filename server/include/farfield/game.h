@@ -141,6 +141,7 @@ typedef struct far_body {
     // its settings, and any other gets the defaults. A character's shape follows from its settings.
     far_character_settings character;
     far_vehicle_settings vehicle;
+    uint64_t stamp; // tells `set` how those settings were come by; leave it as it is
 } far_body;
 
 typedef struct far_contact {
@@ -245,7 +246,8 @@ struct far_world {
     far_result (*remove)(const far_world *world, far_id entity);
     far_result (*get)(const far_world *world, far_id entity, far_body *body);
     // Applies whatever differs from the entity as it is, so that `get` then gives `body`. A new position is a
-    // teleport; a new kind has new fields.
+    // teleport; a new kind has new fields. A mover keeps its own settings when the body's are untouched
+    // from `default_body`, or from a `get` before this callback's `set_setting`.
     far_result (*set)(const far_world *world, far_id entity, const far_body *body);
     // `impulse` acts at `offset` from the centre, in world axes.
     far_result (*push)(const far_world *world, far_id entity, far_vec3 impulse, far_vec3 offset);

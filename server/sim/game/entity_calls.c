@@ -4,9 +4,15 @@
 #include "server/sim/game/state.h"
 #include "server/sim/placement.h"
 
+#include <xxhash.h>
+
 #define ROOM_MAX_METRES 100000.0f
 
-static far_result give_body(game_state *game, far_body whole, far_body *to) {
+// The stamp of a body from `default_body`. One from `get` has 1 + the number of setting changes before it.
+#define STAMP_OF_DEFAULTS UINT64_MAX
+
+static far_result give_body(game_state *game, far_body whole, uint64_t stamp, far_body *to) {
+    whole.stamp = stamp;
     whole.kind = arena_copy(&game->callback_memory, whole.kind, strlen(whole.kind));
     whole.name = arena_copy(&game->callback_memory, whole.name, strlen(whole.name));
     if (!whole.kind || !whole.name) {
@@ -34,7 +40,7 @@ static far_result default_body(const far_world *calls, far_mover mover, far_body
         return call_fails(game, FAR_ERROR_INVALID, "there is no mover %d", (int)mover);
     }
     const entity_def def = default_def(game, mover);
-    return give_body(game, body_for_game(&def), body);
+    return give_body(game, body_for_game(&def), STAMP_OF_DEFAULTS, body);
 }
 
 static far_result find_room(const far_world *calls, far_body *given, float spread) {
@@ -106,7 +112,7 @@ static far_result get(const far_world *calls, far_id entity, far_body *body) {
     TRY(need_entity(game, entity));
     TRY(need_argument(game, body, true, "body"));
     entity_def def;
-    return give_body(game, living_body(game->sim, entity, &def), body);
+    return give_body(game, living_body(game->sim, entity, &def), game->setting_changes.count + 1, body);
 }
 
 static far_result run_command(game_state *game, const command *order) {
@@ -117,6 +123,27 @@ static far_result run_command(game_state *game, const command *order) {
                                            : call_fails(game, FAR_ERROR_INVALID, "the change does not apply");
 }
 
+static uint64_t settings_digest(mover_def mover) {
+    mover.custom = false;
+    uint8_t bytes[MOVER_DEF_MAX_BYTES];
+    byte_writer writer = writer_over(bytes, sizeof bytes);
+    write_mover_def(&writer, &mover);
+    return XXH3_64bits(bytes, writer.size);
+}
+
+// Whether a body merely carries these settings along, so that applying them would undo what the game chose.
+static bool are_passed_back(const game_state *game, far_id entity, uint64_t stamp, const mover_def *given) {
+    if (stamp == STAMP_OF_DEFAULTS) {
+        return settings_digest(*given) == settings_digest(mover_def_default(given->type));
+    }
+    for (uint64_t i = stamp - 1; i < game->setting_changes.count; i++) {
+        if (game->setting_changes.items[i].entity == entity) {
+            return game->setting_changes.items[i].replaced == settings_digest(*given);
+        }
+    }
+    return false;
+}
+
 static far_result set(const far_world *calls, far_id entity, const far_body *given) {
     game_state *game = game_of(calls);
     TRY(need_entity(game, entity));
@@ -124,6 +151,12 @@ static far_result set(const far_world *calls, far_id entity, const far_body *giv
     far_body body = living_body(game->sim, entity, &was);
     entity_def def = was;
     TRY(body_from_game(game, given, &body, &def));
+    if (def.mover.type != MOVER_NONE && def.mover.type == was.mover.type &&
+        are_passed_back(game, entity, body.stamp, &def.mover)) {
+        mover_def own = was.mover;
+        own.custom = def.mover.custom;
+        entity_def_set_mover(&def, &own);
+    }
     const command order = {
         .type = COMMAND_CHANGE, .entity = entity, .change = entity_change_between(&was, &def)};
     TRY(order.change.parts ? run_command(game, &order) : FAR_OK);
@@ -211,13 +244,16 @@ static far_result set_setting(const far_world *calls, far_id entity, const char 
     command order = {
         .type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
     order.change.to.mover = *world_entity_mover(game->sim, entity);
+    const setting_change change = {entity, settings_digest(order.change.to.mover)};
     setting_place place = find_setting(&order.change.to.mover, name);
     if (place.number) {
         *place.number = value;
     } else if (place.flag) {
         *place.flag = value != 0;
     }
-    return run_command(game, &order);
+    TRY(run_command(game, &order));
+    ARRAY_PUSH(game->setting_changes, change);
+    return FAR_OK;
 }
 
 void offer_entity_calls(far_world *calls) {

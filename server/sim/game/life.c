@@ -51,6 +51,7 @@ void game_destroy(game_state *game) {
     cell_map_free(&game->timers.places);
     cell_map_free(&game->marks.recent_places);
     ARRAY_FREE(game->marks.recent);
+    ARRAY_FREE(game->setting_changes);
     arena_free(&game->step_memory);
     arena_free(&game->callback_memory);
     void *blocks[] = {game->timers.heap.items,  game->marks.all.items,

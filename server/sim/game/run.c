@@ -28,6 +28,7 @@ void callback_end(game_state *game) {
     atomic_store_explicit(&game->callback, NULL, memory_order_relaxed);
     game_code_running = NULL;
     arena_clear(&game->callback_memory);
+    game->setting_changes.count = 0;
     float_mode_reset();
     tell_observer(game, name);
 }

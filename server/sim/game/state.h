@@ -116,6 +116,12 @@ typedef struct {
     player_input input;
 } pending_input;
 
+// A call of `set_setting`.
+typedef struct {
+    far_id entity;
+    uint64_t replaced; // a digest of its settings until then
+} setting_change;
+
 struct game_state {
     far_world calls; // first, so that a call finds the rest
     world *sim;
@@ -143,6 +149,7 @@ struct game_state {
     ARRAY(game_output) outputs;
     ARRAY(pending_kick) kicks;
     ARRAY(pending_input) inputs;
+    ARRAY(setting_change) setting_changes; // in this callback
     u64_array reserved_for, steered, ids, spare;
     u32_array slots;
     query_neighbour_array neighbours;
