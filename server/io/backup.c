@@ -20,9 +20,33 @@ static bool name_the_source(const dir_copy *copy, const real_disk *source, failu
     return false;
 }
 
-static bool check_is_one_world(const real_disk *folder, failure *why) {
-    manifest stated;
-    return manifest_read(folder, &stated, why) && manifest_check_traces(&stated, &folder->store, why);
+// The manifest is copied after the traces, and a running server may have begun any number of others by then.
+// So one that has moved on since `before` says nothing of where the copy should end.
+static bool check_is_one_world(const real_disk *stage, const manifest *before, manifest *stated,
+                               failure *why) {
+    trace_reader *newest = manifest_read(stage, stated, why) ? open_newest_trace(&stage->store, why) : NULL;
+    if (!newest) {
+        return false;
+    }
+    if (stated->newest_trace > before->newest_trace) {
+        stated->newest_trace = trace_sequence_of(trace_reader_name(newest));
+    }
+    trace_reader_close(newest);
+    return manifest_check_traces(stated, &stage->store, why);
+}
+
+// The source may be any data directory, whose traces cannot tell that another history has gone on from them.
+static bool mark_as_restored(const real_disk *stage, const manifest *copied, failure *why) {
+    trace_reader *newest = open_newest_trace(&stage->store, why);
+    if (!newest) {
+        return false;
+    }
+    uint64_t lineage = trace_reader_header(newest)->lineage;
+    uint64_t sequence = trace_sequence_of(trace_reader_name(newest));
+    trace_reader_close(newest);
+    const manifest marked = {lineage, sequence, copied->lineage == lineage ? copied->contents_digest : 0,
+                             sequence};
+    return manifest_write(stage, &marked, why);
 }
 
 // In a world with a game, no change is acknowledged while it is open, and one might be what crashed the game.
@@ -108,11 +132,15 @@ bool backup_make(const real_disk *source, const char *path, trace_assets assets,
                  failure *why) {
     *summary = (backup_summary){0};
     dir_copy copy;
-    bool made =
-        dir_copy_begin(&copy, source, path, false, why) &&
-        ((check_is_one_world(&copy.stage, why) && end_with_keyframe(&copy.stage, assets, summary, why)) ||
-         (why->code != FAILURE_SYSTEM && name_the_source(&copy, source, why))) &&
-        install(&copy, summary, why);
+    manifest before;
+    manifest copied;
+    (void)manifest_read(source, &before, NULL); // its copy is checked
+    bool made = dir_copy_begin(&copy, source, path, false, why) &&
+                ((check_is_one_world(&copy.stage, &before, &copied, why) &&
+                  manifest_write(&copy.stage, &copied, why) &&
+                  end_with_keyframe(&copy.stage, assets, summary, why)) ||
+                 (why->code != FAILURE_SYSTEM && name_the_source(&copy, source, why))) &&
+                install(&copy, summary, why);
     dir_copy_end(&copy);
     return made;
 }
@@ -139,10 +167,14 @@ bool backup_restore(const real_disk *backup, const char *directory, bool trust_a
                     backup_summary *summary, failure *why) {
     *summary = (backup_summary){0};
     dir_copy copy;
+    manifest before;
+    manifest copied;
+    (void)manifest_read(backup, &before, NULL); // its copy is checked
     bool restored = dir_copy_begin(&copy, backup, directory, true, why) &&
-                    ((check_is_one_world(&copy.stage, why) && check_can_start(&copy.stage, summary, why)) ||
+                    ((check_is_one_world(&copy.stage, &before, &copied, why) &&
+                      check_can_start(&copy.stage, summary, why)) ||
                      name_the_source(&copy, backup, why)) &&
-                    install(&copy, summary, why);
+                    mark_as_restored(&copy.stage, &copied, why) && install(&copy, summary, why);
     if (restored) {
         adopt_modules(&copy.target, trust_anywhere);
     }

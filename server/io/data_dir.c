@@ -77,6 +77,12 @@ static bool lock_and_check(data_dir *dir, failure *why) {
            manifest_check_traces(&dir->stated, &dir->files.store, why);
 }
 
+static bool recover(data_dir *dir, const data_dir_recovery *how, world **sim, failure *why) {
+    game_recovery game = {{attach_module, dir}, how->hooks, how->unrecorded, dir->stated.restored_trace};
+    return recover_directory(&dir->files, how->recover_with, how->settings, &how->computing, &game, sim,
+                             &dir->report, why);
+}
+
 data_dir *data_dir_open(const char *path, const data_dir_recovery *how, world **sim, recovery_report *report,
                         failure *why) {
     *sim = NULL;
@@ -84,12 +90,8 @@ data_dir *data_dir_open(const char *path, const data_dir_recovery *how, world **
     if (!dir) {
         return NULL;
     }
-    game_recovery game = {{attach_module, dir}, how->hooks, how->unrecorded};
-    bool opened =
-        real_disk_pin(&dir->files, why)
-            ? lock_and_check(dir, why) && recover_directory(&dir->files, how->recover_with, how->settings,
-                                                            &how->computing, &game, sim, &dir->report, why)
-            : why->code == FAILURE_NOT_FOUND;
+    bool opened = real_disk_pin(&dir->files, why) ? lock_and_check(dir, why) && recover(dir, how, sim, why)
+                                                  : why->code == FAILURE_NOT_FOUND;
     if (!opened) {
         (void)data_dir_close(dir, NULL, NULL);
         return NULL;

@@ -1,5 +1,6 @@
-// All of it happens inside the target, which may be a mount point. That takes many renames, so a folder named
-// "incoming" stands for as long as the target is between two worlds, and nothing opens it meanwhile.
+// All of it happens inside the target, which may be a mount point. That takes many renames, so a folder
+// stands for as long as the target is between two worlds, and nothing opens it meanwhile. That folder is
+// emptied without asking, so its name is not one that a user would choose.
 #include "server/io/dir_copy.h"
 
 #include "server/io/clock.h"
@@ -14,8 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define STAGE_FOLDER "incoming" PARTIAL_SUFFIX
-#define READY_FOLDER "incoming"
+#define READY_FOLDER "farfield-incoming"
+#define STAGE_FOLDER READY_FOLDER PARTIAL_SUFFIX
 #define OUTGOING_FOLDER "replaced" PARTIAL_SUFFIX
 
 enum {
@@ -122,6 +123,23 @@ static bool check_is_empty(const real_disk *target, failure *why) {
     return empty;
 }
 
+// Root restores for the user whose directory it is.
+static void give_to_owner(const real_disk *target, const real_disk *folder, const char *name) {
+    struct stat owner;
+    if (geteuid() == 0 && fstat(target->folder, &owner) == 0) {
+        (void)!fchownat(folder->folder, name, owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW);
+    }
+}
+
+// What a kill leaves behind must not keep the owner out.
+static bool lock_target(dir_copy *copy, failure *why) {
+    bool locked = dir_lock_take(&copy->lock, &copy->target, why);
+    if (locked && copy->lock.made_file) {
+        give_to_owner(&copy->target, &copy->target, LOCK_FILE);
+    }
+    return locked;
+}
+
 bool dir_copy_begin(dir_copy *copy, const real_disk *source, const char *target, bool may_replace,
                     failure *why) {
     *copy = (dir_copy){0};
@@ -134,19 +152,10 @@ bool dir_copy_begin(dir_copy *copy, const real_disk *source, const char *target,
     copy->made_target = access(target, F_OK) != 0;
     return folder_make(&copy->target, FOLDER_MODE_PRIVATE, why) &&
            check_is_another_folder(source, &copy->target, why) &&
-           (may_replace || check_is_empty(&copy->target, why)) &&
-           dir_lock_take(&copy->lock, &copy->target, why) &&
+           (may_replace || check_is_empty(&copy->target, why)) && lock_target(copy, why) &&
            folder_remove(&copy->target, STAGE_FOLDER, why) &&
            folder_enter(&copy->stage, &copy->target, STAGE_FOLDER, true, why) &&
            copy_traces(source, &copy->stage, why) && copy_the_rest(source, &copy->stage, why);
-}
-
-// Root restores for the user whose directory it is.
-static void give_to_owner(const real_disk *target, const real_disk *folder, const char *name) {
-    struct stat owner;
-    if (geteuid() == 0 && fstat(target->folder, &owner) == 0) {
-        (void)!fchownat(folder->folder, name, owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW);
-    }
 }
 
 static bool move(const real_disk *from, const real_disk *to, const char *name, failure *why) {

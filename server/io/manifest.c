@@ -27,11 +27,30 @@ bool manifest_read(const real_disk *folder, manifest *found, failure *why) {
         json_parse(text.data, text.size, (json_limits){MANIFEST_MAX_BYTES, MANIFEST_MAX_BYTES}, NULL, &cause);
     bool read = document && read_number(json_root(document), "lineage", &found->lineage) &&
                 read_number(json_root(document), "newest_trace", &found->newest_trace) &&
-                read_number(json_root(document), "contents_digest", &found->contents_digest);
+                read_number(json_root(document), "contents_digest", &found->contents_digest) &&
+                (!json_get(json_root(document), "restored_trace") ||
+                 read_number(json_root(document), "restored_trace", &found->restored_trace));
     json_free(document);
     writer_free(&text);
     return read || refuse(why, FAILURE_DAMAGED, NULL,
                           "%s" MANIFEST_FILE " is damaged; remove it, and it is made again", folder->prefix);
+}
+
+bool manifest_write(const real_disk *folder, const manifest *stated, failure *why) {
+    json_writer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_id(&out, "lineage", stated->lineage);
+    json_put_unsigned(&out, "newest_trace", stated->newest_trace);
+    json_put_id(&out, "contents_digest", stated->contents_digest);
+    if (stated->restored_trace) {
+        json_put_unsigned(&out, "restored_trace", stated->restored_trace);
+    }
+    json_end_object(&out);
+    json_end_line(&out);
+    bool written =
+        real_disk_replace(folder, MANIFEST_FILE, out.bytes.data, out.bytes.size, FILE_MODE_PUBLIC, why);
+    json_writer_free(&out);
+    return written;
 }
 
 // 0 for a trace that was made offline, which may begin any directory, and for one whose header cannot be
@@ -122,16 +141,9 @@ static bool check_still_ours(const manifest_guard *guard, failure *why) {
 }
 
 static bool announce(manifest_guard *guard, uint64_t sequence, failure *why) {
-    json_writer out = {0};
-    json_begin_object(&out, NULL);
-    json_put_id(&out, "lineage", guard->stated.lineage);
-    json_put_unsigned(&out, "newest_trace", sequence);
-    json_put_id(&out, "contents_digest", guard->stated.contents_digest);
-    json_end_object(&out);
-    json_end_line(&out);
-    bool written = real_disk_replace(guard->folder, MANIFEST_FILE, out.bytes.data, out.bytes.size,
-                                     FILE_MODE_PUBLIC, why);
-    json_writer_free(&out);
+    manifest next = guard->stated;
+    next.newest_trace = sequence;
+    bool written = manifest_write(guard->folder, &next, why);
     // A write that failed may have replaced it all the same.
     guard->text.size = 0;
     (void)real_disk_read(guard->folder, MANIFEST_FILE, MANIFEST_MAX_BYTES, &guard->text, NULL);

@@ -70,6 +70,7 @@ bool recover_closed_world(const disk *closed, const trace_ending *ending, const 
         *report = ending->report;
         report->upgraded = upgraded;
         report->handed_over = true;
+        report->made_offline |= report->sequence == game->restored_trace;
         report->unrecorded = game->unrecorded;
         settle_event_ids(*sim, report);
     }

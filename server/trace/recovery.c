@@ -39,7 +39,7 @@ static void describe(replay *player, const replay_totals *before, recovery_repor
         totals.open_tick && totals.ticks == before->ticks && header->cause == CAUSE_RESTART;
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
-    report->made_offline = trace_reader_is_offline(replay_reader(player));
+    report->made_offline |= trace_reader_is_offline(replay_reader(player));
 }
 
 // From the header alone, so that a refusal does not wait for the replay.
@@ -50,7 +50,10 @@ static bool compare_settings(const disk *store, world_settings *wanted, recovery
     if (!reader) {
         return advise(REPLAY_FAILED, &cause, why);
     }
-    world_settings_keep_secret(wanted, trace_reader_settings(reader));
+    // After a restore, players may have seen what the old secret rolls next.
+    if (!report->made_offline) {
+        world_settings_keep_secret(wanted, trace_reader_settings(reader));
+    }
     report->upgraded = !world_settings_equal(trace_reader_settings(reader), wanted);
     bool allowed = world_settings_check_upgrade(trace_reader_settings(reader), wanted, why);
     trace_reader_close(reader);
@@ -220,6 +223,7 @@ bool recover_world(const disk *store, const world_settings *wanted, const world_
         return listed;
     }
     trace_name(report->sequence, report->trace);
+    report->made_offline = report->sequence == game->restored_trace;
     recovery job = {store, options ? options : &(world_options){0}, game, *wanted, report};
     if (compare_settings(store, &job.wanted, report, why)) {
         *sim = replay_newest(&job, why);

@@ -18,18 +18,19 @@ typedef struct {
     failure fault;                   // what it did then
     bool failed_at_once;             // the unfinished tick was the first since a restart
     uint64_t torn_bytes;             // left out at the end of the trace
-    bool made_offline;               // by repair, branch or backup, rather than by a server
+    bool made_offline;               // by repair, branch, backup or restore, rather than by a server
     const event_backlog *unrecorded; // as in game_recovery, for the next trace
     char trace[TRACE_NAME_BYTES];
     // What the next trace's header says of this one.
     uint64_t lineage, sequence;
 } recovery_report;
 
-// What a world with a game needs as well. Zero suits any other.
+// What a world with a game or a secret needs as well. Zero suits any other.
 typedef struct {
     trace_assets module; // attaches the one that the trace names
     replay_hooks hooks;
     event_backlog *unrecorded; // gets the events that the trace has no note of; may be NULL
+    uint64_t restored_trace;   // the sequence of a trace from which another history may have gone on, or 0
 } game_recovery;
 
 // Leaves the event ids of a recovered world forked exactly when its trace was made offline.

@@ -1,4 +1,5 @@
 // Backing up a running server, while checkpoints and retention replace its files, and restoring it.
+#include "server/io/backup.h"
 #include "server/io/real_disk.h"
 #include "server/trace/recording.h"
 #include "tests/support/live_server.h"
@@ -130,12 +131,15 @@ static backed_up back_up_and_play_on(void) {
 TEST(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces) {
     backed_up kept = back_up_and_play_on();
     scratch_write(file_in(kept.directory, "notes.txt"), "mine", 4);
+    assert_int_equal(mkdir(file_in(kept.directory, "incoming"), 0700), 0);
+    scratch_write(file_in(kept.directory, "incoming/map.png"), "mine too", 8);
     scratch_write(file_in(kept.directory, "admin.token"), "changed-since-the-backup", 24);
     const char *untouched = folder_contents(kept.backup);
     const cJSON *done = RUN_FARFIELD_JSON("restore", kept.backup, "--data", kept.directory, "--json");
     assert_near(answer_number(done, "tick"), 10, 0);
     assert_string_equal(folder_contents(kept.backup), untouched);
     assert_string_equal(scratch_read(file_in(kept.directory, "notes.txt"), NULL), "mine");
+    assert_string_equal(scratch_read(file_in(kept.directory, "incoming/map.png"), NULL), "mine too");
     assert_string_equal(scratch_read(file_in(kept.directory, "admin.token"), NULL),
                         "changed-since-the-backup");
     assert_string_equal(hash_when_served(kept.world_path, kept.directory), kept.backup_hash);
@@ -176,7 +180,7 @@ TEST(a_bad_source_or_target_is_named_and_changes_nothing) {
 // As a kill would leave it: the copy is ready, and some of the old traces have been moved out.
 TEST(an_interrupted_restore_is_never_served_and_can_be_run_again) {
     backed_up kept = back_up_and_play_on();
-    assert_int_equal(rename(copy_of_folder(kept.backup), file_in(kept.directory, "incoming")), 0);
+    assert_int_equal(rename(copy_of_folder(kept.backup), file_in(kept.directory, "farfield-incoming")), 0);
     assert_int_equal(mkdir(file_in(kept.directory, "replaced.partial"), 0700), 0);
     assert_int_equal(rename(file_in(kept.directory, "0000000004.trace"),
                             file_in(kept.directory, "replaced.partial/0000000004.trace")),
@@ -189,6 +193,46 @@ TEST(an_interrupted_restore_is_never_served_and_can_be_run_again) {
 
 static bool (*list_truly)(void *context, disk_entry_array *entries, failure *why);
 static int stale_listings;
+
+static const live_server *busy_server;
+
+// The traces are listed first, and the other files once those have been copied.
+static bool list_and_checkpoint(void *context, disk_entry_array *entries, failure *why) {
+    bool listed = list_truly(context, entries, why);
+    for (int i = 0; i < 3; i++) {
+        (void)live_post(busy_server, "/v1/step", NULL);
+        (void)live_post(busy_server, "/v1/save", NULL);
+    }
+    return listed;
+}
+
+static bool attach_nothing(void *context, world_settings *settings, failure *why) {
+    (void)context, (void)settings, (void)why;
+    return true;
+}
+
+TEST(a_copy_is_whole_however_many_checkpoints_come_while_it_is_made) {
+    const char *world_path = scratch_file("world.json", "{\"entities\": [{}]}");
+    live_server server = live_server_start(world_path, NULL, ARGUMENTS("--paused"));
+    real_disk files;
+    assert_true(real_disk_init(&files, server.directory, NULL) && real_disk_pin(&files, NULL));
+    busy_server = &server;
+    list_truly = files.store.list;
+    files.store.list = list_and_checkpoint;
+    for (int restoring = 0; restoring < 2; restoring++) {
+        double tick = answer_number(live_get(&server, "/v1/status"), "tick");
+        const char *copy = scratch_path("copy");
+        backup_summary summary;
+        failure why;
+        assert_true(restoring ? backup_restore(&files, copy, false, &summary, &why)
+                              : backup_make(&files, copy, (trace_assets){attach_nothing}, &summary, &why));
+        live_server served = live_server_start(world_path, copy, ARGUMENTS("--paused"));
+        assert_near(answer_number(live_get(&served, "/v1/status"), "tick"), tick + 1, 0);
+        (void)live_server_stop(&served);
+    }
+    real_disk_unpin(&files);
+    (void)live_server_stop(&server);
+}
 
 static bool list_a_dropped_trace(void *context, disk_entry_array *entries, failure *why) {
     if (stale_listings-- <= 0) {
@@ -227,6 +271,7 @@ int main(void) {
         cmocka_unit_test(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces),
         cmocka_unit_test(a_bad_source_or_target_is_named_and_changes_nothing),
         cmocka_unit_test(an_interrupted_restore_is_never_served_and_can_be_run_again),
+        cmocka_unit_test(a_copy_is_whole_however_many_checkpoints_come_while_it_is_made),
         cmocka_unit_test(a_directory_is_listed_again_when_all_its_traces_have_been_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -135,6 +135,39 @@ TEST(a_backup_that_is_restored_twice_never_uses_an_id_again) {
                     scratch_text("{\"id\":\"%" PRIu64 "\"", abandoned + 1));
 }
 
+// Such as a snapshot of the file system, or the world that an earlier restore replaced.
+TEST(a_restore_of_any_other_data_directory_never_uses_an_id_again) {
+    const char *world = make_world();
+    for (int crashed = 0; crashed < 2; crashed++) {
+        live_server server = live_server_start(world, NULL, NULL);
+        add(&server, 1);
+        if (crashed) {
+            live_server_kill(&server);
+        } else {
+            live_server_stop(&server);
+        }
+        const char *copy = copy_of_folder(server.directory);
+        server = live_server_start(world, server.directory, NULL);
+        add(&server, 2);
+        live_server_stop(&server);
+        assert_exit(RUN_FARFIELD("restore", copy, "--data", server.directory), 0);
+        server = live_server_start(world, server.directory, NULL);
+        add(&server, 3);
+        const char *told = hear_after(&server, 0, 3);
+        assert_true(last_id_in(told) > 2);
+        assert_string_equal(summary_of(hear_after(&server, 2, 3)), "unknown_id 3");
+        live_server_kill(&server);
+
+        server = live_server_start(world, server.directory, NULL);
+        add(&server, 4);
+        const char *all = hear_after(&server, 0, 4);
+        assert_string_equal(summary_of(all), "1 3 4");
+        assert_int_equal(last_id_in(all), last_id_in(told) + 1);
+        live_server_stop(&server);
+        assert_exit(RUN_FARFIELD("replay", server.directory), 0);
+    }
+}
+
 TEST(a_branch_leaves_the_later_ids_behind) {
     const char *world = make_world();
     live_server server = live_server_start(world, NULL, ARGUMENTS("--paused"));
@@ -198,6 +231,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_come_once_and_in_order_across_crashes_and_restarts),
         cmocka_unit_test(a_backup_that_is_restored_twice_never_uses_an_id_again),
+        cmocka_unit_test(a_restore_of_any_other_data_directory_never_uses_an_id_again),
         cmocka_unit_test(a_branch_leaves_the_later_ids_behind),
         cmocka_unit_test(a_repaired_trace_in_its_old_place_gives_new_ids_from_the_damage_on),
         cmocka_unit_test(history_reaches_back_past_the_start_of_this_server),

@@ -53,6 +53,12 @@ TEST(each_directory_draws_its_own_secret_and_keeps_it_through_restarts_and_upgra
     const char *branch = scratch_path("branch");
     assert_exit(RUN_FARFIELD("trace", "branch", directory, "--data", branch), 0);
     assert_false(same_key(first, serve(world_path, branch)));
+
+    const char *restored = scratch_path("restored");
+    assert_exit(RUN_FARFIELD("restore", directory, "--data", restored), 0);
+    start_facts redrawn = serve(world_path, restored);
+    assert_false(same_key(first, redrawn));
+    assert_true(same_key(redrawn, serve(world_path, restored)));
 }
 
 TEST(a_fixed_secret_lasts_only_while_the_world_file_gives_it) {
