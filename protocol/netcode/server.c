@@ -123,9 +123,14 @@ static void end_connection(netcode_server *server, connection *client, netcode_e
         return;
     }
     // Asked first, because storage_of need not know a slot that has ended.
-    bool tell = is_released(server, client) && cause != ENDING_BY_CLIENT;
+    bool released = is_released(server, client);
     server->options.ending(server->options.context, client->slot, cause);
-    if (tell) {
+    if (cause != ENDING_BY_CLIENT && !released) {
+        // Its client is still in the handshake, where it heeds nothing else.
+        for (int copy = 0; copy < DISCONNECT_COPIES; copy++) {
+            send_denial(server, &client->who);
+        }
+    } else if (cause != ENDING_BY_CLIENT) {
         parting *last = ARRAY_ADD(server->partings);
         *last = (parting){.address = client->who.address,
                           .sequence = client->sequence,
@@ -278,9 +283,6 @@ static void update_connection(netcode_server *server, connection *client, uint64
     token_storage storage = storage_of(server, client);
     client->heard_ns = forgive_freeze(client->heard_ns, server->updated_ns, now_ns);
     if (storage == TOKEN_NOT_STORED) {
-        for (int copy = 0; copy < DISCONNECT_COPIES; copy++) {
-            send_denial(server, &client->who);
-        }
         end_connection(server, client, ENDING_NOT_STORED, now_ns);
     } else if (has_timed_out(now_ns, client->heard_ns, client->who.timeout_s)) {
         end_connection(server, client, ENDING_TIMED_OUT, now_ns);

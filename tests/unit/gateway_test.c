@@ -311,12 +311,15 @@ TEST(a_session_sends_nothing_until_its_token_is_on_disk) {
     fake_player *first = fake_game_join(game, 1, NULL);
     FAKE_RUN_UNTIL(game, game->spent.count == 1, 500);
     fake_player *second = fake_game_join(game, 2, NULL);
-    (void)fake_game_join(game, 3, NULL);
+    fake_player *third = fake_game_join(game, 3, NULL);
     FAKE_RUN_UNTIL(game, game->spent.count == 3, 500);
     uint64_t challenges = gateway_get_counters(game->gate).sent_datagrams;
     fake_game_run(game, 1000);
-    assert_true(gateway_kick(game->gate, 3, NULL, fake_network_time(&game->network)));
     assert_int_equal(gateway_get_counters(game->gate).sent_datagrams, challenges);
+    // One that is sent away meanwhile need not wait for its time-out.
+    assert_true(gateway_kick(game->gate, 3, NULL, fake_network_time(&game->network)));
+    fake_game_run(game, 500);
+    assert_int_equal(third->reason, FAR_REASON_DENIED);
 
     stored_tokens = 1;
     FAKE_RUN_UNTIL(game, far_client_avatar(first->client), 500);
