@@ -152,7 +152,8 @@ bool program_close_trace(const real_disk *folder, const char *path, failure *why
 }
 
 bool program_print_events(const real_disk *folder, const char *path, const char *trace, failure *why) {
-    const char *const arguments[] = {"farfield",           "replay", trace, "--events", CLOSED_EVENTS,
+    const char *out = CLOSED_EVENTS;
+    const char *const arguments[] = {"farfield",           "replay", trace, "--events", out,
                                      trust_option(folder), NULL};
     return run_program(folder, path, arguments, why);
 }

@@ -48,7 +48,7 @@ bool read_printed_events(const real_disk *folder, const char *name, uint64_t aft
     size_t capacity = 0;
     bool whole = true;
     for (ssize_t size; whole && (size = getline(&line, &capacity, file)) > 0;) {
-        game_event event;
+        game_event event = {0};
         whole = read_line(line, (size_t)size, &event) ||
                 refuse(why, FAILURE_INVALID, NULL, "%s%s has a line that is no event", folder->prefix, name);
         if (whole && event.report.number > after) {

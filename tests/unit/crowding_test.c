@@ -22,8 +22,8 @@ static const char *const PASSING[] = {
     "\"motion\": \"static\"",
     "\"motion\": \"kinematic\", \"velocity\": [9, 0, 0]",
     "\"character\": {\"collide_with_characters\": false}",
-    "\"character\": {}, " ITEM,
-    "\"vehicle\": {}, " ITEM,
+    ("\"character\": {}, " ITEM),
+    ("\"vehicle\": {}, " ITEM),
 };
 
 static const char *heap(const char *keys, int count) {
