@@ -48,7 +48,7 @@ struct http_server {
     struct MHD_Daemon *daemon;
     admin *api;
     call_runner runner;
-    event_feed *events;
+    event_source source;
     bool closing;
     uv_poll_t ready;
     uv_timer_t timer;
@@ -166,7 +166,8 @@ static void log_answer(const peer *client, unsigned status) {
 static ssize_t read_events(void *context, uint64_t position, char *to, size_t room) {
     (void)position;
     peer *client = context;
-    size_t size = event_feed_read(client->http->events, &client->events, to, room);
+    const event_source *source = &client->http->source;
+    size_t size = source->read(source->events, &client->events, to, room);
     if (client->hung_up || (size == 0 && (client->http->closing || client->events.failed))) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
@@ -184,7 +185,7 @@ static struct MHD_Response *create_response(peer *client, const admin_response *
         return MHD_create_response_from_buffer(answer->body_size, (void *)answer->body,
                                                MHD_RESPMEM_PERSISTENT);
     }
-    client->events = event_feed_follow(client->http->events, answer->after_event);
+    client->events = client->http->source.follow(client->http->source.events, answer->after_event);
     return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_events, client, NULL);
 }
 
@@ -406,11 +407,11 @@ static void on_ready(uv_poll_t *handle, int status, int events) {
 }
 
 http_server *http_server_start_with(uv_loop_t *loop, bound_socket *listener, admin *api, call_runner runner,
-                                    event_feed *events, failure *why) {
+                                    event_source source, failure *why) {
     http_server *http = memory_zeroed(1, sizeof *http);
     http->api = api;
     http->runner = runner;
-    http->events = events;
+    http->source = source;
     // clang-format off
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener->descriptor,
@@ -444,10 +445,19 @@ static void *collect_from_ticker(void *ticker) {
     return tick_thread_collect(ticker);
 }
 
+static event_reader follow_feed(void *feed, uint64_t after) {
+    return event_feed_follow(feed, after);
+}
+
+static size_t read_feed(void *feed, event_reader *reader, char *to, size_t room) {
+    return event_feed_read(feed, reader, to, room);
+}
+
 http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
                                event_feed *events, failure *why) {
     const call_runner runner = {submit_to_ticker, collect_from_ticker, ticker};
-    return http_server_start_with(loop, listener, api, runner, events, why);
+    return http_server_start_with(loop, listener, api, runner, (event_source){follow_feed, read_feed, events},
+                                  why);
 }
 
 void http_server_collect(http_server *http) {

@@ -23,12 +23,19 @@ typedef struct {
     void *context;
 } call_runner;
 
+// Where streams get their events; see event_feed_follow and event_feed_read.
+typedef struct {
+    event_reader (*follow)(void *events, uint64_t after);
+    size_t (*read)(void *events, event_reader *reader, char *to, size_t room);
+    void *events;
+} event_source;
+
 // Takes over the socket when it succeeds. `api`, `ticker` and `events` must outlive it.
 http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *api, tick_thread *ticker,
                                event_feed *events, failure *why);
 // The same for a world that has no tick thread.
 http_server *http_server_start_with(uv_loop_t *loop, bound_socket *listener, admin *api, call_runner runner,
-                                    event_feed *events, failure *why);
+                                    event_source source, failure *why);
 // Answers the calls that the tick's thread has finished, and passes on new events.
 void http_server_collect(http_server *http);
 // Closes the port, so that another server can have it. Event streams end, and other connections go on.

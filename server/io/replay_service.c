@@ -6,6 +6,7 @@
 #include "server/io/clock.h"
 #include "server/io/http_server.h"
 #include "server/io/log.h"
+#include "server/io/recorded_events.h"
 #include "server/trace/playback.h"
 
 #include <signal.h>
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     playback *tape;
-    event_feed *events;
+    recorded_events events;
     http_server *http;
     ARRAY(pending_call) active, finished;
     uv_loop_t loop;
@@ -37,9 +38,17 @@ static void feed_reports(void *events, const world *sim) {
     const game_output *outputs = world_game_outputs(sim, &count);
     for (const game_output *output = outputs; count > 0; output++, count--) {
         if (output->type == GAME_OUTPUT_REPORT) {
-            event_feed_add(events, world_tick(sim), output);
+            recorded_events_add(events, world_event_ids(sim), world_tick(sim), output);
         }
     }
+}
+
+static event_reader follow_events(void *events, uint64_t after) {
+    return recorded_events_follow(events, after);
+}
+
+static size_t read_events(void *events, event_reader *reader, char *to, size_t room) {
+    return recorded_events_read(events, reader, to, room);
 }
 
 static void advance_calls(replay_service *run) {
@@ -148,8 +157,9 @@ static bool serve(replay_service *run, const replay_service_options *options, bo
     net_address local = socket_local_address(listener);
     admin *api = admin_create(&(admin_options){.token = token});
     ENSURE(uv_loop_init(&run->loop) == 0);
-    run->http = http_server_start_with(&run->loop, listener, api,
-                                       (call_runner){submit_call, collect_call, run}, run->events, why);
+    run->http =
+        http_server_start_with(&run->loop, listener, api, (call_runner){submit_call, collect_call, run},
+                               (event_source){follow_events, read_events, &run->events}, why);
     if (run->http) {
         start_handles(run);
         options->ready(options->context, address_format(&local, address), token);
@@ -162,18 +172,18 @@ static bool serve(replay_service *run, const replay_service_options *options, bo
 }
 
 bool replay_service_run(const replay_service_options *options, failure *why) {
-    replay_service run = {.events = event_feed_create()};
+    replay_service run = {0};
     bound_socket listener = {.descriptor = -1};
     playback_options taping = {options->playing, options->to, REPLAY_WAYPOINT_BYTES};
     taping.playing.clock_ns = clock_now_ns;
-    taping.playing.hooks = (replay_hooks){run.events, feed_reports};
+    taping.playing.hooks = (replay_hooks){&run.events, feed_reports};
     if (socket_listen_tcp(&options->admin, &listener, why)) {
         run.tape = playback_open(options->source, &taping, why);
     }
     bool served = run.tape && serve(&run, options, &listener, why);
     socket_close(&listener);
     playback_close(run.tape);
-    event_feed_destroy(run.events);
+    recorded_events_free(&run.events);
     ARRAY_FREE(run.active);
     ARRAY_FREE(run.finished);
     return served;

@@ -49,7 +49,7 @@ scenario('the token is found in a link, a header or a variable that is pasted', 
         `Authorization: Bearer ${token}`,
         `FARFIELD_ADMIN_TOKEN="${token}"`,
     ]) {
-        const inspector = await open(scope, server, {token: null});
+        const inspector = await open(scope, server, {drawn: false, token: null});
         await inspector.page.fill('#token', text);
         await inspector.page.keyboard.press('Enter');
         await inspector.shows('#count-entities', '1');
@@ -133,14 +133,7 @@ scenario('behind a proxy with a path, it outlives a crash of the server and miss
 
 scenario('without WebGL2 it says so, and the rest works', async scope => {
     const server = await serve(scope, ONE_BOX);
-    const inspector = await open(scope, server, {
-        prepare: () => {
-            const getContext = HTMLCanvasElement.prototype.getContext;
-            HTMLCanvasElement.prototype.getContext = function (type, options) {
-                return type === 'webgl2' ? null : getContext.call(this, type, options);
-            };
-        },
-    });
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.shows('#no-webgl', /no WebGL2/);
     await inspector.goTo('#1');
     await inspector.shows('#entity-name', 'box');

@@ -25,6 +25,7 @@ scenario(
             teleport(71, 20, [5000, 0, 0]),
         ]);
         const inspector = await open(scope, await inspect(scope, trace, '--from', 10), {
+            drawn: false,
             expected: /status of 404/,
         });
         await inspector.click('#clients-tab');
@@ -56,7 +57,10 @@ scenario(
 scenario('an entity is followed past its removal and back', async scope => {
     const world = {entities: [{name: 'ball', gravity_scale: 0, velocity: [60, 0, 0]}]};
     const trace = await record(scope, world, 100, [{tick: 50, type: 'remove', entity: 1}]);
-    const inspector = await open(scope, await inspect(scope, trace), {expected: /status of 404/});
+    const inspector = await open(scope, await inspect(scope, trace), {
+        drawn: false,
+        expected: /status of 404/,
+    });
     await inspector.shows('#verdict', 'Every hash matches');
     await inspector.goTo('ball');
     await inspector.shows('#entity-name', 'ball');
@@ -73,7 +77,7 @@ scenario('a live client is followed to its next avatar', async scope => {
     const avatar = () => eventually(async () => (await server.get('v1/sessions')).items[0].entity);
     const bots = server.startBots(1, '--first-id', 7);
     const first = await avatar();
-    const inspector = await open(scope, server, {expected: /status of 404/});
+    const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
     await inspector.goTo(`#${first}`);
     await inspector.shows('#entity-summary', /client 7$/);
     await server.call('DELETE', `v1/entities/${first}`);
@@ -117,7 +121,7 @@ scenario('clients whose ids end alike have labels of their own, and the worst li
 
 scenario('a few late ticks are counted and marked', async scope => {
     const server = await serve(scope, {});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     const redShare = async () =>
         (await inspector.picture('[aria-label="Slowest ticks"] canvas')).share(
             ([r, g, b]) => r > 240 && g < 90 && b < 90,

@@ -35,7 +35,7 @@ async function outlastDeadlines(server) {
 scenario('nothing out of view is removed, and spawns and removals are undone in turn', async scope => {
     const server = await serve(scope, {entities: [WALL]});
     const before = await server.get('v1/entities/1');
-    const inspector = await open(scope, server, {expected: /status of 404/});
+    const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
     const selected = summary => inspector.shows('#entity-summary', summary);
     await inspector.goTo('wall');
     await selected(/^#1 /);
@@ -92,7 +92,7 @@ scenario('a body that the ground hides is neither picked nor removed, unless it 
 
 scenario('it asks before a removal that undo could not wholly take back', async scope => {
     const server = await serve(scope, tallyWorld());
-    const inspector = await open(scope, server, {expected: /status of 404/});
+    const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
     await inspector.goTo('dial');
     await inspector.shows('#entity-name', 'dial');
     await inspector.press('Delete');
@@ -108,7 +108,7 @@ scenario('it asks before a removal that undo could not wholly take back', async 
 
 scenario('a double click spawns, undoes and resumes once', async scope => {
     const server = await serve(scope, {gravity: [0, 0, 0]});
-    const inspector = await open(scope, server, {expected: /status of 404/});
+    const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
     const {mouse} = inspector.page;
     /** The second click comes before the answer to the first, or else after `effect`. */
     const doubleClick = async (selector, effect) => {
@@ -139,7 +139,7 @@ scenario('a double click spawns, undoes and resumes once', async scope => {
 
 scenario('a server that hangs is named, and a spawn that is cancelled never stays', async scope => {
     const server = await serve(scope, {}, {running: true});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.shows('#state', 'Live');
     server.signal('SIGSTOP');
     await inspector.press('n');
@@ -171,7 +171,7 @@ scenario('a server that hangs is named, and a spawn that is cancelled never stay
 
 scenario('no change that reaches the server late is made', async scope => {
     const server = await serve(scope, {entities: [{name: 'ball'}]});
-    const inspector = await open(scope, server, {expected: /status of 409/});
+    const inspector = await open(scope, server, {drawn: false, expected: /status of 409/});
     await inspector.goTo('ball');
     await inspector.shows('#entity-name', 'ball');
     const requests = [
@@ -194,7 +194,7 @@ scenario('no change that reaches the server late is made', async scope => {
 
 scenario('it spawns whatever a world file may hold, where the camera looks', async scope => {
     const server = await serve(scope, {});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.settled();
     for (const [x, text, expected] of [
         [

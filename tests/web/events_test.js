@@ -6,7 +6,7 @@ import {join} from 'node:path';
 import {open} from './support/browser.js';
 import {gameCommand, playThreeTraces, record} from './support/recordings.js';
 import {scenario} from './support/scenario.js';
-import {inspect, serve} from './support/server.js';
+import {eventually, farfield, inspect, serve} from './support/server.js';
 import {tallyWorld} from './support/worlds.js';
 
 const additions = count =>
@@ -30,6 +30,7 @@ scenario('every event can be reached and filtered, and choosing one goes there',
     const inspector = await open(
         scope,
         await inspect(scope, await record(scope, tallyWorld(), 420, commands)),
+        {expected: /status of 404/, drawn: false},
     );
     await inspector.click('#events-tab');
     await inspector.shows('#events-range', '218–417 of 417');
@@ -61,39 +62,84 @@ scenario('every event can be reached and filtered, and choosing one goes there',
     await inspector.shows('#no-events', 'No event matches.');
 });
 
+/**
+ * Calls methods of a log with room for ten, each until the log ends with an addition. Gives for each the addition
+ * that it begins with, and whether it has older and newer ones.
+ */
+async function readInSmallLog(scope, server, isLive, calls) {
+    const inspector = await open(scope, server, {token: null});
+    const log = await inspector.page.evaluateHandle(
+        async ([token, live]) => {
+            const [{Api}, {EventLog}] = await Promise.all([
+                import('./api/client.js'),
+                import('./control/event_log.js'),
+            ]);
+            const api = new Api();
+            api.useToken(token);
+            return new EventLog(api, live, 10);
+        },
+        [server.token, isLive],
+    );
+    const windows = [];
+    for (const [method, argument, last] of calls) {
+        await log.evaluate((it, [name, value]) => it[name](value), [method, argument]);
+        await eventually(async () => {
+            const [added, ...more] = await log.evaluate(it => [
+                it.matches.map(event => JSON.parse(event.data).add),
+                it.hasOlder,
+                it.hasNewer,
+            ]);
+            assert.equal(added.at(-1), last);
+            windows.push([added[0], ...more]);
+        });
+    }
+    await inspector.leave();
+    return windows;
+}
+
 scenario('events that do not fit in the page are read again when they are wanted', async scope => {
     const server = await inspect(scope, await record(scope, tallyWorld(), 60, additions(50)));
-    const {page} = await open(scope, server, {token: null});
-    const windows = await page.evaluate(async token => {
-        const [{Api}, {EventLog}] = await Promise.all([
-            import('./api/client.js'),
-            import('./control/event_log.js'),
-        ]);
-        const api = new Api();
-        api.useToken(token);
-        const log = new EventLog(api, 10);
-        const until = async (last, act) => {
-            act();
-            while (log.matches.at(-1)?.id !== last) {
-                await new Promise(done => setTimeout(done));
-            }
-            return [Number(log.matches[0].id), log.hasOlder, log.hasNewer];
-        };
-        return [
-            await until(50n, () => log.readBefore(null)),
-            await until(41n, () => log.readBefore(42n)),
-            await until(10n, () => log.readAfter(0n)),
-            await until(20n, () => log.readAfter(10n)),
-            await until(50n, () => log.filter('"add":5')),
-        ];
-    }, server.token);
-    assert.deepEqual(windows, [
+    const calls = [
+        ['readNewest', null, 50],
+        ['readBefore', 42n, 41],
+        ['readAfter', 0n, 10],
+        ['readAfter', 10n, 20],
+        ['filter', '"add":5', 50],
+    ];
+    assert.deepEqual(await readInSmallLog(scope, server, false, calls), [
         [42, true, false],
         [33, true, true],
         [1, false, true],
         [11, true, true],
         [5, false, false],
     ]);
+});
+
+scenario('events from before a restore are listed with those after it', async scope => {
+    const first = await serve(scope, tallyWorld());
+    for (let add = 1; add <= 7; add++) {
+        await first.post('v1/game', {add});
+    }
+    await first.post('v1/save');
+    const [backup, data] = ['backup', 'restored'].map(name => join(scope.folder, name));
+    await farfield('backup', first.data, '--out', backup);
+    await farfield('restore', backup, '--data', data);
+    const second = await serve(scope, tallyWorld(), {data});
+    await second.post('v1/game', {add: 8});
+    assert.deepEqual(
+        await readInSmallLog(scope, second, true, [
+            ['readNewest', null, 8],
+            ['filter', 'add', 8],
+        ]),
+        [
+            [3, true, false],
+            [1, false, false],
+        ],
+    );
+    await second.stop();
+    const inspector = await open(scope, await inspect(scope, data), {drawn: false});
+    await inspector.click('#events-tab');
+    await inspector.shows('#events-range', '1–8 of 8');
 });
 
 scenario(
@@ -104,7 +150,7 @@ scenario(
             await live.post('v1/step');
             await live.post('v1/game', {add: part + 1});
         });
-        const inspector = await open(scope, await inspect(scope, data, '--from', 250));
+        const inspector = await open(scope, await inspect(scope, data, '--from', 250), {drawn: false});
         await inspector.shows('#tick', '250');
         await inspector.click('#events-tab');
         await inspector.shows('#events-range', '1–3 of 3');
@@ -120,7 +166,7 @@ scenario(
                     .sort()[0],
             ),
         );
-        const shorter = await open(scope, await inspect(scope, data));
+        const shorter = await open(scope, await inspect(scope, data), {drawn: false});
         await shorter.click('#events-tab');
         await shorter.shows('#events', /"add":3[^]*"add":2[^]*Event 1 is not in the traces that are kept/);
     },
@@ -130,7 +176,10 @@ scenario('another world at the same address shows none of the old one’s events
     const first = await serve(scope, tallyWorld());
     await first.post('v1/game', {add: 1});
     await first.post('v1/game', {add: 2});
-    const inspector = await open(scope, first, {expected: /net::ERR_|status of 40[04]|status of 409/});
+    const inspector = await open(scope, first, {
+        drawn: false,
+        expected: /net::ERR_|status of 40[04]|status of 409/,
+    });
     await inspector.click('#events-tab');
     await inspector.shows('#events', /"add":2/);
     await inspector.goTo('100, 0, 0');

@@ -12,7 +12,7 @@ scenario(
     async scope => {
         const data = await playThreeTraces(await serve(scope, {entities: [fixedBox('box', [0, 0, 0])]}));
         const server = await inspect(scope, data);
-        const inspector = await open(scope, server, {expected: /status of 404/});
+        const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
         await inspector.shows('#verdict', 'Every hash matches');
         for (const [text, tick] of [
             ['tick 250', '250'],
@@ -77,7 +77,7 @@ scenario(
     async scope => {
         const names = ['twin', 'twin', '2nd gate, 3', 'ticket'];
         const server = await serve(scope, {entities: names.map((name, i) => fixedBox(name, [10 * i, 0, 0]))});
-        const inspector = await open(scope, server, {expected: /status of 404/});
+        const inspector = await open(scope, server, {drawn: false, expected: /status of 404/});
         await inspector.settled();
         for (const [text, complaint] of [
             ['31,000, 0', /"31,000" is ambiguous; write 31000 for one number, or 31, 0 for two/],
@@ -110,7 +110,7 @@ scenario(
 
 scenario('of two journeys the later holds, whichever is answered last', async scope => {
     const server = await serve(scope, {entities: [fixedBox('box', [5, 0, 0])]});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.settled();
     const slow = await inspector.hold('v1/entities/1', {answered: true});
     await inspector.goTo('#1');

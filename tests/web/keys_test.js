@@ -9,7 +9,7 @@ import {tallyWorld} from './support/worlds.js';
 
 scenario('while driving, no control that has the focus takes a key', async scope => {
     const server = await serve(scope, {gravity: [0, 0, 0], entities: [{vehicle: {}}]});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     const {page} = inspector;
     await inspector.goTo('#1');
     await inspector.shows('#entity-summary', /^#1 /);
@@ -37,7 +37,7 @@ scenario('while driving, no control that has the focus takes a key', async scope
 
 scenario('a control keeps its own keys only if it was reached by keyboard', async scope => {
     const server = await serve(scope, {entities: [{name: 'ball'}]});
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     const {page} = inspector;
     await inspector.goTo('ball');
     await inspector.shows('#entity-name', 'ball');
@@ -66,7 +66,7 @@ scenario('a control keeps its own keys only if it was reached by keyboard', asyn
 
 scenario('shortcuts work from a list and from the timeline, and not from text', async scope => {
     const server = await inspect(scope, await record(scope, tallyWorld(), 2000));
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     const {page} = inspector;
     await inspector.shows('#verdict', 'Every hash matches');
     for (const [index, control] of ['#limit', '#scrub', '#speed'].entries()) {

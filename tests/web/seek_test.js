@@ -58,7 +58,9 @@ scenario('voxels that are read after a seek are not taken for those of the tick 
 });
 
 scenario('no answer from before a seek is shown after it', async scope => {
-    const inspector = await open(scope, await inspect(scope, await record(scope, tallyWorld(), 200)));
+    const inspector = await open(scope, await inspect(scope, await record(scope, tallyWorld(), 200)), {
+        drawn: false,
+    });
     const {page} = inspector;
     await inspector.shows('#verdict', 'Every hash matches');
     await inspector.goTo('dial');
@@ -86,7 +88,7 @@ scenario('no answer from before a seek is shown after it', async scope => {
 
 scenario('steps add up, however quickly they follow each other', async scope => {
     const server = await inspect(scope, await record(scope, tallyWorld(), 200), '--from', 100);
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.shows('#tick', '100');
     for (const [keys, tick] of [
         ['.,', 100],
@@ -116,7 +118,7 @@ scenario('damage is shaded, and is crossed in both directions', async scope => {
     bytes[bytes.length - 600] ^= 0x55;
     writeFileSync(path, bytes);
     const server = await inspect(scope, data, '--from', 200);
-    const inspector = await open(scope, server);
+    const inspector = await open(scope, server, {drawn: false});
     await inspector.shows('#verdict', 'Incomplete');
     await inspector.shows('#problems', /goes on at tick 200/);
     const [{tick: lastGood}] = (await server.get('v1/replay')).problems;
@@ -148,7 +150,7 @@ scenario('damage is shaded, and is crossed in both directions', async scope => {
 
 scenario('another recording at the same address takes the place of the old timeline', async scope => {
     const first = await inspect(scope, await record(scope, tallyWorld(), 200));
-    const inspector = await open(scope, first, {expected: /net::ERR_|status of 401/});
+    const inspector = await open(scope, first, {drawn: false, expected: /net::ERR_|status of 401/});
     await inspector.shows('#elapsed', '0:00.0 / 0:03.3');
     await first.stop();
     const second = await inspect(scope, await record(scope, tallyWorld(), 600), '--admin', first.address);

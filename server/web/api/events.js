@@ -14,15 +14,18 @@ function parseEvent(block) {
 
 /**
  * Passes on each event after that id once, across reconnections, until the signal ends it.
- * @param {Api} api @param {string} after @param {AbortSignal} ended
- * @param {(type: string, data: string) => void} onEvent
+ * Without an id, a live server first gives that of its newest event, with the type "place".
+ * @param {Api} api @param {string | null} after @param {AbortSignal} ended
+ * @param {(type: string, data: string, id: string) => void} onEvent
  */
 export async function followEvents(api, after, ended, onEvent) {
     let stop = new AbortController();
     ended.addEventListener('abort', () => stop.abort());
     while (!ended.aborted) {
         stop = new AbortController();
-        const response = await api.open('v1/events', {after}, {signal: stop.signal}).catch(tolerateApiError);
+        const response = await api
+            .open('v1/events', after === null ? {} : {after}, {signal: stop.signal})
+            .catch(tolerateApiError);
         const reader = response?.body?.pipeThrough(new TextDecoderStream()).getReader();
         let pending = '';
         while (reader) {
@@ -34,10 +37,10 @@ export async function followEvents(api, after, ended, onEvent) {
             }
             const blocks = (pending + piece.value).split('\n\n');
             pending = blocks.pop() ?? '';
-            for (const event of blocks.map(parseEvent).filter(each => each.data)) {
-                after = event.id ?? after;
+            for (const event of blocks.map(parseEvent).filter(each => each.id)) {
+                after = event.id;
                 if (!ended.aborted) {
-                    onEvent(event.event, event.data);
+                    onEvent(event.event ?? 'place', event.data, event.id);
                 }
             }
         }

@@ -53,10 +53,12 @@ export class EventLog {
     #words = [];
     #reading = new AbortController();
     #api;
+    #isLive;
     #room;
 
-    /** @param {Api} api @param {number} [room] in events */
-    constructor(api, room = MAX_EVENTS) {
+    /** @param {Api} api @param {boolean} isLive @param {number} [room] in events; even */
+    constructor(api, isLive, room = MAX_EVENTS) {
+        this.#isLive = isLive;
         this.#api = api;
         this.#room = room;
     }
@@ -69,23 +71,27 @@ export class EventLog {
             this.#countCharacters();
             this.onChange();
         } else {
-            this.readBefore(null);
+            this.readNewest();
         }
     }
 
-    /** @param {bigint | null} before null to keep up with the newest */
+    /** Keeps up with events as they come. A live server need not go through its whole history for that. */
+    readNewest() {
+        if (!this.#isLive || this.#words.length > 0) {
+            this.#readUpTo(0n, null);
+            return;
+        }
+        /** @param {bigint} last */
+        const readBack = last => {
+            const after = last - BigInt(this.#room / 2);
+            this.#readUpTo(after > 0n ? after : 0n, null, readBack);
+        };
+        this.#read(null, () => {}, readBack);
+    }
+
+    /** @param {bigint} before */
     readBefore(before) {
-        this.#read(0n, event => {
-            if (before !== null && event.id >= before) {
-                this.#reading.abort();
-            } else if (!this.#add(event)) {
-                this.matches.splice(0, Math.ceil(this.matches.length / 10));
-                this.#countCharacters();
-                this.hasOlder = true;
-            }
-        });
-        this.hasNewer = before !== null;
-        this.#all = before === null ? [] : null;
+        this.#readUpTo(0n, before);
     }
 
     /** @param {bigint} after 0 to begin with the oldest */
@@ -98,21 +104,41 @@ export class EventLog {
         });
     }
 
-    /** @param {bigint} after @param {(event: GameEvent) => void} take */
-    #read(after, take) {
+    /** @param {bigint} after @param {bigint | null} before @param {(id: bigint) => void} [onPlace] */
+    #readUpTo(after, before, onPlace) {
+        const take = (/** @type {GameEvent} */ event) => {
+            if (before !== null && event.id >= before) {
+                this.#reading.abort();
+            } else if (!this.#add(event)) {
+                this.matches.splice(0, Math.ceil(this.matches.length / 10));
+                this.#countCharacters();
+                this.hasOlder = true;
+            }
+        };
+        this.#read(after, take, onPlace);
+        this.hasNewer = before !== null;
+        this.#all = after === 0n && before === null ? [] : null;
+    }
+
+    /**
+     * @param {bigint | null} after @param {(event: GameEvent) => void} take
+     * @param {(id: bigint) => void} [onPlace] gets the newest id, or the last before a jump that passed over `after`
+     */
+    #read(after, take, onPlace) {
         this.#reading.abort();
         this.#reading = new AbortController();
         this.matches = [];
         this.#all = null;
         this.#allCharacters = this.#matchedCharacters = 0;
-        this.hasOlder = after > 0n;
+        this.hasOlder = Boolean(after);
         this.hasNewer = false;
         this.onChange();
-        void followEvents(this.#api, String(after), this.#reading.signal, (type, json) => {
-            // An id is unknown only to another history at this address, and the page reloads for that.
-            if (type !== 'unknown_id') {
+        void followEvents(this.#api, after?.toString() ?? null, this.#reading.signal, (type, json, id) => {
+            if (type === 'game' || type === 'gap') {
                 take(readEvent(type, json));
                 this.onChange();
+            } else {
+                onPlace?.(BigInt(id));
             }
         });
     }

@@ -66,7 +66,7 @@ class EventsPanel {
     /** @param {Page} page */
     constructor(page) {
         this.#page = page;
-        this.#log = new EventLog(page.api);
+        this.#log = new EventLog(page.api, !page.world.replay);
         this.#log.onChange = () => this.#drawSoon();
         const panel = element('events-panel');
         element('event-tools').hidden = false;
@@ -82,16 +82,16 @@ class EventsPanel {
         page.store.watch(['tick', 'replay'], () => page.world.replay && !panel.hidden && this.#drawSoon());
         // A long history is work for the server, so it is read only for someone who looks.
         if (panel.hidden) {
-            panel.addEventListener('shown', () => this.#log.readBefore(null), {once: true});
+            panel.addEventListener('shown', () => this.#log.readNewest(), {once: true});
         } else {
-            this.#log.readBefore(null);
+            this.#log.readNewest();
         }
         panel.addEventListener('shown', () => this.#drawSoon());
     }
 
     #showNewest() {
         if (this.#log.hasNewer) {
-            this.#log.readBefore(null);
+            this.#log.readNewest();
         }
         this.#turnTo({upTo: null});
     }

@@ -247,12 +247,21 @@ class Picture {
     }
 }
 
+function refuseWebGl() {
+    const {getContext} = HTMLCanvasElement.prototype;
+    HTMLCanvasElement.prototype.getContext = function (type, options) {
+        return type === 'webgl2' ? null : getContext.call(this, type, options);
+    };
+}
+
 /**
  * A `token` of null leaves it out of the link, `expected` matches the console errors that the test causes,
- * and `prepare` runs in the page before its own scripts.
+ * and `prepare` runs in the page before its own scripts. With `drawn` false the page gets no WebGL2, which
+ * saves most of a test's time.
  */
 export async function open(scope, server, options = {}) {
-    const {token = server.token, url = server.url, expected, prepare} = options;
+    const {token = server.token, url = server.url, expected, drawn = true} = options;
+    const prepare = drawn ? options.prepare : refuseWebGl;
     const {page, session} = await (shared ??= openTab());
     const inspector = new Inspector(page);
     scope.defer(() => inspector.leave());

@@ -44,9 +44,13 @@ export class Scope {
         this.#undo.push(undo);
     }
 
+    /** One step that fails must not leave servers running. */
     async close() {
-        for (const undo of this.#undo.reverse()) {
-            await undo();
+        const undo = this.#undo.pop();
+        try {
+            await undo?.();
+        } finally {
+            await (undo && this.close());
         }
     }
 
