@@ -14,6 +14,7 @@
 enum {
     SWEEP_MS = 1000,
     STREAM_BLOCK_BYTES = 16 << 10,
+    CONNECTION_MEMORY_BYTES = 2 * HTTP_HEADER_BYTES, // also holds them parsed, and the answer's
     LINGERING_POLL_MS = 1,
     EVICTIONS_IN_FLIGHT = 16, // connections that have been told to go, and are not yet closed
     // Stands in for %00, which would otherwise cut a path short and make it name something else.
@@ -248,6 +249,16 @@ static enum MHD_Result respond_foreign(http_server *http, peer *client) {
                                      .body_size = sizeof BODY - 1});
 }
 
+static enum MHD_Result respond_long_headers(http_server *http, peer *client) {
+    static const char BODY[] = "{\"error\":{\"code\":\"too_large\",\"message\":\"the request line and "
+                               "headers may take 32 KiB\",\"field\":null}}\n";
+    return respond(http, client,
+                   &(admin_response){.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                                     .content_type = "application/json",
+                                     .body = (const uint8_t *)BODY,
+                                     .body_size = sizeof BODY - 1});
+}
+
 typedef struct {
     admin_parameter items[ADMIN_MAX_PARAMETERS + 1];
     size_t count;
@@ -330,6 +341,10 @@ static enum MHD_Result begin_request(http_server *http, peer *client, const char
     enter(client, PEER_SENDING_BODY);
     client->method = method;
     client->path = path;
+    if (MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
+        HTTP_HEADER_BYTES) {
+        return respond_long_headers(http, client);
+    }
     client->authorized = admin_is_authorized(http->api, header(client, MHD_HTTP_HEADER_AUTHORIZATION));
     const char *length = header(client, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t declared_bytes = length ? strtoull(length, NULL, 10) : 0;
@@ -416,7 +431,7 @@ http_server *http_server_start_with(uv_loop_t *loop, bound_socket *listener, adm
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener->descriptor,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(HTTP_CONNECTIONS_MAX + EVICTIONS_IN_FLIGHT),
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_HEADER_BYTES,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_ended, http,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,

@@ -90,6 +90,18 @@ TEST(a_body_past_the_limit_is_refused_whether_or_not_it_is_sent) {
     live_server_stop(&server);
 }
 
+TEST(headers_are_answered_up_to_their_limit_and_refused_one_byte_past_it) {
+    static const char HEAD[] = "GET /healthz HTTP/1.0\r\nX-Pad: ";
+    live_server server = start(NULL);
+    for (int past = 0; past <= 1; past++) {
+        int connection = http_connect(server.admin);
+        int padding = (32 << 10) + past - (int)strlen(HEAD) - 4;
+        http_send(connection, scratch_text("%s%0*d\r\n\r\n", HEAD, padding, 0));
+        assert_int_equal(http_receive(connection).status, past ? 431 : 200);
+    }
+    live_server_stop(&server);
+}
+
 TEST(an_encoded_zero_does_not_cut_a_path_short) {
     live_server server = start(ARGUMENTS("--paused"));
     assert_int_equal(live_request(&server, "GET", "/v1/status%00x", NULL).status, 404);
@@ -134,6 +146,7 @@ int main(void) {
         cmocka_unit_test(ticks_and_other_admins_go_on_while_one_stops_reading_and_one_stops_writing),
         cmocka_unit_test(idle_connections_cannot_crowd_out_an_operator),
         cmocka_unit_test(a_body_past_the_limit_is_refused_whether_or_not_it_is_sent),
+        cmocka_unit_test(headers_are_answered_up_to_their_limit_and_refused_one_byte_past_it),
         cmocka_unit_test(an_encoded_zero_does_not_cut_a_path_short),
         cmocka_unit_test(changes_are_logged_without_the_token_and_a_path_cannot_forge_a_line),
         cmocka_unit_test(a_request_whose_client_has_gone_still_takes_effect),
