@@ -11,7 +11,7 @@
 
 // Rises whenever the same commands would give other results.
 enum {
-    SIMULATION_REVISION = 1
+    SIMULATION_REVISION = 2
 };
 
 typedef struct world world;
