@@ -18,6 +18,7 @@
 #define READY_FOLDER "farfield-incoming"
 #define STAGE_FOLDER READY_FOLDER PARTIAL_SUFFIX
 #define OUTGOING_FOLDER "replaced" PARTIAL_SUFFIX
+#define VACATED_FILE "vacated" // in the ready folder, once the old world has left the target
 
 enum {
     LISTINGS_MAX = 100
@@ -142,7 +143,7 @@ static bool lock_target(dir_copy *copy, failure *why) {
 
 bool dir_copy_begin(dir_copy *copy, const real_disk *source, const char *target, bool may_replace,
                     failure *why) {
-    *copy = (dir_copy){0};
+    *copy = (dir_copy){.may_replace = may_replace};
     (void)real_disk_init(&copy->stage, "", NULL);
     if (!real_disk_init(&copy->target, target, why) ||
         !(target[0] || refuse(why, FAILURE_INVALID, NULL, "the new directory's path is empty")) ||
@@ -169,6 +170,9 @@ static bool sync_both(const real_disk *first, const real_disk *second, failure *
 }
 
 static bool name_replaced_folder(dir_copy *copy, failure *why) {
+    if (!folder_has(&copy->target, OUTGOING_FOLDER)) {
+        return true;
+    }
     time_t now = (time_t)(clock_wall_ms() / 1000);
     struct tm parts;
     size_t length =
@@ -202,7 +206,7 @@ static bool move_old_world_out(dir_copy *copy, failure *why) {
                 moved = move(target, &outgoing, file->name, why);
             }
         }
-        moved = moved && sync_both(&outgoing, target, why) && name_replaced_folder(copy, why);
+        moved = moved && sync_both(&outgoing, target, why);
         real_disk_unpin(&outgoing);
     }
     ARRAY_FREE(files);
@@ -211,7 +215,8 @@ static bool move_old_world_out(dir_copy *copy, failure *why) {
 
 static bool move_copy_in(dir_copy *copy, failure *why) {
     disk_entry_array files = {0};
-    bool moved = copy->stage.store.list(&copy->stage, &files, why);
+    bool moved = copy->stage.store.list(&copy->stage, &files, why) &&
+                 real_disk_replace(&copy->stage, VACATED_FILE, "", 0, FILE_MODE_PRIVATE, why);
     for (const disk_entry *file = files.items; moved && file < files.items + files.count; file++) {
         dir_file_role role = dir_file_role_of(file->name);
         if (role != DIR_FILE_LOCAL && !(role == DIR_FILE_SECRET && folder_has(&copy->target, file->name))) {
@@ -223,14 +228,45 @@ static bool move_copy_in(dir_copy *copy, failure *why) {
     return moved && sync_both(&copy->target, &copy->stage, why);
 }
 
+static bool old_world_is_out(const real_disk *target) {
+    real_disk outgoing;
+    disk_entry_array traces = {0};
+    bool is_out = folder_enter(&outgoing, target, OUTGOING_FOLDER, false, NULL) &&
+                  list_traces(&outgoing.store, &traces, NULL) && traces.count;
+    ARRAY_FREE(traces);
+    real_disk_unpin(&outgoing);
+    return is_out;
+}
+
+// The part of its copy that an earlier attempt had moved in is no world, and must not be kept as the old one.
+// Someone may have moved that one back by hand, so nothing goes unless it is seen to be safe.
+static bool drop_unfinished_copy(const dir_copy *copy, failure *why) {
+    const real_disk *target = &copy->target;
+    if (!folder_has(target, READY_FOLDER "/" VACATED_FILE) ||
+        (copy->may_replace && !old_world_is_out(target))) {
+        return true;
+    }
+    const disk *store = &target->store;
+    disk_entry_array files = {0};
+    bool dropped = store->list(store->context, &files, why);
+    for (const disk_entry *file = files.items; dropped && file < files.items + files.count; file++) {
+        dir_file_role role = dir_file_role_of(file->name);
+        if (role == DIR_FILE_TRACE || role == DIR_FILE_CONTENT || role == DIR_FILE_RECORD) {
+            dropped = store->remove(store->context, file->name, why);
+        }
+    }
+    ARRAY_FREE(files);
+    return dropped && store->sync_names(store->context, why);
+}
+
 // An earlier attempt's folder is emptied and renamed over, so that its name never stops standing.
 bool dir_copy_install(dir_copy *copy, failure *why) {
     real_disk *target = &copy->target;
-    copy->installed = folder_empty(target, READY_FOLDER, why) &&
+    copy->installed = drop_unfinished_copy(copy, why) && folder_empty(target, READY_FOLDER, why) &&
                       target->store.rename(target, STAGE_FOLDER, READY_FOLDER, why) &&
                       target->store.sync_names(target, why) && move_old_world_out(copy, why) &&
-                      move_copy_in(copy, why) && folder_remove(target, READY_FOLDER, why) &&
-                      target->store.sync_names(target, why);
+                      move_copy_in(copy, why) && name_replaced_folder(copy, why) &&
+                      folder_remove(target, READY_FOLDER, why) && target->store.sync_names(target, why);
     return copy->installed;
 }
 

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     real_disk target, stage;
     dir_lock lock;
-    bool made_target, installed;
+    bool may_replace, made_target, installed;
     char replaced[REPLACED_NAME_BYTES]; // the folder within the target that has its old world; empty for none
 } dir_copy;
 

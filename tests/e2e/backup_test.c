@@ -191,6 +191,21 @@ TEST(an_interrupted_restore_is_never_served_and_can_be_run_again) {
     assert_string_equal(hash_when_served(kept.world_path, answer_text(done, "replaced")), kept.later_hash);
 }
 
+// As a later kill would leave it: the old world is out, and some of the copy is in.
+TEST(a_restore_that_is_run_again_keeps_the_old_world_and_no_part_of_the_new) {
+    backed_up kept = back_up_and_play_on();
+    const char *data = scratch_directory();
+    assert_int_equal(rename(kept.directory, file_in(data, "replaced.partial")), 0);
+    assert_int_equal(rename(copy_of_folder(kept.backup), file_in(data, "farfield-incoming")), 0);
+    scratch_write(file_in(data, "farfield-incoming/vacated"), "", 0);
+    assert_int_equal(
+        rename(file_in(data, "farfield-incoming/0000000002.trace"), file_in(data, "0000000002.trace")), 0);
+    const cJSON *done = RUN_FARFIELD_JSON("restore", kept.backup, "--data", data, "--json");
+    assert_string_equal(hash_when_served(kept.world_path, data), kept.backup_hash);
+    assert_exit(RUN_FARFIELD("replay", answer_text(done, "replaced")), 0);
+    assert_string_equal(hash_when_served(kept.world_path, answer_text(done, "replaced")), kept.later_hash);
+}
+
 static bool (*list_truly)(void *context, disk_entry_array *entries, failure *why);
 static int stale_listings;
 
@@ -271,6 +286,7 @@ int main(void) {
         cmocka_unit_test(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces),
         cmocka_unit_test(a_bad_source_or_target_is_named_and_changes_nothing),
         cmocka_unit_test(an_interrupted_restore_is_never_served_and_can_be_run_again),
+        cmocka_unit_test(a_restore_that_is_run_again_keeps_the_old_world_and_no_part_of_the_new),
         cmocka_unit_test(a_copy_is_whole_however_many_checkpoints_come_while_it_is_made),
         cmocka_unit_test(a_directory_is_listed_again_when_all_its_traces_have_been_replaced),
     };
