@@ -39,6 +39,12 @@ static void copy_files_over(const char *from, const char *to) {
         process_wait(process_start_program("/bin/cp", ARGUMENTS("-a", scratch_text("%s/.", from), to))), 0);
 }
 
+static const char *traces_in(const char *directory) {
+    return process_wait(
+               process_start_program("/bin/sh", ARGUMENTS("-c", "cd \"$0\" && cksum *.trace", directory)))
+        .out;
+}
+
 static const char *branch_of(const char *directory) {
     const char *branch = scratch_path("branch");
     assert_exit(RUN_FARFIELD("trace", "branch", directory, "--data", branch), 0);
@@ -74,6 +80,50 @@ TEST(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more) {
     assert_exit(stopped, 1);
     assert_contains(stopped.err, "have been replaced");
     assert_near(entities_in(directory), 2, 0);
+}
+
+// Each copy is of the same world, and so differs little from what it replaces.
+TEST(a_server_leaves_whole_any_copy_that_is_put_among_its_files) {
+    const char *world_path = world_with("\"server\": {\"journal\": {\"keep_seconds\": 3600}}");
+    enum {
+        BACKUP,
+        SNAPSHOT,
+        WITHOUT_MANIFEST,
+        KINDS
+    };
+    for (int round = 0; round < 2 * KINDS - 1; round++) {
+        int kind = round % KINDS;
+        const char *directory = grow(NULL);
+        const char *copy = copy_of_folder(directory);
+        live_server server = live_server_start(world_path, directory, ARGUMENTS("--paused"));
+        if (kind == BACKUP) {
+            assert_exit(RUN_FARFIELD("backup", directory, "--out", copy = scratch_path("backup")), 0);
+            assert_int_equal(spawn_status(&server), 200);
+            (void)live_post(&server, "/v1/save", NULL);
+        } else if (kind == SNAPSHOT) {
+            copy = copy_of_folder(directory);
+        } else {
+            assert_int_equal(remove(scratch_text("%s/manifest.json", copy)), 0);
+        }
+        // It is old enough for retention.
+        const char *oldest = scratch_text("%s/0000000001.trace", copy);
+        assert_int_equal(utimensat(AT_FDCWD, oldest, (struct timespec[]){{1}, {1}}, 0), 0);
+        assert_int_equal(spawn_status(&server), 200);
+
+        process_signal(server.child, SIGSTOP);
+        if (round < KINDS) {
+            assert_exit(
+                process_wait(process_start_program("/bin/sh", ARGUMENTS("-c", "rm \"$0\"/*", directory))), 0);
+        }
+        copy_files_over(copy, directory);
+        process_signal(server.child, SIGCONT);
+        assert_int_equal(spawn_status(&server), 503);
+        process_signal(server.child, SIGTERM);
+        process_result stopped = process_wait(server.child);
+        assert_exit(stopped, 1);
+        assert_contains(stopped.err, "have been replaced");
+        assert_string_equal(traces_in(directory), traces_in(copy));
+    }
 }
 
 TEST(a_backup_copied_over_a_stopped_servers_files_is_named) {
@@ -183,6 +233,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_server_writes_only_to_the_directory_that_it_locked),
         cmocka_unit_test(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more),
+        cmocka_unit_test(a_server_leaves_whole_any_copy_that_is_put_among_its_files),
         cmocka_unit_test(a_backup_copied_over_a_stopped_servers_files_is_named),
         cmocka_unit_test(a_copy_that_lost_its_newest_traces_is_not_taken_for_an_older_world_or_a_new_one),
         cmocka_unit_test(ctl_does_not_call_the_address_of_a_server_that_was_killed),
