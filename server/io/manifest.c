@@ -89,6 +89,32 @@ static bool check_listed(const manifest *stated, const disk *store, const disk_e
                   store->prefix, last, newest, newest);
 }
 
+static bool read_numbering(const disk *store, const char *name, event_ids *ids) {
+    trace_reader *reader = trace_reader_open(store, name, NULL);
+    bool is_served = reader && trace_reader_header(reader)->lineage;
+    *ids = is_served ? trace_reader_header(reader)->numbering : (event_ids){0};
+    trace_reader_close(reader);
+    return is_served;
+}
+
+// A backup's last trace is forked, and the server that goes on from it makes its event ids jump there.
+static bool check_forks_were_taken_up(const disk *store, const disk_entry_array *traces, failure *why) {
+    event_ids before = {0};
+    for (size_t i = 0; i < traces->count; i++) {
+        event_ids ids;
+        if (read_numbering(store, traces->items[i].name, &ids) && before.forked && !ids.forked &&
+            !(ids.jump_count && ids.jumps[ids.jump_count - 1].from == before.fork)) {
+            return refuse(why, FAILURE_DAMAGED, NULL,
+                          MIXTURE "%s ends a copy, and %s does not go on from it. " USE_RESTORE
+                                  ". To go on from the newest trace instead, move %s away",
+                          store->prefix, traces->items[i - 1].name, traces->items[i].name,
+                          traces->items[i - 1].name);
+        }
+        before = ids;
+    }
+    return true;
+}
+
 // The trace that the manifest names may not have got its name, but one before it had.
 static bool check_none_is_missing(const manifest *stated, const disk *store, const disk_entry_array *traces,
                                   failure *why) {
@@ -109,7 +135,8 @@ static bool check_none_is_missing(const manifest *stated, const disk *store, con
 bool manifest_check_traces(const manifest *stated, const disk *store, failure *why) {
     disk_entry_array traces = {0};
     bool whole = list_traces(store, &traces, why) && check_none_is_missing(stated, store, &traces, why) &&
-                 (!traces.count || check_listed(stated, store, &traces, why));
+                 (!traces.count || check_listed(stated, store, &traces, why)) &&
+                 check_forks_were_taken_up(store, &traces, why);
     ARRAY_FREE(traces);
     return whole;
 }

@@ -140,6 +140,20 @@ TEST(a_backup_copied_over_a_stopped_servers_files_is_named) {
     }
 }
 
+TEST(a_backups_traces_copied_without_its_other_files_are_named) {
+    const char *directory = grow(NULL);
+    const char *backup = scratch_path("backup");
+    assert_exit(RUN_FARFIELD("backup", directory, "--out", backup), 0);
+    assert_int_equal(remove(scratch_text("%s/manifest.json", backup)), 0);
+    copy_files_over(backup, grow(directory));
+    const char *said = live_server_refusal(NULL, plain_world(), directory, 2, NULL);
+    assert_contains(said, "is a mixture");
+    assert_contains(said, "move 0000000003.trace away");
+    assert_int_equal(remove(scratch_text("%s/0000000003.trace", directory)), 0);
+    (void)grow(directory);
+    assert_near(entities_in(grow(grow(backup))), 4, 0);
+}
+
 TEST(a_copy_that_lost_its_newest_traces_is_not_taken_for_an_older_world_or_a_new_one) {
     const char *directory = grow(grow(NULL));
     assert_int_equal(remove(scratch_text("%s/0000000004.trace", directory)), 0);
@@ -235,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_server_whose_files_are_replaced_acknowledges_and_saves_nothing_more),
         cmocka_unit_test(a_server_leaves_whole_any_copy_that_is_put_among_its_files),
         cmocka_unit_test(a_backup_copied_over_a_stopped_servers_files_is_named),
+        cmocka_unit_test(a_backups_traces_copied_without_its_other_files_are_named),
         cmocka_unit_test(a_copy_that_lost_its_newest_traces_is_not_taken_for_an_older_world_or_a_new_one),
         cmocka_unit_test(ctl_does_not_call_the_address_of_a_server_that_was_killed),
         cmocka_unit_test(a_record_lock_on_the_lock_file_is_both_held_and_heeded),
