@@ -234,8 +234,8 @@ TEST(the_log_says_when_the_world_files_contents_have_changed_and_are_ignored) {
     assert_null(strstr(log_of_resuming(directory, same), "ignored"));
     const char *const *changes = ARGUMENTS("\"entities\": [{\"position\": [0, 2, 0]}]",
                                            "\"entities\": [{\"position\": [0, 2, 0]}]", "\"entities\": []",
-                                           "\"entities\": [{\"position\": [0, 1, 0]}], \"voxels\": "
-                                           "[{\"min\": [0, 0, 0], \"max\": [1, 1, 1], \"material\": 1}]");
+                                           ("\"entities\": [{\"position\": [0, 1, 0]}], \"voxels\": "
+                                            "[{\"min\": [0, 0, 0], \"max\": [1, 1, 1], \"material\": 1}]"));
     for (; *changes; changes++) {
         assert_contains(log_of_resuming(directory, *changes), "entities or voxels have changed");
     }
