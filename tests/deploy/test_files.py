@@ -108,9 +108,10 @@ class Unit(DeployedCase):
         if b"__sanitizer" in Path(FARFIELD).read_bytes():
             self.skipTest("a sanitizer makes calls of its own")
         record = self.folder / "calls"
-        words = ["strace", "-f", "-qq", "-o", str(record), *shlex.split(unit_values("ExecStart")[0])]
+        words = ["strace", "-fy", "-qq", "-o", str(record), *shlex.split(unit_values("ExecStart")[0])]
+        # The unit hides the user's home.
         variables = {**assignments(unit_values("Environment")), "FARFIELD_THREADS": "2",
-                     "FARFIELD_JOURNAL_KEEP_BYTES": "0"}
+                     "FARFIELD_JOURNAL_KEEP_BYTES": "0", "HOME": "/nonexistent", "XDG_STATE_HOME": ""}
         calls = ""
         for ending in ("crash", "stop"):  # recovery tries the game in a child process
             about = self.launch(words, variables)
@@ -134,7 +135,8 @@ class Unit(DeployedCase):
         forbidden = r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC|SCHED_(?:FIFO|RR)"
         self.assertEqual(re.findall(forbidden, calls), [])
         self.assertEqual(re.findall(r'"/proc/(?!self|\d|sys/vm/overcommit_memory)[^"]*', calls), [])
-        written = set(re.findall(r'openat\(AT_FDCWD, "([^"]*)", O_(?:WRONLY|RDWR)', calls))
+        opened = re.findall(r'openat\(\w+<([^>]*)>, "([^"]*)", O_(?:WRONLY|RDWR)', calls)
+        written = {os.path.join(folder, name) for folder, name in opened}
         outside = {path for path in written if not path.startswith((str(self.data), "/proc/self/"))}
         self.assertTrue(written)
         self.assertLessEqual(outside, {"/dev/null"})
