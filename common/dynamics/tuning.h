@@ -1,6 +1,7 @@
 // The constants that the physics is tuned with, and what a tick rate and gravity make of them.
-// The margin, the slop, the damping ratio, the push-out speed, the rate of sub-steps and the half second before
-// sleep are those of Erin Catto's Box2D and Box3D. The two frequencies are close to their 30 and 60 Hz.
+// The margin, the slop, the damping ratio, the push-out speed, the rate of sub-steps and the half second
+// before sleep are those of Erin Catto's Box2D and Box3D. The two frequencies are close to their 30 and 60
+// Hz.
 #pragma once
 
 #include "common/math/vec3.h"

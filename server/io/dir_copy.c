@@ -93,7 +93,8 @@ static bool copy_traces(const real_disk *from, const real_disk *to, failure *why
 static bool copy_the_rest(const real_disk *from, const real_disk *to, failure *why) {
     disk_entry_array files = {0};
     bool copied = from->store.list(from->store.context, &files, why);
-    for (const disk_entry *file = files.items; copied && file < files.items + files.count; file++) {
+    for (size_t i = 0; copied && i < files.count; i++) {
+        const disk_entry *file = &files.items[i];
         dir_file_role role = dir_file_role_of(file->name);
         if (role == DIR_FILE_CONTENT || role == DIR_FILE_RECORD || role == DIR_FILE_SECRET) {
             copied = copy_file(from, to, file->name, why) || why->code == FAILURE_NOT_FOUND;
@@ -197,7 +198,8 @@ static bool move_old_world_out(dir_copy *copy, failure *why) {
     if (moved && any) {
         real_disk outgoing;
         moved = folder_enter(&outgoing, target, OUTGOING_FOLDER, true, why);
-        for (const disk_entry *file = files.items; moved && file < files.items + files.count; file++) {
+        for (size_t i = 0; moved && i < files.count; i++) {
+            const disk_entry *file = &files.items[i];
             dir_file_role role = dir_file_role_of(file->name);
             if (role == DIR_FILE_SECRET) {
                 moved = copy_file(target, &outgoing, file->name, why);
@@ -217,7 +219,8 @@ static bool move_copy_in(dir_copy *copy, failure *why) {
     disk_entry_array files = {0};
     bool moved = copy->stage.store.list(&copy->stage, &files, why) &&
                  real_disk_replace(&copy->stage, VACATED_FILE, "", 0, FILE_MODE_PRIVATE, why);
-    for (const disk_entry *file = files.items; moved && file < files.items + files.count; file++) {
+    for (size_t i = 0; moved && i < files.count; i++) {
+        const disk_entry *file = &files.items[i];
         dir_file_role role = dir_file_role_of(file->name);
         if (role != DIR_FILE_LOCAL && !(role == DIR_FILE_SECRET && folder_has(&copy->target, file->name))) {
             give_to_owner(&copy->target, &copy->stage, file->name);
@@ -249,7 +252,8 @@ static bool drop_unfinished_copy(const dir_copy *copy, failure *why) {
     const disk *store = &target->store;
     disk_entry_array files = {0};
     bool dropped = store->list(store->context, &files, why);
-    for (const disk_entry *file = files.items; dropped && file < files.items + files.count; file++) {
+    for (size_t i = 0; dropped && i < files.count; i++) {
+        const disk_entry *file = &files.items[i];
         dir_file_role role = dir_file_role_of(file->name);
         if (role == DIR_FILE_TRACE || role == DIR_FILE_CONTENT || role == DIR_FILE_RECORD) {
             dropped = store->remove(store->context, file->name, why);

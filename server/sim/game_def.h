@@ -19,7 +19,7 @@ typedef struct {
     char id[GAME_ID_BYTES], build[GAME_ID_BYTES]; // world_settings_attach_game sets these
     char *settings;                               // JSON text from memory_alloc, owned; NULL stands for {}
     const far_game *table;                        // borrowed, never stored
-    content_id module_id; // of the file too, and what it is kept and trusted by
+    content_id module_id;                         // of the file too, and what it is kept and trusted by
 } game_def;
 
 static inline bool game_def_is_set(const game_def *def) {

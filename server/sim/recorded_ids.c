@@ -10,7 +10,8 @@ static bool names_a_slot(const command *order) {
 }
 
 uint32_t slot_above_ids(uint32_t slot, const command *commands, size_t count) {
-    for (const command *order = commands; order < commands + count; order++) {
+    for (size_t i = 0; i < count; i++) {
+        const command *order = &commands[i];
         if (names_a_slot(order) && entity_slot(order->entity) >= slot) {
             slot = entity_slot(order->entity) + 1;
         }
@@ -42,15 +43,16 @@ static void make_way(world *sim, const command *order, uint32_t spare_slot) {
 }
 
 bool world_apply_under_recorded_ids(world *sim, const command *commands, size_t count, uint32_t spare_slot) {
-    for (const command *order = commands; order < commands + count; order++) {
+    for (size_t i = 0; i < count; i++) {
+        const command *order = &commands[i];
         if (names_a_slot(order)) {
             make_way(sim, order, spare_slot);
         }
     }
     apply_clear_of_slots(sim, commands, count, spare_slot);
     bool whole = true;
-    for (const world_event *event = sim->events.items; event < sim->events.items + sim->events.count;
-         event++) {
+    for (size_t i = 0; i < sim->events.count; i++) {
+        const world_event *event = &sim->events.items[i];
         whole &=
             event->type != EVENT_COMMAND_SKIPPED || commands[event->command_index].type == COMMAND_REMOVE;
     }

@@ -63,7 +63,8 @@ static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
         return true;
     }
     bool possible = !game_def_is_set(&world_get_settings(sim)->game);
-    for (const command *order = change->commands; order < change->commands + change->count; order++) {
+    for (size_t i = 0; i < change->count; i++) {
+        const command *order = &change->commands[i];
         possible &= order->type != COMMAND_SPAWN || !world_entity_name(sim, order->entity);
     }
     return possible;

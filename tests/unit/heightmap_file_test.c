@@ -234,7 +234,7 @@ TEST(stating_both_keys_settles_it) {
 TEST(holes_and_floats_of_an_unclear_unit_are_named) {
     relief ground = make_relief(4, 0.5);
     const raw_form metres = {"f32", "little", 0, 1000};
-    const double holes[] = {NAN, HUGE_VAL, -3.4028234e38, -9999, -32768};
+    const double holes[] = {(double)NAN, HUGE_VAL, -3.4028234e38, -9999, -32768};
     for (size_t i = 0; i < COUNT_OF(holes); i++) {
         relief holed = ground;
         holed.at[3 * SIDE + 5] = holes[i] / 1000;

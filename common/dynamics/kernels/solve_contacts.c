@@ -1,6 +1,7 @@
 // The solver's passes over contacts. The method is sub-stepping with soft constraints and a relaxing
 // pass, as Erin Catto describes it in "Solver2D" and uses it in Box2D. Friction follows his Box3D: one slide
-// and one twist for a whole manifold, the twist limited by each point's load times its distance from the middle.
+// and one twist for a whole manifold, the twist limited by each point's load times its distance from the
+// middle.
 #include "common/dynamics/kernels/constraint.h"
 
 enum {
