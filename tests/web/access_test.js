@@ -43,18 +43,20 @@ scenario('the token is found in a link, a header or a variable that is pasted', 
     const token = 'a+token/with&signs=100%';
     const server = await serve(scope, ONE_BOX, {token});
     const link = `${server.url}#token=${encodeURIComponent(token)}`;
-    for (const text of [
-        link,
+    const inspector = await open(scope, server, {token: null, drawn: false});
+    const texts = [
         `Inspector: <${link}>`,
         `Authorization: Bearer ${token}`,
         `FARFIELD_ADMIN_TOKEN="${token}"`,
-    ]) {
-        const inspector = await open(scope, server, {drawn: false, token: null});
-        await inspector.page.fill('#token', text);
-        await inspector.page.keyboard.press('Enter');
-        await inspector.shows('#count-entities', '1');
-        await inspector.leave();
-    }
+    ];
+    const found = await inspector.page.evaluate(
+        async all => all.map((await import('./api/token.js')).tokenOfPaste),
+        texts,
+    );
+    assert.deepEqual(found, [token, token, token]);
+    await inspector.page.fill('#token', link);
+    await inspector.page.keyboard.press('Enter');
+    await inspector.shows('#count-entities', '1');
 });
 
 scenario('a read-only token looks and cannot touch, until a better link is pasted', async scope => {

@@ -49,18 +49,25 @@ scenario('a time of day is found across pauses and days, and every meaning of it
         // At 10 Hz: a minute, a pause until 23:00, and then 13 hours.
         const clock = [note(0, '2027-03-01T11:11:00'), note(600, '2027-03-01T23:00:00')];
         const replay = {first_tick: 0, last_tick: 600 + 13 * 36000, clock};
+        // Its first 600 ticks were stepped in a second.
+        const stepped = {...replay, last_tick: 610, clock: [clock[0], note(600, '2027-03-01T11:11:01')]};
+        const inStep = readTime(stepped, 10, '11:11:30');
         return [
-            '11:11:05',
-            '2027-03-01 11:11:05',
-            '2:00:00 PM',
-            '11:00:01 pm',
-            '23:30',
-            '+23:30',
-            '20:00:00.5',
-            '2027-03-03 00:00',
-        ].map(text => readTime(replay, 10, text).map(({spelling, tick}) => `${spelling} = ${tick}`));
+            inStep,
+            ...[
+                '11:11:05',
+                '2027-03-01 11:11:05',
+                '2:00:00 PM',
+                '11:00:01 pm',
+                '23:30',
+                '+23:30',
+                '20:00:00.5',
+                '2027-03-03 00:00',
+            ].map(text => readTime(replay, 10, text)),
+        ].map(found => found.map(({spelling, tick}) => `${spelling} = ${tick}`));
     });
     assert.deepEqual(readings, [
+        ['2027-03-01 11:11:30 = 300'],
         ['+11:11:05 = 402650', '2027-03-01 11:11:05 = 50', '2027-03-02 11:11:05 = 439250'],
         ['2027-03-01 11:11:05 = 50'],
         ['2027-03-01 14:00:00 = 600'],

@@ -24,13 +24,15 @@ export function formatTime(unixMs) {
 }
 
 /**
- * While the server was paused or away, that is the tick at which it stood.
+ * The first tick that is shown with that time or a later one, or null. While the server was paused or away, that is
+ * the tick at which it stood. Times need not rise, since a step runs its ticks faster than they are shown.
  * @param {Replay} replay @param {number} rate @param {number} unixMs
  */
 function tickAt({clock, last_tick: last}, rate, unixMs) {
-    const index = Math.max(clock.map(note => note.unix_ms <= unixMs).lastIndexOf(true), 0);
-    const ticks = Math.ceil((Math.max(unixMs - clock[index].unix_ms, 0) * rate) / 1000);
-    return Math.min(clock[index].tick + ticks, clock[index + 1]?.tick ?? last);
+    const ticks = clock.map(
+        note => note.tick + Math.ceil((Math.max(unixMs - note.unix_ms, 0) * rate) / 1000),
+    );
+    return ticks.find((tick, i) => tick < (clock[i + 1]?.tick ?? last + 1)) ?? null;
 }
 
 /**
@@ -53,8 +55,11 @@ function clockReadings(replay, rate, [, , year, month, day, hours, minutes, seco
     const precisionMs = seconds ? 1000 : 60000;
     return dates
         .map(date => Date.parse(`${date}T${time}${half < 0 ? suffix.toUpperCase() : ''}`))
-        .filter(unixMs => unixMs + precisionMs > firstMs && unixMs <= lastMs)
-        .map(unixMs => ({spelling: formatTime(unixMs), tick: tickAt(replay, rate, unixMs)}));
+        .filter(unixMs => unixMs + precisionMs > firstMs)
+        .flatMap(unixMs => {
+            const tick = tickAt(replay, rate, unixMs);
+            return tick === null ? [] : [{spelling: formatTime(unixMs), tick}];
+        });
 }
 
 /** @param {string} text */
