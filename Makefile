@@ -36,7 +36,7 @@ KERNEL_WIDTHS := 1 4 $(if $(IS_X86),8)
 KERNEL_OBJECTS := $(foreach width,$(KERNEL_WIDTHS),$(KERNEL_SOURCES:%.c=$(BUILD)/objects/%.lanes$(width).o))
 COMMON_OBJECTS := $(call objects_of,$(filter-out $(KERNEL_SOURCES),$(call sources_in,common))) $(KERNEL_OBJECTS)
 PROTOCOL_OBJECTS := $(call objects_of,$(call sources_in,protocol))
-SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c server/games/%,$(call sources_in,server)))
+SERVER_OBJECTS := $(call objects_of,$(filter-out server/cli/main.c server/examples/%,$(call sources_in,server)))
 SIM_OBJECTS := $(COMMON_OBJECTS) $(filter $(BUILD)/objects/server/sim/%,$(SERVER_OBJECTS))
 SUPPORT_OBJECTS := $(call objects_of,$(call sources_in,tests/support))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests/unit tests/e2e))
@@ -122,15 +122,15 @@ $(BUILD)/libfarfield-client.so: $(BUILD)/libfarfield-client.so.1
 
 # An example game is a module, and a program of bots that has only the client library. Both get its rules.c.
 # The copy of its world names the module beside it, whatever BUILD is.
-GAMES := $(patsubst server/games/%/bots.c,%,$(wildcard server/games/*/bots.c))
+GAMES := $(patsubst server/examples/%/bots.c,%,$(wildcard server/examples/*/bots.c))
 games: $(foreach game,$(GAMES),$(BUILD)/games/$(game).so $(BUILD)/games/$(game).json $(BUILD)/farfield-$(game)-bots)
 
 define GAME_RULE
-$(BUILD)/games/$(1).so: $(call objects_of,$(filter-out %/bots.c,$(call sources_in,server/games/$(1))))
+$(BUILD)/games/$(1).so: $(call objects_of,$(filter-out %/bots.c,$(call sources_in,server/examples/$(1))))
 	@mkdir -p $$(@D)
 	$$(LINK) -shared $(if $(SANITIZE),,-z defs) $$^ -o $$@
-$(BUILD)/farfield-$(1)-bots: $(call objects_of,server/games/bot_runner.c server/games/$(1)/bots.c \
-    $(wildcard server/games/$(1)/rules.c)) $(BUILD)/libfarfield-client.a
+$(BUILD)/farfield-$(1)-bots: $(call objects_of,server/examples/bot_runner.c server/examples/$(1)/bots.c \
+    $(wildcard server/examples/$(1)/rules.c)) $(BUILD)/libfarfield-client.a
 	$$(LINK) $$^ $$(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lm -o $$@
 endef
 $(foreach game,$(GAMES),$(eval $(call GAME_RULE,$(game))))
@@ -146,7 +146,7 @@ $(BUILD)/games/%.json: configs/%.json
 	@mkdir -p $(@D)
 	sed 's|[.][.]/build/games/||' $< >$@
 
-$(BUILD)/objects/server/cli/new.o: $(wildcard server/games/starter/* */include/farfield/*.h)
+$(BUILD)/objects/server/cli/new.o: $(wildcard server/examples/starter/* */include/farfield/*.h)
 
 # The first program in the client's manual, built as a user would build it.
 $(BUILD)/example-client: docs/client.md $(BUILD)/libfarfield-client.a

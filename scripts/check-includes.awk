@@ -22,10 +22,10 @@ BEGIN {
     layer("server/config", "server/trace server/replication")
     layer("server/host", "server/trace server/replication")
     layer("server/admin", "server/host server/config")
-    layer("server/web", "common")
-    layer("server/io", "server/admin server/web protocol/client")
+    layer("server/inspector", "common")
+    layer("server/io", "server/admin server/inspector protocol/client")
     layer("server/cli", "server/io")
-    layer("server/games", "")
+    layer("server/examples", "")
     outer_layers = "^(protocol/client|server/io|server/cli)$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
         "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
@@ -54,7 +54,7 @@ FNR == 1 && (own = layer_of(FILENAME)) == "" {
 }
 
 # An example game is written as anyone's would be: it has the public headers, and its own.
-own == "server/games" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {
+own == "server/examples" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {
     split($0, parts, /["<>]/)
     if (parts[2] ~ /^([.][.]\/)*(common|protocol|server)\/|^[.][.]\/.*\//)
         complain("a game may include only public headers and its own, not " parts[2])

@@ -1,7 +1,7 @@
 // Rays, sweeps and distances between shapes that share a frame.
 #pragma once
 
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 typedef struct {
     float fraction;      // of the travel, in [0, 1]

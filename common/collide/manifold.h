@@ -1,7 +1,7 @@
 // Where two shapes touch, or are about to.
 #pragma once
 
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 enum {
     MANIFOLD_MAX_POINTS = 4

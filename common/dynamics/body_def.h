@@ -1,7 +1,7 @@
 // What a rigid body is made of, apart from where it is and how it moves.
 #pragma once
 
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 #define GRAVITY_MAX 1000.0f    // m/s^2
 #define BODY_MAX_SPEED 1000.0f // m/s

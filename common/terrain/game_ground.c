@@ -2,7 +2,7 @@
 // materials, which do not fit there.
 #include "common/terrain/game_ground.h"
 
-#include "common/game/maths.h"
+#include "common/rules/maths.h"
 
 const uint16_t *game_ground_layer(terrain_view *view, uint64_t x, int64_t layer, uint64_t z) {
     const terrain *ground = view->ground;

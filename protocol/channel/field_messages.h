@@ -3,7 +3,7 @@
 //   fields   notes, each:  action | owner | count | field, size, value ...
 #pragma once
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "protocol/channel/edit_messages.h"
 
 typedef enum {

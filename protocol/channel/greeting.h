@@ -2,7 +2,7 @@
 // Each end speaks one version. A hello of any version begins with its number, so that it can be told so.
 #pragma once
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "common/space/window.h"
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"

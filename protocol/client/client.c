@@ -1,5 +1,5 @@
 // A client's life across sessions: its configuration, its events, and reconnecting.
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
 

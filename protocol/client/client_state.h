@@ -1,7 +1,7 @@
 // What the client library's files share.
 #pragma once
 
-#include "common/game/public_structs.h"
+#include "common/rules/public_structs.h"
 #include "farfield/client.h"
 #include "protocol/channel/acks.h"
 #include "protocol/channel/greeting.h"

@@ -1,7 +1,7 @@
 // The values of the game's fields that a session has been sent.
 #pragma once
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "common/space/cell_map.h"
 #include "farfield/client.h"
 #include "protocol/channel/stream.h"

@@ -1,5 +1,5 @@
 // From what the player does to one input for each tick, each sent until it could no longer be in time.
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "protocol/client/client_state.h"
 
 #include <stdio.h>

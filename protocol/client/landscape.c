@@ -1,5 +1,5 @@
 // Builds the client's terrain, follows its window, and takes in voxel edits.
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "common/space/cell_map.h"
 #include "common/terrain/heightmap.h"
 #include "protocol/client/client_state.h"

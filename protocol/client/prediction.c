@@ -2,8 +2,8 @@
 // the scene is filled again from the snapshot, and the inputs since then are replayed.
 #include "protocol/client/prediction.h"
 
-#include "common/game/rules.h"
 #include "common/math/float_mode.h"
+#include "common/rules/rules.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/neighbours.h"
 #include "protocol/client/smoothing.h"

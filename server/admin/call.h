@@ -1,7 +1,7 @@
 // What one call holds between its parts, and the parts themselves, which routes.c puts together.
 #pragma once
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "server/admin/pacing.h"
 #include "server/admin/routes.h"
 #include "server/config/entity_json.h"

@@ -7,8 +7,8 @@
 #include "server/cli/ctl_top.h"
 
 #include "common/base/memory.h"
+#include "server/inspector/page.h"
 #include "server/io/files.h"
-#include "server/web/page.h"
 
 #include <stdio.h>
 

@@ -13,10 +13,10 @@
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");                  \
     extern const char(name)[] __attribute__((visibility("hidden")))
 
-EMBED_TEXT(starter_source, "server/games/starter/game.c");
-EMBED_TEXT(starter_world, "server/games/starter/world.json");
+EMBED_TEXT(starter_source, "server/examples/starter/game.c");
+EMBED_TEXT(starter_world, "server/examples/starter/world.json");
 EMBED_TEXT(starter_schema, "configs/world.schema.json");
-EMBED_TEXT(starter_makefile, "server/games/starter/Makefile");
+EMBED_TEXT(starter_makefile, "server/examples/starter/Makefile");
 EMBED_TEXT(starter_game_header, "server/include/farfield/game.h");
 EMBED_TEXT(starter_rules_header, "common/include/farfield/rules.h");
 EMBED_TEXT(starter_types_header, "common/include/farfield/types.h");

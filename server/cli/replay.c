@@ -4,6 +4,7 @@
 #include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/cli/world_report.h"
+#include "server/inspector/page.h"
 #include "server/io/clock.h"
 #include "server/io/crash_report.h"
 #include "server/io/game_module.h"
@@ -11,7 +12,6 @@
 #include "server/io/output_guard.h"
 #include "server/io/replay_service.h"
 #include "server/io/sockets.h"
-#include "server/web/page.h"
 
 #include <inttypes.h>
 

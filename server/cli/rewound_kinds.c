@@ -1,7 +1,7 @@
 // Kinds are made by using them, so no list of them is complete. This gathers those that can be known.
 #include "server/cli/rewound_kinds.h"
 
-#include "common/game/public_structs.h"
+#include "common/rules/public_structs.h"
 #include "server/config/suggest.h"
 #include "server/io/log.h"
 #include "server/io/module_file.h"

@@ -2,7 +2,7 @@
 #include "server/io/crash_report.h"
 
 #include "common/base/ensure.h"
-#include "common/game/maths.h"
+#include "common/rules/maths.h"
 #include "server/io/clock.h"
 #include "server/io/files.h"
 #include "server/sim/game.h"

@@ -1,11 +1,11 @@
 // Turns HTTP requests into admin calls, and their results into responses.
 #include "server/io/http_server.h"
 
+#include "server/inspector/origin.h"
+#include "server/inspector/page.h"
 #include "server/io/clock.h"
 #include "server/io/lingering.h"
 #include "server/io/log.h"
-#include "server/web/origin.h"
-#include "server/web/page.h"
 
 #include <microhttpd.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // A record's struct is the one in the debugging information that has its size and every one of its fields.
 #include "server/io/struct_gaps.h"
 
-#include "common/game/field.h"
-#include "common/game/public_structs.h"
+#include "common/rules/field.h"
+#include "common/rules/public_structs.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

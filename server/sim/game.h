@@ -6,7 +6,7 @@
 // migrates when its module's hash, build, settings or fields differ from those that it last ran with.
 #pragma once
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "server/sim/event_ids.h"
 #include "server/sim/world.h"
 

@@ -3,7 +3,7 @@
 
 #include "common/base/random.h"
 #include "common/dynamics/kernels.h"
-#include "common/game/maths.h"
+#include "common/rules/maths.h"
 #include "server/sim/query.h"
 
 #include <inttypes.h>

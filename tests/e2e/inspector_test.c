@@ -24,7 +24,7 @@ TEST(the_page_needs_no_token_and_is_fetched_once) {
     live_server server = start(ARGUMENTS("--paused"));
     http_reply page = ask(&server, "GET /", "Sec-Fetch-Site: cross-site\r\n");
     assert_int_equal(page.status, 200);
-    assert_string_equal(page.body, scratch_read("server/web/index.html", NULL));
+    assert_string_equal(page.body, scratch_read("server/inspector/index.html", NULL));
     static const char *const headers[] = {"Content-Type: text/html; charset=utf-8",
                                           "Content-Security-Policy: default-src 'none'; script-src 'self';",
                                           "frame-ancestors 'none'",

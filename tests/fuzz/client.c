@@ -2,7 +2,7 @@
 // library about all that it has decoded.
 #include "tests/fuzz/peer.h"
 
-#include "common/game/field.h"
+#include "common/rules/field.h"
 #include "protocol/client/public_address.h"
 #include "protocol/netcode/token.h"
 

@@ -4,7 +4,7 @@
 
 #include "common/base/random.h"
 #include "common/collide/precise.h"
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 placed_shape placed_at(shape form, far_vec3 centre, far_quat rotation);
 far_quat turn_about(far_vec3 axis, double radians);

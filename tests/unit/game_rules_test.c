@@ -1,7 +1,7 @@
 // The parts of a game that clients run too: its terrain, its movement step and the maths that they get.
 #include "common/base/random.h"
-#include "common/game/maths.h"
-#include "common/game/rules.h"
+#include "common/rules/maths.h"
+#include "common/rules/rules.h"
 #include "server/sim/ground_check.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"

@@ -14,5 +14,5 @@ test-web: $(BUILD)/farfield games $(BUILD)/tests/modules/tally.so $(WEB_TOOLS)/.
 
 lint-web: $(WEB_TOOLS)/.package-lock.json
 	$(WEB_TOOLS)/.bin/prettier --config tests/web/prettier.json --log-level warn --check '{server,tests}/web/**/*.js'
-	$(WEB_TOOLS)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 server/web tests/web
+	$(WEB_TOOLS)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 server/inspector tests/web
 	$(WEB_TOOLS)/.bin/tsc --project tests/web

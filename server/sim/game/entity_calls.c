@@ -1,6 +1,6 @@
 // A game's calls that make, read, change and steer entities. Each is checked as the command for it would be.
-#include "common/game/rules.h"
 #include "common/move/setting_table.h"
+#include "common/rules/rules.h"
 #include "server/sim/game/state.h"
 #include "server/sim/placement.h"
 

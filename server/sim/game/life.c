@@ -1,6 +1,6 @@
 // Makes a world's game, and answers questions about it.
 #include "common/base/ensure.h"
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "server/sim/game/state.h"
 
 #include <xxhash.h>

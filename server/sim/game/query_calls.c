@@ -1,6 +1,6 @@
 // A game's calls that list, cast and look for things, and those about voxels.
 #include "common/base/sort.h"
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "server/sim/game/state.h"
 #include "server/sim/rewind.h"
 

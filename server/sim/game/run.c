@@ -1,8 +1,8 @@
 // Calls a game's callbacks at their places in a step, never one inside another.
 #include "common/base/ensure.h"
 #include "common/base/sort.h"
-#include "common/game/rules.h"
 #include "common/math/float_mode.h"
+#include "common/rules/rules.h"
 #include "server/sim/game/state.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/random.h"
-#include "common/game/maths.h"
-#include "common/game/public_structs.h"
+#include "common/rules/maths.h"
+#include "common/rules/public_structs.h"
 #include "common/space/cell_map.h"
 #include "server/sim/game.h"
 #include "server/sim/query.h"

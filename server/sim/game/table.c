@@ -1,6 +1,6 @@
 // Checks a module's table, and reads its fields from it.
 #include "common/base/utf8.h"
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 #include "server/sim/game/state.h"
 
 far_game table_known(const far_game *table) {

@@ -1,5 +1,5 @@
 // Our maths, made safe for any argument. No result is NaN, whose bits differ between machines.
-#include "common/game/maths.h"
+#include "common/rules/maths.h"
 
 #include "common/base/random.h"
 #include "common/math/exponential.h"

@@ -1,5 +1,5 @@
 // Packs, checks and unpacks the values of a game's fields.
-#include "common/game/field.h"
+#include "common/rules/field.h"
 
 #include "common/base/utf8.h"
 #include "common/space/position.h"

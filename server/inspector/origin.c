@@ -1,5 +1,5 @@
 // Follows Fetch Metadata (W3C), and falls back on Origin (RFC 6454).
-#include "server/web/origin.h"
+#include "server/inspector/origin.h"
 
 #include <string.h>
 #include <strings.h>

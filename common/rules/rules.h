@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/dynamics/scene_query.h"
-#include "common/game/public_structs.h"
 #include "common/move/mover.h"
+#include "common/rules/public_structs.h"
 #include "farfield/rules.h"
 
 // With what an older, smaller table lacks set to NULL. `rules` may be NULL.

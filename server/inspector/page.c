@@ -1,5 +1,5 @@
 // Embeds the files that rules.mk lists, and finds them by path.
-#include "server/web/page.h"
+#include "server/inspector/page.h"
 
 #include "common/base/memory.h"
 
@@ -13,7 +13,7 @@
 #endif
 
 // Each file is its path with a terminator, its size in four bytes, and its bytes. An empty path ends them.
-#define WEB_FILE(name) ".asciz \"/" name "\"\n.4byte 2f - 1f\n1: .incbin \"server/web/" name "\"\n2:\n"
+#define WEB_FILE(name) ".asciz \"/" name "\"\n.4byte 2f - 1f\n1: .incbin \"server/inspector/" name "\"\n2:\n"
 __asm__(".pushsection .rodata\n.balign 8\nweb_files:\n" WEB_FILES ".byte 0\n.popsection");
 extern const char web_files[] __attribute__((visibility("hidden")));
 

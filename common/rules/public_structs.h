@@ -1,7 +1,7 @@
 // Exchanges the public headers' structs with code that was compiled against another release of them.
 #pragma once
 
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Hands a game's movement step what it may read, and takes back what it decided.
-#include "common/game/rules.h"
+#include "common/rules/rules.h"
 
-#include "common/game/maths.h"
 #include "common/math/trig.h"
+#include "common/rules/maths.h"
 
 #define RADIANS_PER_STEP (2 * FLOAT_PI / 65536)
 

@@ -1,5 +1,5 @@
 // Checks, measures, stores and places shapes.
-#include "common/collide/shape.h"
+#include "common/shapes/shape.h"
 
 #include "common/collide/precise.h"
 
