@@ -14,7 +14,8 @@ function layer(name, just_below,    parts, i, other) {
 BEGIN {
     layer("common", "")
     layer("protocol", "common")
-    layer("protocol/client", "protocol")
+    layer("protocol/socket", "protocol")
+    layer("protocol/client", "protocol/socket")
     layer("server/include", "common")
     layer("server/sim", "server/include")
     layer("server/trace", "server/sim")
@@ -26,7 +27,7 @@ BEGIN {
     layer("server/io", "server/admin server/inspector protocol/client")
     layer("server/cli", "server/io")
     layer("server/examples", "")
-    outer_layers = "^(protocol/client|server/io|server/cli)$"
+    outer_layers = "^(protocol/(socket|client)|server/io|server/cli)$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
         "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
 

@@ -1,7 +1,7 @@
 // Runs a client on libuv's sockets and clock.
-#include "protocol/client/client_socket.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
+#include "protocol/socket/client_socket.h"
 
 enum {
     UPDATE_PERIOD_MS = 4,

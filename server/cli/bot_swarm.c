@@ -2,9 +2,9 @@
 #include "server/cli/bot_swarm.h"
 
 #include "common/math/trig.h"
-#include "protocol/client/client_socket.h"
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
+#include "protocol/socket/client_socket.h"
 #include "server/io/terrain_files.h"
 
 #include <signal.h>

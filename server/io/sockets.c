@@ -1,7 +1,7 @@
 // Looks up names and binds sockets.
 #include "server/io/sockets.h"
 
-#include "protocol/client/socket_address.h"
+#include "protocol/socket/socket_address.h"
 #include "server/io/files.h"
 
 #include <ctype.h>

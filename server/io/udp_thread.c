@@ -4,8 +4,8 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "protocol/client/socket_address.h"
 #include "protocol/netcode/netcode.h"
+#include "protocol/socket/socket_address.h"
 #include "server/io/clock.h"
 #include "server/io/reply_source.h"
 

@@ -1,8 +1,8 @@
 // Addresses as text, against the C library's reading of the same text; and the table that is keyed by them.
 #include "common/base/memory.h"
 #include "common/base/random.h"
-#include "protocol/client/socket_address.h"
 #include "protocol/netcode/lookup.h"
+#include "protocol/socket/socket_address.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // The UDP thread and its queues, over real loopback sockets.
 #include "common/base/memory.h"
-#include "protocol/client/socket_address.h"
 #include "protocol/netcode/netcode.h"
+#include "protocol/socket/socket_address.h"
 #include "server/io/udp_thread.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"

@@ -1,8 +1,8 @@
 // A client's UDP sockets on a libuv loop: one for each address family, opened when first sent through.
 #pragma once
 
-#include "protocol/client/socket_address.h"
 #include "protocol/netcode/netcode.h"
+#include "protocol/socket/socket_address.h"
 
 typedef struct client_socket client_socket;
 

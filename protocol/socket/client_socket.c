@@ -1,5 +1,5 @@
 // Sends never queue: a datagram that would have to wait is better lost.
-#include "protocol/client/client_socket.h"
+#include "protocol/socket/client_socket.h"
 
 #include "common/base/memory.h"
 
