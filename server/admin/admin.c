@@ -3,7 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "server/admin/deadline.h"
-#include "server/config/suggest.h"
+#include "server/json/suggest.h"
 
 #include <inttypes.h>
 #include <math.h>

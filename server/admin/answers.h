@@ -1,7 +1,7 @@
 // Descriptions of the routes' answers, for /openapi.json.
 #pragma once
 
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 
 extern const json_schema error_schema, health_schema, role_schema, status_schema, progress_schema;
 extern const json_schema entity_page_schema, spawned_schema, removal_schema, removal_count_schema,

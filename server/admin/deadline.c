@@ -2,7 +2,7 @@
 #include "server/admin/deadline.h"
 
 #include "server/admin/admin.h"
-#include "server/config/json.h"
+#include "server/json/json.h"
 
 #include <inttypes.h>
 #include <sodium.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/admin/admin.h"
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 
 enum {
     ROUTES_MAX = 48,

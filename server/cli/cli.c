@@ -3,8 +3,8 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "server/config/json.h"
-#include "server/config/suggest.h"
+#include "server/json/json.h"
+#include "server/json/suggest.h"
 
 #include <ctype.h>
 #include <stdarg.h>

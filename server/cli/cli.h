@@ -2,7 +2,7 @@
 // range checks and help all follow, and a function that runs it. Commands are listed in main.c.
 #pragma once
 
-#include "server/config/json_writer.h"
+#include "server/json/json_writer.h"
 
 enum {
     STATUS_OK = 0,

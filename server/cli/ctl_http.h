@@ -1,7 +1,7 @@
 // One HTTP request, through libcurl, which also brings TLS for a server behind a reverse proxy.
 #pragma once
 
-#include "server/config/json.h"
+#include "server/json/json.h"
 
 enum {
     HTTP_ANSWER_MAX_BYTES = 256 << 20

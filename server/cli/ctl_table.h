@@ -1,7 +1,7 @@
 // Shows the admin API's answers to people.
 #pragma once
 
-#include "server/config/json.h"
+#include "server/json/json.h"
 
 // A table of "items" with the given keys, which are between spaces; or, for any other answer, a line for
 // each key. `columns` may be NULL.

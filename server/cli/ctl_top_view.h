@@ -1,7 +1,7 @@
 // One frame of `ctl top`, as lines of text.
 #pragma once
 
-#include "server/config/json.h"
+#include "server/json/json.h"
 
 typedef struct {
     const char *url;

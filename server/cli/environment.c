@@ -3,9 +3,9 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "server/config/suggest.h"
 #include "server/io/log.h"
 #include "server/io/secrets.h"
+#include "server/json/suggest.h"
 
 #include <ctype.h>
 #include <stdio.h>

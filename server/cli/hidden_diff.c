@@ -1,7 +1,7 @@
 // One walk over each world keeps only digests, which find the value that differs; a second fetches it.
 #include "server/cli/hidden_diff.h"
 
-#include "server/sim/hidden_state.h"
+#include "server/sim/save/hidden_state.h"
 
 #include <stdlib.h>
 #include <xxhash.h>

@@ -6,7 +6,7 @@
 #include "server/io/folders.h"
 #include "server/io/game_module.h"
 #include "server/io/terrain_files.h"
-#include "server/trace/recovery.h"
+#include "server/journal/recovery.h"
 
 static bool attach_files(const char *path, const byte_writer *text, const stored_world *stored,
                          world_file *file, failure *why) {

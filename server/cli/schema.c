@@ -1,8 +1,8 @@
 // `farfield schema`: prints the description of world files or of the admin API.
 #include "server/admin/openapi.h"
 #include "server/cli/commands.h"
-#include "server/config/json_indent.h"
 #include "server/config/world_file.h"
+#include "server/json/json_indent.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 // Finds the first entity and field in which two states differ. A state is a world or a dump.
 #pragma once
 
-#include "server/config/json_writer.h"
+#include "server/json/json_writer.h"
 #include "server/sim/world.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 // `tick` is how many ticks had run when the command was applied, so 0 is before the first step.
 #pragma once
 
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 #include "server/sim/command.h"
 
 enum {

@@ -1,6 +1,6 @@
 // Finds each command in a file, and parses it alone, so that a long file needs no tree of its own size.
 #include "server/config/command_json.h"
-#include "server/config/json_scan.h"
+#include "server/json/json_scan.h"
 
 #include <ctype.h>
 #include <inttypes.h>

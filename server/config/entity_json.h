@@ -1,8 +1,8 @@
 // Entities as JSON. What is written can be read back, as a new entity or as a change.
 #pragma once
 
-#include "server/config/json_schema.h"
-#include "server/config/json_writer.h"
+#include "server/json/json_schema.h"
+#include "server/json/json_writer.h"
 #include "server/sim/world.h"
 
 // A copy of all that is shown of an entity, so that it can be formatted away from the world.

@@ -1,7 +1,7 @@
 // A game as JSON: the world file's "game", the values of fields, and reported events.
 #pragma once
 
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 #include "server/sim/game.h"
 
 // What json_read_game reads, and what fields_to_json writes.

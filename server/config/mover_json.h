@@ -1,7 +1,7 @@
 // The keys of an entity that make it a character or a vehicle.
 #pragma once
 
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 #include "server/sim/entity.h"
 
 // Each reads over the settings of the entity_def that is its target, and null takes that mover away.

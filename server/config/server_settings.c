@@ -2,7 +2,7 @@
 #include "server/config/server_settings.h"
 
 #include "protocol/snapshot/store.h"
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 #include "server/sim/command.h"
 #include "server/sim/settings.h"
 

@@ -2,9 +2,9 @@
 // A new setting is a member here, and a default and a row in server_settings.c.
 #pragma once
 
-#include "server/config/json_fields.h"
+#include "server/journal/journal.h"
+#include "server/json/json_fields.h"
 #include "server/replication/settings.h"
-#include "server/trace/journal.h"
 
 typedef struct {
     uint32_t max_clients;

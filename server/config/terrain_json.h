@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/terrain/terrain.h"
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 
 // An array of {"id", "name", "friction", "restitution", "grip", "solid"}, in any order. Replaces `table`.
 bool json_read_materials(const json *value, material_table *table, failure *why);

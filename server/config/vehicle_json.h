@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/move/vehicle.h"
-#include "server/config/json_schema.h"
+#include "server/json/json_schema.h"
 
 // Reads the object under "vehicle" over what `def` holds, and checks the result. A "wheels" key replaces
 // all the wheels.

@@ -1,8 +1,8 @@
 // World files: the settings, and what a new world starts with. It is handed bytes, and opens no file.
 #pragma once
 
-#include "server/config/json_schema.h"
 #include "server/config/server_settings.h"
+#include "server/json/json_schema.h"
 #include "server/sim/world.h"
 
 enum {

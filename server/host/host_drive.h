@@ -6,10 +6,10 @@
 //       start operations (host.h), then wait for host_deadline_ns, a datagram or the journal's wake
 #pragma once
 
-#include "server/host/gateway.h"
+#include "server/gateway/gateway.h"
 #include "server/host/host.h"
+#include "server/journal/journal.h"
 #include "server/sim/game.h"
-#include "server/trace/journal.h"
 
 #define HOST_NO_DEADLINE UINT64_MAX
 

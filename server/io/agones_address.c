@@ -2,8 +2,8 @@
 // and keys that are not known here are passed over.
 #include "server/io/agones_address.h"
 
-#include "server/config/json.h"
 #include "server/io/sockets.h"
+#include "server/json/json.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "server/io/manifest.h"
 #include "server/io/module_trust.h"
 #include "server/io/recorded_file.h"
-#include "server/trace/handover.h"
+#include "server/journal/handover.h"
 
 // The user knows the source, and has never heard of the stage.
 static bool name_the_source(const dir_copy *copy, const real_disk *source, failure *why) {

@@ -13,7 +13,7 @@
 #include "server/io/manifest.h"
 #include "server/io/real_disk.h"
 #include "server/io/trace_files.h"
-#include "server/trace/journal_drive.h"
+#include "server/journal/journal_drive.h"
 #include "server/trace/recording.h"
 
 #include <poll.h>

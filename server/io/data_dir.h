@@ -7,8 +7,8 @@
 #pragma once
 
 #include "server/io/real_disk.h"
-#include "server/trace/journal.h"
-#include "server/trace/recovery.h"
+#include "server/journal/journal.h"
+#include "server/journal/recovery.h"
 
 typedef struct data_dir data_dir;
 

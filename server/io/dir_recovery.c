@@ -6,7 +6,7 @@
 #include "server/io/kept_program.h"
 #include "server/io/log.h"
 #include "server/io/printed_events.h"
-#include "server/trace/handover.h"
+#include "server/journal/handover.h"
 
 #include <stdio.h>
 

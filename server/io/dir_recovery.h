@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/io/real_disk.h"
-#include "server/trace/recovery.h"
+#include "server/journal/recovery.h"
 
 // As recover_world, for a pinned and locked `folder`, which it leaves as it was. `recover_with` is the path
 // of the program that is to close a crashed trace, or NULL for the one that the directory keeps.

@@ -4,7 +4,7 @@
 
 #include "server/io/game_audit.h"
 #include "server/io/tick_thread.h"
-#include "server/trace/recovery.h"
+#include "server/journal/recovery.h"
 
 #include <uv.h>
 

@@ -3,7 +3,7 @@
 
 #include "server/io/folders.h"
 #include "server/io/game_module.h"
-#include "server/trace/recovery.h"
+#include "server/journal/recovery.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #include "server/io/legacy_files.h"
 
 #include "common/terrain/heightmap.h"
-#include "server/trace/recovery.h"
+#include "server/journal/recovery.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

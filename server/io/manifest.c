@@ -1,8 +1,8 @@
 // Reads and writes the manifest, and compares a directory with it.
 #include "server/io/manifest.h"
 
-#include "server/config/json.h"
-#include "server/config/json_writer.h"
+#include "server/json/json.h"
+#include "server/json/json_writer.h"
 #include "server/trace/recording.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // An event's data is cut from its line, since parsing would not keep the game's own text.
 #include "server/io/printed_events.h"
 
-#include "server/config/json.h"
+#include "server/json/json.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/sim/event_ids.h"
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 
 #define TRACE_SIGNATURE "\211FARFLD\n"
 

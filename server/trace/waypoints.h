@@ -1,7 +1,7 @@
 // States of a recording that are kept in memory, so that a seek need not begin at a keyframe.
 #pragma once
 
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 
 typedef struct {
     uint64_t tick;

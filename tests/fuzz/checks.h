@@ -1,7 +1,7 @@
 // What must hold of anything that a parser has accepted. A check that fails says why, and aborts.
 #pragma once
 
-#include "server/config/json_writer.h"
+#include "server/json/json_writer.h"
 #include "server/sim/world.h"
 
 // Past these, an input is parsed but not played: it is valid, and would only slow the search.

@@ -6,7 +6,7 @@
 #include "server/config/command_json.h"
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
-#include "server/config/number_text.h"
+#include "server/json/number_text.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/specimens.h"
 

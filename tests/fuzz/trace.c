@@ -2,7 +2,7 @@
 // Each step is a record's type and payload. This frames it, and may compress it or break it.
 #include "tests/fuzz/fuzz.h"
 
-#include "server/sim/sections.h"
+#include "server/sim/save/sections.h"
 #include "server/trace/repair.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/specimens.h"

@@ -2,7 +2,7 @@
 #include "tests/golden/golden.h"
 
 #include "common/base/ensure.h"
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 #include "server/sim/self_test.h"
 #include "tests/golden/scenes.h"
 

@@ -5,7 +5,7 @@
 #include "farfield/client.h"
 #include "server/config/world_file.h"
 #include "server/host/host_drive.h"
-#include "server/trace/journal_drive.h"
+#include "server/journal/journal_drive.h"
 #include "tests/simulator/fiber.h"
 #include "tests/simulator/game.h"
 #include "tests/simulator/tally.h"

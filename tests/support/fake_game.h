@@ -2,7 +2,7 @@
 #pragma once
 
 #include "farfield/client.h"
-#include "server/host/gateway.h"
+#include "server/gateway/gateway.h"
 #include "tests/support/fake_network.h"
 
 #define FAKE_STEP_NS (4 * NS_PER_MS)

@@ -4,7 +4,7 @@
 #include "farfield/client.h"
 #include "protocol/channel/payload.h"
 #include "server/host/host_drive.h"
-#include "server/trace/journal_drive.h"
+#include "server/journal/journal_drive.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/fake_network.h"
 

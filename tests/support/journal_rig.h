@@ -1,7 +1,7 @@
 // A small world and its journal on a fake disk and clock, with a ledger of what an admin was told.
 #pragma once
 
-#include "server/trace/journal_drive.h"
+#include "server/journal/journal_drive.h"
 #include "tests/support/fake_disk.h"
 
 #define RIG_START_UNIX_MS 1800000000000

@@ -1,7 +1,7 @@
 // Builds, changes, reads and saves worlds through their public interface.
 #include "tests/support/sandbox.h"
 
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 #include "tests/support/test.h"
 
 world *sandbox_create(sandbox_def def) {

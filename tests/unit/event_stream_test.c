@@ -2,7 +2,7 @@
 #include "tests/support/test.h"
 
 #include "server/io/event_feed.h"
-#include "server/trace/journal_drive.h"
+#include "server/journal/journal_drive.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/scratch.h"

@@ -1,6 +1,6 @@
 // A game's fields: how they are hashed, saved, watched and handed to a changed module.
 #include "common/base/random.h"
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/test.h"

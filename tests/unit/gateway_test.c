@@ -2,7 +2,7 @@
 #include "protocol/channel/greeting.h"
 #include "protocol/channel/stream.h"
 #include "protocol/netcode/client.h"
-#include "server/host/gateway_inputs.h"
+#include "server/gateway/gateway_inputs.h"
 #include "tests/support/fake_game.h"
 #include "tests/support/test.h"
 

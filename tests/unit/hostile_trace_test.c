@@ -1,5 +1,5 @@
 // Traces whose checksums are right and whose contents are not.
-#include "server/sim/sections.h"
+#include "server/sim/save/sections.h"
 #include "server/trace/frames.h"
 #include "server/trace/repair.h"
 #include "tests/support/game_rig.h"

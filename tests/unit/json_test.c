@@ -3,8 +3,8 @@
 
 #include "common/base/memory.h"
 #include "common/base/random.h"
-#include "server/config/json.h"
-#include "server/config/json_writer.h"
+#include "server/json/json.h"
+#include "server/json/json_writer.h"
 #include "tests/support/answer.h"
 #include "tests/support/scratch.h"
 

@@ -3,7 +3,7 @@
 #include "tests/support/test.h"
 
 #include "common/base/random.h"
-#include "server/sim/save.h"
+#include "server/sim/save/save.h"
 #include "tests/support/sandbox.h"
 
 static float one_of(rng *chance, float usual, float least, float most) {

@@ -2,8 +2,8 @@
 // It writes them into the current folder. See docs/format.md.
 #include "common/base/ensure.h"
 #include "server/io/real_disk.h"
+#include "server/journal/journal_drive.h"
 #include "server/sim/game.h"
-#include "server/trace/journal_drive.h"
 #include "server/trace/writer.h"
 #include "tests/upgrade/ledger.h"
 

@@ -1,7 +1,7 @@
 // Copies a game's state, and writes the copy as the sections that docs/state-format.md lays out. The tick
 // waits only for the copy, so all sorting and coding is left to the writing.
 #include "server/sim/game/state.h"
-#include "server/sim/sections.h"
+#include "server/sim/save/sections.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 // Lists a game's hidden state.
 #include "server/sim/game/state.h"
-#include "server/sim/hidden_walk.h"
+#include "server/sim/save/hidden_walk.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

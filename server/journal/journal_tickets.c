@@ -1,0 +1,264 @@
+// Takes admin changes, saves and syncs from being asked for to being answered.
+//
+// A change is proposed with the ids that it would get, and applied once that record is durable. Recovery
+// applies a proposal that was never settled, so the change is safe at once, after a single sync. Only
+// when the outcome is not the one proposed (a join took an id, or the change no longer applies) must the
+// record of that outcome be durable too.
+#include "server/journal/journal_state.h"
+
+#include "server/trace/writer.h"
+
+_Static_assert((int)JOURNAL_CHANGE_COMMANDS_MAX <= (int)TRACE_COMMANDS_MAX &&
+                   (int)JOURNAL_TICKETS_MAX <= (int)TRACE_OPEN_PROPOSALS_MAX,
+               "a reader must accept whatever the journal writes");
+
+static void set_refusal(journal_ticket *ticket, const failure *refusal) {
+    if (refusal) {
+        ticket->refusal = memcpy(memory_alloc(sizeof *refusal), refusal, sizeof *refusal);
+    }
+}
+
+static bool has_room(const journal *log, failure *why) {
+    return log->front.tickets.count < JOURNAL_TICKETS_MAX ||
+           refuse(why, FAILURE_SYSTEM, NULL, "%d requests are already waiting for the disk",
+                  JOURNAL_TICKETS_MAX);
+}
+
+static bool refuse_unrecorded(const journal_shared *seen, failure *why) {
+    return refuse(why, FAILURE_SYSTEM, NULL, "the world is not being recorded: %s", seen->error.message);
+}
+
+static bool can_take_change(journal *log, size_t count, failure *why) {
+    journal_shared seen = journal_look(log);
+    if (count > JOURNAL_CHANGE_COMMANDS_MAX) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "a change may have %d commands, not %zu",
+                      JOURNAL_CHANGE_COMMANDS_MAX, count);
+    }
+    if (!seen.accepting || seen.holding) {
+        return refuse_unrecorded(&seen, why);
+    }
+    if (seen.queue.size > log->settings.buffer_bytes / 2 ||
+        log->front.proposed_commands + count > TRACE_OPEN_COMMANDS_MAX) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "too much is waiting for the disk; try again shortly");
+    }
+    return has_room(log, why);
+}
+
+// Gives the ticket its commands, and the ids that its spawns get if nothing but the earlier proposals comes
+// first. False when there is no memory for that.
+static bool fill_ticket(journal *log, const world *sim, const command *commands, journal_ticket *ticket) {
+    command_array all = {0};
+    size_t first = log->front.proposed_commands;
+    if (!ARRAY_TRY_RESERVE(all, first + ticket->count) ||
+        !ARRAY_TRY_RESERVE(ticket->commands, ticket->count)) {
+        ARRAY_FREE(all);
+        return false;
+    }
+    ARRAY_APPEND(ticket->commands, commands, ticket->count);
+    for (size_t i = 0; i < log->front.tickets.count; i++) {
+        const command_array *earlier = &log->front.tickets.items[i].commands;
+        ARRAY_APPEND(all, earlier->items, earlier->count);
+    }
+    ARRAY_APPEND(all, commands, ticket->count);
+    world_assign_ids(sim, all.items, all.count);
+    for (size_t i = first; i < all.count; i++) {
+        ARRAY_PUSH(ticket->promised_ids, all.items[i].entity);
+    }
+    ARRAY_FREE(all);
+    return true;
+}
+
+static void swap_ids(journal_ticket *ticket) {
+    for (size_t i = 0; i < ticket->count; i++) {
+        far_id other = ticket->commands.items[i].entity;
+        ticket->commands.items[i].entity = ticket->promised_ids.items[i];
+        ticket->promised_ids.items[i] = other;
+    }
+}
+
+static uint64_t queue_proposal(journal *log, const world *sim, journal_ticket *ticket) {
+    swap_ids(ticket);
+    record_propose(&log->front.record, ticket->change, ticket->commands.items, ticket->count);
+    swap_ids(ticket);
+    return journal_enqueue(log, sim, QUEUE_URGENT);
+}
+
+bool journal_propose(journal *log, const world *sim, journal_time now, const command *commands, size_t count,
+                     uint64_t ticket, size_t *culprit, failure *why) {
+    journal_front *front = &log->front;
+    front->now = now;
+    if (!world_check_commands(sim, commands, count, culprit, why)) {
+        return false;
+    }
+    *culprit = count;
+    if (!can_take_change(log, count, why)) {
+        return false;
+    }
+    journal_ticket made = {.name = ticket, .count = count, .culprit = count};
+    if (!fill_ticket(log, sim, commands, &made)) {
+        return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
+    }
+    made.change = ++front->changes;
+    journal_note_clock(log, sim);
+    made.awaits = queue_proposal(log, sim, &made);
+    front->proposed_commands += count;
+    ARRAY_PUSH(front->tickets, made);
+    return true;
+}
+
+void journal_repeat_proposals(journal *log, const world *sim) {
+    for (size_t i = 0; i < log->front.tickets.count; i++) {
+        if (log->front.tickets.items[i].state == TICKET_PROPOSED) {
+            (void)queue_proposal(log, sim, &log->front.tickets.items[i]);
+        }
+    }
+}
+
+bool journal_save(journal *log, uint64_t ticket, failure *why) {
+    if (!has_room(log, why)) {
+        return false;
+    }
+    ARRAY_PUSH(log->front.tickets, (journal_ticket){.name = ticket, .state = TICKET_SAVE_WANTED});
+    journal_wake(log, LANE_TICK);
+    return true;
+}
+
+bool journal_sync(journal *log, uint64_t ticket, failure *why) {
+    if (!has_room(log, why)) {
+        return false;
+    }
+    journal_lock(log);
+    journal_shared seen = log->shared;
+    bool is_recording = seen.accepting && !seen.holding;
+    log->shared.urgent |= is_recording && seen.durable < seen.queued;
+    journal_unlock(log);
+    if (!is_recording) {
+        return refuse_unrecorded(&seen, why);
+    }
+    ARRAY_PUSH(log->front.tickets,
+               (journal_ticket){.name = ticket, .state = TICKET_SYNC, .awaits = seen.queued});
+    journal_wake(log, seen.durable < seen.queued ? LANE_RECORDS : LANE_TICK);
+    return true;
+}
+
+bool journal_has_ticket(const journal *log, ticket_state first, ticket_state last) {
+    for (size_t i = 0; i < log->front.tickets.count; i++) {
+        if (log->front.tickets.items[i].state >= first && log->front.tickets.items[i].state <= last) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void journal_advance_saves(journal *log, ticket_state from, const failure *refusal) {
+    for (size_t i = 0; i < log->front.tickets.count; i++) {
+        journal_ticket *ticket = &log->front.tickets.items[i];
+        if (ticket->state == from) {
+            ticket->state = (ticket_state)(from + 1);
+            set_refusal(ticket, refusal);
+        }
+    }
+}
+
+// Moves the commands to where they outlive the ticket, until the next event.
+static void release_commands(journal *log, journal_ticket *ticket) {
+    log->front.proposed_commands -= ticket->commands.count;
+    ARRAY_FREE(log->front.lent);
+    log->front.lent = ticket->commands;
+    ticket->commands = (command_array){0};
+    ARRAY_FREE(ticket->promised_ids);
+}
+
+static void remove_ticket(journal *log, size_t index) {
+    journal_ticket *ticket = &log->front.tickets.items[index];
+    release_commands(log, ticket);
+    memory_free(ticket->refusal);
+    memmove(ticket, ticket + 1, (--log->front.tickets.count - index) * sizeof *ticket);
+}
+
+void journal_free_tickets(journal *log) {
+    while (log->front.tickets.count) {
+        remove_ticket(log, log->front.tickets.count - 1);
+    }
+    ARRAY_FREE(log->front.tickets);
+    ARRAY_FREE(log->front.lent);
+}
+
+// `in_doubt` says that an earlier change's outcome is not yet durable, on which this one's may depend.
+static bool apply(journal *log, world *sim, journal_ticket *ticket, bool in_doubt, journal_event *event) {
+    command *commands = ticket->commands.items;
+    failure refusal;
+    if (!world_check_commands(sim, commands, ticket->count, &ticket->culprit, &refusal)) {
+        set_refusal(ticket, &refusal);
+        record_withdraw(&log->front.record, ticket->change);
+        ticket->state = TICKET_REJECTED;
+        ticket->awaits = journal_enqueue(log, sim, QUEUE_URGENT);
+        release_commands(log, ticket);
+        return false;
+    }
+    world_assign_ids(sim, commands, ticket->count);
+    // What a game makes of a change depends on the tick, and recovery could apply a proposal at an earlier
+    // one.
+    in_doubt |= game_def_is_set(&world_get_settings(sim)->game);
+    for (size_t i = 0; i < ticket->count; i++) {
+        in_doubt |= commands[i].entity != ticket->promised_ids.items[i];
+    }
+    world_apply(sim, commands, ticket->count);
+    record_apply(&log->front.record, ticket->change, world_hash(sim), commands, ticket->count);
+    uint64_t position = journal_enqueue(log, sim, in_doubt ? QUEUE_URGENT : QUEUE_PLAY);
+    journal_note_events(log, sim);
+    ticket->state = TICKET_APPLIED;
+    ticket->awaits = in_doubt ? position : 0;
+    ticket->culprit = ticket->count;
+    release_commands(log, ticket);
+    *event = (journal_event){JOURNAL_APPLIED, ticket->name, commands, ticket->count};
+    return true;
+}
+
+static void answer(journal *log, size_t index, const journal_shared *seen, journal_event *event) {
+    const journal_ticket *ticket = &log->front.tickets.items[index];
+    *event = (journal_event){.type = JOURNAL_FAILED, .ticket = ticket->name, .culprit = ticket->culprit};
+    log->front.outcome_lost |= ticket->awaits > seen->durable && ticket->state != TICKET_SYNC;
+    if (ticket->awaits > seen->durable && ticket->state == TICKET_APPLIED) {
+        (void)refuse(&event->why, FAILURE_IN_DOUBT, NULL,
+                     "the change was applied, but a crash now could give it other results: %s",
+                     seen->error.message);
+    } else if (ticket->awaits > seen->durable &&
+               (ticket->state == TICKET_REJECTED ||
+                (ticket->state == TICKET_PROPOSED && seen->tail_may_last))) {
+        event->culprit = ticket->count;
+        (void)refuse(&event->why, FAILURE_IN_DOUBT, NULL,
+                     "the change was not applied, but a crash now could still apply it: %s",
+                     seen->error.message);
+    } else if (ticket->awaits > seen->durable) {
+        (void)refuse_unrecorded(seen, &event->why);
+    } else if (ticket->refusal) {
+        event->why = *ticket->refusal;
+    } else {
+        event->type = JOURNAL_SAFE;
+    }
+    remove_ticket(log, index);
+}
+
+bool journal_next_event(journal *log, world *sim, journal_event *event) {
+    ARRAY_FREE(log->front.lent);
+    bool in_doubt = log->front.outcome_lost;
+    journal_shared seen = journal_look(log);
+    bool stream_is_over = !seen.accepting && seen.durable == seen.queued;
+    for (size_t i = 0; i < log->front.tickets.count; i++) {
+        journal_ticket *ticket = &log->front.tickets.items[i];
+        if (ticket->state == TICKET_SAVE_WANTED || ticket->state == TICKET_SAVE_RUNNING) {
+            continue;
+        }
+        if (ticket->state == TICKET_PROPOSED && ticket->awaits <= seen.durable &&
+            apply(log, sim, ticket, in_doubt, event)) {
+            return true;
+        }
+        if (ticket->awaits <= seen.durable || stream_is_over) {
+            answer(log, i, &seen, event);
+            return true;
+        }
+        in_doubt |= ticket->state != TICKET_SYNC;
+    }
+    return false;
+}
