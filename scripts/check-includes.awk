@@ -27,10 +27,14 @@ BEGIN {
     layer("server/host", "server/journal server/gateway")
     layer("server/admin", "server/host server/config")
     layer("server/inspector", "common")
-    layer("server/io", "server/admin server/inspector protocol/client")
-    layer("server/cli", "server/io")
+    layer("server/os", "server/trace server/json protocol/socket")
+    layer("server/assets", "server/os server/config")
+    layer("server/modules", "server/assets")
+    layer("server/storage", "server/modules server/admin")
+    layer("server/serve", "server/storage server/inspector")
+    layer("server/cli", "server/serve protocol/client")
     layer("server/examples", "")
-    outer_layers = "^(protocol/(socket|client)|server/io|server/cli)$"
+    outer_layers = "^(protocol/(socket|client)|server/(os|assets|modules|storage|serve|cli))$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
         "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
 

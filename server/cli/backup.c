@@ -1,8 +1,8 @@
 // farfield backup and farfield restore.
-#include "server/io/backup.h"
+#include "server/storage/backup.h"
 #include "server/cli/commands.h"
 #include "server/cli/trace_input.h"
-#include "server/io/crash_report.h"
+#include "server/serve/crash_report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "protocol/client/client_state.h"
 #include "protocol/client/public_address.h"
 #include "protocol/socket/client_socket.h"
-#include "server/io/terrain_files.h"
+#include "server/assets/terrain_files.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -8,7 +8,7 @@
 
 #include "common/base/memory.h"
 #include "server/inspector/page.h"
-#include "server/io/files.h"
+#include "server/os/files.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 #include "server/cli/ctl_target.h"
 
 #include "server/admin/routes.h"
-#include "server/io/dir_lock.h"
-#include "server/io/server_file.h"
+#include "server/storage/dir_lock.h"
+#include "server/storage/server_file.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "server/cli/cli.h"
-#include "server/io/files.h"
-#include "server/io/secrets.h"
+#include "server/os/files.h"
+#include "server/storage/secrets.h"
 
 typedef struct {
     char url[PATH_BYTES]; // with a scheme, and no slash at its end

@@ -6,7 +6,7 @@
 #include "server/cli/ctl_target.h"
 #include "server/cli/ctl_top_view.h"
 #include "server/cli/terminal.h"
-#include "server/io/clock.h"
+#include "server/os/clock.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
-#include "server/io/crash_report.h"
+#include "server/serve/crash_report.h"
 #include "server/trace/compare.h"
 
 #include <inttypes.h>

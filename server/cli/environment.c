@@ -3,9 +3,9 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "server/io/log.h"
-#include "server/io/secrets.h"
 #include "server/json/suggest.h"
+#include "server/os/log.h"
+#include "server/storage/secrets.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -6,12 +6,12 @@
 #include "common/base/ensure.h"
 #include "common/base/random.h"
 #include "server/cli/rewound_kinds.h"
-#include "server/io/crash_report.h"
-#include "server/io/game_audit.h"
-#include "server/io/game_module.h"
-#include "server/io/log.h"
-#include "server/io/module_variables.h"
-#include "server/io/trial.h"
+#include "server/modules/game_audit.h"
+#include "server/modules/game_module.h"
+#include "server/modules/module_variables.h"
+#include "server/modules/trial.h"
+#include "server/os/log.h"
+#include "server/serve/crash_report.h"
 #include "server/trace/replay.h"
 
 #include <inttypes.h>

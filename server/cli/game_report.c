@@ -2,7 +2,7 @@
 #include "server/cli/game_report.h"
 
 #include "server/config/game_json.h"
-#include "server/io/log.h"
+#include "server/os/log.h"
 
 #include <inttypes.h>
 #include <stdio.h>

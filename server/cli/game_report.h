@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/cli/cli.h"
-#include "server/io/output_file.h"
+#include "server/cli/output_file.h"
 #include "server/sim/world.h"
 
 #define GAME_REPORT_OPTIONS                                                                                  \

@@ -1,12 +1,12 @@
 // Loads world files from disk.
 #include "server/cli/load_world.h"
 
+#include "server/assets/terrain_files.h"
 #include "server/cli/rewound_kinds.h"
-#include "server/io/dir_files.h"
-#include "server/io/folders.h"
-#include "server/io/game_module.h"
-#include "server/io/terrain_files.h"
 #include "server/journal/recovery.h"
+#include "server/modules/game_module.h"
+#include "server/os/folders.h"
+#include "server/storage/dir_files.h"
 
 static bool attach_files(const char *path, const byte_writer *text, const stored_world *stored,
                          world_file *file, failure *why) {

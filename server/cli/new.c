@@ -1,7 +1,7 @@
 // `farfield new`: writes a starter game. Its files are built into the program, so none has to be found.
 #include "common/base/memory.h"
 #include "server/cli/commands.h"
-#include "server/io/files.h"
+#include "server/os/files.h"
 
 #include <dirent.h>
 #include <errno.h>

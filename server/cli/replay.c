@@ -1,17 +1,17 @@
 // farfield replay: simulates a recording again, and checks every hash; or serves it to the inspector.
 #include "server/cli/commands.h"
 #include "server/cli/game_report.h"
+#include "server/cli/output_guard.h"
 #include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/cli/world_report.h"
 #include "server/inspector/page.h"
-#include "server/io/clock.h"
-#include "server/io/crash_report.h"
-#include "server/io/game_module.h"
-#include "server/io/log.h"
-#include "server/io/output_guard.h"
-#include "server/io/replay_service.h"
-#include "server/io/sockets.h"
+#include "server/modules/game_module.h"
+#include "server/os/clock.h"
+#include "server/os/log.h"
+#include "server/os/sockets.h"
+#include "server/serve/crash_report.h"
+#include "server/serve/replay_service.h"
 
 #include <inttypes.h>
 

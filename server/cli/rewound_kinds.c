@@ -2,9 +2,9 @@
 #include "server/cli/rewound_kinds.h"
 
 #include "common/rules/public_structs.h"
-#include "server/io/log.h"
-#include "server/io/module_file.h"
 #include "server/json/suggest.h"
+#include "server/modules/module_file.h"
+#include "server/os/log.h"
 
 #include <stdio.h>
 

@@ -3,9 +3,9 @@
 #include "server/cli/commands.h"
 #include "server/cli/environment.h"
 #include "server/cli/load_world.h"
-#include "server/io/agones.h"
-#include "server/io/log.h"
-#include "server/io/service.h"
+#include "server/os/log.h"
+#include "server/serve/agones.h"
+#include "server/serve/service.h"
 
 #include <sodium.h>
 #include <stdio.h>

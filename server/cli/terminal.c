@@ -3,7 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "server/io/clock.h"
+#include "server/os/clock.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #include "common/terrain/heightmap.h"
 #include "server/cli/commands.h"
 #include "server/cli/load_world.h"
-#include "server/io/file_image.h"
+#include "server/os/file_image.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 // farfield token: mints a connect token, as a game's backend would.
 #include "common/base/memory.h"
 #include "server/cli/commands.h"
+#include "server/cli/output_guard.h"
 #include "server/cli/token_source.h"
-#include "server/io/files.h"
-#include "server/io/output_guard.h"
+#include "server/os/files.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 // Reads the private key and server.json.
 #include "server/cli/token_source.h"
 
-#include "server/io/clock.h"
-#include "server/io/secrets.h"
+#include "server/os/clock.h"
+#include "server/storage/secrets.h"
 
 static bool add_address(token_source *source, const char *text, failure *why) {
     net_address address;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/netcode/token.h"
-#include "server/io/server_file.h"
+#include "server/storage/server_file.h"
 
 typedef struct {
     uint8_t private_key[NETCODE_KEY_BYTES];

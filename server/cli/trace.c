@@ -1,11 +1,11 @@
 // farfield trace: its table of verbs, and the two that only read.
 #include "common/base/ensure.h"
 #include "server/cli/commands.h"
+#include "server/cli/output_file.h"
+#include "server/cli/output_guard.h"
 #include "server/cli/trace_edit.h"
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
-#include "server/io/output_file.h"
-#include "server/io/output_guard.h"
 
 #include <inttypes.h>
 #include <stdio.h>

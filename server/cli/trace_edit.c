@@ -1,12 +1,12 @@
 // farfield trace cut, repair and branch.
 #include "server/cli/trace_edit.h"
 
+#include "server/cli/output_file.h"
+#include "server/cli/output_guard.h"
 #include "server/cli/trace_input.h"
-#include "server/io/crash_report.h"
-#include "server/io/data_dir.h"
-#include "server/io/output_file.h"
-#include "server/io/output_guard.h"
-#include "server/io/trace_files.h"
+#include "server/serve/crash_report.h"
+#include "server/storage/data_dir.h"
+#include "server/storage/trace_files.h"
 #include "server/trace/cut.h"
 #include "server/trace/repair.h"
 

@@ -1,9 +1,9 @@
 // Opens traces by path, and reads ticks and times from the command line.
 #include "server/cli/trace_input.h"
 
-#include "server/io/clock.h"
-#include "server/io/crash_report.h"
-#include "server/io/terrain_files.h"
+#include "server/assets/terrain_files.h"
+#include "server/os/clock.h"
+#include "server/serve/crash_report.h"
 
 #include <inttypes.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/cli/cli.h"
-#include "server/io/game_module.h"
+#include "server/modules/game_module.h"
 #include "server/trace/replay.h"
 
 #define TRACE_ARGUMENT                                                                                       \

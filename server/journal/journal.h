@@ -8,7 +8,7 @@
 //       world_step(sim, commands, count);
 //       journal_end_tick(log, sim, step_ns);
 //
-// The world must change in no other way. server/io/data_dir.h makes a journal on the real disk, and
+// The world must change in no other way. server/storage/data_dir.h makes a journal on the real disk, and
 // server/journal/recovery.h on any other.
 #pragma once
 

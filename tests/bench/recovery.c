@@ -5,7 +5,7 @@
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
 #include "protocol/netcode/netcode.h"
-#include "server/io/clock.h"
+#include "server/os/clock.h"
 #include "tests/bench/figures.h"
 #include "tests/support/live_server.h"
 #include "tests/support/scenes.h"

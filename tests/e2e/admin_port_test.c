@@ -1,5 +1,5 @@
 // The admin port under connections that are slow, stuck, gone or too many.
-#include "server/io/http_server.h"
+#include "server/serve/http_server.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 // Backing up a running server, while checkpoints and retention replace its files, and restoring it.
-#include "server/io/backup.h"
-#include "server/io/real_disk.h"
+#include "server/os/real_disk.h"
+#include "server/storage/backup.h"
 #include "server/trace/recording.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"

@@ -1,5 +1,5 @@
 // Every command refuses a file that a later release wrote, and leaves it as it was.
-#include "server/io/real_disk.h"
+#include "server/os/real_disk.h"
 #include "server/trace/format.h"
 #include "server/trace/reader.h"
 #include "server/trace/writer.h"

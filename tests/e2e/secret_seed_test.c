@@ -1,5 +1,5 @@
 // The secret seed in the real program: drawing it, keeping it, and telling no one.
-#include "server/io/real_disk.h"
+#include "server/os/real_disk.h"
 #include "server/trace/recording.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"

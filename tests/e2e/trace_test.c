@@ -1,5 +1,5 @@
 // run, replay, diff and trace, on the real program.
-#include "server/io/data_dir.h"
+#include "server/storage/data_dir.h"
 #include "server/trace/writer.h"
 #include "tests/support/journal_rig.h"
 #include "tests/support/process.h"

@@ -1,7 +1,7 @@
 // The files that release 0.1.0 made open whole, under its simulation revision and under any other.
-#include "server/io/game_module.h"
-#include "server/io/real_disk.h"
 #include "server/journal/recovery.h"
+#include "server/modules/game_module.h"
+#include "server/os/real_disk.h"
 #include "server/sim/game.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"

@@ -2,7 +2,7 @@
 #include "tests/support/process.h"
 
 #include "common/base/memory.h"
-#include "server/io/clock.h"
+#include "server/os/clock.h"
 #include "tests/support/test.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "tests/support/scratch.h"
 
 #include "common/base/memory.h"
-#include "server/io/files.h"
+#include "server/os/files.h"
 #include "tests/support/test.h"
 
 #include <ftw.h>

@@ -1,5 +1,5 @@
 // Files that are named by their contents.
-#include "server/io/content_store.h"
+#include "server/assets/content_store.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 

@@ -1,8 +1,8 @@
 // A game's events from the journal to a reader, on a disk that fails and crashes.
 #include "tests/support/test.h"
 
-#include "server/io/event_feed.h"
 #include "server/journal/journal_drive.h"
+#include "server/serve/event_feed.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/scratch.h"

@@ -1,8 +1,8 @@
 // Heightmaps as terrain tools export them, and as they are given by mistake.
 #include "common/base/random.h"
 #include "common/terrain/heightmap.h"
+#include "server/assets/terrain_files.h"
 #include "server/config/terrain_json.h"
-#include "server/io/terrain_files.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 

@@ -1,11 +1,11 @@
 // Files, logs, secrets and addresses, as a server keeps them.
 #include "common/base/memory.h"
-#include "server/io/clock.h"
-#include "server/io/files.h"
-#include "server/io/log.h"
-#include "server/io/secrets.h"
-#include "server/io/server_addresses.h"
-#include "server/io/spent_tokens.h"
+#include "server/os/clock.h"
+#include "server/os/files.h"
+#include "server/os/log.h"
+#include "server/serve/server_addresses.h"
+#include "server/storage/secrets.h"
+#include "server/storage/spent_tokens.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

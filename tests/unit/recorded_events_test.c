@@ -1,7 +1,7 @@
 // The stream of a recording's events.
 #include "tests/support/test.h"
 
-#include "server/io/recorded_events.h"
+#include "server/serve/recorded_events.h"
 #include "tests/support/scratch.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // Terrain and materials as a world file gives them, and heightmaps as tools export them.
+#include "server/assets/terrain_files.h"
 #include "server/config/terrain_json.h"
-#include "server/io/terrain_files.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"

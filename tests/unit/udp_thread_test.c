@@ -2,7 +2,7 @@
 #include "common/base/memory.h"
 #include "protocol/netcode/netcode.h"
 #include "protocol/socket/socket_address.h"
-#include "server/io/udp_thread.h"
+#include "server/serve/udp_thread.h"
 #include "tests/support/live_server.h"
 #include "tests/support/test.h"
 

@@ -1,8 +1,8 @@
 // Makes the files that later releases must open: save.trace, run.trace and the data directory crashed/.
 // It writes them into the current folder. See docs/format.md.
 #include "common/base/ensure.h"
-#include "server/io/real_disk.h"
 #include "server/journal/journal_drive.h"
+#include "server/os/real_disk.h"
 #include "server/sim/game.h"
 #include "server/trace/writer.h"
 #include "tests/upgrade/ledger.h"

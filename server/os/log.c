@@ -1,0 +1,188 @@
+// Formats, limits and writes log lines.
+#include "server/os/log.h"
+
+#include "common/base/memory.h"
+#include "common/base/utf8.h"
+#include "server/os/clock.h"
+#include "server/os/files.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SITES_MAX = 256,
+    QUEUE_MAX_BYTES = 1 << 20,
+    LINE_BYTES = LOG_ESCAPED_BYTES + 256,
+    STOP_WAIT_SECONDS = 2,
+};
+
+static const uint64_t REFILL_NS = 1000000000;
+static const char *const LEVEL_NAMES[] = {"debug", "info", "warning", "error"};
+
+// The allowance of one format string.
+typedef struct {
+    const char *format;
+    uint64_t full_at_ns; // when it will have its whole burst again
+    uint64_t left_out;
+} log_site;
+
+// A process has one standard error, so this is the one piece of global state.
+static struct {
+    log_level lowest;
+    log_form form;
+    pthread_mutex_t lock;
+    pthread_cond_t queued;
+    log_site sites[SITES_MAX];
+    pthread_t writer;
+    bool has_writer, stopping;
+    byte_writer queue;
+} logger = {.lowest = LOG_LEVEL_INFO, .lock = PTHREAD_MUTEX_INITIALIZER, .queued = PTHREAD_COND_INITIALIZER};
+
+void log_configure(log_level lowest, log_form form) {
+    logger.lowest = lowest;
+    logger.form = form;
+}
+
+static uint32_t code_point(const uint8_t *character, size_t length) {
+    uint32_t code = length == 1 ? character[0] : character[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        code = code << 6 | (character[i] & 0x3f);
+    }
+    return code;
+}
+
+// Controls, line separators, and the marks that reorder text on a screen.
+static bool disturbs_a_terminal(uint32_t code) {
+    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+void log_escape(const char *text, log_form form, char escaped[LOG_ESCAPED_BYTES]) {
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t size = strnlen(text, LOG_MESSAGE_BYTES - 1);
+    char *to = escaped;
+    for (size_t at = 0; at < size;) {
+        size_t length = utf8_character_bytes(text + at, size - at);
+        uint32_t code = length ? code_point(bytes + at, length) : 0xfffd;
+        if (length == 0 || disturbs_a_terminal(code)) {
+            to += snprintf(to, sizeof "\\u0000", "\\u%04x", code & 0xffff);
+        } else {
+            if (form == LOG_FORM_JSON && (code == '"' || code == '\\')) {
+                *to++ = '\\';
+            }
+            to = mempcpy(to, bytes + at, length);
+        }
+        at += length ? length : 1;
+    }
+    *to = '\0';
+}
+
+static size_t format_line(char line[LINE_BYTES], log_level level, const char *message, uint64_t left_out) {
+    uint64_t wall_ms = clock_wall_ms();
+    time_t seconds = (time_t)(wall_ms / 1000);
+    struct tm parts;
+    char time_text[32];
+    (void)strftime(time_text, sizeof time_text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    char escaped[LOG_ESCAPED_BYTES];
+    log_escape(message, logger.form, escaped);
+    bool json = logger.form == LOG_FORM_JSON;
+    char note[64] = "";
+    if (left_out > 0) {
+        (void)snprintf(note, sizeof note,
+                       json ? ",\"left_out\":%" PRIu64 : " (%" PRIu64 " like this were left out)", left_out);
+    }
+    return (size_t)snprintf(line, LINE_BYTES,
+                            json ? "{\"time\":\"%s.%03uZ\",\"level\":\"%s\",\"message\":\"%s\"%s}\n"
+                                 : "%s.%03uZ %-7s %s%s\n",
+                            time_text, (unsigned)(wall_ms % 1000), LEVEL_NAMES[level], escaped, note);
+}
+
+// Once the table is full, further formats share its last entry.
+static log_site *find_site(const char *format) {
+    log_site *site = logger.sites;
+    while (site < &logger.sites[SITES_MAX - 1] && site->format && site->format != format) {
+        site++;
+    }
+    site->format = format;
+    return site;
+}
+
+static bool take_allowance(log_site *site) {
+    uint64_t now_ns = clock_now_ns();
+    uint64_t full_at_ns = (site->full_at_ns > now_ns ? site->full_at_ns : now_ns) + REFILL_NS;
+    if (full_at_ns - now_ns > LOG_BURST_LINES * REFILL_NS) {
+        return false;
+    }
+    site->full_at_ns = full_at_ns;
+    return true;
+}
+
+void log_line(log_level level, const char *format, ...) {
+    if (level < logger.lowest) {
+        return;
+    }
+    pthread_mutex_lock(&logger.lock);
+    log_site *site = find_site(format);
+    if (logger.queue.size >= QUEUE_MAX_BYTES || !take_allowance(site)) {
+        site->left_out++;
+    } else {
+        char message[LOG_MESSAGE_BYTES];
+        va_list arguments;
+        va_start(arguments, format);
+        (void)vsnprintf(message, sizeof message, format, arguments);
+        va_end(arguments);
+        char line[LINE_BYTES];
+        size_t size = format_line(line, level, message, site->left_out);
+        site->left_out = 0;
+        if (logger.has_writer) {
+            write_bytes(&logger.queue, line, size);
+            pthread_cond_signal(&logger.queued);
+        } else {
+            (void)file_write_all(STDERR_FILENO, line, size);
+        }
+    }
+    pthread_mutex_unlock(&logger.lock);
+}
+
+static void *write_queued_lines(void *unused) {
+    pthread_mutex_lock(&logger.lock);
+    while (logger.queue.size > 0 || !logger.stopping) {
+        if (logger.queue.size == 0) {
+            pthread_cond_wait(&logger.queued, &logger.lock);
+            continue;
+        }
+        byte_writer lines = logger.queue;
+        logger.queue = (byte_writer){0};
+        pthread_mutex_unlock(&logger.lock);
+        (void)file_write_all(STDERR_FILENO, lines.data, lines.size);
+        writer_free(&lines);
+        pthread_mutex_lock(&logger.lock);
+    }
+    logger.has_writer = false;
+    pthread_mutex_unlock(&logger.lock);
+    return unused;
+}
+
+void log_start_thread(void) {
+    pthread_mutex_lock(&logger.lock);
+    logger.stopping = false;
+    logger.has_writer = pthread_create(&logger.writer, NULL, write_queued_lines, NULL) == 0;
+    pthread_mutex_unlock(&logger.lock);
+}
+
+void log_stop_thread(void) {
+    pthread_mutex_lock(&logger.lock);
+    bool running = logger.has_writer;
+    logger.stopping = true;
+    pthread_cond_signal(&logger.queued);
+    pthread_mutex_unlock(&logger.lock);
+    // A reader that has stopped reading must not keep the process from ending.
+    struct timespec until = {.tv_sec = (time_t)(clock_wall_ms() / 1000 + STOP_WAIT_SECONDS)};
+    if (running && pthread_timedjoin_np(logger.writer, NULL, &until) != 0) {
+        pthread_detach(logger.writer);
+    }
+}
