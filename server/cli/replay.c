@@ -1,8 +1,8 @@
 // farfield replay: simulates a recording again, and checks every hash; or serves it to the inspector.
 #include "server/cli/commands.h"
+#include "server/cli/diff/state_diff.h"
 #include "server/cli/game_report.h"
 #include "server/cli/output_guard.h"
-#include "server/cli/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/cli/world_report.h"
 #include "server/inspector/page.h"

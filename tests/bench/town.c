@@ -4,7 +4,7 @@
 
 #include "common/base/ensure.h"
 #include "common/space/position.h"
-#include "server/cli/bot_swarm.h"
+#include "server/cli/bots/bot_swarm.h"
 #include "server/os/clock.h"
 #include "tests/bench/figures.h"
 #include "tests/support/live_server.h"

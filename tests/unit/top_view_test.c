@@ -2,7 +2,7 @@
 #include "tests/support/test.h"
 
 #include "common/base/memory.h"
-#include "server/cli/ctl_top_view.h"
+#include "server/cli/ctl/ctl_top_view.h"
 #include "tests/support/scratch.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 // Reads the options, the environment and the data directory for an address and a token.
-#include "server/cli/ctl_target.h"
+#include "server/cli/ctl/ctl_target.h"
 
 #include "server/admin/routes.h"
 #include "server/storage/dir_lock.h"

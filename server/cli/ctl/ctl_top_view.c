@@ -1,8 +1,8 @@
 // Lays out a server's status and its clients for 80 columns.
-#include "server/cli/ctl_top_view.h"
+#include "server/cli/ctl/ctl_top_view.h"
 
 #include "common/base/memory.h"
-#include "server/cli/ctl_table.h"
+#include "server/cli/ctl/ctl_table.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 // Drives a terminal with the few sequences that all of today's share.
-#include "server/cli/terminal.h"
+#include "server/cli/ctl/terminal.h"
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"

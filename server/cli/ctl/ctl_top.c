@@ -1,11 +1,11 @@
 // `farfield ctl top`: asks for the status and the clients again and again, and shows them.
-#include "server/cli/ctl_top.h"
+#include "server/cli/ctl/ctl_top.h"
 
 #include "server/admin/routes.h"
-#include "server/cli/ctl_http.h"
-#include "server/cli/ctl_target.h"
-#include "server/cli/ctl_top_view.h"
-#include "server/cli/terminal.h"
+#include "server/cli/ctl/ctl_http.h"
+#include "server/cli/ctl/ctl_target.h"
+#include "server/cli/ctl/ctl_top_view.h"
+#include "server/cli/ctl/terminal.h"
 #include "server/os/clock.h"
 
 #include <stdio.h>

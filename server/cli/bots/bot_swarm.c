@@ -1,5 +1,5 @@
 // One timer serves every bot, a share of them at a time, so that their packets are spread over a tick.
-#include "server/cli/bot_swarm.h"
+#include "server/cli/bots/bot_swarm.h"
 
 #include "common/math/trig.h"
 #include "protocol/client/client_state.h"

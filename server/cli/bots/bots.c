@@ -1,5 +1,5 @@
 // farfield bots: real clients over real UDP, and a summary of how they fared.
-#include "server/cli/bot_swarm.h"
+#include "server/cli/bots/bot_swarm.h"
 #include "server/cli/commands.h"
 #include "server/sim/command.h"
 

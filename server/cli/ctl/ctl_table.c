@@ -1,5 +1,5 @@
 // Lays answers out as aligned text.
-#include "server/cli/ctl_table.h"
+#include "server/cli/ctl/ctl_table.h"
 
 #include "common/base/memory.h"
 

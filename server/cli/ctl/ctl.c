@@ -1,10 +1,10 @@
 // `farfield ctl`: the admin API from a shell. Its verbs and their help are made from the table of routes.
 #include "server/admin/routes.h"
 #include "server/cli/commands.h"
-#include "server/cli/ctl_http.h"
-#include "server/cli/ctl_table.h"
-#include "server/cli/ctl_target.h"
-#include "server/cli/ctl_top.h"
+#include "server/cli/ctl/ctl_http.h"
+#include "server/cli/ctl/ctl_table.h"
+#include "server/cli/ctl/ctl_target.h"
+#include "server/cli/ctl/ctl_top.h"
 
 #include "common/base/memory.h"
 #include "server/inspector/page.h"

@@ -1,6 +1,6 @@
 // farfield diff: the first difference between two traces, saves or dumps.
 #include "server/cli/commands.h"
-#include "server/cli/state_diff.h"
+#include "server/cli/diff/state_diff.h"
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
 #include "server/serve/crash_report.h"

@@ -1,7 +1,7 @@
 // Entities are compared as JSON, so that every field that a dump shows is covered, and by its own name.
-#include "server/cli/state_diff.h"
+#include "server/cli/diff/state_diff.h"
 
-#include "server/cli/hidden_diff.h"
+#include "server/cli/diff/hidden_diff.h"
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
 

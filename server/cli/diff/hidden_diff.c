@@ -1,5 +1,5 @@
 // One walk over each world keeps only digests, which find the value that differs; a second fetches it.
-#include "server/cli/hidden_diff.h"
+#include "server/cli/diff/hidden_diff.h"
 
 #include "server/sim/save/hidden_state.h"
 

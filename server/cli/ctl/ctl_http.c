@@ -1,5 +1,5 @@
 // Makes HTTP requests.
-#include "server/cli/ctl_http.h"
+#include "server/cli/ctl/ctl_http.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
