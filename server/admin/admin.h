@@ -25,7 +25,7 @@ enum {
 
 typedef struct host host;
 typedef struct world world;
-typedef struct playback playback;
+typedef struct trace_playback trace_playback;
 typedef struct admin admin;
 typedef struct admin_call admin_call;
 

@@ -73,7 +73,7 @@ struct admin_call {
 
     json_document *document; // NULL without a body
     host *server;            // NULL on a recording
-    playback *tape;
+    trace_playback *playback;
     void *part; // what a route keeps in a type of its own file
     void (*free_part)(void *part);
     uint64_t deadline_ms; // by the host's clock; 0 for none

@@ -13,11 +13,11 @@ const json_schema push_schema = {SCHEMA_OBJECT, "Push", .table = &push_table};
 const json_schema steer_schema = {SCHEMA_OBJECT, "Input", .table = &steer_table};
 
 static command *add_command(admin_call *call, command_type type) {
-    command *order = ARRAY_ADD(call->commands);
-    memset(order, 0, sizeof *order);
-    order->type = type;
-    order->entity = call->id;
-    return order;
+    command *cmd = ARRAY_ADD(call->commands);
+    memset(cmd, 0, sizeof *cmd);
+    cmd->type = type;
+    cmd->entity = call->id;
+    return cmd;
 }
 
 // Where the entries that have no position go: the first at `top`, and each later one above the last.
@@ -106,9 +106,9 @@ bool parse_push(admin_call *call, failure *why) {
     if (!call_read_id(call, why)) {
         return false;
     }
-    command *order = add_command(call, COMMAND_PUSH);
-    return (json_read_fields(call_body(call), push_table, &order->push, NULL, why) &&
-            command_check(order, why)) ||
+    command *cmd = add_command(call, COMMAND_PUSH);
+    return (json_read_fields(call_body(call), push_table, &cmd->push, NULL, why) &&
+            command_check(cmd, why)) ||
            call_refuse_body(call, why);
 }
 

@@ -97,7 +97,7 @@ static void put_journal(json_writer *out, const host_journal_status *health) {
 void format_status(admin_call *call, json_writer *out) {
     const host_status *status = &call->status;
     begin_progress(out, status);
-    json_put_bool(out, "replay", call->tape != NULL);
+    json_put_bool(out, "replay", call->playback != NULL);
     json_put_bool(out, "stopping", status->stopping);
     if (status->fault) {
         json_put_text(out, "fault", status->fault);

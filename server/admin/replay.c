@@ -29,62 +29,63 @@ static replay_call *part_of(admin_call *call) {
 }
 
 // What measures a running server stays 0, so that one reader of statuses serves for both.
-static bool take_status(admin_call *call, playback *tape, failure *why) {
+static bool take_status(admin_call *call, trace_playback *playback, failure *why) {
     (void)why;
-    const world *sim = playback_world(tape);
+    const world *sim = playback_world(playback);
     call->status =
         (host_status){.tick = world_tick(sim),
                       .hash = world_hash(sim),
                       .tick_rate = world_get_settings(sim)->tick_rate,
-                      .paused = playback_is_paused(tape),
+                      .paused = playback_is_paused(playback),
                       .entities = world_entity_count(sim),
                       .awake_entities = world_awake_count(sim),
                       .chunks = chunk_grid_occupied_count(world_chunks(sim)),
                       .clients = world_session_count(sim),
                       .kernels = world_kernel_name(sim),
-                      .history_seconds = (double)(world_tick(sim) - playback_timeline(tape)->first_tick) /
+                      .history_seconds = (double)(world_tick(sim) - playback_timeline(playback)->first_tick) /
                                          world_get_settings(sim)->tick_rate,
-                      .journal = {.healthy = true, .durable_tick = playback_timeline(tape)->last_tick}};
+                      .journal = {.healthy = true, .durable_tick = playback_timeline(playback)->last_tick}};
     return true;
 }
 
-static bool pause_tape(admin_call *call, playback *tape, failure *why) {
-    playback_set_paused(tape, true);
-    return take_status(call, tape, why);
+static bool pause_tape(admin_call *call, trace_playback *playback, failure *why) {
+    playback_set_paused(playback, true);
+    return take_status(call, playback, why);
 }
 
-static bool resume_tape(admin_call *call, playback *tape, failure *why) {
-    playback_set_paused(tape, false);
-    return take_status(call, tape, why);
+static bool resume_tape(admin_call *call, trace_playback *playback, failure *why) {
+    playback_set_paused(playback, false);
+    return take_status(call, playback, why);
 }
 
 // Starts the call's seek the first time, and keeps the call coming back until that has ended.
-static bool follow_seek(admin_call *call, playback *tape, uint64_t tick, failure *why) {
+static bool follow_seek(admin_call *call, trace_playback *playback, uint64_t tick, failure *why) {
     replay_call *move = part_of(call);
     if (!move->seek_number) {
         move->seek_number =
-            move->earlier ? playback_seek_back(tape, tick, why) : playback_seek(tape, tick, why);
+            move->earlier ? playback_seek_back(playback, tick, why) : playback_seek(playback, tick, why);
     }
-    call->has_work = playback_is_seeking(tape);
-    return move->seek_number && playback_seek_stands(tape, move->seek_number, why);
+    call->has_work = playback_is_seeking(playback);
+    return move->seek_number && playback_seek_stands(playback, move->seek_number, why);
 }
 
-static bool step_tape(admin_call *call, playback *tape, failure *why) {
-    uint64_t tick = world_tick(playback_world(tape));
-    uint64_t last_tick = playback_timeline(tape)->last_tick;
+static bool step_tape(admin_call *call, trace_playback *playback, failure *why) {
+    uint64_t tick = world_tick(playback_world(playback));
+    uint64_t last_tick = playback_timeline(playback)->last_tick;
     bool is_new = !part_of(call)->seek_number;
-    if (is_new && playback_is_seeking(tape)) {
+    if (is_new && playback_is_seeking(playback)) {
         call->has_work = true;
         return true;
     }
-    if (is_new && !playback_is_paused(tape)) {
+    if (is_new && !playback_is_paused(playback)) {
         return refuse(why, FAILURE_CONFLICT, NULL, "pause the recording before stepping it");
     }
     if (is_new && tick >= last_tick) {
         return refuse(why, FAILURE_CONFLICT, NULL, "the recording ends at tick %" PRIu64, last_tick);
     }
-    return follow_seek(call, tape, tick + call->ticks < last_tick ? tick + call->ticks : last_tick, why) &&
-           (call->has_work || take_status(call, tape, why));
+    return follow_seek(call, playback, tick + call->ticks < last_tick ? tick + call->ticks : last_tick,
+                       why) &&
+           (call->has_work || take_status(call, playback, why));
 }
 
 bool refuse_while_live(admin_call *call, host *server, failure *why) {
@@ -93,17 +94,17 @@ bool refuse_while_live(admin_call *call, host *server, failure *why) {
                   "this is a live server; `farfield replay DIR --inspect` serves its recording");
 }
 
-bool describe_replay(admin_call *call, playback *tape, failure *why) {
+bool describe_replay(admin_call *call, trace_playback *playback, failure *why) {
     replay_call *answer = part_of(call);
-    const timeline *line = playback_timeline(tape);
-    answer->speed = playback_speed(tape);
-    answer->check = playback_check(tape, &answer->checked_tick);
+    const timeline *line = playback_timeline(playback);
+    answer->speed = playback_speed(playback);
+    answer->check = playback_check(playback, &answer->checked_tick);
     answer->line.first_tick = line->first_tick;
     answer->line.last_tick = line->last_tick;
     ARRAY_COPY(answer->line.keyframes, line->keyframes);
     ARRAY_COPY(answer->line.notes, line->notes);
     ARRAY_COPY(answer->line.problems, line->problems);
-    return take_status(call, tape, why);
+    return take_status(call, playback, why);
 }
 
 static const json_field move_fields[] = {
@@ -121,16 +122,16 @@ bool parse_replay_move(admin_call *call, failure *why) {
     return call_read_body(call, JSON_TABLE(move_fields), call->part, why);
 }
 
-bool move_replay(admin_call *call, playback *tape, failure *why) {
+bool move_replay(admin_call *call, trace_playback *playback, failure *why) {
     replay_call *move = call->part;
-    if (move->tick != NO_TICK && !follow_seek(call, tape, move->tick, why)) {
+    if (move->tick != NO_TICK && !follow_seek(call, playback, move->tick, why)) {
         return false;
     }
     if (move->speed > 0) {
-        playback_set_speed(tape, move->speed);
+        playback_set_speed(playback, move->speed);
         move->speed = 0;
     }
-    return call->has_work || describe_replay(call, tape, why);
+    return call->has_work || describe_replay(call, playback, why);
 }
 
 static const char *const check_names[] = {
@@ -233,28 +234,28 @@ static const admin_route *route_on_recording(const admin_route *route) {
     return route;
 }
 
-static bool run_on_recording(admin_call *call, playback *tape, failure *why) {
+static bool run_on_recording(admin_call *call, trace_playback *playback, failure *why) {
     const admin_route *route = call->route;
     if (route->play) {
-        return route->play(call, tape, why);
+        return route->play(call, playback, why);
     }
     if (!route->read) {
         return refuse(why, FAILURE_CONFLICT, NULL, "this is a recording, and only a live server can %s",
                       route->summary);
     }
     // The ticks that a seek passes through are not worth showing.
-    call->has_work = playback_is_seeking(tape);
-    return call->has_work || route->read(call, playback_world(tape), why);
+    call->has_work = playback_is_seeking(playback);
+    return call->has_work || route->read(call, playback_world(playback), why);
 }
 
-bool admin_advance_on_recording(admin_call *call, playback *tape) {
+bool admin_advance_on_recording(admin_call *call, trace_playback *playback) {
     if (admin_has_work(call)) {
         call->route = route_on_recording(call->route);
-        call->tape = tape;
+        call->playback = playback;
         call->started = true;
         call->has_work = false;
         failure why;
-        bool ran = run_on_recording(call, tape, &why);
+        bool ran = run_on_recording(call, playback, &why);
         if (!ran || !call->has_work) {
             call_end(call, ran ? NULL : &why);
         }

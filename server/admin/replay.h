@@ -4,4 +4,4 @@
 #include "server/admin/admin.h"
 
 // As admin_advance. While the call is not done, ask again after each playback_advance.
-bool admin_advance_on_recording(admin_call *call, playback *tape);
+bool admin_advance_on_recording(admin_call *call, trace_playback *playback);

@@ -74,7 +74,7 @@ typedef struct {
     // In place of `run`, for a route that only reads the world, and so serves a recording as well.
     bool (*read)(admin_call *call, world *sim, failure *why);
     // In place of `run` on a recording. A route that has `run` and not this is refused there.
-    bool (*play)(admin_call *call, playback *tape, failure *why);
+    bool (*play)(admin_call *call, trace_playback *playback, failure *why);
     void (*format)(admin_call *call, json_writer *out);
 } admin_route;
 

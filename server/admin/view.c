@@ -133,7 +133,7 @@ static void copy_frame(admin_call *call, view_frame *frame, const world *sim) {
     frame->tick = world_tick(sim);
     frame->hash = world_hash(sim);
     frame->edits = terrain_edits_digest(world_terrain(sim));
-    frame->paused = call->tape ? playback_is_paused(call->tape) : host_is_paused(call->server);
+    frame->paused = call->playback ? playback_is_paused(call->playback) : host_is_paused(call->server);
     call_take_kinds(call, sim);
     ARRAY_RESERVE(frame->bodies, frame->candidates.count + 1);
     copy_body(frame, sim, frame->followed);

@@ -51,9 +51,9 @@ extern const json_schema heights_schema, voxel_box_schema, edit_list_schema;
 
 // replay.c
 bool refuse_while_live(admin_call *call, host *server, failure *why);
-bool describe_replay(admin_call *call, playback *tape, failure *why);
+bool describe_replay(admin_call *call, trace_playback *playback, failure *why);
 bool parse_replay_move(admin_call *call, failure *why);
-bool move_replay(admin_call *call, playback *tape, failure *why);
+bool move_replay(admin_call *call, trace_playback *playback, failure *why);
 void format_replay(admin_call *call, json_writer *out);
 extern const json_schema replay_schema, replay_move_schema;
 

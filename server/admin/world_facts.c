@@ -72,7 +72,7 @@ void format_world(admin_call *call, json_writer *out) {
     const world_facts *facts = call->part;
     const world_settings *settings = &facts->settings;
     json_begin_object(out, NULL);
-    json_put_bool(out, "replay", call->tape != NULL);
+    json_put_bool(out, "replay", call->playback != NULL);
     if (game_def_is_set(&settings->game)) {
         json_put_text(out, "game", settings->game.id);
     } else {

@@ -19,21 +19,21 @@
 #define CLOCK_PAUSE_NS UINT64_C(1100000000)
 
 typedef struct {
-    replay *player;
+    trace_replay *replay;
     replay_status status;
     trace_entry last;
     failure why; // unless it went well
     state_difference lost_by_restoring;
 } replay_outcome;
 
-static void print_notes(replay *player) {
-    replay_totals totals = replay_get_totals(player);
-    trace_progress progress = trace_reader_progress(replay_reader(player));
+static void print_notes(trace_replay *replay) {
+    replay_totals totals = replay_get_totals(replay);
+    trace_progress progress = trace_reader_progress(replay_reader(replay));
     if (progress.torn_bytes) {
         (void)fprintf(stderr,
                       "farfield: %s has a torn tail: the %" PRIu64 " bytes from byte %" PRIu64
                       " are not a whole record, as after a crash or during a write\n",
-                      trace_reader_name(replay_reader(player)), progress.torn_bytes, progress.whole_bytes);
+                      trace_reader_name(replay_reader(replay)), progress.torn_bytes, progress.whole_bytes);
     }
     if (totals.ticks_missing) {
         (void)fprintf(stderr,
@@ -43,11 +43,11 @@ static void print_notes(replay *player) {
 }
 
 static void print_json(replay_outcome *outcome, int exit_status) {
-    replay_totals totals = replay_get_totals(outcome->player);
-    trace_progress progress = trace_reader_progress(replay_reader(outcome->player));
+    replay_totals totals = replay_get_totals(outcome->replay);
+    trace_progress progress = trace_reader_progress(replay_reader(outcome->replay));
     json_writer out = {0};
     json_begin_object(&out, NULL);
-    json_put_outcome(&out, replay_world(outcome->player), totals.ticks, totals.step_ns);
+    json_put_outcome(&out, replay_world(outcome->replay), totals.ticks, totals.step_ns);
     json_put_unsigned(&out, "ticks_checked", totals.ticks_checked);
     json_put_unsigned(&out, "first_tick", totals.first_tick);
     json_put_unsigned(&out, "ticks_missing", totals.ticks_missing);
@@ -69,7 +69,7 @@ static void print_json(replay_outcome *outcome, int exit_status) {
 }
 
 static bool compare_with_restored(replay_outcome *outcome) {
-    const state_view views[2] = {{replay_world(outcome->player)}, {replay_restored_world(outcome->player)}};
+    const state_view views[2] = {{replay_world(outcome->replay)}, {replay_restored_world(outcome->replay)}};
     state_difference_free(&outcome->lost_by_restoring);
     return views[1].sim && diff_states(views, &outcome->lost_by_restoring, NULL) &&
            outcome->lost_by_restoring.found;
@@ -79,13 +79,13 @@ static bool compare_with_restored(replay_outcome *outcome) {
 // went wrong in the same way as the unbroken one, the tick is run a third time, a little later.
 static void explain_divergence(replay_outcome *outcome) {
     bool found = compare_with_restored(outcome);
-    if (!replay_restored_world(outcome->player) ||
-        !game_def_is_set(&world_get_settings(replay_world(outcome->player))->game)) {
+    if (!replay_restored_world(outcome->replay) ||
+        !game_def_is_set(&world_get_settings(replay_world(outcome->replay))->game)) {
         return;
     }
     if (!found) {
         clock_sleep_until(clock_now_ns() + CLOCK_PAUSE_NS);
-        found = replay_repeat_entry(outcome->player, &outcome->last, NULL) && compare_with_restored(outcome);
+        found = replay_repeat_entry(outcome->replay, &outcome->last, NULL) && compare_with_restored(outcome);
     }
     if (found) {
         (void)refuse(&outcome->why, outcome->why.code, NULL,
@@ -97,8 +97,8 @@ static void explain_divergence(replay_outcome *outcome) {
 // A fix is meant to diverge, and what matters is how the match goes on from there.
 static void play_on_unchecked(replay_outcome *outcome, uint64_t to) {
     failure later;
-    replay_stop_checking(outcome->player);
-    replay_status status = replay_with_progress(outcome->player, to, &outcome->last, &later);
+    replay_stop_checking(outcome->replay);
+    replay_status status = replay_with_progress(outcome->replay, to, &outcome->last, &later);
     if (status == REPLAY_FAILED || status == REPLAY_DIVERGED) {
         outcome->status = status;
         outcome->why = later;
@@ -106,7 +106,7 @@ static void play_on_unchecked(replay_outcome *outcome, uint64_t to) {
 }
 
 static int judge(replay_outcome *outcome) {
-    replay_totals totals = replay_get_totals(outcome->player);
+    replay_totals totals = replay_get_totals(outcome->replay);
     if (outcome->status == REPLAY_DIVERGED) {
         explain_divergence(outcome);
         return STATUS_FAILED;
@@ -132,8 +132,8 @@ static int judge(replay_outcome *outcome) {
 
 static int report(const cli_call *call, replay_outcome *outcome) {
     int exit_status = judge(outcome);
-    replay_totals totals = replay_get_totals(outcome->player);
-    print_notes(outcome->player);
+    replay_totals totals = replay_get_totals(outcome->replay);
+    print_notes(outcome->replay);
     if (exit_status != STATUS_OK) {
         (void)fprintf(stderr, "farfield: %s\n", outcome->why.message);
         print_difference(stderr, &outcome->lost_by_restoring, (const char *[]){"unbroken", "restored"});
@@ -144,7 +144,7 @@ static int report(const cli_call *call, replay_outcome *outcome) {
         char lead[96];
         (void)snprintf(lead, sizeof lead, "%" PRIu64 " ticks match, from tick %" PRIu64, totals.ticks_checked,
                        totals.first_tick);
-        print_outcome(call, lead, replay_world(outcome->player), totals.ticks, totals.step_ns);
+        print_outcome(call, lead, replay_world(outcome->replay), totals.ticks, totals.step_ns);
     }
     state_difference_free(&outcome->lost_by_restoring);
     return exit_status;
@@ -155,27 +155,27 @@ static void run_open_tick(replay_outcome *outcome) {
     (void)fflush(stdout);
     (void)fprintf(stderr, "farfield: tick %" PRIu64 " began but has no hash; running it in case it crashed\n",
                   outcome->last.tick + 1);
-    world_step(replay_world(outcome->player), outcome->last.commands, outcome->last.count);
+    world_step(replay_world(outcome->replay), outcome->last.commands, outcome->last.count);
 }
 
-static int play_and_report(const cli_call *call, replay *player, game_report *game, uint64_t from,
+static int play_and_report(const cli_call *call, trace_replay *replay, game_report *game, uint64_t from,
                            uint64_t to) {
-    replay_outcome outcome = {player};
+    replay_outcome outcome = {replay};
     failure why;
     output_file dump;
     if (!dump_open(call, &dump, &why)) {
         return cli_fail(call, &why);
     }
     crash_report_watch_offline();
-    outcome.status = replay_with_progress(player, to, &outcome.last, &outcome.why);
+    outcome.status = replay_with_progress(replay, to, &outcome.last, &outcome.why);
     if (outcome.status == REPLAY_DIVERGED && cli_given(call, "--module") &&
         !cli_given(call, "--check-restore")) {
         play_on_unchecked(&outcome, to);
     }
-    const world *sim = replay_world(player);
+    const world *sim = replay_world(replay);
     bool whole = outcome.status == REPLAY_ENDED || outcome.status == REPLAY_STOPPED;
     uint64_t wanted = from > world_tick(sim) ? from : to;
-    if (whole && !check_reached(player, wanted, &outcome.why)) {
+    if (whole && !check_reached(replay, wanted, &outcome.why)) {
         outcome.status = REPLAY_FAILED;
     }
     sim = outcome.status == REPLAY_FAILED ? NULL : sim;
@@ -260,10 +260,11 @@ static int run_replay(const cli_call *call) {
     }
     playing.computing = (world_options){.pool = workers_for(call), .simd = simd_for(call)};
     input.module = cli_text(call, "--module");
-    replay *player = game_report_open(&game, call, &why) ? trace_input_play(&input, playing, &why) : NULL;
-    int exit_status = player ? play_and_report(call, player, &game, playing.from, to) : cli_fail(call, &why);
+    trace_replay *replay =
+        game_report_open(&game, call, &why) ? trace_input_play(&input, playing, &why) : NULL;
+    int exit_status = replay ? play_and_report(call, replay, &game, playing.from, to) : cli_fail(call, &why);
     (void)game_report_finish(&game, NULL, NULL);
-    replay_close(player);
+    replay_close(replay);
     workers_destroy(playing.computing.pool);
     return exit_status;
 }

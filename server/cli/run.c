@@ -77,10 +77,10 @@ static void count_skipped(offline_run *run, size_t given) {
 }
 
 // The pieces of a message or of a command for the game make one change.
-static void take_change(offline_run *run, const command *order) {
+static void take_change(offline_run *run, const command *cmd) {
     command_array *change = &run->change;
-    ARRAY_PUSH(*change, *order);
-    if ((order->type == COMMAND_GAME || order->type == COMMAND_MESSAGE) && order->piece.more &&
+    ARRAY_PUSH(*change, *cmd);
+    if ((cmd->type == COMMAND_GAME || cmd->type == COMMAND_MESSAGE) && cmd->piece.more &&
         change->count < TRACE_COMMANDS_MAX) {
         return;
     }
@@ -96,11 +96,11 @@ static void take_commands(offline_run *run) {
     script *orders = &run->orders;
     run->commands.count = 0;
     while (orders->has_next && orders->next.tick == world_tick(run->sim)) {
-        command *order = &orders->next.order;
+        command *cmd = &orders->next.cmd;
         if (orders->next.between_ticks) {
-            take_change(run, order);
+            take_change(run, cmd);
         } else {
-            ARRAY_PUSH(run->commands, *order);
+            ARRAY_PUSH(run->commands, *cmd);
         }
         failure end;
         orders->has_next = command_lines_next(orders->lines, &orders->next, &end);

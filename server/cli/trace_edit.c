@@ -46,31 +46,31 @@ static bool cut_into(const cli_call *call, trace_input *input, workers *pool, fa
     if (!trace_input_range(input, call, &from, &to, why) || !open_new_trace(call, input, &out, why)) {
         return false;
     }
-    replay *player = cli_given(call, "--from")
-                         ? trace_input_play_to(input, from, pool, why)
-                         : trace_input_play(input, (replay_options){.computing.pool = pool}, why);
-    from = player ? world_tick(replay_world(player)) : 0;
-    bool cut = player && trace_cut(player, to, (trace_sink){output_write, &out}, why) &&
-               check_reached(player, to, why);
+    trace_replay *replay = cli_given(call, "--from")
+                               ? trace_input_play_to(input, from, pool, why)
+                               : trace_input_play(input, (replay_options){.computing.pool = pool}, why);
+    from = replay ? world_tick(replay_world(replay)) : 0;
+    bool cut = replay && trace_cut(replay, to, (trace_sink){output_write, &out}, why) &&
+               check_reached(replay, to, why);
     cut = output_finish(&out, cut, why) &&
-          trace_files_keep(world_get_settings(replay_world(player)), NULL, out.path, why);
+          trace_files_keep(world_get_settings(replay_world(replay)), NULL, out.path, why);
     if (cut) {
-        print_made(call, out.path, from, replay_world(player));
+        print_made(call, out.path, from, replay_world(replay));
     }
-    replay_close(player);
+    replay_close(replay);
     return cut;
 }
 
 static bool branch_into(const cli_call *call, trace_input *input, workers *pool, failure *why) {
     uint64_t tick = UINT64_MAX;
-    replay *player = trace_input_tick(input, call, "--at", &tick, why)
-                         ? trace_input_play_to(input, tick, pool, why)
-                         : NULL;
-    bool made = player && data_dir_create(cli_text(call, "--data"), replay_world(player), NULL, why);
+    trace_replay *replay = trace_input_tick(input, call, "--at", &tick, why)
+                               ? trace_input_play_to(input, tick, pool, why)
+                               : NULL;
+    bool made = replay && data_dir_create(cli_text(call, "--data"), replay_world(replay), NULL, why);
     if (made) {
-        print_made(call, cli_text(call, "--data"), world_tick(replay_world(player)), replay_world(player));
+        print_made(call, cli_text(call, "--data"), world_tick(replay_world(replay)), replay_world(replay));
     }
-    replay_close(player);
+    replay_close(replay);
     return made;
 }
 

@@ -157,7 +157,7 @@ trace_assets trace_input_assets(trace_input *input) {
     return (trace_assets){attach_files, input, input->module != NULL};
 }
 
-replay *trace_input_play(trace_input *input, replay_options options, failure *why) {
+trace_replay *trace_input_play(trace_input *input, replay_options options, failure *why) {
     options.assets = trace_input_assets(input);
     options.clock_ns = clock_now_ns;
     return replay_open(input->source, &options, why);
@@ -170,39 +170,40 @@ bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *w
                   tick < first ? "begins" : "stops", tick < first ? first : last);
 }
 
-bool check_not_in_gap(replay *player, uint64_t tick, failure *why) {
-    uint64_t reached = world_tick(replay_world(player));
-    return tick <= reached || tick >= replay_gap_end(player) ||
+bool check_not_in_gap(trace_replay *replay, uint64_t tick, failure *why) {
+    uint64_t reached = world_tick(replay_world(replay));
+    return tick <= reached || tick >= replay_gap_end(replay) ||
            refuse(why, FAILURE_INVALID, NULL,
                   "tick %" PRIu64 " is not in the recording, which has a gap between ticks %" PRIu64
                   " and %" PRIu64,
-                  tick, reached, replay_gap_end(player));
+                  tick, reached, replay_gap_end(replay));
 }
 
-bool check_reached(replay *player, uint64_t tick, failure *why) {
-    uint64_t reached = world_tick(replay_world(player));
+bool check_reached(trace_replay *replay, uint64_t tick, failure *why) {
+    uint64_t reached = world_tick(replay_world(replay));
     return tick == UINT64_MAX ||
-           (check_not_in_gap(player, tick, why) && check_tick_is_held(tick, reached, reached, why));
+           (check_not_in_gap(replay, tick, why) && check_tick_is_held(tick, reached, reached, why));
 }
 
-replay_status replay_with_progress(replay *player, uint64_t to, trace_entry *last, failure *why) {
+replay_status replay_with_progress(trace_replay *replay, uint64_t to, trace_entry *last, failure *why) {
     progress_line line = {0};
     replay_status status = REPLAY_PLAYED;
-    while ((status = replay_next(player, to, last, why)) == REPLAY_PLAYED) {
-        progress_show(&line, replay_world(player));
+    while ((status = replay_next(replay, to, last, why)) == REPLAY_PLAYED) {
+        progress_show(&line, replay_world(replay));
     }
     return status;
 }
 
-replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why) {
-    replay *player = trace_input_play(input, (replay_options){.computing.pool = pool, .from = tick}, why);
+trace_replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why) {
+    trace_replay *replay =
+        trace_input_play(input, (replay_options){.computing.pool = pool, .from = tick}, why);
     trace_entry last;
-    replay_status status = player ? replay_with_progress(player, tick, &last, why) : REPLAY_FAILED;
-    if (status == REPLAY_FAILED || status == REPLAY_DIVERGED || !check_reached(player, tick, why)) {
-        replay_close(player);
+    replay_status status = replay ? replay_with_progress(replay, tick, &last, why) : REPLAY_FAILED;
+    if (status == REPLAY_FAILED || status == REPLAY_DIVERGED || !check_reached(replay, tick, why)) {
+        replay_close(replay);
         return NULL;
     }
-    return player;
+    return replay;
 }
 
 const char *const simd_names[] = {

@@ -50,16 +50,16 @@ bool trace_input_range(const trace_input *input, const cli_call *call, uint64_t 
 // Attaches terrain files and the game module from beside the traces.
 trace_assets trace_input_assets(trace_input *input);
 // With those assets, and timing the steps.
-replay *trace_input_play(trace_input *input, replay_options options, failure *why);
+trace_replay *trace_input_play(trace_input *input, replay_options options, failure *why);
 // Plays to exactly `tick`, or to the end for UINT64_MAX, with every hash checked.
-replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why);
+trace_replay *trace_input_play_to(trace_input *input, uint64_t tick, workers *pool, failure *why);
 bool check_tick_is_held(uint64_t tick, uint64_t first, uint64_t last, failure *why);
 // For a player that has stopped as near to `tick` as it can.
-bool check_not_in_gap(replay *player, uint64_t tick, failure *why);
+bool check_not_in_gap(trace_replay *replay, uint64_t tick, failure *why);
 // Refuses a tick that the player has not come to rest on. UINT64_MAX is any.
-bool check_reached(replay *player, uint64_t tick, failure *why);
+bool check_reached(trace_replay *replay, uint64_t tick, failure *why);
 // replay_until, which says how far it has come.
-replay_status replay_with_progress(replay *player, uint64_t to, trace_entry *last, failure *why);
+replay_status replay_with_progress(trace_replay *replay, uint64_t to, trace_entry *last, failure *why);
 
 // What THREADS_OPTION and SIMD_OPTION ask for.
 workers *workers_for(const cli_call *call);

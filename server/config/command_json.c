@@ -89,7 +89,7 @@ static const json_field common_fields[] = {
 };
 static const json_table common_table = {common_fields, COUNT_OF(common_fields)};
 
-#define ORDER(member) MEMBER(timed_command, order.member)
+#define ORDER(member) MEMBER(timed_command, cmd.member)
 
 // A row's tag has a bit for each type of command that takes it.
 #define FOR(type) (1u << COMMAND_##type)
@@ -139,19 +139,19 @@ static bool read_type(const json *object, command_type *type, failure *why) {
 
 bool json_read_command(const json *value, timed_command *timed, failure *why) {
     memset(timed, 0, sizeof *timed);
-    if (!read_type(value, &timed->order.type, why)) {
+    if (!read_type(value, &timed->cmd.type, why)) {
         return false;
     }
     json_field rows[COUNT_OF(order_fields)];
     json_table table = {rows, 0, &common_table};
     for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
-        if (order_fields[i].tag >> timed->order.type & 1) {
+        if (order_fields[i].tag >> timed->cmd.type & 1) {
             rows[table.count++] = order_fields[i];
         }
     }
     return json_read_fields(value, table, timed, NULL, why) &&
-           (command_check(&timed->order, why) ||
-            (timed->order.type == COMMAND_PUSH && json_refuse_in_key(why, "push")));
+           (command_check(&timed->cmd, why) ||
+            (timed->cmd.type == COMMAND_PUSH && json_refuse_in_key(why, "push")));
 }
 
 void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill) {
@@ -171,41 +171,41 @@ static void begin_fields(json_writer *out, const char *key, json_table table, co
     }
 }
 
-static void put_details(json_writer *out, const command *order) {
+static void put_details(json_writer *out, const command *cmd) {
     size_t user_bytes = SESSION_USER_DATA_BYTES;
-    switch (order->type) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        json_put_entity_parts(out, "spawn", &order->spawn, CHANGE_ALL);
+        json_put_entity_parts(out, "spawn", &cmd->spawn, CHANGE_ALL);
         break;
     case COMMAND_CHANGE:
-        json_put_entity_parts(out, "change", &order->change.to, order->change.parts);
+        json_put_entity_parts(out, "change", &cmd->change.to, cmd->change.parts);
         break;
     case COMMAND_PUSH:
-        begin_fields(out, "push", push_table, &order->push);
+        begin_fields(out, "push", push_table, &cmd->push);
         json_end_object(out);
         break;
     case COMMAND_FILL_VOXELS:
-        json_put_voxel_fill(out, "voxels", &order->fill);
+        json_put_voxel_fill(out, "voxels", &cmd->fill);
         break;
     case COMMAND_JOIN:
-        while (user_bytes > 0 && order->user_data[user_bytes - 1] == 0) {
+        while (user_bytes > 0 && cmd->user_data[user_bytes - 1] == 0) {
             user_bytes--;
         }
-        json_put_hex(out, "user_data", order->user_data, user_bytes);
+        json_put_hex(out, "user_data", cmd->user_data, user_bytes);
         break;
     case COMMAND_MESSAGE:
     case COMMAND_GAME:
-        json_put_hex(out, "data", order->piece.data, order->piece.size);
+        json_put_hex(out, "data", cmd->piece.data, cmd->piece.size);
         break;
     case COMMAND_STEER:
-        begin_fields(out, "steer", input_table, &order->steer.input);
-        json_put_hex(out, "game", order->steer.input.game, order->steer.input.game_size);
-        json_put_unsigned(out, "ticks", order->steer.ticks);
+        begin_fields(out, "steer", input_table, &cmd->steer.input);
+        json_put_hex(out, "game", cmd->steer.input.game, cmd->steer.input.game_size);
+        json_put_unsigned(out, "ticks", cmd->steer.ticks);
         json_end_object(out);
         break;
     case COMMAND_INPUT:
-        begin_fields(out, "input", input_table, &order->input);
-        json_put_hex(out, "game", order->input.game, order->input.game_size);
+        begin_fields(out, "input", input_table, &cmd->input);
+        json_put_hex(out, "game", cmd->input.game, cmd->input.game_size);
         json_end_object(out);
         break;
     case COMMAND_REMOVE:
@@ -217,15 +217,15 @@ static void put_details(json_writer *out, const command *order) {
 void json_put_command(json_writer *out, const timed_command *timed) {
     json_begin_object(out, NULL);
     json_put_unsigned(out, "tick", timed->tick);
-    json_put_text(out, "type", command_type_name(timed->order.type));
+    json_put_text(out, "type", command_type_name(timed->cmd.type));
     if (timed->between_ticks) {
         json_put_bool(out, "between_ticks", true);
     }
     for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
-        if (order_fields[i].tag >> timed->order.type & 1) {
+        if (order_fields[i].tag >> timed->cmd.type & 1) {
             json_put_field(out, &order_fields[i], timed);
         }
     }
-    put_details(out, &timed->order);
+    put_details(out, &timed->cmd);
     json_end_object(out);
 }

@@ -13,7 +13,7 @@ enum {
 typedef struct {
     uint64_t tick;
     bool between_ticks; // given to world_apply rather than to world_step
-    command order;
+    command cmd;
 } timed_command;
 
 // One object. Follow it with json_end_line.

@@ -162,19 +162,19 @@ bool json_read_entity_change(const json *value, entity_change *change, failure *
 }
 
 bool json_read_change_over(const json *value, const mover_def *mover, entity_change *change, failure *why) {
-    command order = {.type = COMMAND_CHANGE,
-                     .change = {json_tags_present(value, entity_table), entity_def_default()}};
+    command cmd = {.type = COMMAND_CHANGE,
+                   .change = {json_tags_present(value, entity_table), entity_def_default()}};
     // An entity that was read is the whole of it: a mover that it does not name is one that it does not have.
-    if (json_get(value, "id") && (order.change.parts | CHANGE_MOVER) == CHANGE_ALL) {
-        order.change.parts = CHANGE_ALL;
-    } else if (mover && (order.change.parts & CHANGE_MOVER)) {
-        order.change.to.mover = *mover;
+    if (json_get(value, "id") && (cmd.change.parts | CHANGE_MOVER) == CHANGE_ALL) {
+        cmd.change.parts = CHANGE_ALL;
+    } else if (mover && (cmd.change.parts & CHANGE_MOVER)) {
+        cmd.change.to.mover = *mover;
     }
-    if (!json_read_fields(value, entity_table, &order.change.to, NULL, why) ||
-        !read_split_position(value, NULL, &order.change.to, why) || !command_check(&order, why)) {
+    if (!json_read_fields(value, entity_table, &cmd.change.to, NULL, why) ||
+        !read_split_position(value, NULL, &cmd.change.to, why) || !command_check(&cmd, why)) {
         return false;
     }
-    *change = order.change;
+    *change = cmd.change;
     return true;
 }
 

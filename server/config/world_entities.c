@@ -67,9 +67,9 @@ static command *add_command(population *work, command_type type) {
     if (work->batch.count == WORLD_FILE_BATCH_COMMANDS) {
         flush(work);
     }
-    command *order = ARRAY_ADD(work->batch);
-    *order = (command){.type = type};
-    return order;
+    command *cmd = ARRAY_ADD(work->batch);
+    *cmd = (command){.type = type};
+    return cmd;
 }
 
 failure world_file_populate(const world_file *file, world *sim) {

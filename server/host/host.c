@@ -36,7 +36,7 @@ host *host_create(const host_options *options) {
            options->network.public_address_count * sizeof(net_address));
     server->options.network.public_addresses = server->public_addresses;
     server->sim = options->sim;
-    server->log = options->log;
+    server->journal = options->journal;
     server->paused = options->paused;
     server->gate = gateway_create(&options->network, server->sim, host_net_time(server));
     server->started_ns = now_ns(server);
@@ -137,14 +137,14 @@ static void run_tick(host *server, uint64_t due_ns, bool next_is_due) {
     phase_done(server, TICK_GATHER);
 
     // Before the step, so that a tick which crashes is on file.
-    journal_begin_tick(server->log, server->sim, host_now(server), server->commands.items,
+    journal_begin_tick(server->journal, server->sim, host_now(server), server->commands.items,
                        server->commands.count);
     phase_done(server, TICK_RECORD);
 
     step(server);
     phase_done(server, TICK_STEP);
 
-    journal_end_tick(server->log, server->sim, server->current.phase_ns[TICK_STEP]);
+    journal_end_tick(server->journal, server->sim, server->current.phase_ns[TICK_STEP]);
     phase_done(server, TICK_RECORD);
 
     observe_world(server);

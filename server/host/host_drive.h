@@ -15,7 +15,7 @@
 
 typedef struct {
     world *sim; // borrowed, as is the journal, which must be recording it
-    journal *log;
+    journal_writer *journal;
     world_options simulation;   // the host adds its own timing of phases
     gateway_options network;    // copied
     size_t token_address_count; // minted tokens name this many of the public addresses; 0 is all

@@ -60,7 +60,7 @@ static bool propose(host *server, operation *asked) {
     failure why;
     size_t culprit = asked->commands.count;
     asked->stage = STAGE_PROPOSED;
-    if (journal_propose(server->log, server->sim, host_now(server), asked->commands.items,
+    if (journal_propose(server->journal, server->sim, host_now(server), asked->commands.items,
                         asked->commands.count, asked->ticket, &culprit, &why)) {
         return true;
     }
@@ -68,10 +68,11 @@ static bool propose(host *server, operation *asked) {
     return false;
 }
 
-static bool await_disk(host *server, operation *asked, bool (*request)(journal *, uint64_t, failure *)) {
+static bool await_disk(host *server, operation *asked,
+                       bool (*request)(journal_writer *, uint64_t, failure *)) {
     failure why;
     asked->stage = STAGE_SYNCING;
-    if (request(server->log, asked->ticket, &why)) {
+    if (request(server->journal, asked->ticket, &why)) {
         return true;
     }
     finish_after_disk(server, asked, &why, 0);
@@ -139,7 +140,7 @@ static void begin_waiting_operations(host *server) {
 static bool hear_all_from_journal(host *server) {
     bool heard = false;
     journal_event event;
-    while (journal_poll(server->log, server->sim, host_now(server), &event)) {
+    while (journal_poll(server->journal, server->sim, host_now(server), &event)) {
         hear_from_journal(server, &event);
         heard = true;
     }
@@ -150,7 +151,7 @@ void operations_advance(host *server) {
     do {
         begin_waiting_operations(server);
     } while (hear_all_from_journal(server));
-    journal_release_events(server->log, server->options.report_durable, server->options.network.context);
+    journal_release_events(server->journal, server->options.report_durable, server->options.network.context);
 }
 
 void operations_abandon(host *server) {

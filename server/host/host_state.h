@@ -41,7 +41,7 @@ struct host {
     host_options options;
     net_address public_addresses[NETCODE_ADDRESSES_MAX];
     world *sim;
-    journal *log;
+    journal_writer *journal;
     gateway *gate;
 
     schedule plan;

@@ -110,7 +110,7 @@ static void fill_traffic(const host *server, host_status *status) {
 }
 
 static void fill_journal(const host *server, journal_time now, host_status *status) {
-    journal_health health = journal_get_health(server->log, now.monotonic_ns);
+    journal_health health = journal_get_health(server->journal, now.monotonic_ns);
     bool has_history = health.history_unix_ms && health.history_unix_ms < now.unix_ms;
     status->history_seconds = has_history ? (double)(now.unix_ms - health.history_unix_ms) / 1e3 : 0;
     status->journal = (host_journal_status){.healthy = health.recording && !health.error[0],

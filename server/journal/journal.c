@@ -26,37 +26,37 @@ journal_settings journal_settings_default(void) {
     };
 }
 
-void journal_lock(journal *log) {
-    if (log->threads.lock) {
-        log->threads.lock(log->threads.context);
+void journal_lock(journal_writer *journal) {
+    if (journal->threads.lock) {
+        journal->threads.lock(journal->threads.context);
     }
 }
 
-void journal_unlock(journal *log) {
-    if (log->threads.unlock) {
-        log->threads.unlock(log->threads.context);
+void journal_unlock(journal_writer *journal) {
+    if (journal->threads.unlock) {
+        journal->threads.unlock(journal->threads.context);
     }
 }
 
-void journal_wake(journal *log, journal_lane lane) {
-    if (log->threads.wake) {
-        log->threads.wake(log->threads.context, lane);
+void journal_wake(journal_writer *journal, journal_lane lane) {
+    if (journal->threads.wake) {
+        journal->threads.wake(journal->threads.context, lane);
     }
 }
 
-journal_shared journal_look(journal *log) {
-    journal_lock(log);
-    journal_shared copy = log->shared;
-    journal_unlock(log);
+journal_shared journal_look(journal_writer *journal) {
+    journal_lock(journal);
+    journal_shared copy = journal->shared;
+    journal_unlock(journal);
     return copy;
 }
 
-uint64_t journal_enqueue(journal *log, const world *sim, queue_priority priority) {
-    journal_front *front = &log->front;
-    journal_shared *shared = &log->shared;
+uint64_t journal_enqueue(journal_writer *journal, const world *sim, queue_priority priority) {
+    journal_front *front = &journal->front;
+    journal_shared *shared = &journal->shared;
     uint64_t position = POSITION_NOWHERE;
     bool wake = false;
-    journal_lock(log);
+    journal_lock(journal);
     if (shared->accepting) {
         wake = (shared->queue.size == 0 && shared->next_look_ns == JOURNAL_NEVER) ||
                (priority == QUEUE_URGENT && !shared->urgent);
@@ -72,18 +72,18 @@ uint64_t journal_enqueue(journal *log, const world *sim, queue_priority priority
         shared->queued_tick = world_tick(sim);
         front->records++;
     }
-    journal_unlock(log);
+    journal_unlock(journal);
     front->record.size = 0;
     front->played |= priority != QUEUE_IDLE;
     if (wake) {
-        journal_wake(log, LANE_RECORDS);
+        journal_wake(journal, LANE_RECORDS);
     }
     return position;
 }
 
 // Readers take ticks to come at the tick rate, so a note is needed only when they have not.
-void journal_note_clock(journal *log, const world *sim) {
-    journal_front *front = &log->front;
+void journal_note_clock(journal_writer *journal, const world *sim) {
+    journal_front *front = &journal->front;
     int64_t elapsed_ms = front->now.unix_ms - front->noted_unix_ms;
     int64_t expected_ms =
         (int64_t)((world_tick(sim) - front->noted_tick) * 1000 / world_get_settings(sim)->tick_rate);
@@ -91,65 +91,66 @@ void journal_note_clock(journal *log, const world *sim) {
         front->noted_tick = world_tick(sim);
         front->noted_unix_ms = front->now.unix_ms;
         record_clock(&front->record, front->now.unix_ms);
-        (void)journal_enqueue(log, sim, QUEUE_IDLE);
+        (void)journal_enqueue(journal, sim, QUEUE_IDLE);
     }
 }
 
 // What is queued is still written, so the trace ends on a whole tick.
-static void break_off_when_full(journal *log) {
-    journal_shared *shared = &log->shared;
-    journal_lock(log);
-    bool full = shared->accepting && shared->queue.size > log->settings.buffer_bytes;
+static void break_off_when_full(journal_writer *journal) {
+    journal_shared *shared = &journal->shared;
+    journal_lock(journal);
+    bool full = shared->accepting && shared->queue.size > journal->settings.buffer_bytes;
     if (full) {
         shared->accepting = false;
         shared->urgent = true;
         shared->failures++;
         (void)refuse(&shared->error, FAILURE_SYSTEM, NULL,
                      "the disk is too slow: %zu bytes are waiting for %s", shared->queue.size,
-                     log->store->prefix);
+                     journal->store->prefix);
     }
-    journal_unlock(log);
+    journal_unlock(journal);
     if (full) {
-        journal_wake(log, LANE_RECORDS);
+        journal_wake(journal, LANE_RECORDS);
     }
 }
 
-void journal_begin_tick(journal *log, const world *sim, journal_time now, command *commands, size_t count) {
-    journal_front *front = &log->front;
+void journal_begin_tick(journal_writer *journal, const world *sim, journal_time now, command *commands,
+                        size_t count) {
+    journal_front *front = &journal->front;
     front->now = now;
     world_assign_ids(sim, commands, count);
-    break_off_when_full(log);
-    journal_note_clock(log, sim);
+    break_off_when_full(journal);
+    journal_note_clock(journal, sim);
     front->tick_is_idle =
         count == 0 && world_awake_count(sim) == 0 && !game_def_is_set(&world_get_settings(sim)->game);
     if (!front->tick_is_idle) {
         record_tick(&front->record, commands, count);
-        (void)journal_enqueue(log, sim, QUEUE_PLAY);
+        (void)journal_enqueue(journal, sim, QUEUE_PLAY);
     }
 }
 
-void journal_end_tick(journal *log, const world *sim, uint64_t step_ns) {
-    journal_front *front = &log->front;
+void journal_end_tick(journal_writer *journal, const world *sim, uint64_t step_ns) {
+    journal_front *front = &journal->front;
     front->work_ns += step_ns;
     record_hash(&front->record, world_hash(sim));
-    (void)journal_enqueue(log, sim, front->tick_is_idle ? QUEUE_IDLE : QUEUE_PLAY);
-    journal_note_events(log, sim);
+    (void)journal_enqueue(journal, sim, front->tick_is_idle ? QUEUE_IDLE : QUEUE_PLAY);
+    journal_note_events(journal, sim);
 }
 
-static void capture_checkpoint(journal *log, const world *sim, keyframe_cause cause) {
-    journal_front *front = &log->front;
-    journal_shared *shared = &log->shared;
-    checkpoint *next = &log->next;
+static void capture_checkpoint(journal_writer *journal, const world *sim, keyframe_cause cause) {
+    journal_front *front = &journal->front;
+    journal_shared *shared = &journal->shared;
+    checkpoint *next = &journal->next;
     world_capture_take(next->capture, sim);
     next->failed = false;
     next->header = trace_header_of(sim);
     next->header.cause = cause;
-    next->header.lineage = log->lineage;
+    next->header.lineage = journal->lineage;
     next->header.unix_ms = front->now.unix_ms;
     next->header.previous_records =
-        cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : log->changes_left_out;
+        cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : journal->changes_left_out;
 
-    journal_lock(log);
+    journal_lock(journal);
     next->header.sequence = shared->sequence + 1;
     shared->cut = shared->queued;
     shared->queued_tick = world_tick(sim);
@@ -159,7 +160,7 @@ static void capture_checkpoint(journal *log, const world *sim, keyframe_cause ca
     if (cause != CAUSE_CHECKPOINT) {
         shared->accepting = shared->holding = true;
     }
-    journal_unlock(log);
+    journal_unlock(journal);
 
     front->records_at_cut = front->records;
     front->work_ns = 0;
@@ -167,23 +168,23 @@ static void capture_checkpoint(journal *log, const world *sim, keyframe_cause ca
     front->checkpoint_ns = front->now.monotonic_ns;
     front->noted_tick = world_tick(sim);
     front->noted_unix_ms = front->now.unix_ms;
-    journal_advance_saves(log, TICKET_SAVE_WANTED, NULL);
+    journal_advance_saves(journal, TICKET_SAVE_WANTED, NULL);
     // Queued before the keyframe can be installed, so that the new trace is never without them.
-    journal_repeat_proposals(log, sim);
+    journal_repeat_proposals(journal, sim);
     if (cause != CAUSE_CHECKPOINT) {
-        journal_repeat_events(log, sim);
+        journal_repeat_events(journal, sim);
     }
 
-    journal_lock(log);
+    journal_lock(journal);
     shared->stage = CHECKPOINT_CAPTURED;
-    journal_unlock(log);
-    journal_wake(log, LANE_KEYFRAME);
+    journal_unlock(journal);
+    journal_wake(journal, LANE_KEYFRAME);
 }
 
-static void learn_how_checkpoint_went(journal *log) {
-    journal_front *front = &log->front;
-    bool failed = log->next.failed;
-    journal_advance_saves(log, TICKET_SAVE_RUNNING, failed ? &log->next.why : NULL);
+static void learn_how_checkpoint_went(journal_writer *journal) {
+    journal_front *front = &journal->front;
+    bool failed = journal->next.failed;
+    journal_advance_saves(journal, TICKET_SAVE_RUNNING, failed ? &journal->next.why : NULL);
     if (failed) {
         uint32_t doublings =
             front->failed_attempts < RETRY_DOUBLINGS ? front->failed_attempts : RETRY_DOUBLINGS;
@@ -192,22 +193,22 @@ static void learn_how_checkpoint_went(journal *log) {
         front->failed_attempts++;
     } else {
         front->records_at_trace = front->records_at_cut;
-        log->changes_left_out = 0;
+        journal->changes_left_out = 0;
         front->next_attempt_ns = 0;
         front->failed_attempts = 0;
     }
-    journal_lock(log);
-    log->shared.stage = CHECKPOINT_IDLE;
-    log->shared.retry_ns = failed ? front->next_attempt_ns : JOURNAL_NEVER;
-    journal_unlock(log);
+    journal_lock(journal);
+    journal->shared.stage = CHECKPOINT_IDLE;
+    journal->shared.retry_ns = failed ? front->next_attempt_ns : JOURNAL_NEVER;
+    journal_unlock(journal);
     if (failed) {
-        journal_wake(log, LANE_RECORDS);
+        journal_wake(journal, LANE_RECORDS);
     }
 }
 
-static bool checkpoint_is_due(const journal *log, const journal_shared *seen) {
-    const journal_front *front = &log->front;
-    if (journal_has_ticket(log, TICKET_SAVE_WANTED, TICKET_SAVE_WANTED)) {
+static bool checkpoint_is_due(const journal_writer *journal, const journal_shared *seen) {
+    const journal_front *front = &journal->front;
+    if (journal_has_ticket(journal, TICKET_SAVE_WANTED, TICKET_SAVE_WANTED)) {
         return true;
     }
     if (front->failed_attempts || !seen->accepting) {
@@ -216,55 +217,55 @@ static bool checkpoint_is_due(const journal *log, const journal_shared *seen) {
     // Only whole traces can be dropped, so one must stay small beside the limit on them all.
     uint64_t bytes = seen->queued - seen->cut;
     uint64_t seconds = (front->now.monotonic_ns - front->checkpoint_ns) / NS_PER_MS / 1000;
-    return front->work_ns / NS_PER_MS >= log->settings.checkpoint_work_ms ||
-           (front->played && seconds >= log->settings.checkpoint_seconds) ||
+    return front->work_ns / NS_PER_MS >= journal->settings.checkpoint_work_ms ||
+           (front->played && seconds >= journal->settings.checkpoint_seconds) ||
            bytes >= TRACE_RECORDS_MAX_BYTES ||
-           (bytes >= TRACE_RECORDS_MIN_BYTES && bytes >= log->settings.keep_bytes / 4);
+           (bytes >= TRACE_RECORDS_MIN_BYTES && bytes >= journal->settings.keep_bytes / 4);
 }
 
-static void checkpoint_when_due(journal *log, const world *sim) {
-    journal_shared seen = journal_look(log);
+static void checkpoint_when_due(journal_writer *journal, const world *sim) {
+    journal_shared seen = journal_look(journal);
     if (seen.stage != CHECKPOINT_IDLE) {
         return;
     }
-    if (!checkpoint_is_due(log, &seen)) {
-        world_capture_prepare(log->next.capture, sim);
+    if (!checkpoint_is_due(journal, &seen)) {
+        world_capture_prepare(journal->next.capture, sim);
     } else if (seen.accepting) {
-        capture_checkpoint(log, sim, CAUSE_CHECKPOINT);
-    } else if (seen.durable == seen.queued && !journal_has_ticket(log, TICKET_PROPOSED, TICKET_SYNC)) {
+        capture_checkpoint(journal, sim, CAUSE_CHECKPOINT);
+    } else if (seen.durable == seen.queued && !journal_has_ticket(journal, TICKET_PROPOSED, TICKET_SYNC)) {
         // Positions start to move again here, so nothing may still be waiting for an old one.
-        capture_checkpoint(log, sim, CAUSE_GAP);
+        capture_checkpoint(journal, sim, CAUSE_GAP);
     }
 }
 
 // Traces grow old without any checkpoint.
-static void tidy_when_due(journal *log) {
-    journal_front *front = &log->front;
-    if (log->settings.keep_seconds && front->now.monotonic_ns >= front->tidy_ns) {
+static void tidy_when_due(journal_writer *journal) {
+    journal_front *front = &journal->front;
+    if (journal->settings.keep_seconds && front->now.monotonic_ns >= front->tidy_ns) {
         front->tidy_ns = front->now.monotonic_ns + (uint64_t)TIDY_MS * NS_PER_MS;
-        journal_lock(log);
-        log->shared.tidy_wanted = true;
-        log->shared.unix_ms = front->now.unix_ms;
-        journal_unlock(log);
-        journal_wake(log, LANE_KEYFRAME);
+        journal_lock(journal);
+        journal->shared.tidy_wanted = true;
+        journal->shared.unix_ms = front->now.unix_ms;
+        journal_unlock(journal);
+        journal_wake(journal, LANE_KEYFRAME);
     }
 }
 
-bool journal_poll(journal *log, world *sim, journal_time now, journal_event *event) {
-    log->front.now = now;
-    if (journal_look(log).stage == CHECKPOINT_OVER) {
-        learn_how_checkpoint_went(log);
+bool journal_poll(journal_writer *journal, world *sim, journal_time now, journal_event *event) {
+    journal->front.now = now;
+    if (journal_look(journal).stage == CHECKPOINT_OVER) {
+        learn_how_checkpoint_went(journal);
     }
-    if (journal_next_event(log, sim, event)) {
+    if (journal_next_event(journal, sim, event)) {
         return true;
     }
-    checkpoint_when_due(log, sim);
-    tidy_when_due(log);
+    checkpoint_when_due(journal, sim);
+    tidy_when_due(journal);
     return false;
 }
 
-journal_health journal_get_health(journal *log, uint64_t monotonic_ns) {
-    journal_shared seen = journal_look(log);
+journal_health journal_get_health(journal_writer *journal, uint64_t monotonic_ns) {
+    journal_shared seen = journal_look(journal);
     uint64_t oldest_ns =
         seen.play_in_flight_ns < seen.play_queued_ns ? seen.play_in_flight_ns : seen.play_queued_ns;
     journal_health health = {
@@ -284,17 +285,17 @@ journal_health journal_get_health(journal *log, uint64_t monotonic_ns) {
     return health;
 }
 
-static void work_both_lanes(journal *log) {
-    journal_work_keyframe(log);
-    (void)journal_work_records(log, log->front.now.monotonic_ns, true);
-    journal_work_keyframe(log);
+static void work_both_lanes(journal_writer *journal) {
+    journal_work_keyframe(journal);
+    (void)journal_work_records(journal, journal->front.now.monotonic_ns, true);
+    journal_work_keyframe(journal);
 }
 
-journal *journal_start(const disk *store, const world *sim, const recovery_report *report,
-                       const journal_settings *settings, journal_threads threads, journal_time now,
-                       failure *why) {
-    journal *log = memory_alloc(sizeof *log);
-    *log = (journal){
+journal_writer *journal_start(const disk *store, const world *sim, const recovery_report *report,
+                              const journal_settings *settings, journal_threads threads, journal_time now,
+                              failure *why) {
+    journal_writer *journal = memory_alloc(sizeof *journal);
+    *journal = (journal_writer){
         .store = store,
         .settings = *settings,
         .lineage = report->lineage,
@@ -312,67 +313,67 @@ journal *journal_start(const disk *store, const world *sim, const recovery_repor
     keyframe_cause cause = CAUSE_START;
     if (report->resumed) {
         cause = report->upgraded || report->other_revision ? CAUSE_UPGRADE : CAUSE_RESTART;
-        memcpy(log->recovered.name, report->trace, sizeof report->trace);
-        log->recovered.tick = world_tick(sim);
+        memcpy(journal->recovered.name, report->trace, sizeof report->trace);
+        journal->recovered.tick = world_tick(sim);
     }
     for (size_t i = 0; report->unrecorded && i < report->unrecorded->held.count; i++) {
-        event_backlog_add(&log->front.events, &report->unrecorded->held.items[i].event, POSITION_NOWHERE);
+        event_backlog_add(&journal->front.events, &report->unrecorded->held.items[i].event, POSITION_NOWHERE);
     }
-    capture_checkpoint(log, sim, cause);
-    work_both_lanes(log);
-    learn_how_checkpoint_went(log);
-    if (log->next.failed) {
-        (void)refuse(why, FAILURE_SYSTEM, NULL, "%s", log->next.why.message);
-        journal_abandon(log);
+    capture_checkpoint(journal, sim, cause);
+    work_both_lanes(journal);
+    learn_how_checkpoint_went(journal);
+    if (journal->next.failed) {
+        (void)refuse(why, FAILURE_SYSTEM, NULL, "%s", journal->next.why.message);
+        journal_abandon(journal);
         return NULL;
     }
-    journal_release_events(log, NULL, NULL); // they are no news
-    log->threads = threads;
-    return log;
+    journal_release_events(journal, NULL, NULL); // they are no news
+    journal->threads = threads;
+    return journal;
 }
 
-bool journal_finish(journal *log, world *sim, journal_time now, failure *why) {
-    log->threads = (journal_threads){0};
+bool journal_finish(journal_writer *journal, world *sim, journal_time now, failure *why) {
+    journal->threads = (journal_threads){0};
     journal_event event;
     do {
-        work_both_lanes(log);
-        while (journal_poll(log, sim, now, &event)) {
+        work_both_lanes(journal);
+        while (journal_poll(journal, sim, now, &event)) {
         }
-    } while (log->front.tickets.count || log->shared.stage != CHECKPOINT_IDLE);
+    } while (journal->front.tickets.count || journal->shared.stage != CHECKPOINT_IDLE);
 
-    if (!log->shared.accepting || log->front.records != log->front.records_at_trace) {
-        work_both_lanes(log);
-        capture_checkpoint(log, sim, log->shared.accepting ? CAUSE_CHECKPOINT : CAUSE_GAP);
-        work_both_lanes(log);
+    if (!journal->shared.accepting || journal->front.records != journal->front.records_at_trace) {
+        work_both_lanes(journal);
+        capture_checkpoint(journal, sim, journal->shared.accepting ? CAUSE_CHECKPOINT : CAUSE_GAP);
+        work_both_lanes(journal);
     } else {
-        log->next.failed = false;
+        journal->next.failed = false;
     }
-    bool saved = !log->next.failed || refuse(why, FAILURE_SYSTEM, NULL, "%s", log->next.why.message);
-    if (log->shared.accepting) {
+    bool saved = !journal->next.failed || refuse(why, FAILURE_SYSTEM, NULL, "%s", journal->next.why.message);
+    if (journal->shared.accepting) {
         // The world is safe without it, so a failure here changes nothing.
-        record_mark(&log->front.record, RECORD_CLOSED, log->lineage);
-        const disk *store = log->store;
-        (void)(store->append(store->context, log->trace.file, log->front.record.data, TRACE_MARK_BYTES,
-                             NULL) &&
-               store->sync(store->context, log->trace.file, NULL));
+        record_mark(&journal->front.record, RECORD_CLOSED, journal->lineage);
+        const disk *store = journal->store;
+        (void)(store->append(store->context, journal->trace.file, journal->front.record.data,
+                             TRACE_MARK_BYTES, NULL) &&
+               store->sync(store->context, journal->trace.file, NULL));
     }
-    journal_abandon(log);
+    journal_abandon(journal);
     return saved;
 }
 
-void journal_abandon(journal *log) {
-    int files[] = {log->trace.file, log->next.file};
+void journal_abandon(journal_writer *journal) {
+    int files[] = {journal->trace.file, journal->next.file};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (files[i] >= 0) {
-            log->store->close(log->store->context, files[i]);
+            journal->store->close(journal->store->context, files[i]);
         }
     }
-    journal_free_tickets(log);
-    event_backlog_free(&log->front.events);
-    world_capture_destroy(log->next.capture);
-    world_settings_free(&log->next.settings);
-    writer_free(&log->front.record);
-    writer_free(&log->shared.queue);
-    writer_free(&log->trace.batch);
-    memory_free(log);
+    journal_free_tickets(journal);
+    event_backlog_free(&journal->front.events);
+    world_capture_destroy(journal->next.capture);
+    world_settings_free(&journal->next.settings);
+    writer_free(&journal->front.record);
+    writer_free(&journal->shared.queue);
+    writer_free(&journal->trace.batch);
+    memory_free(journal);
 }

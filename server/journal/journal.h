@@ -19,7 +19,7 @@ enum {
     JOURNAL_TICKETS_MAX = 4096,            // changes, saves and syncs that await their answer
 };
 
-typedef struct journal journal;
+typedef struct journal_writer journal_writer;
 
 // None of these affects results.
 typedef struct {
@@ -40,20 +40,21 @@ typedef struct {
 } journal_time;
 
 // Fills in the ids of spawns and joins, and records the commands.
-void journal_begin_tick(journal *log, const world *sim, journal_time now, command *commands, size_t count);
+void journal_begin_tick(journal_writer *journal, const world *sim, journal_time now, command *commands,
+                        size_t count);
 // `step_ns` is how long world_step took.
-void journal_end_tick(journal *log, const world *sim, uint64_t step_ns);
+void journal_end_tick(journal_writer *journal, const world *sim, uint64_t step_ns);
 
 // Checks an admin change and starts to make it durable; journal_poll then applies it, all or nothing.
 // Copies the commands. `ticket` is the caller's name for it. When refused, no event follows, and
 // `culprit` is the index of the command at fault, or `count` when the journal is: FAILURE_SYSTEM with
 // the disk's error, or with the reason that it cannot take more.
-bool journal_propose(journal *log, const world *sim, journal_time now, const command *commands, size_t count,
-                     uint64_t ticket, size_t *culprit, failure *why);
+bool journal_propose(journal_writer *journal, const world *sim, journal_time now, const command *commands,
+                     size_t count, uint64_t ticket, size_t *culprit, failure *why);
 // Asks for a checkpoint of the world as it is now or later. False when too many tickets are waiting.
-bool journal_save(journal *log, uint64_t ticket, failure *why);
+bool journal_save(journal_writer *journal, uint64_t ticket, failure *why);
 // Asks that all that has been recorded be made durable, as after stepping a paused world.
-bool journal_sync(journal *log, uint64_t ticket, failure *why);
+bool journal_sync(journal_writer *journal, uint64_t ticket, failure *why);
 
 // Every ticket ends in exactly one JOURNAL_SAFE or JOURNAL_FAILED.
 typedef enum {
@@ -77,12 +78,12 @@ typedef struct {
 
 // Call between ticks until it returns false. Applies the changes that have become durable, one a
 // call, and captures the world when a checkpoint is due.
-bool journal_poll(journal *log, world *sim, journal_time now, journal_event *event);
+bool journal_poll(journal_writer *journal, world *sim, journal_time now, journal_event *event);
 
 typedef void event_listener(void *context, uint64_t tick, const game_output *report);
 
 // Passes on the game's events that have become durable, in order and once each. `listener` may be NULL.
-void journal_release_events(journal *log, event_listener *listener, void *context);
+void journal_release_events(journal_writer *journal, event_listener *listener, void *context);
 
 typedef struct {
     bool recording;        // false while the disk is full, failing or too slow
@@ -98,4 +99,4 @@ typedef struct {
 } journal_health;
 
 // Any thread may call this.
-journal_health journal_get_health(journal *log, uint64_t monotonic_ns);
+journal_health journal_get_health(journal_writer *journal, uint64_t monotonic_ns);

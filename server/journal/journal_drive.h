@@ -24,18 +24,18 @@ typedef struct {
 // Writes the first keyframe before it returns. `report` is recover_world's; for a new world, put a random
 // number in its lineage first. NULL when that keyframe fails.
 // `store` must outlive the journal.
-journal *journal_start(const disk *store, const world *sim, const recovery_report *report,
-                       const journal_settings *settings, journal_threads threads, journal_time now,
-                       failure *why);
+journal_writer *journal_start(const disk *store, const world *sim, const recovery_report *report,
+                              const journal_settings *settings, journal_threads threads, journal_time now,
+                              failure *why);
 
 // Writes and syncs the records that are due, and installs a finished keyframe. Returns the time at which
 // to call it again unless woken sooner. `hurry` makes everything due.
-uint64_t journal_work_records(journal *log, uint64_t monotonic_ns, bool hurry);
+uint64_t journal_work_records(journal_writer *journal, uint64_t monotonic_ns, bool hurry);
 // Compresses and writes a keyframe if one has been captured, and drops old traces.
-void journal_work_keyframe(journal *log);
+void journal_work_keyframe(journal_writer *journal);
 
 // Does the lanes' work itself, so they must have stopped. Applies the changes that are under way, saves,
 // and frees the journal. False when the world could not be saved.
-bool journal_finish(journal *log, world *sim, journal_time now, failure *why);
+bool journal_finish(journal_writer *journal, world *sim, journal_time now, failure *why);
 // Frees it and writes nothing, as a crash would.
-void journal_abandon(journal *log);
+void journal_abandon(journal_writer *journal);

@@ -121,7 +121,7 @@ typedef struct {
     uint64_t tick;
 } recovered_trace;
 
-struct journal {
+struct journal_writer {
     const disk *store;
     journal_settings settings;
     journal_threads threads;
@@ -134,11 +134,11 @@ struct journal {
     recovered_trace recovered;
 };
 
-void journal_lock(journal *log);
-void journal_unlock(journal *log);
-void journal_wake(journal *log, journal_lane lane);
+void journal_lock(journal_writer *journal);
+void journal_unlock(journal_writer *journal);
+void journal_wake(journal_writer *journal, journal_lane lane);
 // A copy, whose queue must not be read.
-journal_shared journal_look(journal *log);
+journal_shared journal_look(journal_writer *journal);
 
 typedef enum {
     QUEUE_IDLE, // losing it loses nothing but a count of ticks
@@ -147,19 +147,19 @@ typedef enum {
 } queue_priority;
 
 // Moves front.record, which holds one record, to the queue. Returns the position after it.
-uint64_t journal_enqueue(journal *log, const world *sim, queue_priority priority);
-void journal_note_clock(journal *log, const world *sim);
+uint64_t journal_enqueue(journal_writer *journal, const world *sim, queue_priority priority);
+void journal_note_clock(journal_writer *journal, const world *sim);
 
 // journal_events.c
 // Records those of the step or change that has just been recorded.
-void journal_note_events(journal *log, const world *sim);
+void journal_note_events(journal_writer *journal, const world *sim);
 // Where the stream begins anew, records those that it has lost or never had.
-void journal_repeat_events(journal *log, const world *sim);
+void journal_repeat_events(journal_writer *journal, const world *sim);
 
 // journal_tickets.c
-bool journal_next_event(journal *log, world *sim, journal_event *event);
-void journal_repeat_proposals(journal *log, const world *sim);
-bool journal_has_ticket(const journal *log, ticket_state first, ticket_state last);
+bool journal_next_event(journal_writer *journal, world *sim, journal_event *event);
+void journal_repeat_proposals(journal_writer *journal, const world *sim);
+bool journal_has_ticket(const journal_writer *journal, ticket_state first, ticket_state last);
 // Moves the saves that are in one state to the next. `refusal` may be NULL.
-void journal_advance_saves(journal *log, ticket_state from, const failure *refusal);
-void journal_free_tickets(journal *log);
+void journal_advance_saves(journal_writer *journal, ticket_state from, const failure *refusal);
+void journal_free_tickets(journal_writer *journal);

@@ -18,8 +18,8 @@ static void set_refusal(journal_ticket *ticket, const failure *refusal) {
     }
 }
 
-static bool has_room(const journal *log, failure *why) {
-    return log->front.tickets.count < JOURNAL_TICKETS_MAX ||
+static bool has_room(const journal_writer *journal, failure *why) {
+    return journal->front.tickets.count < JOURNAL_TICKETS_MAX ||
            refuse(why, FAILURE_SYSTEM, NULL, "%d requests are already waiting for the disk",
                   JOURNAL_TICKETS_MAX);
 }
@@ -28,8 +28,8 @@ static bool refuse_unrecorded(const journal_shared *seen, failure *why) {
     return refuse(why, FAILURE_SYSTEM, NULL, "the world is not being recorded: %s", seen->error.message);
 }
 
-static bool can_take_change(journal *log, size_t count, failure *why) {
-    journal_shared seen = journal_look(log);
+static bool can_take_change(journal_writer *journal, size_t count, failure *why) {
+    journal_shared seen = journal_look(journal);
     if (count > JOURNAL_CHANGE_COMMANDS_MAX) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a change may have %d commands, not %zu",
                       JOURNAL_CHANGE_COMMANDS_MAX, count);
@@ -37,26 +37,27 @@ static bool can_take_change(journal *log, size_t count, failure *why) {
     if (!seen.accepting || seen.holding) {
         return refuse_unrecorded(&seen, why);
     }
-    if (seen.queue.size > log->settings.buffer_bytes / 2 ||
-        log->front.proposed_commands + count > TRACE_OPEN_COMMANDS_MAX) {
+    if (seen.queue.size > journal->settings.buffer_bytes / 2 ||
+        journal->front.proposed_commands + count > TRACE_OPEN_COMMANDS_MAX) {
         return refuse(why, FAILURE_SYSTEM, NULL, "too much is waiting for the disk; try again shortly");
     }
-    return has_room(log, why);
+    return has_room(journal, why);
 }
 
 // Gives the ticket its commands, and the ids that its spawns get if nothing but the earlier proposals comes
 // first. False when there is no memory for that.
-static bool fill_ticket(journal *log, const world *sim, const command *commands, journal_ticket *ticket) {
+static bool fill_ticket(journal_writer *journal, const world *sim, const command *commands,
+                        journal_ticket *ticket) {
     command_array all = {0};
-    size_t first = log->front.proposed_commands;
+    size_t first = journal->front.proposed_commands;
     if (!ARRAY_TRY_RESERVE(all, first + ticket->count) ||
         !ARRAY_TRY_RESERVE(ticket->commands, ticket->count)) {
         ARRAY_FREE(all);
         return false;
     }
     ARRAY_APPEND(ticket->commands, commands, ticket->count);
-    for (size_t i = 0; i < log->front.tickets.count; i++) {
-        const command_array *earlier = &log->front.tickets.items[i].commands;
+    for (size_t i = 0; i < journal->front.tickets.count; i++) {
+        const command_array *earlier = &journal->front.tickets.items[i].commands;
         ARRAY_APPEND(all, earlier->items, earlier->count);
     }
     ARRAY_APPEND(all, commands, ticket->count);
@@ -76,83 +77,83 @@ static void swap_ids(journal_ticket *ticket) {
     }
 }
 
-static uint64_t queue_proposal(journal *log, const world *sim, journal_ticket *ticket) {
+static uint64_t queue_proposal(journal_writer *journal, const world *sim, journal_ticket *ticket) {
     swap_ids(ticket);
-    record_propose(&log->front.record, ticket->change, ticket->commands.items, ticket->count);
+    record_propose(&journal->front.record, ticket->change, ticket->commands.items, ticket->count);
     swap_ids(ticket);
-    return journal_enqueue(log, sim, QUEUE_URGENT);
+    return journal_enqueue(journal, sim, QUEUE_URGENT);
 }
 
-bool journal_propose(journal *log, const world *sim, journal_time now, const command *commands, size_t count,
-                     uint64_t ticket, size_t *culprit, failure *why) {
-    journal_front *front = &log->front;
+bool journal_propose(journal_writer *journal, const world *sim, journal_time now, const command *commands,
+                     size_t count, uint64_t ticket, size_t *culprit, failure *why) {
+    journal_front *front = &journal->front;
     front->now = now;
     if (!world_check_commands(sim, commands, count, culprit, why)) {
         return false;
     }
     *culprit = count;
-    if (!can_take_change(log, count, why)) {
+    if (!can_take_change(journal, count, why)) {
         return false;
     }
     journal_ticket made = {.name = ticket, .count = count, .culprit = count};
-    if (!fill_ticket(log, sim, commands, &made)) {
+    if (!fill_ticket(journal, sim, commands, &made)) {
         return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
     }
     made.change = ++front->changes;
-    journal_note_clock(log, sim);
-    made.awaits = queue_proposal(log, sim, &made);
+    journal_note_clock(journal, sim);
+    made.awaits = queue_proposal(journal, sim, &made);
     front->proposed_commands += count;
     ARRAY_PUSH(front->tickets, made);
     return true;
 }
 
-void journal_repeat_proposals(journal *log, const world *sim) {
-    for (size_t i = 0; i < log->front.tickets.count; i++) {
-        if (log->front.tickets.items[i].state == TICKET_PROPOSED) {
-            (void)queue_proposal(log, sim, &log->front.tickets.items[i]);
+void journal_repeat_proposals(journal_writer *journal, const world *sim) {
+    for (size_t i = 0; i < journal->front.tickets.count; i++) {
+        if (journal->front.tickets.items[i].state == TICKET_PROPOSED) {
+            (void)queue_proposal(journal, sim, &journal->front.tickets.items[i]);
         }
     }
 }
 
-bool journal_save(journal *log, uint64_t ticket, failure *why) {
-    if (!has_room(log, why)) {
+bool journal_save(journal_writer *journal, uint64_t ticket, failure *why) {
+    if (!has_room(journal, why)) {
         return false;
     }
-    ARRAY_PUSH(log->front.tickets, (journal_ticket){.name = ticket, .state = TICKET_SAVE_WANTED});
-    journal_wake(log, LANE_TICK);
+    ARRAY_PUSH(journal->front.tickets, (journal_ticket){.name = ticket, .state = TICKET_SAVE_WANTED});
+    journal_wake(journal, LANE_TICK);
     return true;
 }
 
-bool journal_sync(journal *log, uint64_t ticket, failure *why) {
-    if (!has_room(log, why)) {
+bool journal_sync(journal_writer *journal, uint64_t ticket, failure *why) {
+    if (!has_room(journal, why)) {
         return false;
     }
-    journal_lock(log);
-    journal_shared seen = log->shared;
+    journal_lock(journal);
+    journal_shared seen = journal->shared;
     bool is_recording = seen.accepting && !seen.holding;
-    log->shared.urgent |= is_recording && seen.durable < seen.queued;
-    journal_unlock(log);
+    journal->shared.urgent |= is_recording && seen.durable < seen.queued;
+    journal_unlock(journal);
     if (!is_recording) {
         return refuse_unrecorded(&seen, why);
     }
-    ARRAY_PUSH(log->front.tickets,
+    ARRAY_PUSH(journal->front.tickets,
                (journal_ticket){.name = ticket, .state = TICKET_SYNC, .awaits = seen.queued});
-    journal_wake(log, seen.durable < seen.queued ? LANE_RECORDS : LANE_TICK);
+    journal_wake(journal, seen.durable < seen.queued ? LANE_RECORDS : LANE_TICK);
     return true;
 }
 
-bool journal_has_ticket(const journal *log, ticket_state first, ticket_state last) {
-    for (size_t i = 0; i < log->front.tickets.count; i++) {
-        if (log->front.tickets.items[i].state >= first && log->front.tickets.items[i].state <= last) {
+bool journal_has_ticket(const journal_writer *journal, ticket_state first, ticket_state last) {
+    for (size_t i = 0; i < journal->front.tickets.count; i++) {
+        if (journal->front.tickets.items[i].state >= first && journal->front.tickets.items[i].state <= last) {
             return true;
         }
     }
     return false;
 }
 
-void journal_advance_saves(journal *log, ticket_state from, const failure *refusal) {
-    for (size_t i = 0; i < log->front.tickets.count; i++) {
-        journal_ticket *ticket = &log->front.tickets.items[i];
+void journal_advance_saves(journal_writer *journal, ticket_state from, const failure *refusal) {
+    for (size_t i = 0; i < journal->front.tickets.count; i++) {
+        journal_ticket *ticket = &journal->front.tickets.items[i];
         if (ticket->state == from) {
             ticket->state = (ticket_state)(from + 1);
             set_refusal(ticket, refusal);
@@ -161,39 +162,40 @@ void journal_advance_saves(journal *log, ticket_state from, const failure *refus
 }
 
 // Moves the commands to where they outlive the ticket, until the next event.
-static void release_commands(journal *log, journal_ticket *ticket) {
-    log->front.proposed_commands -= ticket->commands.count;
-    ARRAY_FREE(log->front.lent);
-    log->front.lent = ticket->commands;
+static void release_commands(journal_writer *journal, journal_ticket *ticket) {
+    journal->front.proposed_commands -= ticket->commands.count;
+    ARRAY_FREE(journal->front.lent);
+    journal->front.lent = ticket->commands;
     ticket->commands = (command_array){0};
     ARRAY_FREE(ticket->promised_ids);
 }
 
-static void remove_ticket(journal *log, size_t index) {
-    journal_ticket *ticket = &log->front.tickets.items[index];
-    release_commands(log, ticket);
+static void remove_ticket(journal_writer *journal, size_t index) {
+    journal_ticket *ticket = &journal->front.tickets.items[index];
+    release_commands(journal, ticket);
     memory_free(ticket->refusal);
-    memmove(ticket, ticket + 1, (--log->front.tickets.count - index) * sizeof *ticket);
+    memmove(ticket, ticket + 1, (--journal->front.tickets.count - index) * sizeof *ticket);
 }
 
-void journal_free_tickets(journal *log) {
-    while (log->front.tickets.count) {
-        remove_ticket(log, log->front.tickets.count - 1);
+void journal_free_tickets(journal_writer *journal) {
+    while (journal->front.tickets.count) {
+        remove_ticket(journal, journal->front.tickets.count - 1);
     }
-    ARRAY_FREE(log->front.tickets);
-    ARRAY_FREE(log->front.lent);
+    ARRAY_FREE(journal->front.tickets);
+    ARRAY_FREE(journal->front.lent);
 }
 
 // `in_doubt` says that an earlier change's outcome is not yet durable, on which this one's may depend.
-static bool apply(journal *log, world *sim, journal_ticket *ticket, bool in_doubt, journal_event *event) {
+static bool apply(journal_writer *journal, world *sim, journal_ticket *ticket, bool in_doubt,
+                  journal_event *event) {
     command *commands = ticket->commands.items;
     failure refusal;
     if (!world_check_commands(sim, commands, ticket->count, &ticket->culprit, &refusal)) {
         set_refusal(ticket, &refusal);
-        record_withdraw(&log->front.record, ticket->change);
+        record_withdraw(&journal->front.record, ticket->change);
         ticket->state = TICKET_REJECTED;
-        ticket->awaits = journal_enqueue(log, sim, QUEUE_URGENT);
-        release_commands(log, ticket);
+        ticket->awaits = journal_enqueue(journal, sim, QUEUE_URGENT);
+        release_commands(journal, ticket);
         return false;
     }
     world_assign_ids(sim, commands, ticket->count);
@@ -204,21 +206,21 @@ static bool apply(journal *log, world *sim, journal_ticket *ticket, bool in_doub
         in_doubt |= commands[i].entity != ticket->promised_ids.items[i];
     }
     world_apply(sim, commands, ticket->count);
-    record_apply(&log->front.record, ticket->change, world_hash(sim), commands, ticket->count);
-    uint64_t position = journal_enqueue(log, sim, in_doubt ? QUEUE_URGENT : QUEUE_PLAY);
-    journal_note_events(log, sim);
+    record_apply(&journal->front.record, ticket->change, world_hash(sim), commands, ticket->count);
+    uint64_t position = journal_enqueue(journal, sim, in_doubt ? QUEUE_URGENT : QUEUE_PLAY);
+    journal_note_events(journal, sim);
     ticket->state = TICKET_APPLIED;
     ticket->awaits = in_doubt ? position : 0;
     ticket->culprit = ticket->count;
-    release_commands(log, ticket);
+    release_commands(journal, ticket);
     *event = (journal_event){JOURNAL_APPLIED, ticket->name, commands, ticket->count};
     return true;
 }
 
-static void answer(journal *log, size_t index, const journal_shared *seen, journal_event *event) {
-    const journal_ticket *ticket = &log->front.tickets.items[index];
+static void answer(journal_writer *journal, size_t index, const journal_shared *seen, journal_event *event) {
+    const journal_ticket *ticket = &journal->front.tickets.items[index];
     *event = (journal_event){.type = JOURNAL_FAILED, .ticket = ticket->name, .culprit = ticket->culprit};
-    log->front.outcome_lost |= ticket->awaits > seen->durable && ticket->state != TICKET_SYNC;
+    journal->front.outcome_lost |= ticket->awaits > seen->durable && ticket->state != TICKET_SYNC;
     if (ticket->awaits > seen->durable && ticket->state == TICKET_APPLIED) {
         (void)refuse(&event->why, FAILURE_IN_DOUBT, NULL,
                      "the change was applied, but a crash now could give it other results: %s",
@@ -237,25 +239,25 @@ static void answer(journal *log, size_t index, const journal_shared *seen, journ
     } else {
         event->type = JOURNAL_SAFE;
     }
-    remove_ticket(log, index);
+    remove_ticket(journal, index);
 }
 
-bool journal_next_event(journal *log, world *sim, journal_event *event) {
-    ARRAY_FREE(log->front.lent);
-    bool in_doubt = log->front.outcome_lost;
-    journal_shared seen = journal_look(log);
+bool journal_next_event(journal_writer *journal, world *sim, journal_event *event) {
+    ARRAY_FREE(journal->front.lent);
+    bool in_doubt = journal->front.outcome_lost;
+    journal_shared seen = journal_look(journal);
     bool stream_is_over = !seen.accepting && seen.durable == seen.queued;
-    for (size_t i = 0; i < log->front.tickets.count; i++) {
-        journal_ticket *ticket = &log->front.tickets.items[i];
+    for (size_t i = 0; i < journal->front.tickets.count; i++) {
+        journal_ticket *ticket = &journal->front.tickets.items[i];
         if (ticket->state == TICKET_SAVE_WANTED || ticket->state == TICKET_SAVE_RUNNING) {
             continue;
         }
         if (ticket->state == TICKET_PROPOSED && ticket->awaits <= seen.durable &&
-            apply(log, sim, ticket, in_doubt, event)) {
+            apply(journal, sim, ticket, in_doubt, event)) {
             return true;
         }
         if (ticket->awaits <= seen.durable || stream_is_over) {
-            answer(log, i, &seen, event);
+            answer(journal, i, &seen, event);
             return true;
         }
         in_doubt |= ticket->state != TICKET_SYNC;

@@ -22,10 +22,10 @@ static bool advise(replay_status status, const failure *cause, failure *why) {
     return refuse(why, cause->code, cause->field, "%s%s", cause->message, advice);
 }
 
-static void describe(replay *player, const replay_totals *before, recovery_report *report) {
-    const trace_header *header = trace_reader_header(replay_reader(player));
-    trace_progress progress = trace_reader_progress(replay_reader(player));
-    replay_totals totals = replay_get_totals(player);
+static void describe(trace_replay *replay, const replay_totals *before, recovery_report *report) {
+    const trace_header *header = trace_reader_header(replay_reader(replay));
+    trace_progress progress = trace_reader_progress(replay_reader(replay));
+    replay_totals totals = replay_get_totals(replay);
     report->resumed = true;
     report->other_revision = totals.other_revision;
     report->closed = progress.closed;
@@ -39,7 +39,7 @@ static void describe(replay *player, const replay_totals *before, recovery_repor
         totals.open_tick && totals.ticks == before->ticks && header->cause == CAUSE_RESTART;
     report->torn_bytes = progress.torn_bytes;
     report->lineage = header->lineage;
-    report->made_offline |= trace_reader_is_offline(replay_reader(player));
+    report->made_offline |= trace_reader_is_offline(replay_reader(replay));
 }
 
 // From the header alone, so that a refusal does not wait for the replay.
@@ -88,30 +88,30 @@ static bool attach_assets(void *context, world_settings *settings, failure *why)
     return attached;
 }
 
-static void drop_noted_events(event_backlog *events, replay *player) {
-    event_backlog_drop_up_to(events, trace_reader_progress(replay_reader(player)).last_event);
+static void drop_noted_events(event_backlog *events, trace_replay *replay) {
+    event_backlog_drop_up_to(events, trace_reader_progress(replay_reader(replay)).last_event);
 }
 
 // Each entry of the newest trace gives its events once, and only when its hash has matched. `before` gets
 // the totals up to that trace.
-static void play_to_end(recovery *job, replay *player, replay_totals *before) {
+static void play_to_end(recovery *job, trace_replay *replay, replay_totals *before) {
     event_backlog *unrecorded = job->game->unrecorded;
     uint64_t entries = 0;
     trace_entry entry;
-    while ((job->status = replay_next(player, UINT64_MAX, &entry, &job->cause)) == REPLAY_PLAYED) {
-        if (strcmp(trace_reader_name(replay_reader(player)), job->report->trace) != 0) {
-            *before = replay_get_totals(player);
+    while ((job->status = replay_next(replay, UINT64_MAX, &entry, &job->cause)) == REPLAY_PLAYED) {
+        if (strcmp(trace_reader_name(replay_reader(replay)), job->report->trace) != 0) {
+            *before = replay_get_totals(replay);
         } else if ((entry.type == ENTRY_TICK || entry.type == ENTRY_CHANGE) &&
                    ++entries > job->entries_seen) {
             job->entries_seen = entries;
             if (unrecorded) {
-                drop_noted_events(unrecorded, player);
-                event_backlog_gather(unrecorded, replay_world(player));
+                drop_noted_events(unrecorded, replay);
+                event_backlog_gather(unrecorded, replay_world(replay));
             }
         }
     }
     if (unrecorded && job->status == REPLAY_ENDED) {
-        drop_noted_events(unrecorded, player);
+        drop_noted_events(unrecorded, replay);
     }
 }
 
@@ -124,28 +124,28 @@ static world *attempt(recovery *job, const char *name, uint64_t from, failure *w
     job->reloads = !name;
     job->table = NULL;
     job->status = REPLAY_FAILED;
-    replay *player = replay_open((trace_source){job->store, name}, &options, &job->cause);
+    trace_replay *replay = replay_open((trace_source){job->store, name}, &options, &job->cause);
     replay_totals before = {0};
-    if (player) {
-        play_to_end(job, player, &before);
+    if (replay) {
+        play_to_end(job, replay, &before);
     }
     world *sim = NULL;
     if (job->status == REPLAY_ENDED) {
-        describe(player, &before, job->report);
-        settle_event_ids(replay_world(player), job->report);
+        describe(replay, &before, job->report);
+        settle_event_ids(replay_world(replay), job->report);
         if (job->table &&
-            job->wanted.game.module_hash == world_get_settings(replay_world(player))->game.module_hash) {
+            job->wanted.game.module_hash == world_get_settings(replay_world(replay))->game.module_hash) {
             job->wanted.game.table = job->table;
         }
         sim = job->report->upgraded
-                  ? world_through_save(replay_world(player), &job->wanted, job->computing, why)
-                  : replay_take_world(player);
-        if (sim && job->report->upgraded && !check_same_generated_ground(replay_world(player), sim, why)) {
+                  ? world_through_save(replay_world(replay), &job->wanted, job->computing, why)
+                  : replay_take_world(replay);
+        if (sim && job->report->upgraded && !check_same_generated_ground(replay_world(replay), sim, why)) {
             world_destroy(sim);
             sim = NULL;
         }
     }
-    replay_close(player);
+    replay_close(replay);
     return sim;
 }
 

@@ -26,17 +26,17 @@ static bool change_survives(void *context, world *sim, const command *commands, 
 }
 
 // A leave is not the client's to choose, so keeping it out would not help.
-static bool is_sent_by_client(const command *order) {
-    return order->type == COMMAND_JOIN || order->type == COMMAND_MESSAGE || order->type == COMMAND_INPUT;
+static bool is_sent_by_client(const command *cmd) {
+    return cmd->type == COMMAND_JOIN || cmd->type == COMMAND_MESSAGE || cmd->type == COMMAND_INPUT;
 }
 
 // Tries the tick without what the clients from `first` to `last` sent.
 static bool survives_without(world *sim, const command *commands, size_t count, uint64_t first,
                              uint64_t last) {
     command_array kept = {0};
-    for (const command *order = commands; order < commands + count; order++) {
-        if (!is_sent_by_client(order) || order->client_id < first || order->client_id > last) {
-            ARRAY_PUSH(kept, *order);
+    for (const command *cmd = commands; cmd < commands + count; cmd++) {
+        if (!is_sent_by_client(cmd) || cmd->client_id < first || cmd->client_id > last) {
+            ARRAY_PUSH(kept, *cmd);
         }
     }
     bool survives = trial_survives(sim, world_step, kept.items, kept.count, BLAME_TRIAL_SECONDS, NULL);

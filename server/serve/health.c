@@ -38,7 +38,7 @@ static bool disk_works(const health_sources *server, const journal_health *state
 }
 
 bool health_check(const health_sources *server, failure *why) {
-    journal_health state = journal_get_health(server->log, journal_time_now().monotonic_ns);
+    journal_health state = journal_get_health(server->journal, journal_time_now().monotonic_ns);
     return is_ticking(server, &state, TICK_STALL_SECONDS, why) && disk_works(server, &state, why);
 }
 
@@ -46,7 +46,7 @@ bool health_check(const health_sources *server, failure *why) {
 // play that the disk may yet take.
 agones_status health_for_agones(void *context) {
     const health_sources *server = context;
-    journal_health state = journal_get_health(server->log, journal_time_now().monotonic_ns);
+    journal_health state = journal_get_health(server->journal, journal_time_now().monotonic_ns);
     attendance present = tick_thread_attendance(server->ticker);
     agones_status status = {.players = present.players, .max_players = server->max_clients};
     status.disk_works = disk_works(server, &state, &status.trouble);

@@ -8,7 +8,7 @@
 
 typedef struct {
     tick_thread *ticker;
-    journal *log;
+    journal_writer *journal;
     spent_tokens *spent;
     const game_watch *watch;
     uint32_t max_clients;

@@ -23,7 +23,7 @@ typedef struct {
 } pending_call;
 
 typedef struct {
-    playback *tape;
+    trace_playback *playback;
     recorded_events events;
     http_server *http;
     ARRAY(pending_call) active, finished;
@@ -56,7 +56,7 @@ static void advance_calls(replay_service *run) {
     run->active.count = 0;
     for (size_t i = 0; i < count; i++) {
         pending_call next = run->active.items[i];
-        if (admin_advance_on_recording(next.call, run->tape)) {
+        if (admin_advance_on_recording(next.call, run->playback)) {
             ARRAY_PUSH(run->finished, next);
         } else {
             run->active.items[run->active.count++] = next;
@@ -75,18 +75,18 @@ static void take_turn(uv_idle_t *busy) {
     replay_service *run = busy->data;
     uint64_t tape_began_ns = clock_now_ns();
     uint64_t until_ns = tape_began_ns + TURN_NS;
-    bool was_seeking = playback_is_seeking(run->tape);
-    while (playback_deadline_ns(run->tape) <= clock_now_ns() && clock_now_ns() < until_ns &&
-           playback_is_seeking(run->tape) == was_seeking) {
-        playback_advance(run->tape);
+    bool was_seeking = playback_is_seeking(run->playback);
+    while (playback_deadline_ns(run->playback) <= clock_now_ns() && clock_now_ns() < until_ns &&
+           playback_is_seeking(run->playback) == was_seeking) {
+        playback_advance(run->playback);
     }
     until_ns = clock_now_ns() + (clock_now_ns() - tape_began_ns) + TURN_NS;
     do {
         advance_calls(run);
-    } while (run->active.count > 0 && !playback_is_seeking(run->tape) && clock_now_ns() < until_ns);
+    } while (run->active.count > 0 && !playback_is_seeking(run->playback) && clock_now_ns() < until_ns);
     http_server_collect(run->http);
 
-    uint64_t deadline_ns = playback_deadline_ns(run->tape);
+    uint64_t deadline_ns = playback_deadline_ns(run->playback);
     uint64_t now_ns = clock_now_ns();
     if (run->active.count == 0 && deadline_ns > now_ns) {
         uv_idle_stop(busy);
@@ -178,11 +178,11 @@ bool replay_service_run(const replay_service_options *options, failure *why) {
     taping.playing.clock_ns = clock_now_ns;
     taping.playing.hooks = (replay_hooks){&run.events, feed_reports};
     if (socket_listen_tcp(&options->admin, &listener, why)) {
-        run.tape = playback_open(options->source, &taping, why);
+        run.playback = playback_open(options->source, &taping, why);
     }
-    bool served = run.tape && serve(&run, options, &listener, why);
+    bool served = run.playback && serve(&run, options, &listener, why);
     socket_close(&listener);
-    playback_close(run.tape);
+    playback_close(run.playback);
     recorded_events_free(&run.events);
     ARRAY_FREE(run.active);
     ARRAY_FREE(run.finished);

@@ -31,7 +31,7 @@ typedef struct {
     data_dir *dir;
     world *sim;
     recovery_report recovery;
-    journal *log;
+    journal_writer *journal;
     secrets keys;
     spent_tokens *spent;
     bound_socket game, admin_listener;
@@ -151,9 +151,9 @@ static bool start_recording(service *run, failure *why) {
                               .wake = tick_thread_wake,
                               .context = run->ticker};
     uint64_t made_with = data_dir_contents_digest(run->dir);
-    run->log = data_dir_start(run->dir, run->sim, &how, why);
+    run->journal = data_dir_start(run->dir, run->sim, &how, why);
     writer_free(run->options->file_text);
-    if (!run->log || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
+    if (!run->journal || !secrets_obtain(data_dir_files(run->dir), &run->keys, why)) {
         return false;
     }
     const event_archive archive = {.loop = &run->loop, .wake = signal_progress, .context = run};
@@ -171,8 +171,8 @@ static bool start_recording(service *run, failure *why) {
 
 static bool is_healthy(void *context, failure *why) {
     const service *run = context;
-    return run->log ? health_check(&run->health, why)
-                    : refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
+    return run->journal ? health_check(&run->health, why)
+                        : refuse(why, FAILURE_CONFLICT, NULL, "the server has stopped");
 }
 
 static void on_signal(uv_poll_t *handle, int status, int events) {
@@ -188,7 +188,7 @@ static void on_signal(uv_poll_t *handle, int status, int events) {
 // The last answers wait for the final save, so that a shutdown is answered only when it is over.
 static void on_progress(uv_async_t *handle) {
     service *run = handle->data;
-    if (run->log && tick_thread_has_ended(run->ticker)) {
+    if (run->journal && tick_thread_has_ended(run->ticker)) {
         uv_stop(&run->loop);
     } else {
         http_server_collect(run->http);
@@ -199,7 +199,7 @@ static void start_ticking(service *run) {
     const server_settings *limits = &run->options->file->server;
     tick_thread_options options = {
         .hosting = {.sim = run->sim,
-                    .log = run->log,
+                    .journal = run->journal,
                     .simulation = run->simulation,
                     .network = {.public_addresses = run->addresses.accepted.items,
                                 .public_address_count = run->addresses.accepted.count,
@@ -266,7 +266,7 @@ static bool serve(service *run, failure *why) {
         return false;
     }
     run->health = (health_sources){.ticker = run->ticker,
-                                   .log = run->log,
+                                   .journal = run->journal,
                                    .spent = run->spent,
                                    .watch = &run->watch,
                                    .max_clients = run->options->file->server.max_clients};
@@ -306,11 +306,11 @@ static bool release(service *run, failure *why) {
     spent_tokens_close(run->spent);
     game_watch_stop(&run->watch);
     crash_report_watch(NULL, run->options->directory);
-    if (run->log) {
+    if (run->journal) {
         // While the directory is still locked, so that it cannot be the next server's file.
         server_file_remove(data_dir_files(run->dir));
     }
-    run->log = NULL;
+    run->journal = NULL;
     return !run->dir || data_dir_close(run->dir, run->sim, why);
 }
 

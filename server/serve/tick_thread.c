@@ -174,7 +174,7 @@ static void publish_report(void *context, uint64_t tick, const game_output *repo
 }
 
 static void watch_journal(tick_thread *ticker) {
-    journal_health health = journal_get_health(ticker->options.hosting.log, clock_now_ns());
+    journal_health health = journal_get_health(ticker->options.hosting.journal, clock_now_ns());
     crash_report_note(world_tick(host_world(ticker->server)), health.trace);
     bool troubled = health.error[0] != '\0';
     if (troubled && !ticker->journal_troubled) {

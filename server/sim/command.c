@@ -113,39 +113,39 @@ static bool push_check(const entity_push *push, failure *why) {
            check_length(push->torque, PUSH_MAX, "N m", "torque", why);
 }
 
-bool command_check(const command *order, failure *why) {
-    switch (order->type) {
+bool command_check(const command *cmd, failure *why) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        return entity_def_check(&order->spawn, why);
+        return entity_def_check(&cmd->spawn, why);
     case COMMAND_CHANGE: {
-        entity_def def = change_as_entity(&order->change);
-        return order->change.parts <= CHANGE_ALL
+        entity_def def = change_as_entity(&cmd->change);
+        return cmd->change.parts <= CHANGE_ALL
                    ? entity_def_check(&def, why)
                    : refuse(why, FAILURE_INVALID, NULL, "the change names an unknown part");
     }
     case COMMAND_PUSH:
-        return push_check(&order->push, why);
+        return push_check(&cmd->push, why);
     case COMMAND_FILL_VOXELS:
-        return voxel_fill_check(&order->fill, why);
+        return voxel_fill_check(&cmd->fill, why);
     case COMMAND_MESSAGE:
     case COMMAND_GAME:
-        return order->piece.size <= COMMAND_PIECE_BYTES ||
+        return cmd->piece.size <= COMMAND_PIECE_BYTES ||
                refuse(why, FAILURE_TOO_LARGE, "data", "a piece may have at most %d bytes",
                       COMMAND_PIECE_BYTES);
     case COMMAND_STEER:
-        return (input_is_valid(&order->steer.input) ||
+        return (input_is_valid(&cmd->steer.input) ||
                 refuse(why, FAILURE_INVALID, "input", "the input is out of range")) &&
-               (order->steer.ticks <= STEER_MAX_TICKS ||
+               (cmd->steer.ticks <= STEER_MAX_TICKS ||
                 refuse(why, FAILURE_INVALID, "ticks", "ticks must be at most %d", STEER_MAX_TICKS));
     case COMMAND_INPUT:
-        return input_is_valid(&order->input) ||
+        return input_is_valid(&cmd->input) ||
                refuse(why, FAILURE_INVALID, "input", "the input is out of range");
     case COMMAND_REMOVE:
     case COMMAND_JOIN:
     case COMMAND_LEAVE:
         return true;
     }
-    return refuse(why, FAILURE_INVALID, "type", "there is no command of type %d", (int)order->type);
+    return refuse(why, FAILURE_INVALID, "type", "there is no command of type %d", (int)cmd->type);
 }
 
 const char *command_type_name(command_type type) {
@@ -187,47 +187,47 @@ void read_user_data(byte_reader *reader, uint8_t user_data[SESSION_USER_DATA_BYT
     read_bytes(reader, user_data, (size_t)read_varint_up_to(reader, SESSION_USER_DATA_BYTES));
 }
 
-static void write_details(byte_writer *writer, const command *order) {
-    switch (order->type) {
+static void write_details(byte_writer *writer, const command *cmd) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        write_entity_def(writer, &order->spawn);
+        write_entity_def(writer, &cmd->spawn);
         break;
     case COMMAND_CHANGE: {
-        entity_def def = change_as_entity(&order->change);
-        write_varint(writer, order->change.parts);
+        entity_def def = change_as_entity(&cmd->change);
+        write_varint(writer, cmd->change.parts);
         write_entity_def(writer, &def);
         break;
     }
     case COMMAND_PUSH:
-        write_vec3(writer, order->push.impulse);
-        write_vec3(writer, order->push.force);
-        write_vec3(writer, order->push.offset);
-        write_vec3(writer, order->push.angular_impulse);
-        write_vec3(writer, order->push.torque);
+        write_vec3(writer, cmd->push.impulse);
+        write_vec3(writer, cmd->push.force);
+        write_vec3(writer, cmd->push.offset);
+        write_vec3(writer, cmd->push.angular_impulse);
+        write_vec3(writer, cmd->push.torque);
         break;
     case COMMAND_FILL_VOXELS:
         FOR_AXES (axis) {
-            write_signed_varint(writer, order->fill.box.min[axis]);
-            write_signed_varint(writer, order->fill.box.max[axis]);
+            write_signed_varint(writer, cmd->fill.box.min[axis]);
+            write_signed_varint(writer, cmd->fill.box.max[axis]);
         }
-        write_u16(writer, order->fill.value.material);
-        write_u16(writer, order->fill.value.game);
+        write_u16(writer, cmd->fill.value.material);
+        write_u16(writer, cmd->fill.value.game);
         break;
     case COMMAND_JOIN:
-        write_user_data(writer, order->user_data);
+        write_user_data(writer, cmd->user_data);
         break;
     case COMMAND_MESSAGE:
     case COMMAND_GAME:
-        write_u8(writer, order->piece.more);
-        write_varint(writer, order->piece.size);
-        write_bytes(writer, order->piece.data, order->piece.size);
+        write_u8(writer, cmd->piece.more);
+        write_varint(writer, cmd->piece.size);
+        write_bytes(writer, cmd->piece.data, cmd->piece.size);
         break;
     case COMMAND_STEER:
-        write_input(writer, &order->steer.input, NULL);
-        write_varint(writer, order->steer.ticks);
+        write_input(writer, &cmd->steer.input, NULL);
+        write_varint(writer, cmd->steer.ticks);
         break;
     case COMMAND_INPUT:
-        write_input(writer, &order->input, NULL);
+        write_input(writer, &cmd->input, NULL);
         break;
     case COMMAND_REMOVE:
     case COMMAND_LEAVE:
@@ -235,59 +235,59 @@ static void write_details(byte_writer *writer, const command *order) {
     }
 }
 
-void write_command(byte_writer *writer, const command *order) {
-    write_u8(writer, (uint8_t)order->type);
-    if (names_entity(order->type)) {
-        write_varint(writer, order->entity);
+void write_command(byte_writer *writer, const command *cmd) {
+    write_u8(writer, (uint8_t)cmd->type);
+    if (names_entity(cmd->type)) {
+        write_varint(writer, cmd->entity);
     }
-    if (names_client(order->type)) {
-        write_varint(writer, order->client_id);
+    if (names_client(cmd->type)) {
+        write_varint(writer, cmd->client_id);
     }
-    write_details(writer, order);
+    write_details(writer, cmd);
 }
 
-static void read_details(byte_reader *reader, command *order) {
-    switch (order->type) {
+static void read_details(byte_reader *reader, command *cmd) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        order->spawn = read_entity_def(reader);
+        cmd->spawn = read_entity_def(reader);
         break;
     case COMMAND_CHANGE: {
         entity_change stored = {.parts = (uint32_t)read_known_varint(reader, CHANGE_ALL)};
         stored.to = read_entity_def(reader);
-        order->change = (entity_change){stored.parts, entity_def_default()};
-        entity_change_apply(&stored, &order->change.to);
+        cmd->change = (entity_change){stored.parts, entity_def_default()};
+        entity_change_apply(&stored, &cmd->change.to);
         break;
     }
     case COMMAND_PUSH:
-        order->push.impulse = read_vec3(reader);
-        order->push.force = read_vec3(reader);
-        order->push.offset = read_vec3(reader);
-        order->push.angular_impulse = read_vec3(reader);
-        order->push.torque = read_vec3(reader);
+        cmd->push.impulse = read_vec3(reader);
+        cmd->push.force = read_vec3(reader);
+        cmd->push.offset = read_vec3(reader);
+        cmd->push.angular_impulse = read_vec3(reader);
+        cmd->push.torque = read_vec3(reader);
         break;
     case COMMAND_FILL_VOXELS:
         FOR_AXES (axis) {
-            order->fill.box.min[axis] = read_signed_varint(reader);
-            order->fill.box.max[axis] = read_signed_varint(reader);
+            cmd->fill.box.min[axis] = read_signed_varint(reader);
+            cmd->fill.box.max[axis] = read_signed_varint(reader);
         }
-        order->fill.value.material = read_u16(reader);
-        order->fill.value.game = read_u16(reader);
+        cmd->fill.value.material = read_u16(reader);
+        cmd->fill.value.game = read_u16(reader);
         break;
     case COMMAND_JOIN:
-        read_user_data(reader, order->user_data);
+        read_user_data(reader, cmd->user_data);
         break;
     case COMMAND_MESSAGE:
     case COMMAND_GAME:
-        order->piece.more = read_varint_up_to(reader, 1);
-        order->piece.size = (uint16_t)read_varint_up_to(reader, COMMAND_PIECE_BYTES);
-        read_bytes(reader, order->piece.data, order->piece.size);
+        cmd->piece.more = read_varint_up_to(reader, 1);
+        cmd->piece.size = (uint16_t)read_varint_up_to(reader, COMMAND_PIECE_BYTES);
+        read_bytes(reader, cmd->piece.data, cmd->piece.size);
         break;
     case COMMAND_STEER:
-        order->steer.input = read_input(reader, NULL);
-        order->steer.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
+        cmd->steer.input = read_input(reader, NULL);
+        cmd->steer.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
         break;
     case COMMAND_INPUT:
-        order->input = read_input(reader, NULL);
+        cmd->input = read_input(reader, NULL);
         break;
     case COMMAND_REMOVE:
     case COMMAND_LEAVE:
@@ -295,20 +295,20 @@ static void read_details(byte_reader *reader, command *order) {
     }
 }
 
-bool read_command(byte_reader *reader, command *order, failure *why) {
-    memset(order, 0, sizeof *order);
-    order->type = (command_type)reader_expect_known(reader, read_u8(reader), COMMAND_GAME);
-    if (names_entity(order->type)) {
-        order->entity = read_varint(reader);
+bool read_command(byte_reader *reader, command *cmd, failure *why) {
+    memset(cmd, 0, sizeof *cmd);
+    cmd->type = (command_type)reader_expect_known(reader, read_u8(reader), COMMAND_GAME);
+    if (names_entity(cmd->type)) {
+        cmd->entity = read_varint(reader);
     }
-    if (names_client(order->type)) {
-        order->client_id = read_varint(reader);
+    if (names_client(cmd->type)) {
+        cmd->client_id = read_varint(reader);
     }
-    read_details(reader, order);
-    if (reader->failed || !command_check(order, NULL)) {
+    read_details(reader, cmd);
+    if (reader->failed || !command_check(cmd, NULL)) {
         reader->failed = true;
         return refuse(why, FAILURE_DAMAGED, NULL, "a command of type %s is malformed or out of range",
-                      command_type_name(order->type));
+                      command_type_name(cmd->type));
     }
     return true;
 }

@@ -108,13 +108,13 @@ typedef struct {
 typedef ARRAY(command) command_array;
 
 // The checks that need no world.
-bool command_check(const command *order, failure *why);
+bool command_check(const command *cmd, failure *why);
 // As `trace export` spells it: "spawn", "fill_voxels".
 const char *command_type_name(command_type type);
 
-void write_command(byte_writer *writer, const command *order);
+void write_command(byte_writer *writer, const command *cmd);
 // Refuses what is malformed or does not pass command_check.
-bool read_command(byte_reader *reader, command *order, failure *why);
+bool read_command(byte_reader *reader, command *cmd, failure *why);
 
 // Without its trailing zeros.
 void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]);

@@ -66,41 +66,41 @@ static bool check_room(batch *added, const entity_def *def, failure *why) {
     return check_kind(added, def->kind, why);
 }
 
-static bool check_on_entity(batch *added, const command *order, failure *why) {
+static bool check_on_entity(batch *added, const command *cmd, failure *why) {
     entity_def def;
-    if (!world_entity_def(added->sim, order->entity, &def)) {
-        return refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, order->entity);
+    if (!world_entity_def(added->sim, cmd->entity, &def)) {
+        return refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, cmd->entity);
     }
-    if (order->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC && !def.body.character) {
+    if (cmd->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC && !def.body.character) {
         return refuse(why, FAILURE_CONFLICT, "id",
-                      "entity %" PRIu64 " is not dynamic, so it cannot be pushed", order->entity);
+                      "entity %" PRIu64 " is not dynamic, so it cannot be pushed", cmd->entity);
     }
-    if (order->type != COMMAND_CHANGE) {
+    if (cmd->type != COMMAND_CHANGE) {
         return true;
     }
     const entity_def was = def;
-    entity_change_apply(&order->change, &def);
+    entity_change_apply(&cmd->change, &def);
     return entity_def_check(&def, why) &&
-           (!(order->change.parts & CHANGE_KIND) || check_kind(added, order->change.to.kind, why)) &&
-           (order->change.parts & CHANGE_POSITION
+           (!(cmd->change.parts & CHANGE_KIND) || check_kind(added, cmd->change.to.kind, why)) &&
+           (cmd->change.parts & CHANGE_POSITION
                 ? check_crowding(added, &def, why)
                 : !added->needs_space || check_headroom(added->sim, &was, &def, why));
 }
 
-static bool check_command(batch *added, const command *order, failure *why) {
+static bool check_command(batch *added, const command *cmd, failure *why) {
     const world *sim = added->sim;
-    switch (order->type) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        return check_room(added, &order->spawn, why) && check_crowding(added, &order->spawn, why);
+        return check_room(added, &cmd->spawn, why) && check_crowding(added, &cmd->spawn, why);
     case COMMAND_REMOVE:
     case COMMAND_CHANGE:
     case COMMAND_PUSH:
     case COMMAND_STEER:
-        return check_on_entity(added, order, why);
+        return check_on_entity(added, cmd, why);
     case COMMAND_FILL_VOXELS:
-        return terrain_fill_fits(sim->ground, &order->fill, &added->voxel_bytes, why);
+        return terrain_fill_fits(sim->ground, &cmd->fill, &added->voxel_bytes, why);
     case COMMAND_JOIN:
-        if (!world_find_session(sim, order->client_id) &&
+        if (!world_find_session(sim, cmd->client_id) &&
             sim->sessions.count + ++added->sessions > SESSIONS_MAX) {
             return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d sessions", SESSIONS_MAX);
         }
@@ -113,8 +113,8 @@ static bool check_command(batch *added, const command *order, failure *why) {
     case COMMAND_INPUT:
         break;
     }
-    return world_find_session(sim, order->client_id) ||
-           refuse(why, FAILURE_NOT_FOUND, "client_id", "client %" PRIu64 " has no session", order->client_id);
+    return world_find_session(sim, cmd->client_id) ||
+           refuse(why, FAILURE_NOT_FOUND, "client_id", "client %" PRIu64 " has no session", cmd->client_id);
 }
 
 static bool check_batch(const world *sim, bool needs_space, const command *commands, size_t count,

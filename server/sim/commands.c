@@ -34,30 +34,30 @@ static bool apply_remove(world *sim, far_id id) {
     return true;
 }
 
-bool apply_command(world *sim, const command *order) {
-    switch (order->type) {
+bool apply_command(world *sim, const command *cmd) {
+    switch (cmd->type) {
     case COMMAND_SPAWN:
-        return entity_spawn(sim, order->entity, &order->spawn) != 0;
+        return entity_spawn(sim, cmd->entity, &cmd->spawn) != 0;
     case COMMAND_REMOVE:
-        return apply_remove(sim, order->entity);
+        return apply_remove(sim, cmd->entity);
     case COMMAND_CHANGE:
-        return entity_apply_change(sim, order->entity, &order->change);
+        return entity_apply_change(sim, cmd->entity, &cmd->change);
     case COMMAND_PUSH:
-        return apply_push(sim, order->entity, &order->push);
+        return apply_push(sim, cmd->entity, &cmd->push);
     case COMMAND_FILL_VOXELS:
-        return apply_fill(sim, &order->fill);
+        return apply_fill(sim, &cmd->fill);
     case COMMAND_JOIN:
-        return session_join(sim, order);
+        return session_join(sim, cmd);
     case COMMAND_LEAVE:
-        return session_leave(sim, order->client_id);
+        return session_leave(sim, cmd->client_id);
     case COMMAND_STEER:
-        return entity_steer(sim, order->entity, &order->steer);
+        return entity_steer(sim, cmd->entity, &cmd->steer);
     case COMMAND_MESSAGE:
-        return world_find_session(sim, order->client_id) != NULL;
+        return world_find_session(sim, cmd->client_id) != NULL;
     case COMMAND_GAME:
         return sim->game != NULL;
     case COMMAND_INPUT:
-        return session_take_input(sim, order);
+        return session_take_input(sim, cmd);
     }
     return false;
 }

@@ -82,8 +82,8 @@ bool id_is_available(const world *sim, far_id id) {
            id >> ENTITY_SLOT_BITS < UINT32_MAX;
 }
 
-static bool makes_entity(const command *order) {
-    return order->type == COMMAND_SPAWN || order->type == COMMAND_JOIN;
+static bool makes_entity(const command *cmd) {
+    return cmd->type == COMMAND_SPAWN || cmd->type == COMMAND_JOIN;
 }
 
 void world_assign_ids(const world *sim, command *commands, size_t count) {

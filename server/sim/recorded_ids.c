@@ -3,17 +3,17 @@
 
 #include "server/sim/world_state.h"
 
-static bool names_a_slot(const command *order) {
-    uint32_t slot = entity_slot(order->entity);
-    return (order->type == COMMAND_SPAWN || order->type == COMMAND_REMOVE) && slot > 0 &&
-           slot <= ENTITIES_MAX && order->entity >> ENTITY_SLOT_BITS < UINT32_MAX - 1;
+static bool names_a_slot(const command *cmd) {
+    uint32_t slot = entity_slot(cmd->entity);
+    return (cmd->type == COMMAND_SPAWN || cmd->type == COMMAND_REMOVE) && slot > 0 && slot <= ENTITIES_MAX &&
+           cmd->entity >> ENTITY_SLOT_BITS < UINT32_MAX - 1;
 }
 
 uint32_t slot_above_ids(uint32_t slot, const command *commands, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const command *order = &commands[i];
-        if (names_a_slot(order) && entity_slot(order->entity) >= slot) {
-            slot = entity_slot(order->entity) + 1;
+        const command *cmd = &commands[i];
+        if (names_a_slot(cmd) && entity_slot(cmd->entity) >= slot) {
+            slot = entity_slot(cmd->entity) + 1;
         }
     }
     return slot;
@@ -25,28 +25,28 @@ static void apply_clear_of_slots(world *sim, const command *commands, size_t cou
     sim->free_search_start = 0;
 }
 
-static void make_way(world *sim, const command *order, uint32_t spare_slot) {
-    uint32_t slot = entity_slot(order->entity);
+static void make_way(world *sim, const command *cmd, uint32_t spare_slot) {
+    uint32_t slot = entity_slot(cmd->entity);
     slots_extend(sim, slot);
     far_id holder = world_entity_in_slot(sim, slot);
-    bool spawns = order->type == COMMAND_SPAWN;
+    bool spawns = cmd->type == COMMAND_SPAWN;
     if (!spawns &&
-        (holder == order->entity || id_of(slot, sim->records.items[slot].generation) > order->entity)) {
+        (holder == cmd->entity || id_of(slot, sim->records.items[slot].generation) > cmd->entity)) {
         return;
     }
     if (holder) {
         apply_clear_of_slots(sim, &(command){.type = COMMAND_REMOVE, .entity = holder}, 1, spare_slot);
     }
     if (!world_entity_in_slot(sim, slot)) {
-        sim->records.items[slot].generation = (uint32_t)(order->entity >> ENTITY_SLOT_BITS) + !spawns;
+        sim->records.items[slot].generation = (uint32_t)(cmd->entity >> ENTITY_SLOT_BITS) + !spawns;
     }
 }
 
 bool world_apply_under_recorded_ids(world *sim, const command *commands, size_t count, uint32_t spare_slot) {
     for (size_t i = 0; i < count; i++) {
-        const command *order = &commands[i];
-        if (names_a_slot(order)) {
-            make_way(sim, order, spare_slot);
+        const command *cmd = &commands[i];
+        if (names_a_slot(cmd)) {
+            make_way(sim, cmd, spare_slot);
         }
     }
     apply_clear_of_slots(sim, commands, count, spare_slot);

@@ -67,21 +67,21 @@ void session_insert(world *sim, const world_session *shown) {
     sim->sessions_digest += digest_of(shown);
 }
 
-bool session_join(world *sim, const command *order) {
-    session *member = session_find(sim, order->client_id);
+bool session_join(world *sim, const command *cmd) {
+    session *member = session_find(sim, cmd->client_id);
     if (!member && sim->sessions.count == SESSIONS_MAX) {
         return false;
     }
-    world_session shown = member ? member->shown : (world_session){.client_id = order->client_id};
-    memcpy(shown.user_data, order->user_data, sizeof shown.user_data);
+    world_session shown = member ? member->shown : (world_session){.client_id = cmd->client_id};
+    memcpy(shown.user_data, cmd->user_data, sizeof shown.user_data);
     // A game may have left a session without an avatar on purpose.
     if (!entity_exists(sim, shown.avatar) && !(member && game_def_is_set(&sim->settings.game))) {
         entity_def def = sim->settings.player;
         dice chance = {&sim->settings.secret, DICE_FOR_JOINS,
-                       mix_in(mix_in(sim->settings.seed, order->client_id), sim->tick)};
+                       mix_in(mix_in(sim->settings.seed, cmd->client_id), sim->tick)};
         def.state.position =
             find_free_spot(sim->physics, &def.body, &def.state, sim->settings.player_spread, &chance);
-        shown.avatar = shown.viewpoint = entity_spawn(sim, order->entity, &def);
+        shown.avatar = shown.viewpoint = entity_spawn(sim, cmd->entity, &def);
         memcpy(shown.window_centre, def.state.position.chunk, sizeof shown.window_centre);
     }
     if (member) {
@@ -91,7 +91,7 @@ bool session_join(world *sim, const command *order) {
     }
     pose_history_set_controlled(sim, shown.avatar, true);
     ARRAY_PUSH(sim->events,
-               (world_event){.type = EVENT_JOINED, .entity = shown.avatar, .client_id = order->client_id});
+               (world_event){.type = EVENT_JOINED, .entity = shown.avatar, .client_id = cmd->client_id});
     return true;
 }
 
@@ -132,12 +132,12 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
     pose_history_set_controlled(sim, avatar, true);
 }
 
-bool session_take_input(world *sim, const command *order) {
-    session *member = session_find(sim, order->client_id);
+bool session_take_input(world *sim, const command *cmd) {
+    session *member = session_find(sim, cmd->client_id);
     if (member) {
-        member->input = order->input;
+        member->input = cmd->input;
         member->has_input = true;
-        member->view_time = pose_history_view_time(sim, &order->input);
+        member->view_time = pose_history_view_time(sim, &cmd->input);
     }
     return member != NULL;
 }

@@ -91,9 +91,9 @@ entity_def entity_def_in(const body_store *bodies, const entity_record *record, 
 
 // sessions.c
 session *session_find(const world *sim, uint64_t client_id);
-bool session_join(world *sim, const command *order);
+bool session_join(world *sim, const command *cmd);
 bool session_leave(world *sim, uint64_t client_id);
-bool session_take_input(world *sim, const command *order);
+bool session_take_input(world *sim, const command *cmd);
 void session_insert(world *sim, const world_session *shown);
 // Any other session that controls `avatar` loses it.
 void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewpoint);
@@ -116,5 +116,5 @@ void movers_step(world *sim);
 
 // commands.c
 // False when it changed nothing.
-bool apply_command(world *sim, const command *order);
+bool apply_command(world *sim, const command *cmd);
 void apply_commands(world *sim, const command *commands, size_t count);

@@ -42,7 +42,7 @@ struct data_dir {
     manifest_guard guard;
     recovery_report report;
 
-    journal *log;
+    journal_writer *journal;
     pthread_mutex_t mutex;
     lane_thread records, keyframe;
     void (*wake_tick)(void *context);
@@ -141,7 +141,7 @@ static void *run_records(void *context) {
     data_dir *dir = context;
     while (atomic_load(&dir->running)) {
         bool crashing = atomic_load(&dir->crashing);
-        uint64_t deadline_ns = journal_work_records(dir->log, clock_now_ns(), crashing);
+        uint64_t deadline_ns = journal_work_records(dir->journal, clock_now_ns(), crashing);
         atomic_store(&dir->flushed, crashing);
         wait_for_bell(&dir->records, deadline_ns);
     }
@@ -153,7 +153,7 @@ static void *run_keyframes(void *context) {
     // A batch thread gets its fair share, but does not take the processor from the tick that wakes it.
     (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     while (atomic_load(&dir->running)) {
-        journal_work_keyframe(dir->log);
+        journal_work_keyframe(dir->journal);
         heap_trim();
         wait_for_bell(&dir->keyframe, JOURNAL_NEVER);
     }
@@ -206,8 +206,8 @@ static bool keep_world_file(const real_disk *files, const byte_writer *text, fai
     return same || real_disk_replace(files, KEPT_WORLD_FILE, text->data, text->size, FILE_MODE_PRIVATE, why);
 }
 
-journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why) {
-    ENSURE(!dir->log);
+journal_writer *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why) {
+    ENSURE(!dir->journal);
     dir->wake_tick = how->wake;
     dir->wake_context = how->context;
     if (!prepare(dir, why)) {
@@ -226,25 +226,25 @@ journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recordin
         dir->stated.contents_digest ? dir->stated.contents_digest : how->contents_digest;
     manifest_guard_open(&dir->guard, &dir->files, &dir->stated);
     journal_threads threads = {dir, lock_journal, unlock_journal, wake_lane};
-    dir->log = journal_start(&dir->guard.files.store, sim, &dir->report, &how->journal, threads,
-                             journal_time_now(), why);
-    if (dir->log) {
+    dir->journal = journal_start(&dir->guard.files.store, sim, &dir->report, &how->journal, threads,
+                                 journal_time_now(), why);
+    if (dir->journal) {
         kept_program_drop_others(&dir->files, &program);
         atomic_store(&dir->running, true);
         start_lane(dir, &dir->records, run_records, "journal");
         start_lane(dir, &dir->keyframe, run_keyframes, "keyframe");
     }
-    return dir->log;
+    return dir->journal;
 }
 
 bool data_dir_close(data_dir *dir, world *sim, failure *why) {
     bool saved = true;
-    if (dir->log) {
+    if (dir->journal) {
         atomic_store(&dir->running, false);
         ring(&dir->records);
         ring(&dir->keyframe);
         ENSURE(pthread_join(dir->records.thread, NULL) == 0 && pthread_join(dir->keyframe.thread, NULL) == 0);
-        saved = journal_finish(dir->log, sim, journal_time_now(), why);
+        saved = journal_finish(dir->journal, sim, journal_time_now(), why);
     }
     int descriptors[] = {dir->records.bell, dir->keyframe.bell};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
@@ -253,7 +253,7 @@ bool data_dir_close(data_dir *dir, world *sim, failure *why) {
         }
     }
     manifest_guard_close(&dir->guard);
-    dir_lock_release(&dir->lock, &dir->files, !dir->log);
+    dir_lock_release(&dir->lock, &dir->files, !dir->journal);
     real_disk_unpin(&dir->files);
     (void)pthread_mutex_destroy(&dir->mutex);
     memory_free(dir);

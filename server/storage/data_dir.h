@@ -42,7 +42,7 @@ typedef struct {
 
 // Keeps a copy of its game module, and starts recording `sim`. NULL when the disk cannot take that. The
 // journal belongs to `dir`.
-journal *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why);
+journal_writer *data_dir_start(data_dir *dir, const world *sim, const data_dir_recording *how, failure *why);
 
 // Call once nothing else uses the journal. Waits for the disk: applies the changes that are still
 // under way, saves `sim`, and frees `dir`. False when the world could not be saved. Before a

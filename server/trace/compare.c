@@ -2,7 +2,7 @@
 #include "server/trace/compare.h"
 
 typedef struct {
-    replay *player;
+    trace_replay *replay;
     parting_side *side;
     command_array told; // in this round
 } follower;
@@ -12,7 +12,7 @@ static bool play(follower *one, uint64_t to, bool one_tick, failure *why) {
     one->told.count = 0;
     for (;;) {
         trace_entry entry;
-        replay_status status = replay_next(one->player, to, &entry, why);
+        replay_status status = replay_next(one->replay, to, &entry, why);
         one->side->ended = status == REPLAY_ENDED;
         if (status != REPLAY_PLAYED && status != REPLAY_DIVERGED) {
             return status != REPLAY_FAILED;
@@ -20,9 +20,9 @@ static bool play(follower *one, uint64_t to, bool one_tick, failure *why) {
         if (entry.type == ENTRY_CLOCK) {
             continue;
         }
-        one->side->tick = world_tick(replay_world(one->player));
+        one->side->tick = world_tick(replay_world(one->replay));
         one->side->hash = entry.hash;
-        one->side->reproduced = entry.hash == world_hash(replay_world(one->player));
+        one->side->reproduced = entry.hash == world_hash(replay_world(one->replay));
         one->told.count = entry.type == ENTRY_TICK ? 0 : one->told.count;
         for (size_t i = 0; i < entry.count; i++) {
             ARRAY_PUSH(one->told, entry.commands[i]);
@@ -53,7 +53,7 @@ static bool told_the_same(follower pair[2], bool between_ticks) {
         pair[i].side->has_command = index < pair[i].told.count;
         pair[i].side->between_ticks = between_ticks;
         if (pair[i].side->has_command) {
-            pair[i].side->order = pair[i].told.items[index];
+            pair[i].side->cmd = pair[i].told.items[index];
         }
     }
     return !pair[0].side->has_command && !pair[1].side->has_command;
@@ -162,19 +162,19 @@ static bool follow(follower pair[2], uint64_t to, parting *found, failure *why) 
     return true;
 }
 
-bool compare_recordings(replay *const players[2], uint64_t to, parting *found, failure *why) {
+bool compare_recordings(trace_replay *const replays[2], uint64_t to, parting *found, failure *why) {
     *found = (parting){0};
     follower pair[2];
     for (size_t i = 0; i < 2; i++) {
-        const trace_header *header = trace_reader_header(replay_reader(players[i]));
-        pair[i] = (follower){players[i], &found->sides[i]};
+        const trace_header *header = trace_reader_header(replay_reader(replays[i]));
+        pair[i] = (follower){replays[i], &found->sides[i]};
         found->sides[i] = (parting_side){header->tick, header->hash, .reproduced = true};
     }
     bool read = follow(pair, to, found, why);
-    found->setting = first_differing_setting(world_get_settings(replay_world(players[0])),
-                                             world_get_settings(replay_world(players[1])));
-    found->modules_differ = trace_reader_settings(replay_reader(players[0]))->game.module_hash !=
-                            trace_reader_settings(replay_reader(players[1]))->game.module_hash;
+    found->setting = first_differing_setting(world_get_settings(replay_world(replays[0])),
+                                             world_get_settings(replay_world(replays[1])));
+    found->modules_differ = trace_reader_settings(replay_reader(replays[0]))->game.module_hash !=
+                            trace_reader_settings(replay_reader(replays[1]))->game.module_hash;
     if (found->setting && found->cause != PARTING_COMMANDS) {
         found->cause = PARTING_SETTINGS;
     }

@@ -18,7 +18,7 @@ typedef struct {
     bool ended;
     // For PARTING_COMMANDS: the first that differs, unless this side has no more at that tick.
     bool has_command, between_ticks;
-    command order;
+    command cmd;
 } parting_side;
 
 typedef struct {
@@ -31,4 +31,4 @@ typedef struct {
 } parting;
 
 // Begins at the later of the players' ticks, and leaves both where they part, or at tick `to`.
-bool compare_recordings(replay *const players[2], uint64_t to, parting *found, failure *why);
+bool compare_recordings(trace_replay *const replays[2], uint64_t to, parting *found, failure *why);

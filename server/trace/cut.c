@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-static bool copy_entry(replay *player, const trace_entry *entry, byte_writer *out, failure *why) {
-    const trace_header *header = trace_reader_header(replay_reader(player));
+static bool copy_entry(trace_replay *replay, const trace_entry *entry, byte_writer *out, failure *why) {
+    const trace_header *header = trace_reader_header(replay_reader(replay));
     if (entry->type == ENTRY_KEYFRAME && header->cause != CAUSE_CHECKPOINT &&
         header->cause != CAUSE_RESTART) {
         return refuse(why, FAILURE_INVALID, NULL,
@@ -22,14 +22,14 @@ static bool copy_entry(replay *player, const trace_entry *entry, byte_writer *ou
     return true;
 }
 
-bool trace_cut(replay *player, uint64_t to, trace_sink sink, failure *why) {
-    trace_header header = trace_header_of(replay_world(player));
-    header.unix_ms = replay_unix_ms(player);
+bool trace_cut(trace_replay *replay, uint64_t to, trace_sink sink, failure *why) {
+    trace_header header = trace_header_of(replay_world(replay));
+    header.unix_ms = replay_unix_ms(replay);
     byte_writer out = {0};
-    bool going = trace_write_world(sink, &header, replay_world(player), why);
+    bool going = trace_write_world(sink, &header, replay_world(replay), why);
     while (going) {
         trace_entry entry;
-        replay_status status = replay_next(player, to, &entry, why);
+        replay_status status = replay_next(replay, to, &entry, why);
         if (status == REPLAY_ENDED || status == REPLAY_STOPPED) {
             if (entry.type == ENTRY_OPEN_TICK && entry.tick < to) {
                 record_tick(&out, entry.commands, entry.count);
@@ -37,9 +37,9 @@ bool trace_cut(replay *player, uint64_t to, trace_sink sink, failure *why) {
             break;
         }
         // A desync is worth keeping, but another revision's hashes would pass for one.
-        bool foreign = trace_reader_header(replay_reader(player))->revision != SIMULATION_REVISION;
+        bool foreign = trace_reader_header(replay_reader(replay))->revision != SIMULATION_REVISION;
         going = status != REPLAY_FAILED && !(status == REPLAY_DIVERGED && foreign) &&
-                copy_entry(player, &entry, &out, why) && trace_hand_over(&out, TRACE_PIECE_BYTES, sink, why);
+                copy_entry(replay, &entry, &out, why) && trace_hand_over(&out, TRACE_PIECE_BYTES, sink, why);
     }
     return trace_close(&out, going, 0, sink, why);
 }

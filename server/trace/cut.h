@@ -6,4 +6,4 @@
 
 // Writes the player's world as a keyframe, and then what it plays up to tick `to`. The hashes are the
 // recorded ones, so a divergence, or a last tick that crashed, is kept. With no ticks it is a save.
-bool trace_cut(replay *player, uint64_t to, trace_sink sink, failure *why);
+bool trace_cut(trace_replay *replay, uint64_t to, trace_sink sink, failure *why);

@@ -30,22 +30,23 @@ static bool survey(trace_reader *reader, repair_report *report, failure *why) {
 }
 
 // NULL unless that trace leads to the very state that `header` names.
-static replay *play_trace_before(const disk *store, const trace_header *header,
-                                 const replay_options *playing) {
+static trace_replay *play_trace_before(const disk *store, const trace_header *header,
+                                       const replay_options *playing) {
     char name[TRACE_NAME_BYTES];
     trace_name(header->sequence - 1, name);
-    replay *player = header->sequence > 1 ? replay_open((trace_source){store, name}, playing, NULL) : NULL;
-    if (player && header->cause == CAUSE_CHECKPOINT) {
-        trace_reader_stop_after(replay_reader(player), header->previous_records);
+    trace_replay *replay =
+        header->sequence > 1 ? replay_open((trace_source){store, name}, playing, NULL) : NULL;
+    if (replay && header->cause == CAUSE_CHECKPOINT) {
+        trace_reader_stop_after(replay_reader(replay), header->previous_records);
     }
-    if (player &&
-        (replay_until(player, UINT64_MAX, NULL) != REPLAY_ENDED ||
-         world_hash(replay_world(player)) != header->hash || header->revision != SIMULATION_REVISION ||
+    if (replay &&
+        (replay_until(replay, UINT64_MAX, NULL) != REPLAY_ENDED ||
+         world_hash(replay_world(replay)) != header->hash || header->revision != SIMULATION_REVISION ||
          (header->cause != CAUSE_CHECKPOINT && header->cause != CAUSE_RESTART))) {
-        replay_close(player);
+        replay_close(replay);
         return NULL;
     }
-    return player;
+    return replay;
 }
 
 // The same state gives the same bytes, so the records begin where the new keyframe ends. Should another
@@ -53,15 +54,15 @@ static replay *play_trace_before(const disk *store, const trace_header *header,
 static bool rebuild_keyframe(const disk *store, trace_reader *reader, const repair_options *options,
                              counting_sink *counter, repair_report *report, failure *why) {
     const trace_header *header = trace_reader_header(reader);
-    replay *player = play_trace_before(store, header, &options->playing);
-    if (!player) {
+    trace_replay *replay = play_trace_before(store, header, &options->playing);
+    if (!replay) {
         return refuse(why, FAILURE_DAMAGED, NULL,
                       "%s; nothing can be saved without it, and no earlier trace beside this one leads to it",
                       report->damage.message);
     }
     world_capture *capture = world_capture_create();
-    world_capture_take(capture, replay_world(player));
-    replay_close(player);
+    world_capture_take(capture, replay_world(replay));
+    replay_close(replay);
     report->keyframe_rebuilt = trace_write_keyframe((trace_sink){count_and_write, counter}, header,
                                                     trace_reader_settings(reader), capture, why);
     world_capture_destroy(capture);

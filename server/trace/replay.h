@@ -52,38 +52,38 @@ typedef struct {
     failure fault; // why they were
 } replay_totals;
 
-typedef struct replay replay;
+typedef struct trace_replay trace_replay;
 
 // Loads the first keyframe.
-replay *replay_open(trace_source source, const replay_options *options, failure *why);
+trace_replay *replay_open(trace_source source, const replay_options *options, failure *why);
 // Goes on from `sim`, which it takes over: a state that a replay of this source had on stopping at a tick.
-replay *replay_resume(trace_source source, const replay_options *options, world *sim, failure *why);
-void replay_close(replay *player);
+trace_replay *replay_resume(trace_source source, const replay_options *options, world *sim, failure *why);
+void replay_close(trace_replay *replay);
 
 // Plays the next entry, unless that would take the world past tick `to`. An open change comes back as
 // ENTRY_CHANGE, with the commands that were applied and the hash that they gave. At REPLAY_ENDED, `entry`
 // is ENTRY_OPEN_TICK if there is one; it has not been run.
-replay_status replay_next(replay *player, uint64_t to, trace_entry *entry, failure *why);
+replay_status replay_next(trace_replay *replay, uint64_t to, trace_entry *entry, failure *why);
 // Calls replay_next for as long as it gives REPLAY_PLAYED.
-replay_status replay_until(replay *player, uint64_t to, failure *why);
+replay_status replay_until(trace_replay *replay, uint64_t to, failure *why);
 
 // Another keyframe replaces the world, so ask again after each entry.
-world *replay_world(replay *player);
+world *replay_world(trace_replay *replay);
 // The second world of check_restore, or NULL.
-const world *replay_restored_world(const replay *player);
+const world *replay_restored_world(const trace_replay *replay);
 // After a divergence under check_restore, plays that entry once more from a save of the state before it, with
 // the first world's own copy of the module. The result takes the place of the second world.
-bool replay_repeat_entry(replay *player, const trace_entry *entry, failure *why);
+bool replay_repeat_entry(trace_replay *replay, const trace_entry *entry, failure *why);
 // Goes on with the world as it is, checking no more hashes, and passing over keyframes that only repeat it.
-void replay_stop_checking(replay *player);
-// The caller owns it, and may only close `player` afterwards.
-world *replay_take_world(replay *player);
-trace_reader *replay_reader(replay *player);
+void replay_stop_checking(trace_replay *replay);
+// The caller owns it, and may only close `replay` afterwards.
+world *replay_take_world(trace_replay *replay);
+trace_reader *replay_reader(trace_replay *replay);
 // After REPLAY_STOPPED before a gap, the tick at which the recording resumes. Otherwise 0.
-uint64_t replay_gap_end(const replay *player);
-replay_totals replay_get_totals(const replay *player);
+uint64_t replay_gap_end(const trace_replay *replay);
+replay_totals replay_get_totals(const trace_replay *replay);
 // The wall clock at the world's tick, or 0 when that was not recorded.
-int64_t replay_unix_ms(const replay *player);
+int64_t replay_unix_ms(const trace_replay *replay);
 
 // Saves `sim` and restores it under `settings`, in memory.
 world *world_through_save(const world *sim, const world_settings *settings, const world_options *options,

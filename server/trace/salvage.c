@@ -13,16 +13,16 @@ static bool leave_out(void *context, world *sim, const command *commands, size_t
 
 // Returns how many entries matched.
 static uint64_t find_divergence(trace_source source, const replay_options *playing, repair_report *report) {
-    replay *player = replay_open(source, playing, &report->unchecked);
-    replay_status status = player ? REPLAY_PLAYED : REPLAY_FAILED;
+    trace_replay *replay = replay_open(source, playing, &report->unchecked);
+    replay_status status = replay ? REPLAY_PLAYED : REPLAY_FAILED;
     uint64_t matched = 0;
     trace_entry entry;
     while (status == REPLAY_PLAYED) {
-        status = replay_next(player, UINT64_MAX, &entry, &report->divergence);
+        status = replay_next(replay, UINT64_MAX, &entry, &report->divergence);
         matched += status == REPLAY_PLAYED;
     }
     report->diverged = status == REPLAY_DIVERGED;
-    replay_close(player);
+    replay_close(replay);
     return matched;
 }
 
@@ -64,17 +64,17 @@ static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
     }
     bool possible = !game_def_is_set(&world_get_settings(sim)->game);
     for (size_t i = 0; i < change->count; i++) {
-        const command *order = &change->commands[i];
-        possible &= order->type != COMMAND_SPAWN || !world_entity_name(sim, order->entity);
+        const command *cmd = &change->commands[i];
+        possible &= cmd->type != COMMAND_SPAWN || !world_entity_name(sim, cmd->entity);
     }
     return possible;
 }
 
-static bool apply_later_changes(replay *player, bool past_damage, uint32_t spare_slot, repair_report *report,
-                                failure *why) {
-    world *sim = replay_world(player);
+static bool apply_later_changes(trace_replay *replay, bool past_damage, uint32_t spare_slot,
+                                repair_report *report, failure *why) {
+    world *sim = replay_world(replay);
     trace_entry change;
-    while (next_change(replay_reader(player), past_damage, &change, why)) {
+    while (next_change(replay_reader(replay), past_damage, &change, why)) {
         if (change.type == ENTRY_END) {
             return true;
         }
@@ -87,17 +87,17 @@ static bool apply_later_changes(replay *player, bool past_damage, uint32_t spare
     return false;
 }
 
-static bool write_in_its_place(replay *player, trace_sink sink, failure *why) {
-    const trace_header *replaced = trace_reader_header(replay_reader(player));
-    trace_header header = trace_header_of(replay_world(player));
+static bool write_in_its_place(trace_replay *replay, trace_sink sink, failure *why) {
+    const trace_header *replaced = trace_reader_header(replay_reader(replay));
+    trace_header header = trace_header_of(replay_world(replay));
     header.lineage = replaced->lineage;
     header.sequence = replaced->sequence;
     header.previous_records = replaced->previous_records;
-    header.unix_ms = replay_unix_ms(player);
+    header.unix_ms = replay_unix_ms(replay);
     header.cause = keyframe_overlaps(replaced->cause) ? CAUSE_REPAIR
                    : replaced->sequence > 1           ? CAUSE_GAP
                                                       : CAUSE_START;
-    bool written = trace_write_world(sink, &header, replay_world(player), why);
+    bool written = trace_write_world(sink, &header, replay_world(replay), why);
     return trace_close(&(byte_writer){0}, written, header.lineage, sink, why);
 }
 
@@ -111,21 +111,21 @@ bool trace_salvage(const disk *store, const char *name, const repair_options *op
         return true;
     }
     uint32_t spare_slot = 0;
-    replay *player = find_spare_slot(source, options->later_changes, &spare_slot, why)
-                         ? replay_open(source, &playing, why)
-                         : NULL;
-    bool saved = player != NULL;
+    trace_replay *replay = find_spare_slot(source, options->later_changes, &spare_slot, why)
+                               ? replay_open(source, &playing, why)
+                               : NULL;
+    bool saved = replay != NULL;
     trace_entry entry;
     for (uint64_t i = 0; saved && i < matched; i++) {
-        saved = replay_next(player, UINT64_MAX, &entry, why) == REPLAY_PLAYED;
+        saved = replay_next(replay, UINT64_MAX, &entry, why) == REPLAY_PLAYED;
     }
     if (saved) {
-        report->tick = world_tick(replay_world(player));
-        report->kept_bytes = trace_reader_progress(replay_reader(player)).settled_bytes;
-        world_fork_event_ids(replay_world(player));
-        saved = apply_later_changes(player, options->later_changes, spare_slot, report, why) &&
-                write_in_its_place(player, sink, why);
+        report->tick = world_tick(replay_world(replay));
+        report->kept_bytes = trace_reader_progress(replay_reader(replay)).settled_bytes;
+        world_fork_event_ids(replay_world(replay));
+        saved = apply_later_changes(replay, options->later_changes, spare_slot, report, why) &&
+                write_in_its_place(replay, sink, why);
     }
-    replay_close(player);
+    replay_close(replay);
     return saved;
 }

@@ -173,8 +173,8 @@ static cost measure(admin *api, host_rig *rig, const request_case *asked) {
     admin_call *call = begin(api, asked);
     for (; !admin_is_done(call); spent.turns++) {
         if (!admin_has_work(call)) {
-            journal_work_keyframe(rig->log);
-            (void)journal_work_records(rig->log, rig->network.now_ns, true);
+            journal_work_keyframe(rig->journal);
+            (void)journal_work_records(rig->journal, rig->network.now_ns, true);
         }
         double began_ms = cpu_ms();
         if (!admin_has_work(call)) {

@@ -96,10 +96,11 @@ static live_server inspect(const char *const *arguments) {
     process *child = process_start(arguments);
     WAIT_UNTIL(process_has_ended(child) || strchr(scratch_read(child->out_path, NULL), '\n'));
     const cJSON *about = answer_parse(scratch_read(child->out_path, NULL));
-    live_server tape = {child, .admin = answer_text(about, "admin"), .token = answer_text(about, "token")};
+    live_server playback = {child, .admin = answer_text(about, "admin"),
+                            .token = answer_text(about, "token")};
     assert_string_equal(answer_text(about, "link"),
-                        scratch_text("http://%s/#token=%s", tape.admin, tape.token));
-    return tape;
+                        scratch_text("http://%s/#token=%s", playback.admin, playback.token));
+    return playback;
 }
 
 TEST(a_recording_shows_what_the_server_showed_and_refuses_changes) {
@@ -112,38 +113,39 @@ TEST(a_recording_shows_what_the_server_showed_and_refuses_changes) {
     }
     live_server_stop(&server);
 
-    live_server tape = inspect(ARGUMENTS("replay", server.directory, "--inspect", "--from", "80", "--json"));
-    assert_contains(tape.admin, "127.0.0.1:");
-    assert_int_equal(http_request(tape.admin, server.token, "GET", "/v1/view", NULL).status, 401);
-    assert_int_equal(ask(&tape, "GET /", "").status, 200);
-    assert_true(answer_bool(live_get(&tape, "/v1/world"), "replay"));
-    assert_string_equal(live_request(&tape, "GET", "/v1/view", NULL).body, frames[1]);
-    assert_int_equal(answer_number(live_post(&tape, "/v1/replay", "{\"tick\": 39}"), "last_tick"), 120);
-    assert_int_equal(answer_number(live_post(&tape, "/v1/step", NULL), "tick"), 40);
-    assert_string_equal(live_request(&tape, "GET", "/v1/view", NULL).body, frames[0]);
-    assert_int_equal(answer_count(live_get(&tape, "/v1/entities"), "items"), 2);
+    live_server playback =
+        inspect(ARGUMENTS("replay", server.directory, "--inspect", "--from", "80", "--json"));
+    assert_contains(playback.admin, "127.0.0.1:");
+    assert_int_equal(http_request(playback.admin, server.token, "GET", "/v1/view", NULL).status, 401);
+    assert_int_equal(ask(&playback, "GET /", "").status, 200);
+    assert_true(answer_bool(live_get(&playback, "/v1/world"), "replay"));
+    assert_string_equal(live_request(&playback, "GET", "/v1/view", NULL).body, frames[1]);
+    assert_int_equal(answer_number(live_post(&playback, "/v1/replay", "{\"tick\": 39}"), "last_tick"), 120);
+    assert_int_equal(answer_number(live_post(&playback, "/v1/step", NULL), "tick"), 40);
+    assert_string_equal(live_request(&playback, "GET", "/v1/view", NULL).body, frames[0]);
+    assert_int_equal(answer_count(live_get(&playback, "/v1/entities"), "items"), 2);
 
-    http_reply refusal = live_request(&tape, "DELETE", "/v1/entities/1", NULL);
+    http_reply refusal = live_request(&playback, "DELETE", "/v1/entities/1", NULL);
     assert_int_equal(refusal.status, 409);
     assert_contains(answer_text(refusal.json, "error.message"), "this is a recording");
-    assert_int_equal(live_request(&tape, "POST", "/v1/replay", "{\"tick\": 121}").status, 400);
+    assert_int_equal(live_request(&playback, "POST", "/v1/replay", "{\"tick\": 121}").status, 400);
 
-    (void)live_post(&tape, "/v1/replay", "{\"speed\": 100}");
-    assert_false(answer_bool(live_post(&tape, "/v1/resume", NULL), "paused"));
-    WAIT_UNTIL(answer_bool(live_get(&tape, "/v1/status"), "paused"));
-    assert_string_equal(live_request(&tape, "GET", "/v1/view", NULL).body, frames[2]);
-    WAIT_UNTIL(strcmp(answer_text(live_get(&tape, "/v1/replay"), "check.state"), "done") == 0);
-    assert_int_equal(answer_count(live_get(&tape, "/v1/replay"), "problems"), 0);
+    (void)live_post(&playback, "/v1/replay", "{\"speed\": 100}");
+    assert_false(answer_bool(live_post(&playback, "/v1/resume", NULL), "paused"));
+    WAIT_UNTIL(answer_bool(live_get(&playback, "/v1/status"), "paused"));
+    assert_string_equal(live_request(&playback, "GET", "/v1/view", NULL).body, frames[2]);
+    WAIT_UNTIL(strcmp(answer_text(live_get(&playback, "/v1/replay"), "check.state"), "done") == 0);
+    assert_int_equal(answer_count(live_get(&playback, "/v1/replay"), "problems"), 0);
 
-    int listener = http_connect(tape.admin);
+    int listener = http_connect(playback.admin);
     http_send(listener,
               scratch_text("GET /v1/events HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n\r\n",
-                           tape.token));
-    assert_int_equal(answer_count(live_get(&tape, "/v1/clients"), "items"), 0);
-    process_signal(tape.child, SIGINT);
-    process_result result = process_wait(tape.child);
+                           playback.token));
+    assert_int_equal(answer_count(live_get(&playback, "/v1/clients"), "items"), 0);
+    process_signal(playback.child, SIGINT);
+    process_result result = process_wait(playback.child);
     assert_exit(result, 0);
-    assert_null(strstr(result.err, tape.token));
+    assert_null(strstr(result.err, playback.token));
     assert_int_equal(http_receive(listener).status, 200);
 
     assert_exit(RUN_FARFIELD("replay", server.directory, "--inspect", "--from", "121"), 2);
@@ -167,17 +169,17 @@ TEST(a_recorded_game_shows_its_fields_at_each_tick_and_each_event_once) {
     (void)live_post(&server, "/v1/step", NULL);
     live_server_stop(&server);
 
-    live_server tape = inspect(ARGUMENTS("replay", server.directory, "--inspect", "--json"));
-    assert_string_equal(answer_text(live_get(&tape, "/v1/world"), "game"), "tally");
-    (void)live_post(&tape, "/v1/replay", "{\"tick\": 20}");
-    assert_string_equal(live_request(&tape, "GET", "/v1/game", NULL).body, fields);
-    (void)live_post(&tape, "/v1/replay", "{\"tick\": 15}");
-    assert_string_not_equal(live_request(&tape, "GET", "/v1/game", NULL).body, fields);
-    WAIT_UNTIL(strcmp(answer_text(live_get(&tape, "/v1/replay"), "check.state"), "done") == 0);
-    process *reader =
-        process_start(ARGUMENTS("ctl", "--url", tape.admin, "--token", tape.token, "events", "--after", "0"));
+    live_server playback = inspect(ARGUMENTS("replay", server.directory, "--inspect", "--json"));
+    assert_string_equal(answer_text(live_get(&playback, "/v1/world"), "game"), "tally");
+    (void)live_post(&playback, "/v1/replay", "{\"tick\": 20}");
+    assert_string_equal(live_request(&playback, "GET", "/v1/game", NULL).body, fields);
+    (void)live_post(&playback, "/v1/replay", "{\"tick\": 15}");
+    assert_string_not_equal(live_request(&playback, "GET", "/v1/game", NULL).body, fields);
+    WAIT_UNTIL(strcmp(answer_text(live_get(&playback, "/v1/replay"), "check.state"), "done") == 0);
+    process *reader = process_start(
+        ARGUMENTS("ctl", "--url", playback.admin, "--token", playback.token, "events", "--after", "0"));
     WAIT_UNTIL(strstr(scratch_read(reader->out_path, NULL), "\"tick\":20"));
-    live_server_stop(&tape);
+    live_server_stop(&playback);
     const char *events = process_wait(reader).out;
     assert_contains(events, "\"tick\":10");
     assert_null(strstr(strstr(events, "\"tick\":10") + 1, "\"tick\":10"));

@@ -193,11 +193,12 @@ static const char *serve_by_hand(bool faulty) {
     sim = world_create(&settings, NULL);
     command ball = rig_spawn_command("ball", 0);
     world_apply(sim, &ball, 1);
-    journal *log = data_dir_start(dir, sim, &(data_dir_recording){journal_settings_default()}, NULL);
+    journal_writer *journal =
+        data_dir_start(dir, sim, &(data_dir_recording){journal_settings_default()}, NULL);
     for (int tick = 1; tick <= 20; tick++) {
-        journal_begin_tick(log, sim, journal_time_now(), NULL, 0);
+        journal_begin_tick(journal, sim, journal_time_now(), NULL, 0);
         world_step(sim, &(command){COMMAND_PUSH, 1, .push.impulse.y = 1}, faulty && tick == 7);
-        journal_end_tick(log, sim, 0);
+        journal_end_tick(journal, sim, 0);
     }
     assert_true(data_dir_close(dir, sim, NULL));
     world_destroy(sim);

@@ -77,25 +77,25 @@ static bool attach(void *context, world_settings *settings, failure *why) {
     return specimen_attach(settings, why);
 }
 
-static playback *play_back(host_rig *rig) {
+static trace_playback *play_back(host_rig *rig) {
     host_rig_run(rig, 40 * NS_PER_MS);
-    (void)journal_work_records(rig->log, rig->network.now_ns, true);
+    (void)journal_work_records(rig->journal, rig->network.now_ns, true);
     failure why;
-    playback *tape = playback_open(
+    trace_playback *playback = playback_open(
         (trace_source){&rig->storage->store},
         &(playback_options){{.assets = {attach}, .clock_ns = read_clock}, UINT64_MAX, 1 << 20}, &why);
-    check_accepted(tape != NULL, &why);
-    return tape;
+    check_accepted(playback != NULL, &why);
+    return playback;
 }
 
-static void serve(host_rig *rig, playback *tape, admin *api, byte_reader *step) {
+static void serve(host_rig *rig, trace_playback *playback, admin *api, byte_reader *step) {
     admin_call *call = begin(api, step);
     if (call->commands.count > PLAYED_ENTITIES_MAX * 4) {
         admin_abandon(call);
     }
-    while (tape && !admin_advance_on_recording(call, tape)) {
-        playback_advance(tape);
-        reach("a seek", world_tick(playback_world(tape)) > 0);
+    while (playback && !admin_advance_on_recording(call, playback)) {
+        playback_advance(playback);
+        reach("a seek", world_tick(playback_world(playback)) > 0);
     }
     for (int waits = 0; !admin_advance(call, rig->server); waits += !admin_has_work(call)) {
         if (waits == WAITS_MAX) {
@@ -128,13 +128,13 @@ static void run(byte_reader *input) {
         (void)host_rig_connect(rig, 1);
         host_rig_run(rig, 20 * NS_PER_MS);
     }
-    playback *tape = choices & RECORDING ? play_back(rig) : NULL;
+    trace_playback *playback = choices & RECORDING ? play_back(rig) : NULL;
     admin *api = admin_create(&(admin_options){
         .token = TOKEN, .read_token = "read", .mint_token = "mint", .is_healthy = is_healthy});
     bool small = true;
     uint64_t hash = world_hash(rig->sim);
     for (size_t i = 0; i < REQUESTS_MAX && small && next_step(input, &step); i++) {
-        serve(rig, tape, api, &step);
+        serve(rig, playback, api, &step);
         reach("a spawn", world_entity_count(rig->sim) > 6);
         small = world_entity_count(rig->sim) <= PLAYED_ENTITIES_MAX;
     }
@@ -142,8 +142,8 @@ static void run(byte_reader *input) {
         check_world(rig->sim);
     }
     admin_destroy(api);
-    if (tape) {
-        playback_close(tape);
+    if (playback) {
+        playback_close(playback);
     }
     host_rig_destroy(rig);
 }

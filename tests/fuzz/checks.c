@@ -33,20 +33,20 @@ void check_is_json(const void *text, size_t size) {
     json_free(parse_own_text(text, size));
 }
 
-void check_command(const command *order) {
+void check_command(const command *cmd) {
     failure why;
     byte_writer first = {0};
     byte_writer second = {0};
-    write_command(&first, order);
+    write_command(&first, cmd);
     byte_reader reader = reader_over(first.data, first.size);
     timed_command copy = {0};
-    check_accepted(read_command(&reader, &copy.order, &why), &why);
+    check_accepted(read_command(&reader, &copy.cmd, &why), &why);
 
     json_writer line = {0};
     json_put_command(&line, &copy);
     json_document *document = parse_own_text(line.bytes.data, line.bytes.size);
     check_accepted(json_read_command(json_root(document), &copy, &why), &why);
-    write_command(&second, &copy.order);
+    write_command(&second, &copy.cmd);
     if (first.size != second.size || memcmp(first.data, second.data, first.size) != 0) {
         (void)fprintf(stderr, "%s\n", json_writer_text(&line));
     }

@@ -17,7 +17,7 @@ void check_accepted(bool accepted, const failure *why);
 void check_refusal(const failure *why);
 void check_is_json(const void *text, size_t size);
 // It is the same command after a trace, and after JSON Lines.
-void check_command(const command *order);
+void check_command(const command *cmd);
 // It can be saved and restored, and its entities can be dumped.
 void check_world(const world *sim);
 

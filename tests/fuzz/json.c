@@ -69,7 +69,7 @@ static void read_commands(const uint8_t *data, size_t size) {
     command_lines *lines = command_lines_open(data, size, "commands", &why);
     timed_command timed;
     while (lines && command_lines_next(lines, &timed, &why)) {
-        check_command(&timed.order);
+        check_command(&timed.cmd);
         reach("a command", true);
     }
     command_lines_close(lines);

@@ -97,15 +97,15 @@ static void play(fake_game *game, far_client *client, uint64_t span_ms) {
 // Entities come to rest, change, leave the view and come back, over a link that loses packets.
 static void play_on(fake_game *game, fake_player *player) {
     player->port.up.loss = player->port.down.loss = 0.2f;
-    command order = {COMMAND_CHANGE, 1, .change = {CHANGE_VELOCITY | CHANGE_SHAPE, entity_def_default()}};
-    order.change.to.body.form = shape_box(vec3(1, 2, 3));
+    command cmd = {COMMAND_CHANGE, 1, .change = {CHANGE_VELOCITY | CHANGE_SHAPE, entity_def_default()}};
+    cmd.change.to.body.form = shape_box(vec3(1, 2, 3));
     const far_id changed[] = {1, 3, far_client_avatar(player->client)};
     for (size_t i = 0; i < COUNT_OF(changed); i++) {
-        order.entity = changed[i];
-        fake_game_apply(game, &order);
+        cmd.entity = changed[i];
+        fake_game_apply(game, &cmd);
         fake_game_run(game, 160);
-        order.change = (entity_change){CHANGE_POSITION, entity_def_default()};
-        order.change.to.state.position.chunk[0] = 900;
+        cmd.change = (entity_change){CHANGE_POSITION, entity_def_default()};
+        cmd.change.to.state.position.chunk[0] = 900;
     }
 }
 

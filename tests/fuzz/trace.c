@@ -121,22 +121,23 @@ static bool attach(void *no_module, world_settings *settings, failure *why) {
 }
 
 // The state's hash is a checksum too. The refusal names the right one, and a second try carries it.
-static replay *open_past_hash(fake_disk *storage, const byte_reader *input, const replay_options *options) {
+static trace_replay *open_past_hash(fake_disk *storage, const byte_reader *input,
+                                    const replay_options *options) {
     static const char lead[] = "has the hash ";
     const trace_source source = {&storage->store, name};
     failure why;
-    replay *player = replay_open(source, options, &why);
-    const char *told = player ? NULL : strstr(why.message, lead);
+    trace_replay *replay = replay_open(source, options, &why);
+    const char *told = replay ? NULL : strstr(why.message, lead);
     if (told) {
         uint64_t hash = strtoull(told + strlen(lead), NULL, 16);
         (void)put_trace(storage, *input, &hash);
-        player = replay_open(source, options, &why);
-        reach("a keyframe with another hash", player);
+        replay = replay_open(source, options, &why);
+        reach("a keyframe with another hash", replay);
     }
-    if (!player) {
+    if (!replay) {
         check_refusal(&why);
     }
-    return player;
+    return replay;
 }
 
 typedef struct {
@@ -153,10 +154,10 @@ static survey read_through(const disk *store, const char *file_name) {
         found.ticks += entry.type == ENTRY_TICK;
         found.readable = entry.type == ENTRY_END;
         for (size_t i = 0; i < entry.count; i++) {
-            const command *order = &entry.commands[i];
-            found.cheap &= order->type != COMMAND_FILL_VOXELS || fill_is_cheap(&order->fill);
-            found.cheap &= (order->type != COMMAND_SPAWN && order->type != COMMAND_JOIN) ||
-                           entity_slot(order->entity) <= PLAYED_SLOTS_MAX;
+            const command *cmd = &entry.commands[i];
+            found.cheap &= cmd->type != COMMAND_FILL_VOXELS || fill_is_cheap(&cmd->fill);
+            found.cheap &= (cmd->type != COMMAND_SPAWN && cmd->type != COMMAND_JOIN) ||
+                           entity_slot(cmd->entity) <= PLAYED_SLOTS_MAX;
         }
     }
     trace_reader_close(reader);
@@ -185,15 +186,15 @@ static void repair(fake_disk *storage, const replay_options *options, survey bef
 }
 
 // The recorded hashes are wrong as soon as anything is changed, so it plays on through each divergence.
-static void play(replay *player) {
-    uint64_t end = world_tick(replay_world(player)) + TICKS_MAX;
+static void play(trace_replay *replay) {
+    uint64_t end = world_tick(replay_world(replay)) + TICKS_MAX;
     failure why;
     replay_status status = REPLAY_DIVERGED;
     while (status == REPLAY_DIVERGED) {
-        status = replay_until(player, end, &why);
+        status = replay_until(replay, end, &why);
     }
     reach("a replay with a game",
-          replay_get_totals(player).ticks_checked > 1 && world_game_summary(replay_world(player)).started);
+          replay_get_totals(replay).ticks_checked > 1 && world_game_summary(replay_world(replay)).started);
 }
 
 static void run(byte_reader *input) {
@@ -204,14 +205,14 @@ static void run(byte_reader *input) {
     if (!found.readable) {
         repair(storage, &options, found);
     }
-    replay *player = open_past_hash(storage, input, &options);
-    if (player && world_slot_limit(replay_world(player)) <= PLAYED_SLOTS_MAX) {
-        if (!no_module && found.cheap && world_entity_count(replay_world(player)) <= PLAYED_ENTITIES_MAX) {
-            play(player);
+    trace_replay *replay = open_past_hash(storage, input, &options);
+    if (replay && world_slot_limit(replay_world(replay)) <= PLAYED_SLOTS_MAX) {
+        if (!no_module && found.cheap && world_entity_count(replay_world(replay)) <= PLAYED_ENTITIES_MAX) {
+            play(replay);
         }
-        check_world(replay_world(player));
+        check_world(replay_world(replay));
     }
-    replay_close(player);
+    replay_close(replay);
     fake_disk_destroy(storage);
 }
 

@@ -3,12 +3,12 @@
 #include "server/sim/rewind.h"
 #include "tests/golden/stage.h"
 
-void stage_give(stage *set, const command *order) {
-    ENSURE(command_check(order, NULL));
-    stage_note(set, world_check_commands(set->sim, order, 1, NULL, NULL));
+void stage_give(stage *set, const command *cmd) {
+    ENSURE(command_check(cmd, NULL));
+    stage_note(set, world_check_commands(set->sim, cmd, 1, NULL, NULL));
     // Through its coding, as a replay would have it.
     byte_writer bytes = {0};
-    write_command(&bytes, order);
+    write_command(&bytes, cmd);
     byte_reader reader = reader_over(bytes.data, bytes.size);
     command copy;
     bool whole = read_command(&reader, &copy, NULL);
@@ -22,12 +22,12 @@ void stage_spawn(stage *set, const entity_def *def) {
 }
 
 void stage_fill(stage *set, far_position corner, int64_t across, int64_t high, uint16_t material_id) {
-    command order = {.type = COMMAND_FILL_VOXELS, .fill.value = {material_id, (uint16_t)set->tick}};
+    command cmd = {.type = COMMAND_FILL_VOXELS, .fill.value = {material_id, (uint16_t)set->tick}};
     FOR_AXES (axis) {
-        order.fill.box.min[axis] = position_metre(&corner, axis);
-        order.fill.box.max[axis] = order.fill.box.min[axis] + (axis == 1 ? high : across) - 1;
+        cmd.fill.box.min[axis] = position_metre(&corner, axis);
+        cmd.fill.box.max[axis] = cmd.fill.box.min[axis] + (axis == 1 ? high : across) - 1;
     }
-    stage_give(set, &order);
+    stage_give(set, &cmd);
 }
 
 static bool is_of_kind(const world *sim, far_id id, const char *kind) {
@@ -47,16 +47,16 @@ void stage_steer_movers(stage *set) {
 
 void stage_host_clients(stage *set, uint64_t count) {
     for (uint64_t i = 0; i < count; i++) {
-        command order = {.type = COMMAND_INPUT, .client_id = i << 40 | (i + 1)};
+        command cmd = {.type = COMMAND_INPUT, .client_id = i << 40 | (i + 1)};
         if (set->tick % 97 == 3 * i + 1) {
-            order.type = COMMAND_JOIN;
-            order.user_data[0] = (uint8_t)(200 + i);
+            cmd.type = COMMAND_JOIN;
+            cmd.user_data[0] = (uint8_t)(200 + i);
         } else if (set->tick == 80 && i % 2) {
-            order.type = COMMAND_LEAVE;
+            cmd.type = COMMAND_LEAVE;
         } else {
-            order.input = stage_wandering_input(set, 100 + i);
+            cmd.input = stage_wandering_input(set, 100 + i);
         }
-        stage_give(set, &order);
+        stage_give(set, &cmd);
     }
 }
 
@@ -91,35 +91,35 @@ static void change_body(stage *set, entity_def *def) {
 }
 
 void stage_meddle(stage *set) {
-    command order = {.type = COMMAND_CHANGE, .entity = stage_random_entity(set)};
+    command cmd = {.type = COMMAND_CHANGE, .entity = stage_random_entity(set)};
     entity_def was;
-    if (!world_entity_def(set->sim, order.entity, &was) || is_of_kind(set->sim, order.entity, "idle") ||
+    if (!world_entity_def(set->sim, cmd.entity, &was) || is_of_kind(set->sim, cmd.entity, "idle") ||
         shape_outer_radius(&was.body.form) > 3) {
         return;
     }
     uint32_t choice = rng_below(&set->chance, 4);
     if (choice == 0) {
-        order.type = COMMAND_PUSH;
-        order.push = (entity_push){.impulse = stage_random_vector(set, 600)};
-        order.push.force = stage_random_vector(set, 9000);
-        order.push.offset = stage_random_vector(set, 0.3f);
-        order.push.angular_impulse = stage_random_vector(set, 40);
-        order.push.torque = stage_random_vector(set, 900);
+        cmd.type = COMMAND_PUSH;
+        cmd.push = (entity_push){.impulse = stage_random_vector(set, 600)};
+        cmd.push.force = stage_random_vector(set, 9000);
+        cmd.push.offset = stage_random_vector(set, 0.3f);
+        cmd.push.angular_impulse = stage_random_vector(set, 40);
+        cmd.push.torque = stage_random_vector(set, 900);
     } else if (choice == 1) {
-        order.type = COMMAND_REMOVE;
+        cmd.type = COMMAND_REMOVE;
         was.state.position = position_moved(was.state.position, vec3(0, 1.5f, 0));
         stage_spawn(set, &was);
     } else {
         entity_def def = was;
         (def.mover.type ? change_mover : change_body)(set, &def);
-        order.change = entity_change_between(&was, &def);
+        cmd.change = entity_change_between(&was, &def);
         if (def.mover.type) {
-            order.change = (entity_change){CHANGE_MOVER | CHANGE_ROTATION, entity_def_default()};
-            order.change.to.state.rotation = (far_quat){0.1f, rng_symmetric(&set->chance, 3), 0, 1};
-            order.change.to.mover = def.mover;
+            cmd.change = (entity_change){CHANGE_MOVER | CHANGE_ROTATION, entity_def_default()};
+            cmd.change.to.state.rotation = (far_quat){0.1f, rng_symmetric(&set->chance, 3), 0, 1};
+            cmd.change.to.mover = def.mover;
         }
     }
-    stage_give(set, &order);
+    stage_give(set, &cmd);
 }
 
 static void note_hit(stage *set, bool found, const query_hit *hit) {

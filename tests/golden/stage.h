@@ -42,7 +42,7 @@ entity_def stage_body(const stage *set, shape form, body_motion motion, far_vec3
 entity_def stage_mover(mover_type type, far_position at);
 
 // Notes whether the world would take the command, and gives it anyway, so that some are skipped.
-void stage_give(stage *set, const command *order);
+void stage_give(stage *set, const command *cmd);
 void stage_spawn(stage *set, const entity_def *def);
 void stage_fill(stage *set, far_position corner, int64_t across, int64_t high, uint16_t material_id);
 // Steers every character and vehicle, but for those of the kind "idle".

@@ -3,27 +3,27 @@
 
 #include <inttypes.h>
 
-static replay *open_replay(simulation *run, replay_options options) {
+static trace_replay *open_replay(simulation *run, replay_options options) {
     failure why;
     options.assets = game_assets();
-    replay *player = replay_open((trace_source){&run->storage.fake->store}, &options, &why);
-    REQUIRE(run, player, "replay: %s", why.message);
-    return player;
+    trace_replay *replay = replay_open((trace_source){&run->storage.fake->store}, &options, &why);
+    REQUIRE(run, replay, "replay: %s", why.message);
+    return replay;
 }
 
-static void play_to_end(simulation *run, replay *player) {
+static void play_to_end(simulation *run, trace_replay *replay) {
     trace_entry entry;
     failure why;
     replay_status status;
-    while ((status = replay_next(player, UINT64_MAX, &entry, &why)) == REPLAY_PLAYED) {
-        const world *sim = replay_world(player);
+    while ((status = replay_next(replay, UINT64_MAX, &entry, &why)) == REPLAY_PLAYED) {
+        const world *sim = replay_world(replay);
         if (entry.type == ENTRY_TICK) {
             REQUIRE(run, history_knows(run, world_tick(sim), world_hash(sim)),
                     "replay: the world never had the state that tick %" PRIu64 " gives", world_tick(sim));
             note(run, CHECK_REPLAY_TICK);
         } else if (entry.type == ENTRY_KEYFRAME) {
             check_membership(run, sim, false);
-            run->counts->of[PLAY_GAP] += trace_reader_header(replay_reader(player))->cause == CAUSE_GAP;
+            run->counts->of[PLAY_GAP] += trace_reader_header(replay_reader(replay))->cause == CAUSE_GAP;
         }
     }
     REQUIRE(run, status == REPLAY_ENDED, "replay: %s", why.message);
@@ -38,10 +38,10 @@ void check_replay(simulation *run) {
     if (!recovered) {
         return;
     }
-    replay *player = open_replay(run, (replay_options){.computing.simd = (simd_choice)below(run, 3)});
-    play_to_end(run, player);
-    replay_totals totals = replay_get_totals(player);
-    const world *sim = replay_world(player);
+    trace_replay *replay = open_replay(run, (replay_options){.computing.simd = (simd_choice)below(run, 3)});
+    play_to_end(run, replay);
+    replay_totals totals = replay_get_totals(replay);
+    const world *sim = replay_world(replay);
     REQUIRE(run,
             world_tick(sim) == world_tick(recovered) &&
                 (report.upgraded || world_hash(sim) == world_hash(recovered)),
@@ -50,7 +50,7 @@ void check_replay(simulation *run) {
     REQUIRE(run, totals.ticks_missing == 0 || run->storage.troubled_ns || run->plan.has_tiny_buffer,
             "replay: a healthy disk left a gap of %" PRIu64 " ticks", totals.ticks_missing);
     note(run, CHECK_REPLAY);
-    replay_close(player);
+    replay_close(replay);
     world_destroy(recovered);
 }
 

@@ -37,42 +37,42 @@ static void add_spawns(simulation *run, asked_change *change, command_array *com
     const world_file *file = &run->plan.file;
     change->spawn_count = 1 + below(run, SPAWNS_MAX);
     for (uint32_t i = 0; i < change->spawn_count; i++) {
-        command order = {.type = COMMAND_SPAWN};
-        order.spawn = file->entries.items[below(run, (uint32_t)file->entries.count)].def;
-        order.spawn.state.position = any_place(run);
-        change_spawn_name((uint32_t)(change - run->admin.changes), i, order.spawn.name);
-        ARRAY_PUSH(*commands, order);
+        command cmd = {.type = COMMAND_SPAWN};
+        cmd.spawn = file->entries.items[below(run, (uint32_t)file->entries.count)].def;
+        cmd.spawn.state.position = any_place(run);
+        change_spawn_name((uint32_t)(change - run->admin.changes), i, cmd.spawn.name);
+        ARRAY_PUSH(*commands, cmd);
     }
 }
 
 static command any_alteration(simulation *run, far_id entity) {
-    command order = {.type = COMMAND_CHANGE, .entity = entity, .change.to = entity_def_default()};
-    entity_def *to = &order.change.to;
-    order.change.parts = ONE_OF(run, uint32_t, CHANGE_POSITION, CHANGE_POSITION, CHANGE_VELOCITY, CHANGE_KIND,
-                                CHANGE_SHAPE, CHANGE_MOTION);
-    if (order.change.parts == CHANGE_POSITION) {
+    command cmd = {.type = COMMAND_CHANGE, .entity = entity, .change.to = entity_def_default()};
+    entity_def *to = &cmd.change.to;
+    cmd.change.parts = ONE_OF(run, uint32_t, CHANGE_POSITION, CHANGE_POSITION, CHANGE_VELOCITY, CHANGE_KIND,
+                              CHANGE_SHAPE, CHANGE_MOTION);
+    if (cmd.change.parts == CHANGE_POSITION) {
         to->state.position = any_place(run);
-    } else if (order.change.parts == CHANGE_VELOCITY) {
+    } else if (cmd.change.parts == CHANGE_VELOCITY) {
         to->state.velocity = any_velocity(run);
-    } else if (order.change.parts == CHANGE_KIND) {
+    } else if (cmd.change.parts == CHANGE_KIND) {
         (void)snprintf(to->kind, sizeof to->kind, "%s", chance(run, 0.5f) ? "prop" : "beacon");
-    } else if (order.change.parts == CHANGE_SHAPE) {
+    } else if (cmd.change.parts == CHANGE_SHAPE) {
         to->body.form = shape_sphere(ONE_OF(run, float, 0.1f, 1, 2.5f));
     } else {
         to->body.motion = (body_motion)below(run, 3);
     }
-    return order;
+    return cmd;
 }
 
 static command any_fill(simulation *run) {
     far_position near = any_place(run);
-    command order = {.type = COMMAND_FILL_VOXELS, .fill.value.material = (uint16_t)below(run, 4)};
+    command cmd = {.type = COMMAND_FILL_VOXELS, .fill.value.material = (uint16_t)below(run, 4)};
     FOR_AXES (axis) {
-        order.fill.box.min[axis] = position_metre(&near, axis) - (axis == 1 ? 8 : 0);
-        order.fill.box.max[axis] = order.fill.box.min[axis] + below(run, 6);
+        cmd.fill.box.min[axis] = position_metre(&near, axis) - (axis == 1 ? 8 : 0);
+        cmd.fill.box.max[axis] = cmd.fill.box.min[axis] + below(run, 6);
     }
-    ARRAY_PUSH(run->admin.fills, order.fill.box);
-    return order;
+    ARRAY_PUSH(run->admin.fills, cmd.fill.box);
+    return cmd;
 }
 
 static void add_any_commands(simulation *run, asked_change *change, command_array *commands) {

@@ -125,7 +125,7 @@ static void run_records(void *context) {
     simulation *run = context;
     while (run->life.phase == SERVER_SERVING) {
         bool crashing = run->life.out_of_memory;
-        uint64_t deadline_ns = journal_work_records(run->life.log, run->network.now_ns, crashing);
+        uint64_t deadline_ns = journal_work_records(run->life.journal, run->network.now_ns, crashing);
         if (crashing) {
             lane_crash(run);
         }
@@ -137,7 +137,7 @@ static void run_records(void *context) {
 static void run_keyframes(void *context) {
     simulation *run = context;
     while (run->life.phase == SERVER_SERVING) {
-        journal_work_keyframe(run->life.log);
+        journal_work_keyframe(run->life.journal);
         lane_wait(run, NEVER);
     }
     lane_halt(run);
@@ -223,10 +223,10 @@ static void open_world(simulation *run) {
         report.lineage = rng_next(&run->random) | 1;
     }
     history_note_state(run, life->sim);
-    life->log =
+    life->journal =
         journal_start(&run->storage.store, life->sim, &report, &file->server.journal,
                       (journal_threads){run, lock_journal, unlock_journal, wake_lane}, time_now(run), &why);
-    if (!life->log) {
+    if (!life->journal) {
         refuse_to_start(run, failures, &why);
     }
 }
@@ -236,7 +236,7 @@ static void begin_serving(simulation *run) {
     const server_settings *limits = &run->plan.file.server;
     host_options options = {
         .sim = life->sim,
-        .log = life->log,
+        .journal = life->journal,
         .network = {.public_addresses = &run->server_port.address,
                     .public_address_count = 1,
                     .max_clients = limits->max_clients,
@@ -276,7 +276,7 @@ static void serve(simulation *run) {
         }
         life->inbox.count = 0;
         host_advance(life->server);
-        journal_health health = journal_get_health(life->log, run->network.now_ns);
+        journal_health health = journal_get_health(life->journal, run->network.now_ns);
         life->recording = health.recording;
         run->history.has_served |= health.recording;
         promise_tick(run, health.durable_tick, "the status's durable_tick");
@@ -299,7 +299,7 @@ static void finish(simulation *run) {
     }
     uint64_t failures = run->storage.failures;
     failure why;
-    bool saved = journal_finish(life->log, life->sim, time_now(run), &why);
+    bool saved = journal_finish(life->journal, life->sim, time_now(run), &why);
     history_note_state(run, life->sim);
     REQUIRE(run, saved || run->storage.failures > failures, "durability: the last save failed: %s",
             why.message);

@@ -88,7 +88,7 @@ typedef struct {
     uint64_t tokens_spent, tokens_stored;
 
     world *sim;
-    journal *log;
+    journal_writer *journal;
     host *server;
     ARRAY(arrival) inbox;
 } server_life;

@@ -73,9 +73,9 @@ void fake_game_destroy(fake_game *game) {
     memory_free(game);
 }
 
-void fake_game_apply(fake_game *game, command *order) {
-    world_assign_ids(game->sim, order, 1);
-    world_apply(game->sim, order, 1);
+void fake_game_apply(fake_game *game, command *cmd) {
+    world_assign_ids(game->sim, cmd, 1);
+    world_apply(game->sim, cmd, 1);
     gateway_observe(game->gate);
 }
 
@@ -145,11 +145,11 @@ static void run_tick(fake_game *game, net_time due) {
     gateway_commands(game->gate, due, &game->commands);
     world_assign_ids(game->sim, game->commands.items, game->commands.count);
     for (size_t i = 0; i < game->commands.count; i++) {
-        const command *order = &game->commands.items[i];
-        assert_true(command_check(order, NULL));
-        game->applied[order->type]++;
-        if (order->type == COMMAND_INPUT) {
-            game->buttons_seen |= order->input.buttons;
+        const command *cmd = &game->commands.items[i];
+        assert_true(command_check(cmd, NULL));
+        game->applied[cmd->type]++;
+        if (cmd->type == COMMAND_INPUT) {
+            game->buttons_seen |= cmd->input.buttons;
         }
     }
     world_step(game->sim, game->commands.items, game->commands.count);

@@ -45,7 +45,7 @@ fake_game *fake_game_create(const world_settings *settings, const gateway_option
 void fake_game_destroy(fake_game *game);
 // A new gateway on the same world, told of the tokens that the old one spent.
 void fake_game_restart(fake_game *game);
-void fake_game_apply(fake_game *game, command *order);
+void fake_game_apply(fake_game *game, command *cmd);
 void fake_game_mint(const fake_game *game, uint64_t client_id, uint8_t token[FAR_TOKEN_BYTES]);
 
 // It starts connecting, from an address of its own. `config` may be NULL; its callbacks get the player.

@@ -81,12 +81,12 @@ host_rig *host_rig_create_game(const char *world_json, bool paused, const far_ga
     rig->sim = world_create(&file.settings, NULL);
     world_file_populate(&file, rig->sim);
     rig->storage = fake_disk_create(1);
-    rig->log = journal_start(&rig->storage->store, rig->sim, &(recovery_report){.lineage = 1},
-                             &file.server.journal, (journal_threads){0}, rig_time(rig), &why);
-    assert_non_null(rig->log);
+    rig->journal = journal_start(&rig->storage->store, rig->sim, &(recovery_report){.lineage = 1},
+                                 &file.server.journal, (journal_threads){0}, rig_time(rig), &why);
+    assert_non_null(rig->journal);
     rig->server = host_create(&(host_options){
         .sim = rig->sim,
-        .log = rig->log,
+        .journal = rig->journal,
         .network = {.private_key = {7},
                     .public_addresses = &rig->port.address,
                     .public_address_count = 1,
@@ -110,7 +110,7 @@ void host_rig_destroy(host_rig *rig) {
         far_client_destroy(rig->players[i].client);
     }
     host_destroy(rig->server);
-    journal_abandon(rig->log);
+    journal_abandon(rig->journal);
     world_destroy(rig->sim);
     fake_disk_destroy(rig->storage);
     fake_network_free(&rig->network);
@@ -161,8 +161,8 @@ void host_rig_run(host_rig *rig, uint64_t duration_ns) {
         fake_network_advance(&rig->network, 0);
         host_advance(rig->server);
         if (!rig->disk_stalled) {
-            journal_work_keyframe(rig->log);
-            (void)journal_work_records(rig->log, rig->network.now_ns, false);
+            journal_work_keyframe(rig->journal);
+            (void)journal_work_records(rig->journal, rig->network.now_ns, false);
         }
     }
 }

@@ -38,7 +38,7 @@ struct host_rig {
 
     world *sim;
     fake_disk *storage;
-    journal *log;
+    journal_writer *journal;
     host *server;
     rig_player players[RIG_PLAYERS_MAX];
     size_t player_count;

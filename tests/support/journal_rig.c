@@ -14,10 +14,10 @@ world_settings rig_settings(void) {
 }
 
 command rig_spawn_command(const char *name, uint32_t place) {
-    command order = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
-    (void)snprintf(order.spawn.name, sizeof order.spawn.name, "%s", name);
-    order.spawn.state.position = (far_position){{place / 16, 0, 0}, {(float)(place % 16) * 2, 3, 1}};
-    return order;
+    command cmd = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
+    (void)snprintf(cmd.spawn.name, sizeof cmd.spawn.name, "%s", name);
+    cmd.spawn.state.position = (far_position){{place / 16, 0, 0}, {(float)(place % 16) * 2, 3, 1}};
+    return cmd;
 }
 
 journal_rig *rig_create(uint64_t seed) {
@@ -32,13 +32,13 @@ journal_rig *rig_create(uint64_t seed) {
 }
 
 static void drop_world(journal_rig *rig) {
-    if (rig->log) {
-        journal_abandon(rig->log);
+    if (rig->journal) {
+        journal_abandon(rig->journal);
     }
     if (rig->sim) {
         world_destroy(rig->sim);
     }
-    rig->log = NULL;
+    rig->journal = NULL;
     rig->sim = NULL;
 }
 
@@ -64,9 +64,9 @@ bool rig_start(journal_rig *rig) {
         world_apply(rig->sim, &ball, 1);
     }
     rig->fake->unix_ms = rig->now.unix_ms;
-    rig->log = journal_start(&rig->fake->store, rig->sim, &rig->report, &rig->recording, rig->threads,
-                             rig->now, &why);
-    return rig->log != NULL;
+    rig->journal = journal_start(&rig->fake->store, rig->sim, &rig->report, &rig->recording, rig->threads,
+                                 rig->now, &why);
+    return rig->journal != NULL;
 }
 
 void rig_crash(journal_rig *rig, crash_kind kind) {
@@ -75,14 +75,14 @@ void rig_crash(journal_rig *rig, crash_kind kind) {
 }
 
 bool rig_finish(journal_rig *rig) {
-    journal *log = rig->log;
-    rig->log = NULL;
-    return journal_finish(log, rig->sim, rig->now, NULL);
+    journal_writer *journal = rig->journal;
+    rig->journal = NULL;
+    return journal_finish(journal, rig->sim, rig->now, NULL);
 }
 
 void rig_poll(journal_rig *rig) {
     journal_event event;
-    while (rig->fake->condition != DISK_DEAD && journal_poll(rig->log, rig->sim, rig->now, &event)) {
+    while (rig->fake->condition != DISK_DEAD && journal_poll(rig->journal, rig->sim, rig->now, &event)) {
         rig_request *request = &rig->requests.items[event.ticket];
         assert_int_equal(request->answer, ANSWER_NONE);
         if (event.type == JOURNAL_APPLIED) {
@@ -105,14 +105,14 @@ void rig_tick(journal_rig *rig, command *commands, size_t count) {
     rig->now.monotonic_ns += 1000000000 / rig->settings.tick_rate;
     rig->now.unix_ms = RIG_START_UNIX_MS + (int64_t)(rig->now.monotonic_ns / 1000000) - 1000;
     rig->fake->unix_ms = rig->now.unix_ms;
-    journal_begin_tick(rig->log, rig->sim, rig->now, commands, count);
+    journal_begin_tick(rig->journal, rig->sim, rig->now, commands, count);
     world_step(rig->sim, commands, count);
-    journal_end_tick(rig->log, rig->sim, 1000000);
+    journal_end_tick(rig->journal, rig->sim, 1000000);
 }
 
 void rig_work(journal_rig *rig) {
-    journal_work_keyframe(rig->log);
-    rig->records_due_ns = journal_work_records(rig->log, rig->now.monotonic_ns, false);
+    journal_work_keyframe(rig->journal);
+    rig->records_due_ns = journal_work_records(rig->journal, rig->now.monotonic_ns, false);
     rig_poll(rig);
 }
 
@@ -124,7 +124,7 @@ void rig_play(journal_rig *rig, uint32_t ticks) {
 }
 
 journal_health rig_health(journal_rig *rig) {
-    return journal_get_health(rig->log, rig->now.monotonic_ns);
+    return journal_get_health(rig->journal, rig->now.monotonic_ns);
 }
 
 static size_t note_request(journal_rig *rig, rig_request request, bool taken) {
@@ -133,10 +133,10 @@ static size_t note_request(journal_rig *rig, rig_request request, bool taken) {
     return rig->requests.count - 1;
 }
 
-static size_t propose(journal_rig *rig, command order, rig_request request) {
+static size_t propose(journal_rig *rig, command cmd, rig_request request) {
     size_t culprit = 0;
-    bool taken =
-        journal_propose(rig->log, rig->sim, rig->now, &order, 1, rig->requests.count, &culprit, &request.why);
+    bool taken = journal_propose(rig->journal, rig->sim, rig->now, &cmd, 1, rig->requests.count, &culprit,
+                                 &request.why);
     return note_request(rig, request, taken);
 }
 
@@ -157,11 +157,11 @@ size_t rig_remove(journal_rig *rig, far_id entity) {
 }
 
 size_t rig_save(journal_rig *rig) {
-    return note_request(rig, (rig_request){0}, journal_save(rig->log, rig->requests.count, NULL));
+    return note_request(rig, (rig_request){0}, journal_save(rig->journal, rig->requests.count, NULL));
 }
 
 size_t rig_sync(journal_rig *rig) {
-    return note_request(rig, (rig_request){0}, journal_sync(rig->log, rig->requests.count, NULL));
+    return note_request(rig, (rig_request){0}, journal_sync(rig->journal, rig->requests.count, NULL));
 }
 
 static bool may_be_removed(const journal_rig *rig, far_id entity) {
@@ -200,11 +200,11 @@ void rig_check_ledger(const journal_rig *rig) {
 
 uint64_t rig_check_replay(const journal_rig *rig) {
     failure why;
-    replay *player = replay_open((trace_source){&rig->fake->store, NULL}, &(replay_options){0}, &why);
-    if (!player || replay_until(player, UINT64_MAX, &why) != REPLAY_ENDED) {
+    trace_replay *replay = replay_open((trace_source){&rig->fake->store, NULL}, &(replay_options){0}, &why);
+    if (!replay || replay_until(replay, UINT64_MAX, &why) != REPLAY_ENDED) {
         fail_msg("%s", why.message);
     }
-    uint64_t hash = world_hash(replay_world(player));
-    replay_close(player);
+    uint64_t hash = world_hash(replay_world(replay));
+    replay_close(replay);
     return hash;
 }

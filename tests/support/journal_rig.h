@@ -26,7 +26,7 @@ typedef struct {
     journal_settings recording;
     journal_threads threads;
     world *sim;
-    journal *log;
+    journal_writer *journal;
     recovery_report report;
     journal_time now;
     uint64_t records_due_ns;

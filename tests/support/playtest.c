@@ -151,12 +151,12 @@ static void on_own_updated(void *context, const snapshot_own *own) {
     }
 }
 
-far_id playtest_apply(playtest *play, command order) {
-    ENSURE(command_check(&order, NULL));
-    world_assign_ids(play->sim, &order, 1);
-    world_apply(play->sim, &order, 1);
+far_id playtest_apply(playtest *play, command cmd) {
+    ENSURE(command_check(&cmd, NULL));
+    world_assign_ids(play->sim, &cmd, 1);
+    world_apply(play->sim, &cmd, 1);
     replication_observe(play->rep);
-    return order.entity;
+    return cmd.entity;
 }
 
 playtest_player *playtest_join(playtest *play) {

@@ -87,7 +87,7 @@ playtest *playtest_create(world_settings physics, const replication_settings *se
 void playtest_destroy(playtest *play);
 
 playtest_player *playtest_join(playtest *play);
-far_id playtest_apply(playtest *play, command order);
+far_id playtest_apply(playtest *play, command cmd);
 far_id playtest_spawn(playtest *play, entity_def def);
 void playtest_change(playtest *play, far_id id, uint32_t parts, entity_def to);
 void playtest_teleport(playtest *play, far_id id, double x, double y, double z);

@@ -43,15 +43,15 @@ shape sandbox_shape(int index, float half) {
     return forms[index % 3];
 }
 
-static far_id apply(world *sim, command order) {
+static far_id apply(world *sim, command cmd) {
     failure why;
     size_t culprit;
-    if (!command_check(&order, &why) || !world_check_commands(sim, &order, 1, &culprit, &why)) {
-        fail_msg("%s was refused: %s", command_type_name(order.type), why.message);
+    if (!command_check(&cmd, &why) || !world_check_commands(sim, &cmd, 1, &culprit, &why)) {
+        fail_msg("%s was refused: %s", command_type_name(cmd.type), why.message);
     }
-    world_assign_ids(sim, &order, 1);
-    world_apply(sim, &order, 1);
-    return order.entity;
+    world_assign_ids(sim, &cmd, 1);
+    world_apply(sim, &cmd, 1);
+    return cmd.entity;
 }
 
 far_id sandbox_spawn(world *sim, entity_def def) {
@@ -73,9 +73,9 @@ void sandbox_remove(world *sim, far_id id) {
 }
 
 void sandbox_change(world *sim, far_id id, uint32_t parts, entity_def from) {
-    command order = {.type = COMMAND_CHANGE, .entity = id, .change = {parts, entity_def_default()}};
-    entity_change_apply(&(entity_change){parts, from}, &order.change.to);
-    (void)apply(sim, order);
+    command cmd = {.type = COMMAND_CHANGE, .entity = id, .change = {parts, entity_def_default()}};
+    entity_change_apply(&(entity_change){parts, from}, &cmd.change.to);
+    (void)apply(sim, cmd);
 }
 
 void sandbox_teleport(world *sim, far_id id, double x, double y, double z) {

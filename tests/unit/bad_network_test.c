@@ -129,7 +129,7 @@ static link_faults random_faults(rng *random) {
 }
 
 static void assert_replays(host_rig *rig) {
-    (void)journal_work_records(rig->log, rig->network.now_ns + NS_PER_SECOND, true);
+    (void)journal_work_records(rig->journal, rig->network.now_ns + NS_PER_SECOND, true);
     world *replayed = host_rig_recover(rig); // which checks the hash of every tick
     assert_int_equal(world_tick(replayed), world_tick(rig->sim));
     assert_int_equal(world_hash(replayed), world_hash(rig->sim));

@@ -415,30 +415,30 @@ TEST(results_do_not_depend_on_shift_threads_kernels_or_a_restore) {
     workers_destroy(pool);
 }
 
-static bool read_change(const world *sim, const char *text, command *order, failure *why) {
+static bool read_change(const world *sim, const char *text, command *cmd, failure *why) {
     json_place place;
     json_document *document = json_parse(text, strlen(text), (json_limits){1024, 1024}, &place, why);
-    bool read = json_read_change_over(json_root(document), world_entity_mover(sim, order->entity),
-                                      &order->change, why);
+    bool read =
+        json_read_change_over(json_root(document), world_entity_mover(sim, cmd->entity), &cmd->change, why);
     json_free(document);
-    return read && world_check_commands(sim, order, 1, NULL, why);
+    return read && world_check_commands(sim, cmd, 1, NULL, why);
 }
 
 TEST(a_change_keeps_other_settings_and_the_feet_and_names_what_is_wrong) {
     world *sim = flat_world();
-    command order = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
+    command cmd = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
     const char *changes[] = {"{\"character\": {\"walk_speed\": 9}}", "{\"character\": {\"height\": 1}}"};
     failure why;
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        assert_true(read_change(sim, changes[i], &order, &why));
-        world_apply(sim, &order, 1);
+        assert_true(read_change(sim, changes[i], &cmd, &why));
+        world_apply(sim, &cmd, 1);
     }
-    assert_near(sandbox_place(sim, order.entity).y, 0.505, 1e-5);
-    go(sim, order.entity, EAST, 30);
-    assert_near(sandbox_speed(sim, order.entity), 9, 1e-4);
-    assert_false(read_change(sim, "{\"character\": {\"radius\": 0.6}}", &order, &why));
+    assert_near(sandbox_place(sim, cmd.entity).y, 0.505, 1e-5);
+    go(sim, cmd.entity, EAST, 30);
+    assert_near(sandbox_speed(sim, cmd.entity), 9, 1e-4);
+    assert_false(read_change(sim, "{\"character\": {\"radius\": 0.6}}", &cmd, &why));
     assert_string_equal(why.field, "character.height");
-    assert_false(read_change(sim, "{\"motion\": \"dynamic\"}", &order, &why));
+    assert_false(read_change(sim, "{\"motion\": \"dynamic\"}", &cmd, &why));
     assert_string_equal(why.field, "motion");
     world_destroy(sim);
 }
@@ -476,19 +476,19 @@ TEST(stands_up_only_where_there_is_headroom) {
     add_block(sim, vec3(2, 0.5f, 2), vec3(12, 2.2f, 0), QUAT_IDENTITY, MOTION_STATIC);
     add_block(sim, vec3(2, 0.5f, 2), vec3(20, 2.32f, 0), QUAT_IDENTITY, MOTION_STATIC);
     add_block(sim, vec3(1, 3, 2), vec3(27, 0, 0), QUAT_IDENTITY, MOTION_STATIC);
-    command order = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
+    command cmd = {.type = COMMAND_CHANGE, .entity = add_character(sim, 0, 0, 0)};
     failure why;
-    assert_true(read_change(sim, "{\"character\": {\"height\": 0.9}}", &order, &why));
-    world_apply(sim, &order, 1);
+    assert_true(read_change(sim, "{\"character\": {\"height\": 0.9}}", &cmd, &why));
+    world_apply(sim, &cmd, 1);
     for (int tick = 0; tick < 420; tick++) {
-        go(sim, order.entity, EAST, 1);
-        double x = sandbox_place(sim, order.entity).x;
+        go(sim, cmd.entity, EAST, 1);
+        double x = sandbox_place(sim, cmd.entity).x;
         double outside = fmin(fabs(x - 4), fabs(x - 12)) - 2;
-        bool stands = read_change(sim, "{\"character\": {\"height\": 1.8}}", &order, &why);
+        bool stands = read_change(sim, "{\"character\": {\"height\": 1.8}}", &cmd, &why);
         assert_true(outside < 0 ? !stands : stands || outside < 0.3);
         assert_true(stands || strcmp(why.field, "character.height") == 0);
     }
-    assert_near(sandbox_place(sim, order.entity).x, 25.695, 0.004);
+    assert_near(sandbox_place(sim, cmd.entity).x, 25.695, 0.004);
     world_destroy(sim);
 }
 

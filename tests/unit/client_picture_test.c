@@ -52,13 +52,13 @@ static far_id launch(stage *set, const char *kind, far_vec3 from, far_vec3 veloc
 }
 
 static void change(stage *set, far_id id, uint32_t part, far_vec3 value) {
-    command order = {COMMAND_CHANGE, id, .change = {part, entity_def_default()}};
+    command cmd = {COMMAND_CHANGE, id, .change = {part, entity_def_default()}};
     if (part == CHANGE_POSITION) {
-        order.change.to.state.position = place(set, value);
+        cmd.change.to.state.position = place(set, value);
     } else {
-        order.change.to.state.velocity = value;
+        cmd.change.to.state.velocity = value;
     }
-    fake_game_apply(set->game, &order);
+    fake_game_apply(set->game, &cmd);
 }
 
 static far_pose pose_of(const stage *set, far_id id) {

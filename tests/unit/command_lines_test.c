@@ -36,8 +36,8 @@ TEST(every_layout_gives_the_same_commands) {
         failure why;
         assert_int_equal(read_all(layouts[i], read, &why), 2);
         assert_int_equal(why.code, FAILURE_NONE);
-        assert_string_equal(read[0].order.spawn.name, "]},{[\"");
-        assert_true(read[1].tick == 2 && read[1].order.type == COMMAND_REMOVE);
+        assert_string_equal(read[0].cmd.spawn.name, "]},{[\"");
+        assert_true(read[1].tick == 2 && read[1].cmd.type == COMMAND_REMOVE);
     }
 }
 

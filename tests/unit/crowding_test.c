@@ -55,18 +55,18 @@ static bool loads(const char *entries) {
 
 static command spawn_of(const char *keys) {
     world *sim = load(heap(keys, 1));
-    command order = {.type = COMMAND_SPAWN};
-    assert_true(world_entity_def(sim, 2, &order.spawn));
+    command cmd = {.type = COMMAND_SPAWN};
+    assert_true(world_entity_def(sim, 2, &cmd.spawn));
     world_destroy(sim);
-    return order;
+    return cmd;
 }
 
 // As a game spawns. Gives how many were taken.
 static int spawn_singly(world *sim, const char *keys, int count) {
-    const command order = spawn_of(keys);
+    const command cmd = spawn_of(keys);
     int taken = 0;
-    for (; taken < count && world_check_commands(sim, &order, 1, NULL, NULL); taken++) {
-        world_apply(sim, &order, 1);
+    for (; taken < count && world_check_commands(sim, &cmd, 1, NULL, NULL); taken++) {
+        world_apply(sim, &cmd, 1);
     }
     return taken;
 }
@@ -74,8 +74,8 @@ static int spawn_singly(world *sim, const char *keys, int count) {
 // As an admin does. Gives how many come before the first that is refused.
 static size_t check_together(const world *sim, const char *keys, size_t count) {
     command_array batch = {0};
-    for (const command order = spawn_of(keys); batch.count < count;) {
-        ARRAY_PUSH(batch, order);
+    for (const command cmd = spawn_of(keys); batch.count < count;) {
+        ARRAY_PUSH(batch, cmd);
     }
     size_t culprit = count;
     (void)world_check_commands(sim, batch.items, count, &culprit, NULL);

@@ -29,7 +29,7 @@ typedef struct {
     fake_disk *fake;
     journal_settings recording;
     world *sim;
-    journal *log;
+    journal_writer *journal;
     journal_time now;
     event_feed *feed;
     uint64_t published; // the highest id that any of its servers has
@@ -64,9 +64,9 @@ static void start(server *run) {
     run->sim = run->sim ? run->sim : world_create(&settings, NULL);
     world_settings_free(&settings);
     report.lineage = 7;
-    run->log = journal_start(&run->fake->store, run->sim, &report, &run->recording, (journal_threads){0},
-                             run->now, NULL);
-    assert_non_null(run->log);
+    run->journal = journal_start(&run->fake->store, run->sim, &report, &run->recording, (journal_threads){0},
+                                 run->now, NULL);
+    assert_non_null(run->journal);
     event_backlog_free(&unrecorded);
     assert_true(world_last_event_id(run->sim) >= run->published);
     run->published = world_last_event_id(run->sim);
@@ -76,7 +76,7 @@ static void start(server *run) {
 }
 
 static void crash(server *run, crash_kind kind) {
-    journal_abandon(run->log);
+    journal_abandon(run->journal);
     world_destroy(run->sim);
     event_feed_destroy(run->feed);
     fake_disk_crash(run->fake, kind);
@@ -98,22 +98,22 @@ static void destroy(server *run) {
 }
 
 static void poll_journal(server *run) {
-    for (journal_event event; journal_poll(run->log, run->sim, run->now, &event);) {
+    for (journal_event event; journal_poll(run->journal, run->sim, run->now, &event);) {
     }
-    journal_release_events(run->log, publish, run);
+    journal_release_events(run->journal, publish, run);
 }
 
 static void tick(server *run) {
     run->now.monotonic_ns += 100000000;
     run->now.unix_ms += 100;
-    journal_begin_tick(run->log, run->sim, run->now, NULL, 0);
+    journal_begin_tick(run->journal, run->sim, run->now, NULL, 0);
     world_step(run->sim, NULL, 0);
-    journal_end_tick(run->log, run->sim, 0);
+    journal_end_tick(run->journal, run->sim, 0);
 }
 
 static void work(server *run) {
-    journal_work_keyframe(run->log);
-    (void)journal_work_records(run->log, run->now.monotonic_ns, true);
+    journal_work_keyframe(run->journal);
+    (void)journal_work_records(run->journal, run->now.monotonic_ns, true);
     poll_journal(run);
 }
 
@@ -125,7 +125,7 @@ static void play(server *run, int ticks) {
 }
 
 static void save(server *run) {
-    assert_true(journal_save(run->log, 0, NULL));
+    assert_true(journal_save(run->journal, 0, NULL));
     for (int i = 0; i < 3; i++) {
         work(run);
     }
@@ -277,7 +277,8 @@ static void propose(server *run) {
     command_array commands = {0};
     commands_add_game_command(&commands, "[1]");
     size_t culprit = 0;
-    (void)journal_propose(run->log, run->sim, run->now, commands.items, commands.count, 0, &culprit, NULL);
+    (void)journal_propose(run->journal, run->sim, run->now, commands.items, commands.count, 0, &culprit,
+                          NULL);
     ARRAY_FREE(commands);
 }
 
@@ -295,9 +296,9 @@ TEST(no_event_is_lost_or_changed_by_crashes_checkpoints_or_a_failing_disk) {
             } else if (choice < 13) {
                 work(run);
             } else if (choice == 13) {
-                (void)journal_work_records(run->log, run->now.monotonic_ns, true);
+                (void)journal_work_records(run->journal, run->now.monotonic_ns, true);
             } else if (choice == 14) {
-                assert_true(journal_save(run->log, 0, NULL));
+                assert_true(journal_save(run->journal, 0, NULL));
             } else if (choice == 15) {
                 propose(run);
             } else if (choice < 18) {
@@ -309,7 +310,7 @@ TEST(no_event_is_lost_or_changed_by_crashes_checkpoints_or_a_failing_disk) {
             } else {
                 event_reader_free(&reader);
                 run->fake->condition = DISK_FAILS_ONCE;
-                (void)journal_work_records(run->log, run->now.monotonic_ns, rng_below(&chance, 2));
+                (void)journal_work_records(run->journal, run->now.monotonic_ns, rng_below(&chance, 2));
                 crash(run, (crash_kind)rng_below(&chance, CRASH_KINDS));
                 start(run);
                 reader = event_feed_follow(run->feed, reader.after);
@@ -363,13 +364,14 @@ TEST(history_begins_at_the_oldest_keyframe_that_is_kept) {
         run->recording.keep_bytes *= (uint64_t)keeps;
         int64_t began_ms = run->now.unix_ms;
         start(run);
-        assert_int_equal(journal_get_health(run->log, 0).history_unix_ms, began_ms);
+        assert_int_equal(journal_get_health(run->journal, 0).history_unix_ms, began_ms);
         play(run, 10);
         crash(run, CRASH_PROCESS);
         start(run);
         play(run, 10);
         save(run);
-        assert_int_equal(journal_get_health(run->log, 0).history_unix_ms, keeps ? began_ms : began_ms + 2000);
+        assert_int_equal(journal_get_health(run->journal, 0).history_unix_ms,
+                         keeps ? began_ms : began_ms + 2000);
         destroy(run);
     }
 }

@@ -48,8 +48,8 @@ static command spawn_command(void) {
 
 static void spawn(host_rig *rig, result *seen) {
     *seen = (result){rig};
-    command order = spawn_command();
-    host_change(rig->server, &order, 1, note_applied, note_done, seen);
+    command cmd = spawn_command();
+    host_change(rig->server, &cmd, 1, note_applied, note_done, seen);
 }
 
 static body_state state_of(const world *sim, far_id id) {

@@ -24,7 +24,7 @@ static far_id some_acknowledged_entity(workload *load) {
 static void do_something(void *context) {
     workload *load = context;
     journal_rig *rig = load->rig;
-    if (!rig->log || rig->fake->condition == DISK_DEAD) {
+    if (!rig->journal || rig->fake->condition == DISK_DEAD) {
         return;
     }
     uint32_t choice = rng_below(&load->random, 16);
@@ -58,9 +58,9 @@ static void run_rounds(workload *load, uint32_t rounds) {
             (void)rig_save(rig);
         }
         if (round % 3 == 0) {
-            journal_work_keyframe(rig->log);
+            journal_work_keyframe(rig->journal);
         }
-        (void)journal_work_records(rig->log, rig->now.monotonic_ns, false);
+        (void)journal_work_records(rig->journal, rig->now.monotonic_ns, false);
     }
     rig->fake->meanwhile = NULL;
 }
@@ -79,7 +79,7 @@ static workload begin(uint64_t seed, disk_condition fault, uint64_t fault_at) {
 
 static void recover_and_check(workload *load, crash_kind kind) {
     journal_rig *rig = load->rig;
-    bool had_world = rig->log || rig->report.resumed;
+    bool had_world = rig->journal || rig->report.resumed;
     rig_crash(rig, kind);
     assert_true(rig_start(rig));
     assert_true(rig->report.resumed || !had_world);
@@ -130,7 +130,7 @@ TEST(recording_resumes_by_itself_wherever_the_disk_filled) {
     for (uint64_t at = 1; at <= operations; at++) {
         workload load = begin(3, DISK_FULL, at);
         journal_rig *rig = load.rig;
-        if (rig->log) {
+        if (rig->journal) {
             rig->fake->condition = DISK_HEALTHY;
             rig_play(rig, 3);
             rig->now.monotonic_ns += 4000000000;
@@ -212,7 +212,7 @@ TEST(a_start_is_refused_on_a_trace_that_it_could_not_sync) {
         assert_true(rig_start(rig));
         rig_play(rig, 3);
         plan_fault(rig, DISK_DEAD, 2); // between the write and its sync
-        (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+        (void)journal_work_records(rig->journal, rig->now.monotonic_ns, true);
         rig_crash(rig, CRASH_PROCESS);
         plan_fault(rig, DISK_FAILS_ONCE, 2); // the names are synced first
         assert_false(rig_start(rig));

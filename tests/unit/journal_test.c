@@ -104,13 +104,13 @@ TEST(an_acknowledged_spawn_is_recovered_at_a_tick_when_its_place_was_crowded) {
         crowd[i].entity = 100 + i;
     }
     rig_tick(rig, crowd, COUNT_OF(crowd));
-    (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+    (void)journal_work_records(rig->journal, rig->now.monotonic_ns, true);
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         crowd[i] = (command){.type = COMMAND_REMOVE, .entity = 100 + i};
     }
-    journal_begin_tick(rig->log, rig->sim, rig->now, crowd, COUNT_OF(crowd));
+    journal_begin_tick(rig->journal, rig->sim, rig->now, crowd, COUNT_OF(crowd));
     world_step(rig->sim, crowd, COUNT_OF(crowd));
-    journal_end_tick(rig->log, rig->sim, 0);
+    journal_end_tick(rig->journal, rig->sim, 0);
     rig_poll(rig);
     assert_int_equal(request(rig, ticket)->answer, ANSWER_SAFE);
     restart(rig, CRASH_LOSING_ALL);
@@ -164,17 +164,17 @@ TEST(a_tick_that_crashes_is_on_file_and_recovery_stops_before_it) {
     journal_rig *rig = started_rig();
     rig_play(rig, 3);
     command joining = join(9);
-    journal_begin_tick(rig->log, rig->sim, rig->now, &joining, 1);
-    (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+    journal_begin_tick(rig->journal, rig->sim, rig->now, &joining, 1);
+    (void)journal_work_records(rig->journal, rig->now.monotonic_ns, true);
     rig_crash(rig, CRASH_PROCESS);
 
-    replay *player = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
+    trace_replay *replay = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
     trace_entry last;
-    while (replay_next(player, UINT64_MAX, &last, NULL) == REPLAY_PLAYED) {
+    while (replay_next(replay, UINT64_MAX, &last, NULL) == REPLAY_PLAYED) {
     }
     assert_int_equal(last.type, ENTRY_OPEN_TICK);
     assert_int_equal(last.commands[0].client_id, 9);
-    replay_close(player);
+    replay_close(replay);
 
     assert_true(rig_start(rig));
     assert_true(rig->report.unfinished_tick);
@@ -190,7 +190,7 @@ TEST(ticks_and_changes_go_on_while_a_keyframe_takes_forty_seconds) {
     for (uint32_t tick = 0; tick < 40 * 60; tick++) {
         size_t change = tick % 200 == 0 ? rig_spawn(rig) : early;
         rig_tick(rig, NULL, 0);
-        (void)journal_work_records(rig->log, rig->now.monotonic_ns, false);
+        (void)journal_work_records(rig->journal, rig->now.monotonic_ns, false);
         rig_poll(rig);
         assert_int_equal(request(rig, change)->answer, ANSWER_SAFE);
     }
@@ -238,12 +238,12 @@ TEST(a_disk_that_hangs_costs_bounded_memory_and_leaves_a_gap) {
     restart(rig, CRASH_LOSING_ALL);
     assert_true(world_tick(rig->sim) > 1000);
 
-    replay *player = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
-    assert_int_equal(replay_until(player, UINT64_MAX, NULL), REPLAY_ENDED);
-    replay_totals totals = replay_get_totals(player);
+    trace_replay *replay = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
+    assert_int_equal(replay_until(replay, UINT64_MAX, NULL), REPLAY_ENDED);
+    replay_totals totals = replay_get_totals(replay);
     assert_true(totals.ticks_missing > 0);
     assert_int_equal(totals.ticks_checked + totals.ticks_missing, world_tick(rig->sim));
-    replay_close(player);
+    replay_close(replay);
     rig_destroy(rig);
 }
 
@@ -405,7 +405,7 @@ TEST(a_time_of_day_is_found_between_a_damaged_trace_and_later_damage) {
     size_t sound_bytes = fake_disk_bytes(rig->fake, "0000000002.trace")->size;
     for (int i = 0; i < 12; i++) {
         rig_play(rig, 10);
-        (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+        (void)journal_work_records(rig->journal, rig->now.monotonic_ns, true);
     }
     fake_disk_bytes(rig->fake, "0000000001.trace")->size -= 60;
     fake_disk_bytes(rig->fake, "0000000002.trace")->data[sound_bytes + 20] ^= 1;
@@ -427,10 +427,10 @@ TEST(a_time_of_day_is_found_between_a_damaged_trace_and_later_damage) {
 
 static void assert_replay_refused(const journal_rig *rig, const char *words) {
     failure why;
-    replay *player = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
-    assert_int_equal(replay_until(player, UINT64_MAX, &why), REPLAY_FAILED);
+    trace_replay *replay = replay_open((trace_source){&rig->fake->store}, &(replay_options){0}, NULL);
+    assert_int_equal(replay_until(replay, UINT64_MAX, &why), REPLAY_FAILED);
     assert_contains(why.message, words);
-    replay_close(player);
+    replay_close(replay);
 }
 
 TEST(a_directory_with_a_shortened_or_missing_trace_is_reported_and_can_be_read_after_it) {
@@ -444,10 +444,11 @@ TEST(a_directory_with_a_shortened_or_missing_trace_is_reported_and_can_be_read_a
     assert_true(rig->fake->store.remove(rig->fake, "0000000002.trace", NULL));
     assert_replay_refused(rig, "missing");
 
-    replay *player = replay_open((trace_source){&rig->fake->store}, &(replay_options){.from = 25}, NULL);
-    assert_int_equal(replay_until(player, UINT64_MAX, NULL), REPLAY_ENDED);
-    assert_int_equal(replay_get_totals(player).first_tick, 20);
-    replay_close(player);
+    trace_replay *replay =
+        replay_open((trace_source){&rig->fake->store}, &(replay_options){.from = 25}, NULL);
+    assert_int_equal(replay_until(replay, UINT64_MAX, NULL), REPLAY_ENDED);
+    assert_int_equal(replay_get_totals(replay).first_tick, 20);
+    replay_close(replay);
     rig_destroy(rig);
 }
 

@@ -89,18 +89,18 @@ TEST(players_who_join_at_one_spot_are_never_put_inside_each_other) {
 }
 
 TEST(a_record_has_room_for_its_most_commands_at_their_largest) {
-    command order = {.type = COMMAND_SPAWN, .entity = UINT64_MAX, .spawn = entity_def_default()};
+    command cmd = {.type = COMMAND_SPAWN, .entity = UINT64_MAX, .spawn = entity_def_default()};
     mover_def mover = mover_def_default(MOVER_VEHICLE);
     mover.vehicle.wheel_count = VEHICLE_WHEELS_MAX;
-    entity_def_set_mover(&order.spawn, &mover);
-    memset(order.spawn.name, 'n', sizeof order.spawn.name - 1);
-    memset(order.spawn.kind, 'k', sizeof order.spawn.kind - 1);
-    order.spawn.body.layer = UINT32_MAX;
+    entity_def_set_mover(&cmd.spawn, &mover);
+    memset(cmd.spawn.name, 'n', sizeof cmd.spawn.name - 1);
+    memset(cmd.spawn.kind, 'k', sizeof cmd.spawn.kind - 1);
+    cmd.spawn.body.layer = UINT32_MAX;
     FOR_AXES (axis) {
-        order.spawn.state.position.chunk[axis] = -CHUNK_LIMIT + 1;
+        cmd.spawn.state.position.chunk[axis] = -CHUNK_LIMIT + 1;
     }
     byte_writer bytes = {0};
-    write_command(&bytes, &order);
+    write_command(&bytes, &cmd);
     assert_in_range(bytes.size, 512, TRACE_COMMAND_MAX_BYTES - 64);
     writer_free(&bytes);
 }

@@ -13,7 +13,8 @@ static size_t entities_after_crash(bool ball_goes_first) {
     assert_true(rig_start(rig));
     const command change[] = {rig_spawn_command("late", 7), {.type = COMMAND_REMOVE, .entity = BALL}};
     size_t culprit = 0;
-    assert_true(journal_propose(rig->log, rig->sim, rig->now, change, COUNT_OF(change), 0, &culprit, NULL));
+    assert_true(
+        journal_propose(rig->journal, rig->sim, rig->now, change, COUNT_OF(change), 0, &culprit, NULL));
 
     static command tick[CROWD + 1];
     for (size_t i = 0; i < CROWD; i++) {
@@ -22,10 +23,10 @@ static size_t entities_after_crash(bool ball_goes_first) {
     }
     tick[CROWD] = change[1];
     size_t count = CROWD + (size_t)ball_goes_first;
-    journal_begin_tick(rig->log, rig->sim, rig->now, tick, count);
+    journal_begin_tick(rig->journal, rig->sim, rig->now, tick, count);
     world_step(rig->sim, tick, count);
-    journal_end_tick(rig->log, rig->sim, 0);
-    (void)journal_work_records(rig->log, rig->now.monotonic_ns, true);
+    journal_end_tick(rig->journal, rig->sim, 0);
+    (void)journal_work_records(rig->journal, rig->now.monotonic_ns, true);
 
     rig_crash(rig, CRASH_LOSING_ALL);
     assert_true(rig_start(rig));

@@ -17,48 +17,48 @@ static uint64_t read_clock(void) {
     return clock_ns += clock_read_ns;
 }
 
-static playback *open_tape(trace_source source, size_t waypoint_bytes) {
+static trace_playback *open_tape(trace_source source, size_t waypoint_bytes) {
     failure why;
-    playback *tape = playback_open(
+    trace_playback *playback = playback_open(
         source, &(playback_options){{.clock_ns = read_clock}, UINT64_MAX, waypoint_bytes}, &why);
-    if (!tape) {
+    if (!playback) {
         fail_msg("%s", why.message);
     }
-    return tape;
+    return playback;
 }
 
-static uint64_t tick_of(playback *tape) {
-    return world_tick(playback_world(tape));
+static uint64_t tick_of(trace_playback *playback) {
+    return world_tick(playback_world(playback));
 }
 
 // Gives the number of advances that it took.
-static size_t seek(playback *tape, uint64_t tick) {
-    uint64_t number = playback_seek(tape, tick, NULL);
+static size_t seek(trace_playback *playback, uint64_t tick) {
+    uint64_t number = playback_seek(playback, tick, NULL);
     size_t advances = 0;
-    for (; playback_is_seeking(tape); advances++) {
-        playback_advance(tape);
+    for (; playback_is_seeking(playback); advances++) {
+        playback_advance(playback);
     }
-    assert_true(playback_seek_stands(tape, number, NULL));
+    assert_true(playback_seek_stands(playback, number, NULL));
     return advances;
 }
 
-static uint64_t seek_back(playback *tape, uint64_t tick) {
-    uint64_t number = playback_seek_back(tape, tick, NULL);
-    while (playback_is_seeking(tape)) {
-        playback_advance(tape);
+static uint64_t seek_back(trace_playback *playback, uint64_t tick) {
+    uint64_t number = playback_seek_back(playback, tick, NULL);
+    while (playback_is_seeking(playback)) {
+        playback_advance(playback);
     }
-    assert_true(playback_seek_stands(tape, number, NULL));
-    return tick_of(tape);
+    assert_true(playback_seek_stands(playback, number, NULL));
+    return tick_of(playback);
 }
 
-static const timeline *finish_check(playback *tape) {
+static const timeline *finish_check(trace_playback *playback) {
     uint64_t tick = 0;
-    while (playback_check(tape, &tick) == CHECK_RUNNING) {
-        playback_advance(tape);
+    while (playback_check(playback, &tick) == CHECK_RUNNING) {
+        playback_advance(playback);
     }
-    assert_int_equal(playback_check(tape, &tick), CHECK_DONE);
-    assert_int_equal(tick, playback_timeline(tape)->last_tick);
-    return playback_timeline(tape);
+    assert_int_equal(playback_check(playback, &tick), CHECK_DONE);
+    assert_int_equal(tick, playback_timeline(playback)->last_tick);
+    return playback_timeline(playback);
 }
 
 // Three traces of 100 ticks each, with changes among the ticks.
@@ -79,13 +79,13 @@ static journal_rig *record_three_traces(void) {
 
 static u64_array hashes_by_tick(trace_source source) {
     u64_array hashes = {0};
-    replay *player = replay_open(source, &(replay_options){0}, NULL);
+    trace_replay *replay = replay_open(source, &(replay_options){0}, NULL);
     for (replay_status status = REPLAY_STOPPED; status == REPLAY_STOPPED;) {
-        status = replay_until(player, hashes.count, NULL);
+        status = replay_until(replay, hashes.count, NULL);
         assert_true(status == REPLAY_STOPPED || status == REPLAY_ENDED);
-        ARRAY_PUSH(hashes, world_hash(replay_world(player)));
+        ARRAY_PUSH(hashes, world_hash(replay_world(replay)));
     }
-    replay_close(player);
+    replay_close(replay);
     return hashes;
 }
 
@@ -96,23 +96,23 @@ TEST(any_seek_gives_the_state_of_a_straight_replay_whatever_memory_it_has) {
     assert_int_equal(hashes.count, 301);
     static const size_t budgets[] = {0, 40000, SIZE_MAX};
     for (size_t i = 0; i < COUNT_OF(budgets); i++) {
-        playback *tape = open_tape(source, budgets[i]);
-        assert_int_equal(playback_timeline(tape)->last_tick, 300);
-        assert_int_equal(playback_timeline(tape)->keyframes.count, 3);
+        trace_playback *playback = open_tape(source, budgets[i]);
+        assert_int_equal(playback_timeline(playback)->last_tick, 300);
+        assert_int_equal(playback_timeline(playback)->keyframes.count, 3);
         uint64_t state = i;
         for (int round = 0; round < 40; round++) {
             state = mix_in(state, 1);
             uint64_t tick = round < 4 ? (uint64_t[]){300, 0, 100, 99}[round] : state % hashes.count;
-            (void)seek(tape, tick);
-            assert_int_equal(tick_of(tape), tick);
-            assert_int_equal(world_hash(playback_world(tape)), hashes.items[tick]);
+            (void)seek(playback, tick);
+            assert_int_equal(tick_of(playback), tick);
+            assert_int_equal(world_hash(playback_world(playback)), hashes.items[tick]);
             for (int turn = 0; turn < 5; turn++) {
-                playback_advance(tape); // the check
+                playback_advance(playback); // the check
             }
         }
-        assert_int_equal(finish_check(tape)->problems.count, 0);
-        assert_int_equal(playback_timeline(tape)->notes.items[0].unix_ms, RIG_START_UNIX_MS);
-        playback_close(tape);
+        assert_int_equal(finish_check(playback)->problems.count, 0);
+        assert_int_equal(playback_timeline(playback)->notes.items[0].unix_ms, RIG_START_UNIX_MS);
+        playback_close(playback);
     }
     ARRAY_FREE(hashes);
     rig_destroy(rig);
@@ -120,13 +120,13 @@ TEST(any_seek_gives_the_state_of_a_straight_replay_whatever_memory_it_has) {
 
 TEST(once_it_is_checked_a_seek_runs_few_ticks_in_either_direction) {
     journal_rig *rig = record_three_traces();
-    playback *tape = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
-    (void)finish_check(tape);
+    trace_playback *playback = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
+    (void)finish_check(playback);
     static const uint64_t ticks[] = {295, 294, 90, 190, 189, 50};
     for (size_t i = 0; i < COUNT_OF(ticks); i++) {
-        assert_in_range(seek(tape, ticks[i]), 1, 6);
+        assert_in_range(seek(playback, ticks[i]), 1, 6);
     }
-    playback_close(tape);
+    playback_close(playback);
     rig_destroy(rig);
 }
 
@@ -151,31 +151,31 @@ TEST(waypoints_keep_to_their_budget_and_stay_densest_near_the_focus) {
 
 TEST(play_keeps_time_at_its_speed_and_pauses_at_the_end) {
     journal_rig *rig = record_three_traces();
-    playback *tape = open_tape((trace_source){&rig->fake->store}, 0);
-    (void)finish_check(tape);
-    assert_int_equal(playback_deadline_ns(tape), PLAYBACK_NO_DEADLINE);
+    trace_playback *playback = open_tape((trace_source){&rig->fake->store}, 0);
+    (void)finish_check(playback);
+    assert_int_equal(playback_deadline_ns(playback), PLAYBACK_NO_DEADLINE);
     clock_read_ns = 0;
     uint64_t began_ns = clock_ns;
-    playback_set_speed(tape, 2);
-    playback_set_paused(tape, false);
-    while (!playback_is_paused(tape)) {
-        uint64_t tick = tick_of(tape);
-        playback_advance(tape);
-        assert_int_equal(tick_of(tape), tick);
-        clock_ns = playback_deadline_ns(tape);
-        playback_advance(tape);
+    playback_set_speed(playback, 2);
+    playback_set_paused(playback, false);
+    while (!playback_is_paused(playback)) {
+        uint64_t tick = tick_of(playback);
+        playback_advance(playback);
+        assert_int_equal(tick_of(playback), tick);
+        clock_ns = playback_deadline_ns(playback);
+        playback_advance(playback);
     }
     clock_read_ns = STEP_NS;
-    assert_int_equal(tick_of(tape), 300);
+    assert_int_equal(tick_of(playback), 300);
     assert_near((double)(clock_ns - began_ns) * 1e-9, 300 / 60.0 / 2, 1e-3);
 
     failure why;
-    assert_int_equal(playback_seek(tape, 301, &why), 0);
+    assert_int_equal(playback_seek(playback, 301, &why), 0);
     assert_contains(why.message, "stops at tick 300");
-    uint64_t older = playback_seek(tape, 10, NULL);
-    (void)seek(tape, 20);
-    assert_false(playback_seek_stands(tape, older, NULL));
-    playback_close(tape);
+    uint64_t older = playback_seek(playback, 10, NULL);
+    (void)seek(playback, 20);
+    assert_false(playback_seek_stands(playback, older, NULL));
+    playback_close(playback);
     rig_destroy(rig);
 }
 
@@ -199,14 +199,14 @@ TEST(a_divergence_is_marked_once_at_its_first_tick_and_can_be_played_past) {
     }
     fake_disk *fake = fake_disk_create(1);
     fake_disk_put(fake, "run.trace", file.data, file.size);
-    playback *tape = open_tape((trace_source){&fake->store, "run.trace"}, SIZE_MAX);
-    (void)seek(tape, 40);
-    const timeline *line = finish_check(tape);
+    trace_playback *playback = open_tape((trace_source){&fake->store, "run.trace"}, SIZE_MAX);
+    (void)seek(playback, 40);
+    const timeline *line = finish_check(playback);
     assert_int_equal(line->problems.count, 1);
     assert_int_equal(line->problems.items[0].type, PROBLEM_DIVERGENCE);
     assert_int_equal(line->problems.items[0].tick, 17);
     assert_int_equal(line->notes.count, 0);
-    playback_close(tape);
+    playback_close(playback);
     fake_disk_destroy(fake);
     writer_free(&file);
     world_destroy(sim);
@@ -238,8 +238,8 @@ TEST(damage_is_marked_and_what_follows_the_next_keyframe_is_still_there) {
         const trace_source source = {&rig->fake->store};
         u64_array hashes = hashes_by_tick(source);
         damage(rig, cases[i].trace, cases[i].share);
-        playback *tape = open_tape(source, SIZE_MAX);
-        const timeline *line = finish_check(tape);
+        trace_playback *playback = open_tape(source, SIZE_MAX);
+        const timeline *line = finish_check(playback);
         assert_int_equal(line->problems.count, 1);
         assert_int_equal(line->problems.items[0].type, PROBLEM_DAMAGE);
         uint64_t last_good = line->problems.items[0].tick;
@@ -247,12 +247,13 @@ TEST(damage_is_marked_and_what_follows_the_next_keyframe_is_still_there) {
         assert_int_equal(line->last_tick, cases[i].trace == 2 ? last_good : 300);
         assert_int_equal(line->problems.items[0].resumes_at, cases[i].trace == 2 ? 0 : 200);
         for (uint64_t tick = line->last_tick; tick >= 10; tick -= 10) {
-            assert_int_equal(seek_back(tape, tick), tick > last_good && tick < 200 ? last_good : tick);
-            (void)seek(tape, tick);
-            assert_int_equal(tick_of(tape), tick > last_good && tick < 200 ? 200 : tick);
-            assert_true(tick == last_good || world_hash(playback_world(tape)) == hashes.items[tick_of(tape)]);
+            assert_int_equal(seek_back(playback, tick), tick > last_good && tick < 200 ? last_good : tick);
+            (void)seek(playback, tick);
+            assert_int_equal(tick_of(playback), tick > last_good && tick < 200 ? 200 : tick);
+            assert_true(tick == last_good ||
+                        world_hash(playback_world(playback)) == hashes.items[tick_of(playback)]);
         }
-        playback_close(tape);
+        playback_close(playback);
         ARRAY_FREE(hashes);
         rig_destroy(rig);
     }
@@ -267,21 +268,21 @@ TEST(a_gap_is_marked_and_a_seek_into_it_lands_on_the_side_that_it_asks_for) {
     }
     rig_play(rig, 20);
     assert_true(rig_finish(rig));
-    playback *tape = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
-    const timeline *line = finish_check(tape);
+    trace_playback *playback = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
+    const timeline *line = finish_check(playback);
     assert_int_equal(line->problems.count, 1);
     assert_int_equal(line->problems.items[0].type, PROBLEM_GAP);
-    (void)seek(tape, line->problems.items[0].tick + 1);
-    assert_in_range(tick_of(tape), 1000, 1020);
-    assert_int_equal(tick_of(tape), line->keyframes.items[1]);
+    (void)seek(playback, line->problems.items[0].tick + 1);
+    assert_in_range(tick_of(playback), 1000, 1020);
+    assert_int_equal(tick_of(playback), line->keyframes.items[1]);
     const timeline_problem gap = line->problems.items[0];
-    assert_int_equal(gap.resumes_at, tick_of(tape));
-    playback_close(tape);
+    assert_int_equal(gap.resumes_at, tick_of(playback));
+    playback_close(playback);
 
-    tape = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
-    assert_int_equal(seek_back(tape, gap.resumes_at - 1), gap.tick);
-    assert_int_equal(playback_timeline(tape)->problems.items[0].resumes_at, gap.resumes_at);
-    playback_close(tape);
+    playback = open_tape((trace_source){&rig->fake->store}, SIZE_MAX);
+    assert_int_equal(seek_back(playback, gap.resumes_at - 1), gap.tick);
+    assert_int_equal(playback_timeline(playback)->problems.items[0].resumes_at, gap.resumes_at);
+    playback_close(playback);
     rig_destroy(rig);
 }
 
@@ -293,15 +294,15 @@ TEST(a_recording_that_is_opened_late_reaches_back_to_its_first_whole_keyframe) {
         if (damaged) {
             damage(rig, 0, -0.005);
         }
-        playback *tape = playback_open(
+        trace_playback *playback = playback_open(
             source, &(playback_options){{.from = 250, .clock_ns = read_clock}, UINT64_MAX, SIZE_MAX}, NULL);
-        const timeline *line = finish_check(tape);
-        assert_int_equal(tick_of(tape), 250);
+        const timeline *line = finish_check(playback);
+        assert_int_equal(tick_of(playback), 250);
         assert_int_equal(line->first_tick, damaged ? 100 : 0);
         assert_int_equal(line->keyframes.items[0], line->first_tick);
-        (void)seek(tape, line->first_tick + 7);
-        assert_int_equal(world_hash(playback_world(tape)), hashes.items[line->first_tick + 7]);
-        playback_close(tape);
+        (void)seek(playback, line->first_tick + 7);
+        assert_int_equal(world_hash(playback_world(playback)), hashes.items[line->first_tick + 7]);
+        playback_close(playback);
         ARRAY_FREE(hashes);
         rig_destroy(rig);
     }

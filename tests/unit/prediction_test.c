@@ -149,10 +149,10 @@ static void assert_exact(const trial *run, size_t least_ticks) {
 }
 
 static far_id spawn(trial *run, entity_def def) {
-    command order = {.type = COMMAND_SPAWN, .spawn = def};
-    assert_true(command_check(&order, NULL));
-    fake_game_apply(run->game, &order);
-    return order.entity;
+    command cmd = {.type = COMMAND_SPAWN, .spawn = def};
+    assert_true(command_check(&cmd, NULL));
+    fake_game_apply(run->game, &cmd);
+    return cmd.entity;
 }
 
 static entity_def box_entity(body_motion motion, far_vec3 half_extents, far_position at) {

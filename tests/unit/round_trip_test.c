@@ -150,15 +150,15 @@ static void reproduce_by_json(world *sim) {
     json_document *document =
         json_parse(out.bytes.data, out.bytes.size, (json_limits){1 << 20, 1 << 16}, NULL, NULL);
     entity_def def = entity_def_default();
-    command order = {.type = COMMAND_CHANGE, .entity = target};
+    command cmd = {.type = COMMAND_CHANGE, .entity = target};
     failure why;
     if (!json_read_entity(json_root(document), NULL, &def, &why) ||
-        !json_read_change_over(json_root(document), world_entity_mover(sim, target), &order.change, &why) ||
-        !world_check_commands(sim, &order, 1, NULL, &why)) {
+        !json_read_change_over(json_root(document), world_entity_mover(sim, target), &cmd.change, &why) ||
+        !world_check_commands(sim, &cmd, 1, NULL, &why)) {
         fail_msg("%s: %s", why.field, why.message);
     }
     copy = sandbox_spawn(sim, def);
-    world_apply(sim, &order, 1);
+    world_apply(sim, &cmd, 1);
     json_free(document);
     json_writer_free(&out);
     entity_record_free(&record);

@@ -96,16 +96,16 @@ static fake_disk *disk_with(const byte_writer *bytes) {
 static outcome play_with(const byte_writer *bytes, replay_options options) {
     fake_disk *fake = disk_with(bytes);
     outcome result = {REPLAY_FAILED};
-    replay *player = replay_open((trace_source){&fake->store, "a.trace"}, &options, &result.why);
-    if (player) {
-        result.status = replay_until(player, UINT64_MAX, &result.why);
-        result.totals = replay_get_totals(player);
-        result.progress = trace_reader_progress(replay_reader(player));
-        result.tick = world_tick(replay_world(player));
-        result.hash = world_hash(replay_world(player));
-        result.entities = world_entity_count(replay_world(player));
+    trace_replay *replay = replay_open((trace_source){&fake->store, "a.trace"}, &options, &result.why);
+    if (replay) {
+        result.status = replay_until(replay, UINT64_MAX, &result.why);
+        result.totals = replay_get_totals(replay);
+        result.progress = trace_reader_progress(replay_reader(replay));
+        result.tick = world_tick(replay_world(replay));
+        result.hash = world_hash(replay_world(replay));
+        result.entities = world_entity_count(replay_world(replay));
     }
-    replay_close(player);
+    replay_close(replay);
     fake_disk_destroy(fake);
     return result;
 }
@@ -304,11 +304,11 @@ TEST(records_with_good_checksums_cannot_pass_the_limits) {
 
 static byte_writer cut(const byte_writer *bytes, uint64_t from, uint64_t to) {
     fake_disk *fake = disk_with(bytes);
-    replay *player = replay_open((trace_source){&fake->store, "a.trace"}, &(replay_options){0}, NULL);
-    assert_int_equal(replay_until(player, from, NULL), REPLAY_STOPPED);
+    trace_replay *replay = replay_open((trace_source){&fake->store, "a.trace"}, &(replay_options){0}, NULL);
+    assert_int_equal(replay_until(replay, from, NULL), REPLAY_STOPPED);
     byte_writer out = {0};
-    assert_true(trace_cut(player, to, (trace_sink){to_memory, &out}, NULL));
-    replay_close(player);
+    assert_true(trace_cut(replay, to, (trace_sink){to_memory, &out}, NULL));
+    replay_close(replay);
     fake_disk_destroy(fake);
     return out;
 }

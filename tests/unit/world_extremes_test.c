@@ -34,43 +34,43 @@ static entity_def extreme_body(const world *sim, rng *chance) {
 
 static command extreme_command(const world *sim, rng *chance) {
     far_id target = world_entity_in_slot(sim, 1 + rng_below(chance, 30));
-    command order = {.type = COMMAND_SPAWN, .spawn = extreme_body(sim, chance)};
+    command cmd = {.type = COMMAND_SPAWN, .spawn = extreme_body(sim, chance)};
     switch (target ? rng_below(chance, 5) : 4) {
     case 0:
         return (command){.type = COMMAND_REMOVE, .entity = target};
     case 1: {
-        const entity_change whole = {rng_below(chance, CHANGE_SENSOR << 1) | CHANGE_MOTION, order.spawn};
-        order = (command){
+        const entity_change whole = {rng_below(chance, CHANGE_SENSOR << 1) | CHANGE_MOTION, cmd.spawn};
+        cmd = (command){
             .type = COMMAND_CHANGE, .entity = target, .change = {whole.parts, entity_def_default()}};
-        entity_change_apply(&whole, &order.change.to);
-        return order;
+        entity_change_apply(&whole, &cmd.change.to);
+        return cmd;
     }
     case 2:
-        order = (command){.type = COMMAND_PUSH, .entity = target, .push.offset = vec3(0, 900, 0)};
-        order.push.impulse = random_vector(chance, one_of(chance, 100, 1e-30f, 5e17f));
-        return order;
+        cmd = (command){.type = COMMAND_PUSH, .entity = target, .push.offset = vec3(0, 900, 0)};
+        cmd.push.impulse = random_vector(chance, one_of(chance, 100, 1e-30f, 5e17f));
+        return cmd;
     case 3:
-        order = (command){.type = COMMAND_FILL_VOXELS, .fill.value.material = (uint16_t)rng_below(chance, 2)};
+        cmd = (command){.type = COMMAND_FILL_VOXELS, .fill.value.material = (uint16_t)rng_below(chance, 2)};
         FOR_AXES (axis) {
-            order.fill.box.min[axis] = world_get_settings(sim)->origin[axis] + rng_below(chance, 8) - 4;
-            order.fill.box.max[axis] = order.fill.box.min[axis] + rng_below(chance, 3);
+            cmd.fill.box.min[axis] = world_get_settings(sim)->origin[axis] + rng_below(chance, 8) - 4;
+            cmd.fill.box.max[axis] = cmd.fill.box.min[axis] + rng_below(chance, 3);
         }
-        return order;
+        return cmd;
     default:
-        return order;
+        return cmd;
     }
 }
 
 // Through its stored form, as a replay would get it.
 static void step_by_chance(world *sim, rng *chance) {
-    command order = extreme_command(sim, chance);
+    command cmd = extreme_command(sim, chance);
     byte_writer bytes = {0};
-    write_command(&bytes, &order);
+    write_command(&bytes, &cmd);
     byte_reader reader = reader_over(bytes.data, bytes.size);
-    assert_true(read_command(&reader, &order, NULL));
+    assert_true(read_command(&reader, &cmd, NULL));
     assert_int_equal(reader_left(&reader), 0);
     writer_free(&bytes);
-    world_step(sim, &order, 1);
+    world_step(sim, &cmd, 1);
 }
 
 static void assert_alike(const world *near, const world *far) {

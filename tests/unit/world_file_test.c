@@ -245,7 +245,7 @@ TEST(every_command_survives_json_lines) {
         assert_true(command_lines_next(lines, &read, &why));
         assert_int_equal(read.tick, i / 2);
         assert_int_equal(read.between_ticks, i % 2);
-        assert_same_command(&read.order, &orders[i]);
+        assert_same_command(&read.cmd, &orders[i]);
     }
     assert_false(command_lines_next(lines, &read, &why));
     assert_int_equal(why.code, FAILURE_NONE);

@@ -116,8 +116,8 @@ static void live_until_the_save(world *sim) {
     }
     world_step(sim, &(command){.type = COMMAND_REMOVE, .entity = 6}, 1);
     while (world_tick(sim) < SAVE_TICK) {
-        const command order = input();
-        world_step(sim, &order, 1);
+        const command cmd = input();
+        world_step(sim, &cmd, 1);
     }
 }
 
@@ -207,25 +207,25 @@ static journal_time time_of(const world *sim) {
     return (journal_time){ms * 1000000, BEGAN_UNIX_MS + (int64_t)ms};
 }
 
-static void serve_ticks(journal *log, world *sim, int ticks) {
+static void serve_ticks(journal_writer *journal, world *sim, int ticks) {
     for (int i = 0; i < ticks; i++) {
         journal_event event;
-        while (journal_poll(log, sim, time_of(sim), &event)) {
+        while (journal_poll(journal, sim, time_of(sim), &event)) {
             ENSURE(event.type != JOURNAL_FAILED);
         }
-        command order = input();
-        journal_begin_tick(log, sim, time_of(sim), &order, 1);
-        world_step(sim, &order, 1);
-        journal_end_tick(log, sim, 0);
-        journal_work_keyframe(log);
-        (void)journal_work_records(log, time_of(sim).monotonic_ns, true);
+        command cmd = input();
+        journal_begin_tick(journal, sim, time_of(sim), &cmd, 1);
+        world_step(sim, &cmd, 1);
+        journal_end_tick(journal, sim, 0);
+        journal_work_keyframe(journal);
+        (void)journal_work_records(journal, time_of(sim).monotonic_ns, true);
     }
 }
 
-static void propose_marker(journal *log, const world *sim, const char *name, uint64_t ticket) {
+static void propose_marker(journal_writer *journal, const world *sim, const char *name, uint64_t ticket) {
     const command change = spawn_marker(name);
     size_t culprit;
-    bool taken = journal_propose(log, sim, time_of(sim), &change, 1, ticket, &culprit, NULL);
+    bool taken = journal_propose(journal, sim, time_of(sim), &change, 1, ticket, &culprit, NULL);
     ENSURE(taken);
 }
 
@@ -235,21 +235,21 @@ static void make_crashed_directory(world *sim) {
     real_disk files;
     const journal_settings settings = journal_settings_default();
     bool ready = mkdir("crashed", 0777) == 0 && real_disk_init(&files, "crashed", NULL);
-    journal *log = ready ? journal_start(&files.store, sim, &(recovery_report){.lineage = LINEAGE}, &settings,
-                                         (journal_threads){0}, time_of(sim), NULL)
-                         : NULL;
-    ENSURE(log);
-    serve_ticks(log, sim, 5);
-    bool asked = journal_save(log, 1, NULL);
+    journal_writer *journal = ready ? journal_start(&files.store, sim, &(recovery_report){.lineage = LINEAGE},
+                                                    &settings, (journal_threads){0}, time_of(sim), NULL)
+                                    : NULL;
+    ENSURE(journal);
+    serve_ticks(journal, sim, 5);
+    bool asked = journal_save(journal, 1, NULL);
     ENSURE(asked);
-    serve_ticks(log, sim, 5);
-    propose_marker(log, sim, "acknowledged", 2);
-    serve_ticks(log, sim, 10);
-    propose_marker(log, sim, "durable", 3);
-    command order = input();
-    journal_begin_tick(log, sim, time_of(sim), &order, 1);
-    (void)journal_work_records(log, time_of(sim).monotonic_ns, true);
-    journal_abandon(log);
+    serve_ticks(journal, sim, 5);
+    propose_marker(journal, sim, "acknowledged", 2);
+    serve_ticks(journal, sim, 10);
+    propose_marker(journal, sim, "durable", 3);
+    command cmd = input();
+    journal_begin_tick(journal, sim, time_of(sim), &cmd, 1);
+    (void)journal_work_records(journal, time_of(sim).monotonic_ns, true);
+    journal_abandon(journal);
 
     byte_writer torn = {0};
     record_hash(&torn, 1);

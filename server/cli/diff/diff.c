@@ -17,7 +17,7 @@ typedef struct {
     trace_input inputs[2];
     byte_writer dumps[2];
     bool is_dump[2];
-    replay *players[2];
+    trace_replay *replays[2];
     workers *pool;
     uint64_t to;
     parting found;
@@ -51,10 +51,10 @@ static bool open_side(comparison *both, size_t side, const cli_call *call, failu
 }
 
 static bool open_player(comparison *both, size_t side, uint64_t from, failure *why) {
-    replay_close(both->players[side]);
+    replay_close(both->replays[side]);
     replay_options playing = {.computing.pool = both->pool, .from = from, .past_other_revision = true};
-    both->players[side] = trace_input_play(&both->inputs[side], playing, why);
-    return both->players[side] != NULL;
+    both->replays[side] = trace_input_play(&both->inputs[side], playing, why);
+    return both->replays[side] != NULL;
 }
 
 static bool compare_states(comparison *both, failure *why) {
@@ -62,7 +62,7 @@ static bool compare_states(comparison *both, failure *why) {
     for (size_t i = 0; i < 2; i++) {
         const char *dump = both->dumps[i].size ? (const char *)both->dumps[i].data : "";
         views[i] =
-            (state_view){both->players[i] ? replay_world(both->players[i]) : NULL, dump, both->paths[i]};
+            (state_view){both->replays[i] ? replay_world(both->replays[i]) : NULL, dump, both->paths[i]};
         both->shown_tick = views[i].sim ? world_tick(views[i].sim) : both->shown_tick;
     }
     return diff_states(views, &both->difference, why);
@@ -71,7 +71,7 @@ static bool compare_states(comparison *both, failure *why) {
 static bool compare_with_dump(comparison *both, failure *why) {
     for (size_t i = 0; i < 2; i++) {
         if (!both->is_dump[i] &&
-            !(both->players[i] = trace_input_play_to(&both->inputs[i], both->to, both->pool, why))) {
+            !(both->replays[i] = trace_input_play_to(&both->inputs[i], both->to, both->pool, why))) {
             return false;
         }
     }
@@ -88,17 +88,17 @@ static bool move_to_next_keyframe(comparison *both) {
     trace_entry entry = {0};
     replay_status status = REPLAY_DIVERGED;
     while (entry.type != ENTRY_KEYFRAME && (status == REPLAY_PLAYED || status == REPLAY_DIVERGED)) {
-        status = replay_next(both->players[odd], both->to, &entry, NULL);
+        status = replay_next(both->replays[odd], both->to, &entry, NULL);
     }
     if (entry.type != ENTRY_KEYFRAME || (status != REPLAY_PLAYED && status != REPLAY_DIVERGED)) {
         return false;
     }
     uint64_t tick = entry.tick;
-    while (replay_until(both->players[odd], tick, NULL) == REPLAY_DIVERGED) {
+    while (replay_until(both->replays[odd], tick, NULL) == REPLAY_DIVERGED) {
     }
-    while (replay_until(both->players[!odd], tick, NULL) == REPLAY_DIVERGED) {
+    while (replay_until(both->replays[!odd], tick, NULL) == REPLAY_DIVERGED) {
     }
-    return world_tick(replay_world(both->players[!odd])) == tick;
+    return world_tick(replay_world(both->replays[!odd])) == tick;
 }
 
 // The hash leaves out what shows only later, such as the ids that are to be given next.
@@ -116,7 +116,7 @@ static bool check_range_is_held(const comparison *both, uint64_t from, failure *
     uint64_t first = both->found.first_tick;
     uint64_t last = both->found.sides[0].tick;
     return both->found.cause != PARTING_NONE ||
-           (check_not_in_gap(both->players[0], both->to, why) && check_tick_is_held(from, 0, last, why) &&
+           (check_not_in_gap(both->replays[0], both->to, why) && check_tick_is_held(from, 0, last, why) &&
             check_tick_is_held(both->to == UINT64_MAX ? last : both->to, first, last, why));
 }
 
@@ -125,14 +125,14 @@ static bool compare_traces(comparison *both, uint64_t from, failure *why) {
         return false;
     }
     // The earlier one need not be played from its very start.
-    uint64_t ticks[2] = {world_tick(replay_world(both->players[0])),
-                         world_tick(replay_world(both->players[1]))};
+    uint64_t ticks[2] = {world_tick(replay_world(both->replays[0])),
+                         world_tick(replay_world(both->replays[1]))};
     size_t earlier = ticks[1] < ticks[0];
     if (ticks[0] != ticks[1] && !both->inputs[earlier].source.name &&
         !open_player(both, earlier, ticks[!earlier], why)) {
         return false;
     }
-    if (!compare_recordings(both->players, both->to, &both->found, why) ||
+    if (!compare_recordings(both->replays, both->to, &both->found, why) ||
         !check_range_is_held(both, from, why)) {
         return false;
     }
@@ -140,8 +140,8 @@ static bool compare_traces(comparison *both, uint64_t from, failure *why) {
     if (both->found.cause == PARTING_LENGTH) {
         return true;
     }
-    uint32_t revisions[2] = {trace_reader_header(replay_reader(both->players[0]))->revision,
-                             trace_reader_header(replay_reader(both->players[1]))->revision};
+    uint32_t revisions[2] = {trace_reader_header(replay_reader(both->replays[0]))->revision,
+                             trace_reader_header(replay_reader(both->replays[1]))->revision};
     if (both->found.cause == PARTING_NONE) {
         return revisions[0] != revisions[1] || compare_beyond_hashes(both, why);
     }
@@ -174,7 +174,7 @@ static uint64_t parting_tick(const parting *found) {
 static void put_command(json_writer *out, const parting *found, size_t side) {
     const parting_side *one = &found->sides[side];
     if (one->has_command) {
-        json_put_command(out, &(timed_command){found->command_tick, one->between_ticks, one->order});
+        json_put_command(out, &(timed_command){found->command_tick, one->between_ticks, one->cmd});
     } else {
         json_put_null(out, NULL);
     }
@@ -186,7 +186,7 @@ static void print_json(comparison *both) {
     json_begin_object(&out, NULL);
     json_put_bool(&out, "same", found->cause == PARTING_NONE);
     json_put_text(&out, "cause", causes[found->cause].name);
-    if (both->players[0] || both->players[1]) {
+    if (both->replays[0] || both->replays[1]) {
         json_put_unsigned(&out, "tick", parting_tick(found));
         json_put_unsigned(&out, "first_tick", found->first_tick);
     }
@@ -238,7 +238,7 @@ static void print_side(const comparison *both, size_t side) {
 
 static void print_text(comparison *both) {
     const parting *found = &both->found;
-    if (!both->players[0] && !both->players[1]) {
+    if (!both->replays[0] && !both->replays[1]) {
         (void)printf("%s\n", causes[found->cause].words);
     } else if (found->cause == PARTING_NONE) {
         (void)printf("no difference from tick %" PRIu64 " to tick %" PRIu64 "\n", found->first_tick,
@@ -283,7 +283,7 @@ static int run_diff(const cli_call *call) {
         exit_status = cli_fail(call, &why);
     }
     for (size_t i = 0; i < 2; i++) {
-        replay_close(both->players[i]);
+        replay_close(both->replays[i]);
         writer_free(&both->dumps[i]);
     }
     state_difference_free(&both->difference);

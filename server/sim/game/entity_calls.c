@@ -62,8 +62,8 @@ static far_result find_room(const far_world *calls, far_body *given, float sprea
 }
 
 far_result spawn_for_game(game_state *game, const entity_def *def, far_id *id) {
-    command order = {.type = COMMAND_SPAWN, .spawn = *def};
-    if (!world_check_commands(game->sim, &order, 1, NULL, &game->error)) {
+    command cmd = {.type = COMMAND_SPAWN, .spawn = *def};
+    if (!world_check_commands(game->sim, &cmd, 1, NULL, &game->error)) {
         return call_refused(game);
     }
     *id = entity_spawn(game->sim, 0, def);
@@ -115,12 +115,12 @@ static far_result get(const far_world *calls, far_id entity, far_body *body) {
     return give_body(game, living_body(game->sim, entity, &def), game->setting_changes.count + 1, body);
 }
 
-static far_result run_command(game_state *game, const command *order) {
-    if (!world_check_commands(game->sim, order, 1, NULL, &game->error)) {
+static far_result run_command(game_state *game, const command *cmd) {
+    if (!world_check_commands(game->sim, cmd, 1, NULL, &game->error)) {
         return call_refused(game);
     }
-    return apply_command(game->sim, order) ? FAR_OK
-                                           : call_fails(game, FAR_ERROR_INVALID, "the change does not apply");
+    return apply_command(game->sim, cmd) ? FAR_OK
+                                         : call_fails(game, FAR_ERROR_INVALID, "the change does not apply");
 }
 
 static uint64_t settings_digest(mover_def mover) {
@@ -157,9 +157,9 @@ static far_result set(const far_world *calls, far_id entity, const far_body *giv
         own.custom = def.mover.custom;
         entity_def_set_mover(&def, &own);
     }
-    const command order = {
+    const command cmd = {
         .type = COMMAND_CHANGE, .entity = entity, .change = entity_change_between(&was, &def)};
-    TRY(order.change.parts ? run_command(game, &order) : FAR_OK);
+    TRY(cmd.change.parts ? run_command(game, &cmd) : FAR_OK);
     movers_set_memory(game->sim, entity, body.move_state);
     return FAR_OK;
 }
@@ -241,17 +241,16 @@ static far_result set_setting(const far_world *calls, far_id entity, const char 
     if (was == value) {
         return FAR_OK;
     }
-    command order = {
-        .type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
-    order.change.to.mover = *world_entity_mover(game->sim, entity);
-    const setting_change change = {entity, settings_digest(order.change.to.mover)};
-    setting_place place = find_setting(&order.change.to.mover, name);
+    command cmd = {.type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
+    cmd.change.to.mover = *world_entity_mover(game->sim, entity);
+    const setting_change change = {entity, settings_digest(cmd.change.to.mover)};
+    setting_place place = find_setting(&cmd.change.to.mover, name);
     if (place.number) {
         *place.number = value;
     } else if (place.flag) {
         *place.flag = value != 0;
     }
-    TRY(run_command(game, &order));
+    TRY(run_command(game, &cmd));
     ARRAY_PUSH(game->setting_changes, change);
     return FAR_OK;
 }

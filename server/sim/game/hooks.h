@@ -12,9 +12,9 @@ uint64_t game_digest(const game_state *game);
 
 // The parts of a step, in order. A world_apply has no tick.
 void game_begin(game_state *game, const command *commands, size_t count, bool stepping);
-void game_before_command(game_state *game, const command *order, size_t index);
+void game_before_command(game_state *game, const command *cmd, size_t index);
 // Only when the command applied.
-void game_after_command(game_state *game, const command *order, size_t index);
+void game_after_command(game_state *game, const command *cmd, size_t index);
 void game_tick(game_state *game);
 void game_finish(game_state *game);
 

@@ -126,15 +126,15 @@ game_summary world_game_summary(const world *sim) {
                                   .fields_digest = game->fields.digest};
 }
 
-static void add_pieces(command_array *commands, command order, const uint8_t *data, size_t bytes) {
+static void add_pieces(command_array *commands, command cmd, const uint8_t *data, size_t bytes) {
     do {
         size_t part = bytes < COMMAND_PIECE_BYTES ? bytes : COMMAND_PIECE_BYTES;
-        order.piece = (command_piece){.size = (uint16_t)part, .more = part < bytes};
+        cmd.piece = (command_piece){.size = (uint16_t)part, .more = part < bytes};
         if (part) {
-            memcpy(order.piece.data, data, part);
+            memcpy(cmd.piece.data, data, part);
             data += part;
         }
-        ARRAY_PUSH(*commands, order);
+        ARRAY_PUSH(*commands, cmd);
         bytes -= part;
     } while (bytes);
 }

@@ -202,11 +202,11 @@ static far_result get_voxel(const far_world *calls, const int64_t metres[3], uin
 static far_result fill_voxels(const far_world *calls, const int64_t min[3], const int64_t max[3],
                               uint16_t material_id, uint16_t bits) {
     game_state *game = game_of(calls);
-    command order = {.type = COMMAND_FILL_VOXELS, .fill.value = {material_id, bits}};
-    TRY(check_box(game, min, max, &order.fill));
-    return apply_command(game->sim, &order) ? FAR_OK
-                                            : call_fails(game, FAR_ERROR_LIMIT, "voxel edits may take %d MiB",
-                                                         TERRAIN_MAX_EDIT_BYTES >> 20);
+    command cmd = {.type = COMMAND_FILL_VOXELS, .fill.value = {material_id, bits}};
+    TRY(check_box(game, min, max, &cmd.fill));
+    return apply_command(game->sim, &cmd) ? FAR_OK
+                                          : call_fails(game, FAR_ERROR_LIMIT, "voxel edits may take %d MiB",
+                                                       TERRAIN_MAX_EDIT_BYTES >> 20);
 }
 
 void offer_query_calls(far_world *calls) {

@@ -86,9 +86,9 @@ static void wake(game_state *game) {
     carry_out_kicks(game);
 }
 
-static bool concerns_game(const command *order) {
-    return order->type == COMMAND_JOIN || order->type == COMMAND_LEAVE || order->type == COMMAND_MESSAGE ||
-           order->type == COMMAND_GAME;
+static bool concerns_game(const command *cmd) {
+    return cmd->type == COMMAND_JOIN || cmd->type == COMMAND_LEAVE || cmd->type == COMMAND_MESSAGE ||
+           cmd->type == COMMAND_GAME;
 }
 
 // The ids that commands were promised are held back from what the game spawns before them.
@@ -117,17 +117,17 @@ void game_begin(game_state *game, const command *commands, size_t count, bool st
     }
 }
 
-void game_before_command(game_state *game, const command *order, size_t index) {
-    if (concerns_game(order)) {
+void game_before_command(game_state *game, const command *cmd, size_t index) {
+    if (concerns_game(cmd)) {
         wake(game);
-        game->resumed = world_find_session(game->sim, order->client_id) != NULL;
+        game->resumed = world_find_session(game->sim, cmd->client_id) != NULL;
     }
-    if (order->type == COMMAND_LEAVE && game->resumed) {
-        TELL(game, leave, &game->calls, order->client_id);
+    if (cmd->type == COMMAND_LEAVE && game->resumed) {
+        TELL(game, leave, &game->calls, cmd->client_id);
     }
     if (game->next_reserved < game->reserved_for.count &&
         game->reserved_for.items[game->next_reserved] == index) {
-        slot_set_taken(game->sim, entity_slot(order->entity), false);
+        slot_set_taken(game->sim, entity_slot(cmd->entity), false);
         game->next_reserved++;
     }
 }
@@ -153,38 +153,38 @@ static void run_admin_command(game_state *game, const char *json, size_t bytes, 
                                             .size = strlen(answer)});
 }
 
-static void take_piece(game_state *game, const command *order, size_t index) {
+static void take_piece(game_state *game, const command *cmd, size_t index) {
     byte_writer *whole = &game->incoming;
-    if (order->type != game->incoming_type || order->client_id != game->incoming_client) {
+    if (cmd->type != game->incoming_type || cmd->client_id != game->incoming_client) {
         whole->size = 0;
     }
-    game->incoming_type = order->type;
-    game->incoming_client = order->client_id;
+    game->incoming_type = cmd->type;
+    game->incoming_client = cmd->client_id;
     if (whole->size <= GAME_JSON_MAX_BYTES) {
-        write_bytes(whole, order->piece.data, order->piece.size);
+        write_bytes(whole, cmd->piece.data, cmd->piece.size);
     }
-    if (order->piece.more) {
+    if (cmd->piece.more) {
         return;
     }
     size_t bytes = whole->size;
     write_u8(whole, 0);
-    if (order->type == COMMAND_GAME) {
+    if (cmd->type == COMMAND_GAME) {
         run_admin_command(game, (const char *)whole->data, bytes, index);
     } else if (bytes <= FAR_GAME_MESSAGE_MAX_BYTES) {
-        TELL(game, message, &game->calls, order->client_id, whole->data, bytes);
+        TELL(game, message, &game->calls, cmd->client_id, whole->data, bytes);
     }
     whole->size = 0;
 }
 
-void game_after_command(game_state *game, const command *order, size_t index) {
-    if (order->type == COMMAND_JOIN) {
-        tell_of_join(game, order->client_id);
-    } else if (order->type == COMMAND_LEAVE) {
-        marks_forget_client(&game->marks, order->client_id);
-    } else if (order->type == COMMAND_MESSAGE || order->type == COMMAND_GAME) {
-        take_piece(game, order, index);
-    } else if (order->type == COMMAND_INPUT && game->table.input) {
-        ARRAY_PUSH(game->inputs, (pending_input){order->client_id, index, order->input});
+void game_after_command(game_state *game, const command *cmd, size_t index) {
+    if (cmd->type == COMMAND_JOIN) {
+        tell_of_join(game, cmd->client_id);
+    } else if (cmd->type == COMMAND_LEAVE) {
+        marks_forget_client(&game->marks, cmd->client_id);
+    } else if (cmd->type == COMMAND_MESSAGE || cmd->type == COMMAND_GAME) {
+        take_piece(game, cmd, index);
+    } else if (cmd->type == COMMAND_INPUT && game->table.input) {
+        ARRAY_PUSH(game->inputs, (pending_input){cmd->client_id, index, cmd->input});
     }
     carry_out_kicks(game);
 }
