@@ -42,7 +42,7 @@ static void carry(body_state *state, float seconds) {
     state->rotation = quat_normalize(quat_mul((far_quat){half.x, half.y, half.z, 1}, state->rotation));
 }
 
-static neighbour neighbour_of(const snapshot_entity *known, const checkpoint *point, float behind_seconds) {
+static neighbour neighbour_of(const snapshot_entity *known, const avatar_state *point, float behind_seconds) {
     neighbour body = {known->id, known->def->body, known->state, known->at_rest};
     if (stance_wheel_count(&known->stance)) {
         body.def.gravity_scale = 0; // nothing here runs its suspension
@@ -89,7 +89,7 @@ static void keep_nearest(neighbourhood *near) {
 }
 
 static uint64_t digest_of(const neighbour *body) {
-    uint8_t bytes[CHECKPOINT_SETTINGS_BYTES_MAX] = {0};
+    uint8_t bytes[AVATAR_STATE_SETTINGS_BYTES_MAX] = {0};
     byte_writer writer = writer_over(bytes, sizeof bytes);
     write_body_def(&writer, &body->def);
     write_body_state(&writer, &body->state);
@@ -101,7 +101,7 @@ static uint64_t digest_of(const neighbour *body) {
 }
 
 void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, const body_def *avatar,
-                          const checkpoint *point, float tick_seconds, float seconds) {
+                          const avatar_state *point, float tick_seconds, float seconds) {
     const snapshot_own *own = snapshot_store_own(store);
     float reach = shape_outer_radius(&avatar->form) + SPARE_METRES +
                   (vec3_length(own->state.velocity) + SPARE_SPEED) * seconds;

@@ -1,7 +1,7 @@
 // The bodies that a predicted avatar may meet before the next snapshots.
 #pragma once
 
-#include "protocol/snapshot/checkpoint.h"
+#include "protocol/snapshot/avatar_state.h"
 #include "protocol/snapshot/store.h"
 
 enum {
@@ -25,6 +25,6 @@ typedef struct {
 
 // `seconds` is how far the prediction will run from the avatar's tick.
 void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, const body_def *avatar,
-                          const checkpoint *point, float tick_seconds, float seconds);
+                          const avatar_state *point, float tick_seconds, float seconds);
 // Replaces all that `physics` holds, and returns the avatar's slot. The avatar is left awake.
 uint32_t neighbourhood_fill(const neighbourhood *near, far_id avatar, scene *physics);

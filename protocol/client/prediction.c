@@ -31,12 +31,12 @@ typedef struct {
 } tick_record;
 
 struct predictor {
-    // What the server last said. The checkpoint points into the store.
+    // What the server last said. The avatar state points into the store.
     far_id avatar;
     bool has_settings, is_readable, is_news;
     avatar_settings settings;
     uint64_t settings_digest;
-    checkpoint point;
+    avatar_state point;
     mover_state told_state;
 
     far_prediction_status status;
@@ -92,7 +92,7 @@ void predictor_take_avatar(void *client, const snapshot_own *own) {
     client_session *session = ((far_client *)client)->session;
     predictor *ahead = session->ahead;
     byte_reader reader = reader_over(own->extra, own->extra_bytes);
-    checkpoint point = read_checkpoint(&reader, own->tick);
+    avatar_state point = read_avatar_state(&reader, own->tick);
     if (own->id != ahead->avatar) {
         ahead->avatar = own->id;
         ahead->has_settings = session->view.has_predicted = false;

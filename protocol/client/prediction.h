@@ -3,7 +3,7 @@
 #pragma once
 
 #include "farfield/client.h"
-#include "protocol/snapshot/checkpoint.h"
+#include "protocol/snapshot/avatar_state.h"
 #include "protocol/snapshot/store.h"
 
 typedef struct predictor predictor;

@@ -150,7 +150,7 @@ record_head take_record_head(bit_reader *reader, record_cursor *cursor) {
         reader->failed |= !head.age;
     }
     reader->failed |= type > RECORD_DESTROYED || head.handle + head.more >= SNAPSHOT_ENTITIES_MAX;
-    head.type = reader->failed ? RECORD_END : (record_type)type;
+    head.type = reader->failed ? RECORD_END : (entity_record_type)type;
     pass_record_head(cursor, &head);
     return head;
 }

@@ -40,11 +40,11 @@ typedef enum {
     RECORD_ENTER = 3,
     RECORD_LEFT = 4,
     RECORD_DESTROYED = 5,
-} record_type;
+} entity_record_type;
 
 // Deltas whose handles follow each other and whose baselines are equally old share one head.
 typedef struct {
-    record_type type;
+    entity_record_type type;
     uint32_t handle; // of the first record
     uint32_t age;    // of the baselines of deltas
     uint32_t more;   // deltas after the first

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     uint16_t handle;
-    uint8_t type; // a record_type
+    uint8_t type; // a entity_record_type
     uint8_t age;  // of a delta's baseline
 } decoded_record;
 

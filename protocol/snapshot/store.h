@@ -41,7 +41,7 @@ typedef struct {
     body_state state;
     bool asleep;
     uint16_t extra_bytes;
-    uint8_t extra[SNAPSHOT_OWN_EXTRA_BYTES]; // a checkpoint, or nothing
+    uint8_t extra[SNAPSHOT_OWN_EXTRA_BYTES]; // an avatar state, or nothing
 } snapshot_own;
 
 // Any of these may be NULL. They run only for a packet that is accepted, and may read the store.

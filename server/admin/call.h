@@ -93,7 +93,7 @@ struct admin_call {
     command_array commands;
     u32_array culprit_items; // for each command, the item of the body that asked for it
     u64_array ids;
-    ARRAY(entity_record) entities;
+    ARRAY(entity_report) entities;
     chunk_occupancy_array chunks;
     ARRAY(chunk_member) members;
     ARRAY(kind_name) kinds;

@@ -158,7 +158,7 @@ static void change_applied(void *context, const host_outcome *outcome) {
     admin_call *call = context;
     ARRAY_RESERVE(call->entities, outcome->command_count);
     for (size_t i = 0; i < outcome->command_count; i++) {
-        entity_record record;
+        entity_report record;
         if (entity_record_take_body(host_world(call->server), outcome->commands[i].entity, &record)) {
             ARRAY_PUSH(call->entities, record);
         }

@@ -194,7 +194,7 @@ void format_entity_page(admin_call *call, json_writer *out) {
 }
 
 bool get_entity(admin_call *call, world *sim, failure *why) {
-    *ARRAY_ADD(call->entities) = (entity_record){0};
+    *ARRAY_ADD(call->entities) = (entity_report){0};
     return entity_record_take(sim, call->id, call->entities.items) ||
            refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, call->id);
 }

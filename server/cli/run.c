@@ -129,7 +129,7 @@ static bool simulate(offline_run *run, uint64_t ticks, failure *why) {
         count_skipped(run, run->commands.count);
         progress_show(&line, run->sim);
     }
-    record_mark(&run->records, RECORD_CLOSED, 0);
+    record_barrier(&run->records, RECORD_CLOSED, 0);
     return write_records(run, why);
 }
 

@@ -28,7 +28,7 @@ static bool write_entities(output_file *dump, const world *sim, failure *why) {
     json_writer out = {0};
     bool written = true;
     for (size_t i = 0; written && i < ids.count; i++) {
-        entity_record record;
+        entity_report record;
         (void)entity_record_take(sim, ids.items[i], &record);
         json_put_entity(&out, NULL, &record);
         entity_record_free(&record);

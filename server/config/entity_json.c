@@ -251,7 +251,7 @@ static const json_field record_keys[] = {
 static const json_table record_table = {record_keys, COUNT_OF(record_keys), &entity_table};
 const json_schema entity_schema = {SCHEMA_OBJECT, "Entity", .table = &record_table, .written = true};
 
-void json_put_entity(json_writer *out, const char *key, const entity_record *record) {
+void json_put_entity(json_writer *out, const char *key, const entity_report *record) {
     enum {
         LABELS = CHANGE_NAME | CHANGE_KIND,
         STATE = CHANGE_POSITION | CHANGE_ROTATION | CHANGE_VELOCITY | CHANGE_ANGULAR_VELOCITY,

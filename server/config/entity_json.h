@@ -12,17 +12,17 @@ typedef struct {
     bool asleep;
     mover_state mover; // unset for a plain body
     char *fields;      // the game's, as JSON; NULL when its kind has none
-} entity_record;
+} entity_report;
 
 // False when no living entity has that id.
-bool entity_record_take(const world *sim, far_id id, entity_record *record);
+bool entity_record_take(const world *sim, far_id id, entity_report *record);
 // The same in two parts, since fields may be large. The second gives their size.
-bool entity_record_take_body(const world *sim, far_id id, entity_record *record);
-size_t entity_record_take_fields(const world *sim, entity_record *record);
-void entity_record_free(entity_record *record);
+bool entity_record_take_body(const world *sim, far_id id, entity_report *record);
+size_t entity_record_take_fields(const world *sim, entity_report *record);
+void entity_record_free(entity_report *record);
 
 // One object, as the admin API and dumps show it.
-void json_put_entity(json_writer *out, const char *key, const entity_record *record);
+void json_put_entity(json_writer *out, const char *key, const entity_report *record);
 // The slab that holds `chunk`.
 void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]);
 // An object with only the given CHANGE_ parts.

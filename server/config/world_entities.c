@@ -3,7 +3,7 @@
 #include "server/config/game_json.h"
 #include "server/config/world_file.h"
 
-bool entity_record_take_body(const world *sim, far_id id, entity_record *record) {
+bool entity_record_take_body(const world *sim, far_id id, entity_report *record) {
     entity_status status;
     if (!world_entity_status(sim, id, &status)) {
         return false;
@@ -18,12 +18,12 @@ bool entity_record_take_body(const world *sim, far_id id, entity_record *record)
     return world_entity_def(sim, id, &record->def);
 }
 
-size_t entity_record_take_fields(const world *sim, entity_record *record) {
+size_t entity_record_take_fields(const world *sim, entity_report *record) {
     record->fields = fields_to_json(sim, &(far_owner){FAR_SCOPE_ENTITY, record->id});
     return record->fields ? strlen(record->fields) : 0;
 }
 
-bool entity_record_take(const world *sim, far_id id, entity_record *record) {
+bool entity_record_take(const world *sim, far_id id, entity_report *record) {
     if (!entity_record_take_body(sim, id, record)) {
         return false;
     }
@@ -31,7 +31,7 @@ bool entity_record_take(const world *sim, far_id id, entity_record *record) {
     return true;
 }
 
-void entity_record_free(entity_record *record) {
+void entity_record_free(entity_report *record) {
     memory_free(record->fields);
     record->fields = NULL;
 }

@@ -140,7 +140,7 @@ void journal_end_tick(journal_writer *journal, const world *sim, uint64_t step_n
 static void capture_checkpoint(journal_writer *journal, const world *sim, keyframe_cause cause) {
     journal_front *front = &journal->front;
     journal_shared *shared = &journal->shared;
-    checkpoint *next = &journal->next;
+    pending_keyframe *next = &journal->next;
     world_capture_take(next->capture, sim);
     next->failed = false;
     next->header = trace_header_of(sim);
@@ -351,10 +351,10 @@ bool journal_finish(journal_writer *journal, world *sim, journal_time now, failu
     bool saved = !journal->next.failed || refuse(why, FAILURE_SYSTEM, NULL, "%s", journal->next.why.message);
     if (journal->shared.accepting) {
         // The world is safe without it, so a failure here changes nothing.
-        record_mark(&journal->front.record, RECORD_CLOSED, journal->lineage);
+        record_barrier(&journal->front.record, RECORD_CLOSED, journal->lineage);
         const disk *store = journal->store;
         (void)(store->append(store->context, journal->trace.file, journal->front.record.data,
-                             TRACE_MARK_BYTES, NULL) &&
+                             TRACE_BARRIER_BYTES, NULL) &&
                store->sync(store->context, journal->trace.file, NULL));
     }
     journal_abandon(journal);

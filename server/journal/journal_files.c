@@ -31,11 +31,11 @@ static bool append(journal_writer *journal, int file, uint64_t *file_size, const
     return true;
 }
 
-static bool append_mark(journal_writer *journal, int file, uint64_t *file_size, failure *why) {
-    uint8_t bytes[TRACE_MARK_BYTES];
-    byte_writer mark = writer_over(bytes, sizeof bytes);
-    record_mark(&mark, RECORD_SYNCED, journal->lineage);
-    return append(journal, file, file_size, bytes, mark.size, why);
+static bool append_barrier(journal_writer *journal, int file, uint64_t *file_size, failure *why) {
+    uint8_t bytes[TRACE_BARRIER_BYTES];
+    byte_writer barrier = writer_over(bytes, sizeof bytes);
+    record_barrier(&barrier, RECORD_SYNCED, journal->lineage);
+    return append(journal, file, file_size, bytes, barrier.size, why);
 }
 
 static batch_extent take_batch(journal_writer *journal) {
@@ -110,7 +110,7 @@ static void write_queue(journal_writer *journal, uint64_t now_ns, bool must_sync
     trace->sync_due_ns = JOURNAL_NEVER;
     written = written && journal->store->sync(journal->store->context, trace->file, &why);
     if (written) {
-        written = append_mark(journal, trace->file, &trace->size, &why);
+        written = append_barrier(journal, trace->file, &trace->size, &why);
         trace->durable_size = trace->size;
         journal_lock(journal);
         note_durable(&journal->shared, extent);
@@ -133,7 +133,7 @@ static bool append_to_next(void *context, const void *data, size_t size, failure
 // Gives the new trace the records since its keyframe, and then its name.
 static bool complete_next_trace(journal_writer *journal, const journal_shared *seen, batch_extent *extent) {
     const disk *store = journal->store;
-    checkpoint *next = &journal->next;
+    pending_keyframe *next = &journal->next;
     if (next->failed) {
         return false;
     }
@@ -151,7 +151,7 @@ static bool complete_next_trace(journal_writer *journal, const journal_shared *s
     }
     char name[TRACE_NAME_BYTES];
     trace_name(next->header.sequence, name);
-    return filled && append_mark(journal, next->file, &next->size, &next->why) &&
+    return filled && append_barrier(journal, next->file, &next->size, &next->why) &&
            store->sync(store->context, next->file, &next->why) &&
            store->rename(store->context, PARTIAL_NAME, name, &next->why);
 }
@@ -173,7 +173,7 @@ static void settle_files(journal_writer *journal, bool renamed) {
 
 static void install_checkpoint(journal_writer *journal) {
     journal_shared *shared = &journal->shared;
-    checkpoint *next = &journal->next;
+    pending_keyframe *next = &journal->next;
     journal_shared seen = journal_look(journal);
     batch_extent extent = {0};
     bool renamed = complete_next_trace(journal, &seen, &extent);
@@ -291,7 +291,7 @@ static bool secure_last_trace(journal_writer *journal, failure *why) {
 // The bulk is synced here, so that the records lane has only the tail left to wait for.
 static bool write_keyframe(journal_writer *journal) {
     const disk *store = journal->store;
-    checkpoint *next = &journal->next;
+    pending_keyframe *next = &journal->next;
     next->size = 0;
     return secure_last_trace(journal, &next->why) &&
            store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&

@@ -30,7 +30,7 @@ typedef struct {
     uint64_t size;
     bool failed;
     failure why;
-} checkpoint;
+} pending_keyframe;
 
 // Guarded by the lock.
 typedef struct {
@@ -130,7 +130,7 @@ struct journal_writer {
     journal_front front;
     journal_shared shared;
     journal_file trace;
-    checkpoint next;
+    pending_keyframe next;
     recovered_trace recovered;
 };
 

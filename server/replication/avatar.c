@@ -1,7 +1,7 @@
 // Settings are long and seldom change, so they go out only until a packet with them is acknowledged.
 #include "server/replication/avatar.h"
 
-#include "protocol/snapshot/checkpoint.h"
+#include "protocol/snapshot/avatar_state.h"
 
 #include <xxhash.h>
 
@@ -44,7 +44,7 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
 
     static const mover_def plain;
     const mover_def *def = world_entity_mover(tracker->sim, avatar->id);
-    uint8_t settings_bytes[CHECKPOINT_SETTINGS_BYTES_MAX];
+    uint8_t settings_bytes[AVATAR_STATE_SETTINGS_BYTES_MAX];
     byte_writer settings = writer_over(settings_bytes, sizeof settings_bytes);
     write_avatar_settings(&settings, world_entity_body(tracker->sim, avatar->id), def ? def : &plain);
     uint64_t hash = XXH3_64bits_withSeed(settings.data, settings.size, avatar->id) | 1;
@@ -58,17 +58,17 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
     if (def) {
         write_visible_state(&mover, client, def, world_entity_mover_state(tracker->sim, avatar->id));
     }
-    checkpoint point = {.teleports = avatar->teleports,
-                        .input_tick = input_tick,
-                        .settings = reader_over(settings.data, client->has_settings ? 0 : settings.size),
-                        .mover = reader_over(mover.data, mover.size)};
+    avatar_state point = {.teleports = avatar->teleports,
+                          .input_tick = input_tick,
+                          .settings = reader_over(settings.data, client->has_settings ? 0 : settings.size),
+                          .mover = reader_over(mover.data, mover.size)};
     const scene *physics = world_scene(tracker->sim);
     find_close_bodies(physics, entity_slot(avatar->id), close);
     keep_those_in_view(physics, client, close);
     choose_platforms(physics, close, &point);
 
     byte_writer extra = writer_over(own->extra, room_bytes);
-    write_checkpoint(&extra, &point, tracker->history.now->tick);
+    write_avatar_state(&extra, &point, tracker->history.now->tick);
     write_traces(&extra, physics, entity_slot(avatar->id), close);
     own->extra_bytes = extra.failed ? 0 : (uint16_t)extra.size;
     return true;

@@ -7,7 +7,7 @@
 typedef struct {
     far_id entity;
     relevance mark;
-} relevance_mark;
+} client_mark;
 
 struct replication_client {
     // Where it looks from. All of this follows the session only on the client's own turns.
@@ -19,7 +19,7 @@ struct replication_client {
     far_position eye;
     chunk_box regions; // that it hears news from
 
-    ARRAY(relevance_mark) marks; // in order of id
+    ARRAY(client_mark) marks; // in order of id
     bool must_rescan;
     bool crowded; // something was kept out of its view for lack of room
     uint64_t scanned_round;

@@ -92,7 +92,7 @@ static record_head next_head(const composer *job, size_t room_bits) {
             break;
         }
     }
-    return (record_head){(record_type)first->type, first->handle, first->age, count - 1};
+    return (record_head){(entity_record_type)first->type, first->handle, first->age, count - 1};
 }
 
 static void put_codes(const snapshot_plan *plan, bit_writer *writer, const planned_record *records,
@@ -133,7 +133,7 @@ static uint32_t note_sent(const composer *job) {
 }
 
 // Adds records after the header until the packet is full, and returns its length.
-static size_t draft_records(composer *job, size_t header_bytes, sent_packet *sent) {
+static size_t draft_records(composer *job, size_t header_bytes, packet_in_flight *sent) {
     const snapshot_plan *plan = job->plan;
     size_t room_bits = job->packet_bytes * 8 - RECORD_END_BITS;
     bit_writer writer = {.data = job->draft, .count = header_bytes * 8};
@@ -183,8 +183,8 @@ size_t compose_snapshot(snapshot_plan *plan, const entity_tracker *tracker, repl
     ARRAY_RESERVE(plan->sent, client->view.blocks.count);
 
     for (size_t part = 0;; part++) {
-        sent_packet sent = {.round = tracker->round,
-                            .has_checkpoint = job.header.has_own && job.header.own.extra_bytes};
+        packet_in_flight sent = {.round = tracker->round,
+                                 .has_avatar_state = job.header.has_own && job.header.own.extra_bytes};
         replication_packet *packet = &output->packets[part];
         packet->bytes = draft_records(&job, header_bytes, &sent);
         memcpy(packet->data, job.draft, packet->bytes);

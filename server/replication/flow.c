@@ -21,7 +21,7 @@ void flow_init(client_flow *flow, uint32_t bytes_per_second, uint32_t rounds_per
     *flow = (client_flow){.bytes_per_second = bytes_per_second,
                           .rounds_per_second = rounds_per_second,
                           .share = SHARE_WHOLE,
-                          .packets = memory_zeroed(FIRST_CAPACITY, sizeof(sent_packet)),
+                          .packets = memory_zeroed(FIRST_CAPACITY, sizeof(packet_in_flight)),
                           .capacity = FIRST_CAPACITY,
                           .blocks = memory_zeroed(FIRST_BLOCK_CAPACITY, sizeof(sent_block)),
                           .block_capacity = FIRST_BLOCK_CAPACITY};
@@ -33,14 +33,14 @@ void flow_free(client_flow *flow) {
 }
 
 size_t flow_memory_bytes(const client_flow *flow) {
-    return flow->capacity * sizeof(sent_packet) + flow->block_capacity * sizeof(sent_block);
+    return flow->capacity * sizeof(packet_in_flight) + flow->block_capacity * sizeof(sent_block);
 }
 
 uint32_t flow_bytes_per_second(const client_flow *flow) {
     return (uint32_t)((uint64_t)flow->bytes_per_second * flow->share / SHARE_WHOLE);
 }
 
-static sent_packet *packet_at(const client_flow *flow, uint32_t receipt) {
+static packet_in_flight *packet_at(const client_flow *flow, uint32_t receipt) {
     return &flow->packets[receipt & (flow->capacity - 1)];
 }
 
@@ -56,32 +56,32 @@ void flow_prefetch(const client_flow *flow) {
     }
 }
 
-sent_packet *flow_find(const client_flow *flow, uint32_t receipt) {
-    sent_packet *packet = packet_at(flow, receipt);
+packet_in_flight *flow_find(const client_flow *flow, uint32_t receipt) {
+    packet_in_flight *packet = packet_at(flow, receipt);
     bool given = receipt - flow->oldest_receipt < flow->next_receipt - flow->oldest_receipt;
     return given && packet->round && !packet->arrived ? packet : NULL;
 }
 
-static void count_loss(client_flow *flow, sent_packet *packet) {
+static void count_loss(client_flow *flow, packet_in_flight *packet) {
     // An older one belongs to an outage that is over.
     flow->lost += !packet->overdue && packet->round + flow->rounds_per_second / 2 >= flow->delivered_round;
     packet->overdue = true;
 }
 
 // Afterwards the oldest receipt, if there is one, is again unsettled.
-static void close_receipt(client_flow *flow, sent_packet *packet) {
-    *packet = (sent_packet){0};
+static void close_receipt(client_flow *flow, packet_in_flight *packet) {
+    *packet = (packet_in_flight){0};
     while (flow->oldest_receipt != flow->next_receipt && !packet_at(flow, flow->oldest_receipt)->round) {
         flow->oldest_receipt++;
     }
 }
 
-static void give_up(client_flow *flow, sent_packet *packet) {
+static void give_up(client_flow *flow, packet_in_flight *packet) {
     count_loss(flow, packet);
     close_receipt(flow, packet);
 }
 
-void flow_settle(client_flow *flow, sent_packet *packet, bool delivered) {
+void flow_settle(client_flow *flow, packet_in_flight *packet, bool delivered) {
     if (!delivered) {
         count_loss(flow, packet);
         return;
@@ -102,7 +102,7 @@ void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *ba
     }
     view_begin_receipts(view, batch, flow->delivered_round);
     for (uint32_t receipt = flow->next_receipt; flow->arrivals;) {
-        sent_packet *packet = packet_at(flow, --receipt);
+        packet_in_flight *packet = packet_at(flow, --receipt);
         if (packet->arrived) {
             view_receive_packet(view, packet->round, packet->defs);
             for (uint32_t i = 0; i < packet->block_count; i++) {
@@ -173,7 +173,7 @@ static bool is_queueing(client_flow *flow, uint64_t round, uint32_t rounds_per_t
 
 size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_turn) {
     uint64_t patience = (uint64_t)SILENCE_SECONDS * flow->rounds_per_second;
-    for (sent_packet *oldest;
+    for (packet_in_flight *oldest;
          (oldest = flow_find(flow, flow->oldest_receipt)) && round - oldest->round > patience;) {
         give_up(flow, oldest);
     }
@@ -203,7 +203,7 @@ bool flow_take_idle(client_flow *flow, size_t bytes) {
 
 static void grow_ring(client_flow *flow) {
     uint32_t capacity = flow->capacity * 2;
-    sent_packet *packets = memory_zeroed(capacity, sizeof *packets);
+    packet_in_flight *packets = memory_zeroed(capacity, sizeof *packets);
     for (uint32_t receipt = flow->oldest_receipt; receipt != flow->next_receipt; receipt++) {
         packets[receipt & (capacity - 1)] = *packet_at(flow, receipt);
     }
@@ -229,7 +229,7 @@ static void grow_block_ring(client_flow *flow) {
     flow->block_capacity = capacity;
 }
 
-uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks,
+uint32_t flow_note_sent(client_flow *flow, const packet_in_flight *packet, const sent_block *blocks,
                         size_t bytes) {
     while (flow->next_receipt - flow->oldest_receipt == FLOW_PACKETS_MAX ||
            blocks_in_use(flow) + packet->block_count > FLOW_BLOCKS_MAX) {
@@ -241,7 +241,7 @@ uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent
     while (blocks_in_use(flow) + packet->block_count > flow->block_capacity) {
         grow_block_ring(flow);
     }
-    sent_packet *kept = packet_at(flow, flow->next_receipt);
+    packet_in_flight *kept = packet_at(flow, flow->next_receipt);
     *kept = *packet;
     flow->snapshots += packet->round != flow->sent_round;
     flow->sent_round = packet->round;

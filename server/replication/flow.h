@@ -14,11 +14,11 @@ typedef struct {
     uint64_t defs;                     // the slots that it filled, as bits
     uint32_t first_block, block_count; // in the flow's ring of them
     uint32_t snapshot;                 // how many had been sent with it
-    bool has_checkpoint;
+    bool has_avatar_state;
     bool overdue; // it has been counted as lost
     // Delivered, but not yet applied to the view. That waits for the client's turn, which runs on a worker.
     bool arrived;
-} sent_packet;
+} packet_in_flight;
 
 typedef struct {
     uint32_t bytes_per_second, rounds_per_second;
@@ -37,7 +37,7 @@ typedef struct {
     uint64_t sent_round;
     uint32_t quickest_rounds; // from sending to the answer, on this link; 0 until there is one
 
-    sent_packet *packets; // a ring, indexed by receipt
+    packet_in_flight *packets; // a ring, indexed by receipt
     uint32_t capacity;
     uint32_t oldest_receipt, next_receipt;
     uint32_t arrivals;
@@ -59,9 +59,10 @@ size_t flow_begin_turn(client_flow *flow, uint64_t round, uint32_t rounds_per_tu
 // False, with nothing taken, unless snapshots have left that much of the budget unused.
 bool flow_take_idle(client_flow *flow, size_t bytes);
 // Copies the packet's blocks, and returns its receipt.
-uint32_t flow_note_sent(client_flow *flow, const sent_packet *packet, const sent_block *blocks, size_t bytes);
+uint32_t flow_note_sent(client_flow *flow, const packet_in_flight *packet, const sent_block *blocks,
+                        size_t bytes);
 
 // NULL when the receipt is settled already, or was never given.
-sent_packet *flow_find(const client_flow *flow, uint32_t receipt);
+packet_in_flight *flow_find(const client_flow *flow, uint32_t receipt);
 // A packet that is reported lost is kept for a while, since it may only be late.
-void flow_settle(client_flow *flow, sent_packet *packet, bool delivered);
+void flow_settle(client_flow *flow, packet_in_flight *packet, bool delivered);

@@ -153,7 +153,7 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
     size_t later = client->marks.count - index;
     if (mark == RELEVANCE_BY_POSITION) {
         memmove(&client->marks.items[index], &client->marks.items[index + 1],
-                (later - 1) * sizeof(relevance_mark));
+                (later - 1) * sizeof(client_mark));
         client->marks.count--;
     } else if (listed) {
         client->marks.items[index].mark = mark;
@@ -161,8 +161,8 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
         return false;
     } else {
         (void)ARRAY_ADD(client->marks);
-        memmove(&client->marks.items[index + 1], &client->marks.items[index], later * sizeof(relevance_mark));
-        client->marks.items[index] = (relevance_mark){entity, mark};
+        memmove(&client->marks.items[index + 1], &client->marks.items[index], later * sizeof(client_mark));
+        client->marks.items[index] = (client_mark){entity, mark};
     }
     client->must_rescan = true;
     client->view.changes++;

@@ -87,8 +87,8 @@ static bool enter_again_if_redefined(const entity_tracker *tracker, client_view 
 }
 
 // RECORD_END when there is nothing to say.
-static record_type record_needed(snapshot_plan *plan, const entity_tracker *tracker, client_view *view,
-                                 planned_record *record) {
+static entity_record_type record_needed(snapshot_plan *plan, const entity_tracker *tracker, client_view *view,
+                                        planned_record *record) {
     view_entry *entry = &view->entries.items[record->handle];
     *record = (planned_record){.handle = record->handle};
     if (!entry_in_view(entry)) {
@@ -200,7 +200,7 @@ static size_t list_records(snapshot_plan *plan, const entity_tracker *tracker, c
                                              : delta_is_news(tracker, record->track, record->age))) {
             continue;
         }
-        record_type type = record_needed(plan, tracker, view, record);
+        entity_record_type type = record_needed(plan, tracker, view, record);
         record->type = (uint8_t)type;
         entering += type == RECORD_ENTER;
         needed = type == RECORD_END && index < needed ? index : needed;

@@ -9,7 +9,7 @@ typedef struct {
     uint16_t handle;
     uint16_t bits;
     uint16_t cost_bits; // with all but the record's head; 0 until it is coded
-    uint8_t type;       // a record_type
+    uint8_t type;       // a entity_record_type
     uint8_t age;        // of a delta's baseline
     uint8_t def_slot;
     bool chosen;

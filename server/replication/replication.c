@@ -207,15 +207,15 @@ void replication_prefetch_view(const replication_client *client) {
 }
 
 void replication_packet_acknowledged(replication_client *client, uint32_t receipt) {
-    sent_packet *packet = flow_find(&client->flow, receipt);
+    packet_in_flight *packet = flow_find(&client->flow, receipt);
     if (packet) {
-        client->has_settings |= packet->has_checkpoint && packet->round >= client->settings_round;
+        client->has_settings |= packet->has_avatar_state && packet->round >= client->settings_round;
         flow_settle(&client->flow, packet, true);
     }
 }
 
 void replication_packet_lost(replication_client *client, uint32_t receipt) {
-    sent_packet *packet = flow_find(&client->flow, receipt);
+    packet_in_flight *packet = flow_find(&client->flow, receipt);
     if (packet) {
         flow_settle(&client->flow, packet, false);
     }
@@ -235,6 +235,6 @@ replication_stats replication_client_stats(const replication_client *client) {
     stats.in_view = client->view.in_view;
     stats.bytes_per_second = flow_bytes_per_second(&client->flow);
     stats.memory_bytes = sizeof *client + view_memory_bytes(&client->view) +
-                         flow_memory_bytes(&client->flow) + client->marks.capacity * sizeof(relevance_mark);
+                         flow_memory_bytes(&client->flow) + client->marks.capacity * sizeof(client_mark);
     return stats;
 }

@@ -75,7 +75,7 @@ static event_search_status read_stretch(frame_reader *frames, event_query query,
         frame_status read = frames_next(frames, &next, why);
         bool goes_on = read == FRAME_WHOLE;
         if (read == FRAME_FAILED ||
-            (read == FRAME_BROKEN && !frames_find_mark(frames, place->lineage, &goes_on, why))) {
+            (read == FRAME_BROKEN && !frames_find_barrier(frames, place->lineage, &goes_on, why))) {
             status = EVENT_SEARCH_FAILED;
             break;
         }

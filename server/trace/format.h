@@ -14,7 +14,7 @@ enum {
     TRACE_SIGNATURE_BYTES = 8,
     TRACE_PREAMBLE_BYTES = TRACE_SIGNATURE_BYTES + 4,
     TRACE_CHECKSUM_BYTES = 4,
-    TRACE_MARK_BYTES = 2 + 8 + TRACE_CHECKSUM_BYTES,
+    TRACE_BARRIER_BYTES = 2 + 8 + TRACE_CHECKSUM_BYTES,
     TRACE_COMMANDS_MAX = 1 << 17,  // in one record
     TRACE_COMMAND_MAX_BYTES = 768, // more than the largest takes
     TRACE_RECORD_MAX_BYTES = TRACE_COMMANDS_MAX * TRACE_COMMAND_MAX_BYTES,
@@ -40,7 +40,7 @@ typedef enum {
     RECORD_APPLY = 7,
     RECORD_WITHDRAW = 8,
     RECORD_CLOCK = 9,
-    // The two marks. Each vouches that all before it was written whole, which is how a reader tells
+    // The two barriers. Each vouches that all before it was written whole, which is how a reader tells
     // damage from a torn tail.
     RECORD_SYNCED = 10,
     RECORD_CLOSED = 11,
@@ -78,7 +78,7 @@ static inline bool keyframe_overlaps(keyframe_cause cause) {
 typedef struct {
     uint32_t revision;
     keyframe_cause cause;
-    // Random for each data directory, and 0 elsewhere. Marks hold it, so no player can forge one in
+    // Random for each data directory, and 0 elsewhere. Barriers hold it, so no player can forge one in
     // the bytes of an input.
     uint64_t lineage;
     uint64_t sequence;             // its number within a data directory, from 1

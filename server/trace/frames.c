@@ -122,32 +122,33 @@ frame_status frames_next(frame_reader *reader, frame *next, failure *why) {
     return FRAME_WHOLE;
 }
 
-// A closing mark that has lost one bit still counts, so that damage to a file's last record is not taken for
-// tearing. A last byte of zero is tearing all the same. Other marks must be exact: every crash leaves one
-// unsynced, and sooner or later a torn one would be a single bit away.
-static bool resembles(const uint8_t *bytes, const uint8_t *mark) {
+// A closing barrier that has lost one bit still counts, so that damage to a file's last record is not taken
+// for tearing. A last byte of zero is tearing all the same. Other barriers must be exact: every crash leaves
+// one unsynced, and sooner or later a torn one would be a single bit away.
+static bool resembles(const uint8_t *bytes, const uint8_t *barrier) {
     int differing = 0;
-    for (size_t i = 0; i < TRACE_MARK_BYTES && differing <= 1; i++) {
-        differing += __builtin_popcount(bytes[i] ^ mark[i]);
+    for (size_t i = 0; i < TRACE_BARRIER_BYTES && differing <= 1; i++) {
+        differing += __builtin_popcount(bytes[i] ^ barrier[i]);
     }
-    return differing == 0 || (differing == 1 && (bytes[TRACE_MARK_BYTES - 1] || !mark[TRACE_MARK_BYTES - 1]));
+    return differing == 0 ||
+           (differing == 1 && (bytes[TRACE_BARRIER_BYTES - 1] || !barrier[TRACE_BARRIER_BYTES - 1]));
 }
 
-bool frames_find_mark(frame_reader *reader, uint64_t lineage, bool *found, failure *why) {
-    uint8_t marks[2 * TRACE_MARK_BYTES];
-    byte_writer out = writer_over(marks, sizeof marks);
-    record_mark(&out, RECORD_SYNCED, lineage);
-    record_mark(&out, RECORD_CLOSED, lineage);
+bool frames_find_barrier(frame_reader *reader, uint64_t lineage, bool *found, failure *why) {
+    uint8_t barriers[2 * TRACE_BARRIER_BYTES];
+    byte_writer out = writer_over(barriers, sizeof barriers);
+    record_barrier(&out, RECORD_SYNCED, lineage);
+    record_barrier(&out, RECORD_CLOSED, lineage);
     *found = false;
-    while (look_ahead(reader, TRACE_MARK_BYTES, why)) {
+    while (look_ahead(reader, TRACE_BARRIER_BYTES, why)) {
         byte_reader ahead = bytes_ahead(reader);
-        if (ahead.size < TRACE_MARK_BYTES) {
+        if (ahead.size < TRACE_BARRIER_BYTES) {
             reader->offset += ahead.size;
             return true;
         }
-        if (memcmp(ahead.data, marks, TRACE_MARK_BYTES) == 0 ||
-            resembles(ahead.data, marks + TRACE_MARK_BYTES)) {
-            reader->offset += TRACE_MARK_BYTES;
+        if (memcmp(ahead.data, barriers, TRACE_BARRIER_BYTES) == 0 ||
+            resembles(ahead.data, barriers + TRACE_BARRIER_BYTES)) {
+            reader->offset += TRACE_BARRIER_BYTES;
             *found = true;
             return true;
         }

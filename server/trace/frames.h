@@ -34,8 +34,8 @@ void frames_close(frame_reader *reader);
 void frames_seek(frame_reader *reader, uint64_t offset);
 // Stays where it is unless the record is whole.
 frame_status frames_next(frame_reader *reader, frame *next, failure *why);
-// Moves from a broken record past the next mark, or else to the end of the file, where `found` is false.
-bool frames_find_mark(frame_reader *reader, uint64_t lineage, bool *found, failure *why);
+// Moves from a broken record past the next barrier, or else to the end of the file, where `found` is false.
+bool frames_find_barrier(frame_reader *reader, uint64_t lineage, bool *found, failure *why);
 // "PATH is damaged at byte OFFSET: WHAT". Returns false.
 bool frames_refuse(const frame_reader *reader, uint64_t offset, const char *what, failure *why);
 

@@ -372,7 +372,7 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
 
 static bool judge_broken_record(trace_reader *reader, const frame *at, failure *why) {
     bool vouched_for = false;
-    if (!frames_find_mark(&reader->frames, reader->header.lineage, &vouched_for, why)) {
+    if (!frames_find_barrier(&reader->frames, reader->header.lineage, &vouched_for, why)) {
         return false;
     }
     if (vouched_for) {

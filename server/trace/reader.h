@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     uint64_t tick;
-    uint64_t records;        // since the keyframe, marks aside
+    uint64_t records;        // since the keyframe, barriers aside
     uint64_t keyframe_bytes; // where the records begin; 0 until the keyframe has been passed
     uint64_t whole_bytes;    // where the last whole record ends
     uint64_t settled_bytes;  // the same, leaving out a tick that has no hash

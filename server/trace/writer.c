@@ -86,7 +86,7 @@ void record_clock(byte_writer *out, int64_t unix_ms) {
     record_varint(out, RECORD_CLOCK, storable_time(unix_ms));
 }
 
-void record_mark(byte_writer *out, record_type type, uint64_t lineage) {
+void record_barrier(byte_writer *out, record_type type, uint64_t lineage) {
     record_u64(out, type, lineage);
 }
 
@@ -100,7 +100,7 @@ bool trace_hand_over(byte_writer *out, size_t least_bytes, trace_sink sink, fail
 }
 
 bool trace_close(byte_writer *out, bool whole, uint64_t lineage, trace_sink sink, failure *why) {
-    record_mark(out, RECORD_CLOSED, lineage);
+    record_barrier(out, RECORD_CLOSED, lineage);
     whole = whole && trace_hand_over(out, 0, sink, why);
     writer_free(out);
     return whole;

@@ -15,7 +15,7 @@ enum {
 
 // Empties `out` into the sink, once it holds `least_bytes`.
 bool trace_hand_over(byte_writer *out, size_t least_bytes, trace_sink sink, failure *why);
-// Frees `out`. If the trace is `whole`, first hands over what it holds and a closing mark.
+// Frees `out`. If the trace is `whole`, first hands over what it holds and a closing barrier.
 bool trace_close(byte_writer *out, bool whole, uint64_t lineage, trace_sink sink, failure *why);
 // Gives the sink a range of an open file's bytes.
 bool trace_copy(const disk *store, int file, uint64_t from, uint64_t to, trace_sink sink, failure *why);
@@ -38,7 +38,7 @@ void record_apply(byte_writer *out, uint64_t change, uint64_t hash, const comman
 void record_withdraw(byte_writer *out, uint64_t change);
 void record_clock(byte_writer *out, int64_t unix_ms);
 // `type` is RECORD_SYNCED or RECORD_CLOSED.
-void record_mark(byte_writer *out, record_type type, uint64_t lineage);
+void record_barrier(byte_writer *out, record_type type, uint64_t lineage);
 
 // What is written to `out` between these two is the payload.
 size_t record_begin(byte_writer *out, record_type type);

@@ -258,12 +258,13 @@ TEST(cuts_saves_and_branches_hold_the_state_of_their_tick) {
 
 TEST(a_torn_tail_replays_and_damage_is_refused_until_repaired) {
     const char *trace = sample();
-    process_result torn = RUN_FARFIELD("replay", with_byte_changed(trace, 1, TRACE_MARK_BYTES + 3), "--json");
+    process_result torn =
+        RUN_FARFIELD("replay", with_byte_changed(trace, 1, TRACE_BARRIER_BYTES + 3), "--json");
     assert_near(answer_number(json_of(torn, 0), "tick"), 99, 0);
     assert_contains(torn.err, "torn tail");
 
     // Each of the last ticks takes 20 bytes.
-    const char *damaged = with_byte_changed(trace, TRACE_MARK_BYTES + 10 * 20 + 5, 0);
+    const char *damaged = with_byte_changed(trace, TRACE_BARRIER_BYTES + 10 * 20 + 5, 0);
     process_result refused = RUN_FARFIELD("replay", damaged, "--json");
     assert_near(answer_number(json_of(refused, 2), "ticks_checked"), 89, 0);
     assert_contains(refused.err, "damaged.trace is damaged at byte");

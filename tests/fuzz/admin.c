@@ -219,7 +219,7 @@ static void seed_request(uint8_t choices, const char *request) {
 
 static void seed_entity(size_t index, far_id id) {
     world *sim = specimen_world(index);
-    entity_record record;
+    entity_report record;
     ENSURE(entity_record_take(sim, id, &record));
     json_writer out = {0};
     json_put_entity(&out, NULL, &record);

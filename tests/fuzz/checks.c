@@ -66,7 +66,7 @@ void check_world(const world *sim) {
     u64_array ids = {0};
     world_list_entities(sim, 0, 4, &ids);
     for (size_t i = 0; i < ids.count; i++) {
-        entity_record record;
+        entity_report record;
         json_writer line = {0};
         ENSURE(entity_record_take(sim, ids.items[i], &record));
         json_put_entity(&line, NULL, &record);

@@ -209,7 +209,7 @@ static void run(byte_reader *input) {
 }
 
 static void seed_entities(const world *sim) {
-    entity_record record;
+    entity_report record;
     for (far_id id = 1; entity_record_take(sim, id, &record); id++) {
         json_writer out = {0};
         json_put_entity(&out, NULL, &record);

@@ -283,7 +283,7 @@ static void seed_world(size_t index, uint64_t idle_ticks, uint64_t played_ticks,
         seed_step(&seed, STEP_UNFRAMED, "\5\1damage", 8);
     }
     const command change = {COMMAND_REMOVE, 1};
-    record_mark(&records, RECORD_SYNCED, 0);
+    record_barrier(&records, RECORD_SYNCED, 0);
     record_propose(&records, 1, &change, 1);
     record_withdraw(&records, 1);
     record_apply(&records, 2, 0, &change, 1);

@@ -1,5 +1,5 @@
 // A client is sent what it may see, and nothing else.
-#include "protocol/snapshot/checkpoint.h"
+#include "protocol/snapshot/avatar_state.h"
 #include "tests/support/playtest.h"
 #include "tests/support/test.h"
 
@@ -174,10 +174,10 @@ TEST(an_entity_is_out_of_sight_from_the_moment_that_it_is_marked) {
     playtest_destroy(play);
 }
 
-static void assert_checkpoint_names(const playtest_player *player, mover_type type, far_id floor) {
+static void assert_avatar_state_names(const playtest_player *player, mover_type type, far_id floor) {
     const snapshot_own *own = snapshot_store_own(player->store);
     byte_reader reader = reader_over(own->extra, own->extra_bytes);
-    checkpoint point = read_checkpoint(&reader, own->tick);
+    avatar_state point = read_avatar_state(&reader, own->tick);
     assert_false(reader.failed);
     assert_int_equal(point.platform_count, floor != 0);
     (void)read_varint(&point.traces); // the sleep timer
@@ -192,7 +192,7 @@ static void assert_checkpoint_names(const playtest_player *player, mover_type ty
     }
 }
 
-TEST(a_checkpoint_does_not_name_a_hidden_platform_under_the_avatar) {
+TEST(a_avatar_state_does_not_name_a_hidden_platform_under_the_avatar) {
     for (mover_type type = MOVER_NONE; type <= MOVER_CHARACTER; type++) {
         world_settings physics = world_settings_default();
         physics.player.mover = mover_def_default(type);
@@ -208,10 +208,10 @@ TEST(a_checkpoint_does_not_name_a_hidden_platform_under_the_avatar) {
         far_id floor = playtest_spawn(play, lift);
         playtest_player *player = playtest_join(play);
         playtest_run(play, 60);
-        assert_checkpoint_names(player, type, floor);
+        assert_avatar_state_names(player, type, floor);
         assert_true(replication_mark(play->rep, player->view, floor, RELEVANCE_NEVER));
         playtest_run(play, 3);
-        assert_checkpoint_names(player, type, 0);
+        assert_avatar_state_names(player, type, 0);
         playtest_destroy(play);
     }
 }
@@ -356,7 +356,7 @@ int main(void) {
         cmocka_unit_test(a_list_of_offsets_shows_only_its_chunks),
         cmocka_unit_test(marks_show_and_hide_an_entity_for_one_client),
         cmocka_unit_test(an_entity_is_out_of_sight_from_the_moment_that_it_is_marked),
-        cmocka_unit_test(a_checkpoint_does_not_name_a_hidden_platform_under_the_avatar),
+        cmocka_unit_test(a_avatar_state_does_not_name_a_hidden_platform_under_the_avatar),
         cmocka_unit_test(marks_have_a_limit_that_dead_entities_do_not_count_towards),
         cmocka_unit_test(a_full_view_keeps_the_nearest),
         cmocka_unit_test(the_few_movers_near_a_client_are_followed_among_many_far_ones),

@@ -373,7 +373,7 @@ TEST(an_engines_rounding_mode_is_kept_and_changes_no_result) {
     trial_end(run);
 }
 
-TEST(damaged_checkpoints_are_survived_and_forgotten) {
+TEST(damaged_avatar_states_are_survived_and_forgotten) {
     for (int type = MOVER_NONE; type <= MOVER_VEHICLE; type++) {
         trial *run = trial_start((mover_type)type, TERRAIN_HILLS, 0);
         far_client *client = run->player->client;
@@ -454,7 +454,7 @@ int main(void) {
         cmocka_unit_test(wheels_and_footing_reach_their_owner_exactly_and_others_coarsely),
         cmocka_unit_test(a_wall_that_is_built_ahead_is_predicted_once_it_has_arrived),
         cmocka_unit_test(an_engines_rounding_mode_is_kept_and_changes_no_result),
-        cmocka_unit_test(damaged_checkpoints_are_survived_and_forgotten),
+        cmocka_unit_test(damaged_avatar_states_are_survived_and_forgotten),
         cmocka_unit_test(a_games_own_step_and_terrain_are_predicted_by_a_client_that_has_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

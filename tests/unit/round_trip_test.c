@@ -143,7 +143,7 @@ TEST(spawn_and_set_reproduce_what_get_gives) {
 }
 
 static void reproduce_by_json(world *sim) {
-    entity_record record;
+    entity_report record;
     json_writer out = {0};
     assert_true(entity_record_take(sim, original, &record));
     json_put_entity(&out, NULL, &record);

@@ -69,10 +69,10 @@ static sample record_sample(sample_flaws flaws) {
         record_hash(&made.bytes, made.hashes[tick]);
         made.tick_ends[tick] = made.bytes.size;
         if (tick % 10 == 0) {
-            record_mark(&made.bytes, RECORD_SYNCED, 0);
+            record_barrier(&made.bytes, RECORD_SYNCED, 0);
         }
     }
-    record_mark(&made.bytes, RECORD_CLOSED, 0);
+    record_barrier(&made.bytes, RECORD_CLOSED, 0);
     made.last_hash = world_hash(sim);
     world_destroy(sim);
     return made;
@@ -136,7 +136,7 @@ TEST(a_trace_replays_to_the_state_that_made_it_also_through_saves) {
 
 TEST(a_mark_has_the_bytes_that_the_specification_gives) {
     byte_writer out = {0};
-    record_mark(&out, RECORD_CLOSED, 0);
+    record_barrier(&out, RECORD_CLOSED, 0);
     assert_int_equal(out.size, 14);
     assert_memory_equal(out.data, "\x0b\x08\0\0\0\0\0\0\0\0\x7f\xb7\xc7\x22", 14);
     writer_free(&out);
@@ -189,21 +189,21 @@ TEST(a_bit_flipped_in_any_byte_is_reported_after_all_whole_ticks_before_it) {
 TEST(junk_after_the_last_mark_is_a_torn_tail_even_when_it_holds_another_worlds_mark) {
     sample made = record_sample((sample_flaws){0});
     write_bytes(&made.bytes, "\4\377\377\377\377\377 junk", 11);
-    record_mark(&made.bytes, RECORD_SYNCED, 12345);
+    record_barrier(&made.bytes, RECORD_SYNCED, 12345);
     outcome result = play(&made.bytes);
     assert_int_equal(result.status, REPLAY_ENDED);
-    assert_int_equal(result.progress.torn_bytes, 11 + TRACE_MARK_BYTES);
+    assert_int_equal(result.progress.torn_bytes, 11 + TRACE_BARRIER_BYTES);
     writer_free(&made.bytes);
 }
 
 TEST(a_last_sync_mark_torn_into_a_near_miss_is_a_torn_tail) {
     sample made = record_sample((sample_flaws){0});
-    made.bytes.size -= TRACE_MARK_BYTES;
+    made.bytes.size -= TRACE_BARRIER_BYTES;
     made.bytes.data[made.bytes.size - 1] ^= 1;
     outcome result = play(&made.bytes);
     assert_int_equal(result.status, REPLAY_ENDED);
     assert_int_equal(result.totals.ticks_checked, TICKS);
-    assert_int_equal(result.progress.torn_bytes, TRACE_MARK_BYTES);
+    assert_int_equal(result.progress.torn_bytes, TRACE_BARRIER_BYTES);
     writer_free(&made.bytes);
 }
 

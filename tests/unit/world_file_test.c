@@ -188,7 +188,7 @@ static void assert_same_command(const command *a, const command *b) {
 TEST(an_entity_reads_back_to_the_bit_by_its_position_or_by_its_chunk) {
     rng random = {3};
     for (int i = 0; i < 500; i++) {
-        entity_record record = {.id = 7, .def = random_entity(&random)};
+        entity_report record = {.id = 7, .def = random_entity(&random)};
         json_writer out = {0};
         json_put_entity(&out, NULL, &record);
         const char *text = json_writer_text(&out);
@@ -206,7 +206,7 @@ TEST(an_entity_reads_back_to_the_bit_by_its_position_or_by_its_chunk) {
 }
 
 TEST(an_entity_is_written_as_documented) {
-    entity_record record = {.id = 1, .def = entity_def_default()};
+    entity_report record = {.id = 1, .def = entity_def_default()};
     memcpy(record.def.name, "ball", 5);
     record.def.state.position = (far_position){{968, 0, -1}, {24, 0.5f, 31.5f}};
     json_writer out = {0};

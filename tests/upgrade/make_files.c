@@ -188,7 +188,7 @@ static void make_run(world *sim) {
     change = spawn_marker("applied");
     world_assign_ids(sim, &change, 1);
     record_propose(&out, 2, &change, 1);
-    record_mark(&out, RECORD_SYNCED, 0);
+    record_barrier(&out, RECORD_SYNCED, 0);
     world_apply(sim, &change, 1);
     record_apply(&out, 2, world_hash(sim), &change, 1);
 
@@ -198,7 +198,7 @@ static void make_run(world *sim) {
     while (world_tick(sim) < SAVE_TICK + 20) {
         record_step(&out, sim, NULL, 0);
     }
-    record_mark(&out, RECORD_CLOSED, 0);
+    record_barrier(&out, RECORD_CLOSED, 0);
     put_file("run.trace", "wb", &out);
 }
 
@@ -261,7 +261,7 @@ int main(void) {
     world *sim = create_world();
     live_until_the_save(sim);
     byte_writer save = keyframe_of(sim);
-    record_mark(&save, RECORD_CLOSED, 0);
+    record_barrier(&save, RECORD_CLOSED, 0);
     put_file("save.trace", "wb", &save);
     make_run(sim);
     make_crashed_directory(sim);

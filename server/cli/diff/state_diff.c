@@ -69,7 +69,7 @@ static bool advance(entity_cursor *cursor, failure *why) {
     if (!cursor->view->sim) {
         return advance_dump(cursor, why);
     }
-    entity_record record;
+    entity_report record;
     cursor->id = cursor->taken < cursor->ids.count ? cursor->ids.items[cursor->taken++] : 0;
     if (cursor->id && entity_record_take(cursor->view->sim, cursor->id, &record)) {
         json_writer_clear(&cursor->made);

@@ -8,9 +8,9 @@
 #include "common/move/mover.h"
 
 enum {
-    CHECKPOINT_PLATFORMS_MAX = 2,
-    CHECKPOINT_CONTACTS_MAX = 12,
-    CHECKPOINT_SETTINGS_BYTES_MAX = 256 + MOVER_DEF_MAX_BYTES,
+    AVATAR_STATE_PLATFORMS_MAX = 2,
+    AVATAR_STATE_CONTACTS_MAX = 12,
+    AVATAR_STATE_SETTINGS_BYTES_MAX = 256 + MOVER_DEF_MAX_BYTES,
     ID_SLOT_MASK = (1 << 24) - 1, // bodies are solved in the order of these bits of their ids
 };
 
@@ -34,18 +34,18 @@ typedef struct {
     uint64_t input_tick;  // of the newest input that the server has used; 0 for none
     byte_reader settings; // empty when the client has them
     uint32_t platform_count;
-    exact_platform platforms[CHECKPOINT_PLATFORMS_MAX];
+    exact_platform platforms[AVATAR_STATE_PLATFORMS_MAX];
     byte_reader mover;  // as write_mover_state wrote it
     byte_reader traces; // as write_traces wrote them
-} checkpoint;
+} avatar_state;
 
 // Writes all but the traces, which follow.
-void write_checkpoint(byte_writer *writer, const checkpoint *point, uint64_t tick);
-checkpoint read_checkpoint(byte_reader *reader, uint64_t tick);
+void write_avatar_state(byte_writer *writer, const avatar_state *point, uint64_t tick);
+avatar_state read_avatar_state(byte_reader *reader, uint64_t tick);
 
 // Lists the bodies that the next two functions look at, in order of slot. Any thread may.
 void find_close_bodies(const scene *physics, uint32_t slot, u32_array *close);
-void choose_platforms(const scene *physics, const u32_array *close, checkpoint *point);
+void choose_platforms(const scene *physics, const u32_array *close, avatar_state *point);
 
 // What earlier ticks left in the scene for this body: its sleep timer, and as many contacts as fit.
 void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, const u32_array *close);

@@ -1,5 +1,5 @@
-// Writes and reads checkpoints. Bodies are named by id, since the two ends keep them in different slots.
-#include "protocol/snapshot/checkpoint.h"
+// Writes and reads avatar states. Bodies are named by id, since the two ends keep them in different slots.
+#include "protocol/snapshot/avatar_state.h"
 
 #include "common/base/sort.h"
 
@@ -38,7 +38,7 @@ static byte_reader read_part(byte_reader *reader) {
     return reader_over(data, reader->failed ? 0 : size);
 }
 
-void write_checkpoint(byte_writer *writer, const checkpoint *point, uint64_t tick) {
+void write_avatar_state(byte_writer *writer, const avatar_state *point, uint64_t tick) {
     write_u8(writer, point->teleports);
     write_varint(writer, point->input_tick && point->input_tick <= tick ? tick - point->input_tick + 1 : 0);
     write_part(writer, point->settings.data, point->settings.size);
@@ -50,12 +50,12 @@ void write_checkpoint(byte_writer *writer, const checkpoint *point, uint64_t tic
     write_part(writer, point->mover.data, point->mover.size);
 }
 
-checkpoint read_checkpoint(byte_reader *reader, uint64_t tick) {
-    checkpoint point = {.teleports = read_u8(reader)};
+avatar_state read_avatar_state(byte_reader *reader, uint64_t tick) {
+    avatar_state point = {.teleports = read_u8(reader)};
     uint64_t age = read_varint_up_to(reader, tick);
     point.input_tick = age ? tick - age + 1 : 0;
     point.settings = read_part(reader);
-    point.platform_count = (uint32_t)read_varint_up_to(reader, CHECKPOINT_PLATFORMS_MAX);
+    point.platform_count = (uint32_t)read_varint_up_to(reader, AVATAR_STATE_PLATFORMS_MAX);
     for (uint32_t i = 0; i < point.platform_count; i++) {
         point.platforms[i].id = read_varint(reader);
         point.platforms[i].state = read_body_state(reader);
@@ -74,9 +74,9 @@ void find_close_bodies(const scene *physics, uint32_t slot, u32_array *close) {
     }
 }
 
-void choose_platforms(const scene *physics, const u32_array *close, checkpoint *point) {
+void choose_platforms(const scene *physics, const u32_array *close, avatar_state *point) {
     const body_store *bodies = scene_bodies(physics);
-    for (size_t i = 0; i < close->count && point->platform_count < CHECKPOINT_PLATFORMS_MAX; i++) {
+    for (size_t i = 0; i < close->count && point->platform_count < AVATAR_STATE_PLATFORMS_MAX; i++) {
         uint32_t slot = close->items[i];
         body_row row = store_row(bodies, slot);
         const body_def *def = &row_profile(bodies, row)->def;
@@ -91,7 +91,7 @@ void choose_platforms(const scene *physics, const u32_array *close, checkpoint *
 void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, const u32_array *close) {
     const body_store *bodies = scene_bodies(physics);
     write_varint(writer, store_sleep_state(bodies, slot).still_ticks);
-    whole_contact touches[CHECKPOINT_CONTACTS_MAX];
+    whole_contact touches[AVATAR_STATE_CONTACTS_MAX];
     size_t count = scene_pair_contacts(physics, pair_of(0, slot), touches, COUNT_OF(touches));
     for (size_t i = 0; i < close->count; i++) {
         count += scene_pair_contacts(physics, pair_of(close->items[i], slot), touches + count,
@@ -126,7 +126,7 @@ static bool find_slot(const body_store *bodies, far_id id, uint32_t *slot) {
 void restore_traces(byte_reader reader, scene *physics, uint32_t slot, bool asleep) {
     uint32_t still_ticks = (uint32_t)read_varint_up_to(&reader, UINT32_MAX);
     (void)scene_restore_sleep(physics, slot, (sleep_state){still_ticks, asleep ? slot : 0});
-    for (int i = 0; i < CHECKPOINT_CONTACTS_MAX && !reader.failed && reader_left(&reader); i++) {
+    for (int i = 0; i < AVATAR_STATE_CONTACTS_MAX && !reader.failed && reader_left(&reader); i++) {
         far_id id = read_varint(&reader);
         byte_reader rest = read_part(&reader);
         uint32_t other = 0;
