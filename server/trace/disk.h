@@ -1,4 +1,4 @@
-// One directory of files, as traces need it. server/io has the real one, and the tests have one that
+// One directory of files, as traces need it. server/os has the real one, and the tests have one that
 // tears writes and fills up. Several threads may call it at once, each with its own files.
 #pragma once
 

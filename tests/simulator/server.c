@@ -1,4 +1,4 @@
-// The server's process: its three threads as server/io runs them, from recovery to a crash or a clean exit.
+// The server's process: its three threads as server/serve runs them, from recovery to a crash or an exit.
 #include "tests/simulator/simulation.h"
 
 #include <inttypes.h>
