@@ -1,4 +1,5 @@
-// A hash table from three integer coordinates to a number. Zero is an empty map.
+// A cell is any three integers: a chunk, a slab or a key. This compares cells, and maps them to numbers in a
+// hash table. Zero is an empty map.
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +20,17 @@ typedef struct {
 
 static inline bool cells_equal(const int64_t a[3], const int64_t b[3]) {
     return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])) == 0;
+}
+
+// By X, then Y, then Z, as qsort wants. Saves and digests depend on this order.
+static inline int cells_compare(const int64_t a[3], const int64_t b[3]) {
+    int axis = a[0] != b[0] ? 0 : a[1] != b[1] ? 1 : 2;
+    return (a[axis] > b[axis]) - (a[axis] < b[axis]);
+}
+
+static inline bool cell_is_within(const int64_t cell[3], const int64_t min[3], const int64_t max[3]) {
+    return cell[0] >= min[0] && cell[0] <= max[0] && cell[1] >= min[1] && cell[1] <= max[1] &&
+           cell[2] >= min[2] && cell[2] <= max[2];
 }
 
 void cell_map_free(cell_map *map);
