@@ -92,7 +92,7 @@ static bool sweep_all_axes(box_sweep *sweep, const placed_shape *mover, const pl
 }
 
 // The middle of the patch where the boxes meet, with the mover's centre at `offset` from the target's.
-static far_vec3 meeting_point(const placed_shape *mover, dvec3 offset, const placed_shape *target) {
+static far_vec3 impact_point(const placed_shape *mover, dvec3 offset, const placed_shape *target) {
     placed_shape moved = *mover;
     placed_shape centred = *target;
     moved.centre = dvec3_rounded(offset);
@@ -122,7 +122,7 @@ static bool cast_boxes(const convex *mover, far_vec3 travel, const convex *targe
     }
     dvec3 offset = dvec3_add_scaled(sweep.offset, sweep.travel, double_max(sweep.enter, 0));
     *hit = (cast_hit){.fraction = fraction_rounded_down(sweep.stop),
-                      .point = meeting_point(mover->body, offset, target->body),
+                      .point = impact_point(mover->body, offset, target->body),
                       .normal = dvec3_rounded(sweep.normal)};
     return true;
 }
@@ -136,7 +136,7 @@ static double time_by_ray(const convex *mover, dvec3 travel, const convex *targe
         (a->form.type == SHAPE_CAPSULE && b->form.type == SHAPE_CAPSULE)) {
         return 0;
     }
-    segment sum = {dvec3_of(b->centre), core_segment(a->form.type == SHAPE_CAPSULE ? a : b).half};
+    line_segment sum = {dvec3_of(b->centre), core_segment(a->form.type == SHAPE_CAPSULE ? a : b).half};
     double radius = convex_radius(mover) + convex_radius(target) + SKIN_METRES;
     double fraction;
     return ray_enters_round(dvec3_of(a->centre), travel, &sum, radius, &fraction) ? fraction : 0;

@@ -9,9 +9,9 @@
 // A point must beat the best by this factor, so that equal ones go by order and not by rounding.
 #define CLEARLY_MORE 1.001f
 
-static segment segment_between(far_vec3 from, far_vec3 to) {
+static line_segment segment_between(far_vec3 from, far_vec3 to) {
     dvec3 half = dvec3_scale(dvec3_between(from, to), 0.5);
-    return (segment){dvec3_add(dvec3_of(from), half), half};
+    return (line_segment){dvec3_add(dvec3_of(from), half), half};
 }
 
 static float fraction_of_place(double place) {
@@ -19,14 +19,14 @@ static float fraction_of_place(double place) {
 }
 
 float segment_nearest(far_vec3 from, far_vec3 to, far_vec3 point) {
-    segment line = segment_between(from, to);
+    line_segment line = segment_between(from, to);
     return fraction_of_place(segment_place_nearest(&line, dvec3_of(point)));
 }
 
 void segments_nearest(far_vec3 a_from, far_vec3 a_to, far_vec3 b_from, far_vec3 b_to, float *along_a,
                       float *along_b) {
-    segment a = segment_between(a_from, a_to);
-    segment b = segment_between(b_from, b_to);
+    line_segment a = segment_between(a_from, a_to);
+    line_segment b = segment_between(b_from, b_to);
     double place = segment_place_nearest_segment(&a, &b);
     *along_a = fraction_of_place(place);
     *along_b = fraction_of_place(segment_place_nearest(&b, segment_at(&a, place)));

@@ -16,10 +16,10 @@ typedef struct {
 } core_point;
 
 typedef struct {
-    segment line;  // the core of the second shape
-    dvec3 normal;  // towards it
-    double radius; // its own
-    double radii;  // its own and the first shape's
+    line_segment line; // the core of the second shape
+    dvec3 normal;      // towards it
+    double radius;     // its own
+    double radii;      // its own and the first shape's
     double margin;
     core_point nearest;
     core_point ends[2];
@@ -81,7 +81,7 @@ static void clip_span(double span[2], double centre, double rate, double half) {
 }
 
 bool collide_capsules(const placed_shape *a, const placed_shape *b, float margin, manifold *touch) {
-    segment core = core_segment(a);
+    line_segment core = core_segment(a);
     resting rest;
     rest.line = core_segment(b);
     rest.radius = (double)b->form.radius;
@@ -136,7 +136,7 @@ static dvec3 unit_axis(int axis) {
 }
 
 // Turns `direction`, a unit vector, towards the core, and returns the gap along it.
-static double gap_along(const segment *line, dvec3 half, dvec3 *direction) {
+static double gap_along(const line_segment *line, dvec3 half, dvec3 *direction) {
     double centre = dvec3_dot(line->centre, *direction);
     dvec3 spread = {double_abs(direction->x), double_abs(direction->y), double_abs(direction->z)};
     *direction = dvec3_scale(*direction, centre < 0 ? -1 : 1);
@@ -189,7 +189,7 @@ static void find_way_out(resting *rest, dvec3 half) {
     }
     dvec3 corner = {rest->normal.x < 0 ? -half.x : half.x, rest->normal.y < 0 ? -half.y : half.y,
                     rest->normal.z < 0 ? -half.z : half.z};
-    segment rim = {.half = dvec3_scale(unit_axis(edge), dvec3_axis(corner, edge))};
+    line_segment rim = {.half = dvec3_scale(unit_axis(edge), dvec3_axis(corner, edge))};
     rim.centre = dvec3_sub(corner, rim.half);
     double span[2];
     (void)span_against_box(rest, half, span);
@@ -198,7 +198,7 @@ static void find_way_out(resting *rest, dvec3 half) {
 
 bool collide_box_capsule(const placed_shape *box, const placed_shape *capsule, float margin,
                          manifold *touch) {
-    segment core = core_segment(capsule);
+    line_segment core = core_segment(capsule);
     dvec3 half = dvec3_of(box->form.half_extents);
     resting rest;
     rest.line = segment_in_box(&core, box);

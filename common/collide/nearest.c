@@ -1,7 +1,7 @@
 // Closed forms for the nearest points of segments and boxes, and the distances that follow from them.
 #include "common/collide/nearest.h"
 
-double segment_place_nearest_segment(const segment *a, const segment *b) {
+double segment_place_nearest_segment(const line_segment *a, const line_segment *b) {
     dvec3 across = dvec3_cross(a->half, b->half);
     double area_squared = dvec3_dot(across, across);
     double place = 0;
@@ -14,13 +14,13 @@ double segment_place_nearest_segment(const segment *a, const segment *b) {
     return segment_place_nearest(a, segment_at(b, segment_place_nearest(b, segment_at(a, place))));
 }
 
-static double slope_of_distance(const segment *line, dvec3 half, double place) {
+static double slope_of_distance(const line_segment *line, dvec3 half, double place) {
     return dvec3_dot(box_excess(half, segment_at(line, place)), line->half);
 }
 
 // The slope of the squared distance never falls, and is linear between the places where the line
 // crosses the plane of a face. So those bracket its zero, and interpolation then finds it exactly.
-double segment_place_nearest_box(const segment *line, dvec3 half) {
+double segment_place_nearest_box(const line_segment *line, dvec3 half) {
     double low = -1;
     double low_slope = slope_of_distance(line, half, low);
     if (low_slope >= 0) {
@@ -53,8 +53,8 @@ double segment_place_nearest_box(const segment *line, dvec3 half) {
 }
 
 // From the nearest point of the box to that of the segment, which is `on_line`.
-static dvec3 box_to_segment(const placed_shape *box, const segment *line, dvec3 *on_line) {
-    segment local = segment_in_box(line, box);
+static dvec3 box_to_segment(const placed_shape *box, const line_segment *line, dvec3 *on_line) {
+    line_segment local = segment_in_box(line, box);
     dvec3 half = dvec3_of(box->form.half_extents);
     double place = segment_place_nearest_box(&local, half);
     *on_line = segment_at(line, place);
@@ -67,13 +67,13 @@ core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b) {
     }
     core_gap gap;
     if (a->body->form.type == SHAPE_BOX) {
-        segment line = core_segment(b->body);
+        line_segment line = core_segment(b->body);
         line.centre = dvec3_sub(line.centre, shift);
         gap.between = box_to_segment(a->body, &line, &gap.on_b);
         gap.on_b = dvec3_add(gap.on_b, shift);
         return gap;
     }
-    segment line = core_segment(a->body);
+    line_segment line = core_segment(a->body);
     line.centre = dvec3_add(line.centre, shift);
     dvec3 on_a;
     if (b->body->form.type == SHAPE_BOX) {
@@ -81,7 +81,7 @@ core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b) {
         gap.on_b = dvec3_add(on_a, gap.between);
         return gap;
     }
-    segment other = core_segment(b->body);
+    line_segment other = core_segment(b->body);
     on_a = segment_at(&line, segment_place_nearest_segment(&line, &other));
     gap.on_b = segment_at(&other, segment_place_nearest(&other, on_a));
     gap.between = dvec3_sub(gap.on_b, on_a);

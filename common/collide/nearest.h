@@ -10,28 +10,28 @@
 // A place on a segment is a number in [-1, 1].
 typedef struct {
     dvec3 centre, half;
-} segment;
+} line_segment;
 
-static inline dvec3 segment_at(const segment *line, double place) {
+static inline dvec3 segment_at(const line_segment *line, double place) {
     return dvec3_add_scaled(line->centre, line->half, place);
 }
 
-static inline double segment_place_nearest(const segment *line, dvec3 point) {
+static inline double segment_place_nearest(const line_segment *line, dvec3 point) {
     double length_squared = dvec3_dot(line->half, line->half);
     double along = dvec3_dot(line->half, dvec3_sub(point, line->centre));
     return length_squared > 0 ? double_clamp(along / length_squared, -1, 1) : 0;
 }
 
 // Of a sphere or a capsule.
-static inline segment core_segment(const placed_shape *round) {
-    return (segment){dvec3_of(round->centre),
-                     dvec3_scale(dvec3_of(round->axes.axis[1]), (double)round->form.half_extents.y)};
+static inline line_segment core_segment(const placed_shape *round) {
+    return (line_segment){dvec3_of(round->centre),
+                          dvec3_scale(dvec3_of(round->axes.axis[1]), (double)round->form.half_extents.y)};
 }
 
 // The same segment, measured from the centre of `box` along its axes.
-static inline segment segment_in_box(const segment *line, const placed_shape *box) {
-    return (segment){dvec3_to_local(&box->axes, dvec3_sub(line->centre, dvec3_of(box->centre))),
-                     dvec3_to_local(&box->axes, line->half)};
+static inline line_segment segment_in_box(const line_segment *line, const placed_shape *box) {
+    return (line_segment){dvec3_to_local(&box->axes, dvec3_sub(line->centre, dvec3_of(box->centre))),
+                          dvec3_to_local(&box->axes, line->half)};
 }
 
 // From the nearest point of the box ±`half` to `point`.
@@ -42,9 +42,9 @@ static inline dvec3 box_excess(dvec3 half, dvec3 point) {
 }
 
 // The place on `a` that is nearest to `b`.
-double segment_place_nearest_segment(const segment *a, const segment *b);
+double segment_place_nearest_segment(const line_segment *a, const line_segment *b);
 // The place on `line` that is nearest to the box ±`half`.
-double segment_place_nearest_box(const segment *line, dvec3 half);
+double segment_place_nearest_box(const line_segment *line, dvec3 half);
 
 typedef struct {
     dvec3 on_b;

@@ -15,7 +15,7 @@ static bool enters_ball(dvec3 from, dvec3 travel, double radius, double *fractio
     return true;
 }
 
-bool ray_enters_round(dvec3 from, dvec3 travel, const segment *core, double radius, double *fraction) {
+bool ray_enters_round(dvec3 from, dvec3 travel, const line_segment *core, double radius, double *fraction) {
     dvec3 offset = dvec3_sub(from, core->centre);
     double half_squared = dvec3_dot(core->half, core->half);
     if (half_squared == 0) {
@@ -43,7 +43,7 @@ static bool start_inside(far_vec3 from, far_vec3 travel, cast_hit *hit) {
 }
 
 static bool ray_hits_round(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit) {
-    segment core = core_segment(target);
+    line_segment core = core_segment(target);
     double radius = (double)target->form.radius;
     dvec3 start = dvec3_of(from);
     dvec3 away = dvec3_sub(start, segment_at(&core, segment_place_nearest(&core, start)));

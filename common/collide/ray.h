@@ -4,7 +4,7 @@
 #include "common/collide/nearest.h"
 
 // `from` must not be inside. `fraction` may come out above 1.
-bool ray_enters_round(dvec3 from, dvec3 travel, const segment *core, double radius, double *fraction);
+bool ray_enters_round(dvec3 from, dvec3 travel, const line_segment *core, double radius, double *fraction);
 
 // As a float that is never beyond the true place, so that a long sweep cannot end inside.
 static inline float fraction_rounded_down(double fraction) {

@@ -64,7 +64,7 @@ typedef struct {
     int64_t first[3];
     uint32_t last_corner;
     uint32_t lows, highs; // in the first cell and the last
-} footprint;
+} cell_cover;
 
 grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
     grid_box box;
@@ -93,50 +93,50 @@ static inline int64_t steps_to(const grid_box *box, int axis, int32_t side, uint
            cell_bits(tier);
 }
 
-static inline footprint footprint_on(const grid_box *box, uint32_t tier) {
-    footprint print = {0};
+static inline cell_cover cell_cover_on(const grid_box *box, uint32_t tier) {
+    cell_cover cover = {0};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        print.first[axis] = cell_of(box, axis, box->low[axis], tier);
-        uint32_t low = (uint32_t)steps_to(box, axis, box->low[axis], tier, print.first[axis]);
-        uint32_t high = (uint32_t)steps_to(box, axis, box->high[axis], tier, print.first[axis]);
-        print.last_corner |= high >> CELL_STEP_BITS << axis;
-        print.lows |= low << (CELL_STEP_BITS * axis);
-        print.highs |= (high & CELL_STEP_MAX) << (CELL_STEP_BITS * axis);
+        cover.first[axis] = cell_of(box, axis, box->low[axis], tier);
+        uint32_t low = (uint32_t)steps_to(box, axis, box->low[axis], tier, cover.first[axis]);
+        uint32_t high = (uint32_t)steps_to(box, axis, box->high[axis], tier, cover.first[axis]);
+        cover.last_corner |= high >> CELL_STEP_BITS << axis;
+        cover.lows |= low << (CELL_STEP_BITS * axis);
+        cover.highs |= (high & CELL_STEP_MAX) << (CELL_STEP_BITS * axis);
     }
-    return print;
+    return cover;
 }
 
 // Most boxes are on the roomy level, where a cell is a chunk and this comes to very little.
-static inline __attribute__((always_inline)) footprint footprint_of(const grid_box *box, uint32_t tier) {
-    return tier % LEVELS == ROOMY_LEVEL ? footprint_on(box, ROOMY_LEVEL) : footprint_on(box, tier);
+static inline __attribute__((always_inline)) cell_cover cell_cover_of(const grid_box *box, uint32_t tier) {
+    return tier % LEVELS == ROOMY_LEVEL ? cell_cover_on(box, ROOMY_LEVEL) : cell_cover_on(box, tier);
 }
 
 // Corners run from 0, and come back to it after the last.
-static inline uint32_t next_corner(const footprint *print, uint32_t corner) {
-    return (corner - print->last_corner) & print->last_corner;
+static inline uint32_t next_corner(const cell_cover *cover, uint32_t corner) {
+    return (corner - cover->last_corner) & cover->last_corner;
 }
 
-static inline void index_corner(const footprint *print, uint32_t corner, int64_t index[3]) {
+static inline void index_corner(const cell_cover *cover, uint32_t corner, int64_t index[3]) {
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        index[axis] = print->first[axis] + (corner >> axis & 1);
+        index[axis] = cover->first[axis] + (corner >> axis & 1);
     }
 }
 
-static inline bool footprint_has(const footprint *print, const int64_t index[3]) {
+static inline bool cell_cover_has(const cell_cover *cover, const int64_t index[3]) {
     uint64_t outside = 0;
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        outside |= ((uint64_t)index[axis] - (uint64_t)print->first[axis]) &
-                   ~(uint64_t)(print->last_corner >> axis & 1);
+        outside |= ((uint64_t)index[axis] - (uint64_t)cover->first[axis]) &
+                   ~(uint64_t)(cover->last_corner >> axis & 1);
     }
     return outside == 0;
 }
 
-static inline clipped_box clip_to_corner(const footprint *print, uint32_t corner) {
+static inline clipped_box clip_to_corner(const cell_cover *cover, uint32_t corner) {
     static const uint32_t bytes[] = {0, 0xff, 0xff00, 0xffff, 0xff0000, 0xff00ff, 0xffff00, 0xffffff};
-    return (clipped_box){print->lows & ~bytes[corner], print->highs | bytes[print->last_corner & ~corner],
+    return (clipped_box){cover->lows & ~bytes[corner], cover->highs | bytes[cover->last_corner & ~corner],
                          corner};
 }
 
@@ -298,24 +298,24 @@ static inline uint32_t fitting_level(const grid_box *box, uint32_t least) {
     return level < LEVELS ? level : TOO_WIDE;
 }
 
-static inline bool is_crowded(const broad_phase *grid, uint32_t tier, const footprint *print) {
-    return find_cell(grid, tier, print->first)->boxes.count >= CROWDED_MEMBERS;
+static inline bool is_crowded(const broad_phase *grid, uint32_t tier, const cell_cover *cover) {
+    return find_cell(grid, tier, cover->first)->boxes.count >= CROWDED_MEMBERS;
 }
 
-// Returns the tier, and the box's footprint on it.
+// Returns the tier, and the box's cells on it.
 static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, uint32_t own_tree,
-                                 footprint *print) {
+                                 cell_cover *cover) {
     uint32_t tier = fitting_level(box, ROOMY_LEVEL);
     if (tier == TOO_WIDE) {
         return tier;
     }
-    *print = footprint_of(box, tier);
-    if (!is_crowded(grid, tier, print)) {
+    *cover = cell_cover_of(box, tier);
+    if (!is_crowded(grid, tier, cover)) {
         return tier;
     }
     tier += own_tree * LEVELS;
-    while (tier % LEVELS > fitting_level(box, 0) && is_crowded(grid, tier, print)) {
-        *print = footprint_of(box, --tier);
+    while (tier % LEVELS > fitting_level(box, 0) && is_crowded(grid, tier, cover)) {
+        *cover = cell_cover_of(box, --tier);
     }
     return tier;
 }
@@ -334,14 +334,14 @@ static inline void remove_entry(broad_phase *grid, uint32_t member, uint32_t tie
 }
 
 // Enters the member in the cells of `is`, of which it is in those of `was` already. That may be NULL.
-static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t tier, const footprint *is,
-                               const footprint *was) {
+static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t tier, const cell_cover *is,
+                               const cell_cover *was) {
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(is, corner, index);
         const clipped_box clipped = clip_to_corner(is, corner);
-        if (was && footprint_has(was, index)) {
+        if (was && cell_cover_has(was, index)) {
             box_list_replace(&grid->lists, &find_cell(grid, tier, index)->boxes, member, &clipped);
         } else {
             add_entry(grid, member, tier, index, &clipped);
@@ -350,13 +350,13 @@ static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t tier
 }
 
 // Takes the member from the cells of `was`, but for those of `is`. That may be NULL.
-static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t tier, const footprint *was,
-                               const footprint *is) {
+static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t tier, const cell_cover *was,
+                               const cell_cover *is) {
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(was, corner, index);
-        if (!is || !footprint_has(is, index)) {
+        if (!is || !cell_cover_has(is, index)) {
             remove_entry(grid, member, tier, index);
         }
     } while ((corner = next_corner(was, corner)));
@@ -378,8 +378,8 @@ static void count_member(broad_phase *grid, uint32_t tier, bool arrives) {
 }
 
 static void enter_grid(broad_phase *grid, uint32_t member, const grid_box *box) {
-    footprint print;
-    uint32_t tier = place_box(grid, box, grid->places.items[member].own_tree, &print);
+    cell_cover cover;
+    uint32_t tier = place_box(grid, box, grid->places.items[member].own_tree, &cover);
     if (tier == TOO_WIDE) {
         wide_walk walk = walk_start(box);
         do {
@@ -387,7 +387,7 @@ static void enter_grid(broad_phase *grid, uint32_t member, const grid_box *box) 
             add_entry(grid, member, TOP_LEVEL, walk.index, &clipped);
         } while (walk_on(&walk));
     } else {
-        enter_cells(grid, member, tier, &print, NULL);
+        enter_cells(grid, member, tier, &cover, NULL);
     }
     count_member(grid, tier, true);
     grid->places.items[member].tier = (uint16_t)tier;
@@ -401,8 +401,8 @@ static void leave_grid(broad_phase *grid, uint32_t member, const grid_box *box) 
             remove_entry(grid, member, TOP_LEVEL, walk.index);
         } while (walk_on(&walk));
     } else {
-        const footprint print = footprint_of(box, tier);
-        leave_cells(grid, member, tier, &print, NULL);
+        const cell_cover cover = cell_cover_of(box, tier);
+        leave_cells(grid, member, tier, &cover, NULL);
     }
     count_member(grid, tier, false);
 }
@@ -436,14 +436,14 @@ void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box)
 
 void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to) {
     const member_place place = grid->places.items[member];
-    footprint is;
+    cell_cover is;
     uint32_t tier = place_box(grid, to, place.own_tree, &is);
     if (tier == TOO_WIDE || tier != place.tier) {
         leave_grid(grid, member, from);
         enter_grid(grid, member, to);
         return;
     }
-    const footprint was = footprint_of(from, tier);
+    const cell_cover was = cell_cover_of(from, tier);
     enter_cells(grid, member, tier, &is, &was);
     leave_cells(grid, member, tier, &was, &is);
 }
@@ -464,7 +464,7 @@ void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_
         const grid_box *box = &changes[i].box;
         const grid_box *other = to_search ? box : &changes[i].old_box;
         // The first two cells an axis of those that either box touches.
-        footprint both = {0};
+        cell_cover both = {0};
 #pragma GCC unroll 3
         FOR_AXES (axis) {
             int64_t lows[] = {cell_of(box, axis, box->low[axis], ROOMY_LEVEL),
@@ -562,14 +562,14 @@ static void search_branch(const grid_search *search, uint32_t tier, const int64_
 }
 
 static inline void search_tier(const grid_search *search, uint32_t tier, bool descend) {
-    const footprint print = footprint_of(search->box, tier);
+    const cell_cover cover = cell_cover_of(search->box, tier);
     uint32_t corner = 0;
     do {
         int64_t index[3];
-        index_corner(&print, corner, index);
-        const clipped_box clipped = clip_to_corner(&print, corner);
+        index_corner(&cover, corner, index);
+        const clipped_box clipped = clip_to_corner(&cover, corner);
         search_cell(search, find_cell(search->grid, tier, index), &clipped, descend);
-    } while ((corner = next_corner(&print, corner)) && search->found->count <= search->limit);
+    } while ((corner = next_corner(&cover, corner)) && search->found->count <= search->limit);
 }
 
 static inline void search_tree(const grid_search *search, uint32_t tree) {

@@ -38,7 +38,7 @@ typedef struct {
     grid_box box, old_box;
     uint32_t member;
     collision_class what;
-    bool awake, meets_terrain;
+    bool awake, collides_with_terrain;
 } grid_change;
 
 // The lists that a batch of moves or searches will read.

@@ -7,12 +7,12 @@
 // bodies with others, so that the last word goes to what cannot be passed through.
 enum {
     GROUP_PLAIN,
-    GROUP_STRAINED,
-    GROUP_STRAINED_FIXED,
+    GROUP_HEAVY,
+    GROUP_HEAVY_FIXED,
     GROUP_FIXED,
     SOLVED_GROUPS,
     GROUP_SENSOR = SOLVED_GROUPS,
-    GROUP_CRUSHING // plain, and where a strain begins
+    GROUP_HEAVY_ON_LIGHT // plain, and where a heavy load begins
 };
 
 enum {
@@ -31,77 +31,76 @@ typedef struct {
     colouring *plan;
     const colouring_job *job;
     size_t old_count;
-    atomic_bool changed, strained;
+    atomic_bool changed, heavy;
 } linking;
 
 void colouring_free(colouring *plan) {
     void *blocks[] = {plan->order.items,          plan->batches.items,      plan->first_batches.items,
                       plan->stretch_pieces.items, plan->stretch_work.items, plan->links.items,
-                      plan->strain_hops.items,    plan->colours_used.items, plan->uncoloured.items,
+                      plan->heavy_hops.items,     plan->colours_used.items, plan->uncoloured.items,
                       plan->classes.items,        plan->class_ends.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
 // True when a much heavier body presses on the other, or is about to.
-static bool crushes(const colouring_job *job, const contact *touch) {
-    float a = job->bodies[touch->actor_a].inverse_mass;
-    float b = job->bodies[touch->actor_b].inverse_mass;
+static bool is_heavy_on_light(const colouring_job *job, const contact *touch) {
+    float a = job->bodies[touch->body_a].inverse_mass;
+    float b = job->bodies[touch->body_b].inverse_mass;
     float lighter = float_max(a, b);
-    if (lighter <= STRAIN_MASS_RATIO * float_min(a, b)) {
+    if (lighter <= HEAVY_MASS_RATIO * float_min(a, b)) {
         return false;
     }
     const float *impulses = touch->data->impulse;
     float load = impulses[0] + impulses[1] + impulses[2] + impulses[3];
-    return !(touch->flags & CONTACT_TOUCHING) ? touch->drift_metres == 0 || (touch->flags & CONTACT_AHEAD)
-                                              : load * lighter > STRAIN_ACCELERATION * job->substep_seconds;
+    return !(touch->flags & CONTACT_TOUCHING) ? touch->drift_metres == 0 || (touch->flags & CONTACT_AT_IMPACT)
+                                              : load * lighter > HEAVY_ACCELERATION * job->substep_seconds;
 }
 
 static void link_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     linking *pass = context;
     bool changed = end > pass->old_count;
-    bool strained = false;
+    bool heavy = false;
     for (size_t i = begin; i < end; i++) {
         const contact *touch = &pass->job->contacts->items[i];
-        uint16_t group = touch->flags & CONTACT_SENSOR  ? GROUP_SENSOR
-                         : touch->flags & CONTACT_FIXED ? GROUP_FIXED
-                         : crushes(pass->job, touch)    ? GROUP_CRUSHING
-                                                        : GROUP_PLAIN;
+        uint16_t group = touch->flags & CONTACT_SENSOR         ? GROUP_SENSOR
+                         : touch->flags & CONTACT_FIXED        ? GROUP_FIXED
+                         : is_heavy_on_light(pass->job, touch) ? GROUP_HEAVY_ON_LIGHT
+                                                               : GROUP_PLAIN;
         contact_link *link = &pass->plan->links.items[i];
-        changed = changed || link->actor_a != touch->actor_a || link->actor_b != touch->actor_b ||
+        changed = changed || link->body_a != touch->body_a || link->body_b != touch->body_b ||
                   link->group != group || link->points != touch->points;
-        strained |= group == GROUP_CRUSHING;
-        *link = (contact_link){touch->actor_a, touch->actor_b, group, touch->points};
+        heavy |= group == GROUP_HEAVY_ON_LIGHT;
+        *link = (contact_link){touch->body_a, touch->body_b, group, touch->points};
     }
     if (changed) {
         atomic_store_explicit(&pass->changed, true, memory_order_relaxed);
     }
-    if (strained) {
-        atomic_store_explicit(&pass->strained, true, memory_order_relaxed);
+    if (heavy) {
+        atomic_store_explicit(&pass->heavy, true, memory_order_relaxed);
     }
 }
 
-// Counts down from the crushed bodies along their contacts. No link is left as crushing.
-static void spread_strain(colouring *plan, const colouring_job *job) {
-    ARRAY_RESIZE(plan->strain_hops, job->body_count);
-    uint8_t *hops = memset(plan->strain_hops.items, 0, job->body_count);
+// Counts down from the light bodies along their contacts. No link is left as heavy on light.
+static void spread_heavy_load(colouring *plan, const colouring_job *job) {
+    ARRAY_RESIZE(plan->heavy_hops, job->body_count);
+    uint8_t *hops = memset(plan->heavy_hops.items, 0, job->body_count);
     contact_link *const end = plan->links.items + plan->links.count;
     for (const contact_link *link = plan->links.items; link < end; link++) {
-        if (link->group == GROUP_CRUSHING) {
+        if (link->group == GROUP_HEAVY_ON_LIGHT) {
             bool a_is_lighter =
-                job->bodies[link->actor_a].inverse_mass > job->bodies[link->actor_b].inverse_mass;
-            hops[a_is_lighter ? link->actor_a : link->actor_b] = STRAIN_HOPS;
+                job->bodies[link->body_a].inverse_mass > job->bodies[link->body_b].inverse_mass;
+            hops[a_is_lighter ? link->body_a : link->body_b] = HEAVY_HOPS;
         }
     }
-    for (uint8_t level = STRAIN_HOPS; level > 0; level--) {
+    for (uint8_t level = HEAVY_HOPS; level > 0; level--) {
         for (contact_link *link = plan->links.items; link < end; link++) {
-            if (link->group == GROUP_SENSOR ||
-                (hops[link->actor_a] != level && hops[link->actor_b] != level)) {
+            if (link->group == GROUP_SENSOR || (hops[link->body_a] != level && hops[link->body_b] != level)) {
                 continue;
             }
-            bool fixed = link->group == GROUP_FIXED || link->group == GROUP_STRAINED_FIXED;
-            uint32_t next = hops[link->actor_a] == level ? link->actor_b : link->actor_a;
-            link->group = fixed ? GROUP_STRAINED_FIXED : GROUP_STRAINED;
+            bool fixed = link->group == GROUP_FIXED || link->group == GROUP_HEAVY_FIXED;
+            uint32_t next = hops[link->body_a] == level ? link->body_b : link->body_a;
+            link->group = fixed ? GROUP_HEAVY_FIXED : GROUP_HEAVY;
             if (!fixed && hops[next] < level) {
                 hops[next] = (uint8_t)(level - 1);
             }
@@ -110,9 +109,8 @@ static void spread_strain(colouring *plan, const colouring_job *job) {
 }
 
 // The body whose piece a contact belongs to.
-static inline uint32_t leading_actor(const contact_link *link) {
-    return link->group >= GROUP_STRAINED_FIXED || link->actor_a < link->actor_b ? link->actor_a
-                                                                                : link->actor_b;
+static inline uint32_t leading_body(const contact_link *link) {
+    return link->group >= GROUP_HEAVY_FIXED || link->body_a < link->body_b ? link->body_a : link->body_b;
 }
 
 static uint32_t count_pieces(const colouring_job *job, const workers *pool) {
@@ -131,7 +129,7 @@ static void cut_pieces(colouring *plan, size_t body_count) {
     }
     for (size_t i = 0; i < plan->links.count && plan->pieces > 1; i += WORK_SAMPLING) {
         uint32_t sampled = WORK_SAMPLING * ((uint32_t)CONTACT_WORK + plan->links.items[i].points);
-        work[leading_actor(&plan->links.items[i]) / STRETCH_BODIES] += sampled;
+        work[leading_body(&plan->links.items[i]) / STRETCH_BODIES] += sampled;
         total += sampled;
     }
     uint32_t piece = 0;
@@ -173,8 +171,8 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
             classes[index] = NO_CLASS;
             continue;
         }
-        uint32_t other = link.group >= GROUP_STRAINED_FIXED ? link.actor_a : link.actor_b;
-        uint32_t *a = &used[(size_t)link.actor_a * SOLVED_GROUPS + link.group];
+        uint32_t other = link.group >= GROUP_HEAVY_FIXED ? link.body_a : link.body_b;
+        uint32_t *a = &used[(size_t)link.body_a * SOLVED_GROUPS + link.group];
         uint32_t *b = &used[(size_t)other * SOLVED_GROUPS + link.group];
         uint32_t open = ~(*a | *b);
         if (!open) {
@@ -184,7 +182,7 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
         *a |= open & (0u - open);
         *b |= open & (0u - open);
         uint32_t which = first_class_of(pieces, first_colour + (uint32_t)__builtin_ctz(open), link.group,
-                                        stretch_pieces[leading_actor(&link) / STRETCH_BODIES]) +
+                                        stretch_pieces[leading_body(&link) / STRETCH_BODIES]) +
                          link.points - 1;
         classes[index] = which;
         sizes[which]++;
@@ -240,8 +238,8 @@ static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
         uint32_t count = ends[i] - next[i] < lanes ? ends[i] - next[i] : lanes;
         ARRAY_PUSH(plan->batches,
                    (contact_batch){plan->constraint_bytes, next[i], (uint8_t)count, (uint8_t)(i + 1),
-                                   group == GROUP_STRAINED || group == GROUP_STRAINED_FIXED,
-                                   group >= GROUP_STRAINED_FIXED});
+                                   group == GROUP_HEAVY || group == GROUP_HEAVY_FIXED,
+                                   group >= GROUP_HEAVY_FIXED});
         plan->constraint_bytes += bytes[i];
         next[i] += count;
         heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
@@ -274,7 +272,7 @@ static void colour_and_batch(colouring *plan, size_t body_count) {
     }
     order_by_class(plan);
     for (uint32_t group = 0; group < SOLVED_GROUPS; group++) {
-        plan->first_strained_colour = group == GROUP_STRAINED ? plan->colours : plan->first_strained_colour;
+        plan->first_heavy_colour = group == GROUP_HEAVY ? plan->colours : plan->first_heavy_colour;
         plan->first_fixed_colour = plan->colours;
         // A colour is taken only when all before it are.
         for (uint32_t colour = 0; colour < colours && batch_colour(plan, group, colour); colour++) {
@@ -287,8 +285,8 @@ void colouring_update(colouring *plan, const colouring_job *job, workers *pool) 
     linking pass = {.plan = plan, .job = job, .old_count = plan->links.count};
     ARRAY_RESIZE(plan->links, job->contacts->count);
     workers_run(pool, plan->links.count, LINK_GRAIN, link_task, &pass);
-    if (atomic_load(&pass.strained)) {
-        spread_strain(plan, job);
+    if (atomic_load(&pass.heavy)) {
+        spread_heavy_load(plan, job);
     }
     uint32_t pieces = count_pieces(job, pool);
     if (atomic_load(&pass.changed) || plan->pieces != pieces ||

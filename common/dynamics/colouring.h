@@ -9,7 +9,7 @@
 
 // All that the order depends on, of one contact.
 typedef struct {
-    uint32_t actor_a, actor_b;
+    uint32_t body_a, body_b;
     uint16_t group, points;
 } contact_link;
 
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     u32_array order; // of contacts
     ARRAY(contact_batch) batches;
-    uint32_t pieces, colours, first_strained_colour, first_fixed_colour;
+    uint32_t pieces, colours, first_heavy_colour, first_fixed_colour;
     uint32_t first_bodies[WORKERS_MAX + 1]; // of each piece, and then the end
     u32_array first_batches;                // of each piece of each colour, and then the end
     size_t constraint_bytes;
@@ -28,7 +28,7 @@ typedef struct {
     bool any_bounce;
 
     // Scratch.
-    ARRAY(uint8_t) strain_hops, stretch_pieces;
+    ARRAY(uint8_t) heavy_hops, stretch_pieces;
     u32_array stretch_work, colours_used, uncoloured, classes, class_ends;
 } colouring;
 

@@ -31,12 +31,12 @@ static inline size_t contact_data_bytes(uint32_t points) {
 #define CONTACT_STALE_METRES 1.0f
 
 enum {
-    CONTACT_FLIPPED = 1,   // A is the higher slot
-    CONTACT_TOUCHING = 2,  // as events report it
-    CONTACT_SENSOR = 4,    // it has no points
-    CONTACT_FIXED = 8,     // B is not dynamic
-    CONTACT_AHEAD = 16,    // made where the bodies will meet, not where they are
-    CONTACT_B_SENSES = 32, // the sensor is B
+    CONTACT_FLIPPED = 1,    // A is the higher slot
+    CONTACT_TOUCHING = 2,   // as events report it
+    CONTACT_SENSOR = 4,     // it has no points
+    CONTACT_FIXED = 8,      // B is not dynamic
+    CONTACT_AT_IMPACT = 16, // made at the time of impact, not where the bodies are
+    CONTACT_B_SENSES = 32,  // the sensor is B
     CONTACT_FLAGS = 63,
 };
 
@@ -45,7 +45,7 @@ enum {
 typedef struct {
     uint64_t pair;
     contact_data *data;
-    uint32_t actor_a, actor_b;
+    uint32_t body_a, body_b;
     float tick_impulse; // along the normal, over the whole of the last tick
     float drift_metres; // relative motion since the manifold was made
     uint32_t part;

@@ -127,7 +127,7 @@ void contacts_hold_resting(scene *physics) {
         if (store_is_awake(&physics->bodies, pair_low(touch->pair)) ||
             store_is_awake(&physics->bodies, pair_high(touch->pair))) {
             physics->contacts.items[kept++] = *touch;
-        } else if (!(touch->flags & CONTACT_AHEAD)) {
+        } else if (!(touch->flags & CONTACT_AT_IMPACT)) {
             contact_hold(physics, touch);
         }
     }

@@ -1,7 +1,7 @@
 // Sleep. Dynamic bodies that have contacts with each other form an island, which sleeps and wakes as
 // one. A kinematic body is an island alone, so a platform does not tie together all that stands on it.
 #include "common/base/sort.h"
-#include "common/dynamics/meeting.h"
+#include "common/dynamics/pair_manifolds.h"
 #include "common/dynamics/scene_query.h"
 
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static void wake_ring(scene *physics, uint32_t first) {
     }
 }
 
-static far_vec3 reach_of(const actor *body) {
+static far_vec3 reach_of(const near_body *body) {
     return shape_reach(&body->profile->def.form, &body->axes);
 }
 
@@ -49,7 +49,7 @@ static far_vec3 widened(far_vec3 reach, float metres) {
 
 // Kinematic sleepers that it wakes join the queue.
 static void wake_neighbours(scene *physics, uint32_t slot) {
-    actor body = actor_of(physics, slot);
+    near_body body = near_body_of(physics, slot);
     far_vec3 reach = widened(reach_of(&body), NEIGHBOUR_METRES);
     const collision_filter filter = contact_filter(collision_class_of(&body.profile->def));
     const u32_array *found =
@@ -59,11 +59,11 @@ static void wake_neighbours(scene *physics, uint32_t slot) {
         if (!slot_is_asleep(physics, found->items[i])) {
             continue;
         }
-        actor other = actor_of(physics, found->items[i]);
+        near_body other = near_body_of(physics, found->items[i]);
         far_vec3 gap =
             vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
                      vec3_add(reach, widened(reach_of(&other), slot_reach_metres(physics, found->items[i]))));
-        if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_meet(&body.profile->def, &other.profile->def)) {
+        if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_collide(&body.profile->def, &other.profile->def)) {
             wake_ring(physics, found->items[i]);
             if (other.profile->def.motion == MOTION_KINEMATIC) {
                 ARRAY_PUSH(physics->wake_queue, found->items[i]);
@@ -114,20 +114,20 @@ static uint32_t root_of(uint32_t *parents, uint32_t index) {
     return index;
 }
 
-static bool actor_is_awake(const scene *physics, uint32_t index) {
-    return store_is_awake(&physics->bodies, physics->actor_slots.items[index]);
+static bool near_body_is_awake(const scene *physics, uint32_t index) {
+    return store_is_awake(&physics->bodies, physics->near_slots.items[index]);
 }
 
-// Gives each actor its own flags, and says whether any is ready to sleep.
-static bool judge_actors(scene *physics) {
+// Gives each near body its own flags, and says whether any is ready to sleep.
+static bool judge_near_bodies(scene *physics) {
     bool any_ready = false;
-    for (uint32_t i = 0; i < physics->actors.count; i++) {
+    for (uint32_t i = 0; i < physics->near_bodies.count; i++) {
         uint8_t flags = ISLAND_RESTLESS;
-        if (physics->in_contact.items[i] && actor_is_awake(physics, i)) {
-            body_row row = store_row(&physics->bodies, physics->actor_slots.items[i]);
+        if (physics->in_contact.items[i] && near_body_is_awake(physics, i)) {
+            body_row row = store_row(&physics->bodies, physics->near_slots.items[i]);
             bool motionless = vec3_is_zero(row_vec3(row.block->velocity, row.lane)) &&
                               vec3_is_zero(row_vec3(row.block->spin, row.lane)) &&
-                              vec3_is_zero(physics->actors.items[i].profile->gravity);
+                              vec3_is_zero(physics->near_bodies.items[i].profile->gravity);
             bool ready = row.block->still_ticks[row.lane] >= physics->timing.sleep_ticks;
             flags = (ready ? 0 : ISLAND_RESTLESS) | (motionless ? 0 : ISLAND_MOVING);
             flags |= row.block->flags[row.lane] & ROW_CARRIED ? ISLAND_SUPPORTED : 0;
@@ -139,23 +139,23 @@ static bool judge_actors(scene *physics) {
     return any_ready;
 }
 
-// Joins actors into islands, whose roots end with the flags of all their members.
+// Joins near bodies into islands, whose roots end with the flags of all their members.
 static void join_islands(scene *physics) {
     uint32_t *parents = physics->islands.items;
     uint8_t *flags = physics->island_flags.items;
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
-        uint32_t root = root_of(parents, touch->actor_a);
-        if ((touch->flags & CONTACT_AHEAD) && (touch->flags & CONTACT_TOUCHING)) {
+        uint32_t root = root_of(parents, touch->body_a);
+        if ((touch->flags & CONTACT_AT_IMPACT) && (touch->flags & CONTACT_TOUCHING)) {
             flags[root] |= ISLAND_RESTLESS;
         }
         if (!(touch->flags & CONTACT_FIXED)) {
-            uint32_t other = root_of(parents, touch->actor_b);
+            uint32_t other = root_of(parents, touch->body_b);
             flags[root] = flags[other] = flags[root] | flags[other];
             parents[root > other ? root : other] = root < other ? root : other;
-        } else if (physics->actors.items[touch->actor_a].profile->def.motion != MOTION_DYNAMIC) {
+        } else if (physics->near_bodies.items[touch->body_a].profile->def.motion != MOTION_DYNAMIC) {
             continue;
-        } else if (actor_is_awake(physics, touch->actor_b)) {
+        } else if (near_body_is_awake(physics, touch->body_b)) {
             flags[root] |= ISLAND_RESTLESS;
         } else if (touch->tick_impulse > 0) {
             flags[root] |= ISLAND_SUPPORTED;
@@ -177,20 +177,20 @@ void body_put_to_rest(scene *physics, uint32_t slot, uint32_t island_next) {
 // Leaves in `keys` each body that is to sleep, below a number that its island shares.
 static void choose_sleepers(scene *physics) {
     physics->keys.count = 0;
-    ARRAY_RESIZE(physics->islands, physics->actors.count);
-    ARRAY_RESIZE(physics->island_flags, physics->actors.count);
-    if (judge_actors(physics)) {
+    ARRAY_RESIZE(physics->islands, physics->near_bodies.count);
+    ARRAY_RESIZE(physics->island_flags, physics->near_bodies.count);
+    if (judge_near_bodies(physics)) {
         join_islands(physics);
-        for (uint32_t i = 0; i < physics->actors.count; i++) {
+        for (uint32_t i = 0; i < physics->near_bodies.count; i++) {
             uint32_t root = root_of(physics->islands.items, i);
             uint8_t flags = physics->island_flags.items[root];
             // Slow is not enough: a drifter with nothing under it keeps drifting.
             if (!(flags & ISLAND_RESTLESS) && ((flags & ISLAND_SUPPORTED) || !(flags & ISLAND_MOVING))) {
-                ARRAY_PUSH(physics->keys, (uint64_t)root << 32 | physics->actor_slots.items[i]);
+                ARRAY_PUSH(physics->keys, (uint64_t)root << 32 | physics->near_slots.items[i]);
             }
         }
     }
-    uint64_t island = physics->actors.count;
+    uint64_t island = physics->near_bodies.count;
     for (size_t worker = 0; worker < physics->workers.count; worker++) {
         u32_array *motionless = &physics->workers.items[worker].motionless;
         while (motionless->count) {

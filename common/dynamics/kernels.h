@@ -9,14 +9,14 @@
 // axis is a wrapping centre above a half size, both 16 bits of 1/128 m.
 typedef struct {
     uint32_t axis[3];
-    // The radius of a sphere about the same centre, in 1/64 m, above its index among this tick's actors.
-    uint32_t radius_and_actor;
+    // The radius of a sphere about the same centre, in 1/64 m, above its index among the near bodies.
+    uint32_t radius_and_index;
 } swept_bounds;
 
 enum {
     BOUNDS_RADIUS_SHIFT = 23,
     BOUNDS_RADIUS_MAX = 511,
-    BOUNDS_ACTOR_MASK = (1 << BOUNDS_RADIUS_SHIFT) - 1
+    BOUNDS_INDEX_MASK = (1 << BOUNDS_RADIUS_SHIFT) - 1
 };
 
 // The two halves of a sum of digests wrap apart, as lanes do.
@@ -70,7 +70,7 @@ typedef struct {
     size_t offset_bytes; // of its constraints
     uint32_t first;      // in the solver's order
     uint8_t count, points;
-    bool strained;
+    bool heavy;
     bool fixed; // no B is dynamic
 } contact_batch;
 
@@ -81,7 +81,7 @@ typedef struct {
 
 typedef struct {
     step_timing timing;
-    softness soft[2][2]; // by a batch's `strained` and `fixed`
+    softness soft[2][2]; // by a batch's `heavy` and `fixed`
     bool any_bounce;
     bool shared;    // between threads
     bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse

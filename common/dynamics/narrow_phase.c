@@ -1,7 +1,7 @@
 // Turns near pairs into contacts, carrying over the last tick's impulses and, where the bodies have
 // barely moved against each other, its manifolds.
 #include "common/base/prefetch.h"
-#include "common/dynamics/meeting.h"
+#include "common/dynamics/pair_manifolds.h"
 
 enum {
     NARROW_GRAIN = 128,
@@ -14,10 +14,10 @@ enum {
 // One near pair, with A and B decided.
 typedef struct {
     contact head;
-    const actor *a, *b;
+    const near_body *a, *b;
     const contact *old; // its contacts on the last tick
     uint32_t old_count;
-} pairing;
+} near_pair;
 
 static inline void add_contact(const scene *physics, scene_worker *own, const contact *head,
                                const contact_data *data) {
@@ -34,8 +34,8 @@ static inline void add_contact(const scene *physics, scene_worker *own, const co
     ARRAY_PUSH(own->heads, *head);
 }
 
-static bool can_reuse(const pairing *pair) {
-    bool terrain_pair = pair->head.actor_b == 0;
+static bool can_reuse(const near_pair *pair) {
+    bool terrain_pair = pair->head.body_b == 0;
     float thinnest = terrain_pair ? pair->a->profile->inner_radius
                                   : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
     float tolerance = float_min(MANIFOLD_REUSE_METRES, 0.02f * thinnest);
@@ -65,11 +65,11 @@ static void carry_impulses(const contact *old, contact_data *data, uint32_t poin
     }
 }
 
-// `taken` has a bit for each old contact that already has an heir.
-static const contact *find_forebear(const pairing *pair, far_vec3 normal, uint32_t *taken) {
+// `taken` has a bit for each old contact that has already been matched.
+static const contact *match_old_contact(const near_pair *pair, far_vec3 normal, uint32_t *taken) {
     uint32_t best = pair->old_count;
     float best_cosine = WARM_START_COSINE;
-    for (uint32_t i = 0; i < pair->old_count && i < MEETINGS_MAX; i++) {
+    for (uint32_t i = 0; i < pair->old_count && i < PAIR_MANIFOLDS_MAX; i++) {
         float cosine = vec3_dot(pair->old[i].data->normal, normal);
         if (cosine > best_cosine && !(*taken >> i & 1)) {
             best = i;
@@ -80,61 +80,62 @@ static const contact *find_forebear(const pairing *pair, far_vec3 normal, uint32
     return best < pair->old_count ? &pair->old[best] : NULL;
 }
 
-static void add_meeting(const scene *physics, scene_worker *own, const pairing *pair, const meeting *met,
-                        uint32_t *taken) {
+static void add_manifold(const scene *physics, scene_worker *own, const near_pair *pair,
+                         const pair_manifold *found, uint32_t *taken) {
     contact head = pair->head;
-    head.part = met->touch.part;
-    head.material = met->touch.material;
-    head.points = (uint8_t)met->touch.count;
-    head.flags |= met->ahead ? CONTACT_AHEAD : 0;
+    head.part = found->touch.part;
+    head.material = found->touch.material;
+    head.points = (uint8_t)found->touch.count;
+    head.flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
     const body_def *a = &pair->a->profile->def;
     material surface = {.friction = pair->b->profile->def.friction,
                         .restitution = pair->b->profile->def.restitution};
-    if (head.actor_b == 0) {
+    if (head.body_b == 0) {
         surface = material_find(physics->materials, head.material);
     }
-    head.drift_metres = met->ahead || head.points == 0 ? CONTACT_STALE_METRES : 0;
+    head.drift_metres = found->at_impact || head.points == 0 ? CONTACT_STALE_METRES : 0;
     contact_data data = {
-        .normal = met->touch.normal,
+        .normal = found->touch.normal,
         .friction = float_sqrt(a->friction * surface.friction),
-        .offset = met->offset,
+        .offset = found->offset,
         .restitution = float_max(a->restitution, surface.restitution),
     };
     for (uint32_t i = 0; i == 0 || i < head.points; i++) {
-        data.points[i] = (contact_point){met->touch.points[i].point, met->touch.points[i].separation};
+        data.points[i] = (contact_point){found->touch.points[i].point, found->touch.points[i].separation};
     }
-    const contact *old = head.points ? find_forebear(pair, data.normal, taken) : NULL;
+    const contact *old = head.points ? match_old_contact(pair, data.normal, taken) : NULL;
     if (old) {
         carry_impulses(old, &data, head.points);
     }
     add_contact(physics, own, &head, &data);
 }
 
-static uint32_t find_meetings(terrain_view *ground, const actor *a, const actor *b,
-                              meeting met[MEETINGS_MAX]) {
+static uint32_t find_manifolds(terrain_view *ground, const near_body *a, const near_body *b,
+                               pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     if (ground) {
-        return meet_terrain(ground, a, met);
+        return manifolds_of_terrain(ground, a, found);
     }
-    return a->profile->def.sensor || b->profile->def.sensor ? meet_sensor(a, b, met) : meet_bodies(a, b, met);
+    return a->profile->def.sensor || b->profile->def.sensor ? manifold_of_sensor(a, b, found)
+                                                            : manifold_of_bodies(a, b, found);
 }
 
-static void make_pair_contacts(const scene *physics, scene_worker *own, pairing *pair) {
+static void make_pair_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
     if (can_reuse(pair)) {
         for (uint32_t i = 0; i < pair->old_count; i++) {
             contact head = pair->old[i];
-            head.actor_a = pair->head.actor_a;
-            head.actor_b = pair->head.actor_b;
+            head.body_a = pair->head.body_a;
+            head.body_b = pair->head.body_b;
             add_contact(physics, own, &head, head.data);
         }
         return;
     }
     const body_def *a = &pair->a->profile->def;
     const body_def *b = &pair->b->profile->def;
-    if (pair->head.actor_b != 0 && !may_meet(a, b)) {
+    if (pair->head.body_b != 0 && !may_collide(a, b)) {
         return;
     }
-    meeting met[MEETINGS_MAX];
-    uint32_t count = find_meetings(pair->head.actor_b ? NULL : own->ground, pair->a, pair->b, met);
+    pair_manifold found[PAIR_MANIFOLDS_MAX];
+    uint32_t count = find_manifolds(pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
     pair->head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
     pair->head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
     pair->head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
@@ -143,15 +144,15 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, pairing 
     }
     uint32_t taken = 0;
     for (uint32_t i = 0; i < count; i++) {
-        add_meeting(physics, own, pair, &met[i], &taken);
+        add_manifold(physics, own, pair, &found[i], &taken);
     }
 }
 
-static inline uint32_t actor_index(const scene *physics, uint32_t slot) {
-    return physics->bounds.items[slot].radius_and_actor & BOUNDS_ACTOR_MASK;
+static inline uint32_t near_index(const scene *physics, uint32_t slot) {
+    return physics->bounds.items[slot].radius_and_index & BOUNDS_INDEX_MASK;
 }
 
-// An actor is found through its bounds, so those come first.
+// A near body is found through its bounds, so those come first.
 static inline void prefetch_pairs(const scene *physics, size_t index) {
     if (index + 16 >= physics->near_pairs.count) {
         return;
@@ -159,8 +160,8 @@ static inline void prefetch_pairs(const scene *physics, size_t index) {
     const uint64_t *pairs = physics->near_pairs.items + index;
     prefetch(&physics->bounds.items[pair_low(pairs[16])]);
     prefetch(&physics->bounds.items[pair_high(pairs[16])]);
-    prefetch_bytes(&physics->actors.items[actor_index(physics, pair_low(pairs[6]))], sizeof(actor));
-    prefetch_bytes(&physics->actors.items[actor_index(physics, pair_high(pairs[6]))], sizeof(actor));
+    prefetch_bytes(&physics->near_bodies.items[near_index(physics, pair_low(pairs[6]))], sizeof(near_body));
+    prefetch_bytes(&physics->near_bodies.items[near_index(physics, pair_high(pairs[6]))], sizeof(near_body));
 }
 
 static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -173,15 +174,16 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     for (size_t i = begin; i < end; i++) {
         prefetch_pairs(physics, i);
         uint64_t near = physics->near_pairs.items[i];
-        uint32_t low = actor_index(physics, pair_low(near));
-        uint32_t high = actor_index(physics, pair_high(near));
-        bool flipped = high_leads(physics->actors.items[low].profile, physics->actors.items[high].profile);
-        pairing pair = {.head = {.pair = near,
-                                 .actor_a = flipped ? high : low,
-                                 .actor_b = flipped ? low : high,
-                                 .flags = flipped ? CONTACT_FLIPPED : 0}};
-        pair.a = &physics->actors.items[pair.head.actor_a];
-        pair.b = &physics->actors.items[pair.head.actor_b];
+        uint32_t low = near_index(physics, pair_low(near));
+        uint32_t high = near_index(physics, pair_high(near));
+        bool flipped =
+            high_leads(physics->near_bodies.items[low].profile, physics->near_bodies.items[high].profile);
+        near_pair pair = {.head = {.pair = near,
+                                   .body_a = flipped ? high : low,
+                                   .body_b = flipped ? low : high,
+                                   .flags = flipped ? CONTACT_FLIPPED : 0}};
+        pair.a = &physics->near_bodies.items[pair.head.body_a];
+        pair.b = &physics->near_bodies.items[pair.head.body_b];
         while (at < old->count && old->items[at].pair < pair.head.pair) {
             at++;
         }
@@ -195,12 +197,12 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
 }
 
 bool bodies_touch(const scene *physics, uint64_t pair) {
-    actor low = actor_of(physics, pair_low(pair));
-    actor high = actor_of(physics, pair_high(pair));
+    near_body low = near_body_of(physics, pair_low(pair));
+    near_body high = near_body_of(physics, pair_high(pair));
     bool flipped = high_leads(low.profile, high.profile);
-    meeting met[MEETINGS_MAX];
-    return may_meet(&low.profile->def, &high.profile->def) &&
-           find_meetings(NULL, flipped ? &high : &low, flipped ? &low : &high, met);
+    pair_manifold found[PAIR_MANIFOLDS_MAX];
+    return may_collide(&low.profile->def, &high.profile->def) &&
+           find_manifolds(NULL, flipped ? &high : &low, flipped ? &low : &high, found);
 }
 
 static void collect_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -217,8 +219,8 @@ static void collect_task(void *context, size_t begin, size_t end, uint32_t worke
             touch.data = (contact_data *)(data + at);
             at += contact_data_bytes(touch.points);
             physics->contacts.items[output.joined + i] = touch;
-            atomic_store_explicit(&in_contact[touch.actor_a], true, memory_order_relaxed);
-            atomic_store_explicit(&in_contact[touch.actor_b], true, memory_order_relaxed);
+            atomic_store_explicit(&in_contact[touch.body_a], true, memory_order_relaxed);
+            atomic_store_explicit(&in_contact[touch.body_b], true, memory_order_relaxed);
         }
     }
 }

@@ -39,7 +39,7 @@ static void search_around(const scene *physics, scene_worker *own, const grid_ch
     const collision_filter filter = contact_filter(body->what);
     (void)broad_phase_query(physics->grid, &body->box, &filter, SIZE_MAX, &own->found);
     own->candidates += own->found.count - first;
-    if (physics->choosy) {
+    if (physics->filtering) {
         sift(physics, &filter, &own->found, first);
     }
 }
@@ -71,7 +71,7 @@ static void search_batch(const scene *physics, scene_worker *own, const grid_cha
             own->pairs.items[own->pairs.count] = pair_of(body->member, other);
             own->pairs.count += (size_t)(!theirs & (body->awake || store_is_awake(&physics->bodies, other)));
         }
-        if (has_terrain && body->meets_terrain && near_terrain(own->ground, &body->box)) {
+        if (has_terrain && body->collides_with_terrain && near_terrain(own->ground, &body->box)) {
             own->pairs.items[own->pairs.count++] = pair_of(0, body->member);
         }
     }
@@ -176,7 +176,7 @@ static void merge_pairs(scene *physics) {
     slot_set_clear(&physics->refitted);
 }
 
-static inline void mark_slot(uint64_t *bits, bool *pages, uint32_t slot) {
+static inline void set_slot_bit(uint64_t *bits, bool *pages, uint32_t slot) {
     bits[slot / 64] |= (uint64_t)1 << (slot % 64);
     pages[slot / 64 / PAGE_WORDS] = true;
 }
@@ -193,10 +193,10 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     count +=
         physics->kernels->keep_near(physics->bounds.items, pairs + count, end - begin - count, kept + count);
     physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
-    const slot_marks near = physics->workers.items[worker].near;
+    const slot_bitset near = physics->workers.items[worker].near;
     for (size_t i = 0; i < count; i++) {
-        mark_slot(near.bits.items, near.pages.items, pair_low(kept[i]));
-        mark_slot(near.bits.items, near.pages.items, pair_high(kept[i]));
+        set_slot_bit(near.bits.items, near.pages.items, pair_low(kept[i]));
+        set_slot_bit(near.bits.items, near.pages.items, pair_high(kept[i]));
     }
 }
 
@@ -255,12 +255,12 @@ static void search_edited(scene *physics) {
     merge_pairs(physics);
 }
 
-static void make_room_for_marks(slot_marks *marks, size_t words) {
-    while (marks->bits.count < words) {
-        size_t first = marks->bits.count;
-        ARRAY_RESIZE(marks->bits, first + PAGE_WORDS);
-        memset(marks->bits.items + first, 0, PAGE_WORDS * sizeof *marks->bits.items);
-        ARRAY_PUSH(marks->pages, false);
+static void grow_bitset(slot_bitset *set, size_t words) {
+    while (set->bits.count < words) {
+        size_t first = set->bits.count;
+        ARRAY_RESIZE(set->bits, first + PAGE_WORDS);
+        memset(set->bits.items + first, 0, PAGE_WORDS * sizeof *set->bits.items);
+        ARRAY_PUSH(set->pages, false);
     }
 }
 
@@ -269,7 +269,7 @@ void pairs_find(scene *physics) {
         search_edited(physics);
     }
     for (size_t i = 0; i < physics->workers.count; i++) {
-        make_room_for_marks(&physics->workers.items[i].near, (physics->bounds.count + 63) / 64);
+        grow_bitset(&physics->workers.items[i].near, (physics->bounds.count + 63) / 64);
     }
     ARRAY_RESERVE(physics->kept_pairs, physics->pairs.count);
     ARRAY_RESIZE(physics->outputs, (physics->pairs.count + PAIR_GRAIN - 1) / PAIR_GRAIN);

@@ -75,8 +75,8 @@ grid_change refit_of(const scene *physics, body_row row) {
                          .member = slot,
                          .what = collision_class_of(def),
                          .awake = awake,
-                         .meets_terrain = awake && def->motion == MOTION_DYNAMIC && !def->sensor &&
-                                          (def->mask & LAYER_TERRAIN)};
+                         .collides_with_terrain = awake && def->motion == MOTION_DYNAMIC && !def->sensor &&
+                                                  (def->mask & LAYER_TERRAIN)};
 }
 
 void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count) {

@@ -81,10 +81,10 @@ void scene_destroy(scene *physics) {
                       physics->keys.items,
                       physics->sort_spare.items,
                       physics->steered.items,
-                      physics->actor_slots.items,
+                      physics->near_slots.items,
                       physics->islands.items,
                       physics->wake_queue.items,
-                      physics->actors.items,
+                      physics->near_bodies.items,
                       physics->in_contact.items,
                       physics->island_flags.items,
                       physics->old_contacts.items,
@@ -159,7 +159,7 @@ void scene_step(scene *physics) {
     report_phase(options, PHASE_PAIRS);
 
     contacts_take_in_woken(physics);
-    actors_gather(physics);
+    near_bodies_gather(physics);
     contacts_make(physics);
     report_phase(options, PHASE_CONTACTS);
 
@@ -170,7 +170,7 @@ void scene_step(scene *physics) {
     // Twice, this thread reports events while the workers begin on what comes next.
     sweep_fast_bodies(physics);
     report_phase(options, PHASE_MOVE);
-    const workers_loop committing = actors_start_commit(physics);
+    const workers_loop committing = near_bodies_start_commit(physics);
     contacts_report(physics);
     report_phase(options, PHASE_CONTACTS);
     workers_finish(&committing);

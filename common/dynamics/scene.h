@@ -27,8 +27,8 @@ typedef struct {
 } crossing_watcher;
 void scene_watch_crossings(scene *physics, crossing_watcher watcher);
 
-// False when layers, masks or motions keep the two from ever meeting.
-bool may_meet(const body_def *a, const body_def *b);
+// False when layers, masks or motions keep the two from ever colliding.
+bool may_collide(const body_def *a, const body_def *b);
 
 // For reading bodies.
 const body_store *scene_bodies(const scene *physics);

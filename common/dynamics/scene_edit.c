@@ -15,8 +15,8 @@ static void make_room_for(scene *physics, uint32_t slot) {
     }
 }
 
-// While a scene has none of these, every pair with an awake body may meet.
-static bool is_choosy(const body_def *def) {
+// While a scene has none of these, every pair with an awake body may collide.
+static bool filters_pairs(const body_def *def) {
     return def->motion == MOTION_KINEMATIC || def->sensor || def->layer != LAYER_TERRAIN ||
            def->mask != UINT32_MAX;
 }
@@ -34,7 +34,7 @@ static void fill_row(scene *physics, uint32_t slot, const body_def *def, const b
     }
     row_close(physics, slot, FAT_BOX_ABSENT);
     physics->obstacles += def->motion != MOTION_DYNAMIC;
-    physics->choosy += is_choosy(def);
+    physics->filtering += filters_pairs(def);
     // An awake body wakes what it touches by itself.
     if (def->motion == MOTION_STATIC) {
         islands_wake_around(physics, slot);
@@ -48,7 +48,7 @@ static void empty_row(scene *physics, uint32_t slot) {
         islands_wake_around(physics, slot);
         physics->obstacles--;
     }
-    physics->choosy -= is_choosy(&slot_profile(physics, slot)->def);
+    physics->filtering -= filters_pairs(&slot_profile(physics, slot)->def);
     body_row row = row_open(physics, slot);
     row_drop_fat_box(physics, row);
     row_add_to_seed(row, 0 - row_profile(&physics->bodies, row)->digest);
@@ -59,7 +59,7 @@ static void empty_row(scene *physics, uint32_t slot) {
 
 void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const body_def *def,
                const body_state *state) {
-    ENSURE(slot > 0 && slot < BOUNDS_ACTOR_MASK && !store_has(&physics->bodies, slot) &&
+    ENSURE(slot > 0 && slot < BOUNDS_INDEX_MASK && !store_has(&physics->bodies, slot) &&
            !slot_set_has(&physics->disturbed, slot));
     make_room_for(physics, slot);
     row_add_to_seed(store_add_row(&physics->bodies, slot, def->motion != MOTION_STATIC), label);
@@ -121,7 +121,7 @@ void scene_push(scene *physics, uint32_t slot, far_vec3 impulse, far_vec3 angula
 }
 
 static bool body_is_near(const scene *physics, uint32_t slot, const metre_box *box) {
-    actor body = actor_of(physics, slot);
+    near_body body = near_body_of(physics, slot);
     float margin = SPIN_MARGIN_MAX_METRES + 2 * CONTACT_MARGIN_METRES +
                    (slot_is_asleep(physics, slot) ? slot_reach_metres(physics, slot) : 0);
     far_vec3 reach = vec3_add(shape_reach(&body.profile->def.form, &body.axes), vec3(margin, margin, margin));

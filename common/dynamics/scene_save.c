@@ -2,7 +2,7 @@
 #include "common/dynamics/scene_save.h"
 
 #include "common/base/sort.h"
-#include "common/dynamics/meeting.h"
+#include "common/dynamics/pair_manifolds.h"
 
 enum {
     SAVED_AS_HELD = CONTACT_FLAGS + 1
@@ -38,7 +38,7 @@ sleep_state store_sleep_state(const body_store *bodies, uint32_t slot) {
 }
 
 void scene_list_around(const scene *physics, uint32_t slot, float metres, u32_array *slots) {
-    actor body = actor_of(physics, slot);
+    near_body body = near_body_of(physics, slot);
     float reach = body.profile->outer_radius + vec3_length(body.coasting) + metres;
     grid_box box = grid_box_around(&body.position, vec3(-reach, -reach, -reach), vec3(reach, reach, reach));
     size_t first = slots->count;

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-// A body that is near another, or near terrain, on this tick. Actor i is solver body i, and actor 0 is
+// A body that is near another, or near terrain, on this tick. Near body i is solver body i, and number 0 is
 // terrain.
 typedef struct {
     far_position position;
@@ -17,7 +17,7 @@ typedef struct {
     float margin;      // its share of the contact margin
     basis axes;
     far_quat rotation;
-} actor;
+} near_body;
 
 typedef ARRAY(grid_change) change_array;
 
@@ -35,7 +35,7 @@ enum {
 typedef struct {
     u64_array bits;
     ARRAY(bool) pages; // whether each PAGE_WORDS of those have any set
-} slot_marks;
+} slot_bitset;
 
 typedef struct {
     _Alignas(64) terrain_view *ground;
@@ -44,7 +44,7 @@ typedef struct {
     u64_array pairs;
     contact_array heads;
     ARRAY(char) data[2]; // this tick's and the last one's, by turns
-    slot_marks near;
+    slot_bitset near;
     change_array refits; // bodies that got a new fat box
     size_t refits_moved; // so many of those the broad phase has heard of
     ARRAY(crossing) crossings;
@@ -84,13 +84,13 @@ struct scene {
     // Follows from the state.
     digest_sum awake_digest, resting_digest;
     size_t sleepers, obstacles;  // obstacles are the bodies that are not dynamic
-    size_t choosy;               // bodies that may turn down a pair: see is_choosy
+    size_t filtering;            // bodies that may turn down a pair: see filters_pairs
     ARRAY(swept_bounds) bounds;  // by slot
     ARRAY(float) reaches_metres; // see scene_set_reach; by slot, as far as the last that has had one
     float longest_reach_metres;  // that any body has had
     broad_phase *grid;
     u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake; it may lack those
-                     // that cannot meet
+                     // that cannot collide
 
     // Waiting for scene_settle or the next step.
     slot_set refitted;  // their pairs must be found again
@@ -106,8 +106,8 @@ struct scene {
     ARRAY(scene_worker) workers;
     ARRAY(range_output) outputs;
     u64_array kept_pairs, near_pairs, keys, sort_spare;
-    u32_array actor_slots, islands, wake_queue;
-    ARRAY(actor) actors;
+    u32_array near_slots, islands, wake_queue;
+    ARRAY(near_body) near_bodies;
     ARRAY(atomic_bool) in_contact;
     ARRAY(uint8_t) island_flags;
     contact_array old_contacts;
@@ -168,15 +168,15 @@ void pairs_finish_moves(scene *physics);
 // After a step's moves, these two bring the pairs up to date.
 workers_loop pairs_start_search(scene *physics);
 void pairs_refit(scene *physics, const workers_loop *searching);
-// Leaves in `near_pairs` those that may touch during this tick, and marks their bodies in the workers.
+// Leaves in `near_pairs` those that may touch during this tick, and their slots in the workers' sets.
 void pairs_find(scene *physics);
 
-// actors.c
-actor actor_of(const scene *physics, uint32_t slot);
-// Makes an actor of each marked body, in order of slot, and notes its index in its bounds.
-void actors_gather(scene *physics);
+// near_bodies.c
+near_body near_body_of(const scene *physics, uint32_t slot);
+// Makes a near body of each slot in the workers' sets, in order of slot, and notes its index in its bounds.
+void near_bodies_gather(scene *physics);
 // Copies the solver's results to the rows.
-workers_loop actors_start_commit(scene *physics);
+workers_loop near_bodies_start_commit(scene *physics);
 
 // narrow_phase.c
 bool bodies_touch(const scene *physics, uint64_t pair);

@@ -70,14 +70,14 @@ static void run_colour_range(solver_pass *pass, contact_stage stage, size_t firs
 
 static void run_colours(solver_pass *pass, contact_stage stage) {
     const colouring *plan = pass->plan;
-    run_colour_range(pass, stage, 0, plan->first_strained_colour);
+    run_colour_range(pass, stage, 0, plan->first_heavy_colour);
     pass->job.repeating = true;
-    for (int repeat = 1; repeat < STRAIN_PASSES && (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX);
+    for (int repeat = 1; repeat < HEAVY_PASSES && (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX);
          repeat++) {
-        run_colour_range(pass, stage, plan->first_strained_colour, plan->first_fixed_colour);
+        run_colour_range(pass, stage, plan->first_heavy_colour, plan->first_fixed_colour);
     }
     pass->job.repeating = false;
-    run_colour_range(pass, stage, plan->first_strained_colour, plan->colours);
+    run_colour_range(pass, stage, plan->first_heavy_colour, plan->colours);
 }
 
 // The three coefficients of a damped spring, in the form that Box2D and Box3D give them.
@@ -99,8 +99,8 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
         .job = {.timing = *timing,
                 .soft = {{softness_of(CONTACT_HERTZ, 1, seconds),
                           softness_of(FIXED_CONTACT_HERTZ, 1, seconds)},
-                         {softness_of(CONTACT_HERTZ, STRAIN_STIFFENING, seconds),
-                          softness_of(FIXED_CONTACT_HERTZ, STRAIN_STIFFENING, seconds)}},
+                         {softness_of(CONTACT_HERTZ, HEAVY_STIFFENING, seconds),
+                          softness_of(FIXED_CONTACT_HERTZ, HEAVY_STIFFENING, seconds)}},
                 .any_bounce = any_bounce,
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,

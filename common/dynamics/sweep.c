@@ -1,7 +1,7 @@
 // The last guard against tunnelling. Contacts look ahead along the path that a body starts the tick
 // on, but the solver may send it along another. So a fast body's core is swept along the move that it
 // is about to make, against terrain and whatever stands still, and the move ends where the core hits.
-#include "common/dynamics/meeting.h"
+#include "common/dynamics/pair_manifolds.h"
 #include "common/dynamics/scene_query.h"
 
 enum {
@@ -18,7 +18,7 @@ typedef struct {
 
 static bool stands_in_the_way(const void *context, uint32_t slot, const body_def *def) {
     const sweeper *sweep = context;
-    if (def->motion == MOTION_DYNAMIC || def->sensor || !may_meet(sweep->mover, def)) {
+    if (def->motion == MOTION_DYNAMIC || def->sensor || !may_collide(sweep->mover, def)) {
         return false;
     }
     body_row row = store_row(&sweep->physics->bodies, slot);
@@ -26,7 +26,7 @@ static bool stands_in_the_way(const void *context, uint32_t slot, const body_def
            vec3_is_zero(row_vec3(row.block->spin, row.lane));
 }
 
-static float clear_distance(const scene *physics, uint32_t worker, const actor *body, far_vec3 direction,
+static float clear_distance(const scene *physics, uint32_t worker, const near_body *body, far_vec3 direction,
                             float distance) {
     const sweeper sweep = {physics, &body->profile->def};
     const collision_filter fixed = {sweep.mover->layer, sweep.mover->mask,
@@ -50,7 +50,7 @@ static float clear_distance(const scene *physics, uint32_t worker, const actor *
 static void sweep_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     for (size_t i = begin; i < end; i++) {
-        const actor *body = &physics->actors.items[i];
+        const near_body *body = &physics->near_bodies.items[i];
         far_vec3 *moved = &physics->solving.moves.items[i].moved;
         float distance = vec3_length(*moved);
         if (distance <= CORE_SHARE * body->profile->inner_radius ||
@@ -66,6 +66,6 @@ static void sweep_task(void *context, size_t begin, size_t end, uint32_t worker)
 
 void sweep_fast_bodies(scene *physics) {
     if (physics->obstacles || !terrain_is_empty(physics->ground)) {
-        workers_run(physics->options.pool, physics->actors.count, SWEEP_GRAIN, sweep_task, physics);
+        workers_run(physics->options.pool, physics->near_bodies.count, SWEEP_GRAIN, sweep_task, physics);
     }
 }

@@ -25,12 +25,12 @@ enum {
 #define MANIFOLD_SETTLED_SPEED 0.1f // m/s; a sweep that changes less is the last
 // A light body under a heavy one passes on only a small part of the load in each pass, so the contacts
 // along that load get more passes and stiffer springs.
-#define STRAIN_MASS_RATIO 8.0f
-#define STRAIN_ACCELERATION 40.0f // m/s^2 that a contact alone would give the light body
-#define STRAIN_STIFFENING 4.0f    // of frequency and damping ratio: a spring is sized for the lighter body
+#define HEAVY_MASS_RATIO 8.0f
+#define HEAVY_ACCELERATION 40.0f // m/s^2 that a contact alone would give the light body
+#define HEAVY_STIFFENING 4.0f    // of frequency and damping ratio: a spring is sized for the lighter body
 enum {
-    STRAIN_HOPS = 6,
-    STRAIN_PASSES = 16
+    HEAVY_HOPS = 6,
+    HEAVY_PASSES = 16
 };
 #define SLEEP_SPEED 0.03f // m/s, of the fastest point
 

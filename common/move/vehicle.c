@@ -44,7 +44,7 @@ typedef struct {
 
 static bool bears_wheels(const void *context, uint32_t slot, const body_def *def) {
     const vehicle_tick *tick = context;
-    return slot != tick->slot && !def->sensor && may_meet(&tick->profile->def, def);
+    return slot != tick->slot && !def->sensor && may_collide(&tick->profile->def, def);
 }
 
 // A whole car's force would shoot a light body away, so it gets a share in proportion to its mass.

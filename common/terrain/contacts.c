@@ -60,7 +60,7 @@ static void keep_near_face(void *context, const face *found) {
 void find_near_faces(const contact_query *query) {
     contact_query context = *query;
     query->here->view->faces.count = 0;
-    find_faces(&(face_search){query->here, region_around(query->centre, contact_reach(query)), query->centre,
+    find_faces(&(face_search){query->here, aabb_around(query->centre, contact_reach(query)), query->centre,
                               keep_near_face, &context});
 }
 
@@ -77,7 +77,7 @@ static const face_array *faces_around(const contact_search *search, far_vec3 poi
     const contact_query *query = search->query;
     dvec3 reach = {FACE_PADDING_METRES, FACE_PADDING_METRES, FACE_PADDING_METRES};
     view->neighbours.count = 0;
-    find_faces(&(face_search){query->here, region_around(dvec3_add(query->centre, dvec3_of(point)), reach),
+    find_faces(&(face_search){query->here, aabb_around(dvec3_add(query->centre, dvec3_of(point)), reach),
                               query->centre, keep_face, &view->neighbours});
     return &view->neighbours;
 }
@@ -214,7 +214,7 @@ static void points_on_edge(const contact_search *search, const face_gap *gap, ga
     }
 }
 
-static void meet_at_edge(contact_search *search, const face_gap *gap) {
+static void touch_at_edge(contact_search *search, const face_gap *gap) {
     gap_points found;
     (gap->kind == GAP_AT_EDGE ? points_on_edge : points_under_box_side)(search, gap, &found);
     bend there = found.points.count ? bend_at(search, found.points.corners[0], gap->normal) : (bend){0};
@@ -258,7 +258,7 @@ void find_contacts(const contact_query *query) {
         if (gap.kind == GAP_ALONG_FACE_NORMAL) {
             add_underside(&search, -FLT_MAX);
         } else {
-            meet_at_edge(&search, &gap);
+            touch_at_edge(&search, &gap);
         }
     }
     // The nearest point of all is outward by definition, even when rounding says otherwise.

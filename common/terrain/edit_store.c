@@ -2,7 +2,7 @@
 #include "common/terrain/edit_store.h"
 
 // A chunk's place in its slab, with X highest.
-static uint32_t edit_slot_index(const int64_t chunk[3]) {
+static uint32_t slab_entry_index(const int64_t chunk[3]) {
     uint32_t index = 0;
     FOR_AXES (axis) {
         index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk[axis] & (FAR_SLAB_CHUNKS - 1));
@@ -10,7 +10,7 @@ static uint32_t edit_slot_index(const int64_t chunk[3]) {
     return index;
 }
 
-void edit_slot_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]) {
+void slab_entry_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]) {
     FOR_AXES (axis) {
         chunk[axis] =
             slab[axis] * FAR_SLAB_CHUNKS + (index >> (2 - axis) * SLAB_CHUNK_BITS) % FAR_SLAB_CHUNKS;
@@ -28,10 +28,10 @@ edit_store edit_store_share(const edit_store *store) {
 
 static void release_slab(edit_slab *slab) {
     if (atomic_fetch_sub(&slab->holders, 1) == 1) {
-        for (size_t i = 0; i < slab->slots.count; i++) {
-            edit_chunk_release(slab->slots.items[i].chunk);
+        for (size_t i = 0; i < slab->entries.count; i++) {
+            edit_chunk_release(slab->entries.items[i].chunk);
         }
-        ARRAY_FREE(slab->slots);
+        ARRAY_FREE(slab->entries);
         memory_free(slab);
     }
 }
@@ -65,10 +65,10 @@ static size_t seek_slab(const edit_store *store, const int64_t slab[3]) {
     return first;
 }
 
-static size_t seek_slot(const edit_slab *slab, uint32_t index) {
+static size_t seek_entry(const edit_slab *slab, uint32_t index) {
     size_t first = 0;
-    for (size_t left = slab->slots.count; left > 0;) {
-        bool past = slab->slots.items[first + left / 2].index < index;
+    for (size_t left = slab->entries.count; left > 0;) {
+        bool past = slab->entries.items[first + left / 2].index < index;
         first += past ? left / 2 + 1 : 0;
         left = (left - past) / 2;
     }
@@ -87,10 +87,11 @@ const edit_chunk *edit_store_find(const edit_store *store, const int64_t chunk[3
         return NULL;
     }
     const edit_slab *slab = store->slabs.items[at];
-    uint32_t index = edit_slot_index(chunk);
-    size_t slot = seek_slot(slab, index);
-    return slot < slab->slots.count && slab->slots.items[slot].index == index ? slab->slots.items[slot].chunk
-                                                                              : NULL;
+    uint32_t index = slab_entry_index(chunk);
+    size_t entry = seek_entry(slab, index);
+    return entry < slab->entries.count && slab->entries.items[entry].index == index
+               ? slab->entries.items[entry].chunk
+               : NULL;
 }
 
 #define OPEN_GAP(array, at)                                                                                  \
@@ -110,9 +111,9 @@ static edit_slab *own_slab(edit_store *store, size_t at, const int64_t wanted[3]
     atomic_init(&slab->holders, 1);
     memcpy(slab->slab, wanted, sizeof slab->slab);
     if (old) {
-        for (size_t i = 0; i < old->slots.count; i++) {
-            atomic_fetch_add(&old->slots.items[i].chunk->holders, 1);
-            ARRAY_PUSH(slab->slots, old->slots.items[i]);
+        for (size_t i = 0; i < old->entries.count; i++) {
+            atomic_fetch_add(&old->entries.items[i].chunk->holders, 1);
+            ARRAY_PUSH(slab->entries, old->entries.items[i]);
         }
         release_slab(old);
     } else {
@@ -133,18 +134,18 @@ void edit_store_put(edit_store *store, const int64_t chunk[3], edit_chunk *edits
     slab_holding(chunk, wanted);
     size_t at = seek_slab(store, wanted);
     edit_slab *slab = own_slab(store, at, wanted);
-    uint32_t index = edit_slot_index(chunk);
-    size_t slot = seek_slot(slab, index);
+    uint32_t index = slab_entry_index(chunk);
+    size_t entry = seek_entry(slab, index);
     if (old) {
-        edit_chunk_release(slab->slots.items[slot].chunk);
+        edit_chunk_release(slab->entries.items[entry].chunk);
     } else {
-        OPEN_GAP(slab->slots, slot);
+        OPEN_GAP(slab->entries, entry);
     }
-    slab->slots.items[slot] = (edit_slot){index, edits};
+    slab->entries.items[entry] = (slab_entry){index, edits};
     if (!edits) {
-        CLOSE_GAP(slab->slots, slot);
+        CLOSE_GAP(slab->entries, entry);
     }
-    if (slab->slots.count == 0) {
+    if (slab->entries.count == 0) {
         release_slab(slab);
         CLOSE_GAP(store->slabs, at);
     }
@@ -186,16 +187,16 @@ static bool visit_slab(const edit_slab *slab, const int64_t min[3], const int64_
         first[axis] = min[axis] > corner ? min[axis] : corner;
         last[axis] = max[axis] < corner + FAR_SLAB_CHUNKS ? max[axis] : corner + FAR_SLAB_CHUNKS - 1;
     }
-    for (size_t at = seek_slot(slab, edit_slot_index(first)); at < slab->slots.count;) {
-        const edit_slot *slot = &slab->slots.items[at];
+    for (size_t at = seek_entry(slab, slab_entry_index(first)); at < slab->entries.count;) {
+        const slab_entry *entry = &slab->entries.items[at];
         int64_t chunk[3];
-        edit_slot_chunk(slab->slab, slot->index, chunk);
+        slab_entry_chunk(slab->slab, entry->index, chunk);
         if (!enter_box(chunk, first, last)) {
             break;
         }
-        if (edit_slot_index(chunk) != slot->index) {
-            at = seek_slot(slab, edit_slot_index(chunk));
-        } else if (visit(context, chunk, slot->chunk)) {
+        if (slab_entry_index(chunk) != entry->index) {
+            at = seek_entry(slab, slab_entry_index(chunk));
+        } else if (visit(context, chunk, entry->chunk)) {
             return true;
         } else {
             at++;

@@ -4,18 +4,18 @@
 #include "common/terrain/edit_chunk.h"
 
 typedef struct {
-    uint32_t index; // see edit_slot_index
+    uint32_t index; // see slab_entry_index
     edit_chunk *chunk;
-} edit_slot;
+} slab_entry;
 
 typedef struct {
     atomic_uint holders;
     int64_t slab[3];
-    ARRAY(edit_slot) slots; // in order of index, and never empty
+    ARRAY(slab_entry) entries; // in order of index, and never empty
 } edit_slab;
 
 enum {
-    SLAB_SLOTS = FAR_SLAB_CHUNKS * FAR_SLAB_CHUNKS * FAR_SLAB_CHUNKS
+    SLAB_ENTRIES_MAX = FAR_SLAB_CHUNKS * FAR_SLAB_CHUNKS * FAR_SLAB_CHUNKS
 };
 
 // Zero is empty.
@@ -24,7 +24,7 @@ typedef struct {
     uint64_t digest, bytes;
 } edit_store;
 
-void edit_slot_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]);
+void slab_entry_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]);
 
 // Costs one count a slab. Either store may then be changed or freed while another thread reads the other.
 edit_store edit_store_share(const edit_store *store);

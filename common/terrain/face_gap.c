@@ -147,9 +147,9 @@ typedef struct {
     face ground;
     far_vec3 half;
     float axis_gaps[3], axis_signs[3];
-} box_view;
+} face_in_box_frame;
 
-static void view_from_box(const face *ground, const placed_shape *body, box_view *seen) {
+static void view_from_box(const face *ground, const placed_shape *body, face_in_box_frame *seen) {
     seen->ground.normal = basis_to_local(&body->axes, ground->normal);
     seen->ground.outline.count = ground->outline.count;
     seen->half = body->form.half_extents;
@@ -174,7 +174,7 @@ static far_vec3 unit_axis(int axis) {
 }
 
 // In the box's frame.
-static face_gap widest_edge_gap(const box_view *seen) {
+static face_gap widest_edge_gap(const face_in_box_frame *seen) {
     const polygon *outline = &seen->ground.outline;
     face_gap gap = {GAP_AT_EDGE, .separation = -FLT_MAX};
     for (uint32_t edge = 0; edge < outline->count; edge++) {
@@ -216,13 +216,13 @@ static far_vec3 edge_crossing(const face *ground, const placed_shape *body, cons
     return between(from, to, along_edge);
 }
 
-static face_gap box_axis_gap(const box_view *seen, int axis) {
+static face_gap box_axis_gap(const face_in_box_frame *seen, int axis) {
     return (face_gap){GAP_ALONG_BOX_AXIS, vec3_scale(unit_axis(axis), seen->axis_signs[axis]),
                       seen->axis_gaps[axis], .box_axis = axis};
 }
 
 // In the box's frame.
-static face_gap widest_gap(const box_view *seen, float plane_gap) {
+static face_gap widest_gap(const face_in_box_frame *seen, float plane_gap) {
     face_gap gap = {GAP_ALONG_FACE_NORMAL, seen->ground.normal, plane_gap};
     FOR_AXES (axis) {
         if (seen->axis_gaps[axis] > gap.separation + AXIS_BIAS_METRES) {
@@ -248,7 +248,7 @@ static face_gap widest_gap(const box_view *seen, float plane_gap) {
 }
 
 static face_gap box_gap(const face *ground, const placed_shape *body) {
-    box_view seen;
+    face_in_box_frame seen;
     view_from_box(ground, body, &seen);
     face_gap gap = widest_gap(&seen, face_plane_gap(ground, body));
     float graze = float_min(GRAZE_METRES, shape_inner_radius(&body->form) / 10);

@@ -8,7 +8,7 @@ typedef void face_visitor(void *context, const face *found);
 
 typedef struct {
     const locale *here;
-    region area;  // faces may stop at its sides, or go on past them
+    aabb area;    // faces may stop at its sides, or go on past them
     dvec3 centre; // faces are relative to this point
     face_visitor *visit;
     void *context;

@@ -51,7 +51,7 @@ metre_box locale_box(const locale *here, const voxel_range *range) {
     return box;
 }
 
-cell_range grid_cells_under(const locale *here, const region *area) {
+cell_range grid_cells_under(const locale *here, const aabb *area) {
     cell_range cells;
     for (int side = 0; side < 2; side++) {
         double high = dvec3_axis(area->high, 2 * side);
@@ -98,7 +98,7 @@ uint16_t ground_material_at(const locale *here, double x, double z) {
     return material_is_solid(here->ground, painted) ? painted : def->material;
 }
 
-ground_patch ground_patch_under(const locale *here, const region *area) {
+ground_patch ground_patch_under(const locale *here, const aabb *area) {
     if (here->ground->def.type == TERRAIN_FLAT) {
         double height = here->ground->level - here->altitude;
         return (ground_patch){height, height, true, {height, 0, 0}};
@@ -137,7 +137,7 @@ static double generated_ceiling(const locale *here, const cell_range *cells) {
            here->altitude;
 }
 
-double ground_ceiling(const locale *here, const region *area) {
+double ground_ceiling(const locale *here, const aabb *area) {
     const terrain *ground = here->ground;
     if (ground->def.type == TERRAIN_FLAT || ground->by_game) {
         return ground->highest - here->altitude;
@@ -159,20 +159,20 @@ double ground_ceiling(const locale *here, const region *area) {
            heightmap_range(ground->def.map.samples, first, last).high * ground->unit;
 }
 
-static bool has_edits(const locale *here, const region *area) {
+static bool has_edits(const locale *here, const aabb *area) {
     if (here->ground->edits.slabs.count == 0) {
         return false;
     }
-    voxel_range range = voxels_of_region(area);
+    voxel_range range = voxels_of_aabb(area);
     metre_box box = locale_box(here, &range);
     return edit_store_touches(&here->ground->edits, &box);
 }
 
-bool locale_has_voxels(const locale *here, const region *area) {
+bool locale_has_voxels(const locale *here, const aabb *area) {
     return here->ground->def.type == TERRAIN_VOXEL || has_edits(here, area);
 }
 
-bool locale_may_touch(const locale *here, const region *area) {
+bool locale_may_touch(const locale *here, const aabb *area) {
     const terrain *ground = here->ground;
     return ((ground->firm || ground->def.type == TERRAIN_VOXEL) &&
             area->low.y <= ground->highest - here->altitude && area->low.y <= ground_ceiling(here, area)) ||

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     dvec3 low, high;
-} region;
+} aabb;
 
 // Inclusive, counted from the anchor.
 typedef struct {
@@ -49,18 +49,18 @@ static inline int32_t double_floor(double value) {
     return whole - ((double)whole > value);
 }
 
-static inline region region_around(dvec3 centre, dvec3 reach) {
-    return (region){dvec3_sub(centre, reach), dvec3_add(centre, reach)};
+static inline aabb aabb_around(dvec3 centre, dvec3 reach) {
+    return (aabb){dvec3_sub(centre, reach), dvec3_add(centre, reach)};
 }
 
 // Around a box that moves in a straight line.
-static inline region region_along(dvec3 from, dvec3 to, dvec3 reach) {
+static inline aabb aabb_along(dvec3 from, dvec3 to, dvec3 reach) {
     dvec3 low = {double_min(from.x, to.x), double_min(from.y, to.y), double_min(from.z, to.z)};
     dvec3 high = {double_max(from.x, to.x), double_max(from.y, to.y), double_max(from.z, to.z)};
-    return (region){dvec3_sub(low, reach), dvec3_add(high, reach)};
+    return (aabb){dvec3_sub(low, reach), dvec3_add(high, reach)};
 }
 
-static inline voxel_range voxels_of_region(const region *area) {
+static inline voxel_range voxels_of_aabb(const aabb *area) {
     return (voxel_range){
         {double_floor(area->low.x), double_floor(area->low.y), double_floor(area->low.z)},
         {double_floor(area->high.x), double_floor(area->high.y), double_floor(area->high.z)}};
@@ -104,7 +104,7 @@ static inline double grid_height(const locale *here, int32_t i, int32_t j) {
 }
 
 // The cells that have some area under the region.
-cell_range grid_cells_under(const locale *here, const region *area);
+cell_range grid_cells_under(const locale *here, const aabb *area);
 // Heights at (i, j), (i, j + 1), (i + 1, j) and (i + 1, j + 1).
 static inline void grid_cell_heights(const locale *here, int32_t i, int32_t j, double heights[4]) {
     for (int k = 0; k < 4; k++) {
@@ -125,15 +125,15 @@ typedef struct {
 } ground_patch;
 
 // Reads every sample of the cells under the region.
-ground_patch ground_patch_under(const locale *here, const region *area);
+ground_patch ground_patch_under(const locale *here, const aabb *area);
 // A height that the unedited ground under the region, smooth or voxel, does not pass. It costs the same
 // for any region.
-double ground_ceiling(const locale *here, const region *area);
+double ground_ceiling(const locale *here, const aabb *area);
 
 // False when the smooth surface alone decides what is solid in the region.
-bool locale_has_voxels(const locale *here, const region *area);
+bool locale_has_voxels(const locale *here, const aabb *area);
 // False only when nothing solid is in the region.
-bool locale_may_touch(const locale *here, const region *area);
+bool locale_may_touch(const locale *here, const aabb *area);
 
 voxel_state locale_voxel_state(const locale *here, const int32_t cell[3]);
 // A point on the smooth surface is not solid; one on a voxel's lowest sides is part of that voxel.

@@ -110,7 +110,7 @@ bool terrain_rest_on_open_ground(terrain_view *view, const far_position *frame,
     }
     dvec3 origin;
     const locale here = locale_of(view, frame, &origin);
-    const region area = {dvec3_add(origin, dvec3_of(query->low)), dvec3_add(origin, dvec3_of(query->high))};
+    const aabb area = {dvec3_add(origin, dvec3_of(query->low)), dvec3_add(origin, dvec3_of(query->high))};
     if (locale_has_voxels(&here, &area)) {
         return false;
     }

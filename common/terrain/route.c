@@ -12,8 +12,8 @@ static route_leg legs_from(const route *way, int32_t first, int32_t count) {
     double from = (double)first / way->legs;
     double to = (double)(first + count) / way->legs;
     return (route_leg){from, to,
-                       region_along(dvec3_add_scaled(way->start, way->travel, from),
-                                    dvec3_add_scaled(way->start, way->travel, to), way->reach)};
+                       aabb_along(dvec3_add_scaled(way->start, way->travel, from),
+                                  dvec3_add_scaled(way->start, way->travel, to), way->reach)};
 }
 
 bool route_next(route *way, route_leg *leg) {
@@ -46,7 +46,7 @@ bool terrain_may_touch(terrain_view *view, const metre_box *box) {
             return true;
         }
         locale here = locale_at(view, box->min);
-        if (ground_ceiling(&here, &(region){.high = {(double)across + 1, 0, (double)along + 1}}) >= 0) {
+        if (ground_ceiling(&here, &(aabb){.high = {(double)across + 1, 0, (double)along + 1}}) >= 0) {
             return true;
         }
     }
@@ -123,7 +123,7 @@ void terrain_lift_out_of_caves(terrain_view *view, far_position *at) {
     }
     dvec3 point;
     const locale here = locale_of(view, at, &point);
-    const region column = region_around(point, (dvec3){0.5, 0.5, 0.5});
+    const aabb column = aabb_around(point, (dvec3){0.5, 0.5, 0.5});
     double above = ground_ceiling(&here, &column) + 1 - point.y;
     if (above > 0) {
         far_position top = position_moved(*at, vec3(0, (float)above, 0));

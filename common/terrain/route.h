@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     double from, to; // fractions of the travel
-    region area;
+    aabb area;
 } route_leg;
 
 route route_of(const locale *here, dvec3 start, dvec3 travel, dvec3 reach, double leg_metres);

@@ -37,12 +37,12 @@ static void cut_between(precise_polygon *outline, int axis, double low, double h
     cut(outline, axis, high, -1);
 }
 
-static region bounds_of(const precise_polygon *outline) {
-    region bounds = {outline->corners[0], outline->corners[0]};
+static aabb bounds_of(const precise_polygon *outline) {
+    aabb bounds = {outline->corners[0], outline->corners[0]};
     for (uint32_t i = 1; i < outline->count; i++) {
         dvec3 at = outline->corners[i];
-        bounds.low = region_along(bounds.low, at, (dvec3){0}).low;
-        bounds.high = region_along(bounds.high, at, (dvec3){0}).high;
+        bounds.low = aabb_along(bounds.low, at, (dvec3){0}).low;
+        bounds.high = aabb_along(bounds.high, at, (dvec3){0}).high;
     }
     return bounds;
 }
@@ -80,7 +80,7 @@ typedef struct surface_walk surface_walk;
 // Goes through the smooth surface over a region, in as few polygons as is cheap to find.
 struct surface_walk {
     const face_search *search;
-    region area;
+    aabb area;
     bool exact; // cuts the polygons to the area's sides
     void (*take)(const surface_walk *walk, precise_polygon *outline, const ground_plane *plane);
     const voxel_wall *wall;
@@ -165,7 +165,7 @@ static void walk_surface(const surface_walk *walk, const ground_patch *patch) {
 static void offer_column_parts(const face_search *search, const precise_polygon *outline, dvec3 normal,
                                const voxel_range *range) {
     int32_t cell[3] = {range->min[0], range->min[1], range->min[2]};
-    region bounds = bounds_of(outline);
+    aabb bounds = bounds_of(outline);
     if (bounds.low.y == bounds.high.y && range->max[1] > range->min[1]) {
         // It lies between two voxels. When both are edited, the voxels' own faces take its place.
         voxel_state under = locale_voxel_state(search->here, cell);
@@ -191,8 +191,8 @@ static void offer_unedited_parts(const face_search *search, const precise_polygo
     if (outline->count == 0) {
         return;
     }
-    region bounds = bounds_of(outline);
-    voxel_range range = voxels_of_region(&bounds);
+    aabb bounds = bounds_of(outline);
+    voxel_range range = voxels_of_aabb(&bounds);
     range.min[1] -= range.min[1] == bounds.low.y;
     range.max[0] -= range.max[0] == bounds.high.x && range.max[0] > range.min[0];
     range.max[2] -= range.max[2] == bounds.high.z && range.max[2] > range.min[2];
@@ -251,7 +251,7 @@ void offer_wall(const face_search *search, const voxel_wall *wall) {
 static void take_level_part(const surface_walk *walk, precise_polygon *outline, const ground_plane *plane) {
     (void)plane;
     double level = walk->wall->corners.min[1];
-    region bounds = bounds_of(outline);
+    aabb bounds = bounds_of(outline);
     if (walk->above ? bounds.low.y < level : bounds.high.y > level) {
         cut(outline, 1, level, walk->above ? -1 : 1);
         for (uint32_t i = 0; i < outline->count; i++) {
@@ -281,8 +281,8 @@ static void take_upright_part(const surface_walk *walk, precise_polygon *outline
 
 void offer_wall_part(const face_search *search, const voxel_wall *wall, bool above) {
     const voxel_range *corners = &wall->corners;
-    region area = {{corners->min[0], corners->min[1], corners->min[2]},
-                   {corners->max[0], corners->max[1], corners->max[2]}};
+    aabb area = {{corners->min[0], corners->min[1], corners->min[2]},
+                 {corners->max[0], corners->max[1], corners->max[2]}};
     if (wall->axis != 1) {
         // Any strip of ground along the wall has the wall's own heights on its edge.
         set_axis(&area.high, wall->axis, corners->max[wall->axis] + 0.125);

@@ -1,4 +1,4 @@
-// Saves and loads a terrain's edits. A piece is a count of chunks, then for each the slots that were
+// Saves and loads a terrain's edits. A piece is a count of chunks, then for each the entries that were
 // skipped before it in the slab, and its edits.
 #include "common/terrain/terrain.h"
 
@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     const edit_slab *slab;
-    size_t first, count; // slots
+    size_t first, count; // entries
 } capture_piece;
 
 struct terrain_capture {
@@ -35,12 +35,12 @@ void terrain_capture_free(terrain_capture *capture) {
 }
 
 static void plan_slab(terrain_capture *capture, const edit_slab *slab) {
-    for (size_t slot = 0; slot < slab->slots.count;) {
-        size_t first = slot;
-        for (uint64_t bytes = 0; slot < slab->slots.count && bytes < PIECE_TARGET_BYTES; slot++) {
-            bytes += edit_chunk_bytes(slab->slots.items[slot].chunk);
+    for (size_t entry = 0; entry < slab->entries.count;) {
+        size_t first = entry;
+        for (uint64_t bytes = 0; entry < slab->entries.count && bytes < PIECE_TARGET_BYTES; entry++) {
+            bytes += edit_chunk_bytes(slab->entries.items[entry].chunk);
         }
-        ARRAY_PUSH(capture->pieces, (capture_piece){slab, first, slot - first});
+        ARRAY_PUSH(capture->pieces, (capture_piece){slab, first, entry - first});
     }
 }
 
@@ -61,25 +61,25 @@ void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t
     write_varint(writer, plan->count);
     uint32_t next = 0;
     for (size_t i = 0; i < plan->count; i++) {
-        const edit_slot *slot = &plan->slab->slots.items[plan->first + i];
-        write_varint(writer, slot->index - next);
-        write_edit_chunk(writer, slot->chunk);
-        next = slot->index + 1;
+        const slab_entry *entry = &plan->slab->entries.items[plan->first + i];
+        write_varint(writer, entry->index - next);
+        write_edit_chunk(writer, entry->chunk);
+        next = entry->index + 1;
     }
 }
 
 // Reads into a store of its own, so that damage leaves the terrain as it was.
 static bool read_chunks(const terrain *ground, const int64_t slab[3], byte_reader *reader, edit_store *read) {
-    uint64_t count = read_varint_up_to(reader, SLAB_SLOTS);
+    uint64_t count = read_varint_up_to(reader, SLAB_ENTRIES_MAX);
     uint64_t index = 0;
     for (uint64_t i = 0; i < count; i++, index++) {
-        index += read_varint_up_to(reader, SLAB_SLOTS);
-        if (index >= SLAB_SLOTS) {
+        index += read_varint_up_to(reader, SLAB_ENTRIES_MAX);
+        if (index >= SLAB_ENTRIES_MAX) {
             return false;
         }
         int64_t chunk[3];
         uint64_t corner[3];
-        edit_slot_chunk(slab, (uint32_t)index, chunk);
+        slab_entry_chunk(slab, (uint32_t)index, chunk);
         chunk_corner_from_origin(ground, chunk, corner);
         edit_chunk *edits = read_edit_chunk(reader, corner);
         edit_store_put(read, chunk, edits);
@@ -101,13 +101,13 @@ bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *rea
         (read_chunks(ground, slab, reader, &read) ||
          refuse(why, FAILURE_DAMAGED, "", "a piece of voxel edits is damaged, or repeats a chunk")) &&
         edit_store_has_room(&ground->edits, read.bytes, why);
-    size_t count = whole && read.slabs.count ? read.slabs.items[0]->slots.count : 0;
+    size_t count = whole && read.slabs.count ? read.slabs.items[0]->entries.count : 0;
     for (size_t i = 0; i < count; i++) {
-        const edit_slot *slot = &read.slabs.items[0]->slots.items[i];
+        const slab_entry *entry = &read.slabs.items[0]->entries.items[i];
         int64_t chunk[3];
-        edit_slot_chunk(slab, slot->index, chunk);
-        atomic_fetch_add(&slot->chunk->holders, 1);
-        edit_store_put(&ground->edits, chunk, slot->chunk);
+        slab_entry_chunk(slab, entry->index, chunk);
+        atomic_fetch_add(&entry->chunk->holders, 1);
+        edit_store_put(&ground->edits, chunk, entry->chunk);
     }
     edit_store_free(&read);
     return whole;

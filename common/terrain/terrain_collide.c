@@ -74,7 +74,7 @@ static uint32_t touch_way_out(const contact_query *query, const far_position *ce
     bool found = false;
     for (int shift = 2; !found && shift >= 0; shift--) {
         double reach = ESCAPE_SEARCH_METRES / (1 << 2 * shift);
-        find_faces(&(face_search){query->here, region_around(query->centre, (dvec3){reach, reach, reach}),
+        find_faces(&(face_search){query->here, aabb_around(query->centre, (dvec3){reach, reach, reach}),
                                   query->centre, keep_nearest_way_out, &nearest});
         found = (double)nearest.distance < reach;
     }
@@ -238,7 +238,7 @@ static uint32_t touch_faces(const contact_query *query, manifold touches[TERRAIN
 static uint32_t touch_ground(const contact_query *query, const far_position *frame, far_vec3 centre,
                              manifold touches[TERRAIN_MAX_MANIFOLDS]) {
     const locale *here = query->here;
-    region area = region_around(query->centre, contact_reach(query));
+    aabb area = aabb_around(query->centre, contact_reach(query));
     if (locale_has_voxels(here, &area)) {
         if (locale_is_solid(here, query->centre)) {
             far_position buried = position_moved(*frame, centre);

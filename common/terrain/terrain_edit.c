@@ -94,7 +94,7 @@ static uint32_t smooth_matches(const chunk_fill *fill, int x, int z) {
     if (!air && fill->value.material != ground_material_at(&fill->here, x + 0.5, z + 0.5)) {
         return 0;
     }
-    ground_patch patch = ground_patch_under(&fill->here, &(region){{x, 0, z}, {x + 1, 0, z + 1}});
+    ground_patch patch = ground_patch_under(&fill->here, &(aabb){{x, 0, z}, {x + 1, 0, z + 1}});
     return air ? ~bits_below(-double_floor(-double_clamp(patch.high, -1, FAR_CHUNK_METRES)))
                : bits_below(double_floor(double_clamp(patch.low, -1, FAR_CHUNK_METRES)));
 }

@@ -37,7 +37,7 @@ static double clearance(const ray *line, const ground_plane *plane, double fract
     return at.y - plane_height(plane, at.x, at.z);
 }
 
-static bool meet_plane(ray *line, const ground_plane *plane, double from, double to) {
+static bool hit_plane(ray *line, const ground_plane *plane, double from, double to) {
     double before = clearance(line, plane, from);
     double after = clearance(line, plane, to);
     if (!(after <= 0 && after < before)) {
@@ -48,7 +48,7 @@ static bool meet_plane(ray *line, const ground_plane *plane, double from, double
     return report(line, fraction, plane_normal(plane), ground_material_at(&line->here, at.x, at.z));
 }
 
-static bool meet_cell(ray *line, const int32_t cell[2], double from, double to) {
+static bool hit_cell(ray *line, const int32_t cell[2], double from, double to) {
     const locale *here = &line->here;
     ground_plane planes[2];
     double heights[4];
@@ -60,18 +60,18 @@ static bool meet_cell(ray *line, const int32_t cell[2], double from, double to) 
     double before = lead + (line->travel[0] - line->travel[2]) * from;
     double after = lead + (line->travel[0] - line->travel[2]) * to;
     if ((before < 0) == (after < 0)) {
-        return meet_plane(line, &planes[before < 0], from, to);
+        return hit_plane(line, &planes[before < 0], from, to);
     }
     double middle = from + (to - from) * before / (before - after);
-    return meet_plane(line, &planes[before < 0], from, middle) ||
-           meet_plane(line, &planes[after < 0], middle, to);
+    return hit_plane(line, &planes[before < 0], from, middle) ||
+           hit_plane(line, &planes[after < 0], middle, to);
 }
 
 // The ray must not be under the surface at `from`.
-static bool meet_surface(ray *line, double from, double to) {
+static bool hit_surface(ray *line, double from, double to) {
     const locale *here = &line->here;
     if (here->ground->def.type == TERRAIN_FLAT) {
-        return meet_plane(line, &(ground_plane){here->ground->level - here->altitude}, from, to);
+        return hit_plane(line, &(ground_plane){here->ground->level - here->altitude}, from, to);
     }
     dvec3 at = ray_point(line, from);
     int32_t cell[2] = {grid_cell(here, 0, at.x), grid_cell(here, 1, at.z)};
@@ -90,7 +90,7 @@ static bool meet_surface(ray *line, double from, double to) {
             }
         }
         leaving = double_max(leaving, from);
-        if (meet_cell(line, cell, from, leaving)) {
+        if (hit_cell(line, cell, from, leaving)) {
             return true;
         }
         if (crossed < 0) {
@@ -157,7 +157,7 @@ static bool walk_voxels(ray *line, double from, double to) {
                    : leaving[0] <= leaving[2]                           ? 0
                                                                         : 2;
         double until = double_min(leaving[axis], to);
-        if (state == VOXEL_SMOOTH && meet_surface(line, from, until) && !struck_dug_ground(line, cell)) {
+        if (state == VOXEL_SMOOTH && hit_surface(line, from, until) && !struck_dug_ground(line, cell)) {
             return true;
         }
         if (leaving[axis] > to) {
@@ -203,7 +203,7 @@ bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 tr
     for (route_leg leg; route_next(&way, &leg);) {
         if (locale_has_voxels(&line.here, &leg.area)
                 ? walk_voxels(&line, leg.from, leg.to)
-                : view->ground->firm && meet_surface(&line, leg.from, leg.to)) {
+                : view->ground->firm && hit_surface(&line, leg.from, leg.to)) {
             *hit = line.hit;
             return true;
         }

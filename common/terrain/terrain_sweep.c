@@ -19,10 +19,10 @@ typedef struct {
     bool first_leg, started_inside;
     const face *struck; // NULL until there is a hit
     cast_hit hit;
-} sweep;
+} terrain_cast;
 
 // When the shape comes within the stopping gap of the face's plane, or more than 1 if it cannot hit it.
-static float plane_time(const sweep *moving, const face *ground) {
+static float plane_time(const terrain_cast *moving, const face *ground) {
     float closing = -vec3_dot(ground->normal, moving->travel);
     float height = face_height(ground, vec3(0, 0, 0));
     float extent = shape_extent(moving->body, ground->normal);
@@ -35,7 +35,7 @@ static float plane_time(const sweep *moving, const face *ground) {
 }
 
 static void keep_face_ahead(void *context, const face *found) {
-    sweep *moving = context;
+    terrain_cast *moving = context;
     moving->started_inside =
         moving->started_inside || (moving->first_leg && face_cuts_shape(found, moving->body));
     if (plane_time(moving, found) <= 1) {
@@ -43,11 +43,11 @@ static void keep_face_ahead(void *context, const face *found) {
     }
 }
 
-static bool is_sooner(const sweep *moving, float fraction) {
+static bool is_sooner(const terrain_cast *moving, float fraction) {
     return !moving->struck || fraction < moving->hit.fraction;
 }
 
-static void meet_inside(sweep *moving, const face *ground) {
+static void hit_inside(terrain_cast *moving, const face *ground) {
     float fraction = plane_time(moving, ground);
     if (!is_sooner(moving, fraction) || face_plane_gap(ground, moving->body) < -moving->slack) {
         return;
@@ -86,7 +86,7 @@ static void meet_inside(sweep *moving, const face *ground) {
 }
 
 // True when the whole face stays behind the shape, along a unit direction, until `fraction`.
-static bool stays_behind(const sweep *moving, const face *ground, far_vec3 direction, float fraction) {
+static bool stays_behind(const terrain_cast *moving, const face *ground, far_vec3 direction, float fraction) {
     float rear = float_min(0, vec3_dot(direction, moving->travel) * fraction) -
                  shape_extent(moving->body, direction) + moving->slack;
     for (uint32_t i = 0; i < ground->outline.count; i++) {
@@ -97,7 +97,7 @@ static bool stays_behind(const sweep *moving, const face *ground, far_vec3 direc
     return true;
 }
 
-static bool is_out_of_the_way(const sweep *moving, const face *ground) {
+static bool is_out_of_the_way(const terrain_cast *moving, const face *ground) {
     float fraction = moving->struck ? moving->hit.fraction : 1;
     if (moving->struck && stays_behind(moving, ground, moving->hit.normal, fraction)) {
         return true;
@@ -111,7 +111,7 @@ static bool is_out_of_the_way(const sweep *moving, const face *ground) {
     return false;
 }
 
-static bool cast_at_triangle(const sweep *moving, const convex *target, cast_hit *hit) {
+static bool cast_at_triangle(const terrain_cast *moving, const convex *target, cast_hit *hit) {
     convex mover = convex_of_shape(moving->body);
     if (!convex_cast(&mover, moving->travel, target, hit)) {
         return false;
@@ -129,7 +129,7 @@ static bool cast_at_triangle(const sweep *moving, const convex *target, cast_hit
     return struck;
 }
 
-static void meet_rim(sweep *moving, const face *ground) {
+static void hit_rim(terrain_cast *moving, const face *ground) {
     if (ground == moving->struck || !is_sooner(moving, plane_time(moving, ground)) ||
         is_out_of_the_way(moving, ground)) {
         return;
@@ -172,18 +172,18 @@ bool terrain_cast_shape(terrain_view *view, const far_position *frame, const pla
                          double_max(LEG_METRES, double_max(reach.x, double_max(reach.y, reach.z))));
     for (route_leg leg; route_next(&way, &leg);) {
         dvec3 centre = dvec3_add_scaled(way.start, way.travel, leg.from);
-        sweep moving = {view, &query.body, dvec3_rounded(dvec3_scale(way.travel, leg.to - leg.from)),
-                        shape_slack(&mover->form), leg.from == 0};
+        terrain_cast moving = {view, &query.body, dvec3_rounded(dvec3_scale(way.travel, leg.to - leg.from)),
+                               shape_slack(&mover->form), leg.from == 0};
         view->faces.count = 0;
         find_faces(&(face_search){&here, leg.area, centre, keep_face_ahead, &moving});
         if (moving.started_inside) {
             return report_inside(view, frame, mover, travel, hit);
         }
         for (size_t i = 0; i < view->faces.count; i++) {
-            meet_inside(&moving, &view->faces.items[i]);
+            hit_inside(&moving, &view->faces.items[i]);
         }
         for (size_t i = 0; i < view->faces.count; i++) {
-            meet_rim(&moving, &view->faces.items[i]);
+            hit_rim(&moving, &view->faces.items[i]);
         }
         if (moving.struck) {
             *hit = (cast_hit){(float)(leg.from + (leg.to - leg.from) * (double)moving.hit.fraction),

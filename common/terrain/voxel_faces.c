@@ -185,7 +185,7 @@ void find_faces(const face_search *search) {
     if (!has_voxels) {
         return;
     }
-    voxel_range range = voxels_of_region(&search->area);
+    voxel_range range = voxels_of_aabb(&search->area);
     for (int32_t x = range.min[0]; x <= range.max[0]; x = next_window(x, range.max[0])) {
         for (int32_t y = range.min[1]; y <= range.max[1]; y = next_window(y, range.max[1])) {
             for (int32_t z = range.min[2]; z <= range.max[2]; z = next_window(z, range.max[2])) {

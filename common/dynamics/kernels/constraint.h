@@ -165,8 +165,8 @@ LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *
     for (uint32_t lane = 0; lane < LANES; lane++) {
         const contact *touch = contact_in_lane(job, batch, lane);
         data[lane] = touch->data;
-        c->a[lane] = touch->actor_a;
-        c->b[lane] = touch->actor_b;
+        c->a[lane] = touch->body_a;
+        c->b[lane] = touch->body_b;
     }
     side a;
     side b;

@@ -6,7 +6,7 @@ enum {
     PREFETCH_PAIRS = 32
 };
 
-// Adds the square of the distance on this axis to `squares`, and marks the lanes that are apart on it.
+// Adds the square of the distance on this axis to `squares`, and flags the lanes that are apart on it.
 LANE_INLINE lane_u apart_on_axis(lane_f packed_a, lane_f packed_b, lane_u *squares) {
     lane_u a = lane_bits(packed_a);
     lane_u b = lane_bits(packed_b);

@@ -88,7 +88,7 @@ LANE_INLINE lane_f pack_axis(lane_u lattice, lane_f centre, lane_f half) {
     return lane_from_bits(middle << 16 | lane_truncate(lane_min(half * 128.0f + 1.6f, lane_all(32768))));
 }
 
-// Also clears each one's actor.
+// Also clears each one's index among the near bodies.
 LANE_INLINE void store_bounds(swept_bounds *all, const uint32_t slots[LANES], const row_lanes *rows,
                               const bounds_lanes *swept) {
     void *records[LANES];

@@ -6,16 +6,16 @@
 #include "common/terrain/terrain_collide.h"
 
 enum {
-    MEETINGS_MAX = 2 * TERRAIN_MAX_MANIFOLDS
+    PAIR_MANIFOLDS_MAX = 2 * TERRAIN_MAX_MANIFOLDS
 };
 
-// In the frame of A's centre. For a meeting that lies ahead, the points and the offset are as they
+// In the frame of A's centre. For one made at a time of impact, the points and the offset are as they
 // will be, and the separations are as they are now.
 typedef struct {
     manifold touch;
     far_vec3 offset; // to B's centre
-    bool ahead;
-} meeting;
+    bool at_impact;
+} pair_manifold;
 
 // True when `high` is to be body A: the dynamic one, or else the smaller.
 static inline bool high_leads(const body_profile *low, const body_profile *high) {
@@ -24,7 +24,8 @@ static inline bool high_leads(const body_profile *low, const body_profile *high)
     return low_is_dynamic != high_is_dynamic ? high_is_dynamic : high->outer_radius < low->outer_radius;
 }
 
-bool meet_bodies(const actor *a, const actor *b, meeting *met);
-// Passing right through a sensor during the tick counts. `met` gets no points.
-bool meet_sensor(const actor *a, const actor *b, meeting *met);
-uint32_t meet_terrain(terrain_view *ground, const actor *a, meeting met[MEETINGS_MAX]);
+bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *found);
+// Passing right through a sensor during the tick counts. `found` gets no points.
+bool manifold_of_sensor(const near_body *a, const near_body *b, pair_manifold *found);
+uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
+                              pair_manifold found[PAIR_MANIFOLDS_MAX]);

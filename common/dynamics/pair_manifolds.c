@@ -1,24 +1,25 @@
-// A manifold where bodies are close, and otherwise one from where their paths meet. Taking the
+// A manifold where bodies are close, and otherwise one from their time of impact. Taking the
 // second from a sweep, not from a wide margin, keeps a fast body from hitting what it only passes.
-#include "common/dynamics/meeting.h"
+#include "common/dynamics/pair_manifolds.h"
 
 // Above this, a float is too coarse at the far end of a shape.
 #define LARGE_SHAPE_METRES 16.0f
 // Normals closer than this belong to one surface.
 #define SAME_SURFACE_COSINE 0.9999f
 
-bool may_meet(const body_def *a, const body_def *b) {
+bool may_collide(const body_def *a, const body_def *b) {
     if (!(a->layer & b->mask) || !(b->layer & a->mask) || (a->sensor && b->sensor)) {
         return false;
     }
     return a->sensor || b->sensor || a->motion == MOTION_DYNAMIC || b->motion == MOTION_DYNAMIC;
 }
 
-static inline placed_shape place_first(const actor *a) {
+static inline placed_shape place_first(const near_body *a) {
     return (placed_shape){a->profile->def.form, vec3(0, 0, 0), a->axes};
 }
 
-static inline placed_shape place_second(const actor *a, const actor *b, far_vec3 offset, float reach) {
+static inline placed_shape place_second(const near_body *a, const near_body *b, far_vec3 offset,
+                                        float reach) {
     if (b->profile->core_radius > LARGE_SHAPE_METRES) {
         return shape_place_near(&b->profile->def.form, &b->position, b->rotation, &a->position,
                                 a->profile->outer_radius + reach + 1);
@@ -26,11 +27,11 @@ static inline placed_shape place_second(const actor *a, const actor *b, far_vec3
     return (placed_shape){b->profile->def.form, offset, b->axes};
 }
 
-static float slop_of(const actor *a) {
+static float slop_of(const near_body *a) {
     return float_min(CONTACT_SLOP_METRES, 0.1f * a->profile->inner_radius);
 }
 
-static placed_shape place_shrunk(const actor *a) {
+static placed_shape place_shrunk(const near_body *a) {
     return (placed_shape){shape_shrunk(&a->profile->def.form, slop_of(a)), vec3(0, 0, 0), a->axes};
 }
 
@@ -43,18 +44,19 @@ static inline bool collide(const placed_shape *a, const placed_shape *b, float m
     return true;
 }
 
-static meeting meeting_ahead(const manifold *touch, far_vec3 offset, far_vec3 travelled) {
-    meeting met = {*touch, vec3_sub(offset, travelled), true};
+static pair_manifold manifold_at_impact(const manifold *touch, far_vec3 offset, far_vec3 travelled) {
+    pair_manifold found = {*touch, vec3_sub(offset, travelled), true};
     for (uint32_t i = 0; i < touch->count; i++) {
-        met.touch.points[i].point = vec3_sub(touch->points[i].point, travelled);
-        met.touch.points[i].separation += vec3_dot(touch->normal, travelled);
+        found.touch.points[i].point = vec3_sub(touch->points[i].point, travelled);
+        found.touch.points[i].separation += vec3_dot(touch->normal, travelled);
     }
-    return met;
+    return found;
 }
 
 // True when A heads into a face that it will only graze, such as the side of the next of two floor
 // tiles that are level with each other. A round body meets that tile's edge, and at a shallow angle.
-static bool only_grazes(const actor *a, const placed_shape *second, far_vec3 travel, const manifold *touch) {
+static bool only_grazes(const near_body *a, const placed_shape *second, far_vec3 travel,
+                        const manifold *touch) {
     float closing = vec3_dot(travel, touch->normal);
     float share = a->profile->def.form.radius > 0 ? 0.03f : 1;
     if (closing < share * float_max(0.4f * slop_of(a), 0.3f * vec3_length(travel))) {
@@ -73,7 +75,7 @@ static bool only_grazes(const actor *a, const placed_shape *second, far_vec3 tra
                        &hit);
 }
 
-bool meet_bodies(const actor *a, const actor *b, meeting *met) {
+bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *found) {
     far_vec3 offset = position_offset(&a->position, &b->position);
     far_vec3 travel = vec3_sub(a->travel, b->travel);
     float margin = a->margin + b->margin;
@@ -84,12 +86,12 @@ bool meet_bodies(const actor *a, const actor *b, meeting *met) {
     }
     placed_shape first = place_first(a);
     placed_shape second = place_second(a, b, offset, margin + distance);
-    if (collide(&first, &second, margin, &met->touch)) {
-        met->offset = offset;
-        met->ahead = false;
+    if (collide(&first, &second, margin, &found->touch)) {
+        found->offset = offset;
+        found->at_impact = false;
         // Gravity alone presses a body onto an edge that it barely rests on, and that is no graze.
         far_vec3 driven = vec3_sub(a->coasting, b->coasting);
-        return b->profile->def.motion == MOTION_DYNAMIC || !only_grazes(a, &second, driven, &met->touch);
+        return b->profile->def.motion == MOTION_DYNAMIC || !only_grazes(a, &second, driven, &found->touch);
     }
     if (distance <= margin) {
         return false;
@@ -104,11 +106,11 @@ bool meet_bodies(const actor *a, const actor *b, meeting *met) {
     if (!collide(&first, &second, margin, &touch)) {
         return false;
     }
-    *met = meeting_ahead(&touch, offset, first.centre);
+    *found = manifold_at_impact(&touch, offset, first.centre);
     return true;
 }
 
-bool meet_sensor(const actor *a, const actor *b, meeting *met) {
+bool manifold_of_sensor(const near_body *a, const near_body *b, pair_manifold *found) {
     far_vec3 offset = position_offset(&a->position, &b->position);
     far_vec3 travel = vec3_sub(a->coasting, b->coasting);
     float distance = vec3_length(travel);
@@ -117,26 +119,29 @@ bool meet_sensor(const actor *a, const actor *b, meeting *met) {
     cast_hit hit;
     manifold touch;
     if (collide(&first, &second, 0, &touch)) {
-        *met = (meeting){{.normal = touch.normal, .points[0].point = touch.points[0].point}, offset, false};
+        *found = (pair_manifold){
+            {.normal = touch.normal, .points[0].point = touch.points[0].point}, offset, false};
         return true;
     }
     if (distance > CONTACT_MARGIN_METRES && cast_shape(&first, travel, &second, &hit)) {
-        *met = (meeting){{.normal = vec3_negate(hit.normal), .points[0].point = hit.point}, offset, true};
+        *found =
+            (pair_manifold){{.normal = vec3_negate(hit.normal), .points[0].point = hit.point}, offset, true};
         return true;
     }
     return false;
 }
 
-static bool has_surface(const meeting *met, uint32_t count, far_vec3 normal) {
+static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 normal) {
     for (uint32_t i = 0; i < count; i++) {
-        if (vec3_dot(met[i].touch.normal, normal) > SAME_SURFACE_COSINE) {
+        if (vec3_dot(found[i].touch.normal, normal) > SAME_SURFACE_COSINE) {
             return true;
         }
     }
     return false;
 }
 
-uint32_t meet_terrain(terrain_view *ground, const actor *a, meeting met[MEETINGS_MAX]) {
+uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
+                              pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     const far_vec3 zero = vec3(0, 0, 0);
     float margin = a->margin + CONTACT_MARGIN_METRES / 2;
     placed_shape body = place_first(a);
@@ -145,7 +150,7 @@ uint32_t meet_terrain(terrain_view *ground, const actor *a, meeting met[MEETINGS
     // What it touches already will turn it aside, so the sweep follows those surfaces.
     far_vec3 travel = a->travel;
     for (uint32_t i = 0; i < now; i++) {
-        met[i] = (meeting){touches[i], zero, false};
+        found[i] = (pair_manifold){touches[i], zero, false};
         travel =
             vec3_add_scaled(travel, touches[i].normal, -float_max(vec3_dot(travel, touches[i].normal), 0));
     }
@@ -161,8 +166,8 @@ uint32_t meet_terrain(terrain_view *ground, const actor *a, meeting met[MEETINGS
     uint32_t later = terrain_collide(ground, &a->position, &body, margin, touches);
     uint32_t count = now;
     for (uint32_t i = 0; i < later; i++) {
-        if (vec3_dot(touches[i].normal, travel) > 0 && !has_surface(met, now, touches[i].normal)) {
-            met[count++] = meeting_ahead(&touches[i], zero, body.centre);
+        if (vec3_dot(touches[i].normal, travel) > 0 && !has_surface(found, now, touches[i].normal)) {
+            found[count++] = manifold_at_impact(&touches[i], zero, body.centre);
         }
     }
     return count;

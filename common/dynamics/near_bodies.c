@@ -3,17 +3,17 @@
 #include "common/dynamics/scene_state.h"
 
 enum {
-    ACTOR_GRAIN = 128
+    NEAR_BODY_GRAIN = 128
 };
 
-actor actor_of(const scene *physics, uint32_t slot) {
+near_body near_body_of(const scene *physics, uint32_t slot) {
     const step_timing *timing = &physics->timing;
     body_row row = store_row(&physics->bodies, slot);
     const body_profile *profile = row_profile(&physics->bodies, row);
     float falling_seconds = (timing->tick_seconds + timing->substep_seconds) / 2;
     float turning =
         vec3_length(row_vec3(row.block->spin, row.lane)) * profile->core_radius * timing->tick_seconds;
-    return (actor){
+    return (near_body){
         .position = row_position(&physics->bodies, row),
         .profile = profile,
         .coasting = vec3_scale(row_vec3(row.block->velocity, row.lane), timing->tick_seconds),
@@ -27,7 +27,7 @@ actor actor_of(const scene *physics, uint32_t slot) {
 }
 
 static void fill_solver_body(scene *physics, size_t index, body_row row) {
-    const actor *body = &physics->actors.items[index];
+    const near_body *body = &physics->near_bodies.items[index];
     const body_profile *profile = body->profile;
     solver_body hot = {.velocity = row_vec3(row.block->velocity, row.lane),
                        .inverse_mass = profile->inverse_mass,
@@ -50,9 +50,9 @@ static void fill_solver_body(scene *physics, size_t index, body_row row) {
                                                           .rotation = body->rotation};
 }
 
-// A few actors among many bodies are far apart in memory, and each row spans many cache lines.
-static inline void prefetch_actors(const scene *physics, size_t index, size_t end) {
-    const uint32_t *slots = physics->actor_slots.items;
+// A few near bodies among many others are far apart in memory, and each row spans many cache lines.
+static inline void prefetch_rows(const scene *physics, size_t index, size_t end) {
+    const uint32_t *slots = physics->near_slots.items;
     if (index + 12 < end) {
         prefetch(&physics->bodies.slots.items[slots[index + 12]].row);
         prefetch(&physics->bodies.slots.items[slots[index + 12]].chunk);
@@ -68,9 +68,9 @@ static inline void prefetch_actors(const scene *physics, size_t index, size_t en
 
 // Other threads read some of these on the last tick.
 static inline void prefetch_outputs(const scene *physics, size_t index) {
-    prefetch_to_write(&physics->bounds.items[physics->actor_slots.items[index]]);
-    prefetch_to_write(&physics->actors.items[index]);
-    prefetch_to_write(&physics->actors.items[index].rotation);
+    prefetch_to_write(&physics->bounds.items[physics->near_slots.items[index]]);
+    prefetch_to_write(&physics->near_bodies.items[index]);
+    prefetch_to_write(&physics->near_bodies.items[index].rotation);
     prefetch_to_write(&physics->solving.bodies.items[index]);
     prefetch_to_write(&physics->solving.moves.items[index]);
     prefetch_to_write(&physics->solving.extras.items[index]);
@@ -80,23 +80,23 @@ static void gather_task(void *context, size_t begin, size_t end, uint32_t worker
     (void)worker;
     scene *physics = context;
     for (size_t i = begin ? begin : 1; i < end; i++) {
-        prefetch_actors(physics, i, physics->actor_slots.count);
+        prefetch_rows(physics, i, physics->near_slots.count);
         prefetch_outputs(physics, i + 8 < end ? i + 8 : i);
-        uint32_t slot = physics->actor_slots.items[i];
-        uint32_t *word = &physics->bounds.items[slot].radius_and_actor;
-        *word = (*word & ~(uint32_t)BOUNDS_ACTOR_MASK) | (uint32_t)i;
+        uint32_t slot = physics->near_slots.items[i];
+        uint32_t *word = &physics->bounds.items[slot].radius_and_index;
+        *word = (*word & ~(uint32_t)BOUNDS_INDEX_MASK) | (uint32_t)i;
         atomic_init(&physics->in_contact.items[i], false);
-        physics->actors.items[i] = actor_of(physics, slot);
+        physics->near_bodies.items[i] = near_body_of(physics, slot);
         fill_solver_body(physics, i, store_row(&physics->bodies, slot));
     }
 }
 
-// Appends the slots that any worker marked in one page, and clears the marks.
+// Appends the slots of one page that are in any worker's set, and takes them out.
 static void enlist_page(scene *physics, size_t page) {
     uint64_t words[PAGE_WORDS];
     bool any = false;
     for (size_t i = 0; i < physics->workers.count; i++) {
-        slot_marks *near = &physics->workers.items[i].near;
+        slot_bitset *near = &physics->workers.items[i].near;
         if (near->pages.items[page]) {
             uint64_t *own = &near->bits.items[page * PAGE_WORDS];
             for (size_t word = 0; word < PAGE_WORDS; word++) {
@@ -111,29 +111,29 @@ static void enlist_page(scene *physics, size_t page) {
         for (uint64_t bits = words[word]; bits; bits &= bits - 1) {
             uint32_t slot = (uint32_t)(page * PAGE_WORDS + word) * 64 + (uint32_t)__builtin_ctzll(bits);
             if (slot != 0) {
-                ARRAY_PUSH(physics->actor_slots, slot);
+                ARRAY_PUSH(physics->near_slots, slot);
             }
         }
     }
 }
 
-void actors_gather(scene *physics) {
-    physics->actor_slots.count = 0;
-    ARRAY_PUSH(physics->actor_slots, 0);
+void near_bodies_gather(scene *physics) {
+    physics->near_slots.count = 0;
+    ARRAY_PUSH(physics->near_slots, 0);
     for (size_t page = 0; page < physics->workers.items[0].near.pages.count; page++) {
         enlist_page(physics, page);
     }
-    size_t count = physics->actor_slots.count;
-    ARRAY_RESIZE(physics->actors, count);
+    size_t count = physics->near_slots.count;
+    ARRAY_RESIZE(physics->near_bodies, count);
     ARRAY_RESIZE(physics->in_contact, count);
     atomic_init(&physics->in_contact.items[0], false);
     solver_resize(&physics->solving, count);
-    physics->actors.items[0] =
-        (actor){.profile = slot_profile(physics, 0), .margin = CONTACT_MARGIN_METRES / 2};
+    physics->near_bodies.items[0] =
+        (near_body){.profile = slot_profile(physics, 0), .margin = CONTACT_MARGIN_METRES / 2};
     physics->solving.bodies.items[0] = (solver_body){0};
     physics->solving.moves.items[0] = (solver_move){0};
     physics->solving.extras.items[0] = (solver_extra){0};
-    workers_run(physics->options.pool, count, ACTOR_GRAIN, gather_task, physics);
+    workers_run(physics->options.pool, count, NEAR_BODY_GRAIN, gather_task, physics);
 }
 
 static void commit_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -141,8 +141,8 @@ static void commit_task(void *context, size_t begin, size_t end, uint32_t worker
     scene *physics = context;
     float still_metres = SLEEP_SPEED * physics->timing.tick_seconds;
     for (size_t i = begin; i < end; i++) {
-        prefetch_actors(physics, i, physics->actor_slots.count);
-        uint32_t slot = physics->actor_slots.items[i];
+        prefetch_rows(physics, i, physics->near_slots.count);
+        uint32_t slot = physics->near_slots.items[i];
         if (!store_is_awake(&physics->bodies, slot)) {
             continue;
         }
@@ -164,8 +164,8 @@ static void commit_task(void *context, size_t begin, size_t end, uint32_t worker
     }
 }
 
-workers_loop actors_start_commit(scene *physics) {
-    size_t count = physics->actor_slots.count;
-    return workers_start(physics->options.pool, count > ACTOR_GRAIN, count, ACTOR_GRAIN, commit_task,
+workers_loop near_bodies_start_commit(scene *physics) {
+    size_t count = physics->near_slots.count;
+    return workers_start(physics->options.pool, count > NEAR_BODY_GRAIN, count, NEAR_BODY_GRAIN, commit_task,
                          physics);
 }
