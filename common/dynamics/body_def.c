@@ -1,15 +1,105 @@
 // Checks, writes and reads body definitions and states.
 #include "common/dynamics/body_def.h"
 
-#include "common/base/memory.h"
+#include "common/base/random.h"
+
+#define TYPE_OF(type)                                                                                        \
+    _Generic((type)0, float : PROPERTY_FLOAT, uint32_t : PROPERTY_UNSIGNED, bool : PROPERTY_BOOL)
+#define AS_DATA(type, name, NAME, bit, flag, usual, low, high, help)                                         \
+    {#name, TYPE_OF(type), offsetof(body_def, name), 1u << (bit), flag, (float)(low), (float)(high)},
+#define AS_DEFAULT(type, name, NAME, bit, flag, usual, ...) .name = (type)(usual),
+#define AS_FLAG(type, name, NAME, bit, flag, ...) | (flag)
+
+const body_property body_properties[BODY_PROPERTY_COUNT] = {BODY_PROPERTIES(AS_DATA)};
+static const body_def defaults = {BODY_PROPERTIES(AS_DEFAULT)};
+
+enum {
+    KNOWN_FLAGS = BODY_FLAG_CHARACTER | BODY_FLAG_PASSES_CHARACTERS BODY_PROPERTIES(AS_FLAG)
+};
+
+#define FOR_PROPERTIES(row)                                                                                  \
+    for (const body_property *row = body_properties; (row) < body_properties + BODY_PROPERTY_COUNT; (row)++)
 
 body_def body_def_default(void) {
-    return (body_def){.form = shape_sphere(0.5f),
-                      .density = 1000,
-                      .friction = 0.6f,
-                      .gravity_scale = 1,
-                      .layer = 1,
-                      .mask = UINT32_MAX};
+    body_def def = defaults;
+    def.form = shape_sphere(0.5f);
+    return def;
+}
+
+uint32_t body_property_get(const body_property *property, const body_def *def) {
+    const void *member = (const char *)def + property->offset;
+    if (property->type == PROPERTY_BOOL) {
+        return *(const bool *)member;
+    }
+    uint32_t word;
+    memcpy(&word, member, sizeof word);
+    return word;
+}
+
+void body_property_set(const body_property *property, body_def *def, uint32_t word) {
+    void *member = (char *)def + property->offset;
+    if (property->type == PROPERTY_BOOL) {
+        *(bool *)member = word;
+    } else {
+        memcpy(member, &word, sizeof word);
+    }
+}
+
+uint32_t body_def_flags(const body_def *def) {
+    uint32_t flags = (def->character ? BODY_FLAG_CHARACTER : 0u) |
+                     (def->passes_characters ? BODY_FLAG_PASSES_CHARACTERS : 0u);
+    FOR_PROPERTIES(row) {
+        if (row->flag && body_property_get(row, def) != body_property_get(row, &defaults)) {
+            flags |= row->flag;
+        }
+    }
+    return flags;
+}
+
+// The properties as they are stored and hashed: those without a flag, the flags, and then each number whose
+// flag is set.
+typedef struct {
+    uint32_t words[BODY_PROPERTY_COUNT + 1];
+    uint32_t count, flags_at;
+} property_words;
+
+static property_words words_of(const body_def *def) {
+    property_words stored = {0};
+    FOR_PROPERTIES(row) {
+        if (!row->flag) {
+            stored.words[stored.count++] = body_property_get(row, def);
+        }
+    }
+    uint32_t flags = body_def_flags(def);
+    stored.flags_at = stored.count;
+    stored.words[stored.count++] = flags;
+    FOR_PROPERTIES(row) {
+        if (row->type != PROPERTY_BOOL && (flags & row->flag)) {
+            stored.words[stored.count++] = body_property_get(row, def);
+        }
+    }
+    return stored;
+}
+
+bool body_defs_equal(const body_def *a, const body_def *b) {
+    const property_words first = words_of(a);
+    const property_words second = words_of(b);
+    return memcmp(&a->form, &b->form, sizeof a->form) == 0 && a->motion == b->motion &&
+           memcmp(&first, &second, sizeof first) == 0;
+}
+
+uint64_t body_def_digest(const body_def *def) {
+    uint64_t digest = mix_in(0, def->form.type);
+    digest = mix_in(digest, float_bits(def->form.half_extents.x));
+    digest = mix_in(digest, float_bits(def->form.half_extents.y));
+    digest = mix_in(digest, float_bits(def->form.half_extents.z));
+    digest = mix_in(digest, float_bits(def->form.radius));
+    digest = mix_in(digest, def->motion);
+    const property_words stored = words_of(def);
+    for (uint32_t i = 0; i < stored.count; i++) {
+        digest = mix_in(digest, stored.words[i]);
+    }
+    return digest;
 }
 
 bool check_range(float value, float low, float high, const char *field, failure *why) {
@@ -37,12 +127,13 @@ bool body_def_check(const body_def *def, failure *why) {
                       "kinematic one may be larger",
                       (double)BODY_MAX_DYNAMIC_METRES, (double)shape_outer_radius(&def->form));
     }
-    return check_range(def->density, 0.01f, 1e6f, "density", why) &&
-           check_range(def->friction, 0, 100, "friction", why) &&
-           check_range(def->restitution, 0, 1, "restitution", why) &&
-           check_range(def->gravity_scale, -100, 100, "gravity_scale", why) &&
-           check_range(def->linear_damping, 0, 1000, "linear_damping", why) &&
-           check_range(def->angular_damping, 0, 1000, "angular_damping", why);
+    FOR_PROPERTIES(row) {
+        if (row->type == PROPERTY_FLOAT &&
+            !check_range(float_from_bits(body_property_get(row, def)), row->low, row->high, row->name, why)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool body_state_check(const body_state *state, failure *why) {
@@ -82,30 +173,35 @@ far_vec3 read_vec3(byte_reader *reader) {
 void write_body_def(byte_writer *writer, const body_def *def) {
     write_shape(writer, &def->form);
     write_u8(writer, (uint8_t)def->motion);
-    const float values[] = {def->density,       def->friction,       def->restitution,
-                            def->gravity_scale, def->linear_damping, def->angular_damping};
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        write_f32(writer, values[i]);
+    const property_words stored = words_of(def);
+    for (uint32_t i = 0; i < stored.count; i++) {
+        if (i == stored.flags_at) {
+            write_varint(writer, stored.words[i]);
+        } else {
+            write_u32(writer, stored.words[i]);
+        }
     }
-    write_u32(writer, def->layer);
-    write_u32(writer, def->mask);
-    write_varint(writer, body_def_flags(def));
 }
 
 body_def read_body_def(byte_reader *reader) {
-    body_def def = {.form = read_shape(reader)};
+    body_def def = defaults;
+    def.form = read_shape(reader);
     def.motion = (body_motion)read_u8(reader);
-    float *values[] = {&def.density,       &def.friction,       &def.restitution,
-                       &def.gravity_scale, &def.linear_damping, &def.angular_damping};
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        *values[i] = read_f32(reader);
+    FOR_PROPERTIES(row) {
+        if (!row->flag) {
+            body_property_set(row, &def, read_u32(reader));
+        }
     }
-    def.layer = read_u32(reader);
-    def.mask = read_u32(reader);
-    uint64_t flags = read_known_varint(reader, 7);
-    def.sensor = flags & 1;
-    def.character = flags & 2;
-    def.passes_characters = flags & 4;
+    uint64_t flags = read_known_varint(reader, KNOWN_FLAGS);
+    def.character = flags & BODY_FLAG_CHARACTER;
+    def.passes_characters = flags & BODY_FLAG_PASSES_CHARACTERS;
+    FOR_PROPERTIES(row) {
+        if (flags & row->flag) {
+            body_property_set(row, &def,
+                              row->type == PROPERTY_BOOL ? !body_property_get(row, &defaults)
+                                                         : read_u32(reader));
+        }
+    }
     reader->failed = reader->failed || !body_def_check(&def, NULL);
     return def;
 }

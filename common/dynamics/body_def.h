@@ -1,6 +1,7 @@
 // What a rigid body is made of, apart from where it is and how it moves.
 #pragma once
 
+#include "common/dynamics/body_properties.h"
 #include "common/shapes/shape.h"
 
 #define GRAVITY_MAX 1000.0f    // m/s^2
@@ -16,14 +17,13 @@ typedef enum {
     MOTION_KINEMATIC = 2
 } body_motion;
 
+#define BODY_MEMBER(type, name, ...) type name;
+
 typedef struct {
     shape form;
     body_motion motion;
-    float density, friction, restitution, gravity_scale;
-    float linear_damping, angular_damping; // per second
     // Two bodies meet when each one's mask has a bit of the other's layer. Terrain is on layer 1.
-    uint32_t layer, mask;
-    bool sensor; // reports overlaps, and neither pushes nor is pushed
+    BODY_PROPERTIES(BODY_MEMBER)
     // Set from a character's settings, so that others know it for one. The scene does not read them.
     bool character, passes_characters;
 } body_def;
@@ -38,9 +38,14 @@ typedef struct {
     far_vec3 velocity, angular_velocity;
 } body_state;
 
-static inline uint32_t body_def_flags(const body_def *def) {
-    return (uint32_t)(def->sensor | def->character << 1 | def->passes_characters << 2);
-}
+// A property's value as a word: a float's bits, so that 0 and -0 stay apart, or else the number.
+uint32_t body_property_get(const body_property *property, const body_def *def);
+void body_property_set(const body_property *property, body_def *def, uint32_t word);
+uint32_t body_def_flags(const body_def *def);
+
+// Both go by bits, as a save does.
+bool body_defs_equal(const body_def *a, const body_def *b);
+uint64_t body_def_digest(const body_def *def);
 
 // A dynamic sphere of radius 0.5.
 body_def body_def_default(void);

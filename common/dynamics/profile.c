@@ -1,32 +1,6 @@
 // The table of body profiles: a chained hash table with counted users.
 #include "common/dynamics/profile.h"
 
-#include "common/base/random.h"
-
-enum {
-    DEF_WORDS = 15
-};
-
-// Bits rather than values, so that 0 and -0 stay apart, as they do in a save.
-static void words_of(const body_def *def, uint32_t words[DEF_WORDS]) {
-    const uint32_t all[DEF_WORDS] = {def->form.type,
-                                     float_bits(def->form.half_extents.x),
-                                     float_bits(def->form.half_extents.y),
-                                     float_bits(def->form.half_extents.z),
-                                     float_bits(def->form.radius),
-                                     def->motion,
-                                     float_bits(def->density),
-                                     float_bits(def->friction),
-                                     float_bits(def->restitution),
-                                     float_bits(def->gravity_scale),
-                                     float_bits(def->linear_damping),
-                                     float_bits(def->angular_damping),
-                                     def->layer,
-                                     def->mask,
-                                     body_def_flags(def)};
-    memcpy(words, all, sizeof all);
-}
-
 static body_profile derive(const body_def *def, const step_timing *timing) {
     body_profile made = {
         .half_extents = def->form.half_extents,
@@ -83,16 +57,9 @@ void profiles_free(profile_table *table) {
 }
 
 uint32_t profile_acquire(profile_table *table, const body_def *def, const step_timing *timing) {
-    uint32_t words[DEF_WORDS];
-    words_of(def, words);
-    uint64_t digest = 0;
-    for (int i = 0; i < DEF_WORDS; i++) {
-        digest = mix_in(digest, words[i]);
-    }
+    uint64_t digest = body_def_digest(def);
     for (uint32_t index = *bucket_of(table, digest); index; index = table->all.items[index].next) {
-        uint32_t others[DEF_WORDS];
-        words_of(&table->all.items[index].def, others);
-        if (memcmp(words, others, sizeof words) == 0) {
+        if (body_defs_equal(def, &table->all.items[index].def)) {
             table->all.items[index].users++;
             return index;
         }

@@ -78,6 +78,9 @@ static bool read_rotation_field(const json *value, void *member, const void *ori
 }
 
 #define PART(member, bit) MEMBER(entity_def, member), .tag = (bit)
+#define FIELD_OF(type) _Generic((type)0, float : FIELD_FLOAT, uint32_t : FIELD_UNSIGNED, bool : FIELD_BOOL)
+#define PROPERTY_FIELD(type, name, NAME, bit, flag, usual, low, high, text)                                  \
+    {#name, FIELD_OF(type), PART(body.name, CHANGE_##NAME), .min = (low), .max = (high), .help = (text)},
 
 static const json_field entity_fields[] = {
     // These come first, since each gives the body defaults of its own.
@@ -101,21 +104,7 @@ static const json_field entity_fields[] = {
      .fallback = "{\"type\":\"sphere\"}", .help = "A sphere, a capsule or a box."},
     {"motion", FIELD_CHOICE, PART(body.motion, CHANGE_MOTION), .choices = motion_names,
      .help = "Whether forces move it, nothing does, or only its velocity does."},
-    {"density", FIELD_FLOAT, PART(body.density, CHANGE_DENSITY), .min = 0.01, .max = 1e6,
-     .help = "In kilograms a cubic metre."},
-    {"friction", FIELD_FLOAT, PART(body.friction, CHANGE_FRICTION), .max = 100,
-     .help = "A pair uses the geometric mean."},
-    {"restitution", FIELD_FLOAT, PART(body.restitution, CHANGE_RESTITUTION), .max = 1,
-     .help = "How well it bounces."},
-    {"gravity_scale", FIELD_FLOAT, PART(body.gravity_scale, CHANGE_GRAVITY_SCALE), WITHIN(100),
-     .help = "Multiplies the world's gravity."},
-    {"linear_damping", FIELD_FLOAT, PART(body.linear_damping, CHANGE_LINEAR_DAMPING), .max = 1000,
-     .help = "Per second."},
-    {"angular_damping", FIELD_FLOAT, PART(body.angular_damping, CHANGE_ANGULAR_DAMPING), .max = 1000,
-     .help = "Per second."},
-    {"layer", FIELD_UNSIGNED, PART(body.layer, CHANGE_LAYER), .help = "A bit for each layer that it is on."},
-    {"mask", FIELD_UNSIGNED, PART(body.mask, CHANGE_MASK), .help = "A bit for each layer that it meets."},
-    {"sensor", FIELD_BOOL, PART(body.sensor, CHANGE_SENSOR), .help = "Reports overlaps, and pushes nothing."},
+    BODY_PROPERTIES(PROPERTY_FIELD)
     // These let an entity that was read be given back.
     {"chunk", FIELD_IGNORED, .tag = CHANGE_POSITION, .schema = &chunk_schema,
      .help = "With local, the position when none is given."},

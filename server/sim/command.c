@@ -9,29 +9,20 @@
 
 #define PART(bit, member)                                                                                    \
     { bit, offsetof(entity_def, member), sizeof((entity_def *)0)->member }
+#define PROPERTY_PART(type, name, NAME, ...) PART(CHANGE_##NAME, body.name),
 
 static const struct {
     uint32_t bit;
     size_t offset, bytes;
-} parts[] = {
-    PART(CHANGE_NAME, name),
-    PART(CHANGE_KIND, kind),
-    PART(CHANGE_POSITION, state.position),
-    PART(CHANGE_ROTATION, state.rotation),
-    PART(CHANGE_VELOCITY, state.velocity),
-    PART(CHANGE_ANGULAR_VELOCITY, state.angular_velocity),
-    PART(CHANGE_SHAPE, body.form),
-    PART(CHANGE_MOTION, body.motion),
-    PART(CHANGE_DENSITY, body.density),
-    PART(CHANGE_FRICTION, body.friction),
-    PART(CHANGE_RESTITUTION, body.restitution),
-    PART(CHANGE_GRAVITY_SCALE, body.gravity_scale),
-    PART(CHANGE_LINEAR_DAMPING, body.linear_damping),
-    PART(CHANGE_ANGULAR_DAMPING, body.angular_damping),
-    PART(CHANGE_LAYER, body.layer),
-    PART(CHANGE_MASK, body.mask),
-    PART(CHANGE_SENSOR, body.sensor),
-};
+} parts[] = {PART(CHANGE_NAME, name),
+             PART(CHANGE_KIND, kind),
+             PART(CHANGE_POSITION, state.position),
+             PART(CHANGE_ROTATION, state.rotation),
+             PART(CHANGE_VELOCITY, state.velocity),
+             PART(CHANGE_ANGULAR_VELOCITY, state.angular_velocity),
+             PART(CHANGE_SHAPE, body.form),
+             PART(CHANGE_MOTION, body.motion),
+             BODY_PROPERTIES(PROPERTY_PART)};
 
 void entity_change_apply(const entity_change *change, entity_def *def) {
     if ((change->parts & CHANGE_MOTION) && change->to.body.motion == MOTION_STATIC) {

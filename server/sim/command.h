@@ -26,6 +26,9 @@ typedef enum {
     COMMAND_GAME = 11,    // from an admin to the game
 } command_type;
 
+#define CHANGE_BIT(type, name, NAME, bit, ...) CHANGE_##NAME = 1 << (bit),
+#define OR_CHANGE_BIT(type, name, NAME, ...) | CHANGE_##NAME
+
 // The parts of an entity_def that a change sets. Traces hold these bits.
 enum {
     CHANGE_NAME = 1 << 0,
@@ -36,18 +39,10 @@ enum {
     CHANGE_ANGULAR_VELOCITY = 1 << 5,
     CHANGE_SHAPE = 1 << 6,
     CHANGE_MOTION = 1 << 7,
-    CHANGE_DENSITY = 1 << 8,
-    CHANGE_FRICTION = 1 << 9,
-    CHANGE_RESTITUTION = 1 << 10,
-    CHANGE_GRAVITY_SCALE = 1 << 11,
-    CHANGE_LINEAR_DAMPING = 1 << 12,
-    CHANGE_ANGULAR_DAMPING = 1 << 13,
-    CHANGE_LAYER = 1 << 14,
-    CHANGE_MASK = 1 << 15,
-    CHANGE_SENSOR = 1 << 16,
     // All of its settings. A character whose height changes keeps its feet where they are.
     CHANGE_MOVER = 1 << 17,
-    CHANGE_ALL = (1 << 18) - 1,
+    BODY_PROPERTIES(CHANGE_BIT) // CHANGE_DENSITY and the rest
+    CHANGE_ALL = ((1 << 8) - 1) | CHANGE_MOVER BODY_PROPERTIES(OR_CHANGE_BIT),
 };
 
 typedef struct {

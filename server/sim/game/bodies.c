@@ -8,6 +8,11 @@ _Static_assert(offsetof(far_character_settings, push_force) == offsetof(characte
                    FAR_VEHICLE_MAX_WHEELS == VEHICLE_WHEELS_MAX,
                "the public header repeats these");
 
+// Each property has one name and one type in far_body and in body_def.
+#define GIVE_PROPERTY(type, name, ...) whole.name = body->name;
+#define TAKE_PROPERTY(type, name, ...) def->body.name = body->name;
+#define OR_NOT_FINITE(type, name, ...) || !float_is_finite((float)body->name)
+
 // Returns whether any is not zero.
 static bool copy_settings(setting_table table, void *to, const void *from) {
     bool any = false;
@@ -96,19 +101,11 @@ far_body body_for_game(const entity_def *def) {
                       .half_height = shape_half_height(&body->form),
                       .half_extents = shape_box_extents(&body->form),
                       .motion = (far_motion)body->motion,
-                      .density = body->density,
-                      .friction = body->friction,
-                      .restitution = body->restitution,
-                      .gravity_scale = body->gravity_scale,
-                      .linear_damping = body->linear_damping,
-                      .angular_damping = body->angular_damping,
-                      .layer = body->layer,
-                      .mask = body->mask,
-                      .sensor = body->sensor,
                       .mover = (far_mover)def->mover.type,
                       .custom_step = def->mover.custom,
                       .mass = def->mover.type == MOVER_CHARACTER ? def->mover.character.mass
                                                                  : body_def_mass(body)};
+    BODY_PROPERTIES(GIVE_PROPERTY)
     give_mover(&def->mover, &whole);
     return whole;
 }
@@ -127,9 +124,8 @@ far_result body_from_game(game_state *game, const far_body *given, far_body *bod
     TRY(need_position(game, &body->position));
     if (!quat_is_finite(body->rotation) || !vec3_is_finite(body->velocity) ||
         !vec3_is_finite(body->angular_velocity) || !vec3_is_finite(body->half_extents) ||
-        !quat_is_finite((far_quat){body->radius, body->half_height, body->density, body->friction}) ||
-        !quat_is_finite((far_quat){body->restitution, body->gravity_scale, body->linear_damping,
-                                   body->angular_damping})) {
+        !float_is_finite(body->radius) ||
+        !float_is_finite(body->half_height) BODY_PROPERTIES(OR_NOT_FINITE)) {
         return call_fails(game, FAR_ERROR_NOT_FINITE, "the body has a number that is not finite");
     }
     if ((unsigned)body->mover > FAR_MOVER_VEHICLE || (body->custom_step && !body->mover)) {
@@ -141,15 +137,7 @@ far_result body_from_game(game_state *game, const far_body *given, far_body *bod
     def->state = (body_state){body->position, body->rotation, body->velocity, body->angular_velocity};
     def->body.form = shape_from_game(body->shape, body->radius, body->half_height, body->half_extents);
     def->body.motion = (body_motion)body->motion;
-    def->body.density = body->density;
-    def->body.friction = body->friction;
-    def->body.restitution = body->restitution;
-    def->body.gravity_scale = body->gravity_scale;
-    def->body.linear_damping = body->linear_damping;
-    def->body.angular_damping = body->angular_damping;
-    def->body.layer = body->layer;
-    def->body.mask = body->mask;
-    def->body.sensor = body->sensor;
+    BODY_PROPERTIES(TAKE_PROPERTY)
     if (body->motion == FAR_MOTION_STATIC) {
         def->state.velocity = def->state.angular_velocity = vec3(0, 0, 0);
     }
