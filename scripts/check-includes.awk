@@ -18,7 +18,8 @@ BEGIN {
     layer("protocol/client", "protocol/socket")
     layer("server/include", "common")
     layer("server/sim", "server/include")
-    layer("server/trace", "server/sim")
+    layer("server/legacy", "server/sim")
+    layer("server/trace", "server/legacy")
     layer("server/replication", "server/sim protocol")
     layer("server/journal", "server/trace")
     layer("server/gateway", "server/replication")
@@ -45,6 +46,9 @@ BEGIN {
 }
 
 function layer_of(path,    name, longest) {
+    # It finds 0.1.0's files on disk, for the layer that finds today's.
+    if (path ~ /^server\/legacy\/files[.]/)
+        return "server/assets"
     longest = ""
     for (name in layers)
         if (index(path, name "/") == 1 && length(name) > length(longest))

@@ -1,7 +1,7 @@
 // Looks for a trace's file in each place where it may be.
 #include "server/assets/recorded_file.h"
 
-#include "server/assets/legacy_files.h"
+#include "server/legacy/files.h"
 
 #define MAX_SAMPLES ((uint64_t)HEIGHTMAP_MAX_SIDE_SAMPLES * HEIGHTMAP_MAX_SIDE_SAMPLES)
 

@@ -8,7 +8,7 @@ extern const content_kind module_kind, heightmap_kind, material_map_kind;
 
 typedef struct {
     const content_kind *kind;
-    content_id id;    // zero in a trace of release 0.1.0; see legacy_files.h
+    content_id id;    // zero in a trace of release 0.1.0; see server/legacy/files.h
     const char *path; // where it was when the trace was made
     uint64_t hash;
     uint32_t columns, rows;

@@ -116,7 +116,7 @@ static void put_facts(json_writer *out, const trace_facts *first, const trace_fa
 static void print_info_json(const trace_facts_array *all) {
     json_writer out = {0};
     json_begin_object(&out, NULL);
-    json_put_unsigned(&out, "format", TRACE_FORMAT_VERSION);
+    json_put_unsigned(&out, "format", all->items[all->count - 1].header.format);
     put_facts(&out, all->items, &all->items[all->count - 1]);
     json_begin_array(&out, "traces");
     for (size_t i = 0; i < all->count; i++) {
@@ -151,9 +151,9 @@ static void print_table(const trace_facts_array *all) {
 static void print_info_text(const trace_facts_array *all) {
     print_table(all);
     const trace_facts *last = &all->items[all->count - 1];
-    (void)printf("format %d, simulation revision %" PRIu32 ", %" PRIu32
+    (void)printf("format %" PRIu32 ", simulation revision %" PRIu32 ", %" PRIu32
                  " ticks a second, last hash %016" PRIx64 ", %s%s%s\n",
-                 TRACE_FORMAT_VERSION, last->header.revision, last->tick_rate, last->hash,
+                 last->header.format, last->header.revision, last->tick_rate, last->hash,
                  last->progress.closed ? "closed" : "not closed",
                  last->progress.torn_bytes ? ", with a torn tail" : "",
                  last->open_tick ? ", inside a tick" : "");

@@ -3,7 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "common/math/float_mode.h"
-#include "server/assets/legacy_files.h"
+#include "server/legacy/files.h"
 #include "server/modules/module_trust.h"
 #include "server/os/log.h"
 #include "server/sim/game.h"

@@ -36,10 +36,6 @@ const event_jump *event_ids_jump_over(const event_ids *ids, uint64_t id) {
     return jump && jump->from < id ? jump : NULL;
 }
 
-bool event_ids_are_plain(const event_ids *ids) {
-    return !ids->forked && ids->jump_count == 0;
-}
-
 void write_event_ids(byte_writer *writer, const event_ids *ids) {
     write_varint(writer, ids->offset);
     write_varint(writer, ids->forked ? ids->fork + 1 : 0);

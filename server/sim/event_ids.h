@@ -37,7 +37,6 @@ const event_jump *event_ids_next_jump(const event_ids *ids, uint64_t id);
 // The jump that passed over `id`, or NULL.
 const event_jump *event_ids_jump_over(const event_ids *ids, uint64_t id);
 
-bool event_ids_are_plain(const event_ids *ids);
 void write_event_ids(byte_writer *writer, const event_ids *ids);
 // Jumps that are out of order fail `reader`.
 event_ids read_event_ids(byte_reader *reader);

@@ -13,9 +13,6 @@ static uint32_t *backlog_of(world *sim, uint64_t client_id) {
 }
 
 bool allowance_take(world *sim, uint64_t client_id, size_t bytes) {
-    if (sim->settings.message_bytes_per_second == 0) {
-        return true;
-    }
     uint32_t cost = (uint32_t)bytes + MESSAGE_OVERHEAD_BYTES;
     uint32_t *backlog = backlog_of(sim, client_id);
     if (*backlog + cost > MESSAGE_BACKLOG_MAX_BYTES) {

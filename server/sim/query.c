@@ -73,9 +73,6 @@ static bool is_kind_of_avatars(const world *sim, const char *kind) {
 
 bool world_check_rewind(const world *sim, const query_filter *filter, failure *why) {
     const rewind_settings *rewinding = &sim->settings.lag_compensation;
-    if (!rewinding->strict) {
-        return true;
-    }
     if (!rewind_is_on(rewinding)) {
         return refuse(why, FAILURE_INVALID, "client",
                       "nothing is rewound, because the world file turns lag_compensation off");

@@ -2,14 +2,9 @@
 #include "server/sim/settings.h"
 
 enum {
-    PART_LAG_COMPENSATION = 1,
-    PART_GAME = 2,
-    PART_SECRET = 4,
-    PART_STRICT_REWIND = 8,
-    PART_MESSAGE_RATE = 16,
-    PART_MODULE_ID = 32,
-    PART_HEIGHTMAP_IDS = 64,
-    PARTS_KNOWN = 127
+    PART_GAME = 1,
+    PART_SECRET = 2,
+    PARTS_KNOWN = 3
 };
 
 #define PLAYER_SPREAD_MAX_METRES 100000.0f
@@ -37,7 +32,7 @@ world_settings world_settings_default(void) {
         .player = entity_def_default(),
         .player_spread = 20,
         .window.radius = {4, 2, 4},
-        .lag_compensation = {.max_rewind_ms = 500, .avatars = true, .strict = true},
+        .lag_compensation = {.max_rewind_ms = 500, .avatars = true},
         .message_bytes_per_second = message_rate_within(64000),
     };
     memcpy(settings.player.kind, "player", sizeof "player");
@@ -88,7 +83,9 @@ bool world_settings_check(const world_settings *settings, failure *why) {
 
 // A file's hash tells it from another, so whether its id is known too makes no difference.
 static void write_without_ids(byte_writer *writer, world_settings settings) {
-    settings.game.module_id = settings.ground.map.id = (content_id){0};
+    heightmap_def *map = &settings.ground.map;
+    settings.game.module_id = map->id = map->material_id = (content_id){0};
+    memset(&map->source, 0, sizeof map->source);
     write_world_settings(writer, &settings);
 }
 
@@ -144,6 +141,24 @@ static void read_heightmap_ids(byte_reader *reader, heightmap_def *map) {
     map->source.high = read_f32(reader);
 }
 
+static void write_lag_compensation(byte_writer *writer, const rewind_settings *rewinding) {
+    write_varint(writer, rewinding->max_rewind_ms);
+    write_u8(writer, rewinding->avatars);
+    write_varint(writer, rewinding->kind_count);
+    for (uint32_t i = 0; i < rewinding->kind_count; i++) {
+        write_text(writer, rewinding->kinds[i]);
+    }
+}
+
+static void read_lag_compensation(byte_reader *reader, rewind_settings *rewinding) {
+    rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);
+    rewinding->avatars = read_varint_up_to(reader, 1);
+    rewinding->kind_count = (uint32_t)read_varint_up_to(reader, REWIND_KINDS_MAX);
+    for (uint32_t i = 0; i < rewinding->kind_count; i++) {
+        read_text(reader, rewinding->kinds[i], sizeof rewinding->kinds[i]);
+    }
+}
+
 void write_world_settings(byte_writer *writer, const world_settings *settings) {
     write_u64(writer, settings->seed);
     write_u32(writer, settings->tick_rate);
@@ -153,46 +168,26 @@ void write_world_settings(byte_writer *writer, const world_settings *settings) {
         write_signed_varint(writer, settings->origin[axis]);
     }
     write_terrain_def(writer, &settings->ground);
+    if (settings->ground.type == TERRAIN_HEIGHTMAP) {
+        write_heightmap_ids(writer, &settings->ground.map);
+    }
     write_material_table(writer, &settings->materials);
     write_entity_def(writer, &settings->player);
     write_f32(writer, settings->player_spread);
     write_window_def(writer, &settings->window);
-    const rewind_settings *rewinding = &settings->lag_compensation;
-    bool has_game = game_def_is_set(&settings->game);
-    bool has_heightmap = settings->ground.type == TERRAIN_HEIGHTMAP;
+    write_lag_compensation(writer, &settings->lag_compensation);
     // A bit for each optional part that follows.
-    uint32_t parts = (rewinding->kind_count || rewinding->strict ? PART_LAG_COMPENSATION : 0u) |
-                     (has_game ? PART_GAME : 0u) | (settings->secret.source ? PART_SECRET : 0u) |
-                     (rewinding->strict ? PART_STRICT_REWIND : 0u) |
-                     (has_game && settings->message_bytes_per_second ? PART_MESSAGE_RATE : 0u) |
-                     (has_game && content_id_is_set(&settings->game.module_id) ? PART_MODULE_ID : 0u) |
-                     (has_heightmap && content_id_is_set(&settings->ground.map.id) ? PART_HEIGHTMAP_IDS : 0u);
+    uint32_t parts =
+        (game_def_is_set(&settings->game) ? PART_GAME : 0u) | (settings->secret.source ? PART_SECRET : 0u);
     write_varint(writer, parts);
-    if (parts & PART_LAG_COMPENSATION) {
-        write_varint(writer, rewinding->max_rewind_ms);
-        write_varint(writer, rewinding->kind_count);
-        for (uint32_t i = 0; i < rewinding->kind_count; i++) {
-            write_text(writer, rewinding->kinds[i]);
-        }
-    }
     if (parts & PART_GAME) {
         write_game_def(writer, &settings->game);
+        write_bytes(writer, &settings->game.module_id, sizeof(content_id));
+        write_varint(writer, settings->message_bytes_per_second);
     }
     if (parts & PART_SECRET) {
         write_u8(writer, settings->secret.source == SECRET_DRAWN);
         write_bytes(writer, settings->secret.key, sizeof settings->secret.key);
-    }
-    if (parts & PART_STRICT_REWIND) {
-        write_u8(writer, rewinding->avatars);
-    }
-    if (parts & PART_MESSAGE_RATE) {
-        write_varint(writer, settings->message_bytes_per_second);
-    }
-    if (parts & PART_MODULE_ID) {
-        write_bytes(writer, &settings->game.module_id, sizeof(content_id));
-    }
-    if (parts & PART_HEIGHTMAP_IDS) {
-        write_heightmap_ids(writer, &settings->ground.map);
     }
 }
 
@@ -205,38 +200,23 @@ bool read_world_settings(byte_reader *reader, world_settings *settings, failure 
         settings->origin[axis] = read_signed_varint(reader);
     }
     settings->ground = read_terrain_def(reader);
+    if (settings->ground.type == TERRAIN_HEIGHTMAP) {
+        read_heightmap_ids(reader, &settings->ground.map);
+    }
     settings->materials = read_material_table(reader);
     settings->player = read_entity_def(reader);
     settings->player_spread = read_f32(reader);
     settings->window = read_window_def(reader);
+    read_lag_compensation(reader, &settings->lag_compensation);
     uint64_t parts = read_known_varint(reader, PARTS_KNOWN);
-    if (parts & PART_LAG_COMPENSATION) {
-        rewind_settings *rewinding = &settings->lag_compensation;
-        rewinding->max_rewind_ms = (uint32_t)read_varint_up_to(reader, REWIND_MAX_MS);
-        rewinding->kind_count = (uint32_t)read_varint_up_to(reader, REWIND_KINDS_MAX);
-        for (uint32_t i = 0; i < rewinding->kind_count; i++) {
-            read_text(reader, rewinding->kinds[i], sizeof rewinding->kinds[i]);
-        }
-    }
     if (parts & PART_GAME) {
         settings->game = read_game_def(reader);
+        read_bytes(reader, &settings->game.module_id, sizeof(content_id));
+        settings->message_bytes_per_second = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     }
     if (parts & PART_SECRET) {
         settings->secret.source = read_varint_up_to(reader, 1) ? SECRET_DRAWN : SECRET_FIXED;
         read_bytes(reader, settings->secret.key, sizeof settings->secret.key);
-    }
-    if (parts & PART_STRICT_REWIND) {
-        settings->lag_compensation.strict = true;
-        settings->lag_compensation.avatars = read_varint_up_to(reader, 1);
-    }
-    if (parts & PART_MESSAGE_RATE) {
-        settings->message_bytes_per_second = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
-    }
-    if (parts & PART_MODULE_ID) {
-        read_bytes(reader, &settings->game.module_id, sizeof(content_id));
-    }
-    if (parts & PART_HEIGHTMAP_IDS) {
-        read_heightmap_ids(reader, &settings->ground.map);
     }
     if (reader->failed || !world_settings_check(settings, NULL)) {
         world_settings_free(settings);

@@ -29,13 +29,10 @@ typedef struct {
     char kinds[REWIND_KINDS_MAX][ENTITY_KIND_BYTES];
     uint32_t max_rewind_ms;
     bool avatars; // whatever a session controls, of any kind
-    // Asking for what is not rewound is an error. Recordings that lack this answered with the present, and
-    // rewound no avatars.
-    bool strict;
 } rewind_settings;
 
 static inline bool rewind_is_on(const rewind_settings *settings) {
-    return (settings->kind_count || settings->avatars) && (settings->max_rewind_ms || !settings->strict);
+    return (settings->kind_count || settings->avatars) && settings->max_rewind_ms;
 }
 
 bool rewind_lists_kind(const rewind_settings *settings, const char *kind);
@@ -54,7 +51,7 @@ typedef struct {
     window_def window;
     rewind_settings lag_compensation;
     game_def game;
-    uint32_t message_bytes_per_second; // that the game may send a client; 0 in recordings that had no limit
+    uint32_t message_bytes_per_second; // that the game may send a client
 } world_settings;
 
 // Those of the world file `{}`. Free settings with world_settings_free, wherever they came from.

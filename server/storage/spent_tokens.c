@@ -2,13 +2,12 @@
 // tear only the last record. Numbers are little-endian.
 //
 //   MAC, 16 bytes | expiry in seconds since 1970, 8 | client id, 8 | seconds to return, 4
-//
-// Records of the first format end after the expiry.
 #include "server/storage/spent_tokens.h"
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
 #include "protocol/netcode/lookup.h"
+#include "server/legacy/spent_tokens.h"
 #include "server/os/clock.h"
 #include "server/os/files.h"
 #include "server/os/log.h"
@@ -20,13 +19,11 @@
 
 enum {
     MAGIC_BYTES = 8,
-    FIRST_RECORD_BYTES = NETCODE_MAC_BYTES + 8,
-    RECORD_BYTES = FIRST_RECORD_BYTES + 8 + 4,
+    RECORD_BYTES = NETCODE_MAC_BYTES + 8 + 8 + 4,
     FILE_MAX_BYTES = 1 << 30,
     REWRITE_SLACK_TOKENS = 1024,
 };
 
-static const char FIRST_MAGIC[] = "FARSPNT1";
 static const char MAGIC[] = "FARSPNT2";
 
 typedef ARRAY(spent_token) spent_token_array;
@@ -76,23 +73,22 @@ static void forget_expired(spent_tokens *store) {
     store->all.count = kept;
 }
 
-static bool parse(spent_tokens *store, byte_reader reader, failure *why) {
+static bool parse(spent_tokens *store, byte_writer *contents, failure *why) {
+    legacy_translate_spent_tokens(contents);
+    byte_reader reader = reader_over(contents->data, contents->size);
     const uint8_t *magic = reader_take(&reader, MAGIC_BYTES);
-    bool is_first_format = magic && memcmp(magic, FIRST_MAGIC, MAGIC_BYTES) == 0;
-    if (!is_first_format && (!magic || memcmp(magic, MAGIC, MAGIC_BYTES) != 0)) {
+    if (!magic || memcmp(magic, MAGIC, MAGIC_BYTES) != 0) {
         return refuse(why, FAILURE_DAMAGED, NULL,
                       "%s is not a list of spent tokens; remove it, and private.key with it so that old "
                       "tokens are refused",
                       store->path);
     }
-    while (reader_left(&reader) >= (is_first_format ? FIRST_RECORD_BYTES : RECORD_BYTES)) {
+    while (reader_left(&reader) >= RECORD_BYTES) {
         spent_token token = {0};
         read_bytes(&reader, token.mac, sizeof token.mac);
         token.expires_unix_s = read_u64(&reader);
-        if (!is_first_format) {
-            token.client_id = read_u64(&reader);
-            token.return_s = read_u32(&reader);
-        }
+        token.client_id = read_u64(&reader);
+        token.return_s = read_u32(&reader);
         ARRAY_PUSH(store->all, token);
     }
     return true;
@@ -106,7 +102,7 @@ spent_tokens *spent_tokens_open(const real_disk *directory, failure *why) {
     store->directory = directory;
     bool opened = path_join(store->path, directory->prefix, SPENT_TOKENS_FILE, why) &&
                   (real_disk_read(directory, SPENT_TOKENS_FILE, FILE_MAX_BYTES, &contents, why)
-                       ? parse(store, reader_over(contents.data, contents.size), why)
+                       ? parse(store, &contents, why)
                        : why->code == FAILURE_NOT_FOUND);
     writer_free(&contents);
     if (!opened) {

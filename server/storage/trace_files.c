@@ -2,7 +2,7 @@
 #include "server/storage/trace_files.h"
 
 #include "common/terrain/heightmap.h"
-#include "server/assets/legacy_files.h"
+#include "server/legacy/files.h"
 #include "server/modules/game_module.h"
 #include "server/modules/module_trust.h"
 #include "server/trace/recording.h"

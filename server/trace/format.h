@@ -10,7 +10,7 @@
 #define TRACE_SIGNATURE "\211FARFLD\n"
 
 enum {
-    TRACE_FORMAT_VERSION = 1,
+    TRACE_FORMAT_VERSION = 2,
     TRACE_SIGNATURE_BYTES = 8,
     TRACE_PREAMBLE_BYTES = TRACE_SIGNATURE_BYTES + 4,
     TRACE_CHECKSUM_BYTES = 4,
@@ -64,18 +64,13 @@ typedef enum {
     CAUSE_REPAIR = 5,     // it was salvaged from a trace that began as a checkpoint
 } keyframe_cause;
 
-// Added to the cause in a header that holds the ids of events. Being an unknown cause, it tells a release
-// that lacks that part that the file is newer, rather than damaged.
-enum {
-    HEADER_HAS_EVENTS = 0x40
-};
-
 // Whether the trace before goes on past the point where this one takes over.
 static inline bool keyframe_overlaps(keyframe_cause cause) {
     return cause == CAUSE_CHECKPOINT || cause == CAUSE_REPAIR;
 }
 
 typedef struct {
+    uint32_t format; // the version of the file that it was read from
     uint32_t revision;
     keyframe_cause cause;
     // Random for each data directory, and 0 elsewhere. Barriers hold it, so no player can forge one in

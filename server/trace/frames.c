@@ -63,6 +63,7 @@ static bool read_preamble(frame_reader *reader, failure *why) {
                       "%s%s has format version %" PRIu32 ", and this release reads up to %d; use a newer one",
                       reader->store->prefix, reader->name, version, TRACE_FORMAT_VERSION);
     }
+    reader->version = version;
     reader->offset = TRACE_PREAMBLE_BYTES;
     return true;
 }

@@ -8,6 +8,7 @@ typedef struct {
     const disk *store;
     char name[DISK_NAME_BYTES];
     int file;
+    uint32_t version;   // of the format
     byte_writer window; // the bytes from window_offset on
     uint64_t window_offset;
     uint64_t offset; // of the next record

@@ -2,6 +2,7 @@
 #include "server/trace/reader.h"
 
 #include "common/base/ensure.h"
+#include "server/legacy/trace.h"
 #include "server/sim/game.h"
 #include "server/trace/frames.h"
 
@@ -20,6 +21,7 @@ struct trace_reader {
     trace_progress progress;
     uint64_t stop_after, left_out;
     bool ended;
+    byte_writer translated; // a payload of format version 1, in today's form
 
     command_array commands;
     bool in_tick;
@@ -52,17 +54,32 @@ static bool next_keyframe_frame(trace_reader *reader, frame *next, failure *why)
             damaged(reader, next, "the keyframe is cut short or fails its checksum", why));
 }
 
+static bool is_legacy(const trace_reader *reader) {
+    return reader->frames.version == LEGACY_FORMAT_VERSION;
+}
+
+// Puts today's form in the place of what is left of an old payload.
+static void translate(trace_reader *reader, frame *at, void (*translator)(byte_reader *, byte_writer *)) {
+    if (is_legacy(reader) && !at->payload.failed) {
+        reader->translated.size = 0;
+        translator(&at->payload, &reader->translated);
+        bool failed = at->payload.failed;
+        at->payload = reader_over(reader->translated.data, reader->translated.size);
+        at->payload.failed = failed;
+    }
+}
+
 static bool read_header(trace_reader *reader, failure *why) {
     frame first;
     if (!next_keyframe_frame(reader, &first, why)) {
         return false;
     }
+    translate(reader, &first, legacy_translate_header);
     byte_reader *in = &first.payload;
     trace_header *header = &reader->header;
+    header->format = reader->frames.version;
     header->revision = read_u32(in);
-    uint64_t cause = read_varint(in);
-    header->cause =
-        (keyframe_cause)reader_expect_known(in, cause & ~(uint64_t)HEADER_HAS_EVENTS, CAUSE_REPAIR);
+    header->cause = (keyframe_cause)read_known_varint(in, CAUSE_REPAIR);
     header->lineage = read_u64(in);
     header->hash = read_u64(in);
     header->sequence = read_varint(in);
@@ -70,10 +87,8 @@ static bool read_header(trace_reader *reader, failure *why) {
     header->tick = read_varint_up_to(in, TRACE_TICK_MAX);
     header->entities = read_varint(in);
     header->unix_ms = (int64_t)read_varint_up_to(in, TRACE_UNIX_MS_MAX);
-    if (cause & HEADER_HAS_EVENTS) {
-        header->last_event = read_varint(in);
-        header->numbering = read_event_ids(in);
-    }
+    header->last_event = read_varint(in);
+    header->numbering = read_event_ids(in);
     reader->progress.tick = header->tick;
     if (first.type != RECORD_HEADER || in->failed || !read_world_settings(in, &reader->settings, NULL)) {
         reader->settings = (world_settings){0};
@@ -115,6 +130,7 @@ void trace_reader_close(trace_reader *reader) {
         forget_what_is_open(reader);
         frames_close(&reader->frames);
         world_settings_free(&reader->settings);
+        writer_free(&reader->translated);
         ARRAY_FREE(reader->commands);
         ARRAY_FREE(reader->proposals);
         memory_free(reader);
@@ -156,6 +172,7 @@ typedef struct {
     ZSTD_DCtx *decompressor;
     byte_writer plain;
     keyframe_tally tally;
+    legacy_keyframe old;
 } keyframe_loader;
 
 static bool refuse_state(const trace_reader *reader, uint64_t offset, const failure *cause, failure *why) {
@@ -191,8 +208,9 @@ static bool load_section(const trace_reader *reader, keyframe_loader *loader, fr
         return damaged(reader, at, "a keyframe section is malformed", why);
     }
     failure cause;
-    return world_restore_section(loader->restore, &section, &cause) ||
-           refuse_state(reader, at->offset, &cause, why);
+    bool taken = is_legacy(reader) ? legacy_keyframe_add(&loader->old, &section, &cause)
+                                   : world_restore_section(loader->restore, &section, &cause);
+    return taken || refuse_state(reader, at->offset, &cause, why);
 }
 
 static bool check_section(const trace_reader *reader, frame *at, failure *why) {
@@ -202,7 +220,8 @@ static bool check_section(const trace_reader *reader, frame *at, failure *why) {
         return damaged(reader, at, "a keyframe section is malformed", why);
     }
     failure cause;
-    return save_section_is_known(tag, version, &cause) || refuse_state(reader, at->offset, &cause, why);
+    bool known = (is_legacy(reader) ? legacy_section_is_known : save_section_is_known)(tag, version, &cause);
+    return known || refuse_state(reader, at->offset, &cause, why);
 }
 
 // Without a loader, only the sections' checksums and versions are checked.
@@ -245,14 +264,18 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
     if (!loader.decompressor) {
         memory_exhausted("a decompressor");
     }
+    failure cause;
     bool whole = pass_keyframe(reader, &loader, why);
+    if (whole && is_legacy(reader) && !legacy_keyframe_restore(&loader.old, loader.restore, &cause)) {
+        whole = refuse_state(reader, offset, &cause, why);
+    }
+    legacy_keyframe_free(&loader.old);
     (void)ZSTD_freeDCtx(loader.decompressor);
     writer_free(&loader.plain);
     if (!whole) {
         world_restore_abandon(loader.restore);
         return NULL;
     }
-    failure cause;
     world *sim = world_restore_finish(loader.restore, &cause);
     if (!sim) {
         (void)refuse_state(reader, offset, &cause, why);
@@ -271,6 +294,7 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
 }
 
 static bool read_commands(trace_reader *reader, frame *at, failure *why) {
+    translate(reader, at, legacy_translate_commands);
     reader->commands.count = 0;
     while (!at->payload.failed && reader_left(&at->payload) > 0) {
         failure cause;
@@ -281,7 +305,7 @@ static bool read_commands(trace_reader *reader, frame *at, failure *why) {
             return damaged(reader, at, cause.message, why);
         }
     }
-    return true;
+    return used_up(reader, at, why);
 }
 
 static size_t find_proposal(const trace_reader *reader, uint64_t change) {

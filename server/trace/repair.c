@@ -1,6 +1,7 @@
 // Whole records are copied as they are, so the new trace can take the place of the old in its directory.
 #include "server/trace/repair.h"
 
+#include "server/trace/frames.h"
 #include "server/trace/salvage.h"
 
 typedef struct {
@@ -70,20 +71,31 @@ static bool rebuild_keyframe(const disk *store, trace_reader *reader, const repa
     return report->keyframe_rebuilt && survey(reader, report, why);
 }
 
-static bool copy_range(const disk *store, const char *name, uint64_t from, uint64_t to, trace_sink sink,
-                       failure *why) {
-    int file = -1;
-    if (!store->open(store->context, name, false, &file, why)) {
-        return false;
+// The commands' bytes are copied too, so that the new trace is of one format version, whichever that is.
+static bool propose_again(frame_reader *frames, uint64_t offset, uint64_t change, byte_writer *out,
+                          failure *why) {
+    frame record;
+    frames_seek(frames, offset);
+    frame_status status = frames_next(frames, &record, why);
+    if (status != FRAME_WHOLE) {
+        return status != FRAME_FAILED &&
+               frames_refuse(frames, offset, "it changed while it was being read", why);
     }
-    bool copied = trace_copy(store, file, from, to, sink, why);
-    store->close(store->context, file);
-    return copied;
+    (void)read_varint(&record.payload);
+    if (record.type == RECORD_APPLY) {
+        (void)read_u64(&record.payload);
+    }
+    size_t bytes = reader_left(&record.payload);
+    size_t start = record_begin(out, RECORD_PROPOSE);
+    write_varint(out, change);
+    write_bytes(out, reader_take(&record.payload, bytes), bytes);
+    record_end(out, start);
+    return true;
 }
 
 // Half of a reader's limits is left to the proposals that are open where the damage begins.
-static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *out, repair_report *report,
-                                 failure *why) {
+static bool gather_later_changes(trace_reader *reader, frame_reader *frames, bool keep, byte_writer *out,
+                                 repair_report *report, failure *why) {
     size_t commands = 0;
     trace_entry entry = {.type = ENTRY_CLOCK};
     failure cause;
@@ -102,7 +114,9 @@ static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *o
                 commands <= TRACE_OPEN_COMMANDS_MAX / 2 && keep) {
                 // Under its own number, so that one whose proposal was copied is not applied twice.
                 uint64_t change = entry.change ? entry.change : UINT64_MAX - report->later_changes;
-                record_propose(out, change, entry.commands, entry.count);
+                if (!propose_again(frames, entry.offset, change, out, why)) {
+                    return false;
+                }
                 report->later_changes_kept++;
             }
         }
@@ -111,13 +125,18 @@ static bool gather_later_changes(trace_reader *reader, bool keep, byte_writer *o
 
 static bool copy_whole_records(const disk *store, trace_reader *reader, const repair_options *options,
                                trace_sink sink, repair_report *report, failure *why) {
+    frame_reader frames;
+    if (!frames_open(&frames, store, trace_reader_name(reader), why)) {
+        return false;
+    }
     counting_sink rebuilt = {sink};
     byte_writer out = {0};
-    bool copied =
-        (trace_reader_progress(reader).keyframe_bytes ||
-         rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
-        copy_range(store, trace_reader_name(reader), rebuilt.size, report->kept_bytes, sink, why) &&
-        (!report->damaged || gather_later_changes(reader, options->later_changes, &out, report, why));
+    bool copied = (trace_reader_progress(reader).keyframe_bytes ||
+                   rebuild_keyframe(store, reader, options, &rebuilt, report, why)) &&
+                  trace_copy(store, frames.file, rebuilt.size, report->kept_bytes, sink, why) &&
+                  (!report->damaged ||
+                   gather_later_changes(reader, &frames, options->later_changes, &out, report, why));
+    frames_close(&frames);
     record_end(&out, record_begin(&out, RECORD_REPAIRED));
     return trace_close(&out, copied, trace_reader_header(reader)->lineage, sink, why);
 }

@@ -135,8 +135,7 @@ trace_header trace_header_of(const world *sim) {
 static void record_header(byte_writer *out, const trace_header *header, const world_settings *settings) {
     size_t start = record_begin(out, RECORD_HEADER);
     write_u32(out, header->revision);
-    bool has_events = header->last_event || !event_ids_are_plain(&header->numbering);
-    write_u8(out, (uint8_t)(header->cause | (has_events ? HEADER_HAS_EVENTS : 0)));
+    write_u8(out, (uint8_t)header->cause);
     write_u64(out, header->lineage);
     write_u64(out, header->hash);
     write_varint(out, header->sequence);
@@ -144,10 +143,8 @@ static void record_header(byte_writer *out, const trace_header *header, const wo
     write_varint(out, header->tick);
     write_varint(out, header->entities);
     write_varint(out, storable_time(header->unix_ms));
-    if (has_events) {
-        write_varint(out, header->last_event);
-        write_event_ids(out, &header->numbering);
-    }
+    write_varint(out, header->last_event);
+    write_event_ids(out, &header->numbering);
     write_world_settings(out, settings);
     record_end(out, start);
 }

@@ -102,7 +102,8 @@ static size_t optional_settings_bytes(const char *trace) {
     const world_settings plain = {.ground = whole->ground,
                                   .materials = whole->materials,
                                   .player = whole->player,
-                                  .window = whole->window};
+                                  .window = whole->window,
+                                  .lag_compensation = whole->lag_compensation};
     byte_writer with = {0};
     byte_writer without = {0};
     write_world_settings(&with, whole);

@@ -1,5 +1,5 @@
 // Finds files by the hashes that release 0.1.0 recorded.
-#include "server/assets/legacy_files.h"
+#include "server/legacy/files.h"
 
 #include "common/terrain/heightmap.h"
 #include "server/journal/recovery.h"
