@@ -1,4 +1,36 @@
-// The tick's side of the journal: queues records, and decides when to checkpoint.
+// The journal records a live world into a data directory, and the tick never waits for the disk.
+//
+// The work is done in three lanes, which a server runs on three threads and a test runs in any order. The
+// tick (this file, journal_tickets.c and journal_events.c) codes records and puts them in a queue. The
+// records lane appends that queue to the newest trace and syncs it. The keyframe lane compresses and writes
+// captures of the world, and drops old traces. Those two are in journal_files.c. Each lane has a struct of
+// its own, and all else is under one lock, which is never held across a call to the disk.
+//
+// Records form one stream, whichever file they go to, and a position is a count of its bytes. Two positions
+// say how things stand: `queued` is the end of what the tick has made, and `durable` is the end of what has
+// been synced. Whatever must wait for the disk notes its position, and goes on when `durable` reaches it.
+//
+// A checkpoint starts a new trace, so that recovery has little to replay. The tick captures the world and
+// cuts the stream at `queued`. The keyframe lane writes the capture to a file with no trace's name, while
+// records still go to the old trace. The records lane then copies those after the cut into the new file,
+// syncs it and renames it. A crash at any moment therefore leaves a newest trace that holds everything
+// durable.
+//
+// A ticket is a change, a save or a sync that somebody waits for. A change is recorded as a proposal, and is
+// applied to the world only when that record is durable. Recovery applies any proposal that was left open, so
+// one sync is usually enough to answer it. journal_tickets.c says when a second is needed.
+//
+// When the disk fails, or falls a whole buffer behind, the stream breaks off and play goes on unrecorded.
+// Changes are refused meanwhile. The tick keeps trying a checkpoint, and the first that succeeds starts the
+// stream again, with a header that tells of the gap.
+//
+// The journal promises these things:
+//
+// - Every ticket gets exactly one answer. What was answered as safe survives a power cut, and a change that
+//   was refused never appears later, unless the refusal said that it was in doubt.
+// - While the disk keeps up, a crash loses at most `sync_interval_ms` of play, and only from the end.
+// - Nobody hears of a game's event until it is durable.
+// - A trace has its name only when its keyframe is whole, and is never written again after a failed sync.
 #include "server/journal/journal_state.h"
 
 #include "server/trace/writer.h"

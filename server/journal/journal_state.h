@@ -1,8 +1,5 @@
-// What the journal's three lanes keep, and what they share. Only journal*.c include this.
-//
-// Records form one stream, and a position is a count of its bytes. A checkpoint cuts the stream: while
-// the keyframe is written, records still go to the old trace, and those after the cut are then copied
-// to the new one, which takes its name last.
+// What the journal's three lanes keep, and what they share. Only journal*.c include this, and journal.c has
+// the overview.
 #pragma once
 
 #include "server/journal/journal_drive.h"
