@@ -44,6 +44,10 @@ static inline chunk_coord chunk_of_voxel(const int64_t metres[3]) {
                     metres[2] >> CHUNK_METRE_BITS);
 }
 
+static inline far_owner owner_of_chunk(chunk_coord chunk) {
+    return (far_owner){FAR_SCOPE_CHUNK, .chunk = {chunk.along[0], chunk.along[1], chunk.along[2]}};
+}
+
 // Of its lowest voxel.
 static inline int64_t chunk_metre(chunk_coord chunk, int axis) {
     return chunk.along[axis] * FAR_CHUNK_METRES;

@@ -5,7 +5,6 @@
 
 #include "common/base/ensure.h"
 #include "common/base/prefetch.h"
-#include "common/space/cell_map.h"
 
 // A new member sets aside its share of chunks, so that members which spread out allocate nothing either.
 enum {
@@ -91,15 +90,15 @@ static void region_close(region_table *table, uint32_t *first_sibling, uint32_t 
     table->first_free = index;
 }
 
-static uint32_t chunk_open(chunk_grid *grid, const int64_t chunk[3]) {
-    const int64_t slab_at[3] = {slab_of_chunk(chunk[0]), slab_of_chunk(chunk[1]), slab_of_chunk(chunk[2])};
-    uint32_t slab_index = cell_map_find(&grid->slabs.by_coordinates, slab_at);
+static uint32_t chunk_open(chunk_grid *grid, chunk_coord chunk) {
+    const slab_coord slab_at = slab_holding(chunk);
+    uint32_t slab_index = cell_map_find(&grid->slabs.by_coordinates, slab_at.along);
     if (!slab_index) {
-        slab_index = region_open(&grid->slabs, slab_at);
+        slab_index = region_open(&grid->slabs, slab_at.along);
         list_add(LINKS_OF(grid->slabs.records), &grid->first_slab, slab_index, 0);
     }
     region *slab = &grid->slabs.records.items[slab_index];
-    uint32_t index = region_open(&grid->chunks, chunk);
+    uint32_t index = region_open(&grid->chunks, chunk.along);
     list_add(LINKS_OF(grid->chunks.records), &slab->first_child, index, slab_index);
     slab->population++;
     return index;
@@ -133,8 +132,8 @@ static uint32_t group_find_or_open(chunk_grid *grid, uint32_t chunk_index, uint1
     return index;
 }
 
-static void attach(chunk_grid *grid, uint32_t member, uint16_t kind, const int64_t chunk[3]) {
-    uint32_t chunk_index = cell_map_find(&grid->chunks.by_coordinates, chunk);
+static void attach(chunk_grid *grid, uint32_t member, uint16_t kind, chunk_coord chunk) {
+    uint32_t chunk_index = cell_map_find(&grid->chunks.by_coordinates, chunk.along);
     if (!chunk_index) {
         chunk_index = chunk_open(grid, chunk);
     }
@@ -170,10 +169,8 @@ void chunk_grid_destroy(chunk_grid *grid) {
     memory_free(grid);
 }
 
-void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const int64_t chunk[3]) {
+void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, chunk_coord chunk) {
     ENSURE(member < UINT32_MAX - 1 && kind != CHUNK_ANY_KIND);
-    // Copied, because it may point into the grid.
-    const int64_t at[3] = {chunk[0], chunk[1], chunk[2]};
     while (grid->members.count < (size_t)member + 2) {
         ARRAY_PUSH(grid->members, (list_link){0});
     }
@@ -182,7 +179,7 @@ void chunk_grid_insert(chunk_grid *grid, uint32_t member, uint16_t kind, const i
     ARRAY_RESERVE(grid->chunks.records, chunks);
     cell_map_reserve(&grid->chunks.by_coordinates, chunks);
     ENSURE(grid->members.items[member + 1].parent == 0);
-    attach(grid, member, kind, at);
+    attach(grid, member, kind, chunk);
 }
 
 void chunk_grid_remove(chunk_grid *grid, uint32_t member) {
@@ -202,17 +199,14 @@ void chunk_grid_remove(chunk_grid *grid, uint32_t member) {
     }
 }
 
-bool chunk_grid_move(chunk_grid *grid, uint32_t member, const int64_t chunk[3], int64_t from[3]) {
+bool chunk_grid_move(chunk_grid *grid, uint32_t member, chunk_coord chunk) {
     const group *present = &grid->groups.items[group_index_of(grid, member)];
-    const int64_t *present_at = grid->chunks.records.items[present->in_chunk.parent].at;
-    if (cells_equal(present_at, chunk)) {
+    if (cells_equal(grid->chunks.records.items[present->in_chunk.parent].at, chunk.along)) {
         return false;
     }
-    const int64_t to[3] = {chunk[0], chunk[1], chunk[2]};
     uint16_t kind = present->kind;
-    memcpy(from, present_at, sizeof to);
     chunk_grid_remove(grid, member);
-    attach(grid, member, kind, to);
+    attach(grid, member, kind, chunk);
     return true;
 }
 
@@ -225,13 +219,13 @@ void chunk_grid_move_all(chunk_grid *grid, const chunk_move *moves, size_t count
     uint32_t targets[CHUNK_MOVES_MAX];
     for (size_t i = 0; i < count; i++) {
         prefetch(&members[moves[i].member + 1]);
-        cell_map_prefetch(&grid->chunks.by_coordinates, moves[i].chunk);
+        cell_map_prefetch(&grid->chunks.by_coordinates, moves[i].chunk.along);
     }
     for (size_t i = 0; i < count; i++) {
         prefetch(&groups[group_index_of(grid, moves[i].member)]);
         prefetch(&members[members[moves[i].member + 1].next]);
         prefetch(&members[members[moves[i].member + 1].previous]);
-        targets[i] = cell_map_find(&grid->chunks.by_coordinates, moves[i].chunk);
+        targets[i] = cell_map_find(&grid->chunks.by_coordinates, moves[i].chunk.along);
         prefetch(&chunks[targets[i]].first_child);
     }
     for (size_t i = 0; i < count; i++) {
@@ -242,21 +236,22 @@ void chunk_grid_move_all(chunk_grid *grid, const chunk_move *moves, size_t count
         prefetch(&members[groups[chunks[targets[i]].first_child].first_member]);
     }
     for (size_t i = 0; i < count; i++) {
-        int64_t from[3];
-        (void)chunk_grid_move(grid, moves[i].member, moves[i].chunk, from);
+        (void)chunk_grid_move(grid, moves[i].member, moves[i].chunk);
     }
 }
 
-const int64_t *chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member) {
-    return grid->chunks.records.items[grid->groups.items[group_index_of(grid, member)].in_chunk.parent].at;
+chunk_coord chunk_grid_chunk_of(const chunk_grid *grid, uint32_t member) {
+    const group *present = &grid->groups.items[group_index_of(grid, member)];
+    return chunk_from_array(grid->chunks.records.items[present->in_chunk.parent].at);
 }
 
 size_t chunk_grid_occupied_count(const chunk_grid *grid) {
     return grid->chunks.by_coordinates.count;
 }
 
-void chunk_grid_members(const chunk_grid *grid, const int64_t chunk[3], uint16_t kind, u32_array *members) {
-    const region *found = &grid->chunks.records.items[cell_map_find(&grid->chunks.by_coordinates, chunk)];
+void chunk_grid_members(const chunk_grid *grid, chunk_coord chunk, uint16_t kind, u32_array *members) {
+    const region *found =
+        &grid->chunks.records.items[cell_map_find(&grid->chunks.by_coordinates, chunk.along)];
     for (uint32_t index = found->first_child; index; index = grid->groups.items[index].in_chunk.next) {
         const group *listed = &grid->groups.items[index];
         if (kind != CHUNK_ANY_KIND && kind != listed->kind) {
@@ -272,10 +267,10 @@ void chunk_grid_members(const chunk_grid *grid, const int64_t chunk[3], uint16_t
 typedef struct region_search region_search;
 struct region_search {
     const chunk_grid *grid;
-    int64_t min[3], max[3];
+    const int64_t *min, *max; // of chunks or of slabs
     void (*visit)(const region_search *search, const region *inside);
-    const region_search *wanted_chunks; // for a search of slabs
-    chunk_occupancy_array *found;       // for a search of chunks
+    const chunk_box *wanted;
+    chunk_occupancy_array *found;
 };
 
 static bool box_is_smaller_than(const region_search *search, size_t count) {
@@ -290,22 +285,13 @@ static bool box_is_smaller_than(const region_search *search, size_t count) {
     return cells < count;
 }
 
-static bool box_holds(const region_search *search, const int64_t at[3]) {
-    FOR_AXES (axis) {
-        if (at[axis] < search->min[axis] || at[axis] > search->max[axis]) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // Looks up each cell of the box or walks the list of `count` regions, whichever is shorter.
 static void search_regions(const region_search *search, const region_table *table, uint32_t first,
                            size_t count) {
     const region *records = table->records.items;
     if (!box_is_smaller_than(search, count)) {
         for (uint32_t index = first; index; index = records[index].in_parent.next) {
-            if (box_holds(search, records[index].at)) {
+            if (cell_is_within(records[index].at, search->min, search->max)) {
                 search->visit(search, &records[index]);
             }
         }
@@ -326,34 +312,29 @@ static void search_regions(const region_search *search, const region_table *tabl
 }
 
 static void report_chunk(const region_search *search, const region *chunk) {
-    ARRAY_PUSH(*search->found,
-               (chunk_occupancy){{chunk->at[0], chunk->at[1], chunk->at[2]}, chunk->population});
+    ARRAY_PUSH(*search->found, (chunk_occupancy){chunk_from_array(chunk->at), chunk->population});
 }
 
 static void search_slab(const region_search *search, const region *slab) {
-    region_search part = *search->wanted_chunks;
-    FOR_AXES (axis) {
-        int64_t low = slab->at[axis] * FAR_SLAB_CHUNKS;
-        int64_t high = low + (FAR_SLAB_CHUNKS - 1);
-        part.min[axis] = part.min[axis] > low ? part.min[axis] : low;
-        part.max[axis] = part.max[axis] < high ? part.max[axis] : high;
-    }
-    search_regions(&part, &search->grid->chunks, slab->first_child, slab->population);
+    const slab_coord at = {{slab->at[0], slab->at[1], slab->at[2]}};
+    const chunk_box part = chunk_box_intersection(*search->wanted, chunks_of_slab(at));
+    const region_search chunks = {
+        .min = part.min.along, .max = part.max.along, .visit = report_chunk, .found = search->found};
+    search_regions(&chunks, &search->grid->chunks, slab->first_child, slab->population);
 }
 
-void chunk_grid_occupied(const chunk_grid *grid, const int64_t min[3], const int64_t max[3],
-                         chunk_occupancy_array *found) {
-    region_search chunks = {.grid = grid, .visit = report_chunk, .found = found};
-    region_search slabs = {.grid = grid, .visit = search_slab, .wanted_chunks = &chunks};
-    FOR_AXES (axis) {
-        if (min[axis] > max[axis]) {
-            return;
-        }
-        chunks.min[axis] = min[axis];
-        chunks.max[axis] = max[axis];
-        slabs.min[axis] = slab_of_chunk(min[axis]);
-        slabs.max[axis] = slab_of_chunk(max[axis]);
+void chunk_grid_occupied(const chunk_grid *grid, chunk_box box, chunk_occupancy_array *found) {
+    if (chunk_box_is_empty(box)) {
+        return;
     }
+    const slab_coord first = slab_holding(box.min);
+    const slab_coord last = slab_holding(box.max);
+    const region_search slabs = {.grid = grid,
+                                 .min = first.along,
+                                 .max = last.along,
+                                 .visit = search_slab,
+                                 .wanted = &box,
+                                 .found = found};
     search_regions(&slabs, &grid->slabs, grid->first_slab, grid->slabs.by_coordinates.count);
 }
 

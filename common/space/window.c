@@ -4,7 +4,6 @@
 
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
-#include "common/space/cell_map.h"
 
 enum {
     UNIT_STEPS = 27
@@ -27,29 +26,19 @@ struct window_shape {
 struct window {
     const window_shape *form;
     bool placed;
-    int64_t centre[3];
+    chunk_coord centre;
     cell_map slots; // chunk to slot + 1
     u32_array free_slots;
 };
 
 static bool shape_has(const window_shape *form, const int64_t offset[3]) {
-    FOR_AXES (axis) {
-        if (offset[axis] < form->min[axis] || offset[axis] > form->max[axis]) {
-            return false;
-        }
-    }
-    return form->is_box || cell_map_find(&form->listed, offset) != 0;
-}
-
-static void offset_from(const int64_t start[3], chunk_offset offset, int64_t sum[3]) {
-    FOR_AXES (axis) {
-        sum[axis] = start[axis] + offset.along[axis];
-    }
+    return cell_is_within(offset, form->min, form->max) &&
+           (form->is_box || cell_map_find(&form->listed, offset) != 0);
 }
 
 static bool stays_in_shape(const window_shape *form, chunk_offset offset, const int64_t step[3]) {
-    int64_t stepped[3];
-    offset_from(step, offset, stepped);
+    const int64_t stepped[3] = {offset.along[0] + step[0], offset.along[1] + step[1],
+                                offset.along[2] + step[2]};
     return shape_has(form, stepped);
 }
 
@@ -128,32 +117,24 @@ uint32_t window_shape_size(const window_shape *form) {
     return (uint32_t)form->offsets.count;
 }
 
-static bool chunk_exists(const int64_t chunk[3]) {
-    FOR_AXES (axis) {
-        if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool window_shape_contains(const window_shape *form, const int64_t centre[3], const int64_t chunk[3]) {
-    if (!chunk_exists(chunk)) {
+bool window_shape_contains(const window_shape *form, chunk_coord centre, chunk_coord chunk) {
+    if (!chunk_is_in_range(chunk)) {
         return false;
     }
-    const int64_t offset[3] = {chunk[0] - centre[0], form->columns ? 0 : chunk[1] - centre[1],
-                               chunk[2] - centre[2]};
+    const int64_t offset[3] = {chunk.along[0] - centre.along[0],
+                               form->columns ? 0 : chunk.along[1] - centre.along[1],
+                               chunk.along[2] - centre.along[2]};
     return shape_has(form, offset);
 }
 
-void window_shape_bounds(const window_shape *form, const int64_t centre[3], int64_t min[3], int64_t max[3]) {
-    FOR_AXES (axis) {
-        bool whole = axis == 1 && form->columns;
-        int64_t low = centre[axis] + form->min[axis];
-        int64_t high = centre[axis] + form->max[axis];
-        min[axis] = whole || low < -CHUNK_LIMIT ? -CHUNK_LIMIT : low;
-        max[axis] = whole || high >= CHUNK_LIMIT ? CHUNK_LIMIT - 1 : high;
+chunk_box window_shape_bounds(const window_shape *form, chunk_coord centre) {
+    chunk_box bounds = {chunk_moved(centre, form->min[0], form->min[1], form->min[2]),
+                        chunk_moved(centre, form->max[0], form->max[1], form->max[2])};
+    if (form->columns) {
+        bounds.min.along[1] = INT64_MIN;
+        bounds.max.along[1] = INT64_MAX;
     }
+    return chunk_box_intersection(bounds, ALL_CHUNKS);
 }
 
 window *window_create(const window_shape *form) {
@@ -175,14 +156,14 @@ void window_destroy(window *follower) {
     }
 }
 
-static uint32_t take_slot(window *follower, const int64_t chunk[3]) {
+static uint32_t take_slot(window *follower, chunk_coord chunk) {
     uint32_t slot = follower->free_slots.items[--follower->free_slots.count];
-    cell_map_insert(&follower->slots, chunk, slot + 1);
+    cell_map_insert(&follower->slots, chunk.along, slot + 1);
     return slot;
 }
 
-static uint32_t release_slot(window *follower, const int64_t chunk[3]) {
-    uint32_t slot = cell_map_remove(&follower->slots, chunk) - 1;
+static uint32_t release_slot(window *follower, chunk_coord chunk) {
+    uint32_t slot = cell_map_remove(&follower->slots, chunk.along) - 1;
     ARRAY_PUSH(follower->free_slots, slot);
     return slot;
 }
@@ -198,17 +179,17 @@ static const offset_array *offsets_to_test(const window_shape *form, const int64
 }
 
 // Reports the chunks that are in the window around `centre` but not in the one around `other`.
-static void report_difference(window *follower, const int64_t centre[3], const int64_t other[3], bool entered,
+static void report_difference(window *follower, chunk_coord centre, const chunk_coord *other, bool entered,
                               window_listener *listener, void *context) {
     int64_t step[3];
     FOR_AXES (axis) {
-        step[axis] = other ? centre[axis] - other[axis] : CHUNK_LIMIT;
+        step[axis] = other ? centre.along[axis] - other->along[axis] : CHUNK_LIMIT;
     }
     const offset_array *offsets = offsets_to_test(follower->form, step);
     for (size_t i = 0; i < offsets->count; i++) {
-        int64_t chunk[3];
-        offset_from(centre, offsets->items[i], chunk);
-        if (!chunk_exists(chunk) || stays_in_shape(follower->form, offsets->items[i], step)) {
+        const int16_t *offset = offsets->items[i].along;
+        chunk_coord chunk = chunk_moved(centre, offset[0], offset[1], offset[2]);
+        if (!chunk_is_in_range(chunk) || stays_in_shape(follower->form, offsets->items[i], step)) {
             continue;
         }
         uint32_t slot = entered ? take_slot(follower, chunk) : release_slot(follower, chunk);
@@ -218,18 +199,15 @@ static void report_difference(window *follower, const int64_t centre[3], const i
     }
 }
 
-void window_move(window *follower, const int64_t centre[3], window_listener *listener, void *context) {
-    int64_t to[3] = {0};
-    if (centre) {
-        memcpy(to, centre, sizeof to);
-        to[1] = follower->form->columns ? 0 : to[1];
-    }
+void window_move(window *follower, const chunk_coord *centre, window_listener *listener, void *context) {
+    chunk_coord to = centre ? *centre : chunk_at(0, 0, 0);
+    to.along[1] = follower->form->columns ? 0 : to.along[1];
     if (follower->placed) {
-        report_difference(follower, follower->centre, centre ? to : NULL, false, listener, context);
+        report_difference(follower, follower->centre, centre ? &to : NULL, false, listener, context);
     }
     if (centre) {
-        report_difference(follower, to, follower->placed ? follower->centre : NULL, true, listener, context);
+        report_difference(follower, to, follower->placed ? &follower->centre : NULL, true, listener, context);
     }
     follower->placed = centre != NULL;
-    memcpy(follower->centre, to, sizeof to);
+    follower->centre = to;
 }

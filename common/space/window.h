@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/failure.h"
-#include "common/space/position.h"
+#include "common/space/chunk.h"
 
 enum {
     WINDOW_MAX_CHUNKS = 65536,
@@ -29,14 +29,14 @@ typedef struct window_shape window_shape;
 window_shape *window_shape_create(const window_def *def);
 void window_shape_destroy(window_shape *form);
 uint32_t window_shape_size(const window_shape *form);
-bool window_shape_contains(const window_shape *form, const int64_t centre[3], const int64_t chunk[3]);
-// The inclusive box of chunks that holds the window. Columns span the whole range in Y.
-void window_shape_bounds(const window_shape *form, const int64_t centre[3], int64_t min[3], int64_t max[3]);
+bool window_shape_contains(const window_shape *form, chunk_coord centre, chunk_coord chunk);
+// The box of chunks that holds the window. Columns span the whole range in Y.
+chunk_box window_shape_bounds(const window_shape *form, chunk_coord centre);
 
 typedef struct window window;
 
 // `slot` is below window_shape_size, and stays the chunk's own until it leaves. A column has Y = 0.
-typedef void window_listener(void *context, const int64_t chunk[3], uint32_t slot, bool entered);
+typedef void window_listener(void *context, chunk_coord chunk, uint32_t slot, bool entered);
 
 // A new window holds no chunks.
 window *window_create(const window_shape *form);
@@ -44,4 +44,4 @@ void window_destroy(window *follower);
 
 // Reports the chunks that leave, then those that enter and take over their slots, in an order that
 // depends only on the shape and the move. A NULL `centre` empties the window. Allocates nothing.
-void window_move(window *follower, const int64_t centre[3], window_listener *listener, void *context);
+void window_move(window *follower, const chunk_coord *centre, window_listener *listener, void *context);

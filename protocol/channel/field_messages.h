@@ -27,7 +27,7 @@ static inline owner_key key_of_owner(const far_owner *owner) {
 static inline void write_owner(byte_writer *writer, const far_owner *owner) {
     write_u8(writer, (uint8_t)owner->scope);
     if (owner->scope == FAR_SCOPE_CHUNK) {
-        write_chunk_address(writer, owner->chunk);
+        write_chunk_coord(writer, chunk_from_array(owner->chunk));
     } else if (owner->scope != FAR_SCOPE_WORLD) {
         write_varint(writer, owner->id);
     }
@@ -36,7 +36,7 @@ static inline void write_owner(byte_writer *writer, const far_owner *owner) {
 static inline far_owner read_owner(byte_reader *reader) {
     far_owner owner = {.scope = (far_scope)read_varint_up_to(reader, FAR_SCOPE_PLAYER)};
     if (owner.scope == FAR_SCOPE_CHUNK) {
-        read_chunk_address(reader, owner.chunk);
+        chunk_to_array(read_chunk_coord(reader), owner.chunk);
     } else if (owner.scope != FAR_SCOPE_WORLD) {
         owner.id = read_varint(reader);
     }

@@ -111,7 +111,7 @@ static void dispatch_events(far_client *client) {
                            .will_reconnect = queued.will_reconnect,
                            .text = queued.type == FAR_EVENT_DISCONNECTED ? queued.text : ""};
         if (queued.type >= FAR_EVENT_CHUNK_ENTERED && queued.type <= FAR_EVENT_CHUNK_CHANGED) {
-            memcpy(event.chunk, queued.place.chunk, sizeof event.chunk);
+            chunk_to_array(queued.place.chunk, event.chunk);
             event.chunk_slot = queued.place.slot;
         }
         uint8_t *message = queued.type == FAR_EVENT_MESSAGE ? queued.message.data : NULL;

@@ -52,7 +52,7 @@ typedef struct {
     union {
         far_entity entity;
         struct {
-            int64_t chunk[3];
+            chunk_coord chunk;
             uint32_t slot;
         } place;
         struct {

@@ -1,6 +1,5 @@
 // Builds the client's terrain, follows its window, and takes in voxel edits.
 #include "common/rules/rules.h"
-#include "common/space/cell_map.h"
 #include "common/terrain/heightmap.h"
 #include "protocol/client/client_state.h"
 
@@ -92,30 +91,29 @@ void landscape_free(landscape *land) {
     window_shape_destroy(land->form);
 }
 
-static void report(far_client *client, far_event_type type, const int64_t chunk[3], uint32_t slot) {
+static void report(far_client *client, far_event_type type, chunk_coord chunk, uint32_t slot) {
     if (client->config.on_event) {
-        ARRAY_PUSH(client->events,
-                   (queued_event){.type = type, .place = {{chunk[0], chunk[1], chunk[2]}, slot}});
+        ARRAY_PUSH(client->events, (queued_event){.type = type, .place = {chunk, slot}});
     }
 }
 
-static void on_window_change(void *context, const int64_t chunk[3], uint32_t slot, bool entered) {
+static void on_window_change(void *context, chunk_coord chunk, uint32_t slot, bool entered) {
     report(context, entered ? FAR_EVENT_CHUNK_ENTERED : FAR_EVENT_CHUNK_LEFT, chunk, slot);
 }
 
-void landscape_move_window(far_client *client, const int64_t centre[3]) {
+void landscape_move_window(far_client *client, const chunk_coord *centre) {
     landscape *land = &client->session->land;
-    if (centre ? land->placed && cells_equal(centre, land->centre) : !land->placed) {
+    if (centre ? land->placed && chunk_equal(*centre, land->centre) : !land->placed) {
         return;
     }
     window_move(land->follower, centre, on_window_change, client);
     land->placed = centre != NULL;
     if (centre) {
-        memcpy(land->centre, centre, sizeof land->centre);
+        land->centre = *centre;
     }
 }
 
-static void report_change(far_client *client, const int64_t chunk[3]) {
+static void report_change(far_client *client, chunk_coord chunk) {
     const landscape *land = &client->session->land;
     if (land->placed && window_shape_contains(land->form, land->centre, chunk)) {
         report(client, FAR_EVENT_CHUNK_CHANGED, chunk, 0);
@@ -124,20 +122,20 @@ static void report_change(far_client *client, const int64_t chunk[3]) {
 
 static bool take_edit_window(far_client *client, byte_reader *body) {
     landscape *land = &client->session->land;
-    read_chunk_address(body, land->edits_centre);
+    land->edits_centre = read_chunk_coord(body);
     land->edits_complete = read_varint_up_to(body, 1);
     if (body->failed) {
         return false;
     }
     edited_chunk_array held = {0};
     if (land->ground) {
-        terrain_list_edited_chunks(land->ground, land->kept.min, land->kept.max, &held);
+        terrain_list_edited_chunks(land->ground, land->kept.min.along, land->kept.max.along, &held);
     }
-    land->kept = edit_region_kept(land->form, land->edits_centre);
+    land->kept = edited_chunks_kept(land->form, land->edits_centre);
     for (size_t i = 0; i < held.count; i++) {
-        if (!edit_region_holds(&land->kept, held.items[i].chunk)) {
+        if (!chunk_box_holds(&land->kept, chunk_from_array(held.items[i].chunk))) {
             terrain_forget_chunk_edits(land->ground, held.items[i].chunk);
-            report_change(client, held.items[i].chunk);
+            report_change(client, chunk_from_array(held.items[i].chunk));
         }
     }
     ARRAY_FREE(held);
@@ -146,10 +144,9 @@ static bool take_edit_window(far_client *client, byte_reader *body) {
 
 static bool take_chunk_edits(far_client *client, byte_reader *body) {
     landscape *land = &client->session->land;
-    int64_t chunk[3];
-    read_chunk_address(body, chunk);
-    if (body->failed || !edit_region_holds(&land->kept, chunk) ||
-        (land->ground && !terrain_read_chunk_patch(land->ground, chunk, body, NULL))) {
+    chunk_coord chunk = read_chunk_coord(body);
+    if (body->failed || !chunk_box_holds(&land->kept, chunk) ||
+        (land->ground && !terrain_read_chunk_patch(land->ground, chunk.along, body, NULL))) {
         return false;
     }
     if (land->ground) {

@@ -18,17 +18,17 @@ typedef struct {
     window_shape *form;
     window *follower;
     bool placed;
-    int64_t centre[3]; // as snapshots have it
+    chunk_coord centre; // as snapshots have it
 
     bool edits_complete;
-    int64_t edits_centre[3]; // as the edits have it
-    edit_region kept;
+    chunk_coord edits_centre; // as the edits have it
+    chunk_box kept;
 } landscape;
 
 // From the session's welcome. False, with `refusal` set, when the ground here is not the server's.
 bool landscape_open(far_client *client);
 void landscape_free(landscape *land);
 // Reports the chunks that leave and enter. NULL empties the window.
-void landscape_move_window(far_client *client, const int64_t centre[3]);
+void landscape_move_window(far_client *client, const chunk_coord *centre);
 // Passes over messages that are not about edits. False when one is malformed.
 bool landscape_take_message(far_client *client, stream_message *message);

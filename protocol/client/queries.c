@@ -1,5 +1,4 @@
 // What an application can ask about the terrain, and rays against what is in view.
-#include "common/space/cell_map.h"
 #include "common/terrain/terrain_collide.h"
 #include "protocol/client/client_state.h"
 
@@ -19,15 +18,16 @@ bool far_client_get_terrain(const far_client *client, far_terrain_info *info) {
         return false;
     }
     const landscape *land = &client->session->land;
-    return copy_sized(
-        info, &(far_terrain_info){.size = sizeof *info,
-                                  .type = (far_terrain_type)client->session->world.ground.type,
-                                  .available = land->ground != NULL,
-                                  .edits_complete = land->placed && land->edits_complete &&
-                                                    cells_equal(land->centre, land->edits_centre),
-                                  .window_columns = client->session->world.window.columns,
-                                  .window_slots = window_shape_size(land->form),
-                                  .window_centre = {land->centre[0], land->centre[1], land->centre[2]}});
+    return copy_sized(info,
+                      &(far_terrain_info){.size = sizeof *info,
+                                          .type = (far_terrain_type)client->session->world.ground.type,
+                                          .available = land->ground != NULL,
+                                          .edits_complete = land->placed && land->edits_complete &&
+                                                            chunk_equal(land->centre, land->edits_centre),
+                                          .window_columns = client->session->world.window.columns,
+                                          .window_slots = window_shape_size(land->form),
+                                          .window_centre = {land->centre.along[0], land->centre.along[1],
+                                                            land->centre.along[2]}});
 }
 
 bool far_client_get_material(const far_client *client, uint16_t id, far_material *found) {
@@ -75,7 +75,7 @@ bool far_client_voxel(far_client *client, const int64_t metres[3], far_voxel *va
 }
 
 bool far_client_read_chunk(far_client *client, const int64_t chunk[3], far_voxel *voxels) {
-    if (!chunk_is_in_range(chunk)) {
+    if (!chunk_is_in_range(chunk_from_array(chunk))) {
         return client_refuse(client, "chunk: outside the world");
     }
     if (!check_terrain(client)) {
@@ -90,7 +90,8 @@ bool far_client_read_chunk(far_client *client, const int64_t chunk[3], far_voxel
 }
 
 bool far_client_chunk_is_edited(const far_client *client, const int64_t chunk[3]) {
-    return is_connected(client) && client->session->land.ground && chunk_is_in_range(chunk) &&
+    return is_connected(client) && client->session->land.ground &&
+           chunk_is_in_range(chunk_from_array(chunk)) &&
            terrain_chunk_digest(client->session->land.ground, chunk) != 0;
 }
 

@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     bool by_chunk, by_distance, by_kind, by_name;
-    int64_t chunk[3];
+    chunk_coord chunk;
     far_position near;
     double radius;
     char kind[ENTITY_KIND_BYTES], name[ENTITY_NAME_BYTES];
@@ -105,7 +105,7 @@ struct admin_call {
     union {
         entity_filter filter;
         struct {
-            int64_t chunk[3];
+            chunk_coord chunk;
             bool has_cursor;
         };
         ray_call ray;
@@ -137,7 +137,7 @@ bool refuse_parameter(failure *why, const char *name);
 // Readers of parameters. `text` is "x,y,z".
 bool call_read_limit(admin_call *call, failure *why);
 bool call_read_id(admin_call *call, failure *why);
-bool read_chunk_text(const char *text, int64_t chunk[3], failure *why);
+bool read_chunk_text(const char *text, chunk_coord *chunk, failure *why);
 bool read_position_text(const char *text, far_position *at, failure *why);
 // Leaves `text` alone when the query lacks it.
 bool call_read_text(const admin_call *call, const char *name, char *text, size_t capacity, failure *why);

@@ -2,7 +2,6 @@
 #include "server/admin/call.h"
 
 #include "common/base/sort.h"
-#include "common/space/cell_map.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,7 +38,7 @@ bool parse_entity_filter(admin_call *call, failure *why) {
     filter->by_chunk = chunk != NULL;
     filter->by_kind = call_query(call, "kind") != NULL;
     filter->by_name = call_query(call, "name") != NULL;
-    if (chunk && !read_chunk_text(chunk, filter->chunk, why)) {
+    if (chunk && !read_chunk_text(chunk, &filter->chunk, why)) {
         return refuse_parameter(why, "chunk");
     }
     if (cursor && cursor[0] && !text_to_unsigned(cursor, 0, UINT64_MAX, &filter->after, why)) {
@@ -77,7 +76,7 @@ static bool passes(const selection *chosen, far_id id) {
     entity_status status;
     return name && strcmp(name, filter->name) == 0 && world_entity_status(chosen->sim, id, &status) &&
            (!filter->by_kind || status.kind == chosen->kind) &&
-           (!filter->by_chunk || cells_equal(status.state.position.chunk, filter->chunk)) &&
+           (!filter->by_chunk || chunk_equal(chunk_of_position(&status.state.position), filter->chunk)) &&
            (!filter->by_distance ||
             position_distance(&filter->near, &status.state.position) <= filter->radius);
 }
@@ -96,22 +95,16 @@ static void consider(selection *chosen, uint32_t slot) {
 // False, with nothing done, unless the filter names a neighbourhood that one slice can cover.
 static bool consider_nearby_chunks(selection *chosen) {
     const entity_filter *filter = chosen->filter;
-    const int64_t *centre = filter->by_chunk ? filter->chunk : filter->near.chunk;
+    chunk_coord centre = filter->by_chunk ? filter->chunk : chunk_of_position(&filter->near);
     int64_t reach = filter->by_chunk ? 0 : (int64_t)(filter->radius / FAR_CHUNK_METRES) + 1;
     const chunk_grid *grid = world_chunks(chosen->sim);
     if (!(filter->by_chunk || filter->by_distance) ||
         (reach > NEARBY_MAX_CHUNKS && chunk_grid_occupied_count(grid) > SCAN_SLICE)) {
         return false;
     }
-    int64_t min[3];
-    int64_t max[3];
-    FOR_AXES (axis) {
-        min[axis] = centre[axis] - reach < -CHUNK_LIMIT ? -CHUNK_LIMIT : centre[axis] - reach;
-        max[axis] = centre[axis] + reach >= CHUNK_LIMIT ? CHUNK_LIMIT - 1 : centre[axis] + reach;
-    }
     chunk_occupancy_array chunks = {0};
     u32_array slots = {0};
-    chunk_grid_occupied(grid, min, max, &chunks);
+    chunk_grid_occupied(grid, chunk_box_grown((chunk_box){centre, centre}, reach), &chunks);
     size_t members = 0;
     for (size_t i = 0; i < chunks.count; i++) {
         members += chunks.items[i].members;

@@ -22,7 +22,7 @@ typedef struct {
     uint64_t edits;
     ARRAY(surface_sample) samples;
     ARRAY(voxel_reading) voxels;
-    int64_t min_chunk[3], max_chunk[3];
+    chunk_box reach;
     edited_chunk_array chunks;
     uint64_t checked_edits; // the digest of all edits when `chunks` was last seen to hold
     bool torn;              // the box's chunks were edited between two slices
@@ -140,14 +140,13 @@ bool parse_voxel_box(admin_call *call, failure *why) {
             return refuse(why, FAILURE_INVALID, "max", "max: it is below min along %c", "XYZ"[axis]);
         }
         reading->sides[axis] = (uint64_t)(max[axis] - reading->corner[axis]) + 1;
-        reading->min_chunk[axis] = reading->corner[axis] >> CHUNK_METRE_BITS;
-        reading->max_chunk[axis] = max[axis] >> CHUNK_METRE_BITS;
         volume *= (double)reading->sides[axis];
     }
     if (volume > VOXEL_READ_MAX_VOXELS) {
         return refuse(why, FAILURE_TOO_LARGE, "max", "the box has %.0f voxels; the limit is %d", volume,
                       VOXEL_READ_MAX_VOXELS);
     }
+    reading->reach = (chunk_box){chunk_of_voxel(reading->corner), chunk_of_voxel(max)};
     call->limit = (size_t)volume;
     ARRAY_RESERVE(reading->voxels, call->limit);
     return true;
@@ -160,7 +159,7 @@ static void check_for_tear(ground_reading *reading, const terrain *ground) {
     }
     reading->checked_edits = terrain_edits_digest(ground);
     edited_chunk_array now = {0};
-    terrain_list_edited_chunks(ground, reading->min_chunk, reading->max_chunk, &now);
+    terrain_list_edited_chunks(ground, reading->reach.min.along, reading->reach.max.along, &now);
     reading->torn = now.count != reading->chunks.count;
     for (size_t i = 0; i < reading->chunks.count; i++) {
         const edited_chunk *before = &reading->chunks.items[i];
@@ -176,7 +175,7 @@ bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     terrain_view *view = view_of(call, sim);
     if (reading->voxels.count == 0) {
         reading->edits = reading->checked_edits = terrain_edits_digest(world_terrain(sim));
-        terrain_list_edited_chunks(world_terrain(sim), reading->min_chunk, reading->max_chunk,
+        terrain_list_edited_chunks(world_terrain(sim), reading->reach.min.along, reading->reach.max.along,
                                    &reading->chunks);
     }
     check_for_tear(reading, world_terrain(sim));
@@ -262,7 +261,7 @@ bool parse_edit_list(admin_call *call, failure *why) {
         !call_read_radius(call, EDITS_MAX_RADIUS_METRES, &radius, why)) {
         return false;
     }
-    chunks_around(&centre, radius, reading->min_chunk, reading->max_chunk);
+    reading->reach = chunks_around(&centre, radius);
     return true;
 }
 
@@ -270,7 +269,8 @@ bool take_edit_list(admin_call *call, world *sim, failure *why) {
     (void)why;
     ground_reading *reading = call->part;
     reading->edits = terrain_edits_digest(world_terrain(sim));
-    terrain_list_edited_chunks(world_terrain(sim), reading->min_chunk, reading->max_chunk, &reading->chunks);
+    terrain_list_edited_chunks(world_terrain(sim), reading->reach.min.along, reading->reach.max.along,
+                               &reading->chunks);
     return true;
 }
 

@@ -66,11 +66,12 @@ bool call_read_text(const admin_call *call, const char *name, char *text, size_t
     return true;
 }
 
-bool read_chunk_text(const char *text, int64_t chunk[3], failure *why) {
+bool read_chunk_text(const char *text, chunk_coord *chunk, failure *why) {
     text_triple parts;
     bool read = text_to_triple(text, &parts, why);
     FOR_AXES (axis) {
-        read = read && text_to_signed(parts.axis[axis], -CHUNK_LIMIT, CHUNK_LIMIT - 1, &chunk[axis], why);
+        read =
+            read && text_to_signed(parts.axis[axis], -CHUNK_LIMIT, CHUNK_LIMIT - 1, &chunk->along[axis], why);
     }
     return read;
 }

@@ -2,8 +2,6 @@
 // memory and the answer for any world.
 #include "server/admin/view_routes.h"
 
-#include "common/space/cell_map.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +17,7 @@ typedef struct {
 } map_cell;
 
 typedef struct {
-    int64_t min[3], max[3];
+    chunk_box area; // whose Y is ignored
     int level;
     bool has_more_chunks;
     ARRAY(map_cell) cells;
@@ -45,7 +43,7 @@ bool parse_map(admin_call *call, failure *why) {
         return false;
     }
     call->limit = (size_t)limit;
-    chunks_around(&centre, radius, map->min, map->max);
+    map->area = chunks_around(&centre, radius);
     map->has_more_chunks = true;
     return true;
 }
@@ -85,9 +83,9 @@ static void add_slice(admin_call *call, world_map *map, const world *sim) {
         chunk_grid_scan(world_chunks(sim), &call->scanned, MAP_SLICE_CHUNKS, &call->chunks);
     for (size_t i = 0; i < call->chunks.count; i++) {
         const chunk_occupancy *found = &call->chunks.items[i];
-        int64_t x = found->chunk[0];
-        int64_t z = found->chunk[2];
-        if (x >= map->min[0] && x <= map->max[0] && z >= map->min[2] && z <= map->max[2]) {
+        int64_t x = found->chunk.along[0];
+        int64_t z = found->chunk.along[2];
+        if (chunk_box_holds(&map->area, chunk_at(x, map->area.min.along[1], z))) {
             add_cell(map, (map_cell){{x >> map->level, 0, z >> map->level}, found->members, 1, *found});
         }
     }
@@ -106,10 +104,7 @@ bool take_map(admin_call *call, world *sim, failure *why) {
 }
 
 static int compare_cells(const void *a, const void *b) {
-    const int64_t *first = ((const map_cell *)a)->cell;
-    const int64_t *second = ((const map_cell *)b)->cell;
-    int axis = first[0] != second[0] ? 0 : 2;
-    return (first[axis] > second[axis]) - (first[axis] < second[axis]);
+    return cells_compare(((const map_cell *)a)->cell, ((const map_cell *)b)->cell);
 }
 
 void format_map(admin_call *call, json_writer *out) {
@@ -129,7 +124,7 @@ void format_map(admin_call *call, json_writer *out) {
         json_put_raw(out, "cell", indices);
         json_put_unsigned(out, "entities", cell->entities);
         json_put_unsigned(out, "chunks", cell->chunks);
-        json_put_indices(out, "fullest", cell->fullest.chunk);
+        json_put_indices(out, "fullest", cell->fullest.chunk.along);
         json_end_object(out);
     }
     json_end_array(out);

@@ -1,7 +1,6 @@
 // Asking about places: occupied chunks, a chunk's members, and rays.
 #include "server/admin/call.h"
 
-#include "common/space/cell_map.h"
 #include "server/admin/view_inputs.h"
 #include "server/config/game_json.h"
 #include "server/sim/rewind.h"
@@ -20,23 +19,14 @@ bool parse_chunk_page(admin_call *call, failure *why) {
         *mark = ',';
     }
     call->has_cursor = cursor[0] != '\0';
-    if (call->has_cursor && !read_chunk_text(cursor, call->chunk, why)) {
+    if (call->has_cursor && !read_chunk_text(cursor, &call->chunk, why)) {
         return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
     }
     return call_read_limit(call, why);
 }
 
-static int compare_indices(const int64_t a[3], const int64_t b[3]) {
-    FOR_AXES (axis) {
-        if (a[axis] != b[axis]) {
-            return a[axis] < b[axis] ? -1 : 1;
-        }
-    }
-    return 0;
-}
-
 static int compare_chunks(const void *a, const void *b) {
-    return compare_indices(((const chunk_occupancy *)a)->chunk, ((const chunk_occupancy *)b)->chunk);
+    return chunk_compare(((const chunk_occupancy *)a)->chunk, ((const chunk_occupancy *)b)->chunk);
 }
 
 // Keeps the lowest chunks past the cursor: one more than the limit, which tells whether there is another
@@ -48,7 +38,7 @@ bool list_chunks(admin_call *call, world *sim, failure *why) {
     chunk_occupancy *chunks = call->chunks.items;
     size_t count = known;
     for (size_t i = known; i < call->chunks.count; i++) {
-        if ((!call->has_cursor || compare_indices(chunks[i].chunk, call->chunk) > 0) &&
+        if ((!call->has_cursor || chunk_compare(chunks[i].chunk, call->chunk) > 0) &&
             (known <= call->limit || compare_chunks(&chunks[i], &chunks[call->limit]) < 0)) {
             chunks[count++] = chunks[i];
         }
@@ -67,10 +57,10 @@ bool list_chunks(admin_call *call, world *sim, failure *why) {
     return true;
 }
 
-static void begin_chunk(json_writer *out, const int64_t chunk[3], size_t members) {
+static void begin_chunk(json_writer *out, chunk_coord chunk, size_t members) {
     json_begin_object(out, NULL);
-    json_put_indices(out, "chunk", chunk);
-    json_put_slab(out, "slab", chunk);
+    json_put_indices(out, "chunk", chunk.along);
+    json_put_slab(out, "slab", chunk.along);
     json_put_unsigned(out, "entities", members);
 }
 
@@ -85,7 +75,7 @@ void format_chunk_page(admin_call *call, json_writer *out) {
     }
     json_end_array(out);
     if (count > call->limit) {
-        const int64_t *last = chunks[call->limit - 1].chunk;
+        const int64_t *last = chunks[call->limit - 1].chunk.along;
         char cursor[80];
         (void)snprintf(cursor, sizeof cursor, "%" PRId64 "_%" PRId64 "_%" PRId64, last[0], last[1], last[2]);
         json_put_text(out, "next", cursor);
@@ -96,14 +86,14 @@ void format_chunk_page(admin_call *call, json_writer *out) {
 }
 
 bool parse_chunk(admin_call *call, failure *why) {
-    return read_chunk_text(call->path_value, call->chunk, why) || refuse_parameter(why, "chunk");
+    return read_chunk_text(call->path_value, &call->chunk, why) || refuse_parameter(why, "chunk");
 }
 
 // The slots to look at now. A crowded chunk's members are found among all slots, a slice at a time.
 static u32_array next_slots(admin_call *call, const world *sim) {
     u32_array slots = {0};
     if (call->scanned == 0) {
-        chunk_grid_occupied(world_chunks(sim), call->chunk, call->chunk, &call->chunks);
+        chunk_grid_occupied(world_chunks(sim), (chunk_box){call->chunk, call->chunk}, &call->chunks);
         if (call->chunks.count == 0 || call->chunks.items[0].members <= SCAN_SLICE) {
             chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
             return slots;
@@ -122,7 +112,7 @@ bool get_chunk(admin_call *call, world *sim, failure *why) {
     for (size_t i = 0; i < slots.count; i++) {
         entity_status status;
         if (world_entity_status(sim, world_entity_in_slot(sim, slots.items[i]), &status) &&
-            cells_equal(status.state.position.chunk, call->chunk)) {
+            chunk_equal(chunk_of_position(&status.state.position), call->chunk)) {
             ARRAY_PUSH(call->members, (chunk_member){status.id, status.kind});
         }
     }
@@ -130,8 +120,8 @@ bool get_chunk(admin_call *call, world *sim, failure *why) {
     if (call->has_work) {
         return true;
     }
-    call->game_text = fields_to_json(
-        sim, &(far_owner){FAR_SCOPE_CHUNK, .chunk = {call->chunk[0], call->chunk[1], call->chunk[2]}});
+    const far_owner owner = owner_of_chunk(call->chunk);
+    call->game_text = fields_to_json(sim, &owner);
     call_take_kinds(call, sim);
     return true;
 }

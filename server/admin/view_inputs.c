@@ -31,14 +31,14 @@ bool call_require(const admin_call *call, const char *name, failure *why) {
     return call_query(call, name) || refuse(why, FAILURE_INVALID, name, "this route needs %s=", name);
 }
 
-void chunks_around(const far_position *centre, double radius_metres, int64_t min[3], int64_t max[3]) {
+chunk_box chunks_around(const far_position *centre, double radius_metres) {
+    chunk_box box = {chunk_of_position(centre), chunk_of_position(centre)};
     FOR_AXES (axis) {
         double local = (double)centre->local[axis];
-        int64_t low = centre->chunk[axis] + (int64_t)floor((local - radius_metres) / FAR_CHUNK_METRES);
-        int64_t high = centre->chunk[axis] + (int64_t)floor((local + radius_metres) / FAR_CHUNK_METRES);
-        min[axis] = low < -CHUNK_LIMIT ? -CHUNK_LIMIT : low;
-        max[axis] = high >= CHUNK_LIMIT ? CHUNK_LIMIT - 1 : high;
+        box.min.along[axis] += (int64_t)floor((local - radius_metres) / FAR_CHUNK_METRES);
+        box.max.along[axis] += (int64_t)floor((local + radius_metres) / FAR_CHUNK_METRES);
     }
+    return chunk_box_intersection(box, ALL_CHUNKS);
 }
 
 void call_take_kinds(admin_call *call, const world *sim) {

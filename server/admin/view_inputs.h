@@ -18,7 +18,7 @@ bool call_read_near(const admin_call *call, far_position *at, failure *why);
 bool call_require(const admin_call *call, const char *name, failure *why);
 
 // The chunks that a cube reaches, cut to the world's range.
-void chunks_around(const far_position *centre, double radius_metres, int64_t min[3], int64_t max[3]);
+chunk_box chunks_around(const far_position *centre, double radius_metres);
 
 // Copies the names of the world's kinds, and writes them as "kinds".
 void call_take_kinds(admin_call *call, const world *sim);

@@ -4,6 +4,11 @@
 #include "server/replication/flow.h"
 #include "server/replication/replication.h"
 
+// An inclusive box of regions, the cells of several chunks by which clients are found.
+typedef struct {
+    int64_t min[3], max[3];
+} region_box;
+
 typedef struct {
     far_id entity;
     relevance mark;
@@ -12,12 +17,12 @@ typedef struct {
 struct replication_client {
     // Where it looks from. All of this follows the session only on the client's own turns.
     bool placed; // it has a session
-    int64_t centre[3];
+    chunk_coord centre;
     chunk_box window; // the bounds of its window
     far_id avatar;
     uint16_t avatar_handle; // where it last was in the view
     far_position eye;
-    chunk_box regions; // that it hears news from
+    region_box regions; // that it hears news from
 
     ARRAY(client_mark) marks; // in order of id
     bool must_rescan;

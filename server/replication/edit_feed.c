@@ -19,38 +19,24 @@ void edit_feed_free(edit_feed *feed) {
 }
 
 void edit_feed_notice(edit_feed *feed, const metre_box *box) {
-    edit_region reached = feed->kept;
-    FOR_AXES (axis) {
-        int64_t min = box->min[axis] >> CHUNK_METRE_BITS;
-        int64_t max = box->max[axis] >> CHUNK_METRE_BITS;
-        reached.min[axis] = min > reached.min[axis] ? min : reached.min[axis];
-        reached.max[axis] = max < reached.max[axis] ? max : reached.max[axis];
-        if (reached.min[axis] > reached.max[axis]) {
-            return;
-        }
+    chunk_box reached = chunk_box_intersection(feed->kept, chunks_of_voxels(box));
+    if (!chunk_box_is_empty(reached)) {
+        feed->changes = feed->has_changes ? chunk_box_union(feed->changes, reached) : reached;
+        feed->has_changes = true;
     }
-    FOR_AXES (axis) {
-        if (!feed->has_changes || reached.min[axis] < feed->changes.min[axis]) {
-            feed->changes.min[axis] = reached.min[axis];
-        }
-        if (!feed->has_changes || reached.max[axis] > feed->changes.max[axis]) {
-            feed->changes.max[axis] = reached.max[axis];
-        }
-    }
-    feed->has_changes = true;
 }
 
-static void follow_window(edit_feed *feed, const world *sim, const int64_t centre[3]) {
-    memcpy(feed->centre, centre, sizeof feed->centre);
-    feed->changes = feed->kept = edit_region_kept(world_window_shape(sim), centre);
+static void follow_window(edit_feed *feed, const world *sim, chunk_coord centre) {
+    feed->centre = centre;
+    feed->changes = feed->kept = edited_chunks_kept(world_window_shape(sim), centre);
     feed->placed = feed->has_changes = feed->owes_window = true;
     size_t count = 0;
     cell_map_free(&feed->numbers);
     for (size_t i = 0; i < feed->chunks.count; i++) {
         fed_chunk *entry = &feed->chunks.items[i];
-        if (entry->told.edits && edit_region_holds(&feed->kept, entry->chunk)) {
+        if (entry->told.edits && chunk_box_holds(&feed->kept, entry->chunk)) {
             feed->chunks.items[count++] = *entry;
-            cell_map_insert(&feed->numbers, entry->chunk, (uint32_t)count);
+            cell_map_insert(&feed->numbers, entry->chunk.along, (uint32_t)count);
         } else {
             chunk_copy_free(&entry->told);
         }
@@ -60,22 +46,23 @@ static void follow_window(edit_feed *feed, const world *sim, const int64_t centr
 
 static void add_new_chunks(edit_feed *feed, const world *sim) {
     edited_chunk_array edited = {0};
-    terrain_list_edited_chunks(world_terrain(sim), feed->changes.min, feed->changes.max, &edited);
+    terrain_list_edited_chunks(world_terrain(sim), feed->changes.min.along, feed->changes.max.along, &edited);
     for (size_t i = 0; i < edited.count; i++) {
-        const int64_t *chunk = edited.items[i].chunk;
-        if (!cell_map_find(&feed->numbers, chunk) &&
+        chunk_coord chunk = chunk_from_array(edited.items[i].chunk);
+        if (!cell_map_find(&feed->numbers, chunk.along) &&
             window_shape_contains(world_window_shape(sim), feed->centre, chunk)) {
-            ARRAY_PUSH(feed->chunks, (fed_chunk){{chunk[0], chunk[1], chunk[2]}});
-            cell_map_insert(&feed->numbers, chunk, (uint32_t)feed->chunks.count);
+            ARRAY_PUSH(feed->chunks, (fed_chunk){chunk});
+            cell_map_insert(&feed->numbers, chunk.along, (uint32_t)feed->chunks.count);
         }
     }
     ARRAY_FREE(edited);
 }
 
-static uint32_t squared_distance(const int64_t a[3], const int64_t b[3]) {
+static uint32_t squared_distance(chunk_coord a, chunk_coord b) {
     uint32_t sum = 0;
     FOR_AXES (axis) {
-        int64_t apart = a[axis] > b[axis] ? a[axis] - b[axis] : b[axis] - a[axis];
+        int64_t apart =
+            a.along[axis] > b.along[axis] ? a.along[axis] - b.along[axis] : b.along[axis] - a.along[axis];
         apart = apart < DISTANCE_MAX_CHUNKS ? apart : DISTANCE_MAX_CHUNKS;
         sum += (uint32_t)(apart * apart);
     }
@@ -86,8 +73,8 @@ static void list_what_is_owed(edit_feed *feed, const terrain *ground) {
     feed->owed.count = 0;
     for (size_t i = 0; i < feed->chunks.count; i++) {
         fed_chunk *entry = &feed->chunks.items[i];
-        if (edit_region_holds(&feed->changes, entry->chunk)) {
-            entry->is_stale = entry->told.digest != terrain_chunk_digest(ground, entry->chunk);
+        if (chunk_box_holds(&feed->changes, entry->chunk)) {
+            entry->is_stale = entry->told.digest != terrain_chunk_digest(ground, entry->chunk.along);
         }
         if (entry->is_stale) {
             ARRAY_PUSH(feed->owed, (uint64_t)~squared_distance(entry->chunk, feed->centre) << 32 | i);
@@ -103,7 +90,7 @@ static void list_what_is_owed(edit_feed *feed, const terrain *ground) {
 static uint8_t write_next_message(edit_feed *feed, const terrain *ground, byte_writer *body) {
     bool complete = feed->owed.count == 0;
     if (feed->owes_window || (feed->owes_completion && complete)) {
-        write_chunk_address(body, feed->centre);
+        write_chunk_coord(body, feed->centre);
         write_u8(body, complete);
         feed->owes_window = false;
         feed->owes_completion = !complete;
@@ -114,8 +101,8 @@ static uint8_t write_next_message(edit_feed *feed, const terrain *ground, byte_w
     }
     fed_chunk *entry = &feed->chunks.items[(uint32_t)feed->owed.items[--feed->owed.count]];
     entry->is_stale = false;
-    write_chunk_address(body, entry->chunk);
-    terrain_write_chunk_patch(ground, entry->chunk, &entry->told, body);
+    write_chunk_coord(body, entry->chunk);
+    terrain_write_chunk_patch(ground, entry->chunk.along, &entry->told, body);
     return MESSAGE_CHUNK_EDITS;
 }
 
@@ -125,8 +112,8 @@ void edit_feed_fill(edit_feed *feed, const world *sim, uint64_t client_id, strea
         return;
     }
     // The client forgets by the same rule at the same place in the stream, so no move may go untold.
-    if (!feed->placed || !cells_equal(feed->centre, session->window_centre)) {
-        follow_window(feed, sim, session->window_centre);
+    if (!feed->placed || !chunk_equal(feed->centre, chunk_from_array(session->window_centre))) {
+        follow_window(feed, sim, chunk_from_array(session->window_centre));
     }
     if (feed->has_changes) {
         add_new_chunks(feed, sim);

@@ -2,13 +2,12 @@
 // It remembers what the client has, not what happened, so its memory does not grow while a client is slow.
 #pragma once
 
-#include "common/space/cell_map.h"
 #include "protocol/channel/edit_messages.h"
 #include "protocol/channel/stream.h"
 #include "server/sim/world.h"
 
 typedef struct {
-    int64_t chunk[3];
+    chunk_coord chunk;
     chunk_copy told;
     bool is_stale;
 } fed_chunk;
@@ -16,14 +15,14 @@ typedef struct {
 // Zero is a client that has been told nothing.
 typedef struct {
     bool placed;
-    int64_t centre[3];
-    edit_region kept;
+    chunk_coord centre;
+    chunk_box kept;
     ARRAY(fed_chunk) chunks; // that the client has, or is owed
     cell_map numbers;        // from a chunk to its index plus one
 
     bool has_changes;
-    edit_region changes; // holds every chunk that may have changed since the last look
-    u64_array owed;      // distances over indices, with the nearest last
+    chunk_box changes; // holds every chunk that may have changed since the last look
+    u64_array owed;    // distances over indices, with the nearest last
     bool owes_window, owes_completion;
 } edit_feed;
 

@@ -31,7 +31,7 @@ typedef struct {
     size_t next;    // where the last turn ran out of room
     // What it was last brought wholly up to date with.
     uint64_t version, view_changes;
-    int64_t centre[3];
+    chunk_coord centre;
     far_id avatar;
 
     uint64_t marks_version; // one more than the world's, as of `marked`

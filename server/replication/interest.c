@@ -28,11 +28,10 @@ static void note_slot(interest_index *interest, uint32_t slot) {
 
 void interest_init(interest_index *interest, entity_tracker *tracker) {
     *interest = (interest_index){.tracker = tracker};
-    chunk_box bounds;
-    window_shape_bounds(world_window_shape(tracker->sim), (const int64_t[3]){0}, bounds.min, bounds.max);
-    bounds = chunk_box_grown(&bounds, NEWS_MARGIN_CHUNKS);
+    const chunk_box bounds = chunk_box_grown(
+        window_shape_bounds(world_window_shape(tracker->sim), chunk_at(0, 0, 0)), NEWS_MARGIN_CHUNKS);
     FOR_AXES (axis) {
-        while ((bounds.max[axis] - bounds.min[axis]) >> interest->region_shift[axis] >= 4) {
+        while ((bounds.max.along[axis] - bounds.min.along[axis]) >> interest->region_shift[axis] >= 4) {
             interest->region_shift[axis]++;
         }
     }
@@ -57,27 +56,23 @@ static client_array *bucket_of_region(const interest_index *interest, int64_t x,
     return &interest->buckets[hash % BUCKET_COUNT];
 }
 
-static const client_array *clients_near(const interest_index *interest, const int64_t chunk[3]) {
+static const client_array *clients_near(const interest_index *interest, chunk_coord chunk) {
     const int *shift = interest->region_shift;
     if (!interest->clients.count) {
         return &interest->clients;
     }
-    return bucket_of_region(interest, chunk[0] >> shift[0], chunk[1] >> shift[1], chunk[2] >> shift[2]);
+    return bucket_of_region(interest, chunk.along[0] >> shift[0], chunk.along[1] >> shift[1],
+                            chunk.along[2] >> shift[2]);
 }
 
-static bool box_holds(const chunk_box *box, int64_t x, int64_t y, int64_t z) {
-    return x >= box->min[0] && x <= box->max[0] && y >= box->min[1] && y <= box->max[1] && z >= box->min[2] &&
-           z <= box->max[2];
-}
+static const region_box NO_REGIONS = {.min = {1, 1, 1}};
 
-static const chunk_box NO_REGIONS = {.min = {1, 1, 1}};
-
-static void list_in_regions(interest_index *interest, replication_client *client, const chunk_box *regions,
-                            const chunk_box *except, bool listed) {
+static void list_in_regions(interest_index *interest, replication_client *client, const region_box *regions,
+                            const region_box *except, bool listed) {
     for (int64_t x = regions->min[0]; x <= regions->max[0]; x++) {
         for (int64_t y = regions->min[1]; y <= regions->max[1]; y++) {
             for (int64_t z = regions->min[2]; z <= regions->max[2]; z++) {
-                if (box_holds(except, x, y, z)) {
+                if (cell_is_within((int64_t[3]){x, y, z}, except->min, except->max)) {
                     continue;
                 }
                 client_array *bucket = bucket_of_region(interest, x, y, z);
@@ -92,12 +87,12 @@ static void list_in_regions(interest_index *interest, replication_client *client
 }
 
 void interest_listen_around_window(interest_index *interest, replication_client *client) {
-    chunk_box regions = NO_REGIONS;
+    region_box regions = NO_REGIONS;
     if (client->placed) {
-        regions = chunk_box_grown(&client->window, NEWS_MARGIN_CHUNKS);
+        const chunk_box heard = chunk_box_grown(client->window, NEWS_MARGIN_CHUNKS);
         FOR_AXES (axis) {
-            regions.min[axis] >>= interest->region_shift[axis];
-            regions.max[axis] >>= interest->region_shift[axis];
+            regions.min[axis] = heard.min.along[axis] >> interest->region_shift[axis];
+            regions.max[axis] = heard.max.along[axis] >> interest->region_shift[axis];
         }
     }
     list_in_regions(interest, client, &client->regions, &regions, false);
@@ -177,7 +172,7 @@ void interest_observe(interest_index *interest, const world_event *events, size_
         case EVENT_CROSSED:
             // A tracked entity is sampled anyway: it moves, or another event names it.
             if (tracker_find(interest->tracker, slot) == NOT_TRACKED &&
-                clients_near(interest, event->crossing.to)->count) {
+                clients_near(interest, chunk_from_array(event->crossing.to))->count) {
                 note_slot(interest, slot);
             }
             break;
@@ -224,7 +219,7 @@ static void tell(interest_index *interest, const client_array *clients, uint32_t
     const footprint *place = &interest->tracker->entities.items[record].place;
     for (size_t i = 0; i < clients->count; i++) {
         touch(&clients->items[i]->placed);
-        touch(&clients->items[i]->window.max[2]);
+        touch(&clients->items[i]->window.max.along[2]);
     }
     for (size_t i = 0; i < clients->count; i++) {
         replication_client *client = clients->items[i];
@@ -299,7 +294,7 @@ static void look_into_slot(interest_index *interest, uint32_t slot) {
         tell_of_destruction(interest, &interest->clients, record); // any who watch it from afar
         tracker_remove(tracker, record);
     }
-    if (id && (clients_near(interest, status.state.position.chunk)->count ||
+    if (id && (clients_near(interest, chunk_of_position(&status.state.position))->count ||
                tracker_would_be_wide(tracker, &status))) {
         announce(interest, tracker_add(tracker, &status), NULL);
     }

@@ -43,15 +43,14 @@ static void offer(interest_index *interest, const replication_client *client, ui
 
 // Lists the members of the chunks within `margin` of the window, except those in the window around
 // `known_centre`, which may be NULL.
-static void list_members(interest_index *interest, const chunk_grid *grid, const chunk_box *box,
-                         int64_t margin, const int64_t *known_centre) {
+static void list_members(interest_index *interest, const chunk_grid *grid, chunk_box box, int64_t margin,
+                         const chunk_coord *known_centre) {
     const window_shape *form = world_window_shape(interest->tracker->sim);
-    chunk_box reach = chunk_box_grown(box, margin);
     interest->chunks.count = interest->members.count = 0;
-    chunk_grid_occupied(grid, reach.min, reach.max, &interest->chunks);
+    chunk_grid_occupied(grid, chunk_box_grown(box, margin), &interest->chunks);
     for (size_t i = 0; i < interest->chunks.count; i++) {
-        const int64_t *chunk = interest->chunks.items[i].chunk;
-        if (!known_centre || !window_shape_contains(form, known_centre, chunk)) {
+        chunk_coord chunk = interest->chunks.items[i].chunk;
+        if (!known_centre || !window_shape_contains(form, *known_centre, chunk)) {
             chunk_grid_members(grid, chunk, CHUNK_ANY_KIND, &interest->members);
         }
     }
@@ -60,9 +59,9 @@ static void list_members(interest_index *interest, const chunk_grid *grid, const
 // Finds what is inside the client's sight by position but not in its view. This also starts tracking
 // everything that could come into sight without crossing into another chunk.
 static void find_candidates(interest_index *interest, const replication_client *client,
-                            const int64_t *known_centre) {
+                            const chunk_coord *known_centre) {
     entity_tracker *tracker = interest->tracker;
-    list_members(interest, world_chunks(tracker->sim), &client->window, SCAN_MARGIN_CHUNKS, known_centre);
+    list_members(interest, world_chunks(tracker->sim), client->window, SCAN_MARGIN_CHUNKS, known_centre);
     for (size_t i = 0; i < interest->members.count; i++) {
         uint32_t record = tracker_find(tracker, interest->members.items[i]);
         if (record != NOT_TRACKED) {
@@ -76,12 +75,8 @@ static void find_candidates(interest_index *interest, const replication_client *
         }
     }
     // Ranges are from the centre, which a list of offsets need not include.
-    chunk_box around = client->window;
-    FOR_AXES (axis) {
-        around.min[axis] = client->centre[axis] < around.min[axis] ? client->centre[axis] : around.min[axis];
-        around.max[axis] = client->centre[axis] > around.max[axis] ? client->centre[axis] : around.max[axis];
-    }
-    list_members(interest, tracker->wide, &around, tracker->wide_reach_chunks, NULL);
+    chunk_box around = chunk_box_union(client->window, (chunk_box){client->centre, client->centre});
+    list_members(interest, tracker->wide, around, tracker->wide_reach_chunks, NULL);
     for (size_t i = 0; i < interest->members.count; i++) {
         offer(interest, client, interest->members.items[i]);
     }
@@ -214,20 +209,19 @@ void scan_follow_session(interest_index *interest, replication_client *client) {
     bool from_scratch = !client->placed || client->must_rescan || client->avatar != session->avatar ||
                         (client->crowded && tracker->round - client->scanned_round >=
                                                 (uint64_t)CROWDED_RESCAN_SNAPSHOTS * tracker->phases);
-    if (from_scratch || memcmp(client->centre, session->window_centre, sizeof client->centre) != 0) {
-        const int64_t before[3] = {client->centre[0], client->centre[1], client->centre[2]};
+    if (from_scratch || !chunk_equal(client->centre, chunk_from_array(session->window_centre))) {
+        const chunk_coord before = client->centre;
         if (from_scratch) {
             client->must_rescan = client->crowded = false;
             client->scanned_round = tracker->round;
         }
         client->placed = true;
         client->avatar = session->avatar;
-        memcpy(client->centre, session->window_centre, sizeof client->centre);
-        window_shape_bounds(world_window_shape(tracker->sim), client->centre, client->window.min,
-                            client->window.max);
+        client->centre = chunk_from_array(session->window_centre);
+        client->window = window_shape_bounds(world_window_shape(tracker->sim), client->centre);
         interest_listen_around_window(interest, client);
         drop_what_is_out_of_sight(interest, client);
-        find_candidates(interest, client, from_scratch ? NULL : before);
+        find_candidates(interest, client, from_scratch ? NULL : &before);
     }
     check_on_avatar(interest, client);
     for (size_t i = 0; i < client->marks.count; i++) {

@@ -9,30 +9,22 @@ static int64_t greater(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-chunk_box chunk_box_grown(const chunk_box *box, int64_t chunks) {
-    chunk_box grown;
-    FOR_AXES (axis) {
-        grown.min[axis] = greater(box->min[axis] - chunks, -CHUNK_LIMIT);
-        grown.max[axis] = lesser(box->max[axis] + chunks, CHUNK_LIMIT - 1);
-    }
-    return grown;
-}
-
 // How many chunks `box` would have to grow to touch the box from `min` to `max`; 0 or less if it does.
-static int64_t chunks_apart(const chunk_box *box, const int64_t min[3], const int64_t max[3]) {
+static int64_t chunks_apart(const chunk_box *box, const chunk_coord *min, const chunk_coord *max) {
     int64_t apart = INT64_MIN;
     FOR_AXES (axis) {
-        apart = greater(apart, greater(box->min[axis] - max[axis], min[axis] - box->max[axis]));
+        apart = greater(
+            apart, greater(box->min.along[axis] - max->along[axis], min->along[axis] - box->max.along[axis]));
     }
     return apart;
 }
 
-static bool any_offset_within(const window_def *def, const int64_t centre[3], const chunk_box *box) {
+static bool any_offset_within(const window_def *def, chunk_coord centre, const chunk_box *box) {
     for (uint32_t i = 0; i < def->offset_count; i++) {
         const int32_t *offset = def->offsets[i];
-        const int64_t chunk[3] = {centre[0] + offset[0], def->columns ? box->min[1] : centre[1] + offset[1],
-                                  centre[2] + offset[2]};
-        if (chunks_apart(box, chunk, chunk) <= 0) {
+        chunk_coord chunk = chunk_moved(centre, offset[0], offset[1], offset[2]);
+        chunk.along[1] = def->columns ? box->min.along[1] : chunk.along[1];
+        if (chunk_box_holds(box, chunk)) {
             return true;
         }
     }
@@ -40,20 +32,19 @@ static bool any_offset_within(const window_def *def, const int64_t centre[3], co
 }
 
 // For a window that is a list of offsets. Goes through the list or the box, whichever is shorter.
-static bool touches_listed_window(const world *sim, const int64_t centre[3], chunk_box box) {
+static bool touches_listed_window(const world *sim, chunk_coord centre, chunk_box box) {
     const window_def *def = &world_get_settings(sim)->window;
-    box.max[1] = def->columns ? box.min[1] : box.max[1];
+    box.max.along[1] = def->columns ? box.min.along[1] : box.max.along[1];
     int64_t span[3];
     FOR_AXES (axis) {
-        span[axis] = box.max[axis] - box.min[axis] + 1;
+        span[axis] = box.max.along[axis] - box.min.along[axis] + 1;
     }
     int64_t volume = span[0] * span[1] * span[2];
     if (volume > def->offset_count) {
         return any_offset_within(def, centre, &box);
     }
     for (int64_t i = 0; i < volume; i++) {
-        const int64_t chunk[3] = {box.min[0] + i % span[0], box.min[1] + i / span[0] % span[1],
-                                  box.min[2] + i / span[0] / span[1]};
+        chunk_coord chunk = chunk_moved(box.min, i % span[0], i / span[0] % span[1], i / span[0] / span[1]);
         if (window_shape_contains(world_window_shape(sim), centre, chunk)) {
             return true;
         }
@@ -62,17 +53,17 @@ static bool touches_listed_window(const world *sim, const int64_t centre[3], chu
 }
 
 sight_zone sight_by_position(const world *sim, const replication_client *client, const footprint *place) {
-    int64_t apart = chunks_apart(&place->bounds, client->window.min, client->window.max);
+    int64_t apart = chunks_apart(&place->bounds, &client->window.min, &client->window.max);
     if (apart <= 1 && world_get_settings(sim)->window.offset_count) {
-        if (!touches_listed_window(sim, client->centre, chunk_box_grown(&place->bounds, 1))) {
+        if (!touches_listed_window(sim, client->centre, chunk_box_grown(place->bounds, 1))) {
             apart = 2;
         } else if (!touches_listed_window(sim, client->centre, place->bounds)) {
             apart = 1;
         }
     }
     if (place->range_chunks) {
-        apart =
-            lesser(apart, chunks_apart(&place->bounds, client->centre, client->centre) - place->range_chunks);
+        apart = lesser(apart,
+                       chunks_apart(&place->bounds, &client->centre, &client->centre) - place->range_chunks);
     }
     return apart <= 0 ? ZONE_INSIDE : apart == 1 ? ZONE_FRINGE : ZONE_OUTSIDE;
 }

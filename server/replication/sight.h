@@ -11,9 +11,6 @@ typedef enum {
     ZONE_INSIDE
 } sight_zone;
 
-// `box`, wider by `chunks` on every side, but not past the range of positions.
-chunk_box chunk_box_grown(const chunk_box *box, int64_t chunks);
-
 // By position alone. The client must be placed.
 sight_zone sight_by_position(const world *sim, const replication_client *client, const footprint *place);
 

@@ -119,11 +119,11 @@ static bool measure_footprint(const entity_tracker *tracker, tracked_entity *ent
     FOR_AXES (axis) {
         int64_t min = at->chunk[axis] + float_floor((at->local[axis] - reach[axis]) / FAR_CHUNK_METRES);
         int64_t max = at->chunk[axis] + float_floor((at->local[axis] + reach[axis]) / FAR_CHUNK_METRES);
-        differs |= (min ^ place->bounds.min[axis]) | (max ^ place->bounds.max[axis]) |
-                   (at->chunk[axis] ^ place->chunk[axis]);
-        place->bounds.min[axis] = min;
-        place->bounds.max[axis] = max;
-        place->chunk[axis] = at->chunk[axis];
+        differs |= (min ^ place->bounds.min.along[axis]) | (max ^ place->bounds.max.along[axis]) |
+                   (at->chunk[axis] ^ place->chunk.along[axis]);
+        place->bounds.min.along[axis] = min;
+        place->bounds.max.along[axis] = max;
+        place->chunk.along[axis] = at->chunk[axis];
     }
     return differs != 0;
 }
@@ -192,7 +192,7 @@ static bool same_pose(const body_state *a, const body_state *b) {
             return false;
         }
     }
-    return memcmp(a->position.chunk, b->position.chunk, sizeof a->position.chunk) == 0;
+    return chunk_equal(chunk_of_position(&a->position), chunk_of_position(&b->position));
 }
 
 static uint8_t rounds_since(const entity_tracker *tracker, uint64_t round) {

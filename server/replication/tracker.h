@@ -10,15 +10,10 @@
 
 #define NOT_TRACKED UINT32_MAX
 
-// An inclusive box of chunks.
-typedef struct {
-    int64_t min[3], max[3];
-} chunk_box;
-
 // Where an entity is, as far as interest cares.
 typedef struct {
     chunk_box bounds;
-    int64_t chunk[3];
+    chunk_coord chunk;
     int32_t range_chunks; // of its kind, or 0
     bool wide;            // can be seen from further than two chunks outside a window
 } footprint;

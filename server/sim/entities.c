@@ -147,7 +147,7 @@ far_id entity_spawn(world *sim, far_id wanted, const entity_def *def) {
     body_state state = with_unit_rotation(def);
     scene_add(sim->physics, slot, id, label_of(sim, slot), &def->body, &state);
     movers_define(sim, id, def, 0);
-    chunk_grid_insert(sim->chunks, slot, kind, state.position.chunk);
+    chunk_grid_insert(sim->chunks, slot, kind, chunk_of_position(&state.position));
     return id;
 }
 
@@ -217,7 +217,7 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
     ARRAY_PUSH(sim->events, (world_event){.type = EVENT_CHANGED, .entity = id});
 
     chunk_grid_remove(sim->chunks, slot);
-    chunk_grid_insert(sim->chunks, slot, kind, state.position.chunk);
+    chunk_grid_insert(sim->chunks, slot, kind, chunk_of_position(&state.position));
     if (memcmp(was.chunk, state.position.chunk, sizeof was.chunk) != 0) {
         world_event crossing = {.type = EVENT_CROSSED, .entity = id};
         memcpy(crossing.crossing.from, was.chunk, sizeof was.chunk);

@@ -123,8 +123,7 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
             shown.avatar = chosen ? avatar : 0;
             shown.viewpoint = chosen ? viewpoint : shown.viewpoint;
             if (chosen && viewpoint) {
-                memcpy(shown.window_centre, chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
-                       sizeof shown.window_centre);
+                chunk_to_array(chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)), shown.window_centre);
             }
             replace(sim, member, &shown);
         }
@@ -164,8 +163,8 @@ void sessions_follow(world *sim) {
             replace(sim, member, &shown);
         }
         if (viewpoint) {
-            memcpy(member->shown.window_centre, chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
-                   sizeof member->shown.window_centre);
+            chunk_to_array(chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
+                           member->shown.window_centre);
         }
     }
 }

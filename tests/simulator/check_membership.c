@@ -10,10 +10,6 @@ enum {
     ACTIVE_CHUNKS_EVERY_TICKS = 8,
 };
 
-static bool same_chunk(const int64_t a[3], const int64_t b[3]) {
-    return memcmp(a, b, 3 * sizeof *a) == 0;
-}
-
 bool window_holds(const window_def *extent, const int64_t centre[3], const int64_t chunk[3]) {
     int64_t x = chunk[0] - centre[0];
     int64_t y = extent->columns ? 0 : chunk[1] - centre[1];
@@ -33,7 +29,7 @@ static chunk_occupancy_array occupied;
 
 static size_t times_listed(const chunk_grid *grid, const entity_status *entity, uint16_t kind) {
     members.count = 0;
-    chunk_grid_members(grid, entity->state.position.chunk, kind, &members);
+    chunk_grid_members(grid, chunk_of_position(&entity->state.position), kind, &members);
     size_t times = 0;
     for (size_t i = 0; i < members.count; i++) {
         times += members.items[i] == entity_slot(entity->id);
@@ -49,17 +45,17 @@ static void check_grid(simulation *run, const world *sim) {
         entity_status entity;
         if (world_entity_status(sim, world_entity_in_slot(sim, slot), &entity)) {
             entities++;
-            REQUIRE(run,
-                    position_is_valid(&entity.state.position) &&
-                        same_chunk(chunk_grid_chunk_of(grid, slot), entity.state.position.chunk) &&
-                        times_listed(grid, &entity, entity.kind) == 1,
-                    "membership: at tick %" PRIu64 ", entity %" PRIu64 " is not listed once in its chunk",
-                    world_tick(sim), entity.id);
+            REQUIRE(
+                run,
+                position_is_valid(&entity.state.position) &&
+                    chunk_equal(chunk_grid_chunk_of(grid, slot), chunk_of_position(&entity.state.position)) &&
+                    times_listed(grid, &entity, entity.kind) == 1,
+                "membership: at tick %" PRIu64 ", entity %" PRIu64 " is not listed once in its chunk",
+                world_tick(sim), entity.id);
         }
     }
     occupied.count = members.count = 0;
-    chunk_grid_occupied(grid, (const int64_t[]){-CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT},
-                        (const int64_t[]){CHUNK_LIMIT - 1, CHUNK_LIMIT - 1, CHUNK_LIMIT - 1}, &occupied);
+    chunk_grid_occupied(grid, ALL_CHUNKS, &occupied);
     for (size_t i = 0; i < occupied.count; i++) {
         size_t before = members.count;
         chunk_grid_members(grid, occupied.items[i].chunk, CHUNK_ANY_KIND, &members);
@@ -77,7 +73,7 @@ static void check_window_centres(simulation *run, const world *sim) {
         entity_status viewpoint;
         REQUIRE(run,
                 !session->viewpoint || (world_entity_status(sim, session->viewpoint, &viewpoint) &&
-                                        same_chunk(session->window_centre, viewpoint.state.position.chunk)),
+                                        cells_equal(session->window_centre, viewpoint.state.position.chunk)),
                 "membership: at tick %" PRIu64 ", the window of client %" PRIu64 " is not at its viewpoint",
                 world_tick(sim), session->client_id);
     }

@@ -1,5 +1,4 @@
 // The chunk grid against a plain list of members.
-#include "common/space/cell_map.h"
 #include "common/space/chunk_grid.h"
 #include "tests/support/test.h"
 #include "tests/support/wide.h"
@@ -41,7 +40,7 @@ static void change_one(chunk_grid *grid, listed_member *list, rng *random, uint3
     if (!member->present) {
         *member = (listed_member){.present = true, .at = random_corner(random)};
         member->kind = (uint16_t)rng_below(random, KINDS);
-        chunk_grid_insert(grid, index, member->kind, member->at.chunk);
+        chunk_grid_insert(grid, index, member->kind, chunk_of_position(&member->at));
         return;
     }
     far_position before = member->at;
@@ -53,15 +52,11 @@ static void change_one(chunk_grid *grid, listed_member *list, rng *random, uint3
     if (rng_below(random, 8) == 0) {
         member->at = rng_below(random, 2) ? random_corner(random) : random_wide_position(random);
     }
-    int64_t from[3];
-    bool crossed = chunk_grid_move(grid, index, member->at.chunk, from);
-    assert_int_equal(crossed, memcmp(before.chunk, member->at.chunk, sizeof from) != 0);
-    if (crossed) {
-        assert_memory_equal(from, before.chunk, sizeof from);
-    }
+    bool crossed = chunk_grid_move(grid, index, chunk_of_position(&member->at));
+    assert_int_equal(crossed, memcmp(before.chunk, member->at.chunk, sizeof before.chunk) != 0);
 }
 
-static uint32_t assert_listing(const chunk_grid *grid, const listed_member *list, const int64_t chunk[3],
+static uint32_t assert_listing(const chunk_grid *grid, const listed_member *list, chunk_coord chunk,
                                uint16_t kind) {
     u32_array found = {0};
     chunk_grid_members(grid, chunk, kind, &found);
@@ -71,7 +66,7 @@ static uint32_t assert_listing(const chunk_grid *grid, const listed_member *list
     }
     for (size_t i = 0; i < MEMBERS; i++) {
         bool of_kind = kind == CHUNK_ANY_KIND || kind == list[i].kind;
-        assert_int_equal(times[i], list[i].present && of_kind && cells_equal(list[i].at.chunk, chunk));
+        assert_int_equal(times[i], list[i].present && of_kind && cells_equal(list[i].at.chunk, chunk.along));
     }
     uint32_t count = (uint32_t)found.count;
     ARRAY_FREE(found);
@@ -79,18 +74,19 @@ static uint32_t assert_listing(const chunk_grid *grid, const listed_member *list
 }
 
 // Returns how many chunks of the box are occupied.
-static size_t assert_box(const chunk_grid *grid, const listed_member *list, const int64_t min[3],
-                         const int64_t max[3]) {
+static size_t assert_box(const chunk_grid *grid, const listed_member *list, chunk_coord min,
+                         chunk_coord max) {
     chunk_occupancy_array found = {0};
-    chunk_grid_occupied(grid, min, max, &found);
+    chunk_grid_occupied(grid, (chunk_box){min, max}, &found);
     for (size_t i = 0; i < MEMBERS; i++) {
         bool inside = list[i].present;
         FOR_AXES (axis) {
-            inside = inside && list[i].at.chunk[axis] >= min[axis] && list[i].at.chunk[axis] <= max[axis];
+            inside = inside && list[i].at.chunk[axis] >= min.along[axis] &&
+                     list[i].at.chunk[axis] <= max.along[axis];
         }
         int times = 0;
         for (size_t j = 0; j < found.count && list[i].present; j++) {
-            times += cells_equal(found.items[j].chunk, list[i].at.chunk);
+            times += cells_equal(found.items[j].chunk.along, list[i].at.chunk);
         }
         assert_int_equal(times, inside);
     }
@@ -108,17 +104,18 @@ static size_t assert_box(const chunk_grid *grid, const listed_member *list, cons
 static void assert_grid_matches(const chunk_grid *grid, const listed_member *list, rng *random) {
     for (uint32_t i = 0; i < MEMBERS; i++) {
         if (list[i].present) {
-            assert_memory_equal(chunk_grid_chunk_of(grid, i), list[i].at.chunk, sizeof list[i].at.chunk);
+            assert_true(chunk_equal(chunk_grid_chunk_of(grid, i), chunk_of_position(&list[i].at)));
         }
     }
-    int64_t min[3] = {INT64_MIN, INT64_MIN, INT64_MIN};
-    int64_t max[3] = {INT64_MAX, INT64_MAX, INT64_MAX};
+    chunk_coord min = {{INT64_MIN, INT64_MIN, INT64_MIN}};
+    chunk_coord max = {{INT64_MAX, INT64_MAX, INT64_MAX}};
     assert_int_equal(assert_box(grid, list, min, max), chunk_grid_occupied_count(grid));
     for (int box = 0; box < 20; box++) {
         far_position corner = random_corner(random);
         FOR_AXES (axis) {
-            min[axis] = corner.chunk[axis] - (rng_below(random, 6) ? 0 : (int64_t)1 << rng_below(random, 60));
-            max[axis] = corner.chunk[axis] + (int)rng_below(random, 5) - 1;
+            min.along[axis] =
+                corner.chunk[axis] - (rng_below(random, 6) ? 0 : (int64_t)1 << rng_below(random, 60));
+            max.along[axis] = corner.chunk[axis] + (int)rng_below(random, 5) - 1;
         }
         (void)assert_box(grid, list, min, max);
         (void)assert_listing(grid, list, min, CHUNK_ANY_KIND);
@@ -142,19 +139,6 @@ TEST(each_member_is_in_the_one_chunk_that_brute_force_finds) {
     assert_int_equal(memory_usage_now().live_bytes, live_before);
 }
 
-TEST(a_chunk_that_the_grid_returned_can_be_passed_back) {
-    chunk_grid *grid = chunk_grid_create();
-    const int64_t home[3] = {7, -8, 9};
-    chunk_grid_insert(grid, 0, 0, home);
-    for (uint32_t member = 1; member < 100; member++) {
-        chunk_grid_insert(grid, member, (uint16_t)member, chunk_grid_chunk_of(grid, member - 1));
-    }
-    int64_t from[3];
-    assert_false(chunk_grid_move(grid, 99, chunk_grid_chunk_of(grid, 0), from));
-    assert_memory_equal(chunk_grid_chunk_of(grid, 99), home, sizeof home);
-    chunk_grid_destroy(grid);
-}
-
 TEST(a_crowd_that_travels_stays_small_and_allocates_nothing) {
     const uint32_t members = 100000;
     memory_usage empty = memory_usage_now();
@@ -162,12 +146,11 @@ TEST(a_crowd_that_travels_stays_small_and_allocates_nothing) {
     memory_usage warm = {0};
     for (int64_t travelled = 0; travelled < 6; travelled++) {
         for (uint32_t member = 0; member < members; member++) {
-            const int64_t chunk[3] = {member / 64 % 40 + travelled * 6400, 0, member / 64 / 40};
-            int64_t from[3];
+            chunk_coord chunk = chunk_at(member / 64 % 40 + travelled * 6400, 0, member / 64 / 40);
             if (travelled == 0) {
                 chunk_grid_insert(grid, member, 0, chunk);
             } else {
-                assert_true(chunk_grid_move(grid, member, chunk, from));
+                assert_true(chunk_grid_move(grid, member, chunk));
             }
         }
         warm = travelled == 1 ? memory_usage_now() : warm;
@@ -180,7 +163,6 @@ TEST(a_crowd_that_travels_stays_small_and_allocates_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_member_is_in_the_one_chunk_that_brute_force_finds),
-        cmocka_unit_test(a_chunk_that_the_grid_returned_can_be_passed_back),
         cmocka_unit_test(a_crowd_that_travels_stays_small_and_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

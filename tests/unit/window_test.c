@@ -1,7 +1,6 @@
 // Windows against a table of slots kept from their reports, and a search of their definitions.
 #include "common/base/memory.h"
 #include "common/base/random.h"
-#include "common/space/cell_map.h"
 #include "common/space/window.h"
 #include "tests/support/test.h"
 
@@ -12,42 +11,43 @@ enum {
 typedef struct {
     uint32_t size, entered, left;
     bool used[MOST_SLOTS];
-    int64_t chunks[MOST_SLOTS][3];
+    chunk_coord chunks[MOST_SLOTS];
     uint64_t order; // a hash of the reports, as offsets from `frame`
     int64_t frame[3];
 } mirror;
 
-static void record(void *context, const int64_t chunk[3], uint32_t slot, bool entered) {
+static void record(void *context, chunk_coord chunk, uint32_t slot, bool entered) {
     mirror *seen = context;
     assert_true(slot < seen->size);
     assert_int_equal(seen->used[slot], !entered);
     if (entered) {
-        memcpy(seen->chunks[slot], chunk, sizeof seen->chunks[slot]);
+        seen->chunks[slot] = chunk;
         seen->entered++;
     } else {
-        assert_memory_equal(seen->chunks[slot], chunk, sizeof seen->chunks[slot]);
+        assert_true(chunk_equal(seen->chunks[slot], chunk));
         assert_int_equal(seen->entered, 0);
         seen->left++;
     }
     seen->used[slot] = entered;
     FOR_AXES (axis) {
-        seen->order = mix_in(seen->order, (uint64_t)(chunk[axis] - seen->frame[axis]));
+        seen->order = mix_in(seen->order, (uint64_t)(chunk.along[axis] - seen->frame[axis]));
     }
 }
 
-static void move_to(window *follower, mirror *seen, const int64_t centre[3]) {
+static void move_to(window *follower, mirror *seen, const chunk_coord *centre) {
     seen->entered = seen->left = 0;
     uint64_t allocations = memory_usage_now().allocations;
     window_move(follower, centre, record, seen);
     assert_int_equal(memory_usage_now().allocations, allocations);
 }
 
-static bool def_holds(const window_def *def, const int64_t centre[3], const int64_t chunk[3]) {
-    const int64_t offset[3] = {chunk[0] - centre[0], def->columns ? 0 : chunk[1] - centre[1],
-                               chunk[2] - centre[2]};
+static bool def_holds(const window_def *def, chunk_coord centre, chunk_coord chunk) {
+    const int64_t offset[3] = {chunk.along[0] - centre.along[0],
+                               def->columns ? 0 : chunk.along[1] - centre.along[1],
+                               chunk.along[2] - centre.along[2]};
     bool in_box = def->offset_count == 0;
     FOR_AXES (axis) {
-        if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
+        if (chunk.along[axis] < -CHUNK_LIMIT || chunk.along[axis] >= CHUNK_LIMIT) {
             return false;
         }
         in_box = in_box && offset[axis] >= -def->radius[axis] && offset[axis] <= def->radius[axis];
@@ -61,30 +61,26 @@ static bool def_holds(const window_def *def, const int64_t centre[3], const int6
     return in_box;
 }
 
-static int times_held(const mirror *seen, const int64_t chunk[3]) {
+static int times_held(const mirror *seen, chunk_coord chunk) {
     int times = 0;
     for (uint32_t slot = 0; slot < seen->size; slot++) {
-        times += seen->used[slot] && cells_equal(seen->chunks[slot], chunk);
+        times += seen->used[slot] && chunk_equal(seen->chunks[slot], chunk);
     }
     return times;
 }
 
 static void assert_window_matches(const window_def *def, const window_shape *form, const mirror *seen,
-                                  const int64_t before[3], const int64_t centre[3]) {
-    int64_t min[3];
-    int64_t max[3];
-    window_shape_bounds(form, centre, min, max);
+                                  chunk_coord before, chunk_coord centre) {
+    const chunk_box bounds = window_shape_bounds(form, centre);
     uint32_t held = 0;
     uint32_t fresh = 0;
     for (int i = 0; i < 7 * 7 * 7; i++) {
-        const int64_t chunk[3] = {centre[0] + i % 7 - 3, (def->columns ? 0 : centre[1]) + i / 49 - 3,
-                                  centre[2] + i / 7 % 7 - 3};
+        chunk_coord chunk = {{centre.along[0] + i % 7 - 3, (def->columns ? 0 : centre.along[1]) + i / 49 - 3,
+                              centre.along[2] + i / 7 % 7 - 3}};
         bool inside = def_holds(def, centre, chunk);
         assert_int_equal(window_shape_contains(form, centre, chunk), inside);
-        FOR_AXES (axis) {
-            assert_true(!inside || (chunk[axis] >= min[axis] && chunk[axis] <= max[axis]));
-        }
-        bool reported = inside && (!def->columns || chunk[1] == 0);
+        assert_true(!inside || chunk_box_holds(&bounds, chunk));
+        bool reported = inside && (!def->columns || chunk.along[1] == 0);
         assert_int_equal(times_held(seen, chunk), reported);
         held += reported;
         fresh += reported && !def_holds(def, before, chunk);
@@ -117,12 +113,15 @@ TEST(a_three_by_three_changes_only_by_the_difference) {
     mirror seen = {.size = window_shape_size(form)};
     assert_int_equal(seen.size, 9);
     const struct {
-        int64_t centre[3];
+        chunk_coord centre;
         uint32_t entered, left;
-    } moves[] = {
-        {{0, 0, 0}, 9, 0}, {{0, 0, 0}, 0, 0}, {{1, 0, 0}, 3, 3}, {{0, 0, -1}, 5, 5}, {{500, 0, 0}, 9, 9}};
+    } moves[] = {{{{0, 0, 0}}, 9, 0},
+                 {{{0, 0, 0}}, 0, 0},
+                 {{{1, 0, 0}}, 3, 3},
+                 {{{0, 0, -1}}, 5, 5},
+                 {{{500, 0, 0}}, 9, 9}};
     for (size_t i = 0; i < COUNT_OF(moves); i++) {
-        move_to(follower, &seen, moves[i].centre);
+        move_to(follower, &seen, &moves[i].centre);
         assert_int_equal(seen.entered, moves[i].entered);
         assert_int_equal(seen.left, moves[i].left);
     }
@@ -140,18 +139,18 @@ TEST(any_shape_holds_what_brute_force_finds_even_at_the_edge) {
         window_shape *form = window_shape_create(&def);
         window *follower = window_create(form);
         mirror seen = {.size = window_shape_size(form)};
-        int64_t before[3] = {1000, 0, 0};
+        chunk_coord before = {{1000, 0, 0}};
         for (int move = 0; move < 30; move++) {
-            int64_t centre[3];
+            chunk_coord centre;
             uint32_t reach = move % 4 ? 1 : 3;
             FOR_AXES (axis) {
-                int64_t start = move % 10 ? before[axis] : places[rng_below(&random, COUNT_OF(places))];
+                int64_t start = move % 10 ? before.along[axis] : places[rng_below(&random, COUNT_OF(places))];
                 int64_t next = start + rng_below(&random, 2 * reach + 1) - reach;
-                centre[axis] = next < -CHUNK_LIMIT || next >= CHUNK_LIMIT ? start : next;
+                centre.along[axis] = next < -CHUNK_LIMIT || next >= CHUNK_LIMIT ? start : next;
             }
-            move_to(follower, &seen, centre);
+            move_to(follower, &seen, &centre);
             assert_window_matches(&def, form, &seen, before, centre);
-            memcpy(before, centre, sizeof before);
+            before = centre;
         }
         window_destroy(follower);
         window_shape_destroy(form);
@@ -163,11 +162,11 @@ static uint64_t order_of_step(const window_shape *form, int64_t start, int detou
     window *follower = window_create(form);
     mirror seen = {.size = window_shape_size(form), .frame = {start, 0, start}};
     for (int detour = detours; detour >= 0; detour--) {
-        move_to(follower, &seen, (int64_t[3]){start + detour, 0, start - detour});
+        move_to(follower, &seen, &(chunk_coord){{start + detour, 0, start - detour}});
     }
     seen.order = 0;
-    move_to(follower, &seen, (int64_t[3]){start + 1, 1, start});
-    move_to(follower, &seen, (int64_t[3]){start + 3, 1, start + 1});
+    move_to(follower, &seen, &(chunk_coord){{start + 1, 1, start}});
+    move_to(follower, &seen, &(chunk_coord){{start + 3, 1, start + 1}});
     window_destroy(follower);
     return seen.order;
 }
@@ -211,7 +210,7 @@ TEST(a_definition_past_a_limit_is_refused_with_its_field) {
 
 TEST(a_copied_and_stored_definition_is_the_same_window) {
     rng random = {3};
-    const int64_t centre[3] = {0};
+    chunk_coord centre = {{0}};
     for (int round = 0; round < 100; round++) {
         window_def def = random_def(&random);
         window_def copy = window_def_copy(&def);
@@ -222,7 +221,7 @@ TEST(a_copied_and_stored_definition_is_the_same_window) {
         copy = read_window_def(&reader);
         assert_true(!reader.failed && reader_left(&reader) == 0);
         for (int i = 0; i < 125; i++) {
-            const int64_t chunk[3] = {i % 5 - 2, i / 5 % 5 - 2, i / 25 - 2};
+            chunk_coord chunk = {{i % 5 - 2, i / 5 % 5 - 2, i / 25 - 2}};
             assert_int_equal(def_holds(&copy, centre, chunk), def_holds(&def, centre, chunk));
         }
         window_def_free(&copy);

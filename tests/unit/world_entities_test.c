@@ -95,10 +95,8 @@ static void chunk_by_floor(const world *sim, far_id id, int64_t chunk[3]) {
 }
 
 static void assert_each_is_in_its_own_chunk_only(const world *sim) {
-    const int64_t low[3] = {-CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT};
-    const int64_t high[3] = {CHUNK_LIMIT - 1, CHUNK_LIMIT - 1, CHUNK_LIMIT - 1};
     chunk_occupancy_array chunks = {0};
-    chunk_grid_occupied(world_chunks(sim), low, high, &chunks);
+    chunk_grid_occupied(world_chunks(sim), ALL_CHUNKS, &chunks);
     u32_array slots = {0};
     bool *seen = memory_zeroed(world_slot_limit(sim), sizeof *seen);
     for (size_t i = 0; i < chunks.count; i++) {
@@ -113,7 +111,7 @@ static void assert_each_is_in_its_own_chunk_only(const world *sim) {
                 seen[slots.items[j]] = true;
                 int64_t chunk[3];
                 chunk_by_floor(sim, status.id, chunk);
-                assert_memory_equal(chunk, chunks.items[i].chunk, sizeof chunk);
+                assert_memory_equal(chunk, chunks.items[i].chunk.along, sizeof chunk);
             }
         }
     }

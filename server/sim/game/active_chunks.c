@@ -3,16 +3,17 @@
 
 #include <stdlib.h>
 
-static void count_holder(void *context, const int64_t chunk[3], uint32_t slot, bool entered) {
+static void count_holder(void *context, chunk_coord chunk, uint32_t slot, bool entered) {
     (void)slot;
     active_chunks *active = context;
-    uint32_t before = cell_map_find(&active->holders, chunk) ? cell_map_remove(&active->holders, chunk) : 0;
+    uint32_t before =
+        cell_map_find(&active->holders, chunk.along) ? cell_map_remove(&active->holders, chunk.along) : 0;
     uint32_t after = entered ? before + 1 : before - 1;
     if (after) {
-        cell_map_insert(&active->holders, chunk, after);
+        cell_map_insert(&active->holders, chunk.along, after);
     }
     if (!before || !after) {
-        ARRAY_PUSH(active->turns, (chunk_turn){{chunk[0], chunk[1], chunk[2]}, entered ? 1 : -1});
+        ARRAY_PUSH(active->turns, (chunk_turn){chunk, entered ? 1 : -1});
     }
 }
 
@@ -36,10 +37,7 @@ void active_chunks_reset(game_state *game, window_def def) {
 }
 
 static int compare_chunks(const void *first, const void *second) {
-    const int64_t *a = ((const chunk_turn *)first)->chunk;
-    const int64_t *b = ((const chunk_turn *)second)->chunk;
-    int axis = a[0] != b[0] ? 0 : a[1] != b[1] ? 1 : 2;
-    return (a[axis] > b[axis]) - (a[axis] < b[axis]);
+    return chunk_compare(((const chunk_turn *)first)->chunk, ((const chunk_turn *)second)->chunk);
 }
 
 static int compare_turns(const void *first, const void *second) {
@@ -54,7 +52,7 @@ static void keep_net_turns(active_chunks *active) {
     size_t kept = 0;
     for (size_t i = 0; i < active->turns.count;) {
         chunk_turn net = turns[i];
-        for (i++; i < active->turns.count && cells_equal(turns[i].chunk, net.chunk); i++) {
+        for (i++; i < active->turns.count && chunk_equal(turns[i].chunk, net.chunk); i++) {
             net.step += turns[i].step;
         }
         turns[kept] = net;
@@ -81,7 +79,8 @@ void active_chunks_follow(game_state *game, bool take_new_shape) {
         }
         bool known = old < before.count && before.items[old].client_id == shown->client_id;
         window *follower = known ? before.items[old++].follower : window_create(active->form);
-        window_move(follower, shown->window_centre, count_holder, active);
+        const chunk_coord centre = chunk_from_array(shown->window_centre);
+        window_move(follower, &centre, count_holder, active);
         ARRAY_PUSH(active->sessions, (followed_session){shown->client_id, follower});
     }
     for (; old < before.count; old++) {

@@ -18,7 +18,7 @@ static far_result list_entities(const far_world *calls, const int64_t chunk[3], 
     }
     if (chunk) {
         game->slots.count = 0;
-        chunk_grid_members(sim->chunks, chunk, wanted, &game->slots);
+        chunk_grid_members(sim->chunks, chunk_from_array(chunk), wanted, &game->slots);
         for (size_t i = 0; i < game->slots.count; i++) {
             ARRAY_PUSH(game->ids, world_entity_in_slot(sim, game->slots.items[i]));
         }
@@ -38,9 +38,8 @@ static far_result list_active_chunks(const far_world *calls, far_owners *chunks)
     const cell_map *holders = &game->active.holders;
     owner_array found = {0};
     for (size_t i = 0; i < holders->capacity; i++) {
-        const int64_t *cell = holders->entries[i].cell;
         if (holders->entries[i].value) {
-            ARRAY_PUSH(found, (far_owner){FAR_SCOPE_CHUNK, 0, {cell[0], cell[1], cell[2]}});
+            ARRAY_PUSH(found, owner_of_chunk(chunk_from_array(holders->entries[i].cell)));
         }
     }
     if (found.count) {

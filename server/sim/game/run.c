@@ -266,7 +266,7 @@ static bool run_round(game_state *game) {
     active_chunks_follow(game, true);
     for (size_t i = 0; i < game->active.turns.count; i++) {
         const chunk_turn *turn = &game->active.turns.items[i];
-        TELL(game, chunk, &game->calls, turn->chunk, turn->step > 0);
+        TELL(game, chunk, &game->calls, turn->chunk.along, turn->step > 0);
         carry_out_kicks(game);
     }
     scene_settle(sim->physics);

@@ -88,7 +88,7 @@ typedef struct {
 } followed_session;
 
 typedef struct {
-    int64_t chunk[3];
+    chunk_coord chunk;
     int step; // 1 when it became active, and -1 when it stopped
 } chunk_turn;
 
