@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 RELEASE = $(shell sed -n 's/.* FARFIELD_RELEASE "\(.*\)"/\1/p' server/config/release.h)
 
 CLIENT_PACKAGES := libuv libsodium libxxhash
-PACKAGES := $(CLIENT_PACKAGES) libcjson libzstd libmicrohttpd libcurl libdw libelf libpng
+PACKAGES := $(CLIENT_PACKAGES) libzstd libmicrohttpd libcurl libdw libelf libpng
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -26,6 +26,8 @@ COMPILE = $(CC) -std=c17 $(OPTIMIZE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAG
     $(FLOAT_FLAGS) $(THREAD_FLAGS) -fPIC -fvisibility=hidden -MMD -MP
 LINK = $(CC) $(SANITIZE_FLAGS) $(LDFLAGS) $(THREAD_FLAGS)
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+# Tests read the program's JSON with cJSON, so that the writer is checked by an independent reader.
+TEST_LIBRARIES = $(shell $(PKG_CONFIG) --libs cmocka libcjson)
 
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -159,7 +161,7 @@ $(BUILD)/tests/e2e/interface_test: | $(BUILD)/libfarfield-client.so
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/%.o $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+	$(LINK) $^ $(LIBRARIES) $(TEST_LIBRARIES) -o $@
 
 # Only the benchmark needs Bullet, and so a C++ compiler.
 $(BUILD)/objects/%.o: %.cpp
@@ -169,7 +171,7 @@ $(BUILD)/objects/%.o: %.cpp
 
 $(BUILD)/bench: $(call objects_of,$(call sources_in,tests/bench)) $(BUILD)/objects/tests/bench/bullet_peer.o \
     $(BUILD)/test-support.a $(BUILD)/internal.a
-	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet cmocka) -lstdc++ -o $@
+	$(LINK) $^ $(LIBRARIES) $(TEST_LIBRARIES) $(shell $(PKG_CONFIG) --libs bullet) -lstdc++ -o $@
 
 # A part with tools of its own keeps its rules beside it.
 include $(sort $(wildcard server/*/rules.mk tests/*/rules.mk))

@@ -11,7 +11,7 @@ RUN make -j"$(nproc)" install DESTDIR=/stage
 FROM debian:12-slim
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates tini \
-        libcjson1 libcurl4 libdw1 libelf1 libmicrohttpd12 libpng16-16 libsodium23 libuv1 libxxhash0 libzstd1 \
+        libcurl4 libdw1 libelf1 libmicrohttpd12 libpng16-16 libsodium23 libuv1 libxxhash0 libzstd1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin farfield \
     && install -d -o farfield -g farfield -m 700 /data

@@ -1,6 +1,5 @@
 // Finds each command in a file, and parses it alone, so that a long file needs no tree of its own size.
 #include "server/config/command_json.h"
-#include "server/json/json_scan.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -108,7 +107,8 @@ bool command_lines_next(command_lines *lines, timed_command *timed, failure *why
     }
     lines->line = lines->place.line;
     size_t size = 0;
-    if (!json_measure_value(lines->next, COMMAND_LINE_MAX_BYTES, &size, why)) {
+    json_scan_options one_command = {JSON_AUTHORED, COMMAND_LINE_MAX_BYTES, .more_may_follow = true};
+    if (!json_scan(lines->next, one_command, &size, why)) {
         return refuse_malformed(lines, size, why);
     }
     json_place place = {1, 1};

@@ -1,114 +1,106 @@
-// Builds a cJSON tree from scanned text, and finds one's way around it.
-// Each node's `valueint` is its offset in the text, and a number's `valuestring` is its own text.
+// Turns a file as people save it into a document, and finds one's way around that.
 #include "server/json/json.h"
 
 #include "common/base/ensure.h"
-#include "server/json/json_scan.h"
+#include "common/base/utf8.h"
 
-#include <cJSON.h>
+#include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct json_document {
-    byte_writer text, numbers;
-    cJSON *root;
+    byte_writer text;
+    json_tree tree;
 };
 
-typedef ARRAY(const json *) member_array;
-
-static int compare_members(const void *a, const void *b) {
-    const json *first = *(const json *const *)a;
-    const json *second = *(const json *const *)b;
-    int order = strcmp(first->string, second->string);
-    return order ? order : first->valueint - second->valueint;
+json_place json_place_of(const char *text, size_t offset) {
+    json_place place = {1, 1};
+    for (size_t at = 0; at < offset; at++) {
+        if (text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n')) {
+            place = (json_place){place.line + 1, 1};
+        } else if (((uint8_t)text[at] & 0xc0) != 0x80) {
+            place.column++;
+        }
+    }
+    return place;
 }
 
-// The earliest member that repeats a key. It sorts, because an object may have millions.
-static const json *find_duplicate(const json *object, member_array *members) {
-    members->count = 0;
-    for (const json *member = object->child; member; member = member->next) {
-        ARRAY_PUSH(*members, member);
-    }
-    if (members->count < 2) {
-        return NULL;
-    }
-    qsort((void *)members->items, members->count, sizeof(const json *), compare_members);
-    const json *earliest = NULL;
-    for (size_t i = 1; i < members->count; i++) {
-        const json *member = members->items[i];
-        if (strcmp(member->string, members->items[i - 1]->string) == 0 &&
-            (!earliest || member->valueint < earliest->valueint)) {
-            earliest = member;
-        }
-    }
-    return earliest;
+static bool starts_with(const uint8_t *data, size_t size, const char *prefix, size_t prefix_size) {
+    return size >= prefix_size && memcmp(data, prefix, prefix_size) == 0;
 }
 
-// `parents` lead from the root down to `member`.
-static bool refuse_duplicate(const json *member, json *const *parents, size_t depth, failure *why) {
-    (void)refuse(why, FAILURE_INVALID, NULL, "duplicate key \"%.64s\"", member->string);
-    for (const json *node = member; depth > 0; node = parents[--depth]) {
-        size_t index = 0;
-        for (const json *item = parents[depth - 1]->child; item != node; item = item->next) {
-            index++;
-        }
-        (void)(node->string ? json_refuse_in_key(why, node->string) : json_refuse_in_item(why, index));
+// `text` gets all that comes before a fault.
+static bool convert_utf16(const uint8_t *data, size_t size, byte_writer *text, failure *why) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        return refuse(why, FAILURE_SYSTEM, NULL,
+                      "the text is UTF-16, which iconv here cannot read (%s); save it as UTF-8",
+                      strerror(errno));
     }
-    return false;
+    size_t room = size / 2 * 3;
+    char *from = (char *)data;
+    char *to = (char *)writer_extend(text, room);
+    bool whole = iconv(converter, &from, &size, &to, &room) != (size_t)-1;
+    (void)iconv_close(converter);
+    text->size -= room;
+    return whole || refuse(why, FAILURE_INVALID, NULL, "the text begins as UTF-16, but has %s",
+                           size == 1 ? "an odd number of bytes" : "half a surrogate pair");
 }
 
-// Gives each node what the scan kept for it, in the order of the text, and looks for duplicate keys.
-static bool annotate(json *root, const json_scan *scan, size_t *fault_offset, failure *why) {
-    json *parents[JSON_MAX_DEPTH];
-    size_t depth = 0;
-    char *number = (char *)scan->numbers.data;
-    member_array members = {0};
-    const json *duplicate = NULL;
-    json *node = root;
-    for (size_t i = 0; i < scan->starts.count && !duplicate; i++) {
-        ENSURE(node);
-        node->valueint = (int)(scan->starts.items[i] & ~SCAN_IS_NUMBER);
-        if (scan->starts.items[i] & SCAN_IS_NUMBER) {
-            node->type = cJSON_Number | cJSON_IsReference;
-            node->valuestring = number;
-            number += strlen(number) + 1;
+// Cuts `text` off at its first fault.
+static bool check_utf8(byte_writer *text, failure *why) {
+    for (size_t at = 0; at < text->size;) {
+        uint8_t lead = text->data[at];
+        size_t bytes =
+            lead < 0x80 ? lead != 0 : utf8_character_bytes((char *)text->data + at, text->size - at);
+        if (bytes == 0) {
+            text->size = at;
+            return lead ? refuse(why, FAILURE_INVALID, NULL,
+                                 "byte 0x%02x is not valid UTF-8; save the text as UTF-8", lead)
+                        : refuse(why, FAILURE_INVALID, NULL,
+                                 "the text holds a NUL byte, as UTF-32 does, and UTF-16 without a "
+                                 "byte-order mark; save it as UTF-8");
         }
-        if (node->child) {
-            parents[depth++] = node;
-            node = node->child;
-            continue;
-        }
-        while (!node->next && depth > 0 && !duplicate) {
-            node = parents[depth - 1];
-            duplicate = cJSON_IsObject(node) ? find_duplicate(node, &members) : NULL;
-            depth -= !duplicate;
-        }
-        node = node->next;
-    }
-    ARRAY_FREE(members);
-    if (duplicate) {
-        *fault_offset = (size_t)duplicate->valueint;
-        return refuse_duplicate(duplicate, parents, depth, why);
+        at += bytes;
     }
     return true;
 }
 
+bool json_decode(const void *data, size_t size, byte_writer *text, json_place *place, failure *why) {
+    *text = (byte_writer){0};
+    bool decoded = true;
+    if (starts_with(data, size, "\xff\xfe", 2) || starts_with(data, size, "\xfe\xff", 2)) {
+        decoded = convert_utf16(data, size, text, why);
+    } else if (size > 0) {
+        write_bytes(text, data, size);
+    }
+    // A tool that took the mark for text saves a second one before it.
+    size_t marks = 0;
+    while (marks < text->size && starts_with(text->data + marks, text->size - marks, "\xef\xbb\xbf", 3)) {
+        marks += 3;
+    }
+    if (marks > 0) {
+        text->size -= marks;
+        memmove(text->data, text->data + marks, text->size);
+    }
+    decoded = check_utf8(text, why) && decoded;
+    write_u8(text, 0);
+    text->size--;
+    if (!decoded && place) {
+        *place = json_place_of((const char *)text->data, text->size);
+    }
+    return decoded;
+}
+
 static bool build_tree(json_document *document, size_t max_values, json_place *place, failure *why) {
     const char *text = (const char *)document->text.data;
-    json_scan scan;
-    size_t fault_offset = 0;
-    bool built = json_scan_text(text, max_values, &scan, &fault_offset, why);
-    if (built) {
-        document->root = cJSON_ParseWithLength((const char *)scan.plain.data, scan.plain.size);
-        built = document->root ? annotate(document->root, &scan, &fault_offset, why)
-                               : refuse(why, FAILURE_SYSTEM, NULL, "there is not enough memory to read it");
-    }
+    size_t end = 0;
+    bool built =
+        json_scan(text, (json_scan_options){JSON_AUTHORED, max_values, .tree = &document->tree}, &end, why);
     if (!built && place) {
-        *place = json_place_of(text, fault_offset);
+        *place = json_place_of(text, end);
     }
-    document->numbers = scan.numbers;
-    scan.numbers = (byte_writer){0};
-    json_scan_free(&scan);
     return built;
 }
 
@@ -134,64 +126,53 @@ json_document *json_parse(const void *data, size_t size, json_limits limits, jso
 
 void json_free(json_document *document) {
     if (document) {
-        cJSON_Delete(document->root);
+        json_tree_free(&document->tree);
         writer_free(&document->text);
-        writer_free(&document->numbers);
         memory_free(document);
     }
 }
 
 const json *json_root(const json_document *document) {
-    return document->root;
+    return document->tree.values.items;
 }
 
 json_type json_type_of(const json *value) {
-    switch (value->type & 0xff) {
-    case cJSON_False:
-    case cJSON_True:
-        return JSON_BOOL;
-    case cJSON_Number:
-        return JSON_NUMBER;
-    case cJSON_String:
-        return JSON_TEXT;
-    case cJSON_Array:
-        return JSON_ARRAY;
-    case cJSON_Object:
-        return JSON_OBJECT;
-    default:
-        return JSON_NULL;
-    }
+    return (json_type)value->type;
 }
 
 const json *json_get(const json *object, const char *key) {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    const json *member = object && object->type == JSON_OBJECT ? json_first(object) : NULL;
+    while (member && strcmp(member->key, key) != 0) {
+        member = json_next(member);
+    }
+    return member;
 }
 
 const json *json_first(const json *container) {
-    return container ? container->child : NULL;
+    return json_count(container) > 0 ? container + 1 : NULL;
 }
 
 size_t json_count(const json *container) {
-    return (size_t)cJSON_GetArraySize(container);
+    return container ? container->children : 0;
 }
 
 const json *json_next(const json *child) {
-    return child->next;
+    return child->to_next ? child + child->to_next : NULL;
 }
 
 const char *json_key(const json *member) {
-    return member->string;
+    return member->key;
 }
 
 const char *json_text(const json *value) {
-    return value ? value->valuestring : NULL;
+    return value ? value->text : NULL;
 }
 
 bool json_read_bool(const json *value, bool *result, failure *why) {
-    if (!cJSON_IsBool(value)) {
+    if (!value || value->type != JSON_BOOL) {
         return json_refuse_type(value, "true or false", why);
     }
-    *result = cJSON_IsTrue(value);
+    *result = value->truth;
     return true;
 }
 
@@ -199,16 +180,18 @@ bool json_read_bool(const json *value, bool *result, failure *why) {
 static const json *child_on_path(const json *parent, const char **path) {
     const char *step = *path + (**path == '.');
     const json *found = NULL;
-    if (cJSON_IsArray(parent) && *step == '[') {
+    if (parent->type == JSON_ARRAY && *step == '[') {
         char *end;
-        unsigned long index = strtoul(step + 1, &end, 10);
+        found = json_first(parent);
+        for (unsigned long index = strtoul(step + 1, &end, 10); found && index > 0; index--) {
+            found = json_next(found);
+        }
         *path = end + (*end == ']');
-        return *end == ']' && index < INT32_MAX ? cJSON_GetArrayItem(parent, (int)index) : NULL;
+        return *end == ']' ? found : NULL;
     }
-    for (const json *member = cJSON_IsObject(parent) ? parent->child : NULL; member; member = member->next) {
-        size_t length = strlen(member->string);
-        if (strncmp(step, member->string, length) == 0 && strchr(".[", step[length]) &&
-            step + length > *path) {
+    for (const json *member = json_first(parent); member && member->key; member = json_next(member)) {
+        size_t length = strlen(member->key);
+        if (strncmp(step, member->key, length) == 0 && strchr(".[", step[length]) && step + length > *path) {
             found = member;
             *path = step + length;
         }
@@ -217,7 +200,7 @@ static const json *child_on_path(const json *parent, const char **path) {
 }
 
 json_place json_locate(const json_document *document, const char *path) {
-    const json *node = document->root;
+    const json *node = json_root(document);
     while (*path) {
         const json *child = child_on_path(node, &path);
         if (!child) {
@@ -225,7 +208,7 @@ json_place json_locate(const json_document *document, const char *path) {
         }
         node = child;
     }
-    return json_place_of((const char *)document->text.data, (size_t)node->valueint);
+    return json_place_of((const char *)document->text.data, node->offset);
 }
 
 bool json_explain(failure *why, const char *source, json_place place) {
@@ -241,23 +224,6 @@ bool json_explain(failure *why, const char *source, json_place place) {
         }
     }
     return false;
-}
-
-bool json_refuse_in_key(failure *why, const char *key) {
-    if (why) {
-        char path[sizeof why->field];
-        const char *dot = why->field[0] && why->field[0] != '[' ? "." : "";
-        if (snprintf(path, sizeof path, "%s%s%s", key, dot, why->field) >= 0) {
-            memcpy(why->field, path, strlen(path) + 1);
-        }
-    }
-    return false;
-}
-
-bool json_refuse_in_item(failure *why, size_t index) {
-    char step[24];
-    (void)snprintf(step, sizeof step, "[%zu]", index);
-    return json_refuse_in_key(why, step);
 }
 
 bool json_refuse_type(const json *value, const char *wanted, failure *why) {

@@ -1,21 +1,15 @@
-// The one way that JSON is read: cJSON behind a strict scan that closes its traps.
+// Documents of JSON as people write it, and readers of their values.
 //
 // A reader refuses a value by filling a failure whose field is the path below the value it was given,
 // and each caller puts its own key in front. json_explain then finds that path in the text, so a check
 // that knows nothing of JSON still gets a line and a column.
 #pragma once
 
-#include "common/base/failure.h"
+#include "common/base/json_scan.h"
 #include "common/space/position.h"
 
-enum {
-    JSON_MAX_DEPTH = 32,
-    JSON_MAX_NUMBER_BYTES = 400,
-};
-
+// Its values live as long as it does.
 typedef struct json_document json_document;
-// Lives as long as its document.
-typedef struct cJSON json;
 
 typedef struct {
     size_t bytes; // under 1 GiB
@@ -26,17 +20,8 @@ typedef struct {
     uint32_t line, column; // from 1; a column counts characters
 } json_place;
 
-typedef enum {
-    JSON_NULL,
-    JSON_BOOL,
-    JSON_NUMBER,
-    JSON_TEXT,
-    JSON_ARRAY,
-    JSON_OBJECT
-} json_type;
-
-// Takes UTF-8 or UTF-16 with or without a mark, comments and trailing commas. NULL when refused;
-// `place`, which may be NULL, then says where. cJSON keeps a global, so parse on one thread at a time.
+// Takes UTF-8, or UTF-16 after a byte-order mark. NULL when refused; `place`, which may be NULL, then says
+// where.
 json_document *json_parse(const void *data, size_t size, json_limits limits, json_place *place, failure *why);
 void json_free(json_document *document);
 const json *json_root(const json_document *document);
@@ -45,18 +30,17 @@ const json *json_root(const json_document *document);
 // itself; JSON Lines need it first. Free `text` either way.
 bool json_decode(const void *data, size_t size, byte_writer *text, json_place *place, failure *why);
 
+// Lines end with LF, CRLF or CR.
+json_place json_place_of(const char *text, size_t offset);
 // Where a path such as "entities[3].shape.radius" is written, or as much of it as exists.
 json_place json_locate(const json_document *document, const char *path);
 // Rewrites the message as "SOURCE:LINE:COLUMN: FIELD: MESSAGE". Returns false.
 bool json_explain(failure *why, const char *source, json_place place);
-// Put a key, or "[index]", in front of the failure's path. Both return false.
-bool json_refuse_in_key(failure *why, const char *key);
-bool json_refuse_in_item(failure *why, size_t index);
 // "expected WANTED, not a string". Returns false.
 bool json_refuse_type(const json *value, const char *wanted, failure *why);
 
 json_type json_type_of(const json *value);
-// These three take NULL, and give NULL or 0 for what is not there. All walk the children.
+// These three take NULL, and give NULL or 0 for what is not there.
 const json *json_get(const json *object, const char *key);
 const json *json_first(const json *container);
 size_t json_count(const json *container);

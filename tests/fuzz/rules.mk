@@ -9,4 +9,4 @@ fuzz:
 	@tests/fuzz/run $(FUZZ_BUILD)/fuzzer $(if $(FUZZ_INPUT),--input '$(FUZZ_INPUT)',$(FUZZ_SECONDS)) $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: $(call objects_of,$(call sources_in,tests/fuzz)) $(BUILD)/test-support.a $(BUILD)/internal.a
-	$(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+	$(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) $(TEST_LIBRARIES) -o $@

@@ -7,7 +7,7 @@ GOLDEN_HASHES := tests/golden/hashes.txt
 $(BUILD)/tests/unit/golden_test: $(BUILD)/objects/tests/unit/golden_test.o $(GOLDEN_OBJECTS) \
     $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+	$(LINK) $^ $(LIBRARIES) $(TEST_LIBRARIES) -o $@
 
 # Windows wants the suffix, and nothing else minds it.
 $(BUILD)/golden.exe: $(BUILD)/objects/tests/golden/main.o $(GOLDEN_OBJECTS) $(if $(THREAD_FLAGS),$(SIM_OBJECTS), \

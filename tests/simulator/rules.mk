@@ -6,7 +6,7 @@ $(BUILD)/tests/unit/simulator_test: $(BUILD)/objects/tests/unit/simulator_test.o
 $(BUILD)/simulator $(BUILD)/tests/unit/simulator_test: $(SIMULATOR_OBJECTS) $(BUILD)/test-support.a \
     $(BUILD)/internal.a
 	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+	$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(TEST_LIBRARIES) -o $@
 
 # A failure names this program, so it is built with the test.
 $(BUILD)/tests/unit/simulator_test: | $(BUILD)/simulator

@@ -2,7 +2,7 @@
 // What is missing or of another type fails the test. Results last until the program ends.
 #pragma once
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <stdbool.h>
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-// The JSON wrapper and the writer.
+// The JSON reader and the writer.
 #include "tests/support/test.h"
 
 #include "common/base/memory.h"
@@ -8,7 +8,7 @@
 #include "tests/support/answer.h"
 #include "tests/support/scratch.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,7 +78,10 @@ TEST(malformed_text_is_refused_with_its_place_and_cause) {
     }
     assert_contains(refusal("{}\0{}", 5, roomy), "f:1:3: the text holds a NUL");
     assert_contains(refusal("{\0\0\0}\0\0\0", 8, roomy), "UTF-32");
-    assert_contains(refusal("{\0}\0 ", 5, roomy), "odd number");
+    assert_contains(refusal("\xff\xfe\0\0{\0\0\0}\0\0\0", 12, roomy), "UTF-32");
+    assert_contains(refusal("\xff\xfe{\0}\0 ", 7, roomy), "f:1:3: the text begins as UTF-16, but has an odd");
+    assert_contains(refusal("\xff\xfe\"\0\0\xd8\"\0", 8, roomy),
+                    "f:1:2: the text begins as UTF-16, but has half");
 }
 
 TEST(comments_and_trailing_commas_are_passed_over_outside_strings_only) {
@@ -98,7 +101,7 @@ TEST(every_encoding_gives_the_same_text) {
             bytes[2 * i + 1 - big] = (uint8_t)(units[i] >> 8);
         }
         assert_string_equal(json_text(json_first(parsed_bytes(bytes, sizeof bytes))), wanted);
-        assert_string_equal(json_text(json_first(parsed_bytes(bytes + 2, sizeof bytes - 2))), wanted);
+        assert_contains(refusal(bytes + 2, sizeof bytes - 2, roomy), "UTF-16 without a byte-order mark");
     }
     assert_string_equal(json_text(parsed("\xef\xbb\xbf\"\\u00e9\\u20AC\\ud83d\\ude00\"")), wanted);
 }
@@ -113,6 +116,31 @@ TEST(limits_hold_exactly) {
     assert_contains(refusal("[1,2]", 5, (json_limits){5, 2}), "the limit is 2 values");
     const char *long_number = scratch_text("0.%0*d", JSON_MAX_NUMBER_BYTES - 1, 1);
     assert_contains(refusal(long_number, strlen(long_number), roomy), "at most 400 characters");
+}
+
+static bool is_plain(const char *text) {
+    size_t end;
+    return json_scan(text, (json_scan_options){JSON_PLAIN, SIZE_MAX}, &end, NULL);
+}
+
+TEST(what_games_may_read_is_the_standard_and_no_more) {
+    assert_true(is_plain(" {\"a\": 1, \"a\": [\"\\u0000\\ud800\"]}\r\n"));
+    assert_true(is_plain(scratch_text("0.%0*d", 2 * JSON_MAX_NUMBER_BYTES, 1)));
+    static const char *const refused[] = {"[1,]",           "{\"a\":1,}", "[1/**/]", "1//",
+                                          "\xef\xbb\xbf[]", "\"\\u12\"",  ""};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        assert_false(is_plain(refused[i]));
+    }
+    char opening[JSON_PLAIN_MAX_DEPTH + 1] = "";
+    char closing[JSON_PLAIN_MAX_DEPTH + 1] = "";
+    memset(opening, '[', JSON_PLAIN_MAX_DEPTH);
+    memset(closing, ']', JSON_PLAIN_MAX_DEPTH);
+    assert_true(is_plain(scratch_text("%s[]%s", opening, closing)));
+    assert_false(is_plain(scratch_text("%s[0]%s", opening, closing)));
+    char contents[32];
+    json_unescape("\"\\u0000\\ud800\\u0041\\udc00\"", contents);
+    assert_string_equal(contents, "\xef\xbf\xbd\xef\xbf\xbd"
+                                  "A\xef\xbf\xbd");
 }
 
 TEST(a_duplicate_is_found_among_a_hundred_thousand_keys) {
@@ -271,6 +299,7 @@ int main(void) {
         cmocka_unit_test(comments_and_trailing_commas_are_passed_over_outside_strings_only),
         cmocka_unit_test(every_encoding_gives_the_same_text),
         cmocka_unit_test(limits_hold_exactly),
+        cmocka_unit_test(what_games_may_read_is_the_standard_and_no_more),
         cmocka_unit_test(a_duplicate_is_found_among_a_hundred_thousand_keys),
         cmocka_unit_test(whole_numbers_are_read_exactly_however_they_are_written),
         cmocka_unit_test(a_position_that_a_double_would_move_must_be_quoted),
