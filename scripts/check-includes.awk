@@ -35,6 +35,13 @@ BEGIN {
     layer("server/serve", "server/storage server/inspector")
     layer("server/cli", "server/serve protocol/client")
     layer("server/examples", "")
+
+    # Who may include the headers that show the inside of something. The first two are for sources alone,
+    # so that no header passes them on.
+    only_for["server/sim/world_state.h"] = "^server/sim/(save/)?[^/]*[.]c$"
+    only_for["server/sim/game/state.h"] = "^server/sim/game/[^/]*[.]c$"
+    only_for["server/sim/world_edit.h"] = "^server/sim/"
+
     outer_layers = "^(protocol/(socket|client)|server/(os|assets|modules|storage|serve|cli))$"
     system_headers = "^(uv|microhttpd|unistd|fcntl|dirent|dlfcn|poll|netdb|" \
         "sys/(socket|stat|file|time|timerfd|epoll))[.]h$"
@@ -81,6 +88,8 @@ own != "" && /^[ \t]*#[ \t]*include[ \t]*["<]/ {
         complain(header " is not a path from the top of the project to a layer")
     else if (target != "" && !may[own, target])
         complain(own " may not include " header)
+    else if (header in only_for && FILENAME !~ only_for[header])
+        complain(header " is closed to this file")
     else if (header ~ system_headers && own !~ outer_layers)
         complain(own " may not include <" header ">: files, sockets and clocks belong to the outer layers")
 }

@@ -34,6 +34,10 @@ bool kind_intern(world *sim, const char *name, uint16_t *kind) {
     return true;
 }
 
+uint16_t entity_kind_number(const world *sim, far_id id) {
+    return sim->records.items[entity_slot(id)].kind;
+}
+
 void slots_extend(world *sim, uint32_t slot) {
     while (sim->records.count <= slot) {
         ARRAY_PUSH(sim->records, (entity_record){0});
@@ -84,6 +88,19 @@ bool id_is_available(const world *sim, far_id id) {
 
 static bool makes_entity(const command *cmd) {
     return cmd->type == COMMAND_SPAWN || cmd->type == COMMAND_JOIN;
+}
+
+bool id_reserve(world *sim, far_id id) {
+    if (!id_is_available(sim, id)) {
+        return false;
+    }
+    slots_extend(sim, entity_slot(id));
+    slot_set_taken(sim, entity_slot(id), true);
+    return true;
+}
+
+void id_release(world *sim, far_id id) {
+    slot_set_taken(sim, entity_slot(id), false);
 }
 
 void world_assign_ids(const world *sim, command *commands, size_t count) {

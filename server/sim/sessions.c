@@ -141,6 +141,10 @@ bool session_take_input(world *sim, const command *cmd) {
     return member != NULL;
 }
 
+void session_drop_input(world *sim, uint64_t client_id) {
+    session_find(sim, client_id)->has_input = false;
+}
+
 void sessions_use_inputs(world *sim, bool act) {
     for (size_t i = 0; i < sim->sessions.count; i++) {
         session *member = &sim->sessions.items[i];

@@ -1,5 +1,6 @@
 // A world's life, and its tick.
 #include "common/math/float_mode.h"
+#include "server/sim/game.h"
 #include "server/sim/world_state.h"
 
 #include <xxhash.h>
@@ -169,4 +170,40 @@ const chunk_grid *world_chunks(const world *sim) {
 
 const window_shape *world_window_shape(const world *sim) {
     return sim->window;
+}
+
+game_state *world_game(const world *sim) {
+    return sim->game;
+}
+
+void world_settle(world *sim) {
+    scene_settle(sim->physics);
+}
+
+terrain_view *world_terrain_view(world *sim) {
+    return scene_terrain_view(sim->physics, 0);
+}
+
+uint64_t world_last_event_id(const world *sim) {
+    return sim->numbering.offset + world_game_summary(sim).reports;
+}
+
+const event_ids *world_event_ids(const world *sim) {
+    return &sim->numbering;
+}
+
+void world_set_event_ids(world *sim, const event_ids *ids) {
+    sim->numbering = *ids;
+}
+
+void world_fork_event_ids(world *sim) {
+    if (!sim->numbering.forked) {
+        sim->numbering.forked = true;
+        sim->numbering.fork = world_last_event_id(sim);
+    }
+}
+
+void world_unfork_event_ids(world *sim) {
+    sim->numbering.forked = false;
+    sim->numbering.fork = 0;
 }

@@ -1,13 +1,12 @@
-// The inside of a world. Only this folder includes it.
+// The inside of a world. Only the sources in this folder and in save/ include it.
 #pragma once
 
 #include "common/dynamics/scene.h"
 #include "server/sim/event_ids.h"
-#include "server/sim/game/hooks.h"
 #include "server/sim/message_allowance.h"
 #include "server/sim/movers.h"
 #include "server/sim/pose_history.h"
-#include "server/sim/world.h"
+#include "server/sim/world_edit.h"
 
 // What an entity has besides its body.
 typedef struct {
@@ -74,47 +73,29 @@ void world_update_hash(world *sim);
 uint64_t laws_digest(const world_settings *settings);
 
 // entities.c
-bool entity_exists(const world *sim, far_id id);
 // False when the table of kinds is full.
 bool kind_intern(world *sim, const char *name, uint16_t *kind);
 // Makes the slot exist, free and with nothing in it yet.
 void slots_extend(world *sim, uint32_t slot);
 void slot_set_taken(world *sim, uint32_t slot, bool taken);
 bool id_is_available(const world *sim, far_id id);
-// Takes `wanted` if it can, or else the next free id. 0 when the world is full.
-far_id entity_spawn(world *sim, far_id wanted, const entity_def *def);
-void entity_remove(world *sim, far_id id);
 bool entity_apply_change(world *sim, far_id id, const entity_change *change);
-void entities_release_removed(world *sim);
 entity_def entity_def_in(const body_store *bodies, const entity_record *record, const entity_kind *kinds,
                          uint32_t slot);
 
 // sessions.c
 session *session_find(const world *sim, uint64_t client_id);
 bool session_join(world *sim, const command *cmd);
-bool session_leave(world *sim, uint64_t client_id);
 bool session_take_input(world *sim, const command *cmd);
 void session_insert(world *sim, const world_session *shown);
-// Any other session that controls `avatar` loses it.
-void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewpoint);
 // Acts on this tick's inputs when `act` is set, and forgets them either way.
 void sessions_use_inputs(world *sim, bool act);
-// Lets go of entities that are gone, and moves each window to its viewpoint.
-void sessions_follow(world *sim);
 
 // movers.c
-// What COMMAND_STEER does. False when the entity is gone.
-bool entity_steer(world *sim, far_id id, const entity_steering *steering);
 // A session's input, for the next movers_step alone.
 void entity_give_input(world *sim, far_id id, const player_input *input);
-// The step of custom movers. `hook` is copied; NULL is none.
-void movers_set_hook(world *sim, const mover_hook *hook);
-// Does nothing unless the entity is a custom mover.
-void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_BYTES]);
 // Just before scene_step.
 void movers_step(world *sim);
 
 // commands.c
-// False when it changed nothing.
-bool apply_command(world *sim, const command *cmd);
 void apply_commands(world *sim, const command *commands, size_t count);

@@ -66,7 +66,7 @@ void active_chunks_follow(game_state *game, bool take_new_shape) {
     active_chunks *active = &game->active;
     active->turns.count = 0;
     if (active->outdated && take_new_shape) {
-        active_chunks_reset(game, window_def_copy(&game->sim->settings.window));
+        active_chunks_reset(game, window_def_copy(&world_get_settings(game->sim)->window));
     }
     const followed_array before = active->sessions;
     active->sessions = active->spare;

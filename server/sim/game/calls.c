@@ -203,7 +203,7 @@ static far_result start_timer(const far_world *calls, uint64_t ticks, uint32_t t
     if (game->timers.heap.count == TIMERS_MAX) {
         return call_fails(game, FAR_ERROR_LIMIT, "at most %d timers may run at once", TIMERS_MAX);
     }
-    const game_timer started = {game->sim->tick + ticks, ++game->timers.last_id, subject, tag};
+    const game_timer started = {world_tick(game->sim) + ticks, ++game->timers.last_id, subject, tag};
     timers_add(&game->timers, &started);
     if (timer) {
         *timer = started.id;

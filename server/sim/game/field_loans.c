@@ -28,7 +28,7 @@ static const record_layout *layout_for(game_state *game, const far_owner *owner,
     const char *name = field_scope_name(owner->scope);
     uint32_t found = 0;
     if (owner->scope == FAR_SCOPE_ENTITY) {
-        uint16_t kind = game->sim->records.items[entity_slot(owner->id)].kind;
+        uint16_t kind = entity_kind_number(game->sim, owner->id);
         name = world_kind_name(game->sim, kind);
         found = layout_of_kind(game, kind);
     } else {

@@ -186,23 +186,27 @@ void field_store_free(field_store *fields) {
 }
 
 const field_def *world_field_defs(const world *sim, size_t *count) {
-    *count = sim->game ? sim->game->fields.defs.count : 0;
-    return sim->game ? sim->game->fields.defs.items : NULL;
+    const game_state *game = world_game(sim);
+    *count = game ? game->fields.defs.count : 0;
+    return game ? game->fields.defs.items : NULL;
 }
 
 field_value world_field_value(const world *sim, const far_owner *owner, uint32_t field) {
-    return record_value(sim->game ? record_find(&sim->game->fields, owner) : NULL, field);
+    const game_state *game = world_game(sim);
+    return record_value(game ? record_find(&game->fields, owner) : NULL, field);
 }
 
 bool world_next_field(const world *sim, const far_owner *owner, size_t *cursor, uint32_t *field,
                       field_value *value) {
-    return record_next(sim->game ? record_find(&sim->game->fields, owner) : NULL, cursor, field, value);
+    const game_state *game = world_game(sim);
+    return record_next(game ? record_find(&game->fields, owner) : NULL, cursor, field, value);
 }
 
 void world_field_owners(const world *sim, far_scope scope, owner_array *owners) {
+    const game_state *game = world_game(sim);
     size_t first = owners->count;
-    for (size_t i = 0; sim->game && i < sim->game->fields.records.count; i++) {
-        const field_record *record = &sim->game->fields.records.items[i];
+    for (size_t i = 0; game && i < game->fields.records.count; i++) {
+        const field_record *record = &game->fields.records.items[i];
         if (record->owner.scope == scope && record->size) {
             ARRAY_PUSH(*owners, record->owner);
         }
@@ -213,6 +217,7 @@ void world_field_owners(const world *sim, far_scope scope, owner_array *owners) 
 }
 
 const field_change *world_field_changes(const world *sim, size_t *count) {
-    *count = sim->game ? sim->game->fields.changes.count : 0;
-    return sim->game ? sim->game->fields.changes.items : NULL;
+    const game_state *game = world_game(sim);
+    *count = game ? game->fields.changes.count : 0;
+    return game ? game->fields.changes.items : NULL;
 }

@@ -17,7 +17,7 @@ static uint64_t fields_digest(const field_store *fields) {
 }
 
 game_state *game_create(world *sim) {
-    const world_settings *settings = &sim->settings;
+    const world_settings *settings = world_get_settings(sim);
     const game_def *def = &settings->game;
     game_state *game = memory_zeroed(1, sizeof *game);
     game->sim = sim;
@@ -75,46 +75,25 @@ const char *world_game_callback(const world *sim) {
     if (game_code_running) {
         return game_code_running;
     }
-    return sim && sim->game ? atomic_load_explicit(&sim->game->callback, memory_order_relaxed) : NULL;
+    const game_state *game = sim ? world_game(sim) : NULL;
+    return game ? atomic_load_explicit(&game->callback, memory_order_relaxed) : NULL;
 }
 
 void world_observe_game(world *sim, game_observer observer) {
-    if (sim->game) {
-        sim->game->observer = observer;
+    game_state *game = world_game(sim);
+    if (game) {
+        game->observer = observer;
     }
 }
 
 const game_output *world_game_outputs(const world *sim, size_t *count) {
-    *count = sim->game ? sim->game->outputs.count : 0;
-    return sim->game ? sim->game->outputs.items : NULL;
-}
-
-uint64_t world_last_event_id(const world *sim) {
-    return sim->numbering.offset + (sim->game ? sim->game->reports : 0);
-}
-
-const event_ids *world_event_ids(const world *sim) {
-    return &sim->numbering;
-}
-
-void world_set_event_ids(world *sim, const event_ids *ids) {
-    sim->numbering = *ids;
-}
-
-void world_fork_event_ids(world *sim) {
-    if (!sim->numbering.forked) {
-        sim->numbering.forked = true;
-        sim->numbering.fork = world_last_event_id(sim);
-    }
-}
-
-void world_unfork_event_ids(world *sim) {
-    sim->numbering.forked = false;
-    sim->numbering.fork = 0;
+    const game_state *game = world_game(sim);
+    *count = game ? game->outputs.count : 0;
+    return game ? game->outputs.items : NULL;
 }
 
 game_summary world_game_summary(const world *sim) {
-    const game_state *game = sim->game;
+    const game_state *game = world_game(sim);
     return !game ? (game_summary){0}
                  : (game_summary){.started = game->started,
                                   .random_state = game->chance.counter,

@@ -132,23 +132,26 @@ void marks_sweep(game_state *game) {
 }
 
 far_relevance world_relevance(const world *sim, uint64_t client_id, far_id entity) {
-    if (!sim->game) {
+    const game_state *game = world_game(sim);
+    if (!game) {
         return FAR_RELEVANT_IN_VIEW;
     }
-    far_relevance own = relevance_of(&sim->game->marks, client_id, entity);
-    return own ? own : relevance_of(&sim->game->marks, FAR_EVERYONE, entity);
+    far_relevance own = relevance_of(&game->marks, client_id, entity);
+    return own ? own : relevance_of(&game->marks, FAR_EVERYONE, entity);
 }
 
 const relevance_mark *world_relevance_marks(const world *sim, uint64_t client_id, size_t *count) {
+    const game_state *game = world_game(sim);
     *count = 0;
-    if (!sim->game || !sim->game->marks.all.count) {
+    if (!game || !game->marks.all.count) {
         return NULL;
     }
-    size_t first = place_of(&sim->game->marks, client_id, 0);
-    *count = place_of(&sim->game->marks, client_id, UINT64_MAX) - first;
-    return sim->game->marks.all.items + first;
+    size_t first = place_of(&game->marks, client_id, 0);
+    *count = place_of(&game->marks, client_id, UINT64_MAX) - first;
+    return game->marks.all.items + first;
 }
 
 uint64_t world_relevance_version(const world *sim) {
-    return sim->game ? sim->game->marks.version : 0;
+    const game_state *game = world_game(sim);
+    return game ? game->marks.version : 0;
 }

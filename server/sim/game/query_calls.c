@@ -18,14 +18,15 @@ static far_result list_entities(const far_world *calls, const int64_t chunk[3], 
     }
     if (chunk) {
         game->slots.count = 0;
-        chunk_grid_members(sim->chunks, chunk_from_array(chunk), wanted, &game->slots);
+        chunk_grid_members(world_chunks(sim), chunk_from_array(chunk), wanted, &game->slots);
         for (size_t i = 0; i < game->slots.count; i++) {
             ARRAY_PUSH(game->ids, world_entity_in_slot(sim, game->slots.items[i]));
         }
     }
     for (uint32_t slot = 1; !chunk && slot < world_slot_limit(sim); slot++) {
-        if ((!kind || sim->records.items[slot].kind == wanted) && world_entity_in_slot(sim, slot)) {
-            ARRAY_PUSH(game->ids, world_entity_in_slot(sim, slot));
+        far_id id = world_entity_in_slot(sim, slot);
+        if (id && (!kind || entity_kind_number(sim, id) == wanted)) {
+            ARRAY_PUSH(game->ids, id);
         }
     }
     sort_u64(game->ids.items, game->ids.count, &game->spare);
@@ -188,7 +189,7 @@ static far_result get_voxel(const far_world *calls, const int64_t metres[3], uin
                             uint16_t *bits) {
     game_state *game = game_of(calls);
     TRY(check_box(game, metres, metres, &(voxel_fill){0}));
-    voxel value = terrain_voxel(scene_terrain_view(game->sim->physics, 0), metres);
+    voxel value = terrain_voxel(world_terrain_view(game->sim), metres);
     if (material_id) {
         *material_id = value.material;
     }

@@ -65,7 +65,7 @@ static void tell_of_join(game_state *game, uint64_t client_id) {
 
 static void wake(game_state *game) {
     if (!game->table.size) {
-        ENSURE(!game_def_is_set(&game->sim->settings.game));
+        ENSURE(!game_def_is_set(&world_get_settings(game->sim)->game));
         return;
     }
     if (!game->started) {
@@ -82,7 +82,7 @@ static void wake(game_state *game) {
         return;
     }
     game->ran_with = game->identity;
-    memcpy(game->ran_build, game->sim->settings.game.build, sizeof game->ran_build);
+    memcpy(game->ran_build, world_get_settings(game->sim)->game.build, sizeof game->ran_build);
     carry_out_kicks(game);
 }
 
@@ -97,9 +97,7 @@ static void reserve_ids(game_state *game, const command *commands, size_t count)
     for (size_t i = 0; i < count; i++) {
         far_id id =
             commands[i].type == COMMAND_SPAWN || commands[i].type == COMMAND_JOIN ? commands[i].entity : 0;
-        if (id && id_is_available(game->sim, id)) {
-            slots_extend(game->sim, entity_slot(id));
-            slot_set_taken(game->sim, entity_slot(id), true);
+        if (id && id_reserve(game->sim, id)) {
             ARRAY_PUSH(game->reserved_for, i);
         }
     }
@@ -109,7 +107,7 @@ void game_begin(game_state *game, const command *commands, size_t count, bool st
     arena_clear(&game->step_memory);
     game->outputs.count = game->fields.changes.count = game->inputs.count = game->steered.count = 0;
     game->next_event = game->log_lines = game->incoming.size = 0;
-    game->calls.tick = game->sim->tick;
+    game->calls.tick = world_tick(game->sim);
     reserve_ids(game, commands, count);
     // Recovery empties a change that the game did not survive, and the fault may lie in the migration.
     if (stepping || (count && game->started && game->table.size)) {
@@ -127,7 +125,7 @@ void game_before_command(game_state *game, const command *cmd, size_t index) {
     }
     if (game->next_reserved < game->reserved_for.count &&
         game->reserved_for.items[game->next_reserved] == index) {
-        slot_set_taken(game->sim, entity_slot(cmd->entity), false);
+        id_release(game->sim, cmd->entity);
         game->next_reserved++;
     }
 }
@@ -213,11 +211,10 @@ static void tell_of_inputs(game_state *game) {
 
 static void drop_overruled_inputs(game_state *game) {
     sort_u64(game->steered.items, game->steered.count, &game->spare);
-    for (size_t i = 0; game->steered.count && i < game->sim->sessions.count; i++) {
-        session *member = &game->sim->sessions.items[i];
-        if (bsearch(&member->shown.avatar, game->steered.items, game->steered.count, sizeof(far_id),
-                    compare_u64)) {
-            member->has_input = false;
+    for (size_t i = 0; game->steered.count && i < world_session_count(game->sim); i++) {
+        const world_session *member = world_session_at(game->sim, i);
+        if (bsearch(&member->avatar, game->steered.items, game->steered.count, sizeof(far_id), compare_u64)) {
+            session_drop_input(game->sim, member->client_id);
         }
     }
 }
@@ -227,7 +224,7 @@ void game_tick(game_state *game) {
         return;
     }
     tell_of_inputs(game);
-    for (game_timer due; timers_take_due(&game->timers, game->sim->tick, &due);) {
+    for (game_timer due; timers_take_due(&game->timers, world_tick(game->sim), &due);) {
         TELL(game, timer, &game->calls, due.tag, due.subject);
         carry_out_kicks(game);
     }
@@ -257,8 +254,11 @@ static void tell_of_event(game_state *game, const world_event *event) {
 static bool run_round(game_state *game) {
     world *sim = game->sim;
     size_t first = game->next_event;
-    for (size_t end = sim->events.count; game->next_event < end; game->next_event++) {
-        const world_event event = sim->events.items[game->next_event];
+    size_t end = 0;
+    (void)world_events(sim, &end);
+    for (size_t count = 0; game->next_event < end; game->next_event++) {
+        // A callback may add events, and so move them.
+        const world_event event = world_events(sim, &count)[game->next_event];
         tell_of_event(game, &event);
         carry_out_kicks(game);
     }
@@ -269,7 +269,7 @@ static bool run_round(game_state *game) {
         TELL(game, chunk, &game->calls, turn->chunk.along, turn->step > 0);
         carry_out_kicks(game);
     }
-    scene_settle(sim->physics);
+    world_settle(sim);
     return game->next_event > first || game->active.turns.count;
 }
 

@@ -17,7 +17,7 @@ static uint32_t adopt_field(game_state *game, field_def saved) {
         }
     }
     // A world that is only being read keeps its fields as they were.
-    const game_def *module = &game->sim->settings.game;
+    const game_def *module = &world_get_settings(game->sim)->game;
     saved.retired = saved.retired || module->table || !game_def_is_set(module);
     saved.visibility = saved.retired ? FIELD_TO_NO_ONE : saved.visibility;
     ARRAY_PUSH(*defs, saved);
@@ -44,7 +44,7 @@ bool game_read_header(game_state *game, byte_reader *reader) {
         return false;
     }
     active_chunks_reset(game, told);
-    game->active.outdated = windows_differ(&told, &game->sim->settings.window);
+    game->active.outdated = windows_differ(&told, &world_get_settings(game->sim)->window);
     for (uint64_t left = read_varint_up_to(reader, SAVED_FIELDS_MAX); left && !reader->failed; left--) {
         field_def saved = read_field_def(reader);
         if (!reader->failed) {
@@ -58,9 +58,8 @@ bool game_read_header(game_state *game, byte_reader *reader) {
 // The kind whose fields the owner may have, or NULL when there can be no such owner.
 static const char *kind_of(const world *sim, const far_owner *owner) {
     if (owner->scope == FAR_SCOPE_ENTITY) {
-        return entity_exists(sim, owner->id)
-                   ? world_kind_name(sim, sim->records.items[entity_slot(owner->id)].kind)
-                   : NULL;
+        return entity_exists(sim, owner->id) ? world_kind_name(sim, entity_kind_number(sim, owner->id))
+                                             : NULL;
     }
     return owner->scope == FAR_SCOPE_PLAYER || owner->id == 0 ? "" : NULL;
 }

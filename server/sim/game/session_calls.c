@@ -46,10 +46,10 @@ static far_result control(const far_world *calls, uint64_t client, far_id avatar
 static far_result spawn_avatar(const far_world *calls, uint64_t client, far_id *entity) {
     game_state *game = game_of(calls);
     TRY(need_client(game, client));
-    const world_settings *settings = &game->sim->settings;
+    const world_settings *settings = world_get_settings(game->sim);
     entity_def def = settings->player;
     def.state.position =
-        find_free_spot(game->sim->physics, &def.body, &def.state, settings->player_spread, &game->chance);
+        find_free_spot(world_scene(game->sim), &def.body, &def.state, settings->player_spread, &game->chance);
     far_id id = 0;
     TRY(spawn_for_game(game, &def, &id));
     session_control(game->sim, client, id, id);
@@ -99,7 +99,7 @@ static far_result send_message(const far_world *calls, uint64_t client, const vo
                           "messages may run %d MiB ahead of the %u bytes a second that a client is sure to "
                           "get; send this one on a later tick",
                           MESSAGE_BACKLOG_MAX_BYTES >> 20,
-                          (unsigned)game->sim->settings.message_bytes_per_second);
+                          (unsigned)world_get_settings(game->sim)->message_bytes_per_second);
     }
     const game_output output = {
         .type = GAME_OUTPUT_MESSAGE, .client_id = client, .data = message, .size = bytes};

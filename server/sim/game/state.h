@@ -2,12 +2,14 @@
 #pragma once
 
 #include "common/base/random.h"
+#include "common/base/sort.h"
 #include "common/rules/maths.h"
 #include "common/rules/public_structs.h"
 #include "common/space/cell_map.h"
 #include "server/sim/game.h"
+#include "server/sim/message_allowance.h"
 #include "server/sim/query.h"
-#include "server/sim/world_state.h"
+#include "server/sim/world_edit.h"
 
 #include <stdatomic.h>
 

@@ -1,0 +1,40 @@
+// What can be done to a world from inside a step. With world.h and query.h, this is all of a world that its
+// game's files can reach. Outside server/sim, a world changes only through commands.
+#pragma once
+
+#include "server/sim/game/hooks.h"
+#include "server/sim/world.h"
+
+// NULL unless the world has a module, or had one.
+game_state *world_game(const world *sim);
+terrain_view *world_terrain_view(world *sim);
+// Has the scene take in the edits so far, and give their events.
+void world_settle(world *sim);
+// False when it changed nothing.
+bool apply_command(world *sim, const command *cmd);
+
+bool entity_exists(const world *sim, far_id id);
+// The entity must exist.
+uint16_t entity_kind_number(const world *sim, far_id id);
+// Takes `wanted` if it can, or else the next free id. 0 when the world is full.
+far_id entity_spawn(world *sim, far_id wanted, const entity_def *def);
+void entity_remove(world *sim, far_id id);
+void entities_release_removed(world *sim);
+// Keeps an id from other spawns until it is released. False when it is not available.
+bool id_reserve(world *sim, far_id id);
+void id_release(world *sim, far_id id);
+
+// What COMMAND_STEER does. False when the entity is gone.
+bool entity_steer(world *sim, far_id id, const entity_steering *steering);
+// The step of custom movers. `hook` is copied; NULL is none.
+void movers_set_hook(world *sim, const mover_hook *hook);
+// Does nothing unless the entity is a custom mover.
+void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_BYTES]);
+
+bool session_leave(world *sim, uint64_t client_id);
+// Any other session that controls `avatar` loses it.
+void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewpoint);
+// Its input does nothing on this tick. The session must exist.
+void session_drop_input(world *sim, uint64_t client_id);
+// Lets go of entities that are gone, and moves each window to its viewpoint.
+void sessions_follow(world *sim);
