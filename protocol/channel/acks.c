@@ -1,5 +1,10 @@
 // Acknowledgements list what is missing rather than what arrived, so on a good link the list is one byte.
+// A server numbers its packets from a random point above 2^42. Once its welcome has named that point, a
+// client counts from there, which takes two or three bytes in place of seven. No session is long enough for
+// such a count to be mistaken for a whole number.
 #include "protocol/channel/acks.h"
+
+#include "common/base/ensure.h"
 
 #define HELD_UNIT_NS UINT64_C(100000)
 #define UNMEASURED_PATIENCE_NS (400 * NS_PER_MS)
@@ -18,6 +23,7 @@ static uint64_t shifted_in_ones(uint64_t bits, uint64_t count) {
 
 // Extends the set to `end`, with the packets in between missing.
 static void advance(packet_set *set, uint64_t end) {
+    ENSURE(end > set->end);
     uint64_t skipped = end - set->end - 1;
     set->missing = shifted_in_ones(set->missing << 1, skipped);
     set->end = end;
@@ -42,13 +48,20 @@ bool acks_receive(ack_tracker *acks, uint64_t sequence, uint64_t now_ns) {
 
 void write_acks(byte_writer *writer, const ack_tracker *acks, uint64_t now_ns) {
     uint64_t held = now_ns > acks->received_ns ? (now_ns - acks->received_ns) / HELD_UNIT_NS : 0;
-    write_varint(writer, acks->received.end);
-    write_varint(writer, acks->received.missing);
+    packet_set set = acks->received;
+    if (set.end > acks->received_first) {
+        set.end -= acks->received_first;
+        set.missing &= shifted_in_ones(0, set.end - 1); // no packet came before the first
+    }
+    write_varint(writer, set.end);
+    write_varint(writer, set.missing);
     write_varint(writer, held < HELD_MAX_UNITS ? held : HELD_MAX_UNITS);
 }
 
-ack_report read_acks(byte_reader *reader, uint64_t next_sequence) {
-    ack_report report = {.packets.end = read_varint_up_to(reader, next_sequence)};
+ack_report read_acks(byte_reader *reader, uint64_t first_sequence, uint64_t next_sequence) {
+    uint64_t end = read_varint(reader);
+    ack_report report = {.packets.end = end > 0 && end <= first_sequence ? first_sequence + end : end};
+    reader->failed |= report.packets.end > next_sequence;
     report.packets.missing = read_varint(reader);
     report.held_ns = read_varint_up_to(reader, HELD_MAX_UNITS) * HELD_UNIT_NS;
     return report;
@@ -70,6 +83,7 @@ static void settle(ack_tracker *acks, sent_packet *packet, bool arrived) {
 
 void acks_track(ack_tracker *acks, uint64_t sequence, payload_type type, const uint32_t *receipt,
                 uint64_t now_ns) {
+    ENSURE(sequence >= acks->sent_end && acks->unsettled <= acks->sent_end);
     if (acks->sent_end == 0) {
         acks->unsettled = sequence;
     }
@@ -79,8 +93,13 @@ void acks_track(ack_tracker *acks, uint64_t sequence, payload_type type, const u
             settle(acks, oldest, false);
         }
     }
-    acks->sent[sequence % ACKS_TRACKED_PACKETS] =
-        (sent_packet){sequence, now_ns, receipt ? *receipt : 0, (uint8_t)type, receipt != NULL};
+    sent_packet *packet = &acks->sent[sequence % ACKS_TRACKED_PACKETS];
+    ENSURE(packet->type == 0 || packet->settled); // the listener hears the fate of every packet
+    *packet = (sent_packet){.sequence = sequence,
+                            .sent_ns = now_ns,
+                            .receipt = receipt ? *receipt : 0,
+                            .type = (uint8_t)type,
+                            .has_receipt = receipt != NULL};
     acks->sent_end = sequence + 1;
 }
 

@@ -36,7 +36,8 @@ typedef struct {
     void *context;
 
     packet_set received;
-    uint64_t received_ns; // of the newest
+    uint64_t received_ns;    // of the newest
+    uint64_t received_first; // the number that the other end counts from, once it has said; 0 until then
 
     packet_set acknowledged;
     uint64_t unsettled, sent_end;
@@ -46,11 +47,11 @@ typedef struct {
     float loss;                           // a moving average over about a hundred packets
 } ack_tracker;
 
-// Marks a packet to be acknowledged, and returns whether it is the newest.
+// Notes a packet to be acknowledged, and returns whether it is the newest.
 bool acks_receive(ack_tracker *acks, uint64_t sequence, uint64_t now_ns);
 void write_acks(byte_writer *writer, const ack_tracker *acks, uint64_t now_ns);
-// `next_sequence` is this end's: acknowledging what it never sent fails `reader`.
-ack_report read_acks(byte_reader *reader, uint64_t next_sequence);
+// The two numbers are this end's. Acknowledging what it has yet to send fails `reader`.
+ack_report read_acks(byte_reader *reader, uint64_t first_sequence, uint64_t next_sequence);
 
 // `receipt`, which may be NULL, comes back with the packet's fate.
 void acks_track(ack_tracker *acks, uint64_t sequence, payload_type type, const uint32_t *receipt,

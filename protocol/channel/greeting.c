@@ -28,7 +28,6 @@ static uint32_t read_count(byte_reader *reader, uint32_t least, uint32_t most) {
 
 void write_hello(byte_writer *writer, const hello *greeting) {
     write_varint(writer, greeting->version);
-    write_varint(writer, greeting->version);
     write_text(writer, greeting->game_id);
     write_text(writer, greeting->game_build);
 }
@@ -38,7 +37,6 @@ hello read_hello(byte_reader *reader) {
     if (greeting.version != PROTOCOL_VERSION) {
         return greeting;
     }
-    (void)read_varint(reader); // unused
     read_text(reader, greeting.game_id, sizeof greeting.game_id);
     read_text(reader, greeting.game_build, sizeof greeting.game_build);
     return greeting;
@@ -53,8 +51,8 @@ static void write_section(byte_writer *writer, uint8_t tag, byte_writer *section
 }
 
 void write_welcome(byte_writer *writer, const welcome *greeting) {
-    write_varint(writer, PROTOCOL_VERSION);
     write_u64(writer, greeting->client_id);
+    write_varint(writer, greeting->first_sequence);
     write_text(writer, greeting->game_id);
     write_text(writer, greeting->game_build);
     write_varint(writer, greeting->simulation_revision);
@@ -115,8 +113,8 @@ static void read_sections(byte_reader *reader, welcome *greeting) {
 }
 
 welcome read_welcome(byte_reader *reader) {
-    reader->failed |= read_varint(reader) != PROTOCOL_VERSION;
     welcome greeting = {.client_id = read_u64(reader)};
+    greeting.first_sequence = read_varint(reader);
     read_text(reader, greeting.game_id, sizeof greeting.game_id);
     read_text(reader, greeting.game_build, sizeof greeting.game_build);
     greeting.simulation_revision = read_count(reader, 0, UINT32_MAX);

@@ -7,8 +7,11 @@
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"
 
+// The release that brought this version.
+#define PROTOCOL_RELEASE "0.2.0"
+
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 2,
     GAME_NAME_BYTES = 128,
 };
 
@@ -29,6 +32,7 @@ typedef struct {
 
 typedef struct {
     uint64_t client_id;
+    uint64_t first_sequence; // of the server's packets in this session
     char game_id[GAME_NAME_BYTES], game_build[GAME_NAME_BYTES];
     uint32_t simulation_revision, tick_rate, snapshot_rate;
     uint64_t seed;

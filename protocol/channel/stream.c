@@ -1,27 +1,28 @@
 // A message is a type byte, a 32-bit length and a body. A segment is a varint number and its bytes.
 #include "protocol/channel/stream.h"
 
+#include "common/base/ensure.h"
 #include "common/base/memory.h"
 
 enum {
     MESSAGE_HEADER_BYTES = 5
 };
 
-struct segment {
+struct stream_segment {
     size_t size;
     bool lost;
     uint8_t data[];
 };
 
-static segment *segment_of(const uint8_t *data, size_t size) {
-    segment *piece = memory_alloc(sizeof *piece + size);
+static stream_segment *segment_of(const uint8_t *data, size_t size) {
+    stream_segment *piece = memory_alloc(sizeof *piece + size);
     piece->size = size;
     piece->lost = false;
     memcpy(piece->data, data, size);
     return piece;
 }
 
-static void free_segments(segment *window[STREAM_WINDOW_SEGMENTS]) {
+static void free_segments(stream_segment *window[STREAM_WINDOW_SEGMENTS]) {
     for (size_t i = 0; i < STREAM_WINDOW_SEGMENTS; i++) {
         memory_free(window[i]);
     }
@@ -29,6 +30,7 @@ static void free_segments(segment *window[STREAM_WINDOW_SEGMENTS]) {
 
 // Waits until half is used up, so that no byte is moved more than once on average.
 static void drop_used(byte_writer *bytes, size_t *used) {
+    ENSURE(*used <= bytes->size);
     if (*used == bytes->size) {
         writer_free(bytes);
         *used = 0;
@@ -63,7 +65,8 @@ bool stream_has_segment(const stream_sender *stream) {
 
 static uint32_t take_lost_segment(stream_sender *stream) {
     for (uint32_t number = stream->oldest;; number++) {
-        segment *piece = stream->window[number % STREAM_WINDOW_SEGMENTS];
+        ENSURE(number != stream->end); // `lost` counts only segments in the window
+        stream_segment *piece = stream->window[number % STREAM_WINDOW_SEGMENTS];
         if (piece && piece->lost) {
             piece->lost = false;
             stream->lost--;
@@ -75,6 +78,8 @@ static uint32_t take_lost_segment(stream_sender *stream) {
 static uint32_t cut_segment(stream_sender *stream) {
     size_t left = stream->backlog.size - stream->cut;
     size_t size = left < SEGMENT_BYTES ? left : SEGMENT_BYTES;
+    ENSURE(size > 0 && stream->end - stream->oldest < STREAM_WINDOW_SEGMENTS);
+    ENSURE(!stream->window[stream->end % STREAM_WINDOW_SEGMENTS]);
     stream->window[stream->end % STREAM_WINDOW_SEGMENTS] =
         segment_of(stream->backlog.data + stream->cut, size);
     stream->cut += size;
@@ -84,14 +89,14 @@ static uint32_t cut_segment(stream_sender *stream) {
 
 uint32_t stream_write_segment(stream_sender *stream, byte_writer *writer) {
     uint32_t number = stream->lost > 0 ? take_lost_segment(stream) : cut_segment(stream);
-    const segment *piece = stream->window[number % STREAM_WINDOW_SEGMENTS];
+    const stream_segment *piece = stream->window[number % STREAM_WINDOW_SEGMENTS];
     write_varint(writer, number);
     write_bytes(writer, piece->data, piece->size);
     return number;
 }
 
 void stream_segment_settled(stream_sender *stream, uint32_t number, bool arrived) {
-    segment **piece = &stream->window[number % STREAM_WINDOW_SEGMENTS];
+    stream_segment **piece = &stream->window[number % STREAM_WINDOW_SEGMENTS];
     if (number - stream->oldest >= stream->end - stream->oldest || !*piece) {
         return;
     }
@@ -106,6 +111,7 @@ void stream_segment_settled(stream_sender *stream, uint32_t number, bool arrived
     while (stream->oldest != stream->end && !stream->window[stream->oldest % STREAM_WINDOW_SEGMENTS]) {
         stream->oldest++;
     }
+    ENSURE(stream->lost <= stream->end - stream->oldest);
 }
 
 size_t stream_backlog_bytes(const stream_sender *stream) {
@@ -127,7 +133,7 @@ bool stream_read_segment(stream_receiver *stream, byte_reader *reader) {
     if (ahead >= STREAM_WINDOW_SEGMENTS) {
         return ahead > UINT32_MAX / 2; // a repeat of one that has been joined already
     }
-    segment **place = &stream->early[(stream->next + ahead) % STREAM_WINDOW_SEGMENTS];
+    stream_segment **place = &stream->early[(stream->next + ahead) % STREAM_WINDOW_SEGMENTS];
     if (!*place) {
         *place = segment_of(reader_take(reader, size), size);
     }

@@ -12,15 +12,15 @@ enum {
     STREAM_BACKLOG_MAX_BYTES = 2 << 20,
 };
 
-typedef struct segment segment;
+typedef struct stream_segment stream_segment;
 
 // Zero is a new stream.
 typedef struct {
     byte_writer backlog; // from `cut` on, not yet in a segment
     size_t cut;
-    uint32_t oldest, end;                    // of the segments in the window
-    uint32_t lost;                           // how many of them must be sent again
-    segment *window[STREAM_WINDOW_SEGMENTS]; // NULL once it has arrived
+    uint32_t oldest, end;                           // of the segments in the window
+    uint32_t lost;                                  // how many of them must be sent again
+    stream_segment *window[STREAM_WINDOW_SEGMENTS]; // NULL once it has arrived
 } stream_sender;
 
 void stream_sender_free(stream_sender *stream);
@@ -38,7 +38,7 @@ typedef struct {
     byte_writer joined; // from `taken` on, not yet returned as messages
     size_t taken;
     uint32_t next;
-    segment *early[STREAM_WINDOW_SEGMENTS];
+    stream_segment *early[STREAM_WINDOW_SEGMENTS];
 } stream_receiver;
 
 typedef struct {

@@ -77,6 +77,7 @@ static bool take_welcome(far_client *client, byte_reader *body) {
         return false;
     }
     session->welcomed = true;
+    session->acks.received_first = session->world.first_sequence;
     uint32_t tick_rate = session->world.tick_rate;
     session->clock = (input_clock){tick_rate, (tick_rate - 1) / client->config.packets_per_second + 1};
     session->view.clock = render_clock_of(tick_rate, session->world.snapshot_rate);
@@ -151,7 +152,7 @@ static bool take_payload(far_client *client, uint64_t sequence, byte_reader *rea
         }
         return !reader->failed;
     }
-    ack_report report = read_acks(reader, session->transport.sequence);
+    ack_report report = read_acks(reader, 0, session->transport.sequence);
     server_timing timing = read_timing(reader);
     snapshot_verdict verdict = SNAPSHOT_MALFORMED;
     if (type == PAYLOAD_STATE && !reader->failed) {

@@ -58,7 +58,7 @@ void netcode_client_start(netcode_client *client, const public_token *token, dat
 }
 
 void netcode_client_disconnect(netcode_client *client) {
-    // A server that has taken the response already holds a slot.
+    // A server that has taken the response already holds a connection.
     if (client->state == NETCODE_RESPONDING || client->state == NETCODE_CONNECTED) {
         for (int i = 0; i < DISCONNECT_COPIES; i++) {
             send_sealed(client, PACKET_DISCONNECT, "", 0);

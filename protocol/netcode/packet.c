@@ -112,7 +112,7 @@ static bool is_replayed(replay_window *window, uint64_t sequence) {
                                           (*seen_word(window, sequence) & seen_bit(sequence)) != 0);
 }
 
-static void mark_seen(replay_window *window, uint64_t sequence) {
+static void note_seen(replay_window *window, uint64_t sequence) {
     if (sequence > window->newest) {
         for (uint64_t back = 1; back < sequence - window->newest && back < REPLAY_WINDOW_PACKETS; back++) {
             *seen_word(window, sequence - back) &= ~seen_bit(sequence - back);
@@ -151,7 +151,7 @@ drop_reason packet_open(const sealed_packet *packet, const uint8_t key[NETCODE_K
         return DROP_UNDECRYPTABLE;
     }
     if (is_protected) {
-        mark_seen(window, packet->sequence);
+        note_seen(window, packet->sequence);
     }
     body->size = packet->sealed_size - NETCODE_MAC_BYTES;
     return body_size_fits(packet->type, body->size) ? DROP_NONE : DROP_WRONG_SIZE;

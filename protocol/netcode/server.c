@@ -13,13 +13,13 @@
 
 // A server cannot tell whether a token has had a session in a directory that was since lost, restored or
 // copied. So each session's nonces begin at a random point in this range, throughout which a sequence number
-// takes six bytes and its acknowledgement seven.
+// takes six bytes.
 #define FIRST_SEQUENCE_MIN (UINT64_C(1) << 42)
 #define FIRST_SEQUENCE_MAX ((UINT64_C(1) << 48) - FIRST_SEQUENCE_MIN)
 
 typedef struct {
     applicant who;
-    uint32_t slot;
+    uint32_t client_index;
     bool released;  // its token is stored
     bool confirmed; // it has shown that it got a keep-alive
     uint64_t sequence, sent_ns, heard_ns;
@@ -33,15 +33,15 @@ typedef struct {
     net_address address;
     uint8_t server_key[NETCODE_KEY_BYTES];
     uint64_t sequence, due_ns;
-} parting;
+} ended_connection;
 
 struct netcode_server {
     netcode_server_options options;
     admission *door;
-    ARRAY(connection *) slots; // NULL where free
-    u32_array free_slots;
-    lookup by_address, by_id; // to slots
-    ARRAY(parting) partings;
+    ARRAY(connection *) connections; // NULL where free
+    u32_array free_indices;
+    lookup by_address, by_id; // to client indices
+    ARRAY(ended_connection) ended;
     uint64_t updated_ns;
     bool closed;
 };
@@ -61,30 +61,30 @@ static void free_connection(connection *client) {
 }
 
 void netcode_server_destroy(netcode_server *server) {
-    for (size_t i = 0; i < server->slots.count; i++) {
-        free_connection(server->slots.items[i]);
+    for (size_t i = 0; i < server->connections.count; i++) {
+        free_connection(server->connections.items[i]);
     }
-    for (size_t i = 0; i < server->partings.count; i++) {
-        sodium_memzero(&server->partings.items[i], sizeof(parting));
+    for (size_t i = 0; i < server->ended.count; i++) {
+        sodium_memzero(&server->ended.items[i], sizeof(ended_connection));
     }
-    ARRAY_FREE(server->partings);
-    ARRAY_FREE(server->slots);
-    ARRAY_FREE(server->free_slots);
+    ARRAY_FREE(server->ended);
+    ARRAY_FREE(server->connections);
+    ARRAY_FREE(server->free_indices);
     lookup_free(&server->by_address);
     lookup_free(&server->by_id);
     memory_free(server);
 }
 
 static connection *find_connection(const netcode_server *server, const lookup *table, lookup_key key) {
-    const uint64_t *slot = lookup_find(table, key);
-    return slot ? server->slots.items[*slot] : NULL;
+    const uint64_t *client_index = lookup_find(table, key);
+    return client_index ? server->connections.items[*client_index] : NULL;
 }
 
 static token_storage storage_of(const netcode_server *server, connection *client) {
     const netcode_server_options *options = &server->options;
     token_storage storage = client->released || !options->storage_of
                                 ? TOKEN_STORED
-                                : options->storage_of(options->context, client->slot);
+                                : options->storage_of(options->context, client->client_index);
     client->released = storage == TOKEN_STORED;
     return storage;
 }
@@ -103,7 +103,7 @@ static void transmit(netcode_server *server, connection *client, const uint8_t *
 
 static void send_keep_alive(netcode_server *server, connection *client, uint64_t now_ns) {
     uint8_t body[KEEP_ALIVE_BYTES];
-    store_little_endian(body, client->slot, 4);
+    store_little_endian(body, client->client_index, 4);
     store_little_endian(body + 4, server->options.max_clients, 4);
     datagram out;
     packet_seal(PACKET_KEEP_ALIVE, client->sequence++, client->who.server_key, body, sizeof body, &out);
@@ -122,25 +122,25 @@ static void end_connection(netcode_server *server, connection *client, netcode_e
     if (!client) {
         return;
     }
-    // Asked first, because storage_of need not know a slot that has ended.
+    // Asked first, because storage_of need not know a connection that has ended.
     bool released = is_released(server, client);
-    server->options.ending(server->options.context, client->slot, cause);
+    server->options.ending(server->options.context, client->client_index, cause);
     if (cause != ENDING_BY_CLIENT && !released) {
         // Its client is still in the handshake, where it heeds nothing else.
         for (int copy = 0; copy < DISCONNECT_COPIES; copy++) {
             send_denial(server, &client->who);
         }
     } else if (cause != ENDING_BY_CLIENT) {
-        parting *last = ARRAY_ADD(server->partings);
-        *last = (parting){.address = client->who.address,
-                          .sequence = client->sequence,
-                          .due_ns = now_ns + DISCONNECT_DELAY_NS};
+        ended_connection *last = ARRAY_ADD(server->ended);
+        *last = (ended_connection){.address = client->who.address,
+                                   .sequence = client->sequence,
+                                   .due_ns = now_ns + DISCONNECT_DELAY_NS};
         memcpy(last->server_key, client->who.server_key, NETCODE_KEY_BYTES);
     }
     lookup_remove(&server->by_address, key_of_address(&client->who.address));
     lookup_remove(&server->by_id, key_of_id(client->who.client_id));
-    server->slots.items[client->slot] = NULL;
-    ARRAY_PUSH(server->free_slots, client->slot);
+    server->connections.items[client->client_index] = NULL;
+    ARRAY_PUSH(server->free_indices, client->client_index);
     free_connection(client);
 }
 
@@ -158,19 +158,19 @@ static void begin_connection(netcode_server *server, const applicant *who, uint6
 
     connection *client = memory_alloc(sizeof *client);
     *client = (connection){.who = *who,
-                           .slot = (uint32_t)server->slots.count,
+                           .client_index = (uint32_t)server->connections.count,
                            .sequence = draw_first_sequence(),
                            .heard_ns = now_ns};
-    if (server->free_slots.count > 0) {
-        client->slot = server->free_slots.items[--server->free_slots.count];
-        server->slots.items[client->slot] = client;
+    if (server->free_indices.count > 0) {
+        client->client_index = server->free_indices.items[--server->free_indices.count];
+        server->connections.items[client->client_index] = client;
     } else {
-        ARRAY_PUSH(server->slots, client);
+        ARRAY_PUSH(server->connections, client);
     }
-    lookup_set(&server->by_id, id, client->slot);
-    lookup_set(&server->by_address, address, client->slot);
+    lookup_set(&server->by_id, id, client->client_index);
+    lookup_set(&server->by_address, address, client->client_index);
     admission_spend(server->door, client->who.token);
-    server->options.connected(server->options.context, client->slot, &client->who);
+    server->options.connected(server->options.context, client->client_index, &client->who);
     if (is_released(server, client)) {
         send_keep_alive(server, client, now_ns);
     }
@@ -231,7 +231,7 @@ static drop_reason receive_from_client(netcode_server *server, connection *clien
     if (packet->type == PACKET_KEEP_ALIVE) {
         body.size = 0;
     }
-    return server->options.received(server->options.context, client->slot, packet->sequence, &body);
+    return server->options.received(server->options.context, client->client_index, packet->sequence, &body);
 }
 
 drop_reason netcode_server_receive(netcode_server *server, const net_address *from, const uint8_t *data,
@@ -262,8 +262,8 @@ drop_reason netcode_server_receive(netcode_server *server, const net_address *fr
 }
 
 static void send_due_disconnects(netcode_server *server, uint64_t now_ns) {
-    for (size_t i = server->partings.count; i-- > 0;) {
-        parting *ended = &server->partings.items[i];
+    for (size_t i = server->ended.count; i-- > 0;) {
+        ended_connection *ended = &server->ended.items[i];
         if (now_ns < ended->due_ns) {
             continue;
         }
@@ -272,7 +272,7 @@ static void send_due_disconnects(netcode_server *server, uint64_t now_ns) {
             packet_seal(PACKET_DISCONNECT, ended->sequence++, ended->server_key, "", 0, &out);
             server->options.send(server->options.context, &ended->address, out.data, out.size);
         }
-        parting *last = &server->partings.items[--server->partings.count];
+        ended_connection *last = &server->ended.items[--server->ended.count];
         *ended = *last;
         sodium_memzero(last, sizeof *last);
     }
@@ -294,31 +294,31 @@ static void update_connection(netcode_server *server, connection *client, uint64
 void netcode_server_update(netcode_server *server, uint64_t now_ns) {
     admission_update(server->door, now_ns);
     send_due_disconnects(server, now_ns);
-    for (size_t slot = 0; slot < server->slots.count; slot++) {
-        if (server->slots.items[slot]) {
-            update_connection(server, server->slots.items[slot], now_ns);
+    for (size_t client_index = 0; client_index < server->connections.count; client_index++) {
+        if (server->connections.items[client_index]) {
+            update_connection(server, server->connections.items[client_index], now_ns);
         }
     }
     server->updated_ns = now_ns;
 }
 
 bool netcode_server_is_parting(const netcode_server *server) {
-    return server->partings.count > 0;
+    return server->ended.count > 0;
 }
 
-uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t slot) {
-    return server->slots.items[slot]->sequence;
+uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t client_index) {
+    return server->connections.items[client_index]->sequence;
 }
 
-void netcode_server_seal(netcode_server *server, uint32_t slot, const uint8_t *payload, size_t size,
+void netcode_server_seal(netcode_server *server, uint32_t client_index, const uint8_t *payload, size_t size,
                          datagram *out) {
-    connection *client = server->slots.items[slot];
+    connection *client = server->connections.items[client_index];
     packet_seal(PACKET_PAYLOAD, client->sequence++, client->who.server_key, payload, size, out);
 }
 
-void netcode_server_send(netcode_server *server, uint32_t slot, const uint8_t *sealed, size_t size,
+void netcode_server_send(netcode_server *server, uint32_t client_index, const uint8_t *sealed, size_t size,
                          uint64_t now_ns) {
-    connection *client = server->slots.items[slot];
+    connection *client = server->connections.items[client_index];
     if (!client->confirmed) {
         send_keep_alive(server, client, now_ns);
     }
@@ -326,14 +326,14 @@ void netcode_server_send(netcode_server *server, uint32_t slot, const uint8_t *s
     client->sent_ns = now_ns;
 }
 
-void netcode_server_disconnect(netcode_server *server, uint32_t slot, uint64_t now_ns) {
-    end_connection(server, server->slots.items[slot], ENDING_BY_SERVER, now_ns);
+void netcode_server_disconnect(netcode_server *server, uint32_t client_index, uint64_t now_ns) {
+    end_connection(server, server->connections.items[client_index], ENDING_BY_SERVER, now_ns);
 }
 
 void netcode_server_close(netcode_server *server) {
     server->closed = true;
 }
 
-netcode_traffic netcode_server_traffic(const netcode_server *server, uint32_t slot) {
-    return server->slots.items[slot]->traffic;
+netcode_traffic netcode_server_traffic(const netcode_server *server, uint32_t client_index) {
+    return server->connections.items[client_index]->traffic;
 }

@@ -26,20 +26,20 @@ typedef enum {
     TOKEN_NOT_STORED,
 } token_storage;
 
-// A slot is below max_clients and names one connection until it has ended.
+// A client index is below max_clients and names one connection until it has ended.
 typedef struct {
     uint32_t max_clients;
     datagram_sender *send;
     // Comes before any packet of the connection is sent.
-    void (*connected)(void *context, uint32_t slot, const applicant *who);
-    // The slot can still send during this call.
-    void (*ending)(void *context, uint32_t slot, netcode_ending cause);
-    // A keep-alive comes as an empty payload. It may disconnect the slot.
-    drop_reason (*received)(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);
+    void (*connected)(void *context, uint32_t client_index, const applicant *who);
+    // The connection can still send during this call.
+    void (*ending)(void *context, uint32_t client_index, netcode_ending cause);
+    // A keep-alive comes as an empty payload. It may end the connection.
+    drop_reason (*received)(void *context, uint32_t client_index, uint64_t sequence, const datagram *payload);
     void *context;
     // The rest may be NULL.
     // Asked for as long as it is pending. Until it is stored, the connection sends and receives nothing.
-    token_storage (*storage_of)(void *context, uint32_t slot);
+    token_storage (*storage_of)(void *context, uint32_t client_index);
     // While it is false, every handshake is denied, and its token stays good.
     bool (*can_store)(void *context);
     // How many of max_clients are kept for clients that may come back; 0 if this is one of them.
@@ -62,15 +62,15 @@ void netcode_server_update(netcode_server *server, uint64_t now_ns);
 // True while a connection that has ended is still owed its disconnect packets.
 bool netcode_server_is_parting(const netcode_server *server);
 
-// The sequence number that the next packet sealed for the slot will have.
-uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t slot);
-// Different slots may be sealed for on different threads at once.
-void netcode_server_seal(netcode_server *server, uint32_t slot, const uint8_t *payload, size_t size,
+// The sequence number that the next packet sealed for that client will have.
+uint64_t netcode_server_next_sequence(const netcode_server *server, uint32_t client_index);
+// Different clients may be sealed for on different threads at once.
+void netcode_server_seal(netcode_server *server, uint32_t client_index, const uint8_t *payload, size_t size,
                          datagram *out);
-void netcode_server_send(netcode_server *server, uint32_t slot, const uint8_t *sealed, size_t size,
+void netcode_server_send(netcode_server *server, uint32_t client_index, const uint8_t *sealed, size_t size,
                          uint64_t now_ns);
 
-void netcode_server_disconnect(netcode_server *server, uint32_t slot, uint64_t now_ns);
+void netcode_server_disconnect(netcode_server *server, uint32_t client_index, uint64_t now_ns);
 // Denies everyone from now on.
 void netcode_server_close(netcode_server *server);
-netcode_traffic netcode_server_traffic(const netcode_server *server, uint32_t slot);
+netcode_traffic netcode_server_traffic(const netcode_server *server, uint32_t client_index);

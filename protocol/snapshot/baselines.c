@@ -1,6 +1,8 @@
 // A frame lasts until its last holder lets go of it, or a later snapshot takes its place.
 #include "protocol/snapshot/baselines.h"
 
+#include "common/base/ensure.h"
+
 static void free_frame(baseline_frame *frame) {
     ARRAY_FREE(frame->motions);
     ARRAY_FREE(frame->index_of_handle);
@@ -39,6 +41,7 @@ baseline_frame *baselines_draft(baseline_store *store, uint64_t number) {
 }
 
 baseline_frame *baselines_accept(baseline_store *store, uint64_t number, uint64_t tick, size_t handle_limit) {
+    ENSURE(number > 0 && number >= store->newest);
     baseline_frame *frame = &store->frames[number % BASELINE_FRAMES];
     if (number != store->newest) {
         baseline_frame *before = &store->frames[store->newest % BASELINE_FRAMES];
@@ -52,6 +55,8 @@ baseline_frame *baselines_accept(baseline_store *store, uint64_t number, uint64_
         frame->tick = tick;
         frame->holders = 0;
     }
+    // Each holder has a motion of its own in the frame.
+    ENSURE(frame->number == number && frame->tick == tick && frame->holders <= frame->motions.count);
     ARRAY_RESERVE(frame->index_of_handle, handle_limit);
     return frame;
 }

@@ -7,7 +7,7 @@
 
 static gateway_client describe_peer(const gateway *gate, const peer *client) {
     const world_session *session = client->joined ? world_find_session(gate->sim, client->client_id) : NULL;
-    netcode_traffic traffic = netcode_server_traffic(gate->transport, client->slot);
+    netcode_traffic traffic = netcode_server_traffic(gate->transport, client->client_index);
     return (gateway_client){
         .client_id = client->client_id,
         .address = client->address,
@@ -39,14 +39,15 @@ static void send_datagram(void *context, const net_address *to, const uint8_t *d
     gate->options.send(gate->options.context, to, data, size);
 }
 
-static void add_peer(void *context, uint32_t slot, const applicant *who) {
+static void add_peer(void *context, uint32_t client_index, const applicant *who) {
     gateway *gate = context;
     if (gate->options.token_spent) {
         gate->options.token_spent(gate->options.context, &who->token);
     }
     peer *client = memory_zeroed(1, sizeof *client);
-    client->slot = slot;
-    client->index = gate->peers.count;
+    client->client_index = client_index;
+    client->first_sequence = netcode_server_next_sequence(gate->transport, client_index);
+    client->list_index = gate->peers.count;
     client->client_id = who->client_id;
     client->address = who->address;
     client->return_s = who->token.return_s;
@@ -55,9 +56,10 @@ static void add_peer(void *context, uint32_t slot, const applicant *who) {
     client->acks.listener = settle_packet;
     client->acks.context = client;
     memcpy(client->user_data, who->user_data, sizeof client->user_data);
-    gate->slots[slot] = client;
+    ENSURE(client_index < gate->options.max_clients && !gate->peer_at_index[client_index]);
+    gate->peer_at_index[client_index] = client;
     ARRAY_PUSH(gate->peers, client);
-    lookup_set(&gate->slot_of_client, key_of_id(client->client_id), slot);
+    lookup_set(&gate->index_of_client, key_of_id(client->client_id), client_index);
     lookup_remove(&gate->awaited, key_of_id(client->client_id));
     client->token_number = ++gate->counters.connections;
     report_peer(gate, client, NULL);
@@ -68,10 +70,10 @@ static bool can_store_tokens(void *context) {
     return !options->can_store_tokens || options->can_store_tokens(options->context);
 }
 
-static token_storage storage_of_token(void *context, uint32_t slot) {
+static token_storage storage_of_token(void *context, uint32_t client_index) {
     const gateway *gate = context;
-    if (!gate->options.tokens_stored ||
-        gate->options.tokens_stored(gate->options.context) >= gate->slots[slot]->token_number) {
+    if (!gate->options.tokens_stored || gate->options.tokens_stored(gate->options.context) >=
+                                            gate->peer_at_index[client_index]->token_number) {
         return TOKEN_STORED;
     }
     return can_store_tokens(context) ? TOKEN_PENDING : TOKEN_NOT_STORED;
@@ -92,11 +94,12 @@ static void free_peer(gateway *gate, peer *client) {
     writer_free(&client->mail);
     stream_sender_free(&client->outgoing);
     stream_receiver_free(&client->incoming);
-    lookup_remove(&gate->slot_of_client, key_of_id(client->client_id));
-    gate->slots[client->slot] = NULL;
+    lookup_remove(&gate->index_of_client, key_of_id(client->client_id));
+    ENSURE(gate->peers.items[client->list_index] == client);
+    gate->peer_at_index[client->client_index] = NULL;
     peer *last = gate->peers.items[--gate->peers.count];
-    last->index = client->index;
-    gate->peers.items[client->index] = last;
+    last->list_index = client->list_index;
+    gate->peers.items[client->list_index] = last;
     memory_free(client);
 }
 
@@ -128,9 +131,9 @@ static bool may_return(const peer *client, netcode_ending cause) {
     return cause != ENDING_BY_CLIENT && (cause != ENDING_BY_SERVER || hello_was_lost);
 }
 
-static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
+static void remove_peer(void *context, uint32_t client_index, netcode_ending cause) {
     gateway *gate = context;
-    peer *client = gate->slots[slot];
+    peer *client = gate->peer_at_index[client_index];
     if (cause == ENDING_TIMED_OUT) {
         client->goodbye = farewell_of(FAREWELL_TIMED_OUT, "the server stopped hearing from this client");
     } else if (cause == ENDING_REPLACED) {
@@ -155,7 +158,7 @@ static void remove_peer(void *context, uint32_t slot, netcode_ending cause) {
 
 void dismiss_peer(gateway *gate, peer *client, farewell_cause cause, const char *text) {
     client->goodbye = farewell_of(cause, text);
-    netcode_server_disconnect(gate->transport, client->slot, gate->now_ns);
+    netcode_server_disconnect(gate->transport, client->client_index, gate->now_ns);
 }
 
 static uint32_t at_most(uint32_t value, uint32_t limit) {
@@ -190,7 +193,7 @@ gateway *gateway_create(const gateway_options *options, const world *sim, net_ti
     gate->greeting = describe_world(options, world_get_settings(sim));
     gate->ledger = field_ledger_create(sim);
     gate->greeting.fields = field_ledger_table(gate->ledger);
-    gate->slots = memory_zeroed(options->max_clients, sizeof(peer *));
+    gate->peer_at_index = memory_zeroed(options->max_clients, sizeof(peer *));
     gate->door =
         admission_create(options->private_key, options->public_addresses, options->public_address_count);
     gate->transport = netcode_server_create(&(netcode_server_options){.max_clients = options->max_clients,
@@ -229,11 +232,11 @@ void gateway_destroy(gateway *gate) {
     replication_destroy(gate->replicator);
     netcode_server_destroy(gate->transport);
     admission_destroy(gate->door);
-    lookup_free(&gate->slot_of_client);
+    lookup_free(&gate->index_of_client);
     lookup_free(&gate->departures);
     lookup_free(&gate->awaited);
     ARRAY_FREE(gate->peers);
-    memory_free(gate->slots);
+    memory_free(gate->peer_at_index);
     memory_free(gate);
 }
 
@@ -276,8 +279,8 @@ gateway_client gateway_client_at(const gateway *gate, size_t index) {
 }
 
 peer *find_peer(const gateway *gate, uint64_t client_id) {
-    const uint64_t *slot = lookup_find(&gate->slot_of_client, key_of_id(client_id));
-    return slot ? gate->slots[*slot] : NULL;
+    const uint64_t *client_index = lookup_find(&gate->index_of_client, key_of_id(client_id));
+    return client_index ? gate->peer_at_index[*client_index] : NULL;
 }
 
 gateway_counters gateway_get_counters(const gateway *gate) {

@@ -15,7 +15,7 @@ static void add_leaves(gateway *gate, command_array *commands) {
         const lookup_entry *entry = &gate->departures.entries[i];
         // A client that is back keeps its session while it says hello.
         if (lookup_entry_is_used(entry) && entry->value <= gate->now_ns &&
-            !lookup_find(&gate->slot_of_client, entry->key)) {
+            !lookup_find(&gate->index_of_client, entry->key)) {
             ARRAY_PUSH(*commands, (command){.type = COMMAND_LEAVE, .client_id = entry->key.words[0]});
         }
     }

@@ -44,7 +44,8 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
         (void)snprintf(text, sizeof text, "the server speaks protocol %d and the client protocol %u; %s",
                        PROTOCOL_VERSION, asked.version,
                        asked.version < PROTOCOL_VERSION
-                           ? "update the client to the server's release of Farfield"
+                           ? "update the client library to " PROTOCOL_RELEASE
+                             " or later (a program needs only the new library, and no change of its own)"
                            : "update the server, or use a client of the server's release of Farfield");
         dismiss_peer(gate, client, FAREWELL_OTHER_PROTOCOL, text);
         return false;
@@ -68,6 +69,7 @@ static bool answer_hello(gateway *gate, peer *client, byte_reader *body) {
         return false;
     }
     answer.client_id = client->client_id;
+    answer.first_sequence = client->first_sequence;
     byte_writer bytes = {0};
     write_welcome(&bytes, &answer);
     ENSURE(stream_queue(&client->outgoing, MESSAGE_WELCOME, bytes.data, bytes.size));
@@ -108,16 +110,18 @@ static void acknowledge(const gateway *gate, peer *client, uint64_t sequence) {
     }
 }
 
-drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, const datagram *payload) {
+drop_reason receive_payload(void *context, uint32_t client_index, uint64_t sequence,
+                            const datagram *payload) {
     gateway *gate = context;
-    peer *client = gate->slots[slot];
+    peer *client = gate->peer_at_index[client_index];
     if (payload->size == 0) {
         acknowledge(gate, client, sequence);
         return DROP_NONE;
     }
     byte_reader reader = reader_over(payload->data, payload->size);
     uint8_t type = read_u8(&reader);
-    ack_report report = read_acks(&reader, netcode_server_next_sequence(gate->transport, slot));
+    ack_report report = read_acks(&reader, client->first_sequence,
+                                  netcode_server_next_sequence(gate->transport, client_index));
     input_run run;
     bool is_whole = false;
     if (type == PAYLOAD_INPUTS) {

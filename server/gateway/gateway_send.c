@@ -38,13 +38,13 @@ static void write_header(byte_writer *writer, payload_type type, const gateway *
 
 static void post(gateway *gate, peer *client, const byte_writer *payload, const uint32_t *receipt,
                  uint32_t worker) {
-    uint64_t sequence = netcode_server_next_sequence(gate->transport, client->slot);
+    uint64_t sequence = netcode_server_next_sequence(gate->transport, client->client_index);
     acks_track(&client->acks, sequence, (payload_type)payload->data[0], receipt, gate->now_ns);
     client->sent_ns = gate->now_ns;
     datagram sealed;
-    netcode_server_seal(gate->transport, client->slot, payload->data, payload->size, &sealed);
+    netcode_server_seal(gate->transport, client->client_index, payload->data, payload->size, &sealed);
     byte_writer *outbox = &gate->outboxes[worker];
-    write_u32(outbox, client->slot);
+    write_u32(outbox, client->client_index);
     write_u16(outbox, (uint16_t)sealed.size);
     write_bytes(outbox, sealed.data, sealed.size);
 }
@@ -54,9 +54,10 @@ static void flush_outboxes(gateway *gate) {
         byte_writer *outbox = &gate->outboxes[worker];
         byte_reader reader = reader_over(outbox->data, outbox->size);
         while (reader_left(&reader) > 0) {
-            uint32_t slot = read_u32(&reader);
+            uint32_t client_index = read_u32(&reader);
             size_t size = read_u16(&reader);
-            netcode_server_send(gate->transport, slot, reader_take(&reader, size), size, gate->now_ns);
+            netcode_server_send(gate->transport, client_index, reader_take(&reader, size), size,
+                                gate->now_ns);
         }
         outbox->size = 0;
     }
@@ -203,7 +204,7 @@ static void meter_traffic(const gateway *gate, peer *client) {
     if (!has_elapsed(gate->now_ns, client->metered_ns, NS_PER_SECOND)) {
         return;
     }
-    netcode_traffic total = netcode_server_traffic(gate->transport, client->slot);
+    netcode_traffic total = netcode_server_traffic(gate->transport, client->client_index);
     float seconds = (float)(gate->now_ns - client->metered_ns) / (float)NS_PER_SECOND;
     client->sent_bytes_per_second = (float)(total.sent_bytes - client->metered.sent_bytes) / seconds;
     client->received_bytes_per_second =
@@ -263,7 +264,7 @@ void send_farewell(gateway *gate, const peer *client) {
     write_farewell(&payload, &client->goodbye);
     for (int i = 0; i < FAREWELL_COPIES; i++) {
         datagram sealed;
-        netcode_server_seal(gate->transport, client->slot, payload.data, payload.size, &sealed);
-        netcode_server_send(gate->transport, client->slot, sealed.data, sealed.size, gate->now_ns);
+        netcode_server_seal(gate->transport, client->client_index, payload.data, payload.size, &sealed);
+        netcode_server_send(gate->transport, client->client_index, sealed.data, sealed.size, gate->now_ns);
     }
 }

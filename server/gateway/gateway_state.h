@@ -16,7 +16,7 @@
 // One connection. It becomes a session in the world once it has been welcomed.
 // What every tick looks at comes first, so that it can be fetched together.
 typedef struct {
-    uint32_t slot;
+    uint32_t client_index; // netcode's
     bool welcomed, joined, has_arrival;
     uint64_t client_id, sent_ns;
     int64_t arrival; // of its newest packet, in fractions of a tick since tick 0
@@ -36,7 +36,8 @@ typedef struct {
     ack_tracker acks;
     input_queue inputs;
 
-    size_t index; // in the gateway's list
+    uint64_t first_sequence; // of the packets to it
+    size_t list_index;       // among the gateway's peers
     uint64_t connected_ns;
     uint64_t token_number; // among those that this gateway has spent, from 1
     uint32_t return_s;     // its token's
@@ -66,9 +67,9 @@ struct gateway {
     uint64_t barred_until_ns;
     uint64_t now_ns; // of the call in progress
 
-    peer **slots;
+    peer **peer_at_index;
     ARRAY(peer *) peers;
-    lookup slot_of_client;
+    lookup index_of_client;
     lookup departures; // from the client id of a session with no connection to when it must leave
     lookup awaited;    // the client ids among those that may come back, and have not
 
@@ -96,7 +97,7 @@ void observe_game(gateway *gate);
 void forward_mail(peer *client);
 
 // In gateway_receive.c.
-drop_reason receive_payload(void *context, uint32_t slot, uint64_t sequence, const datagram *payload);
+drop_reason receive_payload(void *context, uint32_t client_index, uint64_t sequence, const datagram *payload);
 void settle_packet(void *context, const sent_packet *packet, bool arrived);
 
 // In gateway_send.c.

@@ -9,7 +9,7 @@ enum {
 typedef struct {
     const entity_tracker *tracker;
     uint32_t age;
-} sweep;
+} delta_job;
 
 static inline bool code_from(const entity_tracker *tracker, const motion_frame *base, uint32_t track,
                              bit_writer *writer) {
@@ -33,7 +33,7 @@ bool delta_code(const entity_tracker *tracker, uint32_t track, uint32_t age, bit
 
 static void code_tracks(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
-    const sweep *job = context;
+    const delta_job *job = context;
     const motion_frame *base = baseline_frame_of(job->tracker, job->age);
     uint8_t code[STATE_CODE_BYTES_MAX + BITS_SLACK_BYTES] = {0};
     for (uint32_t track = (uint32_t)begin; track < end; track++) {
@@ -49,7 +49,7 @@ void deltas_code_ahead(const entity_tracker *tracker, const uint32_t demand[BASE
     uint32_t tracks = tracker->history.track_count;
     for (uint32_t age = 1; age <= BASELINE_AGE_MAX; age++) {
         if (demand[age] > tracks / TRACKS_PER_DEMAND_MAX) {
-            workers_run(pool, tracks, TRACKS_PER_TASK, code_tracks, &(sweep){tracker, age});
+            workers_run(pool, tracks, TRACKS_PER_TASK, code_tracks, &(delta_job){tracker, age});
         }
     }
 }

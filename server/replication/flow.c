@@ -1,6 +1,7 @@
 // A token bucket whose rate falls by a factor under loss and climbs back by steps.
 #include "server/replication/flow.h"
 
+#include "common/base/ensure.h"
 #include "common/base/prefetch.h"
 
 enum {
@@ -77,11 +78,13 @@ static void close_receipt(client_flow *flow, packet_in_flight *packet) {
 }
 
 static void give_up(client_flow *flow, packet_in_flight *packet) {
+    ENSURE(packet->round && !packet->arrived);
     count_loss(flow, packet);
     close_receipt(flow, packet);
 }
 
 void flow_settle(client_flow *flow, packet_in_flight *packet, bool delivered) {
+    ENSURE(packet->round && !packet->arrived);
     if (!delivered) {
         count_loss(flow, packet);
         return;
@@ -102,6 +105,7 @@ void flow_apply_arrivals(client_flow *flow, client_view *view, view_receipts *ba
     }
     view_begin_receipts(view, batch, flow->delivered_round);
     for (uint32_t receipt = flow->next_receipt; flow->arrivals;) {
+        ENSURE(receipt != flow->oldest_receipt); // every arrival is still in the ring
         packet_in_flight *packet = packet_at(flow, --receipt);
         if (packet->arrived) {
             view_receive_packet(view, packet->round, packet->defs);
@@ -242,6 +246,7 @@ uint32_t flow_note_sent(client_flow *flow, const packet_in_flight *packet, const
         grow_block_ring(flow);
     }
     packet_in_flight *kept = packet_at(flow, flow->next_receipt);
+    ENSURE(!kept->round && packet->round && packet->round >= flow->sent_round);
     *kept = *packet;
     flow->snapshots += packet->round != flow->sent_round;
     flow->sent_round = packet->round;

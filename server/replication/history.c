@@ -1,6 +1,8 @@
 // Keeps a ring of frames, and hands out their tracks.
 #include "server/replication/history.h"
 
+#include "common/base/ensure.h"
+
 _Static_assert(BASELINE_AGE_MAX *PHASES_MAX < UINT8_MAX, "a framed motion counts rounds in a byte");
 
 static void cover_tracks(motion_history *history) {
@@ -41,6 +43,7 @@ void history_free(motion_history *history) {
 void history_begin_round(motion_history *history, uint64_t round, uint64_t tick) {
     history->before = history->now;
     history->now = &history->frames[round % history->frame_count];
+    ENSURE(history->now != history->before && tick >= history->before->tick);
     history->now->tick = tick;
     cover_tracks(history);
     for (size_t age = 1; age <= BASELINE_AGE_MAX; age++) {
@@ -60,6 +63,8 @@ uint32_t history_take_track(motion_history *history) {
 }
 
 void history_release_track(motion_history *history, uint32_t track) {
+    ENSURE(track != NO_TRACK && track < history->track_count);
+    ENSURE(history->free_tracks.count + 1 < history->track_count);
     ARRAY_PUSH(history->free_tracks, track);
 }
 

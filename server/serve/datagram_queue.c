@@ -1,6 +1,8 @@
 // Packs datagrams into batches, and hands batches from one thread to another.
 #include "server/serve/datagram_queue.h"
 
+#include "common/base/ensure.h"
+
 // A batch never leaves the process, so a record is the struct itself, up to its pointer, then the data.
 enum {
     HEADER_BYTES = offsetof(queued_datagram, data)
@@ -19,6 +21,7 @@ bool datagram_batch_next(const datagram_batch *batch, size_t *offset, queued_dat
     memcpy(item, batch->bytes.data + *offset, HEADER_BYTES);
     item->data = batch->bytes.data + *offset + HEADER_BYTES;
     *offset += HEADER_BYTES + item->size;
+    ENSURE(*offset <= batch->bytes.size);
     return true;
 }
 
@@ -67,6 +70,8 @@ size_t datagram_queue_put(datagram_queue *queue, datagram_batch *batch) {
         append_what_fits(queue, batch);
     }
     size_t waiting = queue->waiting.count;
+    ENSURE(waiting * HEADER_BYTES <= queue->waiting.bytes.size &&
+           queue->waiting.bytes.size <= queue->limit_bytes);
     pthread_mutex_unlock(&queue->lock);
     empty(batch);
     return waiting;

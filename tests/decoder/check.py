@@ -41,7 +41,7 @@ class Server:
         require(reply.status == 200, f"{method} {path} gave {answer}")
         return answer
 
-    def connect(self, client_id: int, version: int = 1, game: str = "") -> Session:
+    def connect(self, client_id: int, version: int = 2, game: str = "") -> Session:
         token = base64.b64decode(self.call("POST", "tokens", {"client_id": str(client_id)})["token"])
         host, port = self.addresses["game"].split(":")
         return Session(token, (host, int(port)), version, game)

@@ -17,7 +17,7 @@ PATIENCE_SECONDS = 100
 
 
 class Session:
-    def __init__(self, token: bytes, address: tuple[str, int], version: int = 1, game: str = "") -> None:
+    def __init__(self, token: bytes, address: tuple[str, int], version: int = 2, game: str = "") -> None:
         fields = Bytes(token)
         self.identity = fields.take(13 + 8)  # netcode's version and the protocol id
         fields.take(8)  # when it was minted
@@ -30,12 +30,13 @@ class Session:
         self.socket.connect(address)
         self.socket.settimeout(RESEND_SECONDS)
 
-        hello = varint(version) + varint(version) + text(game) + text("")
+        hello = varint(version) + text(game) + text("")
         self.hello = bytes([HELLO]) + len(hello).to_bytes(4, "little") + hello
         self.challenge = b""
         self.connected = False
         self.sequence = 0
         self.sent_at = 0.0
+        self.first_packet = 0  # the server's, once the welcome has named it
         self.accepted: set[int] = set()
         self.segments: dict[int, bytes] = {}
         self.next_segment = 0
@@ -75,7 +76,7 @@ class Session:
         self.sent_at = time.monotonic()
         end = max(self.accepted, default=-1) + 1
         missing = sum(1 << i for i in range(64) if end - 2 - i not in self.accepted)
-        acknowledgements = varint(end) + varint(missing) + varint(0)
+        acknowledgements = varint(end - self.first_packet) + varint(missing) + varint(0)
         if not self.challenge:
             self.socket.send(self.request)
         elif not self.connected:
@@ -135,5 +136,4 @@ class Session:
                 return
             message, self.stream = Bytes(fields.take(size)), fields.rest
             if kind == WELCOME:
-                require(message.varint() == 1, "the welcome names a version that the client speaks")
-                self.client_id = message.unsigned(8)
+                self.client_id, self.first_packet = message.unsigned(8), message.varint()

@@ -53,7 +53,7 @@ static void add_payload(byte_reader *payload) {
         add_step(PEER_PAYLOAD, type, payload);
         return;
     }
-    (void)read_acks(payload, UINT64_MAX);
+    (void)read_acks(payload, 0, UINT64_MAX);
     if (type != PAYLOAD_SEGMENT || tap.raw) {
         add_step(PEER_ACKNOWLEDGES, type, payload);
         return;

@@ -44,7 +44,7 @@ static void on_datagram(void *context, const net_address *from, const uint8_t *d
         return;
     }
     self->received[sequence] = true;
-    ack_report report = read_acks(&reader, self->sequence);
+    ack_report report = read_acks(&reader, 0, self->sequence);
     assert_false(reader.failed);
     assert_true(reader_left(&reader) == 0 || stream_read_segment(&self->incoming, &reader));
     (void)acks_receive(&self->acks, sequence, self->port.network->now_ns);
@@ -117,8 +117,36 @@ TEST(the_round_trip_is_measured_even_when_it_outlasts_the_first_guess) {
 
 TEST(acknowledging_what_was_never_sent_is_malformed) {
     byte_reader reader = reader_over("\x06\0\0", 3);
-    (void)read_acks(&reader, 5);
+    (void)read_acks(&reader, 0, 5);
     assert_true(reader.failed);
+    reader = reader_over("\x06\0\0", 3);
+    (void)read_acks(&reader, 1000, 1005);
+    assert_true(reader.failed);
+}
+
+static size_t acknowledgement_bytes(uint64_t first, uint64_t count, bool first_is_known) {
+    static ack_tracker acks;
+    acks = (ack_tracker){.received_first = first_is_known ? first : 0};
+    for (uint64_t sequence = first + (count > 70 ? count - 70 : 0); sequence < first + count; sequence++) {
+        (void)acks_receive(&acks, sequence, 0);
+    }
+    uint8_t bytes[32];
+    byte_writer writer = writer_over(bytes, sizeof bytes);
+    write_acks(&writer, &acks, 0);
+    byte_reader reader = reader_over(bytes, writer.size);
+    ack_report report = read_acks(&reader, first, first + count);
+    assert_false(reader.failed);
+    assert_int_equal(report.packets.end, first + count);
+    return writer.size;
+}
+
+TEST(acknowledgements_count_from_the_first_packet_once_it_is_known) {
+    uint64_t first = UINT64_C(0xfedc12345678);
+    assert_int_equal(acknowledgement_bytes(first, 1, false), 18);
+    assert_int_equal(acknowledgement_bytes(first, 1, true), 3);
+    assert_int_equal(acknowledgement_bytes(first, 16383, false), 9);
+    assert_int_equal(acknowledgement_bytes(first, 16383, true), 4);
+    assert_int_equal(acknowledgement_bytes(first, 2000000, true), 5);
 }
 
 TEST(messages_of_every_size_arrive_once_and_in_order) {
@@ -231,6 +259,7 @@ int main(void) {
         cmocka_unit_test(exactly_the_packets_that_arrived_are_acknowledged),
         cmocka_unit_test(the_round_trip_is_measured_even_when_it_outlasts_the_first_guess),
         cmocka_unit_test(acknowledging_what_was_never_sent_is_malformed),
+        cmocka_unit_test(acknowledgements_count_from_the_first_packet_once_it_is_known),
         cmocka_unit_test(messages_of_every_size_arrive_once_and_in_order),
         cmocka_unit_test(a_peer_that_reads_nothing_costs_bounded_memory),
         cmocka_unit_test(segments_beyond_the_window_and_messages_beyond_the_limit_are_refused),

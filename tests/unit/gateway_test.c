@@ -46,8 +46,7 @@ static void raw_send(raw_client *raw, const void *payload, size_t size) {
 
 // The bytes as docs/protocol.md gives them.
 static void raw_hello(raw_client *raw, uint8_t version) {
-    const uint8_t payload[] = {PAYLOAD_SEGMENT, 0,       0, 0, 0, MESSAGE_HELLO, 4, 0, 0, 0,
-                               version,         version, 0, 0};
+    const uint8_t payload[] = {PAYLOAD_SEGMENT, 0, 0, 0, 0, MESSAGE_HELLO, 3, 0, 0, 0, version, 0, 0};
     raw_send(raw, payload, sizeof payload);
 }
 
@@ -163,15 +162,16 @@ TEST(a_client_of_another_protocol_is_told_what_to_update_and_never_joins) {
     raw_client older;
     raw_client newer;
     raw_connect(&older, game, 1);
-    raw_hello(&older, 0);
+    raw_hello(&older, 1);
     raw_connect(&newer, game, 2);
     // What follows the number is that version's own affair.
     raw_send(&newer, (const uint8_t[]){PAYLOAD_SEGMENT, 0, 0, 0, 0, MESSAGE_HELLO, 2, 0, 0, 0, 9, 0xff}, 12);
     fake_game_run(game, 300);
     assert_int_equal(older.goodbye.cause, FAREWELL_OTHER_PROTOCOL);
-    assert_non_null(strstr(older.goodbye.text, "protocol 1 and the client protocol 0; update the client"));
+    assert_non_null(
+        strstr(older.goodbye.text, "client protocol 1; update the client library to 0.2.0 or later"));
     assert_int_equal(newer.goodbye.cause, FAREWELL_OTHER_PROTOCOL);
-    assert_non_null(strstr(newer.goodbye.text, "protocol 1 and the client protocol 9; update the server"));
+    assert_non_null(strstr(newer.goodbye.text, "protocol 2 and the client protocol 9; update the server"));
     assert_int_equal(game->applied[COMMAND_JOIN] + game->applied[COMMAND_LEAVE], 0);
     assert_true(gateway_is_idle(game->gate));
     fake_game_destroy(game);
@@ -197,7 +197,7 @@ TEST(the_disconnect_follows_the_farewell_by_a_few_frames) {
     fake_game_destroy(game);
 }
 
-TEST(a_client_that_never_says_hello_loses_its_slot) {
+TEST(a_client_that_never_says_hello_loses_its_place) {
     fake_game *game = fake_game_create(NULL, NULL, 5);
     raw_client raw;
     raw_connect(&raw, game, 1);
@@ -474,7 +474,7 @@ int main(void) {
         cmocka_unit_test(random_payloads_do_not_disturb_another_player),
         cmocka_unit_test(a_client_of_another_protocol_is_told_what_to_update_and_never_joins),
         cmocka_unit_test(the_disconnect_follows_the_farewell_by_a_few_frames),
-        cmocka_unit_test(a_client_that_never_says_hello_loses_its_slot),
+        cmocka_unit_test(a_client_that_never_says_hello_loses_its_place),
         cmocka_unit_test(a_client_that_stops_reading_costs_bounded_memory),
         cmocka_unit_test(a_client_that_crashes_and_rejoins_keeps_one_session_and_its_avatar),
         cmocka_unit_test(leaving_ends_a_session_at_once_and_silence_after_the_grace),
