@@ -14,10 +14,10 @@ uint64_t edit_chunk_bytes(const edit_chunk *chunk) {
     return chunk ? EDIT_CHUNK_BYTES + (uint64_t)chunk->count * EDIT_STRIP_BYTES : 0;
 }
 
-chunk_part chunk_part_of(const metre_box *box, const int64_t chunk[3]) {
+chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk) {
     chunk_part part;
     FOR_AXES (axis) {
-        int64_t corner = chunk[axis] * FAR_CHUNK_METRES;
+        int64_t corner = chunk_metre(chunk, axis);
         part.min[axis] = box->min[axis] > corner ? (int)(box->min[axis] - corner) : 0;
         part.max[axis] = box->max[axis] < corner + FAR_CHUNK_METRES ? (int)(box->max[axis] - corner)
                                                                     : FAR_CHUNK_METRES - 1;

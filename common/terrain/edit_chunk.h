@@ -55,7 +55,7 @@ typedef struct {
 } chunk_part;
 
 // What `box` has of `chunk`, which it must reach.
-chunk_part chunk_part_of(const metre_box *box, const int64_t chunk[3]);
+chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk);
 bool edit_chunk_touches(const edit_chunk *chunk, const chunk_part *part);
 
 // Gives the heights in a column at which the ground has the fill's value without any edit.

@@ -2,19 +2,17 @@
 #include "common/terrain/edit_store.h"
 
 // A chunk's place in its slab, with X highest.
-static uint32_t slab_entry_index(const int64_t chunk[3]) {
+static uint32_t slab_entry_index(chunk_coord chunk) {
     uint32_t index = 0;
     FOR_AXES (axis) {
-        index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk[axis] & (FAR_SLAB_CHUNKS - 1));
+        index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk.along[axis] & (FAR_SLAB_CHUNKS - 1));
     }
     return index;
 }
 
-void slab_entry_chunk(const int64_t slab[3], uint32_t index, int64_t chunk[3]) {
-    FOR_AXES (axis) {
-        chunk[axis] =
-            slab[axis] * FAR_SLAB_CHUNKS + (index >> (2 - axis) * SLAB_CHUNK_BITS) % FAR_SLAB_CHUNKS;
-    }
+chunk_coord slab_entry_chunk(slab_coord slab, uint32_t index) {
+    return chunk_moved(chunks_of_slab(slab).min, index >> 2 * SLAB_CHUNK_BITS,
+                       (index >> SLAB_CHUNK_BITS) % FAR_SLAB_CHUNKS, index % FAR_SLAB_CHUNKS);
 }
 
 edit_store edit_store_share(const edit_store *store) {
@@ -44,21 +42,11 @@ void edit_store_free(edit_store *store) {
     *store = (edit_store){0};
 }
 
-static bool comes_before(const int64_t a[3], const int64_t b[3]) {
-    return a[0] != b[0] ? a[0] < b[0] : a[1] != b[1] ? a[1] < b[1] : a[2] < b[2];
-}
-
-static void slab_holding(const int64_t chunk[3], int64_t slab[3]) {
-    FOR_AXES (axis) {
-        slab[axis] = slab_of_chunk(chunk[axis]);
-    }
-}
-
 // These two give the first item that is not before the one wanted.
-static size_t seek_slab(const edit_store *store, const int64_t slab[3]) {
+static size_t seek_slab(const edit_store *store, slab_coord slab) {
     size_t first = 0;
     for (size_t left = store->slabs.count; left > 0;) {
-        bool past = comes_before(store->slabs.items[first + left / 2]->slab, slab);
+        bool past = cells_compare(store->slabs.items[first + left / 2]->slab.along, slab.along) < 0;
         first += past ? left / 2 + 1 : 0;
         left = (left - past) / 2;
     }
@@ -75,13 +63,12 @@ static size_t seek_entry(const edit_slab *slab, uint32_t index) {
     return first;
 }
 
-static bool has_slab_at(const edit_store *store, size_t at, const int64_t slab[3]) {
-    return at < store->slabs.count && !comes_before(slab, store->slabs.items[at]->slab);
+static bool has_slab_at(const edit_store *store, size_t at, slab_coord slab) {
+    return at < store->slabs.count && cells_equal(slab.along, store->slabs.items[at]->slab.along);
 }
 
-const edit_chunk *edit_store_find(const edit_store *store, const int64_t chunk[3]) {
-    int64_t wanted[3];
-    slab_holding(chunk, wanted);
+const edit_chunk *edit_store_find(const edit_store *store, chunk_coord chunk) {
+    slab_coord wanted = slab_holding(chunk);
     size_t at = seek_slab(store, wanted);
     if (!has_slab_at(store, at, wanted)) {
         return NULL;
@@ -102,14 +89,14 @@ const edit_chunk *edit_store_find(const edit_store *store, const int64_t chunk[3
                               ((array).count - (at)) * sizeof *(array).items))
 
 // Makes the slab at `at` the wanted one, and this store's alone.
-static edit_slab *own_slab(edit_store *store, size_t at, const int64_t wanted[3]) {
+static edit_slab *own_slab(edit_store *store, size_t at, slab_coord wanted) {
     edit_slab *old = has_slab_at(store, at, wanted) ? store->slabs.items[at] : NULL;
     if (old && atomic_load(&old->holders) == 1) {
         return old;
     }
     edit_slab *slab = memory_zeroed(1, sizeof *slab);
     atomic_init(&slab->holders, 1);
-    memcpy(slab->slab, wanted, sizeof slab->slab);
+    slab->slab = wanted;
     if (old) {
         for (size_t i = 0; i < old->entries.count; i++) {
             atomic_fetch_add(&old->entries.items[i].chunk->holders, 1);
@@ -123,15 +110,14 @@ static edit_slab *own_slab(edit_store *store, size_t at, const int64_t wanted[3]
     return slab;
 }
 
-void edit_store_put(edit_store *store, const int64_t chunk[3], edit_chunk *edits) {
+void edit_store_put(edit_store *store, chunk_coord chunk, edit_chunk *edits) {
     const edit_chunk *old = edit_store_find(store, chunk);
     if (!old && !edits) {
         return;
     }
     store->digest += (edits ? edits->digest : 0) - (old ? old->digest : 0);
     store->bytes += edit_chunk_bytes(edits) - edit_chunk_bytes(old);
-    int64_t wanted[3];
-    slab_holding(chunk, wanted);
+    slab_coord wanted = slab_holding(chunk);
     size_t at = seek_slab(store, wanted);
     edit_slab *slab = own_slab(store, at, wanted);
     uint32_t index = slab_entry_index(chunk);
@@ -178,20 +164,12 @@ static bool enter_box(int64_t key[3], const int64_t min[3], const int64_t max[3]
 }
 
 // Both loops leap over whatever is outside the box, so the cost follows what is found.
-static bool visit_slab(const edit_slab *slab, const int64_t min[3], const int64_t max[3], edit_visitor *visit,
-                       void *context) {
-    int64_t first[3];
-    int64_t last[3];
-    FOR_AXES (axis) {
-        int64_t corner = slab->slab[axis] * FAR_SLAB_CHUNKS;
-        first[axis] = min[axis] > corner ? min[axis] : corner;
-        last[axis] = max[axis] < corner + FAR_SLAB_CHUNKS ? max[axis] : corner + FAR_SLAB_CHUNKS - 1;
-    }
-    for (size_t at = seek_entry(slab, slab_entry_index(first)); at < slab->entries.count;) {
+static bool visit_slab(const edit_slab *slab, chunk_box box, edit_visitor *visit, void *context) {
+    const chunk_box part = chunk_box_intersection(box, chunks_of_slab(slab->slab));
+    for (size_t at = seek_entry(slab, slab_entry_index(part.min)); at < slab->entries.count;) {
         const slab_entry *entry = &slab->entries.items[at];
-        int64_t chunk[3];
-        slab_entry_chunk(slab->slab, entry->index, chunk);
-        if (!enter_box(chunk, first, last)) {
+        chunk_coord chunk = slab_entry_chunk(slab->slab, entry->index);
+        if (!enter_box(chunk.along, part.min.along, part.max.along)) {
             break;
         }
         if (slab_entry_index(chunk) != entry->index) {
@@ -205,21 +183,18 @@ static bool visit_slab(const edit_slab *slab, const int64_t min[3], const int64_
     return false;
 }
 
-bool edit_store_visit(const edit_store *store, const int64_t min[3], const int64_t max[3],
-                      edit_visitor *visit, void *context) {
-    int64_t first[3];
-    int64_t last[3];
-    slab_holding(min, first);
-    slab_holding(max, last);
+bool edit_store_visit(const edit_store *store, chunk_box box, edit_visitor *visit, void *context) {
+    const slab_coord first = slab_holding(box.min);
+    const slab_coord last = slab_holding(box.max);
     for (size_t at = seek_slab(store, first); at < store->slabs.count;) {
         const edit_slab *slab = store->slabs.items[at];
-        int64_t key[3] = {slab->slab[0], slab->slab[1], slab->slab[2]};
-        if (!enter_box(key, first, last)) {
+        slab_coord key = slab->slab;
+        if (!enter_box(key.along, first.along, last.along)) {
             break;
         }
-        if (comes_before(slab->slab, key)) {
+        if (!cells_equal(slab->slab.along, key.along)) {
             at = seek_slab(store, key);
-        } else if (visit_slab(slab, min, max, visit, context)) {
+        } else if (visit_slab(slab, box, visit, context)) {
             return true;
         } else {
             at++;
@@ -228,37 +203,25 @@ bool edit_store_visit(const edit_store *store, const int64_t min[3], const int64
     return false;
 }
 
-bool edit_store_visit_box(const edit_store *store, const metre_box *box, edit_visitor *visit, void *context) {
-    int64_t min[3];
-    int64_t max[3];
-    FOR_AXES (axis) {
-        min[axis] = box->min[axis] >> CHUNK_METRE_BITS;
-        max[axis] = box->max[axis] >> CHUNK_METRE_BITS;
-    }
-    return edit_store_visit(store, min, max, visit, context);
-}
-
-static bool chunk_touches_box(void *box, const int64_t chunk[3], const edit_chunk *edits) {
+static bool chunk_touches_box(void *box, chunk_coord chunk, const edit_chunk *edits) {
     chunk_part part = chunk_part_of(box, chunk);
     return edit_chunk_touches(edits, &part);
 }
 
 bool edit_store_touches(const edit_store *store, const metre_box *box) {
     metre_box wanted = *box;
-    return store->slabs.count && edit_store_visit_box(store, box, chunk_touches_box, &wanted);
+    return store->slabs.count && edit_store_visit(store, chunks_of_voxels(box), chunk_touches_box, &wanted);
 }
 
 bool edit_store_voxel(const edit_store *store, const int64_t metres[3], voxel *value) {
     if (store->slabs.count == 0) {
         return false;
     }
-    int64_t chunk[3];
     int within[3];
     FOR_AXES (axis) {
-        chunk[axis] = metres[axis] >> CHUNK_METRE_BITS;
         within[axis] = (int)(metres[axis] & (FAR_CHUNK_METRES - 1));
     }
-    const edit_chunk *edits = edit_store_find(store, chunk);
+    const edit_chunk *edits = edit_store_find(store, chunk_of_voxel(metres));
     if (!edits) {
         return false;
     }

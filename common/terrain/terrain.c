@@ -125,11 +125,10 @@ static size_t column_start(int column) {
     return (size_t)(column / FAR_CHUNK_METRES) + (size_t)(column % FAR_CHUNK_METRES) * CHUNK_COLUMNS;
 }
 
-void terrain_read_chunk(terrain_view *view, const int64_t chunk[3], voxel voxels[CHUNK_VOXELS]) {
+void terrain_read_chunk(terrain_view *view, chunk_coord chunk, voxel voxels[CHUNK_VOXELS]) {
     for (int column = 0; column < CHUNK_COLUMNS; column++) {
-        int64_t metres[3] = {chunk[0] * FAR_CHUNK_METRES + column / FAR_CHUNK_METRES,
-                             chunk[1] * FAR_CHUNK_METRES,
-                             chunk[2] * FAR_CHUNK_METRES + column % FAR_CHUNK_METRES};
+        int64_t metres[3] = {chunk_metre(chunk, 0) + column / FAR_CHUNK_METRES, chunk_metre(chunk, 1),
+                             chunk_metre(chunk, 2) + column % FAR_CHUNK_METRES};
         read_natural_column(view, metres, FAR_CHUNK_METRES, voxels + column_start(column), FAR_CHUNK_METRES);
     }
     const edit_chunk *edits = edit_store_find(&view->ground->edits, chunk);

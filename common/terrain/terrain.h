@@ -1,7 +1,7 @@
 // Ground without an edge: a generator or heightmap, with voxel edits over it.
 #pragma once
 
-#include "common/space/position.h"
+#include "common/space/chunk.h"
 #include "common/terrain/material.h"
 #include "common/terrain/terrain_def.h"
 
@@ -41,7 +41,7 @@ void terrain_view_destroy(terrain_view *view);
 // Smooth ground counts as filling the voxels whose centres are under it.
 voxel terrain_voxel(terrain_view *view, const int64_t metres[3]);
 // The same for a whole chunk, at index x + 32 y + 1024 z.
-void terrain_read_chunk(terrain_view *view, const int64_t chunk[3], voxel voxels[CHUNK_VOXELS]);
+void terrain_read_chunk(terrain_view *view, chunk_coord chunk, voxel voxels[CHUNK_VOXELS]);
 
 typedef struct {
     double height; // metres above the point that was asked about
@@ -65,17 +65,16 @@ uint64_t terrain_edits_digest(const terrain *ground);
 uint64_t terrain_edit_bytes(const terrain *ground);
 
 typedef struct {
-    int64_t chunk[3];
+    chunk_coord chunk;
     uint64_t digest; // changes when the chunk's edits do
 } edited_chunk;
 
 typedef ARRAY(edited_chunk) edited_chunk_array;
 
-// Appends the chunks from `min` to `max` that have edits, in a fixed order.
-void terrain_list_edited_chunks(const terrain *ground, const int64_t min[3], const int64_t max[3],
-                                edited_chunk_array *chunks);
+// Appends the chunks in `box` that have edits, in a fixed order.
+void terrain_list_edited_chunks(const terrain *ground, chunk_box box, edited_chunk_array *chunks);
 // 0 for a chunk that has no edits.
-uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]);
+uint64_t terrain_chunk_digest(const terrain *ground, chunk_coord chunk);
 
 // One chunk's edits as someone else last heard of them. Zero is none. It shares the terrain's memory until
 // the chunk changes.
@@ -86,11 +85,11 @@ typedef struct {
 
 void chunk_copy_free(chunk_copy *copy);
 // Writes the columns that have changed since `copy`, and brings it up to date.
-void terrain_write_chunk_patch(const terrain *ground, const int64_t chunk[3], chunk_copy *copy,
+void terrain_write_chunk_patch(const terrain *ground, chunk_coord chunk, chunk_copy *copy,
                                byte_writer *writer);
 // Applies that to a terrain whose chunk is as the copy was. A refusal changes nothing.
-bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why);
-void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]);
+bool terrain_read_chunk_patch(terrain *ground, chunk_coord chunk, byte_reader *reader, failure *why);
+void terrain_forget_chunk_edits(terrain *ground, chunk_coord chunk);
 
 // The edits as they stand now, cheap to take, and safe to read and free on another thread while the
 // terrain changes. It is written in pieces of at most 16 MiB, each within one slab, in a fixed order.

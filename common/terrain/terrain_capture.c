@@ -57,7 +57,7 @@ void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t
                                  byte_writer *writer) {
     ENSURE(piece < terrain_capture_piece_count(capture));
     const capture_piece *plan = &capture->pieces.items[piece];
-    memcpy(slab, plan->slab->slab, sizeof plan->slab->slab);
+    memcpy(slab, plan->slab->slab.along, sizeof plan->slab->slab.along);
     write_varint(writer, plan->count);
     uint32_t next = 0;
     for (size_t i = 0; i < plan->count; i++) {
@@ -69,7 +69,7 @@ void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t
 }
 
 // Reads into a store of its own, so that damage leaves the terrain as it was.
-static bool read_chunks(const terrain *ground, const int64_t slab[3], byte_reader *reader, edit_store *read) {
+static bool read_chunks(const terrain *ground, slab_coord slab, byte_reader *reader, edit_store *read) {
     uint64_t count = read_varint_up_to(reader, SLAB_ENTRIES_MAX);
     uint64_t index = 0;
     for (uint64_t i = 0; i < count; i++, index++) {
@@ -77,9 +77,8 @@ static bool read_chunks(const terrain *ground, const int64_t slab[3], byte_reade
         if (index >= SLAB_ENTRIES_MAX) {
             return false;
         }
-        int64_t chunk[3];
+        chunk_coord chunk = slab_entry_chunk(slab, (uint32_t)index);
         uint64_t corner[3];
-        slab_entry_chunk(slab, (uint32_t)index, chunk);
         chunk_corner_from_origin(ground, chunk, corner);
         edit_chunk *edits = read_edit_chunk(reader, corner);
         edit_store_put(read, chunk, edits);
@@ -90,9 +89,11 @@ static bool read_chunks(const terrain *ground, const int64_t slab[3], byte_reade
     return count > 0 && reader_left(reader) == 0;
 }
 
-bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *reader, failure *why) {
+bool terrain_read_piece(terrain *ground, const int64_t along[3], byte_reader *reader, failure *why) {
+    const slab_coord slab = {{along[0], along[1], along[2]}};
     FOR_AXES (axis) {
-        if (slab[axis] < slab_of_chunk(-CHUNK_LIMIT) || slab[axis] >= slab_of_chunk(CHUNK_LIMIT)) {
+        if (slab.along[axis] < slab_of_chunk(-CHUNK_LIMIT) ||
+            slab.along[axis] >= slab_of_chunk(CHUNK_LIMIT)) {
             return refuse(why, FAILURE_DAMAGED, "", "a slab of voxel edits is outside the world's range");
         }
     }
@@ -104,10 +105,8 @@ bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *rea
     size_t count = whole && read.slabs.count ? read.slabs.items[0]->entries.count : 0;
     for (size_t i = 0; i < count; i++) {
         const slab_entry *entry = &read.slabs.items[0]->entries.items[i];
-        int64_t chunk[3];
-        slab_entry_chunk(slab, entry->index, chunk);
         atomic_fetch_add(&entry->chunk->holders, 1);
-        edit_store_put(&ground->edits, chunk, entry->chunk);
+        edit_store_put(&ground->edits, slab_entry_chunk(slab, entry->index), entry->chunk);
     }
     edit_store_free(&read);
     return whole;

@@ -46,7 +46,7 @@ typedef struct {
 } split_estimate;
 
 // A fill can split the runs that are already there, each of at most 32 strips, at each of its columns.
-static bool add_split_bytes(void *context, const int64_t chunk[3], const edit_chunk *edits) {
+static bool add_split_bytes(void *context, chunk_coord chunk, const edit_chunk *edits) {
     split_estimate *estimate = context;
     chunk_part part = chunk_part_of(estimate->box, chunk);
     uint64_t splits = (uint64_t)(part.max[0] - part.min[0] + 1) * (uint64_t)(part.max[2] - part.min[2] + 2);
@@ -57,16 +57,16 @@ static bool add_split_bytes(void *context, const int64_t chunk[3], const edit_ch
 
 // Besides that, it adds at most a strip for each of its columns in each chunk.
 static uint64_t most_bytes_added(const terrain *ground, const metre_box *box) {
+    const chunk_box reach = chunks_of_voxels(box);
     uint64_t chunks[3];
     FOR_AXES (axis) {
-        chunks[axis] =
-            (uint64_t)((box->max[axis] >> CHUNK_METRE_BITS) - (box->min[axis] >> CHUNK_METRE_BITS)) + 1;
+        chunks[axis] = (uint64_t)(reach.max.along[axis] - reach.min.along[axis]) + 1;
     }
     uint64_t columns =
         (uint64_t)((box->max[0] - box->min[0] + 1) * (box->max[2] - box->min[2] + 1)) * chunks[1];
     split_estimate estimate = {box, chunks[0] * chunks[1] * chunks[2] * EDIT_CHUNK_BYTES +
                                         columns * EDIT_STRIP_BYTES};
-    (void)edit_store_visit_box(&ground->edits, box, add_split_bytes, &estimate);
+    (void)edit_store_visit(&ground->edits, reach, add_split_bytes, &estimate);
     return estimate.bytes;
 }
 
@@ -132,9 +132,8 @@ static uint32_t natural_matches(void *context, int x, int z) {
     return matches << lowest;
 }
 
-static void fill_chunk(terrain *ground, const int64_t chunk[3], const voxel_fill *fill) {
-    int64_t anchor[3] = {chunk[0] * FAR_CHUNK_METRES, chunk[1] * FAR_CHUNK_METRES,
-                         chunk[2] * FAR_CHUNK_METRES};
+static void fill_chunk(terrain *ground, chunk_coord chunk, const voxel_fill *fill) {
+    int64_t anchor[3] = {chunk_metre(chunk, 0), chunk_metre(chunk, 1), chunk_metre(chunk, 2)};
     chunk_fill context = {locale_at(ground->editor, anchor), fill->value, chunk_part_of(&fill->box, chunk)};
     context.in_the_sky =
         ground->def.type == TERRAIN_NONE || context.here.altitude + context.part.min[1] >= ground->highest;
@@ -147,11 +146,11 @@ static void fill_chunk(terrain *ground, const int64_t chunk[3], const voxel_fill
 
 void terrain_fill(terrain *ground, const voxel_fill *fill) {
     ENSURE(voxel_fill_check(fill, NULL));
-    const metre_box *box = &fill->box;
-    for (int64_t x = box->min[0] >> CHUNK_METRE_BITS; x <= box->max[0] >> CHUNK_METRE_BITS; x++) {
-        for (int64_t y = box->min[1] >> CHUNK_METRE_BITS; y <= box->max[1] >> CHUNK_METRE_BITS; y++) {
-            for (int64_t z = box->min[2] >> CHUNK_METRE_BITS; z <= box->max[2] >> CHUNK_METRE_BITS; z++) {
-                fill_chunk(ground, (int64_t[3]){x, y, z}, fill);
+    const chunk_box reach = chunks_of_voxels(&fill->box);
+    for (int64_t x = reach.min.along[0]; x <= reach.max.along[0]; x++) {
+        for (int64_t y = reach.min.along[1]; y <= reach.max.along[1]; y++) {
+            for (int64_t z = reach.min.along[2]; z <= reach.max.along[2]; z++) {
+                fill_chunk(ground, chunk_at(x, y, z), fill);
             }
         }
     }
@@ -165,29 +164,26 @@ uint64_t terrain_edit_bytes(const terrain *ground) {
     return ground->edits.bytes;
 }
 
-static bool list_chunk(void *context, const int64_t chunk[3], const edit_chunk *edits) {
+static bool list_chunk(void *context, chunk_coord chunk, const edit_chunk *edits) {
     edited_chunk_array *chunks = context;
-    ARRAY_PUSH(*chunks, (edited_chunk){{chunk[0], chunk[1], chunk[2]}, edits->digest});
+    ARRAY_PUSH(*chunks, (edited_chunk){chunk, edits->digest});
     return false;
 }
 
-void terrain_list_edited_chunks(const terrain *ground, const int64_t min[3], const int64_t max[3],
-                                edited_chunk_array *chunks) {
-    if (min[0] <= max[0] && min[1] <= max[1] && min[2] <= max[2]) {
-        (void)edit_store_visit(&ground->edits, min, max, list_chunk, chunks);
+void terrain_list_edited_chunks(const terrain *ground, chunk_box box, edited_chunk_array *chunks) {
+    if (!chunk_box_is_empty(box)) {
+        (void)edit_store_visit(&ground->edits, box, list_chunk, chunks);
     }
 }
 
-uint64_t terrain_chunk_digest(const terrain *ground, const int64_t chunk[3]) {
+uint64_t terrain_chunk_digest(const terrain *ground, chunk_coord chunk) {
     const edit_chunk *edits = edit_store_find(&ground->edits, chunk);
     return edits ? edits->digest : 0;
 }
 
-bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_reader *reader, failure *why) {
-    FOR_AXES (axis) {
-        if (chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT) {
-            return refuse(why, FAILURE_DAMAGED, "", "an edited chunk is outside the world's range");
-        }
+bool terrain_read_chunk_patch(terrain *ground, chunk_coord chunk, byte_reader *reader, failure *why) {
+    if (!chunk_is_in_range(chunk)) {
+        return refuse(why, FAILURE_DAMAGED, "", "an edited chunk is outside the world's range");
     }
     uint64_t corner[3];
     chunk_corner_from_origin(ground, chunk, corner);
@@ -203,7 +199,7 @@ bool terrain_read_chunk_patch(terrain *ground, const int64_t chunk[3], byte_read
     return true;
 }
 
-void terrain_forget_chunk_edits(terrain *ground, const int64_t chunk[3]) {
+void terrain_forget_chunk_edits(terrain *ground, chunk_coord chunk) {
     edit_store_put(&ground->edits, chunk, NULL);
 }
 
@@ -212,7 +208,7 @@ void chunk_copy_free(chunk_copy *copy) {
     *copy = (chunk_copy){0};
 }
 
-void terrain_write_chunk_patch(const terrain *ground, const int64_t chunk[3], chunk_copy *copy,
+void terrain_write_chunk_patch(const terrain *ground, chunk_coord chunk, chunk_copy *copy,
                                byte_writer *writer) {
     edit_chunk *edits = (edit_chunk *)edit_store_find(&ground->edits, chunk);
     write_edit_patch(writer, copy->edits, edits);

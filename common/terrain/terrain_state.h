@@ -86,9 +86,8 @@ static inline uint64_t wrapped_from_origin(const terrain *ground, int64_t metres
     return (uint64_t)metres - (uint64_t)ground->origin[axis];
 }
 
-static inline void chunk_corner_from_origin(const terrain *ground, const int64_t chunk[3],
-                                            uint64_t corner[3]) {
+static inline void chunk_corner_from_origin(const terrain *ground, chunk_coord chunk, uint64_t corner[3]) {
     FOR_AXES (axis) {
-        corner[axis] = wrapped_from_origin(ground, chunk[axis] * FAR_CHUNK_METRES, axis);
+        corner[axis] = wrapped_from_origin(ground, chunk_metre(chunk, axis), axis);
     }
 }

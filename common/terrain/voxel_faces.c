@@ -20,12 +20,12 @@ static uint32_t raised(uint32_t heights, int by) {
     return by >= 0 ? heights << by : heights >> -by;
 }
 
-static bool lay_edits(void *context, const int64_t chunk[3], const edit_chunk *edits) {
+static bool lay_edits(void *context, chunk_coord chunk, const edit_chunk *edits) {
     voxel_window *window = context;
     chunk_part part = chunk_part_of(&window->box, chunk);
     int corner[3];
     FOR_AXES (axis) {
-        corner[axis] = (int)(chunk[axis] * FAR_CHUNK_METRES - window->box.min[axis]);
+        corner[axis] = (int)(chunk_metre(chunk, axis) - window->box.min[axis]);
     }
     for (int x = part.min[0]; x <= part.max[0]; x++) {
         int first = x * FAR_CHUNK_METRES + part.min[2];
@@ -63,7 +63,7 @@ static void read_window(voxel_window *window) {
             window->masks[VOXEL_EMPTY][at] = ground->firm ? 0 : all & ~solid;
         }
     }
-    (void)edit_store_visit_box(&ground->edits, &window->box, lay_edits, window);
+    (void)edit_store_visit(&ground->edits, chunks_of_voxels(&window->box), lay_edits, window);
 }
 
 // The walls across one axis that have `inside` behind them and `outside` in front.

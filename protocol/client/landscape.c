@@ -129,13 +129,13 @@ static bool take_edit_window(far_client *client, byte_reader *body) {
     }
     edited_chunk_array held = {0};
     if (land->ground) {
-        terrain_list_edited_chunks(land->ground, land->kept.min.along, land->kept.max.along, &held);
+        terrain_list_edited_chunks(land->ground, land->kept, &held);
     }
     land->kept = edited_chunks_kept(land->form, land->edits_centre);
     for (size_t i = 0; i < held.count; i++) {
-        if (!chunk_box_holds(&land->kept, chunk_from_array(held.items[i].chunk))) {
+        if (!chunk_box_holds(&land->kept, held.items[i].chunk)) {
             terrain_forget_chunk_edits(land->ground, held.items[i].chunk);
-            report_change(client, chunk_from_array(held.items[i].chunk));
+            report_change(client, held.items[i].chunk);
         }
     }
     ARRAY_FREE(held);
@@ -146,7 +146,7 @@ static bool take_chunk_edits(far_client *client, byte_reader *body) {
     landscape *land = &client->session->land;
     chunk_coord chunk = read_chunk_coord(body);
     if (body->failed || !chunk_box_holds(&land->kept, chunk) ||
-        (land->ground && !terrain_read_chunk_patch(land->ground, chunk.along, body, NULL))) {
+        (land->ground && !terrain_read_chunk_patch(land->ground, chunk, body, NULL))) {
         return false;
     }
     if (land->ground) {

@@ -83,7 +83,7 @@ bool far_client_read_chunk(far_client *client, const int64_t chunk[3], far_voxel
     }
     // The two types are alike, but C does not let one be written through the other.
     voxel *read = memory_alloc(CHUNK_VOXELS * sizeof *read);
-    terrain_read_chunk(client->session->land.reader, chunk, read);
+    terrain_read_chunk(client->session->land.reader, chunk_from_array(chunk), read);
     memcpy(voxels, read, CHUNK_VOXELS * sizeof *read);
     memory_free(read);
     return true;
@@ -92,7 +92,7 @@ bool far_client_read_chunk(far_client *client, const int64_t chunk[3], far_voxel
 bool far_client_chunk_is_edited(const far_client *client, const int64_t chunk[3]) {
     return is_connected(client) && client->session->land.ground &&
            chunk_is_in_range(chunk_from_array(chunk)) &&
-           terrain_chunk_digest(client->session->land.ground, chunk) != 0;
+           terrain_chunk_digest(client->session->land.ground, chunk_from_array(chunk)) != 0;
 }
 
 bool far_client_ground(far_client *client, const far_position *at, far_ground *ground) {

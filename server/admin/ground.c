@@ -159,7 +159,7 @@ static void check_for_tear(ground_reading *reading, const terrain *ground) {
     }
     reading->checked_edits = terrain_edits_digest(ground);
     edited_chunk_array now = {0};
-    terrain_list_edited_chunks(ground, reading->reach.min.along, reading->reach.max.along, &now);
+    terrain_list_edited_chunks(ground, reading->reach, &now);
     reading->torn = now.count != reading->chunks.count;
     for (size_t i = 0; i < reading->chunks.count; i++) {
         const edited_chunk *before = &reading->chunks.items[i];
@@ -175,8 +175,7 @@ bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     terrain_view *view = view_of(call, sim);
     if (reading->voxels.count == 0) {
         reading->edits = reading->checked_edits = terrain_edits_digest(world_terrain(sim));
-        terrain_list_edited_chunks(world_terrain(sim), reading->reach.min.along, reading->reach.max.along,
-                                   &reading->chunks);
+        terrain_list_edited_chunks(world_terrain(sim), reading->reach, &reading->chunks);
     }
     check_for_tear(reading, world_terrain(sim));
     for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < call->limit;) {
@@ -197,7 +196,7 @@ static void put_edited_chunks(json_writer *out, const char *key, const edited_ch
     json_begin_array(out, key);
     for (size_t i = 0; i < chunks->count; i++) {
         json_begin_object(out, NULL);
-        json_put_indices(out, "chunk", chunks->items[i].chunk);
+        json_put_indices(out, "chunk", chunks->items[i].chunk.along);
         json_put_hash(out, "digest", chunks->items[i].digest);
         json_end_object(out);
     }
@@ -269,8 +268,7 @@ bool take_edit_list(admin_call *call, world *sim, failure *why) {
     (void)why;
     ground_reading *reading = call->part;
     reading->edits = terrain_edits_digest(world_terrain(sim));
-    terrain_list_edited_chunks(world_terrain(sim), reading->reach.min.along, reading->reach.max.along,
-                               &reading->chunks);
+    terrain_list_edited_chunks(world_terrain(sim), reading->reach, &reading->chunks);
     return true;
 }
 

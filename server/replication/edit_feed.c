@@ -46,9 +46,9 @@ static void follow_window(edit_feed *feed, const world *sim, chunk_coord centre)
 
 static void add_new_chunks(edit_feed *feed, const world *sim) {
     edited_chunk_array edited = {0};
-    terrain_list_edited_chunks(world_terrain(sim), feed->changes.min.along, feed->changes.max.along, &edited);
+    terrain_list_edited_chunks(world_terrain(sim), feed->changes, &edited);
     for (size_t i = 0; i < edited.count; i++) {
-        chunk_coord chunk = chunk_from_array(edited.items[i].chunk);
+        chunk_coord chunk = edited.items[i].chunk;
         if (!cell_map_find(&feed->numbers, chunk.along) &&
             window_shape_contains(world_window_shape(sim), feed->centre, chunk)) {
             ARRAY_PUSH(feed->chunks, (fed_chunk){chunk});
@@ -74,7 +74,7 @@ static void list_what_is_owed(edit_feed *feed, const terrain *ground) {
     for (size_t i = 0; i < feed->chunks.count; i++) {
         fed_chunk *entry = &feed->chunks.items[i];
         if (chunk_box_holds(&feed->changes, entry->chunk)) {
-            entry->is_stale = entry->told.digest != terrain_chunk_digest(ground, entry->chunk.along);
+            entry->is_stale = entry->told.digest != terrain_chunk_digest(ground, entry->chunk);
         }
         if (entry->is_stale) {
             ARRAY_PUSH(feed->owed, (uint64_t)~squared_distance(entry->chunk, feed->centre) << 32 | i);
@@ -102,7 +102,7 @@ static uint8_t write_next_message(edit_feed *feed, const terrain *ground, byte_w
     fed_chunk *entry = &feed->chunks.items[(uint32_t)feed->owed.items[--feed->owed.count]];
     entry->is_stale = false;
     write_chunk_coord(body, entry->chunk);
-    terrain_write_chunk_patch(ground, entry->chunk.along, &entry->told, body);
+    terrain_write_chunk_patch(ground, entry->chunk, &entry->told, body);
     return MESSAGE_CHUNK_EDITS;
 }
 

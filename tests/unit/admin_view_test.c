@@ -220,7 +220,7 @@ TEST(runs_of_voxels_unpack_to_the_chunk_and_its_edits) {
     assert_true(box.slices > 1);
     static voxel expected[CHUNK_VOXELS];
     terrain_view *view = terrain_view_create(world_terrain(rig->sim));
-    terrain_read_chunk(view, (int64_t[]){-1, -1, 0}, expected);
+    terrain_read_chunk(view, chunk_at(-1, -1, 0), expected);
     terrain_view_destroy(view);
     size_t done = 0;
     for (const cJSON *run = answer_find(box.json, "materials")->child; run; run = run->next->next) {

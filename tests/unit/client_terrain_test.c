@@ -108,10 +108,10 @@ static size_t assert_edited_chunks_match(const fake_game *game, const fake_playe
     size_t edited = 0;
     for (size_t slot = 0; slot < terrain_of(player).window_slots; slot++) {
         const int64_t *chunk = heard.slots[slot];
-        bool is_edited = terrain_chunk_digest(world_terrain(game->sim), chunk) != 0;
+        bool is_edited = terrain_chunk_digest(world_terrain(game->sim), chunk_from_array(chunk)) != 0;
         assert_int_equal(far_client_chunk_is_edited(player->client, chunk), is_edited);
         if (is_edited) {
-            terrain_read_chunk(view, chunk, there);
+            terrain_read_chunk(view, chunk_from_array(chunk), there);
             assert_true(far_client_read_chunk(player->client, chunk, here));
             assert_true(memcmp(here, there, sizeof here) == 0);
             edited++;
@@ -258,8 +258,8 @@ TEST(a_client_that_stops_reading_costs_no_more_memory_however_much_is_built) {
 
 TEST(a_damaged_patch_is_refused_or_gives_a_chunk_that_can_be_stored) {
     terrain_def none = terrain_def_default(TERRAIN_NONE);
-    const int64_t zero[3] = {0};
-    terrain *ground = terrain_create(&none, &(material_table){0}, 1, zero);
+    const chunk_coord zero = {0};
+    terrain *ground = terrain_create(&none, &(material_table){0}, 1, (int64_t[3]){0});
     for (int64_t i = 0; i < 9; i++) {
         terrain_fill(ground, &(voxel_fill){{{i, i, 3 * i}, {i + 1, 20, 31}}, {(uint16_t)(1 + i % 3)}});
     }

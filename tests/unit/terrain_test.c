@@ -33,7 +33,7 @@ TEST(version_1_of_the_generators_never_changes) {
                 (uint64_t)(int64_t)(height_at(&hills, far_places[i] + k * 7, -far_places[i] - k) * 65536));
         }
         for (int64_t y = -5; y < 1; y++) {
-            terrain_read_chunk(voxels.view, (int64_t[3]){far_places[i] / 32, y, -far_places[i] / 32},
+            terrain_read_chunk(voxels.view, chunk_at(far_places[i] / 32, y, -far_places[i] / 32),
                                chunk_voxels);
             for (size_t k = 0; k < CHUNK_VOXELS; k++) {
                 voxel_hash = mix_in(voxel_hash, chunk_voxels[k].material);
@@ -114,10 +114,10 @@ TEST(voxels_read_back_as_they_were_filled) {
         plot place = plot_of(kind, (int64_t[3]){2050, 3, -1});
         plot_scatter(&place, kind, 100);
         plot_fill(&place, (metre_box){{-40, -2, 3}, {40, 1, 4}}, 600);
-        const int64_t chunk[3] = {63 + kind % 2, 0, 0};
+        const chunk_coord chunk = chunk_at(63 + kind % 2, 0, 0);
         terrain_read_chunk(place.view, chunk, chunk_voxels);
         for (int i = 0; i < CHUNK_VOXELS; i++) {
-            int64_t metres[3] = {chunk[0] * 32 + i % 32, i / 32 % 32, i / 1024};
+            int64_t metres[3] = {chunk.along[0] * 32 + i % 32, i / 32 % 32, i / 1024};
             assert_int_equal(chunk_voxels[i].material, recorded_voxel(&place, metres).material);
             assert_int_equal(chunk_voxels[i].material, terrain_voxel(place.view, metres).material);
         }
@@ -302,15 +302,12 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
         plot_fill(&place, metre_box_around(&at, vec3(0, 0, 0), vec3(1, 1, 1)), MATERIAL_SAND);
     }
     edited_chunk_array all = {0};
-    terrain_list_edited_chunks(place.ground, (int64_t[3]){-CHUNK_LIMIT, -CHUNK_LIMIT, -CHUNK_LIMIT},
-                               (int64_t[3]){CHUNK_LIMIT, CHUNK_LIMIT, CHUNK_LIMIT}, &all);
-    const int64_t min[3] = {-70, -10, -100};
-    const int64_t max[3] = {64, 90, 3};
+    terrain_list_edited_chunks(place.ground, ALL_CHUNKS, &all);
+    const chunk_box box = {chunk_at(-70, -10, -100), chunk_at(64, 90, 3)};
     size_t within = 0;
     for (size_t i = 0; i < all.count; i++) {
-        const int64_t *chunk = all.items[i].chunk;
-        within += chunk[0] >= min[0] && chunk[0] <= max[0] && chunk[1] >= min[1] && chunk[1] <= max[1] &&
-                  chunk[2] >= min[2] && chunk[2] <= max[2];
+        chunk_coord chunk = all.items[i].chunk;
+        within += chunk_box_holds(&box, chunk);
         byte_writer edits = {0};
         chunk_copy copy = {0};
         terrain_write_chunk_patch(place.ground, chunk, &copy, &edits);
@@ -322,7 +319,7 @@ TEST(listed_chunks_carry_the_edits_to_another_terrain) {
     }
     assert_int_equal(terrain_edits_digest(place.unedited), terrain_edits_digest(place.ground));
     all.count = 0;
-    terrain_list_edited_chunks(place.ground, min, max, &all);
+    terrain_list_edited_chunks(place.ground, box, &all);
     assert_true(within > 20 && all.count == within);
     terrain_forget_chunk_edits(place.unedited, all.items[0].chunk);
     assert_int_equal(terrain_chunk_digest(place.unedited, all.items[0].chunk), 0);

@@ -206,7 +206,7 @@ static void note_values(state_difference *first, const char *field) {
     }
 }
 
-static void compare_chunk(terrain_view *const views[2], const int64_t chunk[3], state_difference *first) {
+static void compare_chunk(terrain_view *const views[2], chunk_coord chunk, state_difference *first) {
     voxel *voxels = memory_alloc(2 * sizeof *voxels * CHUNK_VOXELS);
     const voxel *sides[2] = {voxels, voxels + CHUNK_VOXELS};
     terrain_read_chunk(views[0], chunk, voxels);
@@ -224,23 +224,20 @@ static void compare_chunk(terrain_view *const views[2], const int64_t chunk[3], 
         const int64_t side = FAR_CHUNK_METRES;
         char field[PATH_TEXT_BYTES];
         (void)snprintf(field, sizeof field, "voxels[%" PRId64 ",%" PRId64 ",%" PRId64 "].%s",
-                       chunk[0] * side + index % side, chunk[1] * side + index / side % side,
-                       chunk[2] * side + index / side / side, same_material ? "game" : "material");
+                       chunk_metre(chunk, 0) + index % side, chunk_metre(chunk, 1) + index / side % side,
+                       chunk_metre(chunk, 2) + index / side / side, same_material ? "game" : "material");
         note_values(first, field);
     }
     memory_free(voxels);
 }
 
 static void compare_voxels(const terrain *a, const terrain *b, state_difference *first) {
-    const int64_t reach = METRE_LIMIT / FAR_CHUNK_METRES;
-    const int64_t min[3] = {-reach, -reach, -reach};
-    const int64_t max[3] = {reach - 1, reach - 1, reach - 1};
     edited_chunk_array chunks = {0};
-    terrain_list_edited_chunks(a, min, max, &chunks);
-    terrain_list_edited_chunks(b, min, max, &chunks);
+    terrain_list_edited_chunks(a, ALL_CHUNKS, &chunks);
+    terrain_list_edited_chunks(b, ALL_CHUNKS, &chunks);
     terrain_view *views[2] = {terrain_view_create(a), terrain_view_create(b)};
     for (size_t i = 0; !first->found && i < chunks.count; i++) {
-        const int64_t *chunk = chunks.items[i].chunk;
+        chunk_coord chunk = chunks.items[i].chunk;
         if (terrain_chunk_digest(a, chunk) != terrain_chunk_digest(b, chunk)) {
             compare_chunk(views, chunk, first);
         }
