@@ -4,6 +4,7 @@
 #include "server/admin/admin.h"
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
+#include "server/host/counters.h"
 
 #define OBJECT(name, ...)                                                                                    \
     { SCHEMA_OBJECT, (name), KEYS(((const json_field[]){__VA_ARGS__})) }
@@ -33,32 +34,19 @@ static const json_schema timing_schema = OBJECT("Timing",
     KEY("mean", &number_schema, "Milliseconds, over the last 256 ticks."),
     KEY("p99", &number_schema, "The 99th percentile of the same."),
     KEY("max", &number_schema, "The longest."));
+#define COUNTER_KEY(key, unit, help, ...) KEY(#key, UNIT_##unit == UNIT_SECONDS ? &number_schema : &count_schema, help),
 static const json_schema network_schema = OBJECT("Network",
-    KEY("datagrams_received", &count_schema, "Since the start."),
-    KEY("datagrams_sent", &count_schema, "Since the start."),
-    KEY("snapshots_sent", &count_schema, "Since the start."),
-    KEY("bytes_received", &count_schema, "Of UDP payload."),
-    KEY("bytes_sent", &count_schema, "Of UDP payload."),
+    NETWORK_COUNTERS(COUNTER_KEY)
     KEY("drops", SCHEMA(SCHEMA_MAP, .item = &count_schema), "Datagrams and inputs, by each reason that has come up."));
 static const json_schema journal_schema = OBJECT("Journal",
     KEY("healthy", &bool_schema, "Whether it is recording, and the last checkpoint succeeded."),
     KEY("problem", OR_NULL(&text_schema), "Why not."),
-    KEY("durable_tick", &count_schema, "A crash now would lose the ticks after this one."),
-    KEY("lag_ms", &count_schema, "The age of the oldest play that is not yet durable."),
-    KEY("unsynced_bytes", &count_schema, "Waiting in memory for the disk."),
-    KEY("checkpoints", &count_schema, "Keyframes written since the start."));
+    JOURNAL_COUNTERS(COUNTER_KEY));
 static const json_field status_keys[] = {PROGRESS,
     KEY("replay", &bool_schema, "Whether this is a recording. What measures a running server is then 0 or empty."),
     KEY("stopping", &bool_schema, "Whether a shutdown has begun."),
     KEY("fault", OR_NULL(&text_schema), "Why the server came up paused, until a tick has run."),
-    KEY("entities", &count_schema, "In the world."),
-    KEY("awake_entities", &count_schema, "Those that are being stepped."),
-    KEY("chunks", &count_schema, "That hold entities."),
-    KEY("clients", &count_schema, "Connected now."),
-    KEY("max_clients", &count_schema, "The most that may be."),
-    KEY("tick_rate", &count_schema, "Ticks a second, as the world asks."),
-    KEY("uptime_seconds", &number_schema, "Since this server started."),
-    KEY("history_seconds", &number_schema, "How far back the kept traces reach, for replay and branch."),
+    WORLD_COUNTERS(COUNTER_KEY)
     KEY("version", &text_schema, "The release of Farfield."),
     KEY("simulation_revision", &count_schema, "Rises whenever results change."),
     KEY("kernels", &text_schema, "Which vector code is in use."),
@@ -66,11 +54,7 @@ static const json_field status_keys[] = {PROGRESS,
     KEY("tick_ms", &timing_schema, "Whole ticks."),
     KEY("phase_ms", SCHEMA(SCHEMA_MAP, .item = &timing_schema), "Each phase of the tick."),
     KEY("step_phase_ms", SCHEMA(SCHEMA_MAP, .item = &timing_schema), "Each phase of the simulation's step."),
-    KEY("overruns", &count_schema, "Ticks that took longer than their period."),
-    KEY("late_ticks", &count_schema, "Ticks that ended after the next was due."),
-    KEY("skipped_sends", &count_schema, "Ticks that sent nothing to clients, in order to catch up."),
-    KEY("lost_ticks", &count_schema, "Given up after stalls, rather than caught up."),
-    KEY("lost_seconds", &number_schema, "The same as time."),
+    TICK_COUNTERS(COUNTER_KEY)
     KEY("network", &network_schema, "The game port's traffic."),
     KEY("journal", &journal_schema, "The recording.")};
 const json_schema status_schema = {SCHEMA_OBJECT, "Status", KEYS(status_keys)};

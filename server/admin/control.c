@@ -62,13 +62,20 @@ static void put_timings(json_writer *out, const char *key, const host_timing *ti
     json_end_object(out);
 }
 
+static void put_counters(json_writer *out, const host_status *status, counter_group group) {
+    const counter_list *list = &counter_lists[group];
+    for (const counter_row *row = list->rows; row < list->rows + list->count; row++) {
+        if (row->unit == UNIT_SECONDS) {
+            put_measure(out, row->key, counter_value(&status->counters, row));
+        } else {
+            json_put_unsigned(out, row->key, counter_whole(&status->counters, row));
+        }
+    }
+}
+
 static void put_network(json_writer *out, const host_status *status) {
     json_begin_object(out, "network");
-    json_put_unsigned(out, "datagrams_received", status->datagrams_received);
-    json_put_unsigned(out, "datagrams_sent", status->datagrams_sent);
-    json_put_unsigned(out, "snapshots_sent", status->snapshots_sent);
-    json_put_unsigned(out, "bytes_received", status->bytes_received);
-    json_put_unsigned(out, "bytes_sent", status->bytes_sent);
+    put_counters(out, status, COUNTERS_NETWORK);
     json_begin_object(out, "drops");
     for (size_t i = 0; i < status->drop_count; i++) {
         if (status->drops[i].count > 0) {
@@ -79,7 +86,8 @@ static void put_network(json_writer *out, const host_status *status) {
     json_end_object(out);
 }
 
-static void put_journal(json_writer *out, const host_journal_status *health) {
+static void put_journal(json_writer *out, const host_status *status) {
+    const host_journal_status *health = &status->journal;
     json_begin_object(out, "journal");
     json_put_bool(out, "healthy", health->healthy);
     if (health->healthy) {
@@ -87,10 +95,7 @@ static void put_journal(json_writer *out, const host_journal_status *health) {
     } else {
         json_put_text(out, "problem", health->problem);
     }
-    json_put_unsigned(out, "durable_tick", health->durable_tick);
-    json_put_unsigned(out, "lag_ms", health->lag_ms);
-    json_put_unsigned(out, "unsynced_bytes", health->unsynced_bytes);
-    json_put_unsigned(out, "checkpoints", health->checkpoints);
+    put_counters(out, status, COUNTERS_JOURNAL);
     json_end_object(out);
 }
 
@@ -104,14 +109,7 @@ void format_status(admin_call *call, json_writer *out) {
     } else {
         json_put_null(out, "fault");
     }
-    json_put_unsigned(out, "entities", status->entities);
-    json_put_unsigned(out, "awake_entities", status->awake_entities);
-    json_put_unsigned(out, "chunks", status->chunks);
-    json_put_unsigned(out, "clients", status->clients);
-    json_put_unsigned(out, "max_clients", status->max_clients);
-    json_put_unsigned(out, "tick_rate", status->tick_rate);
-    put_measure(out, "uptime_seconds", status->uptime_seconds);
-    put_measure(out, "history_seconds", status->history_seconds);
+    put_counters(out, status, COUNTERS_WORLD);
     json_put_text(out, "version", FARFIELD_RELEASE);
     json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);
     json_put_text(out, "kernels", status->kernels);
@@ -119,13 +117,9 @@ void format_status(admin_call *call, json_writer *out) {
     put_timing(out, "tick_ms", &status->tick_time);
     put_timings(out, "phase_ms", status->phases, COUNT_OF(status->phases));
     put_timings(out, "step_phase_ms", status->step_phases, COUNT_OF(status->step_phases));
-    json_put_unsigned(out, "overruns", status->overruns);
-    json_put_unsigned(out, "late_ticks", status->late_ticks);
-    json_put_unsigned(out, "skipped_sends", status->skipped_sends);
-    json_put_unsigned(out, "lost_ticks", status->lost_ticks);
-    put_measure(out, "lost_seconds", status->lost_seconds);
+    put_counters(out, status, COUNTERS_TICKS);
     put_network(out, status);
-    put_journal(out, &status->journal);
+    put_journal(out, status);
     json_end_object(out);
 }
 

@@ -71,8 +71,9 @@ static void put_times(byte_writer *out, const host_status *status) {
     const char *name = "farfield_tick_duration_seconds";
     begin_family(out, name, "histogram", "How long ticks took.");
     // Quantiles are interpolated within a bucket, so only a bound at the alert's threshold makes it exact.
-    put_histogram(out, name, NULL, &status->tick_time.ever,
-                  (extra_bucket){host_slow_tick_ns(status->tick_rate), status->slow_ticks});
+    put_histogram(
+        out, name, NULL, &status->tick_time.ever,
+        (extra_bucket){host_slow_tick_ns((uint32_t)status->counters.tick_rate), status->counters.slow_ticks});
 
     name = "farfield_tick_delay_seconds";
     begin_family(out, name, "histogram", "How long after they were due ticks began.");
@@ -91,78 +92,46 @@ static void put_times(byte_writer *out, const host_status *status) {
     }
 }
 
-typedef struct {
-    const char *name; // a counter's ends in _total
-    double value;
-    const char *help;
-} plain_metric;
+// A counter's name ends in _total.
+static void put_plain(byte_writer *out, const char *name, double value, const char *help) {
+    begin_family(out, name, strstr(name, "_total") ? "counter" : "gauge", help);
+    put_line(out, "%s %.15g", name, value);
+}
 
-static void put_plain(byte_writer *out, const plain_metric *metrics, size_t count) {
-    for (const plain_metric *metric = metrics; metric < metrics + count; metric++) {
-        begin_family(out, metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
-        put_line(out, "%s %.15g", metric->name, metric->value);
+static void put_counters(byte_writer *out, const host_counters *counters) {
+    for (const counter_list *list = counter_lists; list < counter_lists + COUNTER_GROUP_COUNT; list++) {
+        for (const counter_row *row = list->rows; row < list->rows + list->count; row++) {
+            if (row->metric) {
+                put_plain(out, row->metric, counter_value(counters, row), row->help);
+            }
+        }
     }
 }
 
-// clang-format off
-static void put_world(byte_writer *out, const host_status *status) {
-    const plain_metric metrics[] = {
-        {"farfield_uptime_seconds", status->uptime_seconds, "Since this server started."},
-        {"farfield_history_seconds", status->history_seconds, "How far back the kept traces reach."},
-        {"farfield_threads", status->threads, "Threads that share a tick's work."},
-        {"farfield_tick", (double)status->tick, "Ticks that the world has run in its whole life."},
-        {"farfield_tick_rate_hertz", status->tick_rate, "The rate that the world asks for."},
-        {"farfield_paused", status->paused, "1 while ticks have been stopped."},
-        {"farfield_faulted", status->fault != NULL, "1 when a failing game has left the server paused."},
-        {"farfield_tick_overruns_total", (double)status->overruns, "Ticks that took longer than their period."},
-        {"farfield_skipped_sends_total", (double)status->skipped_sends, "Ticks that sent nothing, in order to catch up."},
-        {"farfield_lost_ticks_total", (double)status->lost_ticks, "Ticks given up after stalls."},
-        {"farfield_entities", (double)status->entities, "Entities in the world."},
-        {"farfield_awake_entities", (double)status->awake_entities, "Entities that are being stepped."},
-        {"farfield_chunks", (double)status->chunks, "Chunks that hold entities."},
-        {"farfield_clients", (double)status->clients, "Clients that are connected."},
-        {"farfield_max_clients", (double)status->max_clients, "The most clients that may be connected."},
-    };
-    put_plain(out, metrics, COUNT_OF(metrics));
+static void put_state(byte_writer *out, const host_status *status) {
+    put_plain(out, "farfield_threads", status->threads, "Threads that share a tick's work.");
+    put_plain(out, "farfield_tick", (double)status->tick, "Ticks that the world has run in its whole life.");
+    put_plain(out, "farfield_paused", status->paused, "1 while ticks have been stopped.");
+    put_plain(out, "farfield_faulted", status->fault != NULL,
+              "1 when a failing game has left the server paused.");
+    put_plain(out, "farfield_journal_healthy", status->journal.healthy,
+              "1 while it records and its last checkpoint succeeded.");
 }
 
-static void put_traffic(byte_writer *out, const host_status *status) {
-    const plain_metric metrics[] = {
-        {"farfield_received_bytes_total", (double)status->bytes_received, "UDP payload received."},
-        {"farfield_sent_bytes_total", (double)status->bytes_sent, "UDP payload sent."},
-        {"farfield_received_datagrams_total", (double)status->datagrams_received, "Datagrams received."},
-        {"farfield_sent_datagrams_total", (double)status->datagrams_sent, "Datagrams sent."},
-        {"farfield_sent_snapshots_total", (double)status->snapshots_sent, "Snapshots sent."},
-    };
-    put_plain(out, metrics, COUNT_OF(metrics));
+static void put_drops(byte_writer *out, const host_status *status) {
     begin_family(out, "farfield_drops_total", "counter", "Datagrams and inputs that were dropped.");
-    for (const host_counter *drops = status->drops; drops < status->drops + status->drop_count; drops++) {
+    for (const drop_tally *drops = status->drops; drops < status->drops + status->drop_count; drops++) {
         put_line(out, "farfield_drops_total{reason=\"%s\"} %" PRIu64, drops->name, drops->count);
     }
 }
 
-static void put_journal(byte_writer *out, const host_journal_status *journal) {
-    const plain_metric metrics[] = {
-        {"farfield_journal_healthy", journal->healthy, "1 while it records and its last checkpoint succeeded."},
-        {"farfield_journal_lag_seconds", (double)journal->lag_ms / 1e3, "The age of the oldest play that is not durable."},
-        {"farfield_journal_unsynced_bytes", (double)journal->unsynced_bytes, "Waiting in memory for the disk."},
-        {"farfield_journal_written_bytes_total", (double)journal->written_bytes, "Written to traces."},
-        {"farfield_journal_checkpoints_total", (double)journal->checkpoints, "Keyframes written."},
-        {"farfield_journal_failures_total", (double)journal->failures, "Times that recording or a checkpoint failed."},
-    };
-    put_plain(out, metrics, COUNT_OF(metrics));
-}
-
 static void put_process(byte_writer *out, const admin_options *options) {
     process_usage used = options->measure_process ? options->measure_process() : (process_usage){0};
-    const plain_metric metrics[] = {
-        {"farfield_allocated_bytes", (double)memory_usage_now().live_bytes, "Memory in use, but for a game's and libraries'."},
-        {"process_resident_memory_bytes", (double)used.resident_bytes, "Resident memory."},
-        {"process_cpu_seconds_total", used.cpu_seconds, "User and system time of all threads."},
-    };
-    put_plain(out, metrics, COUNT_OF(metrics));
+    put_plain(out, "farfield_allocated_bytes", (double)memory_usage_now().live_bytes,
+              "Memory in use, but for a game's and libraries'.");
+    put_plain(out, "process_resident_memory_bytes", (double)used.resident_bytes, "Resident memory.");
+    put_plain(out, "process_cpu_seconds_total", used.cpu_seconds, "User and system time of all threads.");
 }
-// clang-format on
 
 void format_metrics(admin_call *call, json_writer *out) {
     const host_status *status = &call->status;
@@ -170,9 +139,9 @@ void format_metrics(admin_call *call, json_writer *out) {
     begin_family(text, "farfield_build_info", "gauge", "Always 1; the labels say what is running.");
     put_line(text, "farfield_build_info{version=\"%s\",simulation_revision=\"%d\",kernels=\"%s\"} 1",
              FARFIELD_RELEASE, SIMULATION_REVISION, status->kernels);
-    put_world(text, status);
+    put_state(text, status);
+    put_counters(text, &status->counters);
     put_times(text, status);
-    put_traffic(text, status);
-    put_journal(text, &status->journal);
+    put_drops(text, status);
     put_process(text, call->options);
 }

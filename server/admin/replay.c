@@ -32,19 +32,21 @@ static replay_call *part_of(admin_call *call) {
 static bool take_status(admin_call *call, trace_playback *playback, failure *why) {
     (void)why;
     const world *sim = playback_world(playback);
-    call->status =
-        (host_status){.tick = world_tick(sim),
-                      .hash = world_hash(sim),
-                      .tick_rate = world_get_settings(sim)->tick_rate,
-                      .paused = playback_is_paused(playback),
-                      .entities = world_entity_count(sim),
-                      .awake_entities = world_awake_count(sim),
-                      .chunks = chunk_grid_occupied_count(world_chunks(sim)),
-                      .clients = world_session_count(sim),
-                      .kernels = world_kernel_name(sim),
-                      .history_seconds = (double)(world_tick(sim) - playback_timeline(playback)->first_tick) /
-                                         world_get_settings(sim)->tick_rate,
-                      .journal = {.healthy = true, .durable_tick = playback_timeline(playback)->last_tick}};
+    const timeline *line = playback_timeline(playback);
+    uint32_t tick_rate = world_get_settings(sim)->tick_rate;
+    call->status = (host_status){
+        .tick = world_tick(sim),
+        .hash = world_hash(sim),
+        .paused = playback_is_paused(playback),
+        .kernels = world_kernel_name(sim),
+        .counters = {.tick_rate = tick_rate,
+                     .entities = world_entity_count(sim),
+                     .awake_entities = world_awake_count(sim),
+                     .chunks = chunk_grid_occupied_count(world_chunks(sim)),
+                     .clients = world_session_count(sim),
+                     .history_seconds = (double)(world_tick(sim) - line->first_tick) / tick_rate,
+                     .durable_tick = line->last_tick},
+        .journal = {.healthy = true}};
     return true;
 }
 

@@ -152,7 +152,7 @@ static void run_tick(host *server, uint64_t due_ns, bool next_is_due) {
     if (sends) {
         send_to_clients(server);
     } else {
-        server->skipped_sends++;
+        server->counted.skipped_sends++;
     }
     phase_done(server, TICK_REPLICATE);
     server->replicate_ns = sends ? server->current.phase_ns[TICK_REPLICATE] : server->replicate_ns;
@@ -160,7 +160,7 @@ static void run_tick(host *server, uint64_t due_ns, bool next_is_due) {
     operations_advance(server);
     phase_done(server, TICK_CHECKPOINT);
 
-    server->overruns += server->current.total_ns > period_ns(server);
+    server->counted.overruns += server->current.total_ns > period_ns(server);
     count_tick(server);
 }
 
@@ -173,7 +173,7 @@ static void run_scheduled_tick(host *server, uint64_t at_ns) {
     }
     uint64_t due_ns = schedule_take(&server->plan);
     run_tick(server, due_ns, server->plan.burst > 0);
-    server->late_ticks += server->lap_ns > due_ns + period_ns(server);
+    server->counted.late_ticks += server->lap_ns > due_ns + period_ns(server);
 }
 
 static uint64_t tick_due_ns(const host *server) {

@@ -4,6 +4,7 @@
 // there short: parse before, and format after.
 #pragma once
 
+#include "server/host/counters.h"
 #include "server/sim/world.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
     HOST_TOKEN_BYTES = 2048,
     HOST_TOKEN_MAX_SECONDS = 30 * 24 * 3600,
     HOST_ADDRESS_TEXT_BYTES = 64,
-    HOST_COUNTERS_MAX = 64,
+    HOST_DROP_REASONS_MAX = 64,
     HOST_TIMING_TICKS = 256, // timings cover this many of the latest ticks
     HOST_TIME_BUCKETS = 14,
 };
@@ -102,7 +103,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint64_t count;
-} host_counter;
+} drop_tally;
 
 typedef enum {
     TICK_GATHER,    // joins, leaves and inputs become commands
@@ -116,36 +117,22 @@ typedef enum {
 typedef struct {
     bool healthy;
     char problem[sizeof(((failure *)0)->message)]; // why it is not
-    uint64_t durable_tick;                         // a crash now would lose the ticks after this one
-    uint64_t lag_ms;                               // the age of the oldest play that is not yet durable
-    uint64_t unsynced_bytes;
-    uint64_t checkpoints, failures, written_bytes;
 } host_journal_status;
 
 typedef struct {
     uint64_t tick, hash;
-    uint32_t tick_rate;
     bool paused, stopping;
     const char *fault; // why it began paused, until a tick has run; or NULL
-    size_t entities, awake_entities, chunks, clients, max_clients;
     const char *kernels;
     uint32_t threads;
-    double uptime_seconds;
-    double history_seconds; // since the oldest keyframe that is kept
+    host_counters counters;
 
     host_timing tick_time;
     host_timing phases[TICK_PHASE_COUNT];
     host_timing step_phases[PHASE_COUNT]; // the parts of TICK_STEP
     host_histogram tick_delay;            // from when a tick was due until it began
-    uint64_t slow_ticks;                  // that took longer than host_slow_tick_ns
-    uint64_t overruns;                    // ticks that took longer than their period
-    uint64_t late_ticks;                  // ticks that ended after the next was due, for whatever reason
-    uint64_t skipped_sends;               // ticks that sent nothing, in order to catch up
-    uint64_t lost_ticks;                  // given up after stalls, rather than caught up
-    double lost_seconds;
 
-    uint64_t datagrams_received, datagrams_sent, bytes_received, bytes_sent, snapshots_sent;
-    host_counter drops[HOST_COUNTERS_MAX]; // datagrams and inputs, by reason
+    drop_tally drops[HOST_DROP_REASONS_MAX]; // datagrams and inputs, by reason
     size_t drop_count;
 
     host_journal_status journal;

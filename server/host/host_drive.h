@@ -27,7 +27,7 @@ typedef struct {
     void (*flush)(void *context);                       // after a round of sends; may be NULL
     void (*time_lost)(void *context, uint64_t lost_ns); // may be NULL
     // Adds the drops that happen before host_receive, up to `room`, and returns how many. May be NULL.
-    size_t (*count_drops)(void *context, host_counter *drops, size_t room);
+    size_t (*count_drops)(void *context, drop_tally *drops, size_t room);
     // A game's log lines, and its reports once they would survive a crash. Either may be NULL.
     void (*game_logged)(void *context, const game_output *line);
     void (*report_durable)(void *context, uint64_t tick, const game_output *report);

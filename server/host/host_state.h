@@ -60,7 +60,8 @@ struct host {
     uint64_t replicate_ns;                 // of the last tick that sent
     tick_times history[HOST_TIMING_TICKS]; // a ring
     host_histogram delays, totals, phase_totals[TICK_PHASE_COUNT], step_phase_totals[PHASE_COUNT];
-    uint64_t ticks_run, slow_ticks, overruns, late_ticks, skipped_sends, lost_ns;
+    uint64_t ticks_run, lost_ns;
+    host_counters counted; // those that rise as things happen; host_get_status reads the rest
 };
 
 static inline journal_time host_now(const host *server) {

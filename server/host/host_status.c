@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-_Static_assert((int)DROP_REASON_COUNT <= (int)HOST_COUNTERS_MAX, "every reason needs a counter");
+_Static_assert((int)DROP_REASON_COUNT <= (int)HOST_DROP_REASONS_MAX, "every reason needs a counter");
 
 enum {
     SLOWEST_KEPT = HOST_TIMING_TICKS / 100 + 1 // enough to find the 99th percentile
@@ -32,7 +32,7 @@ void count_tick(host *server) {
     const tick_times *tick = &server->current;
     server->history[server->ticks_run++ % HOST_TIMING_TICKS] = *tick;
     histogram_add(&server->totals, tick->total_ns);
-    server->slow_ticks += tick->total_ns > host_slow_tick_ns(server->plan.rate);
+    server->counted.slow_ticks += tick->total_ns > host_slow_tick_ns(server->plan.rate);
     for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
         histogram_add(&server->phase_totals[i], tick->phase_ns[i]);
     }
@@ -92,34 +92,34 @@ static void fill_timings(const host *server, host_status *status) {
 }
 
 static void fill_traffic(const host *server, host_status *status) {
-    gateway_counters counters = gateway_get_counters(server->gate);
-    status->datagrams_received = counters.received_datagrams;
-    status->datagrams_sent = counters.sent_datagrams;
-    status->snapshots_sent = counters.snapshots;
-    status->bytes_received = counters.received_bytes;
-    status->bytes_sent = counters.sent_bytes;
+    gateway_counters traffic = gateway_get_counters(server->gate);
+    status->counters.datagrams_received = traffic.received_datagrams;
+    status->counters.datagrams_sent = traffic.sent_datagrams;
+    status->counters.snapshots_sent = traffic.snapshots;
+    status->counters.bytes_received = traffic.received_bytes;
+    status->counters.bytes_sent = traffic.sent_bytes;
     for (int reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
         status->drops[status->drop_count++] =
-            (host_counter){drop_reason_name((drop_reason)reason), counters.drops[reason]};
+            (drop_tally){drop_reason_name((drop_reason)reason), traffic.drops[reason]};
     }
     if (server->options.count_drops) {
         status->drop_count +=
             server->options.count_drops(server->options.network.context, status->drops + status->drop_count,
-                                        HOST_COUNTERS_MAX - status->drop_count);
+                                        HOST_DROP_REASONS_MAX - status->drop_count);
     }
 }
 
 static void fill_journal(const host *server, journal_time now, host_status *status) {
     journal_health health = journal_get_health(server->journal, now.monotonic_ns);
     bool has_history = health.history_unix_ms && health.history_unix_ms < now.unix_ms;
-    status->history_seconds = has_history ? (double)(now.unix_ms - health.history_unix_ms) / 1e3 : 0;
-    status->journal = (host_journal_status){.healthy = health.recording && !health.error[0],
-                                            .durable_tick = health.durable_tick,
-                                            .lag_ms = health.lag_ms,
-                                            .unsynced_bytes = health.queued_bytes,
-                                            .checkpoints = health.checkpoints,
-                                            .failures = health.failures,
-                                            .written_bytes = health.written_bytes};
+    status->counters.history_seconds = has_history ? (double)(now.unix_ms - health.history_unix_ms) / 1e3 : 0;
+    status->counters.durable_tick = health.durable_tick;
+    status->counters.lag_ms = health.lag_ms;
+    status->counters.unsynced_bytes = health.queued_bytes;
+    status->counters.checkpoints = health.checkpoints;
+    status->counters.journal_failures = health.failures;
+    status->counters.journal_written_bytes = health.written_bytes;
+    status->journal.healthy = health.recording && !health.error[0];
     (void)snprintf(status->journal.problem, sizeof status->journal.problem, "%s", health.error);
 }
 
@@ -133,27 +133,24 @@ bool host_is_paused(const host *server) {
 
 void host_get_status(const host *server, host_status *status) {
     journal_time now = host_now(server);
-    double lost_seconds = (double)server->lost_ns * 1e-9;
     *status = (host_status){.tick = world_tick(server->sim),
                             .hash = world_hash(server->sim),
-                            .tick_rate = server->plan.rate,
                             .paused = server->paused,
                             .fault = server->ticks_run ? NULL : server->options.fault,
                             .stopping = server->stopping,
-                            .entities = world_entity_count(server->sim),
-                            .awake_entities = world_awake_count(server->sim),
-                            .chunks = chunk_grid_occupied_count(world_chunks(server->sim)),
-                            .clients = gateway_client_count(server->gate),
-                            .max_clients = server->options.network.max_clients,
                             .kernels = world_kernel_name(server->sim),
                             .threads = workers_count(server->options.simulation.pool),
-                            .uptime_seconds = (double)(now.monotonic_ns - server->started_ns) * 1e-9,
-                            .slow_ticks = server->slow_ticks,
-                            .overruns = server->overruns,
-                            .late_ticks = server->late_ticks,
-                            .skipped_sends = server->skipped_sends,
-                            .lost_ticks = server->lost_ns / (NS_PER_SECOND / server->plan.rate),
-                            .lost_seconds = lost_seconds};
+                            .counters = server->counted};
+    host_counters *counters = &status->counters;
+    counters->entities = world_entity_count(server->sim);
+    counters->awake_entities = world_awake_count(server->sim);
+    counters->chunks = chunk_grid_occupied_count(world_chunks(server->sim));
+    counters->clients = gateway_client_count(server->gate);
+    counters->max_clients = server->options.network.max_clients;
+    counters->tick_rate = server->plan.rate;
+    counters->uptime_seconds = (double)(now.monotonic_ns - server->started_ns) * 1e-9;
+    counters->lost_ticks = server->lost_ns / (NS_PER_SECOND / server->plan.rate);
+    counters->lost_seconds = (double)server->lost_ns * 1e-9;
     fill_timings(server, status);
     fill_traffic(server, status);
     fill_journal(server, now, status);

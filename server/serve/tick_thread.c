@@ -132,12 +132,12 @@ static bool recall_spent_token(void *server, const spent_token *token) {
     return host_add_spent_token(server, token);
 }
 
-static size_t count_drops(void *context, host_counter *drops, size_t room) {
+static size_t count_drops(void *context, drop_tally *drops, size_t room) {
     udp_drops port = udp_thread_drops(((tick_thread *)context)->port);
-    const host_counter counters[] = {{"socket_full", port.socket_full},
-                                     {"receive_queue_full", port.receive_queue_full},
-                                     {"send_queue_full", port.send_queue_full},
-                                     {"send_failed", port.send_failed}};
+    const drop_tally counters[] = {{"socket_full", port.socket_full},
+                                   {"receive_queue_full", port.receive_queue_full},
+                                   {"send_queue_full", port.send_queue_full},
+                                   {"send_failed", port.send_failed}};
     ENSURE(room >= COUNT_OF(counters));
     memcpy(drops, counters, sizeof counters);
     return COUNT_OF(counters);

@@ -243,7 +243,7 @@ TEST(a_burst_of_junk_and_handshakes_costs_players_no_snapshot_and_no_input) {
         dropped += status.drops[i].count;
     }
     assert_in_range(dropped, 30000, 70000); // some damage leaves a request as good as it was
-    assert_int_equal(status.clients, PLAYERS);
+    assert_int_equal(status.counters.clients, PLAYERS);
     host_rig_destroy(rig);
     memory_free(ports);
 }
@@ -303,7 +303,7 @@ TEST(the_highest_rates_are_honoured_and_a_silent_session_lasts_its_grace) {
     far_client_get_stats(player->client, &stats);
     assert_in_range(stats.snapshots, 950, 1010);
     player->port.up.loss = 1;
-    while (host_rig_status(rig).clients > 0) {
+    while (host_rig_status(rig).counters.clients > 0) {
         host_rig_run(rig, 50 * NS_PER_MS);
     }
     host_rig_run(rig, 1400 * NS_PER_MS);

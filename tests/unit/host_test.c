@@ -85,7 +85,7 @@ TEST(a_minute_has_exactly_3600_ticks) {
     host_rig_run(rig, 1);
     host_status status = host_rig_status(rig);
     assert_int_equal(status.tick, 3600);
-    assert_int_equal(status.lost_ticks + status.overruns + status.late_ticks, 0);
+    assert_int_equal(status.counters.lost_ticks + status.counters.overruns + status.counters.late_ticks, 0);
     host_rig_destroy(rig);
 }
 
@@ -106,8 +106,8 @@ TEST(after_a_stall_five_ticks_of_the_usual_length_run_and_the_rest_is_reported_l
     assert_int_equal(run_back_to_back(rig), 5);
 
     host_status status = host_rig_status(rig);
-    assert_int_equal(status.lost_ticks, 595);
-    assert_near(status.lost_seconds, 595.0 / 60, 1e-8);
+    assert_int_equal(status.counters.lost_ticks, 595);
+    assert_near(status.counters.lost_seconds, 595.0 / 60, 1e-8);
     assert_near(rig->lost_seconds, 595.0 / 60, 1e-8);
     host_rig_run(rig, NS_PER_SECOND);
     assert_int_equal(world_tick(rig->sim), 125);
@@ -120,8 +120,8 @@ TEST(a_short_stall_is_caught_up_in_full) {
     host_rig *rig = host_rig_create(DRIFTER, false);
     rig->network.now_ns += 70 * NS_PER_MS;
     assert_int_equal(run_back_to_back(rig), 4);
-    assert_int_equal(host_rig_status(rig).late_ticks, 3);
-    assert_int_equal(host_rig_status(rig).lost_ticks, 0);
+    assert_int_equal(host_rig_status(rig).counters.late_ticks, 3);
+    assert_int_equal(host_rig_status(rig).counters.lost_ticks, 0);
     host_rig_destroy(rig);
 }
 
@@ -131,7 +131,7 @@ TEST(ticks_that_fall_due_while_catching_up_do_not_lengthen_the_burst) {
         rig->clock_read_ns = NS_PER_MS / 4;
         rig->network.now_ns += 10 * NS_PER_SECOND + phase_ms * NS_PER_MS;
         assert_in_range(run_back_to_back(rig), 1, 5);
-        assert_int_equal(host_rig_status(rig).overruns, 0);
+        assert_int_equal(host_rig_status(rig).counters.overruns, 0);
         host_rig_destroy(rig);
     }
 }
@@ -153,10 +153,11 @@ TEST(when_sending_is_too_slow_snapshots_give_way_and_ticks_do_not) {
     host_status before = host_rig_status(rig);
     host_rig_run(rig, 5 * NS_PER_SECOND);
     host_status after = host_rig_status(rig);
-    assert_int_equal(after.lost_ticks, 0);
+    assert_int_equal(after.counters.lost_ticks, 0);
     assert_in_range(after.tick - before.tick, 297, 303);
-    assert_in_range(after.snapshots_sent - before.snapshots_sent, 200, 251);
-    assert_int_equal(after.skipped_sends + after.snapshots_sent - before.snapshots_sent,
+    assert_in_range(after.counters.snapshots_sent - before.counters.snapshots_sent, 200, 251);
+    assert_int_equal(after.counters.skipped_sends + after.counters.snapshots_sent -
+                         before.counters.snapshots_sent,
                      after.tick - before.tick);
     host_rig_destroy(rig);
 }
@@ -180,9 +181,10 @@ TEST(a_games_messages_keep_up_while_most_ticks_send_nothing) {
     host_rig_run(rig, 10 * NS_PER_SECOND);
     host_status after = host_rig_status(rig);
     assert_in_range(after.tick - before.tick, 550, 605);
-    assert_true(after.bytes_sent - before.bytes_sent > (after.tick - before.tick) * NEWS_BYTES);
+    assert_true(after.counters.bytes_sent - before.counters.bytes_sent >
+                (after.tick - before.tick) * NEWS_BYTES);
     // A third of the sends are its turn.
-    assert_in_range(after.snapshots_sent - before.snapshots_sent, 45, 60);
+    assert_in_range(after.counters.snapshots_sent - before.counters.snapshots_sent, 45, 60);
     host_rig_destroy(rig);
 }
 
@@ -191,9 +193,10 @@ TEST(when_the_rest_of_a_tick_is_slow_too_every_tick_sends) {
     host_status before = host_rig_status(rig);
     host_rig_run(rig, 5 * NS_PER_SECOND);
     host_status after = host_rig_status(rig);
-    assert_true(after.lost_ticks > 0);
-    assert_int_equal(after.snapshots_sent - before.snapshots_sent, after.tick - before.tick);
-    assert_int_equal(after.skipped_sends, 0);
+    assert_true(after.counters.lost_ticks > 0);
+    assert_int_equal(after.counters.snapshots_sent - before.counters.snapshots_sent,
+                     after.tick - before.tick);
+    assert_int_equal(after.counters.skipped_sends, 0);
     host_rig_destroy(rig);
 }
 
@@ -203,8 +206,8 @@ TEST(slow_ticks_are_counted_and_their_phases_add_up) {
     host_rig_run(rig, NS_PER_SECOND);
     host_status status = host_rig_status(rig);
     assert_in_range(status.tick, 1, 59);
-    assert_int_equal(status.overruns, status.tick);
-    assert_true(status.lost_ticks > 0);
+    assert_int_equal(status.counters.overruns, status.tick);
+    assert_true(status.counters.lost_ticks > 0);
     double sum_ms = 0;
     for (size_t i = 0; i < TICK_PHASE_COUNT; i++) {
         assert_true(status.phases[i].mean_ms >= 2);
@@ -231,8 +234,10 @@ TEST(a_tick_is_slow_from_four_fifths_of_its_period_at_any_rate) {
     static const uint32_t rates[] = {10, 60, 100, 128, 240};
     double reads = run_ticks_at(60, 1000).tick_time.max_ms * 1000;
     for (size_t i = 0; i < COUNT_OF(rates); i++) {
-        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.79e9 / rates[i] / reads)).slow_ticks, 0);
-        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.81e9 / rates[i] / reads)).slow_ticks, 10);
+        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.79e9 / rates[i] / reads)).counters.slow_ticks,
+                         0);
+        assert_int_equal(run_ticks_at(rates[i], (uint64_t)(0.81e9 / rates[i] / reads)).counters.slow_ticks,
+                         10);
     }
 }
 
@@ -245,7 +250,7 @@ TEST(a_paused_host_sleeps_when_alone_keeps_its_clients_and_loses_no_time) {
     host_resume(rig->server, NULL, NULL);
     host_rig_run(rig, NS_PER_SECOND);
     assert_int_equal(world_tick(rig->sim), 60);
-    assert_int_equal(host_rig_status(rig).lost_ticks, 0);
+    assert_int_equal(host_rig_status(rig).counters.lost_ticks, 0);
     assert_int_not_equal(far_client_avatar(player->client), 0);
     host_rig_destroy(rig);
 }
@@ -289,7 +294,7 @@ TEST(a_full_disk_refuses_changes_but_not_play_and_the_status_says_so) {
     assert_answered(pause, FAILURE_NONE);
     host_status status = host_rig_status(rig);
     assert_int_equal(status.tick, 60);
-    assert_int_equal(status.entities, 1);
+    assert_int_equal(status.counters.entities, 1);
     assert_false(status.journal.healthy);
     assert_contains(change.why.message, status.journal.problem);
 
@@ -392,10 +397,10 @@ TEST(a_paused_host_stops_only_once_its_clients_have_had_their_disconnects) {
     host_rig_run(rig, 90 * NS_PER_MS);
     assert_answered(shutdown, FAILURE_NONE);
     assert_false(host_has_stopped(rig->server));
-    uint64_t sent = host_rig_status(rig).datagrams_sent;
+    uint64_t sent = host_rig_status(rig).counters.datagrams_sent;
     host_rig_run(rig, 160 * NS_PER_MS);
     assert_true(host_has_stopped(rig->server));
-    assert_true(host_rig_status(rig).datagrams_sent > sent);
+    assert_true(host_rig_status(rig).counters.datagrams_sent > sent);
     host_rig_destroy(rig);
 }
 
@@ -444,7 +449,7 @@ TEST(a_player_that_stops_reading_costs_neither_ticks_nor_growing_memory) {
     uint64_t first_bytes = memory_usage_now().live_bytes;
     host_rig_run(rig, 60 * NS_PER_SECOND);
     assert_int_equal(world_tick(rig->sim) - first_tick, 3600);
-    assert_int_equal(host_rig_status(rig).clients, 2);
+    assert_int_equal(host_rig_status(rig).counters.clients, 2);
     assert_true(memory_usage_now().live_bytes < first_bytes + (1 << 20));
     far_client_stats stats = {.size = sizeof stats};
     far_client_get_stats(other->client, &stats);
@@ -478,7 +483,7 @@ static sprint run_sprint(bool floods, uint64_t clock_percent) {
     }
     far_position end = state_of(rig->sim, avatar).position;
     sprint outcome = {position_distance(&start, &end),
-                      host_rig_status(rig).datagrams_received - before.datagrams_received};
+                      host_rig_status(rig).counters.datagrams_received - before.counters.datagrams_received};
     host_rig_destroy(rig);
     return outcome;
 }

@@ -36,6 +36,24 @@ TEST(rates_come_from_two_samples_of_one_server) {
     assert_contains(frame_of((top_sample){.status = first, .earlier = second}, 24), "out -,");
 }
 
+TEST(each_counter_has_its_place_and_its_unit) {
+    top_sample sample = {
+        .earlier = parsed("{\"uptime_seconds\": 1}"),
+        .status =
+            parsed("{\"uptime_seconds\": 3, \"tick\": 118, \"tick_rate\": 60, \"overruns\": 1, "
+                   "\"skipped_sends\": 2, \"lost_ticks\": 3, \"entities\": 24, \"awake_entities\": 14, "
+                   "\"chunks\": 16, \"clients\": 5, \"max_clients\": 256, \"history_seconds\": 61,"
+                   " \"network\": {\"bytes_sent\": 5000, \"bytes_received\": 80, \"snapshots_sent\": 20},"
+                   " \"journal\": {\"healthy\": true, \"lag_ms\": 107, \"unsynced_bytes\": 1700, "
+                   "\"checkpoints\": 6}}")};
+    assert_contains(frame_of(sample, 24),
+                    "ticks    118, at 59 of 60 Hz, overruns 1, skipped sends 2, lost 3\n"
+                    "world    entities 24, awake 14, chunks 16, clients 5 of 256\n"
+                    "network  out 2.5 kB/s, in 40 B/s, snapshots 10/s\n"
+                    "dropped  nothing\n"
+                    "journal  healthy, 107 ms behind, 1.7 kB waiting, checkpoints 6, history 0:01:01\n");
+}
+
 TEST(the_slowest_clients_get_the_rows_that_there_are) {
     top_sample sample = {.status = parsed("{}"),
                          .clients =
@@ -65,6 +83,7 @@ TEST(text_from_a_server_cannot_steer_the_terminal) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rates_come_from_two_samples_of_one_server),
+        cmocka_unit_test(each_counter_has_its_place_and_its_unit),
         cmocka_unit_test(the_slowest_clients_get_the_rows_that_there_are),
         cmocka_unit_test(text_from_a_server_cannot_steer_the_terminal),
     };

@@ -3,6 +3,7 @@
 
 #include "common/base/memory.h"
 #include "server/cli/ctl/ctl_table.h"
+#include "server/host/counters.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -85,12 +86,45 @@ static double rate(const top_sample *sample, const char *part, const char *key) 
     return sample->earlier && seconds > 0 && rise >= 0 ? rise / seconds : (double)NAN;
 }
 
-static void add_traffic(frame *view) {
+static word counter_word(const top_sample *sample, const char *part, const counter_row *row) {
+    const json *object = part ? json_get(sample->status, part) : sample->status;
+    if (row->top.as_rate) {
+        return quantity(rate(sample, part, row->key), row->unit == UNIT_BYTES ? "B/s" : "");
+    }
+    word made;
+    switch (row->unit) {
+    case UNIT_BYTES:
+        return quantity(number(object, row->key), "B");
+    case UNIT_SECONDS:
+        return duration(number(object, row->key));
+    case UNIT_COUNT:
+    case UNIT_MILLISECONDS:
+        break;
+    }
+    (void)snprintf(made.text, sizeof made.text, "%s", text(object, row->key));
+    return made;
+}
+
+// A line that begins with `start`, and goes on with the counters whose rows name it.
+static void add_counters(frame *view, const char *start, top_line line) {
+    char words[512] = "";
+    for (int place = 1; place <= TOP_MAX_PLACE; place++) {
+        for (const counter_list *list = counter_lists; list < counter_lists + COUNTER_GROUP_COUNT; list++) {
+            for (const counter_row *row = list->rows; row < list->rows + list->count; row++) {
+                if (row->top.line == line && row->top.place == place) {
+                    size_t used = strlen(words);
+                    (void)snprintf(words + used, sizeof words - used, "%s%s%s", row->top.before,
+                                   counter_word(view->sample, list->object, row).text,
+                                   row->top.after ? row->top.after : "");
+                }
+            }
+        }
+    }
+    add_line(view, "%s%s", start, words);
+}
+
+static void add_drops(frame *view) {
     const top_sample *sample = view->sample;
-    add_line(view, "network  out %s, in %s, snapshots %s/s",
-             quantity(rate(sample, "network", "bytes_sent"), "B/s").text,
-             quantity(rate(sample, "network", "bytes_received"), "B/s").text,
-             quantity(rate(sample, "network", "snapshots_sent"), "").text);
     const json *drops = json_get(json_get(sample->status, "network"), "drops");
     char list[512] = "";
     for (const json *reason = json_first(drops); reason && json_key(reason); reason = json_next(reason)) {
@@ -112,18 +146,15 @@ static void add_summary(frame *view) {
     if (json_text(json_get(status, "fault"))) {
         add_line(view, "FAULT    %s", text(status, "fault"));
     }
-    add_line(view, "ticks    %s, at %s of %s Hz, overruns %s, skipped sends %s, lost %s",
-             text(status, "tick"), quantity(rate(view->sample, NULL, "tick"), "").text,
-             text(status, "tick_rate"), text(status, "overruns"), text(status, "skipped_sends"),
-             text(status, "lost_ticks"));
-    add_line(view, "world    entities %s, awake %s, chunks %s, clients %s of %s", text(status, "entities"),
-             text(status, "awake_entities"), text(status, "chunks"), text(status, "clients"),
-             text(status, "max_clients"));
-    add_traffic(view);
+    char ticks[96];
+    (void)snprintf(ticks, sizeof ticks, "ticks    %s, at %s", text(status, "tick"),
+                   quantity(rate(view->sample, NULL, "tick"), "").text);
+    add_counters(view, ticks, TOP_TICKS);
+    add_counters(view, "world    ", TOP_WORLD);
+    add_counters(view, "network  ", TOP_NETWORK);
+    add_drops(view);
     if (is_true(journal, "healthy")) {
-        add_line(view, "journal  healthy, %s ms behind, %s waiting, checkpoints %s, history %s",
-                 text(journal, "lag_ms"), quantity(number(journal, "unsynced_bytes"), "B").text,
-                 text(journal, "checkpoints"), duration(number(status, "history_seconds")).text);
+        add_counters(view, "journal  healthy", TOP_JOURNAL);
     } else {
         add_line(view, "journal  FAILING: %s", text(journal, "problem"));
     }
