@@ -9,21 +9,26 @@ enum {
     INSERTION_SORT_MAX = 48
 };
 
-static void insertion_sort(uint64_t *keys, size_t count) {
+// An item is `words` words, of which the first is its key. Inlining makes that number a constant.
+#define SORT_INLINE static inline __attribute__((always_inline))
+
+SORT_INLINE void insertion_sort(uint64_t *items, size_t count, size_t words) {
     for (size_t i = 1; i < count; i++) {
-        uint64_t key = keys[i];
+        uint64_t item[sizeof(keyed_value) / sizeof(uint64_t)];
+        memcpy(item, &items[i * words], words * sizeof *items);
         size_t at = i;
-        for (; at > 0 && keys[at - 1] > key; at--) {
-            keys[at] = keys[at - 1];
+        for (; at > 0 && items[(at - 1) * words] > item[0]; at--) {
+            memcpy(&items[at * words], &items[(at - 1) * words], words * sizeof *items);
         }
-        keys[at] = key;
+        memcpy(&items[at * words], item, words * sizeof *items);
     }
 }
 
-static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsigned shift) {
+SORT_INLINE void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, size_t words,
+                               unsigned shift) {
     size_t starts[DIGITS] = {0};
     for (size_t i = 0; i < count; i++) {
-        starts[from[i] >> shift & (DIGITS - 1)]++;
+        starts[from[i * words] >> shift & (DIGITS - 1)]++;
     }
     for (size_t digit = 0, total = 0; digit < DIGITS; digit++) {
         size_t here = starts[digit];
@@ -31,33 +36,48 @@ static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsi
         total += here;
     }
     for (size_t i = 0; i < count; i++) {
-        to[starts[from[i] >> shift & (DIGITS - 1)]++] = from[i];
+        size_t at = starts[from[i * words] >> shift & (DIGITS - 1)]++;
+        memcpy(&to[at * words], &from[i * words], words * sizeof *from);
     }
 }
 
-void sort_u64(uint64_t *keys, size_t count, u64_array *spare) {
-    if (count <= INSERTION_SORT_MAX) {
-        insertion_sort(keys, count);
-        return;
-    }
+SORT_INLINE void radix_sort(uint64_t *items, uint64_t *spare, size_t count, size_t words) {
     uint64_t varying = 0;
     for (size_t i = 1; i < count; i++) {
-        varying |= keys[i] ^ keys[0];
+        varying |= items[i * words] ^ items[0];
     }
-    ARRAY_RESERVE(*spare, count);
-    uint64_t *from = keys;
-    uint64_t *to = spare->items;
+    uint64_t *from = items;
+    uint64_t *to = spare;
     while (varying) {
         unsigned shift = (unsigned)__builtin_ctzll(varying);
-        sort_by_digit(from, to, count, shift);
+        sort_by_digit(from, to, count, words, shift);
         varying &= ~((uint64_t)(DIGITS - 1) << shift);
         uint64_t *sorted = to;
         to = from;
         from = sorted;
     }
-    if (from != keys) {
-        memcpy(keys, from, count * sizeof *keys);
+    if (from != items) {
+        memcpy(items, from, count * words * sizeof *items);
     }
+}
+
+void sort_u64(uint64_t *keys, size_t count, u64_array *spare) {
+    if (count <= INSERTION_SORT_MAX) {
+        insertion_sort(keys, count, 1);
+        return;
+    }
+    ARRAY_RESERVE(*spare, count);
+    radix_sort(keys, spare->items, count, 1);
+}
+
+void sort_keyed(keyed_array *values) {
+    size_t count = values->count;
+    if (count <= INSERTION_SORT_MAX) {
+        insertion_sort((uint64_t *)values->items, count, 2);
+        return;
+    }
+    ARRAY_RESERVE(*values, 2 * count);
+    radix_sort((uint64_t *)values->items, (uint64_t *)&values->items[count], count, 2);
 }
 
 int compare_u32(const void *a, const void *b) {

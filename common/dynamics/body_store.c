@@ -1,11 +1,14 @@
-// Adds, moves and removes rows.
+// Adds, moves and removes rows, and finds bodies by id.
 #include "common/dynamics/body_store.h"
 
+#include "common/base/ensure.h"
 #include "common/base/random.h"
 
 enum {
     FIELD_COUNT = sizeof(body_block) / (BLOCK_ROWS * sizeof(uint32_t)),
-    FIELD_BYTES = BLOCK_ROWS * sizeof(uint32_t)
+    FIELD_BYTES = BLOCK_ROWS * sizeof(uint32_t),
+    LEAST_BUCKETS = 64,
+    SHORT_LIST_SLOTS = 64
 };
 
 static const body_slot empty_slot = {.row = ROW_NONE};
@@ -20,6 +23,7 @@ void store_free(body_store *store) {
     ARRAY_FREE(store->awake.blocks);
     ARRAY_FREE(store->resting.blocks);
     ARRAY_FREE(store->slots);
+    ARRAY_FREE(store->slots_by_id);
     profiles_free(&store->profiles);
 }
 
@@ -30,6 +34,81 @@ void store_copy(body_store *to, const body_store *from) {
     ARRAY_COPY(to->profiles.all, from->profiles.all);
     to->awake.rows = from->awake.rows;
     to->resting.rows = from->resting.rows;
+}
+
+// Fibonacci hashing, which spreads a run of ids evenly, scaled to a table of any size.
+static size_t first_bucket(const body_store *store, far_id id) {
+    return (size_t)((id * 0x9e3779b97f4a7c15 >> 32) * store->slots_by_id.count >> 32);
+}
+
+static size_t next_bucket(const body_store *store, size_t bucket) {
+    return bucket + 1 < store->slots_by_id.count ? bucket + 1 : 0;
+}
+
+// The id's bucket, or the empty one where it would go.
+static size_t find_bucket(const body_store *store, far_id id) {
+    size_t bucket = first_bucket(store, id);
+    while (store->slots_by_id.items[bucket] && store_id(store, store->slots_by_id.items[bucket]) != id) {
+        bucket = next_bucket(store, bucket);
+    }
+    return bucket;
+}
+
+uint32_t store_find(const body_store *store, far_id id) {
+    return store->slots_by_id.count ? store->slots_by_id.items[find_bucket(store, id)] : 0;
+}
+
+// The table is at most three quarters full, and half full once it has grown: 5 to 8 bytes a body.
+static void make_room_for_id(body_store *store) {
+    size_t bodies = (size_t)store->awake.rows + store->resting.rows + 1;
+    if (4 * bodies <= 3 * store->slots_by_id.count) {
+        return;
+    }
+    size_t buckets = 2 * bodies + LEAST_BUCKETS;
+    ARRAY_FREE(store->slots_by_id);
+    store->slots_by_id = (u32_array){memory_zeroed(buckets, sizeof(uint32_t)), buckets, buckets};
+    for (uint32_t slot = 1; slot < store->slots.count; slot++) {
+        if (store_has(store, slot)) {
+            store->slots_by_id.items[find_bucket(store, store_id(store, slot))] = slot;
+        }
+    }
+}
+
+// Closes the gap by moving back the slots that were placed past it.
+static void forget_id(body_store *store, uint32_t slot) {
+    uint32_t *buckets = store->slots_by_id.items;
+    size_t gap = find_bucket(store, store_id(store, slot));
+    ENSURE(buckets[gap] == slot);
+    for (size_t at = next_bucket(store, gap); buckets[at]; at = next_bucket(store, at)) {
+        // Both differences wrap, as the search does.
+        if (at - first_bucket(store, store_id(store, buckets[at])) >= at - gap) {
+            buckets[gap] = buckets[at];
+            gap = at;
+        }
+    }
+    buckets[gap] = 0;
+}
+
+bool store_sort_by_id(const body_store *store, uint32_t *slots, size_t count, keyed_array *scratch) {
+    size_t ordered = 1;
+    while (ordered < count && store_id(store, slots[ordered - 1]) <= store_id(store, slots[ordered])) {
+        ordered++;
+    }
+    if (ordered >= count) {
+        return false;
+    }
+    keyed_value local[2 * SHORT_LIST_SLOTS];
+    keyed_array short_list = {local, 0, COUNT_OF(local)};
+    keyed_array *by_id = count <= SHORT_LIST_SLOTS ? &short_list : scratch;
+    ARRAY_RESIZE(*by_id, count);
+    for (size_t i = 0; i < count; i++) {
+        by_id->items[i] = (keyed_value){store_id(store, slots[i]), slots[i]};
+    }
+    sort_keyed(by_id);
+    for (size_t i = 0; i < count; i++) {
+        slots[i] = (uint32_t)by_id->items[i].value;
+    }
+    return true;
 }
 
 static char *field_of(body_row row, size_t field) {
@@ -70,11 +149,15 @@ static uint64_t chunk_digest(const int64_t chunk[3]) {
            5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk[2]);
 }
 
-body_row store_add_row(body_store *store, uint32_t slot, bool awake) {
+body_row store_add_row(body_store *store, uint32_t slot, far_id id, bool awake) {
     while (store->slots.count <= slot) {
         ARRAY_PUSH(store->slots, empty_slot);
     }
-    store->slots.items[slot] = (body_slot){.row = append_row(store, awake)};
+    make_room_for_id(store);
+    uint32_t *bucket = &store->slots_by_id.items[find_bucket(store, id)];
+    ENSURE(id != 0 && *bucket == 0);
+    *bucket = slot;
+    store->slots.items[slot] = (body_slot){.id = id, .row = append_row(store, awake)};
     body_row row = store_row(store, slot);
     row.block->slot[row.lane] = slot;
     row_add_to_seed(row, chunk_digest(store->slots.items[slot].chunk));
@@ -82,6 +165,7 @@ body_row store_add_row(body_store *store, uint32_t slot, bool awake) {
 }
 
 void store_remove_row(body_store *store, uint32_t slot) {
+    forget_id(store, slot);
     close_gap(store, store->slots.items[slot].row);
     store->slots.items[slot].row = ROW_NONE;
 }

@@ -1,8 +1,10 @@
-// Where bodies are kept. A body's slot is fixed for its life; its row is in one of two dense tables,
+// Where bodies are kept. An id names a body, and gives it its place in every order. A slot is its handle for
+// as long as it is here, and which one it has never affects a result. Its row is in one of two dense tables,
 // so that a tick streams through the awake ones and never sees the rest.
 #pragma once
 
 #include "common/base/prefetch.h"
+#include "common/base/sort.h"
 #include "common/dynamics/profile.h"
 
 enum {
@@ -46,17 +48,18 @@ typedef struct {
 #define ROW_NONE UINT32_MAX
 
 typedef struct {
-    far_id id;
+    far_id id; // stays when the body goes, until the slot is used again
     int64_t chunk[3];
     struct held_contacts *held; // those of a sleeper
     uint32_t row;
-    uint32_t island_next; // a sleeper's island is a ring, in order of slot
+    uint32_t island_next; // a sleeper's island is a ring
 } body_slot;
 
-// Slot 0 stands for terrain, and has no row.
+// Slot 0 stands for terrain, and has id 0 and no row.
 typedef struct {
     row_table awake, resting;
     ARRAY(body_slot) slots;
+    u32_array slots_by_id; // a hash table with linear probing, in which 0 is an empty bucket
     profile_table profiles;
 } body_store;
 
@@ -72,6 +75,10 @@ static inline body_row table_row(const row_table *table, uint32_t row) {
 
 static inline bool store_has(const body_store *store, uint32_t slot) {
     return slot < store->slots.count && store->slots.items[slot].row != ROW_NONE;
+}
+
+static inline far_id store_id(const body_store *store, uint32_t slot) {
+    return store->slots.items[slot].id;
 }
 
 static inline bool store_is_awake(const body_store *store, uint32_t slot) {
@@ -120,11 +127,18 @@ static inline body_state row_state(const body_store *store, body_row row) {
 
 void store_init(body_store *store, const step_timing *timing);
 void store_free(body_store *store);
-// Copies into a store that is zero or was copied into before. Only the reading functions work on it.
+// Copies into a store that is zero or was copied into before. Only the functions that read by slot work on
+// it.
 void store_copy(body_store *to, const body_store *from);
 
-// Gives the slot a zeroed row at chunk 0.
-body_row store_add_row(body_store *store, uint32_t slot, bool awake);
+// The slot of the body with that id, or 0 when there is none.
+uint32_t store_find(const body_store *store, far_id id);
+// `scratch` is kept by the caller, so that a steady tick allocates nothing. A short list leaves it alone.
+// False when they were in order already.
+bool store_sort_by_id(const body_store *store, uint32_t *slots, size_t count, keyed_array *scratch);
+
+// Gives the slot a zeroed row at chunk 0. No other body may have that id.
+body_row store_add_row(body_store *store, uint32_t slot, far_id id, bool awake);
 void store_remove_row(body_store *store, uint32_t slot);
 // Moves the row to the other table.
 body_row store_switch_table(body_store *store, uint32_t slot);

@@ -30,6 +30,8 @@ typedef struct {
     simd_choice simd;
     void (*phase_done)(void *context, step_phase phase); // lets whoever has a clock time the phases
     void *context;
+    // Unless it is 0, new entities take slots at random, to show that slots affect nothing.
+    uint64_t slot_seed;
 } world_options;
 
 static inline void report_phase(const world_options *options, step_phase phase) {

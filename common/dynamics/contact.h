@@ -3,6 +3,7 @@
 
 #include "common/base/memory.h"
 #include "common/collide/manifold.h"
+#include "common/dynamics/body_store.h"
 
 typedef struct {
     far_vec3 from_a; // A's centre
@@ -31,7 +32,7 @@ static inline size_t contact_data_bytes(uint32_t points) {
 #define CONTACT_STALE_METRES 1.0f
 
 enum {
-    CONTACT_FLIPPED = 1,    // A is the higher slot
+    CONTACT_FLIPPED = 1,    // A is the body with the higher id
     CONTACT_TOUCHING = 2,   // as events report it
     CONTACT_SENSOR = 4,     // it has no points
     CONTACT_FIXED = 8,      // B is not dynamic
@@ -55,19 +56,6 @@ typedef struct {
 
 typedef ARRAY(contact) contact_array;
 
-static inline size_t first_at_or_after(const contact_array *contacts, uint64_t pair) {
-    size_t low = 0;
-    for (size_t high = contacts->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (contacts->items[middle].pair < pair) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 // A contact outside the tick's lists: a sleeper's, or one in a save.
 typedef struct {
     contact head;
@@ -85,8 +73,13 @@ typedef struct held_contacts {
     whole_contact items[];
 } held_contacts;
 
-static inline uint64_t pair_of(uint32_t a, uint32_t b) {
-    return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+// A pair is two slots in one word. A contact's low one is that of the body with the lower id.
+static inline uint64_t pair_of(uint32_t low, uint32_t high) {
+    return (uint64_t)low << 32 | high;
+}
+
+static inline uint64_t pair_by_id(const body_store *bodies, uint32_t a, uint32_t b) {
+    return store_id(bodies, a) < store_id(bodies, b) ? pair_of(a, b) : pair_of(b, a);
 }
 
 static inline uint32_t pair_low(uint64_t pair) {
@@ -95,6 +88,32 @@ static inline uint32_t pair_low(uint64_t pair) {
 
 static inline uint32_t pair_high(uint64_t pair) {
     return (uint32_t)pair;
+}
+
+// The order of pairs is that of their lower ids, and then of their higher ones.
+static inline bool pair_precedes(const body_store *bodies, uint64_t a, uint64_t b) {
+    if (a == b) {
+        return false;
+    }
+    return pair_low(a) != pair_low(b) ? store_id(bodies, pair_low(a)) < store_id(bodies, pair_low(b))
+                                      : store_id(bodies, pair_high(a)) < store_id(bodies, pair_high(b));
+}
+
+// Leaves the indices of the pairs, in order, as the values of `order`. Equal pairs keep their order.
+void order_pairs(const body_store *bodies, const u64_array *pairs, keyed_array *order);
+
+static inline size_t first_at_or_after(const body_store *bodies, const contact_array *contacts,
+                                       uint64_t pair) {
+    size_t low = 0;
+    for (size_t high = contacts->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (pair_precedes(bodies, contacts->items[middle].pair, pair)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
 }
 
 static inline uint32_t contact_slot_a(const contact *touch) {

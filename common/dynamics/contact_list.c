@@ -1,8 +1,6 @@
 // The life of contacts between ticks: their events, and their moves to and from sleepers.
 #include "common/dynamics/scene_state.h"
 
-#include <stdlib.h>
-
 // Passes over one pair's contacts, and returns the first that touches.
 static const contact *take_pair(const contact_array *contacts, size_t *at, uint64_t pair) {
     const contact *touching = NULL;
@@ -45,9 +43,11 @@ void contacts_report(scene *physics) {
     const contact_array *before = &physics->old_contacts;
     const contact_array *after = &physics->contacts;
     for (size_t old_at = 0, new_at = 0; old_at < before->count || new_at < after->count;) {
-        uint64_t old_pair = old_at < before->count ? before->items[old_at].pair : UINT64_MAX;
-        uint64_t new_pair = new_at < after->count ? after->items[new_at].pair : UINT64_MAX;
-        uint64_t pair = old_pair < new_pair ? old_pair : new_pair;
+        bool old_first =
+            new_at == after->count ||
+            (old_at < before->count &&
+             pair_precedes(&physics->bodies, before->items[old_at].pair, after->items[new_at].pair));
+        uint64_t pair = old_first ? before->items[old_at].pair : after->items[new_at].pair;
         const contact *was = take_pair(before, &old_at, pair);
         const contact *is = take_pair(after, &new_at, pair);
         bool same = was && is && !((was->flags ^ is->flags) & CONTACT_SENSOR);
@@ -60,14 +60,17 @@ void contacts_report(scene *physics) {
     }
 }
 
-// A pair's contacts are held together in one block, so their addresses keep their order.
-static int compare_woken(const void *first, const void *second) {
-    const contact *a = first;
-    const contact *b = second;
-    if (a->pair != b->pair) {
-        return a->pair < b->pair ? -1 : 1;
+// Two passes of a sort that keeps the order of equals: by the higher id, then by the lower.
+void order_pairs(const body_store *bodies, const u64_array *pairs, keyed_array *order) {
+    ARRAY_RESIZE(*order, pairs->count);
+    for (size_t i = 0; i < pairs->count; i++) {
+        order->items[i] = (keyed_value){store_id(bodies, pair_high(pairs->items[i])), i};
     }
-    return ((uintptr_t)a->data > (uintptr_t)b->data) - ((uintptr_t)a->data < (uintptr_t)b->data);
+    sort_keyed(order);
+    for (size_t i = 0; i < pairs->count; i++) {
+        order->items[i].key = store_id(bodies, pair_low(pairs->items[order->items[i].value]));
+    }
+    sort_keyed(order);
 }
 
 void contacts_take_in_woken(scene *physics) {
@@ -75,13 +78,20 @@ void contacts_take_in_woken(scene *physics) {
     if (woken->count == 0) {
         return;
     }
-    qsort(woken->items, woken->count, sizeof *woken->items, compare_woken);
+    ARRAY_RESIZE(physics->keys, woken->count);
+    for (size_t i = 0; i < woken->count; i++) {
+        physics->keys.items[i] = woken->items[i].pair;
+    }
+    order_pairs(&physics->bodies, &physics->keys, &physics->by_id);
     size_t kept = physics->contacts.count;
     ARRAY_RESIZE(physics->contacts, kept + woken->count);
     contact *all = physics->contacts.items;
     for (size_t to = physics->contacts.count; woken->count > 0;) {
-        bool from_kept = kept > 0 && all[kept - 1].pair > woken->items[woken->count - 1].pair;
-        all[--to] = from_kept ? all[--kept] : woken->items[--woken->count];
+        const contact *last = &woken->items[physics->by_id.items[--woken->count].value];
+        while (kept > 0 && pair_precedes(&physics->bodies, last->pair, all[kept - 1].pair)) {
+            all[--to] = all[--kept];
+        }
+        all[--to] = *last;
     }
 }
 

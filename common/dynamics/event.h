@@ -23,6 +23,9 @@ typedef enum {
 
 typedef struct {
     event_type type;
+    // The one that `entity` had, for events from a spawn to a waking, and for a join or a leave. It is a
+    // handle for tables beside the world, and no part of what happened.
+    uint32_t slot;
     far_id entity; // for a sensor event, the sensor; for a join or a leave, the avatar
     union {
         struct {

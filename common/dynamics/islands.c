@@ -4,8 +4,6 @@
 #include "common/dynamics/pair_manifolds.h"
 #include "common/dynamics/scene_query.h"
 
-#include <stdlib.h>
-
 // Past any contact that a body at rest can have.
 #define NEIGHBOUR_METRES 0.1f
 
@@ -54,7 +52,7 @@ static void wake_neighbours(scene *physics, uint32_t slot) {
     const collision_filter filter = contact_filter(collision_class_of(&body.profile->def));
     const u32_array *found =
         scene_candidates(physics, 0, &body.position, widened(reach, physics->longest_reach_metres), &filter);
-    qsort(found->items, found->count, sizeof *found->items, compare_u32);
+    (void)store_sort_by_id(&physics->bodies, found->items, found->count, &physics->by_id);
     for (size_t i = 0; i < found->count; i++) {
         if (!slot_is_asleep(physics, found->items[i])) {
             continue;
@@ -174,7 +172,7 @@ void body_put_to_rest(scene *physics, uint32_t slot, uint32_t island_next) {
     physics->sleepers++;
 }
 
-// Leaves in `keys` each body that is to sleep, below a number that its island shares.
+// Leaves in `keys` the index of each near body that is to sleep, below that of its island's root.
 static void choose_sleepers(scene *physics) {
     physics->keys.count = 0;
     ARRAY_RESIZE(physics->islands, physics->near_bodies.count);
@@ -186,38 +184,44 @@ static void choose_sleepers(scene *physics) {
             uint8_t flags = physics->island_flags.items[root];
             // Slow is not enough: a drifter with nothing under it keeps drifting.
             if (!(flags & ISLAND_RESTLESS) && ((flags & ISLAND_SUPPORTED) || !(flags & ISLAND_MOVING))) {
-                ARRAY_PUSH(physics->keys, (uint64_t)root << 32 | physics->near_slots.items[i]);
+                ARRAY_PUSH(physics->keys, (uint64_t)root << 32 | i);
             }
-        }
-    }
-    uint64_t island = physics->near_bodies.count;
-    for (size_t worker = 0; worker < physics->workers.count; worker++) {
-        u32_array *motionless = &physics->workers.items[worker].motionless;
-        while (motionless->count) {
-            ARRAY_PUSH(physics->keys, island++ << 32 | motionless->items[--motionless->count]);
         }
     }
     sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
 }
 
+static void put_to_sleep(scene *physics, uint32_t slot, uint32_t island_next) {
+    body_put_to_rest(physics, slot, island_next);
+    ARRAY_PUSH(physics->by_id, (keyed_value){store_id(&physics->bodies, slot), slot});
+}
+
+// Near bodies are in order of id, and so each ring is too.
 void islands_sleep(scene *physics) {
     if (physics->timing.sleep_ticks == 0) {
         return;
     }
     choose_sleepers(physics);
-    uint64_t *keys = physics->keys.items;
-    size_t count = physics->keys.count;
-    for (size_t i = 0, first = 0; i < count; i++) {
-        bool last = i + 1 == count || keys[i + 1] >> 32 != keys[i] >> 32;
-        body_put_to_rest(physics, (uint32_t)keys[i], (uint32_t)keys[last ? first : i + 1]);
+    physics->by_id.count = 0;
+    const uint64_t *keys = physics->keys.items;
+    const uint32_t *slots = physics->near_slots.items;
+    for (size_t i = 0, first = 0; i < physics->keys.count; i++) {
+        bool last = i + 1 == physics->keys.count || keys[i + 1] >> 32 != keys[i] >> 32;
+        put_to_sleep(physics, slots[(uint32_t)keys[i]], slots[(uint32_t)keys[last ? first : i + 1]]);
         first = last ? i + 1 : first;
-        keys[i] = (uint32_t)keys[i];
     }
-    sort_u64(keys, count, &physics->sort_spare);
-    for (size_t i = 0; i < count; i++) {
-        report_body(physics, EVENT_FELL_ASLEEP, (uint32_t)keys[i]);
+    for (size_t worker = 0; worker < physics->workers.count; worker++) {
+        u32_array *motionless = &physics->workers.items[worker].motionless;
+        while (motionless->count) {
+            uint32_t slot = motionless->items[--motionless->count];
+            put_to_sleep(physics, slot, slot);
+        }
     }
-    if (count) {
+    sort_keyed(&physics->by_id);
+    for (size_t i = 0; i < physics->by_id.count; i++) {
+        report_body(physics, EVENT_FELL_ASLEEP, (uint32_t)physics->by_id.items[i].value);
+    }
+    if (physics->by_id.count) {
         contacts_hold_resting(physics);
     }
 }

@@ -1,5 +1,6 @@
 // Turns near pairs into contacts, carrying over the last tick's impulses and, where the bodies have
 // barely moved against each other, its manifolds.
+#include "common/base/ensure.h"
 #include "common/base/prefetch.h"
 #include "common/dynamics/pair_manifolds.h"
 
@@ -148,10 +149,6 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, near_pai
     }
 }
 
-static inline uint32_t near_index(const scene *physics, uint32_t slot) {
-    return physics->bounds.items[slot].radius_and_index & BOUNDS_INDEX_MASK;
-}
-
 // A near body is found through its bounds, so those come first.
 static inline void prefetch_pairs(const scene *physics, size_t index) {
     if (index + 16 >= physics->near_pairs.count) {
@@ -170,12 +167,16 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     const contact_array *old = &physics->old_contacts;
     size_t first = own->heads.count;
     size_t first_byte = own->data[physics->data_turn].count;
-    size_t at = first_at_or_after(old, physics->near_pairs.items[begin]);
+    size_t at = first_at_or_after(&physics->bodies, old, physics->near_pairs.items[begin]);
+    uint64_t previous = 0;
     for (size_t i = begin; i < end; i++) {
         prefetch_pairs(physics, i);
         uint64_t near = physics->near_pairs.items[i];
         uint32_t low = near_index(physics, pair_low(near));
         uint32_t high = near_index(physics, pair_high(near));
+        // Near bodies are in order of id, so this says that the contacts will be in order of pair.
+        ENSURE(low < high && pair_of(low, high) > previous);
+        previous = pair_of(low, high);
         bool flipped =
             high_leads(physics->near_bodies.items[low].profile, physics->near_bodies.items[high].profile);
         near_pair pair = {.head = {.pair = near,
@@ -184,7 +185,7 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
                                    .flags = flipped ? CONTACT_FLIPPED : 0}};
         pair.a = &physics->near_bodies.items[pair.head.body_a];
         pair.b = &physics->near_bodies.items[pair.head.body_b];
-        while (at < old->count && old->items[at].pair < pair.head.pair) {
+        while (at < old->count && pair_precedes(&physics->bodies, old->items[at].pair, near)) {
             at++;
         }
         for (; at < old->count && old->items[at].pair == pair.head.pair; at++) {

@@ -76,6 +76,11 @@ static inline void prefetch_outputs(const scene *physics, size_t index) {
     prefetch_to_write(&physics->solving.extras.items[index]);
 }
 
+static inline void set_near_index(scene *physics, uint32_t slot, size_t index) {
+    uint32_t *word = &physics->bounds.items[slot].radius_and_index;
+    *word = (*word & ~(uint32_t)BOUNDS_INDEX_MASK) | (uint32_t)index;
+}
+
 static void gather_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
@@ -83,8 +88,7 @@ static void gather_task(void *context, size_t begin, size_t end, uint32_t worker
         prefetch_rows(physics, i, physics->near_slots.count);
         prefetch_outputs(physics, i + 8 < end ? i + 8 : i);
         uint32_t slot = physics->near_slots.items[i];
-        uint32_t *word = &physics->bounds.items[slot].radius_and_index;
-        *word = (*word & ~(uint32_t)BOUNDS_INDEX_MASK) | (uint32_t)i;
+        set_near_index(physics, slot, i);
         atomic_init(&physics->in_contact.items[i], false);
         physics->near_bodies.items[i] = near_body_of(physics, slot);
         fill_solver_body(physics, i, store_row(&physics->bodies, slot));
@@ -117,12 +121,37 @@ static void enlist_page(scene *physics, size_t page) {
     }
 }
 
-void near_bodies_gather(scene *physics) {
+// The bodies' indices stand in for their ids, since two of them fit in one key.
+static void sort_near_pairs(scene *physics) {
+    const uint32_t *slots = physics->near_slots.items;
+    uint64_t *pairs = physics->near_pairs.items;
+    for (size_t i = 1; i < physics->near_slots.count; i++) {
+        set_near_index(physics, slots[i], i);
+    }
+    for (size_t i = 0; i < physics->near_pairs.count; i++) {
+        pairs[i] =
+            pair_by_number(near_index(physics, pair_low(pairs[i])), near_index(physics, pair_high(pairs[i])));
+    }
+    sort_u64(pairs, physics->near_pairs.count, &physics->sort_spare);
+    for (size_t i = 0; i < physics->near_pairs.count; i++) {
+        pairs[i] = pair_of(slots[pair_low(pairs[i])], slots[pair_high(pairs[i])]);
+    }
+}
+
+// Both lists come in order of slot, which is often that of id already.
+void near_bodies_list(scene *physics) {
     physics->near_slots.count = 0;
     ARRAY_PUSH(physics->near_slots, 0);
     for (size_t page = 0; page < physics->workers.items[0].near.pages.count; page++) {
         enlist_page(physics, page);
     }
+    if (store_sort_by_id(&physics->bodies, physics->near_slots.items, physics->near_slots.count,
+                         &physics->by_id)) {
+        sort_near_pairs(physics);
+    }
+}
+
+void near_bodies_gather(scene *physics) {
     size_t count = physics->near_slots.count;
     ARRAY_RESIZE(physics->near_bodies, count);
     ARRAY_RESIZE(physics->in_contact, count);

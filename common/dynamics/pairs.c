@@ -1,5 +1,6 @@
 // Keeps the list of candidate pairs from tick to tick, and picks out those that are near on this one.
-// Only bodies that got a new fat box are looked up again.
+// Only bodies that got a new fat box are looked up again. Candidates are in order of slot, which is cheap to
+// keep, and only the near ones are put in order of id.
 #include "common/base/prefetch.h"
 #include "common/base/sort.h"
 #include "common/dynamics/scene_state.h"
@@ -68,7 +69,7 @@ static void search_batch(const scene *physics, scene_worker *own, const grid_cha
             uint32_t other = own->found.items[j];
             // When both are looked up, the pair is the higher one's to report.
             bool theirs = (other >= body->member) & slot_set_has(&physics->refitted, other);
-            own->pairs.items[own->pairs.count] = pair_of(body->member, other);
+            own->pairs.items[own->pairs.count] = pair_by_number(body->member, other);
             own->pairs.count += (size_t)(!theirs & (body->awake || store_is_awake(&physics->bodies, other)));
         }
         if (has_terrain && body->collides_with_terrain && near_terrain(own->ground, &body->box)) {

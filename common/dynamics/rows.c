@@ -302,30 +302,30 @@ void rows_advance(scene *physics) {
     }
 }
 
-// In order of slot, whichever rows and workers they had.
+// In order of id, whichever rows and workers they had.
 void rows_report_crossings(scene *physics) {
-    physics->keys.count = 0;
+    keyed_array *by_id = &physics->by_id;
+    by_id->count = 0;
     for (uint64_t worker = 0; worker < physics->workers.count; worker++) {
         scene_worker *own = &physics->workers.items[worker];
         for (uint64_t i = 0; i < own->crossings.count; i++) {
-            ARRAY_PUSH(physics->keys,
-                       (uint64_t)own->crossings.items[i].slot << 32 | (i * WORKERS_MAX + worker));
+            ARRAY_PUSH(*by_id, (keyed_value){own->crossings.items[i].id, i * WORKERS_MAX + worker});
         }
         own->crossings.count = 0;
     }
-    sort_u64(physics->keys.items, physics->keys.count, &physics->sort_spare);
-    for (size_t i = 0; i < physics->keys.count; i++) {
-        uint32_t place = (uint32_t)physics->keys.items[i];
+    sort_keyed(by_id);
+    for (size_t i = 0; i < by_id->count; i++) {
+        uint32_t place = (uint32_t)by_id->items[i].value;
         const crossing *crossed =
             &physics->workers.items[place % WORKERS_MAX].crossings.items[place / WORKERS_MAX];
         world_event *event = ARRAY_ADD(*physics->events);
-        *event = (world_event){.type = EVENT_CROSSED, .entity = crossed->id};
+        *event = (world_event){.type = EVENT_CROSSED, .slot = crossed->slot, .entity = crossed->id};
         memcpy(event->crossing.from, crossed->from, sizeof crossed->from);
         memcpy(event->crossing.to, crossed->to, sizeof crossed->to);
     }
-    if (physics->watcher.crossed && physics->keys.count) {
+    if (physics->watcher.crossed && by_id->count) {
         physics->watcher.crossed(physics->watcher.context,
-                                 &physics->events->items[physics->events->count - physics->keys.count],
-                                 physics->keys.count);
+                                 &physics->events->items[physics->events->count - by_id->count],
+                                 by_id->count);
     }
 }

@@ -1,4 +1,5 @@
 // A scene's life, and its step.
+#include "common/base/ensure.h"
 #include "common/dynamics/scene_state.h"
 #include "common/math/float_mode.h"
 
@@ -63,33 +64,20 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
-    void *blocks[] = {physics->contacts.items,
-                      physics->bounds.items,
-                      physics->reaches_metres.items,
-                      physics->pairs.items,
-                      physics->refitted.flags.items,
-                      physics->refitted.slots.items,
-                      physics->disturbed.flags.items,
-                      physics->disturbed.slots.items,
-                      physics->woken_contacts.items,
-                      physics->spent_holds.items,
-                      physics->carried.items,
-                      physics->workers.items,
-                      physics->outputs.items,
-                      physics->kept_pairs.items,
-                      physics->near_pairs.items,
-                      physics->keys.items,
-                      physics->sort_spare.items,
-                      physics->steered.items,
-                      physics->near_slots.items,
-                      physics->islands.items,
-                      physics->wake_queue.items,
-                      physics->near_bodies.items,
-                      physics->in_contact.items,
-                      physics->island_flags.items,
-                      physics->old_contacts.items,
-                      physics->refits.items,
-                      physics};
+    void *blocks[] = {physics->contacts.items,        physics->bounds.items,
+                      physics->reaches_metres.items,  physics->pairs.items,
+                      physics->refitted.flags.items,  physics->refitted.slots.items,
+                      physics->disturbed.flags.items, physics->disturbed.slots.items,
+                      physics->woken_contacts.items,  physics->spent_holds.items,
+                      physics->carried.items,         physics->workers.items,
+                      physics->outputs.items,         physics->kept_pairs.items,
+                      physics->near_pairs.items,      physics->keys.items,
+                      physics->sort_spare.items,      physics->by_id.items,
+                      physics->steered.items,         physics->near_slots.items,
+                      physics->islands.items,         physics->wake_queue.items,
+                      physics->near_bodies.items,     physics->in_contact.items,
+                      physics->island_flags.items,    physics->old_contacts.items,
+                      physics->refits.items,          physics};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -117,7 +105,15 @@ terrain_view *scene_terrain_view(const scene *physics, uint32_t worker) {
     return physics->workers.items[worker].ground;
 }
 
+// Each row takes out of a sum exactly what it put in.
+static bool sum_fits_table(digest_sum sum, const row_table *table) {
+    return table->rows > 0 || (sum.half[0] == 0 && sum.half[1] == 0);
+}
+
 uint64_t scene_digest(const scene *physics) {
+    ENSURE(physics->steered.count == 0);
+    ENSURE(sum_fits_table(physics->awake_digest, &physics->bodies.awake));
+    ENSURE(sum_fits_table(physics->resting_digest, &physics->bodies.resting));
     uint32_t low = physics->awake_digest.half[0] + physics->resting_digest.half[0];
     uint32_t high = physics->awake_digest.half[1] + physics->resting_digest.half[1];
     return (uint64_t)high << 32 | low;
@@ -155,6 +151,7 @@ void scene_step(scene *physics) {
 
     do {
         pairs_find(physics);
+        near_bodies_list(physics);
     } while (islands_wake_touched(physics));
     report_phase(options, PHASE_PAIRS);
 

@@ -1,6 +1,6 @@
 // Rigid bodies and the step that moves them. The server keeps the whole world in a scene; a client
 // can keep a few bodies in one and get the same bits for them.
-// The caller chooses each body's slot, from 1 up. Wherever order matters, it is the order of slots.
+// The caller chooses each body's id and slot, both from 1 up. Wherever order matters, it is the order of ids.
 #pragma once
 
 #include "common/dynamics/body_store.h"

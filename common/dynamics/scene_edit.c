@@ -2,9 +2,6 @@
 #include "common/base/ensure.h"
 #include "common/dynamics/scene_state.h"
 
-#include "common/base/sort.h"
-#include <stdlib.h>
-
 static void make_room_for(scene *physics, uint32_t slot) {
     while (physics->bounds.count <= slot) {
         ARRAY_PUSH(physics->bounds, (swept_bounds){0});
@@ -62,8 +59,7 @@ void scene_add(scene *physics, uint32_t slot, far_id id, uint64_t label, const b
     ENSURE(slot > 0 && slot < BOUNDS_INDEX_MASK && !store_has(&physics->bodies, slot) &&
            !slot_set_has(&physics->disturbed, slot));
     make_room_for(physics, slot);
-    row_add_to_seed(store_add_row(&physics->bodies, slot, def->motion != MOTION_STATIC), label);
-    physics->bodies.slots.items[slot].id = id;
+    row_add_to_seed(store_add_row(&physics->bodies, slot, id, def->motion != MOTION_STATIC), label);
     fill_row(physics, slot, def, state);
 }
 
@@ -145,9 +141,7 @@ void scene_ground_changed(scene *physics, const metre_box *box) {
     u32_array *found = &physics->workers.items[0].found;
     found->count = 0;
     (void)broad_phase_query(physics->grid, &around, NULL, SIZE_MAX, found);
-    if (found->count) {
-        qsort(found->items, found->count, sizeof *found->items, compare_u32);
-    }
+    (void)store_sort_by_id(&physics->bodies, found->items, found->count, &physics->by_id);
     for (size_t i = 0; i < found->count; i++) {
         uint32_t slot = found->items[i];
         slot_set_add(&physics->refitted, slot);

@@ -1,7 +1,6 @@
 // Copies, writes and restores what a scene holds beyond its bodies' definitions and states.
 #include "common/dynamics/scene_save.h"
 
-#include "common/base/sort.h"
 #include "common/dynamics/pair_manifolds.h"
 
 enum {
@@ -53,7 +52,7 @@ void scene_list_around(const scene *physics, uint32_t slot, float metres, u32_ar
 size_t scene_pair_contacts(const scene *physics, uint64_t pair, whole_contact *found, size_t most) {
     const contact_array *awake = &physics->contacts;
     size_t count = 0;
-    for (size_t at = first_at_or_after(awake, pair);
+    for (size_t at = first_at_or_after(&physics->bodies, awake, pair);
          at < awake->count && awake->items[at].pair == pair && count < most; at++) {
         found[count++] = whole_contact_of(&awake->items[at]);
     }
@@ -69,34 +68,22 @@ size_t scene_pair_contacts(const scene *physics, uint64_t pair, whole_contact *f
     return count;
 }
 
-// Two passes of a sort that keeps the order of equals: by the high slot, then by the low.
 void scene_copy_order_contacts(scene_copy *copy, u32_array *order) {
-    size_t count = copy->contacts.count;
-    u64_array by_high = {0};
-    u64_array by_low = {0};
-    u64_array spare = {0};
-    for (size_t i = 0; i < count; i++) {
-        ARRAY_PUSH(by_high, (uint64_t)pair_high(copy->contacts.items[i].head.pair) << 32 | i);
+    u64_array pairs = {0};
+    keyed_array sorted = {0};
+    for (size_t i = 0; i < copy->contacts.count; i++) {
+        ARRAY_PUSH(pairs, copy->contacts.items[i].head.pair);
     }
-    sort_u64(by_high.items, count, &spare);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t index = (uint32_t)by_high.items[i];
-        ARRAY_PUSH(by_low, (uint64_t)(index >= copy->awake_contacts) << 63 |
-                               (uint64_t)pair_low(copy->contacts.items[index].head.pair) << 32 | i);
+    order_pairs(&copy->bodies, &pairs, &sorted);
+    for (size_t i = 0; i < sorted.count; i++) {
+        ARRAY_PUSH(*order, (uint32_t)sorted.items[i].value);
     }
-    sort_u64(by_low.items, count, &spare);
-    for (size_t i = 0; i < count; i++) {
-        ARRAY_PUSH(*order, (uint32_t)by_high.items[(uint32_t)by_low.items[i]]);
-    }
-    ARRAY_FREE(by_high);
-    ARRAY_FREE(by_low);
-    ARRAY_FREE(spare);
+    ARRAY_FREE(pairs);
+    ARRAY_FREE(sorted);
 }
 
 void write_contact(byte_writer *writer, const whole_contact *touch, bool held) {
     const contact_data *data = &touch->data;
-    write_varint(writer, pair_low(touch->head.pair));
-    write_varint(writer, pair_high(touch->head.pair));
     write_u8(writer, touch->head.flags | (held ? SAVED_AS_HELD : 0));
     write_u8(writer, touch->head.points);
     write_varint(writer, touch->head.part);
@@ -184,18 +171,43 @@ static bool fits_its_bodies(const scene *physics, const whole_contact *touch) {
                ((flipped ? CONTACT_FLIPPED : 0) | (fixed ? CONTACT_FIXED : 0));
 }
 
-bool scene_read_contact(scene *physics, byte_reader *reader) {
-    uint32_t low = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
-    uint32_t high = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+// For a contact that was written with its higher id first. Between bodies that are alike, A is the one that
+// comes first, so there the two change parts.
+static void turn_round(const scene *physics, whole_contact *touch) {
+    const body_profile *low = slot_profile(physics, pair_low(touch->head.pair));
+    const body_profile *high = slot_profile(physics, pair_high(touch->head.pair));
+    if (high_leads(low, high) || high_leads(high, low)) {
+        touch->head.flags ^= CONTACT_FLIPPED;
+        return;
+    }
+    contact_data *data = &touch->data;
+    for (uint32_t i = 0; i < touch->head.points; i++) {
+        data->points[i].from_a = vec3_sub(data->points[i].from_a, data->offset);
+    }
+    data->normal = vec3_negate(data->normal);
+    data->offset = vec3_negate(data->offset);
+    data->friction_impulse = vec3_negate(data->friction_impulse);
+    touch->head.flags ^= touch->head.flags & CONTACT_SENSOR ? CONTACT_B_SENSES : 0;
+    touch->head.drift_metres = CONTACT_STALE_METRES;
+}
+
+bool scene_read_contact(scene *physics, far_id first, far_id second, byte_reader *reader) {
+    uint32_t low = store_find(&physics->bodies, first < second ? first : second);
+    uint32_t high = store_find(&physics->bodies, first < second ? second : first);
     uint8_t flags = read_u8(reader);
     whole_contact touch = {.head = {.pair = pair_of(low, high), .flags = flags & CONTACT_FLAGS}};
     touch.head.points = (uint8_t)read_varint_up_to(reader, MANIFOLD_MAX_POINTS);
     touch.head.part = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     touch.head.material = (uint16_t)read_varint_up_to(reader, UINT16_MAX);
     touch.head.drift_metres = read_f32(reader);
-    if (!read_contact_data(reader, touch.head.points, &touch.data) || low >= high ||
-        flags >= 2 * SAVED_AS_HELD || (low && !store_has(&physics->bodies, low)) ||
-        !store_has(&physics->bodies, high) || !fits_its_bodies(physics, &touch)) {
+    if (!read_contact_data(reader, touch.head.points, &touch.data) || flags >= 2 * SAVED_AS_HELD ||
+        first == second || !high || (first && second && !low)) {
+        return false;
+    }
+    if (first > second) {
+        turn_round(physics, &touch);
+    }
+    if (!fits_its_bodies(physics, &touch)) {
         return false;
     }
     if (flags & SAVED_AS_HELD) {
@@ -206,17 +218,13 @@ bool scene_read_contact(scene *physics, byte_reader *reader) {
         contact_hold(physics, &touch.head);
         return true;
     }
-    contact_array *contacts = &physics->contacts;
-    if (contacts->count && contacts->items[contacts->count - 1].pair > touch.head.pair) {
-        return false;
-    }
-    // It waits for the next tick as a woken sleeper's contacts do.
+    // It waits for scene_settle as a woken sleeper's contacts do.
     held_contacts *block = memory_alloc(sizeof *block + sizeof touch);
     block->count = 1;
     block->items[0] = touch;
     touch.head.data = &block->items[0].data;
     ARRAY_PUSH(physics->spent_holds, block);
-    ARRAY_PUSH(*contacts, touch.head);
+    ARRAY_PUSH(physics->woken_contacts, touch.head);
     return true;
 }
 

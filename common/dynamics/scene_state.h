@@ -89,7 +89,7 @@ struct scene {
     ARRAY(float) reaches_metres; // see scene_set_reach; by slot, as far as the last that has had one
     float longest_reach_metres;  // that any body has had
     broad_phase *grid;
-    u64_array pairs; // in order: those whose fat boxes overlap, and of which one is awake; it may lack those
+    u64_array pairs; // by slot: those whose fat boxes overlap, and of which one is awake; it may lack those
                      // that cannot collide
 
     // Waiting for scene_settle or the next step.
@@ -106,6 +106,7 @@ struct scene {
     ARRAY(scene_worker) workers;
     ARRAY(range_output) outputs;
     u64_array kept_pairs, near_pairs, keys, sort_spare;
+    keyed_array by_id;
     u32_array near_slots, islands, wake_queue;
     ARRAY(near_body) near_bodies;
     ARRAY(atomic_bool) in_contact;
@@ -138,7 +139,17 @@ static inline float slot_reach_metres(const scene *physics, uint32_t slot) {
 }
 
 static inline void report_body(scene *physics, event_type type, uint32_t slot) {
-    ARRAY_PUSH(*physics->events, (world_event){.type = type, .entity = physics->bodies.slots.items[slot].id});
+    ARRAY_PUSH(*physics->events,
+               (world_event){.type = type, .slot = slot, .entity = store_id(&physics->bodies, slot)});
+}
+
+// The lesser number is the low one.
+static inline uint64_t pair_by_number(uint32_t a, uint32_t b) {
+    return a < b ? pair_of(a, b) : pair_of(b, a);
+}
+
+static inline uint32_t near_index(const scene *physics, uint32_t slot) {
+    return physics->bounds.items[slot].radius_and_index & BOUNDS_INDEX_MASK;
 }
 
 // rows.c: keeps digests and boxes in step with rows. Each change to a row goes between open and close.
@@ -173,7 +184,9 @@ void pairs_find(scene *physics);
 
 // near_bodies.c
 near_body near_body_of(const scene *physics, uint32_t slot);
-// Makes a near body of each slot in the workers' sets, in order of slot, and notes its index in its bounds.
+// Moves the slots in the workers' sets to `near_slots`, and puts those and `near_pairs` in order of id.
+void near_bodies_list(scene *physics);
+// Makes a near body of each of those slots, and notes its index in its bounds.
 void near_bodies_gather(scene *physics);
 // Copies the solver's results to the rows.
 workers_loop near_bodies_start_commit(scene *physics);

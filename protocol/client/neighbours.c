@@ -59,19 +59,14 @@ static neighbour neighbour_of(const snapshot_entity *known, const avatar_state *
     return body;
 }
 
-static int compare_slots(const void *first, const void *second) {
-    const neighbour *a = first;
-    const neighbour *b = second;
-    // A body that has gone may still be in view beside the one that took its slot.
-    uint64_t left = (a->id & ID_SLOT_MASK) << 40 | a->id >> 24;
-    uint64_t right = (b->id & ID_SLOT_MASK) << 40 | b->id >> 24;
-    return (left > right) - (left < right);
+static int compare_ids(const void *first, const void *second) {
+    return compare_u64(&((const neighbour *)first)->id, &((const neighbour *)second)->id);
 }
 
 static int compare_distances(const void *first, const void *second) {
     const neighbour *a = first;
     const neighbour *b = second;
-    return a->distance == b->distance ? compare_slots(a, b) : a->distance < b->distance ? -1 : 1;
+    return a->distance == b->distance ? compare_ids(a, b) : a->distance < b->distance ? -1 : 1;
 }
 
 static void keep_nearest(neighbourhood *near) {
@@ -115,7 +110,8 @@ void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, cons
             continue;
         }
         float distance = distance_to(&own->state.position, &known->def->body.form, &known->state);
-        if (known->id != own->id && distance <= reach + vec3_length(known->state.velocity) * seconds) {
+        if (known->id && known->id != own->id &&
+            distance <= reach + vec3_length(known->state.velocity) * seconds) {
             int64_t behind = (int64_t)(own->tick - snapshot_store_known_tick(store, known));
             ARRAY_PUSH(near->bodies, neighbour_of(known, point, (float)behind * tick_seconds));
             near->bodies.items[near->bodies.count - 1].distance = distance;
@@ -129,7 +125,7 @@ void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, cons
         near->digest += digest_of(&near->bodies.items[i]);
     }
     ARRAY_PUSH(near->bodies, (neighbour){own->id, *avatar, own->state});
-    qsort(near->bodies.items, near->bodies.count, sizeof(neighbour), compare_slots);
+    qsort(near->bodies.items, near->bodies.count, sizeof(neighbour), compare_ids);
 }
 
 // What a sound server sends is left as it is, to the bit.
@@ -147,18 +143,19 @@ uint32_t neighbourhood_fill(const neighbourhood *near, far_id avatar, scene *phy
         }
     }
     scene_settle(physics);
-    uint32_t avatar_slot = 0;
     for (uint32_t slot = 1; slot <= near->bodies.count; slot++) {
         const neighbour *body = &near->bodies.items[slot - 1];
         body_state state = within_limits(body->state);
-        scene_add(physics, slot, body->id, 0, &body->def, &state);
-        avatar_slot = body->id == avatar ? slot : avatar_slot;
+        // An unsound server may give two bodies one id.
+        if (!store_find(scene_bodies(physics), body->id)) {
+            scene_add(physics, slot, body->id, 0, &body->def, &state);
+        }
     }
     // Only now, since adding a static body wakes those around it.
     for (uint32_t slot = 1; slot <= near->bodies.count; slot++) {
-        if (near->bodies.items[slot - 1].at_rest) {
+        if (near->bodies.items[slot - 1].at_rest && store_has(scene_bodies(physics), slot)) {
             (void)scene_restore_sleep(physics, slot, (sleep_state){.island_next = slot});
         }
     }
-    return avatar_slot;
+    return store_find(scene_bodies(physics), avatar);
 }

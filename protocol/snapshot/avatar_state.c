@@ -1,16 +1,11 @@
 // Writes and reads avatar states. Bodies are named by id, since the two ends keep them in different slots.
 #include "protocol/snapshot/avatar_state.h"
 
-#include "common/base/sort.h"
-
-#include <stdlib.h>
-
 // Past a wheel's ray or a step down, so that a platform is known exactly before it is stood on.
 #define CLOSE_METRES 1.5f
 
 enum {
-    CONTACT_BYTES_MAX = 192,
-    EMPTY_PAIR_BYTES = 2
+    CONTACT_BYTES_MAX = 192
 };
 
 void write_avatar_settings(byte_writer *writer, const body_def *body, const mover_def *mover) {
@@ -69,9 +64,9 @@ avatar_state read_avatar_state(byte_reader *reader, uint64_t tick) {
 void find_close_bodies(const scene *physics, uint32_t slot, u32_array *close) {
     close->count = 0;
     scene_list_around(physics, slot, CLOSE_METRES, close);
-    if (close->count > 1) {
-        qsort(close->items, close->count, sizeof *close->items, compare_u32);
-    }
+    keyed_array scratch = {0};
+    (void)store_sort_by_id(scene_bodies(physics), close->items, close->count, &scratch);
+    ARRAY_FREE(scratch);
 }
 
 void choose_platforms(const scene *physics, const u32_array *close, avatar_state *point) {
@@ -94,7 +89,7 @@ void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, cons
     whole_contact touches[AVATAR_STATE_CONTACTS_MAX];
     size_t count = scene_pair_contacts(physics, pair_of(0, slot), touches, COUNT_OF(touches));
     for (size_t i = 0; i < close->count; i++) {
-        count += scene_pair_contacts(physics, pair_of(close->items[i], slot), touches + count,
+        count += scene_pair_contacts(physics, pair_by_id(bodies, close->items[i], slot), touches + count,
                                      COUNT_OF(touches) - count);
     }
     for (size_t i = 0; i < count; i++) {
@@ -103,41 +98,24 @@ void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, cons
         bool held = !store_is_awake(bodies, slot) && (!other || !store_is_awake(bodies, other));
         uint8_t bytes[CONTACT_BYTES_MAX];
         byte_writer saved = writer_over(bytes, sizeof bytes);
-        touches[i].head.pair = 0;
         write_contact(&saved, &touches[i], held);
         // The id and the length take at most 12 bytes.
         if (saved.failed || writer->capacity - writer->size < saved.size + 12) {
             return;
         }
-        write_varint(writer, other ? bodies->slots.items[other].id : 0);
-        write_part(writer, bytes + EMPTY_PAIR_BYTES, saved.size - EMPTY_PAIR_BYTES);
+        write_varint(writer, store_id(bodies, other));
+        write_part(writer, bytes, saved.size);
     }
-}
-
-static bool find_slot(const body_store *bodies, far_id id, uint32_t *slot) {
-    for (*slot = id != 0; id && *slot < bodies->slots.count; ++*slot) {
-        if (store_has(bodies, *slot) && bodies->slots.items[*slot].id == id) {
-            return true;
-        }
-    }
-    return id == 0;
 }
 
 void restore_traces(byte_reader reader, scene *physics, uint32_t slot, bool asleep) {
     uint32_t still_ticks = (uint32_t)read_varint_up_to(&reader, UINT32_MAX);
     (void)scene_restore_sleep(physics, slot, (sleep_state){still_ticks, asleep ? slot : 0});
+    far_id own = store_id(scene_bodies(physics), slot);
     for (int i = 0; i < AVATAR_STATE_CONTACTS_MAX && !reader.failed && reader_left(&reader); i++) {
         far_id id = read_varint(&reader);
         byte_reader rest = read_part(&reader);
-        uint32_t other = 0;
-        if (rest.size && find_slot(scene_bodies(physics), id, &other)) {
-            uint8_t bytes[CONTACT_BYTES_MAX];
-            byte_writer saved = writer_over(bytes, sizeof bytes);
-            write_varint(&saved, pair_low(pair_of(slot, other)));
-            write_varint(&saved, pair_high(pair_of(slot, other)));
-            write_bytes(&saved, rest.data, rest.size);
-            byte_reader whole = reader_over(bytes, saved.size);
-            (void)scene_read_contact(physics, &whole);
-        }
+        (void)scene_read_contact(physics, id < own ? id : own, id < own ? own : id, &rest);
     }
+    scene_settle(physics);
 }

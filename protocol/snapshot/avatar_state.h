@@ -11,7 +11,6 @@ enum {
     AVATAR_STATE_PLATFORMS_MAX = 2,
     AVATAR_STATE_CONTACTS_MAX = 12,
     AVATAR_STATE_SETTINGS_BYTES_MAX = 256 + MOVER_DEF_MAX_BYTES,
-    ID_SLOT_MASK = (1 << 24) - 1, // bodies are solved in the order of these bits of their ids
 };
 
 typedef struct {

@@ -5,8 +5,6 @@
 
 #include <xxhash.h>
 
-_Static_assert(ID_SLOT_MASK == (1 << ENTITY_SLOT_BITS) - 1, "clients order bodies by slot");
-
 // Platforms and contacts tell where a body is, so they must not name one that is hidden from the client.
 static void keep_those_in_view(const scene *physics, const replication_client *client, u32_array *close) {
     const body_store *bodies = scene_bodies(physics);
@@ -63,13 +61,14 @@ bool describe_avatar(const entity_tracker *tracker, replication_client *client, 
                           .settings = reader_over(settings.data, client->has_settings ? 0 : settings.size),
                           .mover = reader_over(mover.data, mover.size)};
     const scene *physics = world_scene(tracker->sim);
-    find_close_bodies(physics, entity_slot(avatar->id), close);
+    uint32_t slot = store_find(scene_bodies(physics), avatar->id);
+    find_close_bodies(physics, slot, close);
     keep_those_in_view(physics, client, close);
     choose_platforms(physics, close, &point);
 
     byte_writer extra = writer_over(own->extra, room_bytes);
     write_avatar_state(&extra, &point, tracker->history.now->tick);
-    write_traces(&extra, physics, entity_slot(avatar->id), close);
+    write_traces(&extra, physics, slot, close);
     own->extra_bytes = extra.failed ? 0 : (uint16_t)extra.size;
     return true;
 }

@@ -1,8 +1,10 @@
 // Keeps each mover's settings, state and input, and steps them all.
+#include "common/base/ensure.h"
 #include "common/base/prefetch.h"
 #include "common/base/random.h"
 #include "server/sim/world_state.h"
 
+#include <stdlib.h>
 #include <xxhash.h>
 
 enum {
@@ -12,6 +14,7 @@ enum {
 
 struct mover_record {
     uint64_t def_digest, digest;
+    uint32_t slot;
     bool has_input; // a session's, on this tick
     bool quiet;     // a character whose last tick changed nothing, with nothing awake near it
     player_input input;
@@ -19,15 +22,9 @@ struct mover_record {
     saved_mover kept;
 };
 
-// It may be another entity's. Finding it reads nothing of the record.
-static mover_record *record_in_slot_of(const mover_table *table, far_id id) {
-    uint32_t slot = entity_slot(id);
-    return slot < table->by_slot.count ? table->by_slot.items[slot] : NULL;
-}
-
-static mover_record *record_of(const mover_table *table, far_id id) {
-    mover_record *record = record_in_slot_of(table, id);
-    return record && record->kept.id == id ? record : NULL;
+static mover_record *record_of(const world *sim, far_id id) {
+    uint32_t slot = store_find(scene_bodies(sim->physics), id);
+    return slot < sim->movers.by_slot.count ? sim->movers.by_slot.items[slot] : NULL;
 }
 
 static void write_running_state(byte_writer *writer, const saved_mover *mover) {
@@ -64,13 +61,18 @@ static void set_def(mover_record *record, const mover_def *def) {
     record->def_digest = mix_in(XXH3_64bits(bytes, writer.size), record->kept.id);
 }
 
-static mover_record *find_or_add(mover_table *table, far_id id) {
-    mover_record *record = record_of(table, id);
+// The entity must exist.
+static mover_record *find_or_add(world *sim, far_id id) {
+    mover_table *table = &sim->movers;
+    uint32_t slot = store_find(scene_bodies(sim->physics), id);
+    ENSURE(slot != 0);
+    while (table->by_slot.count <= slot) {
+        ARRAY_PUSH(table->by_slot, NULL);
+    }
+    mover_record *record = table->by_slot.items[slot];
     if (!record) {
-        while (table->by_slot.count <= entity_slot(id)) {
-            ARRAY_PUSH(table->by_slot, NULL);
-        }
-        record = table->by_slot.items[entity_slot(id)] = memory_zeroed(1, sizeof *record);
+        record = table->by_slot.items[slot] = memory_zeroed(1, sizeof *record);
+        record->slot = slot;
         record->kept.id = id;
         set_def(record, &(mover_def){0});
         table->stale = true;
@@ -80,9 +82,22 @@ static mover_record *find_or_add(mover_table *table, far_id id) {
 
 static void drop(mover_table *table, mover_record *record) {
     table->digest -= record->digest;
-    table->by_slot.items[entity_slot(record->kept.id)] = NULL;
+    table->by_slot.items[record->slot] = NULL;
     table->stale = true;
     memory_free(record);
+}
+
+// In order of id.
+static void list_movers(const world *sim, u32_array *slots) {
+    slots->count = 0;
+    for (uint32_t slot = 0; slot < sim->movers.by_slot.count; slot++) {
+        if (sim->movers.by_slot.items[slot]) {
+            ARRAY_PUSH(*slots, slot);
+        }
+    }
+    keyed_array scratch = {0};
+    (void)store_sort_by_id(scene_bodies(sim->physics), slots->items, slots->count, &scratch);
+    ARRAY_FREE(scratch);
 }
 
 void movers_free(mover_table *table) {
@@ -95,10 +110,10 @@ void movers_free(mover_table *table) {
 
 void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts) {
     sim->movers.bodies_edited = true;
-    if (def->mover.type == MOVER_NONE && !record_of(&sim->movers, id)) {
+    if (def->mover.type == MOVER_NONE && !record_of(sim, id)) {
         return;
     }
-    mover_record *record = find_or_add(&sim->movers, id);
+    mover_record *record = find_or_add(sim, id);
     mover_state *state = &record->kept.state;
     if (def->mover.type != record->kept.def.type) {
         *state = mover_state_start(&def->mover, &def->state);
@@ -113,14 +128,14 @@ void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts)
         memset(state->custom, 0, sizeof state->custom);
     }
     set_def(record, &def->mover);
-    scene_set_reach(sim->physics, entity_slot(id),
+    scene_set_reach(sim->physics, record->slot,
                     def->mover.type == MOVER_VEHICLE ? vehicle_reach(&def->mover.vehicle, &def->body.form)
                                                      : 0);
     note_change(&sim->movers, record);
 }
 
 void movers_remove(world *sim, far_id id) {
-    mover_record *record = record_of(&sim->movers, id);
+    mover_record *record = record_of(sim, id);
     sim->movers.bodies_edited = true;
     if (record) {
         drop(&sim->movers, record);
@@ -128,7 +143,7 @@ void movers_remove(world *sim, far_id id) {
 }
 
 bool movers_push_character(world *sim, far_id id, far_vec3 impulse) {
-    mover_record *record = record_of(&sim->movers, id);
+    mover_record *record = record_of(sim, id);
     if (!record || record->kept.def.type != MOVER_CHARACTER) {
         return false;
     }
@@ -137,7 +152,7 @@ bool movers_push_character(world *sim, far_id id, far_vec3 impulse) {
                                BODY_MAX_SPEED);
     far_vec3 velocity = vec3_add(vec3_add(state->velocity, state->carried), gain);
     mover_take_velocity(&record->kept.def, &record->kept.state, velocity);
-    scene_set_velocity(sim->physics, entity_slot(id), velocity, vec3(0, 0, 0));
+    scene_set_velocity(sim->physics, record->slot, velocity, vec3(0, 0, 0));
     note_change(&sim->movers, record);
     return true;
 }
@@ -146,7 +161,7 @@ bool entity_steer(world *sim, far_id id, const entity_steering *steering) {
     if (!entity_exists(sim, id)) {
         return false;
     }
-    mover_record *record = find_or_add(&sim->movers, id);
+    mover_record *record = find_or_add(sim, id);
     record->kept.steering = *steering;
     // The step hashes it again anyway, but the commands may be applied with no step.
     note_change(&sim->movers, record);
@@ -155,7 +170,7 @@ bool entity_steer(world *sim, far_id id, const entity_steering *steering) {
 
 void entity_give_input(world *sim, far_id id, const player_input *input) {
     if (entity_exists(sim, id)) {
-        mover_record *record = find_or_add(&sim->movers, id);
+        mover_record *record = find_or_add(sim, id);
         record->input = *input;
         record->has_input = true;
     }
@@ -166,7 +181,7 @@ void movers_set_hook(world *sim, const mover_hook *hook) {
 }
 
 void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_BYTES]) {
-    mover_record *record = record_of(&sim->movers, id);
+    mover_record *record = record_of(sim, id);
     if (record && record->kept.def.custom) {
         memcpy(record->kept.state.custom, memory, MOVER_CUSTOM_BYTES);
         note_change(&sim->movers, record);
@@ -174,18 +189,18 @@ void movers_set_memory(world *sim, far_id id, const uint8_t memory[MOVER_CUSTOM_
 }
 
 const mover_def *world_entity_mover(const world *sim, far_id id) {
-    const mover_record *record = record_of(&sim->movers, id);
+    const mover_record *record = record_of(sim, id);
     return record && record->kept.def.type != MOVER_NONE ? &record->kept.def : NULL;
 }
 
 const mover_state *world_entity_mover_state(const world *sim, far_id id) {
-    return world_entity_mover(sim, id) ? &record_of(&sim->movers, id)->kept.state : NULL;
+    const mover_record *record = record_of(sim, id);
+    return record && record->kept.def.type != MOVER_NONE ? &record->kept.state : NULL;
 }
 
 void world_prefetch_mover(const world *sim, far_id id) {
-    const mover_record *record = record_in_slot_of(&sim->movers, id);
+    const mover_record *record = record_of(sim, id);
     if (record) {
-        prefetch(&record->kept.id);
         prefetch(&record->kept.def);
         prefetch(&record->kept.state);
     }
@@ -243,12 +258,7 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
 void movers_step(world *sim) {
     mover_table *table = &sim->movers;
     if (table->stale) {
-        table->order.count = 0;
-        for (uint32_t slot = 0; slot < table->by_slot.count; slot++) {
-            if (table->by_slot.items[slot]) {
-                ARRAY_PUSH(table->order, slot);
-            }
-        }
+        list_movers(sim, &table->order);
         table->stale = false;
     }
     table->bodies_edited |= table->terrain_digest != terrain_edits_digest(sim->ground);
@@ -265,30 +275,29 @@ void movers_step(world *sim) {
 }
 
 static bool is_worth_saving(const mover_record *record) {
-    return record && (record->kept.def.type != MOVER_NONE || record->kept.steering.ticks);
+    return record->kept.def.type != MOVER_NONE || record->kept.steering.ticks;
 }
 
-void movers_capture(const mover_table *table, saved_mover_array *saved) {
+void movers_capture(const world *sim, saved_mover_array *saved) {
+    const mover_table *table = &sim->movers;
+    u32_array fresh = {0};
+    if (table->stale) {
+        list_movers(sim, &fresh);
+    }
+    const u32_array *order = table->stale ? &fresh : &table->order;
     saved->count = 0;
-    for (size_t slot = 0; slot < table->by_slot.count; slot++) {
-        if (is_worth_saving(table->by_slot.items[slot])) {
-            ARRAY_PUSH(*saved, table->by_slot.items[slot]->kept);
+    for (size_t i = 0; i < order->count; i++) {
+        if (is_worth_saving(table->by_slot.items[order->items[i]])) {
+            ARRAY_PUSH(*saved, table->by_slot.items[order->items[i]]->kept);
         }
     }
+    ARRAY_FREE(fresh);
 }
 
-mover_def saved_mover_def(const saved_mover_array *saved, uint32_t slot) {
-    size_t low = 0;
-    for (size_t high = saved->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        uint32_t found = entity_slot(saved->items[middle].id);
-        if (found == slot) {
-            return saved->items[middle].def;
-        }
-        low = found < slot ? middle + 1 : low;
-        high = found < slot ? high : middle;
-    }
-    return mover_def_default(MOVER_NONE);
+mover_def saved_mover_def(const saved_mover_array *saved, far_id id) {
+    const saved_mover *found =
+        saved->count ? bsearch(&id, saved->items, saved->count, sizeof *saved->items, compare_u64) : NULL;
+    return found ? found->def : mover_def_default(MOVER_NONE);
 }
 
 void write_saved_mover(byte_writer *writer, const saved_mover *mover) {
@@ -301,7 +310,7 @@ bool movers_read_saved(world *sim, byte_reader *reader) {
     if (!entity_exists(sim, id)) {
         return false;
     }
-    mover_record *record = find_or_add(&sim->movers, id);
+    mover_record *record = find_or_add(sim, id);
     record->kept.state = read_mover_state(reader, &record->kept.def);
     record->kept.steering.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
     if (record->kept.steering.ticks) {

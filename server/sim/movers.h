@@ -5,7 +5,7 @@
 
 // All that a save holds of one.
 typedef struct {
-    far_id id;
+    far_id id; // first, so that a list is searched by it
     entity_steering steering;
     mover_def def;
     mover_state state;
@@ -17,7 +17,7 @@ typedef struct mover_record mover_record;
 // Zero is empty.
 typedef struct {
     ARRAY(mover_record *) by_slot; // NULL for other entities
-    u32_array order;               // the slots that have one; made again when `stale`
+    u32_array order;               // the slots that have one, in order of id; made again when `stale`
     bool stale;
     uint64_t digest;
     mover_hook hook;
@@ -33,10 +33,10 @@ void movers_remove(world *sim, far_id id);
 // False when the entity is not a character.
 bool movers_push_character(world *sim, far_id id, far_vec3 impulse);
 
-// In order of slot.
-void movers_capture(const mover_table *table, saved_mover_array *saved);
-// MOVER_NONE's when the slot has none.
-mover_def saved_mover_def(const saved_mover_array *saved, uint32_t slot);
+// In order of id.
+void movers_capture(const world *sim, saved_mover_array *saved);
+// MOVER_NONE's when the entity has none.
+mover_def saved_mover_def(const saved_mover_array *saved, far_id id);
 void write_saved_mover(byte_writer *writer, const saved_mover *mover);
 // Its entity must exist already.
 bool movers_read_saved(world *sim, byte_reader *reader);

@@ -1,9 +1,7 @@
 // Keeps the log of past poses, and reads a moment back from it.
+#include "common/base/ensure.h"
 #include "common/base/random.h"
-#include "common/base/sort.h"
 #include "server/sim/world_state.h"
-
-#include <stdlib.h>
 
 enum {
     FRACTIONS_PER_TICK = 256
@@ -23,8 +21,8 @@ typedef struct pose_track {
 
 void pose_history_free(pose_history *history) {
     memory_free_all((void *const *)history->tracks.items, history->tracks.count);
-    void *blocks[] = {history->log.items, history->tracks.items, history->kept_kinds.items,
-                      history->watched.items, history->seen.items};
+    void *blocks[] = {history->log.items,     history->tracks.items, history->kept_kinds.items,
+                      history->watched.items, history->seen.items,   history->by_id.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -67,8 +65,8 @@ static void add_to_log(pose_history *history, past_pose past) {
 static past_pose present_pose(const world *sim, uint32_t slot) {
     const body_store *bodies = scene_bodies(sim->physics);
     body_row row = store_row(bodies, slot);
-    return (past_pose){0, bodies->slots.items[slot].id, row_position(bodies, row), row_rotation(row),
-                       PAST_MOVED};
+    return (past_pose){
+        0, bodies->slots.items[slot].id, row_position(bodies, row), row_rotation(row), PAST_MOVED, slot};
 }
 
 static pose_track *add_track(world *sim, uint32_t slot) {
@@ -91,17 +89,18 @@ static void watch(world *sim, uint32_t slot, bool spawned) {
         track->present.change = PAST_SPAWNED;
     }
     if (track && !track->watched) {
-        track->watched = history->unsorted = true;
+        track->watched = true;
         ARRAY_PUSH(history->watched, slot);
     }
 }
 
 void pose_history_set_controlled(world *sim, far_id id, bool controlled) {
     if (is_on(sim) && sim->settings.lag_compensation.avatars && entity_exists(sim, id)) {
-        pose_track *track = track_of(&sim->history, entity_slot(id));
-        track = track ? track : add_track(sim, entity_slot(id));
+        uint32_t slot = store_find(scene_bodies(sim->physics), id);
+        pose_track *track = track_of(&sim->history, slot);
+        track = track ? track : add_track(sim, slot);
         track->avatar = controlled ? id : 0;
-        watch(sim, entity_slot(id), false);
+        watch(sim, slot, false);
     }
 }
 
@@ -146,10 +145,8 @@ void pose_history_record(world *sim) {
             watch(sim, entity_slot(event->entity), event->type == EVENT_SPAWNED);
         }
     }
-    if (history->unsorted) {
-        qsort(history->watched.items, history->watched.count, sizeof(uint32_t), compare_u32);
-        history->unsorted = false;
-    }
+    (void)store_sort_by_id(scene_bodies(sim->physics), history->watched.items, history->watched.count,
+                           &history->by_id);
     size_t count = 0;
     for (size_t i = 0; i < history->watched.count; i++) {
         uint32_t slot = history->watched.items[i];
@@ -183,6 +180,7 @@ void pose_history_forget_old(world *sim) {
 
 uint64_t pose_history_digest(const world *sim) {
     uint64_t digest = sim->history.log_digest;
+    ENSURE(sim->history.first < sim->history.log.count || digest == 0);
     for (size_t i = 0; i < sim->sessions.count; i++) {
         const session *member = &sim->sessions.items[i];
         digest += member->view_time ? mix_in(mix64(member->view_time), member->shown.client_id) : 0;
@@ -204,7 +202,7 @@ static void look_back(world *sim, uint64_t tick, far_id own) {
     }
     for (size_t i = start; i < history->log.count; i++) {
         const past_pose *past = &history->log.items[i];
-        pose_track *track = track_of(history, entity_slot(past->id));
+        pose_track *track = track_of(history, past->slot);
         if (!track || track->present.id != past->id || past->id == own) {
             continue;
         }
@@ -213,7 +211,7 @@ static void look_back(world *sim, uint64_t tick, far_id own) {
             track->before = past;
             track->after = &track->present;
             track->teleported = track->unborn = false;
-            ARRAY_PUSH(history->seen, (posed_body){.slot = entity_slot(past->id)});
+            ARRAY_PUSH(history->seen, (posed_body){.slot = past->slot});
         }
         track->unborn |= past->change == PAST_SPAWNED;
         if (past->tick == tick) {
@@ -280,6 +278,7 @@ bool pose_history_read(world *sim, byte_reader *reader) {
     const past_pose_array *log = &sim->history.log;
     past_pose past = {.tick = read_varint_up_to(reader, sim->tick)};
     past.id = read_varint(reader);
+    past.slot = store_find(scene_bodies(sim->physics), past.id);
     past.change = (past_change)read_varint_up_to(reader, PAST_SPAWNED);
     past.position = read_position(reader);
     far_vec3 imaginary = read_vec3(reader);

@@ -19,6 +19,7 @@ typedef struct {
     far_position position;
     far_quat rotation;
     past_change change;
+    uint32_t slot; // where to look for the entity, which may be gone; no part of the state
 } past_pose;
 
 typedef ARRAY(past_pose) past_pose_array;
@@ -35,9 +36,9 @@ typedef struct {
     ARRAY(struct pose_track *) tracks; // by slot; NULL for what is not rewound
     ARRAY(bool) kept_kinds;
     u32_array watched; // the slots that may have changed
-    bool unsorted;     // they are not in order
 
     // Scratch.
+    keyed_array by_id;
     size_t events_read;
     uint64_t question;
     posed_body_array seen;

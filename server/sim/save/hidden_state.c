@@ -86,7 +86,7 @@ static void visit_steering(far_id id, const entity_steering *steering, hidden_wa
 
 static void visit_movers(const world *sim, hidden_walk *walk) {
     saved_mover_array movers = {0};
-    movers_capture(&sim->movers, &movers);
+    movers_capture(sim, &movers);
     for (size_t i = 0; i < movers.count; i++) {
         const saved_mover *mover = &movers.items[i];
         if (mover->steering.ticks) {
@@ -128,7 +128,7 @@ static void visit_slots(const world *sim, hidden_walk *walk) {
     }
 }
 
-// It belongs to the higher slot, since the lower may be the terrain's.
+// It belongs to the higher id, since the lower may be the terrain's.
 static void visit_contact(const world *sim, const whole_contact *touch, bool held, hidden_walk *walk) {
     const contact_data *data = &touch->data;
     far_id own = id_in(sim, pair_high(touch->head.pair));

@@ -118,7 +118,9 @@ static bool put_sleepers_to_rest(world_restore *restore) {
 
 static bool read_contact(world_restore *restore, byte_reader *reader) {
     restore->contacts_read++;
-    return put_sleepers_to_rest(restore) && scene_read_contact(restore->sim->physics, reader);
+    far_id first = world_entity_in_slot(restore->sim, (uint32_t)read_varint_up_to(reader, ENTITIES_MAX));
+    far_id second = world_entity_in_slot(restore->sim, (uint32_t)read_varint_up_to(reader, ENTITIES_MAX));
+    return put_sleepers_to_rest(restore) && scene_read_contact(restore->sim->physics, first, second, reader);
 }
 
 // What a game left is kept even when the world no longer has one.
@@ -228,6 +230,7 @@ static bool complete(world_restore *restore, failure *why) {
     if (!put_sleepers_to_rest(restore)) {
         return refuse(why, FAILURE_DAMAGED, NULL, "the save's sleeping islands do not fit together");
     }
+    scene_settle(sim->physics);
     bool same_laws = restore->laws == laws_digest(&sim->settings);
     if (!same_laws) {
         scene_disturb_all(sim->physics);

@@ -91,7 +91,7 @@ void world_capture_take(world_capture *capture, const world *sim) {
     capture->past.count = 0;
     size_t past_poses = sim->history.log.count - sim->history.first;
     ARRAY_APPEND(capture->past, &sim->history.log.items[sim->history.first], past_poses);
-    movers_capture(&sim->movers, &capture->movers);
+    movers_capture(sim, &capture->movers);
     copy_names(capture);
     capture->game = game_capture_take(capture->game, sim->game);
 }
@@ -166,6 +166,7 @@ static void write_voxels(world_capture *capture, section_writer *out) {
 typedef struct {
     int64_t slab[3];
     uint32_t slot;
+    far_id id;
 } placed_slot;
 
 static int compare_places(const void *first, const void *second) {
@@ -176,7 +177,7 @@ static int compare_places(const void *first, const void *second) {
             return a->slab[axis] < b->slab[axis] ? -1 : 1;
         }
     }
-    return (a->slot > b->slot) - (a->slot < b->slot);
+    return compare_u64(&a->id, &b->id);
 }
 
 static void write_entities(const world_capture *capture, section_writer *out) {
@@ -187,7 +188,8 @@ static void write_entities(const world_capture *capture, section_writer *out) {
             const int64_t *chunk = bodies->slots.items[slot].chunk;
             ARRAY_PUSH(living, (placed_slot){{slab_of_chunk(chunk[0]), slab_of_chunk(chunk[1]),
                                               slab_of_chunk(chunk[2])},
-                                             slot});
+                                             slot,
+                                             store_id(bodies, slot)});
         } else if (capture->records.items[slot].generation) {
             write_varint(next_item(out, SECTION_FREE_SLOTS, NULL),
                          id_of(slot, capture->records.items[slot].generation));
@@ -200,7 +202,7 @@ static void write_entities(const world_capture *capture, section_writer *out) {
         uint32_t slot = living.items[i].slot;
         byte_writer *bytes = next_item(out, SECTION_ENTITIES, living.items[i].slab);
         entity_def def = entity_def_in(bodies, &capture->records.items[slot], capture->kinds.items, slot);
-        def.mover = saved_mover_def(&capture->movers, slot);
+        def.mover = saved_mover_def(&capture->movers, store_id(bodies, slot));
         sleep_state sleep = store_sleep_state(bodies, slot);
         write_varint(bytes, bodies->slots.items[slot].id);
         write_entity_def(bytes, &def);
@@ -244,9 +246,11 @@ static void write_contacts(world_capture *capture, section_writer *out) {
     u32_array order = {0};
     scene_copy_order_contacts(&capture->physics, &order);
     for (size_t i = 0; i < order.count && !out->stopped; i++) {
-        write_contact(next_item(out, SECTION_CONTACTS, NULL),
-                      &capture->physics.contacts.items[order.items[i]],
-                      order.items[i] >= capture->physics.awake_contacts);
+        const whole_contact *touch = &capture->physics.contacts.items[order.items[i]];
+        byte_writer *bytes = next_item(out, SECTION_CONTACTS, NULL);
+        write_varint(bytes, pair_low(touch->head.pair));
+        write_varint(bytes, pair_high(touch->head.pair));
+        write_contact(bytes, touch, order.items[i] >= capture->physics.awake_contacts);
     }
     ARRAY_FREE(order);
 }
