@@ -398,7 +398,7 @@ TEST(reports_wait_for_the_disk_and_then_come_in_order) {
     assert_int_equal(rig->reports, 0);
     rig->disk_stalled = false;
     host_rig_run(rig, NS_PER_SECOND);
-    assert_in_range(rig->reports, 100, host_rig_status(rig).journal.durable_tick);
+    assert_in_range(rig->reports, 100, host_rig_status(rig).counters.durable_tick);
     host_rig_destroy(rig);
 }
 
