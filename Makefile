@@ -11,8 +11,10 @@ RELEASE = $(shell sed -n 's/.* FARFIELD_RELEASE "\(.*\)"/\1/p' server/config/rel
 CLIENT_PACKAGES := libuv libsodium libxxhash
 PACKAGES := $(CLIENT_PACKAGES) libzstd libmicrohttpd libcurl libdw libelf libpng
 
+# A missing case or function is an error in every build, so that a new type cannot be left half made.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Wvla -Wformat=2 -Wundef \
-    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers \
+    -Werror=switch -Werror=implicit-function-declaration $(if $(WERROR),-Werror)
 # Results depend on these, so they come last, after whatever CFLAGS holds. See docs/determinism.md.
 IS_CLANG := $(findstring clang,$(shell $(CC) --version))
 IS_X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine))

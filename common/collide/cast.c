@@ -1,6 +1,6 @@
 // Sweeps of one shape against another, or against a triangle.
 #include "common/collide/manifold.h"
-#include "common/collide/ray.h"
+#include "common/collide/nearest.h"
 
 // Sweeps aim to stop this far short, and an overlap this shallow at the start still counts as touching.
 #define SKIN_METRES (0.5 * (double)CAST_TOLERANCE)
@@ -130,13 +130,14 @@ static bool cast_boxes(const convex *mover, far_vec3 travel, const convex *targe
 // A sphere against a sphere or capsule, either way round, is a ray against the sum of the two. Returns
 // a time at which they are a skin apart, or 0 when there is none to be had this way.
 static double time_by_ray(const convex *mover, dvec3 travel, const convex *target) {
-    const placed_shape *a = mover->body;
-    const placed_shape *b = target->body;
-    if (!a || !b || a->form.type == SHAPE_BOX || b->form.type == SHAPE_BOX ||
-        (a->form.type == SHAPE_CAPSULE && b->form.type == SHAPE_CAPSULE)) {
+    core_type core_a = convex_core(mover);
+    core_type core_b = convex_core(target);
+    if (!(core_a == CORE_POINT && core_is_thin(core_b)) && !(core_b == CORE_POINT && core_is_thin(core_a))) {
         return 0;
     }
-    line_segment sum = {dvec3_of(b->centre), core_segment(a->form.type == SHAPE_CAPSULE ? a : b).half};
+    const placed_shape *a = mover->body;
+    const placed_shape *b = target->body;
+    line_segment sum = {dvec3_of(b->centre), core_segment(core_a == CORE_SEGMENT ? a : b).half};
     double radius = convex_radius(mover) + convex_radius(target) + SKIN_METRES;
     double fraction;
     return ray_enters_round(dvec3_of(a->centre), travel, &sum, radius, &fraction) ? fraction : 0;
@@ -175,20 +176,21 @@ static bool advance(const convex *mover, dvec3 travel, const convex *target, cor
     }
 }
 
-static bool is_box(const convex *thing) {
-    return thing->body && thing->body->form.type == SHAPE_BOX;
+static bool has_solid_core(const convex *thing) {
+    return thing->body && !core_is_thin(convex_core(thing));
 }
 
-// A box has no radius to keep its core off a triangle that it rests on, so it is given a thin one.
-static bool advance_from_touching_box(const convex *mover, far_vec3 travel, const convex *target,
-                                      cast_hit *hit) {
-    bool box_moves = is_box(mover);
-    placed_shape box = *(box_moves ? mover : target)->body;
-    box.form = shape_shrunk(&box.form, (float)SKIN_METRES);
-    box.form.radius = (float)SKIN_METRES;
-    convex rounded = convex_of_shape(&box);
-    const convex *a = box_moves ? &rounded : mover;
-    const convex *b = box_moves ? target : &rounded;
+// A shape such as a box has no radius to keep its core off a triangle that it rests on, so it is given a thin
+// one.
+static bool advance_from_touching_solid(const convex *mover, far_vec3 travel, const convex *target,
+                                        cast_hit *hit) {
+    bool solid_moves = has_solid_core(mover);
+    placed_shape solid = *(solid_moves ? mover : target)->body;
+    solid.form = shape_shrunk(&solid.form, (float)SKIN_METRES);
+    solid.form.radius = (float)SKIN_METRES;
+    convex rounded = convex_of_shape(&solid);
+    const convex *a = solid_moves ? &rounded : mover;
+    const convex *b = solid_moves ? target : &rounded;
     core_gap cores = cores_nearest(a, (dvec3){0}, b);
     if (dvec3_length(cores.between) <= CORES_TOUCH_METRES) {
         return start_inside(mover, travel, target, cores.on_b, hit);
@@ -198,14 +200,14 @@ static bool advance_from_touching_box(const convex *mover, far_vec3 travel, cons
 }
 
 bool convex_cast(const convex *mover, far_vec3 travel, const convex *target, cast_hit *hit) {
-    if (is_box(mover) && is_box(target)) {
+    if (convex_core(mover) == CORE_BOX && convex_core(target) == CORE_BOX) {
         return cast_boxes(mover, travel, target, hit);
     }
     core_gap cores = cores_nearest(mover, (dvec3){0}, target);
     double distance = dvec3_length(cores.between);
     double radii = convex_radius(mover) + convex_radius(target);
-    if (radii == 0 && distance < 0.1 * SKIN_METRES && (is_box(mover) || is_box(target))) {
-        return advance_from_touching_box(mover, travel, target, hit);
+    if (radii == 0 && distance < 0.1 * SKIN_METRES && (has_solid_core(mover) || has_solid_core(target))) {
+        return advance_from_touching_solid(mover, travel, target, hit);
     }
     if (distance <= CORES_TOUCH_METRES || distance - radii < -SKIN_METRES) {
         return start_inside(mover, travel, target, cores.on_b, hit);

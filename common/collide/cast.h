@@ -1,19 +1,7 @@
-// Rays, sweeps and distances between shapes that share a frame.
+// Sweeps and distances between shapes that share a frame.
 #pragma once
 
 #include "common/shapes/shape.h"
-
-typedef struct {
-    float fraction;      // of the travel, in [0, 1]
-    far_vec3 point;      // on the target's surface, in the frame
-    far_vec3 normal;     // unit, out of the target
-    bool started_inside; // then `fraction` is 0, and `normal` is the way out or against the travel
-    uint32_t part;       // as in a manifold
-    uint16_t material;
-} cast_hit;
-
-// A ray that starts exactly on the surface hits only if it heads inwards.
-bool cast_ray(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit);
 
 // Moves `mover` along `travel` without turning it. At the hit the two are within CAST_TOLERANCE of
 // touching and do not overlap. Shapes that start that close hit only if the travel closes the gap.

@@ -67,35 +67,50 @@ static bool collide_box_sphere(const placed_shape *box, const placed_shape *sphe
                               float_min(distance - radius, margin));
 }
 
-// The type of `a` is not below that of `b`.
-static inline bool collide_ordered(const placed_shape *a, const placed_shape *b, float margin,
-                                   manifold *touch) {
-    switch (b->form.type) {
-    case SHAPE_SPHERE:
-        if (a->form.type == SHAPE_SPHERE) {
-            return collide_spheres(a, b, margin, touch);
-        }
-        return a->form.type == SHAPE_BOX ? collide_box_sphere(a, b, margin, touch)
-                                         : collide_capsule_sphere(a, b, margin, touch);
-    case SHAPE_CAPSULE:
-        return a->form.type == SHAPE_BOX ? collide_box_capsule(a, b, margin, touch)
-                                         : collide_capsules(a, b, margin, touch);
-    case SHAPE_BOX:
-        return collide_boxes(a, b, margin, touch);
+// For a routine that was given the shapes the other way round.
+static inline bool flipped(bool touching, manifold *touch) {
+    if (touching) {
+        touch->normal = vec3_negate(touch->normal);
     }
-    return false;
+    return touching;
 }
 
+// Every pair of types has a case, so a pair that lacks a manifold does not compile.
 bool collide_shapes(const placed_shape *a, const placed_shape *b, float margin, manifold *touch) {
     touch->count = 0;
     touch->part = 0;
     touch->material = 0;
-    bool swapped = a->form.type < b->form.type;
-    if (!collide_ordered(swapped ? b : a, swapped ? a : b, margin, touch)) {
-        return false;
+    switch (a->form.type) {
+    case SHAPE_SPHERE:
+        switch (b->form.type) {
+        case SHAPE_SPHERE:
+            return collide_spheres(a, b, margin, touch);
+        case SHAPE_CAPSULE:
+            return flipped(collide_capsule_sphere(b, a, margin, touch), touch);
+        case SHAPE_BOX:
+            return flipped(collide_box_sphere(b, a, margin, touch), touch);
+        }
+        break;
+    case SHAPE_CAPSULE:
+        switch (b->form.type) {
+        case SHAPE_SPHERE:
+            return collide_capsule_sphere(a, b, margin, touch);
+        case SHAPE_CAPSULE:
+            return collide_capsules(a, b, margin, touch);
+        case SHAPE_BOX:
+            return flipped(collide_box_capsule(b, a, margin, touch), touch);
+        }
+        break;
+    case SHAPE_BOX:
+        switch (b->form.type) {
+        case SHAPE_SPHERE:
+            return collide_box_sphere(a, b, margin, touch);
+        case SHAPE_CAPSULE:
+            return collide_box_capsule(a, b, margin, touch);
+        case SHAPE_BOX:
+            return collide_boxes(a, b, margin, touch);
+        }
+        break;
     }
-    if (swapped) {
-        touch->normal = vec3_negate(touch->normal);
-    }
-    return true;
+    __builtin_unreachable();
 }

@@ -3,6 +3,7 @@
 #include "common/collide/cast.h"
 #include "common/collide/geometry.h"
 #include "common/collide/pairings.h"
+#include "common/shapes/box.h"
 
 // An axis replaces an earlier one only when it is better by this much, so that rounding and settling
 // do not flip the choice. It shrinks with the smallest box.
@@ -268,7 +269,7 @@ bool collide_boxes(const placed_shape *a, const placed_shape *b, float margin, m
     if (face_of_b.gap > margin) {
         return false;
     }
-    float thinnest = float_min(shape_inner_radius(&a->form), shape_inner_radius(&b->form));
+    float thinnest = float_min(box_inner_radius(&a->form), box_inner_radius(&b->form));
     float bias = float_min(BIAS_METRES, BIAS_PER_HALF_EXTENT * thinnest);
     int own = face_of_b.gap > face.gap + bias / 2;
     face = own ? face_of_b : face;

@@ -62,11 +62,13 @@ static dvec3 box_to_segment(const placed_shape *box, const line_segment *line, d
 }
 
 core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b) {
-    if (!a->body || !b->body || (a->body->form.type == SHAPE_BOX && b->body->form.type == SHAPE_BOX)) {
+    core_type core_a = convex_core(a);
+    core_type core_b = convex_core(b);
+    if (core_a == CORE_CONVEX || core_b == CORE_CONVEX || (core_a == CORE_BOX && core_b == CORE_BOX)) {
         return cores_nearest_by_search(a, shift, b);
     }
     core_gap gap;
-    if (a->body->form.type == SHAPE_BOX) {
+    if (core_a == CORE_BOX) {
         line_segment line = core_segment(b->body);
         line.centre = dvec3_sub(line.centre, shift);
         gap.between = box_to_segment(a->body, &line, &gap.on_b);
@@ -76,7 +78,7 @@ core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b) {
     line_segment line = core_segment(a->body);
     line.centre = dvec3_add(line.centre, shift);
     dvec3 on_a;
-    if (b->body->form.type == SHAPE_BOX) {
+    if (core_b == CORE_BOX) {
         gap.between = dvec3_scale(box_to_segment(b->body, &line, &on_a), -1);
         gap.on_b = dvec3_add(on_a, gap.between);
         return gap;

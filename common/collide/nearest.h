@@ -2,31 +2,10 @@
 #pragma once
 
 #include "common/collide/convex.h"
-#include "common/collide/precise.h"
+#include "common/shapes/operations.h"
 
 // Cores nearer than this touch: the direction between them would be rounding noise.
 #define CORES_TOUCH_METRES 1e-8
-
-// A place on a segment is a number in [-1, 1].
-typedef struct {
-    dvec3 centre, half;
-} line_segment;
-
-static inline dvec3 segment_at(const line_segment *line, double place) {
-    return dvec3_add_scaled(line->centre, line->half, place);
-}
-
-static inline double segment_place_nearest(const line_segment *line, dvec3 point) {
-    double length_squared = dvec3_dot(line->half, line->half);
-    double along = dvec3_dot(line->half, dvec3_sub(point, line->centre));
-    return length_squared > 0 ? double_clamp(along / length_squared, -1, 1) : 0;
-}
-
-// Of a sphere or a capsule.
-static inline line_segment core_segment(const placed_shape *round) {
-    return (line_segment){dvec3_of(round->centre),
-                          dvec3_scale(dvec3_of(round->axes.axis[1]), (double)round->form.half_extents.y)};
-}
 
 // The same segment, measured from the centre of `box` along its axes.
 static inline line_segment segment_in_box(const line_segment *line, const placed_shape *box) {
@@ -54,6 +33,10 @@ typedef struct {
 // With `a` moved by `shift`. The first uses a closed form where there is one, and else the second.
 core_gap cores_nearest(const convex *a, dvec3 shift, const convex *b);
 core_gap cores_nearest_by_search(const convex *a, dvec3 shift, const convex *b);
+
+static inline core_type convex_core(const convex *thing) {
+    return thing->body ? shape_core(&thing->body->form) : CORE_CONVEX;
+}
 
 static inline double convex_radius(const convex *thing) {
     return thing->body ? (double)thing->body->form.radius : 0;

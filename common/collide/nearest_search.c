@@ -17,9 +17,7 @@ typedef struct {
 static dvec3 support(const convex *thing, dvec3 direction) {
     if (thing->body) {
         dvec3 local = dvec3_to_local(&thing->body->axes, direction);
-        dvec3 half = dvec3_of(thing->body->form.half_extents);
-        dvec3 corner = {local.x < 0 ? -half.x : half.x, local.y < 0 ? -half.y : half.y,
-                        local.z < 0 ? -half.z : half.z};
+        dvec3 corner = shape_support(&thing->body->form, local);
         return dvec3_add(dvec3_of(thing->body->centre), dvec3_to_world(&thing->body->axes, corner));
     }
     dvec3 best = dvec3_of(thing->corners[0]);

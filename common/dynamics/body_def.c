@@ -89,12 +89,7 @@ bool body_defs_equal(const body_def *a, const body_def *b) {
 }
 
 uint64_t body_def_digest(const body_def *def) {
-    uint64_t digest = mix_in(0, def->form.type);
-    digest = mix_in(digest, float_bits(def->form.half_extents.x));
-    digest = mix_in(digest, float_bits(def->form.half_extents.y));
-    digest = mix_in(digest, float_bits(def->form.half_extents.z));
-    digest = mix_in(digest, float_bits(def->form.radius));
-    digest = mix_in(digest, def->motion);
+    uint64_t digest = mix_in(shape_digest(&def->form), def->motion);
     const property_words stored = words_of(def);
     for (uint32_t i = 0; i < stored.count; i++) {
         digest = mix_in(digest, stored.words[i]);

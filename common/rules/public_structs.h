@@ -1,8 +1,8 @@
 // Exchanges the public headers' structs with code that was compiled against another release of them.
 #pragma once
 
-#include "common/shapes/shape.h"
-
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 // Both structs begin with their size. Copies what they have in common after it.
@@ -16,13 +16,4 @@ static inline bool copy_sized(void *to, const void *from) {
         memcpy((char *)to + sizeof common, (const char *)from + sizeof common, common - sizeof common);
     }
     return common != 0;
-}
-
-// Those structs give a shape as a world file does: each size is 0 unless that type has it.
-static inline float shape_half_height(const shape *form) {
-    return form->type == SHAPE_BOX ? 0 : form->half_extents.y;
-}
-
-static inline far_vec3 shape_box_extents(const shape *form) {
-    return form->type == SHAPE_BOX ? form->half_extents : vec3(0, 0, 0);
 }

@@ -1,106 +1,94 @@
 // Checks, measures, stores and places shapes.
 #include "common/shapes/shape.h"
 
-#include "common/collide/precise.h"
+#include "common/base/memory.h"
+#include "common/base/random.h"
+#include "common/shapes/operations.h"
 
-#define PI 3.14159265f
 // Up to this half extent, floats place a surface to about a lattice step.
 #define UNCUT_METRES 8.0f
 
-shape shape_shrunk(const shape *form, float depth) {
-    shape shrunk = *form;
-    if (form->type == SHAPE_BOX) {
-        shrunk.half_extents = vec3_sub(form->half_extents, vec3(depth, depth, depth));
-    } else {
-        shrunk.radius -= depth;
-    }
-    return shrunk;
+#define SHAPE_NUMBER(constant, ...) constant,
+static const shape_type all_types[] = {SHAPE_TYPES(SHAPE_NUMBER)};
+
+#define SAME_AS_PUBLIC(constant, ...)                                                                        \
+    _Static_assert((int)FAR_##constant == (int)(constant), "far_shape repeats shape_type");
+SHAPE_TYPES(SAME_AS_PUBLIC)
+
+shape shape_of_sizes(shape_type type, const shape_sizes *sizes) {
+    RETURN_OPERATION(type, of_sizes, sizes)
+    return (shape){0};
 }
 
-static bool check_size(float size, float least, const char *field, failure *why) {
-    return float_within(size, least, SHAPE_MAX_METRES) ||
-           refuse(why, FAILURE_INVALID, field, "%s must be from %g to %g metres, not %g", field,
-                  (double)least, (double)SHAPE_MAX_METRES, (double)size);
+shape_sizes shape_sizes_of(const shape *form) {
+    RETURN_OPERATION(form->type, sizes, form)
+    return (shape_sizes){0};
 }
 
 bool shape_check(const shape *form, failure *why) {
-    far_vec3 half = form->half_extents;
-    switch (form->type) {
-    case SHAPE_SPHERE:
-        return check_size(form->radius, SHAPE_MIN_METRES, "radius", why) &&
-               (vec3_is_zero(half) ||
-                refuse(why, FAILURE_INVALID, "half_extents", "a sphere has only a radius"));
-    case SHAPE_CAPSULE:
-        return check_size(form->radius, SHAPE_MIN_METRES, "radius", why) &&
-               check_size(half.y, 0, "half_height", why) &&
-               ((half.x == 0 && half.z == 0) || refuse(why, FAILURE_INVALID, "half_extents",
-                                                       "a capsule has only a radius and a half height"));
-    case SHAPE_BOX:
-        FOR_AXES (axis) {
-            if (!check_size(vec3_axis(half, axis), SHAPE_MIN_METRES, "half_extents", why)) {
-                return false;
-            }
-        }
-        return form->radius == 0 || refuse(why, FAILURE_INVALID, "radius", "a box has no radius");
-    }
+    RETURN_OPERATION(form->type, check, form, why)
     return refuse(why, FAILURE_INVALID, "type", "a shape must be a sphere, a capsule or a box");
 }
 
 float shape_volume(const shape *form) {
-    far_vec3 half = form->half_extents;
-    if (form->type == SHAPE_BOX) {
-        return 8 * half.x * half.y * half.z;
-    }
-    return PI * form->radius * form->radius * (4.0f / 3 * form->radius + 2 * half.y);
+    RETURN_OPERATION(form->type, volume, form)
+    return 0;
 }
 
 far_vec3 shape_unit_inertia(const shape *form) {
-    far_vec3 squares = vec3_mul(form->half_extents, form->half_extents);
-    if (form->type == SHAPE_BOX) {
-        return vec3((squares.y + squares.z) / 3, (squares.x + squares.z) / 3, (squares.x + squares.y) / 3);
+    RETURN_OPERATION(form->type, unit_inertia, form)
+    return vec3(0, 0, 0);
+}
+
+float shape_inner_radius(const shape *form) {
+    RETURN_OPERATION(form->type, inner_radius, form)
+    return 0;
+}
+
+shape shape_shrunk(const shape *form, float depth) {
+    RETURN_OPERATION(form->type, shrunk, form, depth)
+    return *form;
+}
+
+bool cast_ray(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit) {
+    RETURN_OPERATION(target->form.type, ray, from, travel, target, hit)
+    return false;
+}
+
+uint64_t shape_digest(const shape *form) {
+    uint32_t words[sizeof *form / sizeof(uint32_t)];
+    memcpy(words, form, sizeof words);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        digest = mix_in(digest, words[i]);
     }
-    // A cylinder and two half balls, each by its share of the mass.
-    float radius = form->radius;
-    float half_height = form->half_extents.y;
-    float cylinder = half_height / (half_height + 2.0f / 3 * radius);
-    float caps = 1 - cylinder;
-    float ball = 0.4f * radius * radius;
-    float along = cylinder * radius * radius / 2 + caps * ball;
-    float across = cylinder * (radius * radius / 4 + squares.y / 3) +
-                   caps * (ball + squares.y + 0.75f * half_height * radius);
-    return vec3(across, along, across);
+    return digest;
+}
+
+static size_t encode(const shape *form, uint8_t bytes[SHAPE_ENCODED_BYTES_MAX]) {
+    RETURN_OPERATION(form->type, encode, form, bytes)
+    return 0;
+}
+
+static shape decode(shape_type type, byte_reader *reader) {
+    RETURN_OPERATION(type, decode, reader)
+    return (shape){0};
 }
 
 void write_shape(byte_writer *writer, const shape *form) {
-    float sizes[3] = {form->radius, form->half_extents.y, form->half_extents.z};
-    size_t count = form->type == SHAPE_SPHERE ? 1 : 2;
-    if (form->type == SHAPE_BOX) {
-        sizes[0] = form->half_extents.x;
-        count = 3;
-    }
+    uint8_t bytes[SHAPE_ENCODED_BYTES_MAX] = {0};
+    size_t size = encode(form, bytes);
     write_varint(writer, form->type);
-    write_varint(writer, count * sizeof(float));
-    for (size_t i = 0; i < count; i++) {
-        write_f32(writer, sizes[i]);
-    }
+    write_varint(writer, size);
+    write_bytes(writer, bytes, size);
 }
 
 shape read_shape(byte_reader *reader) {
-    uint64_t type = read_known_varint(reader, SHAPE_BOX);
+    shape_type type = (shape_type)read_known_varint(reader, COUNT_OF(all_types));
     size_t bytes = (size_t)read_varint_up_to(reader, reader_left(reader));
     const uint8_t *data = reader_take(reader, bytes);
     byte_reader sizes = reader_over(data, data ? bytes : 0);
-    shape form = {0};
-    if (type == SHAPE_SPHERE) {
-        form = shape_sphere(read_f32(&sizes));
-    } else if (type == SHAPE_CAPSULE) {
-        float radius = read_f32(&sizes);
-        form = shape_capsule(radius, read_f32(&sizes));
-    } else if (type == SHAPE_BOX) {
-        float x = read_f32(&sizes);
-        float y = read_f32(&sizes);
-        form = shape_box(vec3(x, y, read_f32(&sizes)));
-    }
+    shape form = decode(type, &sizes);
     if (reader->failed || sizes.failed || reader_left(&sizes) != 0 || !shape_check(&form, NULL)) {
         reader->failed = true;
         return (shape){0};
@@ -131,7 +119,8 @@ placed_shape shape_place_near(const shape *form, const far_position *at, far_qua
                               const far_position *frame, float reach) {
     placed_shape placed = {.form = *form, .axes = basis_of(rotation)};
     far_vec3 *half = &placed.form.half_extents;
-    if (float_max(half->x, float_max(half->y, half->z)) <= float_max(UNCUT_METRES, 2 * reach)) {
+    if (float_max(half->x, float_max(half->y, half->z)) <= float_max(UNCUT_METRES, 2 * reach) ||
+        shape_core(form) == CORE_CONVEX) {
         placed.centre = position_offset(frame, at);
         return placed;
     }

@@ -12,10 +12,6 @@ enum {
     FACES_WORTH_SCANNING = 64
 };
 
-// The slope at which ground may still rise past a contact's plane. A box is allowed more, because a side
-// that rests on an edge is never quite parallel to it.
-#define ROUND_RISE 0.001f
-#define BOX_RISE 0.03f
 #define GENTLE_COSINE 0.99f
 #define NEARLY_FACING_COSINE 0.9f
 #define EDGE_ALONG_CORE_COSINE 0.9995f
@@ -52,7 +48,7 @@ static void keep_near_face(void *context, const face *found) {
     const placed_shape *body = &query->body;
     float reach = query->margin + 20 * shape_slack(&body->form);
     if (face_plane_gap(found, body) <= reach &&
-        (body->form.type == SHAPE_BOX || !passes_beside(found, body, reach))) {
+        (!core_is_thin(shape_core(&body->form)) || !passes_beside(found, body, reach))) {
         ARRAY_PUSH(query->here->view->faces, *found);
     }
 }
@@ -100,7 +96,7 @@ typedef struct {
 
 static bend bend_at(const contact_search *search, far_vec3 point, far_vec3 normal) {
     const face *own = search->ground;
-    float slope = search->query->body.form.type == SHAPE_BOX ? BOX_RISE : ROUND_RISE;
+    float slope = face_tuning_of(&search->query->body.form).rise;
     const face_array *faces = faces_around(search, point);
     bool bends = false;
     bool blocked = false;
@@ -142,7 +138,7 @@ static void add_over_face(contact_search *search, const polygon *points, float l
 
 static void add_underside(contact_search *search, float least_separation) {
     polygon underside;
-    shape_underside(&search->query->body, search->ground->normal, &underside);
+    underside.count = shape_underside(&search->query->body, search->ground->normal, underside.corners);
     face_clip(search->ground, &underside, search->slack);
     add_over_face(search, &underside, least_separation);
 }
@@ -150,7 +146,7 @@ static void add_underside(contact_search *search, float least_separation) {
 // A shape that leans on an edge may also be about to touch the face itself.
 static void add_corners_over_face(contact_search *search, float least_separation) {
     polygon corners;
-    shape_underside(&search->query->body, search->ground->normal, &corners);
+    corners.count = shape_underside(&search->query->body, search->ground->normal, corners.corners);
     uint32_t count = 0;
     for (uint32_t i = 0; i < corners.count; i++) {
         if (face_covers(search->ground, corners.corners[i], 0)) {
@@ -194,7 +190,7 @@ static void points_on_edge(const contact_search *search, const face_gap *gap, ga
     found->points.count = 1;
     found->points.corners[0] = gap->on_ground;
     found->separations[0] = gap->separation;
-    if (body->form.type != SHAPE_CAPSULE) {
+    if (shape_core(&body->form) != CORE_SEGMENT) {
         return;
     }
     // A capsule that lies along the edge needs both ends of the stretch that they share.
@@ -221,17 +217,17 @@ static void touch_at_edge(contact_search *search, const face_gap *gap) {
     float facing = vec3_dot(gap->normal, search->ground->normal);
     // A face cannot hold the shape much deeper than it would take to move clear of it.
     float least_separation = gap->separation - 0.02f;
-    bool is_sphere = search->query->body.form.type == SHAPE_SPHERE;
+    bool has_one_point = shape_core(&search->query->body.form) == CORE_POINT;
     if (there.outward) {
         for (uint32_t i = 0; i < found.points.count; i++) {
             add_contact(search, gap->normal, found.points.corners[i], found.separations[i], false);
         }
-        if (!is_sphere && facing > NEARLY_FACING_COSINE) {
+        if (!has_one_point && facing > NEARLY_FACING_COSINE) {
             add_corners_over_face(search, least_separation);
         }
         return;
     }
-    if (!is_sphere && (!there.sharp || facing > GENTLE_COSINE)) {
+    if (!has_one_point && (!there.sharp || facing > GENTLE_COSINE)) {
         add_underside(search, least_separation);
     }
     float separation = found.points.count ? float_max(found.separations[0], gap->separation) : FLT_MAX;
@@ -263,8 +259,8 @@ void find_contacts(const contact_query *query) {
     }
     // The nearest point of all is outward by definition, even when rounding says otherwise.
     const ground_contact *spare = &search.set_aside;
-    float limit = query->body.form.type == SHAPE_BOX ? float_min(search.deepest, 0) - 0.001f
-                                                     : search.deepest - 5 * search.slack;
+    float limit = face_tuning_of(&query->body.form).flat_sided ? float_min(search.deepest, 0) - 0.001f
+                                                               : search.deepest - 5 * search.slack;
     if (spare->separation < limit) {
         search.face_index = spare->face_index;
         add_contact(&search, spare->normal, spare->on_ground, spare->separation, false);

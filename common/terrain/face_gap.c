@@ -83,34 +83,6 @@ uint16_t face_material(const locale *here, dvec3 centre, const face *ground, far
     return material_is_solid(here->ground, id) ? id : here->ground->def.material;
 }
 
-static int largest_axis(far_vec3 v) {
-    far_vec3 size = vec3_abs(v);
-    return size.y >= size.x && size.y >= size.z ? 1 : size.x >= size.z ? 0 : 2;
-}
-
-static far_vec3 half_edge(const placed_shape *body, int axis) {
-    return vec3_scale(body->axes.axis[axis % 3], vec3_axis(body->form.half_extents, axis % 3));
-}
-
-void shape_underside(const placed_shape *body, far_vec3 normal, polygon *underside) {
-    if (body->form.type != SHAPE_BOX) {
-        underside->count = body->form.half_extents.y > 0 ? 2 : 1;
-        underside->corners[1] = half_edge(body, 1);
-        underside->corners[0] = vec3_negate(underside->corners[1]);
-        return;
-    }
-    far_vec3 local = basis_to_local(&body->axes, normal);
-    int axis = largest_axis(local);
-    far_vec3 middle = vec3_scale(half_edge(body, axis), vec3_axis(local, axis) > 0 ? -1 : 1);
-    far_vec3 across = half_edge(body, axis + 1);
-    far_vec3 along = half_edge(body, axis + 2);
-    underside->count = 4;
-    for (int k = 0; k < 4; k++) {
-        underside->corners[k] = vec3_add_scaled(vec3_add_scaled(middle, across, k == 1 || k == 2 ? 1 : -1),
-                                                along, k >= 2 ? 1 : -1);
-    }
-}
-
 static face_gap round_gap(const face *ground, const placed_shape *body) {
     far_vec3 high = half_edge(body, 1);
     if (vec3_dot(high, ground->normal) < 0) {
@@ -251,7 +223,7 @@ static face_gap box_gap(const face *ground, const placed_shape *body) {
     face_in_box_frame seen;
     view_from_box(ground, body, &seen);
     face_gap gap = widest_gap(&seen, face_plane_gap(ground, body));
-    float graze = float_min(GRAZE_METRES, shape_inner_radius(&body->form) / 10);
+    float graze = float_min(GRAZE_METRES, box_inner_radius(&body->form) / 10);
     FOR_AXES (axis) {
         gap.grazing |= seen.axis_gaps[axis] > -graze && float_abs(vec3_axis(gap.normal, axis)) < 0.02f;
     }
@@ -263,7 +235,14 @@ static face_gap box_gap(const face *ground, const placed_shape *body) {
 }
 
 face_gap face_gap_of(const face *ground, const placed_shape *body) {
-    return body->form.type == SHAPE_BOX ? box_gap(ground, body) : round_gap(ground, body);
+    switch (body->form.type) {
+    case SHAPE_SPHERE:
+    case SHAPE_CAPSULE:
+        return round_gap(ground, body);
+    case SHAPE_BOX:
+        return box_gap(ground, body);
+    }
+    __builtin_unreachable();
 }
 
 bool face_cuts_shape(const face *ground, const placed_shape *body) {

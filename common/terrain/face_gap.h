@@ -1,6 +1,7 @@
 // How a shape stands to one face of the ground. The shape's centre is the origin of their frame.
 #pragma once
 
+#include "common/shapes/operations.h"
 #include "common/terrain/locale.h"
 
 // Lengths under this are rounding, for a shape of this size.
@@ -9,13 +10,32 @@ static inline float shape_slack(const shape *form) {
            1e-6f * (form->radius + form->half_extents.x + form->half_extents.y + form->half_extents.z);
 }
 
-// How far the shape reaches from its centre, along a unit direction or against it.
-static inline float shape_extent(const placed_shape *body, far_vec3 direction) {
-    if (body->form.type != SHAPE_BOX) {
-        return body->form.radius +
-               body->form.half_extents.y * float_abs(vec3_dot(body->axes.axis[1], direction));
+// The allowances with which a type of shape meets the ground.
+typedef struct {
+    // The slope at which ground may still rise past a contact's plane. A box is allowed more, because a side
+    // that rests on an edge is never quite parallel to it.
+    float rise;
+    // Normals within this angle share a manifold. A round shape's must pass through its core, or the contact
+    // would resist rolling.
+    float group_radians;
+    // How far past a face a sweep still hits it, in units of slack. For a box it is negative, so that a face
+    // which it only brushes with its side does not stop it.
+    float sweep_slacks;
+    // It rests on flat sides, and its separations come from axes rather than from nearest points.
+    bool flat_sided;
+} face_tuning;
+
+#define ROUND_RISE 0.001f
+
+static inline face_tuning face_tuning_of(const shape *form) {
+    switch (form->type) {
+    case SHAPE_SPHERE:
+    case SHAPE_CAPSULE:
+        return (face_tuning){.rise = ROUND_RISE, .group_radians = 0.002f, .sweep_slacks = 1};
+    case SHAPE_BOX:
+        return (face_tuning){.rise = 0.03f, .group_radians = 0.015f, .sweep_slacks = -2, .flat_sided = true};
     }
-    return vec3_dot(body->form.half_extents, vec3_abs(basis_to_local(&body->axes, direction)));
+    __builtin_unreachable();
 }
 
 // Of a point above the face's plane.
@@ -41,9 +61,6 @@ void face_clip(const face *ground, polygon *outline, float slack);
 far_vec3 face_nearest(const face *ground, far_vec3 point);
 // What is just behind a point of the face. `centre` is the frame's origin, in the locale.
 uint16_t face_material(const locale *here, dvec3 centre, const face *ground, far_vec3 point);
-
-// The part of the shape's core that faces a plane with this normal: a point, a segment or a box's side.
-void shape_underside(const placed_shape *body, far_vec3 normal, polygon *underside);
 
 typedef enum {
     GAP_ALONG_FACE_NORMAL,

@@ -5,7 +5,7 @@
 // cell's lowest corner cuts it into two triangles.
 #pragma once
 
-#include "common/collide/precise.h"
+#include "common/math/precise.h"
 #include "common/terrain/ground_cache.h"
 
 typedef struct {

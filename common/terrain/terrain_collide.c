@@ -11,10 +11,6 @@ enum {
     POINTS_CHECKED_FOR_REPEATS = 16,
 };
 
-// Normals within these angles share a manifold. A round shape's must pass through its core, or the
-// contact would resist rolling.
-#define ROUND_GROUP_RADIANS 0.002f
-#define BOX_GROUP_RADIANS 0.015f
 // A point this far above the deepest counts for half as much.
 #define CARRYING_METRES 0.0001f
 #define SAME_POINT_METRES 0.0005f
@@ -24,7 +20,7 @@ enum {
 // `height` is that of the shape's centre above the plane.
 static uint32_t touch_plane(const contact_query *query, far_vec3 normal, float height, manifold *touch) {
     polygon underside;
-    shape_underside(&query->body, normal, &underside);
+    underside.count = shape_underside(&query->body, normal, underside.corners);
     float radius = query->body.form.radius;
     *touch = (manifold){.normal = vec3_sub(vec3(0, 0, 0), normal)};
     for (uint32_t i = 0; i < underside.count; i++) {
@@ -196,12 +192,13 @@ static void choose_points(const manifold_point *points, uint32_t count, manifold
 
 static void make_manifold(const contact_query *query, const ground_contact *leader, manifold *touch) {
     terrain_view *view = query->here->view;
-    shape_type type = query->body.form.type;
+    const shape *form = &query->body.form;
+    bool has_one_point = shape_core(form) == CORE_POINT;
     far_vec3 turns = {0};
     float members = 0;
     view->points.count = 0;
     add_point(view, leader);
-    for (size_t i = 0; type != SHAPE_SPHERE && i < view->contacts.count; i++) {
+    for (size_t i = 0; !has_one_point && i < view->contacts.count; i++) {
         const ground_contact *contact = &view->contacts.items[i];
         if (contact->group == leader->group) {
             add_point(view, contact);
@@ -211,7 +208,7 @@ static void make_manifold(const contact_query *query, const ground_contact *lead
     }
     // The mean does not jump, as the deepest point's normal would, when a box rocks.
     far_vec3 normal =
-        type == SHAPE_BOX && !vec3_is_zero(turns)
+        face_tuning_of(form).flat_sided && !vec3_is_zero(turns)
             ? vec3_normalize_or(vec3_add_scaled(leader->normal, turns, 1 / members), leader->normal)
             : leader->normal;
     *touch = (manifold){.normal = vec3_sub(vec3(0, 0, 0), normal)};
@@ -225,7 +222,7 @@ static uint32_t touch_faces(const contact_query *query, manifold touches[TERRAIN
     find_contacts(query);
     const ground_contact *leaders[TERRAIN_MAX_MANIFOLDS];
     uint32_t count = 0;
-    float radians = query->body.form.type == SHAPE_BOX ? BOX_GROUP_RADIANS : ROUND_GROUP_RADIANS;
+    float radians = face_tuning_of(&query->body.form).group_radians;
     while (!group_contacts(query->here->view, radians, leaders, &count)) {
         radians *= 1.5f;
     }

@@ -53,7 +53,7 @@ static void hit_inside(terrain_cast *moving, const face *ground) {
         return;
     }
     polygon underside;
-    shape_underside(moving->body, ground->normal, &underside);
+    underside.count = shape_underside(moving->body, ground->normal, underside.corners);
     for (uint32_t i = 0; i < underside.count; i++) {
         underside.corners[i] = vec3_add_scaled(underside.corners[i], moving->travel, fraction);
     }
@@ -68,8 +68,7 @@ static void hit_inside(terrain_cast *moving, const face *ground) {
             }
         }
     }
-    // Shrunk, so that a box is not stopped by a face that it only brushes with its side.
-    face_clip(ground, &underside, moving->body->form.type == SHAPE_BOX ? -2 * moving->slack : moving->slack);
+    face_clip(ground, &underside, face_tuning_of(&moving->body->form).sweep_slacks * moving->slack);
     far_vec3 sum = {0};
     float touching = 0;
     for (uint32_t i = 0; i < underside.count; i++) {

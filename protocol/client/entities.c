@@ -1,9 +1,7 @@
 // The entities in view, as the public header presents them.
 #include "protocol/client/client_state.h"
 
-_Static_assert((int)FAR_SHAPE_SPHERE == SHAPE_SPHERE && (int)FAR_SHAPE_CAPSULE == SHAPE_CAPSULE &&
-                   (int)FAR_SHAPE_BOX == SHAPE_BOX && (int)FAR_MOTION_STATIC == MOTION_STATIC &&
-                   (int)FAR_MOTION_KINEMATIC == MOTION_KINEMATIC &&
+_Static_assert((int)FAR_MOTION_STATIC == MOTION_STATIC && (int)FAR_MOTION_KINEMATIC == MOTION_KINEMATIC &&
                    sizeof((far_entity){0}.kind) == SNAPSHOT_KIND_BYTES,
                "the public header repeats these");
 
@@ -12,6 +10,7 @@ static far_entity describe(const snapshot_store *store, const snapshot_entity *k
     const snapshot_own *own = snapshot_store_own(store);
     bool is_exact = own && own->id == known->id && own->tick >= known->tick;
     const body_state *state = is_exact ? &own->state : &known->state;
+    const shape_sizes sizes = shape_sizes_of(&body->form);
     far_entity entity = {.size = sizeof entity,
                          .handle = known->handle,
                          .id = known->id,
@@ -24,9 +23,9 @@ static far_entity describe(const snapshot_store *store, const snapshot_entity *k
                          .angular_velocity = state->angular_velocity,
                          .motion = (far_motion)body->motion,
                          .shape = (far_shape)body->form.type,
-                         .radius = body->form.radius,
-                         .half_height = shape_half_height(&body->form),
-                         .half_extents = shape_box_extents(&body->form)};
+                         .radius = sizes.radius,
+                         .half_height = sizes.half_height,
+                         .half_extents = sizes.half_extents};
     FOR_AXES (axis) {
         entity.slab[axis] = slab_of_chunk(entity.position.chunk[axis]);
         entity.chunk_in_slab[axis] = (uint8_t)(entity.position.chunk[axis] & (FAR_SLAB_CHUNKS - 1));

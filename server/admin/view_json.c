@@ -2,6 +2,7 @@
 #include "server/admin/view_frame.h"
 
 #include "common/space/cell_map.h"
+#include "server/config/shape_json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,10 +31,9 @@ static void put_tables(json_writer *out, const view_frame *frame, u32_array *sha
     json_begin_array(out, "shapes");
     for (size_t i = 0; i < frame->bodies.count; i++) {
         const shape *form = &frame->bodies.items[i].form;
-        int64_t key[3] = {form->type};
-        memcpy(&key[1],
-               (float[4]){form->radius, form->half_extents.x, form->half_extents.y, form->half_extents.z},
-               sizeof(float[4]));
+        int64_t key[3] = {0};
+        _Static_assert(sizeof *form <= sizeof key, "a whole shape is its own key");
+        memcpy(key, form, sizeof *form);
         if (add_index(&known, key, shapes)) {
             json_put_body_shape(out, NULL, form);
         }

@@ -3,69 +3,13 @@
 
 #include "server/config/game_json.h"
 #include "server/config/mover_json.h"
+#include "server/config/shape_json.h"
 #include "server/config/vehicle_json.h"
 
 static const char *const motion_names[] = {
     [MOTION_DYNAMIC] = "dynamic", [MOTION_STATIC] = "static", [MOTION_KINEMATIC] = "kinematic", NULL};
-static const char *const shape_names[] = {
-    "", [SHAPE_SPHERE] = "sphere", [SHAPE_CAPSULE] = "capsule", [SHAPE_BOX] = "box", NULL};
 
-#define SIZES .min = (double)SHAPE_MIN_METRES, .max = (double)SHAPE_MAX_METRES
 #define WITHIN(most) .min = -(double)(most), .max = (double)(most)
-
-static const json_field shape_type_fields[] = {
-    {"type", FIELD_IGNORED, .required = true, .choices = shape_names, .help = "Which shape it is."},
-};
-static const json_field sphere_fields[] = {
-    {"radius", FIELD_FLOAT, MEMBER(shape, radius), SIZES, .help = "In metres."},
-};
-static const json_field capsule_fields[] = {
-    {"radius", FIELD_FLOAT, MEMBER(shape, radius), SIZES, .help = "In metres."},
-    {"half_height", FIELD_FLOAT, MEMBER(shape, half_extents.y), .max = (double)SHAPE_MAX_METRES,
-     .help = "Of the straight part, along Y."},
-};
-static const json_field box_fields[] = {
-    {"half_extents", FIELD_VEC3, MEMBER(shape, half_extents), SIZES,
-     .help = "Half its size along each axis."},
-};
-static const json_table shape_type_table = {shape_type_fields, COUNT_OF(shape_type_fields)};
-
-static const struct {
-    shape defaults;
-    json_table table;
-} shape_forms[] = {
-    [SHAPE_SPHERE] = {{SHAPE_SPHERE, {0, 0, 0}, 0.5f},
-                      {sphere_fields, COUNT_OF(sphere_fields), &shape_type_table}},
-    [SHAPE_CAPSULE] = {{SHAPE_CAPSULE, {0, 0.5f, 0}, 0.5f},
-                       {capsule_fields, COUNT_OF(capsule_fields), &shape_type_table}},
-    [SHAPE_BOX] = {{SHAPE_BOX, {0.5f, 0.5f, 0.5f}, 0}, {box_fields, COUNT_OF(box_fields), &shape_type_table}},
-};
-
-static void *shape_defaults(const json_schema *schema) {
-    return schema_copy(&shape_forms[schema->variant].defaults, sizeof(shape));
-}
-
-#define FORM(name, type)                                                                                     \
-    SCHEMA(SCHEMA_OBJECT, name, .table = &shape_forms[type].table, .defaults = shape_defaults,               \
-           .is_variant = true, .variant = (type))
-
-const json_schema shape_schema = {
-    SCHEMA_EITHER, "Shape",
-    OPTIONS(FORM("Sphere", SHAPE_SPHERE), FORM("Capsule", SHAPE_CAPSULE), FORM("Box", SHAPE_BOX))};
-
-static bool read_shape_field(const json *value, void *member, const void *origin, failure *why) {
-    const json *type = json_get(value, "type");
-    size_t index = SHAPE_SPHERE;
-    if (type && !json_read_choice(type, shape_names, &index, why)) {
-        return json_refuse_in_key(why, "type");
-    }
-    // Without a type, the keys are judged as the shape that they fit, so that the complaint is the true one.
-    if (!type) {
-        index = json_get(value, "half_extents") ? SHAPE_BOX : SHAPE_CAPSULE;
-    }
-    *(shape *)member = shape_forms[index].defaults;
-    return json_read_fields(value, shape_forms[index].table, member, origin, why);
-}
 
 static bool read_rotation_field(const json *value, void *member, const void *origin, failure *why) {
     (void)origin;
@@ -100,7 +44,7 @@ static const json_field entity_fields[] = {
      .help = "In metres a second."},
     {"angular_velocity", FIELD_VEC3, PART(state.angular_velocity, CHANGE_ANGULAR_VELOCITY),
      WITHIN(BODY_MAX_SPIN), .help = "In radians a second."},
-    {"shape", FIELD_CUSTOM, PART(body.form, CHANGE_SHAPE), .read = read_shape_field, .schema = &shape_schema,
+    {"shape", FIELD_CUSTOM, PART(body.form, CHANGE_SHAPE), .read = json_read_shape, .schema = &shape_schema,
      .fallback = "{\"type\":\"sphere\"}", .help = "A sphere, a capsule or a box."},
     {"motion", FIELD_CHOICE, PART(body.motion, CHANGE_MOTION), .choices = motion_names,
      .help = "Whether forces move it, nothing does, or only its velocity does."},
@@ -165,20 +109,6 @@ bool json_read_change_over(const json *value, const mover_def *mover, entity_cha
     }
     *change = cmd.change;
     return true;
-}
-
-void json_put_body_shape(json_writer *out, const char *key, const shape *form) {
-    json_begin_object(out, key);
-    json_put_text(out, "type", shape_names[form->type]);
-    if (form->type == SHAPE_BOX) {
-        json_put_vec3(out, "half_extents", form->half_extents);
-    } else {
-        json_put_float(out, "radius", form->radius);
-    }
-    if (form->type == SHAPE_CAPSULE) {
-        json_put_float(out, "half_height", form->half_extents.y);
-    }
-    json_end_object(out);
 }
 
 static void put_custom_part(json_writer *out, const json_field *row, const entity_def *def) {

@@ -41,6 +41,3 @@ bool json_finish_entity(const json *value, const int64_t origin[3], entity_def *
 
 // What json_put_entity writes, and what json_read_entity_change reads.
 extern const json_schema entity_schema, entity_change_schema;
-
-void json_put_body_shape(json_writer *out, const char *key, const shape *form);
-extern const json_schema shape_schema;

@@ -1,7 +1,7 @@
 // Small worlds for tests of the simulation. Coordinates are metres from the world's origin.
 #pragma once
 
-#include "common/collide/precise.h"
+#include "common/math/precise.h"
 #include "server/sim/world.h"
 
 #define SANDBOX_GRAVITY 9.81

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/random.h"
-#include "common/collide/precise.h"
+#include "common/math/precise.h"
 #include "common/shapes/shape.h"
 
 placed_shape placed_at(shape form, far_vec3 centre, far_quat rotation);

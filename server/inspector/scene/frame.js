@@ -37,13 +37,23 @@ export const VEHICLE = 32;
  * @property {string} looks equal for two frames that would be drawn alike
  */
 
+/** @param {number} radius @param {number} halfHeight @returns {Form} */
+function roundForm(radius, halfHeight) {
+    const reach = radius + halfHeight;
+    return {box: false, half: [radius, reach, radius], reach};
+}
+
 /** @param {Shape} shape @returns {Form} */
 export function formOf(shape) {
-    if (shape.type === 'box') {
-        return {box: true, half: shape.half_extents, reach: length(shape.half_extents)};
+    switch (shape.type) {
+        case 'sphere':
+            return roundForm(shape.radius, 0);
+        case 'capsule':
+            return roundForm(shape.radius, shape.half_height);
+        case 'box':
+            return {box: true, half: shape.half_extents, reach: length(shape.half_extents)};
     }
-    const reach = shape.radius + (shape.type === 'capsule' ? shape.half_height : 0);
-    return {box: false, half: [shape.radius, reach, shape.radius], reach};
+    throw new Error(`The inspector cannot draw the shape ${JSON.stringify(shape)}.`);
 }
 
 /** @param {View} view @returns {Frame} */

@@ -81,14 +81,13 @@ static bool mover_is_finite(const mover_def *mover) {
 }
 
 shape shape_from_game(far_shape type, float radius, float half_height, far_vec3 half_extents) {
-    return type == FAR_SHAPE_SPHERE    ? shape_sphere(radius)
-           : type == FAR_SHAPE_CAPSULE ? shape_capsule(radius, half_height)
-           : type == FAR_SHAPE_BOX     ? shape_box(half_extents)
-                                       : (shape){0};
+    const shape_sizes sizes = {.radius = radius, .half_height = half_height, .half_extents = half_extents};
+    return shape_of_sizes((shape_type)type, &sizes);
 }
 
 far_body body_for_game(const entity_def *def) {
     const body_def *body = &def->body;
+    const shape_sizes sizes = shape_sizes_of(&body->form);
     far_body whole = {.size = sizeof(far_body),
                       .kind = def->kind,
                       .name = def->name,
@@ -97,9 +96,9 @@ far_body body_for_game(const entity_def *def) {
                       .velocity = def->state.velocity,
                       .angular_velocity = def->state.angular_velocity,
                       .shape = (far_shape)body->form.type,
-                      .radius = body->form.radius,
-                      .half_height = shape_half_height(&body->form),
-                      .half_extents = shape_box_extents(&body->form),
+                      .radius = sizes.radius,
+                      .half_height = sizes.half_height,
+                      .half_extents = sizes.half_extents,
                       .motion = (far_motion)body->motion,
                       .mover = (far_mover)def->mover.type,
                       .custom_step = def->mover.custom,

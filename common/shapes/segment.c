@@ -1,5 +1,7 @@
-// Rays against spheres, capsules and boxes.
-#include "common/collide/ray.h"
+// Rays against a segment that is swollen by a radius.
+#include "common/shapes/segment.h"
+
+#include "common/shapes/parts.h"
 
 // The first root of |from + fraction * travel| = radius, for a line that is heading in. The
 // discriminant comes from a cross product, which keeps a pebble 100 km away from rounding to nothing.
@@ -37,18 +39,13 @@ bool ray_enters_round(dvec3 from, dvec3 travel, const line_segment *core, double
     return enters_ball(dvec3_add_scaled(offset, core->half, place < 0 ? 1 : -1), travel, radius, fraction);
 }
 
-static bool start_inside(far_vec3 from, far_vec3 travel, cast_hit *hit) {
-    *hit = (cast_hit){.point = from, .normal = against_travel(travel), .started_inside = true};
-    return true;
-}
-
-static bool ray_hits_round(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit) {
+bool ray_hits_round(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit) {
     line_segment core = core_segment(target);
     double radius = (double)target->form.radius;
     dvec3 start = dvec3_of(from);
     dvec3 away = dvec3_sub(start, segment_at(&core, segment_place_nearest(&core, start)));
     if (dvec3_dot(away, away) < radius * radius) {
-        return start_inside(from, travel, hit);
+        return ray_starts_inside(from, travel, hit);
     }
     double fraction;
     if (!ray_enters_round(start, dvec3_of(travel), &core, radius, &fraction) || fraction > 1) {
@@ -60,49 +57,4 @@ static bool ray_hits_round(far_vec3 from, far_vec3 travel, const placed_shape *t
                       .point = dvec3_rounded(point),
                       .normal = vec3_normalize_or(dvec3_rounded(away), against_travel(travel))};
     return true;
-}
-
-static bool ray_hits_box(far_vec3 from, far_vec3 travel, const placed_shape *box, cast_hit *hit) {
-    dvec3 start = dvec3_to_local(&box->axes, dvec3_between(box->centre, from));
-    dvec3 heading = dvec3_to_local(&box->axes, dvec3_of(travel));
-    double enter = -1;
-    double leave = 1;
-    int face = -1;
-    bool on_boundary = false;
-    FOR_AXES (axis) {
-        double half = (double)vec3_axis(box->form.half_extents, axis);
-        double speed = double_abs(dvec3_axis(heading, axis));
-        // Mirrored, so that the ray goes the positive way.
-        double at = dvec3_axis(heading, axis) < 0 ? -dvec3_axis(start, axis) : dvec3_axis(start, axis);
-        if (speed == 0) {
-            if (double_abs(at) > half) {
-                return false;
-            }
-            on_boundary |= double_abs(at) == half;
-            continue;
-        }
-        if (at >= half) {
-            return false;
-        }
-        leave = double_min(leave, (half - at) / speed);
-        if (at <= -half && (-half - at) / speed > enter) {
-            enter = (-half - at) / speed;
-            face = axis;
-        }
-    }
-    if (enter > leave || (enter <= 0 && on_boundary)) {
-        return false;
-    }
-    if (face < 0) {
-        return start_inside(from, travel, hit);
-    }
-    *hit = (cast_hit){.fraction = fraction_rounded_down(enter),
-                      .point = dvec3_rounded(dvec3_add_scaled(dvec3_of(from), dvec3_of(travel), enter)),
-                      .normal = vec3_scale(box->axes.axis[face], dvec3_axis(heading, face) < 0 ? 1 : -1)};
-    return true;
-}
-
-bool cast_ray(far_vec3 from, far_vec3 travel, const placed_shape *target, cast_hit *hit) {
-    return target->form.type == SHAPE_BOX ? ray_hits_box(from, travel, target, hit)
-                                          : ray_hits_round(from, travel, target, hit);
 }
