@@ -8,8 +8,10 @@
 // Up to this half extent, floats place a surface to about a lattice step.
 #define UNCUT_METRES 8.0f
 
-#define SHAPE_NUMBER(constant, ...) constant,
-static const shape_type all_types[] = {SHAPE_TYPES(SHAPE_NUMBER)};
+#define SHAPE_INDEX(constant, ...) constant##_INDEX,
+enum {
+    SHAPE_TYPES(SHAPE_INDEX) SHAPE_TYPE_COUNT
+};
 
 #define SAME_AS_PUBLIC(constant, ...)                                                                        \
     _Static_assert((int)FAR_##constant == (int)(constant), "far_shape repeats shape_type");
@@ -84,7 +86,7 @@ void write_shape(byte_writer *writer, const shape *form) {
 }
 
 shape read_shape(byte_reader *reader) {
-    shape_type type = (shape_type)read_known_varint(reader, COUNT_OF(all_types));
+    shape_type type = (shape_type)read_known_varint(reader, SHAPE_TYPE_COUNT);
     size_t bytes = (size_t)read_varint_up_to(reader, reader_left(reader));
     const uint8_t *data = reader_take(reader, bytes);
     byte_reader sizes = reader_over(data, data ? bytes : 0);
