@@ -45,8 +45,7 @@ bool recorded_file_read(recorded_file *file, const real_disk *folder, file_image
     } else if (legacy_file_read_copy(file, folder, copy, image)) {
         return accept_image(file, image);
     }
-    const char *slash = strrchr(file->path, '/');
-    const char *name = slash ? slash + 1 : file->path;
+    const char *name = basename(file->path);
     bool is_there = file_image_read(image, file->path, file->kind->max_bytes, NULL);
     if (is_there && accept_image(file, image)) {
         return true;

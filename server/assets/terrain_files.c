@@ -121,9 +121,9 @@ static bool find_file(char path[HEIGHTMAP_PATH_BYTES], const char *world_path, f
     char beside[PATH_BYTES + HEIGHTMAP_PATH_BYTES];
     char found[PATH_BYTES];
     bool absolute = path[0] == '/';
-    const char *slash = strrchr(world_path, '/');
-    (void)snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - world_path) : 0, world_path,
-                   absolute ? strrchr(path, '/') + 1 : path);
+    char folder[PATH_BYTES];
+    (void)path_split(world_path, folder);
+    (void)snprintf(beside, sizeof beside, "%s%s", folder, absolute ? basename(path) : path);
     if (!realpath(absolute ? path : beside, found)) {
         int cause = errno;
         if (!absolute || !realpath(beside, found)) {

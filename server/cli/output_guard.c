@@ -12,13 +12,6 @@ enum {
     LINKS_MAX = 40 // as many as Linux follows
 };
 
-// Returns the name.
-static const char *split_path(const char *path, char folder[PATH_BYTES]) {
-    const char *slash = strrchr(path, '/');
-    (void)snprintf(folder, PATH_BYTES, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    return slash ? slash + 1 : path;
-}
-
 static bool are_same(const char *first, const char *second, mode_t type) {
     struct stat a;
     struct stat b;
@@ -38,7 +31,7 @@ static bool holds_traces(const char *folder) {
 // `path` is `output`, or where a link leads from it.
 static bool check_name(const char *path, const char *output, failure *why) {
     char folder[PATH_BYTES];
-    const char *name = split_path(path, folder);
+    const char *name = path_split(path, folder);
     struct stat about;
     bool exists = lstat(path, &about) == 0;
     dir_file_role role = dir_file_role_of(name);
@@ -60,7 +53,7 @@ static bool check_name(const char *path, const char *output, failure *why) {
 static bool follow_link(char path[PATH_BYTES]) {
     char target[PATH_BYTES] = "";
     char folder[PATH_BYTES];
-    (void)split_path(path, folder);
+    (void)path_split(path, folder);
     return readlink(path, target, sizeof target - 1) > 0 &&
            path_join(path, target[0] == '/' ? "" : folder, target, NULL);
 }
@@ -121,7 +114,7 @@ static bool are_one_output(const char *first, const char *second) {
         return are_same(paths[0], paths[1], S_IFREG);
     }
     char folders[2][PATH_BYTES];
-    return strcmp(split_path(paths[0], folders[0]), split_path(paths[1], folders[1])) == 0 &&
+    return strcmp(path_split(paths[0], folders[0]), path_split(paths[1], folders[1])) == 0 &&
            are_same(folders[0], folders[1], S_IFDIR);
 }
 

@@ -35,10 +35,8 @@ bool trace_input_open(trace_input *input, const cli_call *call, const char *path
     if (!S_ISREG(about.st_mode)) {
         return refuse(why, FAILURE_INVALID, NULL, "%s is neither a file nor a directory", path);
     }
-    const char *slash = strrchr(path, '/');
-    input->source.name = slash ? slash + 1 : path;
     char directory[PATH_BYTES];
-    (void)snprintf(directory, sizeof directory, "%.*s", (int)(input->source.name - path), path);
+    input->source.name = path_split(path, directory);
     return real_disk_init(&input->files, directory, why);
 }
 

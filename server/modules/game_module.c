@@ -186,11 +186,11 @@ bool game_module_attach(world_settings *settings, const char *world_path, const 
     if (!game_def_is_set(game)) {
         return true;
     }
-    const char *slash = game->module[0] == '/' ? NULL : strrchr(world_path, '/');
+    char folder[PATH_BYTES];
+    (void)path_split(world_path, folder);
     char path[PATH_BYTES + GAME_PATH_BYTES];
     char absolute[PATH_BYTES];
-    (void)snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - world_path) : 0, world_path,
-                   game->module);
+    (void)snprintf(path, sizeof path, "%s%s", game->module[0] == '/' ? "" : folder, game->module);
     module found;
     failure cause;
     if (!read_module(path, &found, &cause) &&

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -28,6 +27,12 @@ bool path_join(char joined[PATH_BYTES], const char *directory, const char *name,
     const char *slash = length > 0 && directory[length - 1] != '/' ? "/" : "";
     return snprintf(joined, PATH_BYTES, "%s%s%s", directory, slash, name) < PATH_BYTES ||
            refuse(why, FAILURE_TOO_LARGE, NULL, "the path of %s is over %d bytes", name, PATH_BYTES - 1);
+}
+
+const char *path_split(const char *path, char folder[PATH_BYTES]) {
+    const char *name = basename(path);
+    (void)snprintf(folder, PATH_BYTES, "%.*s", (int)(name - path), path);
+    return name;
 }
 
 static bool refuse_size(failure *why, const char *path, size_t limit_bytes) {
@@ -96,9 +101,9 @@ static bool write_in_place(const char *path, const void *data, size_t size, fail
 
 // A rename is durable only once its directory is.
 static bool sync_parent(file_place place, failure *why) {
-    char copy[PATH_BYTES];
-    (void)snprintf(copy, sizeof copy, "%s", place.name);
-    int descriptor = openat(place.folder, dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    char folder[PATH_BYTES];
+    (void)path_split(place.name, folder);
+    int descriptor = openat(place.folder, folder[0] ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
         return errno == EACCES || refuse_errno(why, "open the directory of", place.path);
     }

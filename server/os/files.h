@@ -14,6 +14,8 @@ enum {
 };
 
 bool path_join(char joined[PATH_BYTES], const char *directory, const char *name, failure *why);
+// Returns what follows the last slash. `folder` takes the rest, so it ends in a slash or is empty.
+const char *path_split(const char *path, char folder[PATH_BYTES]);
 
 // Appends the file, which may be a pipe, to the growing writer `contents`, followed by a zero byte that
 // its size does not count. FAILURE_NOT_FOUND when there is none, FAILURE_TOO_LARGE past `limit_bytes`.

@@ -60,9 +60,8 @@ bool trace_files_keep(const world_settings *settings, const real_disk *source, c
     if (lstat(path, &about) != 0 || !S_ISREG(about.st_mode)) {
         return true;
     }
-    const char *slash = strrchr(path, '/');
     char prefix[PATH_BYTES];
-    (void)snprintf(prefix, sizeof prefix, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+    (void)path_split(path, prefix);
     real_disk folder;
     named_files named = list_named(settings);
     bool kept = real_disk_init(&folder, prefix, why);
