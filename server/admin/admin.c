@@ -309,6 +309,12 @@ static bool parse_deadline(const admin *api, admin_call *call, failure *why) {
             deadline_check(call->deadline_ms, (uint64_t)(request->now_seconds * 1e3), why));
 }
 
+static bool parse_inputs(admin_call *call, failure *why) {
+    const admin_route *route = call->route;
+    call->state = route->state ? memory_zeroed(1, route->state->bytes) : NULL;
+    return !route->parse || route->parse(call, why);
+}
+
 admin_call *admin_begin(admin *api, const admin_request *request) {
     admin_call *call = memory_zeroed(1, sizeof *call);
     call->options = &api->options;
@@ -320,7 +326,7 @@ admin_call *admin_begin(admin *api, const admin_request *request) {
     bool ready = admit(api, call, &why) &&
                  (call->route->open ||
                   (parse_deadline(api, call, &why) && check_query(call, &why) && parse_body(call, &why))) &&
-                 (!call->route->parse || call->route->parse(call, &why));
+                 parse_inputs(call, &why);
     if (!ready || !(call->route->run || call->route->read)) {
         call_end(call, ready ? NULL : &why);
     }
@@ -362,7 +368,7 @@ void admin_abandon(admin_call *call) {
 admin_response admin_finish(admin_call *call) {
     ENSURE(call->done);
     if (!call->error_code && call->route->streams) {
-        return (admin_response){200, "text/event-stream", .streams = true, .after_event = call->id};
+        return (admin_response){200, "text/event-stream", .streams = true, .after_event = call->after_event};
     }
     const char *other_type = call->error_code ? NULL : call->route->content_type;
     if (call->answer.bytes.size == 0) {
@@ -387,28 +393,12 @@ void admin_call_free(admin_call *call) {
     if (!call) {
         return;
     }
-    if (call->free_part) {
-        call->free_part(call->part);
+    if (call->state && call->route->state->release) {
+        call->route->state->release(call->state);
     }
-    memory_free(call->part);
+    memory_free(call->state);
     json_free(call->document);
     ARRAY_FREE(call->commands);
-    ARRAY_FREE(call->culprit_items);
-    for (size_t i = 0; i < call->entities.count; i++) {
-        entity_record_free(&call->entities.items[i]);
-    }
-    for (size_t i = 0; i < call->players.count; i++) {
-        memory_free(call->players.items[i].fields);
-    }
-    memory_free(call->game_text);
-    ARRAY_FREE(call->players);
-    ARRAY_FREE(call->field_defs);
-    ARRAY_FREE(call->ids);
-    ARRAY_FREE(call->entities);
-    ARRAY_FREE(call->chunks);
-    ARRAY_FREE(call->members);
-    ARRAY_FREE(call->kinds);
-    ARRAY_FREE(call->clients);
     json_writer_free(&call->answer);
     memory_free(call);
 }

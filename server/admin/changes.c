@@ -1,22 +1,47 @@
 // Changing the world: a request becomes commands, which the host makes durable and applies together.
-#include "server/admin/call.h"
+#include "server/admin/route_parts.h"
 
 #include "common/base/sort.h"
+#include "server/admin/entity_copies.h"
 #include "server/config/command_json.h"
 #include "server/config/terrain_json.h"
 #include "server/config/world_file.h"
 
 #include <math.h>
 
+typedef struct {
+    far_id id;               // that the path names
+    u64_array ids;           // to remove, sorted
+    u32_array culprit_items; // for each command, the item of the body that asked for it
+    bool as_list;
+    bool durable; // only fields are left to copy
+    entity_copies copies;
+} change_call;
+
+static void free_change_call(void *state) {
+    change_call *change = state;
+    ARRAY_FREE(change->ids);
+    ARRAY_FREE(change->culprit_items);
+    entity_copies_free(&change->copies);
+}
+
+const route_state change_state = {sizeof(change_call), free_change_call};
+
+static bool read_entity_id(const admin_call *call, failure *why) {
+    change_call *change = call->state;
+    return call_read_id(call, &change->id, why);
+}
+
 const json_schema spawn_schema = {SCHEMA_EITHER, OPTIONS(&world_entry_schema, LIST_OF(&world_entry_schema))};
 const json_schema push_schema = {SCHEMA_OBJECT, "Push", .table = &push_table};
 const json_schema steer_schema = {SCHEMA_OBJECT, "Input", .table = &steer_table};
 
 static command *add_command(admin_call *call, command_type type) {
+    change_call *change = call->state;
     command *cmd = ARRAY_ADD(call->commands);
     memset(cmd, 0, sizeof *cmd);
     cmd->type = type;
-    cmd->entity = call->id;
+    cmd->entity = change->id;
     return cmd;
 }
 
@@ -63,6 +88,7 @@ static bool add_spawns(admin_call *call, const json *value, spawn_stack *stack, 
 }
 
 bool parse_spawn(admin_call *call, failure *why) {
+    change_call *change = call->state;
     const char *at = call_query(call, "at");
     spawn_stack stack = {.wanted = at != NULL};
     if (at && !read_position_text(at, &stack.top, why)) {
@@ -70,18 +96,18 @@ bool parse_spawn(admin_call *call, failure *why) {
     }
     const json *body = call_body(call);
     if (!body || json_type_of(body) != JSON_ARRAY) {
-        call->as_list = json_get(body, "grid") != NULL;
+        change->as_list = json_get(body, "grid") != NULL;
         return add_spawns(call, body, &stack, why) || call_refuse_body(call, why);
     }
-    call->as_list = true;
+    change->as_list = true;
     uint32_t index = 0;
     for (const json *item = json_first(body); item; item = json_next(item), index++) {
         if (!add_spawns(call, item, &stack, why)) {
             (void)json_refuse_in_item(why, index);
             return call_refuse_body(call, why);
         }
-        while (call->culprit_items.count < call->commands.count) {
-            ARRAY_PUSH(call->culprit_items, index);
+        while (change->culprit_items.count < call->commands.count) {
+            ARRAY_PUSH(change->culprit_items, index);
         }
     }
     // The tree is many times the size of the commands, and they may now wait long for the disk.
@@ -96,14 +122,14 @@ static bool names_mover(const admin_call *call) {
 
 // A change to a mover is read by submit_entity_change, over the settings that the entity has by then.
 bool parse_change(admin_call *call, failure *why) {
-    return call_read_id(call, why) &&
+    return read_entity_id(call, why) &&
            (names_mover(call) ||
             json_read_entity_change(call_body(call), &add_command(call, COMMAND_CHANGE)->change, why) ||
             call_refuse_body(call, why));
 }
 
 bool parse_push(admin_call *call, failure *why) {
-    if (!call_read_id(call, why)) {
+    if (!read_entity_id(call, why)) {
         return false;
     }
     command *cmd = add_command(call, COMMAND_PUSH);
@@ -113,7 +139,7 @@ bool parse_push(admin_call *call, failure *why) {
 }
 
 bool parse_steer(admin_call *call, failure *why) {
-    if (!call_read_id(call, why)) {
+    if (!read_entity_id(call, why)) {
         return false;
     }
     entity_steering *steering = &add_command(call, COMMAND_STEER)->steer;
@@ -122,7 +148,7 @@ bool parse_steer(admin_call *call, failure *why) {
 }
 
 bool parse_remove(admin_call *call, failure *why) {
-    return call_read_id(call, why) && add_command(call, COMMAND_REMOVE);
+    return read_entity_id(call, why) && add_command(call, COMMAND_REMOVE);
 }
 
 static bool read_ids(const json *value, void *member, const void *context, failure *why) {
@@ -143,45 +169,47 @@ static bool read_ids(const json *value, void *member, const void *context, failu
 }
 
 static const json_field removals_fields[] = {
-    {"ids", FIELD_CUSTOM, MEMBER(admin_call, ids), .read = read_ids, .required = true,
+    {"ids", FIELD_CUSTOM, MEMBER(change_call, ids), .read = read_ids, .required = true,
      .schema = SCHEMA(SCHEMA_ARRAY, .max = RUNNING_MAX_SPAWNS, .item = &id_schema),
      .help = "Of the entities. One that is gone already is passed over."},
 };
 const json_schema removals_schema = {SCHEMA_OBJECT, "Removals", KEYS(removals_fields)};
 
 bool parse_removals(admin_call *call, failure *why) {
-    return call_read_body(call, JSON_TABLE(removals_fields), call, why);
+    return call_read_body(call, JSON_TABLE(removals_fields), call->state, why);
 }
 
 // Later ticks may run before the change is on disk, so the entities are copied now.
 static void change_applied(void *context, const host_outcome *outcome) {
     admin_call *call = context;
-    ARRAY_RESERVE(call->entities, outcome->command_count);
+    change_call *change = call->state;
+    ARRAY_RESERVE(change->copies.reports, outcome->command_count);
     for (size_t i = 0; i < outcome->command_count; i++) {
         entity_report record;
         if (entity_record_take_body(host_world(call->server), outcome->commands[i].entity, &record)) {
-            ARRAY_PUSH(call->entities, record);
+            ARRAY_PUSH(change->copies.reports, record);
         }
     }
-    (void)take_entity_fields(call, host_world(call->server));
+    (void)entity_copies_take_fields(&change->copies, host_world(call->server));
 }
 
 static void change_ended(void *context, const host_outcome *outcome) {
     admin_call *call = context;
+    change_call *change = call->state;
     pacing_end(call->line, &call->turn);
     failure why = {FAILURE_NOT_FOUND, "id", "the entity left the world before the change"};
     if (outcome->refusal) {
         why = *outcome->refusal;
-        if (outcome->culprit < call->culprit_items.count) {
-            (void)json_refuse_in_item(&why, call->culprit_items.items[outcome->culprit]);
+        if (outcome->culprit < change->culprit_items.count) {
+            (void)json_refuse_in_item(&why, change->culprit_items.items[outcome->culprit]);
         }
     }
     bool entity_missing =
-        call->route->format == format_entities && call->entities.count < call->commands.count;
+        call->route->format == format_changed && change->copies.reports.count < call->commands.count;
     if (outcome->refusal || entity_missing) {
         call_end(call, &why);
-    } else if (call->fields_taken < call->entities.count) {
-        call->found_all = call->has_work = true;
+    } else if (change->copies.fields_taken < change->copies.reports.count) {
+        change->durable = call->has_work = true;
         call->waiting = false;
     } else {
         call_end(call, NULL);
@@ -189,16 +217,18 @@ static void change_ended(void *context, const host_outcome *outcome) {
 }
 
 bool submit_change(admin_call *call, host *server, failure *why) {
-    if (call->found_all) {
-        call->has_work = take_entity_fields(call, host_world(server));
+    change_call *change = call->state;
+    if (change->durable) {
+        call->has_work = entity_copies_take_fields(&change->copies, host_world(server));
         return true;
     }
     return call->commands.count == 0 || call_submit(call, change_applied, change_ended, why);
 }
 
 bool submit_removals(admin_call *call, host *server, failure *why) {
-    const uint64_t *ids = call->ids.items;
-    for (size_t i = 0; i < call->ids.count && !call->waiting; i++) {
+    change_call *change = call->state;
+    const uint64_t *ids = change->ids.items;
+    for (size_t i = 0; i < change->ids.count && !call->waiting; i++) {
         if ((i == 0 || ids[i] != ids[i - 1]) && world_entity_body(host_world(server), ids[i])) {
             add_command(call, COMMAND_REMOVE)->entity = ids[i];
         }
@@ -214,7 +244,8 @@ static bool refuse_late(admin_call *call, failure *why) {
 }
 
 bool submit_entity_change(admin_call *call, host *server, failure *why) {
-    const mover_def *mover = world_entity_mover(host_world(server), call->id);
+    change_call *change = call->state;
+    const mover_def *mover = world_entity_mover(host_world(server), change->id);
     if (call->commands.count == 0 &&
         !json_read_change_over(call_body(call), mover, &add_command(call, COMMAND_CHANGE)->change, why)) {
         return refuse_late(call, why);
@@ -233,9 +264,21 @@ bool submit_voxels(admin_call *call, host *server, failure *why) {
     return submit_change(call, server, why);
 }
 
+void format_changed(admin_call *call, json_writer *out) {
+    const change_call *change = call->state;
+    if (change->as_list) {
+        json_begin_object(out, NULL);
+        entity_copies_put(out, &change->copies);
+        json_end_object(out);
+    } else {
+        json_put_entity(out, NULL, &change->copies.reports.items[0]);
+    }
+}
+
 void format_removal(admin_call *call, json_writer *out) {
+    change_call *change = call->state;
     json_begin_object(out, NULL);
-    json_put_id(out, "id", call->id);
+    json_put_id(out, "id", change->id);
     json_put_bool(out, "removed", true);
     json_end_object(out);
 }

@@ -1,13 +1,10 @@
-// The server itself: its health and status, and pausing, stepping, saving and stopping it.
-#include "server/admin/call.h"
+// The server itself: its health, and pausing, stepping, saving and stopping it or its recording.
+#include "server/admin/route_parts.h"
 
-#include "server/config/release.h"
+#include "server/admin/replay.h"
+#include "server/trace/playback.h"
 
-#include <math.h>
-
-void put_measure(json_writer *out, const char *key, double value) {
-    json_put_double(out, key, round(value * 1e4) / 1e4);
-}
+#include <inttypes.h>
 
 bool check_health(admin_call *call, failure *why) {
     const admin_options *options = call->options;
@@ -28,98 +25,29 @@ void format_role(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
-bool get_status(admin_call *call, host *server, failure *why) {
-    (void)why;
-    host_get_status(server, &call->status);
-    return true;
-}
+typedef struct {
+    uint64_t ticks;       // to step
+    uint64_t seek_number; // of that step, on a recording
 
-static void begin_progress(json_writer *out, const host_status *status) {
-    json_begin_object(out, NULL);
-    json_put_unsigned(out, "tick", status->tick);
-    json_put_hash(out, "hash", status->hash);
-    json_put_bool(out, "paused", status->paused);
+    // The answer.
+    uint64_t tick, hash;
+    bool paused;
+} control_call;
+
+const route_state control_state = {sizeof(control_call)};
+
+static void take_progress(control_call *control, const world *sim, bool paused) {
+    control->tick = world_tick(sim);
+    control->hash = world_hash(sim);
+    control->paused = paused;
 }
 
 void format_progress(admin_call *call, json_writer *out) {
-    begin_progress(out, &call->status);
-    json_end_object(out);
-}
-
-static void put_timing(json_writer *out, const char *key, const host_timing *timing) {
-    json_begin_object(out, key);
-    put_measure(out, "mean", timing->mean_ms);
-    put_measure(out, "p99", timing->p99_ms);
-    put_measure(out, "max", timing->max_ms);
-    json_end_object(out);
-}
-
-static void put_timings(json_writer *out, const char *key, const host_timing *timings, size_t count) {
-    json_begin_object(out, key);
-    for (size_t i = 0; i < count && timings[i].name; i++) {
-        put_timing(out, timings[i].name, &timings[i]);
-    }
-    json_end_object(out);
-}
-
-static void put_counters(json_writer *out, const host_status *status, counter_group group) {
-    const counter_list *list = &counter_lists[group];
-    for (const counter_row *row = list->rows; row < list->rows + list->count; row++) {
-        if (row->unit == UNIT_SECONDS) {
-            put_measure(out, row->key, counter_value(&status->counters, row));
-        } else {
-            json_put_unsigned(out, row->key, counter_whole(&status->counters, row));
-        }
-    }
-}
-
-static void put_network(json_writer *out, const host_status *status) {
-    json_begin_object(out, "network");
-    put_counters(out, status, COUNTERS_NETWORK);
-    json_begin_object(out, "drops");
-    for (size_t i = 0; i < status->drop_count; i++) {
-        if (status->drops[i].count > 0) {
-            json_put_unsigned(out, status->drops[i].name, status->drops[i].count);
-        }
-    }
-    json_end_object(out);
-    json_end_object(out);
-}
-
-static void put_journal(json_writer *out, const host_status *status) {
-    const host_journal_status *health = &status->journal;
-    json_begin_object(out, "journal");
-    json_put_bool(out, "healthy", health->healthy);
-    if (health->healthy) {
-        json_put_null(out, "problem");
-    } else {
-        json_put_text(out, "problem", health->problem);
-    }
-    put_counters(out, status, COUNTERS_JOURNAL);
-    json_end_object(out);
-}
-
-void format_status(admin_call *call, json_writer *out) {
-    const host_status *status = &call->status;
-    begin_progress(out, status);
-    json_put_bool(out, "replay", call->playback != NULL);
-    json_put_bool(out, "stopping", status->stopping);
-    if (status->fault) {
-        json_put_text(out, "fault", status->fault);
-    } else {
-        json_put_null(out, "fault");
-    }
-    put_counters(out, status, COUNTERS_WORLD);
-    json_put_text(out, "version", FARFIELD_RELEASE);
-    json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);
-    json_put_text(out, "kernels", status->kernels);
-    json_put_unsigned(out, "threads", status->threads);
-    put_timing(out, "tick_ms", &status->tick_time);
-    put_timings(out, "phase_ms", status->phases, COUNT_OF(status->phases));
-    put_timings(out, "step_phase_ms", status->step_phases, COUNT_OF(status->step_phases));
-    put_counters(out, status, COUNTERS_TICKS);
-    put_network(out, status);
-    put_journal(out, status);
+    const control_call *control = call->state;
+    json_begin_object(out, NULL);
+    json_put_unsigned(out, "tick", control->tick);
+    json_put_hash(out, "hash", control->hash);
+    json_put_bool(out, "paused", control->paused);
     json_end_object(out);
 }
 
@@ -128,20 +56,21 @@ bool parse_no_keys(admin_call *call, failure *why) {
 }
 
 static const json_field step_fields[] = {
-    {"ticks", FIELD_UNSIGNED, MEMBER(admin_call, ticks), .min = 1, .max = HOST_STEP_MAX_TICKS,
+    {"ticks", FIELD_UNSIGNED, MEMBER(control_call, ticks), .min = 1, .max = HOST_STEP_MAX_TICKS,
      .fallback = "1", .help = "How many to run."},
 };
 const json_schema step_schema = {SCHEMA_OBJECT, "Step", KEYS(step_fields)};
 
 bool parse_step(admin_call *call, failure *why) {
-    call->ticks = 1;
-    return call_read_body(call, JSON_TABLE(step_fields), call, why);
+    control_call *control = call->state;
+    control->ticks = 1;
+    return call_read_body(call, JSON_TABLE(step_fields), control, why);
 }
 
 static void operation_ended(void *context, const host_outcome *outcome) {
     admin_call *call = context;
     if (!outcome->refusal) {
-        host_get_status(call->server, &call->status);
+        take_progress(call->state, host_world(call->server), host_is_paused(call->server));
     }
     call_end(call, outcome->refusal);
 }
@@ -160,7 +89,8 @@ bool start_resume(admin_call *call, host *server, failure *why) {
 
 bool start_step(admin_call *call, host *server, failure *why) {
     (void)why;
-    host_step(server, call->ticks, operation_ended, call_wait(call));
+    control_call *control = call->state;
+    host_step(server, control->ticks, operation_ended, call_wait(call));
     return true;
 }
 
@@ -173,5 +103,46 @@ bool start_save(admin_call *call, host *server, failure *why) {
 bool start_shutdown(admin_call *call, host *server, failure *why) {
     (void)why;
     host_shutdown(server, operation_ended, call_wait(call));
+    return true;
+}
+
+bool pause_recording(admin_call *call, trace_playback *playback, failure *why) {
+    (void)why;
+    playback_set_paused(playback, true);
+    take_progress(call->state, playback_world(playback), playback_is_paused(playback));
+    return true;
+}
+
+bool resume_recording(admin_call *call, trace_playback *playback, failure *why) {
+    (void)why;
+    playback_set_paused(playback, false);
+    take_progress(call->state, playback_world(playback), playback_is_paused(playback));
+    return true;
+}
+
+bool step_recording(admin_call *call, trace_playback *playback, failure *why) {
+    control_call *control = call->state;
+    if (!control->seek_number) {
+        uint64_t tick = world_tick(playback_world(playback));
+        uint64_t last_tick = playback_timeline(playback)->last_tick;
+        if (playback_is_seeking(playback)) {
+            call->has_work = true;
+            return true;
+        }
+        if (!playback_is_paused(playback)) {
+            return refuse(why, FAILURE_CONFLICT, NULL, "pause the recording before stepping it");
+        }
+        if (tick >= last_tick) {
+            return refuse(why, FAILURE_CONFLICT, NULL, "the recording ends at tick %" PRIu64, last_tick);
+        }
+        tick += control->ticks;
+        control->seek_number = playback_seek(playback, tick < last_tick ? tick : last_tick, why);
+    }
+    if (!call_follow_seek(call, playback, control->seek_number, why)) {
+        return false;
+    }
+    if (!call->has_work) {
+        take_progress(control, playback_world(playback), playback_is_paused(playback));
+    }
     return true;
 }

@@ -1,7 +1,8 @@
 // Reading entities: one by its id, or a filtered page.
-#include "server/admin/call.h"
+#include "server/admin/route_parts.h"
 
 #include "common/base/sort.h"
+#include "server/admin/entity_copies.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +12,53 @@
 enum {
     NEARBY_MAX_CHUNKS = 7 // each way, which makes a box of under SCAN_SLICE chunks
 };
+
+bool entity_copies_take_fields(entity_copies *copies, const world *sim) {
+    for (size_t bytes = 0; copies->fields_taken < copies->reports.count && bytes < FIELDS_SLICE_BYTES;) {
+        bytes += entity_record_take_fields(sim, &copies->reports.items[copies->fields_taken++]);
+    }
+    return copies->fields_taken < copies->reports.count;
+}
+
+void entity_copies_put(json_writer *out, const entity_copies *copies) {
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < copies->reports.count; i++) {
+        json_put_entity(out, NULL, &copies->reports.items[i]);
+    }
+    json_end_array(out);
+}
+
+void entity_copies_free(entity_copies *copies) {
+    for (size_t i = 0; i < copies->reports.count; i++) {
+        entity_record_free(&copies->reports.items[i]);
+    }
+    ARRAY_FREE(copies->reports);
+}
+
+typedef struct {
+    bool by_chunk, by_distance, by_kind, by_name;
+    chunk_coord chunk;
+    far_position near;
+    double radius;
+    char kind[ENTITY_KIND_BYTES], name[ENTITY_NAME_BYTES];
+    far_id after;
+} entity_filter;
+
+typedef struct {
+    entity_filter filter;
+    size_t limit, scanned;
+    u64_array ids;
+    bool found_all; // the search is over, and only fields are left to copy
+    entity_copies copies;
+} entity_page;
+
+static void free_entity_page(void *state) {
+    entity_page *page = state;
+    ARRAY_FREE(page->ids);
+    entity_copies_free(&page->copies);
+}
+
+const route_state entity_page_state = {sizeof(entity_page), free_entity_page};
 
 static bool parse_sphere(const admin_call *call, entity_filter *filter, failure *why) {
     const char *near = call_query(call, "near");
@@ -32,7 +80,8 @@ static bool parse_sphere(const admin_call *call, entity_filter *filter, failure 
 }
 
 bool parse_entity_filter(admin_call *call, failure *why) {
-    entity_filter *filter = &call->filter;
+    entity_page *page = call->state;
+    entity_filter *filter = &page->filter;
     const char *chunk = call_query(call, "chunk");
     const char *cursor = call_query(call, "cursor");
     filter->by_chunk = chunk != NULL;
@@ -44,7 +93,7 @@ bool parse_entity_filter(admin_call *call, failure *why) {
     if (cursor && cursor[0] && !text_to_unsigned(cursor, 0, UINT64_MAX, &filter->after, why)) {
         return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
     }
-    return call_read_limit(call, why) && parse_sphere(call, filter, why) &&
+    return call_read_limit(call, &page->limit, why) && parse_sphere(call, filter, why) &&
            call_read_text(call, "kind", filter->kind, sizeof filter->kind, why) &&
            call_read_text(call, "name", filter->name, sizeof filter->name, why);
 }
@@ -129,74 +178,74 @@ static bool consider_slice(selection *chosen, size_t *scanned) {
     return *scanned < limit && *scanned <= chosen->ceiling;
 }
 
-bool take_entity_fields(admin_call *call, const world *sim) {
-    for (size_t bytes = 0; call->fields_taken < call->entities.count && bytes < FIELDS_SLICE_BYTES;) {
-        bytes += entity_record_take_fields(sim, &call->entities.items[call->fields_taken++]);
-    }
-    return call->fields_taken < call->entities.count;
-}
-
 // Looks for one more than the limit, which tells whether there is another page. Ticks may run between
 // slices, so the entities are judged again and copied at the end, all from one tick.
-static void find_entities(admin_call *call, const world *sim) {
-    entity_filter *filter = &call->filter;
-    u64_array *ids = &call->ids;
-    selection chosen = {sim, filter, CHUNK_ANY_KIND, call->limit + 1, UINT64_MAX, ids};
+static void find_entities(entity_page *page, const world *sim) {
+    entity_filter *filter = &page->filter;
+    u64_array *ids = &page->ids;
+    selection chosen = {sim, filter, CHUNK_ANY_KIND, page->limit + 1, UINT64_MAX, ids};
     if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
-        call->found_all = true;
+        page->found_all = true;
         return;
     }
-    if (ids->count > call->limit) {
-        chosen.ceiling = ids->items[call->limit];
+    if (ids->count > page->limit) {
+        chosen.ceiling = ids->items[page->limit];
     }
     size_t known = ids->count;
-    call->found_all =
-        (call->scanned == 0 && consider_nearby_chunks(&chosen)) || !consider_slice(&chosen, &call->scanned);
+    page->found_all =
+        (page->scanned == 0 && consider_nearby_chunks(&chosen)) || !consider_slice(&chosen, &page->scanned);
     if (ids->count != known) {
         keep_lowest(&chosen);
     }
-    for (size_t i = 0; call->found_all && i < ids->count && i < call->limit; i++) {
+    for (size_t i = 0; page->found_all && i < ids->count && i < page->limit; i++) {
         if (passes(&chosen, ids->items[i])) {
-            (void)entity_record_take_body(sim, ids->items[i], ARRAY_ADD(call->entities));
+            (void)entity_record_take_body(sim, ids->items[i], ARRAY_ADD(page->copies.reports));
         }
     }
 }
 
 bool list_entities(admin_call *call, world *sim, failure *why) {
     (void)why;
-    if (!call->found_all) {
-        find_entities(call, sim);
+    entity_page *page = call->state;
+    if (!page->found_all) {
+        find_entities(page, sim);
     }
-    call->has_work = !call->found_all || take_entity_fields(call, sim);
+    call->has_work = !page->found_all || entity_copies_take_fields(&page->copies, sim);
     return true;
 }
 
-static void begin_items(const admin_call *call, json_writer *out) {
-    json_begin_object(out, NULL);
-    json_begin_array(out, "items");
-    for (size_t i = 0; i < call->entities.count; i++) {
-        json_put_entity(out, NULL, &call->entities.items[i]);
-    }
-    json_end_array(out);
-}
-
 void format_entity_page(admin_call *call, json_writer *out) {
-    begin_items(call, out);
-    json_put_id_or_null(out, "next", call->ids.count > call->limit ? call->ids.items[call->limit - 1] : 0);
+    entity_page *page = call->state;
+    json_begin_object(out, NULL);
+    entity_copies_put(out, &page->copies);
+    json_put_id_or_null(out, "next", page->ids.count > page->limit ? page->ids.items[page->limit - 1] : 0);
     json_end_object(out);
 }
 
-bool get_entity(admin_call *call, world *sim, failure *why) {
-    *ARRAY_ADD(call->entities) = (entity_report){0};
-    return entity_record_take(sim, call->id, call->entities.items) ||
-           refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, call->id);
+typedef struct {
+    far_id id;
+    entity_report report;
+} entity_call;
+
+static void free_entity_call(void *state) {
+    entity_call *entity = state;
+    entity_record_free(&entity->report);
 }
 
-void format_entities(admin_call *call, json_writer *out) {
-    if (call->as_list) {
-        begin_items(call, out);
-        json_end_object(out);
-    } else {
-        json_put_entity(out, NULL, &call->entities.items[0]);
-    }
+const route_state entity_state = {sizeof(entity_call), free_entity_call};
+
+bool parse_entity_id(admin_call *call, failure *why) {
+    entity_call *entity = call->state;
+    return call_read_id(call, &entity->id, why);
+}
+
+bool get_entity(admin_call *call, world *sim, failure *why) {
+    entity_call *entity = call->state;
+    return entity_record_take(sim, entity->id, &entity->report) ||
+           refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, entity->id);
+}
+
+void format_entity(admin_call *call, json_writer *out) {
+    const entity_call *entity = call->state;
+    json_put_entity(out, NULL, &entity->report);
 }

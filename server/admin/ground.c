@@ -11,30 +11,6 @@ enum {
     SLICE_STRETCHES = 128,
 };
 
-typedef struct {
-    uint16_t material;
-    bool edited;
-} voxel_reading;
-
-typedef struct {
-    int64_t corner[3];
-    uint64_t sides[3], spacing;
-    uint64_t edits;
-    ARRAY(surface_sample) samples;
-    ARRAY(voxel_reading) voxels;
-    chunk_box reach;
-    edited_chunk_array chunks;
-    uint64_t checked_edits; // the digest of all edits when `chunks` was last seen to hold
-    bool torn;              // the box's chunks were edited between two slices
-} ground_reading;
-
-static void free_reading(void *part) {
-    ground_reading *reading = part;
-    ARRAY_FREE(reading->samples);
-    ARRAY_FREE(reading->voxels);
-    ARRAY_FREE(reading->chunks);
-}
-
 // A recording may replace its world between two slices.
 static terrain_view *view_of(const admin_call *call, const world *sim) {
     ground_reader *reader = call->ground;
@@ -68,20 +44,33 @@ static bool read_corner(const char *text, int64_t corner[3], failure *why) {
     return true;
 }
 
+typedef struct {
+    int64_t corner[3];
+    uint64_t side, spacing;
+    ARRAY(surface_sample) samples;
+} height_grid;
+
+static void free_height_grid(void *state) {
+    height_grid *reading = state;
+    ARRAY_FREE(reading->samples);
+}
+
+const route_state heights_state = {sizeof(height_grid), free_height_grid};
+
 bool parse_heights(admin_call *call, failure *why) {
-    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    height_grid *reading = call->state;
     reading->spacing = 1;
-    reading->sides[0] = HEIGHTS_DEFAULT_SIDE;
+    reading->side = HEIGHTS_DEFAULT_SIDE;
     return call_require(call, "from", why) && read_corner(call_query(call, "from"), reading->corner, why) &&
            call_read_count(call, "spacing", 1, HEIGHTS_MAX_SPACING_METRES, &reading->spacing, why) &&
-           call_read_count(call, "count", 1, HEIGHTS_MAX_SIDE, &reading->sides[0], why);
+           call_read_count(call, "count", 1, HEIGHTS_MAX_SIDE, &reading->side, why);
 }
 
 bool take_heights(admin_call *call, world *sim, failure *why) {
     (void)why;
-    ground_reading *reading = call->part;
+    height_grid *reading = call->state;
     terrain_view *view = view_of(call, sim);
-    size_t side = (size_t)reading->sides[0];
+    size_t side = (size_t)reading->side;
     ARRAY_RESERVE(reading->samples, side * side);
     for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->samples.count < side * side;
          spent += terrain_surface_cost(world_terrain(sim))) {
@@ -94,9 +83,9 @@ bool take_heights(admin_call *call, world *sim, failure *why) {
 }
 
 void format_heights(admin_call *call, json_writer *out) {
-    const ground_reading *reading = call->part;
+    const height_grid *reading = call->state;
     json_begin_object(out, NULL);
-    json_put_unsigned(out, "count", reading->sides[0]);
+    json_put_unsigned(out, "count", reading->side);
     json_begin_array(out, "heights");
     for (size_t i = 0; i < reading->samples.count; i++) {
         const surface_sample *sample = &reading->samples.items[i];
@@ -128,8 +117,33 @@ static bool read_box_corner(const admin_call *call, const char *name, int64_t me
            (read_metres(call_query(call, name), metres, why) || refuse_parameter(why, name));
 }
 
+typedef struct {
+    uint16_t material;
+    bool edited;
+} voxel_reading;
+
+typedef struct {
+    int64_t corner[3];
+    uint64_t sides[3];
+    size_t volume;
+    uint64_t edits;
+    ARRAY(voxel_reading) voxels;
+    chunk_box reach;
+    edited_chunk_array chunks;
+    uint64_t checked_edits; // the digest of all edits when `chunks` was last seen to hold
+    bool torn;              // the box's chunks were edited between two slices
+} voxel_scan;
+
+static void free_voxel_scan(void *state) {
+    voxel_scan *reading = state;
+    ARRAY_FREE(reading->voxels);
+    ARRAY_FREE(reading->chunks);
+}
+
+const route_state voxel_box_state = {sizeof(voxel_scan), free_voxel_scan};
+
 bool parse_voxel_box(admin_call *call, failure *why) {
-    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    voxel_scan *reading = call->state;
     int64_t max[3] = {0};
     if (!read_box_corner(call, "min", reading->corner, why) || !read_box_corner(call, "max", max, why)) {
         return false;
@@ -147,13 +161,13 @@ bool parse_voxel_box(admin_call *call, failure *why) {
                       VOXEL_READ_MAX_VOXELS);
     }
     reading->reach = (chunk_box){chunk_of_voxel(reading->corner), chunk_of_voxel(max)};
-    call->limit = (size_t)volume;
-    ARRAY_RESERVE(reading->voxels, call->limit);
+    reading->volume = (size_t)volume;
+    ARRAY_RESERVE(reading->voxels, reading->volume);
     return true;
 }
 
 // An edit may be undone, and a recording may go away and back, so each slice is compared with the first.
-static void check_for_tear(ground_reading *reading, const terrain *ground) {
+static void check_for_tear(voxel_scan *reading, const terrain *ground) {
     if (reading->torn || reading->checked_edits == terrain_edits_digest(ground)) {
         return;
     }
@@ -171,14 +185,14 @@ static void check_for_tear(ground_reading *reading, const terrain *ground) {
 // The digest is that of the first slice, so that an edit made meanwhile shows as a change to come.
 bool take_voxel_box(admin_call *call, world *sim, failure *why) {
     (void)why;
-    ground_reading *reading = call->part;
+    voxel_scan *reading = call->state;
     terrain_view *view = view_of(call, sim);
     if (reading->voxels.count == 0) {
         reading->edits = reading->checked_edits = terrain_edits_digest(world_terrain(sim));
         terrain_list_edited_chunks(world_terrain(sim), reading->reach, &reading->chunks);
     }
     check_for_tear(reading, world_terrain(sim));
-    for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < call->limit;) {
+    for (uint32_t spent = 0; spent < SLICE_STRETCHES && reading->voxels.count < reading->volume;) {
         uint64_t column = reading->voxels.count / reading->sides[1];
         uint64_t height = reading->voxels.count % reading->sides[1];
         const int64_t metres[3] = {reading->corner[0] + (int64_t)(column % reading->sides[0]),
@@ -188,7 +202,7 @@ bool take_voxel_box(admin_call *call, world *sim, failure *why) {
                                                     terrain_voxel_is_edited(world_terrain(sim), metres)});
         spent += height % FAR_COLUMN_VOXELS == 0;
     }
-    call->has_work = reading->voxels.count < call->limit;
+    call->has_work = reading->voxels.count < reading->volume;
     return true;
 }
 
@@ -204,7 +218,7 @@ static void put_edited_chunks(json_writer *out, const char *key, const edited_ch
 }
 
 void format_voxel_box(admin_call *call, json_writer *out) {
-    const ground_reading *reading = call->part;
+    const voxel_scan *reading = call->state;
     const voxel_reading *voxels = reading->voxels.items;
     size_t count = reading->voxels.count;
     json_begin_object(out, NULL);
@@ -252,8 +266,21 @@ static const json_field voxel_box_keys[] = {
 };
 const json_schema voxel_box_schema = {SCHEMA_OBJECT, "VoxelRuns", KEYS(voxel_box_keys)};
 
+typedef struct {
+    chunk_box reach;
+    uint64_t edits;
+    edited_chunk_array chunks;
+} edit_list;
+
+static void free_edit_list(void *state) {
+    edit_list *reading = state;
+    ARRAY_FREE(reading->chunks);
+}
+
+const route_state edit_list_state = {sizeof(edit_list), free_edit_list};
+
 bool parse_edit_list(admin_call *call, failure *why) {
-    ground_reading *reading = call_add_part(call, sizeof *reading, free_reading);
+    edit_list *reading = call->state;
     far_position centre = {0};
     double radius = EDITS_DEFAULT_RADIUS_METRES;
     if (!call_require(call, "near", why) || !call_read_near(call, &centre, why) ||
@@ -266,14 +293,14 @@ bool parse_edit_list(admin_call *call, failure *why) {
 
 bool take_edit_list(admin_call *call, world *sim, failure *why) {
     (void)why;
-    ground_reading *reading = call->part;
+    edit_list *reading = call->state;
     reading->edits = terrain_edits_digest(world_terrain(sim));
     terrain_list_edited_chunks(world_terrain(sim), reading->reach, &reading->chunks);
     return true;
 }
 
 void format_edit_list(admin_call *call, json_writer *out) {
-    const ground_reading *reading = call->part;
+    const edit_list *reading = call->state;
     json_begin_object(out, NULL);
     json_put_hash(out, "edits", reading->edits);
     put_edited_chunks(out, "items", &reading->chunks);

@@ -38,18 +38,18 @@ bool refuse_parameter(failure *why, const char *name) {
     return refuse(why, why->code, name, "%s: %s", name, why->message);
 }
 
-bool call_read_limit(admin_call *call, failure *why) {
+bool call_read_limit(const admin_call *call, size_t *limit, failure *why) {
     const char *text = call_query(call, "limit");
-    uint64_t limit = PAGE_MAX_ITEMS;
-    if (text && !text_to_unsigned(text, 1, PAGE_MAX_ITEMS, &limit, why)) {
+    uint64_t items = PAGE_MAX_ITEMS;
+    if (text && !text_to_unsigned(text, 1, PAGE_MAX_ITEMS, &items, why)) {
         return refuse_parameter(why, "limit");
     }
-    call->limit = (size_t)limit;
+    *limit = (size_t)items;
     return true;
 }
 
-bool call_read_id(admin_call *call, failure *why) {
-    return text_to_unsigned(call->path_value, 0, UINT64_MAX, &call->id, why) || refuse_parameter(why, "id");
+bool call_read_id(const admin_call *call, uint64_t *id, failure *why) {
+    return text_to_unsigned(call->path_value, 0, UINT64_MAX, id, why) || refuse_parameter(why, "id");
 }
 
 bool call_read_text(const admin_call *call, const char *name, char *text, size_t capacity, failure *why) {

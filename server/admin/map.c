@@ -19,19 +19,24 @@ typedef struct {
 typedef struct {
     chunk_box area; // whose Y is ignored
     int level;
+    size_t limit, scanned;
+    chunk_occupancy_array slice;
     bool has_more_chunks;
     ARRAY(map_cell) cells;
     cell_map indices; // into `cells`, from 1
 } world_map;
 
-static void free_map(void *part) {
-    world_map *map = part;
+static void free_map(void *state) {
+    world_map *map = state;
+    ARRAY_FREE(map->slice);
     ARRAY_FREE(map->cells);
     cell_map_free(&map->indices);
 }
 
+const route_state map_state = {sizeof(world_map), free_map};
+
 bool parse_map(admin_call *call, failure *why) {
-    world_map *map = call_add_part(call, sizeof *map, free_map);
+    world_map *map = call->state;
     uint64_t limit = MAP_DEFAULT_CELLS;
     far_position centre = {0};
     double radius = (double)METRE_LIMIT;
@@ -42,7 +47,7 @@ bool parse_map(admin_call *call, failure *why) {
         !call_read_count(call, "limit", MAP_MIN_CELLS, MAP_MAX_CELLS, &limit, why)) {
         return false;
     }
-    call->limit = (size_t)limit;
+    map->limit = (size_t)limit;
     map->area = chunks_around(&centre, radius);
     map->has_more_chunks = true;
     return true;
@@ -77,12 +82,11 @@ static void double_cells(world_map *map) {
     }
 }
 
-static void add_slice(admin_call *call, world_map *map, const world *sim) {
-    call->chunks.count = 0;
-    map->has_more_chunks =
-        chunk_grid_scan(world_chunks(sim), &call->scanned, MAP_SLICE_CHUNKS, &call->chunks);
-    for (size_t i = 0; i < call->chunks.count; i++) {
-        const chunk_occupancy *found = &call->chunks.items[i];
+static void add_slice(world_map *map, const world *sim) {
+    map->slice.count = 0;
+    map->has_more_chunks = chunk_grid_scan(world_chunks(sim), &map->scanned, MAP_SLICE_CHUNKS, &map->slice);
+    for (size_t i = 0; i < map->slice.count; i++) {
+        const chunk_occupancy *found = &map->slice.items[i];
         int64_t x = found->chunk.along[0];
         int64_t z = found->chunk.along[2];
         if (chunk_box_holds(&map->area, chunk_at(x, map->area.min.along[1], z))) {
@@ -93,13 +97,13 @@ static void add_slice(admin_call *call, world_map *map, const world *sim) {
 
 bool take_map(admin_call *call, world *sim, failure *why) {
     (void)why;
-    world_map *map = call->part;
-    if (map->cells.count > call->limit) {
+    world_map *map = call->state;
+    if (map->cells.count > map->limit) {
         double_cells(map);
     } else {
-        add_slice(call, map, sim);
+        add_slice(map, sim);
     }
-    call->has_work = map->has_more_chunks || map->cells.count > call->limit;
+    call->has_work = map->has_more_chunks || map->cells.count > map->limit;
     return true;
 }
 
@@ -108,7 +112,7 @@ static int compare_cells(const void *a, const void *b) {
 }
 
 void format_map(admin_call *call, json_writer *out) {
-    world_map *map = call->part;
+    world_map *map = call->state;
     if (map->cells.count > 1) {
         qsort(map->cells.items, map->cells.count, sizeof(map_cell), compare_cells);
     }

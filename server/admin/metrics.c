@@ -1,6 +1,6 @@
 // A status in Prometheus's text format. Times are histograms or counters, so that they add up over any
 // stretch of time and any number of servers.
-#include "server/admin/call.h"
+#include "server/admin/route_parts.h"
 
 #include "common/base/ensure.h"
 #include "server/config/release.h"
@@ -134,7 +134,7 @@ static void put_process(byte_writer *out, const admin_options *options) {
 }
 
 void format_metrics(admin_call *call, json_writer *out) {
-    const host_status *status = &call->status;
+    const host_status *status = call->state;
     byte_writer *text = &out->bytes;
     begin_family(text, "farfield_build_info", "gauge", "Always 1; the labels say what is running.");
     put_line(text, "farfield_build_info{version=\"%s\",simulation_revision=\"%d\",kernels=\"%s\"} 1",

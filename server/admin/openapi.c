@@ -3,7 +3,7 @@
 
 #include "common/base/ensure.h"
 #include "server/admin/answers.h"
-#include "server/admin/call.h"
+#include "server/admin/route_parts.h"
 #include "server/config/release.h"
 
 #include <ctype.h>

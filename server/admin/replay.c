@@ -15,79 +15,23 @@ typedef struct {
     uint64_t seek_number;
 
     // The answer.
+    uint64_t present_tick, hash;
+    bool paused;
     timeline line;
     check_state check;
     uint64_t checked_tick;
 } replay_call;
 
-static void free_replay_call(void *part) {
-    timeline_free(&((replay_call *)part)->line);
+static void free_replay_call(void *state) {
+    replay_call *replay = state;
+    timeline_free(&replay->line);
 }
 
-static replay_call *part_of(admin_call *call) {
-    return call->part ? call->part : call_add_part(call, sizeof(replay_call), free_replay_call);
-}
+const route_state replay_state = {sizeof(replay_call), free_replay_call};
 
-// What measures a running server stays 0, so that one reader of statuses serves for both.
-static bool take_status(admin_call *call, trace_playback *playback, failure *why) {
-    (void)why;
-    const world *sim = playback_world(playback);
-    const timeline *line = playback_timeline(playback);
-    uint32_t tick_rate = world_get_settings(sim)->tick_rate;
-    call->status = (host_status){
-        .tick = world_tick(sim),
-        .hash = world_hash(sim),
-        .paused = playback_is_paused(playback),
-        .kernels = world_kernel_name(sim),
-        .counters = {.tick_rate = tick_rate,
-                     .entities = world_entity_count(sim),
-                     .awake_entities = world_awake_count(sim),
-                     .chunks = chunk_grid_occupied_count(world_chunks(sim)),
-                     .clients = world_session_count(sim),
-                     .history_seconds = (double)(world_tick(sim) - line->first_tick) / tick_rate,
-                     .durable_tick = line->last_tick},
-        .journal = {.healthy = true}};
-    return true;
-}
-
-static bool pause_tape(admin_call *call, trace_playback *playback, failure *why) {
-    playback_set_paused(playback, true);
-    return take_status(call, playback, why);
-}
-
-static bool resume_tape(admin_call *call, trace_playback *playback, failure *why) {
-    playback_set_paused(playback, false);
-    return take_status(call, playback, why);
-}
-
-// Starts the call's seek the first time, and keeps the call coming back until that has ended.
-static bool follow_seek(admin_call *call, trace_playback *playback, uint64_t tick, failure *why) {
-    replay_call *move = part_of(call);
-    if (!move->seek_number) {
-        move->seek_number =
-            move->earlier ? playback_seek_back(playback, tick, why) : playback_seek(playback, tick, why);
-    }
+bool call_follow_seek(admin_call *call, trace_playback *playback, uint64_t seek_number, failure *why) {
     call->has_work = playback_is_seeking(playback);
-    return move->seek_number && playback_seek_stands(playback, move->seek_number, why);
-}
-
-static bool step_tape(admin_call *call, trace_playback *playback, failure *why) {
-    uint64_t tick = world_tick(playback_world(playback));
-    uint64_t last_tick = playback_timeline(playback)->last_tick;
-    bool is_new = !part_of(call)->seek_number;
-    if (is_new && playback_is_seeking(playback)) {
-        call->has_work = true;
-        return true;
-    }
-    if (is_new && !playback_is_paused(playback)) {
-        return refuse(why, FAILURE_CONFLICT, NULL, "pause the recording before stepping it");
-    }
-    if (is_new && tick >= last_tick) {
-        return refuse(why, FAILURE_CONFLICT, NULL, "the recording ends at tick %" PRIu64, last_tick);
-    }
-    return follow_seek(call, playback, tick + call->ticks < last_tick ? tick + call->ticks : last_tick,
-                       why) &&
-           (call->has_work || take_status(call, playback, why));
+    return seek_number && playback_seek_stands(playback, seek_number, why);
 }
 
 bool refuse_while_live(admin_call *call, host *server, failure *why) {
@@ -97,7 +41,8 @@ bool refuse_while_live(admin_call *call, host *server, failure *why) {
 }
 
 bool describe_replay(admin_call *call, trace_playback *playback, failure *why) {
-    replay_call *answer = part_of(call);
+    (void)why;
+    replay_call *answer = call->state;
     const timeline *line = playback_timeline(playback);
     answer->speed = playback_speed(playback);
     answer->check = playback_check(playback, &answer->checked_tick);
@@ -106,7 +51,10 @@ bool describe_replay(admin_call *call, trace_playback *playback, failure *why) {
     ARRAY_COPY(answer->line.keyframes, line->keyframes);
     ARRAY_COPY(answer->line.notes, line->notes);
     ARRAY_COPY(answer->line.problems, line->problems);
-    return take_status(call, playback, why);
+    answer->present_tick = world_tick(playback_world(playback));
+    answer->hash = world_hash(playback_world(playback));
+    answer->paused = playback_is_paused(playback);
+    return true;
 }
 
 static const json_field move_fields[] = {
@@ -120,13 +68,17 @@ static const json_field move_fields[] = {
 const json_schema replay_move_schema = {SCHEMA_OBJECT, "ReplayMove", KEYS(move_fields)};
 
 bool parse_replay_move(admin_call *call, failure *why) {
-    part_of(call)->tick = NO_TICK;
-    return call_read_body(call, JSON_TABLE(move_fields), call->part, why);
+    replay_call *move = call->state;
+    move->tick = NO_TICK;
+    return call_read_body(call, JSON_TABLE(move_fields), move, why);
 }
 
 bool move_replay(admin_call *call, trace_playback *playback, failure *why) {
-    replay_call *move = call->part;
-    if (move->tick != NO_TICK && !follow_seek(call, playback, move->tick, why)) {
+    replay_call *move = call->state;
+    if (move->tick != NO_TICK && !move->seek_number) {
+        move->seek_number = (move->earlier ? playback_seek_back : playback_seek)(playback, move->tick, why);
+    }
+    if (move->tick != NO_TICK && !call_follow_seek(call, playback, move->seek_number, why)) {
         return false;
     }
     if (move->speed > 0) {
@@ -173,11 +125,11 @@ static void put_marks(json_writer *out, const timeline *line) {
 }
 
 void format_replay(admin_call *call, json_writer *out) {
-    const replay_call *answer = call->part;
+    const replay_call *answer = call->state;
     json_begin_object(out, NULL);
-    json_put_unsigned(out, "tick", call->status.tick);
-    json_put_hash(out, "hash", call->status.hash);
-    json_put_bool(out, "paused", call->status.paused);
+    json_put_unsigned(out, "tick", answer->present_tick);
+    json_put_hash(out, "hash", answer->hash);
+    json_put_bool(out, "paused", answer->paused);
     json_put_double(out, "speed", answer->speed);
     json_put_unsigned(out, "first_tick", answer->line.first_tick);
     json_put_unsigned(out, "last_tick", answer->line.last_tick);
@@ -218,24 +170,6 @@ static const json_field replay_keys[] = {
 };
 const json_schema replay_schema = {SCHEMA_OBJECT, "Replay", KEYS(replay_keys)};
 
-// A server's routes that mean something else on a recording.
-static const admin_route stand_ins[] = {
-    {"GET", "/v1/status", .play = take_status, .format = format_status},
-    {"GET", "/v1/clients", .play = take_status, .format = format_clients},
-    {"POST", "/v1/pause", .play = pause_tape, .format = format_progress},
-    {"POST", "/v1/resume", .play = resume_tape, .format = format_progress},
-    {"POST", "/v1/step", .play = step_tape, .format = format_progress},
-};
-
-static const admin_route *route_on_recording(const admin_route *route) {
-    for (const admin_route *other = stand_ins; other < stand_ins + COUNT_OF(stand_ins); other++) {
-        if (strcmp(other->method, route->method) == 0 && strcmp(other->path, route->path) == 0) {
-            return other;
-        }
-    }
-    return route;
-}
-
 static bool run_on_recording(admin_call *call, trace_playback *playback, failure *why) {
     const admin_route *route = call->route;
     if (route->play) {
@@ -252,7 +186,6 @@ static bool run_on_recording(admin_call *call, trace_playback *playback, failure
 
 bool admin_advance_on_recording(admin_call *call, trace_playback *playback) {
     if (admin_has_work(call)) {
-        call->route = route_on_recording(call->route);
         call->playback = playback;
         call->started = true;
         call->has_work = false;

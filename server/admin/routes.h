@@ -52,6 +52,12 @@ enum {
     MAY_BE_REFUSED = 4, // 422, by the game
 };
 
+// A route's own variables: a struct that only its file knows, which each call gets zeroed.
+typedef struct {
+    size_t bytes;
+    void (*release)(void *state); // frees what it points to, however far the call came; may be NULL
+} route_state;
+
 typedef struct {
     const char *method, *path;
     const char *verb; // its name in ctl
@@ -66,6 +72,7 @@ typedef struct {
     unsigned refusals;                    // MAY_BE_MISSING and the like
     const json_schema *body, *answer;     // of a stream, the data of its events
     const char *content_type;             // if the answer is not JSON: `format` then writes out->bytes
+    const route_state *state;             // NULL if it keeps nothing
 
     // The three parts of a call; see admin.h. `parse` and `run` may be NULL. A call is done when `run`
     // returns, unless that called call_wait.

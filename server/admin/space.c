@@ -1,16 +1,33 @@
 // Asking about places: occupied chunks, a chunk's members, and rays.
-#include "server/admin/call.h"
+#include "server/admin/route_parts.h"
 
 #include "server/admin/view_inputs.h"
+#include "server/config/entity_json.h"
 #include "server/config/game_json.h"
+#include "server/sim/query.h"
 #include "server/sim/rewind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+typedef struct {
+    bool has_cursor;
+    chunk_coord cursor;
+    size_t limit, scanned;
+    chunk_occupancy_array chunks;
+} chunk_page;
+
+static void free_chunk_page(void *state) {
+    chunk_page *page = state;
+    ARRAY_FREE(page->chunks);
+}
+
+const route_state chunk_page_state = {sizeof(chunk_page), free_chunk_page};
+
 // A cursor is the last chunk of a page, with underscores, which need no escape in a URL.
 bool parse_chunk_page(admin_call *call, failure *why) {
+    chunk_page *page = call->state;
     char cursor[80] = "";
     if (!call_read_text(call, "cursor", cursor, sizeof cursor, why)) {
         return false;
@@ -18,11 +35,11 @@ bool parse_chunk_page(admin_call *call, failure *why) {
     for (char *mark = strchr(cursor, '_'); mark; mark = strchr(mark, '_')) {
         *mark = ',';
     }
-    call->has_cursor = cursor[0] != '\0';
-    if (call->has_cursor && !read_chunk_text(cursor, &call->chunk, why)) {
+    page->has_cursor = cursor[0] != '\0';
+    if (page->has_cursor && !read_chunk_text(cursor, &page->cursor, why)) {
         return refuse(why, FAILURE_INVALID, "cursor", "cursor: expected the \"next\" of an earlier page");
     }
-    return call_read_limit(call, why);
+    return call_read_limit(call, &page->limit, why);
 }
 
 static int compare_chunks(const void *a, const void *b) {
@@ -33,13 +50,14 @@ static int compare_chunks(const void *a, const void *b) {
 // page.
 bool list_chunks(admin_call *call, world *sim, failure *why) {
     (void)why;
-    size_t known = call->chunks.count;
-    call->has_work = chunk_grid_scan(world_chunks(sim), &call->scanned, SCAN_SLICE, &call->chunks);
-    chunk_occupancy *chunks = call->chunks.items;
+    chunk_page *page = call->state;
+    size_t known = page->chunks.count;
+    call->has_work = chunk_grid_scan(world_chunks(sim), &page->scanned, SCAN_SLICE, &page->chunks);
+    chunk_occupancy *chunks = page->chunks.items;
     size_t count = known;
-    for (size_t i = known; i < call->chunks.count; i++) {
-        if ((!call->has_cursor || chunk_compare(chunks[i].chunk, call->chunk) > 0) &&
-            (known <= call->limit || compare_chunks(&chunks[i], &chunks[call->limit]) < 0)) {
+    for (size_t i = known; i < page->chunks.count; i++) {
+        if ((!page->has_cursor || chunk_compare(chunks[i].chunk, page->cursor) > 0) &&
+            (known <= page->limit || compare_chunks(&chunks[i], &chunks[page->limit]) < 0)) {
             chunks[count++] = chunks[i];
         }
     }
@@ -48,12 +66,12 @@ bool list_chunks(admin_call *call, world *sim, failure *why) {
     }
     // A chunk that emptied and filled again between slices may have been met twice.
     size_t kept = 0;
-    for (size_t i = 0; i < count && kept <= call->limit; i++) {
+    for (size_t i = 0; i < count && kept <= page->limit; i++) {
         if (kept == 0 || compare_chunks(&chunks[i], &chunks[kept - 1]) != 0) {
             chunks[kept++] = chunks[i];
         }
     }
-    call->chunks.count = kept;
+    page->chunks.count = kept;
     return true;
 }
 
@@ -65,17 +83,18 @@ static void begin_chunk(json_writer *out, chunk_coord chunk, size_t members) {
 }
 
 void format_chunk_page(admin_call *call, json_writer *out) {
-    const chunk_occupancy *chunks = call->chunks.items;
-    size_t count = call->chunks.count;
+    chunk_page *page = call->state;
+    const chunk_occupancy *chunks = page->chunks.items;
+    size_t count = page->chunks.count;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < count && i < call->limit; i++) {
+    for (size_t i = 0; i < count && i < page->limit; i++) {
         begin_chunk(out, chunks[i].chunk, chunks[i].members);
         json_end_object(out);
     }
     json_end_array(out);
-    if (count > call->limit) {
-        const int64_t *last = chunks[call->limit - 1].chunk.along;
+    if (count > page->limit) {
+        const int64_t *last = chunks[page->limit - 1].chunk.along;
         char cursor[80];
         (void)snprintf(cursor, sizeof cursor, "%" PRId64 "_%" PRId64 "_%" PRId64, last[0], last[1], last[2]);
         json_put_text(out, "next", cursor);
@@ -85,44 +104,71 @@ void format_chunk_page(admin_call *call, json_writer *out) {
     json_end_object(out);
 }
 
+typedef struct {
+    far_id id;
+    uint16_t kind;
+} chunk_member;
+
+typedef struct {
+    chunk_coord chunk;
+    chunk_occupancy_array occupancy; // one, unless it is empty
+    size_t scanned;
+    ARRAY(chunk_member) members;
+    kind_name_array kinds;
+    char *fields; // JSON, or NULL
+} chunk_census;
+
+static void free_chunk_census(void *state) {
+    chunk_census *census = state;
+    ARRAY_FREE(census->occupancy);
+    ARRAY_FREE(census->members);
+    ARRAY_FREE(census->kinds);
+    memory_free(census->fields);
+}
+
+const route_state chunk_state = {sizeof(chunk_census), free_chunk_census};
+
 bool parse_chunk(admin_call *call, failure *why) {
-    return read_chunk_text(call->path_value, &call->chunk, why) || refuse_parameter(why, "chunk");
+    chunk_census *census = call->state;
+    return read_chunk_text(call->path_value, &census->chunk, why) || refuse_parameter(why, "chunk");
 }
 
 // The slots to look at now. A crowded chunk's members are found among all slots, a slice at a time.
 static u32_array next_slots(admin_call *call, const world *sim) {
+    chunk_census *census = call->state;
     u32_array slots = {0};
-    if (call->scanned == 0) {
-        chunk_grid_occupied(world_chunks(sim), (chunk_box){call->chunk, call->chunk}, &call->chunks);
-        if (call->chunks.count == 0 || call->chunks.items[0].members <= SCAN_SLICE) {
-            chunk_grid_members(world_chunks(sim), call->chunk, CHUNK_ANY_KIND, &slots);
+    if (census->scanned == 0) {
+        chunk_grid_occupied(world_chunks(sim), (chunk_box){census->chunk, census->chunk}, &census->occupancy);
+        if (census->occupancy.count == 0 || census->occupancy.items[0].members <= SCAN_SLICE) {
+            chunk_grid_members(world_chunks(sim), census->chunk, CHUNK_ANY_KIND, &slots);
             return slots;
         }
     }
-    while (slots.count < SCAN_SLICE && call->scanned < world_slot_limit(sim)) {
-        ARRAY_PUSH(slots, (uint32_t)call->scanned++);
+    while (slots.count < SCAN_SLICE && census->scanned < world_slot_limit(sim)) {
+        ARRAY_PUSH(slots, (uint32_t)census->scanned++);
     }
-    call->has_work = call->scanned < world_slot_limit(sim);
+    call->has_work = census->scanned < world_slot_limit(sim);
     return slots;
 }
 
 bool get_chunk(admin_call *call, world *sim, failure *why) {
     (void)why;
+    chunk_census *census = call->state;
     u32_array slots = next_slots(call, sim);
     for (size_t i = 0; i < slots.count; i++) {
         entity_status status;
         if (world_entity_status(sim, world_entity_in_slot(sim, slots.items[i]), &status) &&
-            chunk_equal(chunk_of_position(&status.state.position), call->chunk)) {
-            ARRAY_PUSH(call->members, (chunk_member){status.id, status.kind});
+            chunk_equal(chunk_of_position(&status.state.position), census->chunk)) {
+            ARRAY_PUSH(census->members, (chunk_member){status.id, status.kind});
         }
     }
     ARRAY_FREE(slots);
     if (call->has_work) {
         return true;
     }
-    const far_owner owner = owner_of_chunk(call->chunk);
-    call->game_text = fields_to_json(sim, &owner);
-    call_take_kinds(call, sim);
+    const far_owner owner = owner_of_chunk(census->chunk);
+    census->fields = fields_to_json(sim, &owner);
+    take_kinds(&census->kinds, sim);
     return true;
 }
 
@@ -134,27 +180,42 @@ static int compare_members(const void *a, const void *b) {
 }
 
 void format_chunk(admin_call *call, json_writer *out) {
-    chunk_member *members = call->members.items;
-    size_t count = call->members.count;
+    chunk_census *census = call->state;
+    chunk_member *members = census->members.items;
+    size_t count = census->members.count;
     if (count > 1) {
         qsort(members, count, sizeof *members, compare_members);
     }
-    begin_chunk(out, call->chunk, count);
+    begin_chunk(out, census->chunk, count);
     json_begin_object(out, "members");
     for (size_t i = 0; i < count;) {
         uint16_t kind = members[i].kind;
-        json_begin_array(out, call->kinds.items[kind].text);
+        json_begin_array(out, census->kinds.items[kind].text);
         for (; i < count && members[i].kind == kind; i++) {
             json_put_id(out, NULL, members[i].id);
         }
         json_end_array(out);
     }
     json_end_object(out);
-    if (call->game_text) {
-        json_put_raw(out, "fields", call->game_text);
+    if (census->fields) {
+        json_put_raw(out, "fields", census->fields);
     }
     json_end_object(out);
 }
+
+typedef struct {
+    far_position from;
+    far_vec3 direction;
+    float distance;
+    query_filter filter;
+    char kind[ENTITY_KIND_BYTES];
+    bool as_seen;
+    uint64_t client_id;
+    bool found;
+    query_hit hit;
+} ray_call;
+
+const route_state ray_state = {sizeof(ray_call)};
 
 static bool read_viewer(const json *value, void *target, const void *context, failure *why) {
     (void)context;
@@ -183,7 +244,7 @@ static const json_field ray_fields[] = {
 const json_schema ray_schema = {SCHEMA_OBJECT, "Ray", KEYS(ray_fields)};
 
 bool parse_ray(admin_call *call, failure *why) {
-    ray_call *ray = &call->ray;
+    ray_call *ray = call->state;
     if (!call_read_body(call, JSON_TABLE(ray_fields), ray, why)) {
         return false;
     }
@@ -192,7 +253,7 @@ bool parse_ray(admin_call *call, failure *why) {
 }
 
 bool cast_admin_ray(admin_call *call, world *sim, failure *why) {
-    ray_call *ray = &call->ray;
+    ray_call *ray = call->state;
     if (ray->as_seen && !world_find_session(sim, ray->client_id)) {
         return refuse(why, FAILURE_NOT_FOUND, "client", "no client with that id is in the world");
     }
@@ -209,10 +270,11 @@ bool cast_admin_ray(admin_call *call, world *sim, failure *why) {
 void format_ray(admin_call *call, json_writer *out) {
     static const char *const details[] = {"distance", "position", "normal",
                                           "entity",   "material", "started_inside"};
-    const query_hit *hit = &call->ray.hit;
+    const ray_call *ray = call->state;
+    const query_hit *hit = &ray->hit;
     json_begin_object(out, NULL);
-    json_put_bool(out, "hit", call->ray.found);
-    if (call->ray.found) {
+    json_put_bool(out, "hit", ray->found);
+    if (ray->found) {
         json_put_float(out, "distance", hit->distance);
         json_put_position(out, "position", &hit->position);
         json_put_vec3(out, "normal", hit->normal);

@@ -6,14 +6,17 @@
 
 #include <inttypes.h>
 
-static void free_frame(void *part) {
-    view_frame *frame = part;
-    void *blocks[] = {frame->candidates.items, frame->spare.items, frame->bodies.items, frame->wheels.items};
+static void free_frame(void *state) {
+    view_frame *frame = state;
+    void *blocks[] = {frame->candidates.items, frame->spare.items, frame->bodies.items, frame->wheels.items,
+                      frame->kinds.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
+const route_state view_state = {sizeof(view_frame), free_frame};
+
 bool parse_view(admin_call *call, failure *why) {
-    view_frame *frame = call_add_part(call, sizeof *frame, free_frame);
+    view_frame *frame = call->state;
     uint64_t limit = VIEW_DEFAULT_ENTITIES;
     double radius = VIEW_DEFAULT_RADIUS_METRES;
     frame->has_near = call_query(call, "near") != NULL;
@@ -27,7 +30,7 @@ bool parse_view(admin_call *call, failure *why) {
         !call_read_count(call, "limit", 1, VIEW_MAX_ENTITIES, &limit, why)) {
         return false;
     }
-    call->limit = (size_t)limit;
+    frame->limit = (size_t)limit;
     frame->radius = (float)radius;
     frame->ceiling = UINT64_MAX;
     return true;
@@ -75,14 +78,14 @@ static void consider(view_frame *frame, const world *sim, uint32_t slot) {
     }
 }
 
-static void scan_slice(admin_call *call, view_frame *frame, const world *sim) {
+static void scan_slice(view_frame *frame, const world *sim) {
     size_t slots = world_slot_limit(sim);
-    for (size_t end = call->scanned + SCAN_SLICE; call->scanned < end && call->scanned < slots;
-         call->scanned++) {
-        consider(frame, sim, (uint32_t)call->scanned);
+    for (size_t end = frame->scanned + SCAN_SLICE; frame->scanned < end && frame->scanned < slots;
+         frame->scanned++) {
+        consider(frame, sim, (uint32_t)frame->scanned);
     }
-    size_t room = call->limit - frame->follows;
-    frame->scanned_all = call->scanned >= slots;
+    size_t room = frame->limit - frame->follows;
+    frame->scanned_all = frame->scanned >= slots;
     if (frame->scanned_all || frame->candidates.count > 2 * room) {
         keep_nearest(frame, room);
     }
@@ -134,7 +137,7 @@ static void copy_frame(admin_call *call, view_frame *frame, const world *sim) {
     frame->hash = world_hash(sim);
     frame->edits = terrain_edits_digest(world_terrain(sim));
     frame->paused = call->playback ? playback_is_paused(call->playback) : host_is_paused(call->server);
-    call_take_kinds(call, sim);
+    take_kinds(&frame->kinds, sim);
     ARRAY_RESERVE(frame->bodies, frame->candidates.count + 1);
     copy_body(frame, sim, frame->followed);
     for (size_t i = 0; i < frame->candidates.count; i++) {
@@ -143,7 +146,7 @@ static void copy_frame(admin_call *call, view_frame *frame, const world *sim) {
 }
 
 bool take_view(admin_call *call, world *sim, failure *why) {
-    view_frame *frame = call->part;
+    view_frame *frame = call->state;
     if (!find_centre(frame, sim, why)) {
         return false;
     }
@@ -151,7 +154,7 @@ bool take_view(admin_call *call, world *sim, failure *why) {
     if (frame->scanned_all) {
         copy_frame(call, frame, sim);
     } else {
-        scan_slice(call, frame, sim);
+        scan_slice(frame, sim);
     }
     return true;
 }

@@ -35,6 +35,7 @@ typedef struct {
     far_id followed;
     far_position centre;
     float radius;
+    size_t limit, scanned;
 
     // Each candidate is the bits of its distance above its slot, so that they sort as integers.
     u64_array candidates, spare;
@@ -43,6 +44,7 @@ typedef struct {
 
     uint64_t tick, hash, edits;
     bool paused;
+    kind_name_array kinds;
     ARRAY(view_body) bodies;
     ARRAY(view_wheel) wheels;
 } view_frame;

@@ -3,12 +3,6 @@
 
 #include <math.h>
 
-void *call_add_part(admin_call *call, size_t bytes, void (*release)(void *part)) {
-    call->part = memory_zeroed(1, bytes);
-    call->free_part = release;
-    return call->part;
-}
-
 bool call_read_count(const admin_call *call, const char *name, uint64_t min, uint64_t max, uint64_t *count,
                      failure *why) {
     const char *text = call_query(call, name);
@@ -41,18 +35,18 @@ chunk_box chunks_around(const far_position *centre, double radius_metres) {
     return chunk_box_intersection(box, ALL_CHUNKS);
 }
 
-void call_take_kinds(admin_call *call, const world *sim) {
-    ARRAY_RESIZE(call->kinds, world_kind_count(sim));
-    for (size_t kind = 0; kind < call->kinds.count; kind++) {
+void take_kinds(kind_name_array *kinds, const world *sim) {
+    ARRAY_RESIZE(*kinds, world_kind_count(sim));
+    for (size_t kind = 0; kind < kinds->count; kind++) {
         const char *name = world_kind_name(sim, (uint16_t)kind);
-        memcpy(call->kinds.items[kind].text, name, strlen(name) + 1);
+        memcpy(kinds->items[kind].text, name, strlen(name) + 1);
     }
 }
 
-void put_kinds(json_writer *out, const admin_call *call) {
+void put_kinds(json_writer *out, const kind_name_array *kinds) {
     json_begin_array(out, "kinds");
-    for (size_t i = 0; i < call->kinds.count; i++) {
-        json_put_text(out, NULL, call->kinds.items[i].text);
+    for (size_t i = 0; i < kinds->count; i++) {
+        json_put_text(out, NULL, kinds->items[i].text);
     }
     json_end_array(out);
 }

@@ -5,9 +5,6 @@
 
 #define VIEW_RADIUS_MAX_METRES 1e18
 
-// Gives the call a zeroed part. `release`, which may be NULL, frees what the part points to.
-void *call_add_part(admin_call *call, size_t bytes, void (*release)(void *part));
-
 // Each leaves its result alone when the query lacks the parameter.
 bool call_read_count(const admin_call *call, const char *name, uint64_t min, uint64_t max, uint64_t *count,
                      failure *why);
@@ -20,6 +17,12 @@ bool call_require(const admin_call *call, const char *name, failure *why);
 // The chunks that a cube reaches, cut to the world's range.
 chunk_box chunks_around(const far_position *centre, double radius_metres);
 
+typedef struct {
+    char text[ENTITY_KIND_BYTES];
+} kind_name;
+
+typedef ARRAY(kind_name) kind_name_array;
+
 // Copies the names of the world's kinds, and writes them as "kinds".
-void call_take_kinds(admin_call *call, const world *sim);
-void put_kinds(json_writer *out, const admin_call *call);
+void take_kinds(kind_name_array *kinds, const world *sim);
+void put_kinds(json_writer *out, const kind_name_array *kinds);

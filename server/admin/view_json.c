@@ -114,7 +114,7 @@ static void put_wheels(json_writer *out, const view_frame *frame) {
 }
 
 void format_view(admin_call *call, json_writer *out) {
-    view_frame *frame = call->part;
+    view_frame *frame = call->state;
     qsort(frame->bodies.items, frame->bodies.count, sizeof(view_body), compare_bodies);
     json_begin_object(out, NULL);
     json_put_unsigned(out, "tick", frame->tick);
@@ -126,7 +126,7 @@ void format_view(admin_call *call, json_writer *out) {
     json_put_floats(out, "local", frame->centre.local, 3);
     json_end_object(out);
     json_put_bool(out, "more", frame->more);
-    put_kinds(out, call);
+    put_kinds(out, &frame->kinds);
     u32_array shapes = {0};
     u32_array chunks = {0};
     put_tables(out, frame, &shapes, &chunks);

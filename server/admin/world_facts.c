@@ -6,18 +6,23 @@
 typedef struct {
     world_settings settings;
     bool smooth;
+    kind_name_array kinds;
 } world_facts;
 
-static void free_facts(void *part) {
-    world_settings_free(&((world_facts *)part)->settings);
+static void free_world_facts(void *state) {
+    world_facts *facts = state;
+    world_settings_free(&facts->settings);
+    ARRAY_FREE(facts->kinds);
 }
+
+const route_state world_facts_state = {sizeof(world_facts), free_world_facts};
 
 bool describe_world(admin_call *call, world *sim, failure *why) {
     (void)why;
-    world_facts *facts = call_add_part(call, sizeof *facts, free_facts);
+    world_facts *facts = call->state;
     facts->settings = world_settings_copy(world_get_settings(sim));
     facts->smooth = terrain_is_smooth(world_terrain(sim));
-    call_take_kinds(call, sim);
+    take_kinds(&facts->kinds, sim);
     return true;
 }
 
@@ -69,7 +74,7 @@ static void put_window(json_writer *out, const window_def *def) {
 }
 
 void format_world(admin_call *call, json_writer *out) {
-    const world_facts *facts = call->part;
+    const world_facts *facts = call->state;
     const world_settings *settings = &facts->settings;
     json_begin_object(out, NULL);
     json_put_bool(out, "replay", call->playback != NULL);
@@ -87,7 +92,7 @@ void format_world(admin_call *call, json_writer *out) {
     json_put_bool(out, "smooth", facts->smooth);
     json_end_object(out);
     put_materials(out, &settings->materials);
-    put_kinds(out, call);
+    put_kinds(out, &facts->kinds);
     put_window(out, &settings->window);
     json_end_object(out);
 }
@@ -127,11 +132,23 @@ typedef struct {
     int64_t window_centre[3];
 } session_row;
 
+typedef struct {
+    ARRAY(session_row) rows;
+} session_list;
+
+static void free_session_list(void *state) {
+    session_list *list = state;
+    ARRAY_FREE(list->rows);
+}
+
+const route_state sessions_state = {sizeof(session_list), free_session_list};
+
 bool list_sessions(admin_call *call, world *sim, failure *why) {
     (void)why;
-    call->limit = world_session_count(sim);
-    session_row *rows = call_add_part(call, (call->limit + 1) * sizeof *rows, NULL);
-    for (size_t i = 0; i < call->limit; i++) {
+    session_list *list = call->state;
+    ARRAY_RESIZE(list->rows, world_session_count(sim));
+    session_row *rows = list->rows.items;
+    for (size_t i = 0; i < list->rows.count; i++) {
         const world_session *session = world_session_at(sim, i);
         rows[i] = (session_row){session->client_id, session->avatar, session->viewpoint};
         memcpy(rows[i].window_centre, session->window_centre, sizeof rows[i].window_centre);
@@ -140,10 +157,11 @@ bool list_sessions(admin_call *call, world *sim, failure *why) {
 }
 
 void format_sessions(admin_call *call, json_writer *out) {
-    const session_row *rows = call->part;
+    const session_list *list = call->state;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (const session_row *row = rows; row < rows + call->limit; row++) {
+    for (size_t i = 0; i < list->rows.count; i++) {
+        const session_row *row = &list->rows.items[i];
         json_begin_object(out, NULL);
         json_put_id(out, "id", row->client_id);
         json_put_id_or_null(out, "entity", row->avatar);
