@@ -11,21 +11,21 @@ static far_entity describe(const snapshot_store *store, const snapshot_entity *k
     bool is_exact = own && own->id == known->id && own->tick >= known->tick;
     const body_state *state = is_exact ? &own->state : &known->state;
     const shape_sizes sizes = shape_sizes_of(&body->form);
-    far_entity entity = {.size = sizeof entity,
-                         .handle = known->handle,
-                         .id = known->id,
-                         .tick = is_exact && !known->at_rest ? own->tick
-                                                             : snapshot_store_known_tick(store, known),
-                         .position = state->position,
-                         .at_rest = known->at_rest,
-                         .rotation = state->rotation,
-                         .velocity = state->velocity,
-                         .angular_velocity = state->angular_velocity,
-                         .motion = (far_motion)body->motion,
-                         .shape = (far_shape)body->form.type,
-                         .radius = sizes.radius,
-                         .half_height = sizes.half_height,
-                         .half_extents = sizes.half_extents};
+    far_entity entity = {
+        .size = sizeof entity,
+        .handle = known->handle,
+        .id = known->id,
+        .tick = is_exact && !known->at_rest ? own->tick : snapshot_store_known_tick(store, known),
+        .position = state->position,
+        .at_rest = known->at_rest,
+        .rotation = state->rotation,
+        .velocity = state->velocity,
+        .angular_velocity = state->angular_velocity,
+        .motion = (far_motion)body->motion,
+        .shape = (far_shape)(known->def->unknown.shape ? known->def->unknown.shape : body->form.type),
+        .radius = sizes.radius,
+        .half_height = sizes.half_height,
+        .half_extents = sizes.half_extents};
     FOR_AXES (axis) {
         entity.slab[axis] = slab_of_chunk(entity.position.chunk[axis]);
         entity.chunk_in_slab[axis] = (uint8_t)(entity.position.chunk[axis] & (FAR_SLAB_CHUNKS - 1));

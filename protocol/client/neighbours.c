@@ -3,6 +3,7 @@
 
 #include "common/base/prefetch.h"
 #include "common/base/random.h"
+#include "common/dynamics/collision_filter.h"
 
 #include <stdlib.h>
 
@@ -42,8 +43,9 @@ static void carry(body_state *state, float seconds) {
     state->rotation = quat_normalize(quat_mul((far_quat){half.x, half.y, half.z, 1}, state->rotation));
 }
 
-static neighbour neighbour_of(const snapshot_entity *known, const avatar_state *point, float behind_seconds) {
-    neighbour body = {known->id, known->def->body, known->state, known->at_rest};
+static nearby_body neighbour_of(const snapshot_entity *known, const avatar_state *point,
+                                float behind_seconds) {
+    nearby_body body = {known->id, known->def->body, known->state, known->at_rest};
     if (stance_wheel_count(&known->stance)) {
         body.def.gravity_scale = 0; // nothing here runs its suspension
     }
@@ -60,21 +62,21 @@ static neighbour neighbour_of(const snapshot_entity *known, const avatar_state *
 }
 
 static int compare_ids(const void *first, const void *second) {
-    return compare_u64(&((const neighbour *)first)->id, &((const neighbour *)second)->id);
+    return compare_u64(&((const nearby_body *)first)->id, &((const nearby_body *)second)->id);
 }
 
 static int compare_distances(const void *first, const void *second) {
-    const neighbour *a = first;
-    const neighbour *b = second;
+    const nearby_body *a = first;
+    const nearby_body *b = second;
     return a->distance == b->distance ? compare_ids(a, b) : a->distance < b->distance ? -1 : 1;
 }
 
 static void keep_nearest(neighbourhood *near) {
-    qsort(near->bodies.items, near->bodies.count, sizeof(neighbour), compare_distances);
+    qsort(near->bodies.items, near->bodies.count, sizeof(nearby_body), compare_distances);
     size_t room[] = {MOVING_NEIGHBOURS_MAX, RESTING_NEIGHBOURS_MAX};
     size_t kept = 0;
     for (size_t i = 0; i < near->bodies.count; i++) {
-        const neighbour *body = &near->bodies.items[i];
+        const nearby_body *body = &near->bodies.items[i];
         if (room[body->at_rest] > 0) {
             room[body->at_rest]--;
             near->bodies.items[kept++] = *body;
@@ -83,7 +85,7 @@ static void keep_nearest(neighbourhood *near) {
     near->bodies.count = kept;
 }
 
-static uint64_t digest_of(const neighbour *body) {
+static uint64_t digest_of(const nearby_body *body) {
     uint8_t bytes[AVATAR_STATE_SETTINGS_BYTES_MAX] = {0};
     byte_writer writer = writer_over(bytes, sizeof bytes);
     write_body_def(&writer, &body->def);
@@ -95,23 +97,45 @@ static uint64_t digest_of(const neighbour *body) {
     return digest;
 }
 
+static float reach_within(const snapshot_own *own, const body_def *avatar, float seconds) {
+    return shape_outer_radius(&avatar->form) + SPARE_METRES +
+           (vec3_length(own->state.velocity) + SPARE_SPEED) * seconds;
+}
+
+bool may_reach_unknown_shape(const snapshot_store *store, const body_def *avatar, float seconds) {
+    if (!snapshot_store_progress(store)->has_met_unknown_shape) {
+        return false;
+    }
+    const snapshot_own *own = snapshot_store_own(store);
+    const collision_filter solid = solid_filter(avatar);
+    float reach = reach_within(own, avatar, seconds);
+    for (size_t i = 0; i < snapshot_store_count(store); i++) {
+        const snapshot_entity *known = snapshot_store_at(store, i);
+        const body_def *body = &known->def->body;
+        if (known->def->unknown.shape && filter_admits(&solid, collision_class_of(body)) &&
+            distance_to(&own->state.position, &body->form, &known->state) <=
+                reach + vec3_length(known->state.velocity) * seconds) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, const body_def *avatar,
                           const avatar_state *point, float tick_seconds, float seconds) {
     const snapshot_own *own = snapshot_store_own(store);
-    float reach = shape_outer_radius(&avatar->form) + SPARE_METRES +
-                  (vec3_length(own->state.velocity) + SPARE_SPEED) * seconds;
+    float reach = reach_within(own, avatar, seconds);
     near->bodies.count = 0;
     for (size_t i = 0, count = snapshot_store_count(store); i < count; i++) {
         if (i + FETCH_AHEAD < count) {
             prefetch_bytes(snapshot_store_at(store, i + FETCH_AHEAD), sizeof(snapshot_entity));
         }
         const snapshot_entity *known = snapshot_store_at(store, i);
-        if (is_surely_beyond(&own->state.position, known, reach, seconds)) {
+        if (known->def->unknown.shape || is_surely_beyond(&own->state.position, known, reach, seconds)) {
             continue;
         }
         float distance = distance_to(&own->state.position, &known->def->body.form, &known->state);
-        if (known->id && known->id != own->id &&
-            distance <= reach + vec3_length(known->state.velocity) * seconds) {
+        if (known->id != own->id && distance <= reach + vec3_length(known->state.velocity) * seconds) {
             int64_t behind = (int64_t)(own->tick - snapshot_store_known_tick(store, known));
             ARRAY_PUSH(near->bodies, neighbour_of(known, point, (float)behind * tick_seconds));
             near->bodies.items[near->bodies.count - 1].distance = distance;
@@ -124,8 +148,8 @@ void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, cons
     for (size_t i = 0; i < near->bodies.count; i++) {
         near->digest += digest_of(&near->bodies.items[i]);
     }
-    ARRAY_PUSH(near->bodies, (neighbour){own->id, *avatar, own->state});
-    qsort(near->bodies.items, near->bodies.count, sizeof(neighbour), compare_ids);
+    ARRAY_PUSH(near->bodies, (nearby_body){own->id, *avatar, own->state});
+    qsort(near->bodies.items, near->bodies.count, sizeof(nearby_body), compare_ids);
 }
 
 // What a sound server sends is left as it is, to the bit.
@@ -144,7 +168,7 @@ uint32_t neighbourhood_fill(const neighbourhood *near, far_id avatar, scene *phy
     }
     scene_settle(physics);
     for (uint32_t slot = 1; slot <= near->bodies.count; slot++) {
-        const neighbour *body = &near->bodies.items[slot - 1];
+        const nearby_body *body = &near->bodies.items[slot - 1];
         body_state state = within_limits(body->state);
         // An unsound server may give two bodies one id.
         if (!store_find(scene_bodies(physics), body->id)) {

@@ -15,16 +15,19 @@ typedef struct {
     body_state state; // at the avatar's tick
     bool at_rest;
     float distance;
-} neighbour;
+} nearby_body;
 
 // Zero is empty.
 typedef struct {
-    ARRAY(neighbour) bodies; // the avatar among them, in the order of the server's slots
-    uint64_t digest;         // of the others
+    ARRAY(nearby_body) bodies; // the avatar among them, in the order of the server's slots
+    uint64_t digest;           // of the others
 } neighbourhood;
 
 // `seconds` is how far the prediction will run from the avatar's tick.
 void neighbourhood_gather(neighbourhood *near, const snapshot_store *store, const body_def *avatar,
                           const avatar_state *point, float tick_seconds, float seconds);
+// Whether the avatar could touch a solid body of unknown shape within that time. The box of its bounds would
+// not do in its place, since the avatar may be inside that box, as in a room.
+bool may_reach_unknown_shape(const snapshot_store *store, const body_def *avatar, float seconds);
 // Replaces all that `physics` holds, and returns the avatar's slot. The avatar is left awake.
 uint32_t neighbourhood_fill(const neighbourhood *near, far_id avatar, scene *physics);

@@ -12,6 +12,9 @@
 
 // Neighbours are chosen for the present lead and this much more, in case snapshots are lost.
 #define SPARE_SECONDS 0.3f
+// Prediction stops this long before the avatar could touch a shape that is not known. It starts again from
+// twice as far off, so that it does not flicker.
+#define UNKNOWN_SHAPE_SECONDS 0.5f
 
 enum {
     HISTORY_TICKS = 512,
@@ -251,7 +254,9 @@ static far_prediction_status judge(far_client *client, const snapshot_own *own, 
     if (!own) {
         return FAR_PREDICTION_NO_AVATAR;
     }
-    if (!ahead->is_readable) {
+    float seconds = (ahead->status == FAR_PREDICTION_UNREADABLE ? 2 : 1) * UNKNOWN_SHAPE_SECONDS;
+    if (!ahead->is_readable ||
+        may_reach_unknown_shape(client->session->store, &ahead->settings.body, seconds)) {
         return FAR_PREDICTION_UNREADABLE;
     }
     if (ahead->settings.mover.custom && !client->rules.move) {
@@ -346,8 +351,8 @@ bool far_client_get_prediction(const far_client *client, far_prediction *predict
         [FAR_PREDICTION_NO_TERRAIN] =
             "the client lacks the world's heightmap or the game's terrain generator",
         [FAR_PREDICTION_NO_STEP] = "the game's own step moves the avatar, and the client's rules lack it",
-        [FAR_PREDICTION_UNREADABLE] =
-            "the server describes the avatar in a way that this release cannot read",
+        [FAR_PREDICTION_UNREADABLE] = "the avatar or a body near it is of a sort that this release does not "
+                                      "know; update the client library",
         [FAR_PREDICTION_OUT_OF_TOUCH] = "the newest snapshot is more than 256 ticks behind the inputs",
     };
     const predictor *ahead = predictor_of(client, far_client_avatar(client));

@@ -6,7 +6,7 @@ static bool find_stance(const far_client *client, far_id id, entity_stance *stan
     const mover_state *state = NULL;
     const avatar_settings *own = predictor_avatar(client, id, &state);
     *stance = own ? stance_of(&own->mover, state) : known ? known->stance : (entity_stance){0};
-    return stance->form != STANCE_NONE;
+    return stance->form != STANCE_NONE && stance->form != STANCE_UNKNOWN;
 }
 
 bool far_client_get_stance(const far_client *client, far_id id, far_stance *stance) {

@@ -1,6 +1,8 @@
 // Writes and reads avatar states. Bodies are named by id, since the two ends keep them in different slots.
 #include "protocol/snapshot/avatar_state.h"
 
+#include "protocol/snapshot/definition.h"
+
 // Past a wheel's ray or a step down, so that a platform is known exactly before it is stood on.
 #define CLOSE_METRES 1.5f
 
@@ -9,28 +11,17 @@ enum {
 };
 
 void write_avatar_settings(byte_writer *writer, const body_def *body, const mover_def *mover) {
-    write_body_def(writer, body);
+    write_wire_body(writer, body);
     write_mover_def(writer, mover);
 }
 
 avatar_settings read_avatar_settings(byte_reader *reader) {
-    avatar_settings settings = {.body = read_body_def(reader)};
+    unknown_parts unknown;
+    avatar_settings settings = {.body = read_wire_body(reader, &unknown)};
     settings.mover = read_mover_def(reader);
+    reader->failed |= unknown.shape || unknown.property || reader_left(reader) > 0;
     reader->failed = reader->failed || !mover_def_check(&settings.mover, &settings.body, NULL);
     return settings;
-}
-
-static void write_part(byte_writer *writer, const uint8_t *data, size_t size) {
-    write_varint(writer, size);
-    if (size) {
-        write_bytes(writer, data, size);
-    }
-}
-
-static byte_reader read_part(byte_reader *reader) {
-    size_t size = (size_t)read_varint_up_to(reader, reader_left(reader));
-    const uint8_t *data = reader_take(reader, size);
-    return reader_over(data, reader->failed ? 0 : size);
 }
 
 void write_avatar_state(byte_writer *writer, const avatar_state *point, uint64_t tick) {

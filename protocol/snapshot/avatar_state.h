@@ -19,6 +19,8 @@ typedef struct {
 } avatar_settings;
 
 void write_avatar_settings(byte_writer *writer, const body_def *body, const mover_def *mover);
+// Also fails on anything that a later release has added, since the avatar would be predicted wrongly without
+// it.
 avatar_settings read_avatar_settings(byte_reader *reader);
 
 // A kinematic body that moves near the avatar. Its rounded state would not carry a rider exactly.

@@ -1,8 +1,37 @@
-// Writes and reads packet headers, record heads and introductions.
+// The snapshot coder. A snapshot tells one client what has changed among the entities in its view.
+// docs/snapshots.md specifies every bit; this is the plan of it.
+//
+// A snapshot is up to 32 packets. Any of them may be lost, repeated or late, and none is ever sent again. So
+// each packet decodes alone, given only what the client has acknowledged, and a client applies all of a
+// packet or none of it. A packet is a header of whole bytes, and then records packed as bits:
+//
+//   header    1 byte     the part's number, and whether it is the last and the snapshot is complete
+//             varint     the snapshot's number
+//             varint     the tick
+//             3 axes     the chunk at the centre of the client's window; other chunks are relative to it
+//             sections   each a tag, a length and its bytes, and then a tag of 0
+//                          1  the precision, tick rate and gravity, until they are acknowledged
+//                          2  the avatar to the bit, with what prediction needs (avatar_state.h)
+//
+//   records   head       the type, and how many handles were skipped since the record before
+//               ENTER      the id | an index in the table of definitions | the definition, if it is new | a
+//               state STATE      an exact pose for an entity at rest, or else a whole motion DELTA      the
+//               baseline's age | how many more deltas share this head | residuals for each LEFT, DESTROYED
+//             ...
+//             END, and zeros up to a whole byte
+//
+// Four things keep it small. An entity goes by a handle, a small number that is this client's own, and its id
+// is sent only as it enters. Alike entities share one definition (definition.h). An entity at rest is sent
+// exactly, and then costs nothing. A moving one is rounded to a motion (motion.h) and sent as a delta: both
+// ends take a baseline, which is its motion in a snapshot that the client acknowledged, and carry that
+// forward by its velocity, its spin and gravity. Only the error of that guess is written (state_code.c). The
+// guess is made in integers, so the two ends agree on any machine, and errors never add up.
+//
+// This file writes and reads the headers, heads and introductions. server/replication chooses the records.
+// store.c applies them at the client, and baselines.h keeps the motions that later deltas may name.
 #include "protocol/snapshot/packet.h"
 
 #include "common/base/ensure.h"
-#include "common/base/utf8.h"
 #include "protocol/channel/payload.h"
 
 enum {
@@ -11,15 +40,13 @@ enum {
     SECTION_OWN = 2,
     SECTION_BYTES_MAX = SNAPSHOT_OWN_EXTRA_BYTES + 128,
     OWN_FLOATS = 10,
-    ID_LOW_BITS = 24,
-    ID_LOW_ORDER = 14,
+    ID_LENGTH_BITS = 6,
 };
 
 static void write_section(byte_writer *writer, uint8_t tag, const byte_writer *contents) {
     ENSURE(!contents->failed);
     write_u8(writer, tag);
-    write_varint(writer, contents->size);
-    write_bytes(writer, contents->data, contents->size);
+    write_part(writer, contents->data, contents->size);
 }
 
 // Floats whose bits are all 0 are left out, as many of a character's are.
@@ -121,8 +148,7 @@ void read_packet_header(byte_reader *reader, packet_header *header) {
     }
     header->has_parameters = header->has_own = false;
     for (uint8_t tag = read_u8(reader); tag != SECTION_END; tag = read_u8(reader)) {
-        size_t bytes = (size_t)read_varint_up_to(reader, SNAPSHOT_PACKET_BYTES);
-        byte_reader section = reader_over(reader_take(reader, bytes), bytes);
+        byte_reader section = read_part(reader);
         section.failed = reader->failed;
         if (tag == SECTION_PARAMETERS) {
             header->has_parameters = true;
@@ -157,35 +183,29 @@ record_head take_record_head(bit_reader *reader, record_cursor *cursor) {
 
 void introduction_define(introduction *intro, const char *kind, const body_def *body) {
     byte_writer writer = writer_over(intro->def, DEF_BYTES_MAX);
-    write_text(&writer, kind);
-    write_body_def(&writer, body);
+    write_snapshot_def(&writer, kind, body);
     ENSURE(!writer.failed);
     intro->def_bytes = (uint8_t)writer.size;
     memset(intro->def + writer.size, 0, BITS_SLACK_BYTES);
 }
 
-bool introduction_read_def(const introduction *intro, snapshot_def *def) {
-    byte_reader reader = reader_over(intro->def, intro->def_bytes);
-    read_text(&reader, def->kind, sizeof def->kind);
-    def->body = read_body_def(&reader);
-    return !reader.failed && def->kind[0] && utf8_is_valid(def->kind, sizeof def->kind);
-}
-
 void put_introduction(bit_writer *writer, const introduction *intro) {
-    put_golomb(writer, low_bits(intro->id, ID_LOW_BITS), ID_LOW_ORDER);
-    put_golomb(writer, intro->id >> ID_LOW_BITS, 0);
-    put_golomb(writer, intro->def_slot, 1);
+    ENSURE(intro->id != 0);
+    unsigned below_top = bit_length(intro->id) - 1;
+    put_bits(writer, below_top, ID_LENGTH_BITS);
+    put_wide_bits(writer, low_bits(intro->id, below_top), below_top);
+    put_golomb(writer, intro->def_index, 1);
     put_golomb(writer, intro->def_bytes, 0);
     put_bit_string(writer, intro->def, (size_t)intro->def_bytes * 8);
 }
 
 void take_introduction(bit_reader *reader, introduction *intro) {
-    intro->id = take_golomb(reader, ID_LOW_ORDER, low_bits(UINT64_MAX, ID_LOW_BITS));
-    intro->id |= take_golomb(reader, 0, UINT64_MAX >> ID_LOW_BITS) << ID_LOW_BITS;
-    intro->def_slot = (uint32_t)take_golomb(reader, 1, DEF_SLOTS);
+    unsigned below_top = (unsigned)take_bits(reader, ID_LENGTH_BITS);
+    intro->id = (far_id)1 << below_top | take_wide_bits(reader, below_top);
+    intro->def_index = (uint32_t)take_golomb(reader, 1, DEF_TABLE_SIZE);
     intro->def_bytes = (uint8_t)take_golomb(reader, 0, DEF_BYTES_MAX);
     for (size_t i = 0; i < intro->def_bytes; i++) {
         intro->def[i] = (uint8_t)take_bits(reader, 8);
     }
-    reader->failed |= !intro->id || (intro->def_slot == DEF_SLOTS && !intro->def_bytes);
+    reader->failed |= intro->def_index == DEF_TABLE_SIZE && !intro->def_bytes;
 }

@@ -1,7 +1,4 @@
-// The frame of a snapshot packet, around the entity states that state_code.h writes.
-//
-//   bytes:  part and flags | snapshot number | tick | window centre | tagged sections, then 0
-//   bits:   records in rising order of handle, under heads | RECORD_END | zeros to a whole byte
+// The frame of a snapshot packet, around the entity states that state_code.h writes. packet.c draws it.
 #pragma once
 
 #include "protocol/snapshot/state_code.h"
@@ -10,7 +7,7 @@
 enum {
     SNAPSHOT_PARTS_MAX = 32,
     BASELINE_AGE_MAX = 24, // snapshots
-    DEF_SLOTS = 64,
+    DEF_TABLE_SIZE = 64,
     DEF_BYTES_MAX = 255,
     // In a packet's first byte, above the part.
     PACKET_LAST = 1 << 5,
@@ -83,17 +80,16 @@ static inline void put_record_end(bit_writer *writer) {
 // Gives RECORD_END when it fails.
 record_head take_record_head(bit_reader *reader, record_cursor *cursor);
 
-// How a RECORD_ENTER begins. A client keeps definitions in slots, so that alike entities share one.
+// How a RECORD_ENTER begins. A client keeps a table of definitions, so that alike entities share one.
 typedef struct {
     far_id id;
-    uint32_t def_slot; // DEF_SLOTS when it is not to be kept
-    uint8_t def_bytes; // 0 when the slot already holds it
+    uint32_t def_index; // DEF_TABLE_SIZE when it is not to be kept
+    uint8_t def_bytes;  // 0 when the table already holds it
     uint8_t def[DEF_BYTES_MAX + BITS_SLACK_BYTES];
 } introduction;
 
 // Fills `def` and `def_bytes`.
 void introduction_define(introduction *intro, const char *kind, const body_def *body);
-bool introduction_read_def(const introduction *intro, snapshot_def *def);
 void put_introduction(bit_writer *writer, const introduction *intro);
 void take_introduction(bit_reader *reader, introduction *intro);
 

@@ -6,8 +6,12 @@
 enum {
     FORM_BITS = 4,
     STEERING_BITS = 6,
-    WHEEL_BITS = 4
+    WHEEL_BITS = 4,
+    UNKNOWN_LENGTH_ORDER = 3,
+    UNKNOWN_BITS_MAX = 255,
 };
+
+_Static_assert(STANCE_UNKNOWN == 11, "packets hold this number, so more wheels need a form with a length");
 
 static void set_wheel(entity_stance *stance, unsigned wheel, unsigned code) {
     stance->wheel_pairs[wheel / 2] |= (uint8_t)(code << (wheel % 2 * WHEEL_BITS));
@@ -52,9 +56,13 @@ void put_stance(bit_writer *writer, const entity_stance *stance) {
 
 entity_stance take_stance(bit_reader *reader) {
     entity_stance stance = {.form = (uint8_t)take_bits(reader, FORM_BITS)};
-    if (stance.form == STANCE_NONE || stance_wheel_count(&stance) > VEHICLE_WHEELS_MAX) {
+    if (stance.form == STANCE_NONE) {
         reader->failed = true;
-        return (entity_stance){0};
+        return stance;
+    }
+    if (stance.form >= STANCE_UNKNOWN) {
+        (void)skip_bits(reader, (unsigned)take_golomb(reader, UNKNOWN_LENGTH_ORDER, UNKNOWN_BITS_MAX));
+        return (entity_stance){.form = STANCE_UNKNOWN};
     }
     if (stance_wheel_count(&stance)) {
         stance.steering = (int8_t)unzigzag(take_bits(reader, STEERING_BITS));

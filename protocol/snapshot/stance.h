@@ -9,6 +9,8 @@ enum {
     STANCE_NONE = 0,
     STANCE_AIRBORNE = 1,
     STANCE_GROUNDED = 2, // a vehicle is this plus its number of wheels
+    STANCE_UNKNOWN =
+        STANCE_GROUNDED + VEHICLE_WHEELS_MAX + 1, // this form and those above are for later movers
     STANCE_STEERING_STEPS = 31,
     // A wheel is 0 in the air, or else 1 to this from full droop to full compression.
     STANCE_COMPRESSION_MASK = 7,
@@ -27,7 +29,9 @@ static inline bool stance_equal(const entity_stance *a, const entity_stance *b) 
 }
 
 static inline unsigned stance_wheel_count(const entity_stance *stance) {
-    return stance->form > STANCE_GROUNDED ? (unsigned)stance->form - STANCE_GROUNDED : 0;
+    return stance->form > STANCE_GROUNDED && stance->form < STANCE_UNKNOWN
+               ? (unsigned)stance->form - STANCE_GROUNDED
+               : 0;
 }
 
 static inline unsigned stance_wheel(const entity_stance *stance, unsigned wheel) {
@@ -38,7 +42,7 @@ static inline unsigned stance_wheel(const entity_stance *stance, unsigned wheel)
 float wheel_compression(const vehicle_def *def, const wheel_state *wheel);
 entity_stance stance_of(const mover_def *def, const mover_state *state);
 
-// Not for STANCE_NONE.
+// Not for STANCE_NONE or STANCE_UNKNOWN.
 void put_stance(bit_writer *writer, const entity_stance *stance);
 entity_stance take_stance(bit_reader *reader);
 

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     uint16_t handle;
-    uint8_t type; // a entity_record_type
+    uint8_t type; // an entity_record_type
     uint8_t age;  // of a delta's baseline
 } decoded_record;
 
@@ -51,7 +51,7 @@ typedef struct {
     size_t motion_end;
     size_t record_count;
     decoded_record records[PACKET_RECORDS_MAX];
-    shared_def *defs[DEF_SLOTS + 1];
+    shared_def *defs[DEF_TABLE_SIZE + 1];
 } decoded_packet;
 
 struct snapshot_store {
@@ -61,7 +61,7 @@ struct snapshot_store {
     ARRAY(uint16_t) listed;
     baseline_store baselines;
     handle_map handles;
-    shared_def *defs[DEF_SLOTS];
+    shared_def *defs[DEF_TABLE_SIZE];
     snapshot_parameters parameters;
     snapshot_progress progress;
     snapshot_own own;
@@ -97,8 +97,8 @@ void snapshot_store_destroy(snapshot_store *store) {
     for (size_t i = 0; i < store->entities.count; i++) {
         release_def(store->entities.items[i].shown.def);
     }
-    for (size_t slot = 0; slot < DEF_SLOTS; slot++) {
-        release_def((snapshot_def *)store->defs[slot]);
+    for (size_t index = 0; index < DEF_TABLE_SIZE; index++) {
+        release_def((snapshot_def *)store->defs[index]);
     }
     ARRAY_FREE(store->entities);
     ARRAY_FREE(store->listed);
@@ -126,8 +126,10 @@ static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded
         shared_def *fresh = memory_zeroed(1, sizeof *fresh);
         fresh->users = 1;
         ARRAY_PUSH(store->new_defs, fresh);
-        packet->defs[intro.def_slot] = fresh;
-        if (!introduction_read_def(&intro, &fresh->def)) {
+        packet->defs[intro.def_index] = fresh;
+        byte_reader bytes = reader_over(intro.def, intro.def_bytes);
+        fresh->def = read_snapshot_def(&bytes);
+        if (bytes.failed) {
             return false;
         }
     }
@@ -137,7 +139,7 @@ static bool read_introduction(snapshot_store *store, bit_reader *reader, decoded
         }
     }
     whole->id = intro.id;
-    whole->def = packet->defs[intro.def_slot];
+    whole->def = packet->defs[intro.def_index];
     uint16_t expected = entity_of_handle(store, handle) ? handle : NO_HANDLE;
     return whole->def && handle_map_find(&store->handles, intro.id) == expected;
 }
@@ -280,14 +282,6 @@ static void add_entity(snapshot_store *store, uint16_t handle, const decoded_pac
     }
 }
 
-static bool defs_equal(const snapshot_def *a, const snapshot_def *b) {
-    introduction first;
-    introduction second;
-    introduction_define(&first, a->kind, &a->body);
-    introduction_define(&second, b->kind, &b->body);
-    return first.def_bytes == second.def_bytes && memcmp(first.def, second.def, first.def_bytes) == 0;
-}
-
 static bool is_next_jostled(const decoded_packet *packet) {
     return packet->frame->motions.items[packet->frame->motions.count].flight == FLIGHT_JOSTLED;
 }
@@ -322,7 +316,7 @@ static void replace_state(snapshot_store *store, stored_entity *entity, const de
     snapshot_change change = {.held_until_tick = snapshot_store_known_tick(store, &entity->shown),
                               .teleported = entity->teleports != whole->teleports};
     if (whole->def && entity->shown.def != &whole->def->def) {
-        change.redefined = !defs_equal(entity->shown.def, &whole->def->def);
+        change.redefined = !snapshot_defs_equal(entity->shown.def, &whole->def->def);
         whole->def->users++;
         release_def(entity->shown.def);
         entity->shown.def = &whole->def->def;
@@ -349,11 +343,14 @@ static void remove_entity(snapshot_store *store, stored_entity *entity, bool des
 }
 
 static void apply_records(snapshot_store *store, const decoded_packet *packet) {
-    for (size_t slot = 0; store->new_defs.count && slot < DEF_SLOTS; slot++) {
-        if (store->defs[slot] != packet->defs[slot]) {
-            release_def((snapshot_def *)store->defs[slot]);
-            store->defs[slot] = packet->defs[slot];
-            store->defs[slot]->users++;
+    for (size_t i = 0; i < store->new_defs.count; i++) {
+        store->progress.has_met_unknown_shape |= store->new_defs.items[i]->def.unknown.shape != 0;
+    }
+    for (size_t index = 0; store->new_defs.count && index < DEF_TABLE_SIZE; index++) {
+        if (store->defs[index] != packet->defs[index]) {
+            release_def((snapshot_def *)store->defs[index]);
+            store->defs[index] = packet->defs[index];
+            store->defs[index]->users++;
         }
     }
     const decoded_state *whole = store->states.items;
@@ -436,7 +433,7 @@ snapshot_verdict snapshot_store_decode(snapshot_store *store, const uint8_t *pay
     memset(padded + reader_left(&front), 0, BITS_SLACK_BYTES);
     bit_reader reader = {.data = padded, .count = reader_left(&front) * 8};
     memcpy((void *)packet.defs, (const void *)store->defs, sizeof store->defs);
-    packet.defs[DEF_SLOTS] = NULL;
+    packet.defs[DEF_TABLE_SIZE] = NULL;
     packet.frame = baselines_draft(&store->baselines, packet.header.number);
     packet.motion_end = packet.frame->motions.count;
     packet.record_count = store->states.count = store->new_defs.count = 0;

@@ -2,20 +2,14 @@
 // Make a new store for each session. docs/snapshots.md specifies the packets.
 #pragma once
 
+#include "protocol/snapshot/definition.h"
 #include "protocol/snapshot/stance.h"
 
 enum {
     SNAPSHOT_PACKET_BYTES = 1150,
     SNAPSHOT_OWN_EXTRA_BYTES = 920,
-    SNAPSHOT_KIND_BYTES = 32,
     SNAPSHOT_ENTITIES_MAX = 65535,
 };
-
-// Shared by the entities that are alike.
-typedef struct {
-    char kind[SNAPSHOT_KIND_BYTES];
-    body_def body;
-} snapshot_def;
 
 typedef struct {
     far_id id;
@@ -65,6 +59,7 @@ typedef struct {
     uint64_t tick;            // of the newest of them
     uint64_t complete_tick;   // of the newest that arrived whole and left out no change
     int64_t window_centre[3]; // a chunk, as of `tick`
+    bool has_met_unknown_shape;
 } snapshot_progress;
 
 typedef struct snapshot_store snapshot_store;

@@ -60,19 +60,19 @@ static size_t record_budget_bytes(size_t allowed_bytes, size_t header_bytes, siz
     return allowed_bytes > taken + RECORDS_BYTES_LEAST ? allowed_bytes - taken : RECORDS_BYTES_LEAST;
 }
 
-// Returns the slots that the packet fills, now that it has this record too.
+// Returns the entries of the table of definitions that the packet fills, now that it has this record too.
 static uint64_t introduce(const composer *job, bit_writer *writer, const planned_record *record,
                           uint64_t filled) {
     const client_view *view = &job->client->view;
     const view_entry *entry = &view->entries.items[record->handle];
     introduction intro;
     intro.id = entry->id;
-    intro.def_slot = record->def_slot;
+    intro.def_index = record->def_index;
     intro.def_bytes = 0;
-    uint64_t slot_bit = record->def_slot < DEF_SLOTS ? (uint64_t)1 << record->def_slot : 0;
-    if (!slot_bit || !(view->defs[record->def_slot].acknowledged || filled & slot_bit)) {
+    uint64_t index_bit = record->def_index < DEF_TABLE_SIZE ? (uint64_t)1 << record->def_index : 0;
+    if (!index_bit || !(view->defs[record->def_index].acknowledged || filled & index_bit)) {
         tracker_define(job->tracker, &job->tracker->entities.items[entry->record], &intro);
-        filled |= slot_bit;
+        filled |= index_bit;
     }
     put_introduction(writer, &intro);
     return filled;

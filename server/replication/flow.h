@@ -11,7 +11,7 @@ enum {
 // What one packet held.
 typedef struct {
     uint64_t round;                    // 0 once it is settled
-    uint64_t defs;                     // the slots that it filled, as bits
+    uint64_t defs;                     // the entries of the table of definitions that it filled, as bits
     uint32_t first_block, block_count; // in the flow's ring of them
     uint32_t snapshot;                 // how many had been sent with it
     bool has_avatar_state;

@@ -255,11 +255,11 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
     end_code(plan, &writer, record);
     if (record->type == RECORD_ENTER) {
         bool first_use;
-        record->def_slot =
-            (uint8_t)view_choose_def_slot(&client->view, entity->def_hash, tracker->round, &first_use);
+        record->def_index =
+            (uint8_t)view_choose_def_index(&client->view, entity->def_hash, tracker->round, &first_use);
         record->cost_bits += INTRODUCTION_BITS;
         if (first_use &&
-            (record->def_slot == DEF_SLOTS || !client->view.defs[record->def_slot].acknowledged)) {
+            (record->def_index == DEF_TABLE_SIZE || !client->view.defs[record->def_index].acknowledged)) {
             introduction intro;
             tracker_define(tracker, entity, &intro);
             record->cost_bits += (uint16_t)(intro.def_bytes * 8);

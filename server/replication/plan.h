@@ -11,7 +11,7 @@ typedef struct {
     uint16_t cost_bits; // with all but the record's head; 0 until it is coded
     uint8_t type;       // a entity_record_type
     uint8_t age;        // of a delta's baseline
-    uint8_t def_slot;
+    uint8_t def_index;
     bool chosen;
     bool routine; // a delta for a current entry, which need not be told that it was sent
 } planned_record;

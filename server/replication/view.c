@@ -114,23 +114,23 @@ void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, boo
     view_activate(view, handle);
 }
 
-// A slot that this round has used keeps its meaning, since the round's packets may arrive in any order.
-uint32_t view_choose_def_slot(client_view *view, uint64_t hash, uint64_t round, bool *first_use) {
+// An index that this round has used keeps its meaning, since the round's packets may arrive in any order.
+uint32_t view_choose_def_index(client_view *view, uint64_t hash, uint64_t round, bool *first_use) {
     uint32_t chosen = 0;
-    for (uint32_t slot = 0; slot < DEF_SLOTS && view->defs[chosen].hash != hash; slot++) {
-        if (view->defs[slot].hash == hash || view->defs[slot].used_round < view->defs[chosen].used_round) {
-            chosen = slot;
+    for (uint32_t index = 0; index < DEF_TABLE_SIZE && view->defs[chosen].hash != hash; index++) {
+        if (view->defs[index].hash == hash || view->defs[index].used_round < view->defs[chosen].used_round) {
+            chosen = index;
         }
     }
-    def_slot *slot = &view->defs[chosen];
-    *first_use = slot->hash != hash || slot->used_round != round;
-    if (slot->hash != hash) {
-        if (slot->used_round == round) {
-            return DEF_SLOTS;
+    def_entry *entry = &view->defs[chosen];
+    *first_use = entry->hash != hash || entry->used_round != round;
+    if (entry->hash != hash) {
+        if (entry->used_round == round) {
+            return DEF_TABLE_SIZE;
         }
-        *slot = (def_slot){.hash = hash, .assigned_round = round};
+        *entry = (def_entry){.hash = hash, .assigned_round = round};
     }
-    slot->used_round = round;
+    entry->used_round = round;
     return chosen;
 }
 
@@ -145,8 +145,8 @@ void view_begin_receipts(const client_view *view, view_receipts *batch, uint64_t
 void view_receive_packet(client_view *view, uint64_t round, uint64_t defs) {
     view->has_parameters = true;
     for (; defs; defs &= defs - 1) {
-        def_slot *slot = &view->defs[__builtin_ctzll(defs)];
-        slot->acknowledged |= round >= slot->assigned_round;
+        def_entry *entry = &view->defs[__builtin_ctzll(defs)];
+        entry->acknowledged |= round >= entry->assigned_round;
     }
 }
 

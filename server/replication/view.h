@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     uint64_t hash, assigned_round, used_round;
     bool acknowledged;
-} def_slot;
+} def_entry;
 
 // 64 handles. Awake entities are kept to blocks of their own: records are cheapest to address, and to
 // write, when their handles lie side by side.
@@ -52,7 +52,7 @@ typedef struct {
     uint64_t changes; // entries, exits and changes of mark so far
     uint32_t in_view; // entering or held
     bool has_parameters;
-    def_slot defs[DEF_SLOTS];
+    def_entry defs[DEF_TABLE_SIZE];
 } client_view;
 
 static inline bool entry_in_view(const view_entry *entry) {
@@ -91,8 +91,9 @@ uint16_t view_find(const client_view *view, far_id id);
 bool view_enter(client_view *view, entity_tracker *tracker, uint32_t record);
 void view_leave(client_view *view, entity_tracker *tracker, uint16_t handle, bool destroyed);
 
-// The slot for a definition, or DEF_SLOTS when all are in use this round. `first_use` is of the round.
-uint32_t view_choose_def_slot(client_view *view, uint64_t hash, uint64_t round, bool *first_use);
+// The index in the client's table for a definition, or DEF_TABLE_SIZE when all are in use this round.
+// `first_use` is of the round.
+uint32_t view_choose_def_index(client_view *view, uint64_t hash, uint64_t round, bool *first_use);
 
 // The records that one packet held for one block of handles.
 typedef struct {
@@ -109,7 +110,7 @@ typedef struct {
 } view_receipts;
 
 void view_begin_receipts(const client_view *view, view_receipts *batch, uint64_t newest_round);
-// `defs` has a bit for each slot that the packet filled.
+// `defs` has a bit for each definition that the packet filled.
 void view_receive_packet(client_view *view, uint64_t round, uint64_t defs);
 void view_receive_block(client_view *view, view_receipts *batch, uint64_t round, const sent_block *sent);
 void view_end_receipts(client_view *view, const view_receipts *batch);

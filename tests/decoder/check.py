@@ -90,7 +90,7 @@ def compare(view: View, entity: Entity, actual: Any) -> None:
             gap(pose.velocity, actual["velocity"]), gap(pose.spin, actual["angular_velocity"])]
     require(all(size <= limit for size, limit in zip(gaps, limits)), about)
     if entity is view.avatar:
-        point = view.checkpoint
+        point = view.avatar_state
         require(point.settings and agrees(point.settings | point.state, actual), f"{point} for {actual}")
     else:
         require(agrees(entity.definition, actual), f"{entity.definition} for {actual}")
@@ -107,7 +107,7 @@ def compare_paused(server: Server, session: Session, hidden: set[int]) -> int:
     require(decoded.keys() == actual.keys() - hidden, f"the view differs in {decoded.keys() ^ actual.keys()}")
     for entity in *decoded.values(), view.avatar:
         compare(view, entity, actual[entity.id])
-    for entity_id, (place, motion) in view.checkpoint.platforms.items():
+    for entity_id, (place, motion) in view.avatar_state.platforms.items():
         real = actual[entity_id]
         require(place == position_of(real)
                 and agrees(motion, real["rotation"] + real["velocity"] + real["angular_velocity"]),
@@ -123,6 +123,9 @@ def scene(centre: list[int]) -> list[object]:
         offset = i % 10 * 3 - 15, 1 + i % 7, i // 10 * 3 + 4
         body = {"kind": SHAPES[i % 3]["type"], "shape": SHAPES[i % 3],
                 "position": [str(a + b) for a, b in zip(centre, offset)]}
+        if i % 13 == 0:
+            body |= {"density": 250, "friction": 0.25, "restitution": 0.5, "linear_damping": 0.125,
+                     "angular_damping": 0.75, "layer": 0x101, "mask": 0xff, "sensor": i == 0}
         if i % 11 == 0:
             body["motion"] = "static"
         else:
@@ -167,7 +170,7 @@ def check_snapshots(server: Server) -> None:
 
 def check_movers(server: Server) -> None:
     session = server.connect(7)
-    view, point = session.view, session.view.checkpoint
+    view, point = session.view, session.view.avatar_state
     session.run_until(lambda: view.avatar, "an avatar")
     server.call("POST", "pause")
     server.call("POST", "step", {"ticks": 150})
@@ -187,7 +190,7 @@ def check_movers(server: Server) -> None:
     elif "vehicle" not in point.settings:
         require(abs(point.contacts[1][1]) > 0.999, f"a ball lies on the platform in {point}")
     session.leave()
-    print("stances and checkpoints match")
+    print("stances and avatar states match")
 
 
 def check_refusal(session: Session, cause: int) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Optional
 
-from checkpoints import Checkpoint, Fields, body, exact_position
+from avatar_states import AvatarState, Fields, body, exact_position
 from wire import Bits, Bytes, require, signed
 
 END, DELTA, STATE, ENTER, LEFT, DESTROYED = range(6)
@@ -35,6 +35,9 @@ class Stance:
 
 def stance(bits: Bits) -> Stance:
     form = bits.bits(4)
+    if form > 10:
+        bits.bits(bits.golomb(3))
+        return Stance(form, 0, [])
     steering = signed(bits.bits(6)) / 31 if form > 2 else 0
     return Stance(form, steering, [(bits.bits(3), bits.bits(1)) for _ in range(form - 2)])
 
@@ -89,7 +92,7 @@ class View:
         self.entities: dict[int, Entity] = {}  # by handle
         self.definitions: dict[int, bytes] = {}
         self.avatar: Optional[Entity] = None
-        self.checkpoint = Checkpoint()
+        self.avatar_state = AvatarState()
         self.position_bits = self.rotation_bits = self.tick_rate = 0
         self.gravity: list[int] = []
         self.number = self.tick = 0
@@ -134,7 +137,7 @@ class View:
         values = [section.f32() if mask >> bit & 1 else 0.0 for bit in range(10)]
         self.avatar = Entity(entity_id, {}, Pose(place, values[:4], values[4:7], values[7:]))
         if section.rest:
-            self.checkpoint.read(section)
+            self.avatar_state.read(section)
 
     def read_records(self, bits: Bits) -> None:
         following, usual = 0, 0
@@ -160,19 +163,19 @@ class View:
                 self.entities.pop(handle, None)
             self.seen.add(f"record {kind}")
             following = handle + more + 1
-        require(bits.left < 8 and bits.value == 0, "the payload stops after its end mark")
+        require(bits.left < 8 and bits.value == 0, "the payload stops after its END")
 
     def read_introduction(self, bits: Bits, handle: int) -> None:
-        entity_id = bits.golomb(14) + (bits.golomb(0) << 24)
-        slot, length = bits.golomb(1), bits.golomb(0)
+        n = bits.bits(6)
+        entity_id = 2**n + bits.bits(n)
+        index, length = bits.golomb(1), bits.golomb(0)
         if length:
-            self.definitions[slot] = bytes(bits.bits(8) for _ in range(length))
-        definition = Bytes(self.definitions[slot])
-        kind = definition.text()
-        found, flags = body(definition)
+            self.definitions[index] = bytes(bits.bits(8) for _ in range(length))
+        definition = Bytes(self.definitions[index])
+        found = body(definition)
         entity = self.entities.setdefault(handle, Entity(entity_id, {}))
         require(entity.id == entity_id, "a handle keeps its id")
-        entity.definition = {"kind": kind, **found, "sensor": bool(flags & 1)}
+        entity.definition = {**found, "kind": definition.text()}
 
     def read_state(self, bits: Bits, entity: Entity) -> None:
         bits.golomb(0)  # teleports

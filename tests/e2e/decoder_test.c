@@ -33,25 +33,25 @@ TEST(a_world_file_can_ask_for_exact_positions) {
     " \"motion\": \"kinematic\", \"velocity\": [0.02, 0, 0]},"                                               \
     " {\"character\": {}, \"position\": [30, 1, 0]}, {\"vehicle\": {}, \"position\": [-30, 1, 0]}]}"
 
-TEST(a_plain_avatars_checkpoint_has_its_platform_and_contact) {
-    play_in_python("movers", AMONG_MOVERS(""), "checkpoints match");
+TEST(a_plain_avatars_state_has_its_platform_and_contact) {
+    play_in_python("movers", AMONG_MOVERS(""), "avatar states match");
 }
 
-TEST(a_characters_checkpoint_has_its_settings_and_footing) {
-    play_in_python("movers", AMONG_MOVERS("\"character\": {\"run_speed\": 9}, "), "checkpoints match");
+TEST(a_characters_state_has_its_settings_and_footing) {
+    play_in_python("movers", AMONG_MOVERS("\"character\": {\"run_speed\": 9}, "), "avatar states match");
 }
 
-TEST(a_vehicles_checkpoint_has_its_settings_and_wheels) {
-    play_in_python("movers", AMONG_MOVERS("\"vehicle\": {\"top_speed\": 85}, "), "checkpoints match");
+TEST(a_vehicles_state_has_its_settings_and_wheels) {
+    play_in_python("movers", AMONG_MOVERS("\"vehicle\": {\"top_speed\": 85}, "), "avatar states match");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_implementation_decodes_what_the_admin_api_shows),
         cmocka_unit_test(a_world_file_can_ask_for_exact_positions),
-        cmocka_unit_test(a_plain_avatars_checkpoint_has_its_platform_and_contact),
-        cmocka_unit_test(a_characters_checkpoint_has_its_settings_and_footing),
-        cmocka_unit_test(a_vehicles_checkpoint_has_its_settings_and_wheels),
+        cmocka_unit_test(a_plain_avatars_state_has_its_platform_and_contact),
+        cmocka_unit_test(a_characters_state_has_its_settings_and_footing),
+        cmocka_unit_test(a_vehicles_state_has_its_settings_and_wheels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

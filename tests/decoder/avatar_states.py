@@ -1,4 +1,6 @@
-"""The avatar's checkpoint, with the layouts of docs/state-format.md and the admin API's names."""
+"""The avatar state and bodies, with the layouts of docs/state-format.md and the admin API's names."""
+import math
+import struct
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -10,7 +12,10 @@ CHARACTER = ("radius height walk_speed run_speed jump_speed acceleration air_acc
 VEHICLE = ("top_speed reverse_speed acceleration braking rolling hold_speed grip slip_angle steer_angle "
            "steer_rate stability lean suspension_travel suspension_hertz suspension_damping anti_roll drag "
            "downforce air_damping").split()
-BODY = "density friction restitution gravity_scale linear_damping angular_damping".split()
+PROPERTIES: dict[int, tuple[str, object]] = {
+    1: ("motion", 0), 8: ("density", 1000.0), 9: ("friction", Bytes(struct.pack("<f", 0.6)).f32()),
+    10: ("restitution", 0.0), 11: ("gravity_scale", 1.0), 12: ("linear_damping", 0.0),
+    13: ("angular_damping", 0.0), 14: ("layer", 1), 15: ("mask", 2**32 - 1), 16: ("sensor", 0)}
 WHEEL_STATE = "suspension_length steering rotation spin slip".split()
 Fields = dict[str, Any]
 
@@ -27,15 +32,27 @@ def exact_position(data: Bytes) -> list[Fraction]:
     return [32 * data.svarint() + Fraction(data.unsigned(3), 2**19) for _ in range(3)]
 
 
-def body(data: Bytes) -> tuple[Fields, int]:
-    """With its flags."""
+def body(data: Bytes) -> Fields:
+    bounds = floats(data, 3)
     form, sizes = data.varint(), Bytes(data.counted())
-    shape = ({"half_extents": floats(sizes, 3)} if form == 3
-             else named(sizes, ["radius", "half_height"][:form]))
-    found = {"shape": {"type": ["sphere", "capsule", "box"][form - 1], **shape},
-             "motion": ["dynamic", "static", "kinematic"][data.unsigned(1)], **named(data, BODY),
-             "layer": data.unsigned(4), "mask": data.unsigned(4)}
-    return found, data.varint()
+    shape: Fields = {"type": "box", "half_extents": bounds}  # which also stands in for a later shape
+    if form in (1, 2):
+        shape = {"type": ["sphere", "capsule"][form - 1], **named(sizes, ["radius", "half_height"][:form])}
+        radius, half_height = shape["radius"], shape.get("half_height", 0)
+        require(math.dist(bounds, [radius, radius + half_height, radius]) < 1e-3, "the bounds hold the shape")
+    elif form == 3:
+        require(floats(sizes, 3) == bounds, "a box is its own bounds")
+    properties, values = Bytes(data.counted()), {}
+    while properties.rest:
+        tag = properties.varint()
+        values[tag] = Bytes(properties.counted().ljust(4, b"\0"))
+    found: Fields = {"shape": shape}
+    for tag, (name, default) in PROPERTIES.items():
+        value = values.get(tag)
+        found[name] = value.f32() if value and isinstance(default, float) else (
+            value.unsigned(4) if value else default)
+    found["motion"] = ["dynamic", "static", "kinematic"][min(found["motion"], 2)]
+    return found
 
 
 def wheel(data: Bytes) -> Fields:
@@ -51,7 +68,7 @@ def wheel_state(data: Bytes) -> Fields:
 
 
 @dataclass
-class Checkpoint:
+class AvatarState:
     settings: Fields = field(default_factory=dict)
     is_custom: bool = False
     state: Fields = field(default_factory=dict)
@@ -72,7 +89,7 @@ class Checkpoint:
             self.read_contact(data.varint(), Bytes(data.counted()))
 
     def read_settings(self, data: Bytes) -> None:
-        self.settings, _ = body(data)
+        self.settings = body(data)
         mover, is_custom = divmod(data.varint(), 2)
         self.is_custom = bool(is_custom)
         if mover == 1:
