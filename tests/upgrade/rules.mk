@@ -20,15 +20,34 @@ $(BUILD)/objects/%.next.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -include tests/upgrade/next_release.h -c $< -o $@
 
-# Release 0.1.0 itself, for the crashed directory that it wrote.
+# Release 0.1.0 itself: its program, its client library and its example games.
 OLDER_COMMIT := 6b3b808
-OLDER := $(BUILD)/older/build/farfield
+OLDER_TREE := $(BUILD)/older
+OLDER := $(OLDER_TREE)/build/farfield
 $(OLDER):
-	rm -rf $(BUILD)/older && mkdir -p $(BUILD)/older
-	git archive $(OLDER_COMMIT) | tar -x -C $(BUILD)/older
-	$(MAKE) -C $(BUILD)/older BUILD=build OPTIMIZE=-O0 SANITIZE= WERROR= build/farfield
-test-upgrade: $(BUILD)/tests/e2e/upgrade_served_test $(BUILD)/farfield $(OLDER)
-	@OLDER_FARFIELD=$(abspath $(OLDER)) FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $<
+	rm -rf $(OLDER_TREE) && mkdir -p $(OLDER_TREE)
+	git archive $(OLDER_COMMIT) | tar -x -C $(OLDER_TREE)
+	awk '/^```/ { if (inside) exit; inside = /^```c$$/; next } inside' \
+	    $(OLDER_TREE)/docs/client.md >$(OLDER_TREE)/walk.c
+	$(MAKE) -C $(OLDER_TREE) BUILD=build OPTIMIZE=-O0 SANITIZE= WERROR= all
+
+# That release's clients, unchanged: the one in its manual, and its examples' bots. An original has that release's
+# headers and is linked with its library; a recompiled one has today's. The bots need to lie beside the program.
+OLDER_SOURCES_walk := walk.c
+OLDER_SOURCES_race-bots := server/games/bot_runner.c server/games/race/bots.c
+OLDER_SOURCES_sandbox-bots := server/games/bot_runner.c server/games/sandbox/bots.c server/games/sandbox/rules.c
+OLDER_CLIENTS := $(foreach name,walk race-bots sandbox-bots,$(BUILD)/original-$(name) $(BUILD)/recompiled-$(name))
+# The arguments are the root of the headers and the library's folder.
+link_older_client = $(LINK) -std=c17 -D_GNU_SOURCE $(WARNINGS) $(FLOAT_FLAGS) -I$(1)/common/include \
+    -I$(1)/protocol/client/include $(addprefix $(OLDER_TREE)/,$(OLDER_SOURCES_$*)) -L$(2) -lfarfield-client -lm -o $@
+$(BUILD)/original-%: $(OLDER)
+	$(call link_older_client,$(OLDER_TREE),$(OLDER_TREE)/build)
+$(BUILD)/recompiled-%: $(OLDER) $(BUILD)/libfarfield-client.so
+	$(call link_older_client,.,$(BUILD))
+
+UPGRADE_TESTS := $(BUILD)/tests/e2e/upgrade_served_test $(BUILD)/tests/upgrade/programs_test
+test-upgrade: $(UPGRADE_TESTS) $(BUILD)/farfield $(OLDER) $(OLDER_CLIENTS)
+	@OLDER_FARFIELD=$(abspath $(OLDER)) FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $(UPGRADE_TESTS)
 
 $(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBRARIES) -o $@
