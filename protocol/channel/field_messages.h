@@ -15,13 +15,13 @@ typedef enum {
 // An owner as a key for a cell_map. No chunk lies as far out as the others are put.
 typedef struct {
     int64_t cell[3];
-} owner_key;
+} owner_cell;
 
-static inline owner_key key_of_owner(const far_owner *owner) {
+static inline owner_cell key_of_owner(const far_owner *owner) {
     if (owner->scope == FAR_SCOPE_CHUNK) {
-        return (owner_key){{owner->chunk[0], owner->chunk[1], owner->chunk[2]}};
+        return (owner_cell){{owner->chunk[0], owner->chunk[1], owner->chunk[2]}};
     }
-    return (owner_key){{INT64_MAX, owner->scope, owner->scope == FAR_SCOPE_WORLD ? 0 : (int64_t)owner->id}};
+    return (owner_cell){{INT64_MAX, owner->scope, owner->scope == FAR_SCOPE_WORLD ? 0 : (int64_t)owner->id}};
 }
 
 static inline void write_owner(byte_writer *writer, const far_owner *owner) {

@@ -112,7 +112,7 @@ static void dispatch_events(far_client *client) {
                            .text = queued.type == FAR_EVENT_DISCONNECTED ? queued.text : ""};
         if (queued.type >= FAR_EVENT_CHUNK_ENTERED && queued.type <= FAR_EVENT_CHUNK_CHANGED) {
             chunk_to_array(queued.place.chunk, event.chunk);
-            event.chunk_slot = queued.place.slot;
+            event.chunk_slot = queued.place.chunk_slot;
         }
         uint8_t *message = queued.type == FAR_EVENT_MESSAGE ? queued.message.data : NULL;
         if (message) {

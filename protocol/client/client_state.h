@@ -53,7 +53,7 @@ typedef struct {
         far_entity entity;
         struct {
             chunk_coord chunk;
-            uint32_t slot;
+            uint32_t chunk_slot;
         } place;
         struct {
             uint8_t *data; // freed once it has been dispatched

@@ -91,14 +91,14 @@ void landscape_free(landscape *land) {
     window_shape_destroy(land->form);
 }
 
-static void report(far_client *client, far_event_type type, chunk_coord chunk, uint32_t slot) {
+static void report(far_client *client, far_event_type type, chunk_coord chunk, uint32_t chunk_slot) {
     if (client->config.on_event) {
-        ARRAY_PUSH(client->events, (queued_event){.type = type, .place = {chunk, slot}});
+        ARRAY_PUSH(client->events, (queued_event){.type = type, .place = {chunk, chunk_slot}});
     }
 }
 
-static void on_window_change(void *context, chunk_coord chunk, uint32_t slot, bool entered) {
-    report(context, entered ? FAR_EVENT_CHUNK_ENTERED : FAR_EVENT_CHUNK_LEFT, chunk, slot);
+static void on_window_change(void *context, chunk_coord chunk, uint32_t chunk_slot, bool entered) {
+    report(context, entered ? FAR_EVENT_CHUNK_ENTERED : FAR_EVENT_CHUNK_LEFT, chunk, chunk_slot);
 }
 
 void landscape_move_window(far_client *client, const chunk_coord *centre) {

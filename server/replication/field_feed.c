@@ -198,7 +198,7 @@ static bool is_in_sight(const feed_turn *turn, const far_owner *owner) {
 
 static void consider(const feed_turn *turn, far_owner owner) {
     field_feed *feed = turn->feed;
-    owner_key key = key_of_owner(&owner);
+    owner_cell key = key_of_owner(&owner);
     if (find_page(turn->ledger, &owner) && !cell_map_find(&feed->index, key.cell) &&
         is_in_sight(turn, &owner)) {
         ARRAY_PUSH(feed->held, (held_owner){owner});
@@ -293,7 +293,7 @@ static void let_go(field_feed *feed, size_t place) {
     (void)cell_map_remove(&feed->index, key_of_owner(&feed->held.items[place].owner).cell);
     feed->held.items[place] = feed->held.items[--feed->held.count];
     if (place < feed->held.count) {
-        owner_key moved = key_of_owner(&feed->held.items[place].owner);
+        owner_cell moved = key_of_owner(&feed->held.items[place].owner);
         (void)cell_map_remove(&feed->index, moved.cell);
         cell_map_insert(&feed->index, moved.cell, (uint32_t)place + 1);
     }

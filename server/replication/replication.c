@@ -1,4 +1,39 @@
-// Takes clients in turn through a snapshot period: interest first, then their packets.
+// Replication decides what each client is sent, and when. It only reads the world, so no link can change a
+// result. protocol/snapshot/packet.c draws the packets that it fills.
+//
+// Time here is counted in rounds. A snapshot period has up to four, and each client takes its turn in one of
+// them, so that every tick bears a like share of the work. A round first does what all clients need, and then
+// what each one does:
+//
+//   once     tracker.c    samples the entities near any client, and rounds their motions into history.c
+//            interest.c   tells the clients around an entity that it came, went or crossed into another chunk
+//            scan.c       moves each due client's view after its window; sight.c has the rules
+//            deltas.c     codes ahead the deltas that many clients are about to need
+//   each     flow.c       takes in the client's acknowledgements, and says how many bytes it may be sent
+//            plan.c       finds what the client lacks, and chooses by priority when not all of it fits
+//            compose.c    lays those records out in packets, and notes what each packet holds
+//
+// No packet is ever sent again. The server instead knows what each client holds, because a client
+// acknowledges a packet only once it has applied all of it, and each snapshot says whatever differs from
+// that. This is the method of Quake III. Here snapshot 8 is lost, and nothing waits for it:
+//
+//   server                                              client
+//     snapshot 7: A enters, B is a delta from 5   --->    keeps both motions as baselines
+//     snapshot 8: A enters, B is a delta from 5   --x
+//                                                 <---    acknowledges 7
+//     snapshot 9: A and B are deltas from 7       --->    drops the baselines before 7
+//
+// So an entity goes through a client's view (view.c) in phases, and each phase's record repeats until a
+// packet that holds it is acknowledged: it is entering, then held, and then leaving or destroyed. One that is
+// held and at rest has nothing to repeat, and is not looked at until an event names it.
+//
+// Baselines are not kept for each client. The history holds the last 24 snapshot periods of everyone's
+// motions, and a client has only the round that it acknowledged for each entity. Clients with like round
+// trips therefore need the very same deltas, and share them. Cost follows what changes and who sees it.
+//
+// Voxel edits and the game's fields are too large or too rare for snapshots. edit_feed.c and field_feed.c
+// send them over the reliable stream by the same rule: they remember what the client has, and not what
+// happened.
 #include "server/replication/replication.h"
 
 #include "common/base/ensure.h"

@@ -22,18 +22,18 @@ enum {
 };
 
 typedef enum {
-    PEER_IDLE,
-    PEER_SENDING_BODY,
-    PEER_SUSPENDED,
-    PEER_READING_ANSWER,
-    PEER_AWAITING_EVENTS, // suspended too, but ours to resume
-} peer_state;
+    CLIENT_IDLE,
+    CLIENT_SENDING_BODY,
+    CLIENT_SUSPENDED,
+    CLIENT_READING_ANSWER,
+    CLIENT_AWAITING_EVENTS, // suspended too, but ours to resume
+} http_client_state;
 
 // A connection, and the request that it is in.
 typedef struct {
     http_server *http;
     struct MHD_Connection *connection;
-    peer_state state;
+    http_client_state state;
     uint64_t since_ns;
     bool hung_up;
 
@@ -43,7 +43,7 @@ typedef struct {
     admin_call *call;
     event_reader events;
     const char *method, *path; // libmicrohttpd's, until the request ends
-} peer;
+} http_client;
 
 struct http_server {
     struct MHD_Daemon *daemon;
@@ -54,40 +54,40 @@ struct http_server {
     uv_poll_t ready;
     uv_timer_t timer;
     int open_handles;
-    ARRAY(peer *) peers;
+    ARRAY(http_client *) clients;
     lingering refused;
     size_t held_bytes;
 };
 
-static void enter(peer *client, peer_state state) {
+static void enter(http_client *client, http_client_state state) {
     client->state = state;
     client->since_ns = clock_now_ns();
 }
 
-static void hold(http_server *http, peer *client, size_t bytes) {
+static void hold(http_server *http, http_client *client, size_t bytes) {
     http->held_bytes = http->held_bytes - client->held_bytes + bytes;
     client->held_bytes = bytes;
 }
 
-static int descriptor_of(const peer *client) {
+static int descriptor_of(const http_client *client) {
     return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-static void wake_stream(peer *client) {
-    if (client->state == PEER_AWAITING_EVENTS) {
-        client->state = PEER_READING_ANSWER;
+static void wake_stream(http_client *client) {
+    if (client->state == CLIENT_AWAITING_EVENTS) {
+        client->state = CLIENT_READING_ANSWER;
         MHD_resume_connection(client->connection);
     }
 }
 
 static void wake_streams(http_server *http) {
-    for (size_t i = 0; i < http->peers.count; i++) {
-        wake_stream(http->peers.items[i]);
+    for (size_t i = 0; i < http->clients.count; i++) {
+        wake_stream(http->clients.items[i]);
     }
 }
 
 // libmicrohttpd then finds the connection closed, and cleans up as usual.
-static void hang_up(peer *client) {
+static void hang_up(http_client *client) {
     client->hung_up = true;
     (void)shutdown(descriptor_of(client), SHUT_RDWR);
     wake_stream(client);
@@ -95,12 +95,12 @@ static void hang_up(peer *client) {
 
 // Connections that have shown no token go first, so that they cannot crowd out an operator.
 static void make_room(http_server *http) {
-    peer *victim = NULL;
+    http_client *victim = NULL;
     size_t open = 0;
-    for (size_t i = 0; i < http->peers.count; i++) {
-        peer *client = http->peers.items[i];
+    for (size_t i = 0; i < http->clients.count; i++) {
+        http_client *client = http->clients.items[i];
         open += !client->hung_up;
-        if (!client->hung_up && client->state != PEER_SUSPENDED &&
+        if (!client->hung_up && client->state != CLIENT_SUSPENDED &&
             (!victim || client->authorized < victim->authorized ||
              (client->authorized == victim->authorized && client->since_ns < victim->since_ns))) {
             victim = client;
@@ -112,32 +112,32 @@ static void make_room(http_server *http) {
     }
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+static void on_connection(void *context, struct MHD_Connection *connection, void **attached,
                           enum MHD_ConnectionNotificationCode code) {
     http_server *http = context;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         make_room(http);
-        peer *client = memory_zeroed(1, sizeof *client);
+        http_client *client = memory_zeroed(1, sizeof *client);
         client->http = http;
         client->connection = connection;
-        enter(client, PEER_IDLE);
-        ARRAY_PUSH(http->peers, client);
-        *slot = client;
+        enter(client, CLIENT_IDLE);
+        ARRAY_PUSH(http->clients, client);
+        *attached = client;
         return;
     }
-    for (size_t i = 0; i < http->peers.count; i++) {
-        if (http->peers.items[i] == *slot) {
-            http->peers.items[i] = http->peers.items[--http->peers.count];
+    for (size_t i = 0; i < http->clients.count; i++) {
+        if (http->clients.items[i] == *attached) {
+            http->clients.items[i] = http->clients.items[--http->clients.count];
         }
     }
-    memory_free(*slot);
+    memory_free(*attached);
 }
 
-static void on_request_ended(void *context, struct MHD_Connection *connection, void **slot,
+static void on_request_ended(void *context, struct MHD_Connection *connection, void **attached,
                              enum MHD_RequestTerminationCode code) {
     (void)connection, (void)code;
     http_server *http = context;
-    peer *client = *slot;
+    http_client *client = *attached;
     if (!client) {
         return;
     }
@@ -147,17 +147,17 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
         admin_call_free(client->call);
     }
     event_reader_free(&client->events);
-    *client = (peer){.http = http, .connection = client->connection, .hung_up = client->hung_up};
-    enter(client, PEER_IDLE);
+    *client = (http_client){.http = http, .connection = client->connection, .hung_up = client->hung_up};
+    enter(client, CLIENT_IDLE);
 }
 
-static bool only_reads(const peer *client) {
+static bool only_reads(const http_client *client) {
     return strcmp(client->method, MHD_HTTP_METHOD_GET) == 0 ||
            strcmp(client->method, MHD_HTTP_METHOD_HEAD) == 0;
 }
 
 // What an operator did is news; what a dashboard reads, a stranger tries or a held key repeats is not.
-static void log_answer(const peer *client, unsigned status) {
+static void log_answer(const http_client *client, unsigned status) {
     const char *last_segment = strrchr(client->path, '/');
     bool steers = last_segment && strcmp(last_segment, "/input") == 0;
     log_line(client->authorized && !only_reads(client) && !steers ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
@@ -166,22 +166,22 @@ static void log_answer(const peer *client, unsigned status) {
 
 static ssize_t read_events(void *context, uint64_t position, char *to, size_t room) {
     (void)position;
-    peer *client = context;
+    http_client *client = context;
     const event_source *source = &client->http->source;
     size_t size = source->read(source->events, &client->events, to, room);
     if (client->hung_up || (size == 0 && (client->http->closing || client->events.failed))) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
     if (size > 0) {
-        enter(client, PEER_READING_ANSWER);
+        enter(client, CLIENT_READING_ANSWER);
     } else {
-        client->state = PEER_AWAITING_EVENTS;
+        client->state = CLIENT_AWAITING_EVENTS;
         MHD_suspend_connection(client->connection);
     }
     return (ssize_t)size;
 }
 
-static struct MHD_Response *create_response(peer *client, const admin_response *answer) {
+static struct MHD_Response *create_response(http_client *client, const admin_response *answer) {
     if (!answer->streams) {
         return MHD_create_response_from_buffer(answer->body_size, (void *)answer->body,
                                                MHD_RESPMEM_PERSISTENT);
@@ -190,9 +190,9 @@ static struct MHD_Response *create_response(peer *client, const admin_response *
     return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_events, client, NULL);
 }
 
-static enum MHD_Result respond(http_server *http, peer *client, const admin_response *answer) {
+static enum MHD_Result respond(http_server *http, http_client *client, const admin_response *answer) {
     log_answer(client, answer->status);
-    enter(client, PEER_READING_ANSWER);
+    enter(client, CLIENT_READING_ANSWER);
     hold(http, client, answer->body_size);
     struct MHD_Response *response = create_response(client, answer);
     if (!response) {
@@ -222,12 +222,12 @@ static enum MHD_Result respond(http_server *http, peer *client, const admin_resp
     return queued;
 }
 
-static enum MHD_Result respond_with_call(http_server *http, peer *client) {
+static enum MHD_Result respond_with_call(http_server *http, http_client *client) {
     admin_response answer = admin_finish(client->call);
     return respond(http, client, &answer);
 }
 
-static enum MHD_Result respond_busy(http_server *http, peer *client) {
+static enum MHD_Result respond_busy(http_server *http, http_client *client) {
     static const char BODY[] = "{\"error\":{\"code\":\"system\",\"message\":\"too many large requests are "
                                "under way; try again\",\"field\":null}}\n";
     return respond(http, client,
@@ -239,7 +239,7 @@ static enum MHD_Result respond_busy(http_server *http, peer *client) {
                                      .body_size = sizeof BODY - 1});
 }
 
-static enum MHD_Result respond_foreign(http_server *http, peer *client) {
+static enum MHD_Result respond_foreign(http_server *http, http_client *client) {
     static const char BODY[] = "{\"error\":{\"code\":\"forbidden\",\"message\":\"a page of another origin "
                                "may not call this API\",\"field\":null}}\n";
     return respond(http, client,
@@ -249,7 +249,7 @@ static enum MHD_Result respond_foreign(http_server *http, peer *client) {
                                      .body_size = sizeof BODY - 1});
 }
 
-static enum MHD_Result respond_long_headers(http_server *http, peer *client) {
+static enum MHD_Result respond_long_headers(http_server *http, http_client *client) {
     static const char BODY[] = "{\"error\":{\"code\":\"too_large\",\"message\":\"the request line and "
                                "headers may take 32 KiB\",\"field\":null}}\n";
     return respond(http, client,
@@ -272,12 +272,12 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     return query->count < COUNT_OF(query->items) ? MHD_YES : MHD_NO;
 }
 
-static const char *header(const peer *client, const char *name) {
+static const char *header(const http_client *client, const char *name) {
     return MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND, name);
 }
 
 // libmicrohttpd leaves out the body of a 304, and keeps its length.
-static enum MHD_Result respond_with_file(http_server *http, peer *client, const page_file *file) {
+static enum MHD_Result respond_with_file(http_server *http, http_client *client, const page_file *file) {
     bool is_known = page_file_is_known(file, header(client, MHD_HTTP_HEADER_IF_NONE_MATCH));
     return respond(http, client,
                    &(admin_response){.status = is_known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
@@ -288,7 +288,7 @@ static enum MHD_Result respond_with_file(http_server *http, peer *client, const 
                                      .body_size = file->size});
 }
 
-static enum MHD_Result dispatch(http_server *http, peer *client) {
+static enum MHD_Result dispatch(http_server *http, http_client *client) {
     // The page holds no secret, and a link on any site may lead to it.
     page_file file;
     if (only_reads(client) && page_find_file(client->path, &file)) {
@@ -319,14 +319,14 @@ static enum MHD_Result dispatch(http_server *http, peer *client) {
     if (admin_is_done(client->call)) {
         return respond_with_call(http, client);
     }
-    enter(client, PEER_SUSPENDED);
+    enter(client, CLIENT_SUSPENDED);
     MHD_suspend_connection(client->connection);
     http->runner.submit(http->runner.context, client->call, client);
     return MHD_YES;
 }
 
 // A body that will be refused is still read, and thrown away, so that its sender gets to hear why.
-static void take_body(http_server *http, peer *client, const char *data, size_t size) {
+static void take_body(http_server *http, http_client *client, const char *data, size_t size) {
     client->body_size += size;
     client->over_budget |= client->authorized && http->held_bytes + size > HTTP_HELD_BYTES_MAX;
     if (client->authorized && !client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
@@ -337,8 +337,9 @@ static void take_body(http_server *http, peer *client, const char *data, size_t 
     hold(http, client, client->body.size);
 }
 
-static enum MHD_Result begin_request(http_server *http, peer *client, const char *method, const char *path) {
-    enter(client, PEER_SENDING_BODY);
+static enum MHD_Result begin_request(http_server *http, http_client *client, const char *method,
+                                     const char *path) {
+    enter(client, CLIENT_SENDING_BODY);
     client->method = method;
     client->path = path;
     if (MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
@@ -359,13 +360,13 @@ static enum MHD_Result begin_request(http_server *http, peer *client, const char
 // Called for the headers, for each piece of the body, at its end, and again after a suspension.
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *data, size_t *size,
-                                  void **slot) {
+                                  void **attached) {
     (void)version;
     http_server *http = context;
-    peer *client = *slot;
+    http_client *client = *attached;
     if (!client) {
-        *slot = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        return begin_request(http, *slot, method, path);
+        *attached = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        return begin_request(http, *attached, method, path);
     }
     if (*size > 0) {
         take_body(http, client, data, *size);
@@ -393,7 +394,7 @@ static void run_daemon(http_server *http) {
     lingering_drain(&http->refused, clock_now_ns());
     if (http->refused.count > 0) {
         uv_timer_start(&http->timer, on_timer, LINGERING_POLL_MS, 0);
-    } else if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->peers.count > 0) {
+    } else if (MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES || http->clients.count > 0) {
         uv_timer_start(&http->timer, on_timer, wait_ms < 1 ? 1 : wait_ms < SWEEP_MS ? wait_ms : SWEEP_MS, 0);
     }
 }
@@ -402,13 +403,13 @@ static void run_daemon(http_server *http) {
 static void on_timer(uv_timer_t *timer) {
     http_server *http = timer->data;
     uint64_t now_ns = clock_now_ns();
-    for (size_t i = 0; i < http->peers.count; i++) {
-        peer *client = http->peers.items[i];
-        if (client->state == PEER_AWAITING_EVENTS &&
+    for (size_t i = 0; i < http->clients.count; i++) {
+        http_client *client = http->clients.items[i];
+        if (client->state == CLIENT_AWAITING_EVENTS &&
             now_ns - client->since_ns > HTTP_KEEP_ALIVE_SECONDS * NS_PER_SECOND) {
             event_reader_keep_alive(&client->events);
             wake_stream(client);
-        } else if (client->state != PEER_SUSPENDED && !client->hung_up &&
+        } else if (client->state != CLIENT_SUSPENDED && !client->hung_up &&
                    now_ns - client->since_ns > HTTP_TRANSFER_SECONDS * NS_PER_SECOND) {
             hang_up(client);
         }
@@ -476,8 +477,8 @@ http_server *http_server_start(uv_loop_t *loop, bound_socket *listener, admin *a
 }
 
 void http_server_collect(http_server *http) {
-    for (peer *client; (client = http->runner.collect(http->runner.context));) {
-        enter(client, PEER_READING_ANSWER);
+    for (http_client *client; (client = http->runner.collect(http->runner.context));) {
+        enter(client, CLIENT_READING_ANSWER);
         MHD_resume_connection(client->connection);
     }
     wake_streams(http);
@@ -493,9 +494,9 @@ void http_server_stop_listening(http_server *http) {
 }
 
 bool http_server_is_answering(const http_server *http) {
-    for (size_t i = 0; i < http->peers.count; i++) {
-        if (http->peers.items[i]->state == PEER_SUSPENDED ||
-            http->peers.items[i]->state == PEER_READING_ANSWER) {
+    for (size_t i = 0; i < http->clients.count; i++) {
+        if (http->clients.items[i]->state == CLIENT_SUSPENDED ||
+            http->clients.items[i]->state == CLIENT_READING_ANSWER) {
             return true;
         }
     }
@@ -505,7 +506,7 @@ bool http_server_is_answering(const http_server *http) {
 static void on_handle_closed(uv_handle_t *handle) {
     http_server *http = handle->data;
     if (--http->open_handles == 0) {
-        ARRAY_FREE(http->peers);
+        ARRAY_FREE(http->clients);
         memory_free(http);
     }
 }
@@ -513,7 +514,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 void http_server_stop(http_server *http) {
     // The daemon must not be stopped with a connection suspended.
     wake_streams(http);
-    for (peer *client; (client = http->runner.collect(http->runner.context));) {
+    for (http_client *client; (client = http->runner.collect(http->runner.context));) {
         MHD_resume_connection(client->connection);
     }
     uv_close((uv_handle_t *)&http->ready, on_handle_closed);
