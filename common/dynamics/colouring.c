@@ -1,10 +1,13 @@
 // Sorts contacts into groups, colours each group greedily in order of pair, and batches each colour.
 #include "common/dynamics/colouring.h"
 
+#include "common/base/ensure.h"
+
 #include <stdatomic.h>
 
-// In the order in which they are solved. Contacts with fixed bodies come after those of the same
-// bodies with others, so that the last word goes to what cannot be passed through.
+// Groups are in the order in which they are solved, and each has colours of its own. Contacts with fixed
+// bodies come after those between dynamic bodies, so that the last word goes to what cannot be passed
+// through.
 enum {
     GROUP_PLAIN,
     GROUP_HEAVY,
@@ -19,10 +22,11 @@ enum {
     COLOURS_PER_ROUND = 32,
     LINK_GRAIN = 1024,
     STRETCH_BODIES = 4 * BLOCK_ROWS, // a piece is made of whole stretches
-    // Work is counted in what a body costs.
-    CONTACT_WORK = 3, // and one for each point
+    // Work is counted in units of what one body costs the solver. A contact costs this, and one more for each
+    // point.
+    CONTACT_WORK = 3,
     LEAST_PIECE_WORK = 1500,
-    WORK_SAMPLING = 16,
+    WORK_SAMPLING = 16, // the work of contacts is estimated from one in this many
 };
 
 #define NO_CLASS UINT32_MAX
@@ -50,12 +54,29 @@ static bool is_heavy_on_light(const colouring_job *job, const contact *touch) {
     if (lighter <= HEAVY_MASS_RATIO * float_min(a, b)) {
         return false;
     }
+    // Before they touch there is no load to measure, so a manifold that was made on this tick counts.
+    if (!(touch->flags & CONTACT_TOUCHING)) {
+        return touch->drift_metres == 0 || (touch->flags & CONTACT_AT_IMPACT);
+    }
     const float *impulses = touch->data->impulse;
     float load = impulses[0] + impulses[1] + impulses[2] + impulses[3];
-    return !(touch->flags & CONTACT_TOUCHING) ? touch->drift_metres == 0 || (touch->flags & CONTACT_AT_IMPACT)
-                                              : load * lighter > HEAVY_ACCELERATION * job->substep_seconds;
+    return load * lighter > HEAVY_ACCELERATION * job->substep_seconds;
 }
 
+static uint16_t group_of(const colouring_job *job, const contact *touch) {
+    if (touch->flags & CONTACT_SENSOR) {
+        return GROUP_SENSOR;
+    }
+    ENSURE(touch->points >= 1 && touch->points <= MANIFOLD_MAX_POINTS);
+    if (touch->flags & CONTACT_FIXED) {
+        // Many contacts of one colour may share this body, so it must be one that none of them can move.
+        ENSURE(job->bodies[touch->body_b].inverse_mass == 0);
+        return GROUP_FIXED;
+    }
+    return is_heavy_on_light(job, touch) ? GROUP_HEAVY_ON_LIGHT : GROUP_PLAIN;
+}
+
+// Notes what the order depends on for each contact, and whether any of it differs from the last tick's.
 static void link_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     linking *pass = context;
@@ -63,15 +84,14 @@ static void link_task(void *context, size_t begin, size_t end, uint32_t worker) 
     bool heavy = false;
     for (size_t i = begin; i < end; i++) {
         const contact *touch = &pass->job->contacts->items[i];
-        uint16_t group = touch->flags & CONTACT_SENSOR         ? GROUP_SENSOR
-                         : touch->flags & CONTACT_FIXED        ? GROUP_FIXED
-                         : is_heavy_on_light(pass->job, touch) ? GROUP_HEAVY_ON_LIGHT
-                                                               : GROUP_PLAIN;
-        contact_link *link = &pass->plan->links.items[i];
-        changed = changed || link->body_a != touch->body_a || link->body_b != touch->body_b ||
-                  link->group != group || link->points != touch->points;
-        heavy |= group == GROUP_HEAVY_ON_LIGHT;
-        *link = (contact_link){touch->body_a, touch->body_b, group, touch->points};
+        const contact_link link = {.body_a = touch->body_a,
+                                   .body_b = touch->body_b,
+                                   .group = group_of(pass->job, touch),
+                                   .points = touch->points};
+        contact_link *kept = &pass->plan->links.items[i];
+        changed = changed || memcmp(kept, &link, sizeof link) != 0;
+        heavy |= link.group == GROUP_HEAVY_ON_LIGHT;
+        *kept = link;
     }
     if (changed) {
         atomic_store_explicit(&pass->changed, true, memory_order_relaxed);
@@ -81,7 +101,9 @@ static void link_task(void *context, size_t begin, size_t end, uint32_t worker) 
     }
 }
 
-// Counts down from the light bodies along their contacts. No link is left as heavy on light.
+// Moves into the heavy groups every contact that may carry a heavy body's load. This is a breadth-first
+// search from each light body under a heavy one, in which `hops` says how much further it may go from a body.
+// It does not go through fixed bodies. Afterwards no link is in GROUP_HEAVY_ON_LIGHT.
 static void spread_heavy_load(colouring *plan, const colouring_job *job) {
     ARRAY_RESIZE(plan->heavy_hops, job->body_count);
     uint8_t *hops = memset(plan->heavy_hops.items, 0, job->body_count);
@@ -118,6 +140,7 @@ static uint32_t count_pieces(const colouring_job *job, const workers *pool) {
     return most > workers_count(pool) ? workers_count(pool) : most ? (uint32_t)most : 1;
 }
 
+// Cuts the bodies into one run for each piece, so that the pieces have about equal work.
 static void cut_pieces(colouring *plan, size_t body_count) {
     size_t stretches = (body_count + STRETCH_BODIES - 1) / STRETCH_BODIES;
     ARRAY_RESIZE(plan->stretch_pieces, stretches);
@@ -145,13 +168,15 @@ static void cut_pieces(colouring *plan, size_t body_count) {
     }
 }
 
-// A contact's class is its colour, group, piece and number of points. This is the class for one point.
+// Contacts that may share a batch are of one class: they have the same colour, group, piece and number of
+// points. This returns the class of those with one point, which the classes for two, three and four follow.
 static inline uint32_t first_class_of(uint32_t pieces, uint32_t colour, uint32_t group, uint32_t piece) {
     return ((colour * SOLVED_GROUPS + group) * pieces + piece) * MANIFOLD_MAX_POINTS;
 }
 
-// Gives the first free colour of a round to each of `count` contacts, and counts it in `class_ends`. After
-// the first round they are those in `uncoloured`. Returns how many are left there.
+// Gives each of `count` contacts the first colour that neither of its dynamic bodies has used, and counts it
+// in `class_ends`. A body's used colours are the bits of one word, so a round offers 32 colours. Contacts
+// that find none free are left in `uncoloured` for the next round, and this returns how many those are.
 static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count) {
     uint32_t *used = memset(plan->colours_used.items, 0, plan->colours_used.count * sizeof *used);
     const uint32_t pieces = plan->pieces;
@@ -171,6 +196,7 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
             classes[index] = NO_CLASS;
             continue;
         }
+        // A fixed body is never written, so it uses up no colour.
         uint32_t other = link.group >= GROUP_HEAVY_FIXED ? link.body_a : link.body_b;
         uint32_t *a = &used[(size_t)link.body_a * SOLVED_GROUPS + link.group];
         uint32_t *b = &used[(size_t)other * SOLVED_GROUPS + link.group];
@@ -179,8 +205,9 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
             uncoloured[left++] = index;
             continue;
         }
-        *a |= open & (0u - open);
-        *b |= open & (0u - open);
+        uint32_t lowest_open = open & (0u - open);
+        *a |= lowest_open;
+        *b |= lowest_open;
         uint32_t which = first_class_of(pieces, first_colour + (uint32_t)__builtin_ctz(open), link.group,
                                         stretch_pieces[leading_body(&link) / STRETCH_BODIES]) +
                          link.points - 1;
@@ -190,7 +217,8 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
     return left;
 }
 
-// A counting sort, which turns the sizes of the classes into their ends.
+// Sorts the contacts by class into `order`, keeping their order within each. It is a counting sort, and turns
+// the sizes in `class_ends` into the places where the classes end.
 static void order_by_class(colouring *plan) {
     ARRAY_RESIZE(plan->order, plan->classes.count);
     uint32_t *places = plan->class_ends.items;
@@ -212,14 +240,16 @@ static uint32_t class_start(const colouring *plan, uint32_t which) {
     return which ? plan->class_ends.items[which - 1] : 0;
 }
 
-// Batches one piece of a colour. Its classes are merged in the order of their contacts, so that a pass goes
-// through the bodies once.
+// Batches one piece of a colour, which has a class for each number of points. The next batch is always taken
+// from the class whose next contact comes first, so that a pass goes through the bodies in memory once and
+// not four times.
 static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
     const uint32_t *ends = &plan->class_ends.items[first_class];
     uint32_t next[MANIFOLD_MAX_POINTS] = {class_start(plan, first_class), ends[0], ends[1], ends[2]};
     const uint32_t lanes = plan->kernels->lanes;
     size_t bytes[MANIFOLD_MAX_POINTS];
-    // The next contact of each class, above the class: the least of these says which class is next.
+    // Each head has the index of its class's next contact in its high half, and the class in its low half. So
+    // the least head names the class to take from. A class that is used up has UINT64_MAX.
     uint64_t heads[MANIFOLD_MAX_POINTS];
     for (uint32_t i = 0; i < MANIFOLD_MAX_POINTS; i++) {
         bytes[i] = plan->kernels->constraint_bytes(i + 1, plan->any_bounce);
@@ -236,10 +266,12 @@ static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
         }
         uint32_t i = (uint32_t)least;
         uint32_t count = ends[i] - next[i] < lanes ? ends[i] - next[i] : lanes;
-        ARRAY_PUSH(plan->batches,
-                   (contact_batch){plan->constraint_bytes, next[i], (uint8_t)count, (uint8_t)(i + 1),
-                                   group == GROUP_HEAVY || group == GROUP_HEAVY_FIXED,
-                                   group >= GROUP_HEAVY_FIXED});
+        ARRAY_PUSH(plan->batches, (contact_batch){.offset_bytes = plan->constraint_bytes,
+                                                  .first = next[i],
+                                                  .count = (uint8_t)count,
+                                                  .points = (uint8_t)(i + 1),
+                                                  .heavy = group == GROUP_HEAVY || group == GROUP_HEAVY_FIXED,
+                                                  .fixed = group >= GROUP_HEAVY_FIXED});
         plan->constraint_bytes += bytes[i];
         next[i] += count;
         heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
@@ -259,6 +291,23 @@ static bool batch_colour(colouring *plan, uint32_t group, uint32_t colour) {
     return true;
 }
 
+// No two contacts of a colour may share a dynamic body, or results would depend on lanes and threads. This
+// runs on one thread, so each new colouring has only one of its colours checked, and they take turns.
+static void check_next_colour(colouring *plan, size_t body_count) {
+    plan->checked_colour = (plan->checked_colour + 1) % plan->colours;
+    const uint32_t *firsts = &plan->first_batches.items[(size_t)plan->checked_colour * plan->pieces];
+    uint32_t *uses = memset(plan->colours_used.items, 0, body_count * sizeof *uses);
+    for (uint32_t index = firsts[0]; index < firsts[plan->pieces]; index++) {
+        const contact_batch batch = plan->batches.items[index];
+        for (uint32_t lane = 0; lane < batch.count; lane++) {
+            const contact_link link = plan->links.items[plan->order.items[batch.first + lane]];
+            uses[link.body_a]++;
+            uses[link.body_b] += !batch.fixed;
+            ENSURE(uses[link.body_a] == 1 && uses[link.body_b] <= 1);
+        }
+    }
+}
+
 static void colour_and_batch(colouring *plan, size_t body_count) {
     ARRAY_RESIZE(plan->colours_used, body_count * SOLVED_GROUPS);
     ARRAY_RESIZE(plan->classes, plan->links.count);
@@ -274,10 +323,19 @@ static void colour_and_batch(colouring *plan, size_t body_count) {
     for (uint32_t group = 0; group < SOLVED_GROUPS; group++) {
         plan->first_heavy_colour = group == GROUP_HEAVY ? plan->colours : plan->first_heavy_colour;
         plan->first_fixed_colour = plan->colours;
-        // A colour is taken only when all before it are.
+        // Greedy colouring leaves no gaps, so the first empty colour ends the group.
         for (uint32_t colour = 0; colour < colours && batch_colour(plan, group, colour); colour++) {
             plan->colours++;
         }
+    }
+    // Every contact that got a colour is in a batch.
+    size_t batched = 0;
+    for (size_t i = 0; i < plan->batches.count; i++) {
+        batched += plan->batches.items[i].count;
+    }
+    ENSURE(batched == class_start(plan, (uint32_t)plan->class_ends.count));
+    if (plan->colours) {
+        check_next_colour(plan, body_count);
     }
 }
 
@@ -289,9 +347,10 @@ void colouring_update(colouring *plan, const colouring_job *job, workers *pool) 
         spread_heavy_load(plan, job);
     }
     uint32_t pieces = count_pieces(job, pool);
-    if (atomic_load(&pass.changed) || plan->pieces != pieces ||
-        plan->first_bodies[pieces] != job->body_count || plan->links.count != pass.old_count ||
-        plan->kernels != job->kernels || plan->any_bounce != job->any_bounce) {
+    bool same_links = !atomic_load(&pass.changed) && plan->links.count == pass.old_count;
+    bool same_pieces = plan->pieces == pieces && plan->first_bodies[pieces] == job->body_count;
+    bool same_layout = plan->kernels == job->kernels && plan->any_bounce == job->any_bounce;
+    if (!same_links || !same_pieces || !same_layout) {
         plan->kernels = job->kernels;
         plan->any_bounce = job->any_bounce;
         plan->pieces = pieces;

@@ -28,6 +28,7 @@ typedef struct {
     bool any_bounce;
 
     // Scratch.
+    uint32_t checked_colour;
     ARRAY(uint8_t) heavy_hops, stretch_pieces;
     u32_array stretch_work, colours_used, uncoloured, classes, class_ends;
 } colouring;

@@ -1,5 +1,6 @@
 // Sleep. Dynamic bodies that have contacts with each other form an island, which sleeps and wakes as
 // one. A kinematic body is an island alone, so a platform does not tie together all that stands on it.
+#include "common/base/ensure.h"
 #include "common/base/sort.h"
 #include "common/dynamics/pair_manifolds.h"
 #include "common/dynamics/scene_query.h"
@@ -13,8 +14,11 @@ enum {
     ISLAND_MOVING = 4
 };
 
+// A sleeping island is a ring of its bodies, linked by `island_next`.
 static void wake_ring(scene *physics, uint32_t first) {
-    for (uint32_t slot = first; slot_is_asleep(physics, slot);) {
+    uint32_t slot = first;
+    while (slot_is_asleep(physics, slot)) {
+        ENSURE(physics->sleepers > 0 && !store_is_awake(&physics->bodies, slot));
         (void)row_open(physics, slot);
         body_row row = store_switch_table(&physics->bodies, slot);
         row.block->flags[row.lane] &= ~(uint32_t)ROW_ASLEEP;
@@ -35,6 +39,8 @@ static void wake_ring(scene *physics, uint32_t first) {
         woken->held = NULL;
         woken->island_next = 0;
     }
+    // Had it led anywhere else, part of the island would be left asleep.
+    ENSURE(slot == first);
 }
 
 static far_vec3 reach_of(const near_body *body) {
@@ -61,7 +67,8 @@ static void wake_neighbours(scene *physics, uint32_t slot) {
         far_vec3 gap =
             vec3_sub(vec3_abs(position_offset(&body.position, &other.position)),
                      vec3_add(reach, widened(reach_of(&other), slot_reach_metres(physics, found->items[i]))));
-        if (gap.x <= 0 && gap.y <= 0 && gap.z <= 0 && may_collide(&body.profile->def, &other.profile->def)) {
+        bool bounds_overlap = gap.x <= 0 && gap.y <= 0 && gap.z <= 0;
+        if (bounds_overlap && may_collide(&body.profile->def, &other.profile->def)) {
             wake_ring(physics, found->items[i]);
             if (other.profile->def.motion == MOTION_KINEMATIC) {
                 ARRAY_PUSH(physics->wake_queue, found->items[i]);
@@ -162,6 +169,7 @@ static void join_islands(scene *physics) {
 }
 
 void body_put_to_rest(scene *physics, uint32_t slot, uint32_t island_next) {
+    ENSURE(island_next != 0 && store_is_awake(&physics->bodies, slot) && !slot_is_asleep(physics, slot));
     (void)row_open(physics, slot);
     body_row row = store_switch_table(&physics->bodies, slot);
     row_set_velocity(row, vec3(0, 0, 0), vec3(0, 0, 0));

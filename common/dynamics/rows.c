@@ -1,4 +1,5 @@
 // Keeps what follows from a row (its digest, bounds, fat box and chunk) in step with the row.
+#include "common/base/ensure.h"
 #include "common/base/random.h"
 #include "common/base/sort.h"
 #include "common/dynamics/kernels/integrate.h"
@@ -30,7 +31,9 @@ static digest_sum *sum_for(scene *physics, uint32_t slot) {
 }
 
 body_row row_open(scene *physics, uint32_t slot) {
+    ENSURE(store_has(&physics->bodies, slot));
     body_row row = store_row(&physics->bodies, slot);
+    ENSURE(row.block->slot[row.lane] == slot);
     count_digest(sum_for(physics, slot), row, -1);
     return row;
 }
@@ -47,7 +50,8 @@ static inline grid_box fat_box_of(const scene *physics, body_row row) {
     return box;
 }
 
-// Rounds outwards, to the finest unit in which the box can be held.
+// A row holds each side of its fat box in 16 bits, so a large box is held in a coarser unit. This picks the
+// finest power of two that is enough, and rounds the sides outwards to it.
 static inline void set_fat_box(body_row row, const int32_t low[3], const int32_t high[3]) {
     uint32_t sizes = 0;
 #pragma GCC unroll 3
@@ -71,12 +75,12 @@ grid_change refit_of(const scene *physics, body_row row) {
     const body_def *def = &row_profile(&physics->bodies, row)->def;
     uint32_t slot = row.block->slot[row.lane];
     bool awake = store_is_awake(&physics->bodies, slot);
+    bool can_hit_terrain = def->motion == MOTION_DYNAMIC && !def->sensor && (def->mask & LAYER_TERRAIN);
     return (grid_change){.box = fat_box_of(physics, row),
                          .member = slot,
                          .what = collision_class_of(def),
                          .awake = awake,
-                         .collides_with_terrain = awake && def->motion == MOTION_DYNAMIC && !def->sensor &&
-                                                  (def->mask & LAYER_TERRAIN)};
+                         .collides_with_terrain = awake && can_hit_terrain};
 }
 
 void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count) {
@@ -107,8 +111,10 @@ static far_vec3 from_lanes(lane_vec3 v) {
     return vec3(v.x, v.y, v.z);
 }
 
-// The lead varies from body to body, and a first box has only some of it, so that about as many boxes run out
-// on every tick.
+// How far a new fat box reaches ahead of its body. If all bodies had the same lead, those that started
+// together would all need new boxes on the same tick, and that tick would be slow. So the time that a box
+// lasts varies by a quarter either way from body to body, and a body's first box gets only a random share of
+// it. No result depends on this.
 static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
     uint64_t chance = mix64(row.block->slot[row.lane]);
     bool touching = row.block->flags[row.lane] & ROW_TOUCHING;
@@ -122,7 +128,8 @@ static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
     return vec3_min(vec3_max(lead, vec3_negate(most)), most);
 }
 
-// Stores the row's bounds, and gives the row a new fat box if it needs one. The broad phase is not told.
+// Stores the row's bounds, and gives the row a new fat box if it needs one. It returns true if it did, and
+// the caller must then tell the broad phase.
 static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
     row_lanes lanes = load_rows(row.block, row.lane);
     profile_lanes form = load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
@@ -138,7 +145,8 @@ static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
     float pad = 0.03f + 0.1f * float_min(profile->inner_radius, 1);
     far_vec3 centre = from_lanes(lv_add(local_offsets(&lanes), swept.centre));
     far_vec3 half = vec3_add(from_lanes(swept.half), vec3(pad, pad, pad));
-    // Halving a sum with its own size picks out one sign with no branch to mispredict.
+    // The lead's negative parts stretch the low sides, and the rest stretch the high sides. (x - |x|) / 2 is
+    // the lesser of x and 0, with no branch to mispredict.
     far_vec3 behind = vec3_scale(vec3_sub(lead, vec3_abs(lead)), 0.5f);
     far_vec3 low = vec3_scale(vec3_add(vec3_sub(centre, half), behind), GRID_UNITS_PER_METRE);
     far_vec3 high =
@@ -150,6 +158,10 @@ static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
 
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
     body_row row = store_row(&physics->bodies, slot);
+    // A body is in the resting table when it is static or asleep, and at no other time.
+    bool is_static = row_profile(&physics->bodies, row)->def.motion == MOTION_STATIC;
+    bool is_asleep = row.block->flags[row.lane] & ROW_ASLEEP;
+    ENSURE(store_is_awake(&physics->bodies, slot) == (!is_static && !is_asleep));
     count_digest(sum_for(physics, slot), row, 1);
     grid_box old = fat_box_of(physics, row);
     if (fit_row(physics, row, choice)) {
@@ -175,7 +187,8 @@ void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin) {
     row_set_vec3(row.block->spin, row.lane, within_limit(spin, BODY_MAX_SPIN));
 }
 
-// The digest is left as it was, since the step makes that of awake rows anew.
+// This does not open and close the row, because the step that follows sums the digests of all awake rows
+// afresh.
 void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity) {
     island_wake(physics, slot);
     if (!store_is_awake(&physics->bodies, slot)) {
@@ -221,15 +234,17 @@ void rows_fit_steered(scene *physics) {
     physics->refits.count = 0;
 }
 
-// Carries the lattice's top bits into the slot's chunk, and stops the body at the edge of the range.
-// Returns false when the fat box may not have been kept exactly from the new chunk.
+// Moves a body that has left its chunk into the new one, and stops it at the edge of the world's range. Its
+// fat box is measured from its chunk's corner, so that is shifted too. Returns false when the box is in a
+// coarse unit: the shift may then have rounded it, so that it differs from the broad phase's copy and must be
+// made again.
 static bool cross(scene *physics, scene_worker *own, body_row row) {
     count_digest(&own->digest, row, -1);
     grid_box fat = fat_box_of(physics, row);
     crossing crossed = {.slot = row.block->slot[row.lane]};
     memcpy(crossed.from, physics->bodies.slots.items[crossed.slot].chunk, sizeof crossed.from);
     // The move starts a metre in, since the lowest chunk's own corner is out of range.
-    far_position to = {{crossed.from[0], crossed.from[1], crossed.from[2]}, {1, 1, 1}};
+    far_position to = {.chunk = {crossed.from[0], crossed.from[1], crossed.from[2]}, .local = {1, 1, 1}};
     int64_t steps[3];
     FOR_AXES (axis) {
         steps[axis] = (int64_t)(int32_t)(row.block->lattice[axis][row.lane] -
@@ -257,10 +272,12 @@ static bool cross(scene *physics, scene_worker *own, body_row row) {
     return row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
 }
 
+// For a row that the kernel picked out because it may sleep, has crossed into another chunk or has left its
+// fat box.
 static void attend(scene *physics, scene_worker *own, body_row row) {
     row_lanes lanes = load_rows(row.block, row.lane);
-    if (physics->timing.sleep_ticks && lanes.still_ticks >= physics->timing.sleep_ticks &&
-        !(row.block->flags[row.lane] & ROW_TOUCHING)) {
+    bool still_long_enough = physics->timing.sleep_ticks && lanes.still_ticks >= physics->timing.sleep_ticks;
+    if (still_long_enough && !(row.block->flags[row.lane] & ROW_TOUCHING)) {
         profile_lanes profile =
             load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
         if (motionless_rows(&lanes, &profile, &physics->timing)) {
@@ -276,13 +293,13 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
     uint32_t rows[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
-    const advance_job job = {physics->timing,
-                             physics->bodies.awake.blocks.items,
-                             physics->bodies.awake.blocks.count,
-                             physics->bodies.profiles.all.items,
-                             physics->bounds.items,
-                             physics->bodies.slots.items,
-                             rows};
+    const advance_job job = {.timing = physics->timing,
+                             .blocks = physics->bodies.awake.blocks.items,
+                             .block_count = physics->bodies.awake.blocks.count,
+                             .profiles = physics->bodies.profiles.all.items,
+                             .bounds = physics->bounds.items,
+                             .slots = physics->bodies.slots.items,
+                             .attention = rows};
     size_t count = physics->kernels->advance(&job, begin, end, &own->digest);
     for (size_t i = 0; i < count; i++) {
         attend(physics, own, table_row(&physics->bodies.awake, rows[i]));
@@ -291,8 +308,10 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
 }
 
 void rows_advance(scene *physics) {
-    workers_run(physics->options.pool, physics->bodies.awake.blocks.count, ADVANCE_GRAIN_BLOCKS, advance_task,
-                physics);
+    const row_table *awake = &physics->bodies.awake;
+    ENSURE(awake->blocks.count == (awake->rows + BLOCK_ROWS - 1) / BLOCK_ROWS);
+    ENSURE(physics->sleepers <= physics->bodies.resting.rows);
+    workers_run(physics->options.pool, awake->blocks.count, ADVANCE_GRAIN_BLOCKS, advance_task, physics);
     physics->awake_digest = (digest_sum){0};
     for (size_t i = 0; i < physics->workers.count; i++) {
         digest_sum *part = &physics->workers.items[i].digest;

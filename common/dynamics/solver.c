@@ -1,4 +1,48 @@
-// Runs the solver's passes in order.
+// The contact solver. It takes the bodies that are near something, and their contacts, and advances them by a
+// tick. The method is Erin Catto's soft step ("Solver2D", Box2D and Box3D): sequential impulses, with many
+// small steps in place of many iterations. This file runs the passes in order, colouring.c orders the
+// contacts, and kernels/solve_bodies.c and kernels/solve_contacts.c do the arithmetic.
+//
+//   prepare                     turn each contact into a constraint
+//   for each sub-step:
+//       accelerate              apply gravity, damping and the last sub-step's impulses
+//       warm start              apply the last tick's impulses (in the first sub-step only)
+//       push                    solve the contacts as springs, which push overlaps apart
+//       move                    add the velocities to the displacements
+//       relax                   solve the contacts as rigid, with no push
+//   bounce                      apply restitution
+//   store, finish               keep the impulses for the next tick, and turn the bodies
+//
+// Sub-steps. A tick is cut into sub-steps of at most 1/240 s, so contacts are about as stiff at any tick
+// rate. Manifolds are made once a tick. A sub-step keeps their normals and levers, and works out each
+// separation from how far the two bodies have moved and turned. The solver sees only those displacements and
+// never a position, so it is equally exact everywhere in the world. A point that is still apart is
+// speculative: it lets the bodies close the gap and no more.
+//
+// Soft contacts. An overlap is pushed out by a heavily damped spring, whose frequency is given rather than
+// its stiffness, so it behaves alike for any mass. The speed that the spring adds moves the bodies, and the
+// relaxing pass then takes it away, so that bodies which start inside each other do not fly apart.
+//
+// Warm starting. One pass carries a load only a little way down a stack. So each point keeps its impulse and
+// starts from it on the next sub-step, and the narrow phase hands it on to the next tick's manifold. A stack
+// at rest then starts from the answer.
+//
+// Colouring. Contacts are coloured so that no two of one colour share a dynamic body. Colours are solved one
+// after another, and within one no contact reads what another writes. Contacts with bodies that cannot be
+// pushed come last, so that any error which remains is between dynamic bodies and not through a floor.
+//
+// Lanes. A batch is up to 1, 4 or 8 contacts of one colour with equally many points, one in each lane of a
+// vector. The kernels are written once and compiled for each width.
+//
+// Heavy on light. A light body under a much heavier one passes on only a small part of the load in each pass,
+// and a spring that is sized for the light body gives way. Such contacts, and those within HEAVY_HOPS of the
+// light body, get colours of their own, stiffer springs, and HEAVY_PASSES passes where the others get one.
+//
+// The same bits everywhere. Contacts arrive in order of their bodies' ids, and one thread colours them in
+// that order, so colours follow from the world's state and not from slots or from the order in which
+// pairs were found. Threads and the lane width decide only how a colour is cut into pieces and batches, which
+// cannot matter, since its contacts are independent. Each lane does the same IEEE operations at every width,
+// and nothing is summed across lanes or threads.
 #include "common/dynamics/solver.h"
 
 #include "common/math/trig.h"
@@ -54,7 +98,8 @@ static void run_bodies(solver_pass *pass, body_stage stage) {
     workers_run(pass->pool, pass->plan->pieces, 1, body_task, pass);
 }
 
-// Pieces do not wait for each other between the colours, so several suit only a stage that changes no body.
+// Threads do not wait for each other between these colours. So a stage that changes bodies must be given one
+// colour at a time.
 static void run_at_once(solver_pass *pass, contact_stage stage, size_t first_colour, size_t end_colour) {
     pass->for_contacts = stage;
     pass->first_colour = first_colour;
@@ -71,12 +116,14 @@ static void run_colour_range(solver_pass *pass, contact_stage stage, size_t firs
 static void run_colours(solver_pass *pass, contact_stage stage) {
     const colouring *plan = pass->plan;
     run_colour_range(pass, stage, 0, plan->first_heavy_colour);
-    pass->job.repeating = true;
-    for (int repeat = 1; repeat < HEAVY_PASSES && (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX);
-         repeat++) {
-        run_colour_range(pass, stage, plan->first_heavy_colour, plan->first_fixed_colour);
+    // The heavy colours get all but their last pass here, and that one with the fixed colours below.
+    if (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX) {
+        pass->job.repeating = true;
+        for (int repeat = 1; repeat < HEAVY_PASSES; repeat++) {
+            run_colour_range(pass, stage, plan->first_heavy_colour, plan->first_fixed_colour);
+        }
+        pass->job.repeating = false;
     }
-    pass->job.repeating = false;
     run_colour_range(pass, stage, plan->first_heavy_colour, plan->colours);
 }
 
@@ -85,14 +132,20 @@ static softness softness_of(float hertz, float stiffening, float seconds) {
     float omega = 2 * FLOAT_PI * hertz * stiffening;
     float damping = 2 * CONTACT_DAMPING_RATIO * stiffening + seconds * omega;
     float stiffness = seconds * omega * damping;
-    return (softness){omega / damping, stiffness / (1 + stiffness), 1 / (1 + stiffness)};
+    return (softness){.bias_rate = omega / damping,
+                      .mass_scale = stiffness / (1 + stiffness),
+                      .impulse_scale = 1 / (1 + stiffness)};
 }
 
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool) {
     float seconds = timing->substep_seconds;
-    const colouring_job wanted = {contacts, state->bodies.items, state->bodies.count,
-                                  seconds,  any_bounce,          kernels};
+    const colouring_job wanted = {.contacts = contacts,
+                                  .bodies = state->bodies.items,
+                                  .body_count = state->bodies.count,
+                                  .substep_seconds = seconds,
+                                  .any_bounce = any_bounce,
+                                  .kernels = kernels};
     colouring_update(&state->plan, &wanted, pool);
     ARRAY_RESIZE(state->constraints, state->plan.constraint_bytes / sizeof(cache_line) + 1);
     solver_pass pass = {

@@ -1,4 +1,4 @@
-// The contact solver.
+// The contact solver. Its overview is at the top of solver.c.
 #pragma once
 
 #include "common/dynamics/colouring.h"

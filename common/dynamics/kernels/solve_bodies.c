@@ -7,8 +7,13 @@ typedef struct {
     lane_quad velocity, spin;
 } body_lanes;
 
-// Contacts start a sub-step by applying their impulses from the last one again. The sum of those on
-// a body is just how far they took it from its free velocity, so no pass over contacts is needed.
+// Applies gravity and damping, and also warm starts every sub-step but the first.
+//
+// To warm start is to apply each contact's impulses from the last sub-step again. A body's free velocity is
+// what it had in that sub-step before any contact acted, so its velocity minus its free velocity is what all
+// those impulses did to it. Adding that difference again gives the same result with no pass over contacts.
+// This holds only because normals, levers and inertia stay fixed through a tick. In the first sub-step the
+// difference is zero, and the solver applies the last tick's impulses contact by contact.
 LANE_INLINE void accelerate_bodies(const body_lanes *at, const step_timing *timing) {
     lane_quad free_velocity = lane_gather(at->extras, offsetof(solver_extra, free_velocity));
     lane_quad free_spin = lane_gather(at->extras, offsetof(solver_extra, free_spin));
