@@ -19,7 +19,7 @@ typedef struct {
 
 // Zero is empty.
 typedef struct {
-    ARRAY(nearby_body) bodies; // the avatar among them, in the order of the server's slots
+    ARRAY(nearby_body) bodies; // the avatar among them, in order of id, as the server solves them
     uint64_t digest;           // of the others
 } neighbourhood;
 

@@ -1,7 +1,7 @@
 // Sessions and inputs on the server, with the client library and with clients that break its rules.
 #include "protocol/channel/greeting.h"
 #include "protocol/channel/stream.h"
-#include "protocol/netcode/client.h"
+#include "protocol/client/client_state.h"
 #include "server/gateway/gateway_inputs.h"
 #include "tests/support/fake_game.h"
 #include "tests/support/test.h"
@@ -174,6 +174,23 @@ TEST(a_client_of_another_protocol_is_told_what_to_update_and_never_joins) {
     assert_non_null(strstr(newer.goodbye.text, "protocol 2 and the client protocol 9; update the server"));
     assert_int_equal(game->applied[COMMAND_JOIN] + game->applied[COMMAND_LEAVE], 0);
     assert_true(gateway_is_idle(game->gate));
+    fake_game_destroy(game);
+}
+
+TEST(a_welcomed_client_counts_its_acknowledgements_from_the_servers_first_packet) {
+    fake_game *game = fake_game_create(NULL, NULL, 4);
+    const fake_player *player = join_and_wait(game, 1);
+    fake_game_run(game, 500);
+    const datagram *sent = &player->port.last_sent;
+    sealed_packet packet;
+    datagram payload;
+    assert_int_equal(packet_peek(sent->data, sent->size, &packet), DROP_NONE);
+    assert_int_equal(packet_open(&packet, player->client->session->transport.token.terms.client_key,
+                                 &(replay_window){0}, &payload),
+                     DROP_NONE);
+    assert_int_equal(payload.data[0], PAYLOAD_INPUTS);
+    assert_in_range(payload.data[1], 10, 20); // a keep-alive or two, the welcome and ten snapshots
+    assert_int_equal(payload.data[2], 0);     // none is missing
     fake_game_destroy(game);
 }
 
@@ -473,6 +490,7 @@ int main(void) {
         cmocka_unit_test(malformed_payloads_are_counted_and_change_nothing),
         cmocka_unit_test(random_payloads_do_not_disturb_another_player),
         cmocka_unit_test(a_client_of_another_protocol_is_told_what_to_update_and_never_joins),
+        cmocka_unit_test(a_welcomed_client_counts_its_acknowledgements_from_the_servers_first_packet),
         cmocka_unit_test(the_disconnect_follows_the_farewell_by_a_few_frames),
         cmocka_unit_test(a_client_that_never_says_hello_loses_its_place),
         cmocka_unit_test(a_client_that_stops_reading_costs_bounded_memory),
