@@ -169,13 +169,29 @@ static bool consider_nearby_chunks(selection *chosen) {
     return members <= SCAN_SLICE;
 }
 
-// False when no slot is left that could matter. An id is never below its slot.
+// Counts on from the cursor, which soon fills a page where ids are dense. False, with nothing done, unless
+// that settles it.
+static bool consider_next_ids(selection *chosen) {
+    far_id last = chosen->filter->after;
+    for (size_t tries = 0; tries < SCAN_SLICE; tries++) {
+        if (last >= world_next_id(chosen->sim) - 1 || chosen->ids->count == chosen->wanted) {
+            return true;
+        }
+        if (passes(chosen, ++last)) {
+            ARRAY_PUSH(*chosen->ids, last);
+        }
+    }
+    chosen->ids->count = 0;
+    return false;
+}
+
+// False when no slot is left.
 static bool consider_slice(selection *chosen, size_t *scanned) {
     size_t limit = world_slot_limit(chosen->sim);
     for (size_t end = *scanned + SCAN_SLICE; *scanned < end && *scanned < limit; ++*scanned) {
         consider(chosen, (uint32_t)*scanned);
     }
-    return *scanned < limit && *scanned <= chosen->ceiling;
+    return *scanned < limit;
 }
 
 // Looks for one more than the limit, which tells whether there is another page. Ticks may run between
@@ -192,8 +208,8 @@ static void find_entities(entity_page *page, const world *sim) {
         chosen.ceiling = ids->items[page->limit];
     }
     size_t known = ids->count;
-    page->found_all =
-        (page->scanned == 0 && consider_nearby_chunks(&chosen)) || !consider_slice(&chosen, &page->scanned);
+    page->found_all = (page->scanned == 0 && (consider_nearby_chunks(&chosen) || consider_next_ids(&chosen))) ||
+        !consider_slice(&chosen, &page->scanned);
     if (ids->count != known) {
         keep_lowest(&chosen);
     }

@@ -133,6 +133,7 @@ static world *attempt(recovery *job, const char *name, uint64_t from, failure *w
     if (job->status == REPLAY_ENDED) {
         describe(replay, &before, job->report);
         settle_event_ids(replay_world(replay), job->report);
+        world_spend_skipped_ids(replay_world(replay));
         if (job->table &&
             job->wanted.game.module_hash == world_get_settings(replay_world(replay))->game.module_hash) {
             job->wanted.game.table = job->table;

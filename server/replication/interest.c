@@ -167,7 +167,7 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
 void interest_observe(interest_index *interest, const world_event *events, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const world_event *event = &events[i];
-        uint32_t slot = entity_slot(event->entity);
+        uint32_t slot = event->slot;
         switch (event->type) {
         case EVENT_CROSSED:
             // A tracked entity is sampled anyway: it moves, or another event names it.
@@ -358,7 +358,7 @@ static void resample_movers(interest_index *interest) {
     for (size_t left = tracker->movers.count; left > 0;) {
         size_t count = left < SAMPLE_BATCH ? left : SAMPLE_BATCH;
         for (size_t i = 0; i < count; i++) {
-            rows[i] = store_row(bodies, entity_slot(tracker->movers.items[--left].id));
+            rows[i] = store_row(bodies, tracker->movers.items[--left].slot);
         }
         resample_batch(interest, rows, count);
     }

@@ -134,7 +134,8 @@ static uint16_t check_on(interest_index *interest, replication_client *client, f
     if (handle != NO_HANDLE) {
         view_activate(&client->view, handle);
     } else if (entity && world_entity_body(interest->tracker->sim, entity)) {
-        add_candidate(interest, client, track_slot(interest->tracker, entity_slot(entity)));
+        add_candidate(interest, client,
+                      track_slot(interest->tracker, world_entity_slot(interest->tracker->sim, entity)));
     }
     return handle;
 }
@@ -151,7 +152,8 @@ static void check_on_avatar(interest_index *interest, replication_client *client
 }
 
 void scan_prefetch(const interest_index *interest, const replication_client *client) {
-    uint32_t record = tracker_find(interest->tracker, entity_slot(client->avatar));
+    uint32_t record =
+        tracker_find(interest->tracker, world_entity_slot(interest->tracker->sim, client->avatar));
     if (record != NOT_TRACKED && client->avatar_handle < client->view.entries.count) {
         prefetch_bytes(&interest->tracker->entities.items[record], offsetof(tracked_entity, place));
         prefetch(&client->view.entries.items[client->avatar_handle]);

@@ -144,7 +144,7 @@ static void set_awake(entity_tracker *tracker, uint32_t record, bool awake) {
     tracked_entity *entity = &tracker->entities.items[record];
     if (awake && entity->mover_index == NOT_TRACKED) {
         entity->mover_index = (uint32_t)tracker->movers.count;
-        ARRAY_PUSH(tracker->movers, (tracked_mover){entity->id, record});
+        ARRAY_PUSH(tracker->movers, (tracked_mover){entity->slot, record});
     } else if (!awake && entity->mover_index != NOT_TRACKED) {
         tracked_mover last = tracker->movers.items[--tracker->movers.count];
         tracker->movers.items[entity->mover_index] = last;
@@ -346,13 +346,13 @@ static uint32_t take_record(entity_tracker *tracker, bool awake) {
 uint32_t tracker_add(entity_tracker *tracker, const entity_status *status) {
     bool awake = !status->asleep && world_entity_body(tracker->sim, status->id)->motion != MOTION_STATIC;
     uint32_t record = take_record(tracker, awake);
-    uint32_t slot = entity_slot(status->id);
+    uint32_t slot = world_entity_slot(tracker->sim, status->id);
     while (tracker->record_of_slot.count <= slot) {
         ARRAY_PUSH(tracker->record_of_slot, NOT_TRACKED);
     }
     tracker->record_of_slot.items[slot] = record;
     tracker->entities.items[record] =
-        (tracked_entity){.id = status->id, .mover_index = NOT_TRACKED, .born_awake = awake};
+        (tracked_entity){.id = status->id, .slot = slot, .mover_index = NOT_TRACKED, .born_awake = awake};
     entity_news news;
     tracker_sample(tracker, record, status, &news);
     return record;
@@ -366,7 +366,7 @@ void tracker_remove(entity_tracker *tracker, uint32_t record) {
     if (entity->place.wide) {
         chunk_grid_remove(tracker->wide, record);
     }
-    tracker->record_of_slot.items[entity_slot(entity->id)] = NOT_TRACKED;
+    tracker->record_of_slot.items[entity->slot] = NOT_TRACKED;
     entity->id = 0;
     ARRAY_PUSH(tracker->free_records[entity->born_awake], record);
 }

@@ -40,12 +40,12 @@ typedef struct {
     uint32_t mover_index; // NOT_TRACKED while it is asleep or static
     uint64_t def_hash;
     float priority;
+    uint32_t slot;
     uint16_t kind;
 } tracked_entity;
 
 typedef struct {
-    far_id id;
-    uint32_t record;
+    uint32_t slot, record;
 } tracked_mover;
 
 typedef struct {
@@ -91,7 +91,7 @@ static inline uint32_t tracker_find(const entity_tracker *tracker, uint32_t slot
 
 // NULL unless it is tracked.
 static inline const tracked_entity *tracker_entity(const entity_tracker *tracker, far_id id) {
-    uint32_t record = tracker_find(tracker, entity_slot(id));
+    uint32_t record = tracker_find(tracker, world_entity_slot(tracker->sim, id));
     return id && record != NOT_TRACKED && tracker->entities.items[record].id == id
                ? &tracker->entities.items[record]
                : NULL;

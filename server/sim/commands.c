@@ -10,7 +10,7 @@ static bool apply_push(world *sim, far_id id, const entity_push *push) {
     far_vec3 twist = vec3_add(vec3_add_scaled(push->angular_impulse, push->torque, seconds),
                               vec3_cross(push->offset, impulse));
     if (!movers_push_character(sim, id, impulse)) {
-        scene_push(sim->physics, entity_slot(id), impulse, twist);
+        scene_push(sim->physics, world_entity_slot(sim, id), impulse, twist);
     }
     return true;
 }
@@ -65,7 +65,7 @@ bool apply_command(world *sim, const command *cmd) {
 void apply_commands(world *sim, const command *commands, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (sim->game) {
-            game_before_command(sim->game, &commands[i], i);
+            game_before_command(sim->game, &commands[i]);
         }
         if (!apply_command(sim, &commands[i])) {
             ARRAY_PUSH(sim->events, (world_event){.type = EVENT_COMMAND_SKIPPED, .command_index = i});

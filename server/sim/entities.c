@@ -1,10 +1,13 @@
 // Gives out ids, and spawns, changes and removes entities.
-// An id is a slot under a generation that rises each time the slot is emptied, so none comes twice.
+#include "common/base/ensure.h"
 #include "common/base/random.h"
-#include "common/base/sort.h"
 #include "server/sim/world_state.h"
 
 #include <xxhash.h>
+
+enum {
+    SCRAMBLED_SLOTS = 64
+};
 
 static uint64_t text_digest(const char *text) {
     return XXH3_64bits(text, strlen(text));
@@ -35,101 +38,79 @@ bool kind_intern(world *sim, const char *name, uint16_t *kind) {
 }
 
 uint16_t entity_kind_number(const world *sim, far_id id) {
-    return sim->records.items[entity_slot(id)].kind;
-}
-
-void slots_extend(world *sim, uint32_t slot) {
-    while (sim->records.count <= slot) {
-        ARRAY_PUSH(sim->records, (entity_record){0});
-    }
-    while (sim->taken_slots.count <= slot / 64) {
-        ARRAY_PUSH(sim->taken_slots, 0);
-    }
-}
-
-void slot_set_taken(world *sim, uint32_t slot, bool taken) {
-    uint64_t bit = (uint64_t)1 << (slot % 64);
-    sim->taken_slots.items[slot / 64] = (sim->taken_slots.items[slot / 64] & ~bit) | (taken ? bit : 0);
-    if (!taken && slot < sim->free_search_start) {
-        sim->free_search_start = slot;
-    }
-}
-
-static _Thread_local uint64_t slot_words_searched;
-
-uint64_t world_slot_search_work(void) {
-    return slot_words_searched;
-}
-
-static bool slot_is_taken(const world *sim, uint32_t slot) {
-    return slot / 64 < sim->taken_slots.count && sim->taken_slots.items[slot / 64] >> (slot % 64) & 1;
-}
-
-static uint32_t first_free_slot(const world *sim, uint32_t from) {
-    for (; from / 64 < sim->taken_slots.count; from = (from | 63) + 1) {
-        slot_words_searched++;
-        uint64_t free_bits = ~sim->taken_slots.items[from / 64] >> (from % 64);
-        if (free_bits) {
-            return from + (uint32_t)__builtin_ctzll(free_bits);
-        }
-    }
-    return from;
-}
-
-static far_id next_id_in(const world *sim, uint32_t slot) {
-    return id_of(slot, slot < sim->records.count ? sim->records.items[slot].generation : 0);
-}
-
-bool id_is_available(const world *sim, far_id id) {
-    uint32_t slot = entity_slot(id);
-    return slot <= ENTITIES_MAX && !slot_is_taken(sim, slot) && id >= next_id_in(sim, slot) &&
-           id >> ENTITY_SLOT_BITS < UINT32_MAX;
+    return sim->records.items[world_entity_slot(sim, id)].kind;
 }
 
 static bool makes_entity(const command *cmd) {
     return cmd->type == COMMAND_SPAWN || cmd->type == COMMAND_JOIN;
 }
 
-bool id_reserve(world *sim, far_id id) {
-    if (!id_is_available(sim, id)) {
-        return false;
+// The counter, once it has passed the ids that the commands want.
+static far_id id_after_wanted(const world *sim, const command *commands, size_t count) {
+    far_id next = sim->ids.next;
+    for (size_t i = 0; i < count; i++) {
+        if (makes_entity(&commands[i]) && commands[i].entity >= next && commands[i].entity <= WANTED_ID_MAX) {
+            next = commands[i].entity + 1;
+        }
     }
-    slots_extend(sim, entity_slot(id));
-    slot_set_taken(sim, entity_slot(id), true);
-    return true;
-}
-
-void id_release(world *sim, far_id id) {
-    slot_set_taken(sim, entity_slot(id), false);
+    return next;
 }
 
 void world_assign_ids(const world *sim, command *commands, size_t count) {
-    u64_array reserved = {0};
-    u64_array spare = {0};
+    far_id next = id_after_wanted(sim, commands, count);
     for (size_t i = 0; i < count; i++) {
-        if (makes_entity(&commands[i]) && commands[i].entity) {
-            ARRAY_PUSH(reserved, entity_slot(commands[i].entity));
+        if (makes_entity(&commands[i]) && !commands[i].entity) {
+            commands[i].entity = next++;
         }
     }
-    sort_u64(reserved.items, reserved.count, &spare);
-    uint32_t slot = sim->free_search_start;
-    for (size_t i = 0, next_reserved = 0; i < count; i++) {
-        if (!makes_entity(&commands[i]) || commands[i].entity) {
-            continue;
-        }
-        slot = first_free_slot(sim, slot);
-        for (; next_reserved < reserved.count && reserved.items[next_reserved] <= slot; next_reserved++) {
-            slot = reserved.items[next_reserved] == slot ? first_free_slot(sim, slot + 1) : slot;
-        }
-        commands[i].entity = slot <= ENTITIES_MAX ? next_id_in(sim, slot++) : 0;
-    }
-    ARRAY_FREE(reserved);
-    ARRAY_FREE(spare);
 }
 
-static uint64_t label_of(const world *sim, uint32_t slot) {
-    const entity_record *record = &sim->records.items[slot];
-    return mix_in(mix_in(mix64(id_of(slot, record->generation)), sim->kinds.items[record->kind].digest),
+void entities_reserve_ids(world *sim, const command *commands, size_t count) {
+    entity_ids_skip_to(&sim->ids, id_after_wanted(sim, commands, count));
+}
+
+// An id that a command had no use for, as when a session resumes, goes to no other.
+void entities_spend_ids(world *sim, const command *commands, size_t count) {
+    for (size_t i = 0; i < count && sim->ids.skipped.count; i++) {
+        if (makes_entity(&commands[i])) {
+            (void)entity_ids_take(&sim->ids, commands[i].entity);
+        }
+    }
+    if (sim->ids.skipped.count > SKIPPED_RANGES_MAX) {
+        sim->ids.skipped.count = SKIPPED_RANGES_MAX;
+    }
+}
+
+far_id world_next_id(const world *sim) {
+    return sim->ids.next;
+}
+
+void world_skip_ids(world *sim, uint64_t count) {
+    entity_ids_skip_to(&sim->ids, sim->ids.next + count);
+}
+
+void world_spend_skipped_ids(world *sim) {
+    sim->ids.skipped.count = 0;
+    sim->ids.unordered = false;
+}
+
+// The last one that was freed, unless the options ask for one at random from among many.
+static uint32_t take_slot(world *sim) {
+    u32_array *free_slots = &sim->free_slots;
+    uint64_t seed = sim->options.slot_seed;
+    while (free_slots->count <= (seed ? SCRAMBLED_SLOTS + sim->entity_count / 2 : 0)) {
+        ARRAY_PUSH(*free_slots, (uint32_t)sim->records.count);
+        ARRAY_PUSH(sim->records, (entity_record){0});
+    }
+    size_t index = seed ? (size_t)(mix_in(seed, sim->ids.next + sim->entity_count) % free_slots->count)
+                        : free_slots->count - 1;
+    uint32_t slot = free_slots->items[index];
+    free_slots->items[index] = free_slots->items[--free_slots->count];
+    return slot;
+}
+
+static uint64_t label_of(const world *sim, far_id id, const entity_record *record) {
+    return mix_in(mix_in(mix64(id), sim->kinds.items[record->kind].digest),
                   record->name ? text_digest(record->name) : 0);
 }
 
@@ -146,30 +127,32 @@ static body_state with_unit_rotation(const entity_def *def) {
     return state;
 }
 
-far_id entity_spawn(world *sim, far_id wanted, const entity_def *def) {
-    sim->free_search_start = first_free_slot(sim, sim->free_search_start);
-    far_id id = id_is_available(sim, wanted) ? wanted : next_id_in(sim, sim->free_search_start);
-    uint32_t slot = entity_slot(id);
+bool entity_add(world *sim, far_id id, const entity_def *def) {
+    ENSURE(id < sim->ids.next);
     uint16_t kind = 0;
-    if (slot > ENTITIES_MAX || !kind_intern(sim, def->kind, &kind)) {
-        return 0;
+    if (sim->entity_count + sim->removed_slots.count >= ENTITIES_MAX || !kind_intern(sim, def->kind, &kind)) {
+        return false;
     }
-    slots_extend(sim, slot);
-    slot_set_taken(sim, slot, true);
-    sim->records.items[slot] = (entity_record){.name = def->name[0] ? memory_copy_text(def->name) : NULL,
-                                               .generation = (uint32_t)(id >> ENTITY_SLOT_BITS),
-                                               .kind = kind};
+    uint32_t slot = take_slot(sim);
+    entity_record *record = &sim->records.items[slot];
+    *record = (entity_record){.name = def->name[0] ? memory_copy_text(def->name) : NULL, .kind = kind};
     sim->entity_count++;
-    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_SPAWNED, .entity = id});
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_SPAWNED, .slot = slot, .entity = id});
     body_state state = with_unit_rotation(def);
-    scene_add(sim->physics, slot, id, label_of(sim, slot), &def->body, &state);
+    scene_add(sim->physics, slot, id, label_of(sim, id, record), &def->body, &state);
     movers_define(sim, id, def, 0);
     chunk_grid_insert(sim->chunks, slot, kind, chunk_of_position(&state.position));
-    return id;
+    return true;
+}
+
+far_id entity_spawn(world *sim, far_id wanted, const entity_def *def) {
+    bool granted = wanted && !entity_exists(sim, wanted) && entity_ids_take(&sim->ids, wanted);
+    far_id id = granted ? wanted : sim->ids.next++;
+    return entity_add(sim, id, def) ? id : 0;
 }
 
 void entity_remove(world *sim, far_id id) {
-    uint32_t slot = entity_slot(id);
+    uint32_t slot = world_entity_slot(sim, id);
     entity_record *record = &sim->records.items[slot];
     movers_remove(sim, id);
     if (sim->game) {
@@ -178,30 +161,30 @@ void entity_remove(world *sim, far_id id) {
     scene_remove(sim->physics, slot);
     chunk_grid_remove(sim->chunks, slot);
     memory_free(record->name);
-    *record = (entity_record){.generation = record->generation + 1};
+    *record = (entity_record){0};
     sim->entity_count--;
     ARRAY_PUSH(sim->removed_slots, slot);
-    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_REMOVED, .entity = id});
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_REMOVED, .slot = slot, .entity = id});
 }
 
-// A slot that has used up its generations stays taken for good.
 void entities_release_removed(world *sim) {
     while (sim->removed_slots.count) {
-        uint32_t slot = sim->removed_slots.items[--sim->removed_slots.count];
-        slot_set_taken(sim, slot, sim->records.items[slot].generation == UINT32_MAX);
+        ARRAY_PUSH(sim->free_slots, sim->removed_slots.items[--sim->removed_slots.count]);
     }
+    ENSURE(1 + sim->entity_count + sim->free_slots.count == sim->records.count);
 }
 
 static void relabel(world *sim, uint32_t slot, const entity_def *def, uint16_t kind) {
+    far_id id = world_entity_in_slot(sim, slot);
     entity_record *record = &sim->records.items[slot];
-    uint64_t old_label = label_of(sim, slot);
+    uint64_t old_label = label_of(sim, id, record);
     if (sim->game && kind != record->kind) {
-        game_forget_entity(sim->game, id_of(slot, record->generation), false);
+        game_forget_entity(sim->game, id, false);
     }
     memory_free(record->name);
     record->name = def->name[0] ? memory_copy_text(def->name) : NULL;
     record->kind = kind;
-    scene_relabel(sim->physics, slot, old_label, label_of(sim, slot));
+    scene_relabel(sim->physics, slot, old_label, label_of(sim, id, record));
 }
 
 bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
@@ -217,7 +200,7 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
     if (!entity_def_check(&def, NULL) || !kind_intern(sim, def.kind, &kind)) {
         return false;
     }
-    uint32_t slot = entity_slot(id);
+    uint32_t slot = world_entity_slot(sim, id);
     body_state state = with_unit_rotation(&def);
     if (change->parts & labels) {
         relabel(sim, slot, &def, kind);
@@ -231,12 +214,12 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
     if (change->parts & CHANGE_POSITION) {
         sim->records.items[slot].teleports++;
     }
-    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_CHANGED, .entity = id});
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_CHANGED, .slot = slot, .entity = id});
 
     chunk_grid_remove(sim->chunks, slot);
     chunk_grid_insert(sim->chunks, slot, kind, chunk_of_position(&state.position));
     if (memcmp(was.chunk, state.position.chunk, sizeof was.chunk) != 0) {
-        world_event crossing = {.type = EVENT_CROSSED, .entity = id};
+        world_event crossing = {.type = EVENT_CROSSED, .slot = slot, .entity = id};
         memcpy(crossing.crossing.from, was.chunk, sizeof was.chunk);
         memcpy(crossing.crossing.to, state.position.chunk, sizeof was.chunk);
         ARRAY_PUSH(sim->events, crossing);

@@ -7,7 +7,6 @@ enum {
     ENTITY_NAME_BYTES = 128,
     ENTITY_KIND_BYTES = 32,
     ENTITY_KINDS_MAX = 1024,
-    ENTITY_SLOT_BITS = 24,
     ENTITIES_MAX = 1 << 22,
 };
 
@@ -29,11 +28,6 @@ typedef struct {
     // restored.
     uint8_t teleports;
 } entity_status;
-
-// A small number that no two living entities share, for tables kept beside the world. Never 0.
-static inline uint32_t entity_slot(far_id id) {
-    return (uint32_t)id & ((1u << ENTITY_SLOT_BITS) - 1);
-}
 
 // The default body, of kind "prop", at rest at 0.
 entity_def entity_def_default(void);

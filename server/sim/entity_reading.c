@@ -2,8 +2,12 @@
 #include "common/base/sort.h"
 #include "server/sim/world_state.h"
 
+uint32_t world_entity_slot(const world *sim, far_id id) {
+    return store_find(scene_bodies(sim->physics), id);
+}
+
 bool entity_exists(const world *sim, far_id id) {
-    return id != 0 && world_entity_in_slot(sim, entity_slot(id)) == id;
+    return world_entity_slot(sim, id) != 0;
 }
 
 size_t world_entity_count(const world *sim) {
@@ -28,10 +32,11 @@ static entity_status status_of(const world *sim, body_row row) {
 }
 
 bool world_entity_status(const world *sim, far_id id, entity_status *status) {
-    if (!entity_exists(sim, id)) {
+    uint32_t slot = world_entity_slot(sim, id);
+    if (!slot) {
         return false;
     }
-    *status = status_of(sim, store_row(scene_bodies(sim->physics), entity_slot(id)));
+    *status = status_of(sim, store_row(scene_bodies(sim->physics), slot));
     return true;
 }
 
@@ -51,11 +56,11 @@ entity_def entity_def_in(const body_store *bodies, const entity_record *record, 
 }
 
 bool world_entity_def(const world *sim, far_id id, entity_def *def) {
-    if (!entity_exists(sim, id)) {
+    uint32_t slot = world_entity_slot(sim, id);
+    if (!slot) {
         return false;
     }
-    *def = entity_def_in(scene_bodies(sim->physics), &sim->records.items[entity_slot(id)], sim->kinds.items,
-                         entity_slot(id));
+    *def = entity_def_in(scene_bodies(sim->physics), &sim->records.items[slot], sim->kinds.items, slot);
     const mover_def *mover = world_entity_mover(sim, id);
     if (mover) {
         def->mover = *mover;
@@ -64,40 +69,41 @@ bool world_entity_def(const world *sim, far_id id, entity_def *def) {
 }
 
 const char *world_entity_name(const world *sim, far_id id) {
-    if (!entity_exists(sim, id)) {
+    uint32_t slot = world_entity_slot(sim, id);
+    if (!slot) {
         return NULL;
     }
-    const char *name = sim->records.items[entity_slot(id)].name;
+    const char *name = sim->records.items[slot].name;
     return name ? name : "";
 }
 
 const body_def *world_entity_body(const world *sim, far_id id) {
     const body_store *bodies = scene_bodies(sim->physics);
-    return entity_exists(sim, id) ? &row_profile(bodies, store_row(bodies, entity_slot(id)))->def : NULL;
+    uint32_t slot = world_entity_slot(sim, id);
+    return slot ? &row_profile(bodies, store_row(bodies, slot))->def : NULL;
 }
 
-// Slots that were never reused come first, and are in order already, so most pages end early.
+// Where ids are dense, counting on from `after` soon fills a page. Otherwise it takes a look at every slot.
 void world_list_entities(const world *sim, far_id after, size_t limit, u64_array *ids) {
     size_t first = ids->count;
-    uint32_t slots = world_slot_limit(sim);
-    for (far_id id = after + 1; after < slots && id < slots && ids->count - first < limit; id++) {
-        if (entity_exists(sim, id)) {
-            ARRAY_PUSH(*ids, id);
+    far_id last = after;
+    for (size_t tries = world_slot_limit(sim); tries > 0; tries--) {
+        if (last >= sim->ids.next - 1 || ids->count - first == limit) {
+            return;
+        }
+        if (entity_exists(sim, ++last)) {
+            ARRAY_PUSH(*ids, last);
         }
     }
-    size_t reused = ids->count;
-    if (reused - first == limit) {
-        return;
-    }
-    for (uint32_t slot = 1; slot < slots; slot++) {
-        far_id id = world_entity_in_slot(sim, slot);
-        if (id > after && id > slot) {
-            ARRAY_PUSH(*ids, id);
+    size_t counted = ids->count;
+    for (uint32_t slot = 1; slot < world_slot_limit(sim); slot++) {
+        if (world_entity_in_slot(sim, slot) > last) {
+            ARRAY_PUSH(*ids, world_entity_in_slot(sim, slot));
         }
     }
-    if (ids->count > reused) {
+    if (ids->count > counted) {
         u64_array spare = {0};
-        sort_u64(ids->items + reused, ids->count - reused, &spare);
+        sort_u64(ids->items + counted, ids->count - counted, &spare);
         ARRAY_FREE(spare);
         ids->count = ids->count - first > limit ? first + limit : ids->count;
     }

@@ -58,10 +58,11 @@ bool check_same_generated_ground(const world *before, const world *after, failur
         uint32_t away_x = rng_below(&chance, reach);
         same = check_near(&ground, settings->origin, away_x, rng_below(&chance, reach), why);
     }
-    uint32_t slots = world_slot_limit(after);
-    for (uint32_t slot = 1; same && slot < slots; slot += slots / ENTITY_PATCHES + 1) {
+    u64_array ids = {0};
+    world_list_entities(after, 0, ENTITIES_MAX, &ids);
+    for (size_t i = 0; same && i < ids.count; i += ids.count / ENTITY_PATCHES + 1) {
         entity_status status;
-        if (world_entity_status(after, world_entity_in_slot(after, slot), &status)) {
+        if (world_entity_status(after, ids.items[i], &status)) {
             const int64_t *chunk = status.state.position.chunk;
             same = check_near(
                 &ground,
@@ -69,6 +70,7 @@ bool check_same_generated_ground(const world *before, const world *after, failur
                 why);
         }
     }
+    ARRAY_FREE(ids);
     terrain_view_destroy(ground.views[0]);
     terrain_view_destroy(ground.views[1]);
     return same;

@@ -142,7 +142,7 @@ void pose_history_record(world *sim) {
         const world_event *event = &sim->events.items[history->events_read];
         if (event->type == EVENT_SPAWNED || event->type == EVENT_REMOVED || event->type == EVENT_CHANGED ||
             event->type == EVENT_WOKE) {
-            watch(sim, entity_slot(event->entity), event->type == EVENT_SPAWNED);
+            watch(sim, event->slot, event->type == EVENT_SPAWNED);
         }
     }
     (void)store_sort_by_id(scene_bodies(sim->physics), history->watched.items, history->watched.count,

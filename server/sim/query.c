@@ -66,7 +66,7 @@ static bool is_kind_of_avatars(const world *sim, const char *kind) {
     for (size_t i = 0; !found && i < sim->sessions.count; i++) {
         far_id avatar = sim->sessions.items[i].shown.avatar;
         found = entity_exists(sim, avatar) &&
-                strcmp(world_kind_name(sim, sim->records.items[entity_slot(avatar)].kind), kind) == 0;
+                strcmp(world_kind_name(sim, entity_kind_number(sim, avatar)), kind) == 0;
     }
     return found;
 }

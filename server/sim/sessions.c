@@ -90,8 +90,10 @@ bool session_join(world *sim, const command *cmd) {
         session_insert(sim, &shown);
     }
     pose_history_set_controlled(sim, shown.avatar, true);
-    ARRAY_PUSH(sim->events,
-               (world_event){.type = EVENT_JOINED, .entity = shown.avatar, .client_id = cmd->client_id});
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_JOINED,
+                                          .slot = world_entity_slot(sim, shown.avatar),
+                                          .entity = shown.avatar,
+                                          .client_id = cmd->client_id});
     return true;
 }
 
@@ -100,8 +102,10 @@ bool session_leave(world *sim, uint64_t client_id) {
     if (!member) {
         return false;
     }
-    ARRAY_PUSH(sim->events,
-               (world_event){.type = EVENT_LEFT, .entity = member->shown.avatar, .client_id = client_id});
+    ARRAY_PUSH(sim->events, (world_event){.type = EVENT_LEFT,
+                                          .slot = world_entity_slot(sim, member->shown.avatar),
+                                          .entity = member->shown.avatar,
+                                          .client_id = client_id});
     if (entity_exists(sim, member->shown.avatar)) {
         entity_remove(sim, member->shown.avatar);
     }
@@ -123,7 +127,8 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
             shown.avatar = chosen ? avatar : 0;
             shown.viewpoint = chosen ? viewpoint : shown.viewpoint;
             if (chosen && viewpoint) {
-                chunk_to_array(chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)), shown.window_centre);
+                chunk_to_array(chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint)),
+                               shown.window_centre);
             }
             replace(sim, member, &shown);
         }
@@ -167,7 +172,7 @@ void sessions_follow(world *sim) {
             replace(sim, member, &shown);
         }
         if (viewpoint) {
-            chunk_to_array(chunk_grid_chunk_of(sim->chunks, entity_slot(viewpoint)),
+            chunk_to_array(chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint)),
                            member->shown.window_centre);
         }
     }

@@ -1,4 +1,5 @@
 // A world's life, and its tick.
+#include "common/base/ensure.h"
 #include "common/math/float_mode.h"
 #include "server/sim/game.h"
 #include "server/sim/world_state.h"
@@ -8,8 +9,7 @@
 static void update_membership(void *context, const world_event *crossings, size_t count) {
     chunk_move moves[CHUNK_MOVES_MAX];
     for (size_t i = 0, ready = 0; i < count; i++) {
-        moves[ready++] =
-            (chunk_move){entity_slot(crossings[i].entity), chunk_from_array(crossings[i].crossing.to)};
+        moves[ready++] = (chunk_move){crossings[i].slot, chunk_from_array(crossings[i].crossing.to)};
         if (ready == CHUNK_MOVES_MAX || i + 1 == count) {
             chunk_grid_move_all(context, moves, ready);
             ready = 0;
@@ -21,6 +21,7 @@ world *world_create(const world_settings *settings, const world_options *options
     float_mode_reset();
     world *sim = memory_alloc(sizeof *sim);
     *sim = (world){.settings = world_settings_copy(settings),
+                   .ids.next = 1,
                    .chunks = chunk_grid_create(),
                    .window = window_shape_create(&settings->window)};
     step_timing timing = step_timing_of(settings->tick_rate, settings->gravity, settings->sleep);
@@ -28,8 +29,7 @@ world *world_create(const world_settings *settings, const world_options *options
     sim->physics = scene_create(&timing, sim->ground, &sim->settings.materials, &sim->events);
     scene_watch_crossings(sim->physics, (crossing_watcher){update_membership, sim->chunks});
     world_set_options(sim, options);
-    slots_extend(sim, 0);
-    slot_set_taken(sim, 0, true);
+    ARRAY_PUSH(sim->records, (entity_record){0}); // slot 0 is terrain's
     sim->game = game_def_is_set(&settings->game) ? game_create(sim) : NULL;
     world_update_hash(sim);
     return sim;
@@ -52,9 +52,9 @@ void world_destroy(world *sim) {
     chunk_grid_destroy(sim->chunks);
     window_shape_destroy(sim->window);
     world_settings_free(&sim->settings);
-    void *blocks[] = {
-        sim->records.items,     sim->kinds.items,  sim->sessions.items,      sim->session_ids.items,
-        sim->taken_slots.items, sim->events.items, sim->removed_slots.items, sim};
+    void *blocks[] = {sim->records.items,     sim->kinds.items,         sim->sessions.items,
+                      sim->session_ids.items, sim->free_slots.items,    sim->ids.skipped.items,
+                      sim->events.items,      sim->removed_slots.items, sim};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -64,6 +64,8 @@ void world_set_options(world *sim, const world_options *options) {
 }
 
 void world_update_hash(world *sim) {
+    ENSURE(sim->sessions.count > 0 || sim->sessions_digest == 0);
+    ENSURE(sim->entity_count > 0 || sim->movers.digest == 0);
     const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics) + sim->movers.digest,
                               terrain_edits_digest(sim->ground),
                               sim->sessions_digest + pose_history_digest(sim) +
@@ -89,10 +91,12 @@ uint64_t laws_digest(const world_settings *settings) {
 static void begin_with_commands(world *sim, const command *commands, size_t count, bool stepping) {
     float_mode_reset();
     sim->events.count = sim->history.events_read = 0;
+    entities_reserve_ids(sim, commands, count);
     if (sim->game) {
-        game_begin(sim->game, commands, count, stepping);
+        game_begin(sim->game, count, stepping);
     }
     apply_commands(sim, commands, count);
+    entities_spend_ids(sim, commands, count);
     if (sim->game && stepping) {
         game_tick(sim->game);
     }

@@ -35,8 +35,11 @@ bool world_can_apply(const world *sim, const command *commands, size_t count);
 // they can be recorded first. Ids that are already set stay.
 void world_assign_ids(const world *sim, command *commands, size_t count);
 
-// How many words of 64 slots this thread has searched for a free one, in any world.
-uint64_t world_slot_search_work(void);
+// Ids come from a counter, and none is given twice. Every id so far is below this one.
+far_id world_next_id(const world *sim);
+// Moves the counter on. Until they are spent, a spawn or a join may still ask for the ids passed over.
+void world_skip_ids(world *sim, uint64_t count);
+void world_spend_skipped_ids(world *sim);
 
 // Applies commands in order, in no time. Each must pass command_check. One that no longer makes
 // sense (its entity is gone, the world is full) changes nothing and gives EVENT_COMMAND_SKIPPED.
@@ -69,7 +72,10 @@ const mover_def *world_entity_mover(const world *sim, far_id id);
 const mover_state *world_entity_mover_state(const world *sim, far_id id);
 void world_prefetch_mover(const world *sim, far_id id);
 
-// Slots are below the limit. An empty one gives 0.
+// A slot is a resident entity's handle: a small number, for tables kept beside the world. It is used again
+// once the entity goes, differs after a restore, and must never affect a result. Slots are below the limit.
+// An id that no living entity has gives slot 0, and an empty slot gives id 0.
+uint32_t world_entity_slot(const world *sim, far_id id);
 uint32_t world_slot_limit(const world *sim);
 far_id world_entity_in_slot(const world *sim, uint32_t slot);
 // Appends, in order, the `limit` lowest ids above `after`.

@@ -20,9 +20,6 @@ uint16_t entity_kind_number(const world *sim, far_id id);
 far_id entity_spawn(world *sim, far_id wanted, const entity_def *def);
 void entity_remove(world *sim, far_id id);
 void entities_release_removed(world *sim);
-// Keeps an id from other spawns until it is released. False when it is not available.
-bool id_reserve(world *sim, far_id id);
-void id_release(world *sim, far_id id);
 
 // What COMMAND_STEER does. False when the entity is gone.
 bool entity_steer(world *sim, far_id id, const entity_steering *steering);

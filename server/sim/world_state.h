@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/scene.h"
+#include "server/sim/entity_ids.h"
 #include "server/sim/event_ids.h"
 #include "server/sim/message_allowance.h"
 #include "server/sim/movers.h"
@@ -10,8 +11,7 @@
 
 // What an entity has besides its body.
 typedef struct {
-    char *name;          // NULL when empty
-    uint32_t generation; // of the slot's entity, or of the next one that it will hold
+    char *name; // NULL when empty
     uint16_t kind;
     uint8_t teleports;
 } entity_record;
@@ -42,6 +42,7 @@ struct world {
     terrain *ground;
     scene *physics;
     record_array records; // by slot
+    entity_ids ids;       // outside the hash, which covers each id once it is given
     kind_array kinds;
     mover_table movers;
     session_array sessions; // in order of client id
@@ -54,18 +55,13 @@ struct world {
     size_t entity_count;
     uint64_t sessions_digest, hash;
     u64_array session_ids; // in the same order, and so close together that a search stays in the cache
-    u64_array taken_slots; // a bit each; the lowest free slot is always the next
-    uint32_t free_search_start;
     chunk_grid *chunks;
     window_shape *window;
 
     event_array events;
+    u32_array free_slots;
     u32_array removed_slots; // not free again until the commands that removed them are done
 };
-
-static inline far_id id_of(uint32_t slot, uint32_t generation) {
-    return (far_id)generation << ENTITY_SLOT_BITS | slot;
-}
 
 // world.c
 void world_update_hash(world *sim);
@@ -75,10 +71,11 @@ uint64_t laws_digest(const world_settings *settings);
 // entities.c
 // False when the table of kinds is full.
 bool kind_intern(world *sim, const char *name, uint16_t *kind);
-// Makes the slot exist, free and with nothing in it yet.
-void slots_extend(world *sim, uint32_t slot);
-void slot_set_taken(world *sim, uint32_t slot, bool taken);
-bool id_is_available(const world *sim, far_id id);
+// Around a run of commands, to hold back the ids that they want from whatever else spawns meanwhile.
+void entities_reserve_ids(world *sim, const command *commands, size_t count);
+void entities_spend_ids(world *sim, const command *commands, size_t count);
+// For an id that has been given, and that no resident has. False when the world is full.
+bool entity_add(world *sim, far_id id, const entity_def *def);
 bool entity_apply_change(world *sim, far_id id, const entity_change *change);
 entity_def entity_def_in(const body_store *bodies, const entity_record *record, const entity_kind *kinds,
                          uint32_t slot);

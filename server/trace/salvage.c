@@ -3,7 +3,9 @@
 #include "server/trace/salvage.h"
 
 #include "server/sim/game.h"
-#include "server/sim/recorded_ids.h"
+
+// More ids than lost ticks can have given, and few enough that thousands of repairs stay below 2^53.
+#define LOST_IDS ((uint64_t)1 << 40)
 
 // Open changes have no hash to check, and one may be what crashed the game.
 static bool leave_out(void *context, world *sim, const command *commands, size_t count, failure *why) {
@@ -44,18 +46,6 @@ static bool next_change(trace_reader *reader, bool past_damage, trace_entry *ent
     return true;
 }
 
-static bool find_spare_slot(trace_source source, bool past_damage, uint32_t *slot, failure *why) {
-    trace_reader *reader = trace_reader_open(source.store, source.name, why);
-    trace_entry entry = {.type = ENTRY_CHANGE};
-    bool read = reader != NULL;
-    while (read && entry.type != ENTRY_END) {
-        *slot = slot_above_ids(*slot, entry.commands, entry.count);
-        read = next_change(reader, past_damage, &entry, why);
-    }
-    trace_reader_close(reader);
-    return read;
-}
-
 // An open change was never acknowledged if the world has a game, or if its spawns got other ids than it
 // names.
 static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
@@ -70,18 +60,32 @@ static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
     return possible;
 }
 
-static bool apply_later_changes(trace_replay *replay, bool past_damage, uint32_t spare_slot,
-                                repair_report *report, failure *why) {
+// False when a command no longer applied. An entity that only the lost ticks had is as good as removed.
+static bool apply_whole(world *sim, const trace_entry *change) {
+    world_apply(sim, change->commands, change->count);
+    size_t count = 0;
+    const world_event *events = world_events(sim, &count);
+    bool whole = true;
+    for (size_t i = 0; i < count; i++) {
+        whole &= events[i].type != EVENT_COMMAND_SKIPPED ||
+                 change->commands[events[i].command_index].type == COMMAND_REMOVE;
+    }
+    return whole;
+}
+
+// Their spawns get their recorded ids from among those skipped, and what a game spawns meanwhile comes after.
+static bool apply_later_changes(trace_replay *replay, bool past_damage, repair_report *report, failure *why) {
     world *sim = replay_world(replay);
+    world_skip_ids(sim, LOST_IDS);
     trace_entry change;
     while (next_change(replay_reader(replay), past_damage, &change, why)) {
         if (change.type == ENTRY_END) {
+            world_spend_skipped_ids(sim);
             return true;
         }
         if (may_be_acknowledged(sim, &change)) {
             report->later_changes++;
-            report->later_changes_kept +=
-                world_apply_under_recorded_ids(sim, change.commands, change.count, spare_slot);
+            report->later_changes_kept += apply_whole(sim, &change);
         }
     }
     return false;
@@ -110,10 +114,7 @@ bool trace_salvage(const disk *store, const char *name, const repair_options *op
     if (!report->diverged) {
         return true;
     }
-    uint32_t spare_slot = 0;
-    trace_replay *replay = find_spare_slot(source, options->later_changes, &spare_slot, why)
-                               ? replay_open(source, &playing, why)
-                               : NULL;
+    trace_replay *replay = replay_open(source, &playing, why);
     bool saved = replay != NULL;
     trace_entry entry;
     for (uint64_t i = 0; saved && i < matched; i++) {
@@ -123,7 +124,7 @@ bool trace_salvage(const disk *store, const char *name, const repair_options *op
         report->tick = world_tick(replay_world(replay));
         report->kept_bytes = trace_reader_progress(replay_reader(replay)).settled_bytes;
         world_fork_event_ids(replay_world(replay));
-        saved = apply_later_changes(replay, options->later_changes, spare_slot, report, why) &&
+        saved = apply_later_changes(replay, options->later_changes, report, why) &&
                 write_in_its_place(replay, sink, why);
     }
     replay_close(replay);

@@ -140,11 +140,8 @@ static void assert_holds_every_change(const crashed_yard *yard, const char *dire
 
 TEST(a_repair_keeps_the_last_tick_that_matched_and_every_change_under_its_own_id) {
     crashed_yard yard = crash_a_yard();
-    int in_used_slots = 0;
-    for (int i = 0; i < LAMPS; i++) {
-        in_used_slots += strtoull(yard.lamps[i], NULL, 10) > 1 << 24;
-    }
-    assert_true(in_used_slots > 1);
+    // The game took ids between theirs, in ticks that the repair loses.
+    assert_true(strtoull(yard.lamps[LAMPS - 1], NULL, 10) - strtoull(yard.lamps[0], NULL, 10) > LAMPS);
     const char *repaired = scratch_path("repaired.trace");
     const cJSON *report =
         process_json(RUN_NEXT_RELEASE("trace", "repair", yard.directory, "--out", repaired, "--json"));

@@ -385,9 +385,9 @@ TEST(diff_names_state_that_no_dump_shows) {
     found = hidden_difference("\n",
                               AT_TICK(0, "\"type\": \"spawn\", \"spawn\": {}")
                                   AT_TICK(1, "\"type\": \"remove\", \"entity\": \"3\""),
-                              "free_slots[3].next_id");
-    assert_true(cJSON_IsNull(answer_find(found, "a")));
-    assert_string_equal(answer_text(found, "b"), "16777219");
+                              "ids.next");
+    assert_string_equal(answer_text(found, "a"), "3");
+    assert_string_equal(answer_text(found, "b"), "4");
     assert_exit(RUN_FARFIELD("diff", save_after(VIEW(100)), save_after(VIEW(100))), 0);
 }
 

@@ -156,8 +156,6 @@ static survey read_through(const disk *store, const char *file_name) {
         for (size_t i = 0; i < entry.count; i++) {
             const command *cmd = &entry.commands[i];
             found.cheap &= cmd->type != COMMAND_FILL_VOXELS || fill_is_cheap(&cmd->fill);
-            found.cheap &= (cmd->type != COMMAND_SPAWN && cmd->type != COMMAND_JOIN) ||
-                           entity_slot(cmd->entity) <= PLAYED_SLOTS_MAX;
         }
     }
     trace_reader_close(reader);
@@ -206,7 +204,7 @@ static void run(byte_reader *input) {
         repair(storage, &options, found);
     }
     trace_replay *replay = open_past_hash(storage, input, &options);
-    if (replay && world_slot_limit(replay_world(replay)) <= PLAYED_SLOTS_MAX) {
+    if (replay) {
         if (!no_module && found.cheap && world_entity_count(replay_world(replay)) <= PLAYED_ENTITIES_MAX) {
             play(replay);
         }

@@ -36,10 +36,9 @@ static bool is_of_kind(const world *sim, far_id id, const char *kind) {
 }
 
 void stage_steer_movers(stage *set) {
-    for (uint32_t slot = 1; set->tick % 20 == 1 && slot < world_slot_limit(set->sim); slot++) {
-        far_id id = world_entity_in_slot(set->sim, slot);
+    for (far_id id = 1; set->tick % 20 == 1 && id < world_next_id(set->sim); id++) {
         if (world_entity_mover(set->sim, id) && !is_of_kind(set->sim, id, "idle")) {
-            entity_steering steering = {stage_wandering_input(set, slot), slot % 4 ? 20 : 12};
+            entity_steering steering = {stage_wandering_input(set, id), id % 4 ? 20 : 12};
             stage_give(set, &(command){.type = COMMAND_STEER, .entity = id, .steer = steering});
         }
     }

@@ -69,7 +69,12 @@ shape stage_random_shape(stage *set, uint32_t index, float size) {
 }
 
 far_id stage_random_entity(stage *set) {
-    return world_entity_in_slot(set->sim, rng_below(&set->chance, world_slot_limit(set->sim)));
+    u64_array ids = {0};
+    world_list_entities(set->sim, 0, rng_below(&set->chance, (uint32_t)world_entity_count(set->sim) + 1),
+                        &ids);
+    far_id id = ids.count ? ids.items[ids.count - 1] : 0;
+    ARRAY_FREE(ids);
+    return id;
 }
 
 player_input stage_wandering_input(const stage *set, uint64_t player) {

@@ -30,7 +30,7 @@ far_vec3 stage_random_vector(stage *set, float reach);
 far_quat stage_random_rotation(stage *set);
 // A box, a sphere or a capsule, by `index` modulo 3, about `size` from its centre to its surface.
 shape stage_random_shape(stage *set, uint32_t index, float size);
-// 0 when the slot that it draws is empty.
+// Now and then it is 0.
 far_id stage_random_entity(stage *set);
 // What a restless player does. Each of them keeps to one thing for a while.
 player_input stage_wandering_input(const stage *set, uint64_t player);

@@ -27,12 +27,12 @@ bool window_holds(const window_def *extent, const int64_t centre[3], const int64
 static u32_array members;
 static chunk_occupancy_array occupied;
 
-static size_t times_listed(const chunk_grid *grid, const entity_status *entity, uint16_t kind) {
+static size_t times_listed(const world *sim, const entity_status *entity, uint16_t kind) {
     members.count = 0;
-    chunk_grid_members(grid, chunk_of_position(&entity->state.position), kind, &members);
+    chunk_grid_members(world_chunks(sim), chunk_of_position(&entity->state.position), kind, &members);
     size_t times = 0;
     for (size_t i = 0; i < members.count; i++) {
-        times += members.items[i] == entity_slot(entity->id);
+        times += members.items[i] == world_entity_slot(sim, entity->id);
     }
     return times;
 }
@@ -49,7 +49,7 @@ static void check_grid(simulation *run, const world *sim) {
                 run,
                 position_is_valid(&entity.state.position) &&
                     chunk_equal(chunk_grid_chunk_of(grid, slot), chunk_of_position(&entity.state.position)) &&
-                    times_listed(grid, &entity, entity.kind) == 1,
+                    times_listed(sim, &entity, entity.kind) == 1,
                 "membership: at tick %" PRIu64 ", entity %" PRIu64 " is not listed once in its chunk",
                 world_tick(sim), entity.id);
         }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include <stdlib.h>
+
 world_settings playtest_world_settings(void) {
     world_settings physics = world_settings_default();
     physics.gravity = vec3(0, 0, 0);
@@ -47,7 +49,7 @@ void playtest_destroy(playtest *play) {
         ARRAY_FREE(player->destroyed);
     }
     for (size_t i = 0; i < PLAYTEST_HISTORY_TICKS; i++) {
-        ARRAY_FREE(play->history[i].by_slot);
+        ARRAY_FREE(play->history[i].entities);
     }
     replication_destroy(play->rep);
     world_destroy(play->sim);
@@ -55,9 +57,8 @@ void playtest_destroy(playtest *play) {
 }
 
 static const entity_status *true_status(const playtest_truth *truth, far_id id) {
-    uint32_t slot = entity_slot(id);
-    return slot < truth->by_slot.count && truth->by_slot.items[slot].id == id ? &truth->by_slot.items[slot]
-                                                                              : NULL;
+    size_t count = truth->entities.count;
+    return count ? bsearch(&id, truth->entities.items, count, sizeof(entity_status), compare_u64) : NULL;
 }
 
 static bool same_vector(far_vec3 a, far_vec3 b) {
@@ -198,13 +199,13 @@ void playtest_remove(playtest *play, far_id id) {
 static void remember_world(playtest *play) {
     playtest_truth *truth = &play->history[play->now % PLAYTEST_HISTORY_TICKS];
     truth->taken_at = play->now;
-    ARRAY_RESIZE(truth->by_slot, world_slot_limit(play->sim));
-    for (uint32_t slot = 0; slot < truth->by_slot.count; slot++) {
-        far_id id = world_entity_in_slot(play->sim, slot);
-        if (!id || !world_entity_status(play->sim, id, &truth->by_slot.items[slot])) {
-            truth->by_slot.items[slot].id = 0;
-        }
+    u64_array ids = {0};
+    world_list_entities(play->sim, 0, ENTITIES_MAX, &ids);
+    ARRAY_RESIZE(truth->entities, ids.count);
+    for (size_t i = 0; i < ids.count; i++) {
+        ENSURE(world_entity_status(play->sim, ids.items[i], &truth->entities.items[i]));
     }
+    ARRAY_FREE(ids);
 }
 
 // Writes into `held`, from where the caller moves the packets on.
@@ -345,11 +346,8 @@ bool playtest_player_matches(const playtest_player *player) {
         return false;
     }
     size_t found = 0;
-    for (size_t slot = 0; slot < player->last_truth->by_slot.count; slot++) {
-        const entity_status *real = &player->last_truth->by_slot.items[slot];
-        if (!real->id) {
-            continue;
-        }
+    for (size_t i = 0; i < player->last_truth->entities.count; i++) {
+        const entity_status *real = &player->last_truth->entities.items[i];
         if (!world_entity_body(play->sim, real->id)) {
             return false;
         }

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     uint64_t taken_at;
-    ARRAY(entity_status) by_slot;
+    ARRAY(entity_status) entities; // in order of id
 } playtest_truth;
 
 typedef struct playtest playtest;

@@ -51,7 +51,8 @@ static void remember_tick(void) {
 
 static void assert_true_at(const snapshot_entity *held, uint64_t tick) {
     assert_in_range(seen.newest_tick - tick, 0, REMEMBERED_TICKS - 1);
-    const body_state *actual = &seen.truth[tick % REMEMBERED_TICKS][entity_slot(held->id)];
+    const body_state *actual =
+        &seen.truth[tick % REMEMBERED_TICKS][world_entity_slot(seen.rig->sim, held->id)];
     body_state expected = *actual;
     if (!held->at_rest) {
         const snapshot_parameters defaults = {.position_bits = 11, .rotation_bits = 10};

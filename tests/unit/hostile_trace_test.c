@@ -162,9 +162,11 @@ TEST(a_small_file_cannot_expand_without_limit) {
     world_destroy(sim);
     bytes.size -= 3 + TRACE_CHECKSUM_BYTES;
     byte_writer ones = {0};
-    memset(writer_extend(&ones, 1 << 20), 1, 1 << 20);
+    while (ones.size < 1 << 20) {
+        write_bytes(&ones, (uint8_t[]){1, 0, 0}, 3);
+    }
     for (size_t i = 0; i < 66; i++) {
-        add_compressed_section(&bytes, SECTION_FREE_SLOTS, &ones);
+        add_compressed_section(&bytes, SECTION_IDS, &ones);
     }
     add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){1 + 66}, 1);
     assert_in_range(bytes.size, 0, 8 << 10);

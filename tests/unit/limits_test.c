@@ -10,7 +10,6 @@
 #include "tests/support/scratch.h"
 
 enum {
-    MANY = 1 << 15,
     MARKED = 40,
     CLIENTS = 3
 };
@@ -32,46 +31,7 @@ static world *loaded(const char *text) {
     return sim;
 }
 
-static uint64_t work_seen;
-
-// A search of all the slots for each entity would be hundreds of words each.
-static void assert_searched_little(const world *sim, size_t entities) {
-    assert_int_equal(world_entity_count(sim), entities);
-    assert_in_range(world_slot_search_work() - work_seen, 1, 4 * entities);
-    work_seen = world_slot_search_work();
-}
-
-static void spawn_many(const far_world *game) {
-    for (int i = 0; i < MANY; i++) {
-        far_body body = game_rig_body(game, FAR_MOVER_NONE, 2.0f * (float)i, 9, 0);
-        (void)game_rig_spawn(game, &body);
-    }
-}
-
 static const far_game scripted = {GAME_RIG_TABLE, .command = game_rig_run_script};
-
-TEST(finding_slots_takes_a_few_words_an_entity_by_every_route) {
-    work_seen = world_slot_search_work();
-    world *sim = loaded("{\"entities\": [{\"grid\": {\"count\": [256, 1, 128], \"spacing\": [2, 2, 2]}}]}");
-    assert_searched_little(sim, MANY);
-
-    byte_writer save = sandbox_save(sim);
-    world *restored = sandbox_restore(world_get_settings(sim), &save, NULL);
-    assert_searched_little(restored, MANY);
-    writer_free(&save);
-    world_destroy(restored);
-
-    for (int i = 0; i < MANY / 8; i++) {
-        (void)sandbox_drop(sim, UNIT_BOX, 2 * i, 9, 0);
-    }
-    assert_searched_little(sim, MANY + MANY / 8);
-    world_destroy(sim);
-
-    sim = game_rig_world(&scripted);
-    game_rig_play(sim, spawn_many);
-    assert_searched_little(sim, MANY);
-    world_destroy(sim);
-}
 
 TEST(players_who_join_at_one_spot_are_never_put_inside_each_other) {
     world *sim = loaded("{\"terrain\": {\"type\": \"flat\"}, \"player\": {\"spread\": 0}}");
@@ -182,7 +142,6 @@ TEST(marks_that_are_merged_in_together_are_those_that_were_set_one_by_one) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(finding_slots_takes_a_few_words_an_entity_by_every_route),
         cmocka_unit_test(players_who_join_at_one_spot_are_never_put_inside_each_other),
         cmocka_unit_test(a_record_has_room_for_its_most_commands_at_their_largest),
         cmocka_unit_test(a_game_takes_exactly_64_kib_of_json),

@@ -209,13 +209,14 @@ TEST(an_old_id_never_names_the_entity_that_took_its_slot) {
     player->link = (playtest_link){.delay_ticks = 1, .jitter_ticks = 3, .duplicate_percent = 20};
     far_id first = playtest_spawn(play, playtest_ghost(0, 0, 0));
     far_id id = first;
+    uint32_t slot = world_entity_slot(play->sim, first);
     for (uint32_t i = 0; i < 70000; i++) {
         playtest_remove(play, id);
         id = playtest_spawn(play, playtest_ghost(i % 97, i % 13, 0));
         playtest_run(play, 1);
     }
     playtest_run(play, SECOND);
-    assert_int_equal(entity_slot(id), entity_slot(first));
+    assert_int_equal(world_entity_slot(play->sim, id), slot);
     assert_true(player->entered.count > 20000);
     for (size_t i = 2; i < player->entered.count; i++) {
         assert_true(player->entered.items[i] > player->entered.items[i - 1]);

@@ -132,9 +132,10 @@ TEST(a_teleport_snaps_and_the_unborn_and_the_removed_are_not_hit) {
     far_id doomed = sandbox_spawn(sim, flier(sim, "target", 5, 1));
     sandbox_run(sim, 10);
     sandbox_teleport(sim, jumper, 500, 0, 0);
+    uint32_t slot = world_entity_slot(sim, doomed);
     sandbox_remove(sim, doomed);
     far_id heir = sandbox_spawn(sim, flier(sim, "target", 10, 1));
-    assert_int_equal(entity_slot(heir), entity_slot(doomed));
+    assert_int_equal(world_entity_slot(sim, heir), slot);
     look(sim, TICK / 2);
     assert_near(seen_x(sim, 0), 10, 1e-3);
     assert_near(seen_x(sim, 5), -1000, 0);

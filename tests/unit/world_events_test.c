@@ -160,8 +160,8 @@ static void enter_events(ledger *book, const world *sim) {
         if (!began && events[i].type != EVENT_CONTACT_ENDED) {
             continue;
         }
-        uint32_t a = entity_slot(events[i].entity);
-        uint32_t b = entity_slot(events[i].contact.other);
+        uint32_t a = (uint32_t)events[i].entity;
+        uint32_t b = (uint32_t)events[i].contact.other;
         assert_int_not_equal(book->touching[a][b], began);
         book->touching[a][b] = book->touching[b][a] = began;
         book->changes++;

@@ -122,8 +122,7 @@ static void check_casts(crowd *group, bool rays) {
             assert_near(hit.distance, first, 10 * DOUBT_METRES);
             far_position origin = position_of(group, vec3(0, 0, 0));
             dvec3 point = dvec3_of(position_offset(&origin, &hit.position));
-            assert_near(oracle_point_distance(point, &group->bodies[entity_slot(hit.entity) - 1]), 0,
-                        DOUBT_METRES);
+            assert_near(oracle_point_distance(point, &group->bodies[hit.entity - 1]), 0, DOUBT_METRES);
             hits++;
         }
     }
@@ -182,7 +181,7 @@ static void nearest_bodies_come_nearest_first(void **fixture) {
         bool listed[BODIES] = {0};
         for (size_t j = 0; j < found.count; j++) {
             const query_neighbour *near = &found.items[j];
-            int index = (int)entity_slot(near->entity) - 1;
+            int index = (int)near->entity - 1;
             listed[index] = true;
             assert_true(passes(group, index, &filter) && near->distance <= radius);
             assert_near(near->distance,

@@ -11,8 +11,8 @@ void game_destroy(game_state *game);
 uint64_t game_digest(const game_state *game);
 
 // The parts of a step, in order. A world_apply has no tick.
-void game_begin(game_state *game, const command *commands, size_t count, bool stepping);
-void game_before_command(game_state *game, const command *cmd, size_t index);
+void game_begin(game_state *game, size_t count, bool stepping);
+void game_before_command(game_state *game, const command *cmd);
 // Only when the command applied.
 void game_after_command(game_state *game, const command *cmd, size_t index);
 void game_tick(game_state *game);

@@ -54,13 +54,19 @@ void game_destroy(game_state *game) {
     ARRAY_FREE(game->setting_changes);
     arena_free(&game->step_memory);
     arena_free(&game->callback_memory);
-    void *blocks[] = {game->timers.heap.items,  game->marks.all.items,
-                      game->saved_index.items,  game->outputs.items,
-                      game->kicks.items,        game->inputs.items,
-                      game->reserved_for.items, game->steered.items,
-                      game->ids.items,          game->spare.items,
-                      game->slots.items,        game->neighbours.items,
-                      game->incoming.data,      game};
+    void *blocks[] = {game->timers.heap.items,
+                      game->marks.all.items,
+                      game->saved_index.items,
+                      game->outputs.items,
+                      game->kicks.items,
+                      game->inputs.items,
+                      game->steered.items,
+                      game->ids.items,
+                      game->spare.items,
+                      game->slots.items,
+                      game->neighbours.items,
+                      game->incoming.data,
+                      game};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 

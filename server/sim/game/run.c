@@ -91,42 +91,24 @@ static bool concerns_game(const command *cmd) {
            cmd->type == COMMAND_GAME;
 }
 
-// The ids that commands were promised are held back from what the game spawns before them.
-static void reserve_ids(game_state *game, const command *commands, size_t count) {
-    game->reserved_for.count = game->next_reserved = 0;
-    for (size_t i = 0; i < count; i++) {
-        far_id id =
-            commands[i].type == COMMAND_SPAWN || commands[i].type == COMMAND_JOIN ? commands[i].entity : 0;
-        if (id && id_reserve(game->sim, id)) {
-            ARRAY_PUSH(game->reserved_for, i);
-        }
-    }
-}
-
-void game_begin(game_state *game, const command *commands, size_t count, bool stepping) {
+void game_begin(game_state *game, size_t count, bool stepping) {
     arena_clear(&game->step_memory);
     game->outputs.count = game->fields.changes.count = game->inputs.count = game->steered.count = 0;
     game->next_event = game->log_lines = game->incoming.size = 0;
     game->calls.tick = world_tick(game->sim);
-    reserve_ids(game, commands, count);
     // Recovery empties a change that the game did not survive, and the fault may lie in the migration.
     if (stepping || (count && game->started && game->table.size)) {
         wake(game);
     }
 }
 
-void game_before_command(game_state *game, const command *cmd, size_t index) {
+void game_before_command(game_state *game, const command *cmd) {
     if (concerns_game(cmd)) {
         wake(game);
         game->resumed = world_find_session(game->sim, cmd->client_id) != NULL;
     }
     if (cmd->type == COMMAND_LEAVE && game->resumed) {
         TELL(game, leave, &game->calls, cmd->client_id);
-    }
-    if (game->next_reserved < game->reserved_for.count &&
-        game->reserved_for.items[game->next_reserved] == index) {
-        id_release(game->sim, cmd->entity);
-        game->next_reserved++;
     }
 }
 

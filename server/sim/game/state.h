@@ -152,10 +152,10 @@ struct game_state {
     ARRAY(pending_kick) kicks;
     ARRAY(pending_input) inputs;
     ARRAY(setting_change) setting_changes; // in this callback
-    u64_array reserved_for, steered, ids, spare;
+    u64_array steered, ids, spare;
     u32_array slots;
     query_neighbour_array neighbours;
-    size_t next_reserved, next_event, log_lines;
+    size_t next_event, log_lines;
     byte_writer incoming;
     command_type incoming_type;
     uint64_t incoming_client, joining_client;

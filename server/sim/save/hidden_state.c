@@ -105,23 +105,27 @@ static void visit_movers(const world *sim, hidden_walk *walk) {
     ARRAY_FREE(movers);
 }
 
-static far_id id_in(const world *sim, uint32_t slot) {
-    return slot ? id_of(slot, sim->records.items[slot].generation) : 0;
+static void visit_ids(const entity_ids *ids, hidden_walk *walk) {
+    hidden_begin(walk, 0, "ids");
+    hidden_put(walk, "next", HIDDEN_ID, ids->next, NULL);
+    for (size_t i = 0; i < ids->skipped.count; i++) {
+        hidden_begin(walk, 0, "ids.skipped[%zu]", i);
+        hidden_put(walk, "first", HIDDEN_ID, ids->skipped.items[i].first, NULL);
+        hidden_put(walk, "end", HIDDEN_ID, ids->skipped.items[i].end, NULL);
+    }
 }
 
-static void visit_slots(const world *sim, hidden_walk *walk) {
-    const body_store *bodies = scene_bodies(sim->physics);
-    for (uint32_t slot = 1; slot < sim->records.count; slot++) {
-        if (store_has(bodies, slot)) {
-            sleep_state sleep = store_sleep_state(bodies, slot);
-            hidden_begin(walk, id_in(sim, slot), "sleep");
-            hidden_number(walk, "still_ticks", sleep.still_ticks);
-            hidden_put(walk, "next_in_island", HIDDEN_ID, id_in(sim, sleep.island_next), NULL);
-        } else if (sim->records.items[slot].generation) {
-            hidden_begin(walk, 0, "free_slots[%" PRIu32 "]", slot);
-            hidden_put(walk, "next_id", HIDDEN_ID, id_in(sim, slot), NULL);
-        }
+static void visit_entities(const world *sim, hidden_walk *walk) {
+    u64_array ids = {0};
+    world_list_entities(sim, 0, ENTITIES_MAX, &ids);
+    for (size_t i = 0; i < ids.count; i++) {
+        sleep_state sleep =
+            store_sleep_state(scene_bodies(sim->physics), world_entity_slot(sim, ids.items[i]));
+        hidden_begin(walk, ids.items[i], "sleep");
+        hidden_number(walk, "still_ticks", sleep.still_ticks);
+        hidden_put(walk, "next_in_island", HIDDEN_ID, world_entity_in_slot(sim, sleep.island_next), NULL);
     }
+    ARRAY_FREE(ids);
     for (size_t i = 0; i < sim->kinds.count; i++) {
         hidden_begin(walk, 0, "kinds[%zu]", i);
         hidden_put(walk, "", HIDDEN_TEXT, 0, sim->kinds.items[i].name);
@@ -131,8 +135,8 @@ static void visit_slots(const world *sim, hidden_walk *walk) {
 // It belongs to the higher id, since the lower may be the terrain's.
 static void visit_contact(const world *sim, const whole_contact *touch, bool held, hidden_walk *walk) {
     const contact_data *data = &touch->data;
-    far_id own = id_in(sim, pair_high(touch->head.pair));
-    far_id other = id_in(sim, pair_low(touch->head.pair));
+    far_id own = world_entity_in_slot(sim, pair_high(touch->head.pair));
+    far_id other = world_entity_in_slot(sim, pair_low(touch->head.pair));
     hidden_begin(walk, own, "contacts[%" PRIu64 "]", other);
     hidden_number(walk, "point_count", touch->head.points);
     hidden_number(walk, "flags", touch->head.flags);
@@ -188,7 +192,8 @@ void world_visit_hidden_state(const world *sim, hidden_visitor *visit, void *con
         game_visit_hidden_state(sim->game, &walk);
         visit_backlogs(sim, &walk);
     }
-    visit_slots(sim, &walk);
+    visit_ids(&sim->ids, &walk);
+    visit_entities(sim, &walk);
     visit_contacts(sim, &walk);
     hidden_begin(&walk, 0, "hash");
     hidden_put(&walk, "", HIDDEN_HASH, sim->hash, NULL);

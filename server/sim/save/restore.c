@@ -8,8 +8,8 @@
 #include <inttypes.h>
 
 typedef struct {
-    uint32_t slot;
-    sleep_state sleep;
+    far_id id, island_next;
+    uint32_t still_ticks;
 } pending_sleep;
 
 struct world_restore {
@@ -43,29 +43,22 @@ static bool read_world(world_restore *restore, byte_reader *reader) {
     return reader_left(reader) == 0 && sim->tick < INT64_MAX;
 }
 
-static bool read_free_slot(world_restore *restore, byte_reader *reader) {
-    far_id next = read_varint_up_to(reader, id_of((1u << ENTITY_SLOT_BITS) - 1, UINT32_MAX));
-    uint32_t slot = entity_slot(next);
-    if (slot == 0 || slot > ENTITIES_MAX) {
-        return false;
-    }
-    slots_extend(restore->sim, slot);
-    restore->sim->records.items[slot].generation = (uint32_t)(next >> ENTITY_SLOT_BITS);
-    slot_set_taken(restore->sim, slot, next >> ENTITY_SLOT_BITS == UINT32_MAX);
-    return true;
+static bool read_ids(world_restore *restore, byte_reader *reader) {
+    return read_entity_ids(reader, &restore->sim->ids);
 }
 
 static bool read_entity(world_restore *restore, byte_reader *reader) {
-    far_id id = read_varint(reader);
+    world *sim = restore->sim;
+    pending_sleep pending = {.id = read_varint_up_to(reader, sim->ids.next - 1)};
     entity_def def = read_entity_def(reader);
-    pending_sleep pending = {.slot = entity_slot(id)};
-    pending.sleep.still_ticks = (uint32_t)read_varint_up_to(reader, TICK_RATE_MAX);
-    pending.sleep.island_next = (uint32_t)read_varint_up_to(reader, ENTITIES_MAX);
-    if (pending.sleep.still_ticks || pending.sleep.island_next) {
+    pending.still_ticks = (uint32_t)read_varint_up_to(reader, TICK_RATE_MAX);
+    pending.island_next = read_varint(reader);
+    if (pending.still_ticks || pending.island_next) {
         ARRAY_PUSH(restore->sleeps, pending);
     }
-    restore->sim->events.count = 0;
-    return !reader->failed && id_is_available(restore->sim, id) && entity_spawn(restore->sim, id, &def) == id;
+    sim->events.count = 0;
+    return !reader->failed && pending.id && !entity_exists(sim, pending.id) &&
+           entity_add(sim, pending.id, &def);
 }
 
 static bool read_mover(world_restore *restore, byte_reader *reader) {
@@ -109,8 +102,12 @@ static bool put_sleepers_to_rest(world_restore *restore) {
     bool any = restore->sleeps.count > 0;
     bool whole = true;
     for (size_t i = 0; i < restore->sleeps.count && whole; i++) {
-        whole = scene_restore_sleep(restore->sim->physics, restore->sleeps.items[i].slot,
-                                    restore->sleeps.items[i].sleep);
+        const pending_sleep *pending = &restore->sleeps.items[i];
+        const sleep_state sleep = {pending->still_ticks,
+                                   world_entity_slot(restore->sim, pending->island_next)};
+        whole =
+            (sleep.island_next || !pending->island_next) &&
+            scene_restore_sleep(restore->sim->physics, world_entity_slot(restore->sim, pending->id), sleep);
     }
     ARRAY_FREE(restore->sleeps);
     return whole && (!any || scene_check_islands(restore->sim->physics));
@@ -118,8 +115,8 @@ static bool put_sleepers_to_rest(world_restore *restore) {
 
 static bool read_contact(world_restore *restore, byte_reader *reader) {
     restore->contacts_read++;
-    far_id first = world_entity_in_slot(restore->sim, (uint32_t)read_varint_up_to(reader, ENTITIES_MAX));
-    far_id second = world_entity_in_slot(restore->sim, (uint32_t)read_varint_up_to(reader, ENTITIES_MAX));
+    far_id first = read_varint(reader);
+    far_id second = read_varint(reader);
     return put_sleepers_to_rest(restore) && scene_read_contact(restore->sim->physics, first, second, reader);
 }
 
@@ -152,8 +149,8 @@ static const struct {
     bool (*read_item)(world_restore *restore, byte_reader *reader);
 } section_kinds[] = {
     {SECTION_WORLD, "the world's totals", read_world},
+    {SECTION_IDS, "the counter of ids", read_ids},
     {SECTION_VOXELS, "voxel edits", NULL},
-    {SECTION_FREE_SLOTS, "free slots", read_free_slot},
     {SECTION_ENTITIES, "entities", read_entity},
     {SECTION_MOVERS, "movers", read_mover},
     {SECTION_SESSIONS, "sessions", read_session},

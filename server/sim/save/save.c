@@ -21,6 +21,7 @@ struct world_capture {
     size_t entity_count;
     scene_copy physics;
     terrain_capture *ground;
+    entity_ids ids;
     record_array records;
     ARRAY(char) names; // what the records' names point into
     kind_array kinds;
@@ -55,8 +56,13 @@ void world_capture_destroy(world_capture *capture) {
         ARRAY_FREE(capture->movers);
         game_capture_destroy(capture->game);
         scene_copy_free(&capture->physics);
-        void *blocks[] = {capture->records.items,  capture->names.items, capture->kinds.items,
-                          capture->sessions.items, capture->past.items,  capture};
+        void *blocks[] = {capture->records.items,
+                          capture->names.items,
+                          capture->kinds.items,
+                          capture->sessions.items,
+                          capture->past.items,
+                          capture->ids.skipped.items,
+                          capture};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
 }
@@ -84,6 +90,9 @@ void world_capture_take(world_capture *capture, const world *sim) {
     scene_copy_take(&capture->physics, sim->physics);
     drop_terrain(capture);
     capture->ground = terrain_capture_take(sim->ground);
+    capture->ids.next = sim->ids.next;
+    capture->ids.unordered = sim->ids.unordered;
+    ARRAY_COPY(capture->ids.skipped, sim->ids.skipped);
     ARRAY_COPY(capture->records, sim->records);
     ARRAY_COPY(capture->kinds, sim->kinds);
     ARRAY_COPY(capture->sessions, sim->sessions);
@@ -190,9 +199,6 @@ static void write_entities(const world_capture *capture, section_writer *out) {
                                               slab_of_chunk(chunk[2])},
                                              slot,
                                              store_id(bodies, slot)});
-        } else if (capture->records.items[slot].generation) {
-            write_varint(next_item(out, SECTION_FREE_SLOTS, NULL),
-                         id_of(slot, capture->records.items[slot].generation));
         }
     }
     if (living.count) {
@@ -207,7 +213,7 @@ static void write_entities(const world_capture *capture, section_writer *out) {
         write_varint(bytes, bodies->slots.items[slot].id);
         write_entity_def(bytes, &def);
         write_varint(bytes, sleep.still_ticks);
-        write_varint(bytes, sleep.island_next);
+        write_varint(bytes, store_id(bodies, sleep.island_next));
     }
     ARRAY_FREE(living);
     for (size_t i = 0; i < capture->movers.count && !out->stopped; i++) {
@@ -248,8 +254,8 @@ static void write_contacts(world_capture *capture, section_writer *out) {
     for (size_t i = 0; i < order.count && !out->stopped; i++) {
         const whole_contact *touch = &capture->physics.contacts.items[order.items[i]];
         byte_writer *bytes = next_item(out, SECTION_CONTACTS, NULL);
-        write_varint(bytes, pair_low(touch->head.pair));
-        write_varint(bytes, pair_high(touch->head.pair));
+        write_varint(bytes, store_id(&capture->physics.bodies, pair_low(touch->head.pair)));
+        write_varint(bytes, store_id(&capture->physics.bodies, pair_high(touch->head.pair)));
         write_contact(bytes, touch, order.items[i] >= capture->physics.awake_contacts);
     }
     ARRAY_FREE(order);
@@ -278,6 +284,8 @@ static void write_backlogs(const world_capture *capture, section_writer *out) {
 bool world_capture_write(world_capture *capture, save_sink *sink, void *context) {
     section_writer out = {.sink = sink, .context = context};
     write_world(capture, &out);
+    write_entity_ids(next_item(&out, SECTION_IDS, NULL), &capture->ids);
+    flush(&out);
     write_voxels(capture, &out);
     write_entities(capture, &out);
     write_sessions(capture, &out);

@@ -8,8 +8,8 @@
 
 enum {
     SECTION_WORLD = SECTION_TAG('W', 'R', 'L', 'D'),
+    SECTION_IDS = SECTION_TAG('N', 'E', 'X', 'T'),
     SECTION_VOXELS = SECTION_TAG('V', 'O', 'X', 'L'),
-    SECTION_FREE_SLOTS = SECTION_TAG('F', 'R', 'E', 'E'),
     SECTION_ENTITIES = SECTION_TAG('E', 'N', 'T', 'S'),
     SECTION_MOVERS = SECTION_TAG('M', 'O', 'V', 'E'),
     SECTION_SESSIONS = SECTION_TAG('S', 'E', 'S', 'S'),
