@@ -14,9 +14,10 @@
 //                          2  the avatar to the bit, with what prediction needs (avatar_state.h)
 //
 //   records   head       the type, and how many handles were skipped since the record before
-//               ENTER      the id | an index in the table of definitions | the definition, if it is new | a
-//               state STATE      an exact pose for an entity at rest, or else a whole motion DELTA      the
-//               baseline's age | how many more deltas share this head | residuals for each LEFT, DESTROYED
+//               ENTER    the id | an index in the table of definitions | the definition, if new | a state
+//               STATE    an exact pose for an entity at rest, or else a whole motion
+//               DELTA    the baseline's age | how many more deltas share this head | residuals for each
+//               LEFT or DESTROYED, with nothing more
 //             ...
 //             END, and zeros up to a whole byte
 //
