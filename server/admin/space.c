@@ -78,7 +78,7 @@ bool list_chunks(admin_call *call, world *sim, failure *why) {
 static void begin_chunk(json_writer *out, chunk_coord chunk, size_t members) {
     json_begin_object(out, NULL);
     json_put_indices(out, "chunk", chunk.along);
-    json_put_slab(out, "slab", chunk.along);
+    json_put_indices(out, "slab", slab_holding(chunk).along);
     json_put_unsigned(out, "entities", members);
 }
 

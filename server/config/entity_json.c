@@ -145,14 +145,6 @@ void json_put_entity_parts(json_writer *out, const char *key, const entity_def *
     json_end_object(out);
 }
 
-void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]) {
-    int64_t slab[3];
-    FOR_AXES (axis) {
-        slab[axis] = slab_of_chunk(chunk[axis]);
-    }
-    json_put_indices(out, key, slab);
-}
-
 static const json_field record_keys[] = {
     KEY("id", &id_schema, "Never used for another entity."),
     KEY("slab", &indices_schema, "The cube of 2,048 m that holds it."),
@@ -179,7 +171,7 @@ void json_put_entity(json_writer *out, const char *key, const entity_report *rec
     json_begin_object(out, key);
     json_put_id(out, "id", record->id);
     put_parts(out, &record->def, LABELS);
-    json_put_slab(out, "slab", at->chunk);
+    json_put_indices(out, "slab", slab_holding(chunk_of_position(at)).along);
     json_put_indices(out, "chunk", at->chunk);
     json_put_floats(out, "local", at->local, 3);
     put_parts(out, &record->def, STATE);

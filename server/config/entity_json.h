@@ -23,8 +23,6 @@ void entity_record_free(entity_report *record);
 
 // One object, as the admin API and dumps show it.
 void json_put_entity(json_writer *out, const char *key, const entity_report *record);
-// The slab that holds `chunk`.
-void json_put_slab(json_writer *out, const char *key, const int64_t chunk[3]);
 // An object with only the given CHANGE_ parts.
 void json_put_entity_parts(json_writer *out, const char *key, const entity_def *def, uint32_t parts);
 
