@@ -71,38 +71,58 @@ TEST(the_clean_directory_is_resumed) {
     assert_serves(kept, scratch_text("%s/clean", kept), "clean", ARGUMENTS("--paused"));
 }
 
-TEST(the_crashed_directory_is_recovered) {
-    const char *kept = copy_kept_files();
-    assert_serves(kept, scratch_text("%s/crashed", kept), "crashed", ARGUMENTS("--paused"));
-}
-
-TEST(the_events_of_the_crashed_trace_are_served) {
-    const char *kept = copy_kept_files();
-    live_server server = live_server_start(scratch_text("%s/world.json", kept),
-                                           scratch_text("%s/crashed", kept), ARGUMENTS("--paused"));
-    assert_gives_last_events(&server);
-    (void)live_server_stop(&server);
-}
-
-// `make test-upgrade` builds that release from the repository's history, and names it.
-TEST(under_other_physics_the_crashed_directory_needs_its_own_release) {
-    const char *kept = copy_kept_files();
-    const char *next_release = built_file("tests/next-release");
-    const char *world_path = scratch_text("%s/world.json", kept);
+// Its game spawns after a removal, and that release gave such entities other ids. So the server names two
+// ways on.
+static const char *refused_directory(const char *kept) {
     const char *directory = scratch_text("%s/crashed", kept);
-    assert_contains(live_server_refusal(next_release, world_path, directory, 3, NULL), "--recover-with");
-    const char *older = getenv("OLDER_FARFIELD");
-    if (!older) {
-        return;
-    }
-    // The heightmap has left its recorded path, and that release then looks beside the trace.
+    const char *refusal =
+        live_server_refusal(getenv("FARFIELD"), scratch_text("%s/world.json", kept), directory, 3, NULL);
+    assert_contains(refusal, "differ from tick 141");
+    assert_contains(refusal, "--recover-with");
+    assert_contains(refusal, "trace repair");
+    // The heightmap has left its recorded path, and is then looked for beside the trace.
     for (const char *const *name = ARGUMENTS("ground.r16", "ground.r8"); *name; name++) {
         assert_int_equal(symlink(scratch_text("../%s", *name), scratch_text("%s/%s", directory, *name)), 0);
     }
-    live_server server = live_server_start_program(next_release, world_path, directory,
-                                                   ARGUMENTS("--paused", "--recover-with", older));
+    return directory;
+}
+
+// `make test-upgrade` builds that release from the repository's history, and names it.
+TEST(the_crashed_directory_is_recovered_whole_with_its_own_release) {
+    const char *older = getenv("OLDER_FARFIELD");
+    if (!older) {
+        skip();
+    }
+    const char *kept = copy_kept_files();
+    const char *directory = refused_directory(kept);
+    live_server server = live_server_start(scratch_text("%s/world.json", kept), directory,
+                                           ARGUMENTS("--paused", "--recover-with", older));
     assert_gives_answers(&server, "crashed");
     assert_gives_last_events(&server);
+    (void)live_server_stop(&server);
+    assert_serves(kept, directory, "crashed", ARGUMENTS("--paused"));
+}
+
+TEST(the_crashed_directory_is_repaired_with_every_acknowledged_change) {
+    const char *kept = copy_kept_files();
+    const char *directory = refused_directory(kept);
+    const char *repaired = scratch_path("repaired.trace");
+    const cJSON *report =
+        RUN_FARFIELD_JSON("trace", "repair", directory, "--out", repaired, "--trust", "--json");
+    assert_near(answer_number(report, "tick"), 140, 0);
+    assert_near(answer_number(report, "later_changes"), 3, 0);
+    assert_near(answer_number(report, "later_changes_kept"), 3, 0);
+    assert_int_equal(rename(repaired, scratch_text("%s/0000000002.trace", directory)), 0);
+
+    live_server server =
+        live_server_start(scratch_text("%s/world.json", kept), directory, ARGUMENTS("--paused"));
+    assert_int_equal(live_request(&server, "GET", "/v1/entities/4", NULL).status, 404);
+    assert_string_equal(answer_text(live_get(&server, "/v1/entities/16777220"), "name"), "lorry");
+    assert_string_equal(answer_text(live_get(&server, "/v1/game"), "fields.takings"), "250");
+    // The lost ticks gave ids up to 16777230, and the game's next ones are far above those.
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 50}");
+    const cJSON *later = live_get(&server, "/v1/entities?cursor=16777220");
+    assert_true(strtoull(answer_text(later, "items[0].id"), NULL, 10) > (uint64_t)1 << 40);
     (void)live_server_stop(&server);
 }
 
@@ -150,9 +170,8 @@ TEST(the_save_starts_a_directory) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_clean_directory_is_resumed),
-        cmocka_unit_test(the_crashed_directory_is_recovered),
-        cmocka_unit_test(the_events_of_the_crashed_trace_are_served),
-        cmocka_unit_test(under_other_physics_the_crashed_directory_needs_its_own_release),
+        cmocka_unit_test(the_crashed_directory_is_recovered_whole_with_its_own_release),
+        cmocka_unit_test(the_crashed_directory_is_repaired_with_every_acknowledged_change),
         cmocka_unit_test(a_directory_that_the_older_release_wrote_here_needs_no_trust_and_its_copy_does),
         cmocka_unit_test(a_backup_of_the_clean_directory_holds_its_ground),
         cmocka_unit_test(the_save_starts_a_directory),

@@ -32,28 +32,35 @@ TEST(the_widest_kernels_on_three_threads_give_the_golden_hashes) {
     workers_destroy(options.pool);
 }
 
-static void hand_over(simd_choice first, simd_choice second) {
+// Returns the saves.
+static byte_writer hand_over(world_options first, world_options second) {
     byte_writer report = {0};
     byte_writer saves = {0};
-    golden_play(&(world_options){.simd = first}, &report, &saves, NULL);
+    golden_play(&first, &report, &saves, NULL);
     byte_reader reader = reader_over(saves.data, saves.size);
     failure why;
-    if (!golden_resume(&(world_options){.simd = second}, &reader, &report, &why)) {
+    if (!golden_resume(&second, &reader, &report, &why)) {
         fail_msg("a save was refused: %s", why.message);
     }
     assert_golden(&report);
-    writer_free(&saves);
+    return saves;
 }
 
-TEST(scalar_and_baseline_kernels_give_them_too_and_go_on_from_each_others_saves) {
-    hand_over(SIMD_SCALAR, SIMD_BASELINE);
-    hand_over(SIMD_BASELINE, SIMD_SCALAR);
+TEST(other_kernels_and_other_slots_give_them_too_and_go_on_from_each_others_saves) {
+    byte_writer plain = hand_over((world_options){.simd = SIMD_SCALAR},
+                                  (world_options){.simd = SIMD_BASELINE, .slot_seed = 1});
+    byte_writer scrambled = hand_over((world_options){.simd = SIMD_BASELINE, .slot_seed = 2},
+                                      (world_options){.simd = SIMD_SCALAR});
+    assert_int_equal(scrambled.size, plain.size);
+    assert_memory_equal(scrambled.data, plain.data, plain.size);
+    writer_free(&plain);
+    writer_free(&scrambled);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_widest_kernels_on_three_threads_give_the_golden_hashes),
-        cmocka_unit_test(scalar_and_baseline_kernels_give_them_too_and_go_on_from_each_others_saves),
+        cmocka_unit_test(other_kernels_and_other_slots_give_them_too_and_go_on_from_each_others_saves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
