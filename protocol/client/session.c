@@ -115,8 +115,7 @@ static snapshot_verdict take_snapshot(far_client *client, byte_reader *reader) {
     if (progress->snapshots != before) {
         client->totals.snapshots++;
         render_clock_sample(&client->session->view.clock, progress->tick, client->now_ns);
-        const chunk_coord centre = chunk_from_array(progress->window_centre);
-        landscape_move_window(client, &centre);
+        landscape_move_window(client, &progress->window_centre);
     }
     return verdict;
 }

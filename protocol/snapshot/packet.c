@@ -76,8 +76,8 @@ void write_packet_header(byte_writer *writer, const packet_header *header) {
     write_varint(writer, header->number);
     write_varint(writer, header->tick);
     FOR_AXES (axis) {
-        write_signed_varint(writer, slab_of_chunk(header->centre[axis]));
-        write_u8(writer, (uint8_t)(header->centre[axis] & (FAR_SLAB_CHUNKS - 1)));
+        write_signed_varint(writer, slab_of_chunk(header->centre.along[axis]));
+        write_u8(writer, (uint8_t)(header->centre.along[axis] & (FAR_SLAB_CHUNKS - 1)));
     }
     uint8_t room[SECTION_BYTES_MAX];
     if (header->has_parameters) {
@@ -144,7 +144,7 @@ void read_packet_header(byte_reader *reader, packet_header *header) {
     FOR_AXES (axis) {
         int64_t slab =
             read_signed_within(reader, slab_of_chunk(-CHUNK_LIMIT), slab_of_chunk(CHUNK_LIMIT - 1));
-        header->centre[axis] =
+        header->centre.along[axis] =
             slab * FAR_SLAB_CHUNKS + (int64_t)read_varint_up_to(reader, FAR_SLAB_CHUNKS - 1);
     }
     header->has_parameters = header->has_own = false;

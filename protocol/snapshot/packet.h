@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     uint64_t number, tick;
-    int64_t centre[3];
+    chunk_coord centre;
     uint8_t part, flags;
     bool has_parameters, has_own;
     snapshot_parameters parameters;

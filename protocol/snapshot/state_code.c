@@ -63,21 +63,23 @@ static int32_t checked(bit_reader *reader, int64_t value, int32_t most) {
     return reader->failed ? 0 : (int32_t)value;
 }
 
-static void put_chunk(bit_writer *writer, const int64_t centre[3], const int64_t chunk[3]) {
+static void put_chunk(bit_writer *writer, chunk_coord centre, chunk_coord chunk) {
     FOR_AXES (axis) {
-        put_golomb(writer, zigzag(chunk[axis] - centre[axis]), 1);
+        put_golomb(writer, zigzag(chunk.along[axis] - centre.along[axis]), 1);
     }
 }
 
-static void take_chunk(bit_reader *reader, const int64_t centre[3], int64_t chunk[3]) {
+static chunk_coord take_chunk(bit_reader *reader, chunk_coord centre) {
+    chunk_coord chunk = centre;
     FOR_AXES (axis) {
-        chunk[axis] = centre[axis] + unzigzag(take_golomb(reader, 1, 4 * (uint64_t)CHUNK_LIMIT));
-        reader->failed |= chunk[axis] < -CHUNK_LIMIT || chunk[axis] >= CHUNK_LIMIT;
+        chunk.along[axis] += unzigzag(take_golomb(reader, 1, 4 * (uint64_t)CHUNK_LIMIT));
     }
+    reader->failed |= !chunk_is_in_range(chunk);
+    return chunk;
 }
 
-void put_exact_pose(bit_writer *writer, const int64_t centre[3], const body_state *state) {
-    put_chunk(writer, centre, state->position.chunk);
+void put_exact_pose(bit_writer *writer, chunk_coord centre, const body_state *state) {
+    put_chunk(writer, centre, chunk_of_position(&state->position));
     FOR_AXES (axis) {
         put_bits(writer, (uint32_t)position_lattice(&state->position, axis), CHUNK_LATTICE_BITS);
     }
@@ -90,9 +92,9 @@ void put_exact_pose(bit_writer *writer, const int64_t centre[3], const body_stat
     }
 }
 
-void take_exact_pose(bit_reader *reader, const int64_t centre[3], body_state *state) {
+void take_exact_pose(bit_reader *reader, chunk_coord centre, body_state *state) {
     *state = (body_state){.rotation = QUAT_IDENTITY};
-    take_chunk(reader, centre, state->position.chunk);
+    chunk_to_array(take_chunk(reader, centre), state->position.chunk);
     FOR_AXES (axis) {
         state->position.local[axis] = (float)take_bits(reader, CHUNK_LATTICE_BITS) * LATTICE_METRES;
     }
@@ -139,8 +141,8 @@ static level_guess guess_whole_velocity(const quantised_motion *motion) {
     return (level_guess){motion->flight == FLIGHT_JOSTLED ? 2 : 11, 1};
 }
 
-void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, const int64_t centre[3],
-                      const int64_t chunk[3], const quantised_motion *motion) {
+void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, chunk_coord centre,
+                      chunk_coord chunk, const quantised_motion *motion) {
     int64_t velocity[3];
     int64_t spin[3];
     put_chunk(writer, centre, chunk);
@@ -167,15 +169,15 @@ void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters,
     }
 }
 
-void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, const int64_t centre[3],
-                       int64_t chunk[3], quantised_motion *motion) {
+void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, chunk_coord centre,
+                       chunk_coord *chunk, quantised_motion *motion) {
     int64_t velocity[3];
     int64_t spin[3];
     *motion = (quantised_motion){.largest = 3};
-    take_chunk(reader, centre, chunk);
+    *chunk = take_chunk(reader, centre);
     FOR_AXES (axis) {
-        motion->position[axis] =
-            ((uint64_t)chunk[axis] << offset_bits(parameters)) + take_bits(reader, offset_bits(parameters));
+        motion->position[axis] = ((uint64_t)chunk->along[axis] << offset_bits(parameters)) +
+                                 take_bits(reader, offset_bits(parameters));
     }
     motion->flight = (uint8_t)take_bits(reader, 2);
     if (motion->flight == STANCE_FOLLOWS) {

@@ -10,13 +10,13 @@ enum {
 };
 
 // Chunks are written relative to `centre`. Velocities are not written, and read as 0.
-void put_exact_pose(bit_writer *writer, const int64_t centre[3], const body_state *state);
-void take_exact_pose(bit_reader *reader, const int64_t centre[3], body_state *state);
+void put_exact_pose(bit_writer *writer, chunk_coord centre, const body_state *state);
+void take_exact_pose(bit_reader *reader, chunk_coord centre, body_state *state);
 
-void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, const int64_t centre[3],
-                      const int64_t chunk[3], const quantised_motion *motion);
-void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, const int64_t centre[3],
-                       int64_t chunk[3], quantised_motion *motion);
+void put_whole_motion(bit_writer *writer, const snapshot_parameters *parameters, chunk_coord centre,
+                      chunk_coord chunk, const quantised_motion *motion);
+void take_whole_motion(bit_reader *reader, const snapshot_parameters *parameters, chunk_coord centre,
+                       chunk_coord *chunk, quantised_motion *motion);
 
 // False, with nothing written, when `now` is too far from its prediction, or only one has a stance.
 bool put_motion_delta(bit_writer *writer, const snapshot_parameters *parameters, const quantised_motion *base,

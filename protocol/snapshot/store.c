@@ -165,8 +165,9 @@ static bool read_state(snapshot_store *store, bit_reader *reader, decoded_packet
         take_exact_pose(reader, header->centre, &whole->state);
         whole->stance = take_bits(reader, 1) ? take_stance(reader) : (entity_stance){0};
     } else {
-        take_whole_motion(reader, &header->parameters, header->centre, whole->state.position.chunk,
-                          draft_motions(packet, 1));
+        chunk_coord chunk;
+        take_whole_motion(reader, &header->parameters, header->centre, &chunk, draft_motions(packet, 1));
+        chunk_to_array(chunk, whole->state.position.chunk);
     }
     return true;
 }
@@ -383,7 +384,7 @@ static void apply_packet(snapshot_store *store, decoded_packet *packet) {
         store->parts = store->complete_parts = 0;
         store->progress.snapshots++;
         store->progress.tick = header->tick;
-        memcpy(store->progress.window_centre, header->centre, sizeof header->centre);
+        store->progress.window_centre = header->centre;
     }
     store->parameters = header->parameters;
     apply_records(store, packet);

@@ -55,10 +55,10 @@ typedef enum {
 } snapshot_verdict;
 
 typedef struct {
-    uint64_t snapshots;       // of which at least one packet was accepted
-    uint64_t tick;            // of the newest of them
-    uint64_t complete_tick;   // of the newest that arrived whole and left out no change
-    int64_t window_centre[3]; // a chunk, as of `tick`
+    uint64_t snapshots;        // of which at least one packet was accepted
+    uint64_t tick;             // of the newest of them
+    uint64_t complete_tick;    // of the newest that arrived whole and left out no change
+    chunk_coord window_centre; // as of `tick`
     bool has_met_unknown_shape;
 } snapshot_progress;
 

@@ -31,7 +31,7 @@ static void fill_header(composer *job, const replication_output *output) {
     packet_header *header = &job->header;
     header->number = (tracker->round - client->first_round) / tracker->phases + 1;
     header->tick = tracker->history.now->tick;
-    memcpy(header->centre, client->centre.along, sizeof header->centre);
+    header->centre = client->centre;
     header->part = header->flags = 0;
     header->has_parameters = !client->view.has_parameters;
     header->parameters = tracker->parameters;

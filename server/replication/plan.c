@@ -246,10 +246,11 @@ static void code_state(snapshot_plan *plan, const entity_tracker *tracker, repli
     bit_writer writer = begin_code(plan);
     put_state_head(&writer, entity->teleports, at_rest);
     if (at_rest) {
-        put_exact_pose(&writer, client->centre.along, &entity->state);
+        put_exact_pose(&writer, client->centre, &entity->state);
         put_stance_if(&writer, entity->stance.form != STANCE_NONE, &entity->stance);
     } else {
-        put_whole_motion(&writer, &tracker->parameters, client->centre.along, entity->state.position.chunk,
+        put_whole_motion(&writer, &tracker->parameters, client->centre,
+                         chunk_of_position(&entity->state.position),
                          &tracker->history.now->tracks.items[record->track].motion);
     }
     end_code(plan, &writer, record);

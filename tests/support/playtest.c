@@ -328,7 +328,7 @@ void playtest_run(playtest *play, uint32_t ticks) {
 static double metres_outside(const playtest_player *player, const entity_status *real) {
     const world *sim = player->play->sim;
     const window_def *extent = &world_get_settings(sim)->window;
-    const int64_t *centre = snapshot_store_progress(player->store)->window_centre;
+    const int64_t *centre = snapshot_store_progress(player->store)->window_centre.along;
     const body_def *body = world_entity_body(sim, real->id);
     double outside = -HUGE_VAL;
     for (int axis = 0; axis < 3; axis += extent->columns ? 2 : 1) {

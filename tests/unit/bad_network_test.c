@@ -110,7 +110,7 @@ static void assert_caught_up(const rig_player *player) {
         const int64_t *chunk = seen.truth[progress->tick % REMEMBERED_TICKS][slot].position.chunk;
         int64_t apart = 0;
         FOR_AXES (axis) {
-            int64_t along = llabs(chunk[axis] - progress->window_centre[axis]);
+            int64_t along = llabs(chunk[axis] - progress->window_centre.along[axis]);
             apart = along > apart ? along : apart;
         }
         const snapshot_entity *held = snapshot_store_find(store, world_entity_in_slot(seen.rig->sim, slot));

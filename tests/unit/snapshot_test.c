@@ -49,20 +49,20 @@ TEST(any_motion_round_trips_whole_and_against_any_baseline) {
             states[i] = random_state(&random);
             quantise_motion(&parameters, &states[i], (flight_mode)rng_below(&random, 3), &motions[i]);
         }
-        const int64_t centre[3] = {-CHUNK_LIMIT, CHUNK_LIMIT - 1, 0};
+        const chunk_coord centre = chunk_at(-CHUNK_LIMIT, CHUNK_LIMIT - 1, 0);
         uint32_t ticks = trial % 100 ? rng_below(&random, 80) : PREDICTION_TICKS_MAX;
         uint8_t data[2 * STATE_CODE_BYTES_MAX + BITS_SLACK_BYTES];
         bit_writer writer = {.data = data};
-        put_whole_motion(&writer, &parameters, centre, states[1].position.chunk, &motions[1]);
+        put_whole_motion(&writer, &parameters, centre, chunk_of_position(&states[1].position), &motions[1]);
         assert_true(writer.count < 8 * (STATE_CODE_BYTES_MAX - 3));
         bool has_delta = put_motion_delta(&writer, &parameters, &motions[0], ticks, &motions[1]);
 
         bit_reader reader = {.data = data, .count = writer.count};
         quantised_motion decoded;
-        int64_t chunk[3];
-        take_whole_motion(&reader, &parameters, centre, chunk, &decoded);
+        chunk_coord chunk;
+        take_whole_motion(&reader, &parameters, centre, &chunk, &decoded);
         assert_true(quantised_motion_equal(&decoded, &motions[1]));
-        assert_memory_equal(chunk, states[1].position.chunk, sizeof chunk);
+        assert_memory_equal(chunk.along, states[1].position.chunk, sizeof chunk);
         if (has_delta) {
             take_motion_delta(&reader, &parameters, &motions[0], ticks, &decoded);
             assert_true(quantised_motion_equal(&decoded, &motions[1]));
