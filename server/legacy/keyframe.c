@@ -2,7 +2,6 @@
 #include "server/legacy/trace.h"
 
 #include "server/sim/entity_ids.h"
-#include "server/sim/save/sections.h"
 
 #include <stdlib.h>
 
@@ -31,7 +30,9 @@ static void copy_since(const byte_reader *old, size_t start, byte_writer *out) {
 
 static void translate_slot(const old_ids *ids, byte_reader *old, byte_writer *out) {
     uint64_t slot = read_varint(old);
-    const keyed_value *found = ids->by_slot.count ? bsearch(&slot, ids->by_slot.items, ids->by_slot.count, sizeof *found, compare_u64) : NULL;
+    const keyed_value *found = ids->by_slot.count ? bsearch(&slot, ids->by_slot.items, ids->by_slot.count,
+                                                            sizeof *found, compare_u64)
+                                                  : NULL;
     old->failed |= slot && !found;
     write_varint(out, found ? found->value : 0);
 }
@@ -70,13 +71,24 @@ static void drop_free_slot(const old_ids *ids, byte_reader *old, byte_writer *ou
 }
 
 static const old_section old_sections[] = {
-    {"WRLD"}, {"VOXL"}, {"FREE", drop_free_slot}, {"ENTS", translate_entity}, {"MOVE"}, {"SESS"}, {"VIEW"},
-    {"PAST"}, {"CONT", translate_contact}, {"GAME"}, {"FLDS"}, {"TIME"}, {"MARK"},
+    {"WRLD"},
+    {"VOXL"},
+    {"FREE", drop_free_slot},
+    {"ENTS", translate_entity},
+    {"MOVE"},
+    {"SESS"},
+    {"VIEW"},
+    {"PAST"},
+    {"CONT", translate_contact},
+    {"GAME"},
+    {"FLDS"},
+    {"TIME"},
+    {"MARK"},
 };
 
 static const old_section *find_old_section(uint32_t tag) {
     for (size_t i = 0; i < COUNT_OF(old_sections); i++) {
-        if (load_little_endian((const uint8_t *)old_sections[i].tag, 4) == tag) {
+        if (section_tag(old_sections[i].tag) == tag) {
             return &old_sections[i];
         }
     }
@@ -106,8 +118,8 @@ static old_ids gather_ids(const legacy_keyframe *keyframe) {
     for (size_t i = 0; i < keyframe->count; i++) {
         const save_section *section = &keyframe->items[i];
         byte_reader old = reader_over(section->data, section->size);
-        bool living = section->tag == SECTION_ENTITIES;
-        while ((living || section->tag == SECTION_TAG('F', 'R', 'E', 'E')) && !old.failed && reader_left(&old)) {
+        bool living = section->tag == section_tag("ENTS");
+        while ((living || section->tag == section_tag("FREE")) && !old.failed && reader_left(&old)) {
             far_id id = living ? pass_entity(&old) : read_varint_up_to(&old, WANTED_ID_MAX);
             if (living) {
                 (void)read_varint(&old);
@@ -125,12 +137,12 @@ static old_ids gather_ids(const legacy_keyframe *keyframe) {
 static bool restore_counter(const old_ids *ids, world_restore *restore, byte_writer *out, failure *why) {
     out->size = 0;
     write_entity_ids(out, &(entity_ids){.next = ids->highest + 1, .unordered = true});
-    const save_section section = {.tag = SECTION_IDS, .version = SECTION_VERSION, .data = out->data, .size = out->size};
+    const save_section section = {
+        .tag = section_tag("NEXT"), .version = SECTION_VERSION, .data = out->data, .size = out->size};
     return world_restore_section(restore, &section, why);
 }
 
-static bool translate_section(const old_ids *ids, save_section *section, byte_writer *out,
-                              failure *why) {
+static bool translate_section(const old_ids *ids, save_section *section, byte_writer *out, failure *why) {
     const old_section *kind = find_old_section(section->tag);
     if (!kind->translate) {
         return true;
@@ -153,7 +165,7 @@ bool legacy_keyframe_restore(const legacy_keyframe *keyframe, world_restore *res
         save_section section = keyframe->items[i];
         whole = translate_section(&ids, &section, &out, why) &&
                 (section.size == 0 || world_restore_section(restore, &section, why));
-        if (whole && section.tag == SECTION_WORLD) {
+        if (whole && section.tag == section_tag("WRLD")) {
             whole = restore_counter(&ids, restore, &out, why);
         }
     }

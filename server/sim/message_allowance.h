@@ -11,7 +11,3 @@
 bool allowance_take(world *sim, uint64_t client_id, size_t bytes);
 // Once a tick.
 void allowance_drain(world *sim);
-// 0 when every backlog is empty.
-uint64_t allowance_digest(const world *sim);
-// One item of a save's section.
-bool allowance_read(world *sim, byte_reader *reader);

@@ -1,7 +1,10 @@
 // Keeps the log of past poses, and reads a moment back from it.
 #include "common/base/ensure.h"
 #include "common/base/random.h"
+#include "server/sim/save/section.h"
 #include "server/sim/world_state.h"
+
+#include <inttypes.h>
 
 enum {
     FRACTIONS_PER_TICK = 256
@@ -18,13 +21,6 @@ typedef struct pose_track {
     bool teleported; // between those two
     bool unborn;
 } pose_track;
-
-void pose_history_free(pose_history *history) {
-    memory_free_all((void *const *)history->tracks.items, history->tracks.count);
-    void *blocks[] = {history->log.items,     history->tracks.items, history->kept_kinds.items,
-                      history->watched.items, history->seen.items,   history->by_id.items};
-    memory_free_all(blocks, COUNT_OF(blocks));
-}
 
 static bool is_on(const world *sim) {
     return rewind_is_on(&sim->settings.lag_compensation);
@@ -178,16 +174,6 @@ void pose_history_forget_old(world *sim) {
     }
 }
 
-uint64_t pose_history_digest(const world *sim) {
-    uint64_t digest = sim->history.log_digest;
-    ENSURE(sim->history.first < sim->history.log.count || digest == 0);
-    for (size_t i = 0; i < sim->sessions.count; i++) {
-        const session *member = &sim->sessions.items[i];
-        digest += member->view_time ? mix_in(mix64(member->view_time), member->shown.client_id) : 0;
-    }
-    return digest;
-}
-
 uint64_t pose_history_view_time(const world *sim, const player_input *input) {
     uint64_t time = (sim->tick + 1) * FRACTIONS_PER_TICK;
     return !is_on(sim) ? 0 : time > input->view_lag ? time - input->view_lag : 1;
@@ -265,7 +251,19 @@ bool pose_history_displaces(const pose_history *history, uint32_t slot) {
     return track && track->question == history->question;
 }
 
-void write_past_pose(byte_writer *writer, const past_pose *past) {
+static uint64_t digest_history(const world *sim) {
+    ENSURE(sim->history.first < sim->history.log.count || sim->history.log_digest == 0);
+    return sim->history.log_digest;
+}
+
+static void capture_history(void *copy, const world *sim) {
+    past_pose_array *poses = copy;
+    size_t count = sim->history.log.count - sim->history.first;
+    poses->count = 0;
+    ARRAY_APPEND(*poses, &sim->history.log.items[sim->history.first], count);
+}
+
+static void write_past_pose(byte_writer *writer, const past_pose *past) {
     write_varint(writer, past->tick);
     write_varint(writer, past->id);
     write_varint(writer, past->change);
@@ -274,7 +272,15 @@ void write_past_pose(byte_writer *writer, const past_pose *past) {
     write_f32(writer, past->rotation.w);
 }
 
-bool pose_history_read(world *sim, byte_reader *reader) {
+static void write_history(void *copy, section_writer *out) {
+    const past_pose_array *poses = copy;
+    for (size_t i = 0; i < poses->count; i++) {
+        write_past_pose(section_item(out), &poses->items[i]);
+    }
+}
+
+static bool read_past_pose(world_restore *restore, byte_reader *reader) {
+    world *sim = restore->sim;
     const past_pose_array *log = &sim->history.log;
     past_pose past = {.tick = read_varint_up_to(reader, sim->tick)};
     past.id = read_varint(reader);
@@ -291,11 +297,46 @@ bool pose_history_read(world *sim, byte_reader *reader) {
     return true;
 }
 
-void pose_history_resume(world *sim) {
+static bool resume_history(world_restore *restore) {
+    world *sim = restore->sim;
     for (uint32_t slot = 1; slot < sim->records.count && is_on(sim); slot++) {
         watch(sim, slot, false);
     }
     for (size_t i = 0; i < sim->sessions.count; i++) {
         pose_history_set_controlled(sim, sim->sessions.items[i].shown.avatar, true);
     }
+    return true;
 }
+
+static void visit_history(const world *sim, hidden_walk *walk) {
+    static const char *const changes[] = {
+        [PAST_MOVED] = "moved", [PAST_TELEPORTED] = "teleported", [PAST_SPAWNED] = "spawned"};
+    for (size_t i = sim->history.first; i < sim->history.log.count; i++) {
+        const past_pose *past = &sim->history.log.items[i];
+        hidden_begin(walk, past->id, "past_poses[%" PRIu64 "]", past->tick);
+        hidden_pose(walk, &past->position, past->rotation);
+        hidden_put(walk, "then", HIDDEN_TEXT, 0, changes[past->change]);
+    }
+}
+
+static void destroy_history(world *sim) {
+    pose_history *history = &sim->history;
+    memory_free_all((void *const *)history->tracks.items, history->tracks.count);
+    void *blocks[] = {history->log.items,     history->tracks.items, history->kept_kinds.items,
+                      history->watched.items, history->seen.items,   history->by_id.items};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+const state_section past_poses_section = {
+    .tag = "PAST",
+    .holds = "past poses",
+    .digest = digest_history,
+    .copy_bytes = sizeof(past_pose_array),
+    .capture = capture_history,
+    .write = write_history,
+    .free_copy = free_array_copy,
+    .read_item = read_past_pose,
+    .finish = resume_history,
+    .visit = visit_history,
+    .destroy = destroy_history,
+};

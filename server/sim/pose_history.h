@@ -44,15 +44,12 @@ typedef struct {
     posed_body_array seen;
 } pose_history;
 
-void pose_history_free(pose_history *history);
 // A session has taken the entity as its avatar, or let go of it. It need not exist.
 void pose_history_set_controlled(world *sim, far_id id, bool controlled);
 // Logs what has changed since it was last called.
 void pose_history_record(world *sim);
 // Call once the tick has risen.
 void pose_history_forget_old(world *sim);
-// 0 when there is nothing to remember.
-uint64_t pose_history_digest(const world *sim);
 // When an input for the coming tick was looking at, in 256ths of a tick. 0 when nothing is rewound.
 uint64_t pose_history_view_time(const world *sim, const player_input *input);
 
@@ -60,8 +57,3 @@ uint64_t pose_history_view_time(const world *sim, const player_input *input);
 const posed_body_array *pose_history_rewind(world *sim, uint64_t client_id);
 // Whether the last rewind took the body from its present place.
 bool pose_history_displaces(const pose_history *history, uint32_t slot);
-
-void write_past_pose(byte_writer *writer, const past_pose *past);
-// To restore: read the log in order, and resume once the entities are there.
-bool pose_history_read(world *sim, byte_reader *reader);
-void pose_history_resume(world *sim);

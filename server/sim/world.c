@@ -2,6 +2,7 @@
 #include "common/base/ensure.h"
 #include "common/math/float_mode.h"
 #include "server/sim/game.h"
+#include "server/sim/save/section.h"
 #include "server/sim/world_state.h"
 
 #include <xxhash.h>
@@ -39,23 +40,15 @@ void world_destroy(world *sim) {
     if (!sim) {
         return;
     }
-    for (size_t slot = 0; slot < sim->records.count; slot++) {
-        memory_free(sim->records.items[slot].name);
+    for (size_t i = STATE_SECTION_COUNT; i-- > 0;) {
+        if (state_sections[i]->destroy) {
+            state_sections[i]->destroy(sim);
+        }
     }
-    if (sim->game) {
-        game_destroy(sim->game);
-    }
-    pose_history_free(&sim->history);
-    movers_free(&sim->movers);
-    scene_destroy(sim->physics);
-    terrain_destroy(sim->ground);
-    chunk_grid_destroy(sim->chunks);
     window_shape_destroy(sim->window);
     world_settings_free(&sim->settings);
-    void *blocks[] = {sim->records.items,     sim->kinds.items,         sim->sessions.items,
-                      sim->session_ids.items, sim->free_slots.items,    sim->ids.skipped.items,
-                      sim->events.items,      sim->removed_slots.items, sim};
-    memory_free_all(blocks, COUNT_OF(blocks));
+    ARRAY_FREE(sim->events);
+    memory_free(sim);
 }
 
 void world_set_options(world *sim, const world_options *options) {
@@ -66,10 +59,14 @@ void world_set_options(world *sim, const world_options *options) {
 void world_update_hash(world *sim) {
     ENSURE(sim->sessions.count > 0 || sim->sessions_digest == 0);
     ENSURE(sim->entity_count > 0 || sim->movers.digest == 0);
-    const uint64_t parts[] = {sim->tick, sim->entity_count, scene_digest(sim->physics) + sim->movers.digest,
-                              terrain_edits_digest(sim->ground),
-                              sim->sessions_digest + pose_history_digest(sim) +
-                                  (sim->game ? game_digest(sim->game) + allowance_digest(sim) : 0)};
+    uint64_t sums[HASH_SUMS] = {0};
+    for (size_t i = 0; i < STATE_SECTION_COUNT; i++) {
+        if (state_sections[i]->digest) {
+            sums[state_sections[i]->sum] += state_sections[i]->digest(sim);
+        }
+    }
+    const uint64_t parts[] = {sim->tick, sim->entity_count, sums[SUM_OF_BODIES], sums[SUM_OF_TERRAIN],
+                              sums[SUM_OF_THE_REST]};
     uint8_t bytes[sizeof parts];
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         store_little_endian(&bytes[i * sizeof parts[0]], parts[i], sizeof parts[0]);
@@ -177,6 +174,11 @@ const window_shape *world_window_shape(const world *sim) {
 }
 
 game_state *world_game(const world *sim) {
+    return sim->game;
+}
+
+game_state *world_ensure_game(world *sim) {
+    sim->game = sim->game ? sim->game : game_create(sim);
     return sim->game;
 }
 

@@ -7,6 +7,8 @@
 
 // NULL unless the world has a module, or had one.
 game_state *world_game(const world *sim);
+// The same, but gives a world without a module somewhere to keep what one left.
+game_state *world_ensure_game(world *sim);
 terrain_view *world_terrain_view(world *sim);
 // Has the scene take in the edits so far, and give their events.
 void world_settle(world *sim);

@@ -2,7 +2,6 @@
 // Each step is a record's type and payload. This frames it, and may compress it or break it.
 #include "tests/fuzz/fuzz.h"
 
-#include "server/sim/save/sections.h"
 #include "server/trace/repair.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/specimens.h"
@@ -57,7 +56,7 @@ static void write_section(trace_file *file, uint8_t kind, byte_reader *step) {
     for (size_t i = 0; i < copies; i++) {
         write_bytes(&plain, step->data + step->offset, reader_left(step));
     }
-    if (tag == SECTION_WORLD) {
+    if (tag == section_tag("WRLD")) {
         put_hash(file, &plain, WORLD_HASH_OFFSET);
     }
     write_varint(out, plain.size);
@@ -221,7 +220,8 @@ static bool seed_section(void *seed, const save_section *section) {
         write_signed_varint(&body, section->slab[axis]);
     }
     write_bytes(&body, section->data, section->size);
-    seed_step(seed, section->tag == SECTION_SESSIONS ? STEP_COMPRESSED : STEP_STORED, body.data, body.size);
+    seed_step(seed, section->tag == section_tag("SESS") ? STEP_COMPRESSED : STEP_STORED, body.data,
+              body.size);
     writer_free(&body);
     return true;
 }

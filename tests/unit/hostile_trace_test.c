@@ -1,5 +1,4 @@
 // Traces whose checksums are right and whose contents are not.
-#include "server/sim/save/sections.h"
 #include "server/trace/frames.h"
 #include "server/trace/repair.h"
 #include "tests/support/game_rig.h"
@@ -13,6 +12,10 @@ static bool to_memory(void *context, const void *data, size_t size, failure *why
     write_bytes(context, data, size);
     return true;
 }
+
+enum {
+    EMPTY_WORLD_SECTIONS = 2 // the totals, and the counter of ids
+};
 
 // Destroys `sim`.
 static byte_writer save_of(world *sim) {
@@ -96,7 +99,7 @@ TEST(a_tick_whose_hash_is_malformed_is_left_out_of_a_repair) {
 
 TEST(a_keyframe_whose_end_is_malformed_is_not_passed_off_as_repaired) {
     byte_writer bytes = unfinished_save();
-    add_record(&bytes, RECORD_KEYFRAME_END, "\1\0", 2);
+    add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){EMPTY_WORLD_SECTIONS, 0}, 2);
     fake_disk *fake = disk_with(&bytes);
     failure why;
     assert_false(trace_repair(&fake->store, "a.trace", &(repair_options){0}, (trace_sink){to_memory, &bytes},
@@ -106,7 +109,6 @@ TEST(a_keyframe_whose_end_is_malformed_is_not_passed_off_as_repaired) {
     fake_disk_destroy(fake);
 }
 
-// Another revision's contacts are passed over, so zeros will do for them.
 // A spawn with no name and the kind "p": its type, its id, those two texts, and then its shape's type.
 enum {
     SPAWN_SHAPE_OFFSET = 5
@@ -147,7 +149,8 @@ TEST(what_a_later_release_may_add_is_not_taken_for_damage) {
     // After its type, a spawn begins as an item of the entities' section does.
     spawn.data[SPAWN_SHAPE_OFFSET] = SHAPE_BOX + 1;
     byte_writer bytes = unfinished_save();
-    add_compressed_section(&bytes, SECTION_ENTITIES, &(byte_writer){spawn.data + 1, spawn.size - 1});
+    add_compressed_section(&bytes, section_tag("NEXT"), &(byte_writer){(uint8_t[]){10, 0, 0}, 3});
+    add_compressed_section(&bytes, section_tag("ENTS"), &(byte_writer){spawn.data + 1, spawn.size - 1});
     failure why;
     assert_null(load(&bytes, &why));
     assert_int_equal(why.code, FAILURE_NEWER_FORMAT);
@@ -166,10 +169,10 @@ TEST(a_small_file_cannot_expand_without_limit) {
         write_bytes(&ones, (uint8_t[]){1, 0, 0}, 3);
     }
     for (size_t i = 0; i < 66; i++) {
-        add_compressed_section(&bytes, SECTION_IDS, &ones);
+        add_compressed_section(&bytes, section_tag("NEXT"), &ones);
     }
-    add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){1 + 66}, 1);
-    assert_in_range(bytes.size, 0, 8 << 10);
+    add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){EMPTY_WORLD_SECTIONS + 66}, 1);
+    assert_in_range(bytes.size, 0, 16 << 10);
     assert_damaged(&bytes, "expands to more than its size allows");
     writer_free(&ones);
 }
@@ -211,8 +214,8 @@ static byte_writer save_with_fields(size_t count) {
         write_field_def(&game, &(field_def){.name = "a", .type = FAR_BOOL, .count = 1});
     }
     byte_writer bytes = unfinished_save();
-    add_compressed_section(&bytes, SECTION_GAME, &game);
-    add_record(&bytes, RECORD_KEYFRAME_END, "\2", 1);
+    add_compressed_section(&bytes, section_tag("GAME"), &game);
+    add_record(&bytes, RECORD_KEYFRAME_END, (uint8_t[]){EMPTY_WORLD_SECTIONS + 1}, 1);
     writer_free(&game);
     return bytes;
 }

@@ -345,9 +345,9 @@ TEST(asking_for_what_is_not_rewound_is_an_error_that_the_log_names) {
     world_destroy(sim);
 
     settings = plain_settings();
-    settings.lag_compensation = (rewind_settings){0}; // as a trace of 0.1.0 has it
+    settings.lag_compensation = (rewind_settings){0};
     sim = open_duel(settings);
-    assert_false(is_refused(sim, NULL) || is_refused(sim, "glider"));
+    assert_true(is_refused(sim, NULL));
     world_destroy(sim);
 }
 

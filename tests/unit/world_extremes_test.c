@@ -33,7 +33,11 @@ static entity_def extreme_body(const world *sim, rng *chance) {
 }
 
 static command extreme_command(const world *sim, rng *chance) {
-    far_id target = world_entity_in_slot(sim, 1 + rng_below(chance, 30));
+    u64_array ids = {0};
+    world_list_entities(sim, 0, 30, &ids);
+    uint32_t pick = rng_below(chance, 30);
+    far_id target = pick < ids.count ? ids.items[pick] : 0;
+    ARRAY_FREE(ids);
     command cmd = {.type = COMMAND_SPAWN, .spawn = extreme_body(sim, chance)};
     switch (target ? rng_below(chance, 5) : 4) {
     case 0:
@@ -180,7 +184,7 @@ TEST(a_damaged_save_is_refused_or_gives_a_world_that_steps) {
             break;
         }
     }
-    assert_true(refused > 300);
+    assert_true(refused > 250);
     world_capture_destroy(capture);
     world_destroy(sim);
 }

@@ -52,7 +52,7 @@ static void nudge_the_sleeping_stack(world *sim) {
         assert_int_equal(world_awake_count(sim), 0);
     }
     if (world_tick(sim) == 960) {
-        sandbox_push(sim, world_entity_in_slot(sim, 2), (entity_push){.impulse = {900, 0, 300}});
+        sandbox_push(sim, 2, (entity_push){.impulse = {900, 0, 300}});
     }
 }
 
@@ -81,7 +81,11 @@ static void spawn_anything(world *sim, rng *random) {
 static void meddle(world *sim) {
     rng random = {mix64(world_tick(sim))};
     uint32_t action = rng_below(&random, 24);
-    far_id id = world_entity_in_slot(sim, rng_below(&random, world_slot_limit(sim)));
+    u64_array ids = {0};
+    world_list_entities(sim, 0, ENTITIES_MAX, &ids);
+    uint32_t pick = rng_below(&random, (uint32_t)ids.count + 1);
+    far_id id = pick < ids.count ? ids.items[pick] : 0;
+    ARRAY_FREE(ids);
     if (action < 6) {
         spawn_anything(sim, &random);
     } else if (action == 6) {

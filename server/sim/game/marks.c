@@ -2,7 +2,9 @@
 // They are read as one sorted list. Changes wait beside it, and are merged in together when the step ends.
 #include "common/base/sort.h"
 #include "server/sim/game/state.h"
+#include "server/sim/save/section.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 // Where the mark is, or would go.
@@ -155,3 +157,70 @@ uint64_t world_relevance_version(const world *sim) {
     const game_state *game = world_game(sim);
     return game ? game->marks.version : 0;
 }
+
+static void capture_marks(void *copy, const world *sim) {
+    mark_array *marks = copy;
+    const game_state *game = world_game(sim);
+    marks->count = 0;
+    if (game) {
+        ARRAY_COPY(*marks, game->marks.all);
+    }
+}
+
+static void write_marks(void *copy, section_writer *out) {
+    const mark_array *marks = copy;
+    for (size_t i = 0; i < marks->count; i++) {
+        section_place(out, captured_slab_of(out, marks->items[i].entity), marks->items[i].entity, i);
+    }
+    size_t index = 0;
+    for (byte_writer *bytes; (bytes = section_next_placed(out, &index));) {
+        write_varint(bytes, marks->items[index].client_id);
+        write_varint(bytes, marks->items[index].entity);
+        write_u8(bytes, (uint8_t)marks->items[index].relevance);
+    }
+}
+
+static bool read_mark(world_restore *restore, byte_reader *reader) {
+    game_state *game = world_game(restore->sim);
+    if (!game) {
+        return false;
+    }
+    relevance_mark mark = {.client_id = read_varint(reader)};
+    mark.entity = read_varint(reader);
+    mark.relevance = (far_relevance)read_varint_up_to(reader, FAR_RELEVANT_NEVER);
+    return mark.relevance && entity_exists(game->sim, mark.entity) &&
+           (mark.client_id == FAR_EVERYONE || world_find_session(game->sim, mark.client_id)) &&
+           marks_set(&game->marks, &mark);
+}
+
+static bool finish_marks(world_restore *restore) {
+    if (restore->items_read) {
+        marks_sweep(world_game(restore->sim));
+    }
+    return true;
+}
+
+static void visit_marks(const world *sim, hidden_walk *walk) {
+    const game_state *game = world_game(sim);
+    for (size_t i = 0; game && i < game->marks.all.count; i++) {
+        const relevance_mark *mark = &game->marks.all.items[i];
+        if (mark->client_id == FAR_EVERYONE) {
+            hidden_begin(walk, mark->entity, "relevance[everyone]");
+        } else {
+            hidden_begin(walk, mark->entity, "relevance[%" PRIu64 "]", mark->client_id);
+        }
+        hidden_put(walk, "", HIDDEN_TEXT, 0, mark->relevance == FAR_RELEVANT_NEVER ? "never" : "always");
+    }
+}
+
+const state_section marks_section = {
+    .tag = "MARK",
+    .holds = "relevance marks",
+    .copy_bytes = sizeof(mark_array),
+    .capture = capture_marks,
+    .write = write_marks,
+    .free_copy = free_array_copy,
+    .read_item = read_mark,
+    .finish = finish_marks,
+    .visit = visit_marks,
+};

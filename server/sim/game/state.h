@@ -68,16 +68,20 @@ typedef struct {
     uint32_t tag;
 } game_timer;
 
+typedef ARRAY(game_timer) timer_array;
+
 typedef struct {
-    ARRAY(game_timer) heap;
+    timer_array heap;
     cell_map places; // from an id to 1 + its place in the heap
     uint64_t last_id, digest;
 } timer_queue;
 
+typedef ARRAY(relevance_mark) mark_array;
+
 typedef struct {
-    ARRAY(relevance_mark) all; // in order of client, then of entity
+    mark_array all; // in order of client, then of entity
     // What has been set since marks_sweep, which comes before what `all` says.
-    ARRAY(relevance_mark) recent;
+    mark_array recent;
     cell_map recent_places; // from a client and an entity to 1 + their place there
     size_t count;           // with those
     uint64_t digest, version;
@@ -173,6 +177,10 @@ static inline game_state *game_of(const far_world *calls) {
     ((game)->table.name ? (callback_begin(game, #name), (game)->table.name(__VA_ARGS__), callback_end(game)) \
                         : (void)0)
 
+// life.c
+void game_destroy(game_state *game);
+uint64_t game_digest(const game_state *game);
+
 // run.c
 void callback_begin(game_state *game, const char *name);
 void callback_end(game_state *game);
@@ -218,7 +226,6 @@ void game_migrate(game_state *game);
 void timers_add(timer_queue *timers, const game_timer *timer);
 bool timers_cancel(timer_queue *timers, uint64_t id);
 bool timers_take_due(timer_queue *timers, uint64_t tick, game_timer *timer);
-int compare_timers(const void *first, const void *second);
 
 // marks.c
 // False when there is no room for another.

@@ -1,7 +1,11 @@
 // A game's timers, in a heap by tick and then by the order in which they were started.
 #include "server/sim/game/state.h"
+#include "server/sim/save/section.h"
 
-int compare_timers(const void *first, const void *second) {
+#include <inttypes.h>
+#include <stdlib.h>
+
+static int compare_timers(const void *first, const void *second) {
     const game_timer *a = first;
     const game_timer *b = second;
     return a->due != b->due ? (a->due < b->due ? -1 : 1) : (a->id > b->id) - (a->id < b->id);
@@ -62,3 +66,74 @@ bool timers_take_due(timer_queue *timers, uint64_t tick, game_timer *timer) {
     *timer = timers->heap.items[0];
     return timers_cancel(timers, timer->id);
 }
+
+static void copy_timers(void *copy, const world *sim) {
+    timer_array *timers = copy;
+    const game_state *game = world_game(sim);
+    timers->count = 0;
+    if (game) {
+        ARRAY_COPY(*timers, game->timers.heap);
+    }
+}
+
+static void sort_timers(timer_array *timers) {
+    if (timers->count) {
+        qsort(timers->items, timers->count, sizeof(game_timer), compare_timers);
+    }
+}
+
+static void write_timers(void *copy, section_writer *out) {
+    timer_array *timers = copy;
+    sort_timers(timers);
+    for (size_t i = 0; i < timers->count; i++) {
+        byte_writer *bytes = section_item(out);
+        write_varint(bytes, timers->items[i].due);
+        write_varint(bytes, timers->items[i].id);
+        write_varint(bytes, timers->items[i].subject);
+        write_varint(bytes, timers->items[i].tag);
+    }
+}
+
+static bool read_timer(world_restore *restore, byte_reader *reader) {
+    game_state *game = world_game(restore->sim);
+    if (!game) {
+        return false;
+    }
+    game_timer timer = {.due = read_varint(reader)};
+    timer.id = read_varint_up_to(reader, game->timers.last_id);
+    timer.subject = read_varint(reader);
+    timer.tag = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
+    if (!timer.id || game->timers.heap.count == TIMERS_MAX || timers_cancel(&game->timers, timer.id)) {
+        return false;
+    }
+    timers_add(&game->timers, &timer);
+    return true;
+}
+
+static void visit_timers(const world *sim, hidden_walk *walk) {
+    timer_array timers = {0};
+    copy_timers(&timers, sim);
+    sort_timers(&timers);
+    for (size_t i = 0; i < timers.count; i++) {
+        hidden_begin(walk, 0, "game.timers[%" PRIu64 "]", timers.items[i].id);
+        hidden_number(walk, "due", timers.items[i].due);
+        hidden_number(walk, "tag", timers.items[i].tag);
+        hidden_put(walk, "subject", HIDDEN_ID, timers.items[i].subject, NULL);
+    }
+    ARRAY_FREE(timers);
+    if (world_game(sim)) {
+        hidden_begin(walk, 0, "game");
+        hidden_number(walk, "timers_started", world_game(sim)->timers.last_id);
+    }
+}
+
+const state_section timers_section = {
+    .tag = "TIME",
+    .holds = "timers",
+    .copy_bytes = sizeof(timer_array),
+    .capture = copy_timers,
+    .write = write_timers,
+    .free_copy = free_array_copy,
+    .read_item = read_timer,
+    .visit = visit_timers,
+};

@@ -9,8 +9,16 @@ enum {
     SAVE_SECTION_MAX_BYTES = 64 << 20
 };
 
+enum {
+    SECTION_VERSION = 1
+};
+
+static inline uint32_t section_tag(const char letters[4]) {
+    return (uint32_t)load_little_endian((const uint8_t *)letters, 4);
+}
+
 typedef struct {
-    uint32_t tag; // four letters, the first in the low byte
+    uint32_t tag; // see section_tag
     uint32_t version;
     int64_t slab[3]; // zero for a section that has no place
     const uint8_t *data;
