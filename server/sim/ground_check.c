@@ -63,11 +63,9 @@ bool check_same_generated_ground(const world *before, const world *after, failur
     for (size_t i = 0; same && i < ids.count; i += ids.count / ENTITY_PATCHES + 1) {
         entity_status status;
         if (world_entity_status(after, ids.items[i], &status)) {
-            const int64_t *chunk = status.state.position.chunk;
-            same = check_near(
-                &ground,
-                (int64_t[3]){chunk[0] * (1 << CHUNK_METRE_BITS), 0, chunk[2] * (1 << CHUNK_METRE_BITS)}, 0, 0,
-                why);
+            chunk_coord chunk = chunk_of_position(&status.state.position);
+            same =
+                check_near(&ground, (int64_t[3]){chunk_metre(chunk, 0), 0, chunk_metre(chunk, 2)}, 0, 0, why);
         }
     }
     ARRAY_FREE(ids);

@@ -137,9 +137,8 @@ static void *chunk_fields(const far_world *calls, const int64_t chunk[3], size_t
         return NULL;
     }
     const far_position middle = {{chunk[0], chunk[1], chunk[2]}, {1, 1, 1}};
-    return need_position(game, &middle)
-               ? NULL
-               : fields_lend(game, &(far_owner){FAR_SCOPE_CHUNK, 0, {chunk[0], chunk[1], chunk[2]}}, bytes);
+    const far_owner owner = owner_of_chunk(chunk_from_array(chunk));
+    return need_position(game, &middle) ? NULL : fields_lend(game, &owner, bytes);
 }
 
 static void *player_fields(const far_world *calls, uint64_t client, size_t bytes) {
