@@ -3,7 +3,7 @@
 //
 // A tick is:
 //   1. mover_plan_tick for every mover, with or without an input. It only reads the scene.
-//   2. mover_apply for each, in order of slot.
+//   2. mover_apply for each, in order of id.
 //   3. scene_step.
 // Bodies need the ids that they have on the server: a character's state names what it stands on, and
 // it takes its neighbours in order of id.

@@ -104,7 +104,7 @@ static inline bool vehicle_input_wakes(const player_input *input) {
     return input && (input->forward != 0 || input->right != 0);
 }
 
-// A tick is vehicle_plan_tick for each vehicle, then vehicle_apply for each in order of slot, then
+// A tick is vehicle_plan_tick for each vehicle, then vehicle_apply for each in order of id, then
 // scene_step. Every awake vehicle needs it, driven or not; `input` is NULL for no driver.
 // Planning advances `state` and only reads the scene, so workers may plan at once, each by its number.
 // It does nothing to a body that is not dynamic, or to a sleeper that the input does not wake.

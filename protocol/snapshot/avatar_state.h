@@ -44,7 +44,7 @@ typedef struct {
 void write_avatar_state(byte_writer *writer, const avatar_state *point, uint64_t tick);
 avatar_state read_avatar_state(byte_reader *reader, uint64_t tick);
 
-// Lists the bodies that the next two functions look at, in order of slot. Any thread may.
+// Lists the bodies that the next two functions look at, in order of id. Any thread may.
 void find_close_bodies(const scene *physics, uint32_t slot, u32_array *close);
 void choose_platforms(const scene *physics, const u32_array *close, avatar_state *point);
 

@@ -1,15 +1,14 @@
 // Finds the entities nearest a point, a slice at a time, and then copies them all from one tick.
 #include "server/admin/view_frame.h"
 
-#include "common/base/sort.h"
 #include "server/trace/playback.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void free_frame(void *state) {
     view_frame *frame = state;
-    void *blocks[] = {frame->candidates.items, frame->spare.items, frame->bodies.items, frame->wheels.items,
-                      frame->kinds.items};
+    void *blocks[] = {frame->candidates.items, frame->bodies.items, frame->wheels.items, frame->kinds.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 
@@ -32,7 +31,7 @@ bool parse_view(admin_call *call, failure *why) {
     }
     frame->limit = (size_t)limit;
     frame->radius = (float)radius;
-    frame->ceiling = UINT64_MAX;
+    frame->ceiling.key = UINT64_MAX;
     return true;
 }
 
@@ -54,9 +53,15 @@ static float distance_to(const view_frame *frame, const far_position *at, const 
     return float_max(vec3_length(position_offset(&frame->centre, at)) - shape_outer_radius(form), 0);
 }
 
+static int compare_candidates(const void *first, const void *second) {
+    const keyed_value *a = first;
+    const keyed_value *b = second;
+    return a->key != b->key ? compare_u64(&a->key, &b->key) : compare_u64(&a->value, &b->value);
+}
+
 static void keep_nearest(view_frame *frame, size_t room) {
     if (frame->candidates.count > room) {
-        sort_u64(frame->candidates.items, frame->candidates.count, &frame->spare);
+        qsort(frame->candidates.items, frame->candidates.count, sizeof(keyed_value), compare_candidates);
         frame->ceiling = frame->candidates.items[room];
         frame->candidates.count = room;
         frame->more = true;
@@ -72,9 +77,9 @@ static void consider(view_frame *frame, const world *sim, uint32_t slot) {
     float distance = distance_to(frame, &status.state.position, &world_entity_body(sim, id)->form);
     uint32_t bits = 0;
     memcpy(&bits, &distance, sizeof bits);
-    uint64_t key = (uint64_t)bits << 32 | slot;
-    if (distance <= frame->radius && key < frame->ceiling) {
-        ARRAY_PUSH(frame->candidates, key);
+    const keyed_value candidate = {bits, id};
+    if (distance <= frame->radius && compare_candidates(&candidate, &frame->ceiling) < 0) {
+        ARRAY_PUSH(frame->candidates, candidate);
     }
 }
 
@@ -141,7 +146,7 @@ static void copy_frame(admin_call *call, view_frame *frame, const world *sim) {
     ARRAY_RESERVE(frame->bodies, frame->candidates.count + 1);
     copy_body(frame, sim, frame->followed);
     for (size_t i = 0; i < frame->candidates.count; i++) {
-        copy_body(frame, sim, world_entity_in_slot(sim, (uint32_t)frame->candidates.items[i]));
+        copy_body(frame, sim, frame->candidates.items[i].value);
     }
 }
 

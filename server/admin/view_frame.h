@@ -1,6 +1,7 @@
 // One frame of the entities around a point, as view.c copies it and view_json.c writes it.
 #pragma once
 
+#include "common/base/sort.h"
 #include "server/admin/view_routes.h"
 
 // Answers hold these numbers.
@@ -37,9 +38,8 @@ typedef struct {
     float radius;
     size_t limit, scanned;
 
-    // Each candidate is the bits of its distance above its slot, so that they sort as integers.
-    u64_array candidates, spare;
-    uint64_t ceiling; // no candidate at or past this can be among the nearest
+    keyed_array candidates; // the bits of a distance, which sort as integers, and an id
+    keyed_value ceiling;    // no candidate at or past this can be among the nearest
     bool scanned_all, more;
 
     uint64_t tick, hash, edits;

@@ -200,8 +200,10 @@ TEST(a_search_of_a_large_world_goes_in_slices) {
 TEST(an_entity_that_goes_between_slices_is_left_out_and_the_pages_go_on) {
     admin *api = new_api();
     host_rig *rig = host_rig_create(LARGE_WORLD, true);
-    admin_call *call = begin_listing(api, "/v1/entities", (admin_parameter){"limit", "2"},
-                                     (admin_parameter){"cursor", "4094"});
+    // The first of these is 4095.
+    const admin_parameter query[] = {{"limit", "2"}, {"near", "-141000,0,0"}, {"radius", "10000"}};
+    admin_call *call =
+        admin_begin(api, &(admin_request){"GET", "/v1/entities", query, COUNT_OF(query), "Bearer " TOKEN});
     assert_false(admin_advance(call, rig->server));
     admin_call *removal =
         admin_begin(api, &(admin_request){"DELETE", "/v1/entities/4095", .authorization = "Bearer " TOKEN});
@@ -209,7 +211,7 @@ TEST(an_entity_that_goes_between_slices_is_left_out_and_the_pages_go_on) {
         host_rig_run(rig, NS_PER_MS);
     }
     admin_call_free(removal);
-    const cJSON *page = finish_listing(call, rig, 1);
+    const cJSON *page = finish_listing(call, rig, 2);
     assert_int_equal(answer_count(page, "items"), 1);
     assert_string_equal(answer_text(page, "items[0].id"), "4096");
     assert_string_equal(answer_text(page, "next"), "4096");

@@ -1,6 +1,7 @@
 // Ids are given once and decide every order. Slots decide nothing.
 #include "common/base/random.h"
 #include "common/dynamics/scene_save.h"
+#include "server/legacy/trace.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/test.h"
 
@@ -232,6 +233,42 @@ TEST(a_contact_that_was_written_with_its_higher_id_first_is_turned_round) {
     }
 }
 
+static void add_old_section(legacy_keyframe *keyframe, const char *tag, byte_writer *bytes) {
+    const save_section section = {.tag = (uint32_t)load_little_endian((const uint8_t *)tag, 4),
+                                  .version = 1,
+                                  .data = bytes->data,
+                                  .size = bytes->size};
+    assert_true(legacy_keyframe_add(keyframe, &section, NULL));
+    writer_free(bytes);
+}
+
+// An empty world, whose slots 1 and 2 have held five entities and one.
+TEST(a_save_of_the_first_release_counts_on_from_the_highest_id_that_it_ever_gave) {
+    const far_id generation = 1 << 24;
+    legacy_keyframe keyframe = {0};
+    byte_writer totals = {0};
+    memset(writer_extend(&totals, 3 * 8 + 4), 0, 3 * 8 + 4);
+    add_old_section(&keyframe, "WRLD", &totals);
+    byte_writer free_slots = {0};
+    write_varint(&free_slots, 5 * generation + 1);
+    write_varint(&free_slots, generation + 2);
+    add_old_section(&keyframe, "FREE", &free_slots);
+    world_settings settings = world_settings_default();
+    world_restore *restore = world_restore_begin(&settings, NULL, 1);
+    assert_true(legacy_keyframe_restore(&keyframe, restore, NULL));
+    world *sim = restarted(world_restore_finish(restore, NULL));
+
+    assert_int_equal(spawn_wanting(sim, 0), 4 * generation + 2);
+    // What that release went on to record.
+    assert_int_equal(spawn_wanting(sim, generation + 2), generation + 2);
+    assert_int_equal(spawn_wanting(sim, 3), 3);
+    world_spend_skipped_ids(sim);
+    assert_int_equal(spawn_wanting(sim, 2), 4 * generation + 3);
+    legacy_keyframe_free(&keyframe);
+    world_settings_free(&settings);
+    world_destroy(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_world_in_scrambled_slots_has_the_same_hashes_events_and_saves),
@@ -239,6 +276,7 @@ int main(void) {
         cmocka_unit_test(an_id_that_a_later_command_wants_is_kept_for_it_and_then_for_no_other),
         cmocka_unit_test(entities_are_found_and_listed_in_order_however_sparse_their_ids_are),
         cmocka_unit_test(a_contact_that_was_written_with_its_higher_id_first_is_turned_round),
+        cmocka_unit_test(a_save_of_the_first_release_counts_on_from_the_highest_id_that_it_ever_gave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
