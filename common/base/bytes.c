@@ -73,6 +73,26 @@ void write_text(byte_writer *writer, const char *text) {
     write_bytes(writer, text, length);
 }
 
+size_t writer_begin_sized(byte_writer *writer) {
+    write_u8(writer, 0); // room for most lengths
+    return writer->size;
+}
+
+void writer_end_sized(byte_writer *writer, size_t start) {
+    size_t bytes = writer->size - start;
+    if (bytes < 0x80 && !writer->failed) {
+        writer->data[start - 1] = (uint8_t)bytes;
+        return;
+    }
+    uint8_t digits[10];
+    byte_writer length = writer_over(digits, sizeof digits);
+    write_varint(&length, bytes);
+    if (writer_extend(writer, length.size - 1)) {
+        memmove(writer->data + start + length.size - 1, writer->data + start, bytes);
+        memcpy(writer->data + start - 1, digits, length.size);
+    }
+}
+
 const uint8_t *reader_take(byte_reader *reader, size_t bytes) {
     if (reader->failed || bytes > reader_left(reader)) {
         reader->failed = true;

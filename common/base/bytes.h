@@ -69,6 +69,10 @@ void write_varint(byte_writer *writer, uint64_t value);
 void write_signed_varint(byte_writer *writer, int64_t value);
 // A varint length, then the bytes with no terminator.
 void write_text(byte_writer *writer, const char *text);
+// What is written between these two gets its length before it, as a varint. Give the second what the first
+// returned.
+size_t writer_begin_sized(byte_writer *writer);
+void writer_end_sized(byte_writer *writer, size_t start);
 
 static inline byte_reader reader_over(const void *data, size_t size) {
     return (byte_reader){.data = data, .size = size};

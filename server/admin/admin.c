@@ -398,7 +398,7 @@ void admin_call_free(admin_call *call) {
     }
     memory_free(call->state);
     json_free(call->document);
-    ARRAY_FREE(call->commands);
+    command_list_free(&call->commands);
     json_writer_free(&call->answer);
     memory_free(call);
 }

@@ -35,7 +35,7 @@ struct admin_call {
     ground_reader *ground;
     change_line *line;
     change_turn turn;
-    command_array commands; // for call_submit
+    command_list commands; // for call_submit
 
     unsigned status_code;
     const char *error_code; // NULL unless it was refused

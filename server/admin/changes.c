@@ -36,13 +36,19 @@ const json_schema spawn_schema = {SCHEMA_EITHER, OPTIONS(&world_entry_schema, LI
 const json_schema push_schema = {SCHEMA_OBJECT, "Push", .table = &push_table};
 const json_schema steer_schema = {SCHEMA_OBJECT, "Input", .table = &steer_table};
 
-static command *add_command(admin_call *call, command_type type) {
-    change_call *change = call->state;
-    command *cmd = ARRAY_ADD(call->commands);
-    memset(cmd, 0, sizeof *cmd);
-    cmd->type = type;
-    cmd->entity = change->id;
-    return cmd;
+// For the entity that the path names. Returns true, so that it can end a parser.
+static bool add_command(admin_call *call, command cmd) {
+    const change_call *change = call->state;
+    cmd.entity = change->id;
+    command_list_add(&call->commands, &cmd);
+    return true;
+}
+
+// `mover` is as for json_read_change_over.
+static bool add_change(admin_call *call, const mover_def *mover, failure *why) {
+    entity_change change;
+    return json_read_change_over(call_body(call), mover, &change, why) &&
+           add_command(call, (command){COMMAND_CHANGE, .change = &change});
 }
 
 // Where the entries that have no position go: the first at `top`, and each later one above the last.
@@ -79,10 +85,10 @@ static bool add_spawns(admin_call *call, const json *value, spawn_stack *stack, 
         return refuse(why, FAILURE_TOO_LARGE, NULL, "one request may spawn at most %d entities",
                       HOST_CHANGE_MAX_COMMANDS);
     }
+    entity_def def = entry.def;
     for (size_t copy = 0; copy < copies; copy++) {
-        entity_def *def = &add_command(call, COMMAND_SPAWN)->spawn;
-        *def = entry.def;
-        (void)world_entry_position(&entry, copy, &def->state.position);
+        (void)world_entry_position(&entry, copy, &def.state.position);
+        command_list_add(&call->commands, &(command){COMMAND_SPAWN, .spawn = &def});
     }
     return true;
 }
@@ -123,18 +129,16 @@ static bool names_mover(const admin_call *call) {
 // A change to a mover is read by submit_entity_change, over the settings that the entity has by then.
 bool parse_change(admin_call *call, failure *why) {
     return read_entity_id(call, why) &&
-           (names_mover(call) ||
-            json_read_entity_change(call_body(call), &add_command(call, COMMAND_CHANGE)->change, why) ||
-            call_refuse_body(call, why));
+           (names_mover(call) || add_change(call, NULL, why) || call_refuse_body(call, why));
 }
 
 bool parse_push(admin_call *call, failure *why) {
     if (!read_entity_id(call, why)) {
         return false;
     }
-    command *cmd = add_command(call, COMMAND_PUSH);
-    return (json_read_fields(call_body(call), push_table, &cmd->push, NULL, why) &&
-            command_check(cmd, why)) ||
+    command cmd = {COMMAND_PUSH};
+    return (json_read_fields(call_body(call), push_table, &cmd.push, NULL, why) && command_check(&cmd, why) &&
+            add_command(call, cmd)) ||
            call_refuse_body(call, why);
 }
 
@@ -142,13 +146,14 @@ bool parse_steer(admin_call *call, failure *why) {
     if (!read_entity_id(call, why)) {
         return false;
     }
-    entity_steering *steering = &add_command(call, COMMAND_STEER)->steer;
-    steering->ticks = 1;
-    return json_read_fields(call_body(call), steer_table, steering, NULL, why) || call_refuse_body(call, why);
+    command cmd = {COMMAND_STEER, .steer.ticks = 1};
+    return (json_read_fields(call_body(call), steer_table, &cmd.steer, NULL, why) &&
+            add_command(call, cmd)) ||
+           call_refuse_body(call, why);
 }
 
 bool parse_remove(admin_call *call, failure *why) {
-    return read_entity_id(call, why) && add_command(call, COMMAND_REMOVE);
+    return read_entity_id(call, why) && add_command(call, (command){COMMAND_REMOVE});
 }
 
 static bool read_ids(const json *value, void *member, const void *context, failure *why) {
@@ -230,7 +235,7 @@ bool submit_removals(admin_call *call, host *server, failure *why) {
     const uint64_t *ids = change->ids.items;
     for (size_t i = 0; i < change->ids.count && !call->waiting; i++) {
         if ((i == 0 || ids[i] != ids[i - 1]) && world_entity_body(host_world(server), ids[i])) {
-            add_command(call, COMMAND_REMOVE)->entity = ids[i];
+            command_list_add(&call->commands, &(command){COMMAND_REMOVE, ids[i]});
         }
     }
     return submit_change(call, server, why);
@@ -246,8 +251,7 @@ static bool refuse_late(admin_call *call, failure *why) {
 bool submit_entity_change(admin_call *call, host *server, failure *why) {
     change_call *change = call->state;
     const mover_def *mover = world_entity_mover(host_world(server), change->id);
-    if (call->commands.count == 0 &&
-        !json_read_change_over(call_body(call), mover, &add_command(call, COMMAND_CHANGE)->change, why)) {
+    if (call->commands.count == 0 && !add_change(call, mover, why)) {
         return refuse_late(call, why);
     }
     return submit_change(call, server, why);
@@ -256,9 +260,9 @@ bool submit_entity_change(admin_call *call, host *server, failure *why) {
 // The box is read here rather than beforehand, because it may name one of the world's materials.
 bool submit_voxels(admin_call *call, host *server, failure *why) {
     const material_table *materials = &world_get_settings(host_world(server))->materials;
+    command cmd = {COMMAND_FILL_VOXELS};
     if (call->commands.count == 0 &&
-        !json_read_voxel_box(call_body(call), NULL, materials, &add_command(call, COMMAND_FILL_VOXELS)->fill,
-                             why)) {
+        !(json_read_voxel_box(call_body(call), NULL, materials, &cmd.fill, why) && add_command(call, cmd))) {
         return refuse_late(call, why);
     }
     return submit_change(call, server, why);

@@ -29,7 +29,8 @@ bool parse_game_command(admin_call *call, failure *why) {
     }
     char *text = json_text_for_game(call_body(call), why);
     if (text) {
-        commands_add_game_command(&call->commands, text);
+        const command cmd = command_for_game(text);
+        command_list_add(&call->commands, &cmd);
     }
     memory_free(text);
     return call->commands.count > 0;

@@ -30,7 +30,7 @@ static uint64_t chunks_touched(const metre_box *box) {
 }
 
 // The commands of one request are all of one type.
-bool pacing_check_size(const world *sim, const command_array *commands, failure *why) {
+bool pacing_check_size(const world *sim, const command_list *commands, failure *why) {
     const command *first = commands->items;
     if (first->type == COMMAND_SPAWN && commands->count > RUNNING_MAX_SPAWNS) {
         return refuse(why, FAILURE_TOO_LARGE, NULL,
@@ -47,7 +47,7 @@ bool pacing_check_size(const world *sim, const command_array *commands, failure 
     return true;
 }
 
-static uint64_t work_of(const world *sim, const command_array *commands) {
+static uint64_t work_of(const world *sim, const command_list *commands) {
     switch (commands->items->type) {
     case COMMAND_FILL_VOXELS:
         return chunks_touched(&commands->items->fill.box) * RUNNING_MAX_SPAWNS / chunk_limit(sim);
@@ -58,7 +58,7 @@ static uint64_t work_of(const world *sim, const command_array *commands) {
     }
 }
 
-change_turn pacing_join(change_line *line, const world *sim, const command_array *commands) {
+change_turn pacing_join(change_line *line, const world *sim, const command_list *commands) {
     return (change_turn){++line->issued, WORK_OF_ANY_CHANGE + work_of(sim, commands)};
 }
 

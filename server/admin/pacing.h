@@ -24,9 +24,9 @@ typedef struct {
 } change_turn;
 
 // Refuses a change that is too large to apply between two ticks.
-bool pacing_check_size(const world *sim, const command_array *commands, failure *why);
+bool pacing_check_size(const world *sim, const command_list *commands, failure *why);
 
-change_turn pacing_join(change_line *line, const world *sim, const command_array *commands);
+change_turn pacing_join(change_line *line, const world *sim, const command_list *commands);
 bool pacing_is_next(const change_line *line, const change_turn *turn);
 // For one that is next. Call pacing_end when the change has been answered.
 void pacing_begin(change_line *line, change_turn *turn);

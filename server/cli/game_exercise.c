@@ -47,25 +47,27 @@ static player_input any_input(uint64_t client_id, uint64_t half_second) {
 }
 
 // The players join one by one, play, send a message now and then, and leave on the last tick.
-static void gather_commands(const world *sim, uint64_t ticks, command_array *commands) {
+static void gather_commands(const world *sim, uint64_t ticks, command_list *commands) {
     uint64_t tick = world_tick(sim);
     uint32_t tick_rate = world_get_settings(sim)->tick_rate;
-    commands->count = 0;
+    command_list_clear(commands);
     for (uint64_t id = 1; id <= PLAYERS; id++) {
         if (tick == id) {
-            ARRAY_PUSH(*commands, (command){.type = COMMAND_JOIN, .client_id = id});
+            command_list_add(commands, &(command){.type = COMMAND_JOIN, .client_id = id});
         } else if (world_find_session(sim, id) && tick + 1 == ticks) {
-            ARRAY_PUSH(*commands, (command){.type = COMMAND_LEAVE, .client_id = id});
+            command_list_add(commands, &(command){.type = COMMAND_LEAVE, .client_id = id});
         } else if (world_find_session(sim, id)) {
             const player_input input = any_input(id, 2 * tick / tick_rate);
-            ARRAY_PUSH(*commands, (command){.type = COMMAND_INPUT, .client_id = id, .input = input});
+            command_list_add(commands, &(command){.type = COMMAND_INPUT, .client_id = id, .input = input});
             if (tick % tick_rate == (PLAYERS + id) % tick_rate) {
-                commands_add_message(commands, id, input.game, (size_t)1 << tick / tick_rate % 6);
+                command_list_add(commands, &(command){COMMAND_MESSAGE, .client_id = id, .data = input.game,
+                                                      .size = (size_t)1 << tick / tick_rate % 6});
             }
         }
     }
     if (tick == ticks / 2) {
-        commands_add_game_command(commands, "{}");
+        const command empty = command_for_game("{}");
+        command_list_add(commands, &empty);
     }
 }
 
@@ -91,7 +93,7 @@ static world *restart(world *sim, const world_file *file) {
 
 // Returns the first tick that differs from the first play, or 0.
 static uint64_t play(exercise *trial, world **sim, bool restarting) {
-    command_array commands = {0};
+    command_list commands = {0};
     uint64_t differing = 0;
     for (uint64_t tick = 0; tick < trial->ticks && !differing; tick++) {
         if (restarting && tick % RESTART_TICKS == PLAYERS + 1) {
@@ -104,7 +106,7 @@ static uint64_t play(exercise *trial, world **sim, bool restarting) {
         }
         differing = trial->hashes.items[tick] == world_hash(*sim) ? 0 : tick + 1;
     }
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
     return differing;
 }
 

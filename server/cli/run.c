@@ -27,8 +27,7 @@ typedef struct {
 typedef struct {
     world *sim;
     script orders;
-    command_array commands; // for the coming tick
-    command_array change;   // the pieces of one, so far
+    command_list commands; // for the coming tick
     output_file trace;
     bool tracing;
     byte_writer records;
@@ -40,12 +39,15 @@ static bool check_script(script *orders, const char *path, failure *why) {
     uint64_t tick = 0;
     size_t at_tick = 0;
     while (command_lines_next(orders->lines, &orders->next, why)) {
-        at_tick = (orders->next.tick == tick ? at_tick : 0) + !orders->next.between_ticks;
+        at_tick = orders->next.tick == tick ? at_tick : 0;
+        at_tick += orders->next.between_ticks ? 0 : commands_weight(&orders->next.cmd, 1);
         tick = orders->next.tick;
         orders->count++;
         if (at_tick > TRACE_COMMANDS_MAX) {
-            return refuse(why, FAILURE_TOO_LARGE, NULL, "%s:%" PRIu32 ": one tick may have %d commands", path,
-                          command_lines_number(orders->lines), TRACE_COMMANDS_MAX);
+            return refuse(
+                why, FAILURE_TOO_LARGE, NULL,
+                "%s:%" PRIu32 ": one tick may have %d commands, where data counts as one for every %d bytes",
+                path, command_lines_number(orders->lines), TRACE_COMMANDS_MAX, COMMAND_WEIGHT_BYTES);
         }
     }
     return why->code == FAILURE_NONE;
@@ -76,31 +78,23 @@ static void count_skipped(offline_run *run, size_t given) {
     game_report_observe(&run->game, run->sim);
 }
 
-// The pieces of a message or of a command for the game make one change.
-static void take_change(offline_run *run, const command *cmd) {
-    command_array *change = &run->change;
-    ARRAY_PUSH(*change, *cmd);
-    if ((cmd->type == COMMAND_GAME || cmd->type == COMMAND_MESSAGE) && cmd->piece.more &&
-        change->count < TRACE_COMMANDS_MAX) {
-        return;
-    }
-    world_assign_ids(run->sim, change->items, change->count);
-    world_apply(run->sim, change->items, change->count);
-    count_skipped(run, change->count);
-    record_apply(&run->records, 0, world_hash(run->sim), change->items, change->count);
-    change->count = 0;
+static void take_change(offline_run *run, command *cmd) {
+    world_assign_ids(run->sim, cmd, 1);
+    world_apply(run->sim, cmd, 1);
+    count_skipped(run, 1);
+    record_apply(&run->records, 0, world_hash(run->sim), cmd, 1);
 }
 
 // Applies the changes that come before the next tick, and gathers that tick's commands.
 static void take_commands(offline_run *run) {
     script *orders = &run->orders;
-    run->commands.count = 0;
+    command_list_clear(&run->commands);
     while (orders->has_next && orders->next.tick == world_tick(run->sim)) {
         command *cmd = &orders->next.cmd;
         if (orders->next.between_ticks) {
             take_change(run, cmd);
         } else {
-            ARRAY_PUSH(run->commands, *cmd);
+            command_list_add(&run->commands, cmd);
         }
         failure end;
         orders->has_next = command_lines_next(orders->lines, &orders->next, &end);
@@ -221,8 +215,7 @@ static int run_world(const cli_call *call) {
     if (run.orders.lines) {
         command_lines_close(run.orders.lines);
     }
-    ARRAY_FREE(run.commands);
-    ARRAY_FREE(run.change);
+    command_list_free(&run.commands);
     writer_free(&run.records);
     world_destroy(run.sim);
     workers_destroy(options.pool);

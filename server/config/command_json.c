@@ -44,116 +44,6 @@ static const json_field steer_fields[] = {
 };
 const json_table steer_table = {steer_fields, COUNT_OF(steer_fields), &input_table};
 
-static bool read_steering(const json *value, void *member, const void *context, failure *why) {
-    ((entity_steering *)member)->ticks = 1;
-    return json_read_fields(value, steer_table, member, context, why);
-}
-
-static bool read_spawn(const json *value, void *member, const void *context, failure *why) {
-    (void)context;
-    *(entity_def *)member = entity_def_default();
-    return json_read_entity(value, NULL, member, why);
-}
-
-static bool read_change(const json *value, void *member, const void *context, failure *why) {
-    (void)context;
-    return json_read_entity_change(value, member, why);
-}
-
-static bool read_fill(const json *value, void *member, const void *context, failure *why) {
-    (void)context;
-    return json_read_voxel_box(value, NULL, NULL, member, why);
-}
-
-static bool read_user_bytes(const json *value, void *member, const void *context, failure *why) {
-    (void)context;
-    size_t size;
-    return json_read_hex(value, member, SESSION_USER_DATA_BYTES, &size, why);
-}
-
-static bool read_piece(const json *value, void *member, const void *context, failure *why) {
-    (void)context;
-    command_piece *piece = member;
-    size_t size = 0;
-    bool read = json_read_hex(value, piece->data, sizeof piece->data, &size, why);
-    piece->size = (uint16_t)size;
-    return read;
-}
-
-static const json_field common_fields[] = {
-    {"tick", FIELD_UNSIGNED, MEMBER(timed_command, tick), .required = true,
-     .help = "How many ticks had run when it was applied."},
-    {"type", FIELD_IGNORED, .required = true, .help = "Which command it is."},
-    {"between_ticks", FIELD_BOOL, MEMBER(timed_command, between_ticks),
-     .help = "It was applied on its own, in no time, rather than as part of the next tick."},
-};
-static const json_table common_table = {common_fields, COUNT_OF(common_fields)};
-
-#define ORDER(member) MEMBER(timed_command, cmd.member)
-
-// A row's tag has a bit for each type of command that takes it.
-#define FOR(type) (1u << COMMAND_##type)
-
-static const json_field order_fields[] = {
-    {"entity", FIELD_UNSIGNED, ORDER(entity), .tag = FOR(SPAWN) | FOR(JOIN),
-     .help = "The id that it is to get."},
-    {"entity", FIELD_UNSIGNED, ORDER(entity), .required = true,
-     .tag = FOR(REMOVE) | FOR(CHANGE) | FOR(PUSH) | FOR(STEER), .help = "The id of the entity."},
-    {"client_id", FIELD_UNSIGNED, ORDER(client_id), .required = true,
-     .tag = FOR(JOIN) | FOR(LEAVE) | FOR(INPUT) | FOR(MESSAGE), .help = "The id of the client."},
-    {"spawn", FIELD_CUSTOM, ORDER(spawn), .read = read_spawn, .required = true, .tag = FOR(SPAWN),
-     .help = "The new entity."},
-    {"change", FIELD_CUSTOM, ORDER(change), .read = read_change, .required = true, .tag = FOR(CHANGE),
-     .help = "The keys of the entity that change."},
-    {"push", FIELD_OBJECT, ORDER(push), .table = &push_table, .required = true, .tag = FOR(PUSH),
-     .help = "Impulses and forces."},
-    {"steer", FIELD_CUSTOM, ORDER(steer), .read = read_steering, .required = true, .tag = FOR(STEER),
-     .help = "An input, and how many ticks it acts for."},
-    {"voxels", FIELD_CUSTOM, ORDER(fill), .read = read_fill, .required = true, .tag = FOR(FILL_VOXELS),
-     .help = "One box of voxels."},
-    {"data", FIELD_CUSTOM, ORDER(piece), .read = read_piece, .required = true,
-     .tag = FOR(MESSAGE) | FOR(GAME), .help = "Up to 256 bytes for the game, in hexadecimal."},
-    {"more", FIELD_BOOL, ORDER(piece.more), .tag = FOR(MESSAGE) | FOR(GAME),
-     .help = "The next command holds more of it."},
-    {"user_data", FIELD_CUSTOM, ORDER(user_data), .read = read_user_bytes, .tag = FOR(JOIN),
-     .help = "From the connect token, in hexadecimal."},
-    {"input", FIELD_OBJECT, ORDER(input), .table = &input_table, .required = true, .tag = FOR(INPUT),
-     .help = "What the player does during the tick."},
-};
-
-static bool read_type(const json *object, command_type *type, failure *why) {
-    if (json_type_of(object) != JSON_OBJECT) {
-        return json_refuse_type(object, "an object", why);
-    }
-    const char *names[COMMAND_GAME + 2] = {""};
-    for (int known = COMMAND_SPAWN; known <= COMMAND_GAME; known++) {
-        names[known] = command_type_name((command_type)known);
-    }
-    size_t index = 0;
-    if (!json_read_choice(json_get(object, "type"), names, &index, why)) {
-        return json_refuse_in_key(why, "type");
-    }
-    *type = (command_type)index;
-    return true;
-}
-
-bool json_read_command(const json *value, timed_command *timed, failure *why) {
-    memset(timed, 0, sizeof *timed);
-    if (!read_type(value, &timed->cmd.type, why)) {
-        return false;
-    }
-    json_field rows[COUNT_OF(order_fields)];
-    json_table table = {rows, 0, &common_table};
-    for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
-        if (order_fields[i].tag >> timed->cmd.type & 1) {
-            rows[table.count++] = order_fields[i];
-        }
-    }
-    return json_read_fields(value, table, timed, NULL, why) &&
-           (command_check(&timed->cmd, why) ||
-            (timed->cmd.type == COMMAND_PUSH && json_refuse_in_key(why, "push")));
-}
-
 void json_put_voxel_fill(json_writer *out, const char *key, const voxel_fill *fill) {
     json_begin_object(out, key);
     json_put_indices(out, "min", fill->box.min);
@@ -171,61 +61,195 @@ static void begin_fields(json_writer *out, const char *key, json_table table, co
     }
 }
 
-static void put_details(json_writer *out, const command *cmd) {
-    size_t user_bytes = SESSION_USER_DATA_BYTES;
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        json_put_entity_parts(out, "spawn", &cmd->spawn, CHANGE_ALL);
-        break;
-    case COMMAND_CHANGE:
-        json_put_entity_parts(out, "change", &cmd->change.to, cmd->change.parts);
-        break;
-    case COMMAND_PUSH:
-        begin_fields(out, "push", push_table, &cmd->push);
-        json_end_object(out);
-        break;
-    case COMMAND_FILL_VOXELS:
-        json_put_voxel_fill(out, "voxels", &cmd->fill);
-        break;
-    case COMMAND_JOIN:
-        while (user_bytes > 0 && cmd->user_data[user_bytes - 1] == 0) {
-            user_bytes--;
-        }
-        json_put_hex(out, "user_data", cmd->user_data, user_bytes);
-        break;
-    case COMMAND_MESSAGE:
-    case COMMAND_GAME:
-        json_put_hex(out, "data", cmd->piece.data, cmd->piece.size);
-        break;
-    case COMMAND_STEER:
-        begin_fields(out, "steer", input_table, &cmd->steer.input);
-        json_put_hex(out, "game", cmd->steer.input.game, cmd->steer.input.game_size);
-        json_put_unsigned(out, "ticks", cmd->steer.ticks);
-        json_end_object(out);
-        break;
-    case COMMAND_INPUT:
-        begin_fields(out, "input", input_table, &cmd->input);
-        json_put_hex(out, "game", cmd->input.game, cmd->input.game_size);
-        json_end_object(out);
-        break;
-    case COMMAND_REMOVE:
-    case COMMAND_LEAVE:
-        break;
+// What the rows below read into. One with no member is given all of it.
+typedef struct {
+    timed_command timed;
+    byte_writer *room;
+} command_target;
+
+#define IN_COMMAND(member) MEMBER(command_target, timed.cmd.member)
+
+// The keys that a command has besides its header. The writer is given the first one's name.
+typedef struct {
+    void (*put)(json_writer *out, const char *key, const command *cmd);
+    json_field keys[2];
+} command_form;
+
+static const command_form bare_json = {0};
+
+static void *make_payload(command_target *target, size_t bytes) {
+    void *payload = writer_extend(target->room, bytes);
+    target->timed.cmd.data = payload;
+    return payload;
+}
+
+static bool read_spawn(const json *value, void *target, const void *context, failure *why) {
+    (void)context;
+    entity_def *def = make_payload(target, sizeof *def);
+    *def = entity_def_default();
+    return json_read_entity(value, NULL, def, why);
+}
+
+static void put_spawn(json_writer *out, const char *key, const command *cmd) {
+    json_put_entity_parts(out, key, cmd->spawn, CHANGE_ALL);
+}
+
+static const command_form spawn_json = {put_spawn,
+                                        {{"spawn", FIELD_CUSTOM, .read = read_spawn, .required = true}}};
+
+static bool read_change(const json *value, void *target, const void *context, failure *why) {
+    (void)context;
+    return json_read_entity_change(value, make_payload(target, sizeof(entity_change)), why);
+}
+
+static void put_change(json_writer *out, const char *key, const command *cmd) {
+    json_put_entity_parts(out, key, &cmd->change->to, cmd->change->parts);
+}
+
+static const command_form change_json = {put_change,
+                                         {{"change", FIELD_CUSTOM, .read = read_change, .required = true}}};
+
+static void put_push(json_writer *out, const char *key, const command *cmd) {
+    begin_fields(out, key, push_table, &cmd->push);
+    json_end_object(out);
+}
+
+static const command_form push_json = {
+    put_push, {{"push", FIELD_OBJECT, IN_COMMAND(push), .table = &push_table, .required = true}}};
+
+static bool read_fill(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    return json_read_voxel_box(value, NULL, NULL, member, why);
+}
+
+static void put_fill(json_writer *out, const char *key, const command *cmd) {
+    json_put_voxel_fill(out, key, &cmd->fill);
+}
+
+static const command_form fill_json = {
+    put_fill, {{"voxels", FIELD_CUSTOM, IN_COMMAND(fill), .read = read_fill, .required = true}}};
+
+// Leaves the object open.
+static void begin_input(json_writer *out, const char *key, const player_input *input) {
+    begin_fields(out, key, input_table, input);
+    json_put_hex(out, "game", input->game, input->game_size);
+}
+
+static void put_input(json_writer *out, const char *key, const command *cmd) {
+    begin_input(out, key, &cmd->input);
+    json_end_object(out);
+}
+
+static const command_form input_json = {
+    put_input, {{"input", FIELD_OBJECT, IN_COMMAND(input), .table = &input_table, .required = true}}};
+
+static bool read_steer(const json *value, void *member, const void *context, failure *why) {
+    ((entity_steering *)member)->ticks = 1;
+    return json_read_fields(value, steer_table, member, context, why);
+}
+
+static void put_steer(json_writer *out, const char *key, const command *cmd) {
+    begin_input(out, key, &cmd->steer.input);
+    json_put_unsigned(out, "ticks", cmd->steer.ticks);
+    json_end_object(out);
+}
+
+static const command_form steer_json = {
+    put_steer, {{"steer", FIELD_CUSTOM, IN_COMMAND(steer), .read = read_steer, .required = true}}};
+
+static bool read_data(const json *value, void *member, const void *context, failure *why) {
+    (void)context;
+    command_target *target = member;
+    size_t most = command_payload_limit(target->timed.cmd.type);
+    return json_read_hex(value, make_payload(target, most), most, &target->timed.cmd.size, why);
+}
+
+static void put_data(json_writer *out, const char *key, const command *cmd) {
+    json_put_hex(out, key, cmd->data, cmd->size);
+}
+
+static const command_form data_json = {put_data,
+                                       {{"data", FIELD_CUSTOM, .read = read_data, .required = true},
+                                        {"more", FIELD_BOOL, MEMBER(command_target, timed.more)}}};
+
+static void put_join(json_writer *out, const char *key, const command *cmd) {
+    json_put_hex(out, key, cmd->data, user_data_trimmed(cmd->data, cmd->size));
+}
+
+static const command_form join_json = {put_join, {{"user_data", FIELD_CUSTOM, .read = read_data}}};
+
+#define AS_FORM(NAME, number, name, traits, bytes, check, write, read, fits, apply, form) [number] = &(form),
+#define AS_NAME(NAME, number, name, ...) name,
+
+static const command_form *const forms[] = {COMMAND_TABLE(AS_FORM)};
+static const char *const type_names[] = {"", COMMAND_TABLE(AS_NAME) NULL};
+
+static const json_field common_fields[] = {
+    {"tick", FIELD_UNSIGNED, MEMBER(command_target, timed.tick), .required = true},
+    {"type", FIELD_IGNORED, .required = true},
+    {"between_ticks", FIELD_BOOL, MEMBER(command_target, timed.between_ticks)},
+};
+static const json_table common_table = {common_fields, COUNT_OF(common_fields)};
+
+static bool read_type(const json *object, command_type *type, failure *why) {
+    if (json_type_of(object) != JSON_OBJECT) {
+        return json_refuse_type(object, "an object", why);
     }
+    size_t index = 0;
+    if (!json_read_choice(json_get(object, "type"), type_names, &index, why)) {
+        return json_refuse_in_key(why, "type");
+    }
+    *type = (command_type)index;
+    return true;
+}
+
+bool json_read_command(const json *value, timed_command *timed, byte_writer *room, failure *why) {
+    command_target target;
+    memset(&target, 0, sizeof target);
+    target.room = room;
+    room->size = 0;
+    command *cmd = &target.timed.cmd;
+    if (!read_type(value, &cmd->type, why)) {
+        return false;
+    }
+    const command_form *form = forms[cmd->type];
+    json_field rows[2 + COUNT_OF(form->keys)];
+    json_table table = {rows, 0, &common_table};
+    if (command_has(cmd, NAMES_ENTITY)) {
+        rows[table.count++] = (json_field){"entity", FIELD_UNSIGNED, IN_COMMAND(entity),
+                                           .required = !command_has(cmd, MAKES_ENTITY)};
+    }
+    if (command_has(cmd, NAMES_CLIENT)) {
+        rows[table.count++] =
+            (json_field){"client_id", FIELD_UNSIGNED, IN_COMMAND(client_id), .required = true};
+    }
+    for (size_t i = 0; i < COUNT_OF(form->keys) && form->keys[i].key; i++) {
+        rows[table.count++] = form->keys[i];
+    }
+    if (!json_read_fields(value, table, &target, NULL, why)) {
+        return false;
+    }
+    *timed = target.timed;
+    return command_check(cmd, why) || json_refuse_in_key(why, form->keys[0].key);
 }
 
 void json_put_command(json_writer *out, const timed_command *timed) {
+    const command *cmd = &timed->cmd;
+    const command_form *form = forms[cmd->type];
     json_begin_object(out, NULL);
     json_put_unsigned(out, "tick", timed->tick);
-    json_put_text(out, "type", command_type_name(timed->cmd.type));
+    json_put_text(out, "type", command_type_name(cmd->type));
     if (timed->between_ticks) {
         json_put_bool(out, "between_ticks", true);
     }
-    for (size_t i = 0; i < COUNT_OF(order_fields); i++) {
-        if (order_fields[i].tag >> timed->cmd.type & 1) {
-            json_put_field(out, &order_fields[i], timed);
-        }
+    if (command_has(cmd, NAMES_ENTITY)) {
+        json_put_id(out, "entity", cmd->entity);
     }
-    put_details(out, &timed->cmd);
+    if (command_has(cmd, NAMES_CLIENT)) {
+        json_put_id(out, "client_id", cmd->client_id);
+    }
+    if (form->put) {
+        form->put(out, form->keys[0].key, cmd);
+    }
     json_end_object(out);
 }

@@ -7,19 +7,20 @@
 
 enum {
     COMMAND_FILE_MAX_BYTES = (1 << 30) - 1,
-    COMMAND_LINE_MAX_BYTES = 1 << 16,
+    COMMAND_LINE_MAX_BYTES = 1 << 18, // room for the longest data in hexadecimal
 };
 
 typedef struct {
     uint64_t tick;
     bool between_ticks; // given to world_apply rather than to world_step
     command cmd;
+    bool more; // as read from one object: the next holds more of its data
 } timed_command;
 
 // One object. Follow it with json_end_line.
 void json_put_command(json_writer *out, const timed_command *timed);
-// The result passes command_check.
-bool json_read_command(const json *value, timed_command *timed, failure *why);
+// The result passes command_check. Its payload is in `room`, whose contents it replaces.
+bool json_read_command(const json *value, timed_command *timed, byte_writer *room, failure *why);
 // The keys of an entity_push.
 extern const json_table push_table;
 // Its target is an entity_steering.
@@ -35,7 +36,8 @@ typedef struct command_lines command_lines;
 // Copies what it is given. NULL when the bytes are not text.
 command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why);
 void command_lines_close(command_lines *lines);
-// False at the end, where why->code is FAILURE_NONE, and at a command that is refused.
+// False at the end, where why->code is FAILURE_NONE, and at a command that is refused. Objects that say
+// "more" are joined with the next. The payload lasts until the next call.
 bool command_lines_next(command_lines *lines, timed_command *timed, failure *why);
-// The line on which the last command began.
+// The line on which the last object began.
 uint32_t command_lines_number(const command_lines *lines);

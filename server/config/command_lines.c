@@ -11,7 +11,8 @@ struct command_lines {
     json_place place; // of `next`
     bool in_array, in_export;
     uint32_t line;
-    uint64_t tick;
+    timed_command last;
+    byte_writer room, joined; // the payload of `last`, and the data of the objects that it goes on from
 };
 
 command_lines *command_lines_open(const void *data, size_t size, const char *name, failure *why) {
@@ -34,6 +35,8 @@ command_lines *command_lines_open(const void *data, size_t size, const char *nam
 void command_lines_close(command_lines *lines) {
     if (lines) {
         writer_free(&lines->text);
+        writer_free(&lines->room);
+        writer_free(&lines->joined);
         memory_free(lines->name);
         memory_free(lines);
     }
@@ -96,10 +99,32 @@ static bool refuse_malformed(const command_lines *lines, size_t offset, failure 
     return json_explain(why, lines->name, place_in_file(lines, within));
 }
 
-bool command_lines_next(command_lines *lines, timed_command *timed, failure *why) {
+// Puts the data of the objects that said "more" before that of `timed`.
+static bool join_data(command_lines *lines, timed_command *timed, failure *why) {
+    const timed_command *last = &lines->last;
+    command *cmd = &timed->cmd;
+    if (!last->more) {
+        lines->joined.size = 0;
+    } else if (timed->tick != last->tick || timed->between_ticks != last->between_ticks ||
+               cmd->type != last->cmd.type || cmd->client_id != last->cmd.client_id) {
+        return refuse(why, FAILURE_INVALID, NULL,
+                      "the command before says \"more\", so this one must have the same tick, type, "
+                      "client_id and between_ticks");
+    }
+    if (!last->more && !timed->more) {
+        return true;
+    }
+    write_bytes(&lines->joined, cmd->data, cmd->size);
+    cmd->data = lines->joined.data;
+    cmd->size = lines->joined.size;
+    return command_check(cmd, why);
+}
+
+static bool read_object(command_lines *lines, timed_command *timed, failure *why) {
     pass_punctuation(lines);
-    if (!*lines->next && lines->in_array) {
-        (void)refuse(why, FAILURE_INVALID, NULL, "the text ends too soon; expected a command or ']'");
+    if (!*lines->next && (lines->in_array || lines->last.more)) {
+        (void)refuse(why, FAILURE_INVALID, NULL, "the text ends too soon; expected %s",
+                     lines->last.more ? "the rest of a command that says \"more\"" : "a command or ']'");
         return json_explain(why, lines->name, lines->place);
     }
     if (!*lines->next) {
@@ -114,12 +139,13 @@ bool command_lines_next(command_lines *lines, timed_command *timed, failure *why
     json_place place = {1, 1};
     json_limits limits = {COMMAND_LINE_MAX_BYTES, COMMAND_LINE_MAX_BYTES};
     json_document *document = json_parse(lines->next, size, limits, &place, why);
-    bool read = document && json_read_command(json_root(document), timed, why) &&
-                (timed->tick >= lines->tick ||
+    bool read = document && json_read_command(json_root(document), timed, &lines->room, why) &&
+                join_data(lines, timed, why) &&
+                (timed->tick >= lines->last.tick ||
                  refuse(why, FAILURE_INVALID, "tick",
-                        "ticks may not go back; an earlier command has %" PRIu64, lines->tick));
+                        "ticks may not go back; an earlier command has %" PRIu64, lines->last.tick));
     if (read) {
-        lines->tick = timed->tick;
+        lines->last = *timed;
         move_to(lines, lines->next + size);
     } else {
         place = document ? json_locate(document, why->field) : place;
@@ -127,6 +153,15 @@ bool command_lines_next(command_lines *lines, timed_command *timed, failure *why
     }
     json_free(document);
     return read;
+}
+
+bool command_lines_next(command_lines *lines, timed_command *timed, failure *why) {
+    while (read_object(lines, timed, why)) {
+        if (!timed->more) {
+            return true;
+        }
+    }
+    return false;
 }
 
 uint32_t command_lines_number(const command_lines *lines) {

@@ -95,19 +95,18 @@ bool json_read_entity_change(const json *value, entity_change *change, failure *
 }
 
 bool json_read_change_over(const json *value, const mover_def *mover, entity_change *change, failure *why) {
-    command cmd = {.type = COMMAND_CHANGE,
-                   .change = {json_tags_present(value, entity_table), entity_def_default()}};
+    entity_change read = {json_tags_present(value, entity_table), entity_def_default()};
     // An entity that was read is the whole of it: a mover that it does not name is one that it does not have.
-    if (json_get(value, "id") && (cmd.change.parts | CHANGE_MOVER) == CHANGE_ALL) {
-        cmd.change.parts = CHANGE_ALL;
-    } else if (mover && (cmd.change.parts & CHANGE_MOVER)) {
-        cmd.change.to.mover = *mover;
+    if (json_get(value, "id") && (read.parts | CHANGE_MOVER) == CHANGE_ALL) {
+        read.parts = CHANGE_ALL;
+    } else if (mover && (read.parts & CHANGE_MOVER)) {
+        read.to.mover = *mover;
     }
-    if (!json_read_fields(value, entity_table, &cmd.change.to, NULL, why) ||
-        !read_split_position(value, NULL, &cmd.change.to, why) || !command_check(&cmd, why)) {
+    if (!json_read_fields(value, entity_table, &read.to, NULL, why) ||
+        !read_split_position(value, NULL, &read.to, why) || !entity_change_check(&read, why)) {
         return false;
     }
-    *change = cmd.change;
+    *change = read;
     return true;
 }
 

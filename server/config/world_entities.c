@@ -39,7 +39,7 @@ void entity_record_free(entity_report *record) {
 // Voxels come first, so a box's place among the commands is its place in the file.
 typedef struct {
     world *sim;
-    command_array batch;
+    command_list batch;
     size_t applied;
     failure refusal;
 } population;
@@ -60,33 +60,31 @@ static void flush(population *work) {
         }
     }
     work->applied += work->batch.count;
-    work->batch.count = 0;
+    command_list_clear(&work->batch);
 }
 
-static command *add_command(population *work, command_type type) {
+static void add_command(population *work, const command *cmd) {
     if (work->batch.count == WORLD_FILE_BATCH_COMMANDS) {
         flush(work);
     }
-    command *cmd = ARRAY_ADD(work->batch);
-    *cmd = (command){.type = type};
-    return cmd;
+    command_list_add(&work->batch, cmd);
 }
 
 failure world_file_populate(const world_file *file, world *sim) {
     population work = {sim};
     for (size_t i = 0; i < file->voxels.count; i++) {
-        add_command(&work, COMMAND_FILL_VOXELS)->fill = file->voxels.items[i];
+        add_command(&work, &(command){COMMAND_FILL_VOXELS, .fill = file->voxels.items[i]});
     }
     for (size_t i = 0; i < file->entries.count; i++) {
         const world_entry *entry = &file->entries.items[i];
         size_t copies = world_entry_copies(entry);
+        entity_def def = entry->def;
         for (size_t copy = 0; copy < copies; copy++) {
-            entity_def *def = &add_command(&work, COMMAND_SPAWN)->spawn;
-            *def = entry->def;
-            (void)world_entry_position(entry, copy, &def->state.position);
+            (void)world_entry_position(entry, copy, &def.state.position);
+            add_command(&work, &(command){COMMAND_SPAWN, .spawn = &def});
         }
     }
     flush(&work);
-    ARRAY_FREE(work.batch);
+    command_list_free(&work.batch);
     return work.refusal;
 }

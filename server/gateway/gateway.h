@@ -93,7 +93,7 @@ void gateway_receive(gateway *gate, const net_address *from, const uint8_t *data
 
 // Appends the commands for the next world_step, which must follow: leaves, joins, messages, then at most one
 // input for each client. `time` is when that tick was due. Joins still need world_assign_ids.
-void gateway_commands(gateway *gate, net_time time, command_array *commands);
+void gateway_commands(gateway *gate, net_time time, command_list *commands);
 
 // Takes note of world_events. Call it exactly once after each world_step and each world_apply.
 void gateway_observe(gateway *gate);

@@ -9,14 +9,14 @@ static int compare_client_ids(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static void add_leaves(gateway *gate, command_array *commands) {
+static void add_leaves(gateway *gate, command_list *commands) {
     size_t first = commands->count;
     for (size_t i = 0; i < gate->departures.capacity && gate->departures.count > 0; i++) {
         const lookup_entry *entry = &gate->departures.entries[i];
         // A client that is back keeps its session while it says hello.
         if (lookup_entry_is_used(entry) && entry->value <= gate->now_ns &&
             !lookup_find(&gate->index_of_client, entry->key)) {
-            ARRAY_PUSH(*commands, (command){.type = COMMAND_LEAVE, .client_id = entry->key.words[0]});
+            command_list_add(commands, &(command){.type = COMMAND_LEAVE, .client_id = entry->key.words[0]});
         }
     }
     for (size_t i = first; i < commands->count; i++) {
@@ -28,20 +28,21 @@ static void add_leaves(gateway *gate, command_array *commands) {
     }
 }
 
-static void add_joins(gateway *gate, command_array *commands) {
+static void add_joins(gateway *gate, command_list *commands) {
     for (size_t i = 0; i < gate->peers.count; i++) {
         peer *client = gate->peers.items[i];
         if (client->welcomed && !client->joined) {
             client->joined = true;
             lookup_remove(&gate->departures, key_of_id(client->client_id));
-            command *join = ARRAY_ADD(*commands);
-            *join = (command){.type = COMMAND_JOIN, .client_id = client->client_id};
-            memcpy(join->user_data, client->user_data, sizeof join->user_data);
+            command_list_add(commands, &(command){.type = COMMAND_JOIN,
+                                                  .client_id = client->client_id,
+                                                  .data = client->user_data,
+                                                  .size = sizeof client->user_data});
         }
     }
 }
 
-static void add_inputs(gateway *gate, command_array *commands) {
+static void add_inputs(gateway *gate, command_list *commands) {
     uint32_t max_repeats = input_repeat_ticks(gate->greeting.tick_rate);
     for (size_t i = 0; i < gate->peers.count; i++) {
         if (i + PEERS_AHEAD < gate->peers.count) {
@@ -50,13 +51,13 @@ static void add_inputs(gateway *gate, command_array *commands) {
         peer *client = gate->peers.items[i];
         const player_input *input = input_queue_take(&client->inputs, gate->tick, max_repeats);
         if (input) {
-            ARRAY_PUSH(*commands,
-                       (command){.type = COMMAND_INPUT, .client_id = client->client_id, .input = *input});
+            command_list_add(
+                commands, &(command){.type = COMMAND_INPUT, .client_id = client->client_id, .input = *input});
         }
     }
 }
 
-void gateway_commands(gateway *gate, net_time time, command_array *commands) {
+void gateway_commands(gateway *gate, net_time time, command_list *commands) {
     gate->now_ns = time.now_ns;
     gate->tick = world_tick(gate->sim) + 1;
     gate->tick_due_ns = time.now_ns;

@@ -4,7 +4,7 @@
 enum {
     MESSAGE_SIZE_BYTES = 2,
     // Leaves a tick's record room for an input from everyone.
-    TICK_COMMANDS_MAX = 1 << 16,
+    TICK_WEIGHT_MAX = 1 << 16,
     // A game can fill a client's own backlog and everyone's. Only a link that stays too slow fills a third.
     MAIL_MAX_BYTES = 3 * MESSAGE_BACKLOG_MAX_BYTES,
 };
@@ -22,29 +22,34 @@ bool inbox_add(gateway *gate, peer *client, const byte_reader *message) {
     return true;
 }
 
-// A message costs a unit for each command that it takes. The bucket holds a second's worth.
-static void take_from_inbox(const gateway *gate, peer *client, command_array *commands) {
+// A message costs its weight. The bucket holds a second's worth.
+static void take_from_inbox(const gateway *gate, peer *client, command_list *commands, size_t *tick_weight) {
     byte_writer *inbox = &client->inbox;
     uint64_t *paid_ns = &client->messages_paid_ns;
     size_t taken = 0;
     *paid_ns = *paid_ns > gate->now_ns ? *paid_ns : gate->now_ns;
-    while (taken < inbox->size && *paid_ns < gate->now_ns + NS_PER_SECOND &&
-           commands->count < TICK_COMMANDS_MAX) {
+    while (taken < inbox->size && *paid_ns < gate->now_ns + NS_PER_SECOND && *tick_weight < TICK_WEIGHT_MAX) {
         size_t size = (size_t)load_little_endian(inbox->data + taken, MESSAGE_SIZE_BYTES);
-        size_t before = commands->count;
-        commands_add_message(commands, client->client_id, inbox->data + taken + MESSAGE_SIZE_BYTES, size);
-        *paid_ns += (commands->count - before) * NS_PER_SECOND / GATEWAY_MESSAGE_UNITS_PER_SECOND;
+        const command message = {.type = COMMAND_MESSAGE,
+                                 .client_id = client->client_id,
+                                 .data = inbox->data + taken + MESSAGE_SIZE_BYTES,
+                                 .size = size};
+        size_t weight = commands_weight(&message, 1);
+        command_list_add(commands, &message);
+        *tick_weight += weight;
+        *paid_ns += weight * NS_PER_SECOND / GATEWAY_MESSAGE_UNITS_PER_SECOND;
         taken += MESSAGE_SIZE_BYTES + size;
     }
     inbox->size -= taken;
     memmove(inbox->data, inbox->data + taken, inbox->size);
 }
 
-void add_messages(gateway *gate, command_array *commands) {
+void add_messages(gateway *gate, command_list *commands) {
+    size_t tick_weight = commands_weight(commands->items, commands->count);
     for (size_t i = 0; i < gate->peers.count; i++) {
         peer *client = gate->peers.items[(i + gate->tick) % gate->peers.count];
         if (client->joined && client->inbox.size > 0) {
-            take_from_inbox(gate, client, commands);
+            take_from_inbox(gate, client, commands, &tick_weight);
         }
     }
 }

@@ -91,7 +91,7 @@ peer *find_peer(const gateway *gate, uint64_t client_id);
 
 // In gateway_game.c. Adding to the inbox gives false when the peer is gone.
 bool inbox_add(gateway *gate, peer *client, const byte_reader *message);
-void add_messages(gateway *gate, command_array *commands);
+void add_messages(gateway *gate, command_list *commands);
 void observe_game(gateway *gate);
 // Moves about a segment of the game's messages to the stream.
 void forward_mail(peer *client);

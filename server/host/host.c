@@ -56,7 +56,7 @@ void host_destroy(host *server) {
     operations_abandon(server);
     world_set_options(server->sim, &server->options.simulation);
     gateway_destroy(server->gate);
-    ARRAY_FREE(server->commands);
+    command_list_free(&server->commands);
     memory_free(server);
 }
 
@@ -88,7 +88,7 @@ static void flush(const host *server) {
 static void gather(host *server, uint64_t due_ns) {
     net_time time = host_net_time(server);
     time.now_ns = due_ns;
-    server->commands.count = 0;
+    command_list_clear(&server->commands);
     gateway_commands(server->gate, time, &server->commands);
 }
 

@@ -22,7 +22,7 @@ static void finish(host *server, operation *asked, const failure *refusal, size_
     operation *end = server->operations.items + --server->operations.count;
     memmove(asked, asked + 1, (size_t)(end - asked) * sizeof *asked);
     notify(taken.done, &taken, refusal, culprit);
-    ARRAY_FREE(taken.commands);
+    command_list_free(&taken.commands);
     if (server->stopping && server->operations.count == 0) {
         server->stopped = true;
     }
@@ -44,7 +44,9 @@ static void hear_from_journal(host *server, const journal_event *event) {
     if (event->type == JOURNAL_APPLIED) {
         observe_world(server);
         ENSURE(event->count == asked->commands.count);
-        memcpy(asked->commands.items, event->commands, event->count * sizeof(command));
+        for (size_t i = 0; i < event->count; i++) {
+            asked->commands.items[i].entity = event->commands[i].entity;
+        }
         asked->stage = STAGE_SYNCING;
         notify(asked->applied, asked, NULL, event->count);
     } else if (event->type == JOURNAL_SAFE) {
@@ -206,28 +208,24 @@ static bool check_change(const command *commands, size_t count, size_t *culprit,
                       HOST_CHANGE_MAX_COMMANDS);
     }
     for (*culprit = 0; *culprit < count; ++*culprit) {
-        command_type type = commands[*culprit].type;
-        if (type == COMMAND_JOIN || type == COMMAND_LEAVE || type == COMMAND_INPUT) {
+        if (!command_has(&commands[*culprit], FROM_ADMIN)) {
             return refuse(why, FAILURE_INVALID, "type", "only a client can send a %s",
-                          command_type_name(type));
+                          command_type_name(commands[*culprit].type));
         }
     }
     return true;
 }
 
-static bool copy_change(const command *commands, size_t count, command_array *copy, failure *why) {
-    if (!ARRAY_TRY_RESERVE(*copy, count)) {
-        return refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
-    }
-    ARRAY_APPEND(*copy, commands, count);
-    return true;
+static bool copy_change(const command *commands, size_t count, command_list *copy, failure *why) {
+    return command_list_try_copy(copy, commands, count) ||
+           refuse(why, FAILURE_SYSTEM, NULL, "out of memory for a change of %zu commands", count);
 }
 
 void host_change(host *server, const command *commands, size_t count, host_done *applied, host_done *done,
                  void *context) {
     failure why;
     host_outcome outcome = {.culprit = count, .commands = commands, .command_count = count};
-    command_array copy = {0};
+    command_list copy = {0};
     if (!check_room(server, &why) || !check_change(commands, count, &outcome.culprit, &why) ||
         !copy_change(commands, count, &copy, &why)) {
         outcome.refusal = &why;

@@ -24,7 +24,7 @@ typedef struct {
     operation_type type;
     operation_stage stage;
     uint64_t ticket;
-    command_array commands;
+    command_list commands;
     uint64_t ticks;
     host_done *applied, *done;
     void *context;
@@ -48,7 +48,7 @@ struct host {
     bool paused, stopping, stopped;
     uint64_t steps_left;
     uint64_t sent_ns; // when the gateway last had a turn
-    command_array commands;
+    command_list commands;
 
     ARRAY(operation) operations; // oldest first
     uint64_t last_ticket;

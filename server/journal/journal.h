@@ -15,7 +15,7 @@
 #include "server/sim/game.h"
 
 enum {
-    JOURNAL_CHANGE_COMMANDS_MAX = 1 << 17, // in one change
+    JOURNAL_CHANGE_COMMANDS_MAX = 1 << 17, // in one change, by commands_weight
     JOURNAL_TICKETS_MAX = 4096,            // changes, saves and syncs that await their answer
 };
 
@@ -46,7 +46,7 @@ void journal_begin_tick(journal_writer *journal, const world *sim, journal_time 
 void journal_end_tick(journal_writer *journal, const world *sim, uint64_t step_ns);
 
 // Checks an admin change and starts to make it durable; journal_poll then applies it, all or nothing.
-// Copies the commands. `ticket` is the caller's name for it. When refused, no event follows, and
+// Copies the commands and payloads. `ticket` is the caller's name for it. When refused, no event follows, and
 // `culprit` is the index of the command at fault, or `count` when the journal is: FAILURE_SYSTEM with
 // the disk's error, or with the reason that it cannot take more.
 bool journal_propose(journal_writer *journal, const world *sim, journal_time now, const command *commands,

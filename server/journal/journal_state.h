@@ -84,7 +84,7 @@ typedef struct {
     ticket_state state;
     uint64_t awaits; // the position that must be durable for it to move on
     uint64_t change;
-    command_array commands; // as proposed, with no ids filled in
+    command_list commands;  // as proposed, with no ids filled in
     u64_array promised_ids; // as the proposal has them on disk
     size_t count, culprit;
     failure *refusal;
@@ -93,10 +93,10 @@ typedef struct {
 // The tick's own.
 typedef struct {
     ARRAY(journal_ticket) tickets; // oldest first
-    size_t proposed_commands;
+    size_t proposed_weight;        // of the tickets' commands
     uint64_t changes;
-    bool outcome_lost;  // of some change, until the next keyframe
-    command_array lent; // to the last event
+    bool outcome_lost; // of some change, until the next keyframe
+    command_list lent; // to the last event
     byte_writer record;
     bool tick_is_idle;
     event_backlog events; // each with the position after its note

@@ -28,17 +28,17 @@ static bool refuse_unrecorded(const journal_shared *seen, failure *why) {
     return refuse(why, FAILURE_SYSTEM, NULL, "the world is not being recorded: %s", seen->error.message);
 }
 
-static bool can_take_change(journal_writer *journal, size_t count, failure *why) {
+static bool can_take_change(journal_writer *journal, size_t weight, failure *why) {
     journal_shared seen = journal_look(journal);
-    if (count > JOURNAL_CHANGE_COMMANDS_MAX) {
+    if (weight > JOURNAL_CHANGE_COMMANDS_MAX) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a change may have %d commands, not %zu",
-                      JOURNAL_CHANGE_COMMANDS_MAX, count);
+                      JOURNAL_CHANGE_COMMANDS_MAX, weight);
     }
     if (!seen.accepting || seen.holding) {
         return refuse_unrecorded(&seen, why);
     }
     if (seen.queue.size > journal->settings.buffer_bytes / 2 ||
-        journal->front.proposed_commands + count > TRACE_OPEN_COMMANDS_MAX) {
+        journal->front.proposed_weight + weight > TRACE_OPEN_COMMANDS_MAX) {
         return refuse(why, FAILURE_SYSTEM, NULL, "too much is waiting for the disk; try again shortly");
     }
     return has_room(journal, why);
@@ -48,21 +48,19 @@ static bool can_take_change(journal_writer *journal, size_t count, failure *why)
 // first. False when there is no memory for that.
 static bool fill_ticket(journal_writer *journal, const world *sim, const command *commands,
                         journal_ticket *ticket) {
-    command_array all = {0};
-    size_t first = journal->front.proposed_commands;
-    if (!ARRAY_TRY_RESERVE(all, first + ticket->count) ||
-        !ARRAY_TRY_RESERVE(ticket->commands, ticket->count)) {
+    ARRAY(command) all = {0};
+    if (!ARRAY_TRY_RESERVE(all, journal->front.proposed_weight + ticket->count) ||
+        !command_list_try_copy(&ticket->commands, commands, ticket->count)) {
         ARRAY_FREE(all);
         return false;
     }
-    ARRAY_APPEND(ticket->commands, commands, ticket->count);
     for (size_t i = 0; i < journal->front.tickets.count; i++) {
-        const command_array *earlier = &journal->front.tickets.items[i].commands;
+        const command_list *earlier = &journal->front.tickets.items[i].commands;
         ARRAY_APPEND(all, earlier->items, earlier->count);
     }
     ARRAY_APPEND(all, commands, ticket->count);
     world_assign_ids(sim, all.items, all.count);
-    for (size_t i = first; i < all.count; i++) {
+    for (size_t i = all.count - ticket->count; i < all.count; i++) {
         ARRAY_PUSH(ticket->promised_ids, all.items[i].entity);
     }
     ARRAY_FREE(all);
@@ -92,7 +90,8 @@ bool journal_propose(journal_writer *journal, const world *sim, journal_time now
         return false;
     }
     *culprit = count;
-    if (!can_take_change(journal, count, why)) {
+    size_t weight = commands_weight(commands, count);
+    if (!can_take_change(journal, weight, why)) {
         return false;
     }
     journal_ticket made = {.name = ticket, .count = count, .culprit = count};
@@ -102,7 +101,7 @@ bool journal_propose(journal_writer *journal, const world *sim, journal_time now
     made.change = ++front->changes;
     journal_note_clock(journal, sim);
     made.awaits = queue_proposal(journal, sim, &made);
-    front->proposed_commands += count;
+    front->proposed_weight += weight;
     ARRAY_PUSH(front->tickets, made);
     return true;
 }
@@ -163,10 +162,10 @@ void journal_advance_saves(journal_writer *journal, ticket_state from, const fai
 
 // Moves the commands to where they outlive the ticket, until the next event.
 static void release_commands(journal_writer *journal, journal_ticket *ticket) {
-    journal->front.proposed_commands -= ticket->commands.count;
-    ARRAY_FREE(journal->front.lent);
+    journal->front.proposed_weight -= commands_weight(ticket->commands.items, ticket->commands.count);
+    command_list_free(&journal->front.lent);
     journal->front.lent = ticket->commands;
-    ticket->commands = (command_array){0};
+    ticket->commands = (command_list){0};
     ARRAY_FREE(ticket->promised_ids);
 }
 
@@ -182,7 +181,7 @@ void journal_free_tickets(journal_writer *journal) {
         remove_ticket(journal, journal->front.tickets.count - 1);
     }
     ARRAY_FREE(journal->front.tickets);
-    ARRAY_FREE(journal->front.lent);
+    command_list_free(&journal->front.lent);
 }
 
 // `in_doubt` says that an earlier change's outcome is not yet durable, on which this one's may depend.
@@ -243,7 +242,7 @@ static void answer(journal_writer *journal, size_t index, const journal_shared *
 }
 
 bool journal_next_event(journal_writer *journal, world *sim, journal_event *event) {
-    ARRAY_FREE(journal->front.lent);
+    command_list_free(&journal->front.lent);
     bool in_doubt = journal->front.outcome_lost;
     journal_shared seen = journal_look(journal);
     bool stream_is_over = !seen.accepting && seen.durable == seen.queued;

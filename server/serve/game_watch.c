@@ -25,17 +25,13 @@ static bool change_survives(void *context, world *sim, const command *commands, 
            trial_survives(sim, world_apply, commands, count, ((game_watch *)context)->hang_seconds, why);
 }
 
-// A leave is not the client's to choose, so keeping it out would not help.
-static bool is_sent_by_client(const command *cmd) {
-    return cmd->type == COMMAND_JOIN || cmd->type == COMMAND_MESSAGE || cmd->type == COMMAND_INPUT;
-}
-
-// Tries the tick without what the clients from `first` to `last` sent.
+// Tries the tick without what the clients from `first` to `last` sent. A leave is not the client's to choose,
+// so it stays.
 static bool survives_without(world *sim, const command *commands, size_t count, uint64_t first,
                              uint64_t last) {
-    command_array kept = {0};
+    ARRAY(command) kept = {0};
     for (const command *cmd = commands; cmd < commands + count; cmd++) {
-        if (!is_sent_by_client(cmd) || cmd->client_id < first || cmd->client_id > last) {
+        if (!command_has(cmd, FROM_CLIENT) || cmd->client_id < first || cmd->client_id > last) {
             ARRAY_PUSH(kept, *cmd);
         }
     }
@@ -50,7 +46,7 @@ static void find_culprit(void *context, world *sim, const command *commands, siz
     u64_array senders = {0};
     u64_array spare = {0};
     for (size_t i = 0; i < count && has_game(sim); i++) {
-        if (is_sent_by_client(&commands[i])) {
+        if (command_has(&commands[i], FROM_CLIENT)) {
             ARRAY_PUSH(senders, commands[i].client_id);
         }
     }
@@ -82,7 +78,7 @@ replay_hooks game_watch_hooks(game_watch *watch) {
 // The stored sessions end soon after a start unless their clients return, so a fault in `leave` would
 // otherwise bring down every server in turn.
 static bool leaving_survives(world *sim, uint32_t patience_seconds, failure *why) {
-    command_array leaves = {0};
+    ARRAY(command) leaves = {0};
     for (size_t i = 0; i < world_session_count(sim); i++) {
         ARRAY_PUSH(leaves,
                    (command){.type = COMMAND_LEAVE, .client_id = world_session_at(sim, i)->client_id});

@@ -1,102 +1,38 @@
 // Checks, writes and reads commands.
 #include "server/sim/command.h"
 
-#include <stddef.h>
-
 // Far above what gives the heaviest body the speed limit, and far below what overflows a float.
 #define PUSH_MAX 1e18f
 #define PUSH_OFFSET_MAX_METRES 1000.0f
 
-#define PART(bit, member)                                                                                    \
-    { bit, offsetof(entity_def, member), sizeof((entity_def *)0)->member }
-#define PROPERTY_PART(type, name, NAME, ...) PART(CHANGE_##NAME, body.name),
-
-static const struct {
-    uint32_t bit;
-    size_t offset, bytes;
-} parts[] = {PART(CHANGE_NAME, name),
-             PART(CHANGE_KIND, kind),
-             PART(CHANGE_POSITION, state.position),
-             PART(CHANGE_ROTATION, state.rotation),
-             PART(CHANGE_VELOCITY, state.velocity),
-             PART(CHANGE_ANGULAR_VELOCITY, state.angular_velocity),
-             PART(CHANGE_SHAPE, body.form),
-             PART(CHANGE_MOTION, body.motion),
-             BODY_PROPERTIES(PROPERTY_PART)};
-
-void entity_change_apply(const entity_change *change, entity_def *def) {
-    if ((change->parts & CHANGE_MOTION) && change->to.body.motion == MOTION_STATIC) {
-        def->state.velocity = def->state.angular_velocity = vec3(0, 0, 0);
-    }
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (change->parts & parts[i].bit) {
-            memcpy((char *)def + parts[i].offset, (const char *)&change->to + parts[i].offset,
-                   parts[i].bytes);
-        }
-    }
-    if (change->parts & CHANGE_MOVER) {
-        const mover_def *to = &change->to.mover;
-        if (def->mover.type == MOVER_CHARACTER && to->type == MOVER_CHARACTER &&
-            !(change->parts & CHANGE_POSITION)) {
-            float growth = to->character.height - def->mover.character.height;
-            def->state.position = position_moved(def->state.position, vec3(0, growth / 2, 0));
-        }
-        // A character that becomes a vehicle turns dynamic, unless the change says what it is to be.
-        def->body.character = def->body.character && !(change->parts & CHANGE_MOTION);
-        entity_def_set_mover(def, to);
-    }
+static bool check_spawn(const command *cmd, failure *why) {
+    return entity_def_check(cmd->spawn, why);
 }
 
-static bool movers_equal(const mover_def *a, const mover_def *b) {
-    uint8_t bytes[2][MOVER_DEF_MAX_BYTES];
-    byte_writer first = writer_over(bytes[0], sizeof bytes[0]);
-    byte_writer second = writer_over(bytes[1], sizeof bytes[1]);
-    write_mover_def(&first, a);
-    write_mover_def(&second, b);
-    return first.size == second.size && memcmp(bytes[0], bytes[1], first.size) == 0;
+static void write_spawn(byte_writer *writer, const command *cmd) {
+    write_entity_def(writer, cmd->spawn);
 }
 
-// Those that a change to a character's mover would alter by itself, so they are named even when they stay.
-static uint32_t parts_to_pin(const mover_def *from, const mover_def *to) {
-    if (from->type != MOVER_CHARACTER) {
-        return 0;
-    }
-    if (to->type == MOVER_CHARACTER) {
-        return to->character.height != from->character.height ? CHANGE_POSITION : 0;
-    }
-    return to->type == MOVER_VEHICLE ? CHANGE_MOTION : 0;
+static void read_spawn(byte_reader *reader, command *cmd, void *payload) {
+    *(entity_def *)payload = read_entity_def(reader);
+    cmd->spawn = payload;
 }
 
-entity_change entity_change_between(const entity_def *from, const entity_def *to) {
-    entity_change change = {parts_to_pin(&from->mover, &to->mover), entity_def_default()};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        const char *wanted = (const char *)to + parts[i].offset;
-        // A position has padding.
-        bool differs = parts[i].bit == CHANGE_POSITION
-                           ? !position_equal(&from->state.position, &to->state.position)
-                           : memcmp((const char *)from + parts[i].offset, wanted, parts[i].bytes) != 0;
-        if (differs || (change.parts & parts[i].bit)) {
-            change.parts |= parts[i].bit;
-            memcpy((char *)&change.to + parts[i].offset, wanted, parts[i].bytes);
-        }
-    }
-    if (!movers_equal(&from->mover, &to->mover)) {
-        change.parts |= CHANGE_MOVER;
-        change.to.mover = to->mover;
-    }
-    return change;
+static bool check_change(const command *cmd, failure *why) {
+    return entity_change_check(cmd->change, why);
 }
 
-// A change is checked and stored as a whole entity. That one is kinematic unless the change says
-// otherwise, since a kinematic body may have any size and any velocity.
-static entity_def change_as_entity(const entity_change *change) {
-    entity_def def = entity_def_default();
-    def.body.motion = MOTION_KINEMATIC;
-    entity_change_apply(change, &def);
-    return def;
+static void write_change(byte_writer *writer, const command *cmd) {
+    write_entity_change(writer, cmd->change);
 }
 
-static bool push_check(const entity_push *push, failure *why) {
+static void read_change(byte_reader *reader, command *cmd, void *payload) {
+    *(entity_change *)payload = read_entity_change(reader);
+    cmd->change = payload;
+}
+
+static bool check_push(const command *cmd, failure *why) {
+    const entity_push *push = &cmd->push;
     return check_length(push->impulse, PUSH_MAX, "N s", "impulse", why) &&
            check_length(push->force, PUSH_MAX, "N", "force", why) &&
            check_length(push->offset, PUSH_OFFSET_MAX_METRES, "m", "offset", why) &&
@@ -104,73 +40,61 @@ static bool push_check(const entity_push *push, failure *why) {
            check_length(push->torque, PUSH_MAX, "N m", "torque", why);
 }
 
-bool command_check(const command *cmd, failure *why) {
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        return entity_def_check(&cmd->spawn, why);
-    case COMMAND_CHANGE: {
-        entity_def def = change_as_entity(&cmd->change);
-        return cmd->change.parts <= CHANGE_ALL
-                   ? entity_def_check(&def, why)
-                   : refuse(why, FAILURE_INVALID, NULL, "the change names an unknown part");
+static void write_push(byte_writer *writer, const command *cmd) {
+    write_vec3(writer, cmd->push.impulse);
+    write_vec3(writer, cmd->push.force);
+    write_vec3(writer, cmd->push.offset);
+    write_vec3(writer, cmd->push.angular_impulse);
+    write_vec3(writer, cmd->push.torque);
+}
+
+static void read_push(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    cmd->push.impulse = read_vec3(reader);
+    cmd->push.force = read_vec3(reader);
+    cmd->push.offset = read_vec3(reader);
+    cmd->push.angular_impulse = read_vec3(reader);
+    cmd->push.torque = read_vec3(reader);
+}
+
+static bool check_fill(const command *cmd, failure *why) {
+    return voxel_fill_check(&cmd->fill, why);
+}
+
+static void write_fill(byte_writer *writer, const command *cmd) {
+    FOR_AXES (axis) {
+        write_signed_varint(writer, cmd->fill.box.min[axis]);
+        write_signed_varint(writer, cmd->fill.box.max[axis]);
     }
-    case COMMAND_PUSH:
-        return push_check(&cmd->push, why);
-    case COMMAND_FILL_VOXELS:
-        return voxel_fill_check(&cmd->fill, why);
-    case COMMAND_MESSAGE:
-    case COMMAND_GAME:
-        return cmd->piece.size <= COMMAND_PIECE_BYTES ||
-               refuse(why, FAILURE_TOO_LARGE, "data", "a piece may have at most %d bytes",
-                      COMMAND_PIECE_BYTES);
-    case COMMAND_STEER:
-        return (input_is_valid(&cmd->steer.input) ||
-                refuse(why, FAILURE_INVALID, "input", "the input is out of range")) &&
-               (cmd->steer.ticks <= STEER_MAX_TICKS ||
-                refuse(why, FAILURE_INVALID, "ticks", "ticks must be at most %d", STEER_MAX_TICKS));
-    case COMMAND_INPUT:
-        return input_is_valid(&cmd->input) ||
-               refuse(why, FAILURE_INVALID, "input", "the input is out of range");
-    case COMMAND_REMOVE:
-    case COMMAND_JOIN:
-    case COMMAND_LEAVE:
-        return true;
+    write_u16(writer, cmd->fill.value.material);
+    write_u16(writer, cmd->fill.value.game);
+}
+
+static void read_fill(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    FOR_AXES (axis) {
+        cmd->fill.box.min[axis] = read_signed_varint(reader);
+        cmd->fill.box.max[axis] = read_signed_varint(reader);
     }
-    return refuse(why, FAILURE_INVALID, "type", "there is no command of type %d", (int)cmd->type);
+    cmd->fill.value.material = read_u16(reader);
+    cmd->fill.value.game = read_u16(reader);
 }
 
-const char *command_type_name(command_type type) {
-    static const char *const names[] = {
-        [COMMAND_SPAWN] = "spawn",
-        [COMMAND_REMOVE] = "remove",
-        [COMMAND_CHANGE] = "change",
-        [COMMAND_PUSH] = "push",
-        [COMMAND_FILL_VOXELS] = "fill_voxels",
-        [COMMAND_JOIN] = "join",
-        [COMMAND_LEAVE] = "leave",
-        [COMMAND_INPUT] = "input",
-        [COMMAND_STEER] = "steer",
-        [COMMAND_MESSAGE] = "message",
-        [COMMAND_GAME] = "game",
-    };
-    return (size_t)type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
-}
-
-static bool names_entity(command_type type) {
-    return type <= COMMAND_PUSH || type == COMMAND_STEER || type == COMMAND_JOIN;
-}
-
-static bool names_client(command_type type) {
-    return type == COMMAND_JOIN || type == COMMAND_LEAVE || type == COMMAND_INPUT || type == COMMAND_MESSAGE;
-}
-
-void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]) {
-    size_t bytes = SESSION_USER_DATA_BYTES;
+size_t user_data_trimmed(const uint8_t *user_data, size_t bytes) {
     while (bytes > 0 && user_data[bytes - 1] == 0) {
         bytes--;
     }
+    return bytes;
+}
+
+static void write_trimmed(byte_writer *writer, const uint8_t *user_data, size_t bytes) {
+    bytes = user_data_trimmed(user_data, bytes);
     write_varint(writer, bytes);
     write_bytes(writer, user_data, bytes);
+}
+
+void write_user_data(byte_writer *writer, const uint8_t user_data[SESSION_USER_DATA_BYTES]) {
+    write_trimmed(writer, user_data, SESSION_USER_DATA_BYTES);
 }
 
 void read_user_data(byte_reader *reader, uint8_t user_data[SESSION_USER_DATA_BYTES]) {
@@ -178,128 +102,164 @@ void read_user_data(byte_reader *reader, uint8_t user_data[SESSION_USER_DATA_BYT
     read_bytes(reader, user_data, (size_t)read_varint_up_to(reader, SESSION_USER_DATA_BYTES));
 }
 
-static void write_details(byte_writer *writer, const command *cmd) {
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        write_entity_def(writer, &cmd->spawn);
-        break;
-    case COMMAND_CHANGE: {
-        entity_def def = change_as_entity(&cmd->change);
-        write_varint(writer, cmd->change.parts);
-        write_entity_def(writer, &def);
-        break;
-    }
-    case COMMAND_PUSH:
-        write_vec3(writer, cmd->push.impulse);
-        write_vec3(writer, cmd->push.force);
-        write_vec3(writer, cmd->push.offset);
-        write_vec3(writer, cmd->push.angular_impulse);
-        write_vec3(writer, cmd->push.torque);
-        break;
-    case COMMAND_FILL_VOXELS:
-        FOR_AXES (axis) {
-            write_signed_varint(writer, cmd->fill.box.min[axis]);
-            write_signed_varint(writer, cmd->fill.box.max[axis]);
+static void write_join(byte_writer *writer, const command *cmd) {
+    write_trimmed(writer, cmd->data, cmd->size);
+}
+
+static void read_join(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    cmd->size = (size_t)read_varint_up_to(reader, SESSION_USER_DATA_BYTES);
+    cmd->data = reader_take(reader, cmd->size);
+}
+
+static bool check_input_range(const player_input *input, failure *why) {
+    return input_is_valid(input) || refuse(why, FAILURE_INVALID, "input", "the input is out of range");
+}
+
+static bool check_input(const command *cmd, failure *why) {
+    return check_input_range(&cmd->input, why);
+}
+
+static void write_own_input(byte_writer *writer, const command *cmd) {
+    write_input(writer, &cmd->input, NULL);
+}
+
+static void read_own_input(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    cmd->input = read_input(reader, NULL);
+}
+
+static bool check_steer(const command *cmd, failure *why) {
+    return check_input_range(&cmd->steer.input, why) &&
+           (cmd->steer.ticks <= STEER_MAX_TICKS ||
+            refuse(why, FAILURE_INVALID, "ticks", "ticks must be at most %d", STEER_MAX_TICKS));
+}
+
+static void write_steer(byte_writer *writer, const command *cmd) {
+    write_input(writer, &cmd->steer.input, NULL);
+    write_varint(writer, cmd->steer.ticks);
+}
+
+static void read_steer(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    cmd->steer.input = read_input(reader, NULL);
+    cmd->steer.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
+}
+
+static void write_data(byte_writer *writer, const command *cmd) {
+    write_bytes(writer, cmd->data, cmd->size);
+}
+
+static void read_data(byte_reader *reader, command *cmd, void *payload) {
+    (void)payload;
+    cmd->size = reader_left(reader);
+    cmd->data = reader_take(reader, cmd->size);
+}
+
+typedef struct {
+    const char *name;
+    uint32_t traits;
+    size_t payload_bytes;
+    bool (*check)(const command *cmd, failure *why);
+    void (*write)(byte_writer *writer, const command *cmd);
+    // `payload` has the row's bytes, for one that cannot stay where it lies in the reader.
+    void (*read)(byte_reader *reader, command *cmd, void *payload);
+} command_row;
+
+#define AS_ROW(NAME, number, name, traits, bytes, check, write, read, ...)                                   \
+    [number] = {name, traits, bytes, check, write, read},
+#define AS_ASSERTION(NAME, number, name, traits, bytes, ...)                                                 \
+    _Static_assert((number) == COMMAND_INDEX_##NAME + 1 && (size_t)(bytes) <= COMMAND_PAYLOAD_MAX_BYTES,     \
+                   "a row must take the next number, and keep to the limit on payloads");
+
+static const command_row rows[] = {{"unknown"}, COMMAND_TABLE(AS_ROW)};
+COMMAND_TABLE(AS_ASSERTION)
+
+static const command_row *row_of(command_type type) {
+    return &rows[(size_t)type < COUNT_OF(rows) ? type : 0];
+}
+
+const char *command_type_name(command_type type) {
+    return row_of(type)->name;
+}
+
+bool command_has(const command *cmd, command_trait trait) {
+    return row_of(cmd->type)->traits & trait;
+}
+
+size_t command_payload_bytes(const command *cmd) {
+    return command_has(cmd, HAS_DATA) ? cmd->size : row_of(cmd->type)->payload_bytes;
+}
+
+size_t command_payload_limit(command_type type) {
+    return row_of(type)->payload_bytes;
+}
+
+size_t commands_weight(const command *commands, size_t count) {
+    size_t weight = count;
+    for (size_t i = 0; i < count; i++) {
+        if (command_has(&commands[i], HAS_DATA) && commands[i].size > 0) {
+            weight += (commands[i].size - 1) / COMMAND_WEIGHT_BYTES;
         }
-        write_u16(writer, cmd->fill.value.material);
-        write_u16(writer, cmd->fill.value.game);
-        break;
-    case COMMAND_JOIN:
-        write_user_data(writer, cmd->user_data);
-        break;
-    case COMMAND_MESSAGE:
-    case COMMAND_GAME:
-        write_u8(writer, cmd->piece.more);
-        write_varint(writer, cmd->piece.size);
-        write_bytes(writer, cmd->piece.data, cmd->piece.size);
-        break;
-    case COMMAND_STEER:
-        write_input(writer, &cmd->steer.input, NULL);
-        write_varint(writer, cmd->steer.ticks);
-        break;
-    case COMMAND_INPUT:
-        write_input(writer, &cmd->input, NULL);
-        break;
-    case COMMAND_REMOVE:
-    case COMMAND_LEAVE:
-        break;
     }
+    return weight;
+}
+
+bool command_check(const command *cmd, failure *why) {
+    const command_row *row = row_of(cmd->type);
+    if (row == rows) {
+        return refuse(why, FAILURE_INVALID, "type", "there is no command of type %d", (int)cmd->type);
+    }
+    if (command_payload_bytes(cmd) > row->payload_bytes) {
+        return refuse(why, FAILURE_TOO_LARGE, "data",
+                      "a command of type %s may have at most %zu bytes of data", row->name,
+                      row->payload_bytes);
+    }
+    return !row->check || row->check(cmd, why);
 }
 
 void write_command(byte_writer *writer, const command *cmd) {
+    const command_row *row = row_of(cmd->type);
     write_u8(writer, (uint8_t)cmd->type);
-    if (names_entity(cmd->type)) {
+    size_t body = writer_begin_sized(writer);
+    if (row->traits & NAMES_ENTITY) {
         write_varint(writer, cmd->entity);
     }
-    if (names_client(cmd->type)) {
+    if (row->traits & NAMES_CLIENT) {
         write_varint(writer, cmd->client_id);
     }
-    write_details(writer, cmd);
+    if (row->write) {
+        row->write(writer, cmd);
+    }
+    writer_end_sized(writer, body);
 }
 
-static void read_details(byte_reader *reader, command *cmd) {
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        cmd->spawn = read_entity_def(reader);
-        break;
-    case COMMAND_CHANGE: {
-        entity_change stored = {.parts = (uint32_t)read_known_varint(reader, CHANGE_ALL)};
-        stored.to = read_entity_def(reader);
-        cmd->change = (entity_change){stored.parts, entity_def_default()};
-        entity_change_apply(&stored, &cmd->change.to);
-        break;
+void read_command_body(byte_reader *body, command *cmd, byte_writer *room) {
+    const command_row *row = row_of(cmd->type);
+    if (row->traits & NAMES_ENTITY) {
+        cmd->entity = read_varint(body);
     }
-    case COMMAND_PUSH:
-        cmd->push.impulse = read_vec3(reader);
-        cmd->push.force = read_vec3(reader);
-        cmd->push.offset = read_vec3(reader);
-        cmd->push.angular_impulse = read_vec3(reader);
-        cmd->push.torque = read_vec3(reader);
-        break;
-    case COMMAND_FILL_VOXELS:
-        FOR_AXES (axis) {
-            cmd->fill.box.min[axis] = read_signed_varint(reader);
-            cmd->fill.box.max[axis] = read_signed_varint(reader);
-        }
-        cmd->fill.value.material = read_u16(reader);
-        cmd->fill.value.game = read_u16(reader);
-        break;
-    case COMMAND_JOIN:
-        read_user_data(reader, cmd->user_data);
-        break;
-    case COMMAND_MESSAGE:
-    case COMMAND_GAME:
-        cmd->piece.more = read_varint_up_to(reader, 1);
-        cmd->piece.size = (uint16_t)read_varint_up_to(reader, COMMAND_PIECE_BYTES);
-        read_bytes(reader, cmd->piece.data, cmd->piece.size);
-        break;
-    case COMMAND_STEER:
-        cmd->steer.input = read_input(reader, NULL);
-        cmd->steer.ticks = (uint32_t)read_varint_up_to(reader, STEER_MAX_TICKS);
-        break;
-    case COMMAND_INPUT:
-        cmd->input = read_input(reader, NULL);
-        break;
-    case COMMAND_REMOVE:
-    case COMMAND_LEAVE:
-        break;
+    if (row->traits & NAMES_CLIENT) {
+        cmd->client_id = read_varint(body);
     }
+    if (row->read) {
+        room->size = 0;
+        row->read(body, cmd, row->payload_bytes ? writer_extend(room, row->payload_bytes) : NULL);
+    }
+    body->failed = body->failed || !command_check(cmd, NULL);
 }
 
-bool read_command(byte_reader *reader, command *cmd, failure *why) {
+bool read_command(byte_reader *reader, command *cmd, byte_writer *room, failure *why) {
     memset(cmd, 0, sizeof *cmd);
-    cmd->type = (command_type)reader_expect_known(reader, read_u8(reader), COMMAND_GAME);
-    if (names_entity(cmd->type)) {
-        cmd->entity = read_varint(reader);
+    cmd->type = (command_type)reader_expect_known(reader, read_u8(reader), COMMAND_TYPE_COUNT);
+    size_t bytes = (size_t)read_varint_up_to(reader, reader_left(reader));
+    byte_reader body = reader_over(reader_take(reader, bytes), bytes);
+    if (!reader->failed) {
+        read_command_body(&body, cmd, room);
+        reader->failed = body.failed || reader_left(&body) > 0;
+        reader->unknown = body.unknown;
     }
-    if (names_client(cmd->type)) {
-        cmd->client_id = read_varint(reader);
-    }
-    read_details(reader, cmd);
-    if (reader->failed || !command_check(cmd, NULL)) {
-        reader->failed = true;
-        return refuse(why, FAILURE_DAMAGED, NULL, "a command of type %s is malformed or out of range",
-                      command_type_name(cmd->type));
-    }
-    return true;
+    return !reader->failed ||
+           refuse(why, FAILURE_DAMAGED, NULL, "a command of type %s is malformed or out of range",
+                  command_type_name(cmd->type));
 }

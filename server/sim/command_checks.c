@@ -66,63 +66,76 @@ static bool check_room(batch *added, const entity_def *def, failure *why) {
     return check_kind(added, def->kind, why);
 }
 
-static bool check_on_entity(batch *added, const command *cmd, failure *why) {
+static bool spawn_fits(batch *added, const command *cmd, failure *why) {
+    return check_room(added, cmd->spawn, why) && check_crowding(added, cmd->spawn, why);
+}
+
+static bool find_entity(const batch *added, const command *cmd, entity_def *def, failure *why) {
+    return world_entity_def(added->sim, cmd->entity, def) ||
+           refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, cmd->entity);
+}
+
+static bool has_entity(batch *added, const command *cmd, failure *why) {
     entity_def def;
-    if (!world_entity_def(added->sim, cmd->entity, &def)) {
-        return refuse(why, FAILURE_NOT_FOUND, "id", "there is no entity %" PRIu64, cmd->entity);
-    }
-    if (cmd->type == COMMAND_PUSH && def.body.motion != MOTION_DYNAMIC && !def.body.character) {
-        return refuse(why, FAILURE_CONFLICT, "id",
-                      "entity %" PRIu64 " is not dynamic, so it cannot be pushed", cmd->entity);
-    }
-    if (cmd->type != COMMAND_CHANGE) {
-        return true;
+    return find_entity(added, cmd, &def, why);
+}
+
+static bool change_fits(batch *added, const command *cmd, failure *why) {
+    entity_def def;
+    if (!find_entity(added, cmd, &def, why)) {
+        return false;
     }
     const entity_def was = def;
-    entity_change_apply(&cmd->change, &def);
+    entity_change_apply(cmd->change, &def);
     return entity_def_check(&def, why) &&
-           (!(cmd->change.parts & CHANGE_KIND) || check_kind(added, cmd->change.to.kind, why)) &&
-           (cmd->change.parts & CHANGE_POSITION
+           (!(cmd->change->parts & CHANGE_KIND) || check_kind(added, cmd->change->to.kind, why)) &&
+           (cmd->change->parts & CHANGE_POSITION
                 ? check_crowding(added, &def, why)
                 : !added->needs_space || check_headroom(added->sim, &was, &def, why));
 }
 
-static bool check_command(batch *added, const command *cmd, failure *why) {
-    const world *sim = added->sim;
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        return check_room(added, &cmd->spawn, why) && check_crowding(added, &cmd->spawn, why);
-    case COMMAND_REMOVE:
-    case COMMAND_CHANGE:
-    case COMMAND_PUSH:
-    case COMMAND_STEER:
-        return check_on_entity(added, cmd, why);
-    case COMMAND_FILL_VOXELS:
-        return terrain_fill_fits(sim->ground, &cmd->fill, &added->voxel_bytes, why);
-    case COMMAND_JOIN:
-        if (!world_find_session(sim, cmd->client_id) &&
-            sim->sessions.count + ++added->sessions > SESSIONS_MAX) {
-            return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d sessions", SESSIONS_MAX);
-        }
-        return check_room(added, &sim->settings.player, why);
-    case COMMAND_GAME:
-        return game_def_is_set(&sim->settings.game) ||
-               refuse(why, FAILURE_CONFLICT, NULL, "this world has no game module");
-    case COMMAND_MESSAGE:
-    case COMMAND_LEAVE:
-    case COMMAND_INPUT:
-        break;
+static bool push_fits(batch *added, const command *cmd, failure *why) {
+    entity_def def;
+    if (!find_entity(added, cmd, &def, why)) {
+        return false;
     }
-    return world_find_session(sim, cmd->client_id) ||
+    return def.body.motion == MOTION_DYNAMIC || def.body.character ||
+           refuse(why, FAILURE_CONFLICT, "id", "entity %" PRIu64 " is not dynamic, so it cannot be pushed",
+                  cmd->entity);
+}
+
+static bool fill_fits(batch *added, const command *cmd, failure *why) {
+    return terrain_fill_fits(added->sim->ground, &cmd->fill, &added->voxel_bytes, why);
+}
+
+static bool join_fits(batch *added, const command *cmd, failure *why) {
+    const world *sim = added->sim;
+    if (!world_find_session(sim, cmd->client_id) && sim->sessions.count + ++added->sessions > SESSIONS_MAX) {
+        return refuse(why, FAILURE_TOO_LARGE, NULL, "a world may have at most %d sessions", SESSIONS_MAX);
+    }
+    return check_room(added, &sim->settings.player, why);
+}
+
+static bool has_session(batch *added, const command *cmd, failure *why) {
+    return world_find_session(added->sim, cmd->client_id) ||
            refuse(why, FAILURE_NOT_FOUND, "client_id", "client %" PRIu64 " has no session", cmd->client_id);
 }
+
+static bool has_game(batch *added, const command *cmd, failure *why) {
+    (void)cmd;
+    return game_def_is_set(&added->sim->settings.game) ||
+           refuse(why, FAILURE_CONFLICT, NULL, "this world has no game module");
+}
+
+#define AS_FITS(NAME, number, name, traits, bytes, check, write, read, fits, ...) [number] = (fits),
+static bool (*const fit_checks[])(batch *, const command *, failure *) = {COMMAND_TABLE(AS_FITS)};
 
 static bool check_batch(const world *sim, bool needs_space, const command *commands, size_t count,
                         size_t *culprit, failure *why) {
     batch added = {.sim = sim, .needs_space = needs_space};
     size_t passed = 0;
     while (passed < count && command_check(&commands[passed], why) &&
-           check_command(&added, &commands[passed], why)) {
+           fit_checks[commands[passed].type](&added, &commands[passed], why)) {
         passed++;
     }
     if (culprit && passed < count) {

@@ -41,15 +41,12 @@ uint16_t entity_kind_number(const world *sim, far_id id) {
     return sim->records.items[world_entity_slot(sim, id)].kind;
 }
 
-static bool makes_entity(const command *cmd) {
-    return cmd->type == COMMAND_SPAWN || cmd->type == COMMAND_JOIN;
-}
-
 // The counter, once it has passed the ids that the commands want.
 static far_id id_after_wanted(const world *sim, const command *commands, size_t count) {
     far_id next = sim->ids.next;
     for (size_t i = 0; i < count; i++) {
-        if (makes_entity(&commands[i]) && commands[i].entity >= next && commands[i].entity <= WANTED_ID_MAX) {
+        if (command_has(&commands[i], MAKES_ENTITY) && commands[i].entity >= next &&
+            commands[i].entity <= WANTED_ID_MAX) {
             next = commands[i].entity + 1;
         }
     }
@@ -59,7 +56,7 @@ static far_id id_after_wanted(const world *sim, const command *commands, size_t 
 void world_assign_ids(const world *sim, command *commands, size_t count) {
     far_id next = id_after_wanted(sim, commands, count);
     for (size_t i = 0; i < count; i++) {
-        if (makes_entity(&commands[i]) && !commands[i].entity) {
+        if (command_has(&commands[i], MAKES_ENTITY) && !commands[i].entity) {
             commands[i].entity = next++;
         }
     }
@@ -72,7 +69,7 @@ void entities_reserve_ids(world *sim, const command *commands, size_t count) {
 // An id that a command had no use for, as when a session resumes, goes to no other.
 void entities_spend_ids(world *sim, const command *commands, size_t count) {
     for (size_t i = 0; i < count && sim->ids.skipped.count; i++) {
-        if (makes_entity(&commands[i])) {
+        if (command_has(&commands[i], MAKES_ENTITY)) {
             (void)entity_ids_take(&sim->ids, commands[i].entity);
         }
     }

@@ -30,13 +30,6 @@ typedef struct {
 
 void world_observe_game(world *sim, game_observer observer);
 
-// ---- Into the game ----
-
-// Commands are small, so these append several when they must. Apply them together and in order.
-// `bytes` is at most FAR_GAME_MESSAGE_MAX_BYTES; the JSON is UTF-8 of at most GAME_JSON_MAX_BYTES.
-void commands_add_message(command_array *commands, uint64_t client_id, const void *message, size_t bytes);
-void commands_add_game_command(command_array *commands, const char *json);
-
 // ---- Out of the game ----
 
 typedef enum {
@@ -53,7 +46,7 @@ typedef struct {
     uint64_t client_id;
     bool refused;         // a kick turned the client away as it joined; an answer's command was refused
     far_log_level level;  // of a log line
-    size_t command_index; // of the last piece of an answer's command
+    size_t command_index; // of an answer's command
     char name[FIELD_NAME_BYTES]; // of a report
     uint64_t number;             // of a report: its id as an event
     const char *data;            // a zero follows it; all but messages are UTF-8

@@ -40,7 +40,7 @@ static entity_def random_body(const world *sim, rng *chance, uint32_t index, far
 }
 
 static void spawn(world *sim, const entity_def *def) {
-    world_apply(sim, &(command){.type = COMMAND_SPAWN, .spawn = *def}, 1);
+    world_apply(sim, &(command){.type = COMMAND_SPAWN, .spawn = def}, 1);
 }
 
 static void add_mover(world *sim, mover_type type, far_vec3 at) {

@@ -73,7 +73,10 @@ bool session_join(world *sim, const command *cmd) {
         return false;
     }
     world_session shown = member ? member->shown : (world_session){.client_id = cmd->client_id};
-    memcpy(shown.user_data, cmd->user_data, sizeof shown.user_data);
+    memset(shown.user_data, 0, sizeof shown.user_data);
+    if (cmd->size) {
+        memcpy(shown.user_data, cmd->data, cmd->size);
+    }
     // A game may have left a session without an avatar on purpose.
     if (!entity_exists(sim, shown.avatar) && !(member && game_def_is_set(&sim->settings.game))) {
         entity_def def = sim->settings.player;

@@ -94,5 +94,5 @@ void entity_give_input(world *sim, far_id id, const player_input *input);
 // Just before scene_step.
 void movers_step(world *sim);
 
-// commands.c
+// command_apply.c
 void apply_commands(world *sim, const command *commands, size_t count);

@@ -4,12 +4,11 @@
 typedef struct {
     trace_replay *replay;
     parting_side *side;
-    command_array told; // in this round
 } follower;
 
 // Plays up to `to`. With `one_tick`, stops straight after a tick.
 static bool play(follower *one, uint64_t to, bool one_tick, failure *why) {
-    one->told.count = 0;
+    command_list_clear(&one->side->told);
     for (;;) {
         trace_entry entry;
         replay_status status = replay_next(one->replay, to, &entry, why);
@@ -23,9 +22,11 @@ static bool play(follower *one, uint64_t to, bool one_tick, failure *why) {
         one->side->tick = world_tick(replay_world(one->replay));
         one->side->hash = entry.hash;
         one->side->reproduced = entry.hash == world_hash(replay_world(one->replay));
-        one->told.count = entry.type == ENTRY_TICK ? 0 : one->told.count;
+        if (entry.type == ENTRY_TICK) {
+            command_list_clear(&one->side->told);
+        }
         for (size_t i = 0; i < entry.count; i++) {
-            ARRAY_PUSH(one->told, entry.commands[i]);
+            command_list_add(&one->side->told, &entry.commands[i]);
         }
         if (one_tick && entry.type == ENTRY_TICK) {
             return true;
@@ -45,15 +46,15 @@ static bool same_command(const command *a, const command *b) {
 
 static bool told_the_same(follower pair[2], bool between_ticks) {
     size_t index = 0;
-    while (index < pair[0].told.count && index < pair[1].told.count &&
-           same_command(&pair[0].told.items[index], &pair[1].told.items[index])) {
+    while (index < pair[0].side->told.count && index < pair[1].side->told.count &&
+           same_command(&pair[0].side->told.items[index], &pair[1].side->told.items[index])) {
         index++;
     }
     for (size_t i = 0; i < 2; i++) {
-        pair[i].side->has_command = index < pair[i].told.count;
+        pair[i].side->has_command = index < pair[i].side->told.count;
         pair[i].side->between_ticks = between_ticks;
         if (pair[i].side->has_command) {
-            pair[i].side->cmd = pair[i].told.items[index];
+            pair[i].side->cmd = pair[i].side->told.items[index];
         }
     }
     return !pair[0].side->has_command && !pair[1].side->has_command;
@@ -178,7 +179,10 @@ bool compare_recordings(trace_replay *const replays[2], uint64_t to, parting *fo
     if (found->setting && found->cause != PARTING_COMMANDS) {
         found->cause = PARTING_SETTINGS;
     }
-    ARRAY_FREE(pair[0].told);
-    ARRAY_FREE(pair[1].told);
     return read;
+}
+
+void parting_free(parting *found) {
+    command_list_free(&found->sides[0].told);
+    command_list_free(&found->sides[1].told);
 }

@@ -19,6 +19,7 @@ typedef struct {
     // For PARTING_COMMANDS: the first that differs, unless this side has no more at that tick.
     bool has_command, between_ticks;
     command cmd;
+    command_list told; // in the last round; it holds the payload of `cmd`
 } parting_side;
 
 typedef struct {
@@ -32,3 +33,5 @@ typedef struct {
 
 // Begins at the later of the players' ticks, and leaves both where they part, or at tick `to`.
 bool compare_recordings(trace_replay *const replays[2], uint64_t to, parting *found, failure *why);
+// Call it whether or not the comparison succeeded.
+void parting_free(parting *found);

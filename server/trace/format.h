@@ -15,11 +15,11 @@ enum {
     TRACE_PREAMBLE_BYTES = TRACE_SIGNATURE_BYTES + 4,
     TRACE_CHECKSUM_BYTES = 4,
     TRACE_BARRIER_BYTES = 2 + 8 + TRACE_CHECKSUM_BYTES,
-    TRACE_COMMANDS_MAX = 1 << 17,  // in one record
-    TRACE_COMMAND_MAX_BYTES = 768, // more than the largest takes
+    TRACE_COMMANDS_MAX = 1 << 17,  // in one record, by commands_weight
+    TRACE_COMMAND_MAX_BYTES = 768, // more than any takes for each unit of its weight
     TRACE_RECORD_MAX_BYTES = TRACE_COMMANDS_MAX * TRACE_COMMAND_MAX_BYTES,
     TRACE_OPEN_PROPOSALS_MAX = 4096,
-    TRACE_OPEN_COMMANDS_MAX = 1 << 18, // in all open proposals together
+    TRACE_OPEN_COMMANDS_MAX = 1 << 18, // the weight of all open proposals together
     TRACE_NAME_BYTES = 32,
 };
 

@@ -11,7 +11,7 @@
 
 typedef struct {
     uint64_t change, offset;
-    command_array commands;
+    command_list commands;
 } proposal;
 
 struct trace_reader {
@@ -23,11 +23,12 @@ struct trace_reader {
     bool ended;
     byte_writer translated; // a payload of format version 1, in today's form
 
-    command_array commands;
+    command_list commands;
+    byte_writer room; // for read_command
     bool in_tick;
     uint64_t tick_offset; // of the commands that await their hash, or 0
     ARRAY(proposal) proposals;
-    size_t proposed_commands;
+    size_t proposed_weight;
 };
 
 // What is unknown under a good checksum comes from a later release, and a repair must not cut it off.
@@ -113,8 +114,8 @@ trace_reader *trace_reader_open(const disk *store, const char *name, failure *wh
 
 static void drop_proposal(trace_reader *reader, size_t index) {
     proposal *open = &reader->proposals.items[index];
-    reader->proposed_commands -= open->commands.count;
-    ARRAY_FREE(open->commands);
+    reader->proposed_weight -= commands_weight(open->commands.items, open->commands.count);
+    command_list_free(&open->commands);
     memmove(open, open + 1, (--reader->proposals.count - index) * sizeof *open);
 }
 
@@ -131,7 +132,8 @@ void trace_reader_close(trace_reader *reader) {
         frames_close(&reader->frames);
         world_settings_free(&reader->settings);
         writer_free(&reader->translated);
-        ARRAY_FREE(reader->commands);
+        command_list_free(&reader->commands);
+        writer_free(&reader->room);
         ARRAY_FREE(reader->proposals);
         memory_free(reader);
     }
@@ -295,15 +297,18 @@ world *trace_reader_load(trace_reader *reader, const world_options *options, tra
 
 static bool read_commands(trace_reader *reader, frame *at, failure *why) {
     translate(reader, at, legacy_translate_commands);
-    reader->commands.count = 0;
-    while (!at->payload.failed && reader_left(&at->payload) > 0) {
+    command_list_clear(&reader->commands);
+    for (size_t weight = 0; !at->payload.failed && reader_left(&at->payload) > 0;) {
+        command cmd;
         failure cause;
-        if (reader->commands.count == TRACE_COMMANDS_MAX) {
-            return damaged(reader, at, "a record holds too many commands", why);
-        }
-        if (!read_command(&at->payload, ARRAY_ADD(reader->commands), &cause)) {
+        if (!read_command(&at->payload, &cmd, &reader->room, &cause)) {
             return damaged(reader, at, cause.message, why);
         }
+        weight += commands_weight(&cmd, 1);
+        if (weight > TRACE_COMMANDS_MAX) {
+            return damaged(reader, at, "a record holds too many commands", why);
+        }
+        command_list_add(&reader->commands, &cmd);
     }
     return used_up(reader, at, why);
 }
@@ -332,13 +337,14 @@ static bool read_proposal(trace_reader *reader, frame *at, failure *why) {
     if (find_proposal(reader, change) < reader->proposals.count) {
         return true;
     }
+    size_t weight = commands_weight(reader->commands.items, reader->commands.count);
     if (reader->proposals.count == TRACE_OPEN_PROPOSALS_MAX ||
-        reader->proposed_commands + reader->commands.count > TRACE_OPEN_COMMANDS_MAX) {
+        reader->proposed_weight + weight > TRACE_OPEN_COMMANDS_MAX) {
         return damaged(reader, at, "too many changes are proposed at once", why);
     }
-    reader->proposed_commands += reader->commands.count;
+    reader->proposed_weight += weight;
     ARRAY_PUSH(reader->proposals, (proposal){change, at->offset, reader->commands});
-    reader->commands = (command_array){0};
+    reader->commands = (command_list){0};
     return true;
 }
 
@@ -361,7 +367,7 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
         if (reader->in_tick) {
             entry->offset = reader->tick_offset;
         } else {
-            reader->commands.count = 0;
+            command_list_clear(&reader->commands);
         }
         reader->in_tick = false;
         reader->tick_offset = 0;
@@ -381,7 +387,7 @@ static bool decode(trace_reader *reader, frame *at, trace_entry *entry, failure 
     case RECORD_CLOCK:
         entry->type = ENTRY_CLOCK;
         entry->unix_ms = (int64_t)read_varint_up_to(&at->payload, TRACE_UNIX_MS_MAX);
-        reader->commands.count = 0;
+        command_list_clear(&reader->commands);
         return true;
     case RECORD_EVENT:
         reader->progress.last_event = read_varint(&at->payload);

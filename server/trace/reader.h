@@ -27,7 +27,7 @@ typedef struct {
     entry_type type;
     uint64_t tick;     // how many had run before it
     uint64_t offset;   // in the file
-    command *commands; // valid until the next call, and the caller may change them
+    command *commands; // these and their payloads last until the next call; the caller may change the ids
     size_t count;
     uint64_t hash;   // of the state after it
     uint64_t change; // its number, or 0 when it was never proposed

@@ -109,7 +109,7 @@ static bool gather_later_changes(trace_reader *reader, frame_reader *frames, boo
         } else if (entry.type == ENTRY_END) {
             return true;
         } else if (entry.type == ENTRY_CHANGE || entry.type == ENTRY_OPEN_CHANGE) {
-            commands += entry.count;
+            commands += commands_weight(entry.commands, entry.count);
             if (++report->later_changes <= TRACE_OPEN_PROPOSALS_MAX / 2 &&
                 commands <= TRACE_OPEN_COMMANDS_MAX / 2 && keep) {
                 // Under its own number, so that one whose proposal was copied is not applied twice.

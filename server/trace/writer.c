@@ -14,26 +14,19 @@ enum {
 size_t record_begin(byte_writer *out, record_type type) {
     size_t start = out->size;
     write_u8(out, (uint8_t)type);
-    write_u8(out, 0); // room for the size of most records
+    (void)writer_begin_sized(out);
     return start;
 }
 
 void record_end(byte_writer *out, size_t start) {
-    size_t payload = out->size - start - 2;
-    ENSURE(payload <= TRACE_RECORD_MAX_BYTES);
-    uint8_t digits[10];
-    byte_writer size = writer_over(digits, sizeof digits);
-    write_varint(&size, payload);
-    if (size.size > 1) {
-        (void)writer_extend(out, size.size - 1);
-        memmove(out->data + start + 1 + size.size, out->data + start + 2, payload);
-    }
-    memcpy(out->data + start + 1, digits, size.size);
+    size_t payload_start = start + 2;
+    ENSURE(out->size - payload_start <= TRACE_RECORD_MAX_BYTES);
+    writer_end_sized(out, payload_start);
     write_u32(out, trace_checksum(out->data + start, out->size - start));
 }
 
 static void end_with_commands(byte_writer *out, size_t start, const command *commands, size_t count) {
-    ENSURE(count <= TRACE_COMMANDS_MAX);
+    ENSURE(commands_weight(commands, count) <= TRACE_COMMANDS_MAX);
     for (size_t i = 0; i < count; i++) {
         write_command(out, &commands[i]);
     }

@@ -54,7 +54,7 @@ static const char *rewrite(const char *trace, record_edit *edit) {
 // The push is told as 500 N s in the trace that recorded the hashes, and as 501 here.
 static void strengthen_push(uint8_t type, uint8_t *payload, size_t size) {
     if (type == RECORD_TICK && size > 6 && payload[0] == COMMAND_PUSH) {
-        store_little_endian(payload + 2, float_bits(501), 4);
+        store_little_endian(payload + 3, float_bits(501), 4);
     }
 }
 
@@ -191,7 +191,7 @@ static const char *serve_by_hand(bool faulty) {
     data_dir *dir =
         data_dir_open(path, &(data_dir_recovery){&settings}, &sim, &(recovery_report){0}, &(failure){0});
     sim = world_create(&settings, NULL);
-    command ball = rig_spawn_command("ball", 0);
+    command ball = RIG_SPAWN("ball", 0);
     world_apply(sim, &ball, 1);
     journal_writer *journal =
         data_dir_start(dir, sim, &(data_dir_recording){journal_settings_default()}, NULL);

@@ -40,13 +40,32 @@ static const char *next_line(const char **text) {
     return line;
 }
 
+// That release exported long data as several lines, each but the last with "more".
+static const cJSON *next_kept_value(const char **text, const char **line) {
+    const char *data = "";
+    for (;;) {
+        *line = next_line(text);
+        cJSON *value = **line ? (cJSON *)answer_parse(*line) : NULL;
+        if (!value || !answer_find(value, "more")) {
+            return value;
+        }
+        data = scratch_text("%s%s", data, answer_text(value, "data"));
+        if (!cJSON_IsTrue(answer_find(value, "more"))) {
+            cJSON_DeleteItemFromObject(value, "more");
+            cJSON_ReplaceItemInObject(value, "data", cJSON_CreateString(data));
+            return value;
+        }
+    }
+}
+
 static void assert_lines(const char *found, const char *name, const char *part,
                          bool (*agree)(const cJSON *, const cJSON *)) {
     const char *wanted = scratch_read(scratch_text(KEPT "/%s.%s.jsonl", name, part), NULL);
     while (*found || *wanted) {
         const char *found_line = next_line(&found);
-        const char *wanted_line = next_line(&wanted);
-        if (!*found_line || !*wanted_line || !agree(answer_parse(found_line), answer_parse(wanted_line))) {
+        const char *wanted_line = NULL;
+        const cJSON *kept = next_kept_value(&wanted, &wanted_line);
+        if (!*found_line || !kept || !agree(answer_parse(found_line), kept)) {
             fail_msg("the %s of %s differ:\n  found  %s\n  wanted %s", part, name, found_line, wanted_line);
         }
     }

@@ -40,12 +40,13 @@ void check_command(const command *cmd) {
     write_command(&first, cmd);
     byte_reader reader = reader_over(first.data, first.size);
     timed_command copy = {0};
-    check_accepted(read_command(&reader, &copy.cmd, &why), &why);
+    byte_writer room = {0};
+    check_accepted(read_command(&reader, &copy.cmd, &room, &why), &why);
 
     json_writer line = {0};
     json_put_command(&line, &copy);
     json_document *document = parse_own_text(line.bytes.data, line.bytes.size);
-    check_accepted(json_read_command(json_root(document), &copy, &why), &why);
+    check_accepted(json_read_command(json_root(document), &copy, &room, &why), &why);
     write_command(&second, &copy.cmd);
     if (first.size != second.size || memcmp(first.data, second.data, first.size) != 0) {
         (void)fprintf(stderr, "%s\n", json_writer_text(&line));
@@ -53,6 +54,7 @@ void check_command(const command *cmd) {
     ENSURE(first.size == second.size && memcmp(first.data, second.data, first.size) == 0);
     json_free(document);
     json_writer_free(&line);
+    writer_free(&room);
     writer_free(&first);
     writer_free(&second);
 }

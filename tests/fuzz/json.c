@@ -77,12 +77,14 @@ static void read_commands(const uint8_t *data, size_t size) {
 
 static void read_entity(const json *value) {
     failure why;
-    command spawn = {COMMAND_SPAWN, .spawn = entity_def_default()};
-    if (json_read_entity(value, NULL, &spawn.spawn, &why)) {
+    entity_def def = entity_def_default();
+    command spawn = {COMMAND_SPAWN, .spawn = &def};
+    if (json_read_entity(value, NULL, &def, &why)) {
         check_command(&spawn);
     }
-    command change = {COMMAND_CHANGE, 1};
-    if (json_read_entity_change(value, &change.change, &why) && command_check(&change, &why)) {
+    entity_change parts;
+    command change = {COMMAND_CHANGE, 1, .change = &parts};
+    if (json_read_entity_change(value, &parts, &why) && command_check(&change, &why)) {
         check_command(&change);
         reach("a change", true);
     }
@@ -107,9 +109,8 @@ static bool game_takes(const char *text) {
     settings.game = (game_def){.module = "specimen.so"};
     ENSURE(specimen_attach(&settings, NULL));
     world *sim = world_create(&settings, NULL);
-    command_array commands = {0};
-    commands_add_game_command(&commands, text);
-    world_apply(sim, commands.items, commands.count);
+    const command cmd = command_for_game(text);
+    world_apply(sim, &cmd, 1);
     bool taken = false;
     size_t count = 0;
     const game_output *outputs = world_game_outputs(sim, &count);
@@ -122,7 +123,6 @@ static bool game_takes(const char *text) {
             taken = true;
         }
     }
-    ARRAY_FREE(commands);
     world_destroy(sim);
     world_settings_free(&settings);
     return taken;
@@ -220,7 +220,7 @@ static void seed_entities(const world *sim) {
 }
 
 static void seed_commands(uint64_t tick) {
-    command_array commands = {0};
+    command_list commands = {0};
     specimen_commands(tick, &commands);
     json_writer out = {0};
     for (size_t i = 0; i < commands.count; i++) {
@@ -229,7 +229,7 @@ static void seed_commands(uint64_t tick) {
     }
     seed_text(READ_COMMANDS, json_writer_text(&out));
     json_writer_free(&out);
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 }
 
 static void make_seeds(void) {

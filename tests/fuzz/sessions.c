@@ -82,30 +82,31 @@ static void play(fake_game *game, far_client *client, uint64_t span_ms) {
     fake_game_run(game, 2 * span_ms);
     ENSURE(far_client_set_input(client, &(far_input){sizeof(far_input), 0.5f, 1, 2, 0, FAR_BUTTON_JUMP, 1}));
     ENSURE(far_client_send(client, "hello", 5));
-    command_array commands = {0};
+    command_list commands = {0};
     for (uint64_t tick = 0; tick < SPECIMEN_TICKS; tick++) {
-        commands.count = 0;
+        command_list_clear(&commands);
         specimen_commands(tick, &commands);
         for (size_t i = 0; i < commands.count; i++) {
             fake_game_apply(game, &commands.items[i]);
         }
         fake_game_run(game, span_ms);
     }
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 }
 
 // Entities come to rest, change, leave the view and come back, over a link that loses packets.
 static void play_on(fake_game *game, fake_player *player) {
     player->port.up.loss = player->port.down.loss = 0.2f;
-    command cmd = {COMMAND_CHANGE, 1, .change = {CHANGE_VELOCITY | CHANGE_SHAPE, entity_def_default()}};
-    cmd.change.to.body.form = shape_box(vec3(1, 2, 3));
+    entity_change parts = {CHANGE_VELOCITY | CHANGE_SHAPE, entity_def_default()};
+    command cmd = {COMMAND_CHANGE, 1, .change = &parts};
+    parts.to.body.form = shape_box(vec3(1, 2, 3));
     const far_id changed[] = {1, 3, far_client_avatar(player->client)};
     for (size_t i = 0; i < COUNT_OF(changed); i++) {
         cmd.entity = changed[i];
         fake_game_apply(game, &cmd);
         fake_game_run(game, 160);
-        cmd.change = (entity_change){CHANGE_POSITION, entity_def_default()};
-        cmd.change.to.state.position.chunk[0] = 900;
+        parts = (entity_change){CHANGE_POSITION, entity_def_default()};
+        parts.to.state.position.chunk[0] = 900;
     }
 }
 

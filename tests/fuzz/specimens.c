@@ -83,25 +83,28 @@ world *specimen_world(size_t index) {
     return sim;
 }
 
-void specimen_commands(uint64_t tick, command_array *commands) {
+void specimen_commands(uint64_t tick, command_list *commands) {
     const player_input input = {.forward = 9000, .yaw = 7, .buttons = 1, .game_size = 1, .view_lag = 300};
     entity_def def = entity_def_default();
     def.state.position = position_of_metres((int64_t[3]){5, 3, 5});
     if (tick == 0) {
-        ARRAY_PUSH(*commands, (command){COMMAND_JOIN, .client_id = 7, .user_data = "ticket"});
-        ARRAY_PUSH(*commands, (command){COMMAND_SPAWN, .spawn = def});
-        ARRAY_PUSH(*commands, (command){COMMAND_FILL_VOXELS, .fill = {{{-1, 0, 0}, {1, 1, 1}}, {2, 0}}});
+        command_list_add(commands, &(command){COMMAND_JOIN, .client_id = 7, .data = "ticket", .size = 6});
+        command_list_add(commands, &(command){COMMAND_SPAWN, .spawn = &def});
+        command_list_add(commands,
+                         &(command){COMMAND_FILL_VOXELS, .fill = {{{-1, 0, 0}, {1, 1, 1}}, {2, 0}}});
     } else if (tick == 1) {
-        ARRAY_PUSH(*commands, (command){COMMAND_INPUT, .client_id = 7, .input = input});
-        ARRAY_PUSH(*commands, (command){COMMAND_STEER, 1, .steer = {input, 50}});
-        ARRAY_PUSH(*commands,
-                   (command){COMMAND_PUSH, 1, .push = {.impulse = {1, 2, 3}, .torque = {0, 1, 0}}});
-        commands_add_message(commands, 7, "hello", 5);
+        command_list_add(commands, &(command){COMMAND_INPUT, .client_id = 7, .input = input});
+        command_list_add(commands, &(command){COMMAND_STEER, 1, .steer = {input, 50}});
+        command_list_add(commands,
+                         &(command){COMMAND_PUSH, 1, .push = {.impulse = {1, 2, 3}, .torque = {0, 1, 0}}});
+        command_list_add(commands, &(command){COMMAND_MESSAGE, .client_id = 7, .data = "hello", .size = 5});
     } else if (tick == 2) {
-        ARRAY_PUSH(*commands, (command){COMMAND_CHANGE, 1, .change = {CHANGE_POSITION, def}});
-        ARRAY_PUSH(*commands, (command){COMMAND_REMOVE, 2});
-        commands_add_game_command(commands, "{\"path\":\"a.0\",\"a\":[\"\\u00e9\"]}");
+        command_list_add(commands,
+                         &(command){COMMAND_CHANGE, 1, .change = &(entity_change){CHANGE_POSITION, def}});
+        command_list_add(commands, &(command){COMMAND_REMOVE, 2});
+        const command for_game = command_for_game("{\"path\":\"a.0\",\"a\":[\"\\u00e9\"]}");
+        command_list_add(commands, &for_game);
     } else {
-        ARRAY_PUSH(*commands, (command){COMMAND_LEAVE, .client_id = 7});
+        command_list_add(commands, &(command){COMMAND_LEAVE, .client_id = 7});
     }
 }

@@ -27,4 +27,4 @@ world_file specimen_file(size_t index);
 world *specimen_world(size_t index);
 
 // Appends commands for that tick of a specimen world. Over SPECIMEN_TICKS there is one of every type.
-void specimen_commands(uint64_t tick, command_array *commands);
+void specimen_commands(uint64_t tick, command_list *commands);

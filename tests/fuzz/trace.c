@@ -251,13 +251,13 @@ static void seed_keyframe(byte_writer *seed, const world *sim, bool wrong_hash) 
 }
 
 static void record_specimen_tick(byte_writer *records, world *sim, uint64_t tick) {
-    command_array commands = {0};
+    command_list commands = {0};
     specimen_commands(tick, &commands);
     world_assign_ids(sim, commands.items, commands.count);
     record_tick(records, commands.items, commands.count);
     world_step(sim, commands.items, commands.count);
     record_hash(records, world_hash(sim));
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 }
 
 // The keyframe is taken after `idle_ticks`, in which bodies fall asleep, and `played_ticks` of commands.
@@ -285,7 +285,8 @@ static void seed_world(size_t index, uint64_t idle_ticks, uint64_t played_ticks,
     record_propose(&records, 1, &change, 1);
     record_withdraw(&records, 1);
     record_apply(&records, 2, 0, &change, 1);
-    record_propose(&records, 3, &(command){COMMAND_SPAWN, .spawn = entity_def_default()}, 1);
+    const entity_def def = entity_def_default();
+    record_propose(&records, 3, &(command){COMMAND_SPAWN, .spawn = &def}, 1);
     seed_records(&seed, &records, 0, SIZE_MAX);
     seed_finish(&seed);
     world_destroy(sim);

@@ -11,14 +11,16 @@ void stage_give(stage *set, const command *cmd) {
     write_command(&bytes, cmd);
     byte_reader reader = reader_over(bytes.data, bytes.size);
     command copy;
-    bool whole = read_command(&reader, &copy, NULL);
+    byte_writer room = {0};
+    bool whole = read_command(&reader, &copy, &room, NULL);
     ENSURE(whole);
-    ARRAY_PUSH(set->commands, copy);
+    command_list_add(&set->commands, &copy);
+    writer_free(&room);
     writer_free(&bytes);
 }
 
 void stage_spawn(stage *set, const entity_def *def) {
-    stage_give(set, &(command){.type = COMMAND_SPAWN, .spawn = *def});
+    stage_give(set, &(command){.type = COMMAND_SPAWN, .spawn = def});
 }
 
 void stage_fill(stage *set, far_position corner, int64_t across, int64_t high, uint16_t material_id) {
@@ -47,9 +49,11 @@ void stage_steer_movers(stage *set) {
 void stage_host_clients(stage *set, uint64_t count) {
     for (uint64_t i = 0; i < count; i++) {
         command cmd = {.type = COMMAND_INPUT, .client_id = i << 40 | (i + 1)};
+        const uint8_t user_data = (uint8_t)(200 + i);
         if (set->tick % 97 == 3 * i + 1) {
             cmd.type = COMMAND_JOIN;
-            cmd.user_data[0] = (uint8_t)(200 + i);
+            cmd.data = &user_data;
+            cmd.size = 1;
         } else if (set->tick == 80 && i % 2) {
             cmd.type = COMMAND_LEAVE;
         } else {
@@ -90,7 +94,8 @@ static void change_body(stage *set, entity_def *def) {
 }
 
 void stage_meddle(stage *set) {
-    command cmd = {.type = COMMAND_CHANGE, .entity = stage_random_entity(set)};
+    entity_change change;
+    command cmd = {.type = COMMAND_CHANGE, .entity = stage_random_entity(set), .change = &change};
     entity_def was;
     if (!world_entity_def(set->sim, cmd.entity, &was) || is_of_kind(set->sim, cmd.entity, "idle") ||
         shape_outer_radius(&was.body.form) > 3) {
@@ -111,11 +116,11 @@ void stage_meddle(stage *set) {
     } else {
         entity_def def = was;
         (def.mover.type ? change_mover : change_body)(set, &def);
-        cmd.change = entity_change_between(&was, &def);
+        change = entity_change_between(&was, &def);
         if (def.mover.type) {
-            cmd.change = (entity_change){CHANGE_MOVER | CHANGE_ROTATION, entity_def_default()};
-            cmd.change.to.state.rotation = (far_quat){0.1f, rng_symmetric(&set->chance, 3), 0, 1};
-            cmd.change.to.mover = def.mover;
+            change = (entity_change){CHANGE_MOVER | CHANGE_ROTATION, entity_def_default()};
+            change.to.state.rotation = (far_quat){0.1f, rng_symmetric(&set->chance, 3), 0, 1};
+            change.to.mover = def.mover;
         }
     }
     stage_give(set, &cmd);

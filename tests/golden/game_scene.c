@@ -286,11 +286,13 @@ static void configure_game(world_settings *settings) {
 static void direct_game(stage *set) {
     direct_landscape(set);
     if (set->tick == 30) {
-        uint8_t letter[COMMAND_PIECE_BYTES + 40];
+        uint8_t letter[296];
         memset(letter, 0xe7, sizeof letter);
-        commands_add_message(&set->commands, 1, letter, sizeof letter);
+        command_list_add(&set->commands,
+                         &(command){COMMAND_MESSAGE, .client_id = 1, .data = letter, .size = sizeof letter});
     } else if (set->tick == 90) {
-        commands_add_game_command(&set->commands, "{\"bonus\": 1.7e-3}");
+        const command bonus = command_for_game("{\"bonus\": 1.7e-3}");
+        command_list_add(&set->commands, &bonus);
     }
 }
 

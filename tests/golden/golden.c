@@ -21,13 +21,13 @@ static void play_half(const golden_scene *script, world *sim, byte_writer *repor
         for (uint32_t i = 0; i < script->ticks / GOLDEN_PARTS; i++) {
             set.tick = world_tick(sim);
             set.chance = (rng){mix_in(world_get_settings(sim)->seed, set.tick)};
-            set.commands.count = 0;
+            command_list_clear(&set.commands);
             script->direct(&set);
             world_assign_ids(sim, set.commands.items, set.commands.count);
             if (set.tick % 7 == 6) {
                 world_apply(sim, set.commands.items, set.commands.count);
                 stage_note_step(&set);
-                set.commands.count = 0;
+                command_list_clear(&set.commands);
             }
             world_step(sim, set.commands.items, set.commands.count);
             stage_note_step(&set);
@@ -37,7 +37,7 @@ static void play_half(const golden_scene *script, world *sim, byte_writer *repor
                             script->name, world_tick(sim), world_hash(sim), set.trail);
         write_bytes(report, line, (size_t)size);
     }
-    ARRAY_FREE(set.commands);
+    command_list_free(&set.commands);
 }
 
 static world_settings settings_of(const golden_scene *script) {

@@ -9,8 +9,8 @@ typedef struct {
     world *sim;
     uint64_t tick;
     rng chance;
-    command_array commands; // for this tick
-    uint64_t trail;         // a digest of what was seen, since a world's hash leaves out events and answers
+    command_list commands; // for this tick
+    uint64_t trail;        // a digest of what was seen, since a world's hash leaves out events and answers
 } stage;
 
 typedef struct {

@@ -33,35 +33,34 @@ static far_id any_entity(simulation *run) {
     return world_entity_in_slot(sim, below(run, world_slot_limit(sim)));
 }
 
-static void add_spawns(simulation *run, asked_change *change, command_array *commands) {
+static void add_spawns(simulation *run, asked_change *change, command_list *commands) {
     const world_file *file = &run->plan.file;
     change->spawn_count = 1 + below(run, SPAWNS_MAX);
     for (uint32_t i = 0; i < change->spawn_count; i++) {
-        command cmd = {.type = COMMAND_SPAWN};
-        cmd.spawn = file->entries.items[below(run, (uint32_t)file->entries.count)].def;
-        cmd.spawn.state.position = any_place(run);
-        change_spawn_name((uint32_t)(change - run->admin.changes), i, cmd.spawn.name);
-        ARRAY_PUSH(*commands, cmd);
+        entity_def def = file->entries.items[below(run, (uint32_t)file->entries.count)].def;
+        def.state.position = any_place(run);
+        change_spawn_name((uint32_t)(change - run->admin.changes), i, def.name);
+        command_list_add(commands, &(command){.type = COMMAND_SPAWN, .spawn = &def});
     }
 }
 
-static command any_alteration(simulation *run, far_id entity) {
-    command cmd = {.type = COMMAND_CHANGE, .entity = entity, .change.to = entity_def_default()};
-    entity_def *to = &cmd.change.to;
-    cmd.change.parts = ONE_OF(run, uint32_t, CHANGE_POSITION, CHANGE_POSITION, CHANGE_VELOCITY, CHANGE_KIND,
-                              CHANGE_SHAPE, CHANGE_MOTION);
-    if (cmd.change.parts == CHANGE_POSITION) {
+static entity_change any_alteration(simulation *run) {
+    entity_change change = {.to = entity_def_default()};
+    entity_def *to = &change.to;
+    change.parts = ONE_OF(run, uint32_t, CHANGE_POSITION, CHANGE_POSITION, CHANGE_VELOCITY, CHANGE_KIND,
+                          CHANGE_SHAPE, CHANGE_MOTION);
+    if (change.parts == CHANGE_POSITION) {
         to->state.position = any_place(run);
-    } else if (cmd.change.parts == CHANGE_VELOCITY) {
+    } else if (change.parts == CHANGE_VELOCITY) {
         to->state.velocity = any_velocity(run);
-    } else if (cmd.change.parts == CHANGE_KIND) {
+    } else if (change.parts == CHANGE_KIND) {
         (void)snprintf(to->kind, sizeof to->kind, "%s", chance(run, 0.5f) ? "prop" : "beacon");
-    } else if (cmd.change.parts == CHANGE_SHAPE) {
+    } else if (change.parts == CHANGE_SHAPE) {
         to->body.form = shape_sphere(ONE_OF(run, float, 0.1f, 1, 2.5f));
     } else {
         to->body.motion = (body_motion)below(run, 3);
     }
-    return cmd;
+    return change;
 }
 
 static command any_fill(simulation *run) {
@@ -75,28 +74,31 @@ static command any_fill(simulation *run) {
     return cmd;
 }
 
-static void add_any_commands(simulation *run, asked_change *change, command_array *commands) {
+static void add_any_commands(simulation *run, asked_change *change, command_list *commands) {
     far_id entity = any_entity(run);
     uint32_t choice = below(run, 12);
     if (choice < 2) {
         add_spawns(run, change, commands);
     } else if (choice < 4) {
         change->removed = entity;
-        ARRAY_PUSH(*commands, (command){.type = COMMAND_REMOVE, .entity = entity});
+        command_list_add(commands, &(command){.type = COMMAND_REMOVE, .entity = entity});
     } else if (choice < 7) {
-        ARRAY_PUSH(*commands, any_alteration(run, entity));
+        const entity_change alteration = any_alteration(run);
+        command_list_add(commands, &(command){COMMAND_CHANGE, entity, .change = &alteration});
     } else if (choice < 8) {
         entity_push push = {.impulse = vec3_scale(any_velocity(run), 100), .offset = {0, 0.2f, 0}};
-        ARRAY_PUSH(*commands, (command){.type = COMMAND_PUSH, .entity = entity, .push = push});
+        command_list_add(commands, &(command){.type = COMMAND_PUSH, .entity = entity, .push = push});
     } else if (choice < 9) {
         entity_steering steer = {{.forward = INPUT_AXIS_MAX, .right = 9000}, below(run, 100)};
-        ARRAY_PUSH(*commands, (command){.type = COMMAND_STEER, .entity = entity, .steer = steer});
+        command_list_add(commands, &(command){.type = COMMAND_STEER, .entity = entity, .steer = steer});
     } else if (choice < 11 || !run->plan.has_game) {
-        ARRAY_PUSH(*commands, any_fill(run));
+        const command fill = any_fill(run);
+        command_list_add(commands, &fill);
     } else {
         char body[32];
         (void)snprintf(body, sizeof body, "{\"change\": %td}", change - run->admin.changes);
-        commands_add_game_command(commands, body);
+        const command for_game = command_for_game(body);
+        command_list_add(commands, &for_game);
         change->for_game = true;
     }
 }
@@ -120,7 +122,7 @@ static void answer_change(void *context, const host_outcome *outcome) {
     }
 }
 
-typedef void command_maker(simulation *run, asked_change *change, command_array *commands);
+typedef void command_maker(simulation *run, asked_change *change, command_list *commands);
 
 // With no `add_commands`, the change is its marker alone.
 static void ask_for_change(simulation *run, command_maker *add_commands) {
@@ -128,12 +130,12 @@ static void ask_for_change(simulation *run, command_maker *add_commands) {
     uint32_t number = admin->change_count++;
     asked_change *change = &admin->changes[number];
     *change = (asked_change){.run = run, .life = run->lives};
-    command_array commands = {0};
+    command_list commands = {0};
     run->shields++;
     if (add_commands) {
         add_commands(run, change, &commands);
     }
-    ARRAY_PUSH(commands, (command){.type = COMMAND_FILL_VOXELS, .fill = change_marker(run, number)});
+    command_list_add(&commands, &(command){.type = COMMAND_FILL_VOXELS, .fill = change_marker(run, number)});
     run->shields--;
     narrate(run, "change %u is asked for: %s %" PRIu64, number, command_type_name(commands.items[0].type),
             commands.items[0].entity);
@@ -142,7 +144,7 @@ static void ask_for_change(simulation *run, command_maker *add_commands) {
     }
     admin->waiting++;
     host_change(run->life.server, commands.items, commands.count, NULL, answer_change, change);
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 }
 
 typedef struct {

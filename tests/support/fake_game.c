@@ -69,7 +69,7 @@ void fake_game_destroy(fake_game *game) {
     fake_network_free(&game->network);
     ARRAY_FREE(game->players);
     ARRAY_FREE(game->spent);
-    ARRAY_FREE(game->commands);
+    command_list_free(&game->commands);
     memory_free(game);
 }
 
@@ -141,7 +141,7 @@ fake_player *fake_game_join(fake_game *game, uint64_t client_id, const far_clien
 }
 
 static void run_tick(fake_game *game, net_time due) {
-    game->commands.count = 0;
+    command_list_clear(&game->commands);
     gateway_commands(game->gate, due, &game->commands);
     world_assign_ids(game->sim, game->commands.items, game->commands.count);
     for (size_t i = 0; i < game->commands.count; i++) {

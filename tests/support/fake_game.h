@@ -35,8 +35,8 @@ struct fake_game {
     int32_t token_timeout_s; // of those minted from now on; 0 is the default
     bool paused;
     uint64_t tick_due_ns;
-    command_array commands;           // of the last tick
-    size_t applied[COMMAND_GAME + 1]; // counted by type
+    command_list commands;                  // of the last tick
+    size_t applied[COMMAND_TYPE_COUNT + 1]; // counted by type
     uint16_t buttons_seen;
 };
 

@@ -47,7 +47,8 @@ world *game_rig_restart(world *sim, const far_game *table) {
 }
 
 void game_rig_join(world *sim, uint64_t client_id) {
-    world_apply(sim, &(command){.type = COMMAND_JOIN, .client_id = client_id, .user_data = "ticket"}, 1);
+    world_apply(sim, &(command){.type = COMMAND_JOIN, .client_id = client_id, .data = "ticket", .size = 6},
+                1);
 }
 
 void game_rig_leave(world *sim, uint64_t client_id) {
@@ -55,10 +56,8 @@ void game_rig_leave(world *sim, uint64_t client_id) {
 }
 
 const game_output *game_rig_command(world *sim, const char *json) {
-    command_array commands = {0};
-    commands_add_game_command(&commands, json);
-    world_apply(sim, commands.items, commands.count);
-    ARRAY_FREE(commands);
+    const command cmd = command_for_game(json);
+    world_apply(sim, &cmd, 1);
     return game_rig_output(sim, GAME_OUTPUT_ANSWER, 0);
 }
 

@@ -13,11 +13,11 @@ world_settings rig_settings(void) {
     return settings;
 }
 
-command rig_spawn_command(const char *name, uint32_t place) {
-    command cmd = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
-    (void)snprintf(cmd.spawn.name, sizeof cmd.spawn.name, "%s", name);
-    cmd.spawn.state.position = (far_position){{place / 16, 0, 0}, {(float)(place % 16) * 2, 3, 1}};
-    return cmd;
+entity_def rig_entity(const char *name, uint32_t place) {
+    entity_def def = entity_def_default();
+    (void)snprintf(def.name, sizeof def.name, "%s", name);
+    def.state.position = (far_position){{place / 16, 0, 0}, {(float)(place % 16) * 2, 3, 1}};
+    return def;
 }
 
 journal_rig *rig_create(uint64_t seed) {
@@ -60,7 +60,7 @@ bool rig_start(journal_rig *rig) {
     if (!rig->sim) {
         rig->report.lineage = rng_next(&rig->fake->random);
         rig->sim = world_create(&rig->settings, NULL);
-        command ball = rig_spawn_command("ball", 1000);
+        command ball = RIG_SPAWN("ball", 1000);
         world_apply(rig->sim, &ball, 1);
     }
     rig->fake->unix_ms = rig->now.unix_ms;
@@ -147,8 +147,7 @@ static void name_for(size_t ticket, char name[ENTITY_NAME_BYTES]) {
 size_t rig_spawn(journal_rig *rig) {
     char name[ENTITY_NAME_BYTES];
     name_for(rig->requests.count, name);
-    return propose(rig, rig_spawn_command(name, (uint32_t)rig->requests.count),
-                   (rig_request){.is_spawn = true});
+    return propose(rig, RIG_SPAWN(name, (uint32_t)rig->requests.count), (rig_request){.is_spawn = true});
 }
 
 size_t rig_remove(journal_rig *rig, far_id entity) {

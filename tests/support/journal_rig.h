@@ -36,7 +36,9 @@ typedef struct {
 // Flat ground and gravity.
 world_settings rig_settings(void);
 // A ball above the ground, somewhere that depends on `place`.
-command rig_spawn_command(const char *name, uint32_t place);
+entity_def rig_entity(const char *name, uint32_t place);
+// Its payload lasts to the end of the enclosing block.
+#define RIG_SPAWN(name, place) ((command){COMMAND_SPAWN, .spawn = (entity_def[]){rig_entity(name, place)}})
 
 // Nothing is started yet, so that settings can be changed.
 journal_rig *rig_create(uint64_t seed);

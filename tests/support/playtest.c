@@ -173,11 +173,12 @@ playtest_player *playtest_join(playtest *play) {
 }
 
 far_id playtest_spawn(playtest *play, entity_def def) {
-    return playtest_apply(play, (command){.type = COMMAND_SPAWN, .spawn = def});
+    return playtest_apply(play, (command){.type = COMMAND_SPAWN, .spawn = &def});
 }
 
 void playtest_change(playtest *play, far_id id, uint32_t parts, entity_def to) {
-    (void)playtest_apply(play, (command){.type = COMMAND_CHANGE, .entity = id, .change = {parts, to}});
+    (void)playtest_apply(
+        play, (command){.type = COMMAND_CHANGE, .entity = id, .change = &(entity_change){parts, to}});
 }
 
 void playtest_teleport(playtest *play, far_id id, double x, double y, double z) {

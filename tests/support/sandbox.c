@@ -55,7 +55,7 @@ static far_id apply(world *sim, command cmd) {
 }
 
 far_id sandbox_spawn(world *sim, entity_def def) {
-    return apply(sim, (command){.type = COMMAND_SPAWN, .spawn = def});
+    return apply(sim, (command){.type = COMMAND_SPAWN, .spawn = &def});
 }
 
 far_id sandbox_drop(world *sim, shape form, double x, double y, double z) {
@@ -73,9 +73,9 @@ void sandbox_remove(world *sim, far_id id) {
 }
 
 void sandbox_change(world *sim, far_id id, uint32_t parts, entity_def from) {
-    command cmd = {.type = COMMAND_CHANGE, .entity = id, .change = {parts, entity_def_default()}};
-    entity_change_apply(&(entity_change){parts, from}, &cmd.change.to);
-    (void)apply(sim, cmd);
+    entity_change change = {parts, entity_def_default()};
+    entity_change_apply(&(entity_change){parts, from}, &change.to);
+    (void)apply(sim, (command){.type = COMMAND_CHANGE, .entity = id, .change = &change});
 }
 
 void sandbox_teleport(world *sim, far_id id, double x, double y, double z) {

@@ -57,7 +57,7 @@ static shape shape_of(const scene_body *body) {
     }
 }
 
-static command spawn_command(const world *sim, const scene_body *body) {
+static entity_def entity_of(const world *sim, const scene_body *body) {
     static const int64_t first_chunk[3] = {0};
     const float *velocity = body->start.velocity;
     entity_def def = entity_def_default();
@@ -74,7 +74,7 @@ static command spawn_command(const world *sim, const scene_body *body) {
         entity_def_set_mover(&def, &mover);
         def.state.velocity = vec3(0, 0, 0);
     }
-    return (command){.type = COMMAND_SPAWN, .spawn = def};
+    return def;
 }
 
 static void start_walking(world *sim, far_id id, const float velocity[3]) {
@@ -85,10 +85,12 @@ static void start_walking(world *sim, far_id id, const float velocity[3]) {
 
 void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
     command *batch = memory_alloc(SPAWN_BATCH * sizeof *batch);
+    entity_def *defs = memory_alloc(SPAWN_BATCH * sizeof *defs);
     for (size_t first = 0; first < bodies->count; first += SPAWN_BATCH) {
         size_t count = bodies->count - first < SPAWN_BATCH ? bodies->count - first : SPAWN_BATCH;
         for (size_t i = 0; i < count; i++) {
-            batch[i] = spawn_command(sim, &bodies->items[first + i]);
+            defs[i] = entity_of(sim, &bodies->items[first + i]);
+            batch[i] = (command){.type = COMMAND_SPAWN, .spawn = &defs[i]};
         }
         world_assign_ids(sim, batch, count);
         world_apply(sim, batch, count);
@@ -99,6 +101,7 @@ void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
             }
         }
     }
+    memory_free(defs);
     memory_free(batch);
 }
 
@@ -119,21 +122,21 @@ void scene_read_motions(const world *sim, const far_id *ids, size_t count, scene
 
 bool scene_add_sleepers(world *sim, uint32_t count) {
     const uint32_t row = 316;
-    command_array batch = {0};
+    command_list batch = {0};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t layer = i / (row * row);
         scene_body body = {.form = SCENE_SPHERE,
                            .radius = 0.5f,
                            .start.position = {8.0 * (i % row), -2000 - 8.0 * layer, 8.0 * (i / row % row)}};
-        command spawn = spawn_command(sim, &body);
-        spawn.spawn.body.gravity_scale = 0;
-        ARRAY_PUSH(batch, spawn);
+        entity_def def = entity_of(sim, &body);
+        def.body.gravity_scale = 0;
+        command_list_add(&batch, &(command){.type = COMMAND_SPAWN, .spawn = &def});
         if (batch.count == SPAWN_BATCH || i + 1 == count) {
             world_apply(sim, batch.items, batch.count);
-            batch.count = 0;
+            command_list_clear(&batch);
         }
     }
-    ARRAY_FREE(batch);
+    command_list_free(&batch);
     for (int tick = 0; tick < 10 * SCENE_TICK_RATE && world_awake_count(sim) > 0; tick++) {
         world_step(sim, NULL, 0);
     }

@@ -109,7 +109,7 @@ static void each_property_passes_through_a_game_and_a_save(void **state) {
     for (size_t i = 0; i < BODY_PROPERTY_COUNT; i++) {
         const entity_def wanted = altered(&body_properties[i]);
         world *sim = game_rig_world(&table);
-        world_apply(sim, &(command){.type = COMMAND_SPAWN, .spawn = wanted}, 1);
+        world_apply(sim, &(command){.type = COMMAND_SPAWN, .spawn = &wanted}, 1);
         game_rig_play(sim, copy_the_first_entity);
         sim = game_rig_restart(sim, &table);
         entity_def copy;

@@ -418,8 +418,10 @@ TEST(results_do_not_depend_on_shift_threads_kernels_or_a_restore) {
 static bool read_change(const world *sim, const char *text, command *cmd, failure *why) {
     json_place place;
     json_document *document = json_parse(text, strlen(text), (json_limits){1024, 1024}, &place, why);
+    static entity_change change;
+    cmd->change = &change;
     bool read =
-        json_read_change_over(json_root(document), world_entity_mover(sim, cmd->entity), &cmd->change, why);
+        json_read_change_over(json_root(document), world_entity_mover(sim, cmd->entity), &change, why);
     json_free(document);
     return read && world_check_commands(sim, cmd, 1, NULL, why);
 }

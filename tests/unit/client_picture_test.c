@@ -43,20 +43,22 @@ static far_position place(const stage *set, far_vec3 offset) {
 
 static far_id launch(stage *set, const char *kind, far_vec3 from, far_vec3 velocity, far_vec3 spin,
                      float gravity) {
-    command spawn = {COMMAND_SPAWN, .spawn = entity_def_default()};
-    memcpy(spawn.spawn.kind, kind, strlen(kind) + 1);
-    spawn.spawn.body.gravity_scale = gravity;
-    spawn.spawn.state = (body_state){place(set, from), QUAT_IDENTITY, velocity, spin};
+    entity_def def = entity_def_default();
+    command spawn = {COMMAND_SPAWN, .spawn = &def};
+    memcpy(def.kind, kind, strlen(kind) + 1);
+    def.body.gravity_scale = gravity;
+    def.state = (body_state){place(set, from), QUAT_IDENTITY, velocity, spin};
     fake_game_apply(set->game, &spawn);
     return spawn.entity;
 }
 
 static void change(stage *set, far_id id, uint32_t part, far_vec3 value) {
-    command cmd = {COMMAND_CHANGE, id, .change = {part, entity_def_default()}};
+    entity_change wanted = {part, entity_def_default()};
+    command cmd = {COMMAND_CHANGE, id, .change = &wanted};
     if (part == CHANGE_POSITION) {
-        cmd.change.to.state.position = place(set, value);
+        wanted.to.state.position = place(set, value);
     } else {
-        cmd.change.to.state.velocity = value;
+        wanted.to.state.velocity = value;
     }
     fake_game_apply(set->game, &cmd);
 }
@@ -289,9 +291,10 @@ static far_vec3 transformed(const float matrix[16], far_vec3 point) {
 
 TEST(a_parked_cars_mirror_at_31_km_is_steady_where_global_floats_shiver) {
     stage set = stage_of(race_track(31000), USUAL);
-    command park = {COMMAND_SPAWN, .spawn = world_get_settings(set.game->sim)->player};
-    park.spawn.state.position = place(&set, vec3(9.3f, 1, 7.7f));
-    park.spawn.state.rotation = quat_from_axis_angle(vec3(0, 1, 0), 0.7f);
+    entity_def def = world_get_settings(set.game->sim)->player;
+    command park = {COMMAND_SPAWN, .spawn = &def};
+    def.state.position = place(&set, vec3(9.3f, 1, 7.7f));
+    def.state.rotation = quat_from_axis_angle(vec3(0, 1, 0), 0.7f);
     fake_game_apply(set.game, &park);
     fake_game_run(set.game, 6000);
     const far_vec3 mirror = {0.95f, 0.55f, -0.6f};

@@ -88,9 +88,9 @@ static void fill(fake_game *game, int64_t x, int64_t y, int64_t z, int64_t side,
 }
 
 static void teleport(fake_game *game, const fake_player *player, int64_t x, int64_t y, int64_t z) {
-    command move = {COMMAND_CHANGE, far_client_avatar(player->client),
-                    .change = {CHANGE_POSITION, entity_def_default()}};
-    move.change.to.state.position = position_of_metres((int64_t[]){x, y, z});
+    entity_change wanted = {CHANGE_POSITION, entity_def_default()};
+    command move = {COMMAND_CHANGE, far_client_avatar(player->client), .change = &wanted};
+    wanted.to.state.position = position_of_metres((int64_t[]){x, y, z});
     fake_game_apply(game, &move);
 }
 
@@ -132,9 +132,10 @@ TEST(five_thousand_entities_and_fifty_thousand_edits_arrive_nearest_first_within
         int64_t x = FAR_OFF + draw(&random, -128, 159);
         int64_t y = draw(&random, 0, 159);
         int64_t z = draw(&random, -128, 159);
-        command spawn = {COMMAND_SPAWN, .spawn = entity_def_default()};
-        spawn.spawn.body.motion = MOTION_STATIC;
-        spawn.spawn.state.position = position_of_metres((int64_t[]){x, y, z});
+        entity_def def = entity_def_default();
+        command spawn = {COMMAND_SPAWN, .spawn = &def};
+        def.body.motion = MOTION_STATIC;
+        def.state.position = position_of_metres((int64_t[]){x, y, z});
         if (i < 5000) {
             fake_game_apply(game, &spawn);
         } else {
@@ -296,10 +297,11 @@ TEST(local_rays_ground_and_materials_agree_with_the_server) {
     ARRAY_PUSH(settings.materials, (material){9, "ice", 0.05f, 0, 0.2f, true});
     fake_game *game = start(settings);
     fill(game, FAR_OFF + 30, 50, 0, 20, (voxel){9});
-    command spawn = {COMMAND_SPAWN, .spawn = entity_def_default()};
-    spawn.spawn.body.motion = MOTION_STATIC;
-    spawn.spawn.body.form = shape_box(vec3(9, 2, 14));
-    spawn.spawn.state = (body_state){position_of_metres((int64_t[]){FAR_OFF, 60, 16}), {0.6f, 0, 0, 0.8f}};
+    entity_def def = entity_def_default();
+    command spawn = {COMMAND_SPAWN, .spawn = &def};
+    def.body.motion = MOTION_STATIC;
+    def.body.form = shape_box(vec3(9, 2, 14));
+    def.state = (body_state){position_of_metres((int64_t[]){FAR_OFF, 60, 16}), {0.6f, 0, 0, 0.8f}};
     fake_game_apply(game, &spawn);
     fake_player *player = join(game, LOSSY);
     FAKE_RUN_UNTIL(game, terrain_of(player).edits_complete && heard.entities == 2, 5000);

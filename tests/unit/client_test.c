@@ -24,8 +24,9 @@ static uint64_t misses_over(fake_game *game, uint64_t span_ms) {
 }
 
 static far_id spawn_at(fake_game *game, int64_t x, int64_t y, int64_t z) {
-    command spawn = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
-    spawn.spawn.state.position = position_moved(position_of_metres((int64_t[]){x, y, z}), vec3(0.25f, 0, 0));
+    entity_def def = entity_def_default();
+    command spawn = {.type = COMMAND_SPAWN, .spawn = &def};
+    def.state.position = position_moved(position_of_metres((int64_t[]){x, y, z}), vec3(0.25f, 0, 0));
     fake_game_apply(game, &spawn);
     return spawn.entity;
 }
@@ -66,8 +67,9 @@ TEST(entering_leaving_and_destruction_are_distinct_events) {
     fake_player *player = fake_game_join(game, 1, NULL);
     player->port.up = player->port.down = DREADFUL;
     FAKE_RUN_UNTIL(game, player->events[FAR_EVENT_ENTITY_ENTERED] == 3, 10000);
-    command move = {COMMAND_CHANGE, traveller, .change = {CHANGE_POSITION, entity_def_default()}};
-    move.change.to.state.position.chunk[0] = 1000;
+    entity_change wanted = {CHANGE_POSITION, entity_def_default()};
+    command move = {COMMAND_CHANGE, traveller, .change = &wanted};
+    wanted.to.state.position.chunk[0] = 1000;
     fake_game_apply(game, &move);
     fake_game_apply(game, &(command){COMMAND_REMOVE, doomed});
     fake_game_run(game, 5000);

@@ -53,17 +53,18 @@ static bool loads(const char *entries) {
     return sim != NULL;
 }
 
-static command spawn_of(const char *keys) {
+static entity_def entity_of(const char *keys) {
     world *sim = load(heap(keys, 1));
-    command cmd = {.type = COMMAND_SPAWN};
-    assert_true(world_entity_def(sim, 2, &cmd.spawn));
+    entity_def def;
+    assert_true(world_entity_def(sim, 2, &def));
     world_destroy(sim);
-    return cmd;
+    return def;
 }
 
 // As a game spawns. Gives how many were taken.
 static int spawn_singly(world *sim, const char *keys, int count) {
-    const command cmd = spawn_of(keys);
+    const entity_def def = entity_of(keys);
+    const command cmd = {.type = COMMAND_SPAWN, .spawn = &def};
     int taken = 0;
     for (; taken < count && world_check_commands(sim, &cmd, 1, NULL, NULL); taken++) {
         world_apply(sim, &cmd, 1);
@@ -73,9 +74,9 @@ static int spawn_singly(world *sim, const char *keys, int count) {
 
 // As an admin does. Gives how many come before the first that is refused.
 static size_t check_together(const world *sim, const char *keys, size_t count) {
-    command_array batch = {0};
-    for (const command cmd = spawn_of(keys); batch.count < count;) {
-        ARRAY_PUSH(batch, cmd);
+    ARRAY(command) batch = {0};
+    for (const entity_def def = entity_of(keys); batch.count < count;) {
+        ARRAY_PUSH(batch, (command){.type = COMMAND_SPAWN, .spawn = &def});
     }
     size_t culprit = count;
     (void)world_check_commands(sim, batch.items, count, &culprit, NULL);

@@ -274,12 +274,9 @@ TEST(a_reader_may_leave_while_its_events_are_being_fetched) {
 }
 
 static void propose(server *run) {
-    command_array commands = {0};
-    commands_add_game_command(&commands, "[1]");
+    const command cmd = command_for_game("[1]");
     size_t culprit = 0;
-    (void)journal_propose(run->journal, run->sim, run->now, commands.items, commands.count, 0, &culprit,
-                          NULL);
-    ARRAY_FREE(commands);
+    (void)journal_propose(run->journal, run->sim, run->now, &cmd, 1, 0, &culprit, NULL);
 }
 
 TEST(no_event_is_lost_or_changed_by_crashes_checkpoints_or_a_failing_disk) {

@@ -70,8 +70,8 @@ TEST(callbacks_come_in_their_stated_order) {
     assert_heard("");
     sandbox_run(sim, 1);
     assert_heard("start tick@0 ");
-    const command commands[] = {{.type = COMMAND_JOIN, .client_id = 5, .user_data = "a"},
-                                {.type = COMMAND_JOIN, .client_id = 2, .user_data = "b"},
+    const command commands[] = {{.type = COMMAND_JOIN, .client_id = 5, .data = "a", .size = 1},
+                                {.type = COMMAND_JOIN, .client_id = 2, .data = "b", .size = 1},
                                 {.type = COMMAND_INPUT, .client_id = 5, .input.forward = 1},
                                 {.type = COMMAND_INPUT, .client_id = 5, .input.forward = -INPUT_AXIS_MAX},
                                 {.type = COMMAND_INPUT, .client_id = 2}};
@@ -119,22 +119,20 @@ TEST(the_longest_message_arrives_whole_through_stored_commands) {
     for (size_t i = 0; i < sizeof message; i++) {
         message[i] = (uint8_t)mix64(i);
     }
-    command_array commands = {0};
-    commands_add_message(&commands, 1, message, sizeof message);
     byte_writer bytes = {0};
-    for (size_t i = 0; i < commands.count; i++, bytes.size = 0) {
-        write_command(&bytes, &commands.items[i]);
-        byte_reader reader = reader_over(bytes.data, bytes.size);
-        assert_true(read_command(&reader, &commands.items[i], NULL));
-    }
+    byte_writer room = {0};
+    command cmd = {COMMAND_MESSAGE, .client_id = 1, .data = message, .size = sizeof message};
+    write_command(&bytes, &cmd);
+    byte_reader reader = reader_over(bytes.data, bytes.size);
+    assert_true(read_command(&reader, &cmd, &room, NULL));
     sim = game_rig_world(&listener);
     game_rig_join(sim, 1);
-    world_apply(sim, commands.items, commands.count);
+    world_apply(sim, &cmd, 1);
     assert_heard("start join:1:ticket +0 message:1:16384 ");
     assert_memory_equal(game_rig_output(sim, GAME_OUTPUT_MESSAGE, 0)->data, message, sizeof message);
     assert_true(game_rig_command(sim, "{}")->refused);
     writer_free(&bytes);
-    ARRAY_FREE(commands);
+    writer_free(&room);
     world_destroy(sim);
 }
 
@@ -206,7 +204,8 @@ static void bounce(const far_world *w, far_id entity, const int64_t from[3], con
 TEST(callbacks_that_cause_each_other_for_ever_are_stopped_and_commands_keep_their_ids) {
     static const far_game game = {GAME_RIG_TABLE, .start = drop_through_a_sensor, .crossed = bounce};
     sim = game_rig_world(&game);
-    command spawn = {.type = COMMAND_SPAWN, .spawn = sandbox_body(sim, UNIT_BOX, 50, 1, 0)};
+    entity_def def = sandbox_body(sim, UNIT_BOX, 50, 1, 0);
+    command spawn = {.type = COMMAND_SPAWN, .spawn = &def};
     world_assign_ids(sim, &spawn, 1);
     world_step(sim, &spawn, 1);
     assert_near(sandbox_place(sim, spawn.entity).x, 50, 0);

@@ -230,9 +230,10 @@ TEST(a_client_that_never_says_hello_loses_its_place) {
 TEST(a_client_that_stops_reading_costs_bounded_memory) {
     fake_game *game = fake_game_create(NULL, NULL, 6);
     for (int i = 0; i < 200; i++) {
-        command spawn = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
-        spawn.spawn.state.position = position_of_metres((int64_t[]){i % 20 * 3, 30, i / 20 * 3});
-        spawn.spawn.state.angular_velocity = vec3(1, 2, 3);
+        entity_def def = entity_def_default();
+        command spawn = {.type = COMMAND_SPAWN, .spawn = &def};
+        def.state.position = position_of_metres((int64_t[]){i % 20 * 3, 30, i / 20 * 3});
+        def.state.angular_velocity = vec3(1, 2, 3);
         fake_game_apply(game, &spawn);
     }
     raw_client raw;

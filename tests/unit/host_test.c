@@ -43,7 +43,9 @@ static void note_done(void *context, const host_outcome *outcome) {
     } while (0)
 
 static command spawn_command(void) {
-    return (command){.type = COMMAND_SPAWN, .spawn = entity_def_default()};
+    static entity_def def;
+    def = entity_def_default();
+    return (command){.type = COMMAND_SPAWN, .spawn = &def};
 }
 
 static void spawn(host_rig *rig, result *seen) {

@@ -109,14 +109,15 @@ TEST(a_keyframe_whose_end_is_malformed_is_not_passed_off_as_repaired) {
     fake_disk_destroy(fake);
 }
 
-// A spawn with no name and the kind "p": its type, its id, those two texts, and then its shape's type.
+// A spawn with no name and the kind "p": its type, length and id, those two texts, and then its shape's type.
 enum {
-    SPAWN_SHAPE_OFFSET = 5
+    SPAWN_SHAPE_OFFSET = 6
 };
 
 static byte_writer spawn_bytes(void) {
-    command spawn = {COMMAND_SPAWN, 9, .spawn = entity_def_default()};
-    memcpy(spawn.spawn.kind, "p\0\0", 4);
+    entity_def def = entity_def_default();
+    command spawn = {COMMAND_SPAWN, 9, .spawn = &def};
+    memcpy(def.kind, "p\0\0", 4);
     byte_writer bytes = {0};
     write_command(&bytes, &spawn);
     assert_int_equal(bytes.data[SPAWN_SHAPE_OFFSET], SHAPE_SPHERE);
@@ -146,11 +147,11 @@ TEST(what_a_later_release_may_add_is_not_taken_for_damage) {
         spawn.data[places[i]] ^= 64;
     }
 
-    // After its type, a spawn begins as an item of the entities' section does.
+    // After its type and length, a spawn begins as an item of the entities' section does.
     spawn.data[SPAWN_SHAPE_OFFSET] = SHAPE_BOX + 1;
     byte_writer bytes = unfinished_save();
     add_compressed_section(&bytes, section_tag("NEXT"), &(byte_writer){(uint8_t[]){10, 0, 0}, 3});
-    add_compressed_section(&bytes, section_tag("ENTS"), &(byte_writer){spawn.data + 1, spawn.size - 1});
+    add_compressed_section(&bytes, section_tag("ENTS"), &(byte_writer){spawn.data + 2, spawn.size - 2});
     failure why;
     assert_null(load(&bytes, &why));
     assert_int_equal(why.code, FAILURE_NEWER_FORMAT);

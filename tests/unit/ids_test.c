@@ -43,7 +43,7 @@ static void compare_saves(world *sims[WORLDS]) {
 }
 
 // Small heaps about the corner of four chunks. Equal bodies leave only their ids to tell them apart.
-static command spawn_in_heap(const world *sim, rng *random) {
+static void spawn_in_heap(const world *sim, rng *random, command_list *commands) {
     int kind = (int)rng_below(random, 12);
     double x = 4 * (double)rng_below(random, 5) - 8 + (double)rng_symmetric(random, 0.6f);
     double y = 0.5 + (double)rng_below(random, 8);
@@ -51,22 +51,23 @@ static command spawn_in_heap(const world *sim, rng *random) {
     def.body.linear_damping = def.body.angular_damping = 3;
     def.body.sensor = kind == 0;
     def.body.motion = kind == 0 ? MOTION_STATIC : kind == 1 ? MOTION_KINEMATIC : MOTION_DYNAMIC;
-    return (command){.type = COMMAND_SPAWN, .spawn = def};
+    command_list_add(commands, &(command){.type = COMMAND_SPAWN, .spawn = &def});
 }
 
-static void direct_heaps(const world *sim, rng *random, command_array *commands) {
+static void direct_heaps(const world *sim, rng *random, command_list *commands) {
     uint64_t tick = world_tick(sim);
-    commands->count = 0;
+    command_list_clear(commands);
     for (int i = 0; tick == 0 && i < HEAP_BODIES; i++) {
-        ARRAY_PUSH(*commands, spawn_in_heap(sim, random));
+        spawn_in_heap(sim, random, commands);
     }
     for (int i = 0; tick > 200 && tick % 40 == 0 && i < 3; i++) {
         far_id ids = world_next_id(sim);
-        ARRAY_PUSH(*commands, (command){.type = COMMAND_REMOVE, .entity = rng_below(random, (uint32_t)ids)});
-        ARRAY_PUSH(*commands, spawn_in_heap(sim, random));
-        ARRAY_PUSH(*commands, (command){.type = COMMAND_PUSH,
-                                        .entity = rng_below(random, (uint32_t)ids),
-                                        .push.impulse = {0, 900, 900}});
+        command_list_add(commands,
+                         &(command){.type = COMMAND_REMOVE, .entity = rng_below(random, (uint32_t)ids)});
+        spawn_in_heap(sim, random, commands);
+        command_list_add(commands, &(command){.type = COMMAND_PUSH,
+                                              .entity = rng_below(random, (uint32_t)ids),
+                                              .push.impulse = {0, 900, 900}});
     }
 }
 
@@ -76,7 +77,7 @@ TEST(a_world_in_scrambled_slots_has_the_same_hashes_events_and_saves) {
         sims[i] = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .options.slot_seed = i});
     }
     rng random = {15};
-    command_array commands = {0};
+    command_list commands = {0};
     size_t seen[EVENT_COMMAND_SKIPPED + 1] = {0};
     for (int tick = 1; tick <= HEAP_TICKS; tick++) {
         direct_heaps(sims[0], &random, &commands);
@@ -102,12 +103,13 @@ TEST(a_world_in_scrambled_slots_has_the_same_hashes_events_and_saves) {
     for (int i = 0; i < WORLDS; i++) {
         world_destroy(sims[i]);
     }
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 }
 
 // Returns the id that it got.
 static far_id spawn_wanting(world *sim, far_id wanted) {
-    world_apply(sim, &(command){.type = COMMAND_SPAWN, .entity = wanted, .spawn = entity_def_default()}, 1);
+    const entity_def def = entity_def_default();
+    world_apply(sim, &(command){.type = COMMAND_SPAWN, .entity = wanted, .spawn = &def}, 1);
     size_t count = 0;
     const world_event *events = world_events(sim, &count);
     assert_true(count == 1 && events[0].type == EVENT_SPAWNED);
@@ -147,8 +149,9 @@ TEST(a_wanted_id_is_granted_unless_it_has_been_given) {
 
 TEST(an_id_that_a_later_command_wants_is_kept_for_it_and_then_for_no_other) {
     world *sim = sandbox_create((sandbox_def){0});
+    const entity_def def = entity_def_default();
     const command commands[] = {
-        {.type = COMMAND_SPAWN, .spawn = entity_def_default()},
+        {.type = COMMAND_SPAWN, .spawn = &def},
         {.type = COMMAND_JOIN, .entity = 1, .client_id = 7},
         {.type = COMMAND_JOIN, .entity = 2, .client_id = 7}, // it resumes, and keeps its avatar
     };
@@ -193,9 +196,10 @@ TEST(entities_are_found_and_listed_in_order_however_sparse_their_ids_are) {
 static float stack_contact(byte_writer *saved, far_id lower, far_id upper, float upper_half) {
     world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .sleepless = true});
     const shape top = shape_box(vec3(upper_half, 0.5f, upper_half));
+    const entity_def defs[] = {sandbox_body(sim, UNIT_BOX, 0, 0.5, 0), sandbox_body(sim, top, 0.1, 1.5, 0)};
     const command spawns[] = {
-        {.type = COMMAND_SPAWN, .entity = lower, .spawn = sandbox_body(sim, UNIT_BOX, 0, 0.5, 0)},
-        {.type = COMMAND_SPAWN, .entity = upper, .spawn = sandbox_body(sim, top, 0.1, 1.5, 0)},
+        {.type = COMMAND_SPAWN, .entity = lower, .spawn = &defs[0]},
+        {.type = COMMAND_SPAWN, .entity = upper, .spawn = &defs[1]},
     };
     world_apply(sim, spawns, COUNT_OF(spawns));
     scene *physics = (scene *)world_scene(sim);

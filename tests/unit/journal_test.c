@@ -99,8 +99,9 @@ TEST(an_acknowledged_spawn_is_recovered_at_a_tick_when_its_place_was_crowded) {
     journal_rig *rig = started_rig();
     size_t ticket = rig_spawn(rig);
     static command crowd[128];
+    const command spawn = RIG_SPAWN("crowd", (uint32_t)ticket);
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-        crowd[i] = rig_spawn_command("crowd", (uint32_t)ticket);
+        crowd[i] = spawn;
         crowd[i].entity = 100 + i;
     }
     rig_tick(rig, crowd, COUNT_OF(crowd));

@@ -227,7 +227,7 @@ static outing set_out(entity_def player, entity_def other) {
     settings.player_spread = 0;
     fake_game *game = fake_game_create(&settings, NULL, 1);
     world_settings_free(&settings);
-    fake_game_apply(game, &(command){.type = COMMAND_SPAWN, .spawn = other});
+    fake_game_apply(game, &(command){.type = COMMAND_SPAWN, .spawn = &other});
     disguise.player = fake_game_join(game, 1, NULL);
     disguise.receive = disguise.player->port.receive;
     disguise.player->port.receive = receive_disguised;

@@ -49,15 +49,16 @@ TEST(players_who_join_at_one_spot_are_never_put_inside_each_other) {
 }
 
 TEST(a_record_has_room_for_its_most_commands_at_their_largest) {
-    command cmd = {.type = COMMAND_SPAWN, .entity = UINT64_MAX, .spawn = entity_def_default()};
+    entity_def def = entity_def_default();
+    command cmd = {.type = COMMAND_SPAWN, .entity = UINT64_MAX, .spawn = &def};
     mover_def mover = mover_def_default(MOVER_VEHICLE);
     mover.vehicle.wheel_count = VEHICLE_WHEELS_MAX;
-    entity_def_set_mover(&cmd.spawn, &mover);
-    memset(cmd.spawn.name, 'n', sizeof cmd.spawn.name - 1);
-    memset(cmd.spawn.kind, 'k', sizeof cmd.spawn.kind - 1);
-    cmd.spawn.body.layer = UINT32_MAX;
+    entity_def_set_mover(&def, &mover);
+    memset(def.name, 'n', sizeof def.name - 1);
+    memset(def.kind, 'k', sizeof def.kind - 1);
+    def.body.layer = UINT32_MAX;
     FOR_AXES (axis) {
-        cmd.spawn.state.position.chunk[axis] = -CHUNK_LIMIT + 1;
+        def.state.position.chunk[axis] = -CHUNK_LIMIT + 1;
     }
     byte_writer bytes = {0};
     write_command(&bytes, &cmd);
@@ -124,12 +125,10 @@ TEST(marks_that_are_merged_in_together_are_those_that_were_set_one_by_one) {
     for (int turn = 0; turn < 200; turn++) {
         game_rig_play(sim, set_random_marks);
         if (turn % 7 == 0) {
-            command_array again = {0};
-            commands_add_game_command(&again, "{}"); // runs the script once more, in the same change
-            ARRAY_PUSH(again, (command){.type = COMMAND_LEAVE, .client_id = 2});
-            ARRAY_PUSH(again, (command){.type = COMMAND_JOIN, .client_id = 2});
-            world_apply(sim, again.items, again.count);
-            ARRAY_FREE(again);
+            const command again[] = {command_for_game("{}"), // runs the script once more, in the same change
+                                     {.type = COMMAND_LEAVE, .client_id = 2},
+                                     {.type = COMMAND_JOIN, .client_id = 2}};
+            world_apply(sim, again, COUNT_OF(again));
             memset(wanted[2], 0, sizeof wanted[2]);
         }
         sim = turn % 10 == 0 ? game_rig_restart(sim, &scripted) : sim;

@@ -11,14 +11,15 @@ enum {
 static size_t entities_after_crash(bool ball_goes_first) {
     journal_rig *rig = rig_create(1);
     assert_true(rig_start(rig));
-    const command change[] = {rig_spawn_command("late", 7), {.type = COMMAND_REMOVE, .entity = BALL}};
+    const command change[] = {RIG_SPAWN("late", 7), {.type = COMMAND_REMOVE, .entity = BALL}};
     size_t culprit = 0;
     assert_true(
         journal_propose(rig->journal, rig->sim, rig->now, change, COUNT_OF(change), 0, &culprit, NULL));
 
     static command tick[CROWD + 1];
+    const command spawn = RIG_SPAWN("crowd", 7);
     for (size_t i = 0; i < CROWD; i++) {
-        tick[i] = rig_spawn_command("crowd", 7);
+        tick[i] = spawn;
         tick[i].entity = 100 + i;
     }
     tick[CROWD] = change[1];

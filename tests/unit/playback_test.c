@@ -191,7 +191,7 @@ TEST(a_divergence_is_marked_once_at_its_first_tick_and_can_be_played_past) {
     byte_writer file = {0};
     trace_header header = trace_header_of(sim);
     assert_true(trace_write_world((trace_sink){append, &file}, &header, sim, NULL));
-    const command unrecorded = rig_spawn_command("stray", 0);
+    const command unrecorded = RIG_SPAWN("stray", 0);
     for (int tick = 1; tick <= 50; tick++) {
         record_tick(&file, NULL, 0);
         world_step(sim, &unrecorded, tick == 17);

@@ -149,7 +149,7 @@ static void assert_exact(const trial *run, size_t least_ticks) {
 }
 
 static far_id spawn(trial *run, entity_def def) {
-    command cmd = {.type = COMMAND_SPAWN, .spawn = def};
+    command cmd = {.type = COMMAND_SPAWN, .spawn = &def};
     assert_true(command_check(&cmd, NULL));
     fake_game_apply(run->game, &cmd);
     return cmd.entity;
@@ -164,7 +164,7 @@ static entity_def box_entity(body_motion motion, far_vec3 half_extents, far_posi
 }
 
 static void change(trial *run, uint32_t what, entity_def to) {
-    fake_game_apply(run->game, &(command){COMMAND_CHANGE, run->avatar, .change = {what, to}});
+    fake_game_apply(run->game, &(command){COMMAND_CHANGE, run->avatar, .change = &(entity_change){what, to}});
 }
 
 TEST(a_lone_avatar_matches_the_server_to_the_bit_on_any_ground) {

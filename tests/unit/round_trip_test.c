@@ -150,10 +150,11 @@ static void reproduce_by_json(world *sim) {
     json_document *document =
         json_parse(out.bytes.data, out.bytes.size, (json_limits){1 << 20, 1 << 16}, NULL, NULL);
     entity_def def = entity_def_default();
-    command cmd = {.type = COMMAND_CHANGE, .entity = target};
+    entity_change change;
+    command cmd = {.type = COMMAND_CHANGE, .entity = target, .change = &change};
     failure why;
     if (!json_read_entity(json_root(document), NULL, &def, &why) ||
-        !json_read_change_over(json_root(document), world_entity_mover(sim, target), &cmd.change, &why) ||
+        !json_read_change_over(json_root(document), world_entity_mover(sim, target), &change, &why) ||
         !world_check_commands(sim, &cmd, 1, NULL, &why)) {
         fail_msg("%s: %s", why.field, why.message);
     }

@@ -36,7 +36,7 @@ static world *small_world(void) {
     world_settings settings = rig_settings();
     world *sim = world_create(&settings, NULL);
     world_settings_free(&settings);
-    command balls[] = {rig_spawn_command("first", 0), rig_spawn_command("second", 1)};
+    command balls[] = {RIG_SPAWN("first", 0), RIG_SPAWN("second", 1)};
     world_apply(sim, balls, COUNT_OF(balls));
     return sim;
 }
@@ -53,7 +53,7 @@ static sample record_sample(sample_flaws flaws) {
         .type = COMMAND_PUSH, .entity = world_entity_in_slot(sim, 1), .push.impulse = {500, 0, 0}};
     for (uint64_t tick = 1; tick <= TICKS; tick++) {
         if (tick == 30 || tick == 80) {
-            command late = rig_spawn_command("late", (uint32_t)tick);
+            command late = RIG_SPAWN("late", (uint32_t)tick);
             world_assign_ids(sim, &late, 1);
             world_apply(sim, &late, 1);
             record_apply(&made.bytes, 0, world_hash(sim), &late, 1);

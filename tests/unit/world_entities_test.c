@@ -43,7 +43,9 @@ TEST(a_command_for_a_dead_id_leaves_its_successor_alone) {
     uint64_t hash = world_hash(sim);
     const command stale[] = {
         {.type = COMMAND_PUSH, .entity = dead, .push.impulse = {1000, 0, 0}},
-        {.type = COMMAND_CHANGE, .entity = dead, .change = {CHANGE_POSITION, entity_def_default()}},
+        {.type = COMMAND_CHANGE,
+         .entity = dead,
+         .change = &(entity_change){CHANGE_POSITION, entity_def_default()}},
         {.type = COMMAND_REMOVE, .entity = dead},
     };
     failure why;

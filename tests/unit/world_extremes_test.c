@@ -32,22 +32,25 @@ static entity_def extreme_body(const world *sim, rng *chance) {
     return def;
 }
 
+// Its payload lasts until the next call.
 static command extreme_command(const world *sim, rng *chance) {
+    static entity_def def;
+    static entity_change change;
     u64_array ids = {0};
     world_list_entities(sim, 0, 30, &ids);
     uint32_t pick = rng_below(chance, 30);
     far_id target = pick < ids.count ? ids.items[pick] : 0;
     ARRAY_FREE(ids);
-    command cmd = {.type = COMMAND_SPAWN, .spawn = extreme_body(sim, chance)};
+    def = extreme_body(sim, chance);
+    command cmd = {.type = COMMAND_SPAWN, .spawn = &def};
     switch (target ? rng_below(chance, 5) : 4) {
     case 0:
         return (command){.type = COMMAND_REMOVE, .entity = target};
     case 1: {
-        const entity_change whole = {rng_below(chance, CHANGE_SENSOR << 1) | CHANGE_MOTION, cmd.spawn};
-        cmd = (command){
-            .type = COMMAND_CHANGE, .entity = target, .change = {whole.parts, entity_def_default()}};
-        entity_change_apply(&whole, &cmd.change.to);
-        return cmd;
+        const entity_change whole = {rng_below(chance, CHANGE_SENSOR << 1) | CHANGE_MOTION, def};
+        change = (entity_change){whole.parts, entity_def_default()};
+        entity_change_apply(&whole, &change.to);
+        return (command){.type = COMMAND_CHANGE, .entity = target, .change = &change};
     }
     case 2:
         cmd = (command){.type = COMMAND_PUSH, .entity = target, .push.offset = vec3(0, 900, 0)};
@@ -71,10 +74,12 @@ static void step_by_chance(world *sim, rng *chance) {
     byte_writer bytes = {0};
     write_command(&bytes, &cmd);
     byte_reader reader = reader_over(bytes.data, bytes.size);
-    assert_true(read_command(&reader, &cmd, NULL));
+    byte_writer room = {0};
+    assert_true(read_command(&reader, &cmd, &room, NULL));
     assert_int_equal(reader_left(&reader), 0);
-    writer_free(&bytes);
     world_step(sim, &cmd, 1);
+    writer_free(&room);
+    writer_free(&bytes);
 }
 
 static void assert_alike(const world *near, const world *far) {

@@ -197,9 +197,10 @@ TEST(an_entity_reads_back_to_the_bit_by_its_position_or_by_its_chunk) {
             text = scratch_text("%.*s%s", (int)(position - text), text, strchr(position, ']') + 2);
         }
         json_document *document = json_parse(text, strlen(text), (json_limits){4096, 4096}, NULL, NULL);
-        command read = {.type = COMMAND_SPAWN, .spawn = entity_def_default()};
-        assert_true(json_read_entity(json_root(document), NULL, &read.spawn, NULL));
-        assert_same_command(&read, &(command){.type = COMMAND_SPAWN, .spawn = record.def});
+        entity_def copy = entity_def_default();
+        const command read = {.type = COMMAND_SPAWN, .spawn = &copy};
+        assert_true(json_read_entity(json_root(document), NULL, &copy, NULL));
+        assert_same_command(&read, &(command){.type = COMMAND_SPAWN, .spawn = &record.def});
         json_free(document);
         json_writer_free(&out);
     }
@@ -223,13 +224,15 @@ TEST(every_command_survives_json_lines) {
     rng random = {4};
     entity_def moved = entity_def_default();
     moved.state.velocity.x = 0.1f;
+    const entity_def spawned = random_entity(&random);
+    const uint8_t user_data[] = {[0] = 0xab, [255] = 1};
     const command orders[] = {
-        {COMMAND_SPAWN, 5, .spawn = random_entity(&random)},
+        {COMMAND_SPAWN, 5, .spawn = &spawned},
         {COMMAND_REMOVE, UINT64_MAX},
-        {COMMAND_CHANGE, 5, .change = {CHANGE_VELOCITY | CHANGE_NAME, moved}},
+        {COMMAND_CHANGE, 5, .change = &(entity_change){CHANGE_VELOCITY | CHANGE_NAME, moved}},
         {COMMAND_PUSH, 5, .push = {.impulse = {1, 2, 3e10f}, .torque = {0, -0.3f, 0}}},
         {COMMAND_FILL_VOXELS, .fill = {{{-9007199254740993, 0, 0}, {-9007199254740992, 1, 2}}, {0, 65535}}},
-        {COMMAND_JOIN, 6, 9007199254740993, .user_data = {[0] = 0xab, [255] = 1}},
+        {COMMAND_JOIN, 6, 9007199254740993, .data = user_data, .size = sizeof user_data},
         {COMMAND_INPUT, 0, 3, .input = {-32767, 5, 65535, -7, 0x8001, 3, {1, 0, 0}, 900}},
         {COMMAND_LEAVE, 0, 3},
     };

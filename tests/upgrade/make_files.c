@@ -42,14 +42,13 @@ static entity_def mover(const char *name, mover_type type, bool custom, far_vec3
     return def;
 }
 
-static command spawn(entity_def def) {
-    return (command){.type = COMMAND_SPAWN, .spawn = def};
-}
+// Its payload lasts to the end of the enclosing block.
+#define SPAWN(def) ((command){.type = COMMAND_SPAWN, .spawn = (entity_def[]){def}})
 
-static command spawn_marker(const char *name) {
+static entity_def marker(const char *name) {
     entity_def def = entity(name, shape_sphere(0.25f), vec3(3, 30, 3));
     def.body.motion = MOTION_STATIC;
-    return spawn(def);
+    return def;
 }
 
 static command fill(int64_t reach, int64_t height, voxel value) {
@@ -100,14 +99,14 @@ static void live_until_the_save(world *sim) {
     car.mover.vehicle.wheel_count = vehicle_wheels(&usual, &car.body.form, car.mover.vehicle.wheels);
     const command first[] = {
         fill(12, 99, (voxel){20, 0xbeef}),
-        spawn(crate),
-        spawn(ball),
-        spawn(gate),
-        spawn(mover("walker", MOVER_CHARACTER, true, vec3(-8, 1, 4))),
-        spawn(car),
-        spawn_marker("gone"),
-        {.type = COMMAND_JOIN, .client_id = CLIENT, .user_data = "ticket"},
-        spawn_marker("spare"),
+        SPAWN(crate),
+        SPAWN(ball),
+        SPAWN(gate),
+        SPAWN(mover("walker", MOVER_CHARACTER, true, vec3(-8, 1, 4))),
+        SPAWN(car),
+        SPAWN(marker("gone")),
+        {.type = COMMAND_JOIN, .client_id = CLIENT, .data = "ticket", .size = 6},
+        SPAWN(marker("spare")),
         {.type = COMMAND_STEER, .entity = WALKER, .steer = {{.forward = 9000}, 1000}},
     };
     for (size_t i = 0; i < COUNT_OF(first); i++) {
@@ -149,43 +148,43 @@ static void record_step(byte_writer *out, world *sim, command *commands, size_t 
     record_hash(out, world_hash(sim));
 }
 
-static command_array every_command(void) {
+static command_list every_command(void) {
     entity_def changed = entity("moved", shape_capsule(0.2f, 0.4f), vec3(0, 3, -6));
+    const uint8_t letter[260] = {[256] = 0xfa, 0, 0x12, 0xff};
     const command plain[] = {
-        spawn_marker("late"),
+        SPAWN(marker("late")),
         {.type = COMMAND_REMOVE, .entity = SPARE},
-        {.type = COMMAND_CHANGE, .entity = BALL, .change = {CHANGE_ALL, changed}},
+        {.type = COMMAND_CHANGE, .entity = BALL, .change = &(entity_change){CHANGE_ALL, changed}},
         {.type = COMMAND_PUSH,
          .entity = CRATE,
          .push = {{100, 0, 0}, {0, 200, 0}, {0, 0, 0.1f}, {4, 0, 0}, {0, 5, 0}}},
         fill(0, 110, (voxel){MATERIAL_SAND, 9}),
-        {.type = COMMAND_JOIN, .client_id = 6, .user_data = "guest"},
+        {.type = COMMAND_JOIN, .client_id = 6, .data = "guest", .size = 5},
         input(),
         {.type = COMMAND_STEER, .entity = CAR, .steer = {{.right = -7000, .forward = 12000}, 15}},
         {.type = COMMAND_LEAVE, .client_id = 6},
+        {.type = COMMAND_MESSAGE, .client_id = CLIENT, .data = letter, .size = sizeof letter},
+        command_for_game("{\"bonus\":0.1}"),
     };
-    command_array commands = {0};
+    command_list commands = {0};
     for (size_t i = 0; i < COUNT_OF(plain); i++) {
-        ARRAY_PUSH(commands, plain[i]);
+        command_list_add(&commands, &plain[i]);
     }
-    uint8_t letter[COMMAND_PIECE_BYTES + 4] = {[COMMAND_PIECE_BYTES] = 0xfa, 0, 0x12, 0xff};
-    commands_add_message(&commands, CLIENT, letter, sizeof letter);
-    commands_add_game_command(&commands, "{\"bonus\":0.1}");
     return commands;
 }
 
 static void make_run(world *sim) {
     byte_writer out = keyframe_of(sim);
     record_clock(&out, BEGAN_UNIX_MS);
-    command_array commands = every_command();
+    command_list commands = every_command();
     record_step(&out, sim, commands.items, commands.count);
-    ARRAY_FREE(commands);
+    command_list_free(&commands);
 
-    command change = spawn_marker("withdrawn");
+    command change = SPAWN(marker("withdrawn"));
     world_assign_ids(sim, &change, 1);
     record_propose(&out, 1, &change, 1);
     record_withdraw(&out, 1);
-    change = spawn_marker("applied");
+    change = SPAWN(marker("applied"));
     world_assign_ids(sim, &change, 1);
     record_propose(&out, 2, &change, 1);
     record_barrier(&out, RECORD_SYNCED, 0);
@@ -223,7 +222,7 @@ static void serve_ticks(journal_writer *journal, world *sim, int ticks) {
 }
 
 static void propose_marker(journal_writer *journal, const world *sim, const char *name, uint64_t ticket) {
-    const command change = spawn_marker(name);
+    const command change = SPAWN(marker(name));
     size_t culprit;
     bool taken = journal_propose(journal, sim, time_of(sim), &change, 1, ticket, &culprit, NULL);
     ENSURE(taken);

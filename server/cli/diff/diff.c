@@ -286,6 +286,7 @@ static int run_diff(const cli_call *call) {
         replay_close(both->replays[i]);
         writer_free(&both->dumps[i]);
     }
+    parting_free(&both->found);
     state_difference_free(&both->difference);
     workers_destroy(both->pool);
     memory_free(both);

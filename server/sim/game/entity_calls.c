@@ -62,7 +62,7 @@ static far_result find_room(const far_world *calls, far_body *given, float sprea
 }
 
 far_result spawn_for_game(game_state *game, const entity_def *def, far_id *id) {
-    command cmd = {.type = COMMAND_SPAWN, .spawn = *def};
+    command cmd = {.type = COMMAND_SPAWN, .spawn = def};
     if (!world_check_commands(game->sim, &cmd, 1, NULL, &game->error)) {
         return call_refused(game);
     }
@@ -157,9 +157,8 @@ static far_result set(const far_world *calls, far_id entity, const far_body *giv
         own.custom = def.mover.custom;
         entity_def_set_mover(&def, &own);
     }
-    const command cmd = {
-        .type = COMMAND_CHANGE, .entity = entity, .change = entity_change_between(&was, &def)};
-    TRY(cmd.change.parts ? run_command(game, &cmd) : FAR_OK);
+    const entity_change change = entity_change_between(&was, &def);
+    TRY(change.parts ? run_command(game, &(command){COMMAND_CHANGE, entity, .change = &change}) : FAR_OK);
     movers_set_memory(game->sim, entity, body.move_state);
     return FAR_OK;
 }
@@ -241,16 +240,16 @@ static far_result set_setting(const far_world *calls, far_id entity, const char 
     if (was == value) {
         return FAR_OK;
     }
-    command cmd = {.type = COMMAND_CHANGE, .entity = entity, .change = {CHANGE_MOVER, entity_def_default()}};
-    cmd.change.to.mover = *world_entity_mover(game->sim, entity);
-    const setting_change change = {entity, settings_digest(cmd.change.to.mover)};
-    setting_place place = find_setting(&cmd.change.to.mover, name);
+    entity_change wanted = {CHANGE_MOVER, entity_def_default()};
+    wanted.to.mover = *world_entity_mover(game->sim, entity);
+    const setting_change change = {entity, settings_digest(wanted.to.mover)};
+    setting_place place = find_setting(&wanted.to.mover, name);
     if (place.number) {
         *place.number = value;
     } else if (place.flag) {
         *place.flag = value != 0;
     }
-    TRY(run_command(game, &cmd));
+    TRY(run_command(game, &(command){COMMAND_CHANGE, entity, .change = &wanted}));
     ARRAY_PUSH(game->setting_changes, change);
     return FAR_OK;
 }

@@ -110,24 +110,3 @@ game_summary world_game_summary(const world *sim) {
                                   .marks_digest = game->marks.digest,
                                   .fields_digest = game->fields.digest};
 }
-
-static void add_pieces(command_array *commands, command cmd, const uint8_t *data, size_t bytes) {
-    do {
-        size_t part = bytes < COMMAND_PIECE_BYTES ? bytes : COMMAND_PIECE_BYTES;
-        cmd.piece = (command_piece){.size = (uint16_t)part, .more = part < bytes};
-        if (part) {
-            memcpy(cmd.piece.data, data, part);
-            data += part;
-        }
-        ARRAY_PUSH(*commands, cmd);
-        bytes -= part;
-    } while (bytes);
-}
-
-void commands_add_message(command_array *commands, uint64_t client_id, const void *message, size_t bytes) {
-    add_pieces(commands, (command){.type = COMMAND_MESSAGE, .client_id = client_id}, message, bytes);
-}
-
-void commands_add_game_command(command_array *commands, const char *json) {
-    add_pieces(commands, (command){.type = COMMAND_GAME}, (const uint8_t *)json, strlen(json));
-}

@@ -86,15 +86,10 @@ static void wake(game_state *game) {
     carry_out_kicks(game);
 }
 
-static bool concerns_game(const command *cmd) {
-    return cmd->type == COMMAND_JOIN || cmd->type == COMMAND_LEAVE || cmd->type == COMMAND_MESSAGE ||
-           cmd->type == COMMAND_GAME;
-}
-
 void game_begin(game_state *game, size_t count, bool stepping) {
     arena_clear(&game->step_memory);
     game->outputs.count = game->fields.changes.count = game->inputs.count = game->steered.count = 0;
-    game->next_event = game->log_lines = game->incoming.size = 0;
+    game->next_event = game->log_lines = 0;
     game->calls.tick = world_tick(game->sim);
     // Recovery empties a change that the game did not survive, and the fault may lie in the migration.
     if (stepping || (count && game->started && game->table.size)) {
@@ -103,7 +98,7 @@ void game_begin(game_state *game, size_t count, bool stepping) {
 }
 
 void game_before_command(game_state *game, const command *cmd) {
-    if (concerns_game(cmd)) {
+    if (command_has(cmd, FOR_GAME)) {
         wake(game);
         game->resumed = world_find_session(game->sim, cmd->client_id) != NULL;
     }
@@ -133,27 +128,11 @@ static void run_admin_command(game_state *game, const char *json, size_t bytes, 
                                             .size = strlen(answer)});
 }
 
-static void take_piece(game_state *game, const command *cmd, size_t index) {
-    byte_writer *whole = &game->incoming;
-    if (cmd->type != game->incoming_type || cmd->client_id != game->incoming_client) {
-        whole->size = 0;
-    }
-    game->incoming_type = cmd->type;
-    game->incoming_client = cmd->client_id;
-    if (whole->size <= GAME_JSON_MAX_BYTES) {
-        write_bytes(whole, cmd->piece.data, cmd->piece.size);
-    }
-    if (cmd->piece.more) {
-        return;
-    }
-    size_t bytes = whole->size;
-    write_u8(whole, 0);
-    if (cmd->type == COMMAND_GAME) {
-        run_admin_command(game, (const char *)whole->data, bytes, index);
-    } else if (bytes <= FAR_GAME_MESSAGE_MAX_BYTES) {
-        TELL(game, message, &game->calls, cmd->client_id, whole->data, bytes);
-    }
-    whole->size = 0;
+static const char *terminated(game_state *game, const command *cmd) {
+    game->incoming.size = 0;
+    write_bytes(&game->incoming, cmd->data, cmd->size);
+    write_u8(&game->incoming, 0);
+    return (const char *)game->incoming.data;
 }
 
 void game_after_command(game_state *game, const command *cmd, size_t index) {
@@ -161,8 +140,11 @@ void game_after_command(game_state *game, const command *cmd, size_t index) {
         tell_of_join(game, cmd->client_id);
     } else if (cmd->type == COMMAND_LEAVE) {
         marks_forget_client(&game->marks, cmd->client_id);
-    } else if (cmd->type == COMMAND_MESSAGE || cmd->type == COMMAND_GAME) {
-        take_piece(game, cmd, index);
+    } else if (cmd->type == COMMAND_MESSAGE) {
+        const void *text = terminated(game, cmd);
+        TELL(game, message, &game->calls, cmd->client_id, text, cmd->size);
+    } else if (cmd->type == COMMAND_GAME) {
+        run_admin_command(game, terminated(game, cmd), cmd->size, index);
     } else if (cmd->type == COMMAND_INPUT && game->table.input) {
         ARRAY_PUSH(game->inputs, (pending_input){cmd->client_id, index, cmd->input});
     }

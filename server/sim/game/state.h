@@ -160,9 +160,8 @@ struct game_state {
     u32_array slots;
     query_neighbour_array neighbours;
     size_t next_event, log_lines;
-    byte_writer incoming;
-    command_type incoming_type;
-    uint64_t incoming_client, joining_client;
+    byte_writer incoming; // a message or an admin's command, with a terminator
+    uint64_t joining_client;
     bool resumed, joining;
     const char **answer; // NULL outside `command`
     failure error;

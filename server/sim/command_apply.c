@@ -1,7 +1,17 @@
 // Applies commands.
 #include "server/sim/world_state.h"
 
-static bool apply_push(world *sim, far_id id, const entity_push *push) {
+static bool apply_spawn(world *sim, const command *cmd) {
+    return entity_spawn(sim, cmd->entity, cmd->spawn) != 0;
+}
+
+static bool apply_change(world *sim, const command *cmd) {
+    return entity_apply_change(sim, cmd->entity, cmd->change);
+}
+
+static bool apply_push(world *sim, const command *cmd) {
+    const far_id id = cmd->entity;
+    const entity_push *push = &cmd->push;
     if (!entity_exists(sim, id)) {
         return false;
     }
@@ -15,7 +25,8 @@ static bool apply_push(world *sim, far_id id, const entity_push *push) {
     return true;
 }
 
-static bool apply_fill(world *sim, const voxel_fill *fill) {
+static bool apply_fill(world *sim, const command *cmd) {
+    const voxel_fill *fill = &cmd->fill;
     uint64_t pending_bytes = 0;
     if (!terrain_fill_fits(sim->ground, fill, &pending_bytes, NULL)) {
         return false;
@@ -26,40 +37,38 @@ static bool apply_fill(world *sim, const voxel_fill *fill) {
     return true;
 }
 
-static bool apply_remove(world *sim, far_id id) {
-    if (!entity_exists(sim, id)) {
+static bool apply_remove(world *sim, const command *cmd) {
+    if (!entity_exists(sim, cmd->entity)) {
         return false;
     }
-    entity_remove(sim, id);
+    entity_remove(sim, cmd->entity);
     return true;
 }
 
+static bool apply_leave(world *sim, const command *cmd) {
+    return session_leave(sim, cmd->client_id);
+}
+
+static bool apply_steer(world *sim, const command *cmd) {
+    return entity_steer(sim, cmd->entity, &cmd->steer);
+}
+
+// These two only say whether the game is to be told.
+
+static bool apply_message(world *sim, const command *cmd) {
+    return world_find_session(sim, cmd->client_id) != NULL;
+}
+
+static bool apply_game(world *sim, const command *cmd) {
+    (void)cmd;
+    return sim->game != NULL;
+}
+
+#define AS_APPLY(NAME, number, name, traits, bytes, check, write, read, fits, apply, ...) [number] = (apply),
+static bool (*const appliers[])(world *, const command *) = {COMMAND_TABLE(AS_APPLY)};
+
 bool apply_command(world *sim, const command *cmd) {
-    switch (cmd->type) {
-    case COMMAND_SPAWN:
-        return entity_spawn(sim, cmd->entity, &cmd->spawn) != 0;
-    case COMMAND_REMOVE:
-        return apply_remove(sim, cmd->entity);
-    case COMMAND_CHANGE:
-        return entity_apply_change(sim, cmd->entity, &cmd->change);
-    case COMMAND_PUSH:
-        return apply_push(sim, cmd->entity, &cmd->push);
-    case COMMAND_FILL_VOXELS:
-        return apply_fill(sim, &cmd->fill);
-    case COMMAND_JOIN:
-        return session_join(sim, cmd);
-    case COMMAND_LEAVE:
-        return session_leave(sim, cmd->client_id);
-    case COMMAND_STEER:
-        return entity_steer(sim, cmd->entity, &cmd->steer);
-    case COMMAND_MESSAGE:
-        return world_find_session(sim, cmd->client_id) != NULL;
-    case COMMAND_GAME:
-        return sim->game != NULL;
-    case COMMAND_INPUT:
-        return session_take_input(sim, cmd);
-    }
-    return false;
+    return appliers[cmd->type](sim, cmd);
 }
 
 void apply_commands(world *sim, const command *commands, size_t count) {
