@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+typedef struct json json;
+
 typedef struct {
     const char *text, *at;
     bool authored;

@@ -29,7 +29,7 @@ typedef enum {
 } json_type;
 
 // Values lie in the order of the text, so a container's first child comes straight after it.
-typedef struct json {
+struct json {
     const char *key;  // NULL outside an object
     const char *text; // a string's contents, or a number as it was written; otherwise NULL
     uint32_t offset;  // where it or its key begins
@@ -37,10 +37,10 @@ typedef struct json {
     uint32_t children;
     uint8_t type; // a json_type
     bool truth;
-} json;
+};
 
 typedef struct {
-    ARRAY(json) values;
+    ARRAY(struct json) values;
     char *strings; // each key and text, at the offset that it has in the source
 } json_tree;
 

@@ -10,6 +10,7 @@
 
 // Its values live as long as it does.
 typedef struct json_document json_document;
+typedef struct json json;
 
 typedef struct {
     size_t bytes; // under 1 GiB

@@ -39,15 +39,15 @@ static const char *child_of(const char *at, const char *step, size_t length) {
     return NULL;
 }
 
-static far_result find(game_state *game, const char *source, const char *path, const void *result,
+static far_result find(game_state *game, const char *json, const char *path, const void *result,
                        const char **found) {
     TRY(need_argument(game, path, false, "path"));
     TRY(need_argument(game, result, false, "the result"));
-    if (!json_text_is_valid(source, GAME_JSON_MAX_BYTES)) {
+    if (!json_text_is_valid(json, GAME_JSON_MAX_BYTES)) {
         return call_fails(game, FAR_ERROR_INVALID, "the text is not JSON of at most %d bytes",
                           GAME_JSON_MAX_BYTES);
     }
-    const char *at = json_skip_blank(source);
+    const char *at = json_skip_blank(json);
     for (const char *step = path; at && *step;) {
         size_t length = strcspn(step, ".");
         at = child_of(at, step, length);
@@ -60,9 +60,9 @@ static far_result find(game_state *game, const char *source, const char *path, c
     return FAR_OK;
 }
 
-far_result call_json_number(const far_world *calls, const char *source, const char *path, double *number) {
+far_result call_json_number(const far_world *calls, const char *json, const char *path, double *number) {
     const char *at = "";
-    TRY(find(game_of(calls), source, path, number, &at));
+    TRY(find(game_of(calls), json, path, number, &at));
     bool flag = *at == 't' || *at == 'f';
     if (!flag && strchr("\"[{n", *at)) {
         return call_fails(game_of(calls), FAR_ERROR_INVALID, "\"%.80s\" is not a number", path);
@@ -75,9 +75,9 @@ far_result call_json_number(const far_world *calls, const char *source, const ch
     return FAR_OK;
 }
 
-far_result call_json_text(const far_world *calls, const char *source, const char *path, const char **text) {
+far_result call_json_text(const far_world *calls, const char *json, const char *path, const char **text) {
     const char *at = "";
-    TRY(find(game_of(calls), source, path, text, &at));
+    TRY(find(game_of(calls), json, path, text, &at));
     char *copy = arena_copy(&game_of(calls)->callback_memory, at, value_bytes(at));
     if (!copy) {
         return call_out_of_room(game_of(calls));
