@@ -86,6 +86,40 @@ TEST(an_old_trace_with_a_section_that_its_release_did_not_write_is_damaged) {
     trace_reader_close(reader);
 }
 
+static size_t bytes_before_flip;
+static bool flipped;
+
+static void flip_a_bit(uint8_t type, uint8_t *payload, size_t size) {
+    (void)type;
+    if (!flipped && bytes_before_flip < size) {
+        payload[bytes_before_flip] ^= (uint8_t)(1u << bytes_before_flip % 8);
+        flipped = true;
+    }
+    bytes_before_flip -= size;
+}
+
+// Checksums are made good again, so the damage reaches the translation.
+TEST(an_old_save_with_a_byte_changed_is_refused_or_opens) {
+    real_disk files;
+    assert_true(real_disk_init(&files, "", NULL));
+    const char *path = scratch_path("save");
+    size_t opened = 0;
+    size_t tried = 0;
+    for (flipped = true; flipped; tried++) {
+        bytes_before_flip = tried * 5;
+        flipped = false;
+        failure why;
+        trace_reader *reader =
+            trace_reader_open(&files.store, rewrite_trace(KEPT "/save.trace", flip_a_bit, path), &why);
+        world *sim = reader ? trace_reader_load(reader, NULL, (trace_assets){0}, &why) : NULL;
+        assert_true(sim || (flipped && (why.code == FAILURE_DAMAGED || why.code == FAILURE_NEWER_FORMAT)));
+        opened += sim != NULL;
+        world_destroy(sim);
+        trace_reader_close(reader);
+    }
+    assert_in_range(opened, 1, tried * 3 / 4);
+}
+
 static bool take_token(void *context, const spent_token *token) {
     assert_true(token->client_id == 0 && token->return_s == 0);
     write_bytes(context, token->mac, sizeof token->mac);
@@ -119,6 +153,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repair_of_an_old_trace_stays_in_its_format_with_the_changes_after_the_damage),
         cmocka_unit_test(an_old_trace_with_a_section_that_its_release_did_not_write_is_damaged),
+        cmocka_unit_test(an_old_save_with_a_byte_changed_is_refused_or_opens),
         cmocka_unit_test(old_spent_tokens_stay_spent_and_a_torn_one_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

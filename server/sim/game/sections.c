@@ -209,15 +209,6 @@ static void write_record(byte_writer *bytes, const field_record *record, const u
     write_bytes(bytes, values->data, values->size);
 }
 
-static void write_placed_records(const game_copy *capture, section_writer *out) {
-    byte_writer values = {0};
-    size_t index = 0;
-    for (byte_writer *bytes; (bytes = section_next_placed(out, &index));) {
-        write_record(bytes, &capture->records.items[index], capture->numbers.items, &values);
-    }
-    writer_free(&values);
-}
-
 _Static_assert(offsetof(field_record, owner) == 0, "records are sorted as owners");
 
 static void write_global_fields(void *copy, section_writer *out) {
@@ -248,7 +239,12 @@ static void write_placed_fields(void *copy, section_writer *out) {
             section_place(out, slab_holding(chunk_from_array(owner->chunk)), 0, i);
         }
     }
-    write_placed_records(capture, out);
+    byte_writer values = {0};
+    size_t index = 0;
+    for (byte_writer *bytes; (bytes = section_next_placed(out, &index));) {
+        write_record(bytes, &capture->records.items[index], capture->numbers.items, &values);
+    }
+    writer_free(&values);
 }
 
 // The kind whose fields the owner may have, or NULL when there can be no such owner.
