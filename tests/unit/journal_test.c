@@ -97,6 +97,10 @@ TEST(a_change_that_no_longer_applies_is_withdrawn) {
 
 TEST(an_acknowledged_spawn_is_recovered_at_a_tick_when_its_place_was_crowded) {
     journal_rig *rig = started_rig();
+    // The crowd takes ids that the counter has passed over, so that the spawn gets the one it was promised.
+    command passing[] = {RIG_SPAWN("passing", 0), {.type = COMMAND_REMOVE, .entity = 1000}};
+    passing[0].entity = 1000;
+    rig_tick(rig, passing, COUNT_OF(passing));
     size_t ticket = rig_spawn(rig);
     static command crowd[128];
     const command spawn = RIG_SPAWN("crowd", (uint32_t)ticket);
