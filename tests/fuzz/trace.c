@@ -167,7 +167,7 @@ static bool append(void *bytes, const void *data, size_t size, failure *why) {
     return true;
 }
 
-// What repair saves has every tick that could be read, and no damage.
+// What repair saves has no damage, and every tick that could be read; or after a divergence, it is a save.
 static void repair(fake_disk *storage, const replay_options *options, survey before) {
     byte_writer saved = {0};
     repair_report report;
@@ -176,7 +176,7 @@ static void repair(fake_disk *storage, const replay_options *options, survey bef
                      &report, &why)) {
         fake_disk_put(storage, "repaired", saved.data, saved.size);
         survey after = read_through(&storage->store, "repaired");
-        ENSURE(after.readable && after.ticks == before.ticks);
+        ENSURE(after.readable && after.ticks == (report.diverged ? 0 : before.ticks));
         reach("a repair", report.later_changes_kept);
     }
     writer_free(&saved);
