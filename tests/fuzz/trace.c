@@ -199,7 +199,7 @@ static void run(byte_reader *input) {
     bool no_module = put_trace(storage, *input, NULL);
     const replay_options options = {.assets = {attach, &no_module}};
     survey found = read_through(&storage->store, name);
-    if (!found.readable) {
+    if (!found.readable && found.cheap) {
         repair(storage, &options, found);
     }
     trace_replay *replay = open_past_hash(storage, input, &options);
