@@ -3,7 +3,8 @@
 #include "common/dynamics/scene_state.h"
 
 enum {
-    NEAR_BODY_GRAIN = 128
+    NEAR_BODY_GRAIN = 128,
+    SORT_GRAIN = 1024
 };
 
 near_body near_body_of(const scene *physics, uint32_t slot) {
@@ -121,21 +122,48 @@ static void enlist_page(scene *physics, size_t page) {
     }
 }
 
-// The bodies' indices stand in for their ids, since two of them fit in one key.
-static void sort_near_pairs(scene *physics) {
+// Sorts each body's run of pairs, and turns their indices back into slots.
+static void sort_runs_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
     const uint32_t *slots = physics->near_slots.items;
-    uint64_t *pairs = physics->near_pairs.items;
-    for (size_t i = 1; i < physics->near_slots.count; i++) {
-        set_near_index(physics, slots[i], i);
+    const uint32_t *starts = physics->pair_starts.items;
+    uint64_t *runs = physics->kept_pairs.items;
+    for (size_t body = begin; body < end; body++) {
+        if (starts[body + 1] - starts[body] > 1) {
+            sort_u64(&runs[starts[body]], starts[body + 1] - starts[body],
+                     &physics->workers.items[worker].sort_spare);
+        }
     }
-    for (size_t i = 0; i < physics->near_pairs.count; i++) {
+    uint64_t *pairs = physics->near_pairs.items;
+    for (size_t i = starts[begin], last = starts[end]; i < last; i++) {
+        pairs[i] = pair_of(slots[pair_low(runs[i])], slots[pair_high(runs[i])]);
+    }
+}
+
+// The bodies' indices stand in for their ids. A counting sort gives each body the run of pairs in which it is
+// the low one, and leaves the rest to the workers.
+static void sort_near_pairs(scene *physics) {
+    size_t bodies = physics->near_slots.count;
+    size_t count = physics->near_pairs.count;
+    for (size_t i = 1; i < bodies; i++) {
+        set_near_index(physics, physics->near_slots.items[i], i);
+    }
+    ARRAY_RESIZE(physics->pair_starts, bodies + 1);
+    uint32_t *starts = memset(physics->pair_starts.items, 0, (bodies + 1) * sizeof *starts);
+    uint64_t *pairs = physics->near_pairs.items;
+    for (size_t i = 0; i < count; i++) {
         pairs[i] =
             pair_by_number(near_index(physics, pair_low(pairs[i])), near_index(physics, pair_high(pairs[i])));
+        starts[pair_low(pairs[i])]++;
     }
-    sort_u64(pairs, physics->near_pairs.count, &physics->sort_spare);
-    for (size_t i = 0; i < physics->near_pairs.count; i++) {
-        pairs[i] = pair_of(slots[pair_low(pairs[i])], slots[pair_high(pairs[i])]);
+    for (size_t body = 1; body <= bodies; body++) {
+        starts[body] += starts[body - 1];
     }
+    uint64_t *runs = physics->kept_pairs.items;
+    for (size_t i = count; i-- > 0;) {
+        runs[--starts[pair_low(pairs[i])]] = pairs[i];
+    }
+    workers_run(physics->options.pool, bodies, SORT_GRAIN, sort_runs_task, physics);
 }
 
 // Both lists come in order of slot, which is often that of id already.

@@ -49,10 +49,10 @@ void scene_destroy(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         scene_worker *own = &physics->workers.items[i];
         terrain_view_destroy(own->ground);
-        void *blocks[] = {own->found.items,     own->pairs.items,      own->heads.items,
-                          own->data[0].items,   own->data[1].items,    own->refits.items,
-                          own->crossings.items, own->motionless.items, own->near.bits.items,
-                          own->near.pages.items};
+        void *blocks[] = {own->found.items,     own->pairs.items,     own->sort_spare.items,
+                          own->heads.items,     own->data[0].items,   own->data[1].items,
+                          own->refits.items,    own->crossings.items, own->motionless.items,
+                          own->near.bits.items, own->near.pages.items};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
     for (size_t slot = 0; slot < physics->bodies.slots.count; slot++) {
@@ -64,20 +64,35 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
-    void *blocks[] = {physics->contacts.items,        physics->bounds.items,
-                      physics->reaches_metres.items,  physics->pairs.items,
-                      physics->refitted.flags.items,  physics->refitted.slots.items,
-                      physics->disturbed.flags.items, physics->disturbed.slots.items,
-                      physics->woken_contacts.items,  physics->spent_holds.items,
-                      physics->carried.items,         physics->workers.items,
-                      physics->outputs.items,         physics->kept_pairs.items,
-                      physics->near_pairs.items,      physics->keys.items,
-                      physics->sort_spare.items,      physics->by_id.items,
-                      physics->steered.items,         physics->near_slots.items,
-                      physics->islands.items,         physics->wake_queue.items,
-                      physics->near_bodies.items,     physics->in_contact.items,
-                      physics->island_flags.items,    physics->old_contacts.items,
-                      physics->refits.items,          physics};
+    void *blocks[] = {physics->contacts.items,
+                      physics->bounds.items,
+                      physics->reaches_metres.items,
+                      physics->pairs.items,
+                      physics->refitted.flags.items,
+                      physics->refitted.slots.items,
+                      physics->disturbed.flags.items,
+                      physics->disturbed.slots.items,
+                      physics->woken_contacts.items,
+                      physics->spent_holds.items,
+                      physics->carried.items,
+                      physics->workers.items,
+                      physics->outputs.items,
+                      physics->kept_pairs.items,
+                      physics->near_pairs.items,
+                      physics->keys.items,
+                      physics->sort_spare.items,
+                      physics->by_id.items,
+                      physics->steered.items,
+                      physics->near_slots.items,
+                      physics->pair_starts.items,
+                      physics->islands.items,
+                      physics->wake_queue.items,
+                      physics->near_bodies.items,
+                      physics->in_contact.items,
+                      physics->island_flags.items,
+                      physics->old_contacts.items,
+                      physics->refits.items,
+                      physics};
     memory_free_all(blocks, COUNT_OF(blocks));
 }
 

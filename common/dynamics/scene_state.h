@@ -41,7 +41,7 @@ typedef struct {
     _Alignas(64) terrain_view *ground;
     u32_array found;
     uint64_t candidates; // that its searches have found, ever
-    u64_array pairs;
+    u64_array pairs, sort_spare;
     contact_array heads;
     ARRAY(char) data[2]; // this tick's and the last one's, by turns
     slot_bitset near;
@@ -107,7 +107,7 @@ struct scene {
     ARRAY(range_output) outputs;
     u64_array kept_pairs, near_pairs, keys, sort_spare;
     keyed_array by_id;
-    u32_array near_slots, islands, wake_queue;
+    u32_array near_slots, pair_starts, islands, wake_queue;
     ARRAY(near_body) near_bodies;
     ARRAY(atomic_bool) in_contact;
     ARRAY(uint8_t) island_flags;
