@@ -129,7 +129,7 @@ const json_schema world_facts_schema = {SCHEMA_OBJECT, "WorldFacts", KEYS(world_
 typedef struct {
     uint64_t client_id;
     far_id avatar, viewpoint;
-    int64_t window_centre[3];
+    chunk_coord window_centre;
 } session_row;
 
 typedef struct {
@@ -151,7 +151,7 @@ bool list_sessions(admin_call *call, world *sim, failure *why) {
     for (size_t i = 0; i < list->rows.count; i++) {
         const world_session *session = world_session_at(sim, i);
         rows[i] = (session_row){session->client_id, session->avatar, session->viewpoint};
-        memcpy(rows[i].window_centre, session->window_centre, sizeof rows[i].window_centre);
+        rows[i].window_centre = session->window_centre;
     }
     return true;
 }
@@ -166,7 +166,7 @@ void format_sessions(admin_call *call, json_writer *out) {
         json_put_id(out, "id", row->client_id);
         json_put_id_or_null(out, "entity", row->avatar);
         json_put_id_or_null(out, "viewpoint", row->viewpoint);
-        json_put_indices(out, "window_centre", row->window_centre);
+        json_put_indices(out, "window_centre", row->window_centre.along);
         json_end_object(out);
     }
     json_end_array(out);

@@ -112,8 +112,8 @@ void edit_feed_fill(edit_feed *feed, const world *sim, uint64_t client_id, strea
         return;
     }
     // The client forgets by the same rule at the same place in the stream, so no move may go untold.
-    if (!feed->placed || !chunk_equal(feed->centre, chunk_from_array(session->window_centre))) {
-        follow_window(feed, sim, chunk_from_array(session->window_centre));
+    if (!feed->placed || !chunk_equal(feed->centre, session->window_centre)) {
+        follow_window(feed, sim, session->window_centre);
     }
     if (feed->has_changes) {
         add_new_chunks(feed, sim);

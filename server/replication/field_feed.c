@@ -187,7 +187,7 @@ static bool is_in_sight(const feed_turn *turn, const far_owner *owner) {
     case FAR_SCOPE_ENTITY:
         return world_entity_name(sim, owner->id) && replication_client_sees(turn->view, owner->id);
     case FAR_SCOPE_CHUNK:
-        return window_shape_contains(world_window_shape(sim), chunk_from_array(turn->session->window_centre),
+        return window_shape_contains(world_window_shape(sim), turn->session->window_centre,
                                      chunk_from_array(owner->chunk));
     case FAR_SCOPE_PLAYER:
         return world_find_session(sim, owner->id) != NULL;
@@ -218,8 +218,7 @@ static void find_new_owners(const feed_turn *turn) {
          pages[FAR_SCOPE_ENTITY] && (id = replication_next_in_view(turn->view, &cursor));) {
         consider(turn, (far_owner){FAR_SCOPE_ENTITY, id});
     }
-    chunk_box bounds =
-        window_shape_bounds(world_window_shape(ledger->sim), chunk_from_array(turn->session->window_centre));
+    chunk_box bounds = window_shape_bounds(world_window_shape(ledger->sim), turn->session->window_centre);
     ledger->nearby.count = 0;
     chunk_grid_occupied(ledger->chunks, bounds, &ledger->nearby);
     for (size_t i = 0; i < ledger->nearby.count; i++) {
@@ -321,9 +320,9 @@ void field_feed_fill(field_feed *feed, field_ledger *ledger, const replication_c
                      uint64_t client_id, size_t budget_bytes, stream_sender *stream) {
     const world_session *session = ledger->table.count ? world_find_session(ledger->sim, client_id) : NULL;
     uint64_t view_changes = replication_view_changes(view);
-    if (!session || (feed->next == 0 && feed->version == ledger->version &&
-                     feed->view_changes == view_changes && feed->avatar == session->avatar &&
-                     chunk_equal(feed->centre, chunk_from_array(session->window_centre)))) {
+    if (!session ||
+        (feed->next == 0 && feed->version == ledger->version && feed->view_changes == view_changes &&
+         feed->avatar == session->avatar && chunk_equal(feed->centre, session->window_centre))) {
         return;
     }
     feed_turn turn = {feed, ledger, view, session};
@@ -334,7 +333,7 @@ void field_feed_fill(field_feed *feed, field_ledger *ledger, const replication_c
         feed->version = visit_owners(&turn, budget_bytes) ? ledger->version : 0;
         feed->view_changes = view_changes;
         feed->avatar = session->avatar;
-        feed->centre = chunk_from_array(session->window_centre);
+        feed->centre = session->window_centre;
     }
     if (ledger->message.size > 0) {
         ENSURE(stream_queue(stream, MESSAGE_FIELDS, ledger->message.data, ledger->message.size));

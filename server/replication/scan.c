@@ -189,7 +189,7 @@ static void place_eye(const entity_tracker *tracker, replication_client *client,
         return;
     }
     FOR_AXES (axis) {
-        client->eye.chunk[axis] = session->window_centre[axis];
+        client->eye.chunk[axis] = session->window_centre.along[axis];
         client->eye.local[axis] = FAR_CHUNK_METRES / 2.0f;
     }
 }
@@ -211,7 +211,7 @@ void scan_follow_session(interest_index *interest, replication_client *client) {
     bool from_scratch = !client->placed || client->must_rescan || client->avatar != session->avatar ||
                         (client->crowded && tracker->round - client->scanned_round >=
                                                 (uint64_t)CROWDED_RESCAN_SNAPSHOTS * tracker->phases);
-    if (from_scratch || !chunk_equal(client->centre, chunk_from_array(session->window_centre))) {
+    if (from_scratch || !chunk_equal(client->centre, session->window_centre)) {
         const chunk_coord before = client->centre;
         if (from_scratch) {
             client->must_rescan = client->crowded = false;
@@ -219,7 +219,7 @@ void scan_follow_session(interest_index *interest, replication_client *client) {
         }
         client->placed = true;
         client->avatar = session->avatar;
-        client->centre = chunk_from_array(session->window_centre);
+        client->centre = session->window_centre;
         client->window = window_shape_bounds(world_window_shape(tracker->sim), client->centre);
         interest_listen_around_window(interest, client);
         drop_what_is_out_of_sight(interest, client);

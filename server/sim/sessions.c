@@ -85,7 +85,7 @@ bool session_join(world *sim, const command *cmd) {
         def.state.position =
             find_free_spot(sim->physics, &def.body, &def.state, sim->settings.player_spread, &chance);
         shown.avatar = shown.viewpoint = entity_spawn(sim, cmd->entity, &def);
-        memcpy(shown.window_centre, def.state.position.chunk, sizeof shown.window_centre);
+        shown.window_centre = chunk_of_position(&def.state.position);
     }
     if (member) {
         replace(sim, member, &shown);
@@ -130,8 +130,7 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
             shown.avatar = chosen ? avatar : 0;
             shown.viewpoint = chosen ? viewpoint : shown.viewpoint;
             if (chosen && viewpoint) {
-                chunk_to_array(chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint)),
-                               shown.window_centre);
+                shown.window_centre = chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint));
             }
             replace(sim, member, &shown);
         }
@@ -175,8 +174,7 @@ void sessions_follow(world *sim) {
             replace(sim, member, &shown);
         }
         if (viewpoint) {
-            chunk_to_array(chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint)),
-                           member->shown.window_centre);
+            member->shown.window_centre = chunk_grid_chunk_of(sim->chunks, world_entity_slot(sim, viewpoint));
         }
     }
 }

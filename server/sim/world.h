@@ -98,7 +98,7 @@ const chunk_grid *world_chunks(const world *sim);
 typedef struct {
     uint64_t client_id;
     far_id avatar, viewpoint;
-    int64_t window_centre[3];
+    chunk_coord window_centre;
     uint8_t user_data[SESSION_USER_DATA_BYTES];
 } world_session;
 

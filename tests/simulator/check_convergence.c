@@ -17,7 +17,7 @@ typedef struct {
 #define DIFFER(at, ...) refuse((at)->difference, FAILURE_CONFLICT, NULL, __VA_ARGS__)
 
 static bool in_window(const comparison *at, const int64_t chunk[3]) {
-    return window_holds(at->extent, at->session->window_centre, chunk);
+    return window_holds(at->extent, at->session->window_centre.along, chunk);
 }
 
 static float range_of(const comparison *at, const char *kind) {
@@ -35,7 +35,7 @@ static bool is_near(const comparison *at, const entity_def *real, int margin) {
     int64_t range = (int64_t)(range_of(at, real->kind) / FAR_CHUNK_METRES);
     bool in_range = range > 0;
     FOR_AXES (axis) {
-        in_range &= imaxabs(chunk[axis] - at->session->window_centre[axis]) <= range + margin;
+        in_range &= imaxabs(chunk[axis] - at->session->window_centre.along[axis]) <= range + margin;
     }
     int side = 2 * margin + 1;
     for (int i = 0; i < side * side * side && !in_range; i++) {
@@ -174,7 +174,7 @@ static bool terrain_matches(const comparison *at) {
     far_terrain_info info = {.size = sizeof info};
     if (!far_client_get_terrain(at->player->client, &info) || !info.edits_complete ||
         at->player->chunks_announced != info.window_slots ||
-        memcmp(info.window_centre, at->session->window_centre, sizeof info.window_centre) != 0) {
+        memcmp(info.window_centre, at->session->window_centre.along, sizeof info.window_centre) != 0) {
         return DIFFER(at, "its window is elsewhere or incomplete");
     }
     const simulated_operator *admin = &at->player->run->admin;

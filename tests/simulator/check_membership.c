@@ -72,8 +72,9 @@ static void check_window_centres(simulation *run, const world *sim) {
         const world_session *session = world_session_at(sim, i);
         entity_status viewpoint;
         REQUIRE(run,
-                !session->viewpoint || (world_entity_status(sim, session->viewpoint, &viewpoint) &&
-                                        cells_equal(session->window_centre, viewpoint.state.position.chunk)),
+                !session->viewpoint ||
+                    (world_entity_status(sim, session->viewpoint, &viewpoint) &&
+                     cells_equal(session->window_centre.along, viewpoint.state.position.chunk)),
                 "membership: at tick %" PRIu64 ", the window of client %" PRIu64 " is not at its viewpoint",
                 world_tick(sim), session->client_id);
     }
@@ -84,7 +85,7 @@ static size_t count_chunks_in_windows(const world *sim) {
     const window_def *extent = &world_get_settings(sim)->window;
     size_t total = 0;
     for (size_t session = 0; session < world_session_count(sim); session++) {
-        const int64_t *centre = world_session_at(sim, session)->window_centre;
+        const int64_t *centre = world_session_at(sim, session)->window_centre.along;
         int layers = extent->columns ? 1 : WINDOW_SIDE_CHUNKS;
         for (int i = 0; i < WINDOW_SIDE_CHUNKS * WINDOW_SIDE_CHUNKS * layers; i++) {
             int64_t chunk[3] = {centre[0] + i % WINDOW_SIDE_CHUNKS - WINDOW_REACH_CHUNKS,
@@ -93,7 +94,7 @@ static size_t count_chunks_in_windows(const world *sim) {
                                     WINDOW_REACH_CHUNKS};
             size_t first = 0;
             while (first <= session &&
-                   !window_holds(extent, world_session_at(sim, first)->window_centre, chunk)) {
+                   !window_holds(extent, world_session_at(sim, first)->window_centre.along, chunk)) {
                 first++;
             }
             total += first == session;

@@ -369,7 +369,7 @@ TEST(a_game_steers_and_tunes_movers_over_their_players) {
     game_rig_join(sim, 1);
     game_rig_join(sim, 2);
     assert_true(world_find_session(sim, 1)->avatar == 0 && world_find_session(sim, 2)->avatar == subject);
-    assert_int_equal(world_find_session(sim, 1)->window_centre[0], 1);
+    assert_int_equal(world_find_session(sim, 1)->window_centre.along[0], 1);
     for (int tick = 0; tick < 180; tick++) {
         world_step(sim, &(command){.type = COMMAND_INPUT, .client_id = 2, .input.right = 9000}, 1);
         assert_int_equal(sandbox_count_events(sim, EVENT_CHANGED, 0), 0);

@@ -299,7 +299,7 @@ static size_t assert_converged(const fake_player *player) {
         far_id id = script.motes[i];
         held[FAR_SCOPE_ENTITY] += assert_mirrored(player, (far_owner){FAR_SCOPE_ENTITY, id}, sees(player, id),
                                                   id == session->avatar);
-        int64_t apart = i - session->window_centre[0];
+        int64_t apart = i - session->window_centre.along[0];
         held[FAR_SCOPE_CHUNK] += assert_mirrored(player, (far_owner){FAR_SCOPE_CHUNK, .chunk = {i, 0, 0}},
                                                  apart * apart <= 16, false);
         uint64_t client = (uint64_t)i;

@@ -190,7 +190,7 @@ static void put_session(json_writer *out, const world_session *session) {
     json_begin_object(out, NULL);
     json_put_id(out, "avatar", session->avatar);
     json_put_id(out, "viewpoint", session->viewpoint);
-    json_put_indices(out, "window_centre", session->window_centre);
+    json_put_indices(out, "window_centre", session->window_centre.along);
     json_put_hex(out, "user_data", session->user_data, sizeof session->user_data);
     json_end_object(out);
 }

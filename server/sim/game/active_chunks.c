@@ -79,8 +79,7 @@ void active_chunks_follow(game_state *game, bool take_new_shape) {
         }
         bool known = old < before.count && before.items[old].client_id == shown->client_id;
         window *follower = known ? before.items[old++].follower : window_create(active->form);
-        const chunk_coord centre = chunk_from_array(shown->window_centre);
-        window_move(follower, &centre, count_holder, active);
+        window_move(follower, &shown->window_centre, count_holder, active);
         ARRAY_PUSH(active->sessions, (followed_session){shown->client_id, follower});
     }
     for (; old < before.count; old++) {

@@ -28,7 +28,7 @@ static far_result get_session(const far_world *calls, uint64_t client, far_sessi
     const world_session *shown = world_find_session(game->sim, client);
     far_session whole = {sizeof whole, entity_exists(game->sim, shown->avatar) ? shown->avatar : 0,
                          entity_exists(game->sim, shown->viewpoint) ? shown->viewpoint : 0};
-    memcpy(whole.window_centre, shown->window_centre, sizeof whole.window_centre);
+    chunk_to_array(shown->window_centre, whole.window_centre);
     memcpy(whole.user_data, shown->user_data, sizeof whole.user_data);
     copy_sized(to, &whole);
     return FAR_OK;

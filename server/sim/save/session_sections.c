@@ -21,9 +21,7 @@ static void write_sessions(void *copy, section_writer *out) {
         write_varint(bytes, shown->client_id);
         write_varint(bytes, shown->avatar);
         write_varint(bytes, shown->viewpoint);
-        FOR_AXES (axis) {
-            write_signed_varint(bytes, shown->window_centre[axis]);
-        }
+        write_chunk_coord(bytes, shown->window_centre);
         write_user_data(bytes, shown->user_data);
     }
 }
@@ -33,14 +31,9 @@ static bool read_session(world_restore *restore, byte_reader *reader) {
     world_session shown = {.client_id = read_varint(reader)};
     shown.avatar = read_varint(reader);
     shown.viewpoint = read_varint(reader);
-    bool in_range = true;
-    FOR_AXES (axis) {
-        shown.window_centre[axis] = read_signed_varint(reader);
-        in_range =
-            in_range && shown.window_centre[axis] >= -CHUNK_LIMIT && shown.window_centre[axis] < CHUNK_LIMIT;
-    }
+    shown.window_centre = read_chunk_coord(reader);
     read_user_data(reader, shown.user_data);
-    if (!in_range || sim->sessions.count == SESSIONS_MAX || world_find_session(sim, shown.client_id) ||
+    if (reader->failed || sim->sessions.count == SESSIONS_MAX || world_find_session(sim, shown.client_id) ||
         (shown.avatar && !entity_exists(sim, shown.avatar)) ||
         (shown.viewpoint && !entity_exists(sim, shown.viewpoint))) {
         return false;
