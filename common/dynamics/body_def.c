@@ -17,8 +17,10 @@ enum {
     KNOWN_FLAGS = BODY_FLAG_CHARACTER | BODY_FLAG_PASSES_CHARACTERS BODY_PROPERTIES(AS_FLAG)
 };
 
+// Unrolled, so that the compiler folds the table into the code: these loops run for each spawn and each save.
 #define FOR_PROPERTIES(row)                                                                                  \
-    for (const body_property *row = body_properties; (row) < body_properties + BODY_PROPERTY_COUNT; (row)++)
+    _Pragma("GCC unroll 32") for (const body_property *row = body_properties;                                \
+                                  (row) < body_properties + BODY_PROPERTY_COUNT; (row)++)
 
 body_def body_def_default(void) {
     body_def def = defaults;
