@@ -98,7 +98,7 @@ typedef struct terrain_capture terrain_capture;
 terrain_capture *terrain_capture_take(const terrain *ground);
 void terrain_capture_free(terrain_capture *capture);
 size_t terrain_capture_piece_count(terrain_capture *capture);
-void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t slab[3],
-                                 byte_writer *writer);
+// Returns the slab that the piece is in.
+slab_coord terrain_capture_write_piece(terrain_capture *capture, size_t piece, byte_writer *writer);
 // Adds a piece's edits, and reads all of `reader`. A refusal changes nothing.
-bool terrain_read_piece(terrain *ground, const int64_t slab[3], byte_reader *reader, failure *why);
+bool terrain_read_piece(terrain *ground, slab_coord slab, byte_reader *reader, failure *why);

@@ -53,11 +53,9 @@ size_t terrain_capture_piece_count(terrain_capture *capture) {
     return capture->pieces.count;
 }
 
-void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t slab[3],
-                                 byte_writer *writer) {
+slab_coord terrain_capture_write_piece(terrain_capture *capture, size_t piece, byte_writer *writer) {
     ENSURE(piece < terrain_capture_piece_count(capture));
     const capture_piece *plan = &capture->pieces.items[piece];
-    memcpy(slab, plan->slab->slab.along, sizeof plan->slab->slab.along);
     write_varint(writer, plan->count);
     uint32_t next = 0;
     for (size_t i = 0; i < plan->count; i++) {
@@ -66,6 +64,7 @@ void terrain_capture_write_piece(terrain_capture *capture, size_t piece, int64_t
         write_edit_chunk(writer, entry->chunk);
         next = entry->index + 1;
     }
+    return plan->slab->slab;
 }
 
 // Reads into a store of its own, so that damage leaves the terrain as it was.
@@ -89,8 +88,7 @@ static bool read_chunks(const terrain *ground, slab_coord slab, byte_reader *rea
     return count > 0 && reader_left(reader) == 0;
 }
 
-bool terrain_read_piece(terrain *ground, const int64_t along[3], byte_reader *reader, failure *why) {
-    const slab_coord slab = {{along[0], along[1], along[2]}};
+bool terrain_read_piece(terrain *ground, slab_coord slab, byte_reader *reader, failure *why) {
     FOR_AXES (axis) {
         if (slab.along[axis] < slab_of_chunk(-CHUNK_LIMIT) ||
             slab.along[axis] >= slab_of_chunk(CHUNK_LIMIT)) {

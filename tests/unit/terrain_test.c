@@ -222,8 +222,7 @@ static void *restore(void *context) {
     job->whole = true;
     for (size_t i = 0; i < terrain_capture_piece_count(job->capture); i++) {
         byte_writer piece = {0};
-        int64_t slab[3];
-        terrain_capture_write_piece(job->capture, i, slab, &piece);
+        slab_coord slab = terrain_capture_write_piece(job->capture, i, &piece);
         byte_reader reader = reader_over(piece.data, piece.size);
         job->whole = job->whole && terrain_read_piece(job->into, slab, &reader, NULL);
         writer_free(&piece);
@@ -250,7 +249,7 @@ TEST(a_capture_keeps_its_moment_while_the_terrain_changes) {
 }
 
 // A piece is refused, leaving nothing behind, or it is exactly what the resulting edits are written as.
-static bool piece_loads(const int64_t slab[3], const uint8_t *data, size_t size) {
+static bool piece_loads(slab_coord slab, const uint8_t *data, size_t size) {
     plot place = plot_of(PLOT_EMPTY, NULL);
     byte_reader reader = reader_over(data, size);
     failure why;
@@ -259,7 +258,7 @@ static bool piece_loads(const int64_t slab[3], const uint8_t *data, size_t size)
     if (loaded) {
         terrain_capture *capture = terrain_capture_take(place.ground);
         byte_writer again = {0};
-        terrain_capture_write_piece(capture, 0, (int64_t[3]){0}, &again);
+        (void)terrain_capture_write_piece(capture, 0, &again);
         assert_true(again.size < size || (again.size == size && memcmp(again.data, data, size) == 0));
         writer_free(&again);
         terrain_capture_free(capture);
@@ -275,10 +274,9 @@ TEST(damaged_pieces_are_refused_and_change_nothing) {
     plot_scatter(&place, 4, 25);
     terrain_capture *capture = terrain_capture_take(place.ground);
     byte_writer piece = {0};
-    int64_t slab[3];
-    terrain_capture_write_piece(capture, 0, slab, &piece);
+    slab_coord slab = terrain_capture_write_piece(capture, 0, &piece);
     assert_true(piece_loads(slab, piece.data, piece.size));
-    assert_false(piece_loads((int64_t[3]){0, INT64_MAX, 0}, piece.data, piece.size));
+    assert_false(piece_loads((slab_coord){{0, INT64_MAX, 0}}, piece.data, piece.size));
     for (size_t i = 0; i < piece.size; i++) {
         assert_false(piece_loads(slab, piece.data, i));
         for (int bit = 0; bit < 8; bit++) {

@@ -15,12 +15,8 @@ int compare_owners(const void *first, const void *second) {
     if (a->scope != b->scope) {
         return a->scope < b->scope ? -1 : 1;
     }
-    FOR_AXES (axis) {
-        if (a->chunk[axis] != b->chunk[axis]) {
-            return a->chunk[axis] < b->chunk[axis] ? -1 : 1;
-        }
-    }
-    return (a->id > b->id) - (a->id < b->id);
+    int order = cells_compare(a->chunk, b->chunk);
+    return order ? order : (a->id > b->id) - (a->id < b->id);
 }
 
 typedef struct {

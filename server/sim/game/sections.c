@@ -196,8 +196,8 @@ static void write_record(byte_writer *bytes, const field_record *record, const u
                          byte_writer *values) {
     write_u8(bytes, (uint8_t)record->owner.scope);
     write_varint(bytes, record->owner.id);
-    for (int axis = 0; axis < 3 && record->owner.scope == FAR_SCOPE_CHUNK; axis++) {
-        write_signed_varint(bytes, record->owner.chunk[axis]);
+    if (record->owner.scope == FAR_SCOPE_CHUNK) {
+        write_chunk_coord(bytes, chunk_from_array(record->owner.chunk));
     }
     uint32_t field;
     field_value value;
@@ -264,8 +264,8 @@ static bool read_fields(world_restore *restore, byte_reader *reader) {
     field_store *fields = &game->fields;
     far_owner owner = {.scope = (far_scope)read_varint_up_to(reader, FAR_SCOPE_PLAYER)};
     owner.id = read_varint(reader);
-    for (int axis = 0; axis < 3 && owner.scope == FAR_SCOPE_CHUNK; axis++) {
-        owner.chunk[axis] = read_signed_varint(reader);
+    if (owner.scope == FAR_SCOPE_CHUNK) {
+        chunk_to_array(read_chunk_coord(reader), owner.chunk);
     }
     size_t size = (size_t)read_varint_up_to(reader, reader_left(reader));
     byte_reader values = reader_over(reader_take(reader, size), size);

@@ -27,9 +27,8 @@ static void write_voxels(void *copy, section_writer *out) {
     terrain_capture *edits = ((voxels_copy *)copy)->edits;
     byte_writer piece = {0};
     for (size_t i = 0, pieces = terrain_capture_piece_count(edits); i < pieces; i++) {
-        slab_coord slab;
         piece.size = 0;
-        terrain_capture_write_piece(edits, i, slab.along, &piece);
+        slab_coord slab = terrain_capture_write_piece(edits, i, &piece);
         write_bytes(section_item_in(out, slab), piece.data, piece.size);
         section_end(out);
     }
@@ -37,7 +36,7 @@ static void write_voxels(void *copy, section_writer *out) {
 }
 
 static bool read_voxels(world_restore *restore, byte_reader *reader) {
-    return terrain_read_piece(restore->sim->ground, restore->slab.along, reader, &restore->cause);
+    return terrain_read_piece(restore->sim->ground, restore->slab, reader, &restore->cause);
 }
 
 static void destroy_voxels(world *sim) {
