@@ -7,7 +7,6 @@
 // Past these, an input is parsed but not played: it is valid, and would only slow the search.
 enum {
     PLAYED_ENTITIES_MAX = 64,
-    PLAYED_SLOTS_MAX = 1 << 16,
     PLAYED_VOXELS_MAX = 1 << 14,
 };
 

@@ -8,7 +8,7 @@
 enum {
     WORLDS = 3,
     HEAP_BODIES = 90,
-    HEAP_TICKS = 420
+    HEAP_TICKS = 700
 };
 
 static void assert_same_events(const world *a, const world *b) {
@@ -60,7 +60,16 @@ static void direct_heaps(const world *sim, rng *random, command_list *commands) 
     for (int i = 0; tick == 0 && i < HEAP_BODIES; i++) {
         spawn_in_heap(sim, random, commands);
     }
-    for (int i = 0; tick > 200 && tick % 40 == 0 && i < 3; i++) {
+    // Each of these wakes every heap at once.
+    if (tick == 550) {
+        entity_def slab = sandbox_body(sim, shape_box(vec3(20, 0.5f, 20)), 0, -0.5, 0);
+        slab.body.motion = MOTION_STATIC;
+        command_list_add(commands, &(command){.type = COMMAND_SPAWN, .spawn = &slab});
+    } else if (tick == 690) {
+        command_list_add(commands,
+                         &(command){.type = COMMAND_FILL_VOXELS, .fill.box = {{-12, -1, -4}, {12, -1, 4}}});
+    }
+    for (int i = 0; tick > 200 && tick <= 400 && tick % 40 == 0 && i < 3; i++) {
         far_id ids = world_next_id(sim);
         command_list_add(commands,
                          &(command){.type = COMMAND_REMOVE, .entity = rng_below(random, (uint32_t)ids)});
