@@ -24,8 +24,13 @@ static inline bool cells_equal(const int64_t a[3], const int64_t b[3]) {
 
 // By X, then Y, then Z, as qsort wants. Saves and digests depend on this order.
 static inline int cells_compare(const int64_t a[3], const int64_t b[3]) {
-    int axis = a[0] != b[0] ? 0 : a[1] != b[1] ? 1 : 2;
-    return (a[axis] > b[axis]) - (a[axis] < b[axis]);
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        if (a[axis] != b[axis]) {
+            return a[axis] < b[axis] ? -1 : 1;
+        }
+    }
+    return 0;
 }
 
 static inline bool cell_is_within(const int64_t cell[3], const int64_t min[3], const int64_t max[3]) {

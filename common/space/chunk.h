@@ -94,6 +94,7 @@ static inline chunk_box chunks_of_slab(slab_coord slab) {
 }
 
 static inline chunk_box chunk_box_intersection(chunk_box a, chunk_box b) {
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         a.min.along[axis] = a.min.along[axis] > b.min.along[axis] ? a.min.along[axis] : b.min.along[axis];
         a.max.along[axis] = a.max.along[axis] < b.max.along[axis] ? a.max.along[axis] : b.max.along[axis];
@@ -103,6 +104,7 @@ static inline chunk_box chunk_box_intersection(chunk_box a, chunk_box b) {
 
 // The least box that holds both. Neither may be empty.
 static inline chunk_box chunk_box_union(chunk_box a, chunk_box b) {
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         a.min.along[axis] = a.min.along[axis] < b.min.along[axis] ? a.min.along[axis] : b.min.along[axis];
         a.max.along[axis] = a.max.along[axis] > b.max.along[axis] ? a.max.along[axis] : b.max.along[axis];

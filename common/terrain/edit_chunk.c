@@ -16,6 +16,7 @@ uint64_t edit_chunk_bytes(const edit_chunk *chunk) {
 
 chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk) {
     chunk_part part;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         int64_t corner = chunk_metre(chunk, axis);
         part.min[axis] = box->min[axis] > corner ? (int)(box->min[axis] - corner) : 0;
