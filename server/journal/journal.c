@@ -1,10 +1,10 @@
 // The journal records a live world into a data directory, and the tick never waits for the disk.
 //
 // The work is done in three lanes, which a server runs on three threads and a test runs in any order. The
-// tick (this file, journal_tickets.c and journal_events.c) codes records and puts them in a queue. The
-// records lane appends that queue to the newest trace and syncs it. The keyframe lane compresses and writes
-// captures of the world, and drops old traces. Those two are in journal_files.c. Each lane has a struct of
-// its own, and all else is under one lock, which is never held across a call to the disk.
+// tick (this file and journal_tickets.c) codes records and puts them in a queue. The records lane appends
+// that queue to the newest trace and syncs it. The keyframe lane compresses and writes captures of the world,
+// and drops old traces. Those two are in journal_files.c. Each lane has a struct of its own, and all else is
+// under one lock, which is never held across a call to the disk.
 //
 // Records form one stream, whichever file they go to, and a position is a count of its bytes. Two positions
 // say how things stand: `queued` is the end of what the tick has made, and `durable` is the end of what has
@@ -127,6 +127,53 @@ void journal_note_clock(journal_writer *journal, const world *sim) {
     }
 }
 
+// Each event is held until it is durable, since only then may anyone hear of it.
+static uint64_t queue_event(journal_writer *journal, const world *sim, const game_event *event) {
+    record_event(&journal->front.record, event);
+    return journal_enqueue(journal, sim, QUEUE_URGENT);
+}
+
+// Events that are queued need no limit here, because the queue has one.
+void journal_note_events(journal_writer *journal, const world *sim) {
+    size_t count = 0;
+    const game_output *outputs = world_game_outputs(sim, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (outputs[i].type != GAME_OUTPUT_REPORT) {
+            continue;
+        }
+        const game_event event = {world_tick(sim), outputs[i]};
+        uint64_t position = queue_event(journal, sim, &event);
+        if (position != POSITION_NOWHERE || !event_backlog_is_full(&journal->front.events)) {
+            event_backlog_add(&journal->front.events, &event, position);
+        }
+    }
+}
+
+// Where the stream begins anew, records the events that it has lost or never had.
+static void repeat_events(journal_writer *journal, const world *sim) {
+    uint64_t durable = journal_look(journal).durable;
+    for (size_t i = 0; i < journal->front.events.held.count; i++) {
+        held_event *held = &journal->front.events.held.items[i];
+        if (held->position > durable) {
+            held->position = queue_event(journal, sim, &held->event);
+        }
+    }
+}
+
+void journal_release_events(journal_writer *journal, event_listener *listener, void *context) {
+    event_backlog *backlog = &journal->front.events;
+    uint64_t durable = backlog->held.count ? journal_look(journal).durable : 0;
+    uint64_t last_id = 0;
+    for (size_t i = 0; i < backlog->held.count && backlog->held.items[i].position <= durable; i++) {
+        const game_event *event = &backlog->held.items[i].event;
+        if (listener) {
+            listener(context, event->tick, &event->report);
+        }
+        last_id = event->report.number;
+    }
+    event_backlog_drop_up_to(backlog, last_id);
+}
+
 // What is queued is still written, so the trace ends on a whole tick.
 static void break_off_when_full(journal_writer *journal) {
     journal_shared *shared = &journal->shared;
@@ -179,8 +226,7 @@ static void capture_checkpoint(journal_writer *journal, const world *sim, keyfra
     next->header.cause = cause;
     next->header.lineage = journal->lineage;
     next->header.unix_ms = front->now.unix_ms;
-    next->header.previous_records =
-        cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : journal->changes_left_out;
+    next->header.previous_records = cause == CAUSE_CHECKPOINT ? front->records - front->records_at_trace : 0;
 
     journal_lock(journal);
     next->header.sequence = shared->sequence + 1;
@@ -204,7 +250,7 @@ static void capture_checkpoint(journal_writer *journal, const world *sim, keyfra
     // Queued before the keyframe can be installed, so that the new trace is never without them.
     journal_repeat_proposals(journal, sim);
     if (cause != CAUSE_CHECKPOINT) {
-        journal_repeat_events(journal, sim);
+        repeat_events(journal, sim);
     }
 
     journal_lock(journal);
@@ -225,7 +271,6 @@ static void learn_how_checkpoint_went(journal_writer *journal) {
         front->failed_attempts++;
     } else {
         front->records_at_trace = front->records_at_cut;
-        journal->changes_left_out = 0;
         front->next_attempt_ns = 0;
         front->failed_attempts = 0;
     }
@@ -323,35 +368,49 @@ static void work_both_lanes(journal_writer *journal) {
     journal_work_keyframe(journal);
 }
 
+// After a kill, the end of the trace that recovery read may be only in memory. The next builds on it, so a
+// power cut must not be able to change it.
+static bool sync_recovered_trace(const disk *store, const char *name, failure *why) {
+    int file = -1;
+    if (!store->open(store->context, name, false, &file, why)) {
+        return false;
+    }
+    bool synced = store->sync(store->context, file, why);
+    store->close(store->context, file);
+    return synced;
+}
+
 journal_writer *journal_start(const disk *store, const world *sim, const recovery_report *report,
                               const journal_settings *settings, journal_threads threads, journal_time now,
                               failure *why) {
+    failure unsynced;
+    if (report->resumed && !sync_recovered_trace(store, report->trace, &unsynced)) {
+        (void)refuse(why, FAILURE_SYSTEM, NULL, "%s", unsynced.message);
+        return NULL;
+    }
     journal_writer *journal = memory_alloc(sizeof *journal);
     *journal = (journal_writer){
         .store = store,
         .settings = *settings,
         .lineage = report->lineage,
-        .changes_left_out = report->changes_left_out,
         .front.now = now,
         .shared = {.play_queued_ns = JOURNAL_NEVER,
                    .play_in_flight_ns = JOURNAL_NEVER,
                    .retry_ns = JOURNAL_NEVER,
                    .next_look_ns = JOURNAL_NEVER,
-                   .sequence = report->sequence,
-                   .checkpoint_tick = world_tick(sim) - report->ticks_replayed},
+                   .sequence = report->sequence},
         .trace = {.file = -1, .sync_due_ns = JOURNAL_NEVER},
         .next = {world_capture_create(), world_settings_copy(world_get_settings(sim)), .file = -1},
     };
     keyframe_cause cause = CAUSE_START;
     if (report->resumed) {
         cause = report->upgraded || report->other_revision ? CAUSE_UPGRADE : CAUSE_RESTART;
-        memcpy(journal->recovered.name, report->trace, sizeof report->trace);
-        journal->recovered.tick = world_tick(sim);
     }
     for (size_t i = 0; report->unrecorded && i < report->unrecorded->held.count; i++) {
         event_backlog_add(&journal->front.events, &report->unrecorded->held.items[i].event, POSITION_NOWHERE);
     }
     capture_checkpoint(journal, sim, cause);
+    journal->next.header.previous_records = report->changes_left_out;
     work_both_lanes(journal);
     learn_how_checkpoint_went(journal);
     if (journal->next.failed) {

@@ -22,7 +22,7 @@ typedef struct {
 } journal_threads;
 
 // Writes the first keyframe before it returns. `report` is recover_world's; for a new world, put a random
-// number in its lineage first. NULL when that keyframe fails.
+// number in its lineage first. NULL when the disk fails.
 // `store` must outlive the journal.
 journal_writer *journal_start(const disk *store, const world *sim, const recovery_report *report,
                               const journal_settings *settings, journal_threads threads, journal_time now,

@@ -262,30 +262,12 @@ uint64_t journal_work_records(journal_writer *journal, uint64_t monotonic_ns, bo
     return plan_next_call(journal, monotonic_ns, writing);
 }
 
-static bool sync_recovered_trace(journal_writer *journal, failure *why) {
-    const disk *store = journal->store;
-    int file = -1;
-    if (!store->open(store->context, journal->recovered.name, false, &file, why)) {
-        return false;
-    }
-    bool synced = store->sync(store->context, file, why);
-    store->close(store->context, file);
-    if (synced) {
-        journal->recovered.name[0] = '\0';
-        journal_lock(journal);
-        journal->shared.durable_tick = journal->recovered.tick;
-        journal_unlock(journal);
-    }
-    return synced;
-}
-
-// After a kill or a failure, the last trace's end and even its name may be only in memory. The next builds on
-// them, so a power cut must not be able to keep it and change them.
-static bool secure_last_trace(journal_writer *journal, failure *why) {
+// After a kill or a failure, the last trace's name may be only in memory. The next builds on that trace, so a
+// power cut must not be able to keep the one and lose the other.
+static bool secure_last_name(journal_writer *journal, failure *why) {
     keyframe_cause cause = journal->next.header.cause;
     return cause == CAUSE_START || cause == CAUSE_CHECKPOINT ||
-           (journal->store->sync_names(journal->store->context, why) &&
-            (!journal->recovered.name[0] || sync_recovered_trace(journal, why)));
+           journal->store->sync_names(journal->store->context, why);
 }
 
 // The bulk is synced here, so that the records lane has only the tail left to wait for.
@@ -293,7 +275,7 @@ static bool write_keyframe(journal_writer *journal) {
     const disk *store = journal->store;
     pending_keyframe *next = &journal->next;
     next->size = 0;
-    return secure_last_trace(journal, &next->why) &&
+    return secure_last_name(journal, &next->why) &&
            store->open(store->context, PARTIAL_NAME, true, &next->file, &next->why) &&
            trace_write_keyframe((trace_sink){append_to_next, journal}, &next->header, &next->settings,
                                 next->capture, &next->why) &&

@@ -112,23 +112,15 @@ typedef struct {
     journal_time now;
 } journal_front;
 
-// The keyframe lane's own: the trace that recovery read, until it is known to be durable.
-typedef struct {
-    char name[TRACE_NAME_BYTES];
-    uint64_t tick;
-} recovered_trace;
-
 struct journal_writer {
     const disk *store;
     journal_settings settings;
     journal_threads threads;
     uint64_t lineage;
-    uint64_t changes_left_out; // by recovery, for the first keyframe to say
     journal_front front;
     journal_shared shared;
     journal_file trace;
     pending_keyframe next;
-    recovered_trace recovered;
 };
 
 void journal_lock(journal_writer *journal);
@@ -146,12 +138,8 @@ typedef enum {
 // Moves front.record, which holds one record, to the queue. Returns the position after it.
 uint64_t journal_enqueue(journal_writer *journal, const world *sim, queue_priority priority);
 void journal_note_clock(journal_writer *journal, const world *sim);
-
-// journal_events.c
-// Records those of the step or change that has just been recorded.
+// Records the game's events from the step or change that has just been recorded.
 void journal_note_events(journal_writer *journal, const world *sim);
-// Where the stream begins anew, records those that it has lost or never had.
-void journal_repeat_events(journal_writer *journal, const world *sim);
 
 // journal_tickets.c
 bool journal_next_event(journal_writer *journal, world *sim, journal_event *event);
