@@ -193,7 +193,7 @@ static void judge_variables(exercise *trial) {
 
 static void print_finding(const char *start, const char *text) {
     char escaped[LOG_ESCAPED_BYTES];
-    log_escape(text, LOG_FORM_TEXT, escaped);
+    log_escape(text, escaped);
     (void)fprintf(stderr, "farfield check: %s%s\n", start, escaped);
 }
 

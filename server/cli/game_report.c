@@ -37,7 +37,7 @@ void game_report_observe(void *context, const world *sim) {
     for (size_t i = 0; i < count; i++) {
         if (outputs[i].type == GAME_OUTPUT_LOG && outputs[i].level != FAR_LOG_DEBUG) {
             char escaped[LOG_ESCAPED_BYTES];
-            log_escape(outputs[i].data, LOG_FORM_TEXT, escaped);
+            log_escape(outputs[i].data, escaped);
             (void)fprintf(stderr, "tick %" PRIu64 ": game: %s\n", world_tick(sim), escaped);
         } else if (outputs[i].type == GAME_OUTPUT_REPORT && report->has_events && !report->trouble.code) {
             json_writer line = {0};

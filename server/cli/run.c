@@ -179,7 +179,7 @@ static bool check_paths(const cli_call *call, failure *why) {
 
 static void print_finding(void *sim, const char *finding) {
     char escaped[LOG_ESCAPED_BYTES];
-    log_escape(finding, LOG_FORM_TEXT, escaped);
+    log_escape(finding, escaped);
     (void)fprintf(stderr, "tick %" PRIu64 ": %s\n", world_tick(sim) + 1, escaped);
 }
 

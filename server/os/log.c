@@ -3,6 +3,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/utf8.h"
+#include "server/json/json_writer.h"
 #include "server/os/clock.h"
 #include "server/os/files.h"
 
@@ -61,44 +62,56 @@ static bool disturbs_a_terminal(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
-void log_escape(const char *text, log_form form, char escaped[LOG_ESCAPED_BYTES]) {
+// Returns the end of what it wrote, which has no terminator.
+static char *escape(char *to, const char *text, size_t size) {
     const uint8_t *bytes = (const uint8_t *)text;
-    size_t size = strnlen(text, LOG_MESSAGE_BYTES - 1);
-    char *to = escaped;
     for (size_t at = 0; at < size;) {
         size_t length = utf8_character_bytes(text + at, size - at);
         uint32_t code = length ? code_point(bytes + at, length) : 0xfffd;
         if (length == 0 || disturbs_a_terminal(code)) {
             to += snprintf(to, sizeof "\\u0000", "\\u%04x", code & 0xffff);
         } else {
-            if (form == LOG_FORM_JSON && (code == '"' || code == '\\')) {
-                *to++ = '\\';
-            }
             to = mempcpy(to, bytes + at, length);
         }
         at += length ? length : 1;
     }
-    *to = '\0';
+    return to;
 }
 
+void log_escape(const char *text, char escaped[LOG_ESCAPED_BYTES]) {
+    *escape(escaped, text, strnlen(text, LOG_MESSAGE_BYTES - 1)) = '\0';
+}
+
+// It allocates nothing. The escapes that protect a terminal mean the same characters in a JSON string.
 static size_t format_line(char line[LINE_BYTES], log_level level, const char *message, uint64_t left_out) {
     uint64_t wall_ms = clock_wall_ms();
     time_t seconds = (time_t)(wall_ms / 1000);
     struct tm parts;
-    char time_text[32];
-    (void)strftime(time_text, sizeof time_text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    char escaped[LOG_ESCAPED_BYTES];
-    log_escape(message, logger.form, escaped);
-    bool json = logger.form == LOG_FORM_JSON;
-    char note[64] = "";
-    if (left_out > 0) {
-        (void)snprintf(note, sizeof note,
-                       json ? ",\"left_out\":%" PRIu64 : " (%" PRIu64 " like this were left out)", left_out);
+    char time_text[40];
+    size_t length = strftime(time_text, sizeof time_text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    (void)snprintf(time_text + length, sizeof time_text - length, ".%03uZ", (unsigned)(wall_ms % 1000));
+    char plain[LINE_BYTES];
+    if (logger.form == LOG_FORM_JSON) {
+        json_writer out = {writer_over(plain, sizeof plain)};
+        json_begin_object(&out, NULL);
+        json_put_text(&out, "time", time_text);
+        json_put_text(&out, "level", LEVEL_NAMES[level]);
+        json_put_text(&out, "message", message);
+        if (left_out > 0) {
+            json_put_unsigned(&out, "left_out", left_out);
+        }
+        json_end_object(&out);
+        length = out.bytes.size;
+    } else {
+        length = (size_t)snprintf(plain, sizeof plain, "%s %-7s %s", time_text, LEVEL_NAMES[level], message);
+        if (left_out > 0) {
+            length += (size_t)snprintf(plain + length, sizeof plain - length,
+                                       " (%" PRIu64 " like this were left out)", left_out);
+        }
     }
-    return (size_t)snprintf(line, LINE_BYTES,
-                            json ? "{\"time\":\"%s.%03uZ\",\"level\":\"%s\",\"message\":\"%s\"%s}\n"
-                                 : "%s.%03uZ %-7s %s%s\n",
-                            time_text, (unsigned)(wall_ms % 1000), LEVEL_NAMES[level], escaped, note);
+    char *end = escape(line, plain, length);
+    *end++ = '\n';
+    return (size_t)(end - line);
 }
 
 // Once the table is full, further formats share its last entry.

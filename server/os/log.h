@@ -41,5 +41,5 @@ void log_line(log_level level, const char *format, ...) __attribute__((format(pr
 #define log_warning(...) log_line(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_error(...) log_line(LOG_LEVEL_ERROR, __VA_ARGS__)
 
-// Escapes the first LOG_MESSAGE_BYTES - 1 bytes of `text` as a message of that form would be.
-void log_escape(const char *text, log_form form, char escaped[LOG_ESCAPED_BYTES]);
+// Escapes the first LOG_MESSAGE_BYTES - 1 bytes of `text` as a message would be.
+void log_escape(const char *text, char escaped[LOG_ESCAPED_BYTES]);

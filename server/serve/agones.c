@@ -4,6 +4,7 @@
 #include "common/base/bytes.h"
 #include "common/base/ensure.h"
 #include "common/base/memory.h"
+#include "server/json/json_writer.h"
 #include "server/os/clock.h"
 #include "server/os/log.h"
 
@@ -183,15 +184,22 @@ static void keep_told(agones *sidecar, standing_report *report, const char *body
 }
 
 static void report_details(agones *sidecar, const agones_status *status) {
-    char body[sizeof sidecar->disk.accepted];
-    (void)snprintf(body, sizeof body, "{\"key\":\"disk\",\"value\":\"%s\"}",
-                   status->disk_works ? "ok" : "failing");
-    keep_told(sidecar, &sidecar->disk, body);
-    // Agones refuses a count above the capacity, which a restart with a lower max_clients can bring about.
-    (void)snprintf(body, sizeof body, "{\"count\":\"%u\",\"capacity\":\"%u\"}",
-                   status->players < status->max_players ? status->players : status->max_players,
-                   status->max_players);
-    keep_told(sidecar, &sidecar->players, body);
+    json_writer body = {0};
+    json_begin_object(&body, NULL);
+    json_put_text(&body, "key", "disk");
+    json_put_text(&body, "value", status->disk_works ? "ok" : "failing");
+    json_end_object(&body);
+    keep_told(sidecar, &sidecar->disk, json_writer_text(&body));
+    json_writer_clear(&body);
+    // Agones takes its 64-bit numbers as strings, as we write ids. It refuses a count above the capacity,
+    // which a restart with a lower max_clients can bring about.
+    json_begin_object(&body, NULL);
+    json_put_id(&body, "count",
+                status->players < status->max_players ? status->players : status->max_players);
+    json_put_id(&body, "capacity", status->max_players);
+    json_end_object(&body);
+    keep_told(sidecar, &sidecar->players, json_writer_text(&body));
+    json_writer_free(&body);
 }
 
 // Ready is never said again, because that would hand an allocated server to a second match.

@@ -104,6 +104,23 @@ static void add_event(byte_writer *stream, uint64_t id, const char *type, const 
     }
 }
 
+void event_stream_add_report(byte_writer *stream, uint64_t tick, const game_output *report) {
+    json_writer data = {0};
+    json_put_report(&data, tick, report);
+    add_event(stream, report->number, "game", json_writer_text(&data));
+    json_writer_free(&data);
+}
+
+void event_stream_add_gap(byte_writer *stream, uint64_t after, uint64_t last) {
+    json_writer data = {0};
+    json_begin_object(&data, NULL);
+    json_put_id(&data, "first", after + 1);
+    json_put_id(&data, "last", last);
+    json_end_object(&data);
+    add_event(stream, last, "gap", json_writer_text(&data));
+    json_writer_free(&data);
+}
+
 // Tells of the events after `after` and up to `last`, which are no longer kept. A jump's ids were never
 // events.
 static void add_gaps(byte_writer *stream, const event_ids *ids, uint64_t after, uint64_t last) {
@@ -114,21 +131,21 @@ static void add_gaps(byte_writer *stream, const event_ids *ids, uint64_t after, 
             continue;
         }
         uint64_t end = jump && jump->from < last ? jump->from : last;
-        char data[80];
-        (void)snprintf(data, sizeof data, "{\"first\":\"%" PRIu64 "\",\"last\":\"%" PRIu64 "\"}", after + 1,
-                       end);
-        add_event(stream, end, "gap", data);
+        event_stream_add_gap(stream, after, end);
         after = end;
     }
 }
 
 static void add_unknown_id(event_reader *reader, uint64_t unknown, const char *reason, const char *message) {
-    char data[320];
-    (void)snprintf(data, sizeof data,
-                   "{\"unknown_id\":\"%" PRIu64 "\",\"reason\":\"%s\",\"after\":\"%" PRIu64
-                   "\",\"message\":\"%s\"}",
-                   unknown, reason, reader->after, message);
-    add_event(&reader->piece, reader->after, "unknown_id", data);
+    json_writer data = {0};
+    json_begin_object(&data, NULL);
+    json_put_id(&data, "unknown_id", unknown);
+    json_put_text(&data, "reason", reason);
+    json_put_id(&data, "after", reader->after);
+    json_put_text(&data, "message", message);
+    json_end_object(&data);
+    add_event(&reader->piece, reader->after, "unknown_id", json_writer_text(&data));
+    json_writer_free(&data);
 }
 
 void event_reader_keep_alive(event_reader *reader) {
@@ -172,11 +189,8 @@ static void add_fetched(void *context, const game_event *event) {
     event_fetch *fetch = context;
     uint64_t id = event->report.number;
     if (!event_ids_jump_over(&fetch->feed->ids, id)) {
-        json_writer data = {0};
-        json_put_report(&data, event->tick, &event->report);
         add_gaps(&fetch->text, &fetch->feed->ids, fetch->after, id - 1);
-        add_event(&fetch->text, id, "game", json_writer_text(&data));
-        json_writer_free(&data);
+        event_stream_add_report(&fetch->text, event->tick, &event->report);
         fetch->after = id;
     }
 }
@@ -237,6 +251,16 @@ static void take_next_event(event_feed *feed, event_reader *reader) {
     }
 }
 
+size_t event_reader_take(event_reader *reader, char *to, size_t room) {
+    size_t left = reader->piece.size - reader->taken;
+    size_t size = left < room ? left : room;
+    if (size > 0) {
+        memcpy(to, reader->piece.data + reader->taken, size);
+        reader->taken += size;
+    }
+    return size;
+}
+
 size_t event_feed_read(event_feed *feed, event_reader *reader, char *to, size_t room) {
     size_t given = 0;
     while (given < room) {
@@ -244,13 +268,10 @@ size_t event_feed_read(event_feed *feed, event_reader *reader, char *to, size_t 
             reader->taken = reader->piece.size = 0;
             take_next_event(feed, reader);
         }
-        size_t left = reader->piece.size - reader->taken;
-        size_t size = left < room - given ? left : room - given;
+        size_t size = event_reader_take(reader, to + given, room - given);
         if (size == 0) {
             break;
         }
-        memcpy(to + given, reader->piece.data + reader->taken, size);
-        reader->taken += size;
         given += size;
     }
     return given;

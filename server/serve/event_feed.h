@@ -52,3 +52,9 @@ void event_reader_free(event_reader *reader);
 void event_reader_keep_alive(event_reader *reader);
 // How many bytes it put in `to`; 0 when there is nothing for the reader just now.
 size_t event_feed_read(event_feed *feed, event_reader *reader, char *to, size_t room);
+
+// For other sources of such a stream. A gap tells of the events after `after` and up to `last`.
+void event_stream_add_report(byte_writer *stream, uint64_t tick, const game_output *report);
+void event_stream_add_gap(byte_writer *stream, uint64_t after, uint64_t last);
+// Moves what fits of the reader's piece to `to`, and returns how many bytes.
+size_t event_reader_take(event_reader *reader, char *to, size_t room);

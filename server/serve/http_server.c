@@ -3,6 +3,7 @@
 
 #include "server/inspector/origin.h"
 #include "server/inspector/page.h"
+#include "server/json/json_writer.h"
 #include "server/os/clock.h"
 #include "server/os/log.h"
 #include "server/serve/lingering.h"
@@ -41,6 +42,7 @@ typedef struct {
     byte_writer body;
     size_t body_size, held_bytes;
     admin_call *call;
+    json_writer refusal; // the answer, when there is no call
     event_reader events;
     const char *method, *path; // libmicrohttpd's, until the request ends
 } http_client;
@@ -143,9 +145,8 @@ static void on_request_ended(void *context, struct MHD_Connection *connection, v
     }
     hold(http, client, 0);
     writer_free(&client->body);
-    if (client->call) {
-        admin_call_free(client->call);
-    }
+    admin_call_free(client->call);
+    json_writer_free(&client->refusal);
     event_reader_free(&client->events);
     *client = (http_client){.http = http, .connection = client->connection, .hung_up = client->hung_up};
     enter(client, CLIENT_IDLE);
@@ -227,36 +228,19 @@ static enum MHD_Result respond_with_call(http_server *http, http_client *client)
     return respond(http, client, &answer);
 }
 
-static enum MHD_Result respond_busy(http_server *http, http_client *client) {
-    static const char BODY[] = "{\"error\":{\"code\":\"system\",\"message\":\"too many large requests are "
-                               "under way; try again\",\"field\":null}}\n";
+// For a request that never becomes a call.
+static enum MHD_Result turn_away(http_server *http, http_client *client, unsigned status, const char *code,
+                                 const char *message) {
+    json_put_error(&client->refusal, code, message, NULL);
+    json_end_line(&client->refusal);
+    bool is_busy = status == MHD_HTTP_SERVICE_UNAVAILABLE;
     return respond(http, client,
-                   &(admin_response){.status = MHD_HTTP_SERVICE_UNAVAILABLE,
+                   &(admin_response){.status = status,
                                      .content_type = "application/json",
-                                     .header_name = MHD_HTTP_HEADER_RETRY_AFTER,
+                                     .header_name = is_busy ? MHD_HTTP_HEADER_RETRY_AFTER : NULL,
                                      .header_value = "1",
-                                     .body = (const uint8_t *)BODY,
-                                     .body_size = sizeof BODY - 1});
-}
-
-static enum MHD_Result respond_foreign(http_server *http, http_client *client) {
-    static const char BODY[] = "{\"error\":{\"code\":\"forbidden\",\"message\":\"a page of another origin "
-                               "may not call this API\",\"field\":null}}\n";
-    return respond(http, client,
-                   &(admin_response){.status = MHD_HTTP_FORBIDDEN,
-                                     .content_type = "application/json",
-                                     .body = (const uint8_t *)BODY,
-                                     .body_size = sizeof BODY - 1});
-}
-
-static enum MHD_Result respond_long_headers(http_server *http, http_client *client) {
-    static const char BODY[] = "{\"error\":{\"code\":\"too_large\",\"message\":\"the request line and "
-                               "headers may take 32 KiB\",\"field\":null}}\n";
-    return respond(http, client,
-                   &(admin_response){.status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
-                                     .content_type = "application/json",
-                                     .body = (const uint8_t *)BODY,
-                                     .body_size = sizeof BODY - 1});
+                                     .body = client->refusal.bytes.data,
+                                     .body_size = client->refusal.bytes.size});
 }
 
 typedef struct {
@@ -296,10 +280,12 @@ static enum MHD_Result dispatch(http_server *http, http_client *client) {
     }
     if (origin_is_foreign(header(client, "Sec-Fetch-Site"), header(client, "Origin"),
                           header(client, MHD_HTTP_HEADER_HOST))) {
-        return respond_foreign(http, client);
+        return turn_away(http, client, MHD_HTTP_FORBIDDEN, "forbidden",
+                         "a page of another origin may not call this API");
     }
     if (client->over_budget && client->body_size <= ADMIN_MAX_BODY_BYTES) {
-        return respond_busy(http, client);
+        return turn_away(http, client, MHD_HTTP_SERVICE_UNAVAILABLE, "system",
+                         "too many large requests are under way; try again");
     }
     parameter_list query = {0};
     (void)MHD_get_connection_values(client->connection, MHD_GET_ARGUMENT_KIND, add_parameter, &query);
@@ -344,7 +330,8 @@ static enum MHD_Result begin_request(http_server *http, http_client *client, con
     client->path = path;
     if (MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
         HTTP_HEADER_BYTES) {
-        return respond_long_headers(http, client);
+        return turn_away(http, client, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, "too_large",
+                         "the request line and headers may take 32 KiB");
     }
     client->authorized = admin_is_authorized(http->api, header(client, MHD_HTTP_HEADER_AUTHORIZATION));
     const char *length = header(client, MHD_HTTP_HEADER_CONTENT_LENGTH);

@@ -1,11 +1,6 @@
 // A list of events, and of the gaps between them.
 #include "server/serve/recorded_events.h"
 
-#include "server/config/game_json.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
 void recorded_events_free(recorded_events *events) {
     for (size_t i = 0; i < events->count; i++) {
         memory_free(events->items[i].text);
@@ -17,23 +12,18 @@ static uint64_t newest_id(const recorded_events *events) {
     return events->count > 0 ? events->items[events->count - 1].id : 0;
 }
 
-static void append(recorded_events *events, uint64_t id, const char *type, json_writer *data) {
-    size_t capacity = strlen(json_writer_text(data)) + 64;
-    char *text = memory_alloc(capacity);
-    (void)snprintf(text, capacity, "id: %" PRIu64 "\nevent: %s\ndata: %s\n\n", id, type,
-                   json_writer_text(data));
-    ARRAY_PUSH(*events, (recorded_event){id, text});
-    json_writer_free(data);
+// Frees `text`.
+static void append(recorded_events *events, uint64_t id, byte_writer *text) {
+    write_u8(text, 0);
+    ARRAY_PUSH(*events, (recorded_event){id, memory_copy_text((const char *)text->data)});
+    writer_free(text);
 }
 
 static void append_gap(recorded_events *events, uint64_t after, uint64_t last) {
     if (after < last) {
-        json_writer data = {0};
-        json_begin_object(&data, NULL);
-        json_put_id(&data, "first", after + 1);
-        json_put_id(&data, "last", last);
-        json_end_object(&data);
-        append(events, last, "gap", &data);
+        byte_writer text = {0};
+        event_stream_add_gap(&text, after, last);
+        append(events, last, &text);
     }
 }
 
@@ -50,9 +40,9 @@ void recorded_events_add(recorded_events *events, const event_ids *ids, uint64_t
         after = jump->to;
     }
     append_gap(events, after, report->number - 1);
-    json_writer data = {0};
-    json_put_report(&data, tick, report);
-    append(events, report->number, "game", &data);
+    byte_writer text = {0};
+    event_stream_add_report(&text, tick, report);
+    append(events, report->number, &text);
 }
 
 event_reader recorded_events_follow(const recorded_events *events, uint64_t after) {
@@ -83,11 +73,5 @@ size_t recorded_events_read(const recorded_events *events, event_reader *reader,
             reader->after = events->items[i].id;
         }
     }
-    size_t left = reader->piece.size - reader->taken;
-    size_t size = left < room ? left : room;
-    if (size > 0) {
-        memcpy(to, reader->piece.data + reader->taken, size);
-        reader->taken += size;
-    }
-    return size;
+    return event_reader_take(reader, to, room);
 }

@@ -66,11 +66,11 @@ TEST(writing_through_a_link_keeps_the_link_and_a_secret_private) {
 
 TEST(text_in_a_log_cannot_start_a_line_or_steer_a_terminal) {
     char escaped[LOG_ESCAPED_BYTES];
-    log_escape("a\nb\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae\"", LOG_FORM_TEXT, escaped);
+    log_escape("a\nb\x1b[2J \xc3\xa9 \xff \xc2\x9b \xe2\x80\xae\"", escaped);
     assert_string_equal(escaped, "a\\u000ab\\u001b[2J \xc3\xa9 \\ufffd \\u009b \\u202e\"");
     char controls[2 * LOG_MESSAGE_BYTES] = "";
     memset(controls, 1, sizeof controls - 1);
-    log_escape(controls, LOG_FORM_TEXT, escaped);
+    log_escape(controls, escaped);
     assert_int_equal(strlen(escaped), 6 * (LOG_MESSAGE_BYTES - 1));
 }
 
@@ -91,7 +91,7 @@ TEST(a_flood_of_one_message_is_cut_and_hides_no_other) {
     for (int i = 0; i < 1000; i++) {
         log_info("flood %d", i);
     }
-    log_error("said %s", "\"a\\b\"\n");
+    log_error("said %s", "\"a\\b\"\n\xe2\x80\xae\xff");
     uint64_t seconds = (clock_now_ns() - began_ns) / NS_PER_SECOND;
     log_stop_thread();
     assert_int_equal(close(redirect_log(saved)), 0);
@@ -103,7 +103,8 @@ TEST(a_flood_of_one_message_is_cut_and_hides_no_other) {
     }
     assert_in_range(lines, LOG_BURST_LINES + 1, LOG_BURST_LINES + 1 + seconds);
     assert_string_equal(answer_text(last, "level"), "error");
-    assert_string_equal(answer_text(last, "message"), "said \"a\\b\"\n");
+    assert_string_equal(answer_text(last, "message"), "said \"a\\b\"\n\xe2\x80\xae\xef\xbf\xbd");
+    assert_non_null(strstr(scratch_read(path, NULL), "\\u202e"));
 }
 
 TEST(a_full_pipe_holds_up_nobody_who_logs) {
