@@ -64,7 +64,7 @@ void write_varint(byte_writer *writer, uint64_t value) {
 }
 
 void write_signed_varint(byte_writer *writer, int64_t value) {
-    write_varint(writer, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+    write_varint(writer, zigzag(value));
 }
 
 void write_text(byte_writer *writer, const char *text) {
@@ -159,8 +159,7 @@ uint64_t read_varint(byte_reader *reader) {
 }
 
 int64_t read_signed_varint(byte_reader *reader) {
-    uint64_t coded = read_varint(reader);
-    return (int64_t)((coded >> 1) ^ (0 - (coded & 1)));
+    return unzigzag(read_varint(reader));
 }
 
 uint64_t read_varint_up_to(byte_reader *reader, uint64_t most) {

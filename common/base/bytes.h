@@ -49,6 +49,14 @@ static inline uint64_t load_little_endian(const uint8_t *from, size_t bytes) {
     return value;
 }
 
+static inline uint64_t zigzag(int64_t value) {
+    return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t unzigzag(uint64_t coded) {
+    return (int64_t)((coded >> 1) ^ (0 - (coded & 1)));
+}
+
 static inline byte_writer writer_over(void *buffer, size_t capacity) {
     return (byte_writer){.data = buffer, .capacity = capacity, .fixed = true};
 }

@@ -73,6 +73,16 @@ void *array_try_grow(void *items, size_t *capacity, size_t wanted, size_t item_b
      (how_many) ? (void)memcpy((array).items + (array).count, first, (how_many) * sizeof *(array).items)     \
                 : (void)0,                                                                                   \
      (void)((array).count += (how_many)))
+// These two keep the order of the other items, and read their arguments more than once.
+#define ARRAY_INSERT(array, index, ...)                                                                      \
+    (ARRAY_RESERVE(array, (array).count + 1),                                                                \
+     memmove((array).items + (index) + 1, (array).items + (index),                                           \
+             ((array).count - (index)) * sizeof *(array).items),                                             \
+     (array).items[index] = (__VA_ARGS__), (void)(array).count++)
+#define ARRAY_REMOVE(array, index)                                                                           \
+    (memmove((array).items + (index), (array).items + (index) + 1,                                           \
+             ((array).count - (index)-1) * sizeof *(array).items),                                           \
+     (void)(array).count--)
 #define ARRAY_COPY(to, from) ((to).count = 0, ARRAY_APPEND(to, (from).items, (from).count))
 #define ARRAY_FREE(array)                                                                                    \
     (memory_free((array).items), (array).items = NULL, (void)((array).count = (array).capacity = 0))

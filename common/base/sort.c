@@ -80,12 +80,6 @@ void sort_keyed(keyed_array *values) {
     radix_sort((uint64_t *)values->items, (uint64_t *)&values->items[count], count, 2);
 }
 
-int compare_u32(const void *a, const void *b) {
-    uint32_t first = *(const uint32_t *)a;
-    uint32_t second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
 int compare_u64(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a;
     uint64_t second = *(const uint64_t *)b;

@@ -49,7 +49,7 @@ void polygon_clip(polygon *outline, far_vec3 normal, float offset) {
         // A segment has one side, not two.
         if (crosses && (count > 2 || i == 1)) {
             float share = previous_height / (previous_height - height);
-            kept[kept_count++] = vec3_add_scaled(previous, vec3_sub(corner, previous), share);
+            kept[kept_count++] = vec3_lerp(previous, corner, share);
         }
         if (height <= 0) {
             kept[kept_count++] = corner;

@@ -138,17 +138,6 @@ static void merge_task(void *context, size_t range, size_t end, uint32_t worker)
     }
 }
 
-static size_t count_below(const u64_array *sorted, uint64_t key) {
-    size_t low = 0;
-    for (size_t high = sorted->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        bool below = sorted->items[middle] < key;
-        low = below ? middle + 1 : low;
-        high = below ? high : middle;
-    }
-    return low;
-}
-
 // Drops the old pairs of refitted bodies, and merges in the new ones from `keys`.
 static void merge_pairs(scene *physics) {
     size_t count = physics->pairs.count;
@@ -164,8 +153,9 @@ static void merge_pairs(scene *physics) {
 
     size_t kept = 0;
     for (size_t i = 0; i < ranges; i++) {
-        outputs[i].first =
-            i ? (uint32_t)count_below(&physics->keys, physics->pairs.items[i * PAIR_GRAIN]) : 0;
+        outputs[i].first = i ? (uint32_t)count_below(physics->keys.items, physics->keys.count,
+                                                     sizeof(uint64_t), physics->pairs.items[i * PAIR_GRAIN])
+                             : 0;
         outputs[i].joined = kept + outputs[i].first;
         kept += outputs[i].count;
     }

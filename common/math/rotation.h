@@ -10,6 +10,11 @@ typedef struct {
     far_vec3 axis[3];
 } basis;
 
+// Member by member, so `q` and its negation differ.
+static inline bool quat_equal(far_quat a, far_quat b) {
+    return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
+}
+
 // `b` first, then `a`.
 static inline far_quat quat_mul(far_quat a, far_quat b) {
     return (far_quat){

@@ -67,6 +67,10 @@ static inline far_vec3 vec3_add_scaled(far_vec3 a, far_vec3 b, float factor) {
     return vec3_add(a, vec3_scale(b, factor));
 }
 
+static inline far_vec3 vec3_lerp(far_vec3 from, far_vec3 to, float share) {
+    return vec3_add_scaled(from, vec3_sub(to, from), share);
+}
+
 static inline far_vec3 vec3_negate(far_vec3 v) {
     return vec3(-v.x, -v.y, -v.z);
 }

@@ -81,13 +81,6 @@ const edit_chunk *edit_store_find(const edit_store *store, chunk_coord chunk) {
                : NULL;
 }
 
-#define OPEN_GAP(array, at)                                                                                  \
-    ((void)ARRAY_ADD(array), memmove((array).items + (at) + 1, (array).items + (at),                         \
-                                     ((array).count - 1 - (at)) * sizeof *(array).items))
-#define CLOSE_GAP(array, at)                                                                                 \
-    ((array).count--, memmove((array).items + (at), (array).items + (at) + 1,                                \
-                              ((array).count - (at)) * sizeof *(array).items))
-
 // Makes the slab at `at` the wanted one, and this store's alone.
 static edit_slab *own_slab(edit_store *store, size_t at, slab_coord wanted) {
     edit_slab *old = has_slab_at(store, at, wanted) ? store->slabs.items[at] : NULL;
@@ -103,10 +96,10 @@ static edit_slab *own_slab(edit_store *store, size_t at, slab_coord wanted) {
             ARRAY_PUSH(slab->entries, old->entries.items[i]);
         }
         release_slab(old);
+        store->slabs.items[at] = slab;
     } else {
-        OPEN_GAP(store->slabs, at);
+        ARRAY_INSERT(store->slabs, at, slab);
     }
-    store->slabs.items[at] = slab;
     return slab;
 }
 
@@ -124,16 +117,16 @@ void edit_store_put(edit_store *store, chunk_coord chunk, edit_chunk *edits) {
     size_t entry = seek_entry(slab, index);
     if (old) {
         edit_chunk_release(slab->entries.items[entry].chunk);
+        slab->entries.items[entry].chunk = edits;
     } else {
-        OPEN_GAP(slab->entries, entry);
+        ARRAY_INSERT(slab->entries, entry, (slab_entry){index, edits});
     }
-    slab->entries.items[entry] = (slab_entry){index, edits};
     if (!edits) {
-        CLOSE_GAP(slab->entries, entry);
+        ARRAY_REMOVE(slab->entries, entry);
     }
     if (slab->entries.count == 0) {
         release_slab(slab);
-        CLOSE_GAP(store->slabs, at);
+        ARRAY_REMOVE(store->slabs, at);
     }
 }
 

@@ -34,10 +34,6 @@ void face_clip(const face *ground, polygon *outline, float slack) {
     }
 }
 
-static far_vec3 between(far_vec3 from, far_vec3 to, float share) {
-    return vec3_add_scaled(from, vec3_sub(to, from), share);
-}
-
 // The edge that comes nearest to the segment from `a` to `b`, or to `a` alone. The normal is left unscaled.
 static face_gap nearest_edge(const face *ground, far_vec3 a, far_vec3 b, bool is_point) {
     const polygon *outline = &ground->outline;
@@ -53,8 +49,8 @@ static face_gap nearest_edge(const face *ground, far_vec3 a, far_vec3 b, bool is
         } else {
             segments_nearest(a, b, from, to, &along_core, &along_edge);
         }
-        far_vec3 on_ground = between(from, to, along_edge);
-        far_vec3 apart = vec3_sub(between(a, b, along_core), on_ground);
+        far_vec3 on_ground = vec3_lerp(from, to, along_edge);
+        far_vec3 apart = vec3_sub(vec3_lerp(a, b, along_core), on_ground);
         if (vec3_dot(apart, apart) < least) {
             least = vec3_dot(apart, apart);
             gap = (face_gap){GAP_AT_EDGE, apart, 0, on_ground, edge};
@@ -93,8 +89,9 @@ static face_gap round_gap(const face *ground, const placed_shape *body) {
     float high_height = face_height(ground, high);
     float slack = shape_slack(&body->form);
     // The core's lowest point, or where it goes through the plane.
-    far_vec3 lowest =
-        low_height < 0 && high_height > 0 ? between(low, high, low_height / (low_height - high_height)) : low;
+    far_vec3 lowest = low_height < 0 && high_height > 0
+                          ? vec3_lerp(low, high, low_height / (low_height - high_height))
+                          : low;
     face_gap on_face = {GAP_ALONG_FACE_NORMAL, ground->normal, low_height - body->form.radius};
     if (face_covers(ground, lowest, slack)) {
         return on_face;
@@ -185,7 +182,7 @@ static far_vec3 edge_crossing(const face *ground, const placed_shape *body, cons
     float along_box = 0;
     float along_edge = 0;
     segments_nearest(vec3_sub(middle, half), vec3_add(middle, half), from, to, &along_box, &along_edge);
-    return between(from, to, along_edge);
+    return vec3_lerp(from, to, along_edge);
 }
 
 static face_gap box_axis_gap(const face_in_box_frame *seen, int axis) {

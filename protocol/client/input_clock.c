@@ -1,6 +1,8 @@
 // The margin covers frame time, packet spacing, jitter and the packets that loss is likely to take in a row.
 #include "protocol/client/input_clock.h"
 
+#include "common/math/precise.h"
+
 #define JUMP_S 0.25
 #define FRAME_MAX_S 0.1
 #define BOOST_STEP_S 0.008
@@ -22,14 +24,6 @@ enum {
     SPARE_PACKETS_MAX = 6,
 };
 
-static double least(double a, double b) {
-    return a < b ? a : b;
-}
-
-static double greatest(double a, double b) {
-    return a > b ? a : b;
-}
-
 static double ticks_between(const input_clock *clock, uint64_t from_ns, uint64_t to_ns) {
     return (double)(int64_t)(to_ns - from_ns) * 1e-9 * clock->tick_rate;
 }
@@ -43,7 +37,7 @@ void input_clock_sample(input_clock *clock, uint64_t sent_ns, double server_tick
         return;
     }
     double error = server_ticks - ticks_between(clock, clock->epoch_ns, sent_ns) - clock->arrival;
-    double size = greatest(error, -error);
+    double size = double_abs(error);
     if (size <= JUMP_S * clock->tick_rate + 4 * clock->deviation) {
         clock->outliers = 0;
         clock->arrival += error / 8;
@@ -56,7 +50,7 @@ void input_clock_sample(input_clock *clock, uint64_t sent_ns, double server_tick
 }
 
 void input_clock_note_miss(input_clock *clock) {
-    clock->boost = least(clock->boost + BOOST_STEP_S * clock->tick_rate, BOOST_MAX_S * clock->tick_rate);
+    clock->boost = double_min(clock->boost + BOOST_STEP_S * clock->tick_rate, BOOST_MAX_S * clock->tick_rate);
 }
 
 static double wanted_margin(const input_clock *clock) {
@@ -66,30 +60,30 @@ static double wanted_margin(const input_clock *clock) {
         chance *= clock->loss;
         spare_packets++;
     }
-    double spacing = greatest(clock->ticks_per_packet, clock->frame);
+    double spacing = double_max(clock->ticks_per_packet, clock->frame);
     double waiting = clock->ticks_per_packet - 1 + clock->frame;
     double margin = 0.5 + waiting + spare_packets * spacing + 3 * clock->deviation + clock->boost;
-    return least(margin, 1 + MARGIN_MAX_S * clock->tick_rate);
+    return double_min(margin, 1 + MARGIN_MAX_S * clock->tick_rate);
 }
 
 static uint64_t whole_tick(double ticks) {
-    return (uint64_t)least(greatest(ticks, 1), (double)(TICK_LIMIT - 1));
+    return (uint64_t)double_clamp(ticks, 1, (double)(TICK_LIMIT - 1));
 }
 
 input_window input_clock_advance(input_clock *clock, float loss, uint64_t now_ns) {
     bool is_first = clock->advanced_ns == 0;
-    double elapsed = is_first ? 0 : greatest(ticks_between(clock, clock->advanced_ns, now_ns), 0);
+    double elapsed = is_first ? 0 : double_max(ticks_between(clock, clock->advanced_ns, now_ns), 0);
     clock->advanced_ns = now_ns;
-    double fading = clock->frame * greatest(1 - elapsed / clock->tick_rate / 2, 0);
-    clock->frame = greatest(fading, least(elapsed, FRAME_MAX_S * clock->tick_rate));
-    clock->boost = greatest(clock->boost - BOOST_DECAY * elapsed, 0);
-    double remembered = clock->loss * greatest(1 - elapsed / clock->tick_rate / LOSS_MEMORY_S, 0);
-    clock->loss = greatest(is_first ? FIRST_LOSS : remembered, (double)loss);
+    double fading = clock->frame * double_max(1 - elapsed / clock->tick_rate / 2, 0);
+    clock->frame = double_max(fading, double_min(elapsed, FRAME_MAX_S * clock->tick_rate));
+    clock->boost = double_max(clock->boost - BOOST_DECAY * elapsed, 0);
+    double remembered = clock->loss * double_max(1 - elapsed / clock->tick_rate / LOSS_MEMORY_S, 0);
+    clock->loss = double_max(is_first ? FIRST_LOSS : remembered, (double)loss);
     clock->margin = wanted_margin(clock);
 
     double gap = clock->arrival + clock->margin - clock->shift;
-    bool jumped = is_first || greatest(gap, -gap) > JUMP_S * clock->tick_rate + 1;
-    clock->shift += jumped ? gap : least(greatest(gap, -SLEW_BACK * elapsed), SLEW_FORWARD * elapsed);
+    bool jumped = is_first || double_abs(gap) > JUMP_S * clock->tick_rate + 1;
+    clock->shift += jumped ? gap : double_clamp(gap, -SLEW_BACK * elapsed, SLEW_FORWARD * elapsed);
     double since_epoch = ticks_between(clock, clock->epoch_ns, now_ns);
     clock->due = since_epoch + clock->shift;
     return (input_window){whole_tick(clock->due),

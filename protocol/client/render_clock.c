@@ -2,6 +2,8 @@
 // period, jitter, loss and the application's own frames alike.
 #include "protocol/client/render_clock.h"
 
+#include "common/math/precise.h"
+
 #define JUMP_S 0.25
 #define WAIT_MAX_S 0.25 // beyond a period; a longer one is an outage, which no delay should cover
 #define FORGET_S 20.0
@@ -13,10 +15,6 @@
 enum {
     OUTLIERS_TO_JUMP = 3
 };
-
-static double within(double value, double low, double high) {
-    return value < low ? low : value > high ? high : value;
-}
 
 static double ticks_since(const render_clock *clock, uint64_t then_ns, uint64_t now_ns) {
     return (double)(int64_t)(now_ns - then_ns) * 1e-9 * clock->tick_rate;
@@ -56,9 +54,10 @@ void render_clock_sample(render_clock *clock, uint64_t tick, uint64_t now_ns) {
 }
 
 void render_clock_advance(render_clock *clock, double least_delay, double overrun, uint64_t now_ns) {
-    double elapsed = clock->running ? within(ticks_since(clock, clock->advanced_ns, now_ns), 0, 1e9) : 0;
+    double elapsed =
+        clock->running ? double_clamp(ticks_since(clock, clock->advanced_ns, now_ns), 0, 1e9) : 0;
     clock->advanced_ns = now_ns;
-    clock->delay = within(clock->wait + SPARE_S * clock->tick_rate, least_delay, 1e9);
+    clock->delay = double_clamp(clock->wait + SPARE_S * clock->tick_rate, least_delay, 1e9);
     double wanted = clock->arrival + ticks_since(clock, clock->epoch_ns, now_ns) - clock->delay;
     double gap = wanted - (clock->now + elapsed);
     double jump = 2 * JUMP_S * clock->tick_rate;
@@ -69,9 +68,9 @@ void render_clock_advance(render_clock *clock, double least_delay, double overru
     } else if (clock->stopped) {
         clock->now += elapsed;
     } else if (!waits) {
-        double pull = within(gap / (CATCH_UP_S * clock->tick_rate + elapsed), -SLEW_MAX, SLEW_MAX);
+        double pull = double_clamp(gap / (CATCH_UP_S * clock->tick_rate + elapsed), -SLEW_MAX, SLEW_MAX);
         clock->now += elapsed * (1 + pull);
     }
     clock->running = true;
-    clock->now = within(clock->now, 0, clock->newest + (clock->stopped ? 0 : overrun));
+    clock->now = double_clamp(clock->now, 0, clock->newest + (clock->stopped ? 0 : overrun));
 }

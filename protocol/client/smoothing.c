@@ -12,15 +12,11 @@ static far_quat turn_between(far_quat from, far_quat to, float share) {
                                      from.z * kept + to.z * share, from.w * kept + to.w * share});
 }
 
-static bool same_turn(far_quat a, far_quat b) {
-    return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
-}
-
 body_state pose_between(const body_state *from, const body_state *to, float share) {
     body_state pose = *to;
     (void)position_move(&pose.position,
                         vec3_scale(position_offset(&to->position, &from->position), 1 - share));
-    if (share < 1 && !same_turn(from->rotation, to->rotation)) {
+    if (share < 1 && !quat_equal(from->rotation, to->rotation)) {
         pose.rotation = turn_between(from->rotation, to->rotation, share);
     }
     return pose;
@@ -28,7 +24,7 @@ body_state pose_between(const body_state *from, const body_state *to, float shar
 
 bool pose_error_absorb(pose_error *error, const body_state *before, const body_state *after) {
     error->offset = vec3_add(error->offset, position_offset(&after->position, &before->position));
-    if (!same_turn(before->rotation, after->rotation)) {
+    if (!quat_equal(before->rotation, after->rotation)) {
         error->turn =
             quat_normalize(quat_mul(error->turn, quat_mul(before->rotation, quat_inverse(after->rotation))));
     }

@@ -50,10 +50,6 @@ static float curve(float span, float first_slope, float last_slope, float share)
     return share * (span + (1 - share) * (first * (1 - share) - last * share));
 }
 
-static far_vec3 mixed(far_vec3 from, far_vec3 to, float share) {
-    return vec3_add_scaled(from, vec3_sub(to, from), share);
-}
-
 static body_state state_between(const body_state *from, const body_state *to, float seconds, float share) {
     far_vec3 span = position_offset(&from->position, &to->position);
     far_vec3 first = vec3_scale(from->velocity, seconds);
@@ -61,13 +57,13 @@ static body_state state_between(const body_state *from, const body_state *to, fl
     far_vec3 step = vec3(curve(span.x, first.x, last.x, share), curve(span.y, first.y, last.y, share),
                          curve(span.z, first.z, last.z, share));
     // A fast wheel turns over half a turn between samples, and the short way would turn it backwards.
-    far_vec3 turn = vec3_scale(mixed(from->angular_velocity, to->angular_velocity, 0.5f), seconds);
+    far_vec3 turn = vec3_scale(vec3_lerp(from->angular_velocity, to->angular_velocity, 0.5f), seconds);
     turn = vec3_length(turn) > FLOAT_PI / 2 ? turn : vec3(0, 0, 0);
     far_quat rotation = rotation_between(turned(from->rotation, vec3_scale(turn, share)),
                                          turned(to->rotation, vec3_scale(turn, share - 1)), share);
     return (body_state){position_moved(from->position, step), rotation,
-                        mixed(from->velocity, to->velocity, share),
-                        mixed(from->angular_velocity, to->angular_velocity, share)};
+                        vec3_lerp(from->velocity, to->velocity, share),
+                        vec3_lerp(from->angular_velocity, to->angular_velocity, share)};
 }
 
 static far_vec3 acceleration_up_to(const track *samples, size_t index, double tick_rate) {

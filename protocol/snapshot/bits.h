@@ -31,14 +31,6 @@ static inline uint64_t low_bits(uint64_t value, unsigned count) {
     return value & (((uint64_t)1 << count) - 1);
 }
 
-static inline uint64_t zigzag(int64_t value) {
-    return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
-}
-
-static inline int64_t unzigzag(uint64_t coded) {
-    return (int64_t)((coded >> 1) ^ (0 - (coded & 1)));
-}
-
 // One instruction where the processor allows, which compilers do not find in the portable form.
 static inline uint64_t load_word(const uint8_t *from) {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__

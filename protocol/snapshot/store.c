@@ -224,10 +224,6 @@ static uint64_t rotation_key(const quantised_motion *motion) {
            (uint64_t)(uint16_t)kept[1] << 16 | (uint16_t)kept[2];
 }
 
-static bool rotations_equal(far_quat a, far_quat b) {
-    return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
-}
-
 // Takes the packet's next motion, from a chunk near it. True when the pose is another.
 static inline bool take_on_motion(snapshot_store *store, stored_entity *entity, const decoded_packet *packet,
                                   uint64_t oldest_needed) {
@@ -237,7 +233,7 @@ static inline bool take_on_motion(snapshot_store *store, stored_entity *entity, 
     bool moved = dequantise_travel(parameters, motion, &shown->state);
     if (rotation_key(motion) != entity->rotation_key) {
         far_quat rotation = dequantise_rotation(parameters, motion);
-        moved |= !rotations_equal(rotation, shown->state.rotation);
+        moved |= !quat_equal(rotation, shown->state.rotation);
         shown->state.rotation = rotation;
         entity->rotation_key = rotation_key(motion);
     }
@@ -326,7 +322,7 @@ static void replace_state(snapshot_store *store, stored_entity *entity, const de
     body_state before = entity->shown.state;
     take_on_state(store, entity, packet, whole);
     change.moved = !position_equal(&before.position, &entity->shown.state.position) ||
-                   !rotations_equal(before.rotation, entity->shown.state.rotation);
+                   !quat_equal(before.rotation, entity->shown.state.rotation);
     report_update(store, entity, jostled ? &before : NULL, &change);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
 } region_box;
 
 typedef struct {
-    far_id entity;
+    far_id entity; // first, for count_below
     relevance mark;
 } client_mark;
 

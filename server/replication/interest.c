@@ -145,19 +145,14 @@ bool interest_mark(const interest_index *interest, replication_client *client, f
         forget_dead_marks(interest->tracker->sim, client);
         index = sight_mark_index(client, entity);
     }
-    size_t later = client->marks.count - index;
     if (mark == RELEVANCE_BY_POSITION) {
-        memmove(&client->marks.items[index], &client->marks.items[index + 1],
-                (later - 1) * sizeof(client_mark));
-        client->marks.count--;
+        ARRAY_REMOVE(client->marks, index);
     } else if (listed) {
         client->marks.items[index].mark = mark;
     } else if (client->marks.count == REPLICATION_MARKS_MAX) {
         return false;
     } else {
-        (void)ARRAY_ADD(client->marks);
-        memmove(&client->marks.items[index + 1], &client->marks.items[index], later * sizeof(client_mark));
-        client->marks.items[index] = (client_mark){entity, mark};
+        ARRAY_INSERT(client->marks, index, (client_mark){entity, mark});
     }
     client->must_rescan = true;
     client->view.changes++;

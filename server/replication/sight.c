@@ -1,6 +1,8 @@
 // Tests an entity's bounds against a client's window, ranges and marks.
 #include "server/replication/sight.h"
 
+#include "common/base/sort.h"
+
 static int64_t lesser(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
@@ -69,16 +71,7 @@ sight_zone sight_by_position(const world *sim, const replication_client *client,
 }
 
 size_t sight_mark_index(const replication_client *client, far_id entity) {
-    size_t low = 0;
-    for (size_t high = client->marks.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (client->marks.items[middle].entity < entity) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return count_below(client->marks.items, client->marks.count, sizeof(client_mark), entity);
 }
 
 relevance sight_relevance(const replication_client *client, far_id entity) {

@@ -28,17 +28,15 @@ bool entity_ids_take(entity_ids *ids, far_id id) {
     }
     size_t index = (size_t)(found - ids->skipped.items);
     if (found->end - found->first == 1) {
-        memmove(found, found + 1, (--ids->skipped.count - index) * sizeof *found);
+        ARRAY_REMOVE(ids->skipped, index);
     } else if (id == found->first) {
         found->first++;
     } else if (id + 1 == found->end) {
         found->end--;
     } else {
-        (void)ARRAY_ADD(ids->skipped);
-        found = &ids->skipped.items[index];
-        memmove(found + 1, found, (count - index) * sizeof *found);
-        found[0].end = id;
-        found[1].first = id + 1;
+        const id_range after = {id + 1, found->end};
+        found->end = id;
+        ARRAY_INSERT(ids->skipped, index + 1, after);
     }
     return true;
 }

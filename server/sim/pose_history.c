@@ -116,10 +116,8 @@ static bool record_one(world *sim, uint32_t slot) {
     } else if (track->teleports != sim->records.items[slot].teleports) {
         past.change = PAST_TELEPORTED;
     }
-    far_quat was = past.rotation;
     if (past.change != PAST_MOVED || !position_equal(&past.position, &now.position) ||
-        was.x != now.rotation.x || was.y != now.rotation.y || was.z != now.rotation.z ||
-        was.w != now.rotation.w) {
+        !quat_equal(past.rotation, now.rotation)) {
         past.tick = sim->tick;
         add_to_log(&sim->history, past);
     }

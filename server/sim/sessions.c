@@ -1,5 +1,6 @@
 // Sessions: who is in the world, what each controls, and where each one's window is.
 #include "common/base/random.h"
+#include "common/base/sort.h"
 #include "server/sim/placement.h"
 #include "server/sim/world_state.h"
 
@@ -7,16 +8,7 @@
 
 // Where the session is, or would go.
 static size_t index_of(const world *sim, uint64_t client_id) {
-    size_t low = 0;
-    for (size_t high = sim->sessions.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (sim->session_ids.items[middle] < client_id) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return count_below(sim->session_ids.items, sim->session_ids.count, sizeof(uint64_t), client_id);
 }
 
 session *session_find(const world *sim, uint64_t client_id) {
@@ -59,10 +51,7 @@ static void list_ids_from(world *sim, size_t index) {
 
 void session_insert(world *sim, const world_session *shown) {
     size_t index = index_of(sim, shown->client_id);
-    (void)ARRAY_ADD(sim->sessions);
-    session *place = &sim->sessions.items[index];
-    memmove(place + 1, place, (sim->sessions.count - 1 - index) * sizeof *place);
-    *place = (session){.shown = *shown};
+    ARRAY_INSERT(sim->sessions, index, (session){.shown = *shown});
     list_ids_from(sim, index);
     sim->sessions_digest += digest_of(shown);
 }
@@ -113,10 +102,9 @@ bool session_leave(world *sim, uint64_t client_id) {
         entity_remove(sim, member->shown.avatar);
     }
     sim->sessions_digest -= digest_of(&member->shown);
-    sim->sessions.count--;
-    memmove(member, member + 1,
-            (size_t)(sim->sessions.items + sim->sessions.count - member) * sizeof *member);
-    list_ids_from(sim, (size_t)(member - sim->sessions.items));
+    size_t index = (size_t)(member - sim->sessions.items);
+    ARRAY_REMOVE(sim->sessions, index);
+    list_ids_from(sim, index);
     return true;
 }
 
