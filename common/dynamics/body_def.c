@@ -19,7 +19,7 @@ enum {
 
 // Unrolled, so that the compiler folds the table into the code: these loops run for each spawn and each save.
 #define FOR_PROPERTIES(row)                                                                                  \
-    _Pragma("GCC unroll 32") for (const body_property *row = body_properties;                                \
+    _Pragma("GCC unroll 32") for (const body_property *(row) = body_properties;                              \
                                   (row) < body_properties + BODY_PROPERTY_COUNT; (row)++)
 
 body_def body_def_default(void) {
@@ -86,6 +86,7 @@ static property_words words_of(const body_def *def) {
 bool body_defs_equal(const body_def *a, const body_def *b) {
     const property_words first = words_of(a);
     const property_words second = words_of(b);
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a shape has no padding, and its bits count
     return memcmp(&a->form, &b->form, sizeof a->form) == 0 && a->motion == b->motion &&
            memcmp(&first, &second, sizeof first) == 0;
 }

@@ -181,7 +181,7 @@ static const command_form join_json = {put_join, {{"user_data", FIELD_CUSTOM, .r
 #define AS_FORM(NAME, number, name, traits, bytes, check, write, read, fits, apply, form) [number] = &(form),
 #define AS_NAME(NAME, number, name, ...) name,
 
-static const command_form *const forms[] = {COMMAND_TABLE(AS_FORM)};
+static const command_form *const forms[] = {&bare_json, COMMAND_TABLE(AS_FORM)};
 static const char *const type_names[] = {"", COMMAND_TABLE(AS_NAME) NULL};
 
 static const json_field common_fields[] = {
