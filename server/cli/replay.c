@@ -37,7 +37,8 @@ static void print_notes(trace_replay *replay) {
     }
     if (totals.ticks_missing) {
         (void)fprintf(stderr,
-                      "farfield: %" PRIu64 " ticks were never recorded, while the disk could not take them\n",
+                      "farfield: %" PRIu64
+                      " ticks are missing: the disk could not take them, or a repair left them out\n",
                       totals.ticks_missing);
     }
 }

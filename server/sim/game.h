@@ -59,6 +59,7 @@ const game_output *world_game_outputs(const world *sim, size_t *count);
 // The id of the newest event, or where the last jump led. The next has the one after it.
 uint64_t world_last_event_id(const world *sim);
 const event_ids *world_event_ids(const world *sim);
+// Entities' ids jump with them, since the history that was left behind gave some of those too.
 void world_set_event_ids(world *sim, const event_ids *ids);
 // Says that what happens from here on may differ from what was served. An earlier fork stands.
 void world_fork_event_ids(world *sim);

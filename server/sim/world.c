@@ -200,6 +200,9 @@ const event_ids *world_event_ids(const world *sim) {
 
 void world_set_event_ids(world *sim, const event_ids *ids) {
     sim->numbering = *ids;
+    if (ids->jump_count && sim->ids.next <= ids->jumps[ids->jump_count - 1].to) {
+        sim->ids.next = ids->jumps[ids->jump_count - 1].to + 1;
+    }
 }
 
 void world_fork_event_ids(world *sim) {

@@ -65,7 +65,7 @@ static void note_findings(trace_playback *playback, replay_status status, const 
 static void note_gap(timeline *line, uint64_t tick, uint64_t resumes_at) {
     failure gap;
     (void)refuse(&gap, FAILURE_DAMAGED, NULL,
-                 "%" PRIu64 " ticks were never recorded, while the disk could not take them",
+                 "%" PRIu64 " ticks are missing: the disk could not take them, or a repair left them out",
                  resumes_at - tick);
     timeline_add_problem(line, PROBLEM_GAP, tick, gap.message);
     timeline_end_loss(line, tick, resumes_at);

@@ -1,6 +1,7 @@
 // Whole records are copied as they are, so the new trace can take the place of the old in its directory.
 #include "server/trace/repair.h"
 
+#include "server/sim/game.h"
 #include "server/trace/frames.h"
 #include "server/trace/salvage.h"
 
@@ -60,6 +61,11 @@ static bool rebuild_keyframe(const disk *store, trace_reader *reader, const repa
         return refuse(why, FAILURE_DAMAGED, NULL,
                       "%s; nothing can be saved without it, and no earlier trace beside this one leads to it",
                       report->damage.message);
+    }
+    // What a server does to the ids when it takes a world up is in no record.
+    world_set_event_ids(replay_world(replay), &header->numbering);
+    if (header->cause == CAUSE_RESTART) {
+        world_spend_skipped_ids(replay_world(replay));
     }
     world_capture *capture = world_capture_create();
     world_capture_take(capture, replay_world(replay));

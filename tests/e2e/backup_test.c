@@ -6,6 +6,7 @@
 #include "tests/support/test.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 enum {
@@ -150,6 +151,79 @@ TEST(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces) {
     assert_string_equal(hash_when_served(kept.world_path, kept.directory), kept.later_hash);
 }
 
+static unsigned long long spawn_one(live_server *server) {
+    return strtoull(answer_text(live_post(server, "/v1/entities", "{}"), "id"), NULL, 10);
+}
+
+static unsigned long long spawn_when_served(const char *world_path, const char *directory) {
+    live_server server = live_server_start(world_path, directory, ARGUMENTS("--paused"));
+    unsigned long long id = spawn_one(&server);
+    (void)live_server_stop(&server);
+    return id;
+}
+
+static void damage(const char *path, size_t offset) {
+    size_t size = 0;
+    char *bytes = (char *)scratch_read(path, &size);
+    assert_true(offset < size);
+    bytes[offset] ^= 1;
+    scratch_write(path, bytes, size);
+}
+
+TEST(no_entity_id_of_a_history_that_was_left_behind_comes_back) {
+    const char *world_path = scratch_file("world.json", "{}");
+    const char *backup = scratch_path("backup");
+    const char *branch = scratch_path("branch");
+    const char *restored = scratch_path("restored");
+    live_server server = live_server_start(world_path, NULL, ARGUMENTS("--paused"));
+    (void)live_post(&server, "/v1/step", "{\"ticks\": 10}");
+    assert_exit(RUN_FARFIELD("backup", server.directory, "--out", backup), 0);
+    assert_exit(RUN_FARFIELD("trace", "branch", server.directory, "--data", branch), 0);
+    const char *trace = file_in(server.directory, "0000000001.trace");
+    size_t before_spawn = 0;
+    (void)scratch_read(trace, &before_spawn);
+    unsigned long long given = spawn_one(&server);
+    (void)spawn_one(&server);
+    live_server_kill(&server);
+
+    damage(trace, before_spawn + 8);
+    const char *repaired = scratch_path("repaired.trace");
+    assert_exit(RUN_FARFIELD("trace", "repair", trace, "--no-later-changes", "--out", repaired), 0);
+    assert_int_equal(rename(repaired, trace), 0);
+    const char *histories[] = {server.directory, branch, restored, restored};
+    for (size_t i = 0; i < COUNT_OF(histories); i++) {
+        if (histories[i] == restored) {
+            assert_exit(RUN_FARFIELD("restore", backup, "--data", restored), 0);
+        }
+        unsigned long long id = spawn_when_served(world_path, histories[i]);
+        assert_true(id > given + 1 && id < 1ull << 53);
+        given = spawn_when_served(world_path, histories[i]);
+        assert_true(given == id + 1);
+        assert_exit(RUN_FARFIELD("replay", histories[i]), 0);
+    }
+}
+
+TEST(the_keyframe_with_which_a_server_took_up_a_repair_is_made_again_with_its_ids) {
+    const char *world_path = scratch_file("world.json", "{}");
+    live_server server = live_server_start(world_path, NULL, ARGUMENTS("--paused"));
+    (void)spawn_one(&server);
+    live_server_kill(&server);
+    const char *repaired = scratch_path("repaired.trace");
+    assert_exit(RUN_FARFIELD("trace", "repair", server.directory, "--out", repaired), 0);
+    assert_int_equal(rename(repaired, file_in(server.directory, "0000000001.trace")), 0);
+    (void)spawn_when_served(world_path, server.directory);
+    const char *trace = file_in(server.directory, "0000000002.trace");
+    size_t size = 0;
+    const char *whole = scratch_read(trace, &size);
+    const char *section = memmem(whole, size, "NEXT", 4);
+    assert_non_null(section);
+    damage(trace, (size_t)(section - whole));
+    const cJSON *report = RUN_FARFIELD_JSON("trace", "repair", trace, "--out", repaired, "--json");
+    assert_true(cJSON_IsTrue(cJSON_GetObjectItem(report, "keyframe_rebuilt")));
+    const char *made = scratch_read(repaired, &size);
+    assert_memory_equal(made, whole, (size_t)(section - whole) + 32);
+}
+
 static void assert_refused_untouched(const char *directory, int status, const char *cause,
                                      const char *const *arguments) {
     const char *before = folder_contents(directory);
@@ -284,6 +358,8 @@ int main(void) {
         cmocka_unit_test(a_backup_or_a_branch_holds_every_change_acknowledged_before_it_and_serves),
         cmocka_unit_test(a_backup_needs_no_other_file_and_opens_under_a_later_release),
         cmocka_unit_test(a_restore_refuses_a_directory_in_use_and_keeps_what_it_replaces),
+        cmocka_unit_test(no_entity_id_of_a_history_that_was_left_behind_comes_back),
+        cmocka_unit_test(the_keyframe_with_which_a_server_took_up_a_repair_is_made_again_with_its_ids),
         cmocka_unit_test(a_bad_source_or_target_is_named_and_changes_nothing),
         cmocka_unit_test(an_interrupted_restore_is_never_served_and_can_be_run_again),
         cmocka_unit_test(a_restore_that_is_run_again_keeps_the_old_world_and_no_part_of_the_new),
