@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#define PARTIAL_EXTENSION ".partial"
-
 enum {
     COMPARE_BYTES = 1 << 16
 };
@@ -81,36 +79,15 @@ static bool adopt(const real_disk *folder, const char *name, unsigned mode, cons
     return good;
 }
 
-// Several commands may be writing the same file into one folder.
-static bool write_anew(const disk *store, const char *name, unsigned mode, const void *data, size_t size,
-                       failure *why) {
-    char partial[DISK_NAME_BYTES + 32];
-    ENSURE(sodium_init() >= 0);
-    (void)snprintf(partial, sizeof partial, "%s.%08x" PARTIAL_EXTENSION, name, randombytes_random());
-    int file = -1;
-    if (!store->open(store->context, partial, true, &file, why)) {
-        return false;
-    }
-    (void)fchmod(file, mode); // some file systems have no modes
-    bool written =
-        store->append(store->context, file, data, size, why) && store->sync(store->context, file, why);
-    store->close(store->context, file);
-    if (written && store->rename(store->context, partial, name, why)) {
-        return true;
-    }
-    (void)store->remove(store->context, partial, NULL);
-    return false;
-}
-
 bool content_store_put(const real_disk *folder, const content_kind *kind, const content_id *id,
                        const void *data, size_t size, failure *why) {
     const disk *store = &folder->store;
     char name[DISK_NAME_BYTES];
     failure cause;
     content_name(kind, id, name);
-    if ((adopt(folder, name, kind->mode, data, size) ||
-         write_anew(store, name, kind->mode, data, size, &cause)) &&
-        store->sync_names(store->context, &cause)) {
+    if (adopt(folder, name, kind->mode, data, size)
+            ? store->sync_names(store->context, &cause)
+            : real_disk_replace(folder, name, data, size, kind->mode, &cause)) {
         return true;
     }
     return refuse(why, FAILURE_SYSTEM, NULL, "cannot keep a copy of the %s: %s", kind->name, cause.message);
@@ -135,7 +112,7 @@ static bool is_unwanted(const content_kind *kind, const char *name, const conten
     content_id id;
     const char *rest = after_content_name(kind, name, &id);
     if (!rest || rest[0]) {
-        return rest && rest[0] == '.' && strcmp(strrchr(rest, '.'), PARTIAL_EXTENSION) == 0;
+        return rest && rest[0] == '.' && strcmp(strrchr(rest, '.'), PARTIAL_SUFFIX) == 0;
     }
     for (size_t i = 0; i < count; i++) {
         if (content_id_equal(&kept[i], &id)) {

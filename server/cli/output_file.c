@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PARTIAL_EXTENSION ".partial"
-
 // Such as /dev/stderr or /dev/fd/3. The shell that opened what it leads to must still have that afterwards.
 static bool names_a_descriptor(const char *link) {
     return strncmp(link, "/dev/", strlen("/dev/")) == 0 || strncmp(link, "/proc/", strlen("/proc/")) == 0;
@@ -24,10 +22,10 @@ static bool open_beside(output_file *out, output_timing timing, failure *why) {
     if (realpath(out->path, target)) {
         memcpy(out->target, target, strlen(target) + 1);
     }
-    if (snprintf(out->temporary, PATH_BYTES, "%s.XXXXXX" PARTIAL_EXTENSION, out->target) >= PATH_BYTES) {
+    if (snprintf(out->temporary, PATH_BYTES, "%s.XXXXXX" PARTIAL_SUFFIX, out->target) >= PATH_BYTES) {
         return refuse(why, FAILURE_TOO_LARGE, NULL, "a path is too long");
     }
-    out->descriptor = mkostemps(out->temporary, sizeof PARTIAL_EXTENSION - 1, O_CLOEXEC);
+    out->descriptor = mkostemps(out->temporary, sizeof PARTIAL_SUFFIX - 1, O_CLOEXEC);
     if (out->descriptor < 0) {
         return refuse_errno(why, "create", out->path);
     }

@@ -124,10 +124,10 @@ bool file_replace_at(file_place place, const void *data, size_t size, unsigned m
     if (descriptor < 0) {
         return refuse_errno(why, "create", place.path);
     }
-    bool written =
-        (fchmod(descriptor, mode) == 0 && file_write_all(descriptor, data, size) && fsync(descriptor) == 0 &&
-         renameat(place.folder, temporary, place.folder, place.name) == 0) ||
-        refuse_errno(why, "write", place.path);
+    (void)fchmod(descriptor, mode); // some file systems have no modes
+    bool written = (file_write_all(descriptor, data, size) && fsync(descriptor) == 0 &&
+                    renameat(place.folder, temporary, place.folder, place.name) == 0) ||
+                   refuse_errno(why, "write", place.path);
     (void)close(descriptor);
     if (!written) {
         (void)unlinkat(place.folder, temporary, 0);
