@@ -6,21 +6,15 @@
 #include <math.h>
 #include <sodium.h>
 
-typedef struct {
-    host_client_array clients;
-} client_list;
-
 static void free_client_list(void *state) {
-    client_list *list = state;
-    ARRAY_FREE(list->clients);
+    ARRAY_FREE(*(host_client_array *)state);
 }
 
-const route_state client_list_state = {sizeof(client_list), free_client_list};
+const route_state client_list_state = {sizeof(host_client_array), free_client_list};
 
 bool list_clients(admin_call *call, host *server, failure *why) {
     (void)why;
-    client_list *list = call->state;
-    host_list_clients(server, &list->clients);
+    host_list_clients(server, call->state);
     return true;
 }
 
@@ -30,11 +24,11 @@ bool list_no_clients(admin_call *call, trace_playback *playback, failure *why) {
 }
 
 void format_clients(admin_call *call, json_writer *out) {
-    client_list *list = call->state;
+    host_client_array *list = call->state;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < list->clients.count; i++) {
-        const host_client *client = &list->clients.items[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const host_client *client = &list->items[i];
         json_begin_object(out, NULL);
         json_put_id(out, "id", client->client_id);
         json_put_id_or_null(out, "entity", client->avatar);

@@ -42,10 +42,10 @@ typedef struct {
     double radius;
     char kind[ENTITY_KIND_BYTES], name[ENTITY_NAME_BYTES];
     far_id after;
-} entity_filter;
+} listing_filter;
 
 typedef struct {
-    entity_filter filter;
+    listing_filter filter;
     size_t limit, scanned;
     u64_array ids;
     bool found_all; // the search is over, and only fields are left to copy
@@ -60,7 +60,7 @@ static void free_entity_page(void *state) {
 
 const route_state entity_page_state = {sizeof(entity_page), free_entity_page};
 
-static bool parse_sphere(const admin_call *call, entity_filter *filter, failure *why) {
+static bool parse_sphere(const admin_call *call, listing_filter *filter, failure *why) {
     const char *near = call_query(call, "near");
     const char *radius = call_query(call, "radius");
     filter->by_distance = near || radius;
@@ -81,7 +81,7 @@ static bool parse_sphere(const admin_call *call, entity_filter *filter, failure 
 
 bool parse_entity_filter(admin_call *call, failure *why) {
     entity_page *page = call->state;
-    entity_filter *filter = &page->filter;
+    listing_filter *filter = &page->filter;
     const char *chunk = call_query(call, "chunk");
     const char *cursor = call_query(call, "cursor");
     filter->by_chunk = chunk != NULL;
@@ -101,7 +101,7 @@ bool parse_entity_filter(admin_call *call, failure *why) {
 // The lowest ids that pass a filter, found without keeping or sorting all that do.
 typedef struct {
     const world *sim;
-    const entity_filter *filter;
+    const listing_filter *filter;
     uint16_t kind;
     size_t wanted;
     far_id ceiling; // no higher id can be among them
@@ -120,7 +120,7 @@ static void keep_lowest(selection *chosen) {
 }
 
 static bool passes(const selection *chosen, far_id id) {
-    const entity_filter *filter = chosen->filter;
+    const listing_filter *filter = chosen->filter;
     const char *name = filter->by_name ? world_entity_name(chosen->sim, id) : "";
     entity_status status;
     return name && strcmp(name, filter->name) == 0 && world_entity_status(chosen->sim, id, &status) &&
@@ -143,7 +143,7 @@ static void consider(selection *chosen, uint32_t slot) {
 
 // False, with nothing done, unless the filter names a neighbourhood that one slice can cover.
 static bool consider_nearby_chunks(selection *chosen) {
-    const entity_filter *filter = chosen->filter;
+    const listing_filter *filter = chosen->filter;
     chunk_coord centre = filter->by_chunk ? filter->chunk : chunk_of_position(&filter->near);
     int64_t reach = filter->by_chunk ? 0 : (int64_t)(filter->radius / FAR_CHUNK_METRES) + 1;
     const chunk_grid *grid = world_chunks(chosen->sim);
@@ -197,7 +197,7 @@ static bool consider_slice(selection *chosen, size_t *scanned) {
 // Looks for one more than the limit, which tells whether there is another page. Ticks may run between
 // slices, so the entities are judged again and copied at the end, all from one tick.
 static void find_entities(entity_page *page, const world *sim) {
-    entity_filter *filter = &page->filter;
+    listing_filter *filter = &page->filter;
     u64_array *ids = &page->ids;
     selection chosen = {sim, filter, CHUNK_ANY_KIND, page->limit + 1, UINT64_MAX, ids};
     if (filter->by_kind && !world_find_kind(chosen.sim, filter->kind, &chosen.kind)) {
@@ -208,7 +208,8 @@ static void find_entities(entity_page *page, const world *sim) {
         chosen.ceiling = ids->items[page->limit];
     }
     size_t known = ids->count;
-    page->found_all = (page->scanned == 0 && (consider_nearby_chunks(&chosen) || consider_next_ids(&chosen))) ||
+    page->found_all =
+        (page->scanned == 0 && (consider_nearby_chunks(&chosen) || consider_next_ids(&chosen))) ||
         !consider_slice(&chosen, &page->scanned);
     if (ids->count != known) {
         keep_lowest(&chosen);

@@ -112,32 +112,27 @@ void format_game(admin_call *call, json_writer *out) {
     json_put_raw(out, NULL, json_writer_text(call->state));
 }
 
-typedef struct {
-    field_def_array defs;
-} field_list;
-
 static void free_field_list(void *state) {
-    field_list *list = state;
-    ARRAY_FREE(list->defs);
+    ARRAY_FREE(*(field_def_array *)state);
 }
 
-const route_state field_list_state = {sizeof(field_list), free_field_list};
+const route_state field_list_state = {sizeof(field_def_array), free_field_list};
 
 bool list_field_defs(admin_call *call, world *sim, failure *why) {
     (void)why;
-    field_list *list = call->state;
+    field_def_array *list = call->state;
     size_t count = 0;
     const field_def *defs = world_field_defs(sim, &count);
-    ARRAY_APPEND(list->defs, defs, count);
+    ARRAY_APPEND(*list, defs, count);
     return true;
 }
 
 void format_field_defs(admin_call *call, json_writer *out) {
-    field_list *list = call->state;
+    field_def_array *list = call->state;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < list->defs.count; i++) {
-        json_put_field_def(out, NULL, &list->defs.items[i]);
+    for (size_t i = 0; i < list->count; i++) {
+        json_put_field_def(out, NULL, &list->items[i]);
     }
     json_end_array(out);
     json_put_null(out, "next");
@@ -149,7 +144,7 @@ typedef struct {
     bool present;
     far_id avatar;
     char *fields; // JSON, or NULL
-} player_record;
+} player_row;
 
 typedef struct {
     uint64_t id; // of the one player, or the first of the page
@@ -157,7 +152,7 @@ typedef struct {
     size_t limit, scanned;
     u64_array ids;
     bool found_all; // the search is over, and only fields are left to copy
-    ARRAY(player_record) players;
+    ARRAY(player_row) players;
 } player_page;
 
 static void free_player_page(void *state) {
@@ -173,9 +168,8 @@ const route_state players_state = {sizeof(player_page), free_player_page};
 
 static void take_player(player_page *page, const world *sim, uint64_t client_id) {
     const world_session *session = world_find_session(sim, client_id);
-    ARRAY_PUSH(page->players,
-               (player_record){client_id, session != NULL, session ? session->avatar : 0,
-                               fields_to_json(sim, &(far_owner){FAR_SCOPE_PLAYER, client_id})});
+    ARRAY_PUSH(page->players, (player_row){client_id, session != NULL, session ? session->avatar : 0,
+                                           fields_to_json(sim, &(far_owner){FAR_SCOPE_PLAYER, client_id})});
 }
 
 bool parse_player_id(admin_call *call, failure *why) {
@@ -242,7 +236,7 @@ bool list_players(admin_call *call, world *sim, failure *why) {
     return true;
 }
 
-static void put_player(json_writer *out, const player_record *player) {
+static void put_player(json_writer *out, const player_row *player) {
     json_begin_object(out, NULL);
     json_put_id(out, "id", player->client_id);
     json_put_bool(out, "present", player->present);

@@ -1,7 +1,8 @@
 // Reading the terrain: the heights of its surface, a box of voxels, and where it has been edited.
-#include "server/admin/view_routes.h"
+#include "server/admin/route_parts.h"
 
 #include "common/terrain/survey.h"
+#include "server/admin/view_inputs.h"
 
 #include <math.h>
 #include <stdio.h>

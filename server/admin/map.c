@@ -1,6 +1,8 @@
 // Occupied chunks seen from above. Cells double in size whenever there are too many, which bounds the
 // memory and the answer for any world.
-#include "server/admin/view_routes.h"
+#include "server/admin/route_parts.h"
+
+#include "server/admin/view_inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>

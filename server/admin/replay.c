@@ -1,7 +1,7 @@
 // Takes calls through a recording, and holds the routes that move it.
 #include "server/admin/replay.h"
 
-#include "server/admin/view_routes.h"
+#include "server/admin/route_parts.h"
 #include "server/trace/playback.h"
 
 #include <inttypes.h>

@@ -3,6 +3,21 @@
 
 #include "server/admin/call.h"
 
+enum {
+    VIEW_DEFAULT_ENTITIES = 2000,
+    VIEW_MAX_ENTITIES = 10000,
+    VIEW_DEFAULT_RADIUS_METRES = 512,
+    MAP_MIN_CELLS = 4, // those that meet at zero never merge
+    MAP_DEFAULT_CELLS = 4096,
+    MAP_MAX_CELLS = 16384,
+    HEIGHTS_DEFAULT_SIDE = 65,
+    HEIGHTS_MAX_SIDE = 129,
+    HEIGHTS_MAX_SPACING_METRES = 1 << 20,
+    VOXEL_READ_MAX_VOXELS = 1 << 18,
+    EDITS_DEFAULT_RADIUS_METRES = 256,
+    EDITS_MAX_RADIUS_METRES = 512,
+};
+
 // entities.c
 extern const route_state entity_page_state, entity_state;
 bool parse_entity_filter(admin_call *call, failure *why);
@@ -101,3 +116,47 @@ bool pause_recording(admin_call *call, trace_playback *playback, failure *why);
 bool resume_recording(admin_call *call, trace_playback *playback, failure *why);
 bool step_recording(admin_call *call, trace_playback *playback, failure *why);
 void format_progress(admin_call *call, json_writer *out);
+
+// world_facts.c
+bool describe_world(admin_call *call, world *sim, failure *why);
+void format_world(admin_call *call, json_writer *out);
+bool list_sessions(admin_call *call, world *sim, failure *why);
+void format_sessions(admin_call *call, json_writer *out);
+extern const json_schema world_facts_schema, sessions_schema;
+extern const route_state world_facts_state, sessions_state;
+
+// view.c
+bool parse_view(admin_call *call, failure *why);
+bool take_view(admin_call *call, world *sim, failure *why);
+void format_view(admin_call *call, json_writer *out);
+extern const json_schema view_schema;
+extern const route_state view_state;
+
+// map.c
+bool parse_map(admin_call *call, failure *why);
+bool take_map(admin_call *call, world *sim, failure *why);
+void format_map(admin_call *call, json_writer *out);
+extern const json_schema map_schema;
+extern const route_state map_state;
+
+// ground.c
+bool parse_heights(admin_call *call, failure *why);
+bool take_heights(admin_call *call, world *sim, failure *why);
+void format_heights(admin_call *call, json_writer *out);
+bool parse_voxel_box(admin_call *call, failure *why);
+bool take_voxel_box(admin_call *call, world *sim, failure *why);
+void format_voxel_box(admin_call *call, json_writer *out);
+bool parse_edit_list(admin_call *call, failure *why);
+bool take_edit_list(admin_call *call, world *sim, failure *why);
+void format_edit_list(admin_call *call, json_writer *out);
+extern const json_schema heights_schema, voxel_box_schema, edit_list_schema;
+extern const route_state heights_state, voxel_box_state, edit_list_state;
+
+// replay.c
+bool refuse_while_live(admin_call *call, host *server, failure *why);
+bool describe_replay(admin_call *call, trace_playback *playback, failure *why);
+bool parse_replay_move(admin_call *call, failure *why);
+bool move_replay(admin_call *call, trace_playback *playback, failure *why);
+void format_replay(admin_call *call, json_writer *out);
+extern const json_schema replay_schema, replay_move_schema;
+extern const route_state replay_state;

@@ -1,7 +1,7 @@
 // The table of routes.
 #include "server/admin/answers.h"
 #include "server/admin/route_parts.h"
-#include "server/admin/view_routes.h"
+#include "server/admin/view_inputs.h"
 #include "server/config/entity_json.h"
 #include "server/config/terrain_json.h"
 
@@ -12,10 +12,12 @@
 #define PAGE_LIMIT                                                                                           \
     {                                                                                                        \
         IN_QUERY, "limit", "N", "how many at most; 1 to 1000, and 1000 by default",                          \
-            .schema = SCHEMA(SCHEMA_INTEGER, .min = 1, .max = PAGE_MAX_ITEMS)                                \
+            COUNT_FROM(1, PAGE_MAX_ITEMS)                                                                    \
     }
 #define PAGE_CURSOR                                                                                          \
     { IN_QUERY, "cursor", "CURSOR", "the \"next\" of the page before" }
+#define COUNT_FROM(low, high) .schema = SCHEMA(SCHEMA_INTEGER, .min = (low), .max = (high))
+#define METRES_UP_TO(high) .schema = SCHEMA(SCHEMA_NUMBER, .max = (high))
 #define ENTITY_COLUMNS "id name kind position velocity asleep"
 
 // clang-format off
@@ -106,7 +108,59 @@ const admin_route admin_routes[] = {
      .roles = FOR_READ, .parse = parse_ray, .read = cast_admin_ray, .format = format_ray,
      .state = &ray_state, .body = &ray_schema, .answer = &hit_schema, .refusals = MAY_BE_MISSING},
 
-    VIEW_ROUTES,
+    {"GET", "/v1/world", "world", "show the world's origin, terrain, materials, kinds and window",
+     .roles = FOR_READ, .answer = &world_facts_schema, .read = describe_world, .format = format_world,
+     .state = &world_facts_state},
+    {"GET", "/v1/view", "view", "take one compact frame of the entities around a point, nearest first",
+     "--near 31000,0,0 --limit 10 --json",
+     {{IN_QUERY, "near", "X,Y,Z", "the point; by default the world's origin"},
+      {IN_QUERY, "follow", "ID", "instead, wherever this entity is", .schema = &id_schema},
+      {IN_QUERY, "radius", "METRES", "how far to look; 512 by default", METRES_UP_TO(VIEW_RADIUS_MAX_METRES)},
+      {IN_QUERY, "limit", "N", "how many at most; 2000 by default", COUNT_FROM(1, VIEW_MAX_ENTITIES)}},
+     .roles = FOR_READ, .refusals = MAY_BE_MISSING, .answer = &view_schema,
+     .parse = parse_view, .read = take_view, .format = format_view, .state = &view_state},
+    {"GET", "/v1/sessions", "sessions", "list the world's sessions, with the centres of their windows",
+     .columns = "id entity viewpoint window_centre",
+     .roles = FOR_READ, .answer = &sessions_schema, .read = list_sessions, .format = format_sessions,
+     .state = &sessions_state},
+    {"GET", "/v1/map", "map", "count entities from above, in cells as small as the limit allows", "--limit 20",
+     {{IN_QUERY, "near", "X,Y,Z", "only the square around this point"},
+      {IN_QUERY, "radius", "METRES", "goes with near", METRES_UP_TO(VIEW_RADIUS_MAX_METRES)},
+      {IN_QUERY, "limit", "N", "how many cells at most; 4096 by default",
+       COUNT_FROM(MAP_MIN_CELLS, MAP_MAX_CELLS)}},
+     "cell entities chunks fullest",
+     .roles = FOR_READ, .answer = &map_schema, .parse = parse_map, .read = take_map, .format = format_map,
+     .state = &map_state},
+    {"GET", "/v1/terrain/heights", "heights", "sample the surface of the unedited ground on a square grid",
+     "31000,0 --spacing 8 --count 5 --json",
+     {{IN_QUERY, "from", "X,Z", "the lowest corner, in whole metres", .required = true},
+      {IN_QUERY, "spacing", "METRES", "between samples; 1 by default", COUNT_FROM(1, HEIGHTS_MAX_SPACING_METRES)},
+      {IN_QUERY, "count", "N", "samples a side; 65 by default", COUNT_FROM(1, HEIGHTS_MAX_SIDE)}},
+     .roles = FOR_READ, .answer = &heights_schema,
+     .parse = parse_heights, .read = take_heights, .format = format_heights, .state = &heights_state},
+    {"GET", "/v1/terrain/edits", "edits", "list the chunks around a point that have voxel edits", "31000,0,0",
+     {{IN_QUERY, "near", "X,Y,Z", "the point", .required = true},
+      {IN_QUERY, "radius", "METRES", "half the side of the cube; 256 by default",
+       METRES_UP_TO(EDITS_MAX_RADIUS_METRES)}},
+     "chunk digest", .roles = FOR_READ, .answer = &edit_list_schema,
+     .parse = parse_edit_list, .read = take_edit_list, .format = format_edit_list,
+     .state = &edit_list_state},
+    {"GET", "/v1/voxels", "read-voxels", "read a box of voxels, as runs", "31004,-1,4 31007,3,4 --json",
+     {{IN_QUERY, "min", "MIN", "the lowest voxel, as X,Y,Z", .required = true},
+      {IN_QUERY, "max", "MAX", "the highest", .required = true}},
+     .roles = FOR_READ, .answer = &voxel_box_schema,
+     .parse = parse_voxel_box, .read = take_voxel_box, .format = format_voxel_box,
+     .state = &voxel_box_state},
+    {"GET", "/v1/replay", "timeline", "show a recording's range, keyframes and problems",
+     .roles = FOR_READ, .refusals = MAY_CONFLICT, .answer = &replay_schema,
+     .run = refuse_while_live, .play = describe_replay, .format = format_replay, .state = &replay_state},
+    {"POST", "/v1/replay", "seek", "go to a tick of a recording, or set its speed", "--tick 600",
+     {{IN_BODY_KEY, "tick", "TICK", "where to go", FORM_NUMBER},
+      {IN_BODY_KEY, "earlier", NULL, "if that tick is lost, go to the last one before it", FORM_FLAG},
+      {IN_BODY_KEY, "speed", "TIMES", "how fast it plays; 0.01 to 100 times real time", FORM_NUMBER}},
+     .refusals = MAY_CONFLICT, .body = &replay_move_schema, .answer = &replay_schema,
+     .parse = parse_replay_move, .run = refuse_while_live, .play = move_replay, .format = format_replay,
+     .state = &replay_state},
 
     {"GET", "/v1/clients", "clients", "list clients with their round trip, loss and bandwidth",
      .columns = "id entity address connected_seconds round_trip_ms loss sent_bytes_per_second",

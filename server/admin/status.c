@@ -85,11 +85,7 @@ static void put_journal(json_writer *out, const host_status *status) {
     const host_journal_status *health = &status->journal;
     json_begin_object(out, "journal");
     json_put_bool(out, "healthy", health->healthy);
-    if (health->healthy) {
-        json_put_null(out, "problem");
-    } else {
-        json_put_text(out, "problem", health->problem);
-    }
+    json_put_text_or_null(out, "problem", health->healthy ? NULL : health->problem);
     put_counters(out, status, COUNTERS_JOURNAL);
     json_end_object(out);
 }
@@ -102,11 +98,7 @@ void format_status(admin_call *call, json_writer *out) {
     json_put_bool(out, "paused", status->paused);
     json_put_bool(out, "replay", call->playback != NULL);
     json_put_bool(out, "stopping", status->stopping);
-    if (status->fault) {
-        json_put_text(out, "fault", status->fault);
-    } else {
-        json_put_null(out, "fault");
-    }
+    json_put_text_or_null(out, "fault", status->fault);
     put_counters(out, status, COUNTERS_WORLD);
     json_put_text(out, "version", FARFIELD_RELEASE);
     json_put_unsigned(out, "simulation_revision", SIMULATION_REVISION);

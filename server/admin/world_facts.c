@@ -1,7 +1,8 @@
 // What a picture of a world needs besides its bodies: the settings that give it its shape, and its sessions.
-#include "server/admin/view_routes.h"
+#include "server/admin/route_parts.h"
 
 #include "common/terrain/survey.h"
+#include "server/admin/view_inputs.h"
 
 typedef struct {
     world_settings settings;
@@ -78,11 +79,7 @@ void format_world(admin_call *call, json_writer *out) {
     const world_settings *settings = &facts->settings;
     json_begin_object(out, NULL);
     json_put_bool(out, "replay", call->playback != NULL);
-    if (game_def_is_set(&settings->game)) {
-        json_put_text(out, "game", settings->game.id);
-    } else {
-        json_put_null(out, "game");
-    }
+    json_put_text_or_null(out, "game", game_def_is_set(&settings->game) ? settings->game.id : NULL);
     json_put_id(out, "seed", settings->seed);
     json_put_unsigned(out, "tick_rate", settings->tick_rate);
     json_put_vec3(out, "gravity", settings->gravity);
@@ -132,13 +129,10 @@ typedef struct {
     chunk_coord window_centre;
 } session_row;
 
-typedef struct {
-    ARRAY(session_row) rows;
-} session_list;
+typedef ARRAY(session_row) session_list;
 
 static void free_session_list(void *state) {
-    session_list *list = state;
-    ARRAY_FREE(list->rows);
+    ARRAY_FREE(*(session_list *)state);
 }
 
 const route_state sessions_state = {sizeof(session_list), free_session_list};
@@ -146,9 +140,9 @@ const route_state sessions_state = {sizeof(session_list), free_session_list};
 bool list_sessions(admin_call *call, world *sim, failure *why) {
     (void)why;
     session_list *list = call->state;
-    ARRAY_RESIZE(list->rows, world_session_count(sim));
-    session_row *rows = list->rows.items;
-    for (size_t i = 0; i < list->rows.count; i++) {
+    ARRAY_RESIZE(*list, world_session_count(sim));
+    session_row *rows = list->items;
+    for (size_t i = 0; i < list->count; i++) {
         const world_session *session = world_session_at(sim, i);
         rows[i] = (session_row){session->client_id, session->avatar, session->viewpoint};
         rows[i].window_centre = session->window_centre;
@@ -160,8 +154,8 @@ void format_sessions(admin_call *call, json_writer *out) {
     const session_list *list = call->state;
     json_begin_object(out, NULL);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < list->rows.count; i++) {
-        const session_row *row = &list->rows.items[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const session_row *row = &list->items[i];
         json_begin_object(out, NULL);
         json_put_id(out, "id", row->client_id);
         json_put_id_or_null(out, "entity", row->avatar);

@@ -72,11 +72,7 @@ static void print_restore(const cli_call *call, const backup_summary *summary) {
     json_writer out = {0};
     json_begin_object(&out, NULL);
     put_summary(&out, summary);
-    if (kept) {
-        json_put_text(&out, "replaced", replaced);
-    } else {
-        json_put_null(&out, "replaced");
-    }
+    json_put_text_or_null(&out, "replaced", kept ? replaced : NULL);
     json_end_object(&out);
     cli_print_json(&out);
 }

@@ -6,6 +6,7 @@
 #include "server/cli/trace_edit.h"
 #include "server/cli/trace_input.h"
 #include "server/config/command_json.h"
+#include "server/os/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -76,11 +77,7 @@ static bool gather_facts(recording *run, trace_facts_array *all, failure *why) {
 static void put_time(json_writer *out, const char *key, int64_t unix_ms) {
     char text[TIME_TEXT_BYTES];
     format_time(unix_ms, text);
-    if (unix_ms) {
-        json_put_text(out, key, text);
-    } else {
-        json_put_null(out, key);
-    }
+    json_put_text_or_null(out, key, unix_ms ? text : NULL);
 }
 
 // Of the traces from `first` to `last` together.

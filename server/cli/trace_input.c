@@ -40,13 +40,6 @@ bool trace_input_open(trace_input *input, const cli_call *call, const char *path
     return real_disk_init(&input->files, directory, why);
 }
 
-void format_time(int64_t unix_ms, char text[TIME_TEXT_BYTES]) {
-    time_t seconds = (time_t)(unix_ms / 1000);
-    struct tm parts;
-    size_t length = strftime(text, TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    (void)snprintf(text + length, TIME_TEXT_BYTES - length, ".%03dZ", (int)(unix_ms % 1000));
-}
-
 typedef struct {
     struct tm parts;
     bool dated, utc;

@@ -25,10 +25,6 @@
 
 extern const char *const simd_names[];
 
-enum {
-    TIME_TEXT_BYTES = 32
-};
-
 // It points into itself, so it must not be moved.
 typedef struct {
     const char *path;
@@ -71,6 +67,3 @@ typedef struct {
 } progress_line;
 
 void progress_show(progress_line *line, const world *sim);
-
-// As in 2026-03-01T21:14:05.250Z.
-void format_time(int64_t unix_ms, char text[TIME_TEXT_BYTES]);

@@ -72,11 +72,11 @@ typedef struct {
     uint64_t entries_seen; // of the newest trace, whose events were taken, by any attempt
     replay_status status;
     failure cause;
-} recovery;
+} replay_job;
 
 // The ground is known to be the same, and the world file knows best where its files are now.
 static bool attach_assets(void *context, world_settings *settings, failure *why) {
-    recovery *job = context;
+    replay_job *job = context;
     const trace_assets *module = &job->game->module;
     settings->ground.map = job->wanted.ground.map;
     if (job->table) {
@@ -94,7 +94,7 @@ static void drop_noted_events(event_backlog *events, trace_replay *replay) {
 
 // Each entry of the newest trace gives its events once, and only when its hash has matched. `before` gets
 // the totals up to that trace.
-static void play_to_end(recovery *job, trace_replay *replay, replay_totals *before) {
+static void play_to_end(replay_job *job, trace_replay *replay, replay_totals *before) {
     event_backlog *unrecorded = job->game->unrecorded;
     uint64_t entries = 0;
     trace_entry entry;
@@ -116,7 +116,7 @@ static void play_to_end(recovery *job, trace_replay *replay, replay_totals *befo
 }
 
 // Plays the trace of that name, or with NULL the directory from tick `from`.
-static world *attempt(recovery *job, const char *name, uint64_t from, failure *why) {
+static world *attempt(replay_job *job, const char *name, uint64_t from, failure *why) {
     replay_options options = {.computing = *job->computing,
                               .assets = {attach_assets, job},
                               .hooks = job->game->hooks,
@@ -180,7 +180,7 @@ static void list_module_starts(const disk *store, u64_array *ticks) {
 
 // A module that keeps state in its own variables diverges from any keyframe, since none holds them. Playing
 // from where it was loaded brings them back, and the hashes say whether it has.
-static world *replay_newest(recovery *job, failure *why) {
+static world *replay_newest(replay_job *job, failure *why) {
     world *sim = attempt(job, job->report->trace, 0, why);
     const replay_status status = job->status;
     const failure cause = job->cause;
@@ -225,7 +225,7 @@ bool recover_world(const disk *store, const world_settings *wanted, const world_
     }
     trace_name(report->sequence, report->trace);
     report->made_offline = report->sequence == game->restored_trace;
-    recovery job = {store, options ? options : &(world_options){0}, game, *wanted, report};
+    replay_job job = {store, options ? options : &(world_options){0}, game, *wanted, report};
     if (compare_settings(store, &job.wanted, report, why)) {
         *sim = replay_newest(&job, why);
     }

@@ -13,7 +13,7 @@ typedef struct {
     bool negative;
     const char *digits, *digits_end; // with the point, if there is one
     long whole_digits;               // how many of them the exponent leaves before the point
-} decimal;
+} number_parts;
 
 static size_t digit_run(const char *text) {
     size_t count = 0;
@@ -23,7 +23,7 @@ static size_t digit_run(const char *text) {
     return count;
 }
 
-static bool split_decimal(const char *text, decimal *parts) {
+static bool split_decimal(const char *text, number_parts *parts) {
     parts->negative = *text == '-';
     parts->digits = text + (*text == '-' || *text == '+');
     size_t whole = digit_run(parts->digits);
@@ -44,7 +44,7 @@ static bool split_decimal(const char *text, decimal *parts) {
 }
 
 // False when it has a fraction or does not fit.
-static bool whole_magnitude(const decimal *parts, uint64_t *magnitude) {
+static bool whole_magnitude(const number_parts *parts, uint64_t *magnitude) {
     uint64_t sum = 0;
     const char *next = parts->digits;
     for (long place = 0; next < parts->digits_end || (place < parts->whole_digits && sum > 0); place++) {
@@ -60,7 +60,7 @@ static bool whole_magnitude(const decimal *parts, uint64_t *magnitude) {
 }
 
 bool text_to_signed(const char *text, int64_t min, int64_t max, int64_t *result, failure *why) {
-    decimal parts;
+    number_parts parts;
     uint64_t magnitude;
     if (split_decimal(text, &parts) && whole_magnitude(&parts, &magnitude) &&
         magnitude <= (uint64_t)INT64_MAX + parts.negative) {
@@ -75,7 +75,7 @@ bool text_to_signed(const char *text, int64_t min, int64_t max, int64_t *result,
 }
 
 bool text_to_unsigned(const char *text, uint64_t min, uint64_t max, uint64_t *result, failure *why) {
-    decimal parts;
+    number_parts parts;
     uint64_t value;
     if (split_decimal(text, &parts) && whole_magnitude(&parts, &value) && (!parts.negative || value == 0) &&
         value >= min && value <= max) {
@@ -87,7 +87,7 @@ bool text_to_unsigned(const char *text, uint64_t min, uint64_t max, uint64_t *re
 }
 
 bool text_to_double(const char *text, double *result, failure *why) {
-    decimal parts;
+    number_parts parts;
     double value = split_decimal(text, &parts) ? strtod(text, NULL) : (double)NAN;
     if (!isfinite(value)) {
         return refuse(why, FAILURE_INVALID, NULL, "expected a finite number, not '%.48s'", text);

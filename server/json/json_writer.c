@@ -137,6 +137,14 @@ void json_put_text(json_writer *out, const char *key, const char *text) {
     put_quoted(out, text);
 }
 
+void json_put_text_or_null(json_writer *out, const char *key, const char *text) {
+    if (text) {
+        json_put_text(out, key, text);
+    } else {
+        json_put_null(out, key);
+    }
+}
+
 void json_put_unsigned(json_writer *out, const char *key, uint64_t value) {
     char text[NUMBER_TEXT_BYTES];
     put_bare(out, key, text, unsigned_to_text(value, text));
@@ -222,11 +230,7 @@ void json_put_error(json_writer *out, const char *code, const char *message, con
     json_begin_object(out, "error");
     json_put_text(out, "code", code);
     json_put_text(out, "message", message);
-    if (field && field[0]) {
-        json_put_text(out, "field", field);
-    } else {
-        json_put_null(out, "field");
-    }
+    json_put_text_or_null(out, "field", field && field[0] ? field : NULL);
     json_end_object(out);
     json_end_object(out);
 }

@@ -27,6 +27,7 @@ void json_end_array(json_writer *out);
 void json_put_null(json_writer *out, const char *key);
 void json_put_bool(json_writer *out, const char *key, bool value);
 void json_put_text(json_writer *out, const char *key, const char *text);
+void json_put_text_or_null(json_writer *out, const char *key, const char *text);
 // `text` must be JSON already.
 void json_put_raw(json_writer *out, const char *key, const char *text);
 // Numbers, for counts and ticks.

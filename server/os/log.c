@@ -84,12 +84,9 @@ void log_escape(const char *text, char escaped[LOG_ESCAPED_BYTES]) {
 
 // It allocates nothing. The escapes that protect a terminal mean the same characters in a JSON string.
 static size_t format_line(char line[LINE_BYTES], log_level level, const char *message, uint64_t left_out) {
-    uint64_t wall_ms = clock_wall_ms();
-    time_t seconds = (time_t)(wall_ms / 1000);
-    struct tm parts;
-    char time_text[40];
-    size_t length = strftime(time_text, sizeof time_text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    (void)snprintf(time_text + length, sizeof time_text - length, ".%03uZ", (unsigned)(wall_ms % 1000));
+    char time_text[TIME_TEXT_BYTES];
+    format_time((int64_t)clock_wall_ms(), time_text);
+    size_t length = 0;
     char plain[LINE_BYTES];
     if (logger.form == LOG_FORM_JSON) {
         json_writer out = {writer_over(plain, sizeof plain)};

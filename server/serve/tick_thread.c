@@ -6,7 +6,6 @@
 #include "server/os/clock.h"
 #include "server/os/log.h"
 #include "server/serve/crash_report.h"
-#include "server/serve/game_output.h"
 #include "server/serve/udp_thread.h"
 
 #include <errno.h>
@@ -162,9 +161,22 @@ static void log_lost_time(void *context, uint64_t lost_ns) {
     }
 }
 
+// Each level has a format of its own, and so an allowance of its own: chatter cannot crowd out an error.
 static void log_game(void *context, const game_output *line) {
     (void)context;
-    game_log_line(line);
+    switch (line->level) {
+    case FAR_LOG_DEBUG:
+        log_debug("game detail: %s", line->data);
+        break;
+    case FAR_LOG_INFO:
+        log_info("game: %s", line->data);
+        break;
+    case FAR_LOG_WARNING:
+        log_warning("game warning: %s", line->data);
+        break;
+    default:
+        log_error("game error: %s", line->data);
+    }
 }
 
 static void publish_report(void *context, uint64_t tick, const game_output *report) {

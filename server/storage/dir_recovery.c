@@ -17,10 +17,11 @@ typedef struct {
     const game_recovery *game;
     world **sim;
     recovery_report *report;
-} recovery;
+} handover_job;
 
 // The world is whole without them, and readers are told of the gap.
-static void ask_for_unrecorded_events(const recovery *job, const char *program, const trace_ending *ending) {
+static void ask_for_unrecorded_events(const handover_job *job, const char *program,
+                                      const trace_ending *ending) {
     failure why;
     if (job->game->unrecorded && world_last_event_id(*job->sim) > ending->last_event &&
         !(program_print_events(job->folder, program, ending->report.trace, &why) &&
@@ -30,7 +31,7 @@ static void ask_for_unrecorded_events(const recovery *job, const char *program, 
 }
 
 // FAILURE_NOT_FOUND when there is no other program, or nothing for one to do.
-static bool recover_through(const recovery *job, const char *program, failure *why) {
+static bool recover_through(const handover_job *job, const char *program, failure *why) {
     trace_ending ending;
     if (!read_trace_ending(&job->folder->store, &ending, NULL) || !ending.has_play) {
         return refuse(why, FAILURE_NOT_FOUND, NULL, "there is nothing to close");
@@ -52,7 +53,7 @@ static bool recover_through(const recovery *job, const char *program, failure *w
     return recovered;
 }
 
-static bool name_the_ways_on(const recovery *job, const failure *other_program, failure *why) {
+static bool name_the_ways_on(const handover_job *job, const failure *other_program, failure *why) {
     const char *path = job->folder->prefix;
     char kept[160] = "";
     if (other_program->code != FAILURE_NOT_FOUND) {
@@ -70,7 +71,7 @@ static bool name_the_ways_on(const recovery *job, const failure *other_program, 
 bool recover_directory(const real_disk *folder, const char *recover_with, const world_settings *wanted,
                        const world_options *options, const game_recovery *game, world **sim,
                        recovery_report *report, failure *why) {
-    const recovery job = {folder, wanted, options, game, sim, report};
+    const handover_job job = {folder, wanted, options, game, sim, report};
     uint32_t revision = SIMULATION_REVISION;
     bool goes_first =
         newest_trace_revision(&folder->store, &revision) && (recover_with || revision != SIMULATION_REVISION);

@@ -34,11 +34,11 @@ typedef struct {
     rng random;
     uint64_t turn_ns, heard_ns;
     bool is_backing; // or braking, so being slow does not mean being stuck
-} bot;
+} swarm_bot;
 
 struct swarm {
     const swarm_options *options;
-    bot *bots;
+    swarm_bot *bots;
     size_t started, ended;
     uint64_t began_ns, updates, surveys;
     bool is_impaired, is_leaving, has_failed;
@@ -49,7 +49,7 @@ struct swarm {
     uv_signal_t interrupt, terminate;
 };
 
-static void transmit(bot *self, const net_address *to, const uint8_t *data, size_t size) {
+static void transmit(swarm_bot *self, const net_address *to, const uint8_t *data, size_t size) {
     int error = client_socket_send(self->port, to, data, size);
     if (error == UV_EMFILE || error == UV_ENFILE) {
         self->flock->has_failed = !refuse(self->flock->why, FAILURE_SYSTEM, "",
@@ -57,14 +57,14 @@ static void transmit(bot *self, const net_address *to, const uint8_t *data, size
     }
 }
 
-static void deliver(bot *self, const net_address *from, const uint8_t *data, size_t size) {
+static void deliver(swarm_bot *self, const net_address *from, const uint8_t *data, size_t size) {
     far_address address = address_to_public(from);
     self->heard_ns = uv_hrtime();
     far_client_receive(self->client, &address, data, size, self->heard_ns);
 }
 
 static void on_send(void *context, const far_address *to, const uint8_t *data, size_t size) {
-    bot *self = context;
+    swarm_bot *self = context;
     swarm *flock = self->flock;
     net_address address = address_from_public(to);
     if (flock->is_impaired && !flock->is_leaving) {
@@ -75,7 +75,7 @@ static void on_send(void *context, const far_address *to, const uint8_t *data, s
 }
 
 static void on_receive(void *context, const net_address *from, const uint8_t *data, size_t size) {
-    bot *self = context;
+    swarm_bot *self = context;
     swarm *flock = self->flock;
     if (flock->is_impaired) {
         bad_link_send(&flock->incoming, &flock->options->faults, self, from, data, size, uv_hrtime());
@@ -86,7 +86,7 @@ static void on_receive(void *context, const net_address *from, const uint8_t *da
 
 static void on_event(void *context, far_client *client, const far_event *event) {
     (void)client;
-    bot *self = context;
+    swarm_bot *self = context;
     if (event->type == FAR_EVENT_CONNECTED) {
         self->result->connected = true;
         self->result->connect_ns = uv_hrtime() - self->flock->began_ns;
@@ -99,7 +99,7 @@ static void on_event(void *context, far_client *client, const far_event *event) 
 
 // By name alone, since the directory may have been moved.
 static bool attach_terrain(void *context, terrain_def *def, failure *why) {
-    const swarm_options *options = ((const bot *)context)->flock->options;
+    const swarm_options *options = ((const swarm_bot *)context)->flock->options;
     (void)content_name_parse(&heightmap_kind, basename(options->server->heightmap), &def->map.id);
     (void)content_name_parse(&material_map_kind, basename(options->server->material_map),
                              &def->map.material_id);
@@ -108,14 +108,14 @@ static bool attach_terrain(void *context, terrain_def *def, failure *why) {
            terrain_files_attach_recorded(def, &folder, why);
 }
 
-static bool is_stuck(const bot *self) {
+static bool is_stuck(const swarm_bot *self) {
     far_entity avatar = {.size = sizeof avatar};
     return self->turn_ns && far_client_find_entity(self->client, far_client_avatar(self->client), &avatar) &&
            vec3_length(avatar.velocity) < STUCK_SPEED;
 }
 
 // Mostly gentle bends at part throttle. Against a wall it backs away on full lock.
-static void drive(bot *self, far_input *input) {
+static void drive(swarm_bot *self, far_input *input) {
     bool backs = is_stuck(self) && !self->is_backing;
     input->forward = backs ? -1 : 0.5f + rng_symmetric(&self->random, 0.2f);
     input->right = backs ? 1 : rng_symmetric(&self->random, 0.5f);
@@ -126,7 +126,7 @@ static void drive(bot *self, far_input *input) {
 }
 
 // A jump is pressed for one tick, and gets it over whatever has stopped it.
-static void walk(bot *self, far_input *input) {
+static void walk(swarm_bot *self, far_input *input) {
     input->forward = 1;
     input->yaw = rng_symmetric(&self->random, FLOAT_PI);
     input->right = rng_symmetric(&self->random, 0.3f);
@@ -138,7 +138,7 @@ static void walk(bot *self, far_input *input) {
 }
 
 // Goes one way for a few seconds, then another.
-static void wander(bot *self, uint64_t now_ns) {
+static void wander(swarm_bot *self, uint64_t now_ns) {
     if (now_ns < self->turn_ns || !far_client_avatar(self->client)) {
         return;
     }
@@ -154,7 +154,7 @@ static void wander(bot *self, uint64_t now_ns) {
 }
 
 // A state's age is from when the server had it, which is taken to be half a round trip before it came.
-static void survey_staleness(bot *self) {
+static void survey_staleness(swarm_bot *self) {
     far_world_info world = {sizeof world};
     far_client_stats stats = {sizeof stats};
     far_client_get_stats(self->client, &stats);
@@ -176,7 +176,7 @@ static void survey_staleness(bot *self) {
 }
 
 static void start_bot(swarm *flock) {
-    bot *self = &flock->bots[flock->started];
+    swarm_bot *self = &flock->bots[flock->started];
     token_request request = {.client_id = flock->options->first_client_id + flock->started++,
                              .expires_s = TOKEN_SECONDS};
     uint8_t token[CONNECT_TOKEN_BYTES];
@@ -187,7 +187,8 @@ static void start_bot(swarm *flock) {
     (void)far_client_connect(self->client, token, sizeof token);
 }
 
-static void pass_due(bad_link *link, void (*pass)(bot *, const net_address *, const uint8_t *, size_t)) {
+static void pass_due(bad_link *link,
+                     void (*pass)(swarm_bot *, const net_address *, const uint8_t *, size_t)) {
     uint64_t now_ns = uv_hrtime();
     for (delayed_datagram *due; (due = bad_link_take(link, now_ns)) != NULL; memory_free(due)) {
         pass(due->owner, &due->peer, due->data, due->size);
@@ -205,7 +206,7 @@ static void on_timer(uv_timer_t *timer) {
     uint64_t due = elapsed_ns / FRAME_NS * count + elapsed_ns % FRAME_NS * count / FRAME_NS;
     for (uint64_t update = due - flock->updates > count ? due - count : flock->updates; update < due;
          update++) {
-        bot *self = &flock->bots[update % count];
+        swarm_bot *self = &flock->bots[update % count];
         uint64_t now_ns = uv_hrtime();
         wander(self, now_ns);
         far_client_update(self->client, now_ns);
@@ -241,9 +242,9 @@ static void create_bots(swarm *flock, bot_result *results) {
     const swarm_options *options = flock->options;
     flock->bots = memory_zeroed(options->count, sizeof *flock->bots);
     for (size_t i = 0; i < options->count; i++) {
-        bot *self = &flock->bots[i];
+        swarm_bot *self = &flock->bots[i];
         results[i] = (bot_result){.stats.size = sizeof(far_client_stats)};
-        *self = (bot){.flock = flock, .result = &results[i], .random = {mix_in(options->seed, i)}};
+        *self = (swarm_bot){.flock = flock, .result = &results[i], .random = {mix_in(options->seed, i)}};
         self->port = client_socket_create(&flock->loop, on_receive, self);
         self->client =
             far_client_create(&(far_client_config){.size = sizeof(far_client_config),
@@ -261,7 +262,7 @@ static void create_bots(swarm *flock, bot_result *results) {
 static void destroy_bots(swarm *flock) {
     flock->is_leaving = true;
     for (size_t i = 0; i < flock->options->count; i++) {
-        bot *self = &flock->bots[i];
+        swarm_bot *self = &flock->bots[i];
         far_client_get_stats(self->client, &self->result->stats);
         self->result->entities = far_client_entity_count(self->client);
         if (flock->options->inspect) {

@@ -19,9 +19,9 @@ typedef struct {
     const top_sample *sample;
     byte_writer text;
     size_t rows_left;
-} frame;
+} top_screen;
 
-__attribute__((format(printf, 2, 3))) static void add_line(frame *view, const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static void add_line(top_screen *view, const char *format, ...) {
     char line[1024];
     va_list values;
     va_start(values, format);
@@ -106,7 +106,7 @@ static word counter_word(const top_sample *sample, const char *part, const count
 }
 
 // A line that begins with `start`, and goes on with the counters whose rows name it.
-static void add_counters(frame *view, const char *start, top_line line) {
+static void add_counters(top_screen *view, const char *start, top_line line) {
     char words[512] = "";
     for (int place = 1; place <= TOP_MAX_PLACE; place++) {
         for (const counter_list *list = counter_lists; list < counter_lists + COUNTER_GROUP_COUNT; list++) {
@@ -123,7 +123,7 @@ static void add_counters(frame *view, const char *start, top_line line) {
     add_line(view, "%s%s", start, words);
 }
 
-static void add_drops(frame *view) {
+static void add_drops(top_screen *view) {
     const top_sample *sample = view->sample;
     const json *drops = json_get(json_get(sample->status, "network"), "drops");
     char list[512] = "";
@@ -135,7 +135,7 @@ static void add_drops(frame *view) {
     add_line(view, "dropped  %s", list[0] ? list : "nothing");
 }
 
-static void add_summary(frame *view) {
+static void add_summary(top_screen *view) {
     const json *status = view->sample->status;
     const json *journal = json_get(status, "journal");
     add_line(view, "farfield %s at %s, up %s, %s", text(status, "version"), view->sample->url,
@@ -160,7 +160,7 @@ static void add_summary(frame *view) {
     }
 }
 
-static void add_timing(frame *view, int indent, const char *name, const json *timing) {
+static void add_timing(top_screen *view, int indent, const char *name, const json *timing) {
     double share = number(timing, "mean") * number(view->sample->status, "tick_rate") / 1000;
     char bar[BAR_COLUMNS + 2] = " ";
     size_t length = (size_t)(fmin(fmax(share, 0), 1) * BAR_COLUMNS + 0.5);
@@ -170,7 +170,7 @@ static void add_timing(frame *view, int indent, const char *name, const json *ti
              length ? bar : "");
 }
 
-static void add_timings(frame *view, size_t client_count) {
+static void add_timings(top_screen *view, size_t client_count) {
     const json *status = view->sample->status;
     const json *phases = json_get(status, "phase_ms");
     const json *parts = json_get(status, "step_phase_ms");
@@ -212,7 +212,7 @@ static int widest(const json *items, const char *key, int least) {
     return least;
 }
 
-static void add_clients(frame *view, const json *items) {
+static void add_clients(top_screen *view, const json *items) {
     ARRAY(client_row) rows = {0};
     for (const json *item = json_first(items); item; item = json_next(item)) {
         ARRAY_PUSH(rows, (client_row){item, round(number(item, "round_trip_ms")), rows.count});
@@ -241,7 +241,7 @@ static void add_clients(frame *view, const json *items) {
 }
 
 byte_writer top_view(const top_sample *sample, size_t rows) {
-    frame view = {sample, .rows_left = rows};
+    top_screen view = {sample, .rows_left = rows};
     if (sample->status) {
         const json *clients = json_get(sample->clients, "items");
         add_summary(&view);
