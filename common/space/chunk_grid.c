@@ -29,19 +29,19 @@ typedef struct {
     uint32_t first_child;
     uint32_t population; // members of a chunk, or chunks of a slab
     int64_t at[3];
-} region;
+} grid_node;
 
 typedef struct {
-    ARRAY(region) records;
+    ARRAY(grid_node) records;
     uint32_t first_free;
     cell_map by_coordinates;
-} region_table;
+} node_table;
 
 struct chunk_grid {
     ARRAY(list_link) members; // member m is record m + 1
     ARRAY(group) groups;
     uint32_t first_free_group;
-    region_table chunks, slabs;
+    node_table chunks, slabs;
     uint32_t first_slab;
 };
 
@@ -69,7 +69,7 @@ static inline void list_remove(link_view view, uint32_t *first, uint32_t index) 
     *(removed.previous ? &link_at(view, removed.previous)->next : first) = removed.next;
 }
 
-static uint32_t region_open(region_table *table, const int64_t at[3]) {
+static uint32_t node_open(node_table *table, const int64_t at[3]) {
     uint32_t index = table->first_free;
     if (index) {
         table->first_free = table->records.items[index].in_parent.next;
@@ -77,13 +77,13 @@ static uint32_t region_open(region_table *table, const int64_t at[3]) {
         index = (uint32_t)table->records.count;
         (void)ARRAY_ADD(table->records);
     }
-    table->records.items[index] = (region){.at = {at[0], at[1], at[2]}};
+    table->records.items[index] = (grid_node){.at = {at[0], at[1], at[2]}};
     cell_map_insert(&table->by_coordinates, at, index);
     return index;
 }
 
-static void region_close(region_table *table, uint32_t *first_sibling, uint32_t index) {
-    region *closed = &table->records.items[index];
+static void node_close(node_table *table, uint32_t *first_sibling, uint32_t index) {
+    grid_node *closed = &table->records.items[index];
     list_remove(LINKS_OF(table->records), first_sibling, index);
     (void)cell_map_remove(&table->by_coordinates, closed->at);
     closed->in_parent.next = table->first_free;
@@ -94,11 +94,11 @@ static uint32_t chunk_open(chunk_grid *grid, chunk_coord chunk) {
     const slab_coord slab_at = slab_holding(chunk);
     uint32_t slab_index = cell_map_find(&grid->slabs.by_coordinates, slab_at.along);
     if (!slab_index) {
-        slab_index = region_open(&grid->slabs, slab_at.along);
+        slab_index = node_open(&grid->slabs, slab_at.along);
         list_add(LINKS_OF(grid->slabs.records), &grid->first_slab, slab_index, 0);
     }
-    region *slab = &grid->slabs.records.items[slab_index];
-    uint32_t index = region_open(&grid->chunks, chunk.along);
+    grid_node *slab = &grid->slabs.records.items[slab_index];
+    uint32_t index = node_open(&grid->chunks, chunk.along);
     list_add(LINKS_OF(grid->chunks.records), &slab->first_child, index, slab_index);
     slab->population++;
     return index;
@@ -106,10 +106,10 @@ static uint32_t chunk_open(chunk_grid *grid, chunk_coord chunk) {
 
 static void chunk_close(chunk_grid *grid, uint32_t index) {
     uint32_t slab_index = grid->chunks.records.items[index].in_parent.parent;
-    region *slab = &grid->slabs.records.items[slab_index];
-    region_close(&grid->chunks, &slab->first_child, index);
+    grid_node *slab = &grid->slabs.records.items[slab_index];
+    node_close(&grid->chunks, &slab->first_child, index);
     if (--slab->population == 0) {
-        region_close(&grid->slabs, &grid->first_slab, slab_index);
+        node_close(&grid->slabs, &grid->first_slab, slab_index);
     }
 }
 
@@ -151,8 +151,8 @@ chunk_grid *chunk_grid_create(void) {
     chunk_grid *grid = memory_zeroed(1, sizeof *grid);
     ARRAY_PUSH(grid->members, (list_link){0});
     ARRAY_PUSH(grid->groups, (group){0});
-    ARRAY_PUSH(grid->chunks.records, (region){0});
-    ARRAY_PUSH(grid->slabs.records, (region){0});
+    ARRAY_PUSH(grid->chunks.records, (grid_node){0});
+    ARRAY_PUSH(grid->slabs.records, (grid_node){0});
     return grid;
 }
 
@@ -186,7 +186,7 @@ void chunk_grid_remove(chunk_grid *grid, uint32_t member) {
     uint32_t group_index = group_index_of(grid, member);
     group *left = &grid->groups.items[group_index];
     uint32_t chunk_index = left->in_chunk.parent;
-    region *chunk = &grid->chunks.records.items[chunk_index];
+    grid_node *chunk = &grid->chunks.records.items[chunk_index];
     list_remove(LINKS_OF(grid->members), &left->first_member, member + 1);
     grid->members.items[member + 1].parent = 0;
     if (!left->first_member) {
@@ -215,7 +215,7 @@ void chunk_grid_move_all(chunk_grid *grid, const chunk_move *moves, size_t count
     ENSURE(count <= CHUNK_MOVES_MAX);
     const list_link *members = grid->members.items;
     const group *groups = grid->groups.items;
-    const region *chunks = grid->chunks.records.items;
+    const grid_node *chunks = grid->chunks.records.items;
     uint32_t targets[CHUNK_MOVES_MAX];
     for (size_t i = 0; i < count; i++) {
         prefetch(&members[moves[i].member + 1]);
@@ -250,7 +250,7 @@ size_t chunk_grid_occupied_count(const chunk_grid *grid) {
 }
 
 void chunk_grid_members(const chunk_grid *grid, chunk_coord chunk, uint16_t kind, u32_array *members) {
-    const region *found =
+    const grid_node *found =
         &grid->chunks.records.items[cell_map_find(&grid->chunks.by_coordinates, chunk.along)];
     for (uint32_t index = found->first_child; index; index = grid->groups.items[index].in_chunk.next) {
         const group *listed = &grid->groups.items[index];
@@ -263,17 +263,17 @@ void chunk_grid_members(const chunk_grid *grid, chunk_coord chunk, uint16_t kind
     }
 }
 
-// A search of one list of regions for those in an inclusive box that is not empty.
-typedef struct region_search region_search;
-struct region_search {
+// A search of one list of nodes for those in an inclusive box that is not empty.
+typedef struct node_search node_search;
+struct node_search {
     const chunk_grid *grid;
     const int64_t *min, *max; // of chunks or of slabs
-    void (*visit)(const region_search *search, const region *inside);
+    void (*visit)(const node_search *search, const grid_node *inside);
     const chunk_box *wanted;
     chunk_occupancy_array *found;
 };
 
-static bool box_is_smaller_than(const region_search *search, size_t count) {
+static bool box_is_smaller_than(const node_search *search, size_t count) {
     uint64_t cells = 1;
     FOR_AXES (axis) {
         uint64_t span = (uint64_t)search->max[axis] - (uint64_t)search->min[axis];
@@ -285,10 +285,9 @@ static bool box_is_smaller_than(const region_search *search, size_t count) {
     return cells < count;
 }
 
-// Looks up each cell of the box or walks the list of `count` regions, whichever is shorter.
-static void search_regions(const region_search *search, const region_table *table, uint32_t first,
-                           size_t count) {
-    const region *records = table->records.items;
+// Looks up each cell of the box or walks the list of `count` nodes, whichever is shorter.
+static void search_nodes(const node_search *search, const node_table *table, uint32_t first, size_t count) {
+    const grid_node *records = table->records.items;
     if (!box_is_smaller_than(search, count)) {
         for (uint32_t index = first; index; index = records[index].in_parent.next) {
             if (cell_is_within(records[index].at, search->min, search->max)) {
@@ -311,16 +310,16 @@ static void search_regions(const region_search *search, const region_table *tabl
     }
 }
 
-static void report_chunk(const region_search *search, const region *chunk) {
+static void report_chunk(const node_search *search, const grid_node *chunk) {
     ARRAY_PUSH(*search->found, (chunk_occupancy){chunk_from_array(chunk->at), chunk->population});
 }
 
-static void search_slab(const region_search *search, const region *slab) {
+static void search_slab(const node_search *search, const grid_node *slab) {
     const slab_coord at = {{slab->at[0], slab->at[1], slab->at[2]}};
     const chunk_box part = chunk_box_intersection(*search->wanted, chunks_of_slab(at));
-    const region_search chunks = {
+    const node_search chunks = {
         .min = part.min.along, .max = part.max.along, .visit = report_chunk, .found = search->found};
-    search_regions(&chunks, &search->grid->chunks, slab->first_child, slab->population);
+    search_nodes(&chunks, &search->grid->chunks, slab->first_child, slab->population);
 }
 
 void chunk_grid_occupied(const chunk_grid *grid, chunk_box box, chunk_occupancy_array *found) {
@@ -329,19 +328,19 @@ void chunk_grid_occupied(const chunk_grid *grid, chunk_box box, chunk_occupancy_
     }
     const slab_coord first = slab_holding(box.min);
     const slab_coord last = slab_holding(box.max);
-    const region_search slabs = {.grid = grid,
-                                 .min = first.along,
-                                 .max = last.along,
-                                 .visit = search_slab,
-                                 .wanted = &box,
-                                 .found = found};
-    search_regions(&slabs, &grid->slabs, grid->first_slab, grid->slabs.by_coordinates.count);
+    const node_search slabs = {.grid = grid,
+                               .min = first.along,
+                               .max = last.along,
+                               .visit = search_slab,
+                               .wanted = &box,
+                               .found = found};
+    search_nodes(&slabs, &grid->slabs, grid->first_slab, grid->slabs.by_coordinates.count);
 }
 
 bool chunk_grid_scan(const chunk_grid *grid, size_t *place, size_t count, chunk_occupancy_array *found) {
-    const region_search search = {.found = found};
+    const node_search search = {.found = found};
     for (; count > 0 && *place < grid->chunks.records.count; count--) {
-        const region *chunk = &grid->chunks.records.items[(*place)++];
+        const grid_node *chunk = &grid->chunks.records.items[(*place)++];
         if (chunk->population > 0) {
             report_chunk(&search, chunk);
         }

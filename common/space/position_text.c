@@ -21,7 +21,7 @@ typedef struct {
     uint64_t whole;
     uint8_t fraction[FRACTION_DIGITS];
     bool more; // a later digit is not 0
-} decimal;
+} decimal_magnitude;
 
 static bool take_char(const char **next, const char *end, char wanted) {
     bool found = *next < end && **next == wanted;
@@ -72,7 +72,7 @@ static bool scan_number(const char *next, const char *end, written_number *numbe
 }
 
 // False when the whole part has too many digits.
-static bool place_digits(const written_number *number, decimal *size) {
+static bool place_digits(const written_number *number, decimal_magnitude *size) {
     int64_t place = number->first_place;
     for (const char *next = number->digits; next < number->digits_end; next++) {
         if (*next == '.') {
@@ -97,7 +97,7 @@ static bool place_digits(const written_number *number, decimal *size) {
     return true;
 }
 
-static lattice_length round_to_lattice(const decimal *size, bool *exact) {
+static lattice_length round_to_lattice(const decimal_magnitude *size, bool *exact) {
     // Long multiplication by 2^20: what is carried past the point is the count of half steps.
     uint32_t half_steps = 0;
     bool left_over = size->more;
@@ -128,7 +128,7 @@ conversion position_axis_from_text(const char *text, size_t length, int64_t orig
     if (length == 0 || !scan_number(text, text + length, &number)) {
         return CONVERSION_MALFORMED;
     }
-    decimal size = {0};
+    decimal_magnitude size = {0};
     if (!place_digits(&number, &size)) {
         return CONVERSION_OUT_OF_RANGE;
     }
