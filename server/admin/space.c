@@ -5,7 +5,6 @@
 #include "server/config/entity_json.h"
 #include "server/config/game_json.h"
 #include "server/sim/query.h"
-#include "server/sim/rewind.h"
 
 #include <inttypes.h>
 #include <stdio.h>

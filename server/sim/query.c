@@ -1,7 +1,6 @@
 // A world's queries: the scene's, with filters that know about entities.
 #include "server/sim/query.h"
 
-#include "server/sim/rewind.h"
 #include "server/sim/world_state.h"
 
 typedef struct {
@@ -9,10 +8,10 @@ typedef struct {
     query_filter wanted;
     uint16_t kind;
 
-} entity_filter;
+} filter_context;
 
 static bool accept_entity(const void *context, uint32_t slot, const body_def *def) {
-    const entity_filter *filter = context;
+    const filter_context *filter = context;
     const query_filter *wanted = &filter->wanted;
     return (wanted->ignore_layers == 0 || (def->layer & ~wanted->ignore_layers)) &&
 
@@ -22,12 +21,12 @@ static bool accept_entity(const void *context, uint32_t slot, const body_def *de
 }
 
 static bool is_rewound(const void *context, uint32_t slot) {
-    const entity_filter *filter = context;
+    const filter_context *filter = context;
     return pose_history_displaces(&filter->sim->history, slot);
 }
 
-static scene_filter make_filter(world *sim, const query_filter *wanted, entity_filter *storage) {
-    *storage = (entity_filter){.sim = sim, .wanted = wanted ? *wanted : (query_filter){0}};
+static scene_filter make_filter(world *sim, const query_filter *wanted, filter_context *storage) {
+    *storage = (filter_context){.sim = sim, .wanted = wanted ? *wanted : (query_filter){0}};
     wanted = &storage->wanted;
     bool no_such_kind = wanted->kind && !world_find_kind(sim, wanted->kind, &storage->kind);
     const posed_body_array *seen = wanted->seen_by ? pose_history_rewind(sim, *wanted->seen_by) : NULL;
@@ -49,7 +48,7 @@ bool query_check_travel(far_vec3 direction, float distance, failure *why) {
 
 bool world_cast_shape(world *sim, const shape *form, const far_position *from, far_quat rotation,
                       far_vec3 direction, float distance, const query_filter *filter, query_hit *hit) {
-    entity_filter storage;
+    filter_context storage;
     scene_filter accepting = make_filter(sim, filter, &storage);
     const scene_cast_def cast = {form, *from, quat_normalize(rotation),
                                  vec3_normalize_or(direction, vec3(0, -1, 0)), distance};
@@ -97,14 +96,14 @@ bool world_cast_ray_as_seen(world *sim, uint64_t client_id, const far_position *
 
 void world_overlap(world *sim, const shape *form, const far_position *at, far_quat rotation,
                    const query_filter *filter, u64_array *ids) {
-    entity_filter storage;
+    filter_context storage;
     scene_filter accepting = make_filter(sim, filter, &storage);
     scene_overlap(sim->physics, 0, form, at, quat_normalize(rotation), &accepting, ids);
 }
 
 void world_nearest(world *sim, const far_position *at, float radius, size_t limit, const query_filter *filter,
                    query_neighbour_array *found) {
-    entity_filter storage;
+    filter_context storage;
     scene_filter accepting = make_filter(sim, filter, &storage);
     scene_nearest(sim->physics, 0, at, float_clamp(radius, 0, QUERY_MAX_METRES), limit, &accepting, found);
 }

@@ -11,7 +11,8 @@ typedef struct {
     far_id ignore_entity;
     bool ignore_terrain, ignore_bodies, include_sensors;
     const char *kind; // only bodies of this kind, when not NULL
-    // A client id: find entities where that client saw them, as rewind.h describes. NULL is the present.
+    // A client id: find entities where that client saw them, as world_cast_ray_as_seen does. NULL is the
+    // present.
     const uint64_t *seen_by;
 } query_filter;
 
@@ -33,3 +34,15 @@ void world_overlap(world *sim, const shape *form, const far_position *at, far_qu
 // Appends up to `limit` bodies whose surfaces are within `radius`, nearest first and then by id.
 void world_nearest(world *sim, const far_position *at, float radius, size_t limit, const query_filter *filter,
                    query_neighbour_array *found);
+
+// ---- Lag compensation: the world as a client was seeing it ----
+
+// Refuses a filter that can find nothing that is rewound, since its answer would only look like the client's
+// picture. Names the member at fault.
+bool world_check_rewind(const world *sim, const query_filter *filter, failure *why);
+
+// As world_cast_ray, but avatars and the kinds in the world's lag_compensation setting are where the
+// client saw them when it made its last input, at most the longest rewind ago. Its own entity, other
+// entities and the terrain are as they are now. For a client with no session, nothing is rewound.
+bool world_cast_ray_as_seen(world *sim, uint64_t client_id, const far_position *from, far_vec3 direction,
+                            float distance, const query_filter *filter, query_hit *hit);

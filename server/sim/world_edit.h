@@ -2,8 +2,9 @@
 // game's files can reach. Outside server/sim, a world changes only through commands.
 #pragma once
 
-#include "server/sim/game/hooks.h"
 #include "server/sim/world.h"
+
+typedef struct game_state game_state;
 
 // NULL unless the world has a module, or had one.
 game_state *world_game(const world *sim);
@@ -37,3 +38,19 @@ void session_control(world *sim, uint64_t client_id, far_id avatar, far_id viewp
 void session_drop_input(world *sim, uint64_t client_id);
 // Lets go of entities that are gone, and moves each window to its viewpoint.
 void sessions_follow(world *sim);
+
+// ---- What the world calls in its game, only when `sim->game` is not NULL ----
+
+// Also for a world that has no module, but holds what one left.
+game_state *game_create(world *sim);
+
+// The parts of a step, in order. A world_apply has no tick.
+void game_begin(game_state *game, size_t count, bool stepping);
+void game_before_command(game_state *game, const command *cmd);
+// Only when the command applied.
+void game_after_command(game_state *game, const command *cmd, size_t index);
+void game_tick(game_state *game);
+void game_finish(game_state *game);
+
+// The entity has been removed, or is of another kind now.
+void game_forget_entity(game_state *game, far_id id, bool removed);

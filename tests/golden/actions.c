@@ -1,6 +1,6 @@
 // The commands and the questions that every golden scene draws on.
 #include "common/base/ensure.h"
-#include "server/sim/rewind.h"
+#include "server/sim/query.h"
 #include "tests/golden/stage.h"
 
 void stage_give(stage *set, const command *cmd) {

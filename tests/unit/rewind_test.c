@@ -1,7 +1,7 @@
 // Rays against the world as a client saw it.
 #include "common/base/random.h"
 #include "server/config/world_file.h"
-#include "server/sim/rewind.h"
+#include "server/sim/query.h"
 #include "tests/support/game_rig.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/test.h"

@@ -2,7 +2,7 @@
 #include "common/base/sort.h"
 #include "common/rules/rules.h"
 #include "server/sim/game/state.h"
-#include "server/sim/rewind.h"
+#include "server/sim/query.h"
 
 #include <stdlib.h>
 
