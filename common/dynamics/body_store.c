@@ -144,9 +144,9 @@ static void close_gap(body_store *store, uint32_t gap) {
 }
 
 // What a row's seed holds for its chunk.
-static uint64_t chunk_digest(const int64_t chunk[3]) {
-    return mix_in(1, (uint64_t)chunk[0]) + 3 * mix_in(0x6a09e667f3bcc908, (uint64_t)chunk[1]) +
-           5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk[2]);
+static uint64_t chunk_digest(chunk_coord chunk) {
+    return mix_in(1, (uint64_t)chunk.along[0]) + 3 * mix_in(0x6a09e667f3bcc908, (uint64_t)chunk.along[1]) +
+           5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk.along[2]);
 }
 
 body_row store_add_row(body_store *store, uint32_t slot, far_id id, bool awake) {
@@ -188,11 +188,11 @@ void row_add_to_seed(body_row row, uint64_t digest) {
 
 void row_set_position(body_store *store, body_row row, const far_position *at) {
     body_slot *slot = &store->slots.items[row.block->slot[row.lane]];
-    row_add_to_seed(row, chunk_digest(at->chunk) - chunk_digest(slot->chunk));
+    row_add_to_seed(row, chunk_digest(chunk_of_position(at)) - chunk_digest(slot->chunk));
     uint32_t home = 0;
     FOR_AXES (axis) {
         uint32_t low_byte = (uint8_t)at->chunk[axis];
-        slot->chunk[axis] = at->chunk[axis];
+        slot->chunk.along[axis] = at->chunk[axis];
         row.block->lattice[axis][row.lane] =
             low_byte << CHUNK_LATTICE_BITS | (uint32_t)position_lattice(at, axis);
         home |= low_byte << (8 * axis);

@@ -6,6 +6,7 @@
 #include "common/base/prefetch.h"
 #include "common/base/sort.h"
 #include "common/dynamics/profile.h"
+#include "common/space/chunk.h"
 
 enum {
     BLOCK_ROWS = 8
@@ -49,7 +50,7 @@ typedef struct {
 
 typedef struct {
     far_id id; // stays when the body goes, until the slot is used again
-    int64_t chunk[3];
+    chunk_coord chunk;
     struct held_contacts *held; // those of a sleeper
     uint32_t row;
     uint32_t island_next; // a sleeper's island is a ring
@@ -113,7 +114,7 @@ static inline far_quat row_rotation(body_row row) {
 static inline far_position row_position(const body_store *store, body_row row) {
     far_position at;
     FOR_AXES (axis) {
-        at.chunk[axis] = store->slots.items[row.block->slot[row.lane]].chunk[axis];
+        at.chunk[axis] = store->slots.items[row.block->slot[row.lane]].chunk.along[axis];
         at.local[axis] =
             (float)(int32_t)(row.block->lattice[axis][row.lane] & CHUNK_LATTICE_MASK) * LATTICE_METRES;
     }

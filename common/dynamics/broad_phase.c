@@ -67,9 +67,8 @@ typedef struct {
 } cell_cover;
 
 grid_box grid_box_around(const far_position *at, far_vec3 low, far_vec3 high) {
-    grid_box box;
+    grid_box box = {.chunk = chunk_of_position(at)};
     FOR_AXES (axis) {
-        box.chunk[axis] = at->chunk[axis];
         box.low[axis] = float_floor((at->local[axis] + vec3_axis(low, axis)) * GRID_UNITS_PER_METRE - 0.125f);
         box.high[axis] =
             float_floor((at->local[axis] + vec3_axis(high, axis)) * GRID_UNITS_PER_METRE + 0.125f) + 1;
@@ -83,12 +82,13 @@ static inline uint32_t cell_bits(uint32_t tier) {
 }
 
 static inline int64_t cell_of(const grid_box *box, int axis, int32_t side, uint32_t tier) {
-    return (box->chunk[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(tier);
+    return (box->chunk.along[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(tier);
 }
 
 // From the corner of the cell with that index.
 static inline int64_t steps_to(const grid_box *box, int axis, int32_t side, uint32_t tier, int64_t index) {
-    int64_t corner_metres = index * ((int64_t)1 << cell_bits(tier)) - box->chunk[axis] * FAR_CHUNK_METRES;
+    int64_t corner_metres =
+        index * ((int64_t)1 << cell_bits(tier)) - box->chunk.along[axis] * FAR_CHUNK_METRES;
     return ((side - corner_metres * GRID_UNITS_PER_METRE) * (1 << (CELL_STEP_BITS - GRID_UNIT_BITS))) >>
            cell_bits(tier);
 }

@@ -6,7 +6,7 @@
 #include "common/base/memory.h"
 #include "common/dynamics/box_list.h"
 #include "common/dynamics/collision_filter.h"
-#include "common/space/position.h"
+#include "common/space/chunk.h"
 
 enum {
     GRID_UNIT_BITS = 6,
@@ -16,7 +16,7 @@ enum {
 
 // Inclusive, in grid units from the corner of `chunk`.
 typedef struct {
-    int64_t chunk[3];
+    chunk_coord chunk;
     int32_t low[3], high[3];
 } grid_box;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/memory.h"
-#include "common/space/position.h"
+#include "common/space/chunk.h"
 
 typedef enum {
     EVENT_SPAWNED,
@@ -29,7 +29,7 @@ typedef struct {
     far_id entity; // for a sensor event, the sensor; for a join or a leave, the avatar
     union {
         struct {
-            int64_t from[3], to[3];
+            chunk_coord from, to;
         } crossing;
         struct {
             far_id other; // 0 for terrain

@@ -17,8 +17,10 @@ static bool near_terrain(terrain_view *view, const grid_box *box) {
     const int32_t margin = (int32_t)(CONTACT_MARGIN_METRES * GRID_UNITS_PER_METRE) + 1;
     metre_box around;
     FOR_AXES (axis) {
-        int64_t low = box->chunk[axis] * FAR_CHUNK_METRES + ((box->low[axis] - margin) >> GRID_UNIT_BITS);
-        int64_t high = box->chunk[axis] * FAR_CHUNK_METRES + ((box->high[axis] + margin) >> GRID_UNIT_BITS);
+        int64_t low =
+            box->chunk.along[axis] * FAR_CHUNK_METRES + ((box->low[axis] - margin) >> GRID_UNIT_BITS);
+        int64_t high =
+            box->chunk.along[axis] * FAR_CHUNK_METRES + ((box->high[axis] + margin) >> GRID_UNIT_BITS);
         around.min[axis] = low < -METRE_LIMIT ? -METRE_LIMIT : low;
         around.max[axis] = high >= METRE_LIMIT ? METRE_LIMIT - 1 : high;
     }

@@ -42,7 +42,7 @@ static inline grid_box fat_box_of(const scene *physics, body_row row) {
     grid_box box;
 #pragma GCC unroll 3
     FOR_AXES (axis) {
-        box.chunk[axis] = physics->bodies.slots.items[row.block->slot[row.lane]].chunk[axis];
+        box.chunk.along[axis] = physics->bodies.slots.items[row.block->slot[row.lane]].chunk.along[axis];
         int32_t unit = 1 << (row.block->flags[row.lane] >> ROW_FAT_SHIFT);
         box.low[axis] = (int16_t)row.block->fat[axis][row.lane] * unit;
         box.high[axis] = (int16_t)(row.block->fat[axis][row.lane] >> 16) * unit;
@@ -242,20 +242,21 @@ static bool cross(scene *physics, scene_worker *own, body_row row) {
     count_digest(&own->digest, row, -1);
     grid_box fat = fat_box_of(physics, row);
     crossing crossed = {.slot = row.block->slot[row.lane]};
-    memcpy(crossed.from, physics->bodies.slots.items[crossed.slot].chunk, sizeof crossed.from);
+    crossed.from = physics->bodies.slots.items[crossed.slot].chunk;
     // The move starts a metre in, since the lowest chunk's own corner is out of range.
-    far_position to = {.chunk = {crossed.from[0], crossed.from[1], crossed.from[2]}, .local = {1, 1, 1}};
+    far_position to = {.chunk = {crossed.from.along[0], crossed.from.along[1], crossed.from.along[2]},
+                       .local = {1, 1, 1}};
     int64_t steps[3];
     FOR_AXES (axis) {
         steps[axis] = (int64_t)(int32_t)(row.block->lattice[axis][row.lane] -
-                                         ((uint32_t)crossed.from[axis] << CHUNK_LATTICE_BITS)) -
+                                         ((uint32_t)crossed.from.along[axis] << CHUNK_LATTICE_BITS)) -
                       (1 << LATTICE_BITS);
     }
     unsigned stopped = position_move_lattice(&to, steps);
     row_set_position(&physics->bodies, row, &to);
     FOR_AXES (axis) {
         int32_t shift =
-            (int32_t)(to.chunk[axis] - crossed.from[axis]) * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
+            (int32_t)(to.chunk[axis] - crossed.from.along[axis]) * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
         fat.low[axis] -= shift;
         fat.high[axis] -= shift;
         if (stopped >> axis & 1) {
@@ -264,9 +265,9 @@ static bool cross(scene *physics, scene_worker *own, body_row row) {
     }
     set_fat_box(row, fat.low, fat.high);
     count_digest(&own->digest, row, 1);
-    if (memcmp(crossed.from, to.chunk, sizeof to.chunk) != 0) {
+    crossed.to = chunk_of_position(&to);
+    if (!chunk_equal(crossed.from, crossed.to)) {
         crossed.id = physics->bodies.slots.items[crossed.slot].id;
-        memcpy(crossed.to, to.chunk, sizeof crossed.to);
         ARRAY_PUSH(own->crossings, crossed);
     }
     return row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
@@ -339,8 +340,8 @@ void rows_report_crossings(scene *physics) {
             &physics->workers.items[place % WORKERS_MAX].crossings.items[place / WORKERS_MAX];
         world_event *event = ARRAY_ADD(*physics->events);
         *event = (world_event){.type = EVENT_CROSSED, .slot = crossed->slot, .entity = crossed->id};
-        memcpy(event->crossing.from, crossed->from, sizeof crossed->from);
-        memcpy(event->crossing.to, crossed->to, sizeof crossed->to);
+        event->crossing.from = crossed->from;
+        event->crossing.to = crossed->to;
     }
     if (physics->watcher.crossed && by_id->count) {
         physics->watcher.crossed(physics->watcher.context,

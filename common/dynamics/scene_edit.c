@@ -130,11 +130,10 @@ static bool body_is_near(const scene *physics, uint32_t slot, const metre_box *b
 }
 
 void scene_ground_changed(scene *physics, const metre_box *box) {
-    grid_box around;
+    grid_box around = {.chunk = chunk_of_voxel(box->min)};
     int32_t margin = 1 + (int32_t)(physics->longest_reach_metres + 1);
     FOR_AXES (axis) {
-        around.chunk[axis] = box->min[axis] >> CHUNK_METRE_BITS;
-        int64_t corner = around.chunk[axis] * FAR_CHUNK_METRES;
+        int64_t corner = chunk_metre(around.chunk, axis);
         around.low[axis] = (int32_t)(box->min[axis] - corner - margin) * GRID_UNITS_PER_METRE;
         around.high[axis] = (int32_t)(box->max[axis] - corner + 1 + margin) * GRID_UNITS_PER_METRE;
     }

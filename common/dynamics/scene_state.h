@@ -23,7 +23,7 @@ typedef ARRAY(grid_change) change_array;
 
 typedef struct {
     far_id id;
-    int64_t from[3], to[3];
+    chunk_coord from, to;
     uint32_t slot;
 } crossing;
 

@@ -167,7 +167,7 @@ void interest_observe(interest_index *interest, const world_event *events, size_
         case EVENT_CROSSED:
             // A tracked entity is sampled anyway: it moves, or another event names it.
             if (tracker_find(interest->tracker, slot) == NOT_TRACKED &&
-                clients_near(interest, chunk_from_array(event->crossing.to))->count) {
+                clients_near(interest, event->crossing.to)->count) {
                 note_slot(interest, slot);
             }
             break;
@@ -304,7 +304,7 @@ static void resample_batch(interest_index *interest, const body_row *rows, size_
         uint32_t slot = rows[i].block->slot[rows[i].lane];
         records[i] = tracker_find(tracker, slot);
         if (records[i] != NOT_TRACKED) {
-            touch(bodies->slots.items[slot].chunk);
+            touch(&bodies->slots.items[slot].chunk);
             touch(&tracker->entities.items[records[i]].state);
             touch(&tracker->entities.items[records[i]].track);
         }

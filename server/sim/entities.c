@@ -215,10 +215,10 @@ bool entity_apply_change(world *sim, far_id id, const entity_change *change) {
 
     chunk_grid_remove(sim->chunks, slot);
     chunk_grid_insert(sim->chunks, slot, kind, chunk_of_position(&state.position));
-    if (memcmp(was.chunk, state.position.chunk, sizeof was.chunk) != 0) {
+    if (!chunk_equal(chunk_of_position(&was), chunk_of_position(&state.position))) {
         world_event crossing = {.type = EVENT_CROSSED, .slot = slot, .entity = id};
-        memcpy(crossing.crossing.from, was.chunk, sizeof was.chunk);
-        memcpy(crossing.crossing.to, state.position.chunk, sizeof was.chunk);
+        crossing.crossing.from = chunk_of_position(&was);
+        crossing.crossing.to = chunk_of_position(&state.position);
         ARRAY_PUSH(sim->events, crossing);
     }
     return true;

@@ -10,7 +10,7 @@
 static void update_membership(void *context, const world_event *crossings, size_t count) {
     chunk_move moves[CHUNK_MOVES_MAX];
     for (size_t i = 0, ready = 0; i < count; i++) {
-        moves[ready++] = (chunk_move){crossings[i].slot, chunk_from_array(crossings[i].crossing.to)};
+        moves[ready++] = (chunk_move){crossings[i].slot, crossings[i].crossing.to};
         if (ready == CHUNK_MOVES_MAX || i + 1 == count) {
             chunk_grid_move_all(context, moves, ready);
             ready = 0;

@@ -20,7 +20,7 @@ static grid_box random_box(rng *chance, int64_t base_chunk) {
     grid_box box;
     FOR_AXES (axis) {
         int32_t chunks = (int32_t)rng_below(chance, 5) - 2;
-        box.chunk[axis] = base_chunk + chunks;
+        box.chunk.along[axis] = base_chunk + chunks;
         box.low[axis] = (int32_t)rng_below(chance, 2 * (uint32_t)spread) - spread -
                         chunks * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
         box.high[axis] = box.low[axis] + (int32_t)rng_below(chance, 1u << size_bits);
@@ -39,7 +39,8 @@ static collision_class class_of(uint32_t member) {
 static int64_t gap_between(const grid_box *a, const grid_box *b) {
     int64_t gap = INT64_MIN;
     FOR_AXES (axis) {
-        int64_t shift = (b->chunk[axis] - a->chunk[axis]) * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
+        int64_t shift =
+            (b->chunk.along[axis] - a->chunk.along[axis]) * FAR_CHUNK_METRES * GRID_UNITS_PER_METRE;
         int64_t above = b->low[axis] + shift - a->high[axis];
         int64_t below = a->low[axis] - b->high[axis] - shift;
         gap = above > gap ? above : gap;

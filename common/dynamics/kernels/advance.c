@@ -123,7 +123,7 @@ size_t LANE_NAME(advance)(const advance_job *job, size_t first_block, size_t end
         for (; attention; attention &= attention - 1) {
             uint32_t lane = (uint32_t)__builtin_ctz(attention);
             own.attention[count++] = (uint32_t)block * BLOCK_ROWS + lane;
-            prefetch(own.slots[own.blocks[block].slot[lane]].chunk);
+            prefetch(own.slots[own.blocks[block].slot[lane]].chunk.along);
             prefetch(&own.slots[own.blocks[block].slot[lane]].row);
         }
     }

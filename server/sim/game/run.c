@@ -210,7 +210,8 @@ static void tell_of_event(game_state *game, const world_event *event) {
         TELL(game, sensor, &game->calls, event->entity, event->contact.other,
              event->type == EVENT_SENSOR_ENTERED);
     } else if (event->type == EVENT_CROSSED) {
-        TELL(game, crossed, &game->calls, event->entity, event->crossing.from, event->crossing.to);
+        TELL(game, crossed, &game->calls, event->entity, event->crossing.from.along,
+             event->crossing.to.along);
     }
 }
 

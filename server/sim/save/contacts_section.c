@@ -15,8 +15,7 @@ static void write_contacts(void *copy, section_writer *out) {
     for (size_t i = 0; i < order.count; i++) {
         const contact *touch = &physics->contacts.items[order.items[i]].head;
         uint32_t slot = contact_slot_a(touch) ? contact_slot_a(touch) : pair_high(touch->pair);
-        section_place(out, slab_holding(chunk_from_array(bodies->slots.items[slot].chunk)),
-                      store_id(bodies, slot), i);
+        section_place(out, slab_holding(bodies->slots.items[slot].chunk), store_id(bodies, slot), i);
     }
     size_t index = 0;
     for (byte_writer *bytes; order.count && (bytes = section_next_placed(out, &index));) {

@@ -100,7 +100,7 @@ slab_coord captured_slab_of(const section_writer *out, far_id id) {
     const resident *found =
         bsearch(&id, capture->by_id.items, capture->by_id.count, sizeof(resident), compare_u64);
     ENSURE(found != NULL);
-    return slab_holding(chunk_from_array(bodies->slots.items[found->slot].chunk));
+    return slab_holding(bodies->slots.items[found->slot].chunk);
 }
 
 static void write_entities(void *copy, section_writer *out) {
@@ -109,8 +109,7 @@ static void write_entities(void *copy, section_writer *out) {
     const saved_mover_array *movers = section_copy(out, &movers_section);
     for (uint32_t slot = 1; slot < capture->records.count; slot++) {
         if (store_has(bodies, slot)) {
-            section_place(out, slab_holding(chunk_from_array(bodies->slots.items[slot].chunk)),
-                          store_id(bodies, slot), slot);
+            section_place(out, slab_holding(bodies->slots.items[slot].chunk), store_id(bodies, slot), slot);
         }
     }
     size_t index = 0;
