@@ -26,17 +26,11 @@ typedef struct {
     uint64_t terrain_digest;
 } mover_table;
 
-void movers_free(mover_table *table);
 // Call after the body is added to the scene or changed in it. `parts` are CHANGE_ bits.
 void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts);
 void movers_remove(world *sim, far_id id);
 // False when the entity is not a character.
 bool movers_push_character(world *sim, far_id id, far_vec3 impulse);
 
-// In order of id.
-void movers_capture(const world *sim, saved_mover_array *saved);
-// MOVER_NONE's when the entity has none.
+// `saved` is the copy that movers_section made, in order of id. MOVER_NONE's when the entity has none.
 mover_def saved_mover_def(const saved_mover_array *saved, far_id id);
-void write_saved_mover(byte_writer *writer, const saved_mover *mover);
-// Its entity must exist already.
-bool movers_read_saved(world *sim, byte_reader *reader);
