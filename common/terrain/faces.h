@@ -18,14 +18,6 @@ void find_faces(const face_search *search);
 
 // The rest is shared by the two halves of the search.
 
-typedef struct {
-    uint32_t count;
-    dvec3 corners[POLYGON_MAX_CORNERS];
-} precise_polygon;
-
-// Passes on a polygon of either winding, unless it has no area.
-void offer_face(const face_search *search, const precise_polygon *outline, dvec3 normal);
-
 // A flat box between voxels, with `axis` across it.
 typedef struct {
     voxel_range corners; // in metres; min equals max on `axis`

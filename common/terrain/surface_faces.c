@@ -5,6 +5,11 @@
 #define UNCUT_SPACING_METRES 2.0
 #define SHORTEST_EDGE_METRES 2e-5f
 
+typedef struct {
+    uint32_t count;
+    dvec3 corners[POLYGON_MAX_CORNERS];
+} precise_polygon;
+
 static void set_axis(dvec3 *point, int axis, double value) {
     *(axis == 0 ? &point->x : axis == 1 ? &point->y : &point->z) = value;
 }
@@ -52,7 +57,8 @@ static bool far_enough(far_vec3 a, far_vec3 b) {
     return vec3_dot(edge, edge) > SHORTEST_EDGE_METRES * SHORTEST_EDGE_METRES;
 }
 
-void offer_face(const face_search *search, const precise_polygon *outline, dvec3 normal) {
+// Passes on a polygon of either winding, unless it has no area.
+static void offer_face(const face_search *search, const precise_polygon *outline, dvec3 normal) {
     double area = 0;
     for (uint32_t i = 2; i < outline->count; i++) {
         area += dvec3_dot(normal, dvec3_cross(dvec3_sub(outline->corners[i - 1], outline->corners[0]),
