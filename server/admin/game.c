@@ -3,7 +3,7 @@
 
 #include "common/base/sort.h"
 #include "server/config/game_json.h"
-#include "server/sim/game/owner_scan.h"
+#include "server/sim/game.h"
 
 static bool require_game(const world *sim, failure *why) {
     return game_def_is_set(&world_get_settings(sim)->game) ||

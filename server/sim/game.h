@@ -85,6 +85,11 @@ typedef ARRAY(far_owner) owner_array;
 
 // Appends those of one scope that have any value, in order of id or of chunk.
 void world_field_owners(const world *sim, far_scope scope, owner_array *owners);
+// The same in no order and a slice at a time, for a caller that must not hold up a tick. It looks at `count`
+// places, and says whether any are left. `*place` starts at SIZE_MAX. The world may change between slices: an
+// owner that stays is found at least once.
+bool world_scan_field_owners(const world *sim, far_scope scope, size_t *place, size_t count,
+                             owner_array *owners);
 
 typedef struct {
     far_owner owner;
@@ -113,7 +118,6 @@ uint64_t world_relevance_version(const world *sim);
 
 typedef struct {
     bool started;
-    uint64_t random_state;
     uint64_t reports; // how many there have been, which is saved
     size_t timers, active_chunks;
     uint64_t timers_digest, marks_digest, fields_digest;

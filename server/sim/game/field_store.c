@@ -198,15 +198,24 @@ bool world_next_field(const world *sim, const far_owner *owner, size_t *cursor, 
     return record_next(game ? record_find(&game->fields, owner) : NULL, cursor, field, value);
 }
 
-void world_field_owners(const world *sim, far_scope scope, owner_array *owners) {
+// Walks backwards, because a removal moves the last record into its place.
+bool world_scan_field_owners(const world *sim, far_scope scope, size_t *place, size_t count,
+                             owner_array *owners) {
     const game_state *game = world_game(sim);
-    size_t first = owners->count;
-    for (size_t i = 0; game && i < game->fields.records.count; i++) {
-        const field_record *record = &game->fields.records.items[i];
+    size_t records = game ? game->fields.records.count : 0;
+    for (*place = *place < records ? *place : records; *place > 0 && count > 0; count--) {
+        const field_record *record = &game->fields.records.items[--*place];
         if (record->owner.scope == scope && record->size) {
             ARRAY_PUSH(*owners, record->owner);
         }
     }
+    return *place > 0;
+}
+
+void world_field_owners(const world *sim, far_scope scope, owner_array *owners) {
+    size_t first = owners->count;
+    size_t place = SIZE_MAX;
+    (void)world_scan_field_owners(sim, scope, &place, SIZE_MAX, owners);
     if (owners->count > first) {
         qsort(owners->items + first, owners->count - first, sizeof *owners->items, compare_owners);
     }

@@ -102,7 +102,6 @@ game_summary world_game_summary(const world *sim) {
     const game_state *game = world_game(sim);
     return !game ? (game_summary){0}
                  : (game_summary){.started = game->started,
-                                  .random_state = game->chance.counter,
                                   .reports = game->reports,
                                   .timers = game->timers.heap.count,
                                   .active_chunks = game->active.holders.count,
