@@ -14,6 +14,7 @@ static int64_t greater(int64_t a, int64_t b) {
 // How many chunks `box` would have to grow to touch the box from `min` to `max`; 0 or less if it does.
 static int64_t chunks_apart(const chunk_box *box, const chunk_coord *min, const chunk_coord *max) {
     int64_t apart = INT64_MIN;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         apart = greater(
             apart, greater(box->min.along[axis] - max->along[axis], min->along[axis] - box->max.along[axis]));
