@@ -49,6 +49,28 @@ static inline uint64_t load_little_endian(const uint8_t *from, size_t bytes) {
     return value;
 }
 
+typedef union {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+} any_number;
+
+// These two are for an unsigned integer of 1, 2, 4 or 8 bytes in the machine's own order.
+static inline uint64_t load_native(const void *from, size_t bytes) {
+    any_number number = {.u64 = 0};
+    memcpy(&number, from, bytes);
+    return bytes == 1 ? number.u8 : bytes == 2 ? number.u16 : bytes == 4 ? number.u32 : number.u64;
+}
+
+static inline void store_native(void *to, uint64_t bits, size_t bytes) {
+    any_number number = bytes == 1   ? (any_number){.u8 = (uint8_t)bits}
+                        : bytes == 2 ? (any_number){.u16 = (uint16_t)bits}
+                        : bytes == 4 ? (any_number){.u32 = (uint32_t)bits}
+                                     : (any_number){.u64 = bits};
+    memcpy(to, &number, bytes);
+}
+
 static inline uint64_t zigzag(int64_t value) {
     return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
 }

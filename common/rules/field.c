@@ -82,27 +82,6 @@ field_def read_field_def(byte_reader *reader) {
     return def;
 }
 
-typedef union {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-} any_number;
-
-static uint64_t load_native(const uint8_t *from, size_t bytes) {
-    any_number number = {.u64 = 0};
-    memcpy(&number, from, bytes);
-    return bytes == 1 ? number.u8 : bytes == 2 ? number.u16 : bytes == 4 ? number.u32 : number.u64;
-}
-
-static void store_native(void *to, uint64_t bits, size_t bytes) {
-    any_number number = bytes == 1   ? (any_number){.u8 = (uint8_t)bits}
-                        : bytes == 2 ? (any_number){.u16 = (uint16_t)bits}
-                        : bytes == 4 ? (any_number){.u32 = (uint32_t)bits}
-                                     : (any_number){.u64 = bits};
-    memcpy(to, &number, bytes);
-}
-
 static bool number_is_valid(far_field_type type, uint64_t bits) {
     return type == FAR_FLOAT    ? (bits >> 23 & 0xff) != 0xff
            : type == FAR_DOUBLE ? (bits >> 52 & 0x7ff) != 0x7ff

@@ -50,31 +50,6 @@ static bool has_range(const json_field *row) {
     return row->min != 0 || row->max != 0;
 }
 
-typedef union {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-} any_integer;
-
-static uint64_t load_integer(const void *member, size_t size) {
-    any_integer stored = {.u64 = 0};
-    memcpy(&stored, member, size);
-    return size == 1 ? stored.u8 : size == 2 ? stored.u16 : size == 4 ? stored.u32 : stored.u64;
-}
-
-static void store_integer(void *member, size_t size, uint64_t value) {
-    any_integer narrowed = {.u64 = value};
-    if (size == 1) {
-        narrowed.u8 = (uint8_t)value;
-    } else if (size == 2) {
-        narrowed.u16 = (uint16_t)value;
-    } else if (size == 4) {
-        narrowed.u32 = (uint32_t)value;
-    }
-    memcpy(member, &narrowed, size);
-}
-
 static bool read_integer(const json *value, const json_field *row, void *member, failure *why) {
     ENSURE(row->size >= 1 && row->size <= 8);
     uint64_t widest = UINT64_MAX >> (64 - 8 * row->size);
@@ -96,7 +71,7 @@ static bool read_integer(const json *value, const json_field *row, void *member,
         bits = index;
     }
     if (read) {
-        store_integer(member, row->size, bits);
+        store_native(member, bits, row->size);
     }
     return read;
 }
@@ -188,11 +163,11 @@ void json_put_field(json_writer *out, const json_field *row, const void *source)
         json_put_bool(out, row->key, *(const bool *)member);
         break;
     case FIELD_UNSIGNED:
-        (row->size == 8 ? json_put_id : json_put_unsigned)(out, row->key, load_integer(member, row->size));
+        (row->size == 8 ? json_put_id : json_put_unsigned)(out, row->key, load_native(member, row->size));
         break;
     case FIELD_SIGNED: {
         uint64_t sign = (uint64_t)1 << (8 * row->size - 1);
-        json_put_signed(out, row->key, (int64_t)((load_integer(member, row->size) ^ sign) - sign));
+        json_put_signed(out, row->key, (int64_t)((load_native(member, row->size) ^ sign) - sign));
         break;
     }
     case FIELD_FLOAT:
@@ -212,7 +187,7 @@ void json_put_field(json_writer *out, const json_field *row, const void *source)
         json_put_text(out, row->key, member);
         break;
     case FIELD_CHOICE:
-        json_put_text(out, row->key, row->choices[load_integer(member, row->size)]);
+        json_put_text(out, row->key, row->choices[load_native(member, row->size)]);
         break;
     case FIELD_OBJECT:
     case FIELD_CUSTOM:
