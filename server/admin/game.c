@@ -72,11 +72,7 @@ void format_game_answer(admin_call *call, json_writer *out) {
     if (reply->refused) {
         failure why;
         (void)refuse(&why, FAILURE_INVALID, NULL, "the game refused the command: %s", answer);
-        json_begin_object(out, "error");
-        json_put_text(out, "code", "refused");
-        json_put_text(out, "message", why.message);
-        json_put_null(out, "field");
-        json_end_object(out);
+        json_put_error_member(out, "refused", why.message, NULL);
     }
     json_end_object(out);
 }

@@ -58,12 +58,9 @@ static void print_json(replay_outcome *outcome, int exit_status) {
     json_put_bool(&out, "diverged", outcome->status == REPLAY_DIVERGED);
     json_put_difference(&out, &outcome->lost_by_restoring);
     if (exit_status != STATUS_OK) {
-        json_begin_object(&out, "error");
-        json_put_text(&out, "code",
-                      outcome->status == REPLAY_DIVERGED ? "diverged" : failure_code_name(outcome->why.code));
-        json_put_text(&out, "message", outcome->why.message);
-        json_put_null(&out, "field");
-        json_end_object(&out);
+        const char *code =
+            outcome->status == REPLAY_DIVERGED ? "diverged" : failure_code_name(outcome->why.code);
+        json_put_error_member(&out, code, outcome->why.message, NULL);
     }
     json_end_object(&out);
     cli_print_json(&out);

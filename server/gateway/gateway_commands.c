@@ -1,12 +1,12 @@
 // Turns what clients have done into one tick's commands.
 #include "server/gateway/gateway_state.h"
 
+#include "common/base/sort.h"
+
 #include <stdlib.h>
 
 static int compare_client_ids(const void *a, const void *b) {
-    uint64_t first = ((const command *)a)->client_id;
-    uint64_t second = ((const command *)b)->client_id;
-    return (first > second) - (first < second);
+    return compare_u64(&((const command *)a)->client_id, &((const command *)b)->client_id);
 }
 
 static void add_leaves(gateway *gate, command_list *commands) {

@@ -225,12 +225,16 @@ void json_put_position(json_writer *out, const char *key, const far_position *at
     json_end_array(out);
 }
 
-void json_put_error(json_writer *out, const char *code, const char *message, const char *field) {
-    json_begin_object(out, NULL);
+void json_put_error_member(json_writer *out, const char *code, const char *message, const char *field) {
     json_begin_object(out, "error");
     json_put_text(out, "code", code);
     json_put_text(out, "message", message);
     json_put_text_or_null(out, "field", field && field[0] ? field : NULL);
     json_end_object(out);
+}
+
+void json_put_error(json_writer *out, const char *code, const char *message, const char *field) {
+    json_begin_object(out, NULL);
+    json_put_error_member(out, code, message, field);
     json_end_object(out);
 }

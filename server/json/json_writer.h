@@ -53,3 +53,5 @@ void json_put_position(json_writer *out, const char *key, const far_position *at
 
 // The whole object {"error": {"code", "message", "field"}}. An empty field is null.
 void json_put_error(json_writer *out, const char *code, const char *message, const char *field);
+// Its one member, for an object that has others.
+void json_put_error_member(json_writer *out, const char *code, const char *message, const char *field);
