@@ -144,7 +144,7 @@ static void close_gap(body_store *store, uint32_t gap) {
 }
 
 // What a row's seed holds for its chunk.
-static uint64_t chunk_digest(chunk_coord chunk) {
+static inline uint64_t chunk_digest(chunk_coord chunk) {
     return mix_in(1, (uint64_t)chunk.along[0]) + 3 * mix_in(0x6a09e667f3bcc908, (uint64_t)chunk.along[1]) +
            5 * mix_in(0xbb67ae8584caa73b, (uint64_t)chunk.along[2]);
 }
@@ -189,10 +189,10 @@ void row_add_to_seed(body_row row, uint64_t digest) {
 void row_set_position(body_store *store, body_row row, const far_position *at) {
     body_slot *slot = &store->slots.items[row.block->slot[row.lane]];
     row_add_to_seed(row, chunk_digest(chunk_of_position(at)) - chunk_digest(slot->chunk));
+    slot->chunk = chunk_of_position(at);
     uint32_t home = 0;
     FOR_AXES (axis) {
         uint32_t low_byte = (uint8_t)at->chunk[axis];
-        slot->chunk.along[axis] = at->chunk[axis];
         row.block->lattice[axis][row.lane] =
             low_byte << CHUNK_LATTICE_BITS | (uint32_t)position_lattice(at, axis);
         home |= low_byte << (8 * axis);
