@@ -75,7 +75,8 @@ static int spawn_singly(world *sim, const char *keys, int count) {
 // As an admin does. Gives how many come before the first that is refused.
 static size_t check_together(const world *sim, const char *keys, size_t count) {
     ARRAY(command) batch = {0};
-    for (const entity_def def = entity_of(keys); batch.count < count;) {
+    const entity_def def = entity_of(keys);
+    while (batch.count < count) {
         ARRAY_PUSH(batch, (command){.type = COMMAND_SPAWN, .spawn = &def});
     }
     size_t culprit = count;
