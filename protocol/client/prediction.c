@@ -351,8 +351,8 @@ bool far_client_get_prediction(const far_client *client, far_prediction *predict
         [FAR_PREDICTION_NO_TERRAIN] =
             "the client lacks the world's heightmap or the game's terrain generator",
         [FAR_PREDICTION_NO_STEP] = "the game's own step moves the avatar, and the client's rules lack it",
-        [FAR_PREDICTION_UNREADABLE] = "the avatar or a body near it is of a sort that this release does not "
-                                      "know; update the client library",
+        [FAR_PREDICTION_UNREADABLE] = ("the avatar or a body near it is of a sort that this release does not "
+                                       "know; update the client library"),
         [FAR_PREDICTION_OUT_OF_TOUCH] = "the newest snapshot is more than 256 ticks behind the inputs",
     };
     const predictor *ahead = predictor_of(client, far_client_avatar(client));
