@@ -21,11 +21,9 @@ static bool are_same(const char *first, const char *second, mode_t type) {
 
 static bool holds_traces(const char *folder) {
     real_disk files;
-    disk_entry_array traces = {0};
-    bool any =
-        real_disk_init(&files, folder, NULL) && list_traces(&files.store, &traces, NULL) && traces.count;
-    ARRAY_FREE(traces);
-    return any;
+    uint64_t newest = 0;
+    return real_disk_init(&files, folder, NULL) && newest_trace_sequence(&files.store, &newest, NULL) &&
+           newest;
 }
 
 // `path` is `output`, or where a link leads from it.

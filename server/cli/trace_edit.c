@@ -148,16 +148,14 @@ static void print_repair(const cli_call *call, const trace_input *input, const c
 
 // Of a directory, it is the newest trace that a server needs.
 static bool choose_trace(const trace_input *input, char name[DISK_NAME_BYTES], failure *why) {
-    disk_entry_array traces = {0};
-    bool found = input->source.name ||
-                 (list_traces(input->source.store, &traces, why) &&
-                  (traces.count || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", input->path)));
-    if (found) {
-        (void)snprintf(name, DISK_NAME_BYTES, "%s",
-                       traces.count ? traces.items[traces.count - 1].name : input->source.name);
+    if (input->source.name) {
+        (void)snprintf(name, DISK_NAME_BYTES, "%s", input->source.name);
+        return true;
     }
-    ARRAY_FREE(traces);
-    return found;
+    uint64_t newest = 0;
+    bool listed = newest_trace_sequence(input->source.store, &newest, why);
+    trace_name(newest, name);
+    return listed && (newest || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", input->path));
 }
 
 // The repair has succeeded by now, and stands even when they cannot be found.

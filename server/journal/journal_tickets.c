@@ -173,7 +173,7 @@ static void remove_ticket(journal_writer *journal, size_t index) {
     journal_ticket *ticket = &journal->front.tickets.items[index];
     release_commands(journal, ticket);
     memory_free(ticket->refusal);
-    memmove(ticket, ticket + 1, (--journal->front.tickets.count - index) * sizeof *ticket);
+    ARRAY_REMOVE(journal->front.tickets, index);
 }
 
 void journal_free_tickets(journal_writer *journal) {

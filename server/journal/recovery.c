@@ -204,22 +204,19 @@ void settle_event_ids(world *sim, const recovery_report *report) {
 }
 
 trace_reader *open_newest_trace(const disk *store, failure *why) {
-    disk_entry_array traces = {0};
-    bool found = list_traces(store, &traces, why) &&
-                 (traces.count || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", store->prefix));
-    trace_reader *reader = found ? trace_reader_open(store, traces.items[traces.count - 1].name, why) : NULL;
-    ARRAY_FREE(traces);
-    return reader;
+    uint64_t newest = 0;
+    bool found = newest_trace_sequence(store, &newest, why) &&
+                 (newest || refuse(why, FAILURE_NOT_FOUND, NULL, "%s holds no trace", store->prefix));
+    char name[TRACE_NAME_BYTES];
+    trace_name(newest, name);
+    return found ? trace_reader_open(store, name, why) : NULL;
 }
 
 bool recover_world(const disk *store, const world_settings *wanted, const world_options *options,
                    const game_recovery *game, world **sim, recovery_report *report, failure *why) {
     *sim = NULL;
     *report = (recovery_report){.unrecorded = game->unrecorded};
-    disk_entry_array traces = {0};
-    bool listed = list_traces(store, &traces, why);
-    report->sequence = traces.count ? trace_sequence_of(traces.items[traces.count - 1].name) : 0;
-    ARRAY_FREE(traces);
+    bool listed = newest_trace_sequence(store, &report->sequence, why);
     if (report->sequence == 0) {
         return listed;
     }

@@ -126,8 +126,8 @@ static void log_unused_contents(const world_file *file, uint64_t made_with) {
     if (made_with && made_with != file->contents_digest) {
         log_warning(
             "the world file's entities or voxels have changed since this world was made, and are ignored: "
-            "they "
-            "apply only to a new world. Change this one through the admin API, or use a new data directory");
+            "they apply only to a new world. Change this one through the admin API, or use a new data "
+            "directory");
     } else if (!made_with && (file->entries.count || file->voxels.count)) {
         log_info("the world file's entities and voxels are ignored: they apply only to a new world");
     }

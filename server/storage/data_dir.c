@@ -12,7 +12,7 @@
 #include "server/storage/dir_files.h"
 #include "server/storage/dir_recovery.h"
 #include "server/storage/kept_program.h"
-#include "server/storage/manifest.h"
+#include "server/storage/manifest_guard.h"
 #include "server/storage/trace_files.h"
 #include "server/trace/recording.h"
 
@@ -112,13 +112,11 @@ uint64_t data_dir_contents_digest(const data_dir *dir) {
 }
 
 static bool create_and_lock(data_dir *dir, failure *why) {
-    disk_entry_array traces = {0};
-    bool ours = folder_make(&dir->files, FOLDER_MODE_PUBLIC, why) &&
-                dir_lock_take(&dir->lock, &dir->files, why) && list_traces(&dir->files.store, &traces, why) &&
-                (traces.count == 0 ||
-                 refuse(why, FAILURE_CONFLICT, NULL, "%s already holds a world", dir->files.prefix));
-    ARRAY_FREE(traces);
-    return ours;
+    uint64_t newest = 0;
+    return folder_make(&dir->files, FOLDER_MODE_PUBLIC, why) && dir_lock_take(&dir->lock, &dir->files, why) &&
+           newest_trace_sequence(&dir->files.store, &newest, why) &&
+           (newest == 0 ||
+            refuse(why, FAILURE_CONFLICT, NULL, "%s already holds a world", dir->files.prefix));
 }
 
 static void ring(const lane_thread *lane) {

@@ -233,10 +233,9 @@ static bool move_copy_in(dir_copy *copy, failure *why) {
 
 static bool old_world_is_out(const real_disk *target) {
     real_disk outgoing;
-    disk_entry_array traces = {0};
+    uint64_t newest = 0;
     bool is_out = folder_enter(&outgoing, target, OUTGOING_FOLDER, false, NULL) &&
-                  list_traces(&outgoing.store, &traces, NULL) && traces.count;
-    ARRAY_FREE(traces);
+                  newest_trace_sequence(&outgoing.store, &newest, NULL) && newest;
     real_disk_unpin(&outgoing);
     return is_out;
 }

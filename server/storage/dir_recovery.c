@@ -62,8 +62,7 @@ static bool name_the_ways_on(const handover_job *job, const failure *other_progr
     return refuse(
         why, why->code, NULL,
         "%s%s. Nothing has been changed. Start again with \"--recover-with PROGRAM\", naming the release "
-        "that "
-        "wrote it, which is exact. Or run \"farfield trace repair %s --out FILE\" and put FILE in that "
+        "that wrote it, which is exact. Or run \"farfield trace repair %s --out FILE\" and put FILE in that "
         "trace's place, which keeps the last tick that matched and every acknowledged change",
         why->message, kept, path);
 }

@@ -116,7 +116,7 @@ static void drop_proposal(trace_reader *reader, size_t index) {
     proposal *open = &reader->proposals.items[index];
     reader->proposed_weight -= commands_weight(open->commands.items, open->commands.count);
     command_list_free(&open->commands);
-    memmove(open, open + 1, (--reader->proposals.count - index) * sizeof *open);
+    ARRAY_REMOVE(reader->proposals, index);
 }
 
 static void forget_what_is_open(trace_reader *reader) {
@@ -481,6 +481,23 @@ bool trace_reader_next(trace_reader *reader, trace_entry *entry, failure *why) {
 void trace_reader_skip_damage(trace_reader *reader) {
     // The call that reported the damage has already passed it.
     forget_what_is_open(reader);
+}
+
+bool trace_reader_next_change(trace_reader *reader, bool past_damage, trace_entry *entry, failure *why) {
+    failure cause;
+    do {
+        while (!trace_reader_next(reader, entry, &cause)) {
+            if (cause.code != FAILURE_DAMAGED) {
+                return refuse(why, cause.code, NULL, "%s", cause.message);
+            }
+            if (!past_damage) {
+                entry->type = ENTRY_END;
+                return true;
+            }
+            trace_reader_skip_damage(reader);
+        }
+    } while (entry->type != ENTRY_END && entry->type != ENTRY_CHANGE && entry->type != ENTRY_OPEN_CHANGE);
+    return true;
 }
 
 void trace_reader_skip_keyframe(trace_reader *reader, uint64_t keyframe_bytes) {

@@ -71,5 +71,7 @@ bool trace_reader_next(trace_reader *reader, trace_entry *entry, failure *why);
 // After damage among the records, goes on from the next place that can be trusted. Ticks are no longer
 // counted rightly.
 void trace_reader_skip_damage(trace_reader *reader);
+// The next change, open or not, or ENTRY_END. Damage is the end too, unless `past_damage`.
+bool trace_reader_next_change(trace_reader *reader, bool past_damage, trace_entry *entry, failure *why);
 // After damage in the keyframe, goes on from where its records are thought to begin.
 void trace_reader_skip_keyframe(trace_reader *reader, uint64_t keyframe_bytes);

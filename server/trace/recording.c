@@ -44,6 +44,21 @@ bool list_traces(const disk *store, disk_entry_array *traces, failure *why) {
     return listed;
 }
 
+uint64_t trace_lineage(const disk *store, const char *name) {
+    trace_reader *reader = trace_reader_open(store, name, NULL);
+    uint64_t lineage = reader ? trace_reader_header(reader)->lineage : 0;
+    trace_reader_close(reader);
+    return lineage;
+}
+
+bool newest_trace_sequence(const disk *store, uint64_t *sequence, failure *why) {
+    disk_entry_array traces = {0};
+    bool listed = list_traces(store, &traces, why);
+    *sequence = traces.count ? trace_sequence_of(traces.items[traces.count - 1].name) : 0;
+    ARRAY_FREE(traces);
+    return listed;
+}
+
 static bool follows(const recording *run, failure *why) {
     const trace_header *before = trace_reader_header(run->reader);
     const trace_header *after = trace_reader_header(run->following);

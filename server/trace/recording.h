@@ -5,6 +5,11 @@
 
 // Appends the directory's traces, oldest first.
 bool list_traces(const disk *store, disk_entry_array *traces, failure *why);
+// 0 for a trace that was made offline, which may begin any directory, and for one whose header cannot be
+// read.
+uint64_t trace_lineage(const disk *store, const char *name);
+// The number of the newest, or 0 when there is none or the directory cannot be listed.
+bool newest_trace_sequence(const disk *store, uint64_t *sequence, failure *why);
 
 // The wall clock at the first of their keyframes that tells it, or 0.
 int64_t oldest_keyframe_time(const disk *store);

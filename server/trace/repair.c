@@ -103,30 +103,24 @@ static bool propose_again(frame_reader *frames, uint64_t offset, uint64_t change
 static bool gather_later_changes(trace_reader *reader, frame_reader *frames, bool keep, byte_writer *out,
                                  repair_report *report, failure *why) {
     size_t commands = 0;
-    trace_entry entry = {.type = ENTRY_CLOCK};
-    failure cause;
+    trace_entry entry;
     trace_reader_skip_damage(reader);
-    for (;;) {
-        if (!trace_reader_next(reader, &entry, &cause)) {
-            if (cause.code != FAILURE_DAMAGED) {
-                return refuse(why, cause.code, NULL, "%s", cause.message);
-            }
-            trace_reader_skip_damage(reader);
-        } else if (entry.type == ENTRY_END) {
+    while (trace_reader_next_change(reader, true, &entry, why)) {
+        if (entry.type == ENTRY_END) {
             return true;
-        } else if (entry.type == ENTRY_CHANGE || entry.type == ENTRY_OPEN_CHANGE) {
-            commands += commands_weight(entry.commands, entry.count);
-            if (++report->later_changes <= TRACE_OPEN_PROPOSALS_MAX / 2 &&
-                commands <= TRACE_OPEN_COMMANDS_MAX / 2 && keep) {
-                // Under its own number, so that one whose proposal was copied is not applied twice.
-                uint64_t change = entry.change ? entry.change : UINT64_MAX - report->later_changes;
-                if (!propose_again(frames, entry.offset, change, out, why)) {
-                    return false;
-                }
-                report->later_changes_kept++;
+        }
+        commands += commands_weight(entry.commands, entry.count);
+        if (++report->later_changes <= TRACE_OPEN_PROPOSALS_MAX / 2 &&
+            commands <= TRACE_OPEN_COMMANDS_MAX / 2 && keep) {
+            // Under its own number, so that one whose proposal was copied is not applied twice.
+            uint64_t change = entry.change ? entry.change : UINT64_MAX - report->later_changes;
+            if (!propose_again(frames, entry.offset, change, out, why)) {
+                return false;
             }
+            report->later_changes_kept++;
         }
     }
+    return false;
 }
 
 static bool copy_whole_records(const disk *store, trace_reader *reader, const repair_options *options,

@@ -28,24 +28,6 @@ static uint64_t find_divergence(trace_source source, const replay_options *playi
     return matched;
 }
 
-// ENTRY_END when there is none. Past damage it goes on only if `past_damage`.
-static bool next_change(trace_reader *reader, bool past_damage, trace_entry *entry, failure *why) {
-    failure cause;
-    do {
-        while (!trace_reader_next(reader, entry, &cause)) {
-            if (cause.code != FAILURE_DAMAGED) {
-                return refuse(why, cause.code, NULL, "%s", cause.message);
-            }
-            if (!past_damage) {
-                entry->type = ENTRY_END;
-                return true;
-            }
-            trace_reader_skip_damage(reader);
-        }
-    } while (entry->type != ENTRY_END && entry->type != ENTRY_CHANGE && entry->type != ENTRY_OPEN_CHANGE);
-    return true;
-}
-
 // An open change was never acknowledged if the world has a game, or if its spawns got other ids than it
 // names.
 static bool may_be_acknowledged(const world *sim, const trace_entry *change) {
@@ -78,7 +60,7 @@ static bool apply_later_changes(trace_replay *replay, bool past_damage, repair_r
     world *sim = replay_world(replay);
     world_skip_ids(sim, LOST_IDS);
     trace_entry change;
-    while (next_change(replay_reader(replay), past_damage, &change, why)) {
+    while (trace_reader_next_change(replay_reader(replay), past_damage, &change, why)) {
         if (change.type == ENTRY_END) {
             world_spend_skipped_ids(sim);
             return true;

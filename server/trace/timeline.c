@@ -32,10 +32,7 @@ void timeline_add_note(timeline *line, const trace_entry *entry, uint32_t tick_r
             return;
         }
     }
-    (void)ARRAY_ADD(line->notes);
-    clock_note *note = &line->notes.items[index];
-    memmove(note + 1, note, (line->notes.count - 1 - index) * sizeof *note);
-    *note = (clock_note){entry->tick, entry->unix_ms};
+    ARRAY_INSERT(line->notes, index, (clock_note){entry->tick, entry->unix_ms});
 }
 
 void timeline_add_problem(timeline *line, problem_type type, uint64_t tick, const char *message) {
@@ -46,10 +43,8 @@ void timeline_add_problem(timeline *line, problem_type type, uint64_t tick, cons
         }
     }
     if (line->problems.count < TIMELINE_MAX_PROBLEMS) {
-        (void)ARRAY_ADD(line->problems);
+        ARRAY_INSERT(line->problems, index, (timeline_problem){type, tick});
         timeline_problem *problem = &line->problems.items[index];
-        memmove(problem + 1, problem, (line->problems.count - 1 - index) * sizeof *problem);
-        *problem = (timeline_problem){type, tick};
         (void)snprintf(problem->message, sizeof problem->message, "%s", message);
     }
 }

@@ -71,16 +71,13 @@ static void drop_least_worth(waypoints *store, uint64_t focus) {
     waypoint *point = &store->kept.items[victim];
     store->bytes -= point->bytes;
     waypoint_free(point);
-    memmove(point, point + 1, (--store->kept.count - victim) * sizeof *point);
+    ARRAY_REMOVE(store->kept, victim);
 }
 
 void waypoints_add(waypoints *store, const world *sim, uint64_t focus) {
     size_t index = count_up_to(store, world_tick(sim));
-    (void)ARRAY_ADD(store->kept);
-    waypoint *point = &store->kept.items[index];
-    memmove(point + 1, point, (store->kept.count - 1 - index) * sizeof *point);
-    *point = waypoint_of(sim);
-    store->bytes += point->bytes;
+    ARRAY_INSERT(store->kept, index, waypoint_of(sim));
+    store->bytes += store->kept.items[index].bytes;
     while (store->bytes > store->budget_bytes) {
         drop_least_worth(store, focus);
     }

@@ -6,14 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *beside_program(const char *path) {
-    const char *program = getenv("FARFIELD");
-    assert_non_null(program);
-    return scratch_text("%.*s%s", (int)(strlen(program) - strlen("farfield")), program, path);
-}
-
 static const char *world_with(const char *build, const char *sin, const char *more) {
-    const char *module = beside_program(scratch_text("tests/modules/careless-%s.so", build));
+    const char *module = built_file(scratch_text("tests/modules/careless-%s.so", build));
     return scratch_file("world.json",
                         scratch_text("{%s\"game\": {\"module\": \"%s\", \"settings\": {\"sin\": \"%s\"}}}",
                                      more, module, sin));
@@ -36,7 +30,7 @@ TEST(a_correct_game_raises_no_alarm_however_it_is_built) {
     }
     static const char *const examples[] = {"games/race.json", "games/sandbox.json"};
     for (size_t i = 0; i < sizeof examples / sizeof examples[0]; i++) {
-        process_result result = RUN_FARFIELD("check", beside_program(examples[i]));
+        process_result result = RUN_FARFIELD("check", built_file(examples[i]));
         assert_exit(result, 0);
         assert_string_equal(result.err, "");
     }
