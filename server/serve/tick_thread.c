@@ -66,6 +66,7 @@ tick_thread *tick_thread_create(void) {
 }
 
 void tick_thread_destroy(tick_thread *ticker) {
+    udp_thread_destroy(ticker->port);
     pthread_cond_destroy(&ticker->roused);
     pthread_mutex_destroy(&ticker->lock);
     ARRAY_FREE(ticker->submitted);

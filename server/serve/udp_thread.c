@@ -218,8 +218,13 @@ void udp_thread_stop(udp_thread *port) {
     uv_close((uv_handle_t *)&port->rest, NULL);
     uv_close((uv_handle_t *)&port->flushed, NULL);
     uv_run(&port->loop, UV_RUN_DEFAULT);
-    ENSURE(uv_loop_close(&port->loop) == 0);
+}
 
+void udp_thread_destroy(udp_thread *port) {
+    if (!port) {
+        return;
+    }
+    ENSURE(uv_loop_close(&port->loop) == 0);
     reply_sources_destroy(port->sources);
     datagram_queue_free(&port->inbound);
     datagram_queue_free(&port->outbound);

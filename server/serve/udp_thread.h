@@ -21,6 +21,9 @@ udp_thread *udp_thread_start(const bound_socket *bound, void (*arrived)(void *co
                              void *context);
 // Sends what has been flushed, then ends the thread.
 void udp_thread_stop(udp_thread *port);
+// Call it once no other thread opens files. libuv closes its descriptors unseen by ThreadSanitizer, which
+// would take the next use of their numbers for a race. Takes NULL.
+void udp_thread_destroy(udp_thread *port);
 
 // Replaces the contents of `batch`. A datagram over DATAGRAM_MAX_BYTES is cut to one byte more.
 void udp_thread_receive(udp_thread *port, datagram_batch *batch);

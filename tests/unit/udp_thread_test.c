@@ -36,6 +36,7 @@ static void rig_start(rig *server, const char *address) {
 
 static void rig_stop(rig *server) {
     udp_thread_stop(server->port);
+    udp_thread_destroy(server->port);
     socket_close(&server->bound);
     datagram_batch_free(&server->batch);
 }
