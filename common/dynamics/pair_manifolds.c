@@ -1,56 +1,12 @@
 // A manifold where bodies are close, and otherwise one from their time of impact. Taking the
 // second from a sweep, not from a wide margin, keeps a fast body from hitting what it only passes.
-#include "common/dynamics/pair_manifolds.h"
-
-// Above this, a float is too coarse at the far end of a shape.
-#define LARGE_SHAPE_METRES 16.0f
-// Normals closer than this belong to one surface.
-#define SAME_SURFACE_COSINE 0.9999f
+#include "common/dynamics/pair_frame.h"
 
 bool may_collide(const body_def *a, const body_def *b) {
     if (!(a->layer & b->mask) || !(b->layer & a->mask) || (a->sensor && b->sensor)) {
         return false;
     }
     return a->sensor || b->sensor || a->motion == MOTION_DYNAMIC || b->motion == MOTION_DYNAMIC;
-}
-
-static inline placed_shape place_first(const near_body *a) {
-    return (placed_shape){a->profile->def.form, vec3(0, 0, 0), a->axes};
-}
-
-static inline placed_shape place_second(const near_body *a, const near_body *b, far_vec3 offset,
-                                        float reach) {
-    if (b->profile->core_radius > LARGE_SHAPE_METRES) {
-        return shape_place_near(&b->profile->def.form, &b->position, b->rotation, &a->position,
-                                a->profile->outer_radius + reach + 1);
-    }
-    return (placed_shape){b->profile->def.form, offset, b->axes};
-}
-
-static float slop_of(const near_body *a) {
-    return float_min(CONTACT_SLOP_METRES, 0.1f * a->profile->inner_radius);
-}
-
-static placed_shape place_shrunk(const near_body *a) {
-    return (placed_shape){shape_shrunk(&a->profile->def.form, slop_of(a)), vec3(0, 0, 0), a->axes};
-}
-
-// B goes first so that, of two faces, the larger body's gives the normal.
-static inline bool collide(const placed_shape *a, const placed_shape *b, float margin, manifold *touch) {
-    if (!collide_shapes(b, a, margin, touch)) {
-        return false;
-    }
-    touch->normal = vec3_negate(touch->normal);
-    return true;
-}
-
-static pair_manifold manifold_at_impact(const manifold *touch, far_vec3 offset, far_vec3 travelled) {
-    pair_manifold found = {*touch, vec3_sub(offset, travelled), true};
-    for (uint32_t i = 0; i < touch->count; i++) {
-        found.touch.points[i].point = vec3_sub(touch->points[i].point, travelled);
-        found.touch.points[i].separation += vec3_dot(touch->normal, travelled);
-    }
-    return found;
 }
 
 // True when A heads into a face that it will only graze, such as the side of the next of two floor
@@ -129,46 +85,4 @@ bool manifold_of_sensor(const near_body *a, const near_body *b, pair_manifold *f
         return true;
     }
     return false;
-}
-
-static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 normal) {
-    for (uint32_t i = 0; i < count; i++) {
-        if (vec3_dot(found[i].touch.normal, normal) > SAME_SURFACE_COSINE) {
-            return true;
-        }
-    }
-    return false;
-}
-
-uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
-                              pair_manifold found[PAIR_MANIFOLDS_MAX]) {
-    const far_vec3 zero = vec3(0, 0, 0);
-    float margin = a->margin + CONTACT_MARGIN_METRES / 2;
-    placed_shape body = place_first(a);
-    manifold touches[TERRAIN_MAX_MANIFOLDS];
-    uint32_t now = terrain_collide(ground, &a->position, &body, margin, touches);
-    // What it touches already will turn it aside, so the sweep follows those surfaces.
-    far_vec3 travel = a->travel;
-    for (uint32_t i = 0; i < now; i++) {
-        found[i] = (pair_manifold){touches[i], zero, false};
-        travel =
-            vec3_add_scaled(travel, touches[i].normal, -float_max(vec3_dot(travel, touches[i].normal), 0));
-    }
-    if (vec3_length(travel) <= margin) {
-        return now;
-    }
-    placed_shape shrunk = place_shrunk(a);
-    cast_hit hit;
-    if (!terrain_cast_shape(ground, &a->position, &shrunk, travel, &hit) || hit.started_inside) {
-        return now;
-    }
-    body.centre = vec3_scale(travel, hit.fraction);
-    uint32_t later = terrain_collide(ground, &a->position, &body, margin, touches);
-    uint32_t count = now;
-    for (uint32_t i = 0; i < later; i++) {
-        if (vec3_dot(touches[i].normal, travel) > 0 && !has_surface(found, now, touches[i].normal)) {
-            found[count++] = manifold_at_impact(&touches[i], zero, body.centre);
-        }
-    }
-    return count;
 }
