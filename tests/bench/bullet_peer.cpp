@@ -1,6 +1,7 @@
 // Builds and steps a scene through Bullet's C++ interface.
 #include "tests/bench/bullet_peer.h"
 
+#include <BulletCollision/CollisionShapes/btHeightfieldTerrainShape.h>
 #include <btBulletDynamicsCommon.h>
 
 #include <array>
@@ -13,6 +14,9 @@
 struct bullet_peer {
     std::map<std::array<float, 5>, std::unique_ptr<btCollisionShape>> shapes;
     std::vector<std::unique_ptr<btRigidBody>> bodies;
+    std::vector<float> heights;
+    std::unique_ptr<btCollisionShape> ground_shape;
+    btCollisionObject ground;
     btDefaultCollisionConfiguration configuration;
     btCollisionDispatcher dispatcher{&configuration};
     btDbvtBroadphase broad_phase;
@@ -52,9 +56,37 @@ float volume_of(const scene_body &body) {
     return SIMD_PI * body.radius * body.radius * (4 * body.radius / 3 + 2 * half[1]);
 }
 
+// Bullet puts the middle of a height field's range at its origin.
+void add_ground(bullet_peer &peer, const scene_ground &ground) {
+    for (size_t i = 0; i < size_t{ground.side} * ground.side; i++) {
+        peer.heights.push_back(ground.range * static_cast<float>(scene_ground_sample(&ground, i)) / UINT16_MAX);
+    }
+    int side = static_cast<int>(ground.side);
+    peer.ground_shape.reset(
+        new btHeightfieldTerrainShape(side, side, peer.heights.data(), 1, 0, ground.range, 1, PHY_FLOAT, false));
+    peer.ground.setCollisionShape(peer.ground_shape.get());
+    peer.ground.getWorldTransform().getOrigin().setY(ground.lowest + ground.range / 2);
+    peer.ground.setFriction(std::sqrt(SCENE_FRICTION));
+    peer.world.addCollisionObject(&peer.ground);
+}
+
+btVector3 vector_of(const float parts[3]) {
+    return {parts[0], parts[1], parts[2]};
+}
+
+// Bullet sweeps only the bodies that ask for it, and sweeps a sphere in their place.
+void sweep_if_fast(btRigidBody &made, const scene_body &body) {
+    const btVector3 half = vector_of(body.half_extents);
+    float inner_radius = body.form == SCENE_BOX ? half[half.minAxis()] : body.radius;
+    if (made.getLinearVelocity().length() / SCENE_TICK_RATE > 2 * inner_radius) {
+        made.setCcdMotionThreshold(inner_radius);
+        made.setCcdSweptSphereRadius(0.8f * inner_radius);
+    }
+}
+
 void add_body(bullet_peer &peer, const scene_body &body) {
     btCollisionShape *shape = shared_shape(peer, body);
-    float mass = body.fixed ? 0 : SCENE_DENSITY * volume_of(body);
+    float mass = body.fixed ? 0 : (body.density > 0 ? body.density : SCENE_DENSITY) * volume_of(body);
     btVector3 inertia(0, 0, 0);
     if (!body.fixed) {
         shape->calculateLocalInertia(mass, inertia);
@@ -62,14 +94,20 @@ void add_body(bullet_peer &peer, const scene_body &body) {
     btRigidBody::btRigidBodyConstructionInfo info(mass, nullptr, shape, inertia);
     // Bullet multiplies the two bodies' values.
     info.m_friction = std::sqrt(SCENE_FRICTION);
+    info.m_restitution = std::sqrt(body.restitution);
+    btQuaternion turn(body.rotation[0], body.rotation[1], body.rotation[2], body.rotation[3]);
+    if (turn.length2() > 0) {
+        info.m_startWorldTransform.setRotation(turn.normalized());
+    }
     for (int axis = 0; axis < 3; axis++) {
         info.m_startWorldTransform.getOrigin()[axis] = static_cast<float>(body.start.position[axis]);
     }
     peer.bodies.emplace_back(new btRigidBody(info));
     btRigidBody *made = peer.bodies.back().get();
     if (!body.fixed) {
-        const float *velocity = body.start.velocity;
-        made->setLinearVelocity(btVector3(velocity[0], velocity[1], velocity[2]));
+        made->setLinearVelocity(vector_of(body.start.velocity));
+        made->setAngularVelocity(vector_of(body.spin));
+        sweep_if_fast(*made, body);
         made->setActivationState(DISABLE_DEACTIVATION);
     }
     peer.world.addRigidBody(made);
@@ -80,6 +118,9 @@ void add_body(bullet_peer &peer, const scene_body &body) {
 bullet_peer *bullet_peer_create(const bench_scene *chosen, const scene_body_array *bodies) {
     auto *peer = new bullet_peer;
     peer->world.setGravity(btVector3(0, chosen->gravity, 0));
+    if (chosen->ground) {
+        add_ground(*peer, *chosen->ground);
+    }
     for (size_t i = 0; i < bodies->count; i++) {
         add_body(*peer, bodies->items[i]);
     }

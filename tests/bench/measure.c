@@ -34,7 +34,7 @@ static void time_ticks(scene_run *run, scene_motion *ends, uint64_t own_bytes, m
         double took_ms = scene_run_tick(run);
         memory_usage after = memory_usage_now();
 
-        if (result->measured->on_hills) {
+        if (run->bodies.items[0].form == SCENE_CHARACTER) {
             scene_read_motions(run->sim, run->ids, run->bodies.count, ends);
         }
         result->mean_ms += took_ms / result->ticks;
@@ -87,8 +87,10 @@ bool measure_scene(const bench_scene *chosen, const bench_options *options, meas
     result->hash = world_hash(run.sim);
     scene_read_motions(run.sim, run.ids, run.bodies.count, ends);
     result->verdict = chosen->judge(chosen, &run.bodies, ends);
+    uint32_t allowed = chosen->never_steady ? ticks / 10 : 0;
     // With more threads, a worker's buffers still grow when it takes a larger share than it ever has.
-    result->allocates = ticks == chosen->ticks && options->threads == 1 && result->steady_allocations > 0;
+    result->allocates =
+        ticks == chosen->ticks && options->threads == 1 && result->steady_allocations > allowed;
     if (result->paired_ticks > 0) {
         run_peer(&run, ends, result);
     }

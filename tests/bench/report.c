@@ -55,7 +55,7 @@ static void print_conditions(const measurement *result) {
 
 void report_table(const bench_options *options, const measurement *results, size_t count) {
     printf("threads %" PRIu32 ", kernels %s, shift %" PRId64 " m, sleep %s, sleepers %" PRIu32 ", %s\n\n",
-           options->threads, results[0].kernels, options->shift_metres, options->sleep ? "on" : "off",
+           options->threads, results[0].kernels, options->shift_metres, options->sleep ? "on" : "by scene",
            options->sleepers, options->cpu_time ? "CPU time" : "wall clock");
     figure_array *columns = memory_zeroed(count, sizeof *columns);
     const figure_array *longest = columns;

@@ -22,7 +22,7 @@ bool scene_run_open(scene_run *run, const bench_scene *chosen, const bench_optio
     run->ids = memory_zeroed(run->bodies.count, sizeof *run->ids);
     const int64_t origin[3] = {options->shift_metres, options->shift_metres, options->shift_metres};
     world_settings settings = scene_settings(chosen, origin);
-    settings.sleep = options->sleep;
+    settings.sleep |= options->sleep;
     run->bytes_before = memory_usage_now().live_bytes;
     run->sim = world_create(
         &settings,

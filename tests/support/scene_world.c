@@ -11,23 +11,30 @@ enum {
     SPAWN_BATCH = 1024
 };
 
+typedef struct {
+    const scene_ground *ground;
+    terrain_def def;
+} sampled_ground;
+
 // The samples last as long as the process.
-static terrain_def hills(void) {
-    enum {
-        SIDE = 257
-    };
-    static uint8_t samples[2 * SIDE * SIDE];
-    static heightmap *map;
-    terrain_def def = terrain_def_default(TERRAIN_HEIGHTMAP);
-    def.height = -2;
-    def.map = (heightmap_def){"hills.raw", "", SIDE, SIDE, 1, 4, {-(SIDE / 2), -(SIDE / 2)}};
-    for (size_t i = 0; !map && i < sizeof samples / 2; i++) {
-        int32_t row = (int32_t)(i / SIDE);
-        double height = scene_hill_height((int32_t)(i % SIDE) + def.map.corner[0], row + def.map.corner[1]);
-        store_little_endian(&samples[2 * i], (uint64_t)lround((height + 2) / 4 * UINT16_MAX), 2);
+static terrain_def terrain_of(const scene_ground *ground) {
+    static ARRAY(sampled_ground) known;
+    for (size_t i = 0; i < known.count; i++) {
+        if (known.items[i].ground == ground) {
+            return known.items[i].def;
+        }
     }
-    map = map ? map : heightmap_create(&def.map, samples, NULL);
-    ENSURE(heightmap_attach(&def.map, map, NULL));
+    uint32_t side = ground->side;
+    int32_t corner = -(int32_t)(side / 2);
+    terrain_def def = terrain_def_default(TERRAIN_HEIGHTMAP);
+    def.height = ground->lowest;
+    def.map = (heightmap_def){"ground.raw", "", side, side, 1, ground->range, {corner, corner}};
+    uint8_t *samples = memory_zeroed((size_t)side * side, 2);
+    for (size_t i = 0; i < (size_t)side * side; i++) {
+        store_little_endian(&samples[2 * i], scene_ground_sample(ground, i), 2);
+    }
+    ENSURE(heightmap_attach(&def.map, heightmap_create(&def.map, samples, NULL), NULL));
+    ARRAY_PUSH(known, (sampled_ground){ground, def});
     return def;
 }
 
@@ -35,9 +42,9 @@ world_settings scene_settings(const bench_scene *chosen, const int64_t origin_me
     world_settings settings = world_settings_default();
     settings.tick_rate = SCENE_TICK_RATE;
     settings.gravity = vec3(0, chosen->gravity, 0);
-    settings.sleep = false;
-    if (chosen->on_hills) {
-        settings.ground = hills();
+    settings.sleep = chosen->sleep;
+    if (chosen->ground) {
+        settings.ground = terrain_of(chosen->ground);
     }
     if (origin_metres) {
         memcpy(settings.origin, origin_metres, sizeof settings.origin);
@@ -64,7 +71,13 @@ static entity_def entity_of(const world *sim, const scene_body *body) {
     def.body.form = shape_of(body);
     def.body.motion = body->fixed ? MOTION_STATIC : MOTION_DYNAMIC;
     def.body.friction = SCENE_FRICTION;
-    def.body.density = SCENE_DENSITY;
+    def.body.density = body->density > 0 ? body->density : SCENE_DENSITY;
+    def.body.restitution = body->restitution;
+    const float *turn = body->rotation;
+    if (turn[0] != 0 || turn[1] != 0 || turn[2] != 0 || turn[3] != 0) {
+        def.state.rotation = (far_quat){turn[0], turn[1], turn[2], turn[3]};
+    }
+    def.state.angular_velocity = vec3(body->spin[0], body->spin[1], body->spin[2]);
     def.state.velocity = vec3(velocity[0], velocity[1], velocity[2]);
     ENSURE(position_normalize(first_chunk, body->start.position, &def.state.position));
     ENSURE(position_move_metres(&def.state.position, world_get_settings(sim)->origin) == 0);
@@ -73,14 +86,27 @@ static entity_def entity_of(const world *sim, const scene_body *body) {
         mover.character.collide_with_characters = false;
         entity_def_set_mover(&def, &mover);
         def.state.velocity = vec3(0, 0, 0);
+    } else if (body->form == SCENE_CAR) {
+        mover_def mover = mover_def_default(MOVER_VEHICLE);
+        def.body = vehicle_default_body();
+        entity_def_set_mover(&def, &mover);
     }
     return def;
 }
 
-static void start_walking(world *sim, far_id id, const float velocity[3]) {
-    double turns = atan2((double)-velocity[0], (double)-velocity[2]) / (2 * M_PI);
-    const player_input input = {.forward = INPUT_AXIS_MAX, .yaw = (uint16_t)lround(65536 * turns)};
-    world_apply(sim, &(command){.type = COMMAND_STEER, .entity = id, .steer = {input, STEER_MAX_TICKS}}, 1);
+static void start_steering(world *sim, far_id id, const scene_body *body) {
+    command steer = {.type = COMMAND_STEER, .entity = id};
+    if (body->form == SCENE_CHARACTER) {
+        const float *velocity = body->start.velocity;
+        double turns = atan2((double)-velocity[0], (double)-velocity[2]) / (2 * M_PI);
+        steer.steer = (entity_steering){{.forward = INPUT_AXIS_MAX, .yaw = (uint16_t)lround(65536 * turns)},
+                                        STEER_MAX_TICKS};
+    } else if (body->form == SCENE_CAR) {
+        steer.steer = (entity_steering){{.forward = 12000, .right = 1600}, SCENE_DRIVING_TICKS};
+    } else {
+        return;
+    }
+    world_apply(sim, &steer, 1);
 }
 
 void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
@@ -96,9 +122,7 @@ void scene_spawn(world *sim, const scene_body_array *bodies, far_id *ids) {
         world_apply(sim, batch, count);
         for (size_t i = 0; i < count; i++) {
             ids[first + i] = batch[i].entity;
-            if (bodies->items[first + i].form == SCENE_CHARACTER) {
-                start_walking(sim, batch[i].entity, bodies->items[first + i].start.velocity);
-            }
+            start_steering(sim, batch[i].entity, &bodies->items[first + i]);
         }
     }
     memory_free(defs);
@@ -111,7 +135,10 @@ void scene_read_motions(const world *sim, const far_id *ids, size_t count, scene
         entity_status status;
         ENSURE(world_entity_status(sim, ids[i], &status));
         position_offset_double(&origin, &status.state.position, motions[i].position);
-        if (world_entity_mover(sim, ids[i])) {
+        far_quat turn = status.state.rotation;
+        motions[i].tilt = 2 * atan2f(hypotf(turn.x, turn.z), hypotf(turn.y, turn.w));
+        const mover_def *mover = world_entity_mover(sim, ids[i]);
+        if (mover && mover->type == MOVER_CHARACTER) {
             motions[i].worst_gap = fmax(motions[i].worst_gap, fabs(scene_hill_gap(motions[i].position)));
         }
         FOR_AXES (axis) {
