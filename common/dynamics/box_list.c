@@ -22,6 +22,7 @@ enum {
 
 // Signed, since that is what SSE2 compares.
 typedef int8_t side_row __attribute__((vector_size(GROUP_BOXES)));
+typedef uint16_t eight_halves __attribute__((vector_size(16)));
 typedef uint32_t four_members __attribute__((vector_size(16)));
 
 // One bit a byte, the first lowest. Each byte is all ones or all zeros.
@@ -221,16 +222,34 @@ static inline uint32_t group_misses(const int8_t *sides, size_t group_boxes, con
     return row_bits(apart);
 }
 
+// Fills each row with the most that a box's side may be. Shuffles make all six for the price of two.
+static inline void spread_limits(const clipped_box *box, side_row limits[SIDES]) {
+    const uint32_t signs = 0x808080;
+    uint32_t highs = box->highs ^ signs;
+    uint32_t lows = ~box->lows ^ signs;
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    highs = __builtin_bswap32(highs);
+    lows = __builtin_bswap32(lows);
+#endif
+    const four_members near = {highs, lows};
+    side_row twice = __builtin_shufflevector((side_row)near, (side_row)near, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5,
+                                             5, 6, 6, 7, 7);
+    const eight_halves halves = (eight_halves)twice;
+    const four_members words[2] = {
+        (four_members)__builtin_shufflevector(halves, halves, 0, 0, 1, 1, 2, 2, 3, 3),
+        (four_members)__builtin_shufflevector(halves, halves, 4, 4, 5, 5, 6, 6, 7, 7)};
+#pragma GCC unroll 6
+    for (size_t side = 0; side < SIDES; side++) {
+        limits[side] = (side_row)((four_members){0} + words[side / 3][side % 3]);
+    }
+}
+
 void box_list_search(const box_pool *pool, const box_list *list, const clipped_box *box, u32_array *found) {
     const list_view view = view_of(pool, list);
     const uint32_t count = list->count;
     const uint32_t continued = box->continued << CONTINUED_SHIFT;
     side_row limits[SIDES];
-#pragma GCC unroll 3
-    for (size_t axis = 0; axis < 3; axis++) {
-        limits[axis] = (side_row){0} + from_near_corner(step_on_axis(box->highs, axis));
-        limits[3 + axis] = (side_row){0} + from_far_corner(step_on_axis(box->lows, axis));
-    }
+    spread_limits(box, limits);
     ARRAY_RESERVE(*found, found->count + count);
     uint32_t *out = found->items + found->count;
     // Hits are few and at random, so 64 boxes are tested for each time that they are branched on.
@@ -254,19 +273,22 @@ void box_list_search(const box_pool *pool, const box_list *list, const clipped_b
     found->count = (size_t)(out - found->items);
 }
 
-void box_list_prefetch(const box_pool *pool, const box_list *list, bool to_search) {
-    if (list->count == 0 || list->count > PREFETCH_BOXES_MAX) {
-        return;
+void box_list_prefetch_members(const box_pool *pool, const box_list *list) {
+    if (list->count > 0 && list->count <= PREFETCH_BOXES_MAX) {
+        prefetch_bytes(view_of(pool, list).members, list->count * sizeof(uint32_t));
     }
-    const list_view view = view_of(pool, list);
-    for (size_t first = 0; first < list->count; first += GROUP_BOXES) {
-        prefetch(view.members + first);
-        if (to_search) {
-            prefetch(sides_at(&view, first));
-            prefetch(sides_at(&view, first) + 64);
+}
+
+void box_list_prefetch(const box_pool *pool, const box_list *list) {
+    if (list->count > 0 && list->count <= PREFETCH_BOXES_MAX) {
+        const list_view view = view_of(pool, list);
+        for (size_t first = 0; first < list->count; first += 2 * GROUP_BOXES) {
+            const int8_t *sides = view.sides + first * SIDES;
+            prefetch(sides);
+            prefetch(sides + 64);
+            prefetch(sides + 128);
+            prefetch(view.members + first);
+            prefetch(view.members + first + GROUP_BOXES);
         }
     }
-    prefetch(view.members + list->count - 1);
-    prefetch(sides_at(&view, list->count - 1));
-    prefetch(sides_at(&view, list->count - 1) + (size_t)(SIDES - 1) * view.group_boxes);
 }

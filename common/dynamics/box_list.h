@@ -53,5 +53,6 @@ void box_list_remove(box_pool *pool, box_list *list, uint32_t member);
 // Two boxes may share several cells. This appends only the members whose overlap with `box` begins here.
 void box_list_search(const box_pool *pool, const box_list *list, const clipped_box *box, u32_array *found);
 
-// Asks memory for what a search will read, or else for what a change will.
-void box_list_prefetch(const box_pool *pool, const box_list *list, bool to_search);
+// These ask memory for what a search will read, and for what a change will.
+void box_list_prefetch(const box_pool *pool, const box_list *list);
+void box_list_prefetch_members(const box_pool *pool, const box_list *list);

@@ -6,13 +6,17 @@
 // have to look at all the others. So once a cell is crowded, such bodies go to a tree of cells for their role
 // and their lowest layer, and a search passes over the trees that hold nothing for it. Most scenes have only
 // the main tree. A tier is one level of one tree.
+//
+// Moves and searches that are far apart would spend their time waiting for memory. So each first puts its
+// visits to cells in a queue, and the queue is run with the lists of later visits already asked for.
 #include "common/dynamics/broad_phase.h"
 
 #include "common/base/prefetch.h"
 #include "common/dynamics/box_list.h"
 
 enum {
-    WARM_AHEAD = 2,
+    QUEUED_VISITS = 32,
+    FETCHED_VISITS = 3, // ahead of the one that is being made
     LEVELS = 8,
     TOP_LEVEL = LEVELS - 1,
     MAIN_TREE = 0,
@@ -43,6 +47,7 @@ typedef struct {
 
 typedef struct {
     uint32_t level_members[LEVELS];
+    uint32_t levels; // a bit for each that has members
     uint32_t members;
     uint32_t owners;       // the members whose own tree it is, wherever they are
     collision_class holds; // of all its owners since it last had none
@@ -179,21 +184,65 @@ static bool walk_on(wide_walk *walk) {
     return false;
 }
 
-static inline size_t home_of(const broad_phase *grid, uint32_t tier, const int64_t index[3]) {
+static inline uint32_t hash_of(uint32_t tier, const int64_t index[3]) {
     uint64_t hash = ((uint64_t)index[0] + tier * 0x51ed27u) * 0x9e3779b97f4a7c15 +
                     (uint64_t)index[1] * 0xc2b2ae3d27d4eb4f + (uint64_t)index[2] * 0x165667b19e3779f9;
-    return (size_t)(((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9) >> 32) & grid->mask;
+    return (uint32_t)(((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9) >> 32);
 }
 
 // The cell, or the unused place where it would go.
-static inline cell *find_cell(const broad_phase *grid, uint32_t tier, const int64_t index[3]) {
-    for (size_t at = home_of(grid, tier, index);; at = (at + 1) & grid->mask) {
+static inline cell *find_hashed(const broad_phase *grid, uint32_t hash, uint32_t tier,
+                                const int64_t index[3]) {
+    for (size_t at = hash & grid->mask;; at = (at + 1) & grid->mask) {
         cell *here = &grid->cells[at];
         if (!here->used || ((here->index[0] ^ index[0]) | (here->index[1] ^ index[1]) |
                             (here->index[2] ^ index[2]) | (here->tier ^ tier)) == 0) {
             return here;
         }
     }
+}
+
+static inline cell *find_cell(const broad_phase *grid, uint32_t tier, const int64_t index[3]) {
+    return find_hashed(grid, hash_of(tier, index), tier, index);
+}
+
+typedef enum {
+    VISIT_SEARCH,
+    VISIT_SEARCH_BELOW, // the cell and all its descendants
+    VISIT_ADD,
+    VISIT_REPLACE,
+    VISIT_REMOVE
+} visit_purpose;
+
+typedef struct {
+    int64_t index[3];
+    uint32_t hash;
+    uint32_t owner; // the member that changes, or the search's place in its batch
+    clipped_box clipped;
+    uint16_t tier, purpose;
+} cell_visit;
+
+typedef struct {
+    size_t count;
+    cell_visit items[QUEUED_VISITS];
+} visit_queue;
+
+// The queue must have room.
+static inline void queue_visit(const broad_phase *grid, visit_queue *queue, visit_purpose purpose,
+                               uint32_t owner, uint32_t tier, const int64_t index[3], clipped_box clipped) {
+    uint32_t hash = hash_of(tier, index);
+    queue->items[queue->count++] =
+        (cell_visit){{index[0], index[1], index[2]}, hash, owner, clipped, (uint16_t)tier, (uint16_t)purpose};
+    prefetch(&grid->cells[hash & grid->mask]);
+    prefetch(&grid->cells[hash & grid->mask].used);
+}
+
+static inline cell *visited_cell(const broad_phase *grid, const cell_visit *visit) {
+    return find_hashed(grid, visit->hash, visit->tier, visit->index);
+}
+
+bool broad_phase_needs_warming(const broad_phase *grid) {
+    return grid->cell_count > CACHED_CELLS;
 }
 
 static void resize_table(broad_phase *grid, size_t size) {
@@ -259,7 +308,7 @@ static cell *create_cell(broad_phase *grid, uint32_t tier, const int64_t index[3
 static void erase_cell(broad_phase *grid, cell *gone) {
     size_t gap = (size_t)(gone - grid->cells);
     for (size_t at = (gap + 1) & grid->mask; grid->cells[at].used; at = (at + 1) & grid->mask) {
-        size_t home = home_of(grid, grid->cells[at].tier, grid->cells[at].index);
+        size_t home = hash_of(grid->cells[at].tier, grid->cells[at].index) & grid->mask;
         if (((at - home) & grid->mask) >= ((at - gap) & grid->mask)) {
             grid->cells[gap] = grid->cells[at];
             gap = at;
@@ -303,8 +352,8 @@ static inline bool is_crowded(const broad_phase *grid, uint32_t tier, const cell
 }
 
 // Returns the tier, and the box's cells on it.
-static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, uint32_t own_tree,
-                                 cell_cover *cover) {
+static inline __attribute__((always_inline)) uint32_t place_box(const broad_phase *grid, const grid_box *box,
+                                                                uint32_t own_tree, cell_cover *cover) {
     uint32_t tier = fitting_level(box, ROOMY_LEVEL);
     if (tier == TOO_WIDE) {
         return tier;
@@ -320,46 +369,71 @@ static inline uint32_t place_box(const broad_phase *grid, const grid_box *box, u
     return tier;
 }
 
-static inline void add_entry(broad_phase *grid, uint32_t member, uint32_t tier, const int64_t index[3],
-                             const clipped_box *clipped) {
-    cell *here = find_cell(grid, tier, index);
-    here = here->used ? here : create_cell(grid, tier, index);
-    box_list_add(&grid->lists, &here->boxes, member, clipped);
+static void make_changes(broad_phase *grid, visit_queue *queue) {
+    size_t fetched = broad_phase_needs_warming(grid) ? 0 : queue->count;
+    for (size_t i = 0; i < queue->count; i++) {
+        for (; fetched < queue->count && fetched <= i + FETCHED_VISITS; fetched++) {
+            box_list_prefetch_members(&grid->lists, &visited_cell(grid, &queue->items[fetched])->boxes);
+        }
+        const cell_visit *visit = &queue->items[i];
+        cell *here = visited_cell(grid, visit);
+        if (visit->purpose == VISIT_REPLACE) {
+            box_list_replace(&grid->lists, &here->boxes, visit->owner, &visit->clipped);
+        } else if (visit->purpose == VISIT_ADD) {
+            here = here->used ? here : create_cell(grid, visit->tier, visit->index);
+            box_list_add(&grid->lists, &here->boxes, visit->owner, &visit->clipped);
+        } else {
+            box_list_remove(&grid->lists, &here->boxes, visit->owner);
+            erase_while_empty(grid, here);
+        }
+    }
+    queue->count = 0;
 }
 
-static inline void remove_entry(broad_phase *grid, uint32_t member, uint32_t tier, const int64_t index[3]) {
-    cell *here = find_cell(grid, tier, index);
-    box_list_remove(&grid->lists, &here->boxes, member);
-    erase_while_empty(grid, here);
+static inline __attribute__((always_inline)) void queue_change(broad_phase *grid, visit_queue *queue,
+                                                               visit_purpose purpose, uint32_t member,
+                                                               uint32_t tier, const int64_t index[3],
+                                                               clipped_box clipped) {
+    queue_visit(grid, queue, purpose, member, tier, index, clipped);
+    if (queue->count == QUEUED_VISITS) {
+        make_changes(grid, queue);
+    }
 }
 
 // Enters the member in the cells of `is`, of which it is in those of `was` already. That may be NULL.
-static inline void enter_cells(broad_phase *grid, uint32_t member, uint32_t tier, const cell_cover *is,
-                               const cell_cover *was) {
+static inline __attribute__((always_inline)) void enter_cells(broad_phase *grid, visit_queue *queue,
+                                                              uint32_t member, uint32_t tier,
+                                                              const cell_cover *is, const cell_cover *was) {
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(is, corner, index);
-        const clipped_box clipped = clip_to_corner(is, corner);
-        if (was && cell_cover_has(was, index)) {
-            box_list_replace(&grid->lists, &find_cell(grid, tier, index)->boxes, member, &clipped);
-        } else {
-            add_entry(grid, member, tier, index, &clipped);
-        }
+        queue_change(grid, queue, was && cell_cover_has(was, index) ? VISIT_REPLACE : VISIT_ADD, member, tier,
+                     index, clip_to_corner(is, corner));
     } while ((corner = next_corner(is, corner)));
 }
 
 // Takes the member from the cells of `was`, but for those of `is`. That may be NULL.
-static inline void leave_cells(broad_phase *grid, uint32_t member, uint32_t tier, const cell_cover *was,
-                               const cell_cover *is) {
+static inline __attribute__((always_inline)) void leave_cells(broad_phase *grid, visit_queue *queue,
+                                                              uint32_t member, uint32_t tier,
+                                                              const cell_cover *was, const cell_cover *is) {
     uint32_t corner = 0;
     do {
         int64_t index[3];
         index_corner(was, corner, index);
         if (!is || !cell_cover_has(is, index)) {
-            remove_entry(grid, member, tier, index);
+            queue_change(grid, queue, VISIT_REMOVE, member, tier, index, (clipped_box){0});
         }
     } while ((corner = next_corner(was, corner)));
+}
+
+static void change_wide(broad_phase *grid, visit_queue *queue, visit_purpose purpose, uint32_t member,
+                        const grid_box *box) {
+    wide_walk walk = walk_start(box);
+    do {
+        queue_change(grid, queue, purpose, member, TOP_LEVEL, walk.index,
+                     clip_to_cell(box, TOP_LEVEL, walk.index));
+    } while (walk_on(&walk));
 }
 
 static void count_member(broad_phase *grid, uint32_t tier, bool arrives) {
@@ -368,6 +442,8 @@ static void count_member(broad_phase *grid, uint32_t tier, bool arrives) {
     cell_tree *tree = &grid->trees[index];
     uint32_t change = arrives ? 1 : UINT32_MAX;
     tree->level_members[tier % LEVELS] += change;
+    tree->levels &= ~(1u << tier % LEVELS);
+    tree->levels |= (uint32_t)(tree->level_members[tier % LEVELS] != 0) << tier % LEVELS;
     tree->members += change;
     if (index != MAIN_TREE && arrives && tree->members == 1) {
         grid->side_trees[grid->side_tree_count++] = (uint8_t)index;
@@ -377,32 +453,25 @@ static void count_member(broad_phase *grid, uint32_t tier, bool arrives) {
     }
 }
 
-static void enter_grid(broad_phase *grid, uint32_t member, const grid_box *box) {
+static void enter_grid(broad_phase *grid, visit_queue *queue, uint32_t member, const grid_box *box) {
     cell_cover cover;
     uint32_t tier = place_box(grid, box, grid->places.items[member].own_tree, &cover);
     if (tier == TOO_WIDE) {
-        wide_walk walk = walk_start(box);
-        do {
-            const clipped_box clipped = clip_to_cell(box, TOP_LEVEL, walk.index);
-            add_entry(grid, member, TOP_LEVEL, walk.index, &clipped);
-        } while (walk_on(&walk));
+        change_wide(grid, queue, VISIT_ADD, member, box);
     } else {
-        enter_cells(grid, member, tier, &cover, NULL);
+        enter_cells(grid, queue, member, tier, &cover, NULL);
     }
     count_member(grid, tier, true);
     grid->places.items[member].tier = (uint16_t)tier;
 }
 
-static void leave_grid(broad_phase *grid, uint32_t member, const grid_box *box) {
+static void leave_grid(broad_phase *grid, visit_queue *queue, uint32_t member, const grid_box *box) {
     uint32_t tier = grid->places.items[member].tier;
     if (tier == TOO_WIDE) {
-        wide_walk walk = walk_start(box);
-        do {
-            remove_entry(grid, member, TOP_LEVEL, walk.index);
-        } while (walk_on(&walk));
+        change_wide(grid, queue, VISIT_REMOVE, member, box);
     } else {
         const cell_cover cover = cell_cover_of(box, tier);
-        leave_cells(grid, member, tier, &cover, NULL);
+        leave_cells(grid, queue, member, tier, &cover, NULL);
     }
     count_member(grid, tier, false);
 }
@@ -426,75 +495,39 @@ void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box,
     cell_tree *tree = &grid->trees[own_tree];
     tree->holds = tree->owners++ ? collision_class_union(tree->holds, what) : what;
     grid->places.items[member].own_tree = (uint8_t)own_tree;
-    enter_grid(grid, member, box);
+    visit_queue queue;
+    queue.count = 0;
+    enter_grid(grid, &queue, member, box);
+    make_changes(grid, &queue);
 }
 
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box) {
-    leave_grid(grid, member, box);
+    visit_queue queue;
+    queue.count = 0;
+    leave_grid(grid, &queue, member, box);
+    make_changes(grid, &queue);
     grid->trees[grid->places.items[member].own_tree].owners--;
 }
 
-void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to) {
-    const member_place place = grid->places.items[member];
-    cell_cover is;
-    uint32_t tier = place_box(grid, to, place.own_tree, &is);
-    if (tier == TOO_WIDE || tier != place.tier) {
-        leave_grid(grid, member, from);
-        enter_grid(grid, member, to);
-        return;
-    }
-    const cell_cover was = cell_cover_of(from, tier);
-    enter_cells(grid, member, tier, &is, &was);
-    leave_cells(grid, member, tier, &was, &is);
-}
-
-bool broad_phase_needs_warming(const broad_phase *grid) {
-    return grid->cell_count > CACHED_CELLS;
-}
-
-// Covers the roomy level alone, since the finer ones are crowded and so already in the cache.
-void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search,
-                      grid_warming *batch) {
-    int64_t indices[8 * GRID_WARM_BATCH][3];
-    size_t cells = 0;
-    batch->count = !broad_phase_needs_warming(grid) ? 0 : count < GRID_WARM_BATCH ? count : GRID_WARM_BATCH;
-    batch->fetched = 0;
-    batch->to_search = to_search;
-    for (size_t i = 0; i < batch->count; i++) {
-        const grid_box *box = &changes[i].box;
-        const grid_box *other = to_search ? box : &changes[i].old_box;
-        // The first two cells an axis of those that either box touches.
-        cell_cover both = {0};
-#pragma GCC unroll 3
-        FOR_AXES (axis) {
-            int64_t lows[] = {cell_of(box, axis, box->low[axis], ROOMY_LEVEL),
-                              cell_of(other, axis, other->low[axis], ROOMY_LEVEL)};
-            both.first[axis] = lows[0] < lows[1] ? lows[0] : lows[1];
-            int64_t highs[] = {cell_of(box, axis, box->high[axis], ROOMY_LEVEL),
-                               cell_of(other, axis, other->high[axis], ROOMY_LEVEL)};
-            both.last_corner |= (uint32_t)((highs[0] > highs[1] ? highs[0] : highs[1]) > both.first[axis])
-                                << axis;
-        }
-        prefetch(&grid->places.items[changes[i].member]);
-        uint32_t corner = 0;
-        do {
-            index_corner(&both, corner, indices[cells]);
-            prefetch_bytes(&grid->cells[home_of(grid, ROOMY_LEVEL, indices[cells++])], sizeof(cell));
-        } while ((corner = next_corner(&both, corner)));
-        batch->ends[i] = (uint8_t)cells;
-    }
-    for (size_t i = 0; i < cells; i++) {
-        batch->lists[i] = find_cell(grid, ROOMY_LEVEL, indices[i])->boxes;
-    }
-}
-
-void broad_phase_warm_ahead(const broad_phase *grid, grid_warming *batch, size_t next) {
-    if (batch->count) {
-        size_t last = next + WARM_AHEAD < batch->count ? next + WARM_AHEAD : batch->count - 1;
-        for (; batch->fetched < batch->ends[last]; batch->fetched++) {
-            box_list_prefetch(&grid->lists, &batch->lists[batch->fetched], batch->to_search);
+void broad_phase_move(broad_phase *grid, const grid_change *changes, size_t count) {
+    visit_queue queue;
+    queue.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const grid_change *change = &changes[i];
+        prefetch(&grid->places.items[changes[i + 4 < count ? i + 4 : i].member]);
+        const member_place place = grid->places.items[change->member];
+        cell_cover is;
+        uint32_t tier = place_box(grid, &change->box, place.own_tree, &is);
+        if (tier == TOO_WIDE || tier != place.tier) {
+            leave_grid(grid, &queue, change->member, &change->old_box);
+            enter_grid(grid, &queue, change->member, &change->box);
+        } else {
+            const cell_cover was = cell_cover_of(&change->old_box, tier);
+            enter_cells(grid, &queue, change->member, tier, &is, &was);
+            leave_cells(grid, &queue, change->member, tier, &was, &is);
         }
     }
+    make_changes(grid, &queue);
 }
 
 static uint64_t children_within(const clipped_box *clipped) {
@@ -515,87 +548,159 @@ static uint64_t children_within(const clipped_box *clipped) {
 
 typedef struct {
     const broad_phase *grid;
-    const grid_box *box;
+    grid_query *queries;
     size_t limit;
     u32_array *found;
-    const collision_filter *sieve; // or NULL
+    visit_queue queue;
 } grid_search;
 
 // The first of a crowd stay in the main tree. This drops them, from `first` on, without reading their bodies.
-static void sift(const grid_search *search, size_t first) {
+static void sift(const grid_search *search, const collision_filter *filter, size_t first) {
     const broad_phase *grid = search->grid;
     u32_array *found = search->found;
     size_t kept = first;
     for (size_t i = first; i < found->count; i++) {
         uint32_t own_tree = grid->places.items[found->items[i]].own_tree;
         found->items[kept] = found->items[i];
-        kept += filter_admits(search->sieve, grid->trees[own_tree].holds);
+        kept += filter_admits(filter, grid->trees[own_tree].holds);
     }
     found->count = kept;
 }
 
-static void search_branch(const grid_search *search, uint32_t tier, const int64_t index[3]);
-
-// NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
-static inline void search_cell(const grid_search *search, const cell *here, const clipped_box *clipped,
-                               bool descend) {
+static inline void search_cell(const grid_search *search, const grid_query *query, const cell *here,
+                               const clipped_box *clipped) {
     if (here->boxes.count) {
         size_t first = search->found->count;
         box_list_search(&search->grid->lists, &here->boxes, clipped, search->found);
-        if (search->sieve) {
-            sift(search, first);
+        if (search->grid->side_tree_count && query->filter) {
+            sift(search, query->filter, first);
         }
     }
-    uint64_t children = descend && here->children ? here->children & children_within(clipped) : 0;
-    for (; children && search->found->count <= search->limit; children &= children - 1) {
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
+static void search_children(const grid_search *search, const grid_query *query, const cell *parent,
+                            const clipped_box *within) {
+    uint32_t tier = parent->tier - 1u;
+    for (uint64_t children = parent->children & children_within(within);
+         children && search->found->count <= search->limit; children &= children - 1) {
         int bit = __builtin_ctzll(children);
-        const int64_t index[3] = {here->index[0] * 4 + (bit & 3), here->index[1] * 4 + (bit >> 2 & 3),
-                                  here->index[2] * 4 + (bit >> 4)};
-        search_branch(search, here->tier - 1u, index);
-    }
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void search_branch(const grid_search *search, uint32_t tier, const int64_t index[3]) {
-    const clipped_box clipped = clip_to_cell(search->box, tier, index);
-    search_cell(search, find_cell(search->grid, tier, index), &clipped, true);
-}
-
-static inline void search_tier(const grid_search *search, uint32_t tier, bool descend) {
-    const cell_cover cover = cell_cover_of(search->box, tier);
-    uint32_t corner = 0;
-    do {
-        int64_t index[3];
-        index_corner(&cover, corner, index);
-        const clipped_box clipped = clip_to_corner(&cover, corner);
-        search_cell(search, find_cell(search->grid, tier, index), &clipped, descend);
-    } while ((corner = next_corner(&cover, corner)) && search->found->count <= search->limit);
-}
-
-static inline void search_tree(const grid_search *search, uint32_t tree) {
-    const uint32_t *level_members = search->grid->trees[tree].level_members;
-    uint32_t first = fitting_level(search->box, ROOMY_LEVEL);
-    if (first == TOO_WIDE) {
-        wide_walk walk = walk_start(search->box);
-        do {
-            search_branch(search, tree * LEVELS + TOP_LEVEL, walk.index);
-        } while (search->found->count <= search->limit && walk_on(&walk));
-    }
-    for (uint32_t level = first; level < LEVELS; level++) {
-        if (level == first || level_members[level]) {
-            search_tier(search, tree * LEVELS + level, level == first);
+        const int64_t index[3] = {parent->index[0] * 4 + (bit & 3), parent->index[1] * 4 + (bit >> 2 & 3),
+                                  parent->index[2] * 4 + (bit >> 4)};
+        const clipped_box clipped = clip_to_cell(query->box, tier, index);
+        const cell *here = find_cell(search->grid, tier, index);
+        search_cell(search, query, here, &clipped);
+        if (here->children) {
+            search_children(search, query, here, &clipped);
         }
     }
+}
+
+static void make_searches(grid_search *search) {
+    const broad_phase *grid = search->grid;
+    const size_t count = search->queue.count;
+    const cell *cells[QUEUED_VISITS];
+    const bool warming = broad_phase_needs_warming(grid);
+    for (size_t i = 0, fetched = 0; i < count && search->found->count <= search->limit; i++) {
+        for (; fetched < count && fetched <= i + FETCHED_VISITS; fetched++) {
+            cells[fetched] = visited_cell(grid, &search->queue.items[fetched]);
+            if (warming) {
+                box_list_prefetch(&grid->lists, &cells[fetched]->boxes);
+            }
+        }
+        const cell_visit *visit = &search->queue.items[i];
+        grid_query *query = &search->queries[visit->owner];
+        search_cell(search, query, cells[i], &visit->clipped);
+        if (cells[i]->children && visit->purpose == VISIT_SEARCH_BELOW) {
+            search_children(search, query, cells[i], &visit->clipped);
+        }
+        query->end = search->found->count;
+    }
+    search->queue.count = 0;
+}
+
+static inline __attribute__((always_inline)) void queue_search(grid_search *search, visit_purpose purpose,
+                                                               uint32_t query, uint32_t tier,
+                                                               const int64_t index[3], clipped_box clipped) {
+    queue_visit(search->grid, &search->queue, purpose, query, tier, index, clipped);
+    if (search->queue.count == QUEUED_VISITS) {
+        make_searches(search);
+    }
+}
+
+static inline void search_tree(grid_search *search, uint32_t query, uint32_t tree) {
+    const grid_box *box = search->queries[query].box;
+    uint32_t first = fitting_level(box, ROOMY_LEVEL);
+    if (first == TOO_WIDE) {
+        uint32_t tier = tree * LEVELS + TOP_LEVEL;
+        wide_walk walk = walk_start(box);
+        do {
+            queue_search(search, VISIT_SEARCH_BELOW, query, tier, walk.index,
+                         clip_to_cell(box, tier, walk.index));
+        } while (search->found->count <= search->limit && walk_on(&walk));
+        return;
+    }
+    for (uint32_t levels = search->grid->trees[tree].levels >> first | 1; levels; levels &= levels - 1) {
+        uint32_t tier = tree * LEVELS + first + (uint32_t)__builtin_ctz(levels);
+        const cell_cover cover = cell_cover_of(box, tier);
+        uint32_t corner = 0;
+        do {
+            int64_t index[3];
+            index_corner(&cover, corner, index);
+            queue_search(search, levels & 1 ? VISIT_SEARCH_BELOW : VISIT_SEARCH, query, tier, index,
+                         clip_to_corner(&cover, corner));
+        } while ((corner = next_corner(&cover, corner)));
+    }
+}
+
+static bool run_queries(const broad_phase *grid, grid_query *queries, size_t count, size_t limit,
+                        u32_array *found) {
+    grid_search search;
+    search.grid = grid;
+    search.queries = queries;
+    search.limit = limit;
+    search.found = found;
+    search.queue.count = 0;
+    for (uint32_t query = 0; query < count; query++) {
+        const collision_filter *filter = queries[query].filter;
+        for (uint32_t i = 0; i <= grid->side_tree_count; i++) {
+            uint32_t tree = i ? grid->side_trees[i - 1] : MAIN_TREE;
+            if (tree == MAIN_TREE || !filter || filter_admits(filter, grid->trees[tree].holds)) {
+                search_tree(&search, query, tree);
+            }
+        }
+    }
+    make_searches(&search);
+    return found->count <= limit;
 }
 
 bool broad_phase_query(const broad_phase *grid, const grid_box *box, const collision_filter *filter,
                        size_t limit, u32_array *found) {
-    const grid_search search = {grid, box, limit, found, grid->side_tree_count ? filter : NULL};
-    for (uint32_t i = 0; i <= grid->side_tree_count; i++) {
-        uint32_t tree = i ? grid->side_trees[i - 1] : MAIN_TREE;
-        if (tree == MAIN_TREE || !filter || filter_admits(filter, grid->trees[tree].holds)) {
-            search_tree(&search, tree);
+    return run_queries(grid, &(grid_query){box, filter}, 1, limit, found);
+}
+
+void broad_phase_query_all(const broad_phase *grid, grid_query *queries, size_t count, u32_array *found) {
+    (void)run_queries(grid, queries, count, SIZE_MAX, found);
+}
+
+// Covers the roomy level alone, since the finer ones are crowded and so already in the cache.
+void broad_phase_warm(const broad_phase *grid, const grid_box *boxes, size_t count) {
+    visit_queue queue;
+    queue.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fitting_level(&boxes[i], ROOMY_LEVEL) == ROOMY_LEVEL) {
+            const cell_cover cover = cell_cover_of(&boxes[i], ROOMY_LEVEL);
+            for (uint32_t corner = 0; queue.count < QUEUED_VISITS;) {
+                int64_t index[3];
+                index_corner(&cover, corner, index);
+                queue_visit(grid, &queue, VISIT_SEARCH, 0, ROOMY_LEVEL, index, (clipped_box){0});
+                if (!(corner = next_corner(&cover, corner))) {
+                    break;
+                }
+            }
         }
     }
-    return found->count <= limit;
+    for (size_t i = 0; i < queue.count; i++) {
+        box_list_prefetch(&grid->lists, &visited_cell(grid, &queue.items[i])->boxes);
+    }
 }

@@ -10,8 +10,7 @@
 
 enum {
     GRID_UNIT_BITS = 6,
-    GRID_UNITS_PER_METRE = 1 << GRID_UNIT_BITS,
-    GRID_WARM_BATCH = 16
+    GRID_UNITS_PER_METRE = 1 << GRID_UNIT_BITS
 };
 
 // Inclusive, in grid units from the corner of `chunk`.
@@ -31,7 +30,6 @@ void broad_phase_destroy(broad_phase *grid);
 void broad_phase_insert(broad_phase *grid, uint32_t member, const grid_box *box, collision_class what);
 // `box` must be where the member is, though it may be given from another chunk.
 void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box);
-void broad_phase_move(broad_phase *grid, uint32_t member, const grid_box *from, const grid_box *to);
 
 // A member's new box, with some facts that are the caller's own.
 typedef struct {
@@ -41,26 +39,25 @@ typedef struct {
     bool awake, collides_with_terrain;
 } grid_change;
 
-// The lists that a batch of moves or searches will read.
-typedef struct {
-    box_list lists[8 * GRID_WARM_BATCH];
-    uint8_t ends[GRID_WARM_BATCH]; // of each one's lists
-    size_t count, fetched;
-    bool to_search;
-} grid_warming;
-
-// A loop of moves or searches that are far apart waits for memory, unless it calls this before each
-// GRID_WARM_BATCH of them. It looks at no more than that many of the `count` that are left.
-void broad_phase_warm(const broad_phase *grid, const grid_change *changes, size_t count, bool to_search,
-                      grid_warming *batch);
-// Then call this before each one, with its place in the batch. All at once would be more requests than a
-// processor keeps.
-void broad_phase_warm_ahead(const broad_phase *grid, grid_warming *batch, size_t next);
-// False when that would do nothing, because the grid is small.
-bool broad_phase_needs_warming(const broad_phase *grid);
+// From each one's `old_box`. Many at once are much faster than one at a time.
+void broad_phase_move(broad_phase *grid, const grid_change *changes, size_t count);
 
 // Appends each member once, in no particular order. It gives up, and returns false, soon after
 // `found` passes `limit`. It may leave out members that `filter` does not admit, and does where there are
 // many of them. NULL admits all. Several threads may ask at once.
 bool broad_phase_query(const broad_phase *grid, const grid_box *box, const collision_filter *filter,
                        size_t limit, u32_array *found);
+
+typedef struct {
+    const grid_box *box;
+    const collision_filter *filter;
+    size_t end; // receives the length of `found` after its members
+} grid_query;
+
+// The same for many boxes, and faster.
+void broad_phase_query_all(const broad_phase *grid, grid_query *queries, size_t count, u32_array *found);
+
+// Asks memory for what queries within these few boxes will read.
+void broad_phase_warm(const broad_phase *grid, const grid_box *boxes, size_t count);
+// False when there is no need, because the grid is small.
+bool broad_phase_needs_warming(const broad_phase *grid);

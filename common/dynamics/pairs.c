@@ -7,8 +7,8 @@
 #include "common/terrain/terrain_collide.h"
 
 enum {
-    SEARCH_GRAIN = 4 * GRID_WARM_BATCH,
-    MOVES_A_TURN = 4 * GRID_WARM_BATCH,
+    SEARCH_GRAIN = 64,
+    MOVES_A_TURN = 64,
     PAIR_GRAIN = 2048,
     SEARCH_BATCH = 4096
 };
@@ -27,64 +27,39 @@ static bool near_terrain(terrain_view *view, const grid_box *box) {
     return terrain_may_touch(view, &around);
 }
 
-// Keeps those from `first` on that the filter admits.
-static void sift(const scene *physics, const collision_filter *filter, u32_array *found, size_t first) {
-    size_t kept = first;
-    for (size_t i = first; i < found->count; i++) {
-        found->items[kept] = found->items[i];
-        kept += filter_admits(filter, collision_class_of(&slot_profile(physics, found->items[i])->def));
-    }
-    found->count = kept;
-}
-
-static void search_around(const scene *physics, scene_worker *own, const grid_change *body) {
-    size_t first = own->found.count;
-    const collision_filter filter = contact_filter(body->what);
-    (void)broad_phase_query(physics->grid, &body->box, &filter, SIZE_MAX, &own->found);
-    own->candidates += own->found.count - first;
-    if (physics->filtering) {
-        sift(physics, &filter, &own->found, first);
-    }
-}
-
 // In passes, so that the cache misses of each overlap.
-static void search_batch(const scene *physics, scene_worker *own, const grid_change *bodies, size_t count) {
-    size_t ends[GRID_WARM_BATCH];
-    grid_warming batch;
-    broad_phase_warm(physics->grid, bodies, count, true, &batch);
-    own->found.count = 0;
+static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    scene_worker *own = &physics->workers.items[worker];
+    const grid_change *bodies = &physics->refits.items[begin];
+    const size_t count = end - begin;
+    collision_filter filters[SEARCH_GRAIN];
+    grid_query queries[SEARCH_GRAIN];
     for (size_t i = 0; i < count; i++) {
-        broad_phase_warm_ahead(physics->grid, &batch, i);
-        search_around(physics, own, &bodies[i]);
-        ends[i] = own->found.count;
+        filters[i] = contact_filter(bodies[i].what);
+        queries[i] = (grid_query){&bodies[i].box, &filters[i]};
     }
-    for (size_t j = 0; j < own->found.count; j++) {
-        if (own->found.items[j] < physics->refitted.flags.count) {
-            touch(&physics->refitted.flags.items[own->found.items[j]]);
-        }
-    }
+    own->found.count = 0;
+    broad_phase_query_all(physics->grid, queries, count, &own->found);
+    own->candidates += own->found.count;
     ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + count);
     bool has_terrain = !terrain_is_empty(physics->ground);
     for (size_t i = 0, j = 0; i < count; i++) {
         const grid_change *body = &bodies[i];
-        for (; j < ends[i]; j++) {
+        for (; j < queries[i].end; j++) {
             uint32_t other = own->found.items[j];
             // When both are looked up, the pair is the higher one's to report.
             bool theirs = (other >= body->member) & slot_set_has(&physics->refitted, other);
+            bool admitted =
+                !physics->filtering ||
+                filter_admits(&filters[i], collision_class_of(&slot_profile(physics, other)->def));
             own->pairs.items[own->pairs.count] = pair_by_number(body->member, other);
-            own->pairs.count += (size_t)(!theirs & (body->awake || store_is_awake(&physics->bodies, other)));
+            own->pairs.count +=
+                (size_t)(!theirs & admitted & (body->awake || store_is_awake(&physics->bodies, other)));
         }
         if (has_terrain && body->collides_with_terrain && near_terrain(own->ground, &body->box)) {
             own->pairs.items[own->pairs.count++] = pair_of(0, body->member);
         }
-    }
-}
-
-static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
-    scene *physics = context;
-    for (size_t i = begin; i < end; i += GRID_WARM_BATCH) {
-        search_batch(physics, &physics->workers.items[worker], &physics->refits.items[i],
-                     end - i < GRID_WARM_BATCH ? end - i : GRID_WARM_BATCH);
     }
 }
 
@@ -194,18 +169,13 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
 }
 
 static void move_refits(scene *physics, scene_worker *own) {
-    grid_warming batch;
-    for (size_t i = own->refits_moved; i < own->refits.count; i++) {
-        const grid_change *body = &own->refits.items[i];
-        size_t place = (i - own->refits_moved) % GRID_WARM_BATCH;
-        if (place == 0) {
-            broad_phase_warm(physics->grid, body, own->refits.count - i, false, &batch);
-        }
-        broad_phase_warm_ahead(physics->grid, &batch, place);
-        broad_phase_move(physics->grid, body->member, &body->old_box, &body->box);
-        slot_set_add(&physics->refitted, body->member);
+    if (own->refits_moved < own->refits.count) {
+        broad_phase_move(physics->grid, &own->refits.items[own->refits_moved],
+                         own->refits.count - own->refits_moved);
     }
-    own->refits_moved = own->refits.count;
+    for (; own->refits_moved < own->refits.count; own->refits_moved++) {
+        slot_set_add(&physics->refitted, own->refits.items[own->refits_moved].member);
+    }
 }
 
 void pairs_offer_moves(scene *physics, scene_worker *own) {

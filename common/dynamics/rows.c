@@ -91,14 +91,11 @@ void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count
     for (size_t i = 0; i < count; i++) {
         prefetch_bytes(&physics->bodies.slots.items[slots[i]], sizeof(body_slot));
     }
-    grid_change around[SCENE_WARM_BATCH];
+    grid_box around[SCENE_WARM_BATCH];
     for (size_t i = 0; i < count; i++) {
-        around[i].box = fat_box_of(physics, store_row(&physics->bodies, slots[i]));
-        around[i].member = slots[i];
+        around[i] = fat_box_of(physics, store_row(&physics->bodies, slots[i]));
     }
-    grid_warming batch;
-    broad_phase_warm(physics->grid, around, count, true, &batch);
-    broad_phase_warm_ahead(physics->grid, &batch, count);
+    broad_phase_warm(physics->grid, around, count);
 }
 
 void row_drop_fat_box(scene *physics, body_row row) {
@@ -170,7 +167,7 @@ void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
             broad_phase_insert(physics->grid, slot, &box,
                                collision_class_of(&row_profile(&physics->bodies, row)->def));
         } else {
-            broad_phase_move(physics->grid, slot, &old, &box);
+            broad_phase_move(physics->grid, &(grid_change){.box = box, .old_box = old, .member = slot}, 1);
         }
         slot_set_add(&physics->refitted, slot);
     }

@@ -81,7 +81,8 @@ TEST(every_overlapping_box_is_reported_once_at_any_distance) {
                 broad_phase_insert(grid, member, &box, class_of(member));
                 present[member] = true;
             } else if (rng_below(&chance, turn < 5000 ? 8 : 1)) {
-                broad_phase_move(grid, member, &boxes[member], &box);
+                broad_phase_move(grid, &(grid_change){.box = box, .old_box = boxes[member], .member = member},
+                                 1);
             } else {
                 broad_phase_remove(grid, member, &boxes[member]);
                 present[member] = false;
@@ -114,7 +115,7 @@ TEST(members_of_a_very_long_list_can_move_and_leave_in_any_order) {
             present[member] = true;
             count++;
         } else if (present[member] && rng_below(&chance, 3)) {
-            broad_phase_move(grid, member, &box, &box);
+            broad_phase_move(grid, &(grid_change){.box = box, .old_box = box, .member = member}, 1);
         } else if (present[member]) {
             broad_phase_remove(grid, member, &box);
             present[member] = false;
