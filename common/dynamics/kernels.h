@@ -61,7 +61,7 @@ typedef struct {
     far_vec3 free_spin;
     float angular_keep;
     far_vec3 gravity;
-    float unused_gravity;
+    uint32_t tumbling_profile; // its profile if it tumbles, or else 0
     far_quat rotation;
 } solver_extra;
 
@@ -88,6 +88,7 @@ typedef struct {
     solver_body *bodies;
     solver_move *moves;
     solver_extra *extras;
+    body_profile *profiles;
     contact *contacts;
     const uint32_t *order;
     const contact_batch *batches;

@@ -43,12 +43,14 @@ static void fill_solver_body(scene *physics, size_t index, body_row row) {
     }
     physics->solving.bodies.items[index] = hot;
     physics->solving.moves.items[index] = (solver_move){.core_radius = profile->core_radius};
-    physics->solving.extras.items[index] = (solver_extra){.free_velocity = hot.velocity,
-                                                          .linear_keep = profile->linear_keep,
-                                                          .free_spin = hot.spin,
-                                                          .angular_keep = profile->angular_keep,
-                                                          .gravity = profile->gravity,
-                                                          .rotation = body->rotation};
+    physics->solving.extras.items[index] =
+        (solver_extra){.free_velocity = hot.velocity,
+                       .linear_keep = profile->linear_keep,
+                       .free_spin = hot.spin,
+                       .angular_keep = profile->angular_keep,
+                       .gravity = profile->gravity,
+                       .tumbling_profile = row.block->profile[row.lane] & profile->tumbles,
+                       .rotation = body->rotation};
 }
 
 // A few near bodies among many others are far apart in memory, and each row spans many cache lines.
@@ -185,6 +187,7 @@ void near_bodies_gather(scene *physics) {
     ARRAY_RESIZE(physics->in_contact, count);
     atomic_init(&physics->in_contact.items[0], false);
     solver_resize(&physics->solving, count);
+    physics->solving.profiles = physics->bodies.profiles.all.items;
     physics->near_bodies.items[0] =
         (near_body){.profile = slot_profile(physics, 0), .margin = CONTACT_MARGIN_METRES / 2};
     physics->solving.bodies.items[0] = (solver_body){0};

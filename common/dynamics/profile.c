@@ -1,6 +1,17 @@
 // The table of body profiles: a chained hash table with counted users.
 #include "common/dynamics/profile.h"
 
+// Moments that differ by less are equal but for rounding.
+#define MOMENTS_TOLERANCE 1e-6f
+
+static void derive_moments(body_profile *profile, far_vec3 inertia) {
+    float least = float_min(inertia.x, float_min(inertia.y, inertia.z));
+    float most = float_max(inertia.x, float_max(inertia.y, inertia.z));
+    float middle = float_clamp(inertia.z, float_min(inertia.x, inertia.y), float_max(inertia.x, inertia.y));
+    profile->moments = vec3(inertia.x / middle, inertia.y / middle, inertia.z / middle);
+    profile->tumbles = most - least > MOMENTS_TOLERANCE * most ? UINT32_MAX : 0;
+}
+
 static body_profile derive(const body_def *def, const step_timing *timing) {
     body_profile made = {
         .half_extents = def->form.half_extents,
@@ -10,6 +21,7 @@ static body_profile derive(const body_def *def, const step_timing *timing) {
         .angular_keep = 1,
         .outer_radius = shape_outer_radius(&def->form),
         .inner_radius = shape_inner_radius(&def->form),
+        .moments = {1, 1, 1},
         .def = *def,
     };
     if (def->motion == MOTION_DYNAMIC) {
@@ -19,6 +31,7 @@ static body_profile derive(const body_def *def, const step_timing *timing) {
         made.angular_keep = 1 / (1 + timing->substep_seconds * def->angular_damping);
         made.inverse_mass = 1 / body_def_mass(def);
         made.inverse_inertia = vec3(1 / inertia.x, 1 / inertia.y, 1 / inertia.z);
+        derive_moments(&made, inertia);
     }
     return made;
 }

@@ -11,7 +11,7 @@
 //       move                    add the velocities to the displacements
 //       relax                   solve the contacts as rigid, with no push
 //   bounce                      apply restitution
-//   store, finish               keep the impulses for the next tick, and turn the bodies
+//   store, finish               keep the impulses for the next tick, and turn the bodies (kernels/tumble.h)
 //
 // Sub-steps. A tick is cut into sub-steps of at most 1/240 s, so contacts are about as stiff at any tick
 // rate. Manifolds are made once a tick. A sub-step keeps their normals and levers, and works out each
@@ -158,6 +158,7 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,
                 .extras = state->extras.items,
+                .profiles = state->profiles,
                 .contacts = contacts->items,
                 .order = state->plan.order.items,
                 .batches = state->plan.batches.items,

@@ -7,12 +7,13 @@ typedef struct {
     char bytes[64];
 } cache_line;
 
-// The caller fills `bodies`, `moves` and `extras` and reads them afterwards. The rest is scratch. Zero is
-// ready.
+// The caller fills `bodies`, `moves`, `extras` and `profiles`, and reads the first three afterwards. The rest
+// is scratch. Zero is ready.
 typedef struct {
     ARRAY(solver_body) bodies;
     ARRAY(solver_move) moves;
     ARRAY(solver_extra) extras;
+    body_profile *profiles; // borrowed
     ARRAY(cache_line) constraints;
     colouring plan;
 } solver;

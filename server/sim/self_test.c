@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xd1392c6c97873678)
+#define EXPECTED_DIGEST UINT64_C(0x7002db82999cda8e)
 
 enum {
     HEAP_BODIES = 12,

@@ -1,6 +1,6 @@
 // The one pass over all awake bodies. Those that touch nothing are moved here and never meet the solver.
-#include "common/dynamics/kernels/integrate.h"
 #include "common/dynamics/kernels/row_kernels.h"
+#include "common/dynamics/kernels/tumble.h"
 
 enum {
     PREFETCH_BLOCKS = 4
@@ -40,7 +40,8 @@ LANE_INLINE void fly(body_block *block, uint32_t lane, row_lanes *rows, lane_u f
 }
 
 LANE_INLINE void spin_freely(body_block *block, uint32_t lane, row_lanes *rows, lane_u free_rows,
-                             const profile_lanes *profile, const step_timing *timing) {
+                             const profile_lanes *profile, const advance_job *job) {
+    const step_timing *timing = &job->timing;
     if (lane_mask_bits(free_rows & ~lv_is_zero(rows->spin)) == 0) {
         return;
     }
@@ -50,8 +51,13 @@ LANE_INLINE void spin_freely(body_block *block, uint32_t lane, row_lanes *rows, 
         spin = lv_scale(spin, profile->angular_keep);
         turned = lv_add_scaled(turned, spin, lane_all(timing->substep_seconds));
     }
-    rows->spin = lv_select(free_rows, flush_tiny(spin), rows->spin);
-    rows->rotation = turn(rows->rotation, lv_select(free_rows, turned, lv_zero()), timing);
+    // A sphere has no core, and so needs no look at its moments.
+    lane_u indices = lane_load_u(&block->profile[lane]) & LANE_MASK(profile->core_radius > 0);
+    const attitude to =
+        finish_turning((attitude){rows->rotation, spin}, lv_select(free_rows, turned, lv_zero()),
+                       job->profiles, indices, timing);
+    rows->spin = lv_select(free_rows, to.spin, rows->spin);
+    rows->rotation = to.rotation;
     store_field(block->spin, lane, rows->spin);
     store_field(block->rotation, lane, rows->rotation.v);
     lane_store(&block->rotation[3][lane], rows->rotation.w);
@@ -79,7 +85,7 @@ LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uin
                      flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
     }
     fly(block, lane, &rows, free_rows, profile, timing);
-    spin_freely(block, lane, &rows, free_rows, profile, timing);
+    spin_freely(block, lane, &rows, free_rows, profile, job);
 
     bounds_lanes swept = sweep_rows(&rows, profile, timing);
     store_bounds(job->bounds, &block->slot[lane], &rows, &swept);

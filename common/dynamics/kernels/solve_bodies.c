@@ -1,6 +1,6 @@
 // The solver's passes over bodies.
 #include "common/dynamics/kernels.h"
-#include "common/dynamics/kernels/integrate.h"
+#include "common/dynamics/kernels/tumble.h"
 
 typedef struct {
     void *bodies[LANES], *moves[LANES], *extras[LANES];
@@ -40,14 +40,16 @@ LANE_INLINE void move_bodies(const body_lanes *at, const step_timing *timing) {
     lane_scatter(at->moves, offsetof(solver_move, turned), turned);
 }
 
-LANE_INLINE void finish_bodies(const body_lanes *at, const step_timing *timing) {
+LANE_INLINE void finish_bodies(const body_lanes *at, body_profile *profiles, const step_timing *timing) {
     lane_vec3 turned = lane_gather(at->moves, offsetof(solver_move, turned)).v;
-    lane_quad rotation = lane_gather(at->extras, offsetof(solver_extra, rotation));
-    lane_scatter(at->extras, offsetof(solver_extra, rotation), turn(rotation, turned, timing));
+    lane_u indices = lane_bits(lane_gather(at->extras, offsetof(solver_extra, gravity)).w);
+    const attitude from = {lane_gather(at->extras, offsetof(solver_extra, rotation)),
+                           limit_length(at->spin.v, BODY_MAX_SPIN)};
+    const attitude to = finish_turning(from, turned, profiles, indices, timing);
+    lane_scatter(at->extras, offsetof(solver_extra, rotation), to.rotation);
     lane_scatter(at->bodies, offsetof(solver_body, velocity),
                  (lane_quad){flush_tiny(limit_length(at->velocity.v, BODY_MAX_SPEED)), at->velocity.w});
-    lane_scatter(at->bodies, offsetof(solver_body, spin),
-                 (lane_quad){flush_tiny(limit_length(at->spin.v, BODY_MAX_SPIN)), at->spin.w});
+    lane_scatter(at->bodies, offsetof(solver_body, spin), (lane_quad){to.spin, at->spin.w});
 }
 
 void LANE_NAME(run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end) {
@@ -70,7 +72,7 @@ void LANE_NAME(run_bodies)(const solver_job *job, body_stage stage, size_t begin
             move_bodies(&at, &timing);
             break;
         case BODIES_FINISH:
-            finish_bodies(&at, &timing);
+            finish_bodies(&at, job->profiles, &timing);
             break;
         }
     }
