@@ -17,6 +17,7 @@ typedef struct {
     uint32_t a[LANES], b[LANES];
     lane_vec3 normal, offset, friction_impulse;
     lane_f friction, slide_mass;
+    lane_u turns_as_one;
     constraint_point points[];
 } constraint;
 
@@ -159,6 +160,31 @@ LANE_INLINE void prepare_bounce(const solver_job *job, constraint *c, const side
     }
 }
 
+// Of two bodies that turn as one, each goes round the other, and friction must lead it along that arc: on the
+// tangent, a crate would spiral off a turntable. So their offset turns with them, and in each sub-step is the
+// one at its middle. Other pairs keep the offset that the tick began with.
+LANE_INLINE lane_u turn_as_one(const side *a, const side *b, lane_vec3 offset, float tick_seconds) {
+    const float likeness = 0.1f; // the square of the share by which two motions may differ and be one
+    lane_vec3 twisting = lv_sub(a->spin.v, b->spin.v);
+    lane_f rate_squared = lv_dot(b->spin.v, b->spin.v);
+    lane_u together = LANE_MASK(lv_dot(twisting, twisting) < likeness * rate_squared);
+    if (!lane_mask_bits(together)) {
+        return together;
+    }
+    lane_vec3 swing = lv_cross(b->spin.v, offset);
+    lane_vec3 slip = lv_add(lv_sub(a->velocity.v, b->velocity.v), swing);
+    return together & LANE_MASK(lv_dot(slip, slip) < likeness * lv_dot(swing, swing)) &
+           LANE_MASK(rate_squared * (tick_seconds * tick_seconds) < 1.0f);
+}
+
+LANE_INLINE void turn_offset(constraint *c, const side *b, float seconds) {
+    if (lane_mask_bits(c->turns_as_one)) {
+        lane_vec3 swing = lv_cross(b->spin.v, c->offset);
+        swing = lv_add_scaled(swing, lv_cross(b->spin.v, swing), lane_all(seconds / 2));
+        c->offset = lv_select(c->turns_as_one, lv_add_scaled(c->offset, swing, lane_all(seconds)), c->offset);
+    }
+}
+
 LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *batch, constraint *c,
                                     uint32_t points) {
     void *data[LANES];
@@ -180,6 +206,8 @@ LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *
     c->normal = normal.v;
     c->friction = normal.w;
     c->offset = offset.v;
+    c->turns_as_one = turn_as_one(&a, &b, offset.v, job->timing.tick_seconds);
+    turn_offset(c, &b, job->timing.substep_seconds / 2);
     c->friction_impulse = lv_sub_scaled(friction.v, normal.v, lv_dot(friction.v, normal.v));
     for (uint32_t i = 0; i < points; i++) {
         lane_quad point = lane_gather(data, offsetof(contact_data, points) + i * sizeof(contact_point));

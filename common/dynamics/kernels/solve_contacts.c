@@ -273,6 +273,9 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
             c->points[i].tick_impulse += c->points[i].impulse;
         }
         solve_friction(c, &a, &b, points);
+        if (!job->repeating) {
+            turn_offset(c, &b, job->timing.substep_seconds);
+        }
     }
     store_side(&a);
     // A fixed body may be in several batches at once, so it is never written.

@@ -1,0 +1,84 @@
+// What lies on a moving body stays where it is on that body, for as long as friction can hold it.
+#include "tests/support/sandbox.h"
+#include "tests/support/test.h"
+
+static far_vec3 place_on(const world *sim, far_id carrier, far_id rider) {
+    const body_state under = sandbox_state(sim, carrier);
+    const body_state over = sandbox_state(sim, rider);
+    const basis axes = basis_of(under.rotation);
+    return basis_to_local(&axes, position_offset(&under.position, &over.position));
+}
+
+static double strayed(const world *sim, far_id carrier, far_id rider, far_vec3 from) {
+    return (double)vec3_length(vec3_sub(place_on(sim, carrier, rider), from));
+}
+
+static far_id add_table(world *sim) {
+    entity_def def = sandbox_body(sim, shape_box(vec3(10, 0.5f, 10)), 0, -0.5, 0);
+    def.body.motion = MOTION_KINEMATIC;
+    return sandbox_spawn(sim, def);
+}
+
+static void spin_up(world *sim, far_id table, float rate) {
+    for (int step = 1; step <= 300; step++) {
+        sandbox_change(sim, table, CHANGE_ANGULAR_VELOCITY,
+                       (entity_def){.state.angular_velocity.y = rate * (float)step / 300});
+        sandbox_run(sim, 1);
+    }
+}
+
+static far_id add_truck(world *sim) {
+    entity_def def = sandbox_body(sim, UNIT_BOX, 0, 0.6, 0);
+    def.body = vehicle_default_body();
+    def.body.form = shape_box(vec3(1.3f, 0.3f, 5));
+    def.body.density = 600;
+    def.mover = mover_def_default(MOVER_VEHICLE);
+    def.mover.vehicle.acceleration = 2;
+    def.mover.vehicle.top_speed = 12;
+    return sandbox_spawn(sim, def);
+}
+
+static void drive(world *sim, far_id truck, int16_t right) {
+    const entity_steering steering = {{.right = right, .forward = INPUT_AXIS_MAX}, 100000};
+    world_apply(sim, &(command){.type = COMMAND_STEER, .entity = truck, .steer = steering}, 1);
+}
+
+TEST(a_crate_does_not_creep_on_a_turntable) {
+    const struct {
+        uint32_t tick_rate;
+        float radius, rate;
+    } trials[] = {{60, 5, 0.5f}, {60, 9, 0.1f}, {60, 0.5f, 1.5f}, {240, 5, 0.9f},
+                  {60, 5, 0.7f}, {60, 5, 0.9f}, {20, 5, 0.5f},    {60, 0.5f, 3}};
+    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+        world *sim = sandbox_create((sandbox_def){.tick_rate = trials[i].tick_rate});
+        far_id table = add_table(sim);
+        far_id crate = sandbox_drop(sim, shape_box(vec3(0.3f, 0.1f, 0.3f)), (double)trials[i].radius, 0.1, 0);
+        spin_up(sim, table, trials[i].rate);
+        far_vec3 start = place_on(sim, table, crate);
+        sandbox_run(sim, 60 * (int)trials[i].tick_rate);
+        assert_near(strayed(sim, table, crate, start), 0, 0.005);
+        world_destroy(sim);
+    }
+}
+
+TEST(a_crate_does_not_creep_on_a_truck) {
+    for (int i = 0; i < 2; i++) {
+        world *sim = sandbox_create((sandbox_def){TERRAIN_FLAT});
+        far_id truck = add_truck(sim);
+        far_id crate = sandbox_drop(sim, shape_box(vec3(0.3f, 0.1f, 0.3f)), 0.5, 1.1, 4 * i);
+        sandbox_run(sim, 120);
+        far_vec3 start = place_on(sim, truck, crate);
+        drive(sim, truck, 4000);
+        sandbox_run(sim, 1680);
+        assert_near(strayed(sim, truck, crate, start), 0, 0.1);
+        world_destroy(sim);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_crate_does_not_creep_on_a_turntable),
+        cmocka_unit_test(a_crate_does_not_creep_on_a_truck),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
