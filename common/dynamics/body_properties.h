@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/bytes.h"
+#include "common/terrain/material.h"
 
 // ROW(type, name, NAME, change bit, flag, default, low, high, help)
 //
@@ -21,7 +22,9 @@
     ROW(float, angular_damping, ANGULAR_DAMPING, 13, 0, 0, 0, 1000, "Per second.")                           \
     ROW(uint32_t, layer, LAYER, 14, 0, 1, 0, 0, "A bit for each layer that it is on.")                       \
     ROW(uint32_t, mask, MASK, 15, 0, UINT32_MAX, 0, 0, "A bit for each layer that it meets.")                \
-    ROW(bool, sensor, SENSOR, 16, 1, false, 0, 0, "Reports overlaps, and pushes nothing.")
+    ROW(bool, sensor, SENSOR, 16, 1, false, 0, 0, "Reports overlaps, and pushes nothing.")                   \
+    ROW(float, rolling_resistance, ROLLING_RESISTANCE, 18, 8, ROLLING_RESISTANCE_DEFAULT, 0, 1,              \
+        "The steepest gradient on which a ball stays still. A pair uses the geometric mean.")
 
 // The flags that are no row's, since they follow from a character's settings.
 enum {

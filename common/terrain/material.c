@@ -5,6 +5,12 @@
 
 #include <stdio.h>
 
+// Of a stored material.
+enum {
+    MATERIAL_FLAG_SOLID = 1,
+    MATERIAL_FLAG_ROLLING_RESISTANCE = 2 // it is not the default, and follows
+};
+
 static const char built_in_names[MATERIALS_BUILT_IN][MATERIAL_NAME_BYTES] = {"air",   "stone", "dirt",
                                                                              "grass", "sand",  "snow"};
 
@@ -22,7 +28,11 @@ material material_find(const material_table *table, uint16_t id) {
             high = middle;
         }
     }
-    material unlisted = {.id = id, .friction = 0.6f, .grip = 1, .solid = id != MATERIAL_AIR};
+    material unlisted = {.id = id,
+                         .friction = 0.6f,
+                         .grip = 1,
+                         .solid = id != MATERIAL_AIR,
+                         .rolling_resistance = ROLLING_RESISTANCE_DEFAULT};
     if (id < MATERIALS_BUILT_IN) {
         memcpy(unlisted.name, built_in_names[id], sizeof unlisted.name);
     }
@@ -61,6 +71,9 @@ bool material_check(const material *entry, failure *why) {
     }
     if (!float_within(entry->grip, 0, MATERIAL_MAX_GRIP)) {
         return refuse(why, FAILURE_INVALID, "grip", "must be from 0 to %g", (double)MATERIAL_MAX_GRIP);
+    }
+    if (!float_within(entry->rolling_resistance, 0, 1)) {
+        return refuse(why, FAILURE_INVALID, "rolling_resistance", "must be from 0 to 1");
     }
     return true;
 }
@@ -113,7 +126,12 @@ void write_material_table(byte_writer *writer, const material_table *table) {
         write_f32(writer, entry->friction);
         write_f32(writer, entry->restitution);
         write_f32(writer, entry->grip);
-        write_u8(writer, entry->solid);
+        bool unusual = entry->rolling_resistance != ROLLING_RESISTANCE_DEFAULT;
+        write_varint(writer, (entry->solid ? MATERIAL_FLAG_SOLID : 0u) |
+                                 (unusual ? MATERIAL_FLAG_ROLLING_RESISTANCE : 0u));
+        if (unusual) {
+            write_f32(writer, entry->rolling_resistance);
+        }
     }
 }
 
@@ -126,7 +144,10 @@ material_table read_material_table(byte_reader *reader) {
         entry.friction = read_f32(reader);
         entry.restitution = read_f32(reader);
         entry.grip = read_f32(reader);
-        entry.solid = read_varint_up_to(reader, 1);
+        uint64_t flags = read_known_varint(reader, MATERIAL_FLAG_SOLID | MATERIAL_FLAG_ROLLING_RESISTANCE);
+        entry.solid = flags & MATERIAL_FLAG_SOLID;
+        entry.rolling_resistance =
+            flags & MATERIAL_FLAG_ROLLING_RESISTANCE ? read_f32(reader) : ROLLING_RESISTANCE_DEFAULT;
         ARRAY_PUSH(table, entry);
     }
     if (!material_table_check(&table, NULL)) {

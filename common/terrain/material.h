@@ -23,6 +23,8 @@ enum {
 
 #define MATERIAL_MAX_FRICTION 100.0f
 #define MATERIAL_MAX_GRIP 100.0f
+// Of bodies too. It is about that of a hard ball on packed earth.
+#define ROLLING_RESISTANCE_DEFAULT 0.02f
 
 typedef struct {
     uint16_t id;
@@ -30,12 +32,14 @@ typedef struct {
     float friction, restitution;
     float grip; // scales what tyres can do on it
     bool solid;
+    float rolling_resistance;
 } material;
 
 // In order of id. Zero is a table that lists nothing.
 typedef ARRAY(material) material_table;
 
-// An id that is not listed is solid, with friction 0.6, restitution 0 and grip 1. Air is never solid.
+// An id that is not listed is solid, with friction 0.6, restitution 0, grip 1 and the default rolling
+// resistance. Air is never solid.
 material material_find(const material_table *table, uint16_t id);
 // A listed name comes before a built-in one.
 bool material_id_of_name(const material_table *table, const char *name, uint16_t *id);

@@ -35,7 +35,13 @@ bool far_client_get_material(const far_client *client, uint16_t id, far_material
         return false;
     }
     material entry = material_find(&client->session->world.materials, id);
-    far_material whole = {sizeof whole, id, entry.solid, entry.friction, entry.restitution, entry.grip};
+    far_material whole = {sizeof whole,
+                          id,
+                          entry.solid,
+                          entry.friction,
+                          entry.restitution,
+                          entry.grip,
+                          .rolling_resistance = entry.rolling_resistance};
     memcpy(whole.name, entry.name, sizeof whole.name);
     return copy_sized(found, &whole);
 }

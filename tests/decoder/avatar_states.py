@@ -15,7 +15,8 @@ VEHICLE = ("top_speed reverse_speed acceleration braking rolling hold_speed grip
 PROPERTIES: dict[int, tuple[str, object]] = {
     1: ("motion", 0), 8: ("density", 1000.0), 9: ("friction", Bytes(struct.pack("<f", 0.6)).f32()),
     10: ("restitution", 0.0), 11: ("gravity_scale", 1.0), 12: ("linear_damping", 0.0),
-    13: ("angular_damping", 0.0), 14: ("layer", 1), 15: ("mask", 2**32 - 1), 16: ("sensor", 0)}
+    13: ("angular_damping", 0.0), 14: ("layer", 1), 15: ("mask", 2**32 - 1), 16: ("sensor", 0),
+    18: ("rolling_resistance", Bytes(struct.pack("<f", 0.02)).f32())}
 WHEEL_STATE = "suspension_length steering rotation spin slip".split()
 Fields = dict[str, Any]
 

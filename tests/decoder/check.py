@@ -125,7 +125,8 @@ def scene(centre: list[int]) -> list[object]:
                 "position": [str(a + b) for a, b in zip(centre, offset)]}
         if i % 13 == 0:
             body |= {"density": 250, "friction": 0.25, "restitution": 0.5, "linear_damping": 0.125,
-                     "angular_damping": 0.75, "layer": 0x101, "mask": 0xff, "sensor": i == 0}
+                     "angular_damping": 0.75, "layer": 0x101, "mask": 0xff, "sensor": i == 0,
+                     "rolling_resistance": 0.25}
         if i % 11 == 0:
             body["motion"] = "static"
         else:

@@ -40,6 +40,7 @@ static void pour(stage *set, uint32_t index) {
     def.body.gravity_scale = index % 5 ? 1 : 1.7f;
     def.body.linear_damping = index % 7 ? 0 : 0.5f;
     def.body.angular_damping = index % 2 ? 0 : 0.8f;
+    def.body.rolling_resistance *= (float)(index % 4);
     def.body.layer = index % 8 ? 1 : 2;
     def.body.mask = index % 9 ? UINT32_MAX : 1;
     stage_spawn(set, &def);

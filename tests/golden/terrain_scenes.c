@@ -57,8 +57,8 @@ void direct_landscape(stage *set) {
 
 static void configure_ground(world_settings *settings, terrain_type type, int64_t x, int64_t y, int64_t z) {
     static const material materials[] = {
-        {MATERIAL_ICE, "ice", 0.02f, 0, 0.15f, true},
-        {MATERIAL_RUBBER, "rubber", 1.3f, 0.8f, 1.4f, true},
+        {MATERIAL_ICE, "ice", 0.02f, 0, 0.15f, true, 0.005f},
+        {MATERIAL_RUBBER, "rubber", 1.3f, 0.8f, 1.4f, true, 0.1f},
         {MATERIAL_WATER, "water", 0, 0, 0, false},
     };
     for (size_t i = 0; i < COUNT_OF(materials); i++) {

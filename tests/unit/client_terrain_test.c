@@ -294,7 +294,7 @@ TEST(a_damaged_patch_is_refused_or_gives_a_chunk_that_can_be_stored) {
 
 TEST(local_rays_ground_and_materials_agree_with_the_server) {
     world_settings settings = settings_at(FAR_OFF, TERRAIN_HILLS);
-    ARRAY_PUSH(settings.materials, (material){9, "ice", 0.05f, 0, 0.2f, true});
+    ARRAY_PUSH(settings.materials, (material){9, "ice", 0.05f, 0, 0.2f, true, 0.005f});
     fake_game *game = start(settings);
     fill(game, FAR_OFF + 30, 50, 0, 20, (voxel){9});
     entity_def def = entity_def_default();
@@ -335,7 +335,7 @@ TEST(local_rays_ground_and_materials_agree_with_the_server) {
     assert_near(position_distance(&ground.position, &hit.position), 0, 0.001);
     far_material ice = {sizeof ice};
     assert_true(far_client_find_material(player->client, "ice", &ice));
-    assert_true(ice.id == 9 && ice.grip == 0.2f && ice.solid);
+    assert_true(ice.id == 9 && ice.grip == 0.2f && ice.solid && ice.rolling_resistance == 0.005f);
     assert_false(far_client_find_material(player->client, "lava", &ice));
     assert_false(far_client_voxel(player->client, (int64_t[]){INT64_MAX, 0, 0}, &(far_voxel){0}));
     fake_game_destroy(game);

@@ -241,11 +241,20 @@ static void misuse_calls(const far_world *w) {
     assert_int_equal(w->get(w, subject, &(far_body){0}), FAR_ERROR_INVALID);
     assert_int_equal(w->fill_voxels(w, (int64_t[3]){1}, (int64_t[3]){0}, 1, 0), FAR_ERROR_INVALID);
 
-    float *const numbers[] = {&body.position.local[1],  &body.rotation.w,    &body.velocity.x,
-                              &body.angular_velocity.z, &body.radius,        &body.half_height,
-                              &body.half_extents.y,     &body.density,       &body.friction,
-                              &body.restitution,        &body.gravity_scale, &body.linear_damping,
-                              &body.angular_damping};
+    float *const numbers[] = {&body.position.local[1],
+                              &body.rotation.w,
+                              &body.velocity.x,
+                              &body.angular_velocity.z,
+                              &body.radius,
+                              &body.half_height,
+                              &body.half_extents.y,
+                              &body.density,
+                              &body.friction,
+                              &body.restitution,
+                              &body.gravity_scale,
+                              &body.linear_damping,
+                              &body.angular_damping,
+                              &body.rolling_resistance};
     for (size_t i = 0; i < 2 * COUNT_OF(numbers); i++) {
         float was = *numbers[i / 2];
         *numbers[i / 2] = i % 2 ? NAN : INFINITY;

@@ -70,6 +70,7 @@ static entity_def any_entity(const world *sim) {
     body->gravity_scale = between(-100, 100);
     body->linear_damping = between(0, 1000);
     body->angular_damping = between(0, 1000);
+    body->rolling_resistance = between(0, 1);
     body->layer = (uint32_t)rng_next(&chance);
     body->mask = (uint32_t)rng_next(&chance);
     body->sensor = rng_below(&chance, 2);

@@ -29,7 +29,8 @@ TEST(materials_are_sorted_stored_and_found_by_name) {
     material_table table = {0};
     assert_true(
         json_read_materials(parsed("[{\"id\": 40, \"name\": \"ice\", \"friction\": 0.02, \"grip\": 0.1},"
-                                   " {\"id\": 9, \"name\": \"water\", \"solid\": false}, {\"id\": 4}]"),
+                                   " {\"id\": 9, \"name\": \"water\", \"solid\": false}, "
+                                   " {\"id\": 4, \"rolling_resistance\": 0.3}]"),
                             &table, NULL));
     byte_writer stored = {0};
     write_material_table(&stored, &table);
@@ -40,6 +41,8 @@ TEST(materials_are_sorted_stored_and_found_by_name) {
     assert_true(material_find(&table, 40).friction == 0.02f && material_find(&table, 41).friction == 0.6f);
     assert_true(!material_find(&table, 9).solid && !material_find(&table, 0).solid &&
                 material_find(&table, 4).solid);
+    assert_true(material_find(&table, 4).rolling_resistance == 0.3f &&
+                material_find(&table, 40).rolling_resistance == 0.02f);
     const char *names[] = {"\"ice\"", "\"sand\"", "\"air\"", "13"};
     const uint16_t ids[] = {40, MATERIAL_SAND, MATERIAL_AIR, 13};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {

@@ -142,6 +142,8 @@ typedef struct far_body {
     far_character_settings character;
     far_vehicle_settings vehicle;
     uint64_t stamp; // tells `set` how those settings were come by; leave it as it is
+    float rolling_resistance;
+    uint32_t reserved_2;
 } far_body;
 
 typedef struct far_contact {

@@ -401,6 +401,7 @@ typedef struct far_material {
     bool solid;
     float friction, restitution, grip;
     char name[32]; // or empty
+    float rolling_resistance;
 } far_material;
 
 typedef struct far_ground {
