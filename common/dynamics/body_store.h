@@ -16,9 +16,12 @@ enum {
     ROW_SOLVED = 1,   // the solver has already moved it on this tick
     ROW_TOUCHING = 2, // it had a contact on the last tick
     ROW_ASLEEP = 4,
-    ROW_CARRIED = 8,   // during a step: see scene_carry
-    ROW_STEERED = 16,  // until a step begins: see scene_steer
-    ROW_FAT_SHIFT = 8, // from this bit up: its fat box is in grid units times 2 to that power
+    ROW_CARRIED = 8,    // during a step: see scene_carry
+    ROW_STEERED = 16,   // until a step begins: see scene_steer
+    ROW_COASTING = 32,  // it has flown freely since it was looked up, and its pairs rely on that: see pairs.c
+    ROW_DEFLECTED = 64, // during a step: it was coasting, and the solver has sent it another way
+    ROW_BOUNCED = 128,  // it got its fat box because it was deflected
+    ROW_FAT_SHIFT = 8,  // from this bit up: its fat box is in grid units times 2 to that power
 };
 
 // Eight rows, field by field. A row past the end of its table is all zero.

@@ -36,7 +36,7 @@ typedef struct {
     grid_box box, old_box;
     uint32_t member;
     collision_class what;
-    bool awake, collides_with_terrain;
+    bool awake, coasting, collides_with_terrain;
 } grid_change;
 
 // From each one's `old_box`. Many at once are much faster than one at a time.

@@ -3,8 +3,8 @@
 
 #define KERNEL_SET(name, width)                                                                              \
     {                                                                                                        \
-        name, width, advance_##width, keep_near_##width, run_bodies_##width, run_contacts_##width,           \
-            constraint_bytes_##width                                                                         \
+        name, width, move_rows_##width, fit_rows_##width, keep_near_##width, run_bodies_##width,             \
+            run_contacts_##width, constraint_bytes_##width                                                   \
     }
 
 #if defined(__SSE2__)

@@ -30,9 +30,21 @@ typedef struct {
     size_t block_count;
     body_profile *profiles;
     swept_bounds *bounds;
-    const body_slot *slots;
-    uint32_t *attention; // gets the rows that crossed, left their fat boxes or may sleep
 } advance_job;
+
+// A row that needs a new fat box, and that box in grid units from its chunk's corner.
+typedef struct {
+    uint32_t row;
+    int32_t low[3], high[3];
+} row_refit;
+
+// What fitting has found so far. Its lists must have room for every row.
+typedef struct {
+    row_refit *refits;
+    uint32_t *motionless; // slots that may sleep with nothing to hold them up
+    size_t refit_count, motionless_count;
+    digest_sum digest;
+} fit_results;
 
 // What contacts read and change most. One cache line, in fours.
 typedef struct {
@@ -112,9 +124,10 @@ typedef enum {
 typedef struct {
     const char *name;
     uint32_t lanes;
-    // Moves the rows that the solver did not, bounds and digests them all, and adds to `sum`.
-    // Returns how many rows need attention.
-    size_t (*advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);
+    // Moves the rows that the solver did not. Lists all that have left their chunks, and returns how many.
+    size_t (*move_rows)(const advance_job *job, size_t first_block, size_t end_block, uint32_t *crossed);
+    // Bounds and digests rows that have been moved, and asks memory for as many blocks again.
+    void (*fit_rows)(const advance_job *job, size_t first_block, size_t end_block, fit_results *results);
     // Copies to `kept` the pairs whose bounds overlap, and returns how many.
     size_t (*keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);
     // Bodies go in whole blocks, so the arrays are padded to one.
@@ -126,7 +139,10 @@ typedef struct {
 const kernel_set *kernels_choose(simd_choice choice);
 
 #define DECLARE_KERNELS(width)                                                                               \
-    size_t advance_##width(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum);   \
+    size_t move_rows_##width(const advance_job *job, size_t first_block, size_t end_block,                   \
+                             uint32_t *crossed);                                                             \
+    void fit_rows_##width(const advance_job *job, size_t first_block, size_t end_block,                      \
+                          fit_results *results);                                                             \
     size_t keep_near_##width(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);     \
     void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \

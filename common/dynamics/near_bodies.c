@@ -2,6 +2,9 @@
 #include "common/dynamics/kernels/integrate.h"
 #include "common/dynamics/scene_state.h"
 
+// A move that ends this far from where free flight would have was cut short.
+#define STRAY_METRES 0.01f
+
 enum {
     NEAR_BODY_GRAIN = 128,
     SORT_GRAIN = 1024
@@ -217,6 +220,11 @@ static void commit_task(void *context, size_t begin, size_t end, uint32_t worker
         bool touching = physics->in_contact.items[i];
         row.block->flags[row.lane] = (row.block->flags[row.lane] & ~(uint32_t)ROW_TOUCHING) | ROW_SOLVED |
                                      (touching ? ROW_TOUCHING : 0);
+        far_vec3 strayed = vec3_sub(moved, physics->near_bodies.items[i].travel);
+        if ((row.block->flags[row.lane] & ROW_COASTING) &&
+            (touching || vec3_dot(strayed, strayed) > STRAY_METRES * STRAY_METRES)) {
+            row.block->flags[row.lane] |= ROW_DEFLECTED;
+        }
         // A body that is being pushed out of another moves with no velocity.
         if (touching && vec3_dot(moved, moved) > still_metres * still_metres) {
             row.block->still_ticks[row.lane] = 0;

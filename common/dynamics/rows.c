@@ -1,27 +1,21 @@
 // Keeps what follows from a row (its digest, bounds, fat box and chunk) in step with the row.
 #include "common/base/ensure.h"
-#include "common/base/random.h"
 #include "common/base/sort.h"
 #include "common/dynamics/kernels/integrate.h"
 #include "common/dynamics/kernels/row_kernels.h"
 #include "common/dynamics/scene_state.h"
 
-// A fat box reaches ahead of its body, so that pairs are found again only now and then.
-#define LEAD_SECONDS 0.8f
-#define TOUCHING_LEAD_SECONDS 0.1f
-#define LEAD_MAX_METRES 12.0f
-
 enum {
-    // Few enough to be still in the cache when their rows are attended to.
     ADVANCE_GRAIN_BLOCKS = 128,
+    // Few enough to stay in the nearest cache from one pass to the next.
+    PASS_BLOCKS = 16,
     STEERED_GRAIN = 128
 };
 
 // `sign` is 1 to add the row's digest, or -1 to take it out.
 static void count_digest(digest_sum *sum, body_row row, int sign) {
-    row_lanes lanes = load_rows(row.block, row.lane);
-    uint32_t digest[2];
-    digest_rows(row.block, row.lane, &lanes, digest);
+    uint32_t digest[2] = {0};
+    add_digests(row.block, 1, row.lane, digest);
     sum->half[0] += (uint32_t)sign * digest[0];
     sum->half[1] += (uint32_t)sign * digest[1];
 }
@@ -71,16 +65,20 @@ static inline void set_fat_box(body_row row, const int32_t low[3], const int32_t
         (row.block->flags[row.lane] & ((1u << ROW_FAT_SHIFT) - 1)) | shift << ROW_FAT_SHIFT;
 }
 
-grid_change refit_of(const scene *physics, body_row row) {
+static inline void describe_row(const scene *physics, body_row row, bool awake, grid_change *change) {
     const body_def *def = &row_profile(&physics->bodies, row)->def;
-    uint32_t slot = row.block->slot[row.lane];
-    bool awake = store_is_awake(&physics->bodies, slot);
-    bool can_hit_terrain = def->motion == MOTION_DYNAMIC && !def->sensor && (def->mask & LAYER_TERRAIN);
-    return (grid_change){.box = fat_box_of(physics, row),
-                         .member = slot,
-                         .what = collision_class_of(def),
-                         .awake = awake,
-                         .collides_with_terrain = awake && can_hit_terrain};
+    change->box = fat_box_of(physics, row);
+    change->member = row.block->slot[row.lane];
+    change->what = collision_class_of(def);
+    change->awake = awake;
+    change->coasting = row.block->flags[row.lane] & ROW_COASTING;
+    change->collides_with_terrain =
+        awake && def->motion == MOTION_DYNAMIC && !def->sensor && (def->mask & LAYER_TERRAIN);
+}
+
+void row_ask_for_search(scene *physics, uint32_t slot) {
+    describe_row(physics, store_row(&physics->bodies, slot), store_is_awake(&physics->bodies, slot),
+                 ARRAY_ADD(physics->refits));
 }
 
 void scene_warm_around(const scene *physics, const uint32_t *slots, size_t count) {
@@ -108,23 +106,6 @@ static far_vec3 from_lanes(lane_vec3 v) {
     return vec3(v.x, v.y, v.z);
 }
 
-// How far a new fat box reaches ahead of its body. If all bodies had the same lead, those that started
-// together would all need new boxes on the same tick, and that tick would be slow. So the time that a box
-// lasts varies by a quarter either way from body to body, and a body's first box gets only a random share of
-// it. No result depends on this.
-static far_vec3 lead_of(body_row row, const body_profile *profile, bool first) {
-    uint64_t chance = mix64(row.block->slot[row.lane]);
-    bool touching = row.block->flags[row.lane] & ROW_TOUCHING;
-    float seconds =
-        (touching ? TOUCHING_LEAD_SECONDS : LEAD_SECONDS) * (0.75f + (float)(int32_t)(chance >> 56) / 512);
-    seconds *= first ? (float)(int32_t)(chance & 255) / 256 : 1;
-    far_vec3 lead = vec3_scale(vec3_add_scaled(row_vec3(row.block->velocity, row.lane), profile->gravity,
-                                               touching ? 0 : seconds / 2),
-                               seconds);
-    const far_vec3 most = vec3(LEAD_MAX_METRES, LEAD_MAX_METRES, LEAD_MAX_METRES);
-    return vec3_min(vec3_max(lead, vec3_negate(most)), most);
-}
-
 // Stores the row's bounds, and gives the row a new fat box if it needs one. It returns true if it did, and
 // the caller must then tell the broad phase.
 static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
@@ -135,37 +116,49 @@ static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
     if (choice == FAT_BOX_KEEP && !misfit_rows(row.block, row.lane, &lanes, &swept)) {
         return false;
     }
-    const body_profile *profile = row_profile(&physics->bodies, row);
-    const far_vec3 zero = vec3(0, 0, 0);
-    far_vec3 lead =
-        row.block->flags[row.lane] & ROW_ASLEEP ? zero : lead_of(row, profile, choice == FAT_BOX_ABSENT);
-    float pad = 0.03f + 0.1f * float_min(profile->inner_radius, 1);
-    far_vec3 centre = from_lanes(lv_add(local_offsets(&lanes), swept.centre));
-    far_vec3 half = vec3_add(from_lanes(swept.half), vec3(pad, pad, pad));
-    // The lead's negative parts stretch the low sides, and the rest stretch the high sides. (x - |x|) / 2 is
-    // the lesser of x and 0, with no branch to mispredict.
-    far_vec3 behind = vec3_scale(vec3_sub(lead, vec3_abs(lead)), 0.5f);
-    far_vec3 low = vec3_scale(vec3_add(vec3_sub(centre, half), behind), GRID_UNITS_PER_METRE);
-    far_vec3 high =
-        vec3_scale(vec3_add(vec3_add(centre, half), vec3_sub(lead, behind)), GRID_UNITS_PER_METRE);
-    set_fat_box(row, (const int32_t[]){float_floor(low.x), float_floor(low.y), float_floor(low.z)},
-                (const int32_t[]){float_floor(high.x) + 1, float_floor(high.y) + 1, float_floor(high.z) + 1});
+    fat_box_lanes boxes;
+    make_fat_boxes(row.block, row.lane, &lanes, &form, &swept, choice == FAT_BOX_ABSENT, &boxes);
+    const row_refit made = refit_in_lane(&boxes, 0, 0);
+    set_fat_box(row, made.low, made.high);
     return true;
+}
+
+// For a row that is about to be looked up. A body that has only bounced flies on, but one that touches
+// something again is likely to go on doing so, and would be looked up on every tick.
+static inline void start_coasting(body_row row, const body_profile *profile) {
+    uint32_t flags = row.block->flags[row.lane];
+    bool bounced = (flags & (ROW_DEFLECTED | ROW_BOUNCED)) == ROW_DEFLECTED;
+    far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
+    // Damping and the limit on speed would bend its path.
+    bool coasting = (bounced || !(flags & ROW_TOUCHING)) && !(flags & (ROW_CARRIED | ROW_ASLEEP)) &&
+                    profile->def.motion == MOTION_DYNAMIC && profile->linear_keep == 1 &&
+                    vec3_dot(velocity, velocity) < BODY_MAX_SPEED * BODY_MAX_SPEED / 4;
+    row.block->flags[row.lane] = (flags & ~(uint32_t)(ROW_COASTING | ROW_DEFLECTED | ROW_BOUNCED)) |
+                                 (coasting ? ROW_COASTING : 0) | (bounced ? ROW_BOUNCED : 0);
+}
+
+void row_stop_coasting(scene *physics, body_row row) {
+    if (row.block->flags[row.lane] & ROW_COASTING) {
+        row.block->flags[row.lane] &= ~(uint32_t)ROW_COASTING;
+        slot_set_add(&physics->refitted, row.block->slot[row.lane]);
+    }
 }
 
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
     body_row row = store_row(&physics->bodies, slot);
+    const body_profile *profile = row_profile(&physics->bodies, row);
     // A body is in the resting table when it is static or asleep, and at no other time.
-    bool is_static = row_profile(&physics->bodies, row)->def.motion == MOTION_STATIC;
+    bool is_static = profile->def.motion == MOTION_STATIC;
     bool is_asleep = row.block->flags[row.lane] & ROW_ASLEEP;
     ENSURE(store_is_awake(&physics->bodies, slot) == (!is_static && !is_asleep));
     count_digest(sum_for(physics, slot), row, 1);
+    row_stop_coasting(physics, row);
     grid_box old = fat_box_of(physics, row);
     if (fit_row(physics, row, choice)) {
         grid_box box = fat_box_of(physics, row);
         if (choice == FAT_BOX_ABSENT) {
-            broad_phase_insert(physics->grid, slot, &box,
-                               collision_class_of(&row_profile(&physics->bodies, row)->def));
+            broad_phase_insert(physics->grid, slot, &box, collision_class_of(&profile->def));
+            start_coasting(row, profile);
         } else {
             broad_phase_move(physics->grid, &(grid_change){.box = box, .old_box = old, .member = slot}, 1);
         }
@@ -192,6 +185,7 @@ void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velo
         return;
     }
     body_row row = store_row(&physics->bodies, slot);
+    row_stop_coasting(physics, row);
     row_set_motion(row, rotation, within_limit(velocity, BODY_MAX_SPEED), vec3(0, 0, 0));
     row.block->still_ticks[row.lane] = 0;
     if (!(row.block->flags[row.lane] & ROW_STEERED)) {
@@ -200,14 +194,11 @@ void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velo
     }
 }
 
-// `old` is the box that the broad phase holds.
-static inline void fit_in_worker(scene *physics, scene_worker *own, body_row row, fat_box_choice choice,
-                                 const grid_box *old) {
-    if (fit_row(physics, row, choice)) {
-        grid_change *made = ARRAY_ADD(own->refits);
-        *made = refit_of(physics, row);
-        made->old_box = *old;
-    }
+// For a row that has its new fat box. `old` is the one that the broad phase holds.
+static inline void note_refit(const scene *physics, scene_worker *own, body_row row, const grid_box *old) {
+    grid_change *made = ARRAY_ADD(own->refits);
+    describe_row(physics, row, true, made);
+    made->old_box = *old;
 }
 
 static void fit_steered_task(void *context, size_t begin, size_t end, uint32_t worker) {
@@ -217,7 +208,9 @@ static void fit_steered_task(void *context, size_t begin, size_t end, uint32_t w
             body_row row = store_row(&physics->bodies, physics->steered.items[i]);
             row.block->flags[row.lane] &= ~(uint32_t)ROW_STEERED;
             const grid_box old = fat_box_of(physics, row);
-            fit_in_worker(physics, &physics->workers.items[worker], row, FAT_BOX_KEEP, &old);
+            if (fit_row(physics, row, FAT_BOX_KEEP)) {
+                note_refit(physics, &physics->workers.items[worker], row, &old);
+            }
         }
     }
     pairs_offer_moves(physics, &physics->workers.items[worker]);
@@ -232,12 +225,10 @@ void rows_fit_steered(scene *physics) {
 }
 
 // Moves a body that has left its chunk into the new one, and stops it at the edge of the world's range. Its
-// fat box is measured from its chunk's corner, so that is shifted too. Returns false when the box is in a
-// coarse unit: the shift may then have rounded it, so that it differs from the broad phase's copy and must be
-// made again.
-static bool cross(scene *physics, scene_worker *own, body_row row) {
-    count_digest(&own->digest, row, -1);
-    grid_box fat = fat_box_of(physics, row);
+// fat box is measured from its chunk's corner, so that is shifted too. Returns false when that box must be
+// made again: when the body was stopped, or when the box is in a coarse unit, since the shift may then have
+// rounded it and the broad phase's copy would differ.
+static bool cross(scene *physics, scene_worker *own, body_row row, grid_box fat) {
     crossing crossed = {.slot = row.block->slot[row.lane]};
     crossed.from = physics->bodies.slots.items[crossed.slot].chunk;
     // The move starts a metre in, since the lowest chunk's own corner is out of range.
@@ -261,47 +252,67 @@ static bool cross(scene *physics, scene_worker *own, body_row row) {
         }
     }
     set_fat_box(row, fat.low, fat.high);
-    count_digest(&own->digest, row, 1);
     crossed.to = chunk_of_position(&to);
     if (!chunk_equal(crossed.from, crossed.to)) {
         crossed.id = physics->bodies.slots.items[crossed.slot].id;
         ARRAY_PUSH(own->crossings, crossed);
     }
-    return row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
+    return !stopped && row.block->flags[row.lane] >> ROW_FAT_SHIFT == 0;
 }
 
-// For a row that the kernel picked out because it may sleep, has crossed into another chunk or has left its
-// fat box.
-static void attend(scene *physics, scene_worker *own, body_row row) {
-    row_lanes lanes = load_rows(row.block, row.lane);
-    bool still_long_enough = physics->timing.sleep_ticks && lanes.still_ticks >= physics->timing.sleep_ticks;
-    if (still_long_enough && !(row.block->flags[row.lane] & ROW_TOUCHING)) {
-        profile_lanes profile =
-            load_profiles(physics->bodies.profiles.all.items, &row.block->profile[row.lane]);
-        if (motionless_rows(&lanes, &profile, &physics->timing)) {
-            ARRAY_PUSH(own->motionless, row.block->slot[row.lane]);
+static void cross_rows(scene *physics, scene_worker *own, const uint32_t *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        body_row row = table_row(&physics->bodies.awake, rows[i]);
+        const grid_box old = fat_box_of(physics, row);
+        if (!cross(physics, own, row, old)) {
+            // No body fits this, so the next pass makes it a new one.
+            set_fat_box(row, (const int32_t[]){1, 1, 1}, (const int32_t[]){0, 0, 0});
+            ARRAY_PUSH(own->lost_boxes, old);
         }
     }
-    grid_box old = fat_box_of(physics, row);
-    bool box_stands = !crossed_rows(row.block, row.lane, &lanes) || cross(physics, own, row);
-    fit_in_worker(physics, own, row, box_stands ? FAT_BOX_KEEP : FAT_BOX_RENEW, &old);
+}
+
+static void refit_rows(scene *physics, scene_worker *own, const row_refit *refits, size_t count) {
+    size_t lost = 0;
+    for (size_t i = 0; i < count; i++) {
+        body_row row = table_row(&physics->bodies.awake, refits[i].row);
+        grid_box old = fat_box_of(physics, row);
+        if (old.low[0] > old.high[0]) {
+            old = own->lost_boxes.items[lost++];
+        }
+        set_fat_box(row, refits[i].low, refits[i].high);
+        start_coasting(row, row_profile(&physics->bodies, row));
+        note_refit(physics, own, row, &old);
+    }
+    ENSURE(lost == own->lost_boxes.count);
+    own->lost_boxes.count = 0;
 }
 
 static void advance_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
-    uint32_t rows[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
     const advance_job job = {.timing = physics->timing,
                              .blocks = physics->bodies.awake.blocks.items,
                              .block_count = physics->bodies.awake.blocks.count,
                              .profiles = physics->bodies.profiles.all.items,
-                             .bounds = physics->bounds.items,
-                             .slots = physics->bodies.slots.items,
-                             .attention = rows};
-    size_t count = physics->kernels->advance(&job, begin, end, &own->digest);
-    for (size_t i = 0; i < count; i++) {
-        attend(physics, own, table_row(&physics->bodies.awake, rows[i]));
+                             .bounds = physics->bounds.items};
+    row_refit refits[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
+    uint32_t motionless[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
+    fit_results results = {.refits = refits, .motionless = motionless, .digest = own->digest};
+    for (size_t first = begin; first < end; first += PASS_BLOCKS) {
+        size_t last = end - first < PASS_BLOCKS ? end : first + PASS_BLOCKS;
+        uint32_t crossed[PASS_BLOCKS * BLOCK_ROWS];
+        cross_rows(physics, own, crossed, physics->kernels->move_rows(&job, first, last, crossed));
+        size_t known = results.refit_count;
+        physics->kernels->fit_rows(&job, first, last, &results);
+        for (; known < results.refit_count; known++) {
+            body_row row = table_row(&physics->bodies.awake, refits[known].row);
+            prefetch_bytes(&physics->bodies.slots.items[row.block->slot[row.lane]], sizeof(body_slot));
+        }
     }
+    own->digest = results.digest;
+    ARRAY_APPEND(own->motionless, motionless, results.motionless_count);
+    refit_rows(physics, own, refits, results.refit_count);
     pairs_offer_moves(physics, own);
 }
 

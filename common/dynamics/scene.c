@@ -49,10 +49,10 @@ void scene_destroy(scene *physics) {
     for (size_t i = 0; i < physics->workers.count; i++) {
         scene_worker *own = &physics->workers.items[i];
         terrain_view_destroy(own->ground);
-        void *blocks[] = {own->found.items,     own->pairs.items,     own->sort_spare.items,
-                          own->heads.items,     own->data[0].items,   own->data[1].items,
-                          own->refits.items,    own->crossings.items, own->motionless.items,
-                          own->near.bits.items, own->near.pages.items};
+        void *blocks[] = {own->found.items,     own->pairs.items,      own->sort_spare.items,
+                          own->heads.items,     own->data[0].items,    own->data[1].items,
+                          own->refits.items,    own->crossings.items,  own->motionless.items,
+                          own->near.bits.items, own->near.pages.items, own->lost_boxes.items};
         memory_free_all(blocks, COUNT_OF(blocks));
     }
     for (size_t slot = 0; slot < physics->bodies.slots.count; slot++) {

@@ -47,6 +47,8 @@ typedef struct {
     slot_bitset near;
     change_array refits; // bodies that got a new fat box
     size_t refits_moved; // so many of those the broad phase has heard of
+    ARRAY(grid_box)
+    lost_boxes; // what the broad phase holds for rows that could not keep theirs in a crossing
     ARRAY(crossing) crossings;
     u32_array motionless;
     digest_sum digest;
@@ -161,7 +163,10 @@ typedef enum {
 } fat_box_choice;
 void row_close(scene *physics, uint32_t slot, fat_box_choice choice);
 void row_drop_fat_box(scene *physics, body_row row);
-grid_change refit_of(const scene *physics, body_row row);
+// Adds it to `refits`.
+void row_ask_for_search(scene *physics, uint32_t slot);
+// Whatever changes a row between steps must call this, as row_close does.
+void row_stop_coasting(scene *physics, body_row row);
 // Within the limits, and without values too small to matter.
 void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin);
 // Finishes scene_steer.

@@ -1,10 +1,7 @@
-// The one pass over all awake bodies. Those that touch nothing are moved here and never meet the solver.
+// The passes over all awake bodies. Those that touch nothing are moved here and never meet the solver. Each
+// pass is a short loop, and the caller runs them in turn on a few blocks that stay in the cache.
 #include "common/dynamics/kernels/row_kernels.h"
 #include "common/dynamics/kernels/tumble.h"
-
-enum {
-    PREFETCH_BLOCKS = 4
-};
 
 LANE_INLINE void store_field(float field[][BLOCK_ROWS], uint32_t lane, lane_vec3 v) {
     lane_store(&field[0][lane], v.x);
@@ -71,69 +68,105 @@ LANE_INLINE lane_u count_still_ticks(const row_lanes *rows, const profile_lanes 
     return (rows->still_ticks + more) & LANE_MASK(speed_squared < SLEEP_SPEED * SLEEP_SPEED);
 }
 
-// Returns the rows that need attention.
-LANE_INLINE uint32_t advance_rows(const advance_job *job, body_block *block, uint32_t lane,
-                                  const profile_lanes *profile, lane_u sums[2]) {
-    const step_timing *timing = &job->timing;
-    row_lanes rows = load_rows(block, lane);
+// Neighbouring rows mostly have the profiles that the last ones had.
+typedef struct {
+    lane_u indices;
+    profile_lanes profile;
+} loaded_profiles;
 
-    lane_u living = LANE_MASK(lane_load_u(&block->slot[lane]) != 0);
-    lane_u flags = lane_load_u(&block->flags[lane]);
-    lane_u free_rows = LANE_MASK((flags & (uint32_t)ROW_SOLVED) == 0);
-    if (lane_mask_bits(LANE_MASK((flags & (uint32_t)(ROW_SOLVED | ROW_TOUCHING)) != 0))) {
-        lane_store_u(&block->flags[lane],
-                     flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
-    }
-    fly(block, lane, &rows, free_rows, profile, timing);
-    spin_freely(block, lane, &rows, free_rows, profile, job);
-
-    bounds_lanes swept = sweep_rows(&rows, profile, timing);
-    store_bounds(job->bounds, &block->slot[lane], &rows, &swept);
-    lane_u attention = crossed_rows(block, lane, &rows) | misfit_rows(block, lane, &rows, &swept);
-    if (timing->sleep_ticks) {
-        rows.still_ticks = count_still_ticks(&rows, profile, timing) & living;
-        lane_store_u(&block->still_ticks[lane], rows.still_ticks);
-        attention |= motionless_rows(&rows, profile, timing);
-    }
-    lane_u digest[2];
-    digest_rows(block, lane, &rows, digest);
-    sums[0] += digest[0] & living;
-    sums[1] += digest[1] & living;
-    return lane_mask_bits(attention & living);
+LANE_INLINE loaded_profiles profiles_of(const advance_job *job, const body_block *block, uint32_t lane) {
+    return (loaded_profiles){lane_load_u(&block->profile[lane]),
+                             load_profiles(job->profiles, &block->profile[lane])};
 }
 
-size_t LANE_NAME(advance)(const advance_job *job, size_t first_block, size_t end_block, digest_sum *sum) {
+LANE_INLINE void follow_profiles(const advance_job *job, const body_block *block, uint32_t lane,
+                                 loaded_profiles *loaded) {
+    if (lane_mask_bits(LANE_MASK(lane_load_u(&block->profile[lane]) != loaded->indices))) {
+        *loaded = profiles_of(job, block, lane);
+    }
+}
+
+size_t LANE_NAME(move_rows)(const advance_job *job, size_t first_block, size_t end_block, uint32_t *crossed) {
     const advance_job own = *job; // so that stores to rows cannot be taken to change it
-    lane_u sums[2] = {lane_all_u(0), lane_all_u(0)};
-    lane_u loaded = lane_all_u(0);
-    profile_lanes profile = load_profiles(own.profiles, (const uint32_t[LANES]){0});
+    loaded_profiles loaded = profiles_of(&own, &own.blocks[first_block], 0);
     size_t count = 0;
-    for (size_t block = first_block; block < end_block; block++) {
-        const char *ahead =
-            (const char *)&own
-                .blocks[block + PREFETCH_BLOCKS < own.block_count ? block + PREFETCH_BLOCKS : block];
-#pragma GCC unroll 16
-        for (size_t offset = 0; offset < sizeof(body_block); offset += 64) {
-            prefetch(ahead + offset);
+    for (size_t row = first_block * BLOCK_ROWS; row < end_block * BLOCK_ROWS; row += LANES) {
+        body_block *block = &own.blocks[row / BLOCK_ROWS];
+        const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
+        row_lanes rows = load_rows(block, lane);
+        lane_u flags = lane_load_u(&block->flags[lane]);
+        lane_u free_rows = LANE_MASK((flags & (uint32_t)ROW_SOLVED) == 0);
+        lane_store_u(&block->flags[lane],
+                     flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
+        if (lane_mask_bits(free_rows)) {
+            follow_profiles(&own, block, lane, &loaded);
+            fly(block, lane, &rows, free_rows, &loaded.profile, &own.timing);
+            spin_freely(block, lane, &rows, free_rows, &loaded.profile, &own);
         }
-        uint32_t attention = 0;
-        for (uint32_t lane = 0; lane < BLOCK_ROWS; lane += LANES) {
-            // Neighbouring rows mostly have the profiles that the last ones had.
-            const uint32_t *wanted = &own.blocks[block].profile[lane];
-            if (lane_mask_bits(LANE_MASK(lane_load_u(wanted) != loaded))) {
-                loaded = lane_load_u(wanted);
-                profile = load_profiles(own.profiles, wanted);
-            }
-            attention |= advance_rows(&own, &own.blocks[block], lane, &profile, sums) << lane;
-        }
-        for (; attention; attention &= attention - 1) {
-            uint32_t lane = (uint32_t)__builtin_ctz(attention);
-            own.attention[count++] = (uint32_t)block * BLOCK_ROWS + lane;
-            prefetch(own.slots[own.blocks[block].slot[lane]].chunk.along);
-            prefetch(&own.slots[own.blocks[block].slot[lane]].row);
+        for (uint32_t left = lane_mask_bits(crossed_rows(block, lane, &rows)); left; left &= left - 1) {
+            crossed[count++] = (uint32_t)row + (uint32_t)__builtin_ctz(left);
         }
     }
-    sum->half[0] += lane_sum_u(sums[0]);
-    sum->half[1] += lane_sum_u(sums[1]);
     return count;
+}
+
+LANE_INLINE void count_rest(const advance_job *job, body_block *block, uint32_t lane, row_lanes *rows,
+                            const profile_lanes *profile, lane_u living, fit_results *results) {
+    rows->still_ticks = count_still_ticks(rows, profile, &job->timing) & living;
+    lane_store_u(&block->still_ticks[lane], rows->still_ticks);
+    lane_u alone = LANE_MASK((lane_load_u(&block->flags[lane]) & (uint32_t)ROW_TOUCHING) == 0);
+    for (uint32_t left = lane_mask_bits(motionless_rows(rows, profile, &job->timing) & alone); left;
+         left &= left - 1) {
+        results->motionless[results->motionless_count++] = block->slot[lane + (uint32_t)__builtin_ctz(left)];
+    }
+}
+
+LANE_INLINE void bound_rows(const advance_job *job, size_t first_block, size_t end_block,
+                            fit_results *results) {
+    loaded_profiles loaded = profiles_of(job, &job->blocks[first_block], 0);
+    const size_t ahead = 2 * end_block - first_block <= job->block_count ? end_block - first_block : 0;
+    for (size_t row = first_block * BLOCK_ROWS; row < end_block * BLOCK_ROWS; row += LANES) {
+        body_block *block = &job->blocks[row / BLOCK_ROWS];
+        const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < sizeof(body_block) && lane == 0; offset += 64) {
+            prefetch((const char *)(block + ahead) + offset);
+        }
+        follow_profiles(job, block, lane, &loaded);
+        row_lanes rows = load_rows(block, lane);
+        lane_u living = LANE_MASK(lane_load_u(&block->slot[lane]) != 0);
+        bounds_lanes swept = sweep_rows(&rows, &loaded.profile, &job->timing);
+        store_bounds(job->bounds, &block->slot[lane], &rows, &swept);
+        uint32_t misfits = lane_mask_bits(misfit_rows(block, lane, &rows, &swept) & living);
+        if (misfits) {
+            fat_box_lanes boxes;
+            make_fat_boxes(block, lane, &rows, &loaded.profile, &swept, false, &boxes);
+            for (; misfits; misfits &= misfits - 1) {
+                uint32_t which = (uint32_t)__builtin_ctz(misfits);
+                results->refits[results->refit_count++] = refit_in_lane(&boxes, which, (uint32_t)row + which);
+            }
+        }
+        if (job->timing.sleep_ticks) {
+            count_rest(job, block, lane, &rows, &loaded.profile, living, results);
+        }
+    }
+}
+
+void LANE_NAME(fit_rows)(const advance_job *job, size_t first_block, size_t end_block, fit_results *results) {
+    const advance_job own = *job;
+    bound_rows(&own, first_block, end_block, results);
+    lane_u sums[2] = {lane_all_u(0), lane_all_u(0)};
+    for (size_t block = first_block; block < end_block;) {
+        bool several = end_block - block >= DIGESTED_BLOCKS_MAX;
+        for (uint32_t lane = 0; lane < BLOCK_ROWS; lane += LANES) {
+            if (several) {
+                add_digests(&own.blocks[block], DIGESTED_BLOCKS_MAX, lane, sums);
+            } else {
+                add_digests(&own.blocks[block], 1, lane, sums);
+            }
+        }
+        block += several ? DIGESTED_BLOCKS_MAX : 1;
+    }
+    results->digest.half[0] += lane_sum_u(sums[0]);
+    results->digest.half[1] += lane_sum_u(sums[1]);
 }

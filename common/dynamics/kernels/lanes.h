@@ -154,8 +154,14 @@ LANE_INLINE lane_u lane_truncate(lane_f value) {
 
 // To the nearest, with ties to even: adding 2^23 leaves no room for a fraction.
 LANE_INLINE lane_u lane_round(lane_f value) {
+#if LANES == 8
+    return (lane_u)_mm256_cvtps_epi32(value);
+#elif defined(LANES_X86)
+    return (lane_u)_mm_cvtps_epi32(value);
+#else
     lane_f shift = lane_from_bits((lane_bits(value) & 0x80000000u) | float_bits(0x1p23f));
     return lane_truncate(lane_select(LANE_MASK(lane_abs(value) < 0x1p23f), (value + shift) - shift, value));
+#endif
 }
 
 LANE_INLINE lane_f lane_from_integer(lane_u value) {
