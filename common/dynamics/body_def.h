@@ -38,6 +38,10 @@ typedef struct {
     far_vec3 velocity, angular_velocity;
 } body_state;
 
+typedef struct {
+    far_vec3 linear, angular; // m/s^2 and rad/s^2
+} body_acceleration;
+
 // A property's value as a word: a float's bits, so that 0 and -0 stay apart, or else the number.
 uint32_t body_property_get(const body_property *property, const body_def *def);
 void body_property_set(const body_property *property, body_def *def, uint32_t word);

@@ -144,6 +144,15 @@ static bool judge_near_bodies(scene *physics) {
     return any_ready;
 }
 
+static void unite(scene *physics, uint32_t a, uint32_t b) {
+    uint32_t *parents = physics->islands.items;
+    uint8_t *flags = physics->island_flags.items;
+    uint32_t root = root_of(parents, a);
+    uint32_t other = root_of(parents, b);
+    flags[root] = flags[other] = flags[root] | flags[other];
+    parents[root > other ? root : other] = root < other ? root : other;
+}
+
 // Joins near bodies into islands, whose roots end with the flags of all their members.
 static void join_islands(scene *physics) {
     uint32_t *parents = physics->islands.items;
@@ -155,9 +164,7 @@ static void join_islands(scene *physics) {
             flags[root] |= ISLAND_RESTLESS;
         }
         if (!(touch->flags & CONTACT_FIXED)) {
-            uint32_t other = root_of(parents, touch->body_b);
-            flags[root] = flags[other] = flags[root] | flags[other];
-            parents[root > other ? root : other] = root < other ? root : other;
+            unite(physics, root, touch->body_b);
         } else if (physics->near_bodies.items[touch->body_a].profile->def.motion != MOTION_DYNAMIC) {
             continue;
         } else if (near_body_is_awake(physics, touch->body_b)) {
@@ -165,6 +172,10 @@ static void join_islands(scene *physics) {
         } else if (touch->tick_impulse > 0) {
             flags[root] |= ISLAND_SUPPORTED;
         }
+    }
+    for (size_t i = 0; i < physics->carrying.forces.count; i++) {
+        const carried_force *force = &physics->carrying.forces.items[i];
+        unite(physics, near_index(physics, force->slot), near_index(physics, force->source));
     }
 }
 

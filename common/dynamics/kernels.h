@@ -4,6 +4,7 @@
 #include "common/dynamics/body_store.h"
 #include "common/dynamics/compute.h"
 #include "common/dynamics/contact.h"
+#include "common/dynamics/wheel_solver.h"
 
 // The box that a body may touch during the next tick, small enough to test many pairs quickly. Each
 // axis is a wrapping centre above a half size, both 16 bits of 1/128 m.
@@ -134,6 +135,7 @@ typedef struct {
     void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
     void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
     size_t (*constraint_bytes)(uint32_t points, bool any_bounce);
+    void (*solve_wheels)(solver_chassis *all, size_t count, float seconds);
 } kernel_set;
 
 const kernel_set *kernels_choose(simd_choice choice);
@@ -147,6 +149,7 @@ const kernel_set *kernels_choose(simd_choice choice);
     void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
                               size_t end_batch);                                                             \
+    void solve_wheels_##width(solver_chassis *all, size_t count, float seconds);                             \
     size_t constraint_bytes_##width(uint32_t points, bool any_bounce)
 
 DECLARE_KERNELS(1);

@@ -64,6 +64,7 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
+    carried_free(&physics->carrying);
     void *blocks[] = {physics->contacts.items,
                       physics->bounds.items,
                       physics->reaches_metres.items,
@@ -74,7 +75,7 @@ void scene_destroy(scene *physics) {
                       physics->disturbed.slots.items,
                       physics->woken_contacts.items,
                       physics->spent_holds.items,
-                      physics->carried.items,
+
                       physics->workers.items,
                       physics->outputs.items,
                       physics->kept_pairs.items,
@@ -161,11 +162,12 @@ void scene_step(scene *physics) {
     const world_options *options = &physics->options;
     float_mode_reset();
     scene_settle(physics);
-    rows_fit_steered(physics);
     carried_begin(physics);
+    rows_fit_steered(physics);
 
     do {
         pairs_find(physics);
+        carried_enlist(physics);
         near_bodies_list(physics);
     } while (islands_wake_touched(physics));
     report_phase(options, PHASE_PAIRS);
@@ -173,6 +175,7 @@ void scene_step(scene *physics) {
     contacts_take_in_woken(physics);
     near_bodies_gather(physics);
     contacts_make(physics);
+    carried_enter_solver(physics);
     report_phase(options, PHASE_CONTACTS);
 
     solver_run(&physics->solving, &physics->contacts, any_bounce(physics), &physics->timing, physics->kernels,

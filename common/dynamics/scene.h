@@ -60,11 +60,6 @@ void scene_set_motion(scene *physics, uint32_t slot, far_quat rotation, far_vec3
 // scene_set_motion with no spin, for an upright capsule that moves on every tick. It leaves most of the work
 // to the workers, so scene_step must come before the next query, digest or save.
 void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velocity);
-// Sets the velocities of a dynamic body that something outside the solver holds up. For the next step it
-// feels no gravity and counts as supported, and with `may_sleep` its time at rest keeps counting.
-void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);
-// While the body sleeps, a change this much further from it also wakes it. A save does not hold this.
-void scene_set_reach(scene *physics, uint32_t slot, float metres);
 // Call after editing the terrain.
 void scene_ground_changed(scene *physics, const metre_box *box);
 // Ends a run of edits: contacts of removed bodies end, and the scene can be saved.

@@ -144,11 +144,11 @@ bool scene_cast(const scene *physics, uint32_t worker, const scene_cast_def *cas
     return state.found;
 }
 
-const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
-                                  far_vec3 reach, const collision_filter *among) {
+const u32_array *scene_candidates_within(const scene *physics, uint32_t worker, const far_position *at,
+                                         far_vec3 low, far_vec3 high, const collision_filter *among) {
     scene_worker *own = &physics->workers.items[worker];
     u32_array *found = &own->found;
-    grid_box box = grid_box_around(at, vec3_negate(reach), reach);
+    grid_box box = grid_box_around(at, low, high);
     found->count = 0;
     (void)broad_phase_query(physics->grid, &box, among, SIZE_MAX, found);
     own->candidates += found->count;

@@ -66,11 +66,17 @@ void scene_overlap(const scene *physics, uint32_t worker, const shape *form, con
 void scene_nearest(const scene *physics, uint32_t worker, const far_position *at, float radius, size_t limit,
                    const scene_filter *filter, query_neighbour_array *found);
 
-// The slots of the bodies that may be within `reach` of `at` on each axis, valid until this worker's
-// next query. They are too many and in no order, so only an exact test on each may affect a result.
+// The slots of the bodies that may be in the box from `at` + `low` to `at` + `high`, valid until this
+// worker's next query. They are too many and in no order, so only an exact test on each may affect a result.
 // Those that `among` does not admit may be left out; NULL admits all.
-const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
-                                  far_vec3 reach, const collision_filter *among);
+const u32_array *scene_candidates_within(const scene *physics, uint32_t worker, const far_position *at,
+                                         far_vec3 low, far_vec3 high, const collision_filter *among);
+
+// The same within `reach` of `at` on each axis.
+static inline const u32_array *scene_candidates(const scene *physics, uint32_t worker, const far_position *at,
+                                                far_vec3 reach, const collision_filter *among) {
+    return scene_candidates_within(physics, worker, at, vec3_negate(reach), reach, among);
+}
 
 // A body's shape in the frame of `frame`, true within `reach` metres of it.
 placed_shape scene_place_body(const scene *physics, uint32_t slot, const far_position *frame, float reach);

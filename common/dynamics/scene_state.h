@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/dynamics/broad_phase.h"
-#include "common/dynamics/scene.h"
+#include "common/dynamics/carry.h"
 #include "common/dynamics/solver.h"
 
 #include <stdatomic.h>
@@ -72,6 +72,25 @@ typedef struct {
     uint32_t slot, own_profile;
 } carried_body;
 
+typedef struct {
+    uint32_t slot;
+    uint32_t source; // the body that stands on it, or itself for a brace
+    body_acceleration acceleration;
+} carried_force;
+
+typedef struct {
+    uint64_t digest; // of the profile that it is the twin of
+    uint32_t profile;
+} weightless_twin;
+
+typedef struct {
+    ARRAY(carried_body) bodies;  // these two are for the next step
+    ARRAY(carried_force) forces; // in step with the solver's
+    ARRAY(measured_load) loads;  // and these two are from the last
+    u32_array released;
+    ARRAY(weightless_twin) twins; // by profile
+} carried_lists;
+
 struct scene {
     step_timing timing;
     const terrain *ground;
@@ -100,7 +119,7 @@ struct scene {
     u32_array steered;  // their bounds and fat boxes must be made again
     contact_array woken_contacts;
     ARRAY(held_contacts *) spent_holds;
-    ARRAY(carried_body) carried;
+    carried_lists carrying;
 
     // Scratch.
     world_options options;
@@ -169,7 +188,14 @@ void row_ask_for_search(scene *physics, uint32_t slot);
 void row_stop_coasting(scene *physics, body_row row);
 // Within the limits, and without values too small to matter.
 void row_set_velocity(body_row row, far_vec3 velocity, far_vec3 spin);
-// Finishes scene_steer.
+// For a row whose velocity was set without opening it: the next step makes its bounds and fat box again.
+static inline void row_fit_later(scene *physics, body_row row) {
+    if (!(row.block->flags[row.lane] & ROW_STEERED)) {
+        row.block->flags[row.lane] |= ROW_STEERED;
+        ARRAY_PUSH(physics->steered, row.block->slot[row.lane]);
+    }
+}
+// Does that.
 void rows_fit_steered(scene *physics);
 // Moves all awake rows that the solver did not, and leaves in the workers what that led to.
 void rows_advance(scene *physics);
@@ -214,7 +240,11 @@ void sweep_fast_bodies(scene *physics);
 
 // carry.c: around a step.
 void carried_begin(scene *physics);
+// Makes near bodies of those that forces act on.
+void carried_enlist(scene *physics);
+void carried_enter_solver(scene *physics);
 void carried_end(scene *physics);
+void carried_free(carried_lists *lists);
 
 // islands.c
 void island_wake(scene *physics, uint32_t slot);

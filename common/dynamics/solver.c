@@ -61,6 +61,7 @@ void solver_free(solver *state) {
     ARRAY_FREE(state->bodies);
     ARRAY_FREE(state->moves);
     ARRAY_FREE(state->extras);
+    ARRAY_FREE(state->forces);
     ARRAY_FREE(state->constraints);
     colouring_free(&state->plan);
 }
@@ -170,6 +171,7 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
     };
     run_at_once(&pass, CONTACTS_PREPARE, 0, state->plan.colours);
     for (uint32_t substep = 0; substep < timing->substeps; substep++) {
+        forces_apply(&state->forces, &pass.job, substep);
         run_bodies(&pass, BODIES_ACCELERATE);
         if (substep == 0) {
             run_colours(&pass, CONTACTS_WARM_START);
@@ -178,6 +180,7 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
         run_bodies(&pass, BODIES_MOVE);
         run_colours(&pass, CONTACTS_RELAX);
     }
+    forces_measure(&state->forces, &pass.job);
     if (any_bounce) {
         run_colours(&pass, CONTACTS_BOUNCE);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/colouring.h"
+#include "common/dynamics/solver_forces.h"
 
 typedef struct {
     char bytes[64];
@@ -13,7 +14,8 @@ typedef struct {
     ARRAY(solver_body) bodies;
     ARRAY(solver_move) moves;
     ARRAY(solver_extra) extras;
-    body_profile *profiles; // borrowed
+    body_profile *profiles;    // borrowed
+    solver_force_array forces; // the caller's too
     ARRAY(cache_line) constraints;
     colouring plan;
 } solver;

@@ -120,6 +120,21 @@ mover_state read_mover_state(byte_reader *reader, const mover_def *def) {
     return state;
 }
 
+static void plan_vehicle(const mover_call *call, const player_input *input, vehicle_state *state,
+                         vehicle_plan *plan) {
+    vehicle_call own = {
+        call->slot, &call->def->vehicle, call->layout, input ? *input : (player_input){0}, state, plan};
+    if (call->queue) {
+        call->queue->calls[call->queue->count++] = own;
+        return;
+    }
+    const body_store *bodies = scene_bodies(call->physics);
+    const vehicle_layout layout =
+        vehicle_layout_of(own.def, &row_profile(bodies, store_row(bodies, call->slot))->def.form);
+    own.layout = &layout;
+    vehicle_plan_ticks(call->physics, call->worker, &own, 1);
+}
+
 static void plan_built_in(const mover_call *call, const player_input *input, mover_state *state,
                           mover_plan *plan) {
     const mover_def *def = call->def;
@@ -129,8 +144,7 @@ static void plan_built_in(const mover_call *call, const player_input *input, mov
                             &state->character, &plan->character);
     } else if (def->type == MOVER_VEHICLE) {
         plan->type = PLAN_VEHICLE;
-        vehicle_plan_tick(call->physics, call->worker, call->slot, &def->vehicle, input, &state->vehicle,
-                          &plan->vehicle);
+        plan_vehicle(call, input, &state->vehicle, &plan->vehicle);
     } else if (input) {
         plan->type = PLAN_PUSH;
         plan->push = *input;

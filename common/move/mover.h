@@ -5,6 +5,7 @@
 //   1. mover_plan_tick for every mover, with or without an input. It only reads the scene.
 //   2. mover_apply for each, in order of id.
 //   3. scene_step.
+//   4. vehicle_take_load for each of scene_measured_loads.
 // Bodies need the ids that they have on the server: a character's state names what it stands on, and
 // it takes its neighbours in order of id.
 #pragma once
@@ -64,12 +65,22 @@ mover_def read_mover_def(byte_reader *reader);
 void write_mover_state(byte_writer *writer, const mover_def *def, const mover_state *state);
 mover_state read_mover_state(byte_reader *reader, const mover_def *def);
 
+// Vehicles whose plans wait for each other, to be made at once.
+typedef struct {
+    uint32_t count;
+    vehicle_call calls[VEHICLE_BATCH];
+} vehicle_queue;
+
 // What a step may read. scene_query.h casts at terrain and bodies, by `worker`.
 typedef struct {
     const scene *physics;
     uint32_t worker, slot;
     const mover_def *def;
     const player_input *input; // NULL for none: it still falls, stands or coasts
+    // For a vehicle, both or neither. With them its step is only added to `queue`, which must have room, and
+    // the caller gives that to vehicle_plan_ticks.
+    const vehicle_layout *layout;
+    vehicle_queue *queue;
 } mover_call;
 
 // The velocities that a custom step gives its body, and the rotation that it starts the tick with.

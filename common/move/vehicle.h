@@ -3,11 +3,12 @@
 // from tick to tick is in the body's state and a vehicle_state.
 #pragma once
 
-#include "common/dynamics/scene.h"
+#include "common/dynamics/carry.h"
 #include "common/move/input.h"
 
 enum {
-    VEHICLE_WHEELS_MAX = 8
+    VEHICLE_WHEELS_MAX = CHASSIS_WHEELS_MAX,
+    VEHICLE_BATCH = 8 // so many are planned at once, across lanes
 };
 
 typedef struct {
@@ -58,9 +59,17 @@ typedef struct {
     bool anchored;
     far_position anchor;
     far_quat anchor_rotation;
+    body_acceleration load; // what leant on it as the last tick ended; zero unless it was at rest
     uint32_t wheel_count;
     wheel_state wheels[VEHICLE_WHEELS_MAX]; // zero past wheel_count
 } vehicle_state;
+
+static inline bool vehicle_is_loaded(const vehicle_state *state) {
+    return !vec3_is_zero(state->load.linear) || !vec3_is_zero(state->load.angular);
+}
+
+// Whether a state may hold it. More is a blow, and no load.
+bool vehicle_load_is_bearable(const body_acceleration *load);
 
 vehicle_def vehicle_def_default(void);
 wheel_def wheel_def_default(void);
@@ -70,8 +79,19 @@ body_def vehicle_default_body(void);
 bool vehicle_def_check(const vehicle_def *def, failure *why);
 // Fills `wheels` with those that the vehicle has on this chassis, and returns how many.
 uint32_t vehicle_wheels(const vehicle_def *def, const shape *chassis, wheel_def wheels[VEHICLE_WHEELS_MAX]);
-// How far the wheels reach past the chassis. Give it to scene_set_reach on restoring a sleeping vehicle.
-float vehicle_reach(const vehicle_def *def, const shape *chassis);
+
+// What follows from a vehicle's definition and its chassis's shape.
+typedef struct {
+    uint32_t wheel_count;
+    float wheelbase;    // from the axle that it turns about to the steered wheels
+    float most_tangent; // of steer_angle
+    // How far the wheels reach past the chassis. Give it to scene_set_reach on restoring a sleeping vehicle.
+    float reach_metres;
+    uint8_t partners[VEHICLE_WHEELS_MAX]; // across the anti-roll bars; a wheel's own number for none
+    wheel_def wheels[VEHICLE_WHEELS_MAX];
+} vehicle_layout;
+
+vehicle_layout vehicle_layout_of(const vehicle_def *def, const shape *chassis);
 
 // Equal values give equal bytes. What is out of range fails `reader`.
 void write_vehicle_def(byte_writer *writer, const vehicle_def *def);
@@ -92,8 +112,10 @@ typedef struct {
         VEHICLE_CARRIED // by its wheels; the change of velocity includes gravity's
     } support;
     bool may_sleep;
+    bool at_rest;       // it bears its load, and stands on what is under it, all through the tick
     float reach_metres; // of the wheels, beyond the chassis
     far_vec3 velocity_change, spin_change;
+    body_acceleration brace; // the rest of the change, which comes during the tick
     uint32_t reaction_count;
     wheel_reaction reactions[VEHICLE_WHEELS_MAX];
 } vehicle_plan;
@@ -104,10 +126,20 @@ static inline bool vehicle_input_wakes(const player_input *input) {
     return input && (input->forward != 0 || input->right != 0);
 }
 
-// A tick is vehicle_plan_tick for each vehicle, then vehicle_apply for each in order of id, then
-// scene_step. Every awake vehicle needs it, driven or not; `input` is NULL for no driver.
+typedef struct {
+    uint32_t slot;
+    const vehicle_def *def;
+    const vehicle_layout *layout;
+    player_input input; // zero for no driver
+    vehicle_state *state;
+    vehicle_plan *plan;
+} vehicle_call;
+
+// A tick is vehicle_plan_ticks for all vehicles, vehicle_apply for each in order of id, scene_step, and then
+// vehicle_take_load for each of scene_measured_loads. Every awake vehicle needs it, driven or not.
 // Planning advances `state` and only reads the scene, so workers may plan at once, each by its number.
 // It does nothing to a body that is not dynamic, or to a sleeper that the input does not wake.
-void vehicle_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, const vehicle_def *def,
-                       const player_input *input, vehicle_state *state, vehicle_plan *plan);
+// `count` is at most VEHICLE_BATCH, and a vehicle gets the same bits in any company.
+void vehicle_plan_ticks(const scene *physics, uint32_t worker, const vehicle_call *calls, uint32_t count);
 void vehicle_apply(scene *physics, uint32_t slot, const vehicle_plan *plan);
+void vehicle_take_load(vehicle_state *state, const measured_load *measured);

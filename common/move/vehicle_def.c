@@ -10,6 +10,8 @@
 // No tick gives more, and the next one can multiply it without overflow.
 #define WHEEL_STATE_MAX 1e12f
 
+#define LOAD_MAX 1e5f // m/s^2 and rad/s^2
+
 #define SETTING(name, usual, low, high)                                                                      \
     { #name, offsetof(vehicle_def, name), usual, low, high }
 
@@ -36,6 +38,10 @@ static const float_setting settings[] = {
 };
 
 const setting_table vehicle_settings = {settings, COUNT_OF(settings)};
+
+bool vehicle_load_is_bearable(const body_acceleration *load) {
+    return vec3_length(load->linear) <= LOAD_MAX && vec3_length(load->angular) <= LOAD_MAX;
+}
 
 vehicle_def vehicle_def_default(void) {
     vehicle_def def = {0};
@@ -100,6 +106,45 @@ uint32_t vehicle_wheels(const vehicle_def *def, const shape *chassis, wheel_def 
     return 4;
 }
 
+static float reach_of(const vehicle_def *def, const shape *chassis, const wheel_def *wheel) {
+    far_vec3 farthest = vec3_abs(wheel->position);
+    float droop = wheel->radius + def->suspension_travel;
+    farthest.y = float_max(farthest.y, float_abs(wheel->position.y - droop));
+    return vec3_length(vec3_max(vec3_sub(farthest, chassis->half_extents), vec3(0, 0, 0))) - chassis->radius;
+}
+
+static uint8_t partner_of(const vehicle_layout *layout, uint32_t index) {
+    far_vec3 own = layout->wheels[index].position;
+    for (uint32_t other = layout->wheel_count; other-- > 0;) {
+        if (own.x * layout->wheels[other].position.x < 0 && own.z == layout->wheels[other].position.z) {
+            return (uint8_t)other;
+        }
+    }
+    return (uint8_t)index;
+}
+
+vehicle_layout vehicle_layout_of(const vehicle_def *def, const shape *chassis) {
+    vehicle_layout layout = {.wheelbase = 0.01f,
+                             .most_tangent = float_sin(def->steer_angle) / float_cos(def->steer_angle)};
+    layout.wheel_count = vehicle_wheels(def, chassis, layout.wheels);
+    float pivot = 0; // the mean Z of the wheels that do not steer
+    float fixed = 0;
+    for (uint32_t i = 0; i < layout.wheel_count; i++) {
+        if (layout.wheels[i].steer == 0) {
+            fixed++;
+            pivot += (layout.wheels[i].position.z - pivot) / fixed;
+        }
+        layout.partners[i] = partner_of(&layout, i);
+        layout.reach_metres = float_max(layout.reach_metres, reach_of(def, chassis, &layout.wheels[i]));
+    }
+    for (uint32_t i = 0; i < layout.wheel_count; i++) {
+        if (layout.wheels[i].steer != 0) {
+            layout.wheelbase = float_max(layout.wheelbase, float_abs(pivot - layout.wheels[i].position.z));
+        }
+    }
+    return layout;
+}
+
 void write_vehicle_def(byte_writer *writer, const vehicle_def *def) {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         write_f32(writer, setting_value(&settings[i], def));
@@ -127,24 +172,45 @@ vehicle_def read_vehicle_def(byte_reader *reader) {
     return def;
 }
 
+// Every vehicle is written on every tick for its digest, so a wheel's floats go in one piece.
+static void write_wheel_state(byte_writer *writer, const wheel_state *wheel) {
+    write_varint(writer, (unsigned)wheel->material << 1 | wheel->contact);
+    const float values[] = {wheel->suspension_length,
+                            wheel->steering,
+                            wheel->rotation,
+                            wheel->spin,
+                            wheel->slip,
+                            wheel->push.x,
+                            wheel->push.y,
+                            wheel->push.z};
+    uint8_t *bytes = writer_extend(writer, sizeof values);
+    if (!bytes) {
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        store_little_endian(&bytes[i * sizeof *values], float_bits(values[i]), sizeof *values);
+    }
+}
+
 void write_vehicle_state(byte_writer *writer, const vehicle_state *state) {
+    bool loaded = vehicle_is_loaded(state);
     write_f32(writer, state->steering);
-    write_varint(writer,
-                 (unsigned)state->held | (unsigned)state->parked << 1 | (unsigned)state->anchored << 2);
+    write_varint(writer, (unsigned)state->held | (unsigned)state->parked << 1 |
+                             (unsigned)state->anchored << 2 | (unsigned)loaded << 3);
     if (state->anchored) {
         write_position(writer, &state->anchor);
         write_vec3(writer,
                    vec3(state->anchor_rotation.x, state->anchor_rotation.y, state->anchor_rotation.z));
         write_f32(writer, state->anchor_rotation.w);
     }
+    if (loaded) {
+        write_vec3(writer, state->load.linear);
+        write_vec3(writer, state->load.angular);
+    }
     write_varint(writer, state->wheel_count);
     for (uint32_t i = 0; i < state->wheel_count; i++) {
-        const wheel_state *wheel = &state->wheels[i];
-        write_varint(writer, (unsigned)wheel->material << 1 | wheel->contact);
-        write_vec3(writer, vec3(wheel->suspension_length, wheel->steering, wheel->rotation));
-        write_f32(writer, wheel->spin);
-        write_f32(writer, wheel->slip);
-        write_vec3(writer, wheel->push);
+        write_wheel_state(writer, &state->wheels[i]);
     }
 }
 
@@ -156,7 +222,7 @@ static float read_within(byte_reader *reader, float low, float high) {
 
 vehicle_state read_vehicle_state(byte_reader *reader) {
     vehicle_state state = {.steering = read_within(reader, -1, 1)};
-    uint64_t flags = read_known_varint(reader, 7);
+    uint64_t flags = read_known_varint(reader, 15);
     state.held = flags & 1;
     state.parked = flags & 2;
     state.anchored = flags & 4;
@@ -167,6 +233,11 @@ vehicle_state read_vehicle_state(byte_reader *reader) {
         for (size_t i = 0; i < COUNT_OF(parts); i++) {
             *parts[i] = read_within(reader, -2, 2);
         }
+    }
+    if (flags & 8) {
+        state.load.linear = read_vec3(reader);
+        state.load.angular = read_vec3(reader);
+        reader->failed = reader->failed || !vehicle_load_is_bearable(&state.load);
     }
     state.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
     for (uint32_t i = 0; i < state.wheel_count; i++) {

@@ -14,19 +14,32 @@ enum {
 static const char built_in_names[MATERIALS_BUILT_IN][MATERIAL_NAME_BYTES] = {"air",   "stone", "dirt",
                                                                              "grass", "sand",  "snow"};
 
-material material_find(const material_table *table, uint16_t id) {
+static const material *find_listed(const material_table *table, uint16_t id) {
     size_t low = 0;
     size_t high = table->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (table->items[middle].id == id) {
-            return table->items[middle];
+            return &table->items[middle];
         }
         if (table->items[middle].id < id) {
             low = middle + 1;
         } else {
             high = middle;
         }
+    }
+    return NULL;
+}
+
+float material_grip(const material_table *table, uint16_t id) {
+    const material *listed = find_listed(table, id);
+    return listed ? listed->grip : 1;
+}
+
+material material_find(const material_table *table, uint16_t id) {
+    const material *listed = find_listed(table, id);
+    if (listed) {
+        return *listed;
     }
     material unlisted = {.id = id,
                          .friction = 0.6f,

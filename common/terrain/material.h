@@ -41,6 +41,7 @@ typedef ARRAY(material) material_table;
 // An id that is not listed is solid, with friction 0.6, restitution 0, grip 1 and the default rolling
 // resistance. Air is never solid.
 material material_find(const material_table *table, uint16_t id);
+float material_grip(const material_table *table, uint16_t id);
 // A listed name comes before a built-in one.
 bool material_id_of_name(const material_table *table, const char *name, uint16_t *id);
 

@@ -1,13 +1,15 @@
 // Rays. One walks the voxels in order, an axis at a time, and follows its height above smooth ground from
 // triangle to triangle. Neither asks whether a point is inside a polygon, so there is no crack to slip
 // through.
-#include "common/terrain/terrain_collide.h"
+#include "common/terrain/terrain_ray.h"
 
 #include "common/terrain/route.h"
+#include "common/terrain/terrain_collide.h"
 
 #include <float.h>
 
 #define LEG_METRES 3.0
+#define REACH_METRES 0.001 // voxels this near to a ray are looked at
 // Far less than a lattice step, and far more than a double's rounding.
 #define ON_SURFACE_METRES 1e-7
 
@@ -17,6 +19,7 @@ typedef struct {
     int32_t first_cell[3];
     cast_hit hit;
     double fraction; // the hit's, unrounded
+    bool buried;     // it has been under the smooth surface
 } ray;
 
 static dvec3 ray_point(const ray *line, double fraction) {
@@ -40,6 +43,7 @@ static double clearance(const ray *line, const ground_plane *plane, double fract
 static bool hit_plane(ray *line, const ground_plane *plane, double from, double to) {
     double before = clearance(line, plane, from);
     double after = clearance(line, plane, to);
+    line->buried |= before < -ON_SURFACE_METRES;
     if (!(after <= 0 && after < before)) {
         return false;
     }
@@ -176,8 +180,9 @@ static bool find_first_cell(ray *line) {
     for (int back = 0; back < 8; back++) {
         bool on_border = true;
         FOR_AXES (axis) {
-            line->first_cell[axis] = -(back >> axis & 1);
-            on_border &= line->first_cell[axis] == 0 || line->start[axis] == 0;
+            int32_t own = double_floor(line->start[axis]);
+            line->first_cell[axis] = own - (back >> axis & 1);
+            on_border &= line->first_cell[axis] == own || line->start[axis] == own;
         }
         if (on_border && !is_blocked(line, locale_voxel_state(&line->here, line->first_cell), 0)) {
             return true;
@@ -186,27 +191,88 @@ static bool find_first_cell(ray *line) {
     return false;
 }
 
-bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 travel, cast_hit *hit) {
-    dvec3 start;
-    ray line = {locale_of(view, frame, &start)};
+static bool report_inside(ray *line, far_vec3 travel) {
+    line->hit = (cast_hit){.normal = vec3_normalize_or(vec3_negate(travel), vec3(0, 1, 0)),
+                           .started_inside = true,
+                           .material = locale_material(&line->here, ray_point(line, 0))};
+    return true;
+}
+
+static void aim(ray *line, dvec3 start, far_vec3 travel) {
     FOR_AXES (axis) {
-        line.start[axis] = dvec3_axis(start, axis);
-        line.travel[axis] = (double)vec3_axis(travel, axis);
+        line->start[axis] = dvec3_axis(start, axis);
+        line->travel[axis] = (double)vec3_axis(travel, axis);
     }
-    if (!find_first_cell(&line)) {
-        *hit = (cast_hit){.normal = vec3_normalize_or(vec3_negate(travel), vec3(0, 1, 0)),
-                          .started_inside = true,
-                          .material = locale_material(&line.here, start)};
-        return true;
+}
+
+static bool follow_route(ray *line, far_vec3 travel) {
+    if (!find_first_cell(line)) {
+        return report_inside(line, travel);
     }
-    route way = route_of(&line.here, start, dvec3_of(travel), (dvec3){0.001, 0.001, 0.001}, LEG_METRES);
+    route way = route_of(&line->here, ray_point(line, 0), dvec3_of(travel),
+                         (dvec3){REACH_METRES, REACH_METRES, REACH_METRES}, LEG_METRES);
     for (route_leg leg; route_next(&way, &leg);) {
-        if (locale_has_voxels(&line.here, &leg.area)
-                ? walk_voxels(&line, leg.from, leg.to)
-                : view->ground->firm && hit_surface(&line, leg.from, leg.to)) {
-            *hit = line.hit;
+        if (locale_has_voxels(&line->here, &leg.area)
+                ? walk_voxels(line, leg.from, leg.to)
+                : line->here.ground->firm && hit_surface(line, leg.from, leg.to)) {
             return true;
         }
     }
     return false;
+}
+
+// For a ray that has no voxels near it, and is too short to gain by passing over the sky.
+static bool follow_surface(ray *line, far_vec3 travel) {
+    line->buried = false;
+    bool met = line->here.ground->firm && hit_surface(line, 0, 1);
+    return line->buried ? report_inside(line, travel) : met;
+}
+
+bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 travel, cast_hit *hit) {
+    dvec3 start;
+    ray line = {locale_of(view, frame, &start)};
+    aim(&line, start, travel);
+    if (!follow_route(&line, travel)) {
+        return false;
+    }
+    *hit = line.hit;
+    return true;
+}
+
+static bool has_voxels_near(const locale *here, dvec3 origin, const far_vec3 *starts, const far_vec3 *travels,
+                            uint32_t count) {
+    if (here->ground->def.type != TERRAIN_VOXEL && here->ground->edits.slabs.count == 0) {
+        return false;
+    }
+    far_vec3 low = starts[0];
+    far_vec3 high = low;
+    for (uint32_t i = 0; i < count; i++) {
+        far_vec3 end = vec3_add(starts[i], travels[i]);
+        low = vec3_min(low, vec3_min(starts[i], end));
+        high = vec3_max(high, vec3_max(starts[i], end));
+    }
+    const aabb area = aabb_along(dvec3_add(origin, dvec3_of(low)), dvec3_add(origin, dvec3_of(high)),
+                                 (dvec3){REACH_METRES, REACH_METRES, REACH_METRES});
+    return locale_has_voxels(here, &area);
+}
+
+uint32_t terrain_cast_rays(terrain_view *view, const far_position *frame, const far_vec3 *starts,
+                           const far_vec3 *travels, uint32_t count, cast_hit *hits) {
+    if (terrain_is_empty(view->ground)) {
+        return 0;
+    }
+    dvec3 origin;
+    ray line;
+    line.buried = false;
+    line.here = locale_of(view, frame, &origin);
+    bool has_voxels = has_voxels_near(&line.here, origin, starts, travels, count);
+    uint32_t met = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        aim(&line, dvec3_add(origin, dvec3_of(starts[i])), travels[i]);
+        if (has_voxels ? follow_route(&line, travels[i]) : follow_surface(&line, travels[i])) {
+            hits[i] = line.hit;
+            met |= 1u << i;
+        }
+    }
+    return met;
 }

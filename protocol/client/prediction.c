@@ -186,6 +186,11 @@ static void run_to(far_client *client, uint64_t target) {
         mover_plan_tick(&call, &hook, &ahead->state, &plan);
         mover_apply(ahead->physics, ahead->slot, &plan);
         scene_step(ahead->physics);
+        size_t load_count = 0;
+        const measured_load *load = scene_measured_loads(ahead->physics, &load_count);
+        if (load_count) {
+            vehicle_take_load(&ahead->state.vehicle, load);
+        }
         ahead->events.count = 0;
         ahead->before = ahead->now;
         ahead->now = avatar_body(ahead);
@@ -225,8 +230,9 @@ static void look_around(far_client *client, const snapshot_own *own, uint64_t ta
 static void rewind_to_server(predictor *ahead, const snapshot_own *own) {
     ahead->slot = neighbourhood_fill(&ahead->near, own->id, ahead->physics);
     if (ahead->settings.mover.type == MOVER_VEHICLE) {
-        scene_set_reach(ahead->physics, ahead->slot,
-                        vehicle_reach(&ahead->settings.mover.vehicle, &ahead->settings.body.form));
+        scene_set_reach(
+            ahead->physics, ahead->slot,
+            vehicle_layout_of(&ahead->settings.mover.vehicle, &ahead->settings.body.form).reach_metres);
     }
     restore_traces(ahead->point.traces, ahead->physics, ahead->slot, own->asleep);
     ahead->events.count = 0;

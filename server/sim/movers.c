@@ -21,6 +21,7 @@ struct mover_record {
     player_input input;
     mover_plan plan;
     saved_mover kept;
+    vehicle_layout layout; // zero unless it is a vehicle
 };
 
 static mover_record *record_of(const world *sim, far_id id) {
@@ -121,9 +122,10 @@ void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts)
         memset(state->custom, 0, sizeof state->custom);
     }
     set_def(record, &def->mover);
-    scene_set_reach(sim->physics, record->slot,
-                    def->mover.type == MOVER_VEHICLE ? vehicle_reach(&def->mover.vehicle, &def->body.form)
-                                                     : 0);
+    record->layout = def->mover.type == MOVER_VEHICLE
+                         ? vehicle_layout_of(&def->mover.vehicle, &def->body.form)
+                         : (vehicle_layout){0};
+    scene_set_reach(sim->physics, record->slot, record->layout.reach_metres);
     note_change(&sim->movers, record);
 }
 
@@ -220,8 +222,18 @@ static bool stands_idle(const world *sim, const mover_call *call, const mover_re
            !character_may_be_disturbed(sim->physics, call->worker, call->slot, &call->def->character);
 }
 
+static void plan_queued(const world *sim, uint32_t worker, vehicle_queue *queue) {
+    vehicle_plan_ticks(sim->physics, worker, queue->calls, queue->count);
+    while (queue->count) {
+        mover_record *record = sim->movers.by_slot.items[queue->calls[--queue->count].slot];
+        record->digest = digest_of(record);
+    }
+}
+
 static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) {
     const world *sim = context;
+    vehicle_queue queue;
+    queue.count = 0;
     for (size_t i = begin; i < end; i++) {
         if (i % SCENE_WARM_BATCH == 0) {
             scene_warm_around(sim->physics, &sim->movers.order.items[i], end - i);
@@ -235,17 +247,23 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
         mover_record *record = sim->movers.by_slot.items[slot];
         entity_steering *steering = &record->kept.steering;
         const player_input *held = steering->ticks ? &steering->input : NULL;
-        const mover_call call = {sim->physics, worker, slot, &record->kept.def,
-                                 record->has_input ? &record->input : held};
+        const mover_call call = {
+            sim->physics,    worker, slot, &record->kept.def, record->has_input ? &record->input : held,
+            &record->layout, &queue};
         record->plan.type = PLAN_NOTHING;
         if (!can_skip(sim, &call, record)) {
             mover_plan_tick(&call, &sim->movers.hook, &record->kept.state, &record->plan);
             steering->ticks -= steering->ticks > 0;
-            uint64_t before = record->digest;
-            record->digest = digest_of(record);
-            record->quiet = record->digest == before && stands_idle(sim, &call, record);
+            if (record->plan.type != PLAN_VEHICLE) {
+                uint64_t before = record->digest;
+                record->digest = digest_of(record);
+                record->quiet = record->digest == before && stands_idle(sim, &call, record);
+            } else if (queue.count == VEHICLE_BATCH) {
+                plan_queued(sim, worker, &queue);
+            }
         }
     }
+    plan_queued(sim, worker, &queue);
 }
 
 void movers_step(world *sim) {
@@ -264,6 +282,16 @@ void movers_step(world *sim) {
         mover_apply(sim->physics, table->order.items[i], &record->plan);
         table->digest += record->digest;
         record->has_input = false;
+    }
+}
+
+void movers_take_loads(world *sim) {
+    size_t count = 0;
+    const measured_load *loads = scene_measured_loads(sim->physics, &count);
+    for (size_t i = 0; i < count; i++) {
+        mover_record *record = sim->movers.by_slot.items[loads[i].slot];
+        vehicle_take_load(&record->kept.state.vehicle, &loads[i]);
+        note_change(&sim->movers, record);
     }
 }
 
@@ -344,6 +372,10 @@ static void visit_vehicle(far_id id, const vehicle_state *state, hidden_walk *wa
     hidden_float(walk, "steering", state->steering);
     hidden_number(walk, "held", state->held);
     hidden_number(walk, "parked", state->parked);
+    if (vehicle_is_loaded(state)) {
+        hidden_vec3(walk, "load", state->load.linear);
+        hidden_vec3(walk, "angular_load", state->load.angular);
+    }
     if (state->anchored) {
         hidden_begin(walk, id, "vehicle.anchor");
         hidden_pose(walk, &state->anchor, state->anchor_rotation);

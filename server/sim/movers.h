@@ -29,6 +29,8 @@ typedef struct {
 // Call after the body is added to the scene or changed in it. `parts` are CHANGE_ bits.
 void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts);
 void movers_remove(world *sim, far_id id);
+// Call straight after scene_step.
+void movers_take_loads(world *sim);
 // False when the entity is not a character.
 bool movers_push_character(world *sim, far_id id, far_vec3 impulse);
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x7002db82999cda8e)
+#define EXPECTED_DIGEST UINT64_C(0x9e1c299874eeff15)
 
 enum {
     HEAP_BODIES = 12,

@@ -119,6 +119,7 @@ void world_step(world *sim, const command *commands, size_t count) {
     report_phase(&sim->options, PHASE_COMMANDS);
 
     scene_step(sim->physics);
+    movers_take_loads(sim);
 
     sessions_follow(sim);
     if (sim->game) {

@@ -109,9 +109,12 @@ class AvatarState:
             self.state = {"grounded": bool(grounded), "ground": str(ground) if ground else None}
         elif "vehicle" in self.settings:
             data.f32()  # steering
-            if data.varint() & 4:
+            flags = data.varint()
+            if flags & 4:
                 exact_position(data)
                 floats(data, 4)
+            if flags & 8:
+                floats(data, 6)  # the load
             self.state = {"wheels": [wheel_state(data) for _ in range(data.varint())]}
         require(len(data.rest) == 64 * self.is_custom, "only a custom step's bytes follow a mover's state")
 

@@ -109,10 +109,18 @@ static void stop(rig *car) {
 
 static void tick(rig *car, player_input input) {
     vehicle_plan plan;
-    vehicle_plan_tick(car->physics, 0, CAR, &car->def, &input, &car->state, &plan);
+    const body_def chassis = vehicle_default_body();
+    const vehicle_layout layout = vehicle_layout_of(&car->def, &chassis.form);
+    vehicle_plan_ticks(car->physics, 0, &(vehicle_call){CAR, &car->def, &layout, input, &car->state, &plan},
+                       1);
     vehicle_apply(car->physics, CAR, &plan);
     car->events.count = 0;
     scene_step(car->physics);
+    size_t count = 0;
+    const measured_load *load = scene_measured_loads(car->physics, &count);
+    if (count) {
+        vehicle_take_load(&car->state, load);
+    }
 }
 
 // Returns how upright it was at its worst.
