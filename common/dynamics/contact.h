@@ -10,6 +10,21 @@ typedef struct {
     float separation;
 } contact_point;
 
+// What rolling resistance needs to know of a pair. It follows from the two bodies, and is not saved.
+typedef struct {
+    float resistance_squared;
+    float curvature, inverse_inertia; // sums over the two
+    float unused;
+} contact_rolling;
+
+// `resistance_b` is B's own, or that of terrain's material.
+static inline contact_rolling contact_rolling_of(const body_profile *a, const body_profile *b,
+                                                 float resistance_b) {
+    return (contact_rolling){.resistance_squared = a->def.rolling_resistance * resistance_b,
+                             .curvature = a->curvature + b->curvature,
+                             .inverse_inertia = a->most_inverse_inertia + b->most_inverse_inertia};
+}
+
 // In fours, as kernels gather them. Body A is dynamic whenever either is.
 // In a tick's lists only contact_data_bytes of it exist.
 typedef struct {
@@ -19,6 +34,7 @@ typedef struct {
     float restitution;
     far_vec3 friction_impulse;
     float twist_impulse;
+    contact_rolling rolling;
     float impulse[MANIFOLD_MAX_POINTS]; // over a sub-step
     contact_point points[MANIFOLD_MAX_POINTS];
 } contact_data;

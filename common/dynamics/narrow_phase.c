@@ -90,7 +90,8 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
     head.flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
     const body_def *a = &pair->a->profile->def;
     material surface = {.friction = pair->b->profile->def.friction,
-                        .restitution = pair->b->profile->def.restitution};
+                        .restitution = pair->b->profile->def.restitution,
+                        .rolling_resistance = pair->b->profile->def.rolling_resistance};
     if (head.body_b == 0) {
         surface = material_find(physics->materials, head.material);
     }
@@ -100,6 +101,7 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
         .friction = float_sqrt(a->friction * surface.friction),
         .offset = found->offset,
         .restitution = float_max(a->restitution, surface.restitution),
+        .rolling = contact_rolling_of(pair->a->profile, pair->b->profile, surface.rolling_resistance),
     };
     for (uint32_t i = 0; i == 0 || i < head.points; i++) {
         data.points[i] = (contact_point){found->touch.points[i].point, found->touch.points[i].separation};

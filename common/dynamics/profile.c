@@ -9,6 +9,7 @@ static void derive_moments(body_profile *profile, far_vec3 inertia) {
     float most = float_max(inertia.x, float_max(inertia.y, inertia.z));
     float middle = float_clamp(inertia.z, float_min(inertia.x, inertia.y), float_max(inertia.x, inertia.y));
     profile->moments = vec3(inertia.x / middle, inertia.y / middle, inertia.z / middle);
+    profile->most_inverse_inertia = 1 / least;
     profile->tumbles = most - least > MOMENTS_TOLERANCE * most ? UINT32_MAX : 0;
 }
 
@@ -22,6 +23,7 @@ static body_profile derive(const body_def *def, const step_timing *timing) {
         .outer_radius = shape_outer_radius(&def->form),
         .inner_radius = shape_inner_radius(&def->form),
         .moments = {1, 1, 1},
+        .curvature = def->form.radius > 0 ? 1 / def->form.radius : 0,
         .def = *def,
     };
     if (def->motion == MOTION_DYNAMIC) {

@@ -15,8 +15,10 @@ typedef struct {
     float outer_radius, inner_radius;
     far_vec3 inverse_inertia; // about its own axes; zero unless dynamic
     float inverse_mass;
-    far_vec3 moments; // of inertia, over the middle one
-    uint32_t tumbles; // a lane's mask: all ones when it is dynamic and its moments differ
+    far_vec3 moments;           // of inertia, over the middle one
+    uint32_t tumbles;           // a lane's mask: all ones when it is dynamic and its moments differ
+    float curvature;            // of its round parts; 0 when it has none
+    float most_inverse_inertia; // about any axis
     body_def def;
     uint64_t digest;
     uint32_t users;

@@ -191,6 +191,14 @@ static void turn_round(const scene *physics, whole_contact *touch) {
     touch->head.drift_metres = CONTACT_STALE_METRES;
 }
 
+static contact_rolling rolling_of(const scene *physics, const contact *touch) {
+    const body_profile *b = slot_profile(physics, contact_slot_b(touch));
+    return contact_rolling_of(slot_profile(physics, contact_slot_a(touch)), b,
+                              contact_slot_b(touch)
+                                  ? b->def.rolling_resistance
+                                  : material_find(physics->materials, touch->material).rolling_resistance);
+}
+
 bool scene_read_contact(scene *physics, far_id first, far_id second, byte_reader *reader) {
     uint32_t low = store_find(&physics->bodies, first < second ? first : second);
     uint32_t high = store_find(&physics->bodies, first < second ? second : first);
@@ -210,6 +218,7 @@ bool scene_read_contact(scene *physics, far_id first, far_id second, byte_reader
     if (!fits_its_bodies(physics, &touch)) {
         return false;
     }
+    touch.data.rolling = rolling_of(physics, &touch.head);
     if (flags & SAVED_AS_HELD) {
         touch.head.data = &touch.data;
         if (!slot_is_asleep(physics, contact_holder(physics, &touch.head))) {

@@ -16,8 +16,9 @@ enum {
 #define CONTACT_HERTZ 36.0f          // between dynamic bodies
 #define FIXED_CONTACT_HERTZ 60.0f    // against what cannot be pushed
 #define CONTACT_DAMPING_RATIO 10.0f
-#define PUSH_OUT_SPEED 3.0f             // m/s at most; it moves a body and leaves it no velocity
-#define MANIFOLD_REUSE_METRES 0.005f    // relative motion before a manifold is made again
+#define CONTACT_PATCH_SHARE 0.05f    // of a round contact's radius: the arm at which friction resists a spin
+#define PUSH_OUT_SPEED 3.0f          // m/s at most; it moves a body and leaves it no velocity
+#define MANIFOLD_REUSE_METRES 0.005f // relative motion before a manifold is made again
 #define MANIFOLD_AGEING_METRES 0.00005f // counted as motion on each tick, since moves are rounded
 enum {
     MANIFOLD_SWEEPS_MAX = 8

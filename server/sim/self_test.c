@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x9e1c299874eeff15)
+#define EXPECTED_DIGEST UINT64_C(0x617e1410275980fc)
 
 enum {
     HEAP_BODIES = 12,

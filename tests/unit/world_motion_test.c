@@ -96,13 +96,14 @@ TEST(a_box_starts_to_slide_at_the_angle_of_friction) {
     }
 }
 
-TEST(a_sphere_rolls_down_at_five_sevenths_of_a_slide) {
+TEST(a_sphere_rolls_down_at_five_sevenths_of_a_slide_less_its_resistance) {
     for (int degrees = 5; degrees <= 35; degrees += 15) {
         double angle = degrees * M_PI / 180;
         double slide = SANDBOX_GRAVITY * sin(angle);
+        double resistance = 0.02 * SANDBOX_GRAVITY * cos(angle);
         body_state end;
-        assert_near(acceleration_on_slope(shape_sphere(0.5f), angle, 0.6f, 0.6f, &end), slide * 5 / 7,
-                    0.005 * slide);
+        assert_near(acceleration_on_slope(shape_sphere(0.5f), angle, 0.6f, 0.6f, &end),
+                    (slide - resistance) * 5 / 7, 0.005 * slide);
         assert_near(-0.5f * end.angular_velocity.z / vec3_length(end.velocity), 1, 0.005);
         assert_near(acceleration_on_slope(shape_sphere(0.5f), angle, 0, 0.6f, &end), slide, 0.005 * slide);
     }
@@ -282,6 +283,7 @@ TEST(a_ball_rolls_over_level_static_tiles_as_over_one_floor) {
         entity_def def = sandbox_body(sim, shape_sphere(0.5f), 0, 0.5, 0);
         def.state.velocity = vec3(speeds[i], 0, 0);
         def.state.angular_velocity = vec3(0, 0, -2 * speeds[i]);
+        def.body.rolling_resistance = 0;
         far_id ball = sandbox_spawn(sim, def);
         for (int tick = 0; tick < (int)(50 * 60 / speeds[i]); tick++) {
             sandbox_run(sim, 1);
@@ -297,7 +299,7 @@ int main(void) {
         cmocka_unit_test(free_fall_follows_the_parabola_at_any_tick_rate),
         cmocka_unit_test(a_bounce_reaches_the_square_of_the_restitution),
         cmocka_unit_test(a_box_starts_to_slide_at_the_angle_of_friction),
-        cmocka_unit_test(a_sphere_rolls_down_at_five_sevenths_of_a_slide),
+        cmocka_unit_test(a_sphere_rolls_down_at_five_sevenths_of_a_slide_less_its_resistance),
         cmocka_unit_test(a_sliding_box_stops_in_the_distance_that_friction_gives),
         cmocka_unit_test(collisions_keep_momentum_and_make_no_energy),
         cmocka_unit_test(head_on_spheres_part_as_restitution_says),

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/dynamics/kernels.h"
-#include "common/dynamics/kernels/lane_math.h"
+#include "common/dynamics/kernels/rolling.h"
 
 typedef struct {
     lane_vec3 from_a;
@@ -14,6 +14,7 @@ typedef struct {
 // After the points come a constraint_patch, if there are several, and a constraint_bounce, if
 // anything in the scene bounces.
 typedef struct {
+    constraint_rolling rolling;
     uint32_t a[LANES], b[LANES];
     lane_vec3 normal, offset, friction_impulse;
     lane_f friction, slide_mass;
@@ -219,6 +220,7 @@ LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *
         prepare_patch(c, &a, &b, friction.w, points);
     }
     c->slide_mass = slide_mass(c, &a, &b, friction_point(c, points));
+    prepare_rolling(&c->rolling, data, c->friction);
     if (job->any_bounce) {
         prepare_bounce(job, c, &a, &b, offset.w, points);
     }

@@ -139,6 +139,19 @@ LANE_INLINE lane_f solve_twist(constraint *c, side *a, side *b, uint32_t points)
     return load;
 }
 
+LANE_INLINE void solve_rolling(constraint *c, side *a, side *b, uint32_t points) {
+    if (!any_rolling(&c->rolling)) {
+        return;
+    }
+    lane_f load = c->points[0].impulse;
+    for (uint32_t i = 1; i < points; i++) {
+        load += c->points[i].impulse;
+    }
+    lane_vec3 impulse = resist_rolling(&c->rolling, c->normal, lv_sub(b->spin.v, a->spin.v), load);
+    a->spin.v = lv_sub(a->spin.v, response(a, impulse));
+    b->spin.v = lv_add(b->spin.v, response(b, impulse));
+}
+
 LANE_INLINE void solve_friction(constraint *c, side *a, side *b, uint32_t points) {
     lane_f load = points > 1 ? solve_twist(c, a, b, points) : c->points[0].impulse;
     lane_vec3 from_a = friction_point(c, points);
@@ -265,6 +278,9 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
         bounce(c, &a, &b, points, job->timing.bounce_speed);
     } else if (stage == CONTACTS_PUSH) {
         solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->heavy][batch->fixed], NULL);
+        if (!job->repeating) {
+            solve_rolling(c, &a, &b, points);
+        }
         solve_friction(c, &a, &b, points);
     } else {
         displacement gone = load_displacement(job, c);
