@@ -14,18 +14,6 @@ uint64_t edit_chunk_bytes(const edit_chunk *chunk) {
     return chunk ? EDIT_CHUNK_BYTES + (uint64_t)chunk->count * EDIT_STRIP_BYTES : 0;
 }
 
-chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk) {
-    chunk_part part;
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        int64_t corner = chunk_metre(chunk, axis);
-        part.min[axis] = box->min[axis] > corner ? (int)(box->min[axis] - corner) : 0;
-        part.max[axis] = box->max[axis] < corner + FAR_CHUNK_METRES ? (int)(box->max[axis] - corner)
-                                                                    : FAR_CHUNK_METRES - 1;
-    }
-    return part;
-}
-
 static uint32_t heights_of(const chunk_part *part) {
     return bits_below(part->max[1] + 1) & ~bits_below(part->min[1]);
 }
@@ -70,15 +58,33 @@ static uint64_t digest_of(const edit_strip_array *strips, const uint64_t corner[
     return digest;
 }
 
+static size_t index_length(size_t strips) {
+    return (size_t)(CHUNK_COLUMNS >> edit_span_bits((uint32_t)strips)) + 1;
+}
+
+static void fill_index(edit_chunk *chunk) {
+    _Static_assert(CHUNK_COLUMNS * FAR_CHUNK_METRES <= UINT16_MAX, "an index can name every strip");
+    uint16_t *index = (uint16_t *)&chunk->strips[chunk->count];
+    uint32_t strip = 0;
+    for (size_t span = 0; span < index_length(chunk->count); span++) {
+        while (strip < chunk->count && chunk->strips[strip].last < span << edit_span_bits(chunk->count)) {
+            strip++;
+        }
+        index[span] = (uint16_t)strip;
+    }
+}
+
 // Frees `strips`.
 static edit_chunk *chunk_of_strips(edit_strip_array *strips, const uint64_t corner[3]) {
     edit_chunk *chunk = NULL;
     if (strips->count) {
-        chunk = memory_alloc(sizeof *chunk + strips->count * sizeof(edit_strip));
+        chunk = memory_alloc(sizeof *chunk + strips->count * sizeof(edit_strip) +
+                             index_length(strips->count) * sizeof(uint16_t));
         atomic_init(&chunk->holders, 1);
         chunk->count = (uint32_t)strips->count;
         chunk->digest = digest_of(strips, corner);
         memcpy(chunk->strips, strips->items, strips->count * sizeof(edit_strip));
+        fill_index(chunk);
     }
     ARRAY_FREE(*strips);
     return chunk;

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 enum {
+    CHUNK_COLUMN_BITS = 2 * CHUNK_METRE_BITS,
     CHUNK_COLUMNS = FAR_CHUNK_METRES * FAR_CHUNK_METRES,
     EDIT_STRIP_BYTES = 12,
     EDIT_CHUNK_BYTES = 96, // with its place in a slab
@@ -24,8 +25,8 @@ typedef struct {
 typedef struct {
     atomic_uint holders;
     uint32_t count;
-    uint64_t digest; // a sum over its voxels, so it does not depend on where chunk borders fall
-    edit_strip strips[];
+    uint64_t digest;     // a sum over its voxels, so it does not depend on where chunk borders fall
+    edit_strip strips[]; // and after them, its index
 } edit_chunk;
 
 typedef ARRAY(edit_strip) edit_strip_array;
@@ -34,10 +35,19 @@ typedef ARRAY(edit_strip) edit_strip_array;
 void edit_chunk_release(edit_chunk *chunk);
 uint64_t edit_chunk_bytes(const edit_chunk *chunk);
 
+// Every contact with an edit looks up several columns, so a chunk has an index. That cuts the columns into
+// equal spans, no more of them than there are strips, and gives the first strip that reaches each span, and
+// then `count`. This is the width of a span, as a power of two.
+static inline int edit_span_bits(uint32_t strips) {
+    return strips < CHUNK_COLUMNS ? CHUNK_COLUMN_BITS - (31 - __builtin_clz(strips)) : 0;
+}
+
 // The first strip that reaches `column` or lies past it.
 static inline uint32_t edit_chunk_seek(const edit_chunk *chunk, int column) {
-    uint32_t low = 0;
-    uint32_t high = chunk->count;
+    const uint16_t *index = (const uint16_t *)&chunk->strips[chunk->count];
+    int span = column >> edit_span_bits(chunk->count);
+    uint32_t low = index[span];
+    uint32_t high = index[span + 1];
     while (low < high) {
         uint32_t middle = (low + high) / 2;
         if (chunk->strips[middle].last < column) {
@@ -55,7 +65,18 @@ typedef struct {
 } chunk_part;
 
 // What `box` has of `chunk`, which it must reach.
-chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk);
+static inline chunk_part chunk_part_of(const metre_box *box, chunk_coord chunk) {
+    chunk_part part;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        int64_t corner = chunk_metre(chunk, axis);
+        part.min[axis] = box->min[axis] > corner ? (int)(box->min[axis] - corner) : 0;
+        part.max[axis] = box->max[axis] < corner + FAR_CHUNK_METRES ? (int)(box->max[axis] - corner)
+                                                                    : FAR_CHUNK_METRES - 1;
+    }
+    return part;
+}
+
 bool edit_chunk_touches(const edit_chunk *chunk, const chunk_part *part);
 
 // Gives the heights in a column at which the ground has the fill's value without any edit.

@@ -2,8 +2,9 @@
 #include "common/terrain/edit_store.h"
 
 // A chunk's place in its slab, with X highest.
-static uint32_t slab_entry_index(chunk_coord chunk) {
+static inline uint32_t slab_entry_index(chunk_coord chunk) {
     uint32_t index = 0;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         index = index << SLAB_CHUNK_BITS | (uint32_t)(chunk.along[axis] & (FAR_SLAB_CHUNKS - 1));
     }
@@ -43,7 +44,7 @@ void edit_store_free(edit_store *store) {
 }
 
 // These two give the first item that is not before the one wanted.
-static size_t seek_slab(const edit_store *store, slab_coord slab) {
+static inline size_t seek_slab(const edit_store *store, slab_coord slab) {
     size_t first = 0;
     for (size_t left = store->slabs.count; left > 0;) {
         bool past = cells_compare(store->slabs.items[first + left / 2]->slab.along, slab.along) < 0;
@@ -53,7 +54,7 @@ static size_t seek_slab(const edit_store *store, slab_coord slab) {
     return first;
 }
 
-static size_t seek_entry(const edit_slab *slab, uint32_t index) {
+static inline size_t seek_entry(const edit_slab *slab, uint32_t index) {
     size_t first = 0;
     for (size_t left = slab->entries.count; left > 0;) {
         bool past = slab->entries.items[first + left / 2].index < index;
@@ -63,11 +64,12 @@ static size_t seek_entry(const edit_slab *slab, uint32_t index) {
     return first;
 }
 
-static bool has_slab_at(const edit_store *store, size_t at, slab_coord slab) {
+static inline bool has_slab_at(const edit_store *store, size_t at, slab_coord slab) {
     return at < store->slabs.count && cells_equal(slab.along, store->slabs.items[at]->slab.along);
 }
 
-const edit_chunk *edit_store_find(const edit_store *store, chunk_coord chunk) {
+static inline __attribute__((always_inline)) const edit_chunk *find_chunk(const edit_store *store,
+                                                                          chunk_coord chunk) {
     slab_coord wanted = slab_holding(chunk);
     size_t at = seek_slab(store, wanted);
     if (!has_slab_at(store, at, wanted)) {
@@ -79,6 +81,10 @@ const edit_chunk *edit_store_find(const edit_store *store, chunk_coord chunk) {
     return entry < slab->entries.count && slab->entries.items[entry].index == index
                ? slab->entries.items[entry].chunk
                : NULL;
+}
+
+const edit_chunk *edit_store_find(const edit_store *store, chunk_coord chunk) {
+    return find_chunk(store, chunk);
 }
 
 // Makes the slab at `at` the wanted one, and this store's alone.
@@ -176,7 +182,7 @@ static bool visit_slab(const edit_slab *slab, chunk_box box, edit_visitor *visit
     return false;
 }
 
-bool edit_store_visit(const edit_store *store, chunk_box box, edit_visitor *visit, void *context) {
+static bool visit_slabs(const edit_store *store, chunk_box box, edit_visitor *visit, void *context) {
     const slab_coord first = slab_holding(box.min);
     const slab_coord last = slab_holding(box.max);
     for (size_t at = seek_slab(store, first); at < store->slabs.count;) {
@@ -196,14 +202,28 @@ bool edit_store_visit(const edit_store *store, chunk_box box, edit_visitor *visi
     return false;
 }
 
-static bool chunk_touches_box(void *box, chunk_coord chunk, const edit_chunk *edits) {
+// The box around a body is nearly always in one chunk, which needs no walk.
+static inline __attribute__((always_inline)) bool visit_chunks(const edit_store *store, chunk_box box,
+                                                               edit_visitor *visit, void *context) {
+    if (!chunk_equal(box.min, box.max)) {
+        return visit_slabs(store, box, visit, context);
+    }
+    const edit_chunk *edits = find_chunk(store, box.min);
+    return edits && visit(context, box.min, edits);
+}
+
+bool edit_store_visit(const edit_store *store, chunk_box box, edit_visitor *visit, void *context) {
+    return visit_chunks(store, box, visit, context);
+}
+
+static inline bool chunk_touches_box(void *box, chunk_coord chunk, const edit_chunk *edits) {
     chunk_part part = chunk_part_of(box, chunk);
     return edit_chunk_touches(edits, &part);
 }
 
 bool edit_store_touches(const edit_store *store, const metre_box *box) {
     metre_box wanted = *box;
-    return store->slabs.count && edit_store_visit(store, chunks_of_voxels(box), chunk_touches_box, &wanted);
+    return store->slabs.count && visit_chunks(store, chunks_of_voxels(box), chunk_touches_box, &wanted);
 }
 
 bool edit_store_voxel(const edit_store *store, const int64_t metres[3], voxel *value) {
@@ -211,10 +231,11 @@ bool edit_store_voxel(const edit_store *store, const int64_t metres[3], voxel *v
         return false;
     }
     int within[3];
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         within[axis] = (int)(metres[axis] & (FAR_CHUNK_METRES - 1));
     }
-    const edit_chunk *edits = edit_store_find(store, chunk_of_voxel(metres));
+    const edit_chunk *edits = find_chunk(store, chunk_of_voxel(metres));
     if (!edits) {
         return false;
     }
