@@ -199,9 +199,68 @@ static bool advance_from_touching_solid(const convex *mover, far_vec3 travel, co
     return advance(a, dvec3_of(travel), b, cores, 2 * SKIN_METRES, hit);
 }
 
+typedef enum {
+    FACES_MISSED,
+    FACES_HIT,
+    FACES_UNDECIDED
+} faces_outcome;
+
+// Most sweeps of a sphere or a capsule at a box are settled by the planes of its faces. One that stays beyond
+// any plane misses. Otherwise nothing can meet before the last plane is reached, and if the end that reaches
+// it is over the face, that is the hit. What is left passes an edge or a corner, or starts within the skin.
+static faces_outcome cast_at_faces(const placed_shape *mover, far_vec3 travel, const placed_shape *box,
+                                   cast_hit *hit) {
+    const line_segment core = core_segment(mover);
+    const line_segment line = segment_in_box(&core, box);
+    const dvec3 way = dvec3_to_local(&box->axes, dvec3_of(travel));
+    const dvec3 half = dvec3_of(box->form.half_extents);
+    double radii = (double)mover->form.radius + (double)box->form.radius;
+    double time = 0;
+    double side = 0;
+    int last = 0;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        double at = dvec3_axis(line.centre, axis);
+        double gap =
+            double_abs(at) - double_abs(dvec3_axis(line.half, axis)) - dvec3_axis(half, axis) - radii;
+        double closing = at < 0 ? dvec3_axis(way, axis) : -dvec3_axis(way, axis);
+        if (gap >= 0 && closing <= gap) {
+            return FACES_MISSED;
+        }
+        if (gap > 1.5 * SKIN_METRES && gap - SKIN_METRES > time * closing) {
+            time = (gap - SKIN_METRES) / closing;
+            side = at < 0 ? -1 : 1;
+            last = axis;
+        }
+    }
+    if (side == 0) {
+        return FACES_UNDECIDED;
+    }
+    double place = side * dvec3_axis(line.half, last) < 0 ? 1 : -1;
+    dvec3 end = dvec3_add_scaled(segment_at(&line, place), way, time);
+    for (int turn = 1; turn < 3; turn++) {
+        if (double_abs(dvec3_axis(end, (last + turn) % 3)) > dvec3_axis(half, (last + turn) % 3)) {
+            return FACES_UNDECIDED;
+        }
+    }
+    dvec3 normal = dvec3_scale(dvec3_of(box->axes.axis[last]), side);
+    dvec3 nearest = dvec3_add_scaled(segment_at(&core, place), dvec3_of(travel), time);
+    *hit = (cast_hit){
+        .fraction = fraction_rounded_down(time),
+        .point = dvec3_rounded(dvec3_add_scaled(nearest, normal, -(double)mover->form.radius - SKIN_METRES)),
+        .normal = dvec3_rounded(normal)};
+    return FACES_HIT;
+}
+
 bool convex_cast(const convex *mover, far_vec3 travel, const convex *target, cast_hit *hit) {
     if (convex_core(mover) == CORE_BOX && convex_core(target) == CORE_BOX) {
         return cast_boxes(mover, travel, target, hit);
+    }
+    if (core_is_thin(convex_core(mover)) && convex_core(target) == CORE_BOX) {
+        faces_outcome outcome = cast_at_faces(mover->body, travel, target->body, hit);
+        if (outcome != FACES_UNDECIDED) {
+            return outcome == FACES_HIT;
+        }
     }
     core_gap cores = cores_nearest(mover, (dvec3){0}, target);
     double distance = dvec3_length(cores.between);

@@ -14,7 +14,7 @@ double segment_place_nearest_segment(const line_segment *a, const line_segment *
     return segment_place_nearest(a, segment_at(b, segment_place_nearest(b, segment_at(a, place))));
 }
 
-static double slope_of_distance(const line_segment *line, dvec3 half, double place) {
+static inline double slope_of_distance(const line_segment *line, dvec3 half, double place) {
     return dvec3_dot(box_excess(half, segment_at(line, place)), line->half);
 }
 

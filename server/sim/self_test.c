@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x617e1410275980fc)
+#define EXPECTED_DIGEST UINT64_C(0x136fcaf6f3b048e2)
 
 enum {
     HEAP_BODIES = 12,
