@@ -17,6 +17,7 @@
 enum {
     QUEUED_VISITS = 32,
     FETCHED_VISITS = 3, // ahead of the one that is being made
+    PLACED_AHEAD = 6,
     LEVELS = 8,
     TOP_LEVEL = LEVELS - 1,
     MAIN_TREE = 0,
@@ -87,6 +88,10 @@ static inline uint32_t cell_bits(uint32_t tier) {
 }
 
 static inline int64_t cell_of(const grid_box *box, int axis, int32_t side, uint32_t tier) {
+    // A cell of the roomy level is a chunk, which a compiler cannot see below.
+    if (cell_bits(tier) == CHUNK_METRE_BITS) {
+        return box->chunk.along[axis] + (side >> (GRID_UNIT_BITS + CHUNK_METRE_BITS));
+    }
     return (box->chunk.along[axis] * FAR_CHUNK_METRES + (side >> GRID_UNIT_BITS)) >> cell_bits(tier);
 }
 
@@ -227,14 +232,18 @@ typedef struct {
     cell_visit items[QUEUED_VISITS];
 } visit_queue;
 
+static inline void prefetch_cell(const broad_phase *grid, uint32_t hash) {
+    prefetch(&grid->cells[hash & grid->mask]);
+    prefetch(&grid->cells[hash & grid->mask].used);
+}
+
 // The queue must have room.
 static inline void queue_visit(const broad_phase *grid, visit_queue *queue, visit_purpose purpose,
                                uint32_t owner, uint32_t tier, const int64_t index[3], clipped_box clipped) {
     uint32_t hash = hash_of(tier, index);
     queue->items[queue->count++] =
         (cell_visit){{index[0], index[1], index[2]}, hash, owner, clipped, (uint16_t)tier, (uint16_t)purpose};
-    prefetch(&grid->cells[hash & grid->mask]);
-    prefetch(&grid->cells[hash & grid->mask].used);
+    prefetch_cell(grid, hash);
 }
 
 static inline cell *visited_cell(const broad_phase *grid, const cell_visit *visit) {
@@ -509,12 +518,24 @@ void broad_phase_remove(broad_phase *grid, uint32_t member, const grid_box *box)
     grid->trees[grid->places.items[member].own_tree].owners--;
 }
 
+// What place_box reads for most boxes.
+static inline void prefetch_place(const broad_phase *grid, const grid_change *change) {
+    const grid_box *box = &change->box;
+    const int64_t index[3] = {cell_of(box, 0, box->low[0], ROOMY_LEVEL),
+                              cell_of(box, 1, box->low[1], ROOMY_LEVEL),
+                              cell_of(box, 2, box->low[2], ROOMY_LEVEL)};
+    prefetch_cell(grid, hash_of(ROOMY_LEVEL, index));
+    prefetch(&grid->places.items[change->member]);
+}
+
 void broad_phase_move(broad_phase *grid, const grid_change *changes, size_t count) {
     visit_queue queue;
     queue.count = 0;
     for (size_t i = 0; i < count; i++) {
         const grid_change *change = &changes[i];
-        prefetch(&grid->places.items[changes[i + 4 < count ? i + 4 : i].member]);
+        if (i + PLACED_AHEAD < count) {
+            prefetch_place(grid, &changes[i + PLACED_AHEAD]);
+        }
         const member_place place = grid->places.items[change->member];
         cell_cover is;
         uint32_t tier = place_box(grid, &change->box, place.own_tree, &is);

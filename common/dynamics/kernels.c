@@ -3,8 +3,8 @@
 
 #define KERNEL_SET(name, width)                                                                              \
     {                                                                                                        \
-        name, width, move_rows_##width, fit_rows_##width, keep_near_##width, run_bodies_##width,             \
-            run_contacts_##width, constraint_bytes_##width, solve_wheels_##width                             \
+        name, width, move_rows_##width, fit_rows_##width, keep_near_##width, keep_converging_##width,        \
+            run_bodies_##width, run_contacts_##width, constraint_bytes_##width, solve_wheels_##width         \
     }
 
 #if defined(__SSE2__)

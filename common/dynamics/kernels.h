@@ -33,6 +33,19 @@ typedef struct {
     swept_bounds *bounds;
 } advance_job;
 
+// The path of a body that is coasting, from where it was when it was last looked up.
+typedef struct {
+    uint32_t lattice[3];
+    float reach; // around its centre, with margins; infinite for a body that is not coasting
+    far_vec3 velocity;
+    uint32_t stamp; // twice the scene's count of steps at that time, and 1 more if it falls
+} body_course;
+
+enum {
+    // The row kernels take at most this many at a time: few enough to stay in the nearest cache between them.
+    PASS_BLOCKS = 16
+};
+
 // A row that needs a new fat box, and that box in grid units from its chunk's corner.
 typedef struct {
     uint32_t row;
@@ -127,10 +140,13 @@ typedef struct {
     uint32_t lanes;
     // Moves the rows that the solver did not. Lists all that have left their chunks, and returns how many.
     size_t (*move_rows)(const advance_job *job, size_t first_block, size_t end_block, uint32_t *crossed);
-    // Bounds and digests rows that have been moved, and asks memory for as many blocks again.
+    // Bounds and digests rows that have been moved, and asks memory for the next ones.
     void (*fit_rows)(const advance_job *job, size_t first_block, size_t end_block, fit_results *results);
     // Copies to `kept` the pairs whose bounds overlap, and returns how many.
     size_t (*keep_near)(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);
+    // Keeps at the front the pairs whose courses may meet, and returns how many. Each one's low body must be
+    // coasting.
+    size_t (*keep_converging)(body_course *courses, const step_timing *timing, uint64_t *pairs, size_t count);
     // Bodies go in whole blocks, so the arrays are padded to one.
     void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
     void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
@@ -146,6 +162,8 @@ const kernel_set *kernels_choose(simd_choice choice);
     void fit_rows_##width(const advance_job *job, size_t first_block, size_t end_block,                      \
                           fit_results *results);                                                             \
     size_t keep_near_##width(swept_bounds *bounds, const uint64_t *pairs, size_t count, uint64_t *kept);     \
+    size_t keep_converging_##width(body_course *courses, const step_timing *timing, uint64_t *pairs,         \
+                                   size_t count);                                                            \
     void run_bodies_##width(const solver_job *job, body_stage stage, size_t begin, size_t end);              \
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
                               size_t end_batch);                                                             \

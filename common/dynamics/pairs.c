@@ -10,12 +10,8 @@
 #include "common/dynamics/scene_state.h"
 #include "common/terrain/terrain_collide.h"
 
-// More than the margins of two bodies, and than rounding can bend their paths while they keep their boxes.
-#define COASTING_CLEARANCE_METRES 1.0f
-
 enum {
     SEARCH_GRAIN = 64,
-    COURSES_AHEAD = 8,
     MOVES_A_TURN = 64,
     PAIR_GRAIN = 2048,
     SEARCH_BATCH = 4096
@@ -35,61 +31,45 @@ static bool near_terrain(terrain_view *view, const grid_box *box) {
     return terrain_may_touch(view, &around);
 }
 
-static inline bool will_miss(const body_store *bodies, body_row a, body_row b) {
-    const body_profile *first = row_profile(bodies, a);
-    const body_profile *second = row_profile(bodies, b);
-    float steps[3];
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        steps[axis] = (float)(int32_t)(b.block->lattice[axis][b.lane] - a.block->lattice[axis][a.lane]);
-    }
-    far_vec3 offset = vec3_scale(vec3(steps[0], steps[1], steps[2]), LATTICE_METRES);
-    far_vec3 closing = vec3_sub(row_vec3(a.block->velocity, a.lane), row_vec3(b.block->velocity, b.lane));
-    float reach = first->outer_radius + second->outer_radius + COASTING_CLEARANCE_METRES;
-    float beyond = vec3_dot(offset, offset) - reach * reach;
-    float approach = vec3_dot(offset, closing);
-    // The least distance on the way is more than `reach`. The factor is for rounding.
-    bool misses = approach * float_abs(approach) * 1.00001f <= beyond * vec3_dot(closing, closing);
-    return (beyond > 0) & misses & (first->def.gravity_scale == second->def.gravity_scale) &
-           ((b.block->flags[b.lane] & ROW_COASTING) != 0);
-}
-
-// Keeps in `found` only the members that each of the bodies is to report, and moves the queries' ends to
-// suit.
-static void keep_reported(const scene *physics, const grid_change *bodies, grid_query *queries, size_t count,
-                          uint32_t *found) {
-    for (size_t i = 0, j = 0, kept = 0; i < count; i++) {
-        const grid_change *body = &bodies[i];
-        for (; j < queries[i].end; j++) {
-            uint32_t other = found[j];
-            // When both are looked up, the pair is the higher one's to report.
-            bool theirs = (other >= body->member) & slot_set_has(&physics->refitted, other);
-            bool admitted =
-                !physics->filtering ||
-                filter_admits(queries[i].filter, collision_class_of(&slot_profile(physics, other)->def));
-            found[kept] = other;
-            kept += (size_t)(!theirs & admitted & (body->awake || store_is_awake(&physics->bodies, other)));
-            prefetch(&physics->bodies.slots.items[other].row);
+// Lists the bodies' hits as pairs whose low body is the one that searched, for those that are coasting or for
+// the rest, and returns the list's end.
+static uint64_t *list_hits(const grid_change *bodies, const grid_query *queries, size_t count,
+                           const uint32_t *found, bool coasting, uint64_t *out) {
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t member = bodies[i].member;
+        for (size_t j = i ? queries[i - 1].end : 0; bodies[i].coasting == coasting && j < queries[i].end;
+             j++) {
+            *out = pair_of(member, found[j]);
+            out += found[j] != member;
         }
-        queries[i].end = kept;
     }
+    return out;
 }
 
-static inline void prefetch_course(const body_store *bodies, uint32_t slot) {
-    const body_row row = store_row(bodies, slot);
-    prefetch(&row.block->lattice[0][row.lane]);
-    prefetch(&row.block->lattice[2][row.lane]);
-    prefetch(&row.block->velocity[0][row.lane]);
-    prefetch(&row.block->velocity[2][row.lane]);
-    prefetch(&row.block->profile[row.lane]);
-    prefetch(&row.block->flags[row.lane]);
+// Turns those hits into candidates in place.
+static uint64_t *keep_reported(const scene *physics, uint64_t *hits, const uint64_t *end) {
+    uint64_t *out = hits;
+    for (; hits < end; hits++) {
+        uint32_t member = pair_low(*hits);
+        uint32_t other = pair_high(*hits);
+        // When both are looked up, the pair is the higher one's to report.
+        bool wanted = !((other > member) & slot_set_has(&physics->refitted, other)) &
+                      (store_is_awake(&physics->bodies, member) || store_is_awake(&physics->bodies, other));
+        if (physics->filtering) {
+            const collision_filter filter =
+                contact_filter(collision_class_of(&slot_profile(physics, member)->def));
+            wanted &= filter_admits(&filter, collision_class_of(&slot_profile(physics, other)->def));
+        }
+        *out = pair_by_number(member, other);
+        out += wanted;
+    }
+    return out;
 }
 
 // In passes, so that the cache misses of each overlap.
 static void search_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
-    const body_store *store = &physics->bodies;
     const grid_change *bodies = &physics->refits.items[begin];
     const size_t count = end - begin;
     collision_filter filters[SEARCH_GRAIN];
@@ -97,33 +77,20 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     for (size_t i = 0; i < count; i++) {
         filters[i] = contact_filter(bodies[i].what);
         queries[i] = (grid_query){&bodies[i].box, &filters[i]};
+        prefetch(&physics->courses.items[bodies[i].member]);
     }
     own->found.count = 0;
     broad_phase_query_all(physics->grid, queries, count, &own->found);
     own->candidates += own->found.count;
-    const uint32_t *found = own->found.items;
-    keep_reported(physics, bodies, queries, count, own->found.items);
-    const size_t found_count = count ? queries[count - 1].end : 0;
-    ARRAY_RESERVE(own->pairs, own->pairs.count + found_count + count + 1);
-    uint64_t *out = &own->pairs.items[own->pairs.count];
-    const bool has_terrain = !terrain_is_empty(physics->ground);
-    const bool warming = broad_phase_needs_warming(physics->grid);
-    for (size_t i = 0, j = 0; i < count; i++) {
-        const grid_change *body = &bodies[i];
-        if (warming && i + COURSES_AHEAD / 2 < count &&
-            queries[i + COURSES_AHEAD / 2].end > queries[i + COURSES_AHEAD / 2 - 1].end) {
-            prefetch_course(store, bodies[i + COURSES_AHEAD / 2].member);
-        }
-        const body_row row = store_row(store, body->member);
-        for (; j < queries[i].end; j++) {
-            if (warming && j + COURSES_AHEAD < found_count) {
-                prefetch_course(store, found[j + COURSES_AHEAD]);
-            }
-            *out = pair_by_number(body->member, found[j]);
-            out += !body->coasting || !will_miss(store, row, store_row(store, found[j]));
-        }
-        if (has_terrain && body->collides_with_terrain && near_terrain(own->ground, &body->box)) {
-            *out++ = pair_of(0, body->member);
+    ARRAY_RESERVE(own->pairs, own->pairs.count + own->found.count + count + 1);
+    uint64_t *const first = &own->pairs.items[own->pairs.count];
+    uint64_t *out = list_hits(bodies, queries, count, own->found.items, true, first);
+    out = first + physics->kernels->keep_converging(physics->courses.items, &physics->timing, first,
+                                                    (size_t)(out - first));
+    out = keep_reported(physics, first, list_hits(bodies, queries, count, own->found.items, false, out));
+    for (size_t i = terrain_is_empty(physics->ground) ? count : 0; i < count; i++) {
+        if (bodies[i].collides_with_terrain && near_terrain(own->ground, &bodies[i].box)) {
+            *out++ = pair_of(0, bodies[i].member);
         }
     }
     own->pairs.count = (size_t)(out - own->pairs.items);

@@ -5,10 +5,14 @@
 #include "common/dynamics/kernels/row_kernels.h"
 #include "common/dynamics/scene_state.h"
 
+// More than a body's share of any contact margin, and than rounding can bend its path while it keeps a fat
+// box.
+#define COASTING_CLEARANCE_METRES 0.3f
+// A slower body could keep its box for so long that rounding would lead it off its course.
+#define COASTING_LEAST_SPEED 0.5f
+
 enum {
     ADVANCE_GRAIN_BLOCKS = 128,
-    // Few enough to stay in the nearest cache from one pass to the next.
-    PASS_BLOCKS = 16,
     STEERED_GRAIN = 128
 };
 
@@ -125,21 +129,34 @@ static bool fit_row(scene *physics, body_row row, fat_box_choice choice) {
 
 // For a row that is about to be looked up. A body that has only bounced flies on, but one that touches
 // something again is likely to go on doing so, and would be looked up on every tick.
-static inline void start_coasting(body_row row, const body_profile *profile) {
+static inline void start_coasting(scene *physics, body_row row, const body_profile *profile) {
     uint32_t flags = row.block->flags[row.lane];
     bool bounced = (flags & (ROW_DEFLECTED | ROW_BOUNCED)) == ROW_DEFLECTED;
     far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
-    // Damping and the limit on speed would bend its path.
+    float speed_squared = vec3_dot(velocity, velocity);
+    bool falls = !vec3_is_zero(profile->gravity);
+    // Damping and the limit on speed would bend its path. Gravity counts as the speed that it gives in a
+    // second.
     bool coasting = (bounced || !(flags & ROW_TOUCHING)) && !(flags & (ROW_CARRIED | ROW_ASLEEP)) &&
                     profile->def.motion == MOTION_DYNAMIC && profile->linear_keep == 1 &&
-                    vec3_dot(velocity, velocity) < BODY_MAX_SPEED * BODY_MAX_SPEED / 4;
+                    (!falls || profile->def.gravity_scale == 1) &&
+                    speed_squared < BODY_MAX_SPEED * BODY_MAX_SPEED / 4 &&
+                    speed_squared + vec3_dot(profile->gravity, profile->gravity) >
+                        COASTING_LEAST_SPEED * COASTING_LEAST_SPEED;
     row.block->flags[row.lane] = (flags & ~(uint32_t)(ROW_COASTING | ROW_DEFLECTED | ROW_BOUNCED)) |
                                  (coasting ? ROW_COASTING : 0) | (bounced ? ROW_BOUNCED : 0);
+    physics->courses.items[row.block->slot[row.lane]] = (body_course){
+        .lattice = {row.block->lattice[0][row.lane], row.block->lattice[1][row.lane],
+                    row.block->lattice[2][row.lane]},
+        .reach = coasting ? profile->outer_radius + COASTING_CLEARANCE_METRES : __builtin_inff(),
+        .velocity = velocity,
+        .stamp = physics->steps << 1 | falls};
 }
 
 void row_stop_coasting(scene *physics, body_row row) {
     if (row.block->flags[row.lane] & ROW_COASTING) {
         row.block->flags[row.lane] &= ~(uint32_t)ROW_COASTING;
+        physics->courses.items[row.block->slot[row.lane]].reach = __builtin_inff();
         slot_set_add(&physics->refitted, row.block->slot[row.lane]);
     }
 }
@@ -158,7 +175,7 @@ void row_close(scene *physics, uint32_t slot, fat_box_choice choice) {
         grid_box box = fat_box_of(physics, row);
         if (choice == FAT_BOX_ABSENT) {
             broad_phase_insert(physics->grid, slot, &box, collision_class_of(&profile->def));
-            start_coasting(row, profile);
+            start_coasting(physics, row, profile);
         } else {
             broad_phase_move(physics->grid, &(grid_change){.box = box, .old_box = old, .member = slot}, 1);
         }
@@ -281,7 +298,7 @@ static void refit_rows(scene *physics, scene_worker *own, const row_refit *refit
             old = own->lost_boxes.items[lost++];
         }
         set_fat_box(row, refits[i].low, refits[i].high);
-        start_coasting(row, row_profile(&physics->bodies, row));
+        start_coasting(physics, row, row_profile(&physics->bodies, row));
         note_refit(physics, own, row, &old);
     }
     ENSURE(lost == own->lost_boxes.count);
@@ -308,6 +325,7 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
         for (; known < results.refit_count; known++) {
             body_row row = table_row(&physics->bodies.awake, refits[known].row);
             prefetch_bytes(&physics->bodies.slots.items[row.block->slot[row.lane]], sizeof(body_slot));
+            prefetch_to_write(&physics->courses.items[row.block->slot[row.lane]]);
         }
     }
     own->digest = results.digest;
@@ -320,6 +338,7 @@ void rows_advance(scene *physics) {
     const row_table *awake = &physics->bodies.awake;
     ENSURE(awake->blocks.count == (awake->rows + BLOCK_ROWS - 1) / BLOCK_ROWS);
     ENSURE(physics->sleepers <= physics->bodies.resting.rows);
+    physics->steps++;
     workers_run(physics->options.pool, awake->blocks.count, ADVANCE_GRAIN_BLOCKS, advance_task, physics);
     physics->awake_digest = (digest_sum){0};
     for (size_t i = 0; i < physics->workers.count; i++) {

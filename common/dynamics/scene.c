@@ -32,6 +32,7 @@ scene *scene_create(const step_timing *timing, const terrain *ground, const mate
                        .grid = broad_phase_create()};
     store_init(&physics->bodies, timing);
     ARRAY_PUSH(physics->bounds, (swept_bounds){0});
+    ARRAY_PUSH(physics->courses, (body_course){0});
     scene_set_options(physics, &(world_options){0});
     return physics;
 }
@@ -67,6 +68,7 @@ void scene_destroy(scene *physics) {
     carried_free(&physics->carrying);
     void *blocks[] = {physics->contacts.items,
                       physics->bounds.items,
+                      physics->courses.items,
                       physics->reaches_metres.items,
                       physics->pairs.items,
                       physics->refitted.flags.items,

@@ -5,6 +5,7 @@
 static void make_room_for(scene *physics, uint32_t slot) {
     while (physics->bounds.count <= slot) {
         ARRAY_PUSH(physics->bounds, (swept_bounds){0});
+        ARRAY_PUSH(physics->courses, (body_course){0});
     }
     while (physics->refitted.flags.count <= slot) {
         ARRAY_PUSH(physics->refitted.flags, false);

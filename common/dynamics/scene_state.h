@@ -109,6 +109,8 @@ struct scene {
     ARRAY(swept_bounds) bounds;  // by slot
     ARRAY(float) reaches_metres; // see scene_set_reach; by slot, as far as the last that has had one
     float longest_reach_metres;  // that any body has had
+    ARRAY(body_course) courses;  // by slot
+    uint32_t steps;              // since the scene was made; only the differences between its values matter
     broad_phase *grid;
     u64_array pairs; // by slot: those whose fat boxes overlap, and of which one is awake; it may lack those
                      // that cannot collide

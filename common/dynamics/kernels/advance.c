@@ -10,39 +10,37 @@ LANE_INLINE void store_field(float field[][BLOCK_ROWS], uint32_t lane, lane_vec3
 }
 
 // Moves the rows in `free_rows`.
-LANE_INLINE void fly(body_block *block, uint32_t lane, row_lanes *rows, lane_u free_rows,
-                     const profile_lanes *profile, const step_timing *timing) {
+LANE_INLINE void fly(body_block *block, uint32_t lane, lane_u free_rows, const profile_lanes *profile,
+                     const step_timing *timing) {
     lane_f seconds = lane_all(timing->substep_seconds);
-    lane_vec3 velocity = rows->velocity;
+    const lane_vec3 before = load_field(block->velocity, lane);
     lane_vec3 moved = lv_zero();
     // Without gravity or damping, accelerating changes nothing.
     if (lane_mask_bits(~lv_is_zero(profile->gravity) | LANE_MASK(profile->linear_keep != 1))) {
+        lane_vec3 velocity = before;
         for (uint32_t substep = 0; substep < timing->substeps; substep++) {
             velocity = accelerate(velocity, profile->gravity, profile->linear_keep, timing);
             moved = lv_add_scaled(moved, velocity, seconds);
         }
-        rows->velocity = lv_select(free_rows, flush_tiny(velocity), rows->velocity);
-        store_field(block->velocity, lane, rows->velocity);
+        store_field(block->velocity, lane, lv_select(free_rows, flush_tiny(velocity), before));
     } else {
         for (uint32_t substep = 0; substep < timing->substeps; substep++) {
-            moved = lv_add_scaled(moved, velocity, seconds);
+            moved = lv_add_scaled(moved, before, seconds);
         }
     }
-    rows->lattice[0] += lattice_steps(moved.x) & free_rows;
-    rows->lattice[1] += lattice_steps(moved.y) & free_rows;
-    rows->lattice[2] += lattice_steps(moved.z) & free_rows;
-    lane_store_u(&block->lattice[0][lane], rows->lattice[0]);
-    lane_store_u(&block->lattice[1][lane], rows->lattice[1]);
-    lane_store_u(&block->lattice[2][lane], rows->lattice[2]);
+    const lane_f metres[] = {moved.x, moved.y, moved.z};
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        uint32_t *lattice = &block->lattice[axis][lane];
+        lane_store_u(lattice, lane_load_u(lattice) + (lattice_steps(metres[axis]) & free_rows));
+    }
 }
 
-LANE_INLINE void spin_freely(body_block *block, uint32_t lane, row_lanes *rows, lane_u free_rows,
-                             const profile_lanes *profile, const advance_job *job) {
+LANE_INLINE void spin_freely(body_block *block, uint32_t lane, lane_u free_rows, const profile_lanes *profile,
+                             const advance_job *job) {
     const step_timing *timing = &job->timing;
-    if (lane_mask_bits(free_rows & ~lv_is_zero(rows->spin)) == 0) {
-        return;
-    }
-    lane_vec3 spin = rows->spin;
+    const row_lanes rows = load_rows(block, lane);
+    lane_vec3 spin = rows.spin;
     lane_vec3 turned = lv_zero();
     for (uint32_t substep = 0; substep < timing->substeps; substep++) {
         spin = lv_scale(spin, profile->angular_keep);
@@ -51,13 +49,11 @@ LANE_INLINE void spin_freely(body_block *block, uint32_t lane, row_lanes *rows, 
     // A sphere has no core, and so needs no look at its moments.
     lane_u indices = lane_load_u(&block->profile[lane]) & LANE_MASK(profile->core_radius > 0);
     const attitude to =
-        finish_turning((attitude){rows->rotation, spin}, lv_select(free_rows, turned, lv_zero()),
+        finish_turning((attitude){rows.rotation, spin}, lv_select(free_rows, turned, lv_zero()),
                        job->profiles, indices, timing);
-    rows->spin = lv_select(free_rows, to.spin, rows->spin);
-    rows->rotation = to.rotation;
-    store_field(block->spin, lane, rows->spin);
-    store_field(block->rotation, lane, rows->rotation.v);
-    lane_store(&block->rotation[3][lane], rows->rotation.w);
+    store_field(block->spin, lane, lv_select(free_rows, to.spin, rows.spin));
+    store_field(block->rotation, lane, to.rotation.v);
+    lane_store(&block->rotation[3][lane], to.rotation.w);
 }
 
 LANE_INLINE lane_u count_still_ticks(const row_lanes *rows, const profile_lanes *profile,
@@ -89,33 +85,60 @@ LANE_INLINE void follow_profiles(const advance_job *job, const body_block *block
 size_t LANE_NAME(move_rows)(const advance_job *job, size_t first_block, size_t end_block, uint32_t *crossed) {
     const advance_job own = *job; // so that stores to rows cannot be taken to change it
     loaded_profiles loaded = profiles_of(&own, &own.blocks[first_block], 0);
-    size_t count = 0;
+    uint32_t crossings[PASS_BLOCKS * BLOCK_ROWS / LANES][2];
+    size_t crossing_count = 0;
     for (size_t row = first_block * BLOCK_ROWS; row < end_block * BLOCK_ROWS; row += LANES) {
         body_block *block = &own.blocks[row / BLOCK_ROWS];
         const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
-        row_lanes rows = load_rows(block, lane);
         lane_u flags = lane_load_u(&block->flags[lane]);
         lane_u free_rows = LANE_MASK((flags & (uint32_t)ROW_SOLVED) == 0);
-        lane_store_u(&block->flags[lane],
-                     flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
+        if (lane_mask_bits(LANE_MASK((flags & (uint32_t)(ROW_SOLVED | ROW_TOUCHING)) != 0))) {
+            lane_store_u(&block->flags[lane],
+                         flags & ~((uint32_t)ROW_SOLVED | (free_rows & (uint32_t)ROW_TOUCHING)));
+        }
         if (lane_mask_bits(free_rows)) {
             follow_profiles(&own, block, lane, &loaded);
-            fly(block, lane, &rows, free_rows, &loaded.profile, &own.timing);
-            spin_freely(block, lane, &rows, free_rows, &loaded.profile, &own);
+            fly(block, lane, free_rows, &loaded.profile, &own.timing);
+            if (lane_mask_bits(free_rows & ~lv_is_zero(load_field(block->spin, lane)))) {
+                spin_freely(block, lane, free_rows, &loaded.profile, &own);
+            }
         }
-        for (uint32_t left = lane_mask_bits(crossed_rows(block, lane, &rows)); left; left &= left - 1) {
-            crossed[count++] = (uint32_t)row + (uint32_t)__builtin_ctz(left);
+        crossings[crossing_count][0] = (uint32_t)row;
+        crossings[crossing_count][1] = lane_mask_bits(crossed_rows(block, lane));
+        crossing_count += crossings[crossing_count][1] != 0;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < crossing_count; i++) {
+        for (uint32_t left = crossings[i][1]; left; left &= left - 1) {
+            crossed[count++] = crossings[i][0] + (uint32_t)__builtin_ctz(left);
         }
     }
     return count;
 }
 
-LANE_INLINE void count_rest(const advance_job *job, body_block *block, uint32_t lane, row_lanes *rows,
-                            const profile_lanes *profile, lane_u living, fit_results *results) {
-    rows->still_ticks = count_still_ticks(rows, profile, &job->timing) & living;
-    lane_store_u(&block->still_ticks[lane], rows->still_ticks);
+// Few blocks need this, so it loads its rows again rather than crowd the registers of the loop over all.
+static __attribute__((noinline)) void refit_misfits(const advance_job *job, uint32_t row, uint32_t misfits,
+                                                    fit_results *results) {
+    body_block *block = &job->blocks[row / BLOCK_ROWS];
+    const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
+    const row_lanes rows = load_rows(block, lane);
+    const profile_lanes profile = load_profiles(job->profiles, &block->profile[lane]);
+    const bounds_lanes swept = sweep_rows(&rows, &profile, &job->timing);
+    fat_box_lanes boxes;
+    make_fat_boxes(block, lane, &rows, &profile, &swept, false, &boxes);
+    for (; misfits; misfits &= misfits - 1) {
+        uint32_t which = (uint32_t)__builtin_ctz(misfits);
+        results->refits[results->refit_count++] = refit_in_lane(&boxes, which, row + which);
+    }
+}
+
+LANE_INLINE void count_rest(const advance_job *job, body_block *block, uint32_t lane,
+                            const profile_lanes *profile, fit_results *results) {
+    row_lanes rows = load_rows(block, lane);
+    rows.still_ticks = count_still_ticks(&rows, profile, &job->timing) & living_rows(block, lane);
+    lane_store_u(&block->still_ticks[lane], rows.still_ticks);
     lane_u alone = LANE_MASK((lane_load_u(&block->flags[lane]) & (uint32_t)ROW_TOUCHING) == 0);
-    for (uint32_t left = lane_mask_bits(motionless_rows(rows, profile, &job->timing) & alone); left;
+    for (uint32_t left = lane_mask_bits(motionless_rows(&rows, profile, &job->timing) & alone); left;
          left &= left - 1) {
         results->motionless[results->motionless_count++] = block->slot[lane + (uint32_t)__builtin_ctz(left)];
     }
@@ -124,31 +147,32 @@ LANE_INLINE void count_rest(const advance_job *job, body_block *block, uint32_t 
 LANE_INLINE void bound_rows(const advance_job *job, size_t first_block, size_t end_block,
                             fit_results *results) {
     loaded_profiles loaded = profiles_of(job, &job->blocks[first_block], 0);
-    const size_t ahead = 2 * end_block - first_block <= job->block_count ? end_block - first_block : 0;
+    uint32_t misfits[PASS_BLOCKS * BLOCK_ROWS / LANES][2];
+    size_t misfit_count = 0;
     for (size_t row = first_block * BLOCK_ROWS; row < end_block * BLOCK_ROWS; row += LANES) {
         body_block *block = &job->blocks[row / BLOCK_ROWS];
         const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
+        if (lane == 0 && row / BLOCK_ROWS + PASS_BLOCKS < job->block_count) {
 #pragma GCC unroll 16
-        for (size_t offset = 0; offset < sizeof(body_block) && lane == 0; offset += 64) {
-            prefetch((const char *)(block + ahead) + offset);
-        }
-        follow_profiles(job, block, lane, &loaded);
-        row_lanes rows = load_rows(block, lane);
-        lane_u living = LANE_MASK(lane_load_u(&block->slot[lane]) != 0);
-        bounds_lanes swept = sweep_rows(&rows, &loaded.profile, &job->timing);
-        store_bounds(job->bounds, &block->slot[lane], &rows, &swept);
-        uint32_t misfits = lane_mask_bits(misfit_rows(block, lane, &rows, &swept) & living);
-        if (misfits) {
-            fat_box_lanes boxes;
-            make_fat_boxes(block, lane, &rows, &loaded.profile, &swept, false, &boxes);
-            for (; misfits; misfits &= misfits - 1) {
-                uint32_t which = (uint32_t)__builtin_ctz(misfits);
-                results->refits[results->refit_count++] = refit_in_lane(&boxes, which, (uint32_t)row + which);
+            for (size_t offset = 0; offset < sizeof(body_block); offset += 64) {
+                prefetch((const char *)(block + PASS_BLOCKS) + offset);
             }
         }
+        follow_profiles(job, block, lane, &loaded);
+        const row_lanes rows = load_rows(block, lane);
+        const bounds_lanes swept = sweep_rows(&rows, &loaded.profile, &job->timing);
+        // Listed without a branch, which would be mispredicted at the end of a long chain.
+        misfits[misfit_count][0] = (uint32_t)row;
+        misfits[misfit_count][1] =
+            lane_mask_bits(misfit_rows(block, lane, &rows, &swept) & living_rows(block, lane));
+        misfit_count += misfits[misfit_count][1] != 0;
+        store_bounds(job->bounds, &block->slot[lane], &rows, &swept);
         if (job->timing.sleep_ticks) {
-            count_rest(job, block, lane, &rows, &loaded.profile, living, results);
+            count_rest(job, block, lane, &loaded.profile, results);
         }
+    }
+    for (size_t i = 0; i < misfit_count; i++) {
+        refit_misfits(job, misfits[i][0], misfits[i][1], results);
     }
 }
 

@@ -45,6 +45,10 @@ LANE_INLINE row_lanes load_rows(body_block *block, uint32_t lane) {
     };
 }
 
+LANE_INLINE lane_u living_rows(const body_block *block, uint32_t lane) {
+    return LANE_MASK(lane_load_u(&block->slot[lane]) != 0);
+}
+
 LANE_INLINE profile_lanes load_profiles(body_profile *profiles, const uint32_t indices[LANES]) {
     void *records[LANES];
 #pragma GCC unroll 8
@@ -200,8 +204,10 @@ LANE_INLINE row_refit refit_in_lane(const fat_box_lanes *boxes, uint32_t lane, u
                        {boxes->high[0][lane], boxes->high[1][lane], boxes->high[2][lane]}};
 }
 
-LANE_INLINE lane_u crossed_rows(body_block *block, uint32_t lane, const row_lanes *rows) {
-    lane_u home = rows->lattice[0] >> 24 | (rows->lattice[1] >> 24) << 8 | (rows->lattice[2] >> 24) << 16;
+LANE_INLINE lane_u crossed_rows(const body_block *block, uint32_t lane) {
+    lane_u home = lane_load_u(&block->lattice[0][lane]) >> 24 |
+                  (lane_load_u(&block->lattice[1][lane]) >> 24) << 8 |
+                  (lane_load_u(&block->lattice[2][lane]) >> 24) << 16;
     return LANE_MASK(home != lane_load_u(&block->home[lane]));
 }
 
@@ -265,7 +271,7 @@ LANE_INLINE void add_digests(const body_block *blocks, int count, uint32_t lane,
     }
 #pragma GCC unroll 4
     for (int i = 0; i < count; i++) {
-        lane_u living = LANE_MASK(lane_load_u(&blocks[i].slot[lane]) != 0);
+        lane_u living = living_rows(&blocks[i], lane);
         sums[0] += states[i][0] & living;
         sums[1] += states[i][1] & living;
     }
