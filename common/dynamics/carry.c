@@ -33,6 +33,7 @@ void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin
     body_row row = store_row(&physics->bodies, slot);
     ENSURE(!(row.block->flags[row.lane] & ROW_CARRIED));
     row_set_velocity(row, velocity, spin);
+    row_stop_coasting(physics, row);
     row.block->still_ticks[row.lane] *= may_sleep;
     row.block->flags[row.lane] |= ROW_CARRIED;
     uint32_t own = row.block->profile[row.lane];
