@@ -26,6 +26,10 @@ typedef struct {
     float ground_depth;     // how far under its centre it touches the ground; 0 in the air
     far_id ground;          // what it stands on; 0 for terrain and in the air
     bool grounded;
+    // On a dynamic body, whose motion cannot be foreseen, it remembers its place in that body's frame.
+    bool anchored;
+    far_vec3 anchor;  // of the centre of its round foot
+    far_vec3 knocked; // the level velocity that blows gave it, and that its feet have not yet taken away
 } character_state;
 
 character_def character_def_default(void);
@@ -48,7 +52,7 @@ typedef struct {
 } kinematic_move;
 
 enum {
-    CHARACTER_PUSHES_MAX = 4
+    CHARACTER_PUSHES_MAX = 8
 };
 
 // What one tick does to the bodies of the scene.
@@ -61,9 +65,32 @@ typedef struct {
     } pushes[CHARACTER_PUSHES_MAX];
 } character_plan;
 
-// Advances `state` and only reads the scene. `input` is NULL for none.
+enum {
+    CHARACTER_TOUCHES_MAX = 12
+};
+
+// Terrain, or a static or kinematic body, that a character is against. The solver has no contacts for these.
+typedef struct {
+    far_id other; // 0 for terrain
+    // The rest is as in a contact's event, and is set on the tick when the touch begins.
+    far_vec3 offset, normal;
+    float impulse;
+    uint16_t material;
+} character_touch;
+
+typedef struct {
+    uint32_t count;
+    character_touch items[CHARACTER_TOUCHES_MAX]; // in order of id
+} touch_list;
+
+// Advances `state` and only reads the scene. `input` is NULL for none. `touches` goes from the last tick's to
+// this one's; it affects nothing else, and may be NULL.
 void character_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, const character_def *def,
-                         const player_input *input, character_state *state, character_plan *plan);
+                         const player_input *input, character_state *state, touch_list *touches,
+                         character_plan *plan);
+// The same for `touches` alone, when something else gives the character its velocity for this tick.
+void character_follow_touches(const scene *physics, uint32_t worker, uint32_t slot, const character_def *def,
+                              far_vec3 velocity, touch_list *touches);
 void character_apply(scene *physics, uint32_t slot, const character_plan *plan);
 
 // False when nothing near the character is awake. It may be true without need. While it is false, and

@@ -55,20 +55,37 @@ character_def read_character_def(byte_reader *reader) {
     return def;
 }
 
+enum {
+    STATE_GROUNDED = 1,
+    STATE_ANCHORED = 2,
+    STATE_KNOCKED = 4,
+    STATE_FLAGS = 7
+};
+
 // This runs for every moving character's hash, so the floats go in one piece.
 void write_character_state(byte_writer *writer, const character_state *state) {
     const float values[] = {state->velocity.x,      state->velocity.y,      state->velocity.z,
                             state->carried.x,       state->carried.y,       state->carried.z,
                             state->ground_normal.x, state->ground_normal.y, state->ground_normal.z,
                             state->ground_depth};
+    bool anchored = state->anchored && state->ground;
+    bool knocked = !vec3_is_zero(state->knocked);
     uint8_t *bytes = writer_extend(writer, sizeof values + 1);
     if (bytes) {
         for (size_t i = 0; i < COUNT_OF(values); i++) {
             store_little_endian(&bytes[4 * i], float_bits(values[i] + 0.0f), 4);
         }
-        bytes[sizeof values] = state->grounded;
+        bytes[sizeof values] = (uint8_t)((state->grounded ? STATE_GROUNDED : 0) |
+                                         (anchored ? STATE_ANCHORED : 0) | (knocked ? STATE_KNOCKED : 0));
     }
     write_varint(writer, state->ground);
+    if (anchored) {
+        write_vec3(writer, vec3_add(state->anchor, vec3(0, 0, 0)));
+    }
+    if (knocked) {
+        write_f32(writer, state->knocked.x + 0.0f);
+        write_f32(writer, state->knocked.z + 0.0f);
+    }
 }
 
 character_state read_character_state(byte_reader *reader) {
@@ -76,12 +93,23 @@ character_state read_character_state(byte_reader *reader) {
     state.carried = read_vec3(reader);
     state.ground_normal = read_vec3(reader);
     state.ground_depth = read_f32(reader);
-    state.grounded = read_varint_up_to(reader, 1);
+    uint64_t flags = read_known_varint(reader, STATE_FLAGS);
+    state.grounded = flags & STATE_GROUNDED;
     state.ground = read_varint(reader);
+    state.anchored = flags & STATE_ANCHORED;
+    if (state.anchored) {
+        state.anchor = read_vec3(reader);
+    }
+    if (flags & STATE_KNOCKED) {
+        state.knocked.x = read_f32(reader);
+        state.knocked.z = read_f32(reader);
+    }
     bool sound = vec3_length(state.velocity) <= 2 * BODY_MAX_SPEED &&
                  vec3_length(state.carried) <= 2 * BODY_MAX_SPEED && vec3_length(state.ground_normal) <= 2 &&
                  float_within(state.ground_depth, -64, 64) &&
-                 (!state.grounded || state.ground_normal.y > 0.01f);
+                 vec3_length(state.knocked) <= 2 * BODY_MAX_SPEED &&
+                 vec3_length(state.anchor) <= 4 * BODY_MAX_DYNAMIC_METRES &&
+                 (!state.anchored || state.ground) && (!state.grounded || state.ground_normal.y > 0.01f);
     reader->failed = reader->failed || !sound;
     return reader->failed ? (character_state){0} : state;
 }

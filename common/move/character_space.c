@@ -4,88 +4,136 @@
 #include "common/dynamics/scene_query.h"
 #include "common/terrain/terrain_collide.h"
 
-enum {
-    SLIDE_CASTS_MAX = 5
-};
-
 #define SKIN CHARACTER_SKIN_METRES
 // A barrier may be passed by this much, so that rounding does not count as breaking it.
 #define BARRIER_SLACK_METRES 1e-6f
+// A direction this near to a surface's own runs along it.
+#define GRAZING_SINE 1e-4f
 
 bool character_is_blocked_by(const body_def *own, const body_def *other) {
     const collision_filter blockers = blocker_filter(collision_class_of(own));
     return filter_admits(&blockers, collision_class_of(other));
 }
 
-static bool is_nearer(const neighbour *a, const neighbour *b) {
+// What cannot be pushed comes first, since nothing else keeps the character out of it.
+static bool matters_more(const neighbour *a, const neighbour *b) {
+    if (neighbour_is_dynamic(a) != neighbour_is_dynamic(b)) {
+        return neighbour_is_dynamic(b);
+    }
     return a->gap != b->gap ? a->gap < b->gap : a->id < b->id;
 }
 
-static void keep_neighbour(character_space *space, const neighbour *other) {
-    neighbour *all = space->neighbours;
-    if (space->count == NEIGHBOURS_MAX) {
-        uint32_t farthest = 0;
+static void keep_neighbour(neighbour_list *list, const neighbour *other) {
+    neighbour *all = list->items;
+    if (list->count == NEIGHBOURS_MAX) {
+        uint32_t least = 0;
         for (uint32_t i = 1; i < NEIGHBOURS_MAX; i++) {
-            farthest = is_nearer(&all[farthest], &all[i]) ? i : farthest;
+            least = matters_more(&all[least], &all[i]) ? i : least;
         }
-        if (!is_nearer(other, &all[farthest])) {
+        if (!matters_more(other, &all[least])) {
             return;
         }
-        memmove(&all[farthest], &all[farthest + 1], (--space->count - farthest) * sizeof *all);
+        memmove(&all[least], &all[least + 1], (--list->count - least) * sizeof *all);
     }
-    uint32_t place = space->count++;
+    uint32_t place = list->count++;
     for (; place > 0 && all[place - 1].id > other->id; place--) {
         all[place] = all[place - 1];
     }
     all[place] = *other;
 }
 
+typedef struct {
+    far_vec3 own_half, reach;
+    bool by_distance; // there are too many bodies, and their bounds are too coarse to choose among them
+} gathering;
+
+static float largest_of(far_vec3 v) {
+    return float_max(v.x, float_max(v.y, v.z));
+}
+
+static bool is_within(far_vec3 gap, far_vec3 reach) {
+    return gap.x <= reach.x && gap.y <= reach.y && gap.z <= reach.z;
+}
+
 // The broad phase over-reports, so this test on relative positions decides what is a neighbour.
-static void consider(character_space *space, uint32_t slot, far_vec3 own_half, far_vec3 reach) {
+static void consider(character_space *space, uint32_t slot, const gathering *wanted) {
     const body_store *bodies = scene_bodies(space->physics);
     body_row row = store_row(bodies, slot);
     const body_profile *profile = row_profile(bodies, row);
     if (!character_is_blocked_by(space->body, &profile->def)) {
         return;
     }
-    body_state state = row_state(bodies, row);
-    float fastest = vec3_length(state.velocity) + vec3_length(state.angular_velocity) * profile->outer_radius;
-    if (profile->def.character || (profile->def.motion == MOTION_DYNAMIC && fastest < SLEEP_SPEED)) {
-        state.velocity = state.angular_velocity = vec3(0, 0, 0);
+    const far_position position = row_position(bodies, row);
+    far_vec3 centre = position_offset(&space->frame, &position);
+    if (profile->def.character) {
+        float radius = profile->radius;
+        far_vec3 half = vec3(radius, radius + profile->half_extents.y, radius);
+        far_vec3 gap = vec3_sub(vec3_abs(centre), vec3_add(half, wanted->own_half));
+        if (is_within(gap, wanted->reach)) {
+            keep_neighbour(&space->characters, &(neighbour){.profile = profile,
+                                                            .centre = centre,
+                                                            .id = store_id(bodies, slot),
+                                                            .slot = slot,
+                                                            .gap = largest_of(gap)});
+        }
+        return;
     }
-    basis axes = basis_of(state.rotation);
-    far_vec3 centre = position_offset(&space->frame, &state.position);
-    far_vec3 halfway = vec3_scale(state.velocity, scene_timing(space->physics)->tick_seconds / 2);
-    far_vec3 half = vec3_add(vec3_add(shape_reach(&profile->def.form, &axes), vec3_abs(halfway)), own_half);
+    far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
+    far_vec3 spin = row_vec3(row.block->spin, row.lane);
+    float turning = vec3_length(spin) * profile->outer_radius;
+    if (profile->def.motion == MOTION_DYNAMIC && vec3_length(velocity) + turning < SLEEP_SPEED) {
+        velocity = spin = vec3(0, 0, 0);
+        turning = 0;
+    }
+    float seconds = scene_timing(space->physics)->tick_seconds;
+    float swing = float_min(turning * seconds, profile->core_radius);
+    basis axes = basis_of(row_rotation(row));
+    far_vec3 halfway = vec3_scale(velocity, seconds / 2);
+    far_vec3 half = vec3_add(vec3_add(shape_reach(&profile->def.form, &axes), vec3_abs(halfway)),
+                             vec3_add(wanted->own_half, vec3(swing, swing, swing)));
     far_vec3 gap = vec3_sub(vec3_abs(vec3_add(centre, halfway)), half);
-    if (gap.x <= reach.x && gap.y <= reach.y && gap.z <= reach.z) {
-        float range = vec3_length(vec3_add(own_half, reach)) + 2 * vec3_length(halfway);
-        keep_neighbour(space, &(neighbour){scene_place_body(space->physics, slot, &space->frame, range),
-                                           profile, centre, state.velocity, state.angular_velocity,
-                                           bodies->slots.items[slot].id, slot,
-                                           float_max(gap.x, float_max(gap.y, gap.z))});
+    if (!is_within(gap, wanted->reach)) {
+        return;
     }
+    float travel = 2 * vec3_length(halfway) + swing;
+    float range = vec3_length(vec3_add(wanted->own_half, wanted->reach)) + travel;
+    neighbour other = {scene_place_body(space->physics, slot, &space->frame, range),
+                       profile,
+                       centre,
+                       velocity,
+                       spin,
+                       store_id(bodies, slot),
+                       slot,
+                       largest_of(gap)};
+    if (wanted->by_distance) {
+        const placed_shape capsule = space_capsule(space, vec3(0, 0, 0));
+        other.gap = shape_distance(&capsule, &other.solid).distance - travel;
+    }
+    keep_neighbour(&space->bodies, &other);
 }
 
 void space_gather(character_space *space, far_vec3 reach) {
     const shape *form = &space->body->form;
-    far_vec3 own_half = vec3(form->radius, form->radius + form->half_extents.y, form->radius);
+    gathering wanted = {vec3(form->radius, form->radius + form->half_extents.y, form->radius), reach, false};
     const collision_filter blockers = blocker_filter(collision_class_of(space->body));
     const u32_array *found =
         scene_candidates(space->physics, space->worker, &space->frame,
-                         vec3_add(vec3_add(own_half, reach), vec3(SKIN, SKIN, SKIN)), &blockers);
-    space->count = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        if (found->items[i] != space->slot) {
-            consider(space, found->items[i], own_half, reach);
+                         vec3_add(vec3_add(wanted.own_half, reach), vec3(SKIN, SKIN, SKIN)), &blockers);
+    do {
+        space->bodies.count = space->characters.count = 0;
+        for (size_t i = 0; i < found->count; i++) {
+            if (found->items[i] != space->slot) {
+                consider(space, found->items[i], &wanted);
+            }
         }
-    }
+        wanted.by_distance = !wanted.by_distance && space->bodies.count == NEIGHBOURS_MAX;
+    } while (wanted.by_distance);
 }
 
 const neighbour *space_find(const character_space *space, far_id id) {
-    for (uint32_t i = 0; i < space->count; i++) {
-        if (space->neighbours[i].id == id) {
-            return &space->neighbours[i];
+    for (uint32_t i = 0; i < space->bodies.count; i++) {
+        if (space->bodies.items[i].id == id) {
+            return &space->bodies.items[i];
         }
     }
     return NULL;
@@ -95,9 +143,11 @@ placed_shape space_capsule(const character_space *space, far_vec3 at) {
     return (placed_shape){space->body->form, at, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
 }
 
-static barrier barrier_of(const manifold *touch, far_vec3 at, const neighbour *body) {
-    barrier made = {
-        .normal = vec3_negate(touch->normal), .distance = touch->points[0].separation, .body = body};
+barrier barrier_of_contact(const manifold *touch, far_vec3 at, const neighbour *body) {
+    barrier made = {.normal = vec3_negate(touch->normal),
+                    .distance = touch->points[0].separation,
+                    .body = body,
+                    .material = touch->material};
     for (uint32_t i = 0; i < touch->count; i++) {
         made.point = vec3_add_scaled(made.point, touch->points[i].point, 1 / (float)touch->count);
         made.distance = float_min(made.distance, touch->points[i].separation);
@@ -106,36 +156,46 @@ static barrier barrier_of(const manifold *touch, far_vec3 at, const neighbour *b
     return made;
 }
 
-static barrier barrier_of_character(const character_space *space, const manifold *touch, far_vec3 at,
-                                    const neighbour *other) {
-    barrier made = barrier_of(touch, at, other);
-    // Two on one axis would both leave by the same way.
-    if (made.normal.y == 0 && vec3_length(level(vec3_sub(other->centre, at))) < 1e-4f) {
-        bool first = scene_bodies(space->physics)->slots.items[space->slot].id < other->id;
-        made.normal = vec3(first ? -1 : 1, 0, 0);
-    }
-    made.offset = vec3_dot(made.normal, at) - float_max(made.distance - SKIN, 0) / 2;
-    return made;
-}
-
-void space_contacts(const character_space *space, far_vec3 at, float margin, float stride,
-                    barrier_set *found) {
+void space_contacts(const character_space *space, far_vec3 at, float margin, barrier_set *found) {
     const placed_shape capsule = space_capsule(space, at);
     manifold touches[TERRAIN_MAX_MANIFOLDS];
     found->count =
         space->ground ? terrain_collide(space->ground, &space->frame, &capsule, margin, touches) : 0;
     for (uint32_t i = 0; i < found->count; i++) {
-        found->items[i] = barrier_of(&touches[i], at, NULL);
+        found->items[i] = barrier_of_contact(&touches[i], at, NULL);
     }
-    for (uint32_t i = 0; i < space->count && found->count < BARRIERS_MAX - SLIDE_CASTS_MAX; i++) {
-        const neighbour *other = &space->neighbours[i];
-        bool character = other->profile->def.character;
-        if (!(space->skip_moving && neighbour_moves(other)) &&
-            collide_shapes(&capsule, &other->solid, character ? margin + 2 * stride : margin, touches)) {
-            found->items[found->count++] =
-                character ? barrier_of_character(space, touches, at, other) : barrier_of(touches, at, other);
+    float range = vec3_length(at) + margin + SKIN;
+    for (uint32_t i = 0; i < space->bodies.count && found->count < CONTACTS_MAX; i++) {
+        const neighbour *other = &space->bodies.items[i];
+        if (!other->passed && other->gap <= range &&
+            collide_shapes(&capsule, &other->solid, margin, touches)) {
+            found->items[found->count++] = barrier_of_contact(touches, at, other);
         }
     }
+}
+
+static bool goes_deeper(far_vec3 direction, far_vec3 normal) {
+    return vec3_dot(direction, normal) < -GRAZING_SINE;
+}
+
+static bool cast_at_terrain(const character_space *space, const placed_shape *capsule, far_vec3 direction,
+                            float distance, cast_hit *hit) {
+    if (!terrain_cast_shape(space->ground, &space->frame, capsule, vec3_scale(direction, distance), hit)) {
+        return false;
+    }
+    if (!hit->started_inside) {
+        return true;
+    }
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    uint32_t count = terrain_collide(space->ground, &space->frame, capsule, SKIN, touches);
+    for (uint32_t i = 0; i < count; i++) {
+        const barrier wall = barrier_of_contact(&touches[i], capsule->centre, NULL);
+        if (goes_deeper(direction, wall.normal)) {
+            *hit = (cast_hit){.point = wall.point, .normal = wall.normal, .material = wall.material};
+            return true;
+        }
+    }
+    return false;
 }
 
 bool space_cast(const character_space *space, far_vec3 from, far_vec3 direction, float distance,
@@ -145,22 +205,22 @@ bool space_cast(const character_space *space, far_vec3 from, far_vec3 direction,
     cast_hit first = {.fraction = 2};
     const neighbour *body = NULL;
     cast_hit next;
-    if (space->ground && terrain_cast_shape(space->ground, &space->frame, &capsule, travel, &next) &&
-        !next.started_inside) {
+    if (space->ground && cast_at_terrain(space, &capsule, direction, distance, &next)) {
         first = next;
     }
-    for (uint32_t i = 0; i < space->count; i++) {
-        const neighbour *other = &space->neighbours[i];
-        if (!(space->skip_moving && neighbour_moves(other)) &&
-            cast_shape(&capsule, travel, &other->solid, &next) && !next.started_inside &&
-            next.fraction < first.fraction) {
+    float range = vec3_length(from) + distance + SKIN;
+    for (uint32_t i = 0; i < space->bodies.count; i++) {
+        const neighbour *other = &space->bodies.items[i];
+        if (!other->passed && other->gap <= range && cast_shape(&capsule, travel, &other->solid, &next) &&
+            next.fraction < first.fraction && (!next.started_inside || goes_deeper(direction, next.normal))) {
             first = next;
             body = other;
         }
     }
     float at_hit = vec3_dot(first.normal, vec3_add_scaled(from, travel, first.fraction));
-    *hit = (barrier){first.normal, float_min(at_hit + SKIN, vec3_dot(first.normal, from)), first.point,
-                     first.fraction * distance, body};
+    *hit = (barrier){first.normal, float_min(at_hit + SKIN, vec3_dot(first.normal, from)),
+                     first.point,  first.fraction * distance,
+                     body,         first.material};
     return first.fraction <= 1;
 }
 
@@ -168,10 +228,12 @@ static float shortfall(const barrier *wall, far_vec3 point) {
     return wall->offset - vec3_dot(wall->normal, point);
 }
 
-// Moves along `way` until `wall` is met. Where the way runs along the wall, the casts are the guard.
+// Moves along `way`, which has length 1 or is zero, until `wall` is met. Where the way runs along the wall,
+// the casts are the guard.
 static far_vec3 meet_along(const barrier *wall, far_vec3 point, far_vec3 way) {
     float rate = vec3_dot(wall->normal, way);
-    return float_abs(rate) > 1e-5f ? vec3_add_scaled(point, way, shortfall(wall, point) / rate) : point;
+    return float_abs(rate) > GRAZING_SINE ? vec3_add_scaled(point, way, shortfall(wall, point) / rate)
+                                          : point;
 }
 
 // A point that breaks one more barrier has its answer on that barrier: first a face, then a crease,
@@ -189,7 +251,7 @@ far_vec3 barriers_nearest(const barrier_set *set, far_vec3 target) {
             if (shortfall(&all[j], point) <= BARRIER_SLACK_METRES) {
                 continue;
             }
-            far_vec3 crease = vec3_cross(all[i].normal, all[j].normal);
+            far_vec3 crease = vec3_normalize_or(vec3_cross(all[i].normal, all[j].normal), vec3(0, 0, 0));
             point = meet_along(&all[j], on_face, vec3_cross(crease, all[i].normal));
             for (uint32_t k = 0; k < j; k++) {
                 if (shortfall(&all[k], point) > BARRIER_SLACK_METRES) {
@@ -254,6 +316,7 @@ far_vec3 space_slide(const character_space *space, barrier_set *set, far_vec3 fr
         if (clear >= length) {
             return vec3_add(from, move);
         }
+        hit->struck = true;
         from = vec3_add_scaled(from, direction, float_max(clear, 0));
     }
     return from;

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "common/collide/cast.h"
+#include "common/collide/manifold.h"
 #include "common/move/character.h"
 
 enum {
-    NEIGHBOURS_MAX = 64, // past this, the nearest are kept
-    BARRIERS_MAX = 24
+    NEIGHBOURS_MAX = 64, // of bodies, and of characters; past this, the nearest are kept
+    BARRIERS_MAX = 32,
+    SLIDE_CASTS_MAX = 5,
+    CONTACTS_MAX = BARRIERS_MAX - 2 * SLIDE_CASTS_MAX // which leaves room for what two slides meet
 };
 
 typedef struct {
@@ -17,8 +20,14 @@ typedef struct {
     far_vec3 velocity, spin; // zero for a character, and for a dynamic body that is all but still
     far_id id;
     uint32_t slot;
-    float gap; // between its bounds and the character's
+    float gap;   // on this tick it comes no nearer than this to where the character began
+    bool passed; // contacts and casts leave it out
 } neighbour;
+
+typedef struct {
+    uint32_t count;
+    neighbour items[NEIGHBOURS_MAX]; // in order of id
+} neighbour_list;
 
 typedef struct {
     const scene *physics;
@@ -27,9 +36,8 @@ typedef struct {
     far_position frame;
     terrain_view *ground; // NULL when its mask leaves terrain out
     float walkable_y;     // the least Y of a normal that it can stand on
-    bool skip_moving;     // leaves out the neighbours that move
-    uint32_t count;
-    neighbour neighbours[NEIGHBOURS_MAX]; // in order of id
+    neighbour_list bodies;
+    neighbour_list characters; // see character_crowd.c
 } character_space;
 
 static inline bool neighbour_moves(const neighbour *other) {
@@ -57,6 +65,8 @@ typedef struct {
     far_vec3 point;
     float distance;        // the separation of a contact, or the length of a cast
     const neighbour *body; // NULL for terrain
+    uint16_t material;
+    bool struck; // it cut a slide short
 } barrier;
 
 typedef struct {
@@ -64,14 +74,19 @@ typedef struct {
     barrier items[BARRIERS_MAX];
 } barrier_set;
 
-// The surfaces within `margin`, which the capsule may come no nearer to. Other characters move at the
-// same time, so it may close only half of the gap to each one that a move of `stride` could meet.
-void space_contacts(const character_space *space, far_vec3 at, float margin, float stride,
-                    barrier_set *found);
+barrier barrier_of_contact(const manifold *touch, far_vec3 at, const neighbour *body);
+// The surfaces of terrain and bodies within `margin`, which the capsule may come no nearer to.
+void space_contacts(const character_space *space, far_vec3 at, float margin, barrier_set *found);
 
-// The first thing in the way, not counting what the capsule starts inside. `direction` has length 1.
+// The first surface of terrain or a body in the way. One that the capsule starts inside is in the way of
+// going deeper, and no other. `direction` has length 1.
 bool space_cast(const character_space *space, far_vec3 from, far_vec3 direction, float distance,
                 barrier *hit);
+
+// Adds the other characters that it could meet by going `stride` from `at`.
+void crowd_add_barriers(const character_space *space, far_vec3 at, float stride, barrier_set *set);
+// Its share of the level move that takes it out of other characters.
+far_vec3 crowd_way_out(const character_space *space);
 
 // The nearest point to `target` that every barrier allows.
 far_vec3 barriers_nearest(const barrier_set *set, far_vec3 target);

@@ -66,6 +66,7 @@ void mover_take_velocity(const mover_def *def, mover_state *state, far_vec3 velo
         far_vec3 relative = vec3_limit(vec3_sub(velocity, own->carried), BODY_MAX_SPEED);
         if (own->grounded && relative.y <= 0) {
             own->velocity = vec3(relative.x, 0, relative.z);
+            own->knocked = vec3(0, 0, 0);
         } else {
             *own = (character_state){.velocity = vec3_limit(velocity, BODY_MAX_SPEED)};
         }
@@ -141,7 +142,7 @@ static void plan_built_in(const mover_call *call, const player_input *input, mov
     if (def->type == MOVER_CHARACTER) {
         plan->type = PLAN_CHARACTER;
         character_plan_tick(call->physics, call->worker, call->slot, &def->character, input,
-                            &state->character, &plan->character);
+                            &state->character, call->touches, &plan->character);
     } else if (def->type == MOVER_VEHICLE) {
         plan->type = PLAN_VEHICLE;
         plan_vehicle(call, input, &state->vehicle, &plan->vehicle);
@@ -178,6 +179,10 @@ static void plan_custom(const mover_call *call, const mover_hook *hook, mover_st
         move.rotation = upright_rotation(move.rotation);
         move.angular_velocity = vec3(0, 0, 0);
         state->character = (character_state){.velocity = move.velocity};
+        if (call->touches) {
+            character_follow_touches(call->physics, call->worker, call->slot, &call->def->character,
+                                     move.velocity, call->touches);
+        }
     }
     plan->type = PLAN_CUSTOM;
     plan->custom = move;

@@ -81,6 +81,7 @@ typedef struct {
     // the caller gives that to vehicle_plan_ticks.
     const vehicle_layout *layout;
     vehicle_queue *queue;
+    touch_list *touches; // a character's, which the step brings up to date; may be NULL
 } mover_call;
 
 // The velocities that a custom step gives its body, and the rotation that it starts the tick with.

@@ -21,6 +21,7 @@ struct mover_record {
     player_input input;
     mover_plan plan;
     saved_mover kept;
+    touch_list touches;    // a character's, as its last step left them
     vehicle_layout layout; // zero unless it is a vehicle
 };
 
@@ -45,7 +46,11 @@ static uint64_t digest_of(const mover_record *record) {
     uint8_t bytes[MOVER_STATE_MAX_BYTES + STEERING_MAX_BYTES];
     byte_writer writer = writer_over(bytes, sizeof bytes);
     write_running_state(&writer, &record->kept);
-    return mix_in(record->def_digest, XXH3_64bits(bytes, writer.size));
+    uint64_t digest = mix_in(record->def_digest, XXH3_64bits(bytes, writer.size));
+    for (uint32_t i = 0; i < record->kept.touching.count; i++) {
+        digest = mix_in(digest, record->kept.touching.ids[i]);
+    }
+    return digest;
 }
 
 static void note_change(mover_table *table, mover_record *record) {
@@ -102,6 +107,11 @@ static void list_movers(const world *sim, u32_array *slots) {
     ARRAY_FREE(scratch);
 }
 
+static void end_touches(world *sim, mover_record *record) {
+    record->touches.count = 0;
+    (void)report_touches(record->kept.id, &record->kept.touching, &record->touches, &sim->events);
+}
+
 void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts) {
     sim->movers.bodies_edited = true;
     if (def->mover.type == MOVER_NONE && !record_of(sim, id)) {
@@ -111,6 +121,7 @@ void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts)
     mover_state *state = &record->kept.state;
     if (def->mover.type != record->kept.def.type) {
         *state = mover_state_start(&def->mover, &def->state);
+        end_touches(sim, record);
     }
     if (def->mover.type == MOVER_CHARACTER && (parts & CHANGE_POSITION)) {
         state->character = (character_state){state->character.velocity, state->character.carried};
@@ -133,6 +144,7 @@ void movers_remove(world *sim, far_id id) {
     mover_record *record = record_of(sim, id);
     sim->movers.bodies_edited = true;
     if (record) {
+        end_touches(sim, record);
         drop(&sim->movers, record);
     }
 }
@@ -145,9 +157,22 @@ bool movers_push_character(world *sim, far_id id, far_vec3 impulse) {
     const character_state *state = &record->kept.state.character;
     far_vec3 gain = vec3_limit(vec3_scale(vec3_limit(impulse, 1e12f), 1 / record->kept.def.character.mass),
                                BODY_MAX_SPEED);
-    far_vec3 velocity = vec3_add(vec3_add(state->velocity, state->carried), gain);
+    far_vec3 velocity = vec3_add(vec3_add(state->velocity, state->carried), vec3_add(state->knocked, gain));
     mover_take_velocity(&record->kept.def, &record->kept.state, velocity);
     scene_set_velocity(sim->physics, record->slot, velocity, vec3(0, 0, 0));
+    note_change(&sim->movers, record);
+    return true;
+}
+
+bool movers_restore_touches(world *sim, far_id id, const touched_ids *touching) {
+    mover_record *record = record_of(sim, id);
+    if (!record || record->kept.def.type != MOVER_CHARACTER || record->kept.touching.count) {
+        return false;
+    }
+    record->kept.touching = *touching;
+    for (uint32_t i = 0; i < touching->count; i++) {
+        record->touches.items[record->touches.count++] = (character_touch){.other = touching->ids[i]};
+    }
     note_change(&sim->movers, record);
     return true;
 }
@@ -247,9 +272,14 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
         mover_record *record = sim->movers.by_slot.items[slot];
         entity_steering *steering = &record->kept.steering;
         const player_input *held = steering->ticks ? &steering->input : NULL;
-        const mover_call call = {
-            sim->physics,    worker, slot, &record->kept.def, record->has_input ? &record->input : held,
-            &record->layout, &queue};
+        const mover_call call = {sim->physics,
+                                 worker,
+                                 slot,
+                                 &record->kept.def,
+                                 record->has_input ? &record->input : held,
+                                 &record->layout,
+                                 &queue,
+                                 &record->touches};
         record->plan.type = PLAN_NOTHING;
         if (!can_skip(sim, &call, record)) {
             mover_plan_tick(&call, &sim->movers.hook, &record->kept.state, &record->plan);
@@ -281,6 +311,10 @@ void movers_step(world *sim) {
         mover_record *record = table->by_slot.items[table->order.items[i]];
         mover_apply(sim->physics, table->order.items[i], &record->plan);
         table->digest += record->digest;
+        if (record->plan.type != PLAN_NOTHING && record->kept.def.type == MOVER_CHARACTER &&
+            report_touches(record->kept.id, &record->kept.touching, &record->touches, &table->touch_events)) {
+            note_change(table, record);
+        }
         record->has_input = false;
     }
 }
@@ -292,6 +326,12 @@ void movers_take_loads(world *sim) {
         mover_record *record = sim->movers.by_slot.items[loads[i].slot];
         vehicle_take_load(&record->kept.state.vehicle, &loads[i]);
         note_change(&sim->movers, record);
+    }
+}
+
+void movers_report(world *sim, size_t first_event) {
+    if (sim->movers.touch_events.count) {
+        merge_touch_events(&sim->events, first_event, &sim->movers.touch_events, &sim->movers.touch_order);
     }
 }
 
@@ -358,13 +398,22 @@ static bool read_mover(world_restore *restore, byte_reader *reader) {
 }
 
 // A save makes no difference between its zeros.
-static void visit_character(far_id id, const character_state *state, hidden_walk *walk) {
+static void visit_character(far_id id, const character_state *state, const touched_ids *touching,
+                            hidden_walk *walk) {
     const far_vec3 zero = {0};
     hidden_begin(walk, id, "character");
     hidden_vec3(walk, "own_velocity", vec3_add(state->velocity, zero));
     hidden_vec3(walk, "carried_velocity", vec3_add(state->carried, zero));
     hidden_vec3(walk, "ground_normal", vec3_add(state->ground_normal, zero));
     hidden_float(walk, "ground_depth", state->ground_depth + 0.0f);
+    hidden_vec3(walk, "knocked_velocity", vec3_add(state->knocked, zero));
+    if (state->anchored) {
+        hidden_vec3(walk, "anchor", vec3_add(state->anchor, zero));
+    }
+    for (uint32_t i = 0; i < touching->count; i++) {
+        hidden_begin(walk, id, "character.touches[%u]", (unsigned)i);
+        hidden_number(walk, "other", touching->ids[i]);
+    }
 }
 
 static void visit_vehicle(far_id id, const vehicle_state *state, hidden_walk *walk) {
@@ -404,7 +453,7 @@ static void visit_movers(const world *sim, hidden_walk *walk) {
             visit_steering(mover->id, &mover->steering, walk);
         }
         if (mover->def.type == MOVER_CHARACTER) {
-            visit_character(mover->id, &mover->state.character, walk);
+            visit_character(mover->id, &mover->state.character, &mover->touching, walk);
         } else if (mover->def.type == MOVER_VEHICLE) {
             visit_vehicle(mover->id, &mover->state.vehicle, walk);
         }
@@ -423,6 +472,8 @@ static void destroy_movers(world *sim) {
     }
     ARRAY_FREE(table->by_slot);
     ARRAY_FREE(table->order);
+    ARRAY_FREE(table->touch_events);
+    ARRAY_FREE(table->touch_order);
 }
 
 const state_section movers_section = {

@@ -1,26 +1,76 @@
-// Tries seeded random spots, then ever higher ones, and then ever farther ones.
+// Tries seeded random spots: within the spread, then ever farther out, and then ever higher.
+//
+// Under the sky, a spot within the spread is taken as it comes. All others are reached by a random walk from
+// the given position, whose steps stop at walls and keep to the floor. So it fills a room, a tunnel or the
+// top of a tower, whatever its form, and does not leave it. Its steps grow geometrically, so a thousand
+// newcomers at one position take few more attempts each than ten do.
 #include "server/sim/placement.h"
 
 #include "common/dynamics/scene_query.h"
 #include "common/terrain/terrain_collide.h"
 
 enum {
-    LEVEL_ATTEMPTS = 24,
-    RISING_ATTEMPTS = 256,
+    SPREAD_ATTEMPTS = 24,
+    LEVEL_ATTEMPTS = 160,
     ALL_ATTEMPTS = 288,
-    SLOPE_STEPS = 16
+    SLOPE_STEPS = 16,
+    SHORTER_STEPS = 4,
+    BURIED_STEPS = 256
 };
 
-// Of the disc, on each of the last attempts. Newcomers that shared one spot would cost the square of their
-// number.
-#define WIDENING 1.25f
+// Of the disc, on each attempt after those within the spread.
+#define WIDENING 1.06f
 // Left under the body, so that it starts clear of what it stands on.
 #define CLEARANCE_METRES 0.01f
+// No roof or floor is looked for beyond this, and no step is longer.
+#define SIGHT_METRES 100.0f
+// A wider spread than this is not meant for a generated cave, even if its position happens to be in one.
+#define CAVE_SPREAD_METRES 10.0f
+
+#define UP ((far_vec3){0, 1, 0})
+#define DOWN ((far_vec3){0, -1, 0})
+
+typedef struct {
+    const scene *physics;
+    const body_def *def;
+    far_quat rotation;
+    placed_shape body;
+    float half_height, half_width;
+    bool has_floor;
+    float hover; // of the centre over that floor
+    u64_array found;
+} spot_search;
 
 static bool blocks(const void *context, uint32_t slot, const body_def *other) {
     (void)slot;
     const body_def *def = context;
     return !other->sensor && (def->layer & other->mask) && (other->layer & def->mask);
+}
+
+static bool stays_put(const void *context, uint32_t slot, const body_def *other) {
+    return other->motion != MOTION_DYNAMIC && !other->character && blocks(context, slot, other);
+}
+
+// How far a ray goes before it meets terrain or a body that stays put; `most` when it meets none.
+static float clear_metres(const spot_search *search, far_position from, far_vec3 direction, float most) {
+    const collision_filter fixed = {search->def->layer, search->def->mask, COLLIDER_FIXED};
+    const scene_filter filter = {.among = &fixed, .accept = stays_put, .context = search->def};
+    const scene_cast_def ray = {.from = from, .direction = direction, .distance = most};
+    query_hit hit;
+    return scene_cast(search->physics, 0, &ray, &filter, &hit) ? hit.distance : most;
+}
+
+// With `fixed_only`, of terrain and what stays put; otherwise of every body.
+static bool is_clear(spot_search *search, far_position at, bool fixed_only) {
+    const collision_filter among = {search->def->layer, search->def->mask,
+                                    fixed_only ? COLLIDER_FIXED : COLLIDERS_SOLID};
+    const scene_filter filter = {.ignore_terrain = !fixed_only,
+                                 .among = &among,
+                                 .accept = fixed_only ? stays_put : blocks,
+                                 .context = search->def};
+    search->found.count = 0;
+    scene_overlap(search->physics, 0, &search->def->form, &at, search->rotation, &filter, &search->found);
+    return search->found.count == 0;
 }
 
 static far_vec3 point_in_disc(dice *chance, float radius) {
@@ -33,8 +83,10 @@ static far_vec3 point_in_disc(dice *chance, float radius) {
     }
 }
 
-static far_position above_ground(terrain_view *ground, const placed_shape *body, far_position at) {
-    float half_height = shape_reach(&body->form, &body->axes).y;
+static far_position above_ground(const spot_search *search, far_position at) {
+    terrain_view *ground = scene_terrain_view(search->physics, 0);
+    const placed_shape *body = &search->body;
+    float half_height = search->half_height;
     far_position foot = position_moved(at, vec3(0, -half_height, 0));
     far_position lifted = foot;
     terrain_lift_out_of_caves(ground, &lifted);
@@ -49,32 +101,131 @@ static far_position above_ground(terrain_view *ground, const placed_shape *body,
     return at;
 }
 
+static bool is_under_roof(const spot_search *search, far_position at) {
+    float headroom = clear_metres(search, at, UP, SIGHT_METRES);
+    return headroom > 0 && headroom < SIGHT_METRES;
+}
+
+// `given` if that is under a roof, and otherwise the top of the terrain there.
+static far_position start_of_walk(const spot_search *search, far_position given, float spread) {
+    far_position surface = given;
+    if (spread > CAVE_SPREAD_METRES) {
+        terrain_lift_out_of_caves(scene_terrain_view(search->physics, 0), &surface);
+    }
+    return position_equal(&surface, &given) && is_under_roof(search, given) ? given
+                                                                            : above_ground(search, given);
+}
+
+// Puts `*at` as high over the floor as the walk began. False at a drop, and under too low a ceiling.
+static bool follow_floor(const spot_search *search, far_position *at) {
+    if (!search->has_floor) {
+        return true;
+    }
+    float lowest = search->hover + 2 * float_max(search->half_height, search->half_width);
+    float floor = clear_metres(search, *at, DOWN, lowest);
+    float rise = search->hover - floor;
+    if (floor == lowest || (rise > CLEARANCE_METRES / 2 && clear_metres(search, *at, UP, rise) < rise)) {
+        return false;
+    }
+    *at = position_moved(*at, vec3(0, rise, 0));
+    return true;
+}
+
+// Goes level towards `goal`: all the way if nothing is in it, and otherwise some part of the way to the wall.
+static far_position step_towards(const spot_search *search, far_position from, far_position goal,
+                                 dice *chance) {
+    far_vec3 way = position_offset(&from, &goal);
+    way.y = 0;
+    float length = float_min(vec3_length(way), SIGHT_METRES);
+    way = vec3_normalize_or(way, vec3(1, 0, 0));
+    float clear = length > 0 ? clear_metres(search, from, way, length) : 0;
+    if (clear < length) {
+        length = float_max(clear - CLEARANCE_METRES, 0) * dice_unit(chance);
+    }
+    for (int step = 0; step < SHORTER_STEPS; step++, length /= 3) {
+        far_position to = position_moved(from, vec3_scale(way, length));
+        if (follow_floor(search, &to)) {
+            return to;
+        }
+    }
+    return from;
+}
+
+// Raises `*at` until the body is clear of the ground's slope. False when it does not fit there.
+static bool fit(spot_search *search, far_position *at) {
+    for (int quarters = 0; quarters <= 4; quarters += quarters ? quarters : 1) {
+        float lift = search->half_width * (float)quarters / 4;
+        far_position lifted = position_moved(*at, vec3(0, lift, 0));
+        if (quarters && clear_metres(search, *at, UP, lift) < lift) {
+            return false;
+        }
+        if (is_clear(search, lifted, true)) {
+            *at = lifted;
+            return true;
+        }
+    }
+    return false;
+}
+
+// When all is taken, it gives the last spot where only what can move is in the way.
+static far_position walk_to_room(spot_search *search, far_position start, float spread, dice *chance) {
+    float height = 2 * search->half_height + CLEARANCE_METRES;
+    for (int step = 0; step < BURIED_STEPS && clear_metres(search, start, UP, height) == 0; step++) {
+        start = position_moved(start, vec3(0, height, 0));
+    }
+    float floor = clear_metres(search, start, DOWN, SIGHT_METRES);
+    search->has_floor = floor < SIGHT_METRES;
+    search->hover = floor > search->half_height ? floor : search->half_height + CLEARANCE_METRES;
+    far_position at = start;
+    far_position best = start;
+    // A character on top of another would only slide off it.
+    int attempts = search->def->character ? LEVEL_ATTEMPTS : ALL_ATTEMPTS;
+    float radius = spread;
+    for (int attempt = spread > 0 ? 0 : SPREAD_ATTEMPTS - 1; attempt < attempts; attempt++) {
+        if (attempt >= SPREAD_ATTEMPTS && attempt < LEVEL_ATTEMPTS) {
+            radius = WIDENING * float_max(radius, 2 * search->half_width);
+        }
+        at = step_towards(search, at, position_moved(start, point_in_disc(chance, radius)), chance);
+        far_position spot = at;
+        if (attempt >= LEVEL_ATTEMPTS) {
+            float room = clear_metres(search, at, UP, height * (float)(attempt - LEVEL_ATTEMPTS + 2));
+            spot = position_moved(at, vec3(0, float_max(room - height, 0) * dice_unit(chance), 0));
+        }
+        if (fit(search, &spot)) {
+            best = spot;
+            if (is_clear(search, spot, false)) {
+                break;
+            }
+        }
+    }
+    return best;
+}
+
+static far_position search_for_spot(spot_search *search, far_position given, float spread, dice *chance) {
+    far_position start = start_of_walk(search, given, spread);
+    if (is_under_roof(search, start)) {
+        return walk_to_room(search, start, spread, chance);
+    }
+    for (int attempt = 0; attempt < (spread > 0 ? SPREAD_ATTEMPTS : 1); attempt++) {
+        far_position at = above_ground(search, position_moved(given, point_in_disc(chance, spread)));
+        if (is_clear(search, at, false)) {
+            return at;
+        }
+    }
+    return walk_to_room(search, start, spread, chance);
+}
+
 far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
                             dice *chance) {
     if (shape_outer_radius(&def->form) > TERRAIN_MAX_SHAPE_METRES) {
         return state->position;
     }
-    far_quat rotation = quat_normalize(state->rotation);
-    const placed_shape body = {def->form, vec3(0, 0, 0), basis_of(rotation)};
-    const collision_filter solids = solid_filter(def);
-    const scene_filter filter = {.ignore_terrain = true, .among = &solids, .accept = blocks, .context = def};
-    float height = 2 * shape_reach(&body.form, &body.axes).y + CLEARANCE_METRES;
-    u64_array in_the_way = {0};
-    far_position at = state->position;
-    for (int attempt = spread > 0 ? 0 : LEVEL_ATTEMPTS; attempt < ALL_ATTEMPTS; attempt++) {
-        spread = attempt < RISING_ATTEMPTS ? spread
-                                           : WIDENING * float_max(spread, 2 * shape_outer_radius(&def->form));
-        at = above_ground(scene_terrain_view(physics, 0), &body,
-                          position_moved(state->position, point_in_disc(chance, spread)));
-        if (attempt > LEVEL_ATTEMPTS && attempt < RISING_ATTEMPTS) {
-            at = position_moved(at, vec3(0, height * (float)(attempt - LEVEL_ATTEMPTS), 0));
-        }
-        in_the_way.count = 0;
-        scene_overlap(physics, 0, &def->form, &at, rotation, &filter, &in_the_way);
-        if (in_the_way.count == 0) {
-            break;
-        }
-    }
-    ARRAY_FREE(in_the_way);
+    spot_search search = {.physics = physics, .def = def, .rotation = quat_normalize(state->rotation)};
+    search.body = (placed_shape){def->form, vec3(0, 0, 0), basis_of(search.rotation)};
+    far_vec3 reach = shape_reach(&def->form, &search.body.axes);
+    search.half_height = reach.y;
+    search.half_width = float_max(reach.x, reach.z);
+    far_position at = search_for_spot(&search, state->position, spread, chance);
+    ARRAY_FREE(search.found);
     return at;
 }

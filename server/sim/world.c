@@ -118,7 +118,9 @@ void world_step(world *sim, const command *commands, size_t count) {
     movers_step(sim);
     report_phase(&sim->options, PHASE_COMMANDS);
 
+    size_t first_event = sim->events.count;
     scene_step(sim->physics);
+    movers_report(sim, first_event);
     movers_take_loads(sim);
 
     sessions_follow(sim);

@@ -93,6 +93,8 @@ void sessions_use_inputs(world *sim, bool act);
 void entity_give_input(world *sim, far_id id, const player_input *input);
 // Just before scene_step.
 void movers_step(world *sim);
+// Just after it: puts the characters' contact events among those that it made, which begin at `first_event`.
+void movers_report(world *sim, size_t first_event);
 
 // command_apply.c
 void apply_commands(world *sim, const command *commands, size_t count);

@@ -105,8 +105,12 @@ class AvatarState:
         self.state = {}
         if "character" in self.settings:
             floats(data, 10)  # velocities, and the ground's normal and depth
-            grounded, ground = data.unsigned(1), data.varint()
-            self.state = {"grounded": bool(grounded), "ground": str(ground) if ground else None}
+            flags, ground = data.varint(), data.varint()
+            if flags & 2:
+                floats(data, 3)  # its place on a dynamic ground
+            if flags & 4:
+                floats(data, 2)  # the velocity that blows gave it
+            self.state = {"grounded": bool(flags & 1), "ground": str(ground) if ground else None}
         elif "vehicle" in self.settings:
             data.f32()  # steering
             flags = data.varint()

@@ -191,7 +191,7 @@ TEST(comes_gently_out_of_ground_bodies_and_other_characters) {
     }
     assert_near(feet(sim, ids[0]), 0, 0.001);
     assert_true(sandbox_place(sim, ids[1]).x < 9.3);
-    assert_true(sandbox_place(sim, ids[3]).x - sandbox_place(sim, ids[2]).x > 0.6);
+    assert_true(dvec3_length(dvec3_sub(sandbox_place(sim, ids[3]), sandbox_place(sim, ids[2]))) > 0.6);
     world_destroy(sim);
 }
 

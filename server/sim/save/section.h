@@ -15,6 +15,7 @@
     X(voxels_section)                                                                                        \
     X(entities_section)                                                                                      \
     X(movers_section)                                                                                        \
+    X(touches_section)                                                                                       \
     X(sessions_section)                                                                                      \
     X(view_times_section)                                                                                    \
     X(past_poses_section)                                                                                    \
