@@ -10,12 +10,11 @@
 // through.
 enum {
     GROUP_PLAIN,
-    GROUP_HEAVY,
-    GROUP_HEAVY_FIXED,
+    GROUP_BURDENED,
+    GROUP_BURDENED_FIXED,
     GROUP_FIXED,
     SOLVED_GROUPS,
-    GROUP_SENSOR = SOLVED_GROUPS,
-    GROUP_HEAVY_ON_LIGHT // plain, and where a heavy load begins
+    GROUP_SENSOR = SOLVED_GROUPS
 };
 
 enum {
@@ -35,32 +34,15 @@ typedef struct {
     colouring *plan;
     const colouring_job *job;
     size_t old_count;
-    atomic_bool changed, heavy;
+    atomic_bool changed;
 } linking;
 
 void colouring_free(colouring *plan) {
     void *blocks[] = {plan->order.items,          plan->batches.items,      plan->first_batches.items,
                       plan->stretch_pieces.items, plan->stretch_work.items, plan->links.items,
-                      plan->heavy_hops.items,     plan->colours_used.items, plan->uncoloured.items,
-                      plan->classes.items,        plan->class_ends.items};
+                      plan->colours_used.items,   plan->uncoloured.items,   plan->classes.items,
+                      plan->class_ends.items};
     memory_free_all(blocks, COUNT_OF(blocks));
-}
-
-// True when a much heavier body presses on the other, or is about to.
-static bool is_heavy_on_light(const colouring_job *job, const contact *touch) {
-    float a = job->bodies[touch->body_a].inverse_mass;
-    float b = job->bodies[touch->body_b].inverse_mass;
-    float lighter = float_max(a, b);
-    if (lighter <= HEAVY_MASS_RATIO * float_min(a, b)) {
-        return false;
-    }
-    // Before they touch there is no load to measure, so a manifold that was made on this tick counts.
-    if (!(touch->flags & CONTACT_TOUCHING)) {
-        return touch->drift_metres == 0 || (touch->flags & CONTACT_AT_IMPACT);
-    }
-    const float *impulses = touch->data->impulse;
-    float load = impulses[0] + impulses[1] + impulses[2] + impulses[3];
-    return load * lighter > HEAVY_ACCELERATION * job->substep_seconds;
 }
 
 static uint16_t group_of(const colouring_job *job, const contact *touch) {
@@ -71,9 +53,9 @@ static uint16_t group_of(const colouring_job *job, const contact *touch) {
     if (touch->flags & CONTACT_FIXED) {
         // Many contacts of one colour may share this body, so it must be one that none of them can move.
         ENSURE(job->bodies[touch->body_b].inverse_mass == 0);
-        return GROUP_FIXED;
+        return touch->flags & CONTACT_BURDENED ? GROUP_BURDENED_FIXED : GROUP_FIXED;
     }
-    return is_heavy_on_light(job, touch) ? GROUP_HEAVY_ON_LIGHT : GROUP_PLAIN;
+    return touch->flags & CONTACT_BURDENED ? GROUP_BURDENED : GROUP_PLAIN;
 }
 
 // Notes what the order depends on for each contact, and whether any of it differs from the last tick's.
@@ -81,7 +63,6 @@ static void link_task(void *context, size_t begin, size_t end, uint32_t worker) 
     (void)worker;
     linking *pass = context;
     bool changed = end > pass->old_count;
-    bool heavy = false;
     for (size_t i = begin; i < end; i++) {
         const contact *touch = &pass->job->contacts->items[i];
         const contact_link link = {.body_a = touch->body_a,
@@ -90,49 +71,16 @@ static void link_task(void *context, size_t begin, size_t end, uint32_t worker) 
                                    .points = touch->points};
         contact_link *kept = &pass->plan->links.items[i];
         changed = changed || memcmp(kept, &link, sizeof link) != 0;
-        heavy |= link.group == GROUP_HEAVY_ON_LIGHT;
         *kept = link;
     }
     if (changed) {
         atomic_store_explicit(&pass->changed, true, memory_order_relaxed);
     }
-    if (heavy) {
-        atomic_store_explicit(&pass->heavy, true, memory_order_relaxed);
-    }
-}
-
-// Moves into the heavy groups every contact that may carry a heavy body's load. This is a breadth-first
-// search from each light body under a heavy one, in which `hops` says how much further it may go from a body.
-// It does not go through fixed bodies. Afterwards no link is in GROUP_HEAVY_ON_LIGHT.
-static void spread_heavy_load(colouring *plan, const colouring_job *job) {
-    ARRAY_RESIZE(plan->heavy_hops, job->body_count);
-    uint8_t *hops = memset(plan->heavy_hops.items, 0, job->body_count);
-    contact_link *const end = plan->links.items + plan->links.count;
-    for (const contact_link *link = plan->links.items; link < end; link++) {
-        if (link->group == GROUP_HEAVY_ON_LIGHT) {
-            bool a_is_lighter =
-                job->bodies[link->body_a].inverse_mass > job->bodies[link->body_b].inverse_mass;
-            hops[a_is_lighter ? link->body_a : link->body_b] = HEAVY_HOPS;
-        }
-    }
-    for (uint8_t level = HEAVY_HOPS; level > 0; level--) {
-        for (contact_link *link = plan->links.items; link < end; link++) {
-            if (link->group == GROUP_SENSOR || (hops[link->body_a] != level && hops[link->body_b] != level)) {
-                continue;
-            }
-            bool fixed = link->group == GROUP_FIXED || link->group == GROUP_HEAVY_FIXED;
-            uint32_t next = hops[link->body_a] == level ? link->body_b : link->body_a;
-            link->group = fixed ? GROUP_HEAVY_FIXED : GROUP_HEAVY;
-            if (!fixed && hops[next] < level) {
-                hops[next] = (uint8_t)(level - 1);
-            }
-        }
-    }
 }
 
 // The body whose piece a contact belongs to.
 static inline uint32_t leading_body(const contact_link *link) {
-    return link->group >= GROUP_HEAVY_FIXED || link->body_a < link->body_b ? link->body_a : link->body_b;
+    return link->group >= GROUP_BURDENED_FIXED || link->body_a < link->body_b ? link->body_a : link->body_b;
 }
 
 static uint32_t count_pieces(const colouring_job *job, const workers *pool) {
@@ -197,7 +145,7 @@ static size_t colour_round(colouring *plan, uint32_t first_colour, size_t count)
             continue;
         }
         // A fixed body is never written, so it uses up no colour.
-        uint32_t other = link.group >= GROUP_HEAVY_FIXED ? link.body_a : link.body_b;
+        uint32_t other = link.group >= GROUP_BURDENED_FIXED ? link.body_a : link.body_b;
         uint32_t *a = &used[(size_t)link.body_a * SOLVED_GROUPS + link.group];
         uint32_t *b = &used[(size_t)other * SOLVED_GROUPS + link.group];
         uint32_t open = ~(*a | *b);
@@ -266,12 +214,13 @@ static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
         }
         uint32_t i = (uint32_t)least;
         uint32_t count = ends[i] - next[i] < lanes ? ends[i] - next[i] : lanes;
-        ARRAY_PUSH(plan->batches, (contact_batch){.offset_bytes = plan->constraint_bytes,
-                                                  .first = next[i],
-                                                  .count = (uint8_t)count,
-                                                  .points = (uint8_t)(i + 1),
-                                                  .heavy = group == GROUP_HEAVY || group == GROUP_HEAVY_FIXED,
-                                                  .fixed = group >= GROUP_HEAVY_FIXED});
+        ARRAY_PUSH(plan->batches,
+                   (contact_batch){.offset_bytes = plan->constraint_bytes,
+                                   .first = next[i],
+                                   .count = (uint8_t)count,
+                                   .points = (uint8_t)(i + 1),
+                                   .burdened = group == GROUP_BURDENED || group == GROUP_BURDENED_FIXED,
+                                   .fixed = group >= GROUP_BURDENED_FIXED});
         plan->constraint_bytes += bytes[i];
         next[i] += count;
         heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
@@ -321,7 +270,7 @@ static void colour_and_batch(colouring *plan, size_t body_count) {
     }
     order_by_class(plan);
     for (uint32_t group = 0; group < SOLVED_GROUPS; group++) {
-        plan->first_heavy_colour = group == GROUP_HEAVY ? plan->colours : plan->first_heavy_colour;
+        plan->first_burdened_colour = group == GROUP_BURDENED ? plan->colours : plan->first_burdened_colour;
         plan->first_fixed_colour = plan->colours;
         // Greedy colouring leaves no gaps, so the first empty colour ends the group.
         for (uint32_t colour = 0; colour < colours && batch_colour(plan, group, colour); colour++) {
@@ -343,9 +292,6 @@ void colouring_update(colouring *plan, const colouring_job *job, workers *pool) 
     linking pass = {.plan = plan, .job = job, .old_count = plan->links.count};
     ARRAY_RESIZE(plan->links, job->contacts->count);
     workers_run(pool, plan->links.count, LINK_GRAIN, link_task, &pass);
-    if (atomic_load(&pass.heavy)) {
-        spread_heavy_load(plan, job);
-    }
     uint32_t pieces = count_pieces(job, pool);
     bool same_links = !atomic_load(&pass.changed) && plan->links.count == pass.old_count;
     bool same_pieces = plan->pieces == pieces && plan->first_bodies[pieces] == job->body_count;

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     u32_array order; // of contacts
     ARRAY(contact_batch) batches;
-    uint32_t pieces, colours, first_heavy_colour, first_fixed_colour;
+    uint32_t pieces, colours, first_burdened_colour, first_fixed_colour;
     uint32_t first_bodies[WORKERS_MAX + 1]; // of each piece, and then the end
     u32_array first_batches;                // of each piece of each colour, and then the end
     size_t constraint_bytes;
@@ -29,7 +29,7 @@ typedef struct {
 
     // Scratch.
     uint32_t checked_colour;
-    ARRAY(uint8_t) heavy_hops, stretch_pieces;
+    ARRAY(uint8_t) stretch_pieces;
     u32_array stretch_work, colours_used, uncoloured, classes, class_ends;
 } colouring;
 
@@ -37,7 +37,6 @@ typedef struct {
     const contact_array *contacts;
     const solver_body *bodies;
     size_t body_count;
-    float substep_seconds;
     bool any_bounce;
     const kernel_set *kernels;
 } colouring_job;

@@ -54,7 +54,8 @@ enum {
     CONTACT_FIXED = 8,      // B is not dynamic
     CONTACT_AT_IMPACT = 16, // made at the time of impact, not where the bodies are
     CONTACT_B_SENSES = 32,  // the sensor is B
-    CONTACT_FLAGS = 63,
+    CONTACT_BURDENED = 128, // it bears a heavy body's load: see load_paths.c
+    CONTACT_FLAGS = 191,    // a save has its own use for the bit that is left
 };
 
 // What passes over all contacts need, kept small. Lists are in order of pair; only terrain gives a

@@ -72,6 +72,13 @@ typedef struct {
     float unused_products;
 } solver_body;
 
+// Of B's point against A's, where they meet. `offset` is from A's centre to B's.
+static inline far_vec3 relative_velocity(const solver_body *a, const solver_body *b, far_vec3 from_a,
+                                         far_vec3 offset) {
+    return vec3_add(vec3_sub(b->velocity, a->velocity),
+                    vec3_sub(vec3_cross(b->spin, vec3_sub(from_a, offset)), vec3_cross(a->spin, from_a)));
+}
+
 // How far a body has gone since the tick began.
 typedef struct {
     far_vec3 moved;
@@ -96,7 +103,7 @@ typedef struct {
     size_t offset_bytes; // of its constraints
     uint32_t first;      // in the solver's order
     uint8_t count, points;
-    bool heavy;
+    bool burdened;
     bool fixed; // no B is dynamic
 } contact_batch;
 
@@ -107,7 +114,7 @@ typedef struct {
 
 typedef struct {
     step_timing timing;
-    softness soft[2][2]; // by a batch's `heavy` and `fixed`
+    softness soft[2][2]; // by a batch's `burdened` and `fixed`
     bool any_bounce;
     bool shared;    // between threads
     bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse

@@ -143,7 +143,7 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, near_pai
     pair->head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
     pair->head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
     for (uint32_t i = 0; i < pair->old_count; i++) {
-        pair->head.flags |= pair->old[i].flags & CONTACT_TOUCHING;
+        pair->head.flags |= pair->old[i].flags & (CONTACT_TOUCHING | CONTACT_BURDENED);
     }
     uint32_t taken = 0;
     for (uint32_t i = 0; i < count; i++) {

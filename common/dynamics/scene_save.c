@@ -4,7 +4,7 @@
 #include "common/dynamics/pair_manifolds.h"
 
 enum {
-    SAVED_AS_HELD = CONTACT_FLAGS + 1
+    SAVED_AS_HELD = UINT8_MAX & ~CONTACT_FLAGS
 };
 
 // No body can give more, and the solver can multiply them without overflow.
@@ -208,8 +208,8 @@ bool scene_read_contact(scene *physics, far_id first, far_id second, byte_reader
     touch.head.part = (uint32_t)read_varint_up_to(reader, UINT32_MAX);
     touch.head.material = (uint16_t)read_varint_up_to(reader, UINT16_MAX);
     touch.head.drift_metres = read_f32(reader);
-    if (!read_contact_data(reader, touch.head.points, &touch.data) || flags >= 2 * SAVED_AS_HELD ||
-        first == second || !high || (first && second && !low)) {
+    if (!read_contact_data(reader, touch.head.points, &touch.data) || first == second || !high ||
+        (first && second && !low)) {
         return false;
     }
     if (first > second) {

@@ -3,6 +3,7 @@
 // small steps in place of many iterations. This file runs the passes in order, colouring.c orders the
 // contacts, and kernels/solve_bodies.c and kernels/solve_contacts.c do the arithmetic.
 //
+//   mark, colour                find the burdened contacts, and put all in order
 //   prepare                     turn each contact into a constraint
 //   for each sub-step:
 //       accelerate              apply gravity, damping and the last sub-step's impulses
@@ -35,8 +36,9 @@
 // vector. The kernels are written once and compiled for each width.
 //
 // Heavy on light. A light body under a much heavier one passes on only a small part of the load in each pass,
-// and a spring that is sized for the light body gives way. Such contacts, and those within HEAVY_HOPS of the
-// light body, get colours of their own, stiffer springs, and HEAVY_PASSES passes where the others get one.
+// and a spring that is sized for the light body gives way. load_paths.c marks as burdened the few contacts at
+// which that would show. They get colours of their own, stiffer springs and more passes. The two go together:
+// a spring that is n times as stiff needs n pushing passes, or a stack on it sways more and more.
 //
 // The same bits everywhere. Contacts arrive in order of their bodies' ids, and one thread colours them in
 // that order, so colours follow from the world's state and not from slots or from the order in which
@@ -63,6 +65,8 @@ void solver_free(solver *state) {
     ARRAY_FREE(state->extras);
     ARRAY_FREE(state->forces);
     ARRAY_FREE(state->constraints);
+    contact_graph_free(&state->graph);
+    load_paths_free(&state->loads);
     colouring_free(&state->plan);
 }
 
@@ -116,16 +120,17 @@ static void run_colour_range(solver_pass *pass, contact_stage stage, size_t firs
 
 static void run_colours(solver_pass *pass, contact_stage stage) {
     const colouring *plan = pass->plan;
-    run_colour_range(pass, stage, 0, plan->first_heavy_colour);
-    // The heavy colours get all but their last pass here, and that one with the fixed colours below.
+    run_colour_range(pass, stage, 0, plan->first_burdened_colour);
+    // The burdened colours get all but their last pass here, and that one with the fixed colours below.
     if (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX) {
         pass->job.repeating = true;
-        for (int repeat = 1; repeat < HEAVY_PASSES; repeat++) {
-            run_colour_range(pass, stage, plan->first_heavy_colour, plan->first_fixed_colour);
+        int passes = stage == CONTACTS_PUSH ? BURDEN_PUSHES : BURDEN_RELAXES;
+        for (int repeat = 1; repeat < passes; repeat++) {
+            run_colour_range(pass, stage, plan->first_burdened_colour, plan->first_fixed_colour);
         }
         pass->job.repeating = false;
     }
-    run_colour_range(pass, stage, plan->first_heavy_colour, plan->colours);
+    run_colour_range(pass, stage, plan->first_burdened_colour, plan->colours);
 }
 
 // The three coefficients of a damped spring, in the form that Box2D and Box3D give them.
@@ -141,10 +146,12 @@ static softness softness_of(float hertz, float stiffening, float seconds) {
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool) {
     float seconds = timing->substep_seconds;
+    state->graph.current = false;
+    load_paths_mark(&state->loads, &state->graph, contacts, state->bodies.items, state->bodies.count, timing,
+                    pool);
     const colouring_job wanted = {.contacts = contacts,
                                   .bodies = state->bodies.items,
                                   .body_count = state->bodies.count,
-                                  .substep_seconds = seconds,
                                   .any_bounce = any_bounce,
                                   .kernels = kernels};
     colouring_update(&state->plan, &wanted, pool);
@@ -153,8 +160,8 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
         .job = {.timing = *timing,
                 .soft = {{softness_of(CONTACT_HERTZ, 1, seconds),
                           softness_of(FIXED_CONTACT_HERTZ, 1, seconds)},
-                         {softness_of(CONTACT_HERTZ, HEAVY_STIFFENING, seconds),
-                          softness_of(FIXED_CONTACT_HERTZ, HEAVY_STIFFENING, seconds)}},
+                         {softness_of(CONTACT_HERTZ, BURDEN_STIFFENING, seconds),
+                          softness_of(FIXED_CONTACT_HERTZ, BURDEN_STIFFENING, seconds)}},
                 .any_bounce = any_bounce,
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,

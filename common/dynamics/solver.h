@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dynamics/colouring.h"
+#include "common/dynamics/load_paths.h"
 #include "common/dynamics/solver_forces.h"
 
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
     body_profile *profiles;    // borrowed
     solver_force_array forces; // the caller's too
     ARRAY(cache_line) constraints;
+    contact_graph graph;
+    load_paths loads;
     colouring plan;
 } solver;
 

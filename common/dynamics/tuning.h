@@ -25,13 +25,18 @@ enum {
 };                                  // over one manifold's points in one pass
 #define MANIFOLD_SETTLED_SPEED 0.1f // m/s; a sweep that changes less is the last
 // A light body under a heavy one passes on only a small part of the load in each pass, so the contacts
-// along that load get more passes and stiffer springs.
-#define HEAVY_MASS_RATIO 8.0f
-#define HEAVY_ACCELERATION 40.0f // m/s^2 that a contact alone would give the light body
-#define HEAVY_STIFFENING 4.0f    // of frequency and damping ratio: a spring is sized for the lighter body
+// along that load are burdened: they get more passes and stiffer springs. Strains are in m/s^2, and are
+// explained in load_paths.c.
+#define BURDEN_MASS_RATIO 8.0f
+#define BURDEN_FIRST_STRAIN 120.0f // at the heavy body, for its load to be followed
+#define BURDEN_LEAST_STRAIN 40.0f  // further on
+#define BURDEN_STRAIN 1000.0f      // summed along the way
+#define BURDEN_KEPT_SHARE 0.3f     // of each of those, for a contact that was burdened on the last tick
+#define BURDEN_IMPACT_SECONDS 0.4f // an impact counts as the load that would stop it in this time
+#define BURDEN_STIFFENING 4.0f     // of frequency and damping ratio; its square must not pass BURDEN_PUSHES
 enum {
-    HEAVY_HOPS = 6,
-    HEAVY_PASSES = 16
+    BURDEN_PUSHES = 16,
+    BURDEN_RELAXES = 8
 };
 #define SLEEP_SPEED 0.03f // m/s, of the fastest point
 

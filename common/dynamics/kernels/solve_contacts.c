@@ -277,7 +277,7 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
     } else if (stage == CONTACTS_BOUNCE) {
         bounce(c, &a, &b, points, job->timing.bounce_speed);
     } else if (stage == CONTACTS_PUSH) {
-        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->heavy][batch->fixed], NULL);
+        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL);
         if (!job->repeating) {
             solve_rolling(c, &a, &b, points);
         }

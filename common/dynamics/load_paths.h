@@ -1,0 +1,27 @@
+// Finds the contacts through which a heavy body's load runs down light ones.
+#pragma once
+
+#include "common/base/workers.h"
+#include "common/dynamics/contact_graph.h"
+#include "common/dynamics/kernels.h"
+
+// A body that a load has reached.
+typedef struct {
+    uint32_t body;
+    far_vec3 direction;
+    float load, expected; // impulses over a sub-step: the whole, and the part that an impact has yet to bring
+    float strain;         // summed over the contacts on the way here
+} load_step;
+
+// All scratch. Zero is ready.
+typedef struct {
+    ARRAY(uint8_t) marks; // by contact
+    u32_array places;     // by body: where it is among `steps`
+    ARRAY(load_step) steps;
+    u32_array path; // of contacts
+} load_paths;
+
+// Sets CONTACT_BURDENED on those contacts, and clears it on all others.
+void load_paths_mark(load_paths *paths, contact_graph *graph, contact_array *contacts,
+                     const solver_body *bodies, size_t body_count, const step_timing *timing, workers *pool);
+void load_paths_free(load_paths *paths);

@@ -1,0 +1,103 @@
+// Light bodies hold up heavy ones, and an ordinary heap pays little for that.
+#include "tests/support/random_bodies.h"
+#include "tests/support/test.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static far_id put(world *sim, shape form, dvec3 at, float kilograms) {
+    entity_def def = sandbox_body(sim, form, at.x, at.y, at.z);
+    def.body.density *= kilograms / body_def_mass(&def.body);
+    return sandbox_spawn(sim, def);
+}
+
+// Returns how far it has sunk from `height` by the time that it sleeps, or infinity if it does not.
+static double settle(world *sim, far_id id, double height) {
+    for (int tick = 0; tick < 400 && !sandbox_is_asleep(sim, id); tick++) {
+        sandbox_run(sim, 1);
+    }
+    double sunk = sandbox_is_asleep(sim, id) ? height - sandbox_place(sim, id).y : (double)INFINITY;
+    world_destroy(sim);
+    return fabs(sunk);
+}
+
+static double sink_of_tower(rng *random, float ratio, double drop) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    int levels = (int)random_between(random, 1, 5.99f);
+    for (int level = 0; level < levels; level++) {
+        (void)put(sim, UNIT_BOX, (dvec3){0, level + 0.5, 0}, 100);
+    }
+    dvec3 top = {(double)random_between(random, 0, 0.1f), levels + 0.5 + drop, 0};
+    return settle(sim, put(sim, UNIT_BOX, top, 100 * ratio), levels + 0.5);
+}
+
+static double sink_of_crate(rng *random, float ratio, double drop) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    int levels = (int)random_between(random, 1, 2.99f);
+    for (int level = 0; level < levels; level++) {
+        for (int leg = 0; leg < 4; leg++) {
+            dvec3 at = {leg & 1 ? 0.4 : -0.4, 0.1 + 0.2 * level, leg & 2 ? 0.4 : -0.4};
+            (void)put(sim, shape_box(vec3(0.15f, 0.1f, 0.15f)), at, 500 / ratio);
+        }
+    }
+    dvec3 top = dvec3_of(random_vector(random, 0.12f));
+    top.y = 0.5 + 0.2 * levels + drop;
+    return settle(sim, put(sim, shape_box(vec3(0.6f, 0.5f, 0.6f)), top, 2000), top.y - drop);
+}
+
+static double sink_of_sandwich(rng *random, float ratio, double drop) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    for (int level = 0; level < 3; level++) {
+        dvec3 at = {(double)random_between(random, 0, 0.05f), level + 0.5, 0};
+        (void)put(sim, UNIT_BOX, at, level > 0 && rng_unit(random) < 0.5f ? 50 * ratio : 100);
+    }
+    return settle(sim, put(sim, UNIT_BOX, (dvec3){0, 3.5 + drop, 0}, 50 * ratio), 3.5);
+}
+
+// Ratios near the one at which contacts become burdened are the ones that might never come to rest.
+TEST(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses) {
+    double (*const kinds[])(rng *, float, double) = {sink_of_tower, sink_of_crate, sink_of_sandwich};
+    FOR_SEEDS(seed, 300) {
+        rng random = {seed};
+        float ratio = random_scale(&random, 2, 120);
+        double drop = seed % 2 ? 0 : (double)random_between(&random, 0, 0.15f);
+        double sunk = kinds[seed % 3](&random, ratio, drop);
+        if (sunk > 0.03) {
+            fail_msg("seed %" PRIu64 ": at %.0f to 1 it sank %.3f m", seed, (double)ratio, sunk);
+        }
+    }
+}
+
+TEST(a_light_prop_holds_one_end_of_a_heavy_beam) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    const shape prop = shape_box(vec3(0.2f, 0.2f, 0.2f));
+    (void)sandbox_fix(sim, prop, -1.5, 0.2, 0);
+    (void)put(sim, prop, (dvec3){1.5, 0.2, 0}, 10);
+    assert_near(settle(sim, put(sim, shape_box(vec3(2, 0.2f, 0.2f)), (dvec3){0, 0.6, 0}, 2000), 0.6), 0,
+                0.002);
+}
+
+TEST(cobbles_stop_a_heavy_ball) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    for (int row = -4; row <= 4; row++) {
+        for (int column = -4; column <= 4; column++) {
+            (void)put(sim, shape_box(vec3(0.098f, 0.1f, 0.098f)), (dvec3){0.2 * row, 0.1, 0.2 * column}, 5);
+        }
+    }
+    far_id ball = put(sim, shape_sphere(0.5f), (dvec3){0.01, 2.7, 0.02}, 1000);
+    for (int tick = 0; tick < 120; tick++) {
+        sandbox_run(sim, 1);
+        assert_true(sandbox_place(sim, ball).y > 0.65);
+    }
+    assert_near(sandbox_place(sim, ball).y, 0.7, 0.01);
+    world_destroy(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses),
+        cmocka_unit_test(a_light_prop_holds_one_end_of_a_heavy_beam),
+        cmocka_unit_test(cobbles_stop_a_heavy_ball),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
