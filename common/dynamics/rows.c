@@ -305,6 +305,16 @@ static void refit_rows(scene *physics, scene_worker *own, const row_refit *refit
     own->lost_boxes.count = 0;
 }
 
+static inline size_t pass_end(size_t first, size_t end) {
+    return end - first < PASS_BLOCKS ? end : first + PASS_BLOCKS;
+}
+
+static inline void prefetch_slot(const scene *physics, uint32_t awake_row) {
+    body_row row = table_row(&physics->bodies.awake, awake_row);
+    prefetch_bytes(&physics->bodies.slots.items[row.block->slot[row.lane]], sizeof(body_slot));
+    prefetch_to_write(&physics->courses.items[row.block->slot[row.lane]]);
+}
+
 static void advance_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     scene_worker *own = &physics->workers.items[worker];
@@ -316,16 +326,24 @@ static void advance_task(void *context, size_t begin, size_t end, uint32_t worke
     row_refit refits[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
     uint32_t motionless[ADVANCE_GRAIN_BLOCKS * BLOCK_ROWS];
     fit_results results = {.refits = refits, .motionless = motionless, .digest = own->digest};
-    for (size_t first = begin; first < end; first += PASS_BLOCKS) {
-        size_t last = end - first < PASS_BLOCKS ? end : first + PASS_BLOCKS;
-        uint32_t crossed[PASS_BLOCKS * BLOCK_ROWS];
-        cross_rows(physics, own, crossed, physics->kernels->move_rows(&job, first, last, crossed));
-        size_t known = results.refit_count;
-        physics->kernels->fit_rows(&job, first, last, &results);
-        for (; known < results.refit_count; known++) {
-            body_row row = table_row(&physics->bodies.awake, refits[known].row);
-            prefetch_bytes(&physics->bodies.slots.items[row.block->slot[row.lane]], sizeof(body_slot));
-            prefetch_to_write(&physics->courses.items[row.block->slot[row.lane]]);
+    // Each round moves some blocks and finishes those of the last, whose slots have had time to arrive.
+    uint32_t crossed[2][PASS_BLOCKS * BLOCK_ROWS];
+    size_t crossed_count = 0;
+    for (size_t first = begin, turn = 0; first < end + PASS_BLOCKS; first += PASS_BLOCKS, turn ^= 1) {
+        size_t earlier_count = crossed_count;
+        crossed_count =
+            first < end ? physics->kernels->move_rows(&job, first, pass_end(first, end), crossed[turn]) : 0;
+        for (size_t i = 0; i < crossed_count; i++) {
+            prefetch_slot(physics, crossed[turn][i]);
+        }
+        if (first > begin) {
+            cross_rows(physics, own, crossed[turn ^ 1], earlier_count);
+            size_t known = results.refit_count;
+            physics->kernels->fit_rows(&job, first - PASS_BLOCKS, pass_end(first - PASS_BLOCKS, end),
+                                       &results);
+            for (; known < results.refit_count; known++) {
+                prefetch_slot(physics, refits[known].row);
+            }
         }
     }
     own->digest = results.digest;

@@ -3,6 +3,10 @@
 #include "common/dynamics/kernels/row_kernels.h"
 #include "common/dynamics/kernels/tumble.h"
 
+enum {
+    BOUNDS_AHEAD_BLOCKS = 6
+};
+
 LANE_INLINE void store_field(float field[][BLOCK_ROWS], uint32_t lane, lane_vec3 v) {
     lane_store(&field[0][lane], v.x);
     lane_store(&field[1][lane], v.y);
@@ -152,11 +156,16 @@ LANE_INLINE void bound_rows(const advance_job *job, size_t first_block, size_t e
     for (size_t row = first_block * BLOCK_ROWS; row < end_block * BLOCK_ROWS; row += LANES) {
         body_block *block = &job->blocks[row / BLOCK_ROWS];
         const uint32_t lane = row % BLOCK_ROWS / LANES * LANES;
-        if (lane == 0 && row / BLOCK_ROWS + PASS_BLOCKS < job->block_count) {
+        if (lane == 0 && row / BLOCK_ROWS + 2 * (size_t)PASS_BLOCKS < job->block_count) {
 #pragma GCC unroll 16
             for (size_t offset = 0; offset < sizeof(body_block); offset += 64) {
-                prefetch((const char *)(block + PASS_BLOCKS) + offset);
+                prefetch((const char *)(block + 2 * (size_t)PASS_BLOCKS) + offset);
             }
+        }
+        if (lane == 0 && row / BLOCK_ROWS + BOUNDS_AHEAD_BLOCKS < job->block_count) {
+            // Rows that are next to each other mostly have slots that are too.
+            prefetch_to_write(&job->bounds[block[BOUNDS_AHEAD_BLOCKS].slot[0]]);
+            prefetch_to_write(&job->bounds[block[BOUNDS_AHEAD_BLOCKS].slot[BLOCK_ROWS / 2]]);
         }
         follow_profiles(job, block, lane, &loaded);
         const row_lanes rows = load_rows(block, lane);
