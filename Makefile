@@ -35,7 +35,7 @@ sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
 # A kernel is written once over the lane type, and compiled once for each lane width.
-KERNEL_SOURCES := $(call sources_in,common/dynamics/kernels)
+KERNEL_SOURCES := $(call sources_in,$(wildcard common/*/kernels))
 KERNEL_WIDTHS := 1 4 $(if $(IS_X86),8)
 KERNEL_OBJECTS := $(foreach width,$(KERNEL_WIDTHS),$(KERNEL_SOURCES:%.c=$(BUILD)/objects/%.lanes$(width).o))
 COMMON_OBJECTS := $(call objects_of,$(filter-out $(KERNEL_SOURCES),$(call sources_in,common))) $(KERNEL_OBJECTS)

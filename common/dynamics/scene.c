@@ -44,6 +44,9 @@ void scene_set_options(scene *physics, const world_options *options) {
     while (physics->workers.count < workers_count(options->pool)) {
         ARRAY_PUSH(physics->workers, (scene_worker){.ground = terrain_view_create(physics->ground)});
     }
+    for (size_t i = 0; i < physics->workers.count; i++) {
+        terrain_view_set_lanes(physics->workers.items[i].ground, physics->kernels->lanes);
+    }
 }
 
 void scene_destroy(scene *physics) {

@@ -1,5 +1,5 @@
-// A body's manifolds with terrain: those of the surfaces that it is close to, and those of the next that
-// it will reach during the tick.
+// A body's manifolds with terrain. One pass finds the surfaces that it is close to and those that its
+// velocity takes it into. Only a body that goes further than that pass looks is also swept.
 #include "common/dynamics/pair_frame.h"
 
 // Normals closer than this belong to one surface.
@@ -14,35 +14,55 @@ static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 nor
     return false;
 }
 
-uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
-                              pair_manifold found[PAIR_MANIFOLDS_MAX]) {
-    const far_vec3 zero = vec3(0, 0, 0);
-    float margin = a->margin + CONTACT_MARGIN_METRES / 2;
-    placed_shape body = place_first(a);
-    manifold touches[TERRAIN_MAX_MANIFOLDS];
-    uint32_t now = terrain_collide(ground, &a->position, &body, margin, touches);
+static float least_separation(const manifold *touch) {
+    float least = touch->points[0].separation;
+    for (uint32_t i = 1; i < touch->count; i++) {
+        least = float_min(least, touch->points[i].separation);
+    }
+    return least;
+}
+
+// Adds the surfaces at the first hit to the `now` that `found` has.
+static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, float margin, uint32_t now,
+                                    pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     // What it touches already will turn it aside, so the sweep follows those surfaces.
     far_vec3 travel = a->travel;
     for (uint32_t i = 0; i < now; i++) {
-        found[i] = (pair_manifold){touches[i], zero, false};
-        travel =
-            vec3_add_scaled(travel, touches[i].normal, -float_max(vec3_dot(travel, touches[i].normal), 0));
+        const manifold *touch = &found[i].touch;
+        float overshoot = vec3_dot(travel, touch->normal) - float_max(least_separation(touch), 0);
+        if (!found[i].at_impact && overshoot > 0) {
+            travel = vec3_add_scaled(travel, touch->normal, -overshoot);
+        }
     }
-    if (vec3_length(travel) <= margin) {
-        return now;
-    }
-    placed_shape shrunk = place_shrunk(a);
+    placed_shape body = place_shrunk(a);
     cast_hit hit;
-    if (!terrain_cast_shape(ground, &a->position, &shrunk, travel, &hit) || hit.started_inside) {
+    if (!terrain_cast_shape(ground, &a->position, &body, travel, &hit) || hit.started_inside) {
         return now;
     }
+    body = place_first(a);
     body.centre = vec3_scale(travel, hit.fraction);
-    uint32_t later = terrain_collide(ground, &a->position, &body, margin, touches);
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    uint32_t later =
+        terrain_collide_moving(ground, &a->position, &body, vec3_sub(travel, body.centre), margin, touches);
     uint32_t count = now;
     for (uint32_t i = 0; i < later; i++) {
         if (vec3_dot(touches[i].normal, travel) > 0 && !has_surface(found, now, touches[i].normal)) {
-            found[count++] = manifold_at_impact(&touches[i], zero, body.centre);
+            found[count++] = manifold_at_impact(&touches[i], vec3(0, 0, 0), body.centre);
         }
     }
     return count;
+}
+
+uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
+                              pair_manifold found[PAIR_MANIFOLDS_MAX]) {
+    // The path leaves gravity to the margin, since the ground that a body slides on takes gravity away.
+    float margin = a->margin + CONTACT_MARGIN_METRES / 2 + vec3_length(vec3_sub(a->travel, a->coasting));
+    const placed_shape body = place_first(a);
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    uint32_t count = terrain_collide_moving(ground, &a->position, &body, a->coasting, margin, touches);
+    for (uint32_t i = 0; i < count; i++) {
+        found[i] = (pair_manifold){.touch = touches[i], .at_impact = least_separation(&touches[i]) > margin};
+    }
+    bool fast = vec3_dot(a->coasting, a->coasting) > TERRAIN_LOOK_AHEAD_METRES * TERRAIN_LOOK_AHEAD_METRES;
+    return fast ? add_swept_manifolds(ground, a, margin, count, found) : count;
 }

@@ -10,8 +10,8 @@
 //                     as this file describes them
 //
 // A type that lacks a case here, or an operation there, does not compile. Nor does one that lacks a case in
-// the switches on what it meets: collide_shapes for other shapes, face_gap_of and face_tuning_of for the
-// ground. Operations are inline and are chosen by a switch, so that the narrow phase makes no indirect call.
+// the switches on what it meets: collide_shapes for other shapes, find_face_contacts and face_tuning_of for
+// faces. Operations are inline and are chosen by a switch, so that the narrow phase makes no indirect call.
 #pragma once
 
 #include "common/shapes/box.h"

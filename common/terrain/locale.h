@@ -90,17 +90,21 @@ static inline int32_t grid_cell(const locale *here, int side, double coordinate)
     return double_floor(here->spacing == 1 ? offset : offset / here->spacing);
 }
 
-static inline double grid_height(const locale *here, int32_t i, int32_t j) {
+static inline int32_t grid_sample(const locale *here, int32_t i, int32_t j) {
     const terrain *ground = here->ground;
-    int32_t sample = 0;
     if (ground->def.type == TERRAIN_HILLS) {
-        sample = cached_relief(here->view, (uint64_t)here->first_sample[0] + (uint64_t)i,
-                               (uint64_t)here->first_sample[1] + (uint64_t)j);
-    } else if (ground->def.type == TERRAIN_HEIGHTMAP) {
-        sample =
-            heightmap_sample(ground->def.map.samples, here->first_sample[0] + i, here->first_sample[1] + j);
+        return cached_relief(here->view, (uint64_t)here->first_sample[0] + (uint64_t)i,
+                             (uint64_t)here->first_sample[1] + (uint64_t)j);
     }
-    return ground->level - here->altitude + sample * ground->unit;
+    if (ground->def.type == TERRAIN_HEIGHTMAP) {
+        return heightmap_sample(ground->def.map.samples, here->first_sample[0] + i,
+                                here->first_sample[1] + j);
+    }
+    return 0;
+}
+
+static inline double grid_height(const locale *here, int32_t i, int32_t j) {
+    return here->ground->level - here->altitude + grid_sample(here, i, j) * here->ground->unit;
 }
 
 // The cells that have some area under the region.

@@ -1,9 +1,11 @@
 // The faces of smooth ground, and of the walls where edited voxels cut it.
+#include "common/collide/geometry.h"
 #include "common/terrain/faces.h"
 
 // Triangles up to this many metres across keep their precision as floats, and need not be cut.
 #define UNCUT_SPACING_METRES 2.0
 #define SHORTEST_EDGE_METRES 2e-5f
+#define THINNEST_METRES 2e-6f
 
 typedef struct {
     uint32_t count;
@@ -57,16 +59,43 @@ static bool far_enough(far_vec3 a, far_vec3 b) {
     return vec3_dot(edge, edge) > SHORTEST_EDGE_METRES * SHORTEST_EDGE_METRES;
 }
 
+static bool plane_in_reach(const face_probe *probe, far_vec3 normal, float height) {
+    return height - shape_extent(&probe->body, normal) + float_min(vec3_dot(normal, probe->path), 0) <=
+           probe_reach(probe);
+}
+
+// Adds a convex polygon as a fan. Nothing is known of what lies past its outline.
+static void add_fan(const face_search *search, const far_vec3 *corners, uint32_t count, far_vec3 normal,
+                    float height) {
+    face_array *faces = &search->here->view->batch.faces;
+    for (uint32_t i = 2; i < count; i++) {
+        far_vec3 base = vec3_sub(corners[i], corners[0]);
+        float area = vec3_dot(normal, vec3_cross(vec3_sub(corners[i - 1], corners[0]), base));
+        if (area > 0 && area * area > THINNEST_METRES * THINNEST_METRES * vec3_dot(base, base)) {
+            *ARRAY_ADD(*faces) = (face){.corners = {{corners[0], i == 2 ? FALL_SHARP : 0},
+                                                    {corners[i - 1], FALL_SHARP},
+                                                    {corners[i], i + 1 == count ? FALL_SHARP : 0}},
+                                        .normal = normal,
+                                        .height = height};
+        }
+    }
+}
+
 // Passes on a polygon of either winding, unless it has no area.
 static void offer_face(const face_search *search, const precise_polygon *outline, dvec3 normal) {
+    if (outline->count == 0) {
+        return;
+    }
+    float height = (float)dvec3_dot(normal, dvec3_sub(search->centre, outline->corners[0]));
+    if (!plane_in_reach(&search->probe, dvec3_rounded(normal), height)) {
+        return;
+    }
     double area = 0;
     for (uint32_t i = 2; i < outline->count; i++) {
         area += dvec3_dot(normal, dvec3_cross(dvec3_sub(outline->corners[i - 1], outline->corners[0]),
                                               dvec3_sub(outline->corners[i], outline->corners[0])));
     }
-    face found;
-    found.normal = dvec3_rounded(normal);
-    far_vec3 *corners = found.outline.corners;
+    far_vec3 corners[POLYGON_MAX_CORNERS];
     uint32_t count = 0;
     for (uint32_t i = 0; i < outline->count; i++) {
         far_vec3 corner =
@@ -75,10 +104,7 @@ static void offer_face(const face_search *search, const precise_polygon *outline
             corners[count++] = corner;
         }
     }
-    found.outline.count = count;
-    if (count >= 3 && double_abs(area) > 1e-10) {
-        search->visit(search->context, &found);
-    }
+    add_fan(search, corners, count, dvec3_rounded(normal), height);
 }
 
 typedef struct surface_walk surface_walk;
@@ -97,22 +123,7 @@ static void take_whole(const surface_walk *walk, precise_polygon *outline, const
     offer_face(walk->search, outline, plane_normal(plane));
 }
 
-// The common case. A grid's own triangle is already wound the right way, and has no short edge.
-static void offer_triangle(const face_search *search, dvec3 a, dvec3 b, dvec3 c, const ground_plane *plane) {
-    face found;
-    found.normal = dvec3_rounded(plane_normal(plane));
-    found.outline.count = 3;
-    found.outline.corners[0] = dvec3_rounded(dvec3_sub(a, search->centre));
-    found.outline.corners[1] = dvec3_rounded(dvec3_sub(b, search->centre));
-    found.outline.corners[2] = dvec3_rounded(dvec3_sub(c, search->centre));
-    search->visit(search->context, &found);
-}
-
 static void take_triangle(const surface_walk *walk, dvec3 a, dvec3 b, dvec3 c, const ground_plane *plane) {
-    if (!walk->exact && walk->take == take_whole) {
-        offer_triangle(walk->search, a, b, c, plane);
-        return;
-    }
     precise_polygon outline;
     outline.count = 3;
     outline.corners[0] = a;
@@ -223,12 +234,86 @@ static void take_unedited(const surface_walk *walk, precise_polygon *outline, co
     offer_unedited_parts(walk->search, outline, plane_normal(plane));
 }
 
-void find_surface_faces(const face_search *search, bool edited) {
-    ground_patch patch = ground_patch_under(search->here, &search->area);
-    if (patch.high >= search->area.low.y && patch.low <= search->area.high.y) {
-        walk_surface(&(surface_walk){search, search->area, search->here->spacing > UNCUT_SPACING_METRES,
-                                     edited ? take_unedited : take_whole},
-                     &patch);
+// One row of samples, less `datum`.
+static void read_row(const locale *here, int32_t i, int32_t j, int32_t datum, uint32_t count, float *levels) {
+    const heightmap *map = here->ground->def.map.samples;
+    int64_t column = (int64_t)((uint64_t)here->first_sample[0] + (uint64_t)i);
+    if (here->ground->def.type == TERRAIN_HEIGHTMAP && !map->big_endian && column >= 0 &&
+        column + count <= map->columns) {
+        const uint8_t *bytes = map->heights + 2 * heightmap_index(map, column, here->first_sample[1] + j);
+        for (size_t k = 0; k < count; k++) {
+            levels[k] = (float)((bytes[2 * k + 1] << 8 | bytes[2 * k]) - datum);
+        }
+        return;
+    }
+    for (uint32_t k = 0; k < count; k++) {
+        levels[k] = (float)(grid_sample(here, i + (int32_t)k, j) - datum);
+    }
+}
+
+static bool is_planar(const height_grid *grid) {
+    const float *levels = grid->levels;
+    float rise_x = levels[1] - levels[0];
+    float rise_z = levels[grid->width] - levels[0];
+    for (size_t j = grid->rows; j-- > 0;) {
+        for (size_t i = grid->width; i-- > 0;) {
+            if (levels[j * grid->width + i] != levels[0] + rise_x * (float)i + rise_z * (float)j) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+ground_patch read_surface(const face_search *search) {
+    const locale *here = search->here;
+    const terrain *ground = here->ground;
+    if (ground->def.type == TERRAIN_FLAT || here->spacing > UNCUT_SPACING_METRES) {
+        return ground_patch_under(here, &search->area);
+    }
+    cell_range cells = grid_cells_under(here, &search->area);
+    uint32_t width = (uint32_t)(cells.last[0] - cells.first[0]) + 2;
+    uint32_t rows = (uint32_t)(cells.last[1] - cells.first[1]) + 2;
+    terrain_view *view = here->view;
+    ARRAY_RESERVE(view->levels, (size_t)width * (rows + 2) + GRID_PADDING);
+    float *levels = view->levels.items + width;
+    memset(view->levels.items, 0, width * sizeof *levels);
+    memset(levels + (size_t)width * rows, 0, (width + GRID_PADDING) * sizeof *levels);
+    // Levels count from the ground under the shape, so that floats are finest there.
+    int32_t datum = grid_sample(here, cells.first[0] + (int32_t)width / 2, cells.first[1] + (int32_t)rows / 2);
+    double base = ground->level - here->altitude + datum * ground->unit;
+    float low = 0;
+    float high = 0;
+    for (uint32_t j = 0; j < rows; j++) {
+        read_row(here, cells.first[0], cells.first[1] + (int32_t)j, datum, width, levels + (size_t)j * width);
+    }
+    for (size_t k = 0; k < (size_t)width * rows; k++) {
+        low = float_min(low, levels[k]);
+        high = float_max(high, levels[k]);
+    }
+    dvec3 first = {grid_line(here, 0, cells.first[0]), base, grid_line(here, 1, cells.first[1])};
+    view->grid = (height_grid){.levels = levels,
+                               .width = width,
+                               .rows = rows,
+                               .first = dvec3_rounded(dvec3_sub(first, search->centre)),
+                               .spacing = (float)here->spacing,
+                               .unit = (float)ground->unit};
+    if (is_planar(&view->grid)) {
+        return ground_patch_under(here, &search->area);
+    }
+    return (ground_patch){.low = base + (double)low * ground->unit, .high = base + (double)high * ground->unit};
+}
+
+void add_surface_faces(const face_search *search, const ground_patch *patch, bool edited) {
+    if (patch->high < search->area.low.y || patch->low > search->area.high.y) {
+        return;
+    }
+    terrain_view *view = search->here->view;
+    bool wide = search->here->spacing > UNCUT_SPACING_METRES;
+    if (edited || wide || patch->planar) {
+        walk_surface(&(surface_walk){search, search->area, wide, edited ? take_unedited : take_whole}, patch);
+    } else {
+        FACE_KERNEL(add_grid_faces, view->batch.lanes)(&view->grid, &search->probe, &view->batch.faces);
     }
 }
 
@@ -241,16 +326,20 @@ static dvec3 wall_normal(const voxel_wall *wall) {
 void offer_wall(const face_search *search, const voxel_wall *wall) {
     int u = (wall->axis + 1) % 3;
     int v = (wall->axis + 2) % 3;
-    precise_polygon outline;
-    outline.count = 4;
-    for (int k = 0; k < 4; k++) {
-        int32_t at[3];
-        at[wall->axis] = wall->corners.min[wall->axis];
-        at[u] = k == 1 || k == 2 ? wall->corners.max[u] : wall->corners.min[u];
-        at[v] = k >= 2 ? wall->corners.max[v] : wall->corners.min[v];
-        outline.corners[k] = (dvec3){at[0], at[1], at[2]};
+    float normal[3] = {0};
+    normal[wall->axis] = (float)wall->sign;
+    const int32_t *min = wall->corners.min;
+    const int32_t *max = wall->corners.max;
+    dvec3 centre = search->centre;
+    float low[3] = {(float)(min[0] - centre.x), (float)(min[1] - centre.y), (float)(min[2] - centre.z)};
+    float high[3] = {(float)(max[0] - centre.x), (float)(max[1] - centre.y), (float)(max[2] - centre.z)};
+    far_vec3 corners[4] = {{low[0], low[1], low[2]}, {0}, {high[0], high[1], high[2]}};
+    for (int side = 0; side < 2; side++) {
+        int axis = side ? v : u;
+        corners[(wall->sign > 0) == side ? 3 : 1] =
+            vec3(axis == 0 ? high[0] : low[0], axis == 1 ? high[1] : low[1], axis == 2 ? high[2] : low[2]);
     }
-    offer_face(search, &outline, wall_normal(wall));
+    add_fan(search, corners, 4, vec3(normal[0], normal[1], normal[2]), -normal[wall->axis] * low[wall->axis]);
 }
 
 // A level wall shows where the surface is strictly on the far side of it.

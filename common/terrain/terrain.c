@@ -71,16 +71,19 @@ bool terrain_is_empty(const terrain *ground) {
 terrain_view *terrain_view_create(const terrain *ground) {
     terrain_view *view = memory_zeroed(1, sizeof *view);
     view->ground = ground;
+    view->batch.lanes = 4;
     return view;
+}
+
+void terrain_view_set_lanes(terrain_view *view, uint32_t lanes) {
+    view->batch.lanes = lanes;
 }
 
 void terrain_view_destroy(terrain_view *view) {
     if (view) {
         cache_free(&view->cache);
-        ARRAY_FREE(view->faces);
-        ARRAY_FREE(view->neighbours);
-        ARRAY_FREE(view->contacts);
-        ARRAY_FREE(view->points);
+        face_batch_free(&view->batch);
+        ARRAY_FREE(view->levels);
         memory_free(view);
     }
 }

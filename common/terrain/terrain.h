@@ -38,6 +38,8 @@ typedef struct terrain_view terrain_view;
 
 terrain_view *terrain_view_create(const terrain *ground);
 void terrain_view_destroy(terrain_view *view);
+// How wide its kernels are, which changes no result. The processor must have that width. It starts at 4.
+void terrain_view_set_lanes(terrain_view *view, uint32_t lanes);
 // Smooth ground counts as filling the voxels whose centres are under it.
 voxel terrain_voxel(terrain_view *view, const int64_t metres[3]);
 // The same for a whole chunk, at index x + 32 y + 1024 z.

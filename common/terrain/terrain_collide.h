@@ -3,15 +3,17 @@
 #pragma once
 
 #include "common/collide/cast.h"
-#include "common/collide/manifold.h"
+#include "common/collide/face_batch.h"
 #include "common/terrain/terrain.h"
 
 enum {
-    TERRAIN_MAX_MANIFOLDS = 8
+    TERRAIN_MAX_MANIFOLDS = FACE_MANIFOLDS_MAX
 };
 // The largest outer radius of a shape that meets terrain, and the longest ray or sweep.
 #define TERRAIN_MAX_SHAPE_METRES 64.0f
 #define TERRAIN_MAX_TRAVEL_METRES 100000.0f
+// How much of its path a moving shape looks along for contacts.
+#define TERRAIN_LOOK_AHEAD_METRES 0.5f
 
 // False only when nothing solid is in the box. Cheap, also for a large box.
 bool terrain_may_touch(terrain_view *view, const metre_box *box);
@@ -22,6 +24,10 @@ bool terrain_may_touch(terrain_view *view, const metre_box *box);
 // limit, surfaces with the closest normals are joined.
 uint32_t terrain_collide(terrain_view *view, const far_position *frame, const placed_shape *body,
                          float margin, manifold touches[TERRAIN_MAX_MANIFOLDS]);
+// The same for a shape that is about to move, with the surfaces that its path leads into as faces_collide gives
+// them. It may miss those that are further than TERRAIN_LOOK_AHEAD_METRES along the path.
+uint32_t terrain_collide_moving(terrain_view *view, const far_position *frame, const placed_shape *body,
+                                far_vec3 path, float margin, manifold touches[TERRAIN_MAX_MANIFOLDS]);
 
 // These follow cast_ray and cast_shape. The ray starts at `frame`.
 bool terrain_cast_ray(terrain_view *view, const far_position *frame, far_vec3 travel, cast_hit *hit);

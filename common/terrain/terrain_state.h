@@ -1,9 +1,10 @@
 // The insides of a terrain and of a view, for the files of this folder alone.
 #pragma once
 
-#include "common/collide/geometry.h"
+#include "common/collide/face_batch.h"
 #include "common/terrain/edit_store.h"
 #include "common/terrain/generator.h"
+#include "common/terrain/height_grid.h"
 #include "common/terrain/heightmap.h"
 
 struct terrain {
@@ -24,24 +25,6 @@ struct terrain {
     terrain_view *editor; // lets a fill see what the ground is without it
 };
 
-// A convex piece of the boundary between solid and empty space.
-typedef struct {
-    far_vec3 normal; // out of the ground
-    polygon outline; // anticlockwise about the normal
-} face;
-
-// One point of a future manifold, relative to the shape's centre.
-typedef struct {
-    far_vec3 normal; // out of the ground
-    far_vec3 on_ground;
-    float separation;
-    uint32_t face_index;
-    bool on_face; // the normal is a face's own
-    uint32_t group;
-} ground_contact;
-
-typedef ARRAY(face) face_array;
-
 // Generated ground, kept in squares under keys that are relative to the origin. Edits are laid over it as
 // it is read, so nothing in it is ever stale.
 typedef struct {
@@ -61,9 +44,9 @@ struct terrain_view {
         uint16_t materials[FAR_COLUMN_VOXELS];
     } game_column;
     // Working space for one call.
-    face_array faces, neighbours;
-    ARRAY(ground_contact) contacts;
-    ARRAY(manifold_point) points;
+    face_batch batch;
+    height_grid grid;
+    ARRAY(float) levels;
 };
 
 static inline bool material_is_solid(const terrain *ground, uint16_t id) {

@@ -3,7 +3,7 @@
 #include "common/terrain/terrain_collide.h"
 
 #include "common/collide/convex.h"
-#include "common/terrain/contacts.h"
+#include "common/collide/geometry.h"
 #include "common/terrain/faces.h"
 #include "common/terrain/route.h"
 
@@ -12,11 +12,9 @@
 
 // One leg, in the frame of the shape's centre at its start.
 typedef struct {
-    terrain_view *view;
     const placed_shape *body;
     far_vec3 travel;
     float slack;
-    bool first_leg, started_inside;
     const face *struck; // NULL until there is a hit
     cast_hit hit;
 } terrain_cast;
@@ -24,7 +22,7 @@ typedef struct {
 // When the shape comes within the stopping gap of the face's plane, or more than 1 if it cannot hit it.
 static float plane_time(const terrain_cast *moving, const face *ground) {
     float closing = -vec3_dot(ground->normal, moving->travel);
-    float height = face_height(ground, vec3(0, 0, 0));
+    float height = ground->height;
     float extent = shape_extent(moving->body, ground->normal);
     float gap = height - extent;
     bool sliding = closing <= moving->slack / 2 && gap - closing > -moving->slack;
@@ -34,12 +32,25 @@ static float plane_time(const terrain_cast *moving, const face *ground) {
     return float_clamp((gap - STOPPING_GAP_METRES) / closing, 0, 1);
 }
 
-static void keep_face_ahead(void *context, const face *found) {
-    terrain_cast *moving = context;
-    moving->started_inside =
-        moving->started_inside || (moving->first_leg && face_cuts_shape(found, moving->body));
-    if (plane_time(moving, found) <= 1) {
-        ARRAY_PUSH(moving->view->faces, *found);
+static void keep_faces_ahead(const terrain_cast *moving, face_array *faces) {
+    size_t kept = 0;
+    for (size_t i = 0; i < faces->count; i++) {
+        if (plane_time(moving, &faces->items[i]) <= 1) {
+            faces->items[kept++] = faces->items[i];
+        }
+    }
+    faces->count = kept;
+}
+
+// Keeps what is over or under the face.
+static void face_clip(const face *ground, polygon *outline, float slack) {
+    bool covered = true;
+    for (uint32_t i = 0; covered && i < outline->count; i++) {
+        covered = face_covers(ground, outline->corners[i], slack);
+    }
+    for (uint32_t edge = 0; !covered && outline->count && edge < 3; edge++) {
+        far_vec3 outward = face_edge_outward(ground, edge);
+        polygon_clip(outline, outward, vec3_dot(outward, ground->corners[edge].at) + slack * vec3_length(outward));
     }
 }
 
@@ -88,8 +99,8 @@ static void hit_inside(terrain_cast *moving, const face *ground) {
 static bool stays_behind(const terrain_cast *moving, const face *ground, far_vec3 direction, float fraction) {
     float rear = float_min(0, vec3_dot(direction, moving->travel) * fraction) -
                  shape_extent(moving->body, direction) + moving->slack;
-    for (uint32_t i = 0; i < ground->outline.count; i++) {
-        if (vec3_dot(direction, ground->outline.corners[i]) > rear) {
+    for (uint32_t i = 0; i < 3; i++) {
+        if (vec3_dot(direction, ground->corners[i].at) > rear) {
             return false;
         }
     }
@@ -101,7 +112,7 @@ static bool is_out_of_the_way(const terrain_cast *moving, const face *ground) {
     if (moving->struck && stays_behind(moving, ground, moving->hit.normal, fraction)) {
         return true;
     }
-    for (uint32_t edge = 0; edge < ground->outline.count; edge++) {
+    for (uint32_t edge = 0; edge < 3; edge++) {
         far_vec3 outward = vec3_normalize_or(face_edge_outward(ground, edge), ground->normal);
         if (stays_behind(moving, ground, outward, fraction)) {
             return true;
@@ -133,14 +144,11 @@ static void hit_rim(terrain_cast *moving, const face *ground) {
         is_out_of_the_way(moving, ground)) {
         return;
     }
-    const far_vec3 *corners = ground->outline.corners;
-    for (uint32_t i = 2; i < ground->outline.count; i++) {
-        convex target = convex_of_triangle(corners[0], corners[i - 1], corners[i]);
-        cast_hit hit;
-        if (cast_at_triangle(moving, &target, &hit) && is_sooner(moving, hit.fraction)) {
-            moving->struck = ground;
-            moving->hit = hit;
-        }
+    convex target = convex_of_triangle(ground->corners[0].at, ground->corners[1].at, ground->corners[2].at);
+    cast_hit hit;
+    if (cast_at_triangle(moving, &target, &hit) && is_sooner(moving, hit.fraction)) {
+        moving->struck = ground;
+        moving->hit = hit;
     }
 }
 
@@ -162,33 +170,35 @@ bool terrain_cast_shape(terrain_view *view, const far_position *frame, const pla
                         far_vec3 travel, cast_hit *hit) {
     dvec3 point;
     locale here = locale_of(view, frame, &point);
-    contact_query query = contact_query_of(&here, point, mover, 0);
-    if (locale_is_solid(&here, query.centre)) {
+    face_search search = face_search_around(&here, point, mover, CAST_TOLERANCE);
+    if (locale_is_solid(&here, search.centre)) {
         return report_inside(view, frame, mover, travel, hit);
     }
-    dvec3 reach = contact_reach(&query);
-    route way = route_of(&here, query.centre, dvec3_of(travel), reach,
+    dvec3 reach = reach_around(mover, 0);
+    route way = route_of(&here, search.centre, dvec3_of(travel), reach,
                          double_max(LEG_METRES, double_max(reach.x, double_max(reach.y, reach.z))));
     for (route_leg leg; route_next(&way, &leg);) {
-        dvec3 centre = dvec3_add_scaled(way.start, way.travel, leg.from);
-        terrain_cast moving = {view, &query.body, dvec3_rounded(dvec3_scale(way.travel, leg.to - leg.from)),
-                               shape_slack(&mover->form), leg.from == 0};
-        view->faces.count = 0;
-        find_faces(&(face_search){&here, leg.area, centre, keep_face_ahead, &moving});
-        if (moving.started_inside) {
+        search.area = leg.area;
+        search.centre = dvec3_add_scaled(way.start, way.travel, leg.from);
+        search.probe.path = dvec3_rounded(dvec3_scale(way.travel, leg.to - leg.from));
+        find_faces(&search);
+        if (leg.from == 0 && faces_cut_shape(&view->batch, &search.probe.body)) {
             return report_inside(view, frame, mover, travel, hit);
         }
-        for (size_t i = 0; i < view->faces.count; i++) {
-            hit_inside(&moving, &view->faces.items[i]);
+        terrain_cast moving = {&search.probe.body, search.probe.path, shape_slack(&mover->form)};
+        face_array *faces = &view->batch.faces;
+        keep_faces_ahead(&moving, faces);
+        for (size_t i = 0; i < faces->count; i++) {
+            hit_inside(&moving, &faces->items[i]);
         }
-        for (size_t i = 0; i < view->faces.count; i++) {
-            hit_rim(&moving, &view->faces.items[i]);
+        for (size_t i = 0; i < faces->count; i++) {
+            hit_rim(&moving, &faces->items[i]);
         }
         if (moving.struck) {
             *hit = (cast_hit){(float)(leg.from + (leg.to - leg.from) * (double)moving.hit.fraction),
-                              dvec3_rounded(dvec3_add(dvec3_sub(centre, point), dvec3_of(moving.hit.point))),
+                              dvec3_rounded(dvec3_add(dvec3_sub(search.centre, point), dvec3_of(moving.hit.point))),
                               moving.hit.normal,
-                              .material = face_material(&here, centre, moving.struck, moving.hit.point)};
+                              .material = face_material(&search, moving.struck, moving.hit.point)};
             return true;
         }
     }

@@ -177,13 +177,10 @@ static int32_t next_window(int32_t min, int32_t last) {
     return last - min >= WINDOW_SIDE ? min + WINDOW_SIDE - 1 : last + 1;
 }
 
-void find_faces(const face_search *search) {
-    bool has_voxels = locale_has_voxels(search->here, &search->area);
+void add_voxel_faces(const face_search *search) {
     if (search->here->ground->firm) {
-        find_surface_faces(search, has_voxels);
-    }
-    if (!has_voxels) {
-        return;
+        ground_patch patch = read_surface(search);
+        add_surface_faces(search, &patch, true);
     }
     voxel_range range = voxels_of_aabb(&search->area);
     for (int32_t x = range.min[0]; x <= range.max[0]; x = next_window(x, range.max[0])) {

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x8c04cef073f0ada4)
+#define EXPECTED_DIGEST UINT64_C(0xe591623baf7c006c)
 
 enum {
     HEAP_BODIES = 12,

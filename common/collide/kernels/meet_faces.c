@@ -1,0 +1,292 @@
+// Finds the points at which a shape meets a batch of faces, with one face in each lane.
+//
+// When. The distance from a shape on a straight path to one face is a convex function of time, so Newton's
+// method never overshoots its first zero (Mirtich's conservative advancement). Each lane moves its own copy
+// of the shape until that touches its face, or until the face is seen to be passed. Its contacts are made
+// there, so they have the normal of the moment of touching, and their separations are taken back to now.
+//
+// Where. Each face is met on its own, as pairs of features. A normal that is not the face's own is doubted:
+// it counts only where the surface really bends away from it on all sides. That is why the edges between
+// faces cannot be felt. A source that knows an edge to be flat or hollow says so, which saves asking.
+//
+// Contacts come in order of face and then of feature, so the number of lanes changes nothing.
+#include "common/collide/kernels/box_features.h"
+#include "common/collide/kernels/face_neighbours.h"
+#include "common/collide/kernels/round_features.h"
+
+enum {
+    ADVANCES_MAX = 10
+};
+
+// Of the normals on either side of a rim that is not sharp.
+#define GENTLE_COSINE 0.99f
+
+typedef struct {
+    face_batch *batch;
+    const face_probe *probe;
+    local_probe local;
+    float touching;     // a gap this small ends the advance
+    float deepest;      // of the contacts so far
+    face_contact spare; // the face that is nearest now, whatever its neighbours say
+    far_vec3 judged_point, judged_normal;
+} contact_search;
+
+LANE_INLINE local_probe local_probe_of(const face_probe *probe, core_type core) {
+    const shape *form = &probe->body.form;
+    return (local_probe){.half = form->half_extents,
+                         .path = core == CORE_POINT ? probe->path
+                                                    : basis_to_local(&probe->body.axes, probe->path),
+                         .radius = form->radius,
+                         .margin = probe->margin,
+                         .slack = shape_slack(form),
+                         .graze = graze_of(form)};
+}
+
+LANE_INLINE void load_faces(const face_batch *batch, const face_probe *probe, core_type core, size_t first,
+                            lane_face *faces, lane_vec3 outwards[3]) {
+    void *records[LANES];
+    point_at_faces(&batch->faces, first, records);
+    gather_plane(records, faces);
+    gather_corners(records, faces);
+    if (core != CORE_POINT) {
+        faces->normal = lv_to_local(&probe->body.axes, faces->normal);
+        FOR_THREE(k) {
+            faces->corners[k] = lv_to_local(&probe->body.axes, faces->corners[k]);
+        }
+    }
+    FOR_THREE(edge) {
+        outwards[edge] = outward_of(faces, edge);
+    }
+}
+
+LANE_INLINE void gap_of(const local_probe *probe, core_type core, const lane_face *faces,
+                        const lane_vec3 outwards[3], lane_gap *gap) {
+    if (core == CORE_BOX) {
+        box_gap(probe, faces, gap);
+    } else {
+        round_gap(probe, core == CORE_POINT, faces, outwards, gap);
+    }
+}
+
+// Leaves the faces as the shape sees them when it meets them.
+LANE_INLINE void advance(const contact_search *search, core_type core, lane_face *faces,
+                         const lane_vec3 outwards[3], lane_gap *gap, feature_pairs *found) {
+    lane_vec3 path = lv_all(search->local.path);
+    for (int step = 0;; step++) {
+        gap_of(&search->local, core, faces, outwards, gap);
+        lane_f closing = -lv_dot(gap->normal, path);
+        lane_u apart = LANE_MASK(gap->separation > search->touching);
+        lane_u closes = apart & found->in_front & LANE_MASK(gap->separation < closing * (1.0f - found->when));
+        if (!lane_mask_bits(closes) || step == ADVANCES_MAX) {
+            found->passed = apart & ~closes;
+            return;
+        }
+        lane_f share = (gap->separation - search->touching / 4) / lane_select(closes, closing, lane_all(1));
+        found->when += lane_keep_where(closes, share);
+        FOR_THREE(k) {
+            faces->corners[k] =
+                lv_select(closes, lv_sub_scaled(faces->corners[k], path, share), faces->corners[k]);
+        }
+        faces->height =
+            lane_select(closes, faces->height + lv_dot(faces->normal, path) * share, faces->height);
+    }
+}
+
+LANE_INLINE far_vec3 vec3_in_lane(const contact_search *search, core_type core, const float parts[3][LANES],
+                                  int lane) {
+    far_vec3 local = vec3(parts[0][lane], parts[1][lane], parts[2][lane]);
+    return core == CORE_POINT ? local : basis_to_world(&search->probe->body.axes, local);
+}
+
+static bool is_outward(contact_search *search, const face_contact *contact) {
+    bend there = bend_at(search->batch,
+                         &(bend_query){.point = contact->on_surface,
+                                       .normal = contact->normal,
+                                       .own_normal = search->batch->faces.items[contact->face_index].normal,
+                                       .slope = face_tuning_of(&search->probe->body.form).rise,
+                                       .alike_cosine = 2,
+                                       .slack = search->local.slack});
+    return there.bends && !there.rises && !there.faces_in;
+}
+
+// Each face around an edge or a corner offers it again.
+static bool is_new_and_outward(contact_search *search, const face_contact *contact) {
+    far_vec3 moved = vec3_sub(contact->on_surface, search->judged_point);
+    far_vec3 turned = vec3_sub(contact->normal, search->judged_normal);
+    float slack = search->local.slack;
+    if (vec3_dot(moved, moved) <= slack * slack && vec3_dot(turned, turned) <= 1e-10f) {
+        return false;
+    }
+    search->judged_point = contact->on_surface;
+    search->judged_normal = contact->normal;
+    return is_outward(search, contact);
+}
+
+// False when the surface falls away steeply past a rim that is nearer than the contact is deep.
+static bool goes_on_past_rims(contact_search *search, const face_contact *contact) {
+    const face *surface = &search->batch->faces.items[contact->face_index];
+    float near = float_max(-contact->separation, 0) + 2 * search->local.graze;
+    for (uint32_t edge = 0; edge < 3; edge++) {
+        far_vec3 outward = face_edge_outward(surface, edge);
+        float within = vec3_dot(outward, vec3_sub(surface->corners[edge].at, contact->on_surface));
+        if (surface->corners[edge].fall < FALL_SHARP || within > near * vec3_length(outward)) {
+            continue;
+        }
+        // To fall is to rise against the normal.
+        const bend_query query = {.point = face_nearest_on_edge(surface, edge, contact->on_surface),
+                                  .normal = vec3_negate(surface->normal),
+                                  .own_normal = surface->normal,
+                                  .slope = ROUND_RISE,
+                                  .alike_cosine = GENTLE_COSINE,
+                                  .slack = search->local.slack};
+        if (bend_at(search->batch, &query).rises) {
+            return false;
+        }
+    }
+    return true;
+}
+
+LANE_INLINE void keep_pairs(contact_search *search, core_type core, size_t first,
+                            const feature_pairs *found) {
+    uint32_t offered[LANES];
+    uint32_t on_face[LANES];
+    uint32_t doubted[LANES];
+    float when[LANES];
+    lane_store_u(offered, found->offered);
+    lane_store_u(on_face, found->on_face);
+    lane_store_u(doubted, found->doubted);
+    lane_store(when, found->when);
+    face_batch *batch = search->batch;
+    ARRAY_RESERVE(batch->contacts, batch->contacts.count + (size_t)LANES * FEATURES_MAX + 1);
+    for (uint32_t lanes = lane_mask_bits(LANE_MASK(found->offered != 0)); lanes; lanes &= lanes - 1) {
+        int lane = __builtin_ctz(lanes);
+        for (uint32_t pairs = offered[lane]; pairs; pairs &= pairs - 1) {
+            int index = __builtin_ctz(pairs);
+            face_contact *contact = &batch->contacts.items[batch->contacts.count];
+            contact->face_index = (uint32_t)first + (uint32_t)lane;
+            contact->on_face = on_face[lane] >> index & 1;
+            contact->normal = contact->on_face ? batch->faces.items[contact->face_index].normal
+                                               : vec3_in_lane(search, core, found->pairs[index].normal, lane);
+            contact->on_surface = vec3_add_scaled(vec3_in_lane(search, core, found->pairs[index].point, lane),
+                                                  search->probe->path, when[lane]);
+            contact->separation = found->pairs[index].separation[lane];
+            contact->when = when[lane];
+            if (!(doubted[lane] >> index & 1) ||
+                (contact->on_face ? goes_on_past_rims : is_new_and_outward)(search, contact)) {
+                batch->contacts.count++;
+                search->deepest = float_min(search->deepest, contact->separation);
+            }
+        }
+    }
+}
+
+// A face is spare when it is nearer than every contact by more than rounding, or for a box, than a graze.
+LANE_INLINE float spare_limit(const contact_search *search, core_type core) {
+    if (core == CORE_BOX) {
+        return float_min(search->deepest, 0) - 1.25f * search->local.graze;
+    }
+    return float_min(search->deepest - 5 * search->local.slack, search->local.margin);
+}
+
+LANE_INLINE void keep_spare(contact_search *search, core_type core, size_t first, const lane_gap *gap,
+                            const feature_pairs *found) {
+    uint32_t lanes = lane_mask_bits(found->in_front & LANE_MASK(found->when == 0) &
+                                    LANE_MASK(gap->separation < spare_limit(search, core)));
+    for (; lanes; lanes &= lanes - 1) {
+        int lane = __builtin_ctz(lanes);
+        float normal[3][LANES];
+        float point[3][LANES];
+        float separations[LANES];
+        lane_store(separations, gap->separation);
+        if (separations[lane] < search->spare.separation) {
+            FOR_THREE(axis) {
+                lane_store(normal[axis], lv_axis(gap->normal, axis));
+                lane_store(point[axis], lv_axis(gap->point, axis));
+            }
+            search->spare =
+                (face_contact){.normal = vec3_in_lane(search, core, (const float(*)[LANES])normal, lane),
+                               .separation = separations[lane],
+                               .on_surface = vec3_in_lane(search, core, (const float(*)[LANES])point, lane),
+                               .face_index = (uint32_t)first + (uint32_t)lane};
+        }
+    }
+}
+
+LANE_INLINE void find_contacts(face_batch *batch, const face_probe *probe, core_type core) {
+    contact_search search = {.batch = batch,
+                             .probe = probe,
+                             .local = local_probe_of(probe, core),
+                             .deepest = FLT_MAX,
+                             .spare.separation = FLT_MAX};
+    const local_probe *local = &search.local;
+    search.touching = (core == CORE_BOX ? local->graze / 4 : local->radius / 4000) + 2 * local->slack;
+    for (size_t first = 0; first < batch->faces.count; first += LANES) {
+        lane_face faces;
+        lane_vec3 outwards[3];
+        lane_gap gap;
+        feature_pairs found;
+        load_faces(batch, probe, core, first, &faces, outwards);
+        found.when = lane_all(0);
+        found.offered = found.on_face = found.doubted = lane_all_u(0);
+        found.in_front = lanes_before(first, batch->faces.count) & LANE_MASK(faces.height >= -local->slack);
+        advance(&search, core, &faces, outwards, &gap, &found);
+        lane_f closing = lane_max(-lv_dot(gap.normal, lv_all(local->path)), lane_all(0));
+        found.in_front &= LANE_MASK(gap.separation - closing * (1.0f - found.when) <= local->margin);
+        if (!lane_mask_bits(found.in_front)) {
+            continue;
+        }
+        if (core == CORE_BOX) {
+            offer_corners(local, &faces, outwards, &gap, &found);
+            offer_rims_under_side(local, &faces, &gap, &found);
+            offer_crossings(local, &faces, &gap, &found);
+        } else {
+            offer_round_features(local, core == CORE_POINT, &faces, outwards, &gap, &found);
+        }
+        keep_pairs(&search, core, first, &found);
+        keep_spare(&search, core, first, &gap, &found);
+    }
+    // The nearest point of all is outward by definition, even when rounding says otherwise. A box's shortest
+    // way out of one face may lead into the next, so that face pushes it along its own normal.
+    face_contact *spare = &search.spare;
+    if (spare->separation < spare_limit(&search, core)) {
+        const face *surface = &batch->faces.items[spare->face_index];
+        spare->on_surface = face_nearest(surface, spare->on_surface);
+        if (core == CORE_BOX && !is_outward(&search, spare)) {
+            spare->normal = surface->normal;
+        }
+        ARRAY_PUSH(batch->contacts, *spare);
+    }
+}
+
+// A type of shape that lacks a case here does not compile.
+void LANE_NAME(find_face_contacts)(face_batch *batch, const face_probe *probe) {
+    batch->contacts.count = batch->tree.count = 0;
+    switch (probe->body.form.type) {
+    case SHAPE_SPHERE:
+        find_contacts(batch, probe, CORE_POINT);
+        return;
+    case SHAPE_CAPSULE:
+        find_contacts(batch, probe, CORE_SEGMENT);
+        return;
+    case SHAPE_BOX:
+        find_contacts(batch, probe, CORE_BOX);
+        return;
+    }
+}
+
+bool LANE_NAME(any_face_cuts)(const face_batch *batch, const face_probe *probe) {
+    core_type core = core_is_thin(shape_core(&probe->body.form)) ? CORE_SEGMENT : CORE_BOX;
+    const local_probe local = local_probe_of(probe, core);
+    for (size_t first = 0; first < batch->faces.count; first += LANES) {
+        lane_face faces;
+        lane_vec3 outwards[3];
+        lane_gap gap;
+        load_faces(batch, probe, core, first, &faces, outwards);
+        gap_of(&local, core, &faces, outwards, &gap);
+        if (lane_mask_bits(LANE_MASK(faces.height >= -local.slack) &
+                           LANE_MASK(gap.separation < -local.slack))) {
+            return true;
+        }
+    }
+    return false;
+}
