@@ -65,7 +65,7 @@ typedef struct {
     far_vec3 velocity;
     float inverse_mass;
     far_vec3 spin;
-    float unused_spin;
+    float relaxed_power;               // see pay_for_lift
     far_vec3 inverse_inertia_diagonal; // in world axes
     float unused_diagonal;
     far_vec3 inverse_inertia_products; // yz, xz, xy
@@ -82,8 +82,8 @@ static inline far_vec3 relative_velocity(const solver_body *a, const solver_body
 // How far a body has gone since the tick began.
 typedef struct {
     far_vec3 moved;
-    float unused_moved;
-    far_vec3 turned; // as a rotation vector
+    float pushed_power; // see pay_for_lift
+    far_vec3 turned;    // as a rotation vector
     float core_radius;
 } solver_move;
 

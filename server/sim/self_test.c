@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xe591623baf7c006c)
+#define EXPECTED_DIGEST UINT64_C(0x1e199796019e400b)
 
 enum {
     HEAP_BODIES = 12,

@@ -26,8 +26,15 @@ LANE_INLINE void accelerate_bodies(const body_lanes *at, const step_timing *timi
     lane_scatter(at->extras, offsetof(solver_extra, free_spin), free_spin);
     lane_scatter(at->bodies, offsetof(solver_body, velocity),
                  (lane_quad){lv_add(free_velocity.v, pushed), at->velocity.w});
-    lane_scatter(at->bodies, offsetof(solver_body, spin),
-                 (lane_quad){lv_add(free_spin.v, twisted), at->spin.w});
+    lane_scatter(
+        at->bodies, offsetof(solver_body, spin),
+        (lane_quad){lv_add(free_spin.v, twisted), at->spin.w + lv_dot(pushed, lv_all(timing->gravity))});
+}
+
+// The rate at which the world's gravity works on a unit mass, at the velocity that contacts have added.
+LANE_INLINE lane_f contact_power(const body_lanes *at, const step_timing *timing) {
+    lane_vec3 free_velocity = lane_gather(at->extras, offsetof(solver_extra, free_velocity)).v;
+    return lv_dot(lv_sub(at->velocity.v, free_velocity), lv_all(timing->gravity));
 }
 
 LANE_INLINE void move_bodies(const body_lanes *at, const step_timing *timing) {
@@ -36,16 +43,52 @@ LANE_INLINE void move_bodies(const body_lanes *at, const step_timing *timing) {
     lane_quad turned = lane_gather(at->moves, offsetof(solver_move, turned));
     moved.v = lv_add_scaled(moved.v, limit_length(at->velocity.v, BODY_MAX_SPEED), seconds);
     turned.v = lv_add_scaled(turned.v, limit_length(at->spin.v, BODY_MAX_SPIN), seconds);
+    moved.w += contact_power(at, timing);
     lane_scatter(at->moves, offsetof(solver_move, moved), moved);
     lane_scatter(at->moves, offsetof(solver_move, turned), turned);
 }
 
+// The solver takes each point of a body to move in a straight line. One that really swings in an arc ends the
+// tick a little inside its support, and pushing it out lifts the body at no cost. A top on ice would gain
+// that energy on every tick, so its spin pays for it, up to the most that the arc can account for.
+//
+// The lift is the move that the relaxing passes left no velocity for: `pushed_power` and `relaxed_power` are
+// the sums of contact_power before and after them. Returns the share of its spin that the body keeps.
+LANE_INLINE lane_f pay_for_lift(const body_lanes *at, attitude from, lane_quad turned, lane_quad gravity,
+                                body_profile *profiles, const step_timing *timing) {
+    const lane_f one = lane_all(1);
+    lane_f arc_metres = 0.5f * lv_dot(turned.v, turned.v) * turned.w;
+    lane_u pays = LANE_MASK(arc_metres > LATTICE_METRES);
+    if (!lane_mask_bits(pays)) {
+        return one;
+    }
+    lane_f power =
+        at->spin.w + contact_power(at, timing) - lane_gather(at->moves, offsetof(solver_move, moved)).w;
+    lane_f gravity_scale =
+        lv_dot(gravity.v, lv_all(timing->gravity)) / (vec3_dot(timing->gravity, timing->gravity) + 1e-30f);
+    lane_f gained =
+        lane_min(power * gravity_scale * timing->substep_seconds, arc_metres * lv_length(gravity.v));
+    pays &= LANE_MASK(gained > 0);
+    if (!lane_mask_bits(pays)) {
+        return one;
+    }
+    lane_vec3 moments = load_moments(profiles, lane_bits(gravity.w)).v;
+    lane_vec3 inverse = lane_gather(at->bodies, offsetof(solver_body, inverse_inertia_diagonal)).v;
+    // The trace of an inverse inertia is the same along any axes, and so gives the scale of the moments.
+    lane_f scale = (1.0f / moments.x + 1.0f / moments.y + 1.0f / moments.z) * at->velocity.w /
+                   (inverse.x + inverse.y + inverse.z + 1e-30f);
+    lane_vec3 spin = lq_rotate(lq_inverse(from.rotation), from.spin);
+    lane_f energy = 0.5f * scale * lv_dot(lv_mul(moments, spin), spin);
+    return lane_select(pays, lane_sqrt(lane_max(energy - gained, lane_all(0)) / (energy + 1e-30f)), one);
+}
+
 LANE_INLINE void finish_bodies(const body_lanes *at, body_profile *profiles, const step_timing *timing) {
-    lane_vec3 turned = lane_gather(at->moves, offsetof(solver_move, turned)).v;
-    lane_u indices = lane_bits(lane_gather(at->extras, offsetof(solver_extra, gravity)).w);
-    const attitude from = {lane_gather(at->extras, offsetof(solver_extra, rotation)),
-                           limit_length(at->spin.v, BODY_MAX_SPIN)};
-    const attitude to = finish_turning(from, turned, profiles, indices, timing);
+    lane_quad turned = lane_gather(at->moves, offsetof(solver_move, turned));
+    lane_quad gravity = lane_gather(at->extras, offsetof(solver_extra, gravity));
+    attitude from = {lane_gather(at->extras, offsetof(solver_extra, rotation)),
+                     limit_length(at->spin.v, BODY_MAX_SPIN)};
+    from.spin = lv_scale(from.spin, pay_for_lift(at, from, turned, gravity, profiles, timing));
+    const attitude to = finish_turning(from, turned.v, profiles, lane_bits(gravity.w), timing);
     lane_scatter(at->extras, offsetof(solver_extra, rotation), to.rotation);
     lane_scatter(at->bodies, offsetof(solver_body, velocity),
                  (lane_quad){flush_tiny(limit_length(at->velocity.v, BODY_MAX_SPEED)), at->velocity.w});

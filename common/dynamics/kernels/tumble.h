@@ -21,7 +21,7 @@
 
 enum {
     TUMBLE_STEPS_PER_RADIAN = 3,
-    TUMBLE_ITERATIONS = 4 // enough for a float's precision at that length of step
+    TUMBLE_ITERATIONS = 5 // enough for a float's precision at that length of step
 };
 
 typedef struct {
@@ -72,7 +72,7 @@ LANE_INLINE lane_quad integrate_euler(lane_vec3 *half, lane_vec3 moments, lane_f
     for (lane_u going = LANE_MASK(steps > 0); lane_mask_bits(going); going = LANE_MASK(steps > 0)) {
         lane_vec3 middle = *half;
         lane_vec3 change = lv_zero();
-#pragma GCC unroll 4
+#pragma GCC unroll 5
         for (int iteration = 0; iteration < TUMBLE_ITERATIONS; iteration++) {
             change.x = euler.x * middle.y * middle.z;
             middle.x = half->x + change.x;
@@ -120,6 +120,18 @@ LANE_INLINE attitude tumble(attitude from, lane_vec3 turned, lane_vec3 moments, 
                       limit_length(lv_add(from.spin, change), BODY_MAX_SPIN)};
 }
 
+// With the mask of those that tumble.
+LANE_INLINE lane_quad load_moments(body_profile *profiles, lane_u indices) {
+    uint32_t chosen[LANES];
+    void *records[LANES];
+    lane_store_u(chosen, indices);
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++) {
+        records[i] = &profiles[chosen[i]];
+    }
+    return lane_gather(records, offsetof(body_profile, moments));
+}
+
 // Ends a tick's rotation. `from` has the rotation that the tick began with and the spin that it ended with.
 // `indices` are the lanes' profiles, where 0 will do for a body with equal moments.
 LANE_INLINE attitude finish_turning(attitude from, lane_vec3 turned, body_profile *profiles, lane_u indices,
@@ -127,14 +139,7 @@ LANE_INLINE attitude finish_turning(attitude from, lane_vec3 turned, body_profil
     attitude to = from;
     lane_u uneven = LANE_MASK(indices != 0) & ~lv_is_zero(turned);
     if (lane_mask_bits(uneven)) {
-        uint32_t chosen[LANES];
-        void *records[LANES];
-        lane_store_u(chosen, indices);
-#pragma GCC unroll 16
-        for (int i = 0; i < LANES; i++) {
-            records[i] = &profiles[chosen[i]];
-        }
-        lane_quad moments = lane_gather(records, offsetof(body_profile, moments));
+        lane_quad moments = load_moments(profiles, indices);
         uneven &= lane_bits(moments.w);
         if (lane_mask_bits(uneven)) {
             attitude tumbled = tumble(from, turned, moments.v, uneven);
