@@ -20,6 +20,14 @@ typedef struct {
     uint16_t material; // of terrain; 0 for a body
 } manifold;
 
+static inline float least_separation(const manifold *touch) {
+    float least = touch->points[0].separation;
+    for (uint32_t i = 1; i < touch->count; i++) {
+        least = float_min(least, touch->points[i].separation);
+    }
+    return least;
+}
+
 // True when the shapes are within `margin` of each other; every point's separation is at most that.
 // A flat rest gives the points that span it. Any overlap, however deep, gives the shortest way out.
 bool collide_shapes(const placed_shape *a, const placed_shape *b, float margin, manifold *touch);

@@ -64,7 +64,10 @@ typedef struct {
     uint64_t pair;
     contact_data *data;
     uint32_t body_a, body_b;
-    float tick_impulse; // along the normal, over the whole of the last tick
+    union {
+        float impact_time;  // a share of the tick, for one made at an impact, until the solver runs
+        float tick_impulse; // along the normal, over the whole of the last tick
+    };
     float drift_metres; // relative motion since the manifold was made
     uint32_t part;
     uint16_t material;

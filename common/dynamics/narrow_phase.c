@@ -88,6 +88,7 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
     head.material = found->touch.material;
     head.points = (uint8_t)found->touch.count;
     head.flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
+    head.impact_time = found->at_impact ? found->time : 0;
     const body_def *a = &pair->a->profile->def;
     material surface = {.friction = pair->b->profile->def.friction,
                         .restitution = pair->b->profile->def.restitution,
@@ -116,7 +117,8 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
 static uint32_t find_manifolds(terrain_view *ground, const near_body *a, const near_body *b,
                                pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     if (ground) {
-        return manifolds_of_terrain(ground, a, found);
+        return turns_fast_for_terrain(a) ? manifolds_of_turning_on_terrain(ground, a, found)
+                                         : manifolds_of_terrain(ground, a, found);
     }
     return a->profile->def.sensor || b->profile->def.sensor ? manifold_of_sensor(a, b, found)
                                                             : manifold_of_bodies(a, b, found);

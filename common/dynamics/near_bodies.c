@@ -15,8 +15,8 @@ near_body near_body_of(const scene *physics, uint32_t slot) {
     body_row row = store_row(&physics->bodies, slot);
     const body_profile *profile = row_profile(&physics->bodies, row);
     float falling_seconds = (timing->tick_seconds + timing->substep_seconds) / 2;
-    float turning =
-        vec3_length(row_vec3(row.block->spin, row.lane)) * profile->core_radius * timing->tick_seconds;
+    far_vec3 turn = vec3_scale(row_vec3(row.block->spin, row.lane), timing->tick_seconds);
+    float swing = vec3_length(turn) * profile->core_radius;
     return (near_body){
         .position = row_position(&physics->bodies, row),
         .profile = profile,
@@ -24,18 +24,20 @@ near_body near_body_of(const scene *physics, uint32_t slot) {
         .travel = vec3_scale(
             vec3_add_scaled(row_vec3(row.block->velocity, row.lane), profile->gravity, falling_seconds),
             timing->tick_seconds),
-        .margin = CONTACT_MARGIN_METRES / 2 + float_min(turning, SPIN_MARGIN_MAX_METRES),
+        .margin = CONTACT_MARGIN_METRES / 2 + float_min(swing, SPIN_MARGIN_MAX_METRES),
         .axes = basis_of(row_rotation(row)),
         .rotation = row_rotation(row),
+        .turn = turn,
+        .swing = swing,
     };
 }
 
-static void fill_solver_body(scene *physics, size_t index, body_row row) {
+static void fill_solver_body(scene *physics, size_t index, body_row row, far_vec3 spin) {
     const near_body *body = &physics->near_bodies.items[index];
     const body_profile *profile = body->profile;
     solver_body hot = {.velocity = row_vec3(row.block->velocity, row.lane),
                        .inverse_mass = profile->inverse_mass,
-                       .spin = row_vec3(row.block->spin, row.lane)};
+                       .spin = spin};
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         far_vec3 along = body->axes.axis[axis];
@@ -54,6 +56,12 @@ static void fill_solver_body(scene *physics, size_t index, body_row row) {
                        .gravity = profile->gravity,
                        .tumbling_profile = row.block->profile[row.lane] & profile->tumbles,
                        .rotation = body->rotation};
+}
+
+void near_body_turn_to(scene *physics, uint32_t index, far_quat rotation, far_vec3 spin) {
+    physics->near_bodies.items[index].rotation = rotation;
+    physics->near_bodies.items[index].axes = basis_of(rotation);
+    fill_solver_body(physics, index, store_row(&physics->bodies, physics->near_slots.items[index]), spin);
 }
 
 // A few near bodies among many others are far apart in memory, and each row spans many cache lines.
@@ -97,7 +105,8 @@ static void gather_task(void *context, size_t begin, size_t end, uint32_t worker
         set_near_index(physics, slot, i);
         atomic_init(&physics->in_contact.items[i], false);
         physics->near_bodies.items[i] = near_body_of(physics, slot);
-        fill_solver_body(physics, i, store_row(&physics->bodies, slot));
+        body_row row = store_row(&physics->bodies, slot);
+        fill_solver_body(physics, i, row, row_vec3(row.block->spin, row.lane));
     }
 }
 

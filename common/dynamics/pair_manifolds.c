@@ -1,5 +1,6 @@
 // A manifold where bodies are close, and otherwise one from their time of impact. Taking the
 // second from a sweep, not from a wide margin, keeps a fast body from hitting what it only passes.
+#include "common/dynamics/body_motion.h"
 #include "common/dynamics/pair_frame.h"
 
 bool may_collide(const body_def *a, const body_def *b) {
@@ -18,10 +19,7 @@ static bool only_grazes(const near_body *a, const placed_shape *second, far_vec3
     if (closing < share * float_max(0.4f * slop_of(a), 0.3f * vec3_length(travel))) {
         return false;
     }
-    float gap = touch->points[0].separation;
-    for (uint32_t i = 1; i < touch->count; i++) {
-        gap = float_min(gap, touch->points[i].separation);
-    }
+    float gap = least_separation(touch);
     if (gap < -slop_of(a)) {
         return false;
     }
@@ -36,13 +34,16 @@ bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *f
     far_vec3 travel = vec3_sub(a->travel, b->travel);
     float margin = a->margin + b->margin;
     float distance = vec3_length(travel);
-    float reach = a->profile->outer_radius + b->profile->outer_radius + margin + distance;
-    if (vec3_dot(offset, offset) > reach * reach * 1.0001f) {
+    if (spheres_pass(offset, travel, a->profile->outer_radius + b->profile->outer_radius + margin)) {
         return false;
     }
     placed_shape first = place_first(a);
     placed_shape second = place_second(a, b, offset, margin + distance);
-    if (collide(&first, &second, margin, &found->touch)) {
+    bool close = collide(&first, &second, margin, &found->touch);
+    if (turn_fast(a, b) && !(close && least_separation(&found->touch) <= slop_of(a))) {
+        return manifold_of_turning_bodies(a, b, &second, found);
+    }
+    if (close) {
         found->offset = offset;
         found->at_impact = false;
         // Gravity alone presses a body onto an edge that it barely rests on, and that is no graze.
@@ -63,6 +64,7 @@ bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *f
         return false;
     }
     *found = manifold_at_impact(&touch, offset, first.centre);
+    found->time = hit.fraction;
     return true;
 }
 

@@ -94,6 +94,7 @@ void scene_destroy(scene *physics) {
                       physics->islands.items,
                       physics->wake_queue.items,
                       physics->near_bodies.items,
+                      physics->passages.items,
                       physics->in_contact.items,
                       physics->island_flags.items,
                       physics->old_contacts.items,
@@ -183,13 +184,17 @@ void scene_step(scene *physics) {
     carried_enter_solver(physics);
     report_phase(options, PHASE_CONTACTS);
 
+    impacts_prepare(physics);
     solver_run(&physics->solving, &physics->contacts, any_bounce(physics), &physics->timing, physics->kernels,
                options->pool);
     report_phase(options, PHASE_SOLVE);
 
-    // Twice, this thread reports events while the workers begin on what comes next.
-    sweep_fast_bodies(physics);
+    impacts_finish(physics);
+    sweep_guard_moves(physics);
+    solver_finish(&physics->solving, &physics->timing, physics->kernels, options->pool);
     report_phase(options, PHASE_MOVE);
+
+    // Twice, this thread reports events while the workers begin on what comes next.
     const workers_loop committing = near_bodies_start_commit(physics);
     contacts_report(physics);
     report_phase(options, PHASE_CONTACTS);

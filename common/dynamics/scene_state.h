@@ -17,7 +17,19 @@ typedef struct {
     float margin;      // its share of the contact margin
     basis axes;
     far_quat rotation;
+    far_vec3 turn; // how far its spin turns it in a tick, as a rotation vector
+    float swing;   // how far that may carry its surface
 } near_body;
+
+// What happens to a near body in the course of a tick.
+typedef struct {
+    float first_touch;     // the share of the tick before any of its contacts can act; 1 when it has none
+    far_vec3 turned_early; // what it was turned by before the solver ran: see impacts.c
+    const contact *impact; // the first of those that were made at an impact, and of which it is body A
+    float impact_time;
+    bool rebounds;          // it flies on from that impact, along a path that nothing has swept
+    const contact *pressed; // one that it has sunk too far into, with something that stands still
+} body_passage;
 
 typedef ARRAY(grid_change) change_array;
 
@@ -132,6 +144,7 @@ struct scene {
     keyed_array by_id;
     u32_array near_slots, pair_starts, islands, wake_queue;
     ARRAY(near_body) near_bodies;
+    ARRAY(body_passage) passages;
     ARRAY(atomic_bool) in_contact;
     ARRAY(uint8_t) island_flags;
     contact_array old_contacts;
@@ -221,6 +234,8 @@ near_body near_body_of(const scene *physics, uint32_t slot);
 void near_bodies_list(scene *physics);
 // Makes a near body of each of those slots, and notes its index in its bounds.
 void near_bodies_gather(scene *physics);
+// Starts a near body from another rotation and spin.
+void near_body_turn_to(scene *physics, uint32_t index, far_quat rotation, far_vec3 spin);
 // Copies the solver's results to the rows.
 workers_loop near_bodies_start_commit(scene *physics);
 
@@ -237,8 +252,12 @@ void contacts_hold_resting(scene *physics);
 uint32_t contact_holder(const scene *physics, const contact *touch);
 void contact_hold(scene *physics, const contact *touch);
 
-// sweep.c: stops fast bodies before they pass into what does not move.
-void sweep_fast_bodies(scene *physics);
+// impacts.c: before and after the solver's sub-steps.
+void impacts_prepare(scene *physics);
+void impacts_finish(scene *physics);
+
+// sweep.c: stops bodies before they pass into what does not move.
+void sweep_guard_moves(scene *physics);
 
 // carry.c: around a step.
 void carried_begin(scene *physics);

@@ -166,7 +166,6 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,
                 .extras = state->extras.items,
-                .profiles = state->profiles,
                 .contacts = contacts->items,
                 .order = state->plan.order.items,
                 .batches = state->plan.batches.items,
@@ -192,5 +191,16 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
         run_colours(&pass, CONTACTS_BOUNCE);
     }
     run_at_once(&pass, CONTACTS_STORE, 0, state->plan.colours);
+}
+
+void solver_finish(solver *state, const step_timing *timing, const kernel_set *kernels, workers *pool) {
+    solver_pass pass = {.job = {.timing = *timing,
+                                .bodies = state->bodies.items,
+                                .moves = state->moves.items,
+                                .extras = state->extras.items,
+                                .profiles = state->profiles},
+                        .plan = &state->plan,
+                        .kernels = kernels,
+                        .pool = pool};
     run_bodies(&pass, BODIES_FINISH);
 }

@@ -29,3 +29,5 @@ void solver_resize(solver *state, size_t count);
 // Advances the bodies by a tick, and leaves the new impulses and separations in the contacts.
 void solver_run(solver *state, contact_array *contacts, bool any_bounce, const step_timing *timing,
                 const kernel_set *kernels, workers *pool);
+// Turns the bodies by their moves, which the caller may have changed since.
+void solver_finish(solver *state, const step_timing *timing, const kernel_set *kernels, workers *pool);

@@ -1,71 +1,302 @@
-// The last guard against tunnelling. Contacts look ahead along the path that a body starts the tick
-// on, but the solver may send it along another. So a fast body's core is swept along the move that it
-// is about to make, against terrain and whatever stands still, and the move ends where the core hits.
-#include "common/dynamics/pair_manifolds.h"
+// The last word on where a body may go: not through, and not far into, terrain or a body that stands still.
+//
+// Contacts look ahead along the path that a body starts the tick on, so a body with no contact is safe. One
+// that has contacts may be sent along another path, or be pressed harder than a soft contact can resist. Two
+// guards act on the move that the solver has chosen for it:
+//
+//   the sweep    follows the move, turning included, and cuts it short where the body is half its inner
+//   radius
+//                into something. It is then still on the side that it came from.
+//   the lift     takes the body straight out again, as far as the depth that a hard press is allowed.
+//
+// Whatever pushed the body goes on into it, since only the body can give way. A body that begins the tick
+// deeper than these limits, as when it was placed there, may not go deeper and is eased out.
+#include "common/dynamics/body_motion.h"
 #include "common/dynamics/scene_query.h"
+#include "common/terrain/terrain_turning.h"
 
 enum {
-    SWEEP_GRAIN = 256
+    SWEEP_GRAIN = 256,
+    SWEEPS_MAX = 3,
+    EASING_LIFTS = 4, // after these, a body that is caught between two things need only go no deeper
+    LIFTS_MAX = 10
 };
 
-// Of a body's inner radius: both the size of the core and the move that counts as fast.
-#define CORE_SHARE 0.5f
+// Of a body's inner radius: both how deep the sweep lets it go, and the move that needs one.
+#define SWEEP_SHARE 0.5f
+// How deep a body may be pressed: this, or that share of its inner radius if it is less.
+#define PRESSED_METRES 0.02f
+#define PRESSED_SHARE 0.25f
+// A body that is deeper loses this share of the excess each second, at up to that speed. A contact does more.
+#define EASING_RATE 6.0f
+#define EASING_SPEED 1.0f
+#define ROUNDING_METRES 0.00002f
 
+// One body, and the frame of where it began the tick.
 typedef struct {
     const scene *physics;
-    const body_def *mover;
-} sweeper;
+    const near_body *body;
+    terrain_view *ground; // NULL when it meets none
+    const uint32_t *stills;
+    size_t still_count;
+    float reach; // all that matters is this near
+    moving_shape path;
+} guard;
 
-static bool stands_in_the_way(const void *context, uint32_t slot, const body_def *def) {
-    const sweeper *sweep = context;
-    if (def->motion == MOTION_DYNAMIC || def->sensor || !may_collide(sweep->mover, def)) {
-        return false;
+static float pressed_depth(const body_profile *profile) {
+    return float_min(PRESSED_METRES, PRESSED_SHARE * profile->inner_radius);
+}
+
+// A rebound begins late, and meets other bodies where their own velocities have taken them by then.
+static float rebound_time_to(const guard *state, body_row row, float start) {
+    const scene *physics = state->physics;
+    const body_profile *profile = row_profile(&physics->bodies, row);
+    const far_position at = row_position(&physics->bodies, row);
+    far_vec3 offset = position_offset(&state->body->position, &at);
+    float seconds = physics->timing.tick_seconds;
+    far_vec3 coasting = vec3_scale(row_vec3(row.block->velocity, row.lane), seconds);
+    if (spheres_pass(vec3_sub(vec3_add_scaled(offset, coasting, start), state->path.start.centre),
+                     vec3_add_scaled(state->path.travel, coasting, start - 1),
+                     profile->outer_radius + state->body->profile->outer_radius)) {
+        return 1;
     }
-    body_row row = store_row(&sweep->physics->bodies, slot);
-    return vec3_is_zero(row_vec3(row.block->velocity, row.lane)) &&
-           vec3_is_zero(row_vec3(row.block->spin, row.lane));
+    const near_body other = near_body_of(physics, row.block->slot[row.lane]);
+    const moving_shape whole = motion_of(&other, offset, other.travel, other.turn);
+    const moving_shape rest = moving_shape_from(&whole, start);
+    float depth = pressed_depth(state->body->profile);
+    float time;
+    return cast_turning(&state->path, &rest, (overlap_limit){depth, depth / 2}, &time) ? time : 1;
 }
 
-static float clear_distance(const scene *physics, uint32_t worker, const near_body *body, far_vec3 direction,
-                            float distance) {
-    const sweeper sweep = {physics, &body->profile->def};
-    const collision_filter fixed = {sweep.mover->layer, sweep.mover->mask,
-                                    COLLIDERS_SOLID & ~COLLIDER_DYNAMIC};
-    const scene_filter filter = {.ignore_terrain = !(sweep.mover->mask & LAYER_TERRAIN),
-                                 .ignore_bodies = physics->obstacles == 0,
-                                 .ignore_overlaps = true,
-                                 .among = &fixed,
-                                 .accept = stands_in_the_way,
-                                 .context = &sweep};
-    const shape core = shape_sphere(CORE_SHARE * body->profile->inner_radius);
-    scene_cast_def cast = {&core, body->position, QUAT_IDENTITY, direction, distance};
-    query_hit hit;
-    cast.distance = scene_cast(physics, worker, &cast, &filter, &hit) ? hit.distance : distance;
-    // The core says nothing about what it starts inside, so the centre is held back from that.
-    cast.form = NULL;
-    return cast.distance > 0 && scene_cast(physics, worker, &cast, &filter, &hit) ? hit.distance / 2
-                                                                                  : cast.distance;
-}
-
-static void sweep_task(void *context, size_t begin, size_t end, uint32_t worker) {
-    scene *physics = context;
-    for (size_t i = begin; i < end; i++) {
-        const near_body *body = &physics->near_bodies.items[i];
-        far_vec3 *moved = &physics->solving.moves.items[i].moved;
-        float distance = vec3_length(*moved);
-        if (distance <= CORE_SHARE * body->profile->inner_radius ||
-            body->profile->def.motion != MOTION_DYNAMIC || body->profile->def.sensor) {
+// Looks round the whole of the body's path, and as far beyond as it may be lifted. Returns the share of the
+// path that moving bodies leave clear, which matters only to a rebound.
+static float look_around(guard *state, uint32_t worker, uint32_t index) {
+    const scene *physics = state->physics;
+    const body_profile *profile = state->body->profile;
+    const body_passage *passage = &physics->passages.items[index];
+    far_vec3 middle = vec3_add_scaled(state->path.start.centre, state->path.travel, 0.5f);
+    float around = profile->outer_radius + profile->inner_radius + 0.01f;
+    far_vec3 half = vec3_add_scaled(vec3(around, around, around), vec3_abs(state->path.travel), 0.5f);
+    state->reach = vec3_length(middle) + vec3_length(half);
+    if (physics->obstacles == 0 && !passage->rebounds) {
+        return 1;
+    }
+    collision_filter filter = solid_filter(&profile->def);
+    filter.roles &= passage->rebounds ? UINT32_MAX : ~(uint32_t)COLLIDER_DYNAMIC;
+    const far_position at = position_moved(state->body->position, middle);
+    const u32_array *found = scene_candidates(physics, worker, &at, half, &filter);
+    state->stills = found->items;
+    float clear = 1;
+    for (size_t i = 0; i < found->count; i++) {
+        uint32_t slot = found->items[i];
+        body_row row = store_row(&physics->bodies, slot);
+        const body_def *def = &row_profile(&physics->bodies, row)->def;
+        if (!filter_admits(&filter, collision_class_of(def)) || slot == physics->near_slots.items[index]) {
             continue;
         }
-        float clear = clear_distance(physics, worker, body, vec3_scale(*moved, 1 / distance), distance);
-        if (clear < distance) {
-            *moved = vec3_scale(*moved, clear / distance);
+        if (def->motion != MOTION_DYNAMIC && vec3_is_zero(row_vec3(row.block->velocity, row.lane)) &&
+            vec3_is_zero(row_vec3(row.block->spin, row.lane))) {
+            found->items[state->still_count++] = slot;
+        } else if (passage->rebounds) {
+            clear = float_min(clear, rebound_time_to(state, row, passage->first_touch));
+        }
+    }
+    return clear;
+}
+
+static void cut_short(guard *state, solver_move *move, float share) {
+    far_vec3 start = state->path.start.centre;
+    move->turned = vec3_scale(move->turned, share);
+    state->path = motion_of(state->body, start, vec3_scale(state->path.travel, share), move->turned);
+    move->moved = vec3_add(start, state->path.travel);
+}
+
+static placed_shape place_still(const guard *state, size_t index) {
+    return scene_place_body(state->physics, state->stills[index], &state->body->position, state->reach);
+}
+
+// The share of its path that the body may take.
+static float sweep(const guard *state) {
+    float inner = state->body->profile->inner_radius;
+    const overlap_limit limit = {SWEEP_SHARE * inner, SWEEP_SHARE * inner / 8};
+    float clear = 1;
+    float time;
+    if (state->ground && terrain_cast_turning(state->ground, &state->body->position, &state->path, limit,
+                                              &(known_surfaces){0}, &time)) {
+        clear = time;
+    }
+    for (size_t i = 0; i < state->still_count; i++) {
+        if (cast_turning(&state->path, &(moving_shape){place_still(state, i)}, limit, &time)) {
+            clear = float_min(clear, time);
+        }
+    }
+    return clear;
+}
+
+typedef struct {
+    float depth;
+    far_vec3 way_out;
+} overlap;
+
+// Past the last of the still bodies comes terrain.
+static overlap overlap_with(const guard *state, size_t index, const placed_shape *body) {
+    overlap deepest = {0};
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    if (index < state->still_count) {
+        const placed_shape still = place_still(state, index);
+        return collide_shapes(&still, body, 0, touches)
+                   ? (overlap){-least_separation(touches), touches->normal}
+                   : deepest;
+    }
+    uint32_t count =
+        state->ground ? terrain_collide(state->ground, &state->body->position, body, 0, touches) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (-least_separation(&touches[i]) > deepest.depth) {
+            deepest = (overlap){-least_separation(&touches[i]), vec3_negate(touches[i].normal)};
+        }
+    }
+    return deepest;
+}
+
+// The overlap that is furthest past what is allowed, with that excess as its depth.
+static overlap worst_excess(const guard *state, const placed_shape *end, float easing_seconds) {
+    float pressed = pressed_depth(state->body->profile);
+    overlap worst = {0};
+    far_id worst_id = 0;
+    for (size_t i = 0; i <= state->still_count; i++) {
+        overlap found = overlap_with(state, i, end);
+        if (found.depth <= pressed) {
+            continue;
+        }
+        float beyond = float_max(overlap_with(state, i, &state->path.start).depth - pressed, 0);
+        float eased = float_min(EASING_RATE * beyond, EASING_SPEED) * easing_seconds;
+        found.depth -= pressed + float_max(beyond - eased, 0);
+        far_id id = i < state->still_count ? store_id(&state->physics->bodies, state->stills[i]) : 0;
+        if (found.depth > worst.depth || (found.depth == worst.depth && id < worst_id)) {
+            worst = found;
+            worst_id = id;
+        }
+    }
+    return worst;
+}
+
+// Moves `end` out of what it is too deep in, the deepest first. False when there is no room for it nearby.
+static bool lift(const guard *state, placed_shape *end) {
+    const far_vec3 from = end->centre;
+    for (int lifts = 0; lifts < LIFTS_MAX; lifts++) {
+        overlap worst =
+            worst_excess(state, end, lifts < EASING_LIFTS ? state->physics->timing.tick_seconds : 0);
+        if (worst.depth <= ROUNDING_METRES) {
+            return true;
+        }
+        end->centre = vec3_add_scaled(end->centre, worst.way_out, worst.depth);
+        if (vec3_length(vec3_sub(end->centre, from)) > state->body->profile->inner_radius) {
+            break;
+        }
+    }
+    return false;
+}
+
+// Returns whether it was cut short.
+static bool sweep_move(guard *state, solver_move *move) {
+    // A body that tumbles does not pass through quite the same poses when it turns less.
+    int cuts = 0;
+    for (float clear = sweep(state); clear < 1; clear = state->body->profile->tumbles ? sweep(state) : 1) {
+        cut_short(state, move, ++cuts < SWEEPS_MAX ? clear : 0);
+        if (cuts == SWEEPS_MAX) {
+            break;
+        }
+    }
+    return cuts > 0;
+}
+
+static void lift_move(const guard *state, solver_move *move) {
+    const near_body *body = state->body;
+    const body_attitude last =
+        attitude_after(body->profile, (body_attitude){body->rotation}, move->turned, &state->physics->timing);
+    placed_shape end = {body->profile->def.form, move->moved, basis_of(last.rotation)};
+    if (lift(state, &end)) {
+        move->moved = end.centre;
+    } else {
+        move->moved = state->path.start.centre;
+        move->turned = vec3(0, 0, 0);
+    }
+}
+
+// Takes away the speed that a body got from a fall that it has been spared.
+static far_vec3 without_fall(far_vec3 velocity, far_vec3 gravity, far_vec3 fall) {
+    float gained = 2 * vec3_dot(gravity, fall);
+    float squared = vec3_dot(velocity, velocity);
+    return gained <= 0 ? velocity
+                       : vec3_scale(velocity, squared > gained ? float_sqrt(1 - gained / squared) : 0);
+}
+
+static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
+    const near_body *body = &physics->near_bodies.items[index];
+    const body_profile *profile = body->profile;
+    const body_passage *passage = &physics->passages.items[index];
+    solver_move *move = &physics->solving.moves.items[index];
+    const far_vec3 wanted = move->moved;
+    far_vec3 before = vec3_scale(body->travel, passage->first_touch);
+    far_vec3 travel = vec3_sub(wanted, before);
+    float fast_metres = passage->pressed || passage->rebounds ? 0 : SWEEP_SHARE * profile->inner_radius;
+    if (profile->def.motion != MOTION_DYNAMIC ||
+        vec3_length(travel) + vec3_length(move->turned) * profile->core_radius < fast_metres) {
+        return;
+    }
+    guard state = {physics, body, .path = motion_of(body, before, travel, move->turned)};
+    if (vec3_length(travel) + state.path.turn_metres + state.path.roll_metres < fast_metres) {
+        return;
+    }
+    if ((profile->def.mask & LAYER_TERRAIN) && !terrain_is_empty(physics->ground)) {
+        state.ground = physics->workers.items[worker].ground;
+    }
+    float clear = look_around(&state, worker, index);
+    if (clear < 1) {
+        cut_short(&state, move, clear);
+    }
+    if (sweep_move(&state, move) || passage->pressed) {
+        lift_move(&state, move);
+    }
+    far_vec3 *velocity = &physics->solving.bodies.items[index].velocity;
+    if (passage->pressed) {
+        far_vec3 inwards = passage->pressed->data->normal;
+        *velocity = vec3_add_scaled(*velocity, inwards, -float_max(vec3_dot(*velocity, inwards), 0));
+    }
+    *velocity = without_fall(*velocity, profile->gravity, vec3_sub(wanted, move->moved));
+}
+
+static void guard_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    for (size_t i = begin ? begin : 1; i < end; i++) {
+        if (physics->passages.items[i].first_touch < 1) {
+            guard_body(physics, worker, (uint32_t)i);
         }
     }
 }
 
-void sweep_fast_bodies(scene *physics) {
+// Notes the contacts that have given way too far.
+static void find_pressed(scene *physics) {
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        if (!(touch->flags & CONTACT_FIXED)) {
+            continue;
+        }
+        float least = 0;
+        for (uint32_t k = 0; k < touch->points; k++) {
+            least = float_min(least, touch->data->points[k].separation);
+        }
+        if (least < -PRESSED_SHARE * SHAPE_MIN_METRES &&
+            least < -pressed_depth(physics->near_bodies.items[touch->body_a].profile) &&
+            stands_still(physics, touch)) {
+            physics->passages.items[touch->body_a].pressed = touch;
+        }
+    }
+}
+
+void sweep_guard_moves(scene *physics) {
     if (physics->obstacles || !terrain_is_empty(physics->ground)) {
-        workers_run(physics->options.pool, physics->near_bodies.count, SWEEP_GRAIN, sweep_task, physics);
+        find_pressed(physics);
+        workers_run(physics->options.pool, physics->near_bodies.count, SWEEP_GRAIN, guard_task, physics);
     }
 }

@@ -14,14 +14,6 @@ static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 nor
     return false;
 }
 
-static float least_separation(const manifold *touch) {
-    float least = touch->points[0].separation;
-    for (uint32_t i = 1; i < touch->count; i++) {
-        least = float_min(least, touch->points[i].separation);
-    }
-    return least;
-}
-
 // Adds the surfaces at the first hit to the `now` that `found` has.
 static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, float margin, uint32_t now,
                                     pair_manifold found[PAIR_MANIFOLDS_MAX]) {

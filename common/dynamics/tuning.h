@@ -12,6 +12,7 @@ enum {
 };                                   // at least, so that contacts are as stiff at any tick rate
 #define CONTACT_MARGIN_METRES 0.02f  // shapes this close have a contact
 #define SPIN_MARGIN_MAX_METRES 0.25f // added for corners that turn towards each other
+#define FAST_SWING_METRES 0.02f      // corners that turn further in a tick are swept along their arcs
 #define CONTACT_SLOP_METRES 0.005f   // a graze this shallow is no collision
 #define CONTACT_HERTZ 36.0f          // between dynamic bodies
 #define FIXED_CONTACT_HERTZ 60.0f    // against what cannot be pushed

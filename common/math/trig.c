@@ -89,3 +89,14 @@ far_quat quat_from_axis_angle(far_vec3 axis, float angle) {
     float_sin_cos(angle / 2, &sine, &cosine);
     return (far_quat){axis.x * sine, axis.y * sine, axis.z * sine, cosine};
 }
+
+far_quat quat_from_turn(far_vec3 turn) {
+    float angle = vec3_length(turn);
+    return angle > 0 ? quat_from_axis_angle(vec3_scale(turn, 1 / angle), angle) : (far_quat){0, 0, 0, 1};
+}
+
+far_vec3 turn_from_quat(far_quat rotation) {
+    far_vec3 axis = vec3_scale(vec3(rotation.x, rotation.y, rotation.z), rotation.w < 0 ? -1 : 1);
+    float sine = vec3_length(axis);
+    return sine > 0 ? vec3_scale(axis, 2 * float_atan2(sine, float_abs(rotation.w)) / sine) : axis;
+}

@@ -18,3 +18,6 @@ float float_atan2(float y, float x);
 
 // Turns anticlockwise, seen from the tip of `axis`, which must have length 1.
 far_quat quat_from_axis_angle(far_vec3 axis, float angle);
+// To and from a rotation vector, whose length is the angle. The second goes the shorter way round.
+far_quat quat_from_turn(far_vec3 turn);
+far_vec3 turn_from_quat(far_quat rotation);

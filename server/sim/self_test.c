@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x1e199796019e400b)
+#define EXPECTED_DIGEST UINT64_C(0x242631219fc79804)
 
 enum {
     HEAP_BODIES = 12,

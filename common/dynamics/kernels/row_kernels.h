@@ -84,9 +84,16 @@ LANE_INLINE bounds_lanes sweep_rows(const row_lanes *rows, const profile_lanes *
     lane_f margin = profile->radius + (0.5f * CONTACT_MARGIN_METRES + 0.002f) + profile->outer_radius * 1e-5f;
     lane_f radius = lv_length(half) + profile->core_radius;
     if (lane_mask_bits(LANE_MASK(profile->core_radius > 0))) {
-        half = lv_add(half, core_reach(rows->rotation, profile->half_extents));
-        margin += lane_min(lv_length(rows->spin) * profile->core_radius * seconds,
-                           lane_all(SPIN_MARGIN_MAX_METRES));
+        // The margin holds the first of its swing. A body that tumbles may go further than its spin says.
+        lane_f radians = lv_length(rows->spin) * seconds;
+        lane_f swing = radians * profile->core_radius;
+        lane_f spin_margin = lane_min(swing, lane_all(SPIN_MARGIN_MAX_METRES));
+        lane_f further = swing * (1.0f + radians) - spin_margin;
+        lane_vec3 core = core_reach(rows->rotation, profile->half_extents);
+        half = lv_add(half, (lane_vec3){lane_min(core.x + further, profile->core_radius),
+                                        lane_min(core.y + further, profile->core_radius),
+                                        lane_min(core.z + further, profile->core_radius)});
+        margin += spin_margin;
     }
     return (bounds_lanes){centre, {half.x + margin, half.y + margin, half.z + margin}, radius + margin};
 }

@@ -1,0 +1,80 @@
+// Manifolds from the time of impact of bodies that turn fast.
+//
+// Such a manifold has the normal and the levers of the moment of impact. The solver takes every point as
+// closing at a steady rate from the start of the tick, so each is given the gap that its rate at the impact
+// closes by then.
+#include "common/dynamics/body_motion.h"
+#include "common/dynamics/pair_frame.h"
+#include "common/terrain/terrain_turning.h"
+
+static overlap_limit graze_limit(const near_body *a) {
+    return (overlap_limit){slop_of(a), 0.75f * slop_of(a)};
+}
+
+// `now` has the shapes at the time of impact. False when no point is closing.
+static bool manifold_at_turning_impact(const manifold *touch, const moving_shape moving[2],
+                                       const placed_shape now[2], float time, pair_manifold *found) {
+    *found = (pair_manifold){*touch, vec3_sub(now[1].centre, now[0].centre), true, time};
+    bool any_closing = false;
+    for (uint32_t i = 0; i < touch->count; i++) {
+        manifold_point *point = &found->touch.points[i];
+        far_vec3 of_b = motion_at_point(&moving[1], &now[1], vec3_sub(point->point, now[1].centre));
+        point->point = vec3_sub(point->point, now[0].centre);
+        float closing =
+            vec3_dot(touch->normal, vec3_sub(motion_at_point(&moving[0], &now[0], point->point), of_b));
+        point->separation = float_max(point->separation + float_max(closing, 0) * time, 0);
+        any_closing |= closing > 0;
+    }
+    return any_closing;
+}
+
+bool manifold_of_turning_bodies(const near_body *a, const near_body *b, const placed_shape *second,
+                                pair_manifold *found) {
+    far_vec3 offset = position_offset(&a->position, &b->position);
+    // A piece that is cut from a large shape would turn about the wrong point.
+    const moving_shape moving[2] = {motion_of(a, vec3(0, 0, 0), a->travel, a->turn),
+                                    b->swing > 0 ? motion_of(b, offset, b->travel, b->turn)
+                                                 : (moving_shape){*second, b->travel}};
+    float time;
+    if (!cast_turning(&moving[0], &moving[1], graze_limit(a), &time)) {
+        return false;
+    }
+    placed_shape now[2] = {moving_shape_at(&moving[0], time), moving_shape_at(&moving[1], time)};
+    manifold touch;
+    if (!collide(&now[0], &now[1], a->margin + b->margin, &touch)) {
+        return false;
+    }
+    now[1].centre = vec3_add_scaled(offset, b->travel, time);
+    return manifold_at_turning_impact(&touch, moving, now, time, found);
+}
+
+uint32_t manifolds_of_turning_on_terrain(terrain_view *ground, const near_body *a,
+                                         pair_manifold found[PAIR_MANIFOLDS_MAX]) {
+    const placed_shape first = place_first(a);
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    uint32_t near_count = terrain_collide(ground, &a->position, &first, a->margin, touches);
+    // What it touches already will turn it aside, so the sweep follows those surfaces.
+    known_surfaces touched = {0};
+    far_vec3 travel = a->travel;
+    for (uint32_t i = 0; i < near_count; i++) {
+        if (least_separation(&touches[i]) <= slop_of(a)) {
+            far_vec3 normal = touches[i].normal;
+            found[touched.count] = (pair_manifold){.touch = touches[i]};
+            touched.normals[touched.count++] = normal;
+            travel = vec3_add_scaled(travel, normal, -float_max(vec3_dot(travel, normal), 0));
+        }
+    }
+    uint32_t count = touched.count;
+    const moving_shape moving[2] = {motion_of(a, vec3(0, 0, 0), travel, a->turn)};
+    float time;
+    if (!terrain_cast_turning(ground, &a->position, &moving[0], graze_limit(a), &touched, &time)) {
+        return count;
+    }
+    const placed_shape now[2] = {moving_shape_at(&moving[0], time)};
+    uint32_t later = terrain_collide(ground, &a->position, &now[0], a->margin, touches);
+    for (uint32_t i = 0; i < later; i++) {
+        count += !is_known_surface(&touched, touches[i].normal) &&
+                 manifold_at_turning_impact(&touches[i], moving, now, time, &found[count]);
+    }
+    return count;
+}
