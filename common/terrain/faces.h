@@ -44,6 +44,19 @@ void add_surface_faces(const face_search *search, const ground_patch *patch, boo
 // The same with the walls of voxels, for a search that has some.
 void add_voxel_faces(const face_search *search);
 
+typedef struct {
+    enum {
+        VOXELS_UNEVEN,
+        VOXELS_OPEN,
+        VOXELS_FLOOR
+    } kind;
+    int32_t floor_height; // above the anchor
+} voxel_layout;
+
+// Most small shapes among voxels are in the air or on a level floor, and need no faces. This says whether
+// the search's area is all open, or solid up to one height and open above it.
+voxel_layout classify_voxels(const face_search *search);
+
 // A flat box between voxels, with `axis` across it.
 typedef struct {
     voxel_range corners; // in metres; min equals max on `axis`

@@ -43,6 +43,32 @@ static uint32_t touch_smooth_plane(const face_search *search, const ground_plane
     return count;
 }
 
+static far_vec3 middle_of(const manifold *touch) {
+    far_vec3 sum = {0};
+    for (uint32_t i = 0; i < touch->count; i++) {
+        sum = vec3_add(sum, touch->points[i].point);
+    }
+    return vec3_scale(sum, 1 / (float)touch->count);
+}
+
+// Its material is that under the middle of the points, when the lowest of them lands.
+static uint32_t touch_voxel_floor(const face_search *search, int32_t floor_height, float known,
+                                  manifold *touch) {
+    const face_probe *probe = &search->probe;
+    if (!touch_plane(probe, vec3(0, 1, 0), (float)(search->centre.y - floor_height), known, touch)) {
+        return 0;
+    }
+    float gap = touch->points[0].separation;
+    for (uint32_t i = 1; i < touch->count; i++) {
+        gap = float_min(gap, touch->points[i].separation);
+    }
+    float when = gap > probe->margin && probe->path.y < 0 ? float_min(gap / -probe->path.y, known) : 0;
+    dvec3 under = dvec3_add(search->centre, dvec3_of(vec3_add_scaled(middle_of(touch), probe->path, when)));
+    under.y = floor_height - 0.5;
+    touch->material = locale_material(search->here, under);
+    return 1;
+}
+
 typedef struct {
     far_vec3 point, normal;
     float distance;
@@ -94,12 +120,7 @@ static uint32_t touch_way_out(const face_search *search, const far_position *cen
 static uint16_t material_under(const face_search *search, const manifold *touch, const face_contact *leader) {
     const locale *here = search->here;
     if (leader->on_face) {
-        far_vec3 sum = {0};
-        for (uint32_t i = 0; i < touch->count; i++) {
-            sum = vec3_add(sum, touch->points[i].point);
-        }
-        far_vec3 middle =
-            vec3_add_scaled(vec3_scale(sum, 1 / (float)touch->count), search->probe.path, leader->when);
+        far_vec3 middle = vec3_add_scaled(middle_of(touch), search->probe.path, leader->when);
         float height = vec3_dot(leader->normal, vec3_sub(middle, leader->on_surface));
         far_vec3 under = vec3_add_scaled(middle, leader->normal, -height - 0.01f);
         uint16_t id = locale_material(here, dvec3_add(search->centre, dvec3_of(under)));
@@ -128,6 +149,13 @@ static uint32_t touch_ground(const face_search *search, float known, const far_p
     const locale *here = search->here;
     here->view->batch.faces.count = 0;
     if (locale_has_voxels(here, &search->area)) {
+        const voxel_layout layout = classify_voxels(search);
+        if (layout.kind == VOXELS_OPEN) {
+            return 0;
+        }
+        if (layout.kind == VOXELS_FLOOR && search->centre.y >= layout.floor_height) {
+            return touch_voxel_floor(search, layout.floor_height, known, touches);
+        }
         if (locale_is_solid(here, search->centre)) {
             far_position buried = position_moved(*frame, centre);
             return touch_way_out(search, &buried, touches);

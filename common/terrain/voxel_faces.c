@@ -3,6 +3,7 @@
 
 enum {
     WINDOW_SIDE = 32,
+    CLASSIFIED_SIDE = 8, // a wider area is seldom level, and is not worth reading twice
     VOXEL_STATES = 3,
 };
 
@@ -152,19 +153,54 @@ static void offer_walls(const voxel_window *window, voxel_state inside, voxel_st
     }
 }
 
-static void search_window(const face_search *search, const int32_t min[3], const int32_t last[3]) {
-    voxel_window window;
-    voxel_range range;
-    window.search = search;
+// As much of the voxels from `min` to `last` as a window holds.
+static inline void open_window(voxel_window *window, const face_search *search, const int32_t min[3],
+                               const int32_t last[3]) {
+    window->search = search;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         bool more = last[axis] - min[axis] >= WINDOW_SIDE;
-        window.min[axis] = range.min[axis] = min[axis];
-        window.size[axis] = more ? WINDOW_SIDE : last[axis] - min[axis] + 1;
-        window.owned[axis] = window.size[axis] - more;
-        range.max[axis] = min[axis] + window.size[axis] - 1;
+        window->min[axis] = min[axis];
+        window->size[axis] = more ? WINDOW_SIDE : last[axis] - min[axis] + 1;
+        window->owned[axis] = window->size[axis] - more;
+        window->box.min[axis] = search->here->anchor[axis] + min[axis];
+        window->box.max[axis] = window->box.min[axis] + window->size[axis] - 1;
     }
-    window.box = locale_box(search->here, &range);
-    read_window(&window);
+    read_window(window);
+}
+
+voxel_layout classify_voxels(const face_search *search) {
+    const locale *here = search->here;
+    const voxel_range range = voxels_of_aabb(&search->area);
+    const voxel_layout uneven = {VOXELS_UNEVEN};
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        if (range.max[axis] - range.min[axis] >= CLASSIFIED_SIDE) {
+            return uneven;
+        }
+    }
+    voxel_window window;
+    open_window(&window, search, range.min, range.max);
+    uint32_t solid = window.masks[VOXEL_SOLID][0];
+    uint32_t smooth = 0;
+    for (int at = 0; at < window.size[0] * window.size[2]; at++) {
+        if (window.masks[VOXEL_SOLID][at] != solid) {
+            return uneven;
+        }
+        smooth |= window.masks[VOXEL_SMOOTH][at];
+    }
+    int layers = __builtin_ctz(~solid);
+    int32_t top = range.min[1] + layers;
+    if (solid >> layers || layers == window.size[1] ||
+        (smooth && (double)top <= here->ground->highest - here->altitude)) {
+        return uneven;
+    }
+    return (voxel_layout){solid ? VOXELS_FLOOR : VOXELS_OPEN, top};
+}
+
+static void search_window(const face_search *search, const int32_t min[3], const int32_t last[3]) {
+    voxel_window window;
+    open_window(&window, search, min, last);
     offer_walls(&window, VOXEL_SOLID, VOXEL_EMPTY);
     if (search->here->ground->firm) {
         offer_walls(&window, VOXEL_SOLID, VOXEL_SMOOTH);

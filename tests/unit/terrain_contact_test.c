@@ -77,6 +77,33 @@ TEST(a_level_floor_is_one_surface_however_it_is_made) {
     }
 }
 
+TEST(a_small_shape_meets_a_voxel_floor_of_the_material_where_it_lands) {
+    const plot_kind kinds[] = {PLOT_EMPTY, PLOT_FLAT};
+    const placed_shape bodies[] = {plot_upright(shape_sphere(0.1f)),
+                                   plot_upright(shape_box(vec3(0.1f, 0.1f, 0.1f)))};
+    for (size_t i = 0; i < 2 * COUNT_OF(kinds); i++) {
+        plot place = plot_of(kinds[i / 2], NULL);
+        plot_fill(&place, (metre_box){{-3, 4, -3}, {-1, 4, 3}}, MATERIAL_STONE);
+        plot_fill(&place, (metre_box){{0, 4, -3}, {3, 4, 3}}, MATERIAL_DIRT);
+        plot_fill(&place, (metre_box){{-3, 5, -3}, {3, 5, 3}}, PLOT_WATER);
+        manifold touches[TERRAIN_MAX_MANIFOLDS];
+        const far_position above = plot_point(&place, vec3(-0.05f, 5.2f, 0.5f));
+        assert_int_equal(terrain_collide(place.view, &above, &bodies[i % 2], MARGIN, touches), 0);
+        for (int side = -1; side <= 1; side += 2) {
+            const far_vec3 path = vec3(0.2f * (float)side, -0.2f, 0);
+            assert_int_equal(
+                terrain_collide_moving(place.view, &above, &bodies[i % 2], path, MARGIN, touches), 1);
+            assert_near(touches[0].normal.y, -1, 0);
+            assert_near(touches[0].points[0].separation, 0.1, 1e-5);
+            assert_int_equal(touches[0].material, side > 0 ? MATERIAL_DIRT : MATERIAL_STONE);
+        }
+        // From below, the same voxels are a roof.
+        assert_int_equal(collide_at(&place, vec3(0.5f, 3.9f, 0.5f), &bodies[i % 2], touches), 1);
+        assert_near(touches[0].normal.y, 1, 0);
+        plot_free(&place);
+    }
+}
+
 TEST(a_box_is_not_caught_by_a_wall_beside_it_or_a_trench_beneath_it) {
     plot place = plot_of(PLOT_FLAT, NULL);
     for (int64_t x = -40; x < 40; x += 4) {
@@ -319,6 +346,7 @@ TEST(lifting_stops_at_the_first_open_point) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_level_floor_is_one_surface_however_it_is_made),
+        cmocka_unit_test(a_small_shape_meets_a_voxel_floor_of_the_material_where_it_lands),
         cmocka_unit_test(a_box_is_not_caught_by_a_wall_beside_it_or_a_trench_beneath_it),
         cmocka_unit_test(a_ball_rolling_over_hills_meets_only_the_slope_it_is_on),
         cmocka_unit_test(a_large_box_rests_on_well_spread_points),
