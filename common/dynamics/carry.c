@@ -6,6 +6,11 @@
 // is spread over the sub-steps as gravity is. The two then cancel in every sub-step. The load is measured in
 // the last sub-step, by when the rest of the push has been shared out: counting the inertia of a heavy load
 // as more load would make the two swing ever wider.
+//
+// Each of the two solvers still corrects only the carried body's share of any error, which under a load of
+// ten times its mass is too little to settle. So both take that body, and what it stands on, to have some
+// times their real inertia: the heft. Weights and forces stay as they are, so it comes to rest where it would
+// have.
 #include "common/base/ensure.h"
 #include "common/dynamics/scene_state.h"
 
@@ -42,20 +47,21 @@ void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin
     row_fit_later(physics, row);
 }
 
-void scene_brace(scene *physics, uint32_t slot, body_acceleration against) {
-    ARRAY_PUSH(physics->carrying.forces, (carried_force){slot, slot, against});
+// Until the step has numbered its near bodies, a force names bodies by their slots.
+void scene_brace(scene *physics, uint32_t slot, body_acceleration against, float heft) {
+    ARRAY_PUSH(physics->solving.forces, (solver_force){slot, slot, heft, against});
 }
 
-void scene_stand_on(scene *physics, uint32_t slot, uint32_t under, far_vec3 impulse,
-                    far_vec3 angular_impulse) {
-    island_wake(physics, under);
-    const body_profile *profile = slot_profile(physics, under);
-    const basis axes = basis_of(row_rotation(store_row(&physics->bodies, under)));
+void scene_stand_on(scene *physics, uint32_t slot, float heft, const body_impulse *pressure) {
+    island_wake(physics, pressure->slot);
+    body_row row = store_row(&physics->bodies, pressure->slot);
+    const body_profile *profile = row_profile(&physics->bodies, row);
+    const basis axes = basis_of(row_rotation(row));
     float rate = 1 / physics->timing.tick_seconds;
-    far_vec3 turn = vec3_mul(basis_to_local(&axes, angular_impulse), profile->inverse_inertia);
-    const body_acceleration pressure = {vec3_scale(impulse, profile->inverse_mass * rate),
-                                        vec3_scale(basis_to_world(&axes, turn), rate)};
-    ARRAY_PUSH(physics->carrying.forces, (carried_force){under, slot, pressure});
+    far_vec3 turn = vec3_mul(basis_to_local(&axes, pressure->angular), profile->inverse_inertia);
+    const body_acceleration given = {vec3_scale(pressure->linear, profile->inverse_mass * rate),
+                                     vec3_scale(basis_to_world(&axes, turn), rate)};
+    ARRAY_PUSH(physics->solving.forces, (solver_force){pressure->slot, slot, heft, given});
 }
 
 const measured_load *scene_measured_loads(const scene *physics, size_t *count) {
@@ -91,39 +97,72 @@ void carried_begin(scene *physics) {
 
 void carried_enlist(scene *physics) {
     const slot_bitset *near = &physics->workers.items[0].near;
-    for (size_t i = 0; i < physics->carrying.forces.count; i++) {
-        uint32_t slot = physics->carrying.forces.items[i].slot;
+    for (size_t i = 0; i < physics->solving.forces.count; i++) {
+        uint32_t slot = physics->solving.forces.items[i].body;
         near->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
         near->pages.items[slot / 64 / PAGE_WORDS] = true;
     }
 }
 
+// What the solver takes the body's inverse mass for, over what it is.
+static float lightness_of(const scene *physics, uint32_t body) {
+    return physics->solving.bodies.items[body].inverse_mass /
+           physics->near_bodies.items[body].profile->inverse_mass;
+}
+
+// Its weight stays the same.
+static void raise_heft(scene *physics, uint32_t index, float heft) {
+    float scale = 1 / (heft * lightness_of(physics, index));
+    if (scale < 1) {
+        solver_body *body = &physics->solving.bodies.items[index];
+        solver_extra *extra = &physics->solving.extras.items[index];
+        body->inverse_mass *= scale;
+        body->inverse_inertia_diagonal = vec3_scale(body->inverse_inertia_diagonal, scale);
+        body->inverse_inertia_products = vec3_scale(body->inverse_inertia_products, scale);
+        extra->gravity = vec3_scale(extra->gravity, scale);
+    }
+}
+
 void carried_enter_solver(scene *physics) {
-    ARRAY_RESIZE(physics->solving.forces, physics->carrying.forces.count);
-    for (size_t i = 0; i < physics->carrying.forces.count; i++) {
-        const carried_force *force = &physics->carrying.forces.items[i];
-        uint32_t body = near_index(physics, force->slot);
-        bool braces = force->source == force->slot;
-        physics->solving.forces.items[i] =
-            (solver_force){.body = body, .braces = braces, .acceleration = force->acceleration};
-        if (!braces) {
-            atomic_store_explicit(&physics->in_contact.items[body], true, memory_order_relaxed);
-            atomic_store_explicit(&physics->in_contact.items[near_index(physics, force->source)], true,
-                                  memory_order_relaxed);
+    const solver_force_array *forces = &physics->solving.forces;
+    for (size_t i = 0; i < forces->count; i++) {
+        solver_force *force = &forces->items[i];
+        force->body = near_index(physics, force->body);
+        force->source = near_index(physics, force->source);
+        if (force_braces(force)) {
+            raise_heft(physics, force->body, force->heft);
         }
+    }
+    for (size_t i = 0; i < forces->count; i++) {
+        const solver_force *force = &forces->items[i];
+        body_row row = store_row(&physics->bodies, physics->near_slots.items[force->body]);
+        // One that is carried and has no heft of its own is being driven, and must feel the whole weight.
+        if (!(row.block->flags[row.lane] & ROW_CARRIED) || lightness_of(physics, force->body) < 1) {
+            raise_heft(physics, force->body, force->heft);
+        }
+        if (!force_braces(force)) {
+            atomic_store_explicit(&physics->in_contact.items[force->body], true, memory_order_relaxed);
+            atomic_store_explicit(&physics->in_contact.items[force->source], true, memory_order_relaxed);
+        }
+    }
+    for (size_t i = 0; i < forces->count; i++) {
+        solver_force *force = &forces->items[i];
+        force->heft = 1 / lightness_of(physics, force->body);
+        force->acceleration = acceleration_scaled(force->acceleration, 1 / force->heft);
     }
 }
 
 void carried_end(scene *physics) {
     carried_lists *lists = &physics->carrying;
     lists->loads.count = 0;
-    for (size_t i = 0; i < lists->forces.count; i++) {
+    for (size_t i = 0; i < physics->solving.forces.count; i++) {
         const solver_force *force = &physics->solving.forces.items[i];
-        if (force->braces && !(vec3_is_zero(force->load.linear) && vec3_is_zero(force->load.angular))) {
-            ARRAY_PUSH(lists->loads, (measured_load){lists->forces.items[i].slot, force->load});
+        if (force_braces(force) && !(vec3_is_zero(force->load.linear) && vec3_is_zero(force->load.angular))) {
+            ARRAY_PUSH(lists->loads, (measured_load){physics->near_slots.items[force->body],
+                                                     acceleration_scaled(force->load, force->heft)});
         }
     }
-    lists->forces.count = 0;
+    physics->solving.forces.count = 0;
     while (lists->bodies.count) {
         carried_body body = lists->bodies.items[--lists->bodies.count];
         body_row row = store_row(&physics->bodies, body.slot);
@@ -135,7 +174,6 @@ void carried_end(scene *physics) {
 
 void carried_free(carried_lists *lists) {
     ARRAY_FREE(lists->bodies);
-    ARRAY_FREE(lists->forces);
     ARRAY_FREE(lists->loads);
     ARRAY_FREE(lists->released);
     ARRAY_FREE(lists->twins);

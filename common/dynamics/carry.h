@@ -10,12 +10,22 @@
 // rest keeps counting.
 void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);
 // Accelerates a carried body all through the step, against a load that is expected to lean on it. The step
-// measures the load that really does.
-void scene_brace(scene *physics, uint32_t slot, body_acceleration against);
-// Spreads the impulses with which a braced body stands on a dynamic one over the step. The two are then in
-// one island, and neither is kept awake by this.
-void scene_stand_on(scene *physics, uint32_t slot, uint32_t under, far_vec3 impulse,
-                    far_vec3 angular_impulse);
+// measures the load that really does. It gives the body `heft` times its inertia, which is at least 1. Both
+// accelerations are those that the body would have without that.
+void scene_brace(scene *physics, uint32_t slot, body_acceleration against, float heft);
+
+typedef struct {
+    uint32_t slot;
+    far_vec3 linear, angular;
+} body_impulse;
+
+// Spreads the impulse with which a braced body stands on a dynamic one over the step. The two are then in one
+// island, and neither is kept awake by this.
+void scene_stand_on(scene *physics, uint32_t slot, float heft, const body_impulse *pressure);
+
+static inline body_acceleration acceleration_scaled(body_acceleration whole, float factor) {
+    return (body_acceleration){vec3_scale(whole.linear, factor), vec3_scale(whole.angular, factor)};
+}
 
 typedef struct {
     uint32_t slot;

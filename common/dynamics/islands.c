@@ -173,9 +173,8 @@ static void join_islands(scene *physics) {
             flags[root] |= ISLAND_SUPPORTED;
         }
     }
-    for (size_t i = 0; i < physics->carrying.forces.count; i++) {
-        const carried_force *force = &physics->carrying.forces.items[i];
-        unite(physics, near_index(physics, force->slot), near_index(physics, force->source));
+    for (size_t i = 0; i < physics->solving.forces.count; i++) {
+        unite(physics, physics->solving.forces.items[i].body, physics->solving.forces.items[i].source);
     }
 }
 

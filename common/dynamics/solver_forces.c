@@ -20,7 +20,7 @@ void forces_apply(solver_force_array *forces, const solver_job *job, uint32_t su
     for (size_t i = 0; i < forces->count; i++) {
         solver_force *force = &forces->items[i];
         const solver_body *body = &job->bodies[force->body];
-        if (!force->braces) {
+        if (!force_braces(force)) {
             continue;
         }
         force->first_velocity = substep ? force->first_velocity : body->velocity;
@@ -33,7 +33,7 @@ void forces_apply(solver_force_array *forces, const solver_job *job, uint32_t su
         force->spin = body->spin;
     }
     for (size_t i = 0; i < forces->count; i++) {
-        if (!forces->items[i].braces) {
+        if (!force_braces(&forces->items[i])) {
             accelerate_body(job, &forces->items[i]);
         }
     }

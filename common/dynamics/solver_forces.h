@@ -5,7 +5,8 @@
 
 typedef struct {
     uint32_t body;
-    bool braces; // it expects a load to cancel it
+    uint32_t source; // the body that stands on it, or itself for a brace, which expects a load to cancel it
+    float heft;
     body_acceleration acceleration;
     body_acceleration load; // out, if it braces: what all else did to the body in the last sub-step
     // The solver's own.
@@ -14,6 +15,10 @@ typedef struct {
 } solver_force;
 
 typedef ARRAY(solver_force) solver_force_array;
+
+static inline bool force_braces(const solver_force *force) {
+    return force->source == force->body;
+}
 
 // Call before a sub-step's gravity.
 void forces_apply(solver_force_array *forces, const solver_job *job, uint32_t substep);

@@ -58,6 +58,7 @@ typedef struct {
     // partner has.
     float spring, damper, bar;
     float travel;
+    float stop_speed; // the fastest that a bump stop lifts it
     uint32_t wheel_count;
     solver_wheel wheels[CHASSIS_WHEELS_MAX];
 } solver_chassis;

@@ -15,6 +15,12 @@
 // A vehicle this near to rest is put exactly at rest, or rounding would move it for ever.
 #define PARKED_SPEED 0.001f
 #define PARKED_ACCELERATION 0.02f
+// The most m/s at which a bump stop lifts the chassis. Under a load that has pressed it to the ground, a
+// faster lift would only shake the load.
+#define BUMP_STOP_SPEED 1.0f
+#define LOADED_BUMP_STOP_SPEED 0.01f
+#define HEFT_PER_LOAD 1.5f // for each time its own weight that a parked vehicle bears
+#define HEFT_MAX 1000.0f
 #define ANCHOR_BREAK_METRES 0.05f
 #define ANCHOR_SKID_SPEED 0.02f // m/s; a skid drags the anchor along
 
@@ -41,6 +47,7 @@ typedef struct {
     basis axes;
     uint32_t touching; // wheels
     far_vec3 travel;   // the velocity over the ground, as right, up and forward
+    float heft;        // what the solvers take its inertia for, over what it is: see carry.c
     float cornering;   // m/s^2 that the tyres can give
     bool ground_moves; // a wheel is on a kinematic body that is awake
     bool on_dynamic, at_rest;
@@ -276,12 +283,37 @@ static void feel_the_air(vehicle_tick *tick) {
     }
 }
 
+// With more inertia, the same forces change its velocity less. The dampers are raised to suit.
+static void take_on_heft(vehicle_tick *tick) {
+    tick->heft = 1;
+    far_vec3 gravity = tick->profile->gravity;
+    float along = vec3_dot(tick->state->load.linear, gravity);
+    if (!tick->at_rest || along <= 0 || vec3_length(tick->body.velocity) > CRAWL_SPEED) {
+        return;
+    }
+    tick->heft =
+        float_min(1 + HEFT_PER_LOAD * along / float_max(vec3_dot(gravity, gravity), 1e-12f), HEFT_MAX);
+    solver_chassis *solver = tick->solver;
+    float share = 1 / tick->heft;
+    solver->spring *= share;
+    solver->bar *= share;
+    solver->braking *= share;
+    solver->nominal_load *= share;
+    solver->damper *= float_sqrt(share);
+    for (uint32_t i = 0; i < solver->wheel_count; i++) {
+        solver->wheels[i].impulse = vec3_scale(solver->wheels[i].impulse, share);
+    }
+}
+
 static void feel_weight(vehicle_tick *tick) {
     solver_chassis *solver = tick->solver;
-    solver->velocity = vec3_add_scaled(solver->velocity, tick->profile->gravity, tick->seconds);
+    solver->stop_speed =
+        tick->at_rest && vehicle_is_loaded(tick->state) ? LOADED_BUMP_STOP_SPEED : BUMP_STOP_SPEED;
+    float seconds = tick->seconds / tick->heft;
+    solver->velocity = vec3_add_scaled(solver->velocity, tick->profile->gravity, seconds);
     if (tick->at_rest) {
-        solver->velocity = vec3_add_scaled(solver->velocity, tick->state->load.linear, tick->seconds);
-        solver->spin = vec3_add_scaled(solver->spin, tick->state->load.angular, tick->seconds);
+        solver->velocity = vec3_add_scaled(solver->velocity, tick->state->load.linear, seconds);
+        solver->spin = vec3_add_scaled(solver->spin, tick->state->load.angular, seconds);
     }
 }
 
@@ -337,6 +369,7 @@ static bool begin_tick(vehicle_tick *tick, const scene *physics, uint32_t worker
     work_pedals(tick);
     hold_to_anchor(tick);
     watch_for_spin(tick);
+    take_on_heft(tick);
     feel_the_air(tick);
     feel_weight(tick);
     return true;
@@ -386,7 +419,7 @@ static void plan_reactions(const vehicle_tick *tick) {
             far_vec3 impulse = vec3_scale(basis_to_world(&frame, wheel->impulse),
                                           -footing->coupling / tick->profile->inverse_mass);
             plan->reactions[plan->reaction_count++] =
-                (wheel_reaction){footing->slot, impulse, vec3_cross(footing->point, impulse)};
+                (body_impulse){footing->slot, impulse, vec3_cross(footing->point, impulse)};
         }
     }
 }
@@ -397,15 +430,17 @@ static void plan_reactions(const vehicle_tick *tick) {
 static void plan_brace(const vehicle_tick *tick) {
     vehicle_plan *plan = tick->plan;
     const body_acceleration *load = &tick->state->load;
-    far_vec3 change = vec3_add_scaled(plan->velocity_change, load->linear, -tick->seconds);
-    far_vec3 spin_change = vec3_add_scaled(plan->spin_change, load->angular, -tick->seconds);
+    float seconds = tick->seconds / tick->heft;
+    far_vec3 change = vec3_add_scaled(plan->velocity_change, load->linear, -seconds);
+    far_vec3 spin_change = vec3_add_scaled(plan->spin_change, load->angular, -seconds);
     float weight = tick->profile->outer_radius * tick->profile->outer_radius / 3;
     float borne = -(vec3_dot(change, load->linear) + weight * vec3_dot(spin_change, load->angular));
     float whole = vec3_dot(load->linear, load->linear) + weight * vec3_dot(load->angular, load->angular);
-    float share = float_clamp(2 * borne / float_max(whole * tick->seconds, 1e-20f), 0, 1);
-    plan->brace = (body_acceleration){vec3_scale(load->linear, -share), vec3_scale(load->angular, -share)};
-    plan->velocity_change = vec3_add_scaled(plan->velocity_change, load->linear, (share - 1) * tick->seconds);
-    plan->spin_change = vec3_add_scaled(plan->spin_change, load->angular, (share - 1) * tick->seconds);
+    float share = float_clamp(2 * borne / float_max(whole * seconds, 1e-20f), 0, 1);
+    plan->brace = acceleration_scaled(*load, -share);
+    plan->heft = tick->heft;
+    plan->velocity_change = vec3_add_scaled(plan->velocity_change, load->linear, (share - 1) * seconds);
+    plan->spin_change = vec3_add_scaled(plan->spin_change, load->angular, (share - 1) * seconds);
 }
 
 static void conclude(vehicle_tick *tick) {
@@ -415,6 +450,7 @@ static void conclude(vehicle_tick *tick) {
     bool idle = !vehicle_input_wakes(tick->input) && state->steering == 0;
     bool carried = false;
     for (uint32_t i = 0; i < solver->wheel_count; i++) {
+        solver->wheels[i].impulse = vec3_scale(solver->wheels[i].impulse, tick->heft);
         carried |= solver->wheels[i].impulse.y > 0;
     }
     bool parked = carried && idle && is_all_but_parked(tick);
@@ -476,14 +512,14 @@ void vehicle_apply(scene *physics, uint32_t slot, const vehicle_plan *plan) {
     }
     scene_set_reach(physics, slot, plan->reach_metres);
     if (plan->at_rest) {
-        scene_brace(physics, slot, plan->brace);
+        scene_brace(physics, slot, plan->brace, plan->heft);
     }
     for (uint32_t i = 0; i < plan->reaction_count; i++) {
-        const wheel_reaction *reaction = &plan->reactions[i];
+        const body_impulse *reaction = &plan->reactions[i];
         if (plan->at_rest) {
-            scene_stand_on(physics, slot, reaction->slot, reaction->impulse, reaction->angular_impulse);
+            scene_stand_on(physics, slot, plan->heft, reaction);
         } else {
-            scene_push(physics, reaction->slot, reaction->impulse, reaction->angular_impulse);
+            scene_push(physics, reaction->slot, reaction->linear, reaction->angular);
         }
     }
 }

@@ -99,11 +99,6 @@ vehicle_def read_vehicle_def(byte_reader *reader);
 void write_vehicle_state(byte_writer *writer, const vehicle_state *state);
 vehicle_state read_vehicle_state(byte_reader *reader);
 
-typedef struct {
-    uint32_t slot;
-    far_vec3 impulse, angular_impulse;
-} wheel_reaction;
-
 // What one tick does to the bodies of the scene.
 typedef struct {
     enum {
@@ -116,8 +111,9 @@ typedef struct {
     float reach_metres; // of the wheels, beyond the chassis
     far_vec3 velocity_change, spin_change;
     body_acceleration brace; // the rest of the change, which comes during the tick
+    float heft;
     uint32_t reaction_count;
-    wheel_reaction reactions[VEHICLE_WHEELS_MAX];
+    body_impulse reactions[VEHICLE_WHEELS_MAX];
 } vehicle_plan;
 
 // Whether a sleeping vehicle must be stepped for this input. Without such an input a sleeper can be

@@ -18,7 +18,6 @@ enum {
     PASSES = 8
 };
 #define BUMP_STOP_RATE 10.0f // per second, of the depth past it
-#define BUMP_STOP_SPEED 1.0f // m/s at most
 // Cornering has first call on a tyre, except for this share, so that a sliding car still brakes and pulls.
 #define TRACTION_SHARE 0.5f
 #define ANCHOR_SLACK_METRES 0.002f
@@ -54,7 +53,7 @@ typedef struct {
     void *records[LANES];
     lane_vec3 velocity, spin, right, up, back, inverse_inertia, strayed, turned;
     lane_f nominal_load, pull, braking, yaw_low, yaw_high, yaw_effort, lean, slip_angle;
-    lane_f spring, damper, bar, travel;
+    lane_f spring, damper, bar, travel, stop_speed;
     uint32_t wheel_count; // the most in any lane
     float seconds;
 } chassis_lanes;
@@ -115,8 +114,7 @@ LANE_INLINE void prepare_spring(const chassis_lanes *chassis, uint32_t index, wh
     wheel->resistance = (spring + wheel->bar) * chassis->seconds +
                         only_where(LANE_MASK(wheel->compression > 0), chassis->damper);
     wheel->softened = only_where(wheel->near_ground, 1.0f / (1.0f + wheel->resistance * wheel->up.give));
-    lane_f rising =
-        lane_min(-length * float_min(BUMP_STOP_RATE, 1 / chassis->seconds), lane_all(BUMP_STOP_SPEED));
+    lane_f rising = lane_min(-length * float_min(BUMP_STOP_RATE, 1 / chassis->seconds), chassis->stop_speed);
     wheel->least_speed = lane_select(LANE_MASK(length > 0), -length / chassis->seconds, rising);
     wheel->stop_mass = only_where(wheel->near_ground, 1.0f / wheel->up.give);
 }
@@ -342,6 +340,7 @@ static void load_chassis(solver_chassis *all, size_t count, chassis_lanes *chass
     chassis->spring = suspension.x;
     chassis->damper = suspension.y;
     chassis->bar = suspension.z;
+    chassis->stop_speed = lane_gather(records, offsetof(solver_chassis, stop_speed)).v.x;
 }
 
 void LANE_NAME(solve_wheels)(solver_chassis *all, size_t count, float seconds) {
