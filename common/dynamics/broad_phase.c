@@ -593,7 +593,7 @@ static inline void search_cell(const grid_search *search, const grid_query *quer
     if (here->boxes.count) {
         size_t first = search->found->count;
         box_list_search(&search->grid->lists, &here->boxes, clipped, search->found);
-        if (search->grid->side_tree_count && query->filter) {
+        if (here->tier < LEVELS && search->grid->side_tree_count && query->filter) {
             sift(search, query->filter, first);
         }
     }
