@@ -29,9 +29,11 @@ static void drop_hidden_contacts(face_batch *batch, const face_probe *probe) {
     face_contact *contacts = batch->contacts.items;
     face_contact first = {.when = FLT_MAX};
     for (size_t i = 0; i < batch->contacts.count; i++) {
-        float overshoot = -vec3_dot(contacts[i].normal, probe->path) - contacts[i].separation;
-        if (overshoot > SAME_POINT_METRES && contacts[i].when < first.when) {
+        float closing = -vec3_dot(contacts[i].normal, probe->path);
+        float gap = float_max(contacts[i].separation, 0);
+        if (closing > gap + SAME_POINT_METRES && gap / closing < first.when) {
             first = contacts[i];
+            first.when = gap / closing;
         }
     }
     size_t kept = 0;

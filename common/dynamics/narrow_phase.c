@@ -114,11 +114,11 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
     add_contact(physics, own, &head, &data);
 }
 
-static uint32_t find_manifolds(terrain_view *ground, const near_body *a, const near_body *b,
-                               pair_manifold found[PAIR_MANIFOLDS_MAX]) {
+static uint32_t find_manifolds(const scene *physics, terrain_view *ground, const near_body *a,
+                               const near_body *b, pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     if (ground) {
         return turns_fast_for_terrain(a) ? manifolds_of_turning_on_terrain(ground, a, found)
-                                         : manifolds_of_terrain(ground, a, found);
+                                         : manifolds_of_terrain(ground, &physics->timing, a, found);
     }
     return a->profile->def.sensor || b->profile->def.sensor ? manifold_of_sensor(a, b, found)
                                                             : manifold_of_bodies(a, b, found);
@@ -140,7 +140,7 @@ static void make_pair_contacts(const scene *physics, scene_worker *own, near_pai
         return;
     }
     pair_manifold found[PAIR_MANIFOLDS_MAX];
-    uint32_t count = find_manifolds(pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
+    uint32_t count = find_manifolds(physics, pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
     pair->head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
     pair->head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
     pair->head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
@@ -207,7 +207,7 @@ bool bodies_touch(const scene *physics, uint64_t pair) {
     bool flipped = high_leads(low.profile, high.profile);
     pair_manifold found[PAIR_MANIFOLDS_MAX];
     return may_collide(&low.profile->def, &high.profile->def) &&
-           find_manifolds(NULL, flipped ? &high : &low, flipped ? &low : &high, found);
+           find_manifolds(physics, NULL, flipped ? &high : &low, flipped ? &low : &high, found);
 }
 
 static void collect_task(void *context, size_t begin, size_t end, uint32_t worker) {

@@ -28,7 +28,7 @@ static inline bool high_leads(const body_profile *low, const body_profile *high)
 bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *found);
 // Passing right through a sensor during the tick counts. `found` gets no points.
 bool manifold_of_sensor(const near_body *a, const near_body *b, pair_manifold *found);
-uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
+uint32_t manifolds_of_terrain(terrain_view *ground, const step_timing *timing, const near_body *a,
                               pair_manifold found[PAIR_MANIFOLDS_MAX]);
 
 // True when a corner swings too far in a tick for a margin and a straight sweep to stand for its arc.

@@ -15,8 +15,8 @@ static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 nor
 }
 
 // Adds the surfaces at the first hit to the `now` that `found` has.
-static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, float margin, uint32_t now,
-                                    pair_manifold found[PAIR_MANIFOLDS_MAX]) {
+static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, far_vec3 path, float margin,
+                                    uint32_t now, pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     // What it touches already will turn it aside, so the sweep follows those surfaces.
     far_vec3 travel = a->travel;
     for (uint32_t i = 0; i < now; i++) {
@@ -34,8 +34,9 @@ static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, fl
     body = place_first(a);
     body.centre = vec3_scale(travel, hit.fraction);
     manifold touches[TERRAIN_MAX_MANIFOLDS];
-    uint32_t later =
-        terrain_collide_moving(ground, &a->position, &body, vec3_sub(travel, body.centre), margin, touches);
+    uint32_t later = terrain_collide_moving(
+        ground, &a->position, &body, vec3_add(vec3_sub(travel, body.centre), vec3_sub(path, a->coasting)),
+        margin, touches);
     uint32_t count = now;
     for (uint32_t i = 0; i < later; i++) {
         if (vec3_dot(touches[i].normal, travel) > 0 && !has_surface(found, now, touches[i].normal)) {
@@ -45,16 +46,18 @@ static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, fl
     return count;
 }
 
-uint32_t manifolds_of_terrain(terrain_view *ground, const near_body *a,
+uint32_t manifolds_of_terrain(terrain_view *ground, const step_timing *timing, const near_body *a,
                               pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     // The path leaves gravity to the margin, since the ground that a body slides on takes gravity away.
     float margin = a->margin + CONTACT_MARGIN_METRES / 2 + vec3_length(vec3_sub(a->travel, a->coasting));
+    // The solver's last pass readies a body for one more sub-step, so no contact may be in the way of that.
+    far_vec3 path = vec3_add_scaled(a->coasting, a->coasting, timing->substep_seconds / timing->tick_seconds);
     const placed_shape body = place_first(a);
     manifold touches[TERRAIN_MAX_MANIFOLDS];
-    uint32_t count = terrain_collide_moving(ground, &a->position, &body, a->coasting, margin, touches);
+    uint32_t count = terrain_collide_moving(ground, &a->position, &body, path, margin, touches);
     for (uint32_t i = 0; i < count; i++) {
         found[i] = (pair_manifold){.touch = touches[i], .at_impact = least_separation(&touches[i]) > margin};
     }
-    bool fast = vec3_dot(a->coasting, a->coasting) > TERRAIN_LOOK_AHEAD_METRES * TERRAIN_LOOK_AHEAD_METRES;
-    return fast ? add_swept_manifolds(ground, a, margin, count, found) : count;
+    bool fast = vec3_dot(path, path) > TERRAIN_LOOK_AHEAD_METRES * TERRAIN_LOOK_AHEAD_METRES;
+    return fast ? add_swept_manifolds(ground, a, path, margin, count, found) : count;
 }

@@ -6,8 +6,9 @@
 
 // An axis must be this much better to take the place of a simpler one.
 #define AXIS_BIAS_METRES 1e-4f
-// Within these, a side of the box takes the place of two crossing edges, and a face that of a side.
-#define CROSSING_AS_SIDE_COSINE 0.9997f
+// Within these, a side of the box takes the place of two crossing edges, and a face that of a side. The first
+// is well within BOX_RISE, so that the side is taken wherever the edges would have been.
+#define CROSSING_AS_SIDE_COSINE 0.99995f
 #define SIDE_AS_FACE_COSINE 0.9999f
 #define SIDE_ON_GENTLE_FACE_COSINE 0.99955f
 // An axis of the box is across a normal when it has less than this part in it.
