@@ -152,16 +152,52 @@ void carried_enter_solver(scene *physics) {
     }
 }
 
-void carried_end(scene *physics) {
-    carried_lists *lists = &physics->carrying;
-    lists->loads.count = 0;
-    for (size_t i = 0; i < physics->solving.forces.count; i++) {
-        const solver_force *force = &physics->solving.forces.items[i];
-        if (force_braces(force) && !(vec3_is_zero(force->load.linear) && vec3_is_zero(force->load.angular))) {
-            ARRAY_PUSH(lists->loads, (measured_load){physics->near_slots.items[force->body],
-                                                     acceleration_scaled(force->load, force->heft)});
+// Leaves in `burdens` the force with which other dynamic bodies press on each near body, along gravity and
+// times the length of that.
+static void sum_burdens(scene *physics) {
+    ARRAY_RESIZE(physics->carrying.burdens, physics->near_bodies.count);
+    float *burdens = physics->carrying.burdens.items;
+    memset(burdens, 0, physics->near_bodies.count * sizeof *burdens);
+    far_vec3 gravity = physics->timing.gravity;
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        if (!(touch->flags & CONTACT_FIXED)) {
+            float on_b =
+                vec3_dot(touch->data->normal, gravity) * touch->tick_impulse / physics->timing.tick_seconds;
+            burdens[on_b > 0 ? touch->body_b : touch->body_a] += float_abs(on_b);
         }
     }
+    for (size_t i = 0; i < physics->solving.forces.count; i++) {
+        const solver_force *force = &physics->solving.forces.items[i];
+        if (!force_braces(force)) {
+            burdens[force->body] += float_max(vec3_dot(force->acceleration.linear, gravity), 0) /
+                                    physics->solving.bodies.items[force->body].inverse_mass;
+        }
+    }
+}
+
+void carried_measure(scene *physics) {
+    carried_lists *lists = &physics->carrying;
+    lists->loads.count = 0;
+    float gravity_squared = float_max(vec3_dot(physics->timing.gravity, physics->timing.gravity), 1e-12f);
+    for (size_t i = 0; i < physics->solving.forces.count; i++) {
+        const solver_force *force = &physics->solving.forces.items[i];
+        if (!force_braces(force) || (vec3_is_zero(force->load.linear) && vec3_is_zero(force->load.angular))) {
+            continue;
+        }
+        if (lists->loads.count == 0) {
+            sum_burdens(physics);
+        }
+        float inverse_mass = physics->near_bodies.items[force->body].profile->inverse_mass;
+        ARRAY_PUSH(lists->loads,
+                   (measured_load){physics->near_slots.items[force->body],
+                                   acceleration_scaled(force->load, force->heft),
+                                   lists->burdens.items[force->body] * inverse_mass / gravity_squared});
+    }
+}
+
+void carried_end(scene *physics) {
+    carried_lists *lists = &physics->carrying;
     physics->solving.forces.count = 0;
     while (lists->bodies.count) {
         carried_body body = lists->bodies.items[--lists->bodies.count];
@@ -177,4 +213,5 @@ void carried_free(carried_lists *lists) {
     ARRAY_FREE(lists->loads);
     ARRAY_FREE(lists->released);
     ARRAY_FREE(lists->twins);
+    ARRAY_FREE(lists->burdens);
 }

@@ -30,6 +30,7 @@ static inline body_acceleration acceleration_scaled(body_acceleration whole, flo
 typedef struct {
     uint32_t slot;
     body_acceleration load;
+    float burden; // how hard dynamic bodies pressed it down, over its own weight
 } measured_load;
 
 // What contacts and the bodies that stand on them did to braced bodies as the last step ended, where that was

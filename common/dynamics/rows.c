@@ -205,10 +205,7 @@ void scene_steer(scene *physics, uint32_t slot, far_quat rotation, far_vec3 velo
     row_stop_coasting(physics, row);
     row_set_motion(row, rotation, within_limit(velocity, BODY_MAX_SPEED), vec3(0, 0, 0));
     row.block->still_ticks[row.lane] = 0;
-    if (!(row.block->flags[row.lane] & ROW_STEERED)) {
-        row.block->flags[row.lane] |= ROW_STEERED;
-        ARRAY_PUSH(physics->steered, slot);
-    }
+    row_fit_later(physics, row);
 }
 
 // For a row that has its new fat box. `old` is the one that the broad phase holds.

@@ -209,6 +209,7 @@ void scene_step(scene *physics) {
     pairs_refit(physics, &searching);
     report_phase(options, PHASE_PAIRS);
 
+    carried_measure(physics);
     islands_sleep(physics);
     carried_end(physics);
     report_phase(options, PHASE_SLEEP);

@@ -85,22 +85,16 @@ typedef struct {
 } carried_body;
 
 typedef struct {
-    uint32_t slot;
-    uint32_t source; // the body that stands on it, or itself for a brace
-    body_acceleration acceleration;
-} carried_force;
-
-typedef struct {
     uint64_t digest; // of the profile that it is the twin of
     uint32_t profile;
 } weightless_twin;
 
 typedef struct {
-    ARRAY(carried_body) bodies;  // these two are for the next step
-    ARRAY(carried_force) forces; // in step with the solver's
-    ARRAY(measured_load) loads;  // and these two are from the last
+    ARRAY(carried_body) bodies; // for the next step
+    ARRAY(measured_load) loads; // these two are from the last
     u32_array released;
     ARRAY(weightless_twin) twins; // by profile
+    ARRAY(float) burdens;         // scratch, by near body
 } carried_lists;
 
 struct scene {
@@ -264,6 +258,7 @@ void carried_begin(scene *physics);
 // Makes near bodies of those that forces act on.
 void carried_enlist(scene *physics);
 void carried_enter_solver(scene *physics);
+void carried_measure(scene *physics);
 void carried_end(scene *physics);
 void carried_free(carried_lists *lists);
 

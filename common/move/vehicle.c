@@ -18,7 +18,7 @@
 // The most m/s at which a bump stop lifts the chassis. Under a load that has pressed it to the ground, a
 // faster lift would only shake the load.
 #define BUMP_STOP_SPEED 1.0f
-#define LOADED_BUMP_STOP_SPEED 0.01f
+#define LOADED_BUMP_STOP_SPEED 0.2f
 #define HEFT_PER_LOAD 1.5f // for each time its own weight that a parked vehicle bears
 #define HEFT_MAX 1000.0f
 #define ANCHOR_BREAK_METRES 0.05f
@@ -286,13 +286,10 @@ static void feel_the_air(vehicle_tick *tick) {
 // With more inertia, the same forces change its velocity less. The dampers are raised to suit.
 static void take_on_heft(vehicle_tick *tick) {
     tick->heft = 1;
-    far_vec3 gravity = tick->profile->gravity;
-    float along = vec3_dot(tick->state->load.linear, gravity);
-    if (!tick->at_rest || along <= 0 || vec3_length(tick->body.velocity) > CRAWL_SPEED) {
+    if (!tick->at_rest || tick->state->burden == 0 || vec3_length(tick->body.velocity) > CRAWL_SPEED) {
         return;
     }
-    tick->heft =
-        float_min(1 + HEFT_PER_LOAD * along / float_max(vec3_dot(gravity, gravity), 1e-12f), HEFT_MAX);
+    tick->heft = float_min(1 + HEFT_PER_LOAD * tick->state->burden, HEFT_MAX);
     solver_chassis *solver = tick->solver;
     float share = 1 / tick->heft;
     solver->spring *= share;
@@ -480,6 +477,7 @@ static void conclude(vehicle_tick *tick) {
         plan_brace(tick);
     }
     state->load = (body_acceleration){0};
+    state->burden = 0;
 }
 
 void vehicle_plan_ticks(const scene *physics, uint32_t worker, const vehicle_call *calls, uint32_t count) {
@@ -525,7 +523,8 @@ void vehicle_apply(scene *physics, uint32_t slot, const vehicle_plan *plan) {
 }
 
 void vehicle_take_load(vehicle_state *state, const measured_load *measured) {
-    if (vehicle_load_is_bearable(&measured->load)) {
+    if (vehicle_load_is_bearable(&measured->load, measured->burden)) {
+        state->burden = measured->burden;
         state->load = measured->load;
     }
 }

@@ -59,7 +59,9 @@ typedef struct {
     bool anchored;
     far_position anchor;
     far_quat anchor_rotation;
-    body_acceleration load; // what leant on it as the last tick ended; zero unless it was at rest
+    // What leant on it as the last tick ended, as in measured_load. Both are zero unless it was at rest.
+    body_acceleration load;
+    float burden;
     uint32_t wheel_count;
     wheel_state wheels[VEHICLE_WHEELS_MAX]; // zero past wheel_count
 } vehicle_state;
@@ -68,8 +70,8 @@ static inline bool vehicle_is_loaded(const vehicle_state *state) {
     return !vec3_is_zero(state->load.linear) || !vec3_is_zero(state->load.angular);
 }
 
-// Whether a state may hold it. More is a blow, and no load.
-bool vehicle_load_is_bearable(const body_acceleration *load);
+// Whether a state may hold them. More is a blow, and no load.
+bool vehicle_load_is_bearable(const body_acceleration *load, float burden);
 
 vehicle_def vehicle_def_default(void);
 wheel_def wheel_def_default(void);

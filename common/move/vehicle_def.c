@@ -10,7 +10,7 @@
 // No tick gives more, and the next one can multiply it without overflow.
 #define WHEEL_STATE_MAX 1e12f
 
-#define LOAD_MAX 1e5f // m/s^2 and rad/s^2
+#define LOAD_MAX 1e5f // m/s^2, rad/s^2, and times its weight
 
 #define SETTING(name, usual, low, high)                                                                      \
     { #name, offsetof(vehicle_def, name), usual, low, high }
@@ -39,8 +39,9 @@ static const float_setting settings[] = {
 
 const setting_table vehicle_settings = {settings, COUNT_OF(settings)};
 
-bool vehicle_load_is_bearable(const body_acceleration *load) {
-    return vec3_length(load->linear) <= LOAD_MAX && vec3_length(load->angular) <= LOAD_MAX;
+bool vehicle_load_is_bearable(const body_acceleration *load, float burden) {
+    return float_within(burden, 0, LOAD_MAX) && vec3_length(load->linear) <= LOAD_MAX &&
+           vec3_length(load->angular) <= LOAD_MAX;
 }
 
 vehicle_def vehicle_def_default(void) {
@@ -207,6 +208,7 @@ void write_vehicle_state(byte_writer *writer, const vehicle_state *state) {
     if (loaded) {
         write_vec3(writer, state->load.linear);
         write_vec3(writer, state->load.angular);
+        write_f32(writer, state->burden);
     }
     write_varint(writer, state->wheel_count);
     for (uint32_t i = 0; i < state->wheel_count; i++) {
@@ -237,7 +239,9 @@ vehicle_state read_vehicle_state(byte_reader *reader) {
     if (flags & 8) {
         state.load.linear = read_vec3(reader);
         state.load.angular = read_vec3(reader);
-        reader->failed = reader->failed || !vehicle_load_is_bearable(&state.load);
+        state.burden = read_f32(reader);
+        reader->failed = reader->failed || !vehicle_is_loaded(&state) ||
+                         !vehicle_load_is_bearable(&state.load, state.burden);
     }
     state.wheel_count = (uint32_t)read_varint_up_to(reader, VEHICLE_WHEELS_MAX);
     for (uint32_t i = 0; i < state.wheel_count; i++) {

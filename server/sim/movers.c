@@ -424,6 +424,7 @@ static void visit_vehicle(far_id id, const vehicle_state *state, hidden_walk *wa
     if (vehicle_is_loaded(state)) {
         hidden_vec3(walk, "load", state->load.linear);
         hidden_vec3(walk, "angular_load", state->load.angular);
+        hidden_float(walk, "burden", state->burden);
     }
     if (state->anchored) {
         hidden_begin(walk, id, "vehicle.anchor");

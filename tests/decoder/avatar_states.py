@@ -118,7 +118,7 @@ class AvatarState:
                 exact_position(data)
                 floats(data, 4)
             if flags & 8:
-                floats(data, 6)  # the load
+                floats(data, 7)  # the load
             self.state = {"wheels": [wheel_state(data) for _ in range(data.varint())]}
         require(len(data.rest) == 64 * self.is_custom, "only a custom step's bytes follow a mover's state")
 
