@@ -39,7 +39,26 @@ static void report_began(scene *physics, const contact *touch) {
     event->contact.material = touch->material;
 }
 
+// A character keeps a gap from a body that it pushes or stands on, and across that gap they touch. It also
+// gives way to the impulse that the contact keeps, so that is made the tick's mean: a push that came in the
+// first sub-step would otherwise leave no trace.
+static void finish_character_contact(const scene *physics, contact *touch) {
+    float mean = touch->tick_impulse / (float)(physics->timing.substeps * touch->points);
+    for (uint32_t i = 0; i < touch->points; i++) {
+        touch->data->impulse[i] = mean;
+        touch->flags |= touch->data->points[i].separation < 1.2f * CONTACT_SLOP_METRES ? CONTACT_TOUCHING : 0;
+    }
+}
+
 void contacts_report(scene *physics) {
+    // Every character is among the bodies that `filtering` counts.
+    for (size_t i = 0; physics->filtering && i < physics->contacts.count; i++) {
+        contact *touch = &physics->contacts.items[i];
+        if ((touch->flags & CONTACT_FIXED) && touch->points &&
+            physics->near_bodies.items[touch->body_b].profile->def.character) {
+            finish_character_contact(physics, touch);
+        }
+    }
     const contact_array *before = &physics->old_contacts;
     const contact_array *after = &physics->contacts;
     for (size_t old_at = 0, new_at = 0; old_at < before->count || new_at < after->count;) {

@@ -207,11 +207,17 @@ static bool is_edge_of_floor(const walker *self, const barrier *hit) {
            !top.started_inside && top.normal.y >= self->space.walkable_y;
 }
 
-// Whether surfaces that are each too steep hold the capsule up between them, as a ditch does.
-static bool is_wedged(const walker *self, far_vec3 at) {
+// Whether what it touches holds the capsule up, as the steep sides of a ditch do between them. If so,
+// `support` becomes level ground under its foot, which belongs to the flattest of those.
+static bool is_wedged(const walker *self, far_vec3 at, barrier *support) {
     const float trial = 0.01f;
     barrier_set contacts;
     space_contacts(&self->space, at, 2 * SKIN, &contacts);
+    for (uint32_t i = 0; i < contacts.count; i++) {
+        *support = contacts.items[i].normal.y > support->normal.y ? contacts.items[i] : *support;
+    }
+    support->normal = UP;
+    support->point.y = at.y - self->def->height / 2 - SKIN;
     crowd_add_barriers(&self->space, at, 0, &contacts);
     float sinks = at.y - barriers_nearest(&contacts, vec3_add_scaled(at, DOWN, trial)).y;
     float walkable_y = self->space.walkable_y;
@@ -245,11 +251,9 @@ static bool land(walker *self, far_vec3 from, landing_limits limits) {
     if (hit.normal.y < self->space.walkable_y &&
         !(hit.point.y <= limits.highest && is_edge_of_floor(self, &hit))) {
         drop = float_max(drop, 0);
-        if (!is_wedged(self, vec3_add_scaled(from, DOWN, drop))) {
+        if (!is_wedged(self, vec3_add_scaled(from, DOWN, drop), &hit)) {
             return false;
         }
-        hit.normal = UP;
-        hit.point.y = from.y - drop - self->def->height / 2 - SKIN;
     }
     bool settled = vec3_is_zero(from) && float_abs(drop) < SETTLED_METRES;
     if (drop < 0 && !settled) {
@@ -439,7 +443,7 @@ void character_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, c
 
     far_vec3 to_anchor = state->anchored ? walker_anchor_error(&self) : vec3(0, 0, 0);
     steer(&self, input);
-    self.coming = vec3_add(vec3_add(state->velocity, state->carried), state->knocked);
+    self.coming = whole_velocity(state);
     float stride = vec3_length(state->velocity) * self.seconds;
     self.reach = vec3_add(reach_for(def, self.steepest, stride, self.seconds), vec3_abs(to_anchor));
     space_gather(&self.space, self.reach);

@@ -17,7 +17,7 @@ enum {
 #define ANCHOR_BREAK_METRES 0.25f
 // m/s^2. However weak its push, its feet hold it as friction would.
 #define LEAST_GRIP 5.0f
-// m/s^2. The solver's last impulse is taken for a steady load, and may have been the end of a blow.
+// m/s^2. A load may have been passed on by a light body from a heavy one, whose mass then does not count.
 #define LOAD_ACCELERATION_MAX 30.0f
 // m/s. Less than this is no knock at all.
 #define KNOCKED_LEAST_SPEED 0.001f
@@ -171,13 +171,12 @@ typedef struct {
 } blow_set;
 
 // The direction and the impulse with which the solver held the body off on the last tick.
-static float steady_load(const walker *self, const neighbour *body, cast_hit *where) {
+static float solver_load(const walker *self, const neighbour *body, cast_hit *where) {
     const scene *physics = self->space.physics;
     const body_store *bodies = scene_bodies(physics);
     whole_contact touch;
     if (body->gap > CONTACT_MARGIN_METRES || !store_is_awake(bodies, body->slot) ||
-        !scene_pair_contacts(physics, pair_by_id(bodies, body->slot, self->space.slot), &touch, 1) ||
-        (touch.head.flags & CONTACT_AT_IMPACT)) {
+        !scene_pair_contacts(physics, pair_by_id(bodies, body->slot, self->space.slot), &touch, 1)) {
         return 0;
     }
     float load = 0;
@@ -191,11 +190,12 @@ static float steady_load(const walker *self, const neighbour *body, cast_hit *wh
     return load;
 }
 
-// Casts the capsule along `move`, as seen from the body. `velocity` is the body's, where it is nearest.
-static bool meets(const walker *self, const neighbour *body, far_vec3 move, far_vec3 *velocity,
+// Casts the capsule along `move`, as seen from the body, and `beyond` metres more. `velocity` is the body's,
+// where it is nearest.
+static bool meets(const walker *self, const neighbour *body, far_vec3 move, float beyond, far_vec3 *velocity,
                   cast_hit *hit) {
     *velocity = body->velocity;
-    if (body->gap > vec3_length(self->at) + vec3_length(move) + SKIN) {
+    if (body->gap > vec3_length(self->at) + vec3_length(move) + beyond + SKIN) {
         return false;
     }
     const placed_shape capsule = space_capsule(&self->space, self->at);
@@ -205,15 +205,18 @@ static bool meets(const walker *self, const neighbour *body, far_vec3 move, far_
         nearest = gap.distance > 0 ? gap.on_b : self->at;
     }
     *velocity = neighbour_velocity_at(body, nearest, self->seconds);
-    return cast_shape(&capsule, vec3_add_scaled(move, *velocity, -self->seconds), &body->solid, hit);
+    far_vec3 travel = vec3_add_scaled(move, *velocity, -self->seconds);
+    return cast_shape(&capsule, vec3_add(travel, vec3_limit(travel, beyond)), &body->solid, hit);
 }
 
 static void add_blow(walker *self, const neighbour *body, far_vec3 move, blow_set *blows) {
     cast_hit hit;
     cast_hit loaded;
     far_vec3 velocity;
-    float load = steady_load(self, body, &loaded);
-    if (!meets(self, body, move, &velocity, &hit) && load == 0) {
+    float load = solver_load(self, body, &loaded);
+    // The body may speed up, and the solver would stop it dead if it came close unforeseen.
+    float beyond = CONTACT_MARGIN_METRES + LOAD_ACCELERATION_MAX * self->seconds * self->seconds / 2;
+    if (!meets(self, body, move, beyond, &velocity, &hit) && load == 0) {
         return;
     }
     hit = load > 0 ? loaded : hit;
@@ -224,9 +227,15 @@ static void add_blow(walker *self, const neighbour *body, far_vec3 move, blow_se
     }
     far_vec3 arm = vec3_sub(hit.point, body->centre);
     float mass = mass_at(body, arm, hit.normal);
-    load = float_min(load, (mass + self->def->mass) * LOAD_ACCELERATION_MAX * self->seconds);
-    blows->items[blows->count++] =
-        (blow){body, hit.normal, arm, mass, vec3_dot(velocity, hit.normal), load, 0};
+    float most = (mass + self->def->mass) * LOAD_ACCELERATION_MAX * self->seconds;
+    float own_speed = vec3_dot(whole_velocity(self->state), hit.normal);
+    float speed = vec3_dot(velocity, hit.normal);
+    // As much of a light body's blow as can come back as a load is left to the solver, which may bounce it
+    // off.
+    speed -= mass > self->def->mass ? 0 : float_clamp(speed - own_speed, 0, most / mass);
+    // One that has bounced off has given its load all the same.
+    speed = load > 0 ? float_max(speed, own_speed) : speed;
+    blows->items[blows->count++] = (blow){body, hit.normal, arm, mass, speed, float_min(load, most), 0};
 }
 
 static bool has_blow(const blow_set *blows, const neighbour *body) {
@@ -240,7 +249,7 @@ static bool has_blow(const blow_set *blows, const neighbour *body) {
 static void solve_blows(const walker *self, blow_set *blows) {
     const character_def *def = self->def;
     const character_state *state = self->state;
-    far_vec3 velocity = vec3_add(vec3_add(state->velocity, state->carried), state->knocked);
+    far_vec3 velocity = whole_velocity(state);
     float grip = state->grounded
                      ? float_min(def->acceleration, float_max(def->push_force / def->mass, LEAST_GRIP))
                      : 0;
@@ -296,10 +305,7 @@ static void answer_blows(walker *self, const blow_set *blows, far_vec3 achieved)
         const blow *row = &blows->items[i];
         float room = float_max(vec3_dot(achieved, row->normal) - row->speed, 0) * row->mass;
         float impulse = float_min(row->load - row->impulse, room);
-        // The solver bounces a light body off. It would never see a heavy one catch up.
-        if (impulse > 0 || row->mass > self->def->mass) {
-            add_push(self, row->body, row->arm, vec3_scale(row->normal, impulse));
-        }
+        add_push(self, row->body, row->arm, vec3_scale(row->normal, impulse));
     }
 }
 
@@ -330,7 +336,7 @@ static far_vec3 dodge_kinematic(const walker *self, barrier_set *set, far_vec3 c
         far_vec3 velocity;
         cast_hit hit;
         if (!body->passed || neighbour_is_dynamic(body) || body->id == self->state->ground ||
-            !meets(self, body, carry, &velocity, &hit)) {
+            !meets(self, body, carry, 0, &velocity, &hit)) {
             continue;
         }
         far_vec3 moved = vec3_scale(velocity, self->seconds);

@@ -80,17 +80,20 @@ static void consider(character_space *space, uint32_t slot, const gathering *wan
     }
     far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
     far_vec3 spin = row_vec3(row.block->spin, row.lane);
-    float turning = vec3_length(spin) * profile->outer_radius;
-    if (profile->def.motion == MOTION_DYNAMIC && vec3_length(velocity) + turning < SLEEP_SPEED) {
+    float rate = vec3_length(spin);
+    if (profile->def.motion == MOTION_DYNAMIC &&
+        vec3_length(velocity) + rate * profile->outer_radius < SLEEP_SPEED) {
         velocity = spin = vec3(0, 0, 0);
-        turning = 0;
+        rate = 0;
     }
     float seconds = scene_timing(space->physics)->tick_seconds;
-    float swing = float_min(turning * seconds, profile->core_radius);
+    float swing = float_min(rate * seconds, 2) * profile->core_radius;
     basis axes = basis_of(row_rotation(row));
     far_vec3 halfway = vec3_scale(velocity, seconds / 2);
-    far_vec3 half = vec3_add(vec3_add(shape_reach(&profile->def.form, &axes), vec3_abs(halfway)),
-                             vec3_add(wanted->own_half, vec3(swing, swing, swing)));
+    float outer = profile->outer_radius;
+    far_vec3 turned = vec3_min(vec3_add(shape_reach(&profile->def.form, &axes), vec3(swing, swing, swing)),
+                               vec3(outer, outer, outer));
+    far_vec3 half = vec3_add(vec3_add(turned, vec3_abs(halfway)), wanted->own_half);
     far_vec3 gap = vec3_sub(vec3_abs(vec3_add(centre, halfway)), half);
     if (!is_within(gap, wanted->reach)) {
         return;

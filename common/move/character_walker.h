@@ -30,6 +30,10 @@ typedef struct {
     character_space space;
 } walker;
 
+static inline far_vec3 whole_velocity(const character_state *state) {
+    return vec3_add(vec3_add(state->velocity, state->carried), state->knocked);
+}
+
 // character_ride.c
 // How far its dynamic ground has taken its anchor from where it is.
 far_vec3 walker_anchor_error(walker *self);

@@ -4,62 +4,10 @@
 #include "server/config/entity_json.h"
 #include "server/config/world_file.h"
 #include "server/sim/query.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/character_rig.h"
 #include "tests/support/test.h"
 
 #include <math.h>
-
-#define STANDING 0.905 // the height of the centre over level ground
-#define EAST ((player_input){.right = INPUT_AXIS_MAX})
-
-static entity_def character_at(const world *sim, double x, double feet, double z) {
-    entity_def def = sandbox_body(sim, UNIT_BOX, x, feet + STANDING, z);
-    const mover_def mover = mover_def_default(MOVER_CHARACTER);
-    entity_def_set_mover(&def, &mover);
-    return def;
-}
-
-static far_id add_character(world *sim, double x, double feet, double z) {
-    return sandbox_spawn(sim, character_at(sim, x, feet, z));
-}
-
-static far_id add_block(world *sim, far_vec3 half, far_vec3 at, far_quat rotation, body_motion motion) {
-    entity_def def = sandbox_body(sim, shape_box(half), (double)at.x, (double)at.y, (double)at.z);
-    def.body.motion = motion;
-    def.state.rotation = rotation;
-    return sandbox_spawn(sim, def);
-}
-
-static far_quat tilt(double degrees) {
-    return (far_quat){0, 0, (float)sin(degrees * M_PI / 360), (float)cos(degrees * M_PI / 360)};
-}
-
-static void hold(world *sim, far_id id, player_input input, uint32_t ticks) {
-    world_apply(sim, &(command){.type = COMMAND_STEER, .entity = id, .steer = {input, ticks}}, 1);
-}
-
-static bool grounded(const world *sim, far_id id) {
-    return world_entity_mover_state(sim, id)->character.grounded;
-}
-
-static double feet(const world *sim, far_id id) {
-    return sandbox_place(sim, id).y - STANDING;
-}
-
-// Returns how many of the ticks it spent in the air.
-static int go(world *sim, far_id id, player_input input, int ticks) {
-    int airborne = 0;
-    hold(sim, id, input, (uint32_t)ticks);
-    for (int tick = 0; tick < ticks; tick++) {
-        sandbox_run(sim, 1);
-        airborne += !grounded(sim, id);
-    }
-    return airborne;
-}
-
-static world *flat_world(void) {
-    return sandbox_create((sandbox_def){TERRAIN_FLAT});
-}
 
 TEST(walks_runs_and_jumps_as_set_at_any_tick_rate) {
     for (uint32_t rate = 30; rate <= 240; rate *= 2) {
@@ -514,6 +462,165 @@ TEST(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds) {
     }
 }
 
+TEST(steering_in_the_air_brakes_only_against_the_motion) {
+    for (uint16_t yaw = 0; yaw < 60000; yaw += 7001) {
+        const far_vec3 way = {(float)-sin(yaw * M_PI / 32768), 0, (float)-cos(yaw * M_PI / 32768)};
+        const player_input inputs[] = {{.yaw = yaw},
+                                       {.forward = INPUT_AXIS_MAX, .yaw = yaw},
+                                       {.forward = 5000, .yaw = yaw},
+                                       {.right = INPUT_AXIS_MAX, .forward = INPUT_AXIS_MAX, .yaw = yaw},
+                                       {.right = INPUT_AXIS_MAX, .yaw = yaw},
+                                       {.forward = -INPUT_AXIS_MAX, .yaw = yaw}};
+        // Across the motion it gains 4 m/s in a third of a second, and against it loses 12 m/s in each.
+        const double along[] = {40, 40, 40, 40, 39.3, 15.8};
+        for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+            world *sim = flat_world();
+            far_id id = add_character(sim, 0, 0, 0);
+            sandbox_set_velocity(sim, id, vec3_add_scaled(vec3(0, 10, 0), way, 20));
+            go(sim, id, inputs[i], 120);
+            far_vec3 flown = dvec3_rounded(sandbox_place(sim, id));
+            assert_near(vec3_dot(flown, way), along[i], 0.1);
+            assert_near(vec3_cross(flown, way).y, i == 4 ? 7.4 : 0, 0.1);
+            world_destroy(sim);
+        }
+    }
+}
+
+TEST(turning_in_the_air_gains_no_speed) {
+    world *sim = flat_world();
+    far_id id = add_character(sim, 0, 900, 0);
+    for (int tick = 0; tick < 600; tick++) {
+        go(sim, id, (player_input){.forward = INPUT_AXIS_MAX, .yaw = (uint16_t)(tick * 300)}, 1);
+        far_vec3 velocity = sandbox_state(sim, id).velocity;
+        assert_true(hypot((double)velocity.x, (double)velocity.z) < 4.01);
+    }
+    world_destroy(sim);
+}
+
+TEST(a_jump_is_as_high_over_any_slope_that_it_runs_up) {
+    for (int degrees = 0; degrees <= 49; degrees += 7) {
+        world *sim = sandbox_create((sandbox_def){0});
+        double slope = tan(degrees * M_PI / 180);
+        double secant = sqrt(1 + slope * slope);
+        add_block(sim, vec3(60, 1, 5), vec3(0, (float)-secant, 0), tilt(degrees), MOTION_STATIC);
+        far_id id = add_character(sim, 0, 0.305 * (secant - 1), 0);
+        go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN}, 30);
+        go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN | INPUT_JUMP}, 1);
+        double highest = 0;
+        for (int tick = 0; tick < 55; tick++) {
+            assert_int_equal(go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN}, 1), 1);
+            highest = fmax(highest, feet(sim, id) - slope * sandbox_place(sim, id).x - 0.305 * (secant - 1));
+        }
+        assert_near(highest, 25 / (2 * SANDBOX_GRAVITY), 0.01);
+        world_destroy(sim);
+    }
+}
+
+TEST(the_edge_of_a_step_is_no_slope_to_jump_from) {
+    for (int run_up = 15; run_up < 25; run_up++) {
+        world *sim = flat_world();
+        add_block(sim, vec3(9, 0.1f, 9), vec3(11, 0.1f, 0), QUAT_IDENTITY, MOTION_STATIC);
+        far_id id = add_character(sim, 0, 0, 0);
+        go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN}, run_up);
+        go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN | INPUT_JUMP}, 1);
+        // Its foot may glance up off the edge, but a slope as steep would add 7 m/s.
+        assert_near(world_entity_mover_state(sim, id)->character.velocity.y, 5.5, 1);
+        world_destroy(sim);
+    }
+}
+
+// Whether its capsule, less a millimetre, is in terrain or in a body with an id up to `last`.
+static bool is_inside(world *sim, far_id id, far_id last) {
+    const shape core = shape_capsule(0.299f, 0.6f);
+    const far_position at = sandbox_state(sim, id).position;
+    u64_array touched = {0};
+    world_overlap(sim, &core, &at, QUAT_IDENTITY, NULL, &touched);
+    bool inside = touched.count > 0 && touched.items[0] <= last;
+    ARRAY_FREE(touched);
+    return inside;
+}
+
+TEST(stops_in_a_wedge_of_any_angle_and_walks_back_out) {
+    const double angles[] = {0.1, 1, 5, 20, 45};
+    for (size_t trial = 0; trial < 6 * COUNT_OF(angles); trial++) {
+        double degrees = angles[trial / 6];
+        double radians = degrees * M_PI / 180;
+        bool voxels = trial % 2;
+        size_t closing = trial / 2 % 3; // the floor rises, the ceiling falls, or a wall closes in
+        world *sim = flat_world();
+        if (closing != 1) {
+            const metre_box solid =
+                closing ? (metre_box){{-9, 0, 1}, {40, 2, 1}} : (metre_box){{-9, 2, -2}, {40, 2, 2}};
+            far_vec3 at = closing ? vec3(0, 0, 1.05f) : vec3(0, 2.05f, 0);
+            voxels ? sandbox_fill(sim, solid, 1)
+                   : (void)add_block(sim, closing ? vec3(50, 3, 0.05f) : vec3(50, 0.05f, 3), at,
+                                     QUAT_IDENTITY, MOTION_STATIC);
+        } else if (voxels) {
+            sandbox_fill(sim, (metre_box){{-9, -1, -2}, {40, -1, 2}}, 1);
+        }
+        // Its face passes through where it leaves the character just enough room at x = 5.
+        far_quat turns[] = {
+            tilt(degrees), tilt(-degrees), {0, (float)-sin(radians / 2), 0, (float)cos(radians / 2)}};
+        float past = (float)(0.35 / cos(radians));
+        far_vec3 places[] = {{5, 0.5f - past, 0}, {5, 1.5f + past, 0}, {5, 0, 0.7f - past}};
+        far_id last = add_block(sim, closing == 2 ? vec3(40, 3, 0.05f) : vec3(40, 0.05f, 3), places[closing],
+                                turns[closing], MOTION_STATIC);
+        far_id id = add_character(sim, degrees < 2 ? -8 : 0, closing == 0 && degrees < 2 ? 0.19 : 0, 0.69);
+        double stopped = -9;
+        for (int tick = 0; tick < 600; tick++) {
+            go(sim, id, (player_input){INPUT_AXIS_MAX, .buttons = INPUT_RUN | (tick > 300 ? INPUT_JUMP : 0)},
+               1);
+            assert_false(is_inside(sim, id, last));
+            stopped = fmax(stopped, sandbox_place(sim, id).x);
+        }
+        assert_near(stopped, 5, 0.002 + 0.011 / tan(radians));
+        go(sim, id, (player_input){-INPUT_AXIS_MAX}, 60);
+        assert_true(sandbox_place(sim, id).x < stopped - 3);
+        world_destroy(sim);
+    }
+}
+
+TEST(a_moving_body_or_a_crowd_presses_it_into_nothing_that_stands_still) {
+    const far_vec3 ways[] = {{0, 1, 0}, {0, -1, 0}, {1, 0, 0}, {0.6f, -0.8f, 0}};
+    const float speeds[] = {0.3f, 3, 40};
+    for (size_t trial = 0; trial < 2 * COUNT_OF(speeds) * (COUNT_OF(ways) + 1); trial++) {
+        size_t way = trial / (2 * COUNT_OF(speeds));
+        float speed = speeds[trial / 2 % COUNT_OF(speeds)];
+        world *sim = sandbox_create((sandbox_def){0});
+        // A cell 3 m each way.
+        far_id last = 0;
+        if (trial % 2) {
+            sandbox_fill(sim, (metre_box){{-1, -1, -1}, {3, 3, 3}}, 1);
+            sandbox_fill(sim, (metre_box){{0, 0, 0}, {2, 2, 2}}, 0);
+        }
+        for (int side = 0; side < 6 && trial % 2 == 0; side++) {
+            far_vec3 axis = {side / 2 == 0, side / 2 == 1, side / 2 == 2};
+            last = add_block(sim, vec3_add_scaled(vec3(2, 2, 2), axis, -1.99f),
+                             vec3_add_scaled(vec3(1.5f, 1.5f, 1.5f), axis, side % 2 ? 1.51f : -1.51f),
+                             QUAT_IDENTITY, MOTION_STATIC);
+        }
+        far_id first = add_character(sim, 2.5, 0, 1.5);
+        int count = way < COUNT_OF(ways) ? 1 : 20 + (int)(2.2f * speed);
+        for (int i = 1; i < count; i++) {
+            hold(sim, add_character(sim, 1.5, 0, 1.5), EAST, 1000);
+        }
+        if (way < COUNT_OF(ways)) {
+            far_vec3 at = vec3_add_scaled(vec3(1.5f, 1.5f, 1.5f), ways[way], -7);
+            far_id press = add_block(sim, vec3(4, 4, 4), at, QUAT_IDENTITY, MOTION_KINEMATIC);
+            sandbox_set_velocity(sim, press, vec3_scale(ways[way], speed));
+        }
+        for (int tick = 0; tick < (count > 1 ? 60 : 60 + (int)(900 / speed)); tick++) {
+            sandbox_run(sim, 1);
+            for (far_id id = first; id < first + (far_id)count; id++) {
+                dvec3 at = sandbox_place(sim, id);
+                assert_true(fmax(fmax(fabs(at.x - 1.5), fabs(at.z - 1.5)), fabs(at.y - 1.5) + 0.6) < 1.201);
+            }
+        }
+        assert_false(is_inside(sim, first, last));
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walks_runs_and_jumps_as_set_at_any_tick_rate),
@@ -535,6 +642,12 @@ int main(void) {
         cmocka_unit_test(players_start_under_the_sky_of_voxel_terrain_and_walk),
         cmocka_unit_test(stands_up_only_where_there_is_headroom),
         cmocka_unit_test(its_weight_tips_a_seesaw_that_a_lighter_counterweight_holds),
+        cmocka_unit_test(steering_in_the_air_brakes_only_against_the_motion),
+        cmocka_unit_test(turning_in_the_air_gains_no_speed),
+        cmocka_unit_test(a_jump_is_as_high_over_any_slope_that_it_runs_up),
+        cmocka_unit_test(the_edge_of_a_step_is_no_slope_to_jump_from),
+        cmocka_unit_test(stops_in_a_wedge_of_any_angle_and_walks_back_out),
+        cmocka_unit_test(a_moving_body_or_a_crowd_presses_it_into_nothing_that_stands_still),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
