@@ -13,7 +13,7 @@ static void derive_moments(body_profile *profile, far_vec3 inertia) {
     profile->tumbles = most - least > MOMENTS_TOLERANCE * most ? UINT32_MAX : 0;
 }
 
-static body_profile derive(const body_def *def, const step_timing *timing) {
+body_profile profile_of(const body_def *def, const step_timing *timing) {
     body_profile made = {
         .half_extents = def->form.half_extents,
         .radius = def->form.radius,
@@ -62,7 +62,7 @@ void profiles_init(profile_table *table, const step_timing *timing) {
     *table = (profile_table){0};
     const body_def ground = {
         .form.type = SHAPE_SPHERE, .motion = MOTION_STATIC, .layer = LAYER_TERRAIN, .mask = UINT32_MAX};
-    ARRAY_PUSH(table->all, derive(&ground, timing));
+    ARRAY_PUSH(table->all, profile_of(&ground, timing));
     rehash(table, 16);
 }
 
@@ -89,7 +89,7 @@ uint32_t profile_acquire(profile_table *table, const body_def *def, const step_t
         index = (uint32_t)table->all.count;
         (void)ARRAY_ADD(table->all);
     }
-    table->all.items[index] = derive(def, timing);
+    table->all.items[index] = profile_of(def, timing);
     table->all.items[index].digest = digest;
     table->all.items[index].users = 1;
     link_profile(table, index);

@@ -32,6 +32,9 @@ typedef struct {
     uint32_t first_unused;
 } profile_table;
 
+// One that is in no table.
+body_profile profile_of(const body_def *def, const step_timing *timing);
+
 void profiles_init(profile_table *table, const step_timing *timing);
 void profiles_free(profile_table *table);
 // May move the table.

@@ -4,6 +4,7 @@
 #include "common/base/prefetch.h"
 #include "common/base/random.h"
 #include "common/dynamics/collision_filter.h"
+#include "common/dynamics/free_turning.h"
 
 #include <stdlib.h>
 
@@ -37,10 +38,9 @@ static bool is_surely_beyond(const far_position *from, const snapshot_entity *kn
     return between > reach + form->radius + sizes.x + sizes.y + sizes.z + 1;
 }
 
-static void carry(body_state *state, float seconds) {
+static void carry(const body_def *def, body_state *state, float seconds) {
     (void)position_move(&state->position, vec3_scale(state->velocity, seconds));
-    far_vec3 half = vec3_scale(state->angular_velocity, seconds / 2);
-    state->rotation = quat_normalize(quat_mul((far_quat){half.x, half.y, half.z, 1}, state->rotation));
+    turn_freely(def, seconds, state);
 }
 
 static nearby_body neighbour_of(const snapshot_entity *known, const avatar_state *point,
@@ -50,7 +50,7 @@ static nearby_body neighbour_of(const snapshot_entity *known, const avatar_state
         body.def.gravity_scale = 0; // nothing here runs its suspension
     }
     if (!known->at_rest) {
-        carry(&body.state, float_clamp(behind_seconds, -CARRY_MAX_SECONDS, CARRY_MAX_SECONDS));
+        carry(&body.def, &body.state, float_clamp(behind_seconds, -CARRY_MAX_SECONDS, CARRY_MAX_SECONDS));
     }
     for (uint32_t i = 0; i < point->platform_count; i++) {
         if (point->platforms[i].id == known->id) {

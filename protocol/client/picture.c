@@ -118,7 +118,8 @@ static drawn_pose pose_on_track(const far_client *client, const snapshot_entity 
     const picture *view = &client->session->view;
     const track *samples = &view->figures.items[known->handle].samples;
     const track_sample *last = &samples->items[samples->count - 1];
-    track_query query = {shown_tick(view), view->clock.tick_rate, extrapolation_ticks(client)};
+    track_query query = {shown_tick(view), view->clock.tick_rate, extrapolation_ticks(client),
+                         .body = &known->def->body};
     double lead = carried_ticks(client, known, &query);
     query.tick += lead;
     query.reach += lead;

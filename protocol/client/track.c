@@ -1,9 +1,11 @@
 // Works on offsets from a sample's position, so a border or a distance from the origin changes nothing.
 #include "protocol/client/track.h"
 
+#include "common/dynamics/free_turning.h"
 #include "common/math/trig.h"
 
-#define ACCELERATION_MAX 20.0f // m/s²; more is a collision, which will not go on
+#define ACCELERATION_MAX 20.0f   // m/s²; more is a collision, which will not go on
+#define SLIGHT_TURN_RADIANS 0.5f // any path through a smaller turn looks the same
 
 enum {
     SAMPLES_MAX = 512 // two seconds at the highest snapshot rate
@@ -50,17 +52,35 @@ static float curve(float span, float first_slope, float last_slope, float share)
     return share * (span + (1 - share) * (first * (1 - share) - last * share));
 }
 
-static body_state state_between(const body_state *from, const body_state *to, float seconds, float share) {
+// A tumbling body's axis moves between samples. So one that ends near where free flight would have left it is
+// drawn along that flight, and what is left over is spread evenly.
+static far_quat rotation_on_the_way(const body_def *body, const body_state *from, const body_state *to,
+                                    float seconds, float share) {
+    far_vec3 turn = vec3_scale(vec3_lerp(from->angular_velocity, to->angular_velocity, 0.5f), seconds);
+    if (vec3_length(from->angular_velocity) * seconds > SLIGHT_TURN_RADIANS) {
+        body_state now = *from;
+        turn_freely(body, share * seconds, &now);
+        body_state end = now;
+        turn_freely(body, (1 - share) * seconds, &end);
+        far_vec3 missed = turn_from_quat(quat_mul(to->rotation, quat_inverse(end.rotation)));
+        if (vec3_length(missed) < SLIGHT_TURN_RADIANS) {
+            return turned(now.rotation, vec3_scale(missed, share));
+        }
+    }
+    // A fast wheel turns over half a turn between samples, and the short way would turn it backwards.
+    turn = vec3_length(turn) > FLOAT_PI / 2 ? turn : vec3(0, 0, 0);
+    return rotation_between(turned(from->rotation, vec3_scale(turn, share)),
+                            turned(to->rotation, vec3_scale(turn, share - 1)), share);
+}
+
+static body_state state_between(const body_def *body, const body_state *from, const body_state *to,
+                                float seconds, float share) {
     far_vec3 span = position_offset(&from->position, &to->position);
     far_vec3 first = vec3_scale(from->velocity, seconds);
     far_vec3 last = vec3_scale(to->velocity, seconds);
     far_vec3 step = vec3(curve(span.x, first.x, last.x, share), curve(span.y, first.y, last.y, share),
                          curve(span.z, first.z, last.z, share));
-    // A fast wheel turns over half a turn between samples, and the short way would turn it backwards.
-    far_vec3 turn = vec3_scale(vec3_lerp(from->angular_velocity, to->angular_velocity, 0.5f), seconds);
-    turn = vec3_length(turn) > FLOAT_PI / 2 ? turn : vec3(0, 0, 0);
-    far_quat rotation = rotation_between(turned(from->rotation, vec3_scale(turn, share)),
-                                         turned(to->rotation, vec3_scale(turn, share - 1)), share);
+    far_quat rotation = rotation_on_the_way(body, from, to, seconds, share);
     return (body_state){position_moved(from->position, step), rotation,
                         vec3_lerp(from->velocity, to->velocity, share),
                         vec3_lerp(from->angular_velocity, to->angular_velocity, share)};
@@ -89,8 +109,8 @@ track_sample track_at(const track *samples, const track_query *query) {
     const track_sample *next = index + 1 < samples->count ? &samples->items[index + 1] : NULL;
     if (next && next->teleports == found.teleports) {
         double ticks = (double)(next->tick - found.tick);
-        found.state = state_between(&found.state, &next->state, (float)(ticks / query->tick_rate),
-                                    (float)(past / ticks));
+        found.state = state_between(query->body, &found.state, &next->state,
+                                    (float)(ticks / query->tick_rate), (float)(past / ticks));
         return found;
     }
     float seconds = (float)((past < query->reach ? past : query->reach) / query->tick_rate);
@@ -100,6 +120,6 @@ track_sample track_at(const track *samples, const track_query *query) {
     body_state *state = &found.state;
     (void)position_move(&state->position, vec3_scale(vec3_add_scaled(state->velocity, gain, 0.5f), seconds));
     state->velocity = vec3_add(state->velocity, gain);
-    state->rotation = turned(state->rotation, vec3_scale(state->angular_velocity, seconds));
+    turn_freely(query->body, seconds, state);
     return found;
 }

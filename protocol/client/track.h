@@ -20,6 +20,7 @@ typedef struct {
     double tick, tick_rate;
     double reach;     // the most ticks to go on past a sample
     bool accelerates; // as it did between the last two samples, rather than going straight
+    const body_def *body;
 } track_query;
 
 // Gives `tick` of the sample that it went from.

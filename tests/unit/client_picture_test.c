@@ -1,6 +1,8 @@
 // What the client draws, frame by frame, against what the server held at that moment.
+#include "common/dynamics/free_turning.h"
 #include "common/math/trig.h"
 #include "tests/support/fake_game.h"
+#include "tests/support/sandbox.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -184,6 +186,35 @@ TEST(through_an_outage_a_body_goes_on_briefly_then_waits_and_rejoins_without_a_s
     assert_true(world_entity_status(set.game->sim, ball, &truth));
     pose = pose_of(&set, ball);
     assert_true(position_equal(&pose.position, &truth.state.position));
+    fake_game_destroy(set.game);
+}
+
+TEST(a_tumbling_plank_is_drawn_as_it_turns_between_snapshots_and_past_the_last) {
+    stage set = stage_of(empty_space(0), (link_faults){.delay_ns = 50 * NS_PER_MS});
+    entity_def def = entity_def_default();
+    command spawn = {COMMAND_SPAWN, .spawn = &def};
+    def.body.form = shape_box(vec3(1, 0.02f, 0.2f));
+    def.body.gravity_scale = 0;
+    def.state = (body_state){place(&set, vec3(0, 5, 0)), QUAT_IDENTITY, {5, 0, 0}, {25, 12, 12}};
+    double thrown = (double)world_tick(set.game->sim);
+    fake_game_apply(set.game, &spawn);
+    // The same throw, in a world that keeps pace with the picture.
+    world *paced = sandbox_create((sandbox_def){0});
+    far_id twin = sandbox_spawn(paced, def);
+    fake_game_run(set.game, 300);
+    size_t extrapolated = 0;
+    for (int frame = 0; extrapolated < 40; frame++) {
+        set.player->port.down.loss = frame > 50;
+        next_frame(&set);
+        sandbox_run(paced, (int)(shown_tick(&set) - thrown) - (int)world_tick(paced));
+        const far_pose pose = pose_of(&set, spawn.entity);
+        extrapolated += pose.source == FAR_POSE_EXTRAPOLATED;
+        body_state truth = sandbox_state(paced, twin);
+        turn_freely(&def.body, (float)fmod(shown_tick(&set), 1) / 60, &truth);
+        far_vec3 tip = quat_rotate(truth.rotation, vec3(1, 0, 0));
+        assert_near(vec3_length(vec3_sub(quat_rotate(pose.rotation, vec3(1, 0, 0)), tip)), 0, 0.04);
+    }
+    world_destroy(paced);
     fake_game_destroy(set.game);
 }
 
@@ -522,6 +553,7 @@ int main(void) {
         cmocka_unit_test(a_teleport_snaps_on_one_frame),
         cmocka_unit_test(a_body_that_wakes_does_not_move_before_it_did),
         cmocka_unit_test(through_an_outage_a_body_goes_on_briefly_then_waits_and_rejoins_without_a_step),
+        cmocka_unit_test(a_tumbling_plank_is_drawn_as_it_turns_between_snapshots_and_past_the_last),
         cmocka_unit_test(a_pause_shows_the_paused_tick_and_a_frozen_client_catches_up),
         cmocka_unit_test(
             after_the_server_loses_ten_seconds_the_picture_never_goes_back_and_soon_interpolates),
