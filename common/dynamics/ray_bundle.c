@@ -5,8 +5,8 @@
 #include "common/dynamics/scene_query.h"
 #include "common/terrain/terrain_ray.h"
 
-// A ray that finds no ground on a body is cast again from this far to one side. Two bodies that adjoin leave
-// a crack of rounding between them, and the second ray then lands on one or the other.
+// A ray that finds no ground on a body is cast again from this far to each side. Two bodies that adjoin leave
+// a crack of rounding between them, and one of those rays then lands on a body, even where two cracks cross.
 #define SEAM_METRES 0.004f
 // A body that is level with the terrain, to within this, is not the ground.
 #define FLUSH_METRES 0x1p-12f
@@ -34,29 +34,38 @@ static far_vec3 step_off_seam(far_vec3 direction) {
     return vec3_scale(vec3_normalize_or(across, vec3(0, 1, 0)), SEAM_METRES);
 }
 
-static void cast_one_at_body(const bundle_cast *cast, uint32_t ray, uint32_t slot, const placed_shape *body) {
+// The distance is to where the ray itself meets the plane of what was hit, so that a slope has no step in it.
+static bool cast_beside(const bundle_cast *cast, uint32_t ray, far_vec3 aside, const placed_shape *body,
+                        ground_hit *found) {
     const ray_bundle *bundle = cast->bundle;
     cast_hit hit;
-    bool met = cast_ray(bundle->starts[ray], cast->travels[ray], body, &hit);
-    float distance = met ? hit.fraction * bundle->lengths[ray] : 0;
-    if (!met || !is_ground(bundle, &hit)) {
-        far_vec3 aside = step_off_seam(bundle->direction);
-        if (!cast_ray(vec3_add(bundle->starts[ray], aside), cast->travels[ray], body, &hit) ||
-            !is_ground(bundle, &hit)) {
+    if (!cast_ray(vec3_add(bundle->starts[ray], aside), cast->travels[ray], body, &hit) ||
+        !is_ground(bundle, &hit)) {
+        return false;
+    }
+    found->normal = hit.normal;
+    found->distance = hit.fraction * bundle->lengths[ray] +
+                      vec3_dot(aside, hit.normal) / vec3_dot(bundle->direction, hit.normal);
+    return true;
+}
+
+static void cast_one_at_body(const bundle_cast *cast, uint32_t ray, uint32_t slot, const placed_shape *body) {
+    ground_hit hit = {.found = true, .slot = slot};
+    if (!cast_beside(cast, ray, vec3(0, 0, 0), body, &hit)) {
+        far_vec3 aside = step_off_seam(cast->bundle->direction);
+        if (!cast_beside(cast, ray, aside, body, &hit) &&
+            !cast_beside(cast, ray, vec3_negate(aside), body, &hit)) {
             return;
         }
-        // To where the first ray meets that face's plane, so that a slope has no step in it.
-        distance = hit.fraction * bundle->lengths[ray] +
-                   vec3_dot(aside, hit.normal) / vec3_dot(bundle->direction, hit.normal);
     }
     ground_hit *best = &cast->hits[ray];
     const body_store *bodies = scene_bodies(cast->physics);
-    if (best->found && best->slot == 0 && distance > best->distance - FLUSH_METRES) {
+    if (best->found && best->slot == 0 && hit.distance > best->distance - FLUSH_METRES) {
         return;
     }
-    if (!best->found || distance < best->distance ||
-        (distance == best->distance && store_id(bodies, slot) < store_id(bodies, best->slot))) {
-        *best = (ground_hit){.found = true, .slot = slot, .distance = distance, .normal = hit.normal};
+    if (!best->found || hit.distance < best->distance ||
+        (hit.distance == best->distance && store_id(bodies, slot) < store_id(bodies, best->slot))) {
+        *best = hit;
     }
 }
 

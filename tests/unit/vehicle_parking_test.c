@@ -202,7 +202,8 @@ TEST(a_car_wakes_with_what_it_stands_on_even_after_a_save) {
         sandbox_run(sim, 180);
         dvec3 at = sandbox_place(sim, park.car);
         assert_true(driven ? at.z < -5 && at.y > 1.8 : at.y < 0.6);
-        assert_near(at.z, driven ? sandbox_place(sim, 1).z : 0, 0.1);
+        // Its tyres follow the lorry a tick late.
+        assert_near(at.z, driven ? sandbox_place(sim, 1).z : 0, 0.05 + sandbox_speed(sim, park.car) / 60);
         writer_free(&save);
         world_destroy(sim);
         world_destroy(park.sim);
