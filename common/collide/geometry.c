@@ -6,6 +6,11 @@
 
 // Points this close in depth count as level, so that rounding does not choose among them.
 #define LEVEL_METRES 0.0001f
+// A load presses soft contacts in, and those that were left out sink a little further than those that carry
+// it. Were they chosen for that, the patch would rock between two sets of points for ever. So points also
+// count as level within a share of their depth, up to a limit.
+#define LEVEL_SHARE 0.5f
+#define PRESSED_LEVEL_METRES 0.002f
 // A point must beat the best by this factor, so that equal ones go by order and not by rounding.
 #define CLEARLY_MORE 1.001f
 
@@ -72,11 +77,12 @@ static uint32_t deepest_corner(const manifold_point *points, uint32_t count) {
         sum = vec3_add(sum, points[i].point);
     }
     far_vec3 middle = vec3_scale(sum, 1 / (float)count);
+    float level = least + float_clamp(-LEVEL_SHARE * least, LEVEL_METRES, PRESSED_LEVEL_METRES);
     uint32_t best = 0;
     float to_beat = -1;
     for (uint32_t i = 0; i < count; i++) {
         far_vec3 arm = vec3_sub(points[i].point, middle);
-        if (points[i].separation <= least + LEVEL_METRES && vec3_dot(arm, arm) > to_beat) {
+        if (points[i].separation <= level && vec3_dot(arm, arm) > to_beat) {
             best = i;
             to_beat = vec3_dot(arm, arm) * CLEARLY_MORE;
         }
@@ -85,7 +91,7 @@ static uint32_t deepest_corner(const manifold_point *points, uint32_t count) {
 }
 
 // Twice the area of the triangle, signed by which side of the line `point` is on.
-static float area_beside(far_vec3 from, far_vec3 to, far_vec3 point, far_vec3 normal) {
+static inline float area_beside(far_vec3 from, far_vec3 to, far_vec3 point, far_vec3 normal) {
     return vec3_dot(vec3_cross(normal, vec3_sub(to, from)), vec3_sub(point, from));
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 // Keeps the part where dot(normal, point) <= offset, which may add one corner.
 void polygon_clip(polygon *outline, far_vec3 normal, float offset);
 
-// Fills `touch`'s count and points with up to four of `points`: the deepest (to within 0.1 mm), and
-// those that span the most area across `touch->normal`, which must be set. Up to four are kept as
-// they are. `points` must not be `touch`'s own.
+// Fills `touch`'s count and points with up to four of `points`: the deepest (to within 0.1 mm, or half its
+// depth up to 2 mm), and those that span the most area across `touch->normal`, which must be set. Up to four
+// are kept as they are. `points` must not be `touch`'s own.
 void manifold_reduce(const manifold_point *points, uint32_t count, manifold *touch);

@@ -12,14 +12,6 @@
 
 static const shape_type types[] = {SHAPE_SPHERE, SHAPE_CAPSULE, SHAPE_BOX};
 
-static double least_separation(const manifold *touch) {
-    double least = HUGE_VAL;
-    for (uint32_t i = 0; i < touch->count; i++) {
-        least = fmin(least, (double)touch->points[i].separation);
-    }
-    return least;
-}
-
 // Each point is midway between the surfaces, so it is about half its separation from either at most.
 static void assert_points_between(const placed_shape *a, const placed_shape *b, const manifold *touch,
                                   double tolerance) {

@@ -70,6 +70,28 @@ TEST(logs_and_a_plank_lie_still) {
     world_destroy(sim);
 }
 
+// Planks that lie askew share five corners or more, of which a manifold keeps four.
+TEST(untidy_stacks_of_planks_come_to_rest) {
+    enum {
+        STACKS = 100,
+        PLANKS = 5
+    };
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    rng random = {1};
+    for (int stack = 0; stack < STACKS; stack++) {
+        for (int level = 0; level < PLANKS; level++) {
+            entity_def def =
+                sandbox_body(sim, shape_box(vec3(0.9f, 0.04f, 0.15f)), (double)rng_symmetric(&random, 0.1f),
+                             0.04 + 0.08 * level, 2 * stack);
+            def.state.rotation = turn_about(vec3(0, 1, 0), (double)rng_symmetric(&random, 0.3f));
+            (void)sandbox_spawn(sim, def);
+        }
+    }
+    sandbox_run(sim, 120);
+    assert_in_range(world_awake_count(sim), 0, 2 * PLANKS);
+    world_destroy(sim);
+}
+
 TEST(pebbles_rest_anywhere_on_a_four_kilometre_floor) {
     world *sim = sandbox_create((sandbox_def){.origin = {31000, 0, 0}});
     entity_def ground = sandbox_body(sim, shape_box(vec3(2000, 1, 2000)), 0, -1, 0);
@@ -223,6 +245,7 @@ int main(void) {
         cmocka_unit_test(a_pyramid_keeps_its_top_within_millimetres),
         cmocka_unit_test(a_box_carries_one_a_hundred_times_its_mass),
         cmocka_unit_test(logs_and_a_plank_lie_still),
+        cmocka_unit_test(untidy_stacks_of_planks_come_to_rest),
         cmocka_unit_test(pebbles_rest_anywhere_on_a_four_kilometre_floor),
         cmocka_unit_test(pebbles_stack),
         cmocka_unit_test(a_frictionless_box_feels_no_seam_in_two_hundred_metres_of_voxels),
