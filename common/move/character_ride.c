@@ -1,5 +1,6 @@
 // A character and the bodies that move: pushes, weight, rides and blows. To the solver a character is
 // kinematic, and so immovable. Its finite mass and strength come from here.
+#include "common/dynamics/scene_query.h"
 #include "common/dynamics/scene_save.h"
 #include "common/math/trig.h"
 #include "common/move/character_walker.h"
@@ -17,17 +18,19 @@ enum {
 #define ANCHOR_BREAK_METRES 0.25f
 // m/s^2. However weak its push, its feet hold it as friction would.
 #define LEAST_GRIP 5.0f
-// m/s^2. A load may have been passed on by a light body from a heavy one, whose mass then does not count.
+// m/s^2. A load may have come through a row of bodies, whose masses do not all count.
 #define LOAD_ACCELERATION_MAX 30.0f
+// A body drives another before it when their contact's normal is this near to the blow's.
+#define BEHIND_COSINE 0.7f
 // m/s. Less than this is no knock at all.
 #define KNOCKED_LEAST_SPEED 0.001f
 
 // ---- Pushing ----
 
-static void add_push(walker *self, const neighbour *body, far_vec3 arm, far_vec3 impulse) {
+static void add_push(walker *self, uint32_t slot, far_vec3 arm, far_vec3 impulse) {
     character_plan *plan = self->plan;
     if (plan->push_count < CHARACTER_PUSHES_MAX && !vec3_is_zero(impulse)) {
-        plan->pushes[plan->push_count].slot = body->slot;
+        plan->pushes[plan->push_count].slot = slot;
         plan->pushes[plan->push_count].impulse = impulse;
         plan->pushes[plan->push_count++].angular_impulse = vec3_cross(arm, impulse);
     }
@@ -64,7 +67,7 @@ void walker_push(walker *self, const barrier_set *met) {
             far_vec3 moving = vec3_add(body->velocity, vec3_cross(body->spin, arm));
             float lacking = vec3_dot(vec3_sub(vec3_add(self->wish, self->state->carried), moving), direction);
             float most = self->def->push_force * self->seconds / shares;
-            add_push(self, body, arm,
+            add_push(self, body->slot, arm,
                      vec3_scale(direction, float_clamp(lacking * mass_at(body, arm, direction), 0, most)));
         }
     }
@@ -127,7 +130,7 @@ static void stand_on_ground(walker *self, const character_state *before, bool st
         if (neighbour_moves(floor) || !vec3_is_zero(self->at)) {
             far_vec3 arm = vec3_sub(vec3_add_scaled(self->at, DOWN, state->ground_depth), floor->centre);
             float load = float_min(self->def->mass, LOAD_RATIO_MAX * mass_at(floor, arm, UP));
-            add_push(self, floor, arm, vec3_scale(self->gravity, load * self->seconds));
+            add_push(self, floor->slot, arm, vec3_scale(self->gravity, load * self->seconds));
         }
     }
     if (neighbour_is_dynamic(floor) && carries) {
@@ -161,6 +164,9 @@ typedef struct {
     float speed;     // the body's, along the normal
     float load;      // the impulse that is handed back
     float impulse;   // on the character
+    // A heavier body that drives this one before it, as a car does a crate. `mass` and `speed` are of both.
+    uint32_t backer;
+    float backer_share; // of the mass
 } blow;
 
 typedef struct {
@@ -209,6 +215,50 @@ static bool meets(const walker *self, const neighbour *body, far_vec3 move, floa
     return cast_shape(&capsule, vec3_add(travel, vec3_limit(travel, beyond)), &body->solid, hit);
 }
 
+// Whether the body in `slot` is against the row's, or will hit it on this tick, on the side away from the
+// character.
+static bool is_behind(const walker *self, uint32_t slot, far_vec3 velocity, const blow *row) {
+    far_vec3 travel =
+        vec3_add_scaled(vec3_scale(velocity, self->seconds), row->normal, CONTACT_MARGIN_METRES / 2);
+    float range = vec3_length(row->body->centre) + row->body->profile->outer_radius + vec3_length(travel);
+    const placed_shape behind = scene_place_body(self->space.physics, slot, &self->space.frame, range);
+    cast_hit hit;
+    return cast_shape(&behind, travel, &row->body->solid, &hit) &&
+           vec3_dot(hit.normal, row->normal) < -BEHIND_COSINE;
+}
+
+static void add_backer(const walker *self, blow *row) {
+    const scene *physics = self->space.physics;
+    const body_store *bodies = scene_bodies(physics);
+    const body_profile *profile = row->body->profile;
+    const far_position at = row_position(bodies, store_row(bodies, row->body->slot));
+    const collision_filter dynamic = {profile->def.layer, profile->def.mask, COLLIDER_DYNAMIC};
+    float reach = profile->outer_radius + CONTACT_MARGIN_METRES;
+    const u32_array *found =
+        scene_candidates(physics, self->space.worker, &at, vec3(reach, reach, reach), &dynamic);
+    float least = profile->inverse_mass;
+    float speed = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        uint32_t slot = found->items[i];
+        body_row other = store_row(bodies, slot);
+        float inverse_mass = row_profile(bodies, other)->inverse_mass;
+        bool heavier = inverse_mass < least ||
+                       (inverse_mass == least && store_id(bodies, slot) < store_id(bodies, row->backer));
+        far_vec3 velocity = row_vec3(other.block->velocity, other.lane);
+        if (heavier && filter_admits(&dynamic, collision_class_of(&row_profile(bodies, other)->def)) &&
+            store_id(bodies, slot) != self->state->ground && is_behind(self, slot, velocity, row)) {
+            least = inverse_mass;
+            speed = vec3_dot(velocity, row->normal);
+            row->backer = slot;
+        }
+    }
+    if (row->backer) {
+        row->mass += 1 / least;
+        row->backer_share = 1 / (least * row->mass);
+        row->speed += (speed - row->speed) * row->backer_share;
+    }
+}
+
 static void add_blow(walker *self, const neighbour *body, far_vec3 move, blow_set *blows) {
     cast_hit hit;
     cast_hit loaded;
@@ -226,16 +276,25 @@ static void add_blow(walker *self, const neighbour *body, far_vec3 move, blow_se
         hit.point.y = float_clamp(body->centre.y, self->at.y - half, self->at.y + half);
     }
     far_vec3 arm = vec3_sub(hit.point, body->centre);
-    float mass = mass_at(body, arm, hit.normal);
-    float most = (mass + self->def->mass) * LOAD_ACCELERATION_MAX * self->seconds;
+    blow *row = &blows->items[blows->count++];
+    *row = (blow){.body = body,
+                  .normal = hit.normal,
+                  .arm = arm,
+                  .mass = mass_at(body, arm, hit.normal),
+                  .speed = vec3_dot(velocity, hit.normal)};
     float own_speed = vec3_dot(whole_velocity(self->state), hit.normal);
-    float speed = vec3_dot(velocity, hit.normal);
+    if (load > 0 || row->speed > own_speed) {
+        add_backer(self, row);
+    }
+    float most = (row->mass + self->def->mass) * LOAD_ACCELERATION_MAX * self->seconds;
+    row->load = float_min(load, most);
     // As much of a light body's blow as can come back as a load is left to the solver, which may bounce it
     // off.
-    speed -= mass > self->def->mass ? 0 : float_clamp(speed - own_speed, 0, most / mass);
+    if (row->mass <= self->def->mass) {
+        row->speed -= float_clamp(row->speed - own_speed, 0, most / row->mass);
+    }
     // One that has bounced off has given its load all the same.
-    speed = load > 0 ? float_max(speed, own_speed) : speed;
-    blows->items[blows->count++] = (blow){body, hit.normal, arm, mass, speed, float_min(load, most), 0};
+    row->speed = load > 0 ? float_max(row->speed, own_speed) : row->speed;
 }
 
 static bool has_blow(const blow_set *blows, const neighbour *body) {
@@ -305,7 +364,8 @@ static void answer_blows(walker *self, const blow_set *blows, far_vec3 achieved)
         const blow *row = &blows->items[i];
         float room = float_max(vec3_dot(achieved, row->normal) - row->speed, 0) * row->mass;
         float impulse = float_min(row->load - row->impulse, room);
-        add_push(self, row->body, row->arm, vec3_scale(row->normal, impulse));
+        add_push(self, row->body->slot, row->arm, vec3_scale(row->normal, impulse * (1 - row->backer_share)));
+        add_push(self, row->backer, vec3(0, 0, 0), vec3_scale(row->normal, impulse * row->backer_share));
     }
 }
 

@@ -4,8 +4,22 @@
 #include "server/sim/save/section.h"
 #include "server/sim/world_state.h"
 
-bool report_touches(far_id character, touched_ids *known, const touch_list *now, event_array *events) {
-    size_t first = events->count;
+void list_touches(const touched_ids *known, touch_list *list) {
+    list->count = known->count;
+    for (uint32_t i = 0; i < known->count; i++) {
+        list->items[i] = (character_touch){.other = known->ids[i]};
+    }
+}
+
+bool touches_differ(const touched_ids *known, const touch_list *now) {
+    bool differ = known->count != now->count;
+    for (uint32_t i = 0; !differ && i < now->count; i++) {
+        differ = known->ids[i] != now->items[i].other;
+    }
+    return differ;
+}
+
+void report_touches(far_id character, touched_ids *known, const touch_list *now, event_array *events) {
     for (uint32_t was = 0, is = 0; was < known->count || is < now->count;) {
         if (is == now->count || (was < known->count && known->ids[was] < now->items[is].other)) {
             ARRAY_PUSH(*events, (world_event){.type = EVENT_CONTACT_ENDED,
@@ -29,7 +43,6 @@ bool report_touches(far_id character, touched_ids *known, const touch_list *now,
     for (uint32_t i = 0; i < now->count; i++) {
         known->ids[i] = now->items[i].other;
     }
-    return events->count > first;
 }
 
 static far_id lower_id(const world_event *event) {

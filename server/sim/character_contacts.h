@@ -11,8 +11,11 @@ typedef struct {
     far_id ids[CHARACTER_TOUCHES_MAX]; // in order; 0 is terrain
 } touched_ids;
 
-// Appends the events that take `*known` to `now`, in order of the other's id. False when there are none.
-bool report_touches(far_id character, touched_ids *known, const touch_list *now, event_array *events);
+// For a character's step to bring up to date.
+void list_touches(const touched_ids *known, touch_list *list);
+bool touches_differ(const touched_ids *known, const touch_list *now);
+// Appends the events that take `*known` to `now`, in order of the other's id.
+void report_touches(far_id character, touched_ids *known, const touch_list *now, event_array *events);
 
 // Moves `touches`, which are in order of character, to their places among the events that scene_step appended
 // from `first` on.

@@ -16,13 +16,14 @@ enum {
 struct mover_record {
     uint64_t def_digest, digest;
     uint32_t slot;
-    bool has_input; // a session's, on this tick
-    bool quiet;     // a character whose last tick changed nothing, with nothing awake near it
+    bool has_input;       // a session's, on this tick
+    bool quiet;           // a character whose last tick changed nothing, with nothing awake near it
+    bool touches_changed; // on this tick, and not yet reported
     player_input input;
     mover_plan plan;
     saved_mover kept;
-    touch_list touches;    // a character's, as its last step left them
-    vehicle_layout layout; // zero unless it is a vehicle
+    touch_list new_touches; // while `touches_changed`
+    vehicle_layout layout;  // zero unless it is a vehicle
 };
 
 static mover_record *record_of(const world *sim, far_id id) {
@@ -108,8 +109,7 @@ static void list_movers(const world *sim, u32_array *slots) {
 }
 
 static void end_touches(world *sim, mover_record *record) {
-    record->touches.count = 0;
-    (void)report_touches(record->kept.id, &record->kept.touching, &record->touches, &sim->events);
+    report_touches(record->kept.id, &record->kept.touching, &(touch_list){0}, &sim->events);
 }
 
 void movers_define(world *sim, far_id id, const entity_def *def, uint32_t parts) {
@@ -170,9 +170,6 @@ bool movers_restore_touches(world *sim, far_id id, const touched_ids *touching) 
         return false;
     }
     record->kept.touching = *touching;
-    for (uint32_t i = 0; i < touching->count; i++) {
-        record->touches.items[record->touches.count++] = (character_touch){.other = touching->ids[i]};
-    }
     note_change(&sim->movers, record);
     return true;
 }
@@ -259,6 +256,7 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
     const world *sim = context;
     vehicle_queue queue;
     queue.count = 0;
+    touch_list touches;
     for (size_t i = begin; i < end; i++) {
         if (i % SCENE_WARM_BATCH == 0) {
             scene_warm_around(sim->physics, &sim->movers.order.items[i], end - i);
@@ -272,17 +270,17 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
         mover_record *record = sim->movers.by_slot.items[slot];
         entity_steering *steering = &record->kept.steering;
         const player_input *held = steering->ticks ? &steering->input : NULL;
-        const mover_call call = {sim->physics,
-                                 worker,
-                                 slot,
-                                 &record->kept.def,
-                                 record->has_input ? &record->input : held,
-                                 &record->layout,
-                                 &queue,
-                                 &record->touches};
+        const mover_call call = {
+            sim->physics,    worker, slot,    &record->kept.def, record->has_input ? &record->input : held,
+            &record->layout, &queue, &touches};
         record->plan.type = PLAN_NOTHING;
         if (!can_skip(sim, &call, record)) {
+            list_touches(&record->kept.touching, &touches);
             mover_plan_tick(&call, &sim->movers.hook, &record->kept.state, &record->plan);
+            if (touches_differ(&record->kept.touching, &touches)) {
+                record->touches_changed = true;
+                record->new_touches = touches;
+            }
             steering->ticks -= steering->ticks > 0;
             if (record->plan.type != PLAN_VEHICLE) {
                 uint64_t before = record->digest;
@@ -311,8 +309,10 @@ void movers_step(world *sim) {
         mover_record *record = table->by_slot.items[table->order.items[i]];
         mover_apply(sim->physics, table->order.items[i], &record->plan);
         table->digest += record->digest;
-        if (record->plan.type != PLAN_NOTHING && record->kept.def.type == MOVER_CHARACTER &&
-            report_touches(record->kept.id, &record->kept.touching, &record->touches, &table->touch_events)) {
+        if (record->touches_changed) {
+            record->touches_changed = false;
+            report_touches(record->kept.id, &record->kept.touching, &record->new_touches,
+                           &table->touch_events);
             note_change(table, record);
         }
         record->has_input = false;

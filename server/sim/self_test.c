@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xdf2a8aea1b7a55b8)
+#define EXPECTED_DIGEST UINT64_C(0x79281203ea576fbe)
 
 enum {
     HEAP_BODIES = 12,

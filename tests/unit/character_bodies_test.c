@@ -134,11 +134,13 @@ TEST(pinned_against_a_wall_it_stops_the_car) {
     }
 }
 
-TEST(what_lies_behind_it_does_not_stop_the_car) {
-    for (int kilograms = 1; kilograms <= 100; kilograms *= 10) {
+TEST(a_crate_on_either_side_of_it_does_not_stop_the_car) {
+    for (int trial = 0; trial < 6; trial++) {
+        const int masses[] = {2, 20, 100};
+        int kilograms = masses[trial / 2];
         world *sim = flat_world();
         add_character(sim, 0, 0, -6);
-        entity_def def = sandbox_body(sim, UNIT_BOX, 0, 0.5, -7.5);
+        entity_def def = sandbox_body(sim, UNIT_BOX, 0, 0.5, trial % 2 ? -3.5 : -7.5);
         def.body.density = (float)kilograms;
         sandbox_spawn(sim, def);
         far_id car = add_car(sim, 0, 0);
@@ -162,7 +164,7 @@ int main(void) {
         cmocka_unit_test(holds_a_boulder_on_a_slope_only_if_its_grip_can),
         cmocka_unit_test(a_falling_body_stops_on_it_or_knocks_it_aside),
         cmocka_unit_test(pinned_against_a_wall_it_stops_the_car),
-        cmocka_unit_test(what_lies_behind_it_does_not_stop_the_car),
+        cmocka_unit_test(a_crate_on_either_side_of_it_does_not_stop_the_car),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

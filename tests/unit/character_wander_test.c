@@ -195,6 +195,24 @@ static void rest(room *self, int ticks) {
     }
 }
 
+// A kinematic body may have left one inside dynamic ones, or inside another character.
+static void check_that_all_come_out(room *self) {
+    for (int i = 0; i < WALKERS; i++) {
+        for (int tick = 0; first_overlap(self, self->walkers[i], -0.025f, vec3(0, 0, 0)) >= 0; tick++) {
+            check(self, self->walkers[i], tick < 3 * self->rate, "stays inside a body");
+            step(self);
+        }
+    }
+}
+
+// One that hung in the air could not jump out.
+static void check_that_it_stands(room *self, far_id id) {
+    for (int tick = 0; !grounded(self->sim, id); tick++) {
+        check(self, id, tick < 10 * self->rate, "hangs in the air");
+        step(self);
+    }
+}
+
 static double level_distance(dvec3 a, dvec3 b) {
     return hypot(a.x - b.x, a.z - b.z);
 }
@@ -290,6 +308,9 @@ TEST(characters_that_wander_through_random_clutter_neither_stick_nor_escape) {
         wander(&self, 12);
         for (int i = 0; i < MOVING_CLUTTER; i++) {
             sandbox_remove(self.sim, self.movers[i]);
+            if (i == KINEMATIC_CLUTTER - 1) {
+                check_that_all_come_out(&self);
+            }
         }
         rest(&self, 2 * self.rate);
         for (int i = 0; i < WALKERS; i++) {
@@ -299,6 +320,7 @@ TEST(characters_that_wander_through_random_clutter_neither_stick_nor_escape) {
         }
         for (int turn = 0; turn < 3 * WALKERS; turn++) {
             far_id id = self.walkers[turn % WALKERS];
+            check_that_it_stands(&self, id);
             for (int attempt = 0; attempt < 8; attempt++) {
                 free_ways += takes_a_free_way(&self, id);
             }
