@@ -60,3 +60,18 @@ moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, 
     return moving_shape_of(&start, travel, steady.turn,
                            turn_from_quat(quat_mul(quat_inverse(unrolled), end)));
 }
+
+// A sweep vouches for the path's rotation, not for the integrator's. So the integrator's spin is carried over
+// to that, along the body's own axes, which keeps its energy.
+body_attitude attitude_on(const near_body *body, const moving_shape *path, far_vec3 turned, far_vec3 spin,
+                          float time) {
+    far_quat rotation = quat_mul(quat_from_turn(vec3_scale(path->turn, time)), body->rotation);
+    if (!body->profile->tumbles) {
+        return (body_attitude){quat_normalize(rotation), spin};
+    }
+    rotation = quat_normalize(quat_mul(rotation, quat_from_turn(vec3_scale(path->roll, time))));
+    const body_attitude exact =
+        tumbled(body->profile, (body_attitude){body->rotation, spin}, vec3_scale(turned, time));
+    return (body_attitude){rotation,
+                           quat_rotate(quat_mul(rotation, quat_inverse(exact.rotation)), exact.spin)};
+}

@@ -16,6 +16,10 @@ body_attitude attitude_after(const body_profile *profile, body_attitude from, fa
 // For a body that starts at `centre`, with the rotation that it has.
 moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, far_vec3 turned);
 
+// The rotation that it has at `time` on `path`, and its spin there. `turned` is what the path was made from.
+body_attitude attitude_on(const near_body *body, const moving_shape *path, far_vec3 turned, far_vec3 spin,
+                          float time);
+
 // True when a contact's body B is terrain, or a body that neither moves nor can be moved.
 static inline bool stands_still(const scene *physics, const contact *touch) {
     const solver_body *other = &physics->solving.bodies.items[touch->body_b];

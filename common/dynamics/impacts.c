@@ -21,9 +21,9 @@ enum {
 
 static void turn_to_impact(scene *physics, uint32_t index, float time) {
     near_body *body = &physics->near_bodies.items[index];
-    const body_attitude from = {body->rotation, physics->solving.bodies.items[index].spin};
+    const moving_shape path = motion_of(body, vec3(0, 0, 0), body->travel, body->turn);
     const body_attitude to =
-        attitude_after(body->profile, from, vec3_scale(body->turn, time), &physics->timing);
+        attitude_on(body, &path, body->turn, physics->solving.bodies.items[index].spin, time);
     near_body_turn_to(physics, index, to.rotation, to.spin);
     physics->passages.items[index].turned_early = vec3_scale(to.spin, time * physics->timing.tick_seconds);
 }

@@ -190,6 +190,7 @@ void scene_step(scene *physics) {
     report_phase(options, PHASE_SOLVE);
 
     impacts_finish(physics);
+    squeezes_limit(physics);
     sweep_guard_moves(physics);
     solver_finish(&physics->solving, &physics->timing, physics->kernels, options->pool);
     report_phase(options, PHASE_MOVE);

@@ -29,6 +29,8 @@ typedef struct {
     float impact_time;
     bool rebounds;          // it flies on from that impact, along a path that nothing has swept
     const contact *pressed; // one that it has sunk too far into, with something that stands still
+    float load;             // the speed that its contacts' impulses would give it if they all pushed one way
+    float drive;            // the speed of what pushes it: see squeezes.c
 } body_passage;
 
 typedef ARRAY(grid_change) change_array;
@@ -249,6 +251,9 @@ void contact_hold(scene *physics, const contact *touch);
 // impacts.c: before and after the solver's sub-steps.
 void impacts_prepare(scene *physics);
 void impacts_finish(scene *physics);
+
+// squeezes.c: holds a body that squirts out from between others to a sane speed.
+void squeezes_limit(scene *physics);
 
 // sweep.c: stops bodies before they pass into what does not move.
 void sweep_guard_moves(scene *physics);

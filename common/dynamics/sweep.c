@@ -17,7 +17,6 @@
 
 enum {
     SWEEP_GRAIN = 256,
-    SWEEPS_MAX = 3,
     EASING_LIFTS = 4, // after these, a body that is caught between two things need only go no deeper
     LIFTS_MAX = 10
 };
@@ -102,13 +101,6 @@ static float look_around(guard *state, uint32_t worker, uint32_t index) {
         }
     }
     return clear;
-}
-
-static void cut_short(guard *state, solver_move *move, float share) {
-    far_vec3 start = state->path.start.centre;
-    move->turned = vec3_scale(move->turned, share);
-    state->path = motion_of(state->body, start, vec3_scale(state->path.travel, share), move->turned);
-    move->moved = vec3_add(start, state->path.travel);
 }
 
 static placed_shape place_still(const guard *state, size_t index) {
@@ -197,28 +189,20 @@ static bool lift(const guard *state, placed_shape *end) {
     return false;
 }
 
-// Returns whether it was cut short.
-static bool sweep_move(guard *state, solver_move *move) {
-    // A body that tumbles does not pass through quite the same poses when it turns less.
-    int cuts = 0;
-    for (float clear = sweep(state); clear < 1; clear = state->body->profile->tumbles ? sweep(state) : 1) {
-        cut_short(state, move, ++cuts < SWEEPS_MAX ? clear : 0);
-        if (cuts == SWEEPS_MAX) {
-            break;
-        }
+// Ends the move at `time` on the path, and lifts the body from there.
+static void stop_at(const guard *state, solver *solving, uint32_t index, float time) {
+    solver_move *move = &solving->moves.items[index];
+    placed_shape end = moving_shape_at(&state->path, time);
+    if (!lift(state, &end)) {
+        end = state->path.start;
+        time = 0;
     }
-    return cuts > 0;
-}
-
-static void lift_move(const guard *state, solver_move *move) {
-    const near_body *body = state->body;
-    const body_attitude last =
-        attitude_after(body->profile, (body_attitude){body->rotation}, move->turned, &state->physics->timing);
-    placed_shape end = {body->profile->def.form, move->moved, basis_of(last.rotation)};
-    if (lift(state, &end)) {
-        move->moved = end.centre;
-    } else {
-        move->moved = state->path.start.centre;
+    move->moved = end.centre;
+    if (time < 1) {
+        far_vec3 *spin = &solving->bodies.items[index].spin;
+        const body_attitude last = attitude_on(state->body, &state->path, move->turned, *spin, time);
+        solving->extras.items[index].rotation = last.rotation;
+        *spin = last.spin;
         move->turned = vec3(0, 0, 0);
     }
 }
@@ -235,7 +219,7 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
     const near_body *body = &physics->near_bodies.items[index];
     const body_profile *profile = body->profile;
     const body_passage *passage = &physics->passages.items[index];
-    solver_move *move = &physics->solving.moves.items[index];
+    const solver_move *move = &physics->solving.moves.items[index];
     const far_vec3 wanted = move->moved;
     far_vec3 before = vec3_scale(body->travel, passage->first_touch);
     far_vec3 travel = vec3_sub(wanted, before);
@@ -252,12 +236,11 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
         state.ground = physics->workers.items[worker].ground;
     }
     float clear = look_around(&state, worker, index);
-    if (clear < 1) {
-        cut_short(&state, move, clear);
+    clear = float_min(clear, sweep(&state));
+    if (clear == 1 && !passage->pressed) {
+        return;
     }
-    if (sweep_move(&state, move) || passage->pressed) {
-        lift_move(&state, move);
-    }
+    stop_at(&state, &physics->solving, index, clear);
     far_vec3 *velocity = &physics->solving.bodies.items[index].velocity;
     if (passage->pressed) {
         far_vec3 inwards = passage->pressed->data->normal;
