@@ -48,8 +48,22 @@ void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin
 }
 
 // Until the step has numbered its near bodies, a force names bodies by their slots.
+static void add_force(scene *physics, force_type type, uint32_t slot, uint32_t source, float heft,
+                      body_acceleration acceleration) {
+    solver_force *force = ARRAY_ADD(physics->solving.forces);
+    force->type = type;
+    force->body = slot;
+    force->source = source;
+    force->heft = heft;
+    force->acceleration = acceleration;
+}
+
+void scene_ease(scene *physics, uint32_t slot, body_acceleration traction) {
+    add_force(physics, FORCE_TRACTION, slot, slot, 1, traction);
+}
+
 void scene_brace(scene *physics, uint32_t slot, body_acceleration against, float heft) {
-    ARRAY_PUSH(physics->solving.forces, (solver_force){slot, slot, heft, against});
+    add_force(physics, FORCE_BRACE, slot, slot, heft, against);
 }
 
 void scene_stand_on(scene *physics, uint32_t slot, float heft, const body_impulse *pressure) {
@@ -61,7 +75,7 @@ void scene_stand_on(scene *physics, uint32_t slot, float heft, const body_impuls
     far_vec3 turn = vec3_mul(basis_to_local(&axes, pressure->angular), profile->inverse_inertia);
     const body_acceleration given = {vec3_scale(pressure->linear, profile->inverse_mass * rate),
                                      vec3_scale(basis_to_world(&axes, turn), rate)};
-    ARRAY_PUSH(physics->solving.forces, (solver_force){pressure->slot, slot, heft, given});
+    add_force(physics, FORCE_PRESSURE, pressure->slot, slot, heft, given);
 }
 
 const measured_load *scene_measured_loads(const scene *physics, size_t *count) {
@@ -98,6 +112,9 @@ void carried_begin(scene *physics) {
 void carried_enlist(scene *physics) {
     const slot_bitset *near = &physics->workers.items[0].near;
     for (size_t i = 0; i < physics->solving.forces.count; i++) {
+        if (physics->solving.forces.items[i].type == FORCE_TRACTION) {
+            continue;
+        }
         uint32_t slot = physics->solving.forces.items[i].body;
         near->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
         near->pages.items[slot / 64 / PAGE_WORDS] = true;
@@ -123,13 +140,30 @@ static void raise_heft(scene *physics, uint32_t index, float heft) {
     }
 }
 
+// Whether a body is near may depend on its fat box, but whether it has a contact does not.
+static void drop_needless_tractions(scene *physics) {
+    solver_force_array *forces = &physics->solving.forces;
+    size_t kept = 0;
+    for (size_t i = 0; i < forces->count; i++) {
+        uint32_t slot = forces->items[i].body;
+        uint32_t body = near_index(physics, slot);
+        bool is_near = body < physics->near_slots.count && physics->near_slots.items[body] == slot;
+        ENSURE(is_near || forces->items[i].type == FORCE_TRACTION);
+        if (forces->items[i].type != FORCE_TRACTION || (is_near && physics->in_contact.items[body])) {
+            forces->items[kept++] = forces->items[i];
+        }
+    }
+    forces->count = kept;
+}
+
 void carried_enter_solver(scene *physics) {
+    drop_needless_tractions(physics);
     const solver_force_array *forces = &physics->solving.forces;
     for (size_t i = 0; i < forces->count; i++) {
         solver_force *force = &forces->items[i];
         force->body = near_index(physics, force->body);
         force->source = near_index(physics, force->source);
-        if (force_braces(force)) {
+        if (force->type == FORCE_BRACE) {
             raise_heft(physics, force->body, force->heft);
         }
     }
@@ -140,7 +174,7 @@ void carried_enter_solver(scene *physics) {
         if (!(row.block->flags[row.lane] & ROW_CARRIED) || lightness_of(physics, force->body) < 1) {
             raise_heft(physics, force->body, force->heft);
         }
-        if (!force_braces(force)) {
+        if (force->type == FORCE_PRESSURE) {
             atomic_store_explicit(&physics->in_contact.items[force->body], true, memory_order_relaxed);
             atomic_store_explicit(&physics->in_contact.items[force->source], true, memory_order_relaxed);
         }
@@ -169,7 +203,7 @@ static void sum_burdens(scene *physics) {
     }
     for (size_t i = 0; i < physics->solving.forces.count; i++) {
         const solver_force *force = &physics->solving.forces.items[i];
-        if (!force_braces(force)) {
+        if (force->type == FORCE_PRESSURE) {
             burdens[force->body] += float_max(vec3_dot(force->acceleration.linear, gravity), 0) /
                                     physics->solving.bodies.items[force->body].inverse_mass;
         }
@@ -182,7 +216,7 @@ void carried_measure(scene *physics) {
     float gravity_squared = float_max(vec3_dot(physics->timing.gravity, physics->timing.gravity), 1e-12f);
     for (size_t i = 0; i < physics->solving.forces.count; i++) {
         const solver_force *force = &physics->solving.forces.items[i];
-        if (!force_braces(force) || (vec3_is_zero(force->load.linear) && vec3_is_zero(force->load.angular))) {
+        if (force->type != FORCE_BRACE || acceleration_is_zero(force->load)) {
             continue;
         }
         if (lists->loads.count == 0) {

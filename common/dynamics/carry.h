@@ -1,5 +1,5 @@
 // Dynamic bodies that something outside the contact solver holds up, as wheels do a chassis.
-// The first three calls are for the next step alone. They leave work to it, so scene_step must come before
+// The first four calls are for the next step alone. They leave work to it, so scene_step must come before
 // the next query, digest or save.
 #pragma once
 
@@ -9,6 +9,9 @@
 // Sets the body's velocities. It feels no gravity and counts as supported, and with `may_sleep` its time at
 // rest keeps counting.
 void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);
+// Names the part of that change of velocity which friction must hand on to whatever lies on the body. If the
+// body has a contact, that part comes all through the step, and not at its start.
+void scene_ease(scene *physics, uint32_t slot, body_acceleration traction);
 // Accelerates a carried body all through the step, against a load that is expected to lean on it. The step
 // measures the load that really does. It gives the body `heft` times its inertia, which is at least 1. Both
 // accelerations are those that the body would have without that.
@@ -22,6 +25,10 @@ typedef struct {
 // Spreads the impulse with which a braced body stands on a dynamic one over the step. The two are then in one
 // island, and neither is kept awake by this.
 void scene_stand_on(scene *physics, uint32_t slot, float heft, const body_impulse *pressure);
+
+static inline bool acceleration_is_zero(body_acceleration whole) {
+    return vec3_is_zero(whole.linear) && vec3_is_zero(whole.angular);
+}
 
 static inline body_acceleration acceleration_scaled(body_acceleration whole, float factor) {
     return (body_acceleration){vec3_scale(whole.linear, factor), vec3_scale(whole.angular, factor)};

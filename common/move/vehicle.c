@@ -109,13 +109,15 @@ static void meet_ground(vehicle_tick *tick, const ray_bundle *rays, const ground
     shown->suspension_length = float_clamp(length, 0, travel);
     tick->touching += shown->contact;
     tick->footings[index].slot = 0;
-    *solved = (solver_wheel){.compression = travel - length,
-                             .friction = tick->def->grip * wheel->grip,
-                             .partner = tick->layout->partners[index]};
+    solved->compression = travel - length;
+    solved->friction = tick->def->grip * wheel->grip;
+    solved->partner = tick->layout->partners[index];
+    solved->flags = hit->found ? WHEEL_NEAR_GROUND : 0;
+    solved->ground_velocity = solved->ground_give = vec3(0, 0, 0);
     if (!hit->found) {
+        solved->point = solved->normal = solved->impulse = vec3(0, 0, 0);
         return;
     }
-    solved->flags = WHEEL_NEAR_GROUND;
     solved->point = vec3_add_scaled(rays->starts[index], rays->direction, hit->distance);
     solved->normal = hit->normal;
     solved->impulse = vec3_scale(shown->push, tick->seconds);
@@ -286,7 +288,9 @@ static void feel_the_air(vehicle_tick *tick) {
 // With more inertia, the same forces change its velocity less. The dampers are raised to suit.
 static void take_on_heft(vehicle_tick *tick) {
     tick->heft = 1;
-    if (!tick->at_rest || tick->state->burden == 0 || vec3_length(tick->body.velocity) > CRAWL_SPEED) {
+    // A dynamic body under it takes on the heft too, which must not add to the momentum of one that travels.
+    if (!tick->at_rest || tick->state->burden == 0 ||
+        (tick->on_dynamic && vec3_length(tick->body.velocity) > CRAWL_SPEED)) {
         return;
     }
     tick->heft = float_min(1 + HEFT_PER_LOAD * tick->state->burden, HEFT_MAX);
@@ -434,10 +438,20 @@ static void plan_brace(const vehicle_tick *tick) {
     float borne = -(vec3_dot(change, load->linear) + weight * vec3_dot(spin_change, load->angular));
     float whole = vec3_dot(load->linear, load->linear) + weight * vec3_dot(load->angular, load->angular);
     float share = float_clamp(2 * borne / float_max(whole * seconds, 1e-20f), 0, 1);
-    plan->brace = acceleration_scaled(*load, -share);
+    plan->steady = acceleration_scaled(*load, -share);
     plan->heft = tick->heft;
     plan->velocity_change = vec3_add_scaled(plan->velocity_change, load->linear, (share - 1) * seconds);
     plan->spin_change = vec3_add_scaled(plan->spin_change, load->angular, (share - 1) * seconds);
+}
+
+// It is the change along the deck and in yaw. The springs need theirs at once, or they would not be stable.
+static void plan_traction(const vehicle_tick *tick) {
+    vehicle_plan *plan = tick->plan;
+    far_vec3 up = tick->axes.axis[1];
+    const body_acceleration change = {
+        vec3_add_scaled(plan->velocity_change, up, -vec3_dot(plan->velocity_change, up)),
+        vec3_scale(up, vec3_dot(plan->spin_change, up))};
+    plan->steady = acceleration_scaled(change, 1 / tick->seconds);
 }
 
 static void conclude(vehicle_tick *tick) {
@@ -475,6 +489,8 @@ static void conclude(vehicle_tick *tick) {
     plan->spin_change = vec3_sub(solver->spin, tick->body.angular_velocity);
     if (plan->at_rest) {
         plan_brace(tick);
+    } else {
+        plan_traction(tick);
     }
     state->load = (body_acceleration){0};
     state->burden = 0;
@@ -510,7 +526,9 @@ void vehicle_apply(scene *physics, uint32_t slot, const vehicle_plan *plan) {
     }
     scene_set_reach(physics, slot, plan->reach_metres);
     if (plan->at_rest) {
-        scene_brace(physics, slot, plan->brace, plan->heft);
+        scene_brace(physics, slot, plan->steady, plan->heft);
+    } else if (plan->support == VEHICLE_CARRIED) {
+        scene_ease(physics, slot, plan->steady);
     }
     for (uint32_t i = 0; i < plan->reaction_count; i++) {
         const body_impulse *reaction = &plan->reactions[i];

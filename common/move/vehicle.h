@@ -67,7 +67,7 @@ typedef struct {
 } vehicle_state;
 
 static inline bool vehicle_is_loaded(const vehicle_state *state) {
-    return !vec3_is_zero(state->load.linear) || !vec3_is_zero(state->load.angular);
+    return !acceleration_is_zero(state->load);
 }
 
 // Whether a state may hold them. More is a blow, and no load.
@@ -112,7 +112,7 @@ typedef struct {
     bool at_rest;       // it bears its load, and stands on what is under it, all through the tick
     float reach_metres; // of the wheels, beyond the chassis
     far_vec3 velocity_change, spin_change;
-    body_acceleration brace; // the rest of the change, which comes during the tick
+    body_acceleration steady; // for scene_brace when it is at rest, and otherwise for scene_ease
     float heft;
     uint32_t reaction_count;
     body_impulse reactions[VEHICLE_WHEELS_MAX];

@@ -40,7 +40,7 @@ static double clearance(const ray *line, const ground_plane *plane, double fract
     return at.y - plane_height(plane, at.x, at.z);
 }
 
-static bool hit_plane(ray *line, const ground_plane *plane, double from, double to) {
+static inline bool hit_plane(ray *line, const ground_plane *plane, double from, double to) {
     double before = clearance(line, plane, from);
     double after = clearance(line, plane, to);
     line->buried |= before < -ON_SURFACE_METRES;

@@ -171,6 +171,24 @@ TEST(a_loaded_sleeper_wakes_and_drives_off_with_its_load) {
     world_destroy(park.sim);
 }
 
+TEST(cargo_stays_put_while_the_car_drives_in_circles) {
+    for (uint32_t rate = 20; rate <= 60; rate += 40) {
+        car_park park = park_with(&(parking){.rate = rate, .axles = 2, .crates = 1, .cargo_kg = 100}, true);
+        sandbox_run(park.sim, 2 * (int)rate);
+        sandbox_drive(park.sim, park.car, (player_input){.forward = INPUT_AXIS_MAX / 4}, 4 * rate);
+        sandbox_run(park.sim, 4 * (int)rate);
+        sandbox_drive(park.sim, park.car, (player_input){.right = 7000, .forward = 200}, 30 * rate);
+        sandbox_run(park.sim, 30 * (int)rate);
+        const body_state car = sandbox_state(park.sim, park.car);
+        const body_state crate = sandbox_state(park.sim, park.first_crate);
+        far_vec3 on_deck =
+            quat_rotate(quat_inverse(car.rotation), position_offset(&car.position, &crate.position));
+        assert_near(vec3_length(car.velocity) * float_abs(car.angular_velocity.y), 2.5, 1);
+        assert_near(vec3_length(vec3_sub(on_deck, vec3(0, 0.5f, 0))), 0, 0.02);
+        world_destroy(park.sim);
+    }
+}
+
 TEST(taking_a_load_away_lets_the_car_rise_and_does_not_throw_it) {
     for (uint32_t tonnes = 2; tonnes <= 50; tonnes *= 5) {
         parking how = two_tonnes;
@@ -253,6 +271,7 @@ int main(void) {
         cmocka_unit_test(kept_awake_it_stands_still_and_does_not_creep),
         cmocka_unit_test(the_springs_sag_by_the_whole_weight_and_the_wheels_bear_it),
         cmocka_unit_test(a_loaded_sleeper_wakes_and_drives_off_with_its_load),
+        cmocka_unit_test(cargo_stays_put_while_the_car_drives_in_circles),
         cmocka_unit_test(taking_a_load_away_lets_the_car_rise_and_does_not_throw_it),
         cmocka_unit_test(a_car_wakes_with_what_it_stands_on_even_after_a_save),
         cmocka_unit_test(a_load_that_is_settling_is_saved_to_the_bit),
