@@ -1,5 +1,6 @@
 // Rays, sweeps, overlaps and contacts on random ground, against brute force.
 #include "common/collide/convex.h"
+#include "common/terrain/terrain_ray.h"
 #include "tests/support/shape_oracle.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
@@ -340,8 +341,41 @@ TEST(what_a_view_has_cached_changes_no_answer_and_is_bounded) {
     }
 }
 
+TEST(rays_cast_together_hit_what_each_hits_alone) {
+    rng random = {11};
+    for (int trial = 0; trial < 2 * PLOT_KINDS; trial++) {
+        plot place = plot_of((plot_kind)(trial / 2), NULL);
+        plot_scatter(&place, 3, trial % 2 ? 12 : 0);
+        for (int round = 0; round < ROUNDS / 4; round++) {
+            const far_position frame = plot_point(&place, random_vector(&random, 6));
+            far_vec3 starts[4];
+            far_vec3 travels[4];
+            for (int i = 0; i < 4; i++) {
+                const far_position start = position_moved(frame, random_vector(&random, 3));
+                starts[i] = position_offset(&frame, &start);
+                travels[i] = random_vector(&random, 4);
+            }
+            cast_hit hits[4];
+            uint32_t met = terrain_cast_rays(place.view, &frame, starts, travels, 4, hits);
+            for (int i = 0; i < 4; i++) {
+                const far_position start = position_moved(frame, starts[i]);
+                cast_hit alone;
+                assert_int_equal(met >> i & 1, terrain_cast_ray(place.view, &start, travels[i], &alone));
+                if (met >> i & 1) {
+                    assert_int_equal(hits[i].started_inside, alone.started_inside);
+                    assert_int_equal(hits[i].material, alone.material);
+                    assert_near(hits[i].fraction, alone.fraction, 1e-6);
+                    assert_near(vec3_dot(hits[i].normal, alone.normal), 1, 1e-6);
+                }
+            }
+        }
+        plot_free(&place);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rays_cast_together_hit_what_each_hits_alone),
         cmocka_unit_test(sweeps_and_overlaps_agree_with_brute_force),
         cmocka_unit_test(the_nearest_contact_is_at_the_true_distance),
         cmocka_unit_test(a_shallow_overlap_is_found_and_never_reported_as_deep),

@@ -1,6 +1,7 @@
 // Cars that are driven at random through random clutter neither stick nor escape.
 #include "common/math/trig.h"
 #include "server/sim/query.h"
+#include "server/sim/world_edit.h"
 #include "tests/support/random_bodies.h"
 #include "tests/support/test.h"
 #include "tests/support/test_cars.h"
@@ -15,6 +16,14 @@ enum {
     LEGS = 12,
     LEG_SECONDS = 2
 };
+
+typedef enum {
+    FLOOR_FLAT,
+    FLOOR_VOXELS,
+    FLOOR_TILES,
+    FLOOR_HILLS,
+    FLOOR_KINDS
+} floor_kind;
 
 typedef struct {
     far_id id;
@@ -65,12 +74,12 @@ static void build_walls(yard *place) {
     }
 }
 
-// Its top is at 0: flat terrain, voxels, or tiles.
-static void build_floor(yard *place, uint32_t kind) {
-    if (kind == 1) {
+// Voxels and tiles have their tops at 0.
+static void build_floor(yard *place, floor_kind kind) {
+    if (kind == FLOOR_VOXELS) {
         sandbox_fill(place->sim, (metre_box){{-27, -2, -27}, {26, -1, 26}}, MATERIAL_STONE);
     }
-    uint32_t side = kind == 2 ? 2 + rng_below(&place->random, 12) : 0;
+    uint32_t side = kind == FLOOR_TILES ? 2 + rng_below(&place->random, 12) : 0;
     float thick = random_scale(&place->random, 0.02f, 1);
     for (uint32_t row = 0; row < side; row++) {
         for (uint32_t column = 0; column < side; column++) {
@@ -153,11 +162,25 @@ static void add_cars(yard *place) {
     }
 }
 
+static world *create_world(floor_kind floor, uint32_t rate) {
+    world_settings settings = world_settings_default();
+    settings.ground = terrain_def_default(floor == FLOOR_FLAT    ? TERRAIN_FLAT
+                                          : floor == FLOOR_HILLS ? TERRAIN_HILLS
+                                                                 : TERRAIN_NONE);
+    if (floor == FLOOR_HILLS) {
+        settings.ground.generator.amplitude = 2.5f;
+        settings.ground.generator.wavelength = 32;
+    }
+    settings.tick_rate = rate;
+    world *sim = world_create(&settings, NULL);
+    world_settings_free(&settings);
+    return sim;
+}
+
 static void build_yard(yard *place) {
-    uint32_t floor = rng_below(&place->random, 3);
+    floor_kind floor = (floor_kind)rng_below(&place->random, FLOOR_KINDS);
     place->rate = (const uint32_t[]){20, 30, 60, 60, 60, 120}[rng_below(&place->random, 6)];
-    place->sim = sandbox_create(
-        (sandbox_def){.ground = floor ? TERRAIN_NONE : TERRAIN_FLAT, .tick_rate = place->rate});
+    place->sim = create_world(floor, place->rate);
     build_floor(place, floor);
     build_walls(place);
     add_kerbs_and_ramps(place);
@@ -245,7 +268,9 @@ static void check_tick(yard *place, driver *car) {
     float seconds = 1 / (float)place->rate;
     expect(place, car, double_max(double_abs(at.x), double_abs(at.z)) < (double)YARD_METRES,
            "is out of the yard", 0);
-    expect(place, car, at.y > 0, "is under the ground", 0);
+    ground_sample ground = {.height = -at.y};
+    (void)terrain_ground_at(world_terrain_view(place->sim), &body.position, &ground);
+    expect(place, car, ground.height < 0, "is under the ground", 0);
     expect(place, car, vec3_length(body.velocity) < WILD_SPEED, "is wildly fast", vec3_length(body.velocity));
     // Gravity, the engine and fully compressed springs give under 60 m/s^2, and the bump stops 1 m/s at a
     // wheel.

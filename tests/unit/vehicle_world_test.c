@@ -2,8 +2,8 @@
 #include "common/base/random.h"
 #include "server/config/vehicle_json.h"
 #include "server/config/world_file.h"
-#include "tests/support/sandbox.h"
 #include "tests/support/test.h"
+#include "tests/support/test_cars.h"
 
 static bool parse(const char *text, vehicle_def *def, failure *why) {
     json_document *document = json_parse(text, strlen(text), (json_limits){1 << 16, 1000}, NULL, why);
@@ -108,6 +108,52 @@ TEST(a_crowded_race_is_the_same_on_any_threads_and_kernels_and_across_saves) {
     workers_destroy(other.pool);
 }
 
+enum {
+    FLEET = 19
+};
+
+// Those whose bit is set, far apart, each with its own size, wheels and driving. Some start in the air.
+static world *drive_fleet(uint32_t members, far_id ids[FLEET]) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    for (uint32_t i = 0; i < FLEET; i++) {
+        if (members >> i & 1) {
+            ids[i] = sandbox_spawn(
+                sim, sandbox_car(sim, 0.5f + 0.1f * (float)i, 2 + i % 3, 200.0 * i, i % 4 ? 1.6 : 9, 0));
+            const player_input input = {.right = (int16_t)(3000 * i - 25000),
+                                        .forward = i % 5 ? INPUT_AXIS_MAX : 0,
+                                        .buttons = i % 2 ? INPUT_HANDBRAKE : 0};
+            sandbox_drive(sim, ids[i], input, 150);
+        }
+    }
+    sandbox_run(sim, 200);
+    return sim;
+}
+
+static byte_writer bytes_of_vehicle(const world *sim, far_id id) {
+    byte_writer bytes = {0};
+    const body_state body = sandbox_state(sim, id);
+    write_body_state(&bytes, &body);
+    write_vehicle_state(&bytes, sandbox_car_state(sim, id));
+    return bytes;
+}
+
+TEST(a_vehicle_gets_the_same_bits_alone_as_among_unlike_ones) {
+    far_id among[FLEET];
+    far_id alone[FLEET];
+    world *fleet = drive_fleet(UINT32_MAX, among);
+    for (uint32_t i = 0; i < FLEET; i++) {
+        world *sim = drive_fleet(1u << i, alone);
+        byte_writer expected = bytes_of_vehicle(fleet, among[i]);
+        byte_writer got = bytes_of_vehicle(sim, alone[i]);
+        assert_int_equal(got.size, expected.size);
+        assert_memory_equal(got.data, expected.data, got.size);
+        writer_free(&expected);
+        writer_free(&got);
+        world_destroy(sim);
+    }
+    world_destroy(fleet);
+}
+
 TEST(a_sleeper_that_was_restored_or_renamed_still_feels_the_ground_go) {
     for (int renamed = 0; renamed < 2; renamed++) {
         world *sim = open_world("{\"entities\":[{\"vehicle\":{},\"position\":[0,1.2,0]},{"
@@ -132,6 +178,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_come_back_from_json_and_bytes_and_bad_ones_are_named),
         cmocka_unit_test(a_crowded_race_is_the_same_on_any_threads_and_kernels_and_across_saves),
+        cmocka_unit_test(a_vehicle_gets_the_same_bits_alone_as_among_unlike_ones),
         cmocka_unit_test(a_sleeper_that_was_restored_or_renamed_still_feels_the_ground_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
