@@ -16,7 +16,7 @@ enum {
 };
 
 // The furthest that a point of the box ±`half` goes, for a rotation vector along the box's axes.
-static float swing_of(far_vec3 half, far_vec3 turn) {
+static inline float swing_of(far_vec3 half, far_vec3 turn) {
     far_vec3 size = vec3_abs(turn);
     far_vec3 most = vec3(size.y * half.z + size.z * half.y, size.z * half.x + size.x * half.z,
                          size.x * half.y + size.y * half.x);
@@ -25,31 +25,32 @@ static float swing_of(far_vec3 half, far_vec3 turn) {
 
 moving_shape moving_shape_of(const placed_shape *start, far_vec3 travel, far_vec3 turn, far_vec3 roll) {
     far_vec3 half = start->form.half_extents;
-    float roll_metres = swing_of(half, roll);
-    // A roll carries corners away from the axis of the turn.
-    float turn_metres = swing_of(half, basis_to_local(&start->axes, turn)) + vec3_length(turn) * roll_metres;
-    return (moving_shape){.start = *start,
-                          .travel = travel,
-                          .turn = turn,
-                          .roll = roll,
-                          .turn_metres = float_min(turn_metres, vec3_length(turn) * vec3_length(half)),
-                          .roll_metres = roll_metres};
-}
-
-static basis turned_axes(const basis *axes, far_vec3 turn) {
-    const basis by = basis_of(quat_from_turn(turn));
-    return (basis){{basis_to_world(&by, axes->axis[0]), basis_to_world(&by, axes->axis[1]),
-                    basis_to_world(&by, axes->axis[2])}};
+    moving_shape made = {.start = *start, .travel = travel, .turn = turn, .roll = roll};
+    if (!vec3_is_zero(half)) {
+        float radians = vec3_length(turn);
+        made.roll_metres = swing_of(half, roll);
+        // A roll carries corners away from the axis of the turn.
+        made.turn_metres =
+            float_min(swing_of(half, basis_to_local(&start->axes, turn)) + radians * made.roll_metres,
+                      radians * vec3_length(half));
+    }
+    return made;
 }
 
 placed_shape moving_shape_at(const moving_shape *moving, float time) {
     placed_shape now = moving->start;
     now.centre = vec3_add_scaled(now.centre, moving->travel, time);
-    if (time > 0 && moving->roll_metres > 0) {
-        now.axes = turned_axes(&now.axes, vec3_scale(basis_to_world(&now.axes, moving->roll), time));
-    }
-    if (time > 0 && moving->turn_metres > 0) {
-        now.axes = turned_axes(&now.axes, vec3_scale(moving->turn, time));
+    if (time > 0 && moving->turn_metres + moving->roll_metres > 0) {
+        far_quat rotation = quat_from_turn(vec3_scale(moving->turn, time));
+        if (moving->roll_metres > 0) {
+            rotation =
+                quat_mul(rotation, quat_from_turn(basis_to_world(&now.axes, vec3_scale(moving->roll, time))));
+        }
+        const basis by = basis_of(rotation);
+#pragma GCC unroll 3
+        FOR_AXES (axis) {
+            now.axes.axis[axis] = basis_to_world(&by, now.axes.axis[axis]);
+        }
     }
     return now;
 }
@@ -64,17 +65,14 @@ uint32_t turning_steps_max(float radians) {
     return LEAST_STEPS + (uint32_t)(radians * STEPS_PER_RADIAN);
 }
 
-// When `height - closing * t - acceleration * t * t / 2` first comes to 0, or 1 if that is sooner.
+// When `height - closing * t - acceleration * t * t / 2` first comes to 0. It must do so.
 static inline float time_to_fall(float height, float closing, float acceleration) {
-    if (height >= closing + acceleration / 2) {
-        return 1;
-    }
     float root = float_sqrt(closing * closing + 2 * acceleration * height);
     return closing > 0 ? 2 * height / (closing + root) : (root - closing) / acceleration;
 }
 
 // How fast its roll can carry a corner along a direction that keeps its angle to the roll's axis.
-static float roll_along(const moving_shape *mover, const placed_shape *now, far_vec3 direction) {
+static inline float roll_along(const moving_shape *mover, const placed_shape *now, far_vec3 direction) {
     if (mover->roll_metres == 0) {
         return 0;
     }
@@ -115,31 +113,34 @@ static float time_to_moving_plane(const moving_shape *mover, const placed_shape 
     }
     float closing =
         vec3_dot(plane->normal, travel) + vec3_dot(tilting, offset) + rolling + plane->wobble_metres;
-    // What each half edge adds to a corner's depth and to its rate, signed so that it leads to the deepest.
-    float depths[3];
-    float rates[3];
-    int edges = 0;
+    // Each half edge is taken the way that leads to the deepest corner. Going the other way along it gives a
+    // corner that is higher by `heights`, and closes faster by `gains`.
+    float heights[3];
+    float gains[3];
+#pragma GCC unroll 3
     FOR_AXES (axis) {
-        far_vec3 edge = vec3_scale(now->axes.axis[axis], vec3_axis(half, axis));
-        float depth = vec3_dot(plane->normal, edge);
-        float rate = vec3_dot(vec3_sub(tilting, across), edge);
-        depths[edges] = float_abs(depth);
-        rates[edges] = depth < 0 ? -rate : rate;
-        closing += rates[edges];
-        edges += vec3_axis(half, axis) > 0;
+        float depth = vec3_dot(plane->normal, now->axes.axis[axis]);
+        float rate = vec3_dot(vec3_sub(tilting, across), now->axes.axis[axis]) * vec3_axis(half, axis);
+        rate = depth < 0 ? -rate : rate;
+        heights[axis] = 2 * float_abs(depth) * vec3_axis(half, axis);
+        gains[axis] = -2 * rate;
+        closing += rate;
     }
+    // Whichever corner is deepest at the end of a step may have come through sooner, and shortens it.
     float time = 1;
-    for (int corner = 0; corner < 1 << edges; corner++) {
+    for (int tries = 0; tries < 4; tries++) {
         float height = room;
         float own_closing = closing;
-        for (int edge = 0; edge < edges; edge++) {
-            float back = (float)(2 * (corner >> edge & 1));
-            height += back * depths[edge];
-            own_closing -= back * rates[edge];
+#pragma GCC unroll 3
+        FOR_AXES (axis) {
+            bool deeper = gains[axis] * time > heights[axis];
+            height += deeper ? heights[axis] : 0;
+            own_closing += deeper ? gains[axis] : 0;
         }
-        if (height < time * (own_closing + time * acceleration / 2)) {
-            time = time_to_fall(height, own_closing, acceleration);
+        if (height * 1.0001f >= time * (own_closing + time * acceleration / 2)) {
+            break;
         }
+        time = time_to_fall(height, own_closing, acceleration);
     }
     return time;
 }
@@ -167,7 +168,7 @@ static float time_apart(const moving_shape *a, const moving_shape *b, const plac
     // Small shapes that spin very fast do better with a plane that does not turn at all.
     float closing = vec3_dot(normal, vec3_sub(a->travel, b->travel)) + a->turn_metres + a->roll_metres +
                     b->turn_metres + b->roll_metres;
-    return float_max(time, time_to_fall(room, closing, 0));
+    return room >= closing ? 1 : float_max(time, room / closing);
 }
 
 // The times between which something is true. There are none when `from` is past `to`.
@@ -208,10 +209,18 @@ static time_span while_within_bounds(time_span span, const placed_shape *still, 
     return span;
 }
 
-bool cast_turning(const moving_shape *a, const moving_shape *b, overlap_limit limit, float *time) {
+bool sphere_may_reach(const placed_shape *still, far_vec3 from, far_vec3 travel, float radius) {
+    const time_span span =
+        while_within_bounds((time_span){0, 1}, still, vec3_sub(still->centre, from), travel, radius);
+    return span.from <= span.to;
+}
+
+bool cast_turning_to_hit(const moving_shape *a, const moving_shape *b, overlap_limit limit,
+                         turning_hit *hit) {
     far_vec3 offset = vec3_sub(b->start.centre, a->start.centre);
     far_vec3 travel = vec3_sub(a->travel, b->travel);
-    float radius = shape_outer_radius(&a->start.form);
+    // Shapes that overlap by some depth have bounds that overlap by as much.
+    float radius = shape_outer_radius(&a->start.form) - (limit.depth - limit.tolerance);
     time_span span = while_spheres_overlap(offset, travel, radius + shape_outer_radius(&b->start.form));
     float swing_of_b = b->turn_metres + b->roll_metres;
     if (span.from <= span.to && swing_of_b == 0) {
@@ -219,27 +228,30 @@ bool cast_turning(const moving_shape *a, const moving_shape *b, overlap_limit li
     }
     float speed = vec3_length(travel) + a->turn_metres + a->roll_metres + swing_of_b;
     uint32_t steps = turning_steps_max(vec3_length(a->turn) + vec3_length(b->turn));
-    for (*time = span.from; *time <= span.to; steps--) {
-        const placed_shape now[2] = {moving_shape_at(a, *time), moving_shape_at(b, *time)};
-        manifold touch;
-        if (!collide_shapes(&now[1], &now[0], speed * (span.to - *time), &touch)) {
+    for (float time = span.from; time <= span.to; steps--) {
+        hit->time = time;
+        hit->shapes[0] = moving_shape_at(a, time);
+        hit->shapes[1] = moving_shape_at(b, time);
+        if (!collide_shapes(&hit->shapes[1], &hit->shapes[0], speed * (span.to - time) + limit.tolerance,
+                            &hit->touch)) {
             return false;
         }
-        float separation = least_separation(&touch);
-        limit = *time == 0 ? limit_from(limit, separation) : limit;
+        hit->touch.normal = vec3_negate(hit->touch.normal);
+        float separation = least_separation(&hit->touch);
+        limit = time == 0 ? limit_from(limit, separation) : limit;
         float room = separation + limit.depth;
         if (room <= limit.tolerance || steps == 0) {
             return true;
         }
-        float step = time_apart(a, b, now, vec3_negate(touch.normal), room, span.to - *time);
-        if (step >= span.to - *time) {
+        float step = time_apart(a, b, hit->shapes, hit->touch.normal, room, span.to - time);
+        if (step >= span.to - time) {
             return false;
         }
         // The step is shorter than a float can hold only where they all but touch.
-        if (*time + step == *time) {
+        if (time + step == time) {
             return true;
         }
-        *time += step;
+        time += step;
     }
     return false;
 }

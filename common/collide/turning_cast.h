@@ -35,5 +35,22 @@ uint32_t turning_steps_max(float radians);
 // points away from it. It may say less, and says at most 1.
 float time_to_plane(const moving_shape *mover, const placed_shape *now, far_vec3 normal, float room);
 
-// True when they reach the limit, and then `time` is when.
-bool cast_turning(const moving_shape *a, const moving_shape *b, overlap_limit limit, float *time);
+// False when a sphere that travels stays out of the bounds of `still`, which does not turn.
+bool sphere_may_reach(const placed_shape *still, far_vec3 from, far_vec3 travel, float radius);
+
+typedef struct {
+    float time;
+    placed_shape shapes[2]; // as they are then
+    manifold touch;         // it may have points that are far from touching
+} turning_hit;
+
+// True when they reach the limit.
+bool cast_turning_to_hit(const moving_shape *a, const moving_shape *b, overlap_limit limit, turning_hit *hit);
+
+static inline bool cast_turning(const moving_shape *a, const moving_shape *b, overlap_limit limit,
+                                float *time) {
+    turning_hit hit;
+    bool reached = cast_turning_to_hit(a, b, limit, &hit);
+    *time = reached ? hit.time : 1;
+    return reached;
+}

@@ -8,7 +8,7 @@
 #include "common/math/trig.h"
 
 // Of a corner's swing: the integrator's own error, which is all there is when two moments are equal.
-#define INTEGRATOR_ERROR 0.02f
+#define INTEGRATOR_ERROR 0.01f
 // Of the inner radius.
 #define HARMLESS_ERROR 0.25f
 
@@ -34,6 +34,11 @@ body_attitude attitude_after(const body_profile *profile, body_attitude from, fa
     return (body_attitude){quat_of_lane(turn(in_lane(from).rotation, lv_all(turned), timing)), from.spin};
 }
 
+static bool has_equal_moments(const body_profile *profile) {
+    far_vec3 moments = profile->moments;
+    return moments.x == moments.y || moments.y == moments.z || moments.z == moments.x;
+}
+
 moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, far_vec3 turned) {
     const body_profile *profile = body->profile;
     const placed_shape start = {profile->def.form, centre, body->axes};
@@ -48,10 +53,8 @@ moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, 
     }
     const moving_shape steady =
         moving_shape_of(&start, travel, basis_to_world(&body->axes, momentum), vec3_sub(own, momentum));
-    far_vec3 moments = profile->moments;
-    bool two_equal = moments.x == moments.y || moments.y == moments.z || moments.z == moments.x;
     float error =
-        (steady.turn_metres + steady.roll_metres) * (two_equal ? INTEGRATOR_ERROR : vec3_length(own));
+        (steady.turn_metres + steady.roll_metres) * (has_equal_moments(profile) ? INTEGRATOR_ERROR : vec3_length(own));
     if (error <= HARMLESS_ERROR * profile->inner_radius) {
         return steady;
     }
@@ -65,11 +68,19 @@ moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, 
 // to that, along the body's own axes, which keeps its energy.
 body_attitude attitude_on(const near_body *body, const moving_shape *path, far_vec3 turned, far_vec3 spin,
                           float time) {
-    far_quat rotation = quat_mul(quat_from_turn(vec3_scale(path->turn, time)), body->rotation);
+    far_quat precession = quat_from_turn(vec3_scale(path->turn, time));
+    far_quat rotation = quat_mul(precession, body->rotation);
     if (!body->profile->tumbles) {
         return (body_attitude){quat_normalize(rotation), spin};
     }
     rotation = quat_normalize(quat_mul(rotation, quat_from_turn(vec3_scale(path->roll, time))));
+    // With two equal moments, a spin that no contact has changed just goes round the angular momentum.
+    far_vec3 changed = vec3_cross(spin, turned);
+    far_vec3 off_axis = vec3_mul(path->roll, vec3(path->roll.y, path->roll.z, path->roll.x));
+    if (has_equal_moments(body->profile) && vec3_is_zero(off_axis) &&
+        vec3_dot(changed, changed) <= 1e-10f * vec3_dot(spin, spin) * vec3_dot(turned, turned)) {
+        return (body_attitude){rotation, quat_rotate(precession, spin)};
+    }
     const body_attitude exact =
         tumbled(body->profile, (body_attitude){body->rotation, spin}, vec3_scale(turned, time));
     return (body_attitude){rotation,

@@ -11,41 +11,48 @@ static overlap_limit graze_limit(const near_body *a) {
     return (overlap_limit){slop_of(a), 0.75f * slop_of(a)};
 }
 
-// `now` has the shapes at the time of impact. False when no point is closing.
-static bool manifold_at_turning_impact(const manifold *touch, const moving_shape moving[2],
-                                       const placed_shape now[2], float time, pair_manifold *found) {
-    *found = (pair_manifold){*touch, vec3_sub(now[1].centre, now[0].centre), true, time};
-    bool any_closing = false;
+// `now` has the shapes at the time of impact. A hit at which no point is closing still gets its manifold: it
+// is a graze that a harder hit may follow, and the sweep after the solver looks only at bodies with contacts.
+static pair_manifold manifold_at_turning_impact(const manifold *touch, const moving_shape moving[2],
+                                                const placed_shape now[2], float time, float margin) {
+    pair_manifold found = {
+        .touch = *touch, .offset = vec3_sub(now[1].centre, now[0].centre), .at_impact = true, .time = time};
+    float furthest = float_max(margin, least_separation(touch));
+    found.touch.count = 0;
     for (uint32_t i = 0; i < touch->count; i++) {
-        manifold_point *point = &found->touch.points[i];
-        far_vec3 of_b = motion_at_point(&moving[1], &now[1], vec3_sub(point->point, now[1].centre));
-        point->point = vec3_sub(point->point, now[0].centre);
-        float closing =
-            vec3_dot(touch->normal, vec3_sub(motion_at_point(&moving[0], &now[0], point->point), of_b));
-        point->separation = float_max(point->separation + float_max(closing, 0) * time, 0);
-        any_closing |= closing > 0;
+        const manifold_point point = touch->points[i];
+        if (point.separation <= furthest) {
+            far_vec3 from_a = vec3_sub(point.point, now[0].centre);
+            far_vec3 of_b = motion_at_point(&moving[1], &now[1], vec3_sub(point.point, now[1].centre));
+            float closing =
+                vec3_dot(touch->normal, vec3_sub(motion_at_point(&moving[0], &now[0], from_a), of_b));
+            found.touch.points[found.touch.count++] =
+                (manifold_point){from_a, float_max(point.separation + float_max(closing, 0) * time, 0)};
+        }
     }
-    return any_closing;
+    return found;
 }
 
 bool manifold_of_turning_bodies(const near_body *a, const near_body *b, const placed_shape *second,
                                 pair_manifold *found) {
     far_vec3 offset = position_offset(&a->position, &b->position);
+    far_vec3 travel = vec3_sub(a->travel, b->travel);
+    float radius = a->profile->outer_radius;
+    if (b->swing > 0 ? spheres_pass(offset, travel, radius + b->profile->outer_radius)
+                     : !sphere_may_reach(second, vec3(0, 0, 0), travel, radius)) {
+        return false;
+    }
     // A piece that is cut from a large shape would turn about the wrong point.
     const moving_shape moving[2] = {motion_of(a, vec3(0, 0, 0), a->travel, a->turn),
                                     b->swing > 0 ? motion_of(b, offset, b->travel, b->turn)
                                                  : (moving_shape){*second, b->travel}};
-    float time;
-    if (!cast_turning(&moving[0], &moving[1], graze_limit(a), &time)) {
+    turning_hit hit;
+    if (!cast_turning_to_hit(&moving[0], &moving[1], graze_limit(a), &hit)) {
         return false;
     }
-    placed_shape now[2] = {moving_shape_at(&moving[0], time), moving_shape_at(&moving[1], time)};
-    manifold touch;
-    if (!collide(&now[0], &now[1], a->margin + b->margin, &touch)) {
-        return false;
-    }
-    now[1].centre = vec3_add_scaled(offset, b->travel, time);
-    return manifold_at_turning_impact(&touch, moving, now, time, found);
+    hit.shapes[1].centre = vec3_add_scaled(offset, b->travel, hit.time);
+    *found = manifold_at_turning_impact(&hit.touch, moving, hit.shapes, hit.time, a->margin + b->margin);
+    return true;
 }
 
 uint32_t manifolds_of_turning_on_terrain(terrain_view *ground, const near_body *a,
@@ -73,8 +80,9 @@ uint32_t manifolds_of_turning_on_terrain(terrain_view *ground, const near_body *
     const placed_shape now[2] = {moving_shape_at(&moving[0], time)};
     uint32_t later = terrain_collide(ground, &a->position, &now[0], a->margin, touches);
     for (uint32_t i = 0; i < later; i++) {
-        count += !is_known_surface(&touched, touches[i].normal) &&
-                 manifold_at_turning_impact(&touches[i], moving, now, time, &found[count]);
+        if (!is_known_surface(&touched, touches[i].normal)) {
+            found[count++] = manifold_at_turning_impact(&touches[i], moving, now, time, a->margin);
+        }
     }
     return count;
 }
