@@ -148,6 +148,8 @@ static void make_manifold(face_batch *batch, const face_probe *probe, const face
     points[0] = point_of(probe, leader);
     far_vec3 turns = {0};
     float members = 1;
+    float highest = leader->separation;
+    bool on_faces = leader->on_face;
     for (size_t i = 0; shape_core(form) != CORE_POINT && i < batch->contacts.count; i++) {
         const face_contact *contact = &batch->contacts.items[i];
         if (contact->group == leader->group && contact != leader) {
@@ -155,6 +157,8 @@ static void make_manifold(face_batch *batch, const face_probe *probe, const face
             count += !is_repeated(points, count, points[count].point);
             turns = vec3_add(turns, vec3_sub(contact->normal, leader->normal));
             members++;
+            on_faces &= contact->on_face;
+            highest = float_max(highest, contact->separation);
         }
     }
     // The mean does not jump, as the deepest point's normal would, when a box rocks.
@@ -167,8 +171,8 @@ static void make_manifold(face_batch *batch, const face_probe *probe, const face
     touch->count = 1;
     touch->points[0] = points[0];
     if (count > 1) {
-        bool uneven = !vec3_is_zero(turns) && count > MANIFOLD_MAX_POINTS;
-        (uneven ? choose_points : manifold_reduce)(points, count, touch);
+        bool even = (on_faces && vec3_is_zero(turns)) || highest - leader->separation < CARRYING_METRES / 10;
+        (even || count <= MANIFOLD_MAX_POINTS ? manifold_reduce : choose_points)(points, count, touch);
     }
 }
 

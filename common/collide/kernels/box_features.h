@@ -123,11 +123,12 @@ LANE_INLINE void box_gap(const local_probe *probe, const lane_face *faces, lane_
     gap->point = lowest_corner(narrowed(probe->half, probe->half, gap->normal), gap->normal);
 }
 
-// Where the face is far from the shape's way out of it, the separation must be that of the way out.
-LANE_INLINE lane_u can_hold(const lane_gap *gap, lane_vec3 normal, lane_f separation) {
+// A normal that is far from the way out of the face must be about as short a way.
+LANE_INLINE lane_u can_hold(const local_probe *probe, const lane_gap *gap, lane_vec3 normal,
+                            lane_f separation) {
     lane_u facing = LANE_MASK(lv_dot(normal, gap->normal) > NEARLY_FACING_COSINE);
-    return LANE_MASK(separation >= gap->separation - lane_select(facing, lane_all(HOLDING_METRES),
-                                                                 lane_all(2 * AXIS_BIAS_METRES)));
+    return LANE_MASK(separation >=
+                     gap->separation - lane_select(facing, lane_all(HOLDING_METRES), lane_all(probe->graze)));
 }
 
 // A corner that is sunk into a crease, or runs into one, is over neither face, so it may be a little beside
@@ -185,6 +186,13 @@ LANE_INLINE void offer_corners(const local_probe *probe, const lane_face *faces,
     }
 }
 
+// Those that the box overlaps by more than a graze along one of its axes, where it is `half` wide.
+LANE_INLINE lane_u overlap_along(const local_probe *probe, const lane_f corners[3], lane_f half) {
+    lane_f above = lane_min(lane_min(corners[0], corners[1]), corners[2]);
+    lane_f below = -lane_max(lane_max(corners[0], corners[1]), corners[2]);
+    return LANE_MASK(lane_max(above, below) < half - probe->graze);
+}
+
 // Both ends of the stretch of each rim that is under the side which faces the gap.
 LANE_INLINE void offer_rims_under_side(const local_probe *probe, const lane_face *faces, const lane_gap *gap,
                                        feature_pairs *found) {
@@ -202,21 +210,30 @@ LANE_INLINE void offer_rims_under_side(const local_probe *probe, const lane_face
         lv_select(LANE_MASK(separations[0] == least), faces->corners[0],
                   lv_select(LANE_MASK(separations[1] == least), faces->corners[1], faces->corners[2]));
     lane_f facing = lv_dot(normal, faces->normal);
-    lane_f widths[2] = {part_along(down, 1, half) - probe->graze, part_along(down, 2, half) - probe->graze};
+    lane_f widths[2];
+    lane_f places[2][3];
+    lane_u overlap = found->in_front;
+#pragma GCC unroll 2
+    for (int side = 0; side < 2; side++) {
+        widths[side] = part_along(down, side + 1, half);
+        FOR_THREE(k) {
+            places[side][k] = part_along(down, side + 1, faces->corners[k]);
+        }
+        overlap &= overlap_along(probe, places[side], widths[side]);
+    }
     FOR_THREE(edge) {
         lane_vec3 from = faces->corners[edge];
         lane_vec3 along = edge_of(faces, edge);
         lane_f shares[2] = {zero, lane_all(1)};
 #pragma GCC unroll 2
         for (int side = 0; side < 2; side++) {
-            lane_f step = part_along(down, side + 1, along);
-            lane_f start = lane_negate_where(LANE_MASK(step < 0), part_along(down, side + 1, from));
+            lane_f step = places[side][(edge + 1) % 3] - places[side][edge];
+            lane_f start = lane_negate_where(LANE_MASK(step < 0), places[side][edge]);
             lane_f per_metre = 1.0f / (lane_abs(step) + 1e-20f);
             shares[0] = lane_max(shares[0], (-widths[side] - start) * per_metre);
             shares[1] = lane_min(shares[1], (widths[side] - start) * per_metre);
         }
-        lane_u under =
-            LANE_MASK(shares[0] <= shares[1]) & LANE_MASK(faces->falls[edge] > 0) & found->in_front;
+        lane_u under = LANE_MASK(shares[0] <= shares[1]) & LANE_MASK(faces->falls[edge] > 0) & overlap;
         if (!lane_mask_bits(under)) {
             continue;
         }
@@ -231,7 +248,8 @@ LANE_INLINE void offer_rims_under_side(const local_probe *probe, const lane_face
             lane_vec3 to_highest = lv_sub(highest, point);
             lane_f rise = lane_max(separation - least - probe->slack, zero);
             // The next edge starts where this one ends.
-            lane_u wanted = under & (end ? LANE_MASK(share < 1) : under) & can_hold(gap, normal, separation) &
+            lane_u wanted = under & (end ? LANE_MASK(share < 1) : under) &
+                            can_hold(probe, gap, normal, separation) &
                             LANE_MASK(rise * rise <= lv_dot(to_highest, to_highest) * (BOX_RISE * BOX_RISE));
             offer_pair(probe, found, 4 + 2 * edge + end,
                        &(feature_pair){.wanted = wanted,
@@ -254,17 +272,27 @@ LANE_INLINE void offer_crossings(const local_probe *probe, const lane_face *face
         lane_vec3 from = faces->corners[edge];
         lane_vec3 inward = lv_sub(faces->corners[(edge + 2) % 3], from);
         lane_vec3 size = lv_abs(normal);
-        lane_u wanted = LANE_MASK(faces->falls[edge] > 0) & can_hold(gap, normal, separation) &
+        lane_u wanted = LANE_MASK(faces->falls[edge] > 0) & can_hold(probe, gap, normal, separation) &
                         LANE_MASK(lane_max(lane_max(size.x, size.y), size.z) < CROSSING_AS_SIDE_COSINE) &
                         LANE_MASK(rise * rise <= lv_dot(inward, inward) * (BOX_RISE * BOX_RISE));
+        if (!lane_mask_bits(wanted & found->in_front)) {
+            continue;
+        }
         lane_vec3 along = edge_of(faces, edge);
         lane_vec3 across = lv_sub_scaled(along, box_edge, lv_dot(along, box_edge));
         lane_f share = lv_dot(lv_sub(lowest_corner(lv_all(probe->half), normal), from), across) /
                        (lv_dot(across, across) + 1e-30f);
         lane_vec3 point = lv_add_scaled(from, along, lane_clamp(share, 0, 1));
-        wanted &= LANE_MASK(lane_abs(share - 0.5f) <= 0.5001f) &
-                  LANE_MASK(lane_abs(lv_dot(point, box_edge)) <=
-                            lv_dot(lv_all(probe->half), box_edge) - probe->graze);
+        lane_f half = lv_dot(lv_all(probe->half), box_edge);
+        lane_f places[3];
+        FOR_THREE(k) {
+            places[k] = lv_dot(faces->corners[k], box_edge);
+        }
+        // A crossing just past the end of either edge still counts, so that none falls between two features.
+        lane_f past_end = lane_max(lane_abs(share - 0.5f) - 0.5f, lane_all(0));
+        wanted &= LANE_MASK(past_end * past_end * lv_dot(across, across) <= probe->slack * probe->slack) &
+                  LANE_MASK(lane_abs(lv_dot(point, box_edge)) <= half + probe->graze) &
+                  overlap_along(probe, places, half);
         offer_pair(probe, found, 10 + edge,
                    &(feature_pair){.wanted = wanted,
                                    .doubted = wanted,

@@ -21,9 +21,10 @@ typedef struct {
 } bend_query;
 
 typedef struct {
-    bool bends;    // some face has another normal than the contact's own
-    bool rises;    // some face passes the contact's plane
-    bool faces_in; // the contact's normal points between two faces, into the solid
+    bool bends; // some face has another normal than the contact's own
+    bool rises; // some face passes the contact's plane
+    // The cosines between the contact's normal and those of the faces.
+    float least_cosine, most_cosine;
 } bend;
 
 LANE_INLINE void bend_among(const face_array *faces, size_t first, size_t end, const bend_query *query,
@@ -53,9 +54,12 @@ LANE_INLINE void bend_among(const face_array *faces, size_t first, size_t end, c
         lane_vec3 turn = lv_sub(others.normal, lv_all(query->own_normal));
         found->bends |= lane_mask_bits(holds & LANE_MASK(lv_dot(turn, turn) > 1e-10f)) != 0;
         rises &= LANE_MASK(lv_dot(others.normal, lv_all(query->own_normal)) < query->alike_cosine);
-        found->faces_in |=
-            lane_mask_bits(holds & LANE_MASK(lv_dot(normal, lv_add(lv_all(query->own_normal),
-                                                                   others.normal)) < -query->slope)) != 0;
+        float cosines[LANES];
+        lane_store(cosines, lv_dot(normal, others.normal));
+        for (uint32_t lanes = lane_mask_bits(holds); lanes; lanes &= lanes - 1) {
+            found->least_cosine = float_min(found->least_cosine, cosines[__builtin_ctz(lanes)]);
+            found->most_cosine = float_max(found->most_cosine, cosines[__builtin_ctz(lanes)]);
+        }
         found->rises |= lane_mask_bits(holds & rises) != 0;
     }
 }
@@ -92,7 +96,7 @@ static bool bounds_hold(const face_bounds *bounds, far_vec3 point, float slack) 
 // The batch's tree must be empty or of its present faces.
 static bend bend_at(face_batch *batch, const bend_query *query) {
     const face_array *faces = &batch->faces;
-    bend found = {0};
+    bend found = {.least_cosine = 1, .most_cosine = -1};
     if (faces->count <= 2 * (size_t)FACES_A_LEAF) {
         bend_among(faces, 0, faces->count, query, &found);
         return found;

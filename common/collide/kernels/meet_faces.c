@@ -26,6 +26,7 @@ typedef struct {
     const face_probe *probe;
     local_probe local;
     float touching;     // a gap this small ends the advance
+    float aim;          // the gap that each step of it aims for
     float deepest;      // of the contacts so far
     face_contact spare; // the face that is nearest now, whatever its neighbours say
     far_vec3 judged_point, judged_normal;
@@ -76,12 +77,15 @@ LANE_INLINE void advance(const contact_search *search, core_type core, lane_face
         gap_of(&search->local, core, faces, outwards, gap);
         lane_f closing = -lv_dot(gap->normal, path);
         lane_u apart = LANE_MASK(gap->separation > search->touching);
-        lane_u closes = apart & found->in_front & LANE_MASK(gap->separation < closing * (1.0f - found->when));
+        lane_u grazes = LANE_MASK(found->when > 0) & LANE_MASK(gap->separation > 0.9f * search->aim);
+        lane_u closes = (core == CORE_BOX ? apart | grazes : apart) & found->in_front &
+                        LANE_MASK(lane_max(gap->separation, lane_all(0)) < closing * (1.0f - found->when));
         if (!lane_mask_bits(closes) || step == ADVANCES_MAX) {
             found->passed = apart & ~closes;
             return;
         }
-        lane_f share = (gap->separation - search->touching / 4) / lane_select(closes, closing, lane_all(1));
+        lane_f share = lane_min((gap->separation - search->aim) / lane_select(closes, closing, lane_all(1)),
+                                1.0f - found->when);
         found->when += lane_keep_where(closes, share);
         FOR_THREE(k) {
             faces->corners[k] =
@@ -106,7 +110,8 @@ static bool is_outward(contact_search *search, const face_contact *contact) {
                                        .slope = face_tuning_of(&search->probe->body.form).rise,
                                        .alike_cosine = 2,
                                        .slack = search->local.slack});
-    return there.bends && !there.rises && !there.faces_in;
+    // A crease, too, stays behind a normal that points into the solid.
+    return there.bends && !there.rises && there.least_cosine + there.most_cosine > 0;
 }
 
 // Each face around an edge or a corner offers it again.
@@ -220,6 +225,8 @@ LANE_INLINE void find_contacts(face_batch *batch, const face_probe *probe, core_
                              .spare.separation = FLT_MAX};
     const local_probe *local = &search.local;
     search.touching = (core == CORE_BOX ? local->graze / 4 : local->radius / 4000) + 2 * local->slack;
+    // A box goes on past a graze, at which no pair of features would count.
+    search.aim = core == CORE_BOX ? -1.25f * local->graze : search.touching / 4;
     for (size_t first = 0; first < batch->faces.count; first += LANES) {
         lane_face faces;
         lane_vec3 outwards[3];
@@ -228,10 +235,13 @@ LANE_INLINE void find_contacts(face_batch *batch, const face_probe *probe, core_
         load_faces(batch, probe, core, first, &faces, outwards);
         found.when = lane_all(0);
         found.offered = found.on_face = found.doubted = lane_all_u(0);
-        found.in_front = lanes_before(first, batch->faces.count) & LANE_MASK(faces.height >= -local->slack);
+        lane_f rising = lane_max(lv_dot(faces.normal, lv_all(local->path)), lane_all(0));
+        found.in_front =
+            lanes_before(first, batch->faces.count) & LANE_MASK(faces.height + rising >= -local->slack);
         advance(&search, core, &faces, outwards, &gap, &found);
         lane_f closing = lane_max(-lv_dot(gap.normal, lv_all(local->path)), lane_all(0));
-        found.in_front &= LANE_MASK(gap.separation - closing * (1.0f - found.when) <= local->margin);
+        found.in_front &= LANE_MASK(faces.height >= -local->slack) &
+                          LANE_MASK(gap.separation - closing * (1.0f - found.when) <= local->margin);
         if (!lane_mask_bits(found.in_front)) {
             continue;
         }
