@@ -440,6 +440,7 @@ void character_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, c
     self.state = state;
     self.plan = plan;
     plan->push_count = 0;
+    plan->hardest.body = 0;
 
     far_vec3 to_anchor = state->anchored ? walker_anchor_error(&self) : vec3(0, 0, 0);
     steer(&self, input);

@@ -55,10 +55,18 @@ enum {
     CHARACTER_PUSHES_MAX = 8
 };
 
+// A dynamic body's blow that the solver will not see, since the character gives way before they touch.
+typedef struct {
+    far_id body;             // 0 for none
+    far_vec3 offset, normal; // from the body's centre, and towards the character
+    float impulse;
+} character_blow;
+
 // What one tick does to the bodies of the scene.
 typedef struct {
     kinematic_move move;
     uint32_t push_count;
+    character_blow hardest;
     struct {
         uint32_t slot;
         far_vec3 impulse, angular_impulse;

@@ -305,13 +305,19 @@ static bool has_blow(const blow_set *blows, const neighbour *body) {
     return found;
 }
 
+// m/s^2
+static float grip_of(const walker *self) {
+    const character_def *def = self->def;
+    return self->state->grounded
+               ? float_min(def->acceleration, float_max(def->push_force / def->mass, LEAST_GRIP))
+               : 0;
+}
+
 static void solve_blows(const walker *self, blow_set *blows) {
     const character_def *def = self->def;
     const character_state *state = self->state;
     far_vec3 velocity = whole_velocity(state);
-    float grip = state->grounded
-                     ? float_min(def->acceleration, float_max(def->push_force / def->mass, LEAST_GRIP))
-                     : 0;
+    float grip = grip_of(self);
     for (int pass = 0; pass < (blows->count ? BLOW_PASSES : 1); pass++) {
         far_vec3 sliding = vec3_add(state->knocked, level(vec3_sub(blows->gain, blows->grip)));
         far_vec3 holding = vec3_limit(vec3_negate(sliding), grip * self->seconds);
@@ -358,10 +364,25 @@ static void take_blows(walker *self, blow_set *blows) {
     }
 }
 
+// A body that keeps pace with it, and makes up on each tick for what its grip took, gives no blow.
+static void note_if_hardest(walker *self, const blow *row) {
+    const scene *physics = self->space.physics;
+    character_blow *hardest = &self->plan->hardest;
+    float least = self->def->mass * (grip_of(self) + LOAD_ACCELERATION_MAX) * self->seconds;
+    whole_contact touch;
+    if (row->impulse > (hardest->body ? hardest->impulse : least) &&
+        !(scene_pair_contacts(physics, pair_by_id(scene_bodies(physics), row->body->slot, self->space.slot),
+                              &touch, 1) &&
+          (touch.head.flags & CONTACT_TOUCHING))) {
+        *hardest = (character_blow){row->body->id, row->arm, row->normal, row->impulse};
+    }
+}
+
 // `achieved` is the velocity that the character really has.
 static void answer_blows(walker *self, const blow_set *blows, far_vec3 achieved) {
     for (uint32_t i = 0; i < blows->count; i++) {
         const blow *row = &blows->items[i];
+        note_if_hardest(self, row);
         float room = float_max(vec3_dot(achieved, row->normal) - row->speed, 0) * row->mass;
         float impulse = float_min(row->load - row->impulse, room);
         add_push(self, row->body->slot, row->arm, vec3_scale(row->normal, impulse * (1 - row->backer_share)));

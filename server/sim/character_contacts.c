@@ -45,6 +45,17 @@ void report_touches(far_id character, touched_ids *known, const touch_list *now,
     }
 }
 
+void report_blow(far_id character, const character_blow *blow, event_array *events) {
+    ARRAY_PUSH(*events, (world_event){.type = EVENT_CONTACT_BEGAN,
+                                      .entity = blow->body,
+                                      .contact = {.other = character,
+                                                  .offset = blow->offset,
+                                                  .normal = blow->normal,
+                                                  .impulse = blow->impulse}});
+    ARRAY_PUSH(*events,
+               (world_event){.type = EVENT_CONTACT_ENDED, .entity = blow->body, .contact.other = character});
+}
+
 static far_id lower_id(const world_event *event) {
     return event->entity < event->contact.other ? event->entity : event->contact.other;
 }
@@ -58,8 +69,8 @@ static bool is_of_pair(const world_event *event) {
            event->type == EVENT_SENSOR_ENTERED || event->type == EVENT_SENSOR_LEFT;
 }
 
-// A step reports wakings, then pairs, and then the rest. A pair is in both lists only when a body has changed
-// its kind, and then the end comes first.
+// A step reports wakings, then pairs, and then the rest. Where both lists have a pair, what the step ends
+// comes first and what it begins comes last.
 static bool comes_after(const world_event *event, const world_event *touch) {
     if (!is_of_pair(event)) {
         return event->type != EVENT_WOKE;
@@ -67,16 +78,20 @@ static bool comes_after(const world_event *event, const world_event *touch) {
     if (lower_id(event) != lower_id(touch)) {
         return lower_id(event) > lower_id(touch);
     }
-    return higher_id(event) != higher_id(touch) ? higher_id(event) > higher_id(touch)
-                                                : touch->type == EVENT_CONTACT_ENDED;
+    return higher_id(event) != higher_id(touch)
+               ? higher_id(event) > higher_id(touch)
+               : event->type == EVENT_CONTACT_BEGAN || event->type == EVENT_SENSOR_ENTERED;
 }
 
-// Touches that share their lower id are in order of the higher already, and the sort keeps the order of
-// equals.
+// The sort keeps the order of equals.
 void merge_touch_events(event_array *events, size_t first, event_array *touches, keyed_array *scratch) {
     ARRAY_RESIZE(*scratch, touches->count);
     for (size_t i = 0; i < touches->count; i++) {
-        scratch->items[i] = (keyed_value){lower_id(&touches->items[i]), i};
+        scratch->items[i] = (keyed_value){higher_id(&touches->items[i]), i};
+    }
+    sort_keyed(scratch);
+    for (size_t i = 0; i < touches->count; i++) {
+        scratch->items[i].key = lower_id(&touches->items[scratch->items[i].value]);
     }
     sort_keyed(scratch);
     size_t kept = events->count;

@@ -17,6 +17,8 @@ bool touches_differ(const touched_ids *known, const touch_list *now);
 // Appends the events that take `*known` to `now`, in order of the other's id.
 void report_touches(far_id character, touched_ids *known, const touch_list *now, event_array *events);
 
-// Moves `touches`, which are in order of character, to their places among the events that scene_step appended
-// from `first` on.
+// A contact that begins and ends at once.
+void report_blow(far_id character, const character_blow *blow, event_array *events);
+
+// Moves `touches` to their places among the events that scene_step appended from `first` on.
 void merge_touch_events(event_array *events, size_t first, event_array *touches, keyed_array *scratch);

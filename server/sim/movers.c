@@ -315,6 +315,9 @@ void movers_step(world *sim) {
                            &table->touch_events);
             note_change(table, record);
         }
+        if (record->plan.type == PLAN_CHARACTER && record->plan.character.hardest.body) {
+            report_blow(record->kept.id, &record->plan.character.hardest, &table->touch_events);
+        }
         record->has_input = false;
     }
 }

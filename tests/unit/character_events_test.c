@@ -1,4 +1,5 @@
 // The contact events of characters.
+#include "server/sim/world_edit.h"
 #include "tests/support/character_rig.h"
 #include "tests/support/test.h"
 
@@ -113,6 +114,49 @@ TEST(platforms_and_crates_are_touched_too) {
     world_destroy(sim);
 }
 
+TEST(a_blow_reports_the_momentum_that_the_character_took) {
+    for (int speed = 3; speed <= 48; speed *= 4) {
+        world *sim = flat_world();
+        tally seen = {add_character(sim, 0, 0, 0)};
+        entity_def def = sandbox_body(sim, UNIT_BOX, -2, 0.9, 0);
+        def.body.gravity_scale = 0;
+        def.state.velocity.x = (float)speed;
+        far_id block = sandbox_spawn(sim, def);
+        for (int tick = 0; tick < 60 && !seen.began[block]; tick++) {
+            watch(sim, &seen, (player_input){0}, 1);
+        }
+        assert_int_equal(seen.latest[block].entity, block);
+        assert_near(seen.latest[block].contact.normal.x, 1, 1e-3);
+        assert_near(seen.latest[block].contact.impulse, 80 * speed * 1000.0 / 1080, 20);
+        watch(sim, &seen, (player_input){0}, 120);
+        assert_in_range(seen.began[block], 1, 5);
+        world_destroy(sim);
+    }
+}
+
+// It sinks to the ground at 1 m/s, and then stays there.
+static bool sink(const void *context, const mover_call *call, player_input *input,
+                 uint8_t memory[MOVER_CUSTOM_BYTES], custom_move *move) {
+    (void)context, (void)call, (void)input;
+    move->velocity = vec3(0, memory[0] < 60 ? -1 : 0, 0);
+    memory[0] = (uint8_t)(memory[0] + (memory[0] < 60));
+    return true;
+}
+
+TEST(a_games_own_step_has_events_as_well) {
+    world *sim = flat_world();
+    movers_set_hook(sim, &(mover_hook){.step = sink});
+    entity_def def = character_at(sim, 0, 1, 0);
+    def.mover.custom = true;
+    tally seen = {sandbox_spawn(sim, def)};
+    watch(sim, &seen, (player_input){0}, 59);
+    assert_int_equal(seen.began[0], 0);
+    watch(sim, &seen, (player_input){0}, 60);
+    assert_true(seen.began[0] == 1 && seen.ended[0] == 0);
+    assert_near(seen.latest[0].contact.impulse, 80, 0.1);
+    world_destroy(sim);
+}
+
 static world *playground(void) {
     world *sim = flat_world();
     for (int i = 0; i < 30; i++) {
@@ -155,7 +199,7 @@ TEST(events_come_in_order_of_pair_and_are_the_same_after_a_restore) {
                 far_id own = events[i].entity;
                 far_id other = events[i].contact.other;
                 far_id pair = own < other ? own * IDS_MAX + other : other * IDS_MAX + own;
-                assert_true(pair > previous && others[i].contact.other == other);
+                assert_true(pair >= previous && others[i].contact.other == other);
                 assert_true(i == 0 || is_contact(&events[i - 1]) ||
                             (events[i - 1].type == EVENT_WOKE && !previous));
                 previous = pair;
@@ -174,6 +218,8 @@ int main(void) {
         cmocka_unit_test(a_landing_and_a_wall_report_where_and_how_hard),
         cmocka_unit_test(seams_steps_and_hills_make_no_flicker),
         cmocka_unit_test(platforms_and_crates_are_touched_too),
+        cmocka_unit_test(a_blow_reports_the_momentum_that_the_character_took),
+        cmocka_unit_test(a_games_own_step_has_events_as_well),
         cmocka_unit_test(events_come_in_order_of_pair_and_are_the_same_after_a_restore),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
