@@ -215,6 +215,25 @@ bool sphere_may_reach(const placed_shape *still, far_vec3 from, far_vec3 travel,
     return span.from <= span.to;
 }
 
+// The sphere around a car reaches the road under it, though the car does not. This measures the shape itself
+// along each axis of `still`, with all that its turning may add, and says whether it stays less than `depth`
+// in on any.
+static bool stays_outside(const moving_shape *mover, const placed_shape *still, far_vec3 offset,
+                          far_vec3 travel, float depth) {
+    const placed_shape *start = &mover->start;
+    float beyond = start->form.radius + still->form.radius + mover->turn_metres + mover->roll_metres - depth;
+    bool outside = false;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        far_vec3 along = still->axes.axis[axis];
+        float at = vec3_dot(offset, along);
+        float closing = float_max(at < 0 ? -vec3_dot(travel, along) : vec3_dot(travel, along), 0);
+        float reach = vec3_dot(vec3_abs(basis_to_local(&start->axes, along)), start->form.half_extents);
+        outside |= float_abs(at) - vec3_axis(still->form.half_extents, axis) > reach + beyond + closing;
+    }
+    return outside;
+}
+
 bool cast_turning_to_hit(const moving_shape *a, const moving_shape *b, overlap_limit limit,
                          turning_hit *hit) {
     far_vec3 offset = vec3_sub(b->start.centre, a->start.centre);
@@ -224,6 +243,9 @@ bool cast_turning_to_hit(const moving_shape *a, const moving_shape *b, overlap_l
     time_span span = while_spheres_overlap(offset, travel, radius + shape_outer_radius(&b->start.form));
     float swing_of_b = b->turn_metres + b->roll_metres;
     if (span.from <= span.to && swing_of_b == 0) {
+        if (stays_outside(a, &b->start, offset, travel, limit.depth - limit.tolerance)) {
+            return false;
+        }
         span = while_within_bounds(span, &b->start, offset, travel, radius);
     }
     float speed = vec3_length(travel) + a->turn_metres + a->roll_metres + swing_of_b;
