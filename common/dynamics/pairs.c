@@ -7,7 +7,7 @@
 // This holds while both are coasting, and a body that stops coasting is looked up again.
 #include "common/base/prefetch.h"
 #include "common/base/sort.h"
-#include "common/dynamics/scene_state.h"
+#include "common/dynamics/fast_pairs.h"
 #include "common/terrain/terrain_collide.h"
 
 enum {
@@ -193,6 +193,7 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     }
     count +=
         physics->kernels->keep_near(physics->bounds.items, pairs + count, end - begin - count, kept + count);
+    count = fast_pairs_sift(physics, physics->workers.items[worker].ground, kept, count);
     physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
     const slot_bitset near = physics->workers.items[worker].near;
     for (size_t i = 0; i < count; i++) {

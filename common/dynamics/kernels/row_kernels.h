@@ -10,6 +10,9 @@
 #define LEAD_SECONDS 0.8f
 #define TOUCHING_LEAD_SECONDS 0.1f
 #define LEAD_MAX_METRES 12.0f
+// The pairs of a box grow with its volume, and a body that is this fast outruns any box in a few ticks.
+#define FAST_LEAD_MAX_METRES 6.0f
+#define FAST_LEAD_SPEED 25.0f
 
 typedef struct {
     lane_u lattice[3];
@@ -177,8 +180,9 @@ LANE_INLINE lane_vec3 lead_of(body_block *block, uint32_t lane, const row_lanes 
         lv_add_scaled(rows->velocity, profile->gravity, lane_select(touching, lane_all(0), seconds * 0.5f)),
         seconds);
     lane_vec3 reach = lv_abs(lead);
-    lane_f longest = lane_max(lane_max(reach.x, reach.y), lane_max(reach.z, lane_all(LEAD_MAX_METRES)));
-    return lv_scale(lead, LEAD_MAX_METRES / longest);
+    lane_u fast = LANE_MASK(lv_dot(rows->velocity, rows->velocity) > FAST_LEAD_SPEED * FAST_LEAD_SPEED);
+    lane_f most = lane_select(fast, lane_all(FAST_LEAD_MAX_METRES), lane_all(LEAD_MAX_METRES));
+    return lv_scale(lead, most / lane_max(lane_max(reach.x, reach.y), lane_max(reach.z, most)));
 }
 
 // In grid units from each chunk's corner.
