@@ -28,6 +28,17 @@ static inline float least_separation(const manifold *touch) {
     return least;
 }
 
+// For a manifold that was made with its first shape moved by `travelled`: the same points of that shape where
+// it began, with their separations there.
+static inline manifold manifold_moved_back(const manifold *touch, far_vec3 travelled) {
+    manifold moved = *touch;
+    for (uint32_t i = 0; i < touch->count; i++) {
+        moved.points[i].point = vec3_sub(touch->points[i].point, travelled);
+        moved.points[i].separation += vec3_dot(touch->normal, travelled);
+    }
+    return moved;
+}
+
 // True when the shapes are within `margin` of each other; every point's separation is at most that.
 // A flat rest gives the points that span it. Any overlap, however deep, gives the shortest way out.
 bool collide_shapes(const placed_shape *a, const placed_shape *b, float margin, manifold *touch);

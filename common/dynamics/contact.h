@@ -39,7 +39,8 @@ typedef struct {
     contact_point points[MANIFOLD_MAX_POINTS];
 } contact_data;
 
-// A sensor's contact has no points to solve, but one to report.
+// A sensor's contact has no points to solve, but one to report. So has that of a piece of a surface, when
+// another piece's contact bears the load for both.
 static inline size_t contact_data_bytes(uint32_t points) {
     return offsetof(contact_data, points) + (points ? points : 1) * sizeof(contact_point);
 }

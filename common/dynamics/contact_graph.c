@@ -12,7 +12,7 @@ void contact_graph_build(contact_graph *graph, const contact_array *contacts, si
     uint32_t *nexts = graph->next_ends.items;
     for (uint32_t end = 2 * (uint32_t)contacts->count; end > 0; end -= 2) {
         const contact *touch = &contacts->items[end / 2 - 1];
-        if (touch->flags & CONTACT_SENSOR) {
+        if (touch->points == 0) {
             continue;
         }
         nexts[end - 2] = firsts[touch->body_a];

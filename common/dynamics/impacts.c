@@ -38,7 +38,7 @@ void impacts_prepare(scene *physics) {
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
         float time = touch->flags & CONTACT_AT_IMPACT ? touch->impact_time : 0;
-        if (touch->flags & CONTACT_SENSOR) {
+        if (touch->points == 0) {
             continue;
         }
         passages[touch->body_a].first_touch = float_min(passages[touch->body_a].first_touch, time);

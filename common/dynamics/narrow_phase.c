@@ -2,7 +2,7 @@
 // barely moved against each other, its manifolds.
 #include "common/base/ensure.h"
 #include "common/base/prefetch.h"
-#include "common/dynamics/pair_manifolds.h"
+#include "common/dynamics/near_pair.h"
 
 enum {
     NARROW_GRAIN = 128,
@@ -11,14 +11,6 @@ enum {
 
 // An older manifold lends its impulses only if it faced nearly the same way.
 #define WARM_START_COSINE 0.9f
-
-// One near pair, with A and B decided.
-typedef struct {
-    contact head;
-    const near_body *a, *b;
-    const contact *old; // its contacts on the last tick
-    uint32_t old_count;
-} near_pair;
 
 static inline void add_contact(const scene *physics, scene_worker *own, const contact *head,
                                const contact_data *data) {
@@ -35,7 +27,7 @@ static inline void add_contact(const scene *physics, scene_worker *own, const co
     ARRAY_PUSH(own->heads, *head);
 }
 
-static bool can_reuse(const near_pair *pair) {
+bool pair_can_reuse(const near_pair *pair) {
     bool terrain_pair = pair->head.body_b == 0;
     float thinnest = terrain_pair ? pair->a->profile->inner_radius
                                   : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
@@ -45,14 +37,25 @@ static bool can_reuse(const near_pair *pair) {
             return false;
         }
     }
-    // Terrain has other surfaces that a body just set moving may reach.
-    return pair->old_count > 0 && !(terrain_pair && vec3_length(pair->a->coasting) > CONTACT_MARGIN_METRES);
+    // A body just set moving may pass the old manifold by, or reach other surfaces of terrain.
+    far_vec3 coasting = vec3_sub(pair->a->coasting, pair->b->coasting);
+    float most = terrain_pair ? CONTACT_MARGIN_METRES : 2 * tolerance;
+    return pair->old_count > 0 && vec3_dot(coasting, coasting) <= most * most;
+}
+
+void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair) {
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        contact head = pair->old[i];
+        head.body_a = pair->head.body_a;
+        head.body_b = pair->head.body_b;
+        add_contact(physics, own, &head, head.data);
+    }
 }
 
 // Each old point's impulse goes to the nearest new point, so the load is kept whatever the points do.
 static void carry_impulses(const contact *old, contact_data *data, uint32_t points) {
-    data->friction_impulse = old->data->friction_impulse;
-    data->twist_impulse = old->data->twist_impulse;
+    data->friction_impulse = vec3_add(data->friction_impulse, old->data->friction_impulse);
+    data->twist_impulse += old->data->twist_impulse;
     for (uint32_t i = 0; i < old->points; i++) {
         uint32_t nearest = 0;
         float least = 0;
@@ -66,38 +69,56 @@ static void carry_impulses(const contact *old, contact_data *data, uint32_t poin
     }
 }
 
-// `taken` has a bit for each old contact that has already been matched.
-static const contact *match_old_contact(const near_pair *pair, far_vec3 normal, uint32_t *taken) {
+static const contact *match_old_contact(near_pair *pair, far_vec3 normal) {
     uint32_t best = pair->old_count;
     float best_cosine = WARM_START_COSINE;
     for (uint32_t i = 0; i < pair->old_count && i < PAIR_MANIFOLDS_MAX; i++) {
         float cosine = vec3_dot(pair->old[i].data->normal, normal);
-        if (cosine > best_cosine && !(*taken >> i & 1)) {
+        if (cosine > best_cosine && !(pair->taken >> i & 1) && pair->old[i].points) {
             best = i;
             best_cosine = cosine;
         }
     }
-    *taken |= best < pair->old_count ? 1u << best : 0;
+    pair->taken |= best < pair->old_count ? 1u << best : 0;
     return best < pair->old_count ? &pair->old[best] : NULL;
 }
 
-static void add_manifold(const scene *physics, scene_worker *own, const near_pair *pair,
-                         const pair_manifold *found, uint32_t *taken) {
+void pair_lend_impulses(near_pair *pair, whole_contact *made) {
+    const contact *old = made->head.points ? match_old_contact(pair, made->data.normal) : NULL;
+    if (old) {
+        carry_impulses(old, &made->data, made->head.points);
+    }
+}
+
+material pair_surface(const scene *physics, const near_pair *pair, const manifold *touch) {
+    const body_def *b = &pair->b->profile->def;
+    if (pair->head.body_b == 0) {
+        return material_find(physics->materials, touch->material);
+    }
+    return (material){
+        .friction = b->friction, .restitution = b->restitution, .rolling_resistance = b->rolling_resistance};
+}
+
+void pair_make_contact(const scene *physics, const near_pair *pair, const pair_manifold *found,
+                       whole_contact *made) {
+    const body_def *a = &pair->a->profile->def;
+    const body_def *b = &pair->b->profile->def;
     contact head = pair->head;
     head.part = found->touch.part;
     head.material = found->touch.material;
     head.points = (uint8_t)found->touch.count;
     head.flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
-    head.impact_time = found->at_impact ? found->time : 0;
-    const body_def *a = &pair->a->profile->def;
-    material surface = {.friction = pair->b->profile->def.friction,
-                        .restitution = pair->b->profile->def.restitution,
-                        .rolling_resistance = pair->b->profile->def.rolling_resistance};
-    if (head.body_b == 0) {
-        surface = material_find(physics->materials, head.material);
+    head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
+    head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
+    head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        head.flags |= pair->old[i].flags & (CONTACT_TOUCHING | CONTACT_BURDENED);
     }
+    head.impact_time = found->at_impact ? float_min(found->time, 1) : 0;
     head.drift_metres = found->at_impact || head.points == 0 ? CONTACT_STALE_METRES : 0;
-    contact_data data = {
+    material surface = pair_surface(physics, pair, &found->touch);
+    made->head = head;
+    made->data = (contact_data){
         .normal = found->touch.normal,
         .friction = float_sqrt(a->friction * surface.friction),
         .offset = found->offset,
@@ -105,13 +126,13 @@ static void add_manifold(const scene *physics, scene_worker *own, const near_pai
         .rolling = contact_rolling_of(pair->a->profile, pair->b->profile, surface.rolling_resistance),
     };
     for (uint32_t i = 0; i == 0 || i < head.points; i++) {
-        data.points[i] = (contact_point){found->touch.points[i].point, found->touch.points[i].separation};
+        made->data.points[i] =
+            (contact_point){found->touch.points[i].point, found->touch.points[i].separation};
     }
-    const contact *old = head.points ? match_old_contact(pair, data.normal, taken) : NULL;
-    if (old) {
-        carry_impulses(old, &data, head.points);
-    }
-    add_contact(physics, own, &head, &data);
+}
+
+void worker_add_contact(const scene *physics, scene_worker *own, const whole_contact *made) {
+    add_contact(physics, own, &made->head, &made->data);
 }
 
 static uint32_t find_manifolds(const scene *physics, terrain_view *ground, const near_body *a,
@@ -120,36 +141,31 @@ static uint32_t find_manifolds(const scene *physics, terrain_view *ground, const
         return turns_fast_for_terrain(a) ? manifolds_of_turning_on_terrain(ground, a, found)
                                          : manifolds_of_terrain(ground, &physics->timing, a, found);
     }
-    return a->profile->def.sensor || b->profile->def.sensor ? manifold_of_sensor(a, b, found)
-                                                            : manifold_of_bodies(a, b, found);
+    return a->profile->def.sensor || b->profile->def.sensor
+               ? manifold_of_sensor(a, b, found)
+               : manifold_of_bodies(&physics->timing, a, b, found);
 }
 
-static void make_pair_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
-    if (can_reuse(pair)) {
-        for (uint32_t i = 0; i < pair->old_count; i++) {
-            contact head = pair->old[i];
-            head.body_a = pair->head.body_a;
-            head.body_b = pair->head.body_b;
-            add_contact(physics, own, &head, head.data);
-        }
-        return;
+uint32_t pair_find_manifolds(const scene *physics, scene_worker *own, const near_pair *pair,
+                             pair_manifold found[PAIR_MANIFOLDS_MAX]) {
+    if (pair->head.body_b != 0 && !may_collide(&pair->a->profile->def, &pair->b->profile->def)) {
+        return 0;
     }
-    const body_def *a = &pair->a->profile->def;
-    const body_def *b = &pair->b->profile->def;
-    if (pair->head.body_b != 0 && !may_collide(a, b)) {
+    return find_manifolds(physics, pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
+}
+
+void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
+    if (pair_can_reuse(pair)) {
+        pair_reuse_contacts(physics, own, pair);
         return;
     }
     pair_manifold found[PAIR_MANIFOLDS_MAX];
-    uint32_t count = find_manifolds(physics, pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
-    pair->head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
-    pair->head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
-    pair->head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
-    for (uint32_t i = 0; i < pair->old_count; i++) {
-        pair->head.flags |= pair->old[i].flags & (CONTACT_TOUCHING | CONTACT_BURDENED);
-    }
-    uint32_t taken = 0;
+    uint32_t count = pair_find_manifolds(physics, own, pair, found);
     for (uint32_t i = 0; i < count; i++) {
-        add_manifold(physics, own, pair, &found[i], &taken);
+        whole_contact made;
+        pair_make_contact(physics, pair, &found[i], &made);
+        pair_lend_impulses(pair, &made);
+        worker_add_contact(physics, own, &made);
     }
 }
 
@@ -173,6 +189,9 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
     size_t first_byte = own->data[physics->data_turn].count;
     size_t at = first_at_or_after(&physics->bodies, old, physics->near_pairs.items[begin]);
     uint64_t previous = 0;
+    bool may_have_seams = physics->obstacles + !terrain_is_empty(physics->ground) > 1;
+    fixed_pair_array *put_off = &physics->fixed->workers.items[worker].pairs;
+    size_t first_put_off = put_off->count;
     for (size_t i = begin; i < end; i++) {
         prefetch_pairs(physics, i);
         uint64_t near = physics->near_pairs.items[i];
@@ -195,10 +214,17 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
         for (; at < old->count && old->items[at].pair == pair.head.pair; at++) {
             pair.old = pair.old_count++ ? pair.old : &old->items[at];
         }
-        make_pair_contacts(physics, own, &pair);
+        if (may_have_seams && is_fixed_pair(&pair)) {
+            ARRAY_PUSH(*put_off,
+                       (fixed_pair){.pair = pair, .contacts_before = (uint32_t)(own->heads.count - first)});
+        } else {
+            pair_make_contacts(physics, own, &pair);
+        }
     }
     physics->outputs.items[begin / NARROW_GRAIN] =
         (range_output){worker, (uint32_t)first, (uint32_t)(own->heads.count - first), first_byte};
+    physics->fixed->ranges.items[begin / NARROW_GRAIN] =
+        (fixed_range){worker, (uint32_t)first_put_off, (uint32_t)(put_off->count - first_put_off)};
 }
 
 bool bodies_touch(const scene *physics, uint64_t pair) {
@@ -210,23 +236,36 @@ bool bodies_touch(const scene *physics, uint64_t pair) {
            find_manifolds(physics, NULL, flipped ? &high : &low, flipped ? &low : &high, found);
 }
 
+// Moves the first `count` of an output's contacts to `*to`.
+static inline void collect_some(scene *physics, range_output *output, uint32_t count, contact **to) {
+    atomic_bool *in_contact = physics->in_contact.items;
+    const scene_worker *maker = &physics->workers.items[output->worker];
+    char *data = maker->data[physics->data_turn].items;
+    for (uint32_t i = 0; i < count; i++) {
+        contact touch = maker->heads.items[output->first++];
+        touch.data = (contact_data *)(data + output->first_byte);
+        output->first_byte += contact_data_bytes(touch.points);
+        *(*to)++ = touch;
+        atomic_store_explicit(&in_contact[touch.body_a], true, memory_order_relaxed);
+        atomic_store_explicit(&in_contact[touch.body_b], true, memory_order_relaxed);
+    }
+}
+
 static void collect_task(void *context, size_t begin, size_t end, uint32_t worker) {
     (void)worker;
     scene *physics = context;
-    atomic_bool *in_contact = physics->in_contact.items;
     for (size_t range = begin; range < end; range++) {
-        const range_output output = physics->outputs.items[range];
-        const scene_worker *maker = &physics->workers.items[output.worker];
-        char *data = maker->data[physics->data_turn].items;
-        size_t at = output.first_byte;
-        for (size_t i = 0; i < output.count; i++) {
-            contact touch = maker->heads.items[output.first + i];
-            touch.data = (contact_data *)(data + at);
-            at += contact_data_bytes(touch.points);
-            physics->contacts.items[output.joined + i] = touch;
-            atomic_store_explicit(&in_contact[touch.body_a], true, memory_order_relaxed);
-            atomic_store_explicit(&in_contact[touch.body_b], true, memory_order_relaxed);
+        range_output output = physics->outputs.items[range];
+        contact *to = &physics->contacts.items[output.joined];
+        uint32_t done = 0;
+        for (uint32_t i = 0; i < physics->fixed->ranges.items[range].count; i++) {
+            const fixed_pair *put_off = fixed_pair_at(physics->fixed, range, i);
+            range_output later = put_off->output;
+            collect_some(physics, &output, put_off->contacts_before - done, &to);
+            collect_some(physics, &later, later.count, &to);
+            done = put_off->contacts_before;
         }
+        collect_some(physics, &output, output.count - done, &to);
     }
 }
 
@@ -236,9 +275,13 @@ static void collect_contacts(scene *physics) {
     for (size_t range = 0; range < physics->outputs.count; range++) {
         physics->outputs.items[range].joined = count;
         count += physics->outputs.items[range].count;
+        for (uint32_t i = 0; i < physics->fixed->ranges.items[range].count; i++) {
+            count += fixed_pair_at(physics->fixed, range, i)->output.count;
+        }
     }
     ARRAY_RESIZE(physics->contacts, count);
-    workers_run(physics->options.pool, physics->outputs.count, COLLECT_GRAIN_RANGES, collect_task, physics);
+    workers_run(physics->options.pool, count ? physics->outputs.count : 0, COLLECT_GRAIN_RANGES, collect_task,
+                physics);
 }
 
 void contacts_make(scene *physics) {
@@ -253,7 +296,9 @@ void contacts_make(scene *physics) {
         own->any_bounce = false;
     }
     ARRAY_RESIZE(physics->outputs, (physics->near_pairs.count + NARROW_GRAIN - 1) / NARROW_GRAIN);
+    fixed_pairs_begin(physics);
     workers_run(physics->options.pool, physics->near_pairs.count, NARROW_GRAIN, narrow_task, physics);
+    fixed_pairs_make_contacts(physics);
     collect_contacts(physics);
     while (physics->spent_holds.count) {
         memory_free(physics->spent_holds.items[--physics->spent_holds.count]);

@@ -37,10 +37,5 @@ static inline bool collide(const placed_shape *a, const placed_shape *b, float m
 }
 
 static inline pair_manifold manifold_at_impact(const manifold *touch, far_vec3 offset, far_vec3 travelled) {
-    pair_manifold found = {*touch, vec3_sub(offset, travelled), true};
-    for (uint32_t i = 0; i < touch->count; i++) {
-        found.touch.points[i].point = vec3_sub(touch->points[i].point, travelled);
-        found.touch.points[i].separation += vec3_dot(touch->normal, travelled);
-    }
-    return found;
+    return (pair_manifold){manifold_moved_back(touch, travelled), vec3_sub(offset, travelled), true};
 }

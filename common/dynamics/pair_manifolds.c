@@ -1,7 +1,22 @@
-// A manifold where bodies are close, and otherwise one from their time of impact. Taking the
-// second from a sweep, not from a wide margin, keeps a fast body from hitting what it only passes.
+// Where two bodies touch during a tick.
+//
+// The solver treats a manifold whose bodies are still apart as a wall across the gap. That wall is endless,
+// and faces as the bodies do now, so it would stop a body that only passes, and turn one that does hit the
+// wrong way. So where the bodies' path crosses the wall, they are moved up to it and the manifold is made
+// again. The gap between convex shapes is a convex function of time, so these steps never pass the moment of
+// touching. They end there, or at a wall that the path stays clear of. Bodies that are not yet close begin
+// with a sweep.
 #include "common/dynamics/body_motion.h"
 #include "common/dynamics/pair_frame.h"
+
+enum {
+    APPROACH_STEPS_MAX = 12
+};
+
+// Of the thinner body's inner radius. A normal turns by about this many radians over such a distance.
+#define TOUCH_SHARE 0.002f
+// A normal that has turned less than this on the way was right from the start.
+#define UNTURNED_COSINE 0.999999f
 
 bool may_collide(const body_def *a, const body_def *b) {
     if (!(a->layer & b->mask) || !(b->layer & a->mask) || (a->sensor && b->sensor)) {
@@ -10,61 +25,98 @@ bool may_collide(const body_def *a, const body_def *b) {
     return a->sensor || b->sensor || a->motion == MOTION_DYNAMIC || b->motion == MOTION_DYNAMIC;
 }
 
-// True when A heads into a face that it will only graze, such as the side of the next of two floor
-// tiles that are level with each other. A round body meets that tile's edge, and at a shallow angle.
-static bool only_grazes(const near_body *a, const placed_shape *second, far_vec3 travel,
-                        const manifold *touch) {
-    float closing = vec3_dot(travel, touch->normal);
-    float share = a->profile->def.form.radius > 0 ? 0.03f : 1;
-    if (closing < share * float_max(0.4f * slop_of(a), 0.3f * vec3_length(travel))) {
-        return false;
+// A's straight path, as B sees it. Times are shares of the tick.
+typedef struct {
+    placed_shape first, second;
+    far_vec3 travel;
+    float margin;
+    float time, end_time;
+} approach;
+
+typedef enum {
+    APPROACH_TOUCHES,
+    APPROACH_STAYS_CLEAR, // of the wall that the manifold makes
+    APPROACH_PASSES
+} approach_end;
+
+// `touch` is the manifold at the approach's time, before and after.
+static approach_end follow_approach(approach *path, float close_enough, manifold *touch) {
+    for (int step = 0; step < APPROACH_STEPS_MAX; step++) {
+        float gap = least_separation(touch);
+        float closing = vec3_dot(path->travel, touch->normal);
+        if (gap <= close_enough) {
+            break;
+        }
+        if (gap >= closing * (path->end_time - path->time)) {
+            return closing > 0 || path->time == 0 ? APPROACH_STAYS_CLEAR : APPROACH_PASSES;
+        }
+        path->time += gap / closing;
+        path->first.centre = vec3_scale(path->travel, path->time);
+        if (!collide(&path->first, &path->second, path->margin, touch)) {
+            return APPROACH_PASSES;
+        }
     }
-    float gap = least_separation(touch);
-    if (gap < -slop_of(a)) {
-        return false;
-    }
-    placed_shape shrunk = place_shrunk(a);
-    cast_hit hit;
-    return !cast_shape(&shrunk, vec3_scale(travel, float_max(1, (gap + 4 * slop_of(a)) / closing)), second,
-                       &hit);
+    return APPROACH_TOUCHES;
 }
 
-bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *found) {
+// Two boxes that overlap by less than the slop in passing only graze.
+static bool sweep_to_touch(const near_body *a, approach *path, manifold *touch) {
+    bool flat_sided = path->first.form.radius == 0 && path->second.form.radius == 0;
+    const placed_shape mover = flat_sided ? place_shrunk(a) : path->first;
+    cast_hit hit;
+    if (!cast_shape(&mover, path->travel, &path->second, &hit)) {
+        return false;
+    }
+    path->time = hit.fraction;
+    path->first.centre = vec3_scale(path->travel, hit.fraction);
+    return collide(&path->first, &path->second, path->margin, touch);
+}
+
+bool manifold_of_bodies(const step_timing *timing, const near_body *a, const near_body *b,
+                        pair_manifold *found) {
     far_vec3 offset = position_offset(&a->position, &b->position);
     far_vec3 travel = vec3_sub(a->travel, b->travel);
     float margin = a->margin + b->margin;
-    float distance = vec3_length(travel);
     if (spheres_pass(offset, travel, a->profile->outer_radius + b->profile->outer_radius + margin)) {
         return false;
     }
-    placed_shape first = place_first(a);
-    placed_shape second = place_second(a, b, offset, margin + distance);
-    bool close = collide(&first, &second, margin, &found->touch);
+    float distance = vec3_length(travel);
+    // The solver's last pass readies the bodies for one more sub-step.
+    approach path = {place_first(a),
+                     place_second(a, b, offset, margin + distance),
+                     travel,
+                     margin,
+                     0,
+                     1 + timing->substep_seconds / timing->tick_seconds};
+    bool close = collide(&path.first, &path.second, margin, &found->touch);
     if (turn_fast(a, b) && !(close && least_separation(&found->touch) <= slop_of(a))) {
-        return manifold_of_turning_bodies(a, b, &second, found);
+        return manifold_of_turning_bodies(a, b, &path.second, found);
     }
+    float close_enough = TOUCH_SHARE * float_min(a->profile->inner_radius, b->profile->inner_radius);
+    found->offset = offset;
+    found->at_impact = false;
+    found->time = 0;
     if (close) {
-        found->offset = offset;
-        found->at_impact = false;
-        // Gravity alone presses a body onto an edge that it barely rests on, and that is no graze.
-        far_vec3 driven = vec3_sub(a->coasting, b->coasting);
-        return b->profile->def.motion == MOTION_DYNAMIC || !only_grazes(a, &second, driven, &found->touch);
+        float gap = least_separation(&found->touch);
+        if (gap <= 0 || gap >= vec3_dot(travel, found->touch.normal) * path.end_time ||
+            distance <= 4 * close_enough) {
+            return true;
+        }
     }
-    if (distance <= margin) {
-        return false;
-    }
-    placed_shape shrunk = place_shrunk(a);
-    cast_hit hit;
     manifold touch;
-    if (!cast_shape(&shrunk, travel, &second, &hit)) {
+    if (close) {
+        touch = found->touch;
+    } else if (distance <= margin || !sweep_to_touch(a, &path, &touch)) {
         return false;
     }
-    first.centre = vec3_scale(travel, hit.fraction);
-    if (!collide(&first, &second, margin, &touch)) {
+    approach_end end = follow_approach(&path, float_min(close_enough, CAST_TOLERANCE), &touch);
+    if (end == APPROACH_PASSES) {
         return false;
     }
-    *found = manifold_at_impact(&touch, offset, first.centre);
-    found->time = hit.fraction;
+    if (!close || vec3_dot(touch.normal, found->touch.normal) < UNTURNED_COSINE) {
+        *found = manifold_at_impact(&touch, offset, path.first.centre);
+        found->time = path.time;
+    }
     return true;
 }
 

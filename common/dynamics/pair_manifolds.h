@@ -25,7 +25,8 @@ static inline bool high_leads(const body_profile *low, const body_profile *high)
     return low_is_dynamic != high_is_dynamic ? high_is_dynamic : high->outer_radius < low->outer_radius;
 }
 
-bool manifold_of_bodies(const near_body *a, const near_body *b, pair_manifold *found);
+bool manifold_of_bodies(const step_timing *timing, const near_body *a, const near_body *b,
+                        pair_manifold *found);
 // Passing right through a sensor during the tick counts. `found` gets no points.
 bool manifold_of_sensor(const near_body *a, const near_body *b, pair_manifold *found);
 uint32_t manifolds_of_terrain(terrain_view *ground, const step_timing *timing, const near_body *a,

@@ -29,6 +29,7 @@ scene *scene_create(const step_timing *timing, const terrain *ground, const mate
                        .ground = ground,
                        .materials = materials,
                        .events = events,
+                       .fixed = fixed_pairs_create(),
                        .grid = broad_phase_create()};
     store_init(&physics->bodies, timing);
     ARRAY_PUSH(physics->bounds, (swept_bounds){0});
@@ -68,6 +69,7 @@ void scene_destroy(scene *physics) {
     store_free(&physics->bodies);
     broad_phase_destroy(physics->grid);
     solver_free(&physics->solving);
+    fixed_pairs_destroy(physics->fixed);
     carried_free(&physics->carrying);
     void *blocks[] = {physics->contacts.items,
                       physics->bounds.items,

@@ -99,6 +99,8 @@ typedef struct {
     ARRAY(float) burdens;         // scratch, by near body
 } carried_lists;
 
+typedef struct fixed_pair_set fixed_pair_set;
+
 struct scene {
     step_timing timing;
     const terrain *ground;
@@ -144,6 +146,7 @@ struct scene {
     ARRAY(atomic_bool) in_contact;
     ARRAY(uint8_t) island_flags;
     contact_array old_contacts;
+    fixed_pair_set *fixed;
     change_array refits;
     atomic_bool moving; // a worker has `grid` and `refitted` to itself
     uint32_t data_turn;
@@ -238,6 +241,10 @@ workers_loop near_bodies_start_commit(scene *physics);
 // narrow_phase.c
 bool bodies_touch(const scene *physics, uint64_t pair);
 void contacts_make(scene *physics);
+
+// fixed_pairs.c
+fixed_pair_set *fixed_pairs_create(void);
+void fixed_pairs_destroy(fixed_pair_set *set);
 
 // contact_list.c
 void contacts_report(scene *physics);

@@ -80,8 +80,12 @@ void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, cons
     whole_contact touches[AVATAR_STATE_CONTACTS_MAX];
     size_t count = scene_pair_contacts(physics, pair_of(0, slot), touches, COUNT_OF(touches));
     for (size_t i = 0; i < close->count; i++) {
-        count += scene_pair_contacts(physics, pair_by_id(bodies, close->items[i], slot), touches + count,
-                                     COUNT_OF(touches) - count);
+        size_t added = scene_pair_contacts(physics, pair_by_id(bodies, close->items[i], slot),
+                                           touches + count, COUNT_OF(touches) - count);
+        // One whose load another contact bears moves nothing, and a floor of small tiles has many.
+        bool is_carried =
+            added && !touches[count].head.points && !(touches[count].head.flags & CONTACT_SENSOR);
+        count += is_carried ? 0 : added;
     }
     for (size_t i = 0; i < count; i++) {
         uint64_t pair = touches[i].head.pair;

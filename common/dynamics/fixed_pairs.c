@@ -1,0 +1,208 @@
+// Makes a body's contacts with all that it cannot push, together, so that pieces which adjoin are one
+// surface.
+//
+// The pieces are the body's own near pairs. So they are those that it can meet, a client that predicts it
+// holds them, and nothing is kept about who adjoins whom. A manifold that depends on another piece is never
+// used again, and any new manifold has all the body's others made again. So a neighbour that comes or goes
+// counts at once.
+#include "common/dynamics/near_pair.h"
+#include "common/dynamics/pair_frame.h"
+
+enum {
+    FIXED_GRAIN = 64
+};
+
+fixed_pair_set *fixed_pairs_create(void) {
+    fixed_pair_set *set = memory_alloc(sizeof *set);
+    *set = (fixed_pair_set){0};
+    return set;
+}
+
+void fixed_pairs_destroy(fixed_pair_set *set) {
+    for (size_t i = 0; i < set->workers.count; i++) {
+        ARRAY_FREE(set->workers.items[i].pairs);
+        ARRAY_FREE(set->workers.items[i].sources);
+        seam_set_free(&set->workers.items[i].seams);
+    }
+    void *blocks[] = {set->workers.items, set->ranges.items, set->firsts.items, set};
+    memory_free_all(blocks, COUNT_OF(blocks));
+}
+
+void fixed_pairs_begin(scene *physics) {
+    fixed_pair_set *set = physics->fixed;
+    while (set->workers.count < physics->workers.count) {
+        ARRAY_PUSH(set->workers, (fixed_worker){0});
+    }
+    for (size_t i = 0; i < set->workers.count; i++) {
+        set->workers.items[i].pairs.count = 0;
+    }
+    ARRAY_RESIZE(set->ranges, physics->outputs.count);
+}
+
+// One body's turn.
+typedef struct {
+    const scene *physics;
+    uint32_t worker;
+    scene_worker *own;
+    fixed_worker *scratch;
+    const near_body *body;
+} fixed_job;
+
+static void begin_output(const fixed_job *job, fixed_pair *put_off) {
+    put_off->output = (range_output){job->worker, (uint32_t)job->own->heads.count, 0,
+                                     job->own->data[job->physics->data_turn].count};
+}
+
+static void end_output(const fixed_job *job, fixed_pair *put_off) {
+    put_off->output.count = (uint32_t)job->own->heads.count - put_off->output.first;
+}
+
+// Terrain gives a source for each manifold. A body gives one, even if it has none. Returns the manifolds.
+static uint32_t add_sources(const fixed_job *job, fixed_pair *put_off) {
+    pair_manifold found[PAIR_MANIFOLDS_MAX];
+    uint32_t count = pair_find_manifolds(job->physics, job->own, &put_off->pair, found);
+    for (uint32_t i = 0; i < count; i++) {
+        ARRAY_PUSH(job->scratch->sources, (piece_source){put_off, found[i], SEAM_NO_PIECE, SEAM_NO_PIECE});
+    }
+    if (count == 0 && put_off->pair.head.body_b != 0) {
+        ARRAY_PUSH(job->scratch->sources, (piece_source){.from = put_off, .first_carried = SEAM_NO_PIECE});
+    }
+    return count;
+}
+
+static void fill_piece(const fixed_job *job, const piece_source *source, seam_piece *piece) {
+    const near_pair *pair = &source->from->pair;
+    const near_body *a = pair->a;
+    const near_body *b = pair->b;
+    const pair_manifold *alone = &source->alone;
+    bool is_ground = pair->head.body_b == 0;
+    far_vec3 offset = is_ground ? vec3(0, 0, 0) : position_offset(&a->position, &b->position);
+    material surface = pair_surface(job->physics, pair, &alone->touch);
+    piece->is_ground = is_ground;
+    piece->travel = vec3_sub(b->travel, vec3_cross(b->turn, offset));
+    piece->turn = b->turn;
+    piece->feel = vec3(surface.friction, surface.restitution, surface.rolling_resistance);
+    piece->margin = a->margin + b->margin;
+    piece->touch = alone->touch;
+    piece->travelled = alone->at_impact ? vec3_sub(offset, alone->offset) : vec3(0, 0, 0);
+    piece->time = alone->at_impact ? alone->time : 0;
+    piece->has_turned = piece->time > 0 && (is_ground || turn_fast(a, b));
+    if (!is_ground) {
+        piece->solid =
+            place_second(a, b, offset, piece->margin + vec3_length(vec3_sub(a->travel, b->travel)));
+    }
+}
+
+static bool ground_overlaps(void *context, const placed_shape *ball) {
+    const fixed_job *job = context;
+    return terrain_overlaps(job->own->ground, &job->body->position, ball);
+}
+
+static void add_carrier(const fixed_job *job, uint32_t index) {
+    const seam_piece *piece = &job->scratch->seams.pieces.items[index];
+    const piece_source *sources = job->scratch->sources.items;
+    pair_manifold joined = sources[index].alone;
+    joined.touch = piece->touch;
+    whole_contact made;
+    pair_make_contact(job->physics, &sources[index].from->pair, &joined, &made);
+    made.head.drift_metres = piece->altered ? CONTACT_STALE_METRES : made.head.drift_metres;
+    for (uint32_t i = sources[index].first_carried; i != SEAM_NO_PIECE; i = sources[i].next_carried) {
+        pair_lend_impulses(&sources[i].from->pair, &made);
+    }
+    worker_add_contact(job->physics, job->own, &made);
+}
+
+static void join_sources(fixed_job *job) {
+    seam_set *seams = &job->scratch->seams;
+    piece_source *sources = job->scratch->sources.items;
+    uint32_t count = (uint32_t)job->scratch->sources.count;
+    ARRAY_RESIZE(seams->pieces, count);
+    seam_piece *pieces = seams->pieces.items;
+    for (uint32_t i = 0; i < count; i++) {
+        fill_piece(job, &sources[i], &pieces[i]);
+    }
+    seams_join(seams, &(seam_query){.body = place_first(job->body),
+                                    .travel = job->body->travel,
+                                    .turn = job->body->turn,
+                                    .slop = slop_of(job->body),
+                                    .ground_overlaps = ground_overlaps,
+                                    .context = job});
+    for (uint32_t i = 0; i < count; i++) {
+        if (pieces[i].carrier != SEAM_NO_PIECE) {
+            sources[i].next_carried = sources[pieces[i].carrier].first_carried;
+            sources[pieces[i].carrier].first_carried = i;
+        }
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (i == 0 || sources[i].from != sources[i - 1].from) {
+            begin_output(job, sources[i].from);
+        }
+        if (pieces[i].carrier == i) {
+            add_carrier(job, i);
+        }
+        end_output(job, sources[i].from);
+    }
+}
+
+static void make_body_contacts(fixed_job *job, fixed_pair *first) {
+    if (!first->next) {
+        begin_output(job, first);
+        pair_make_contacts(job->physics, job->own, &first->pair);
+        end_output(job, first);
+        return;
+    }
+    job->scratch->sources.count = 0;
+    uint32_t fresh = 0;
+    for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
+        put_off->is_reused = pair_can_reuse(&put_off->pair);
+        fresh += put_off->is_reused ? 0 : add_sources(job, put_off);
+    }
+    for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
+        if (put_off->is_reused && fresh) {
+            (void)add_sources(job, put_off);
+        } else if (put_off->is_reused) {
+            begin_output(job, put_off);
+            pair_reuse_contacts(job->physics, job->own, &put_off->pair);
+            end_output(job, put_off);
+        }
+    }
+    if (fresh) {
+        job->body = first->pair.a;
+        join_sources(job);
+    }
+}
+
+static void fixed_task(void *context, size_t begin, size_t end, uint32_t worker) {
+    scene *physics = context;
+    fixed_job job = {physics, worker, &physics->workers.items[worker],
+                     &physics->fixed->workers.items[worker]};
+    for (size_t i = begin; i < end; i++) {
+        if (physics->fixed->firsts.items[i]) {
+            make_body_contacts(&job, physics->fixed->firsts.items[i]);
+        }
+    }
+}
+
+void fixed_pairs_make_contacts(scene *physics) {
+    fixed_pair_set *set = physics->fixed;
+    size_t count = 0;
+    for (size_t i = 0; i < set->workers.count; i++) {
+        count += set->workers.items[i].pairs.count;
+    }
+    if (count == 0) {
+        return;
+    }
+    ARRAY_RESIZE(set->firsts, physics->near_bodies.count);
+    fixed_pair **firsts = set->firsts.items;
+    for (size_t i = 0; i < set->firsts.count; i++) {
+        firsts[i] = NULL;
+    }
+    for (size_t range = set->ranges.count; range-- > 0;) {
+        for (uint32_t i = set->ranges.items[range].count; i-- > 0;) {
+            fixed_pair *put_off = fixed_pair_at(set, range, i);
+            put_off->next = firsts[put_off->pair.head.body_a];
+            firsts[put_off->pair.head.body_a] = put_off;
+        }
+    }
+    workers_run(physics->options.pool, set->firsts.count, FIXED_GRAIN, fixed_task, physics);
+}

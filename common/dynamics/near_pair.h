@@ -1,0 +1,79 @@
+// The narrow phase's work on one near pair, and the pairs that it puts off until it has all those of a body.
+#pragma once
+
+#include "common/collide/seams.h"
+#include "common/dynamics/pair_manifolds.h"
+
+// With A and B decided.
+typedef struct {
+    contact head;
+    const near_body *a, *b;
+    const contact *old; // its contacts on the last tick
+    uint32_t old_count;
+    uint32_t taken; // a bit for each of those that has lent its impulses
+} near_pair;
+
+// narrow_phase.c. The first does the whole job, and the rest are its steps.
+void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair);
+bool pair_can_reuse(const near_pair *pair);
+void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair);
+uint32_t pair_find_manifolds(const scene *physics, scene_worker *own, const near_pair *pair,
+                             pair_manifold found[PAIR_MANIFOLDS_MAX]);
+// What B is made of where a manifold touches it.
+material pair_surface(const scene *physics, const near_pair *pair, const manifold *touch);
+void pair_make_contact(const scene *physics, const near_pair *pair, const pair_manifold *found,
+                       whole_contact *made);
+// Adds to `made` the impulses of the pair's old contact that is most like it.
+void pair_lend_impulses(near_pair *pair, whole_contact *made);
+void worker_add_contact(const scene *physics, scene_worker *own, const whole_contact *made);
+
+// True for a solid dynamic body with terrain, or with a static or kinematic body that it can meet.
+static inline bool is_fixed_pair(const near_pair *pair) {
+    const body_def *a = &pair->a->profile->def;
+    const body_def *b = &pair->b->profile->def;
+    return b->motion != MOTION_DYNAMIC && !a->sensor && !b->sensor && !b->character &&
+           (pair->head.body_b == 0 || may_collide(a, b));
+}
+
+typedef struct fixed_pair {
+    near_pair pair;
+    uint32_t contacts_before; // of those that its range made at once
+    bool is_reused;
+    range_output output;
+    struct fixed_pair *next; // of the same body, in order of pair
+} fixed_pair;
+
+typedef ARRAY(fixed_pair) fixed_pair_array;
+
+// Those that one range of the near pairs put off.
+typedef struct {
+    uint32_t worker, first, count;
+} fixed_range;
+
+// Where a piece of a seam_set came from, and the manifold that it had alone.
+typedef struct {
+    fixed_pair *from;
+    pair_manifold alone;
+    uint32_t next_carried, first_carried; // lists of the pieces that have one carrier
+} piece_source;
+
+typedef struct {
+    _Alignas(64) fixed_pair_array pairs;
+    seam_set seams;
+    ARRAY(piece_source) sources;
+} fixed_worker;
+
+struct fixed_pair_set {
+    ARRAY(fixed_worker) workers;
+    ARRAY(fixed_range) ranges;
+    ARRAY(fixed_pair *) firsts; // by near body
+};
+
+static inline fixed_pair *fixed_pair_at(const fixed_pair_set *set, size_t range, uint32_t index) {
+    const fixed_range *from = &set->ranges.items[range];
+    return &set->workers.items[from->worker].pairs.items[from->first + index];
+}
+
+// fixed_pairs.c: before and after the loop over near pairs.
+void fixed_pairs_begin(scene *physics);
+void fixed_pairs_make_contacts(scene *physics);

@@ -1,0 +1,289 @@
+// Static bodies that adjoin are one surface.
+#include "tests/support/random_bodies.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+#define PI 3.14159265358979
+
+static entity_def slick(entity_def def) {
+    def.body.friction = def.body.rolling_resistance = def.body.linear_damping = def.body.angular_damping = 0;
+    return def;
+}
+
+static far_id fix_turned(world *sim, shape form, far_vec3 at, far_quat rotation) {
+    entity_def def = sandbox_body(sim, form, (double)at.x, (double)at.y, (double)at.z);
+    def.body.motion = MOTION_STATIC;
+    def.state.rotation = rotation;
+    return sandbox_spawn(sim, def);
+}
+
+// A strip that runs along X and bends about Z, made of facets whose tops meet.
+typedef struct {
+    int facets;
+    float facet_length, half_width, thickness, bend;
+    far_quat rotation; // of the whole scene
+} strip;
+
+// Cuts [0, length] at random, and returns the ends of the parts.
+static int cut_at_random(rng *random, float length, int most, float ends[16]) {
+    int parts =
+        random ? (int)fmaxf(1, fminf((float)most, length / 0.03f) * random_between(random, 0.3f, 1)) : 1;
+    for (int i = 0; i <= parts; i++) {
+        float shift = i > 0 && i < parts ? random_between(random, -0.3f, 0.3f) : 0;
+        ends[i] = length * ((float)i + shift) / (float)parts;
+    }
+    return parts;
+}
+
+// With no `random`, each facet is one box. Pieces abut, overlap, or are a rounding error apart.
+static void build_strip(world *sim, const strip *plan, rng *random) {
+    far_vec3 start = vec3(-plan->facet_length / 2, 0, 0);
+    for (int facet = 0; facet < plan->facets; facet++) {
+        far_quat turn = turn_about(vec3(0, 0, 1), (double)plan->bend * facet);
+        float xs[16];
+        float zs[16];
+        int along = cut_at_random(random, plan->facet_length, plan->facets > 1 ? 3 : 15, xs);
+        int across = cut_at_random(random, 2 * plan->half_width, plan->facets > 1 ? 4 : 9, zs);
+        for (int i = 0; i < along * across; i++) {
+            int x = i / across;
+            int z = i % across;
+            const float slacks[] = {0, 0, -1e-5f, 0.2f * (xs[x + 1] - xs[x])};
+            float end = xs[x + 1] + (x + 1 < along ? slacks[(int)random_between(random, 0, 3.99f)] : 0);
+            far_vec3 half = vec3((end - xs[x]) / 2, plan->thickness / 2, (zs[z + 1] - zs[z]) / 2);
+            far_vec3 local = vec3(xs[x] + half.x, -half.y, zs[z] + half.z - plan->half_width);
+            (void)fix_turned(sim, shape_box(half),
+                             quat_rotate(plan->rotation, vec3_add(start, quat_rotate(turn, local))),
+                             quat_mul(plan->rotation, turn));
+        }
+        start = vec3_add(start, quat_rotate(turn, vec3(plan->facet_length, 0, 0)));
+    }
+}
+
+static float height_of(shape form, far_quat rotation) {
+    basis axes = basis_of(rotation);
+    return shape_reach(&form, &axes).y;
+}
+
+typedef struct {
+    strip plan;
+    shape form;
+    far_quat rotation;
+    far_vec3 from, velocity, spin;
+    float friction, restitution;
+    bool weightless, tumbles;
+    int ticks;
+} run_def;
+
+static run_def random_run(rng *random) {
+    run_def run = {.form = random_body_shape(random), .ticks = 24, .plan.rotation = QUAT_IDENTITY};
+    float size = 2 * shape_outer_radius(&run.form);
+    float speed = random_scale(random, 1, 30) * fminf(sqrtf(size), 3);
+    float path = speed * (float)run.ticks / 60;
+    bool curved = random_between(random, 0, 1) < 0.4f;
+    run.weightless = !curved && random_between(random, 0, 1) < 0.3f;
+    run.tumbles = run.form.type != SHAPE_SPHERE && (curved || random_between(random, 0, 1) < 0.5f);
+    run.plan.facets = curved ? 12 : 1;
+    run.plan.facet_length = curved ? fmaxf((path + size) / 8, 0.02f) : 2.6f * (path + size);
+    run.plan.half_width = path + 1.5f * size;
+    run.plan.thickness = fmaxf(random_scale(random, 0.05f, 2) * size, 0.01f);
+    run.plan.bend = curved ? random_between(random, -0.06f, 0.12f) : 0;
+    run.plan.rotation =
+        run.weightless ? random_rotation(random) : turn_about(vec3(0, 1, 0), random_between(random, 0, 6));
+    // It lies on its broadest side.
+    far_vec3 half = run.form.half_extents;
+    run.rotation = half.y <= fminf(half.x, half.z)
+                       ? QUAT_IDENTITY
+                       : turn_about(half.x < half.z ? vec3(0, 0, 1) : vec3(1, 0, 0), PI / 2);
+    run.rotation = quat_mul(turn_about(vec3(0, 1, 0), random_between(random, 0, 6)), run.rotation);
+    bool falls = run.weightless || random_between(random, 0, 1) < 0.5f;
+    if (run.tumbles && falls && !curved) {
+        run.rotation = random_rotation(random);
+        run.spin = random_vector(random, 6);
+    }
+    run.velocity = vec3(speed, falls ? -random_scale(random, 0.02f, 0.7f) * speed : 0,
+                        random_between(random, -0.4f, 0.4f) * speed);
+    run.from =
+        vec3(0, height_of(run.form, run.rotation) - run.velocity.y * random_between(random, 0, 0.1f), 0);
+    if (curved) {
+        run.from.y += fmaxf(run.plan.bend, 0) * size * (run.tumbles ? 2.5f : 0.3f);
+    }
+    run.restitution = falls && random_between(random, 0, 1) < 0.5f ? 0.5f : 0;
+    run.friction = !curved && !run.tumbles && random_between(random, 0, 1) < 0.4f ? 0.1f : 0;
+    return run;
+}
+
+// In the strip's own frame.
+static body_state run_on_strip(const run_def *run, rng *cuts, far_vec3 *place) {
+    world *sim = sandbox_create((sandbox_def){.weightless = run->weightless, .sleepless = true});
+    build_strip(sim, &run->plan, cuts);
+    far_quat rotation = run->plan.rotation;
+    far_vec3 from = quat_rotate(rotation, run->from);
+    entity_def def = slick(sandbox_body(sim, run->form, (double)from.x, (double)from.y, (double)from.z));
+    def.body.friction = run->friction;
+    def.body.restitution = run->restitution;
+    def.state.rotation = quat_normalize(quat_mul(rotation, run->rotation));
+    def.state.velocity = quat_rotate(rotation, run->velocity);
+    def.state.angular_velocity = run->spin;
+    far_id id = sandbox_spawn(sim, def);
+    sandbox_run(sim, run->ticks);
+    body_state state = sandbox_state(sim, id);
+    state.velocity = quat_rotate(quat_inverse(rotation), state.velocity);
+    *place = quat_rotate(quat_inverse(rotation), dvec3_rounded(sandbox_place(sim, id)));
+    world_destroy(sim);
+    return state;
+}
+
+// A tumble is chaotic, so there the test is that the surface gives no push along itself.
+TEST(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does) {
+    int failures = 0;
+    FOR_SEEDS(seed, 600) {
+        rng random = {seed};
+        const run_def run = random_run(&random);
+        far_vec3 whole_place;
+        far_vec3 cut_place;
+        far_vec3 whole = run_on_strip(&run, NULL, &whole_place).velocity;
+        far_vec3 cut = run_on_strip(&run, &random, &cut_place).velocity;
+        far_vec3 error = vec3_sub(cut, whole);
+        if (run.tumbles) {
+            error = vec3(run.plan.facets > 1 ? 0 : cut.x - run.velocity.x, 0, cut.z - run.velocity.z);
+        }
+        float allowed = 0.02f + 0.01f * vec3_length(run.velocity);
+        bool fell = run.plan.facets == 1 && cut_place.y < 0;
+        if (vec3_length(error) > allowed || fell) {
+            print_error("seed %d: a %s at %g m/s, bend %g, is off by %g, %g, %g m/s at height %g\n",
+                        (int)seed, shape_text(&run.form), (double)vec3_length(run.velocity),
+                        (double)run.plan.bend, (double)error.x, (double)error.y, (double)error.z,
+                        (double)cut_place.y);
+            failures++;
+        }
+    }
+    assert_int_equal(failures, 0);
+}
+
+// Slides a frictionless body along X from x = -3, on a surface at y = 0, and returns the speed that it keeps.
+static double speed_after_sliding(world *sim, shape form, float speed) {
+    entity_def def = slick(sandbox_body(sim, form, -3, (double)height_of(form, QUAT_IDENTITY), 0));
+    def.state.velocity = vec3(speed, 0, 0);
+    far_id id = sandbox_spawn(sim, def);
+    sandbox_run(sim, (int)(6 * 60 / speed));
+    double kept = (double)(sandbox_state(sim, id).velocity.x / speed);
+    sandbox_remove(sim, id);
+    return kept;
+}
+
+static void check_no_seam(world *sim) {
+    const shape forms[] = {shape_sphere(0.2f), shape_box(vec3(0.3f, 0.1f, 0.2f)),
+                           shape_box(vec3(0.02f, 0.01f, 0.02f))};
+    const float speeds[] = {1.3f, 7, 31};
+    for (size_t i = 0; i < 9; i++) {
+        assert_near(speed_after_sliding(sim, forms[i % 3], speeds[i / 3]), 1, 0.002);
+    }
+    world_destroy(sim);
+}
+
+TEST(a_static_body_that_is_flush_with_the_ground_has_no_seam) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    (void)sandbox_fix(sim, UNIT_BOX, 0, -0.5, 0);
+    check_no_seam(sim);
+    sim = sandbox_create((sandbox_def){0});
+    sandbox_fill(sim, (metre_box){{-6, -1, -2}, {-2, -1, 1}}, 1);
+    sandbox_fill(sim, (metre_box){{1, -1, -2}, {6, -1, 1}}, 1);
+    (void)sandbox_fix(sim, shape_box(vec3(1, 0.5f, 2)), 0, -0.5, 0);
+    check_no_seam(sim);
+}
+
+TEST(kinematic_pieces_that_stand_still_or_move_together_have_no_seam) {
+    for (int moving = 0; moving < 2; moving++) {
+        world *sim = sandbox_create((sandbox_def){0});
+        for (int x = -4; x < 6; x++) {
+            entity_def def = sandbox_body(sim, shape_box(vec3(0.5f, 0.5f, 30)), x, -0.5, 0);
+            def.body.motion = MOTION_KINEMATIC;
+            def.state.velocity = vec3(0, 0, (float)moving);
+            (void)sandbox_spawn(sim, def);
+        }
+        check_no_seam(sim);
+    }
+}
+
+TEST(capsules_end_to_end_are_one_rail) {
+    world *sim = sandbox_create((sandbox_def){0});
+    for (int i = 0; i < 40; i++) {
+        int x = i / 2;
+        (void)fix_turned(sim, shape_capsule(0.05f, 0.25f),
+                         vec3(0.5f * (float)x - 4, -0.05f, i % 2 ? 0.1f : -0.1f),
+                         turn_about(vec3(0, 0, 1), PI / 2));
+    }
+    const float speeds[] = {1.3f, 7, 31};
+    for (size_t i = 0; i < COUNT_OF(speeds); i++) {
+        assert_near(speed_after_sliding(sim, shape_box(vec3(0.3f, 0.1f, 0.2f)), speeds[i]), 1, 0.002);
+        assert_near(speed_after_sliding(sim, shape_sphere(0.2f), speeds[i]), 1, 0.002);
+    }
+    world_destroy(sim);
+}
+
+TEST(a_loop_of_turned_boxes_takes_only_what_its_bends_do) {
+    const int segments = 72;
+    const double bend = 2 * PI / segments;
+    for (int speed = 3; speed < 40; speed += 9) {
+        world *sim = sandbox_create((sandbox_def){.weightless = true});
+        for (int i = 0; i < segments; i++) {
+            far_quat turn = turn_about(vec3(0, 0, 1), bend * i);
+            (void)fix_turned(sim, shape_box(vec3(0.3f, 0.1f, 1)), quat_rotate(turn, vec3(0, -5.1f, 0)), turn);
+        }
+        entity_def def = slick(sandbox_body(sim, shape_sphere(0.5f), 0, -4.5, 0));
+        def.state.velocity = vec3((float)speed, 0, 0);
+        far_id ball = sandbox_spawn(sim, def);
+        sandbox_run(sim, 14 * 60 / speed);
+        dvec3 at = sandbox_place(sim, ball);
+        double turned = PI - atan2(at.x, at.y);
+        assert_near(sandbox_speed(sim, ball) / speed, pow(cos(bend), turned / bend), 0.04);
+        assert_near(dvec3_length(at), 4.5, 0.02);
+        world_destroy(sim);
+    }
+}
+
+TEST(a_crack_is_crossed_but_a_step_or_a_gap_is_felt) {
+    const shape crate = shape_box(vec3(0.3f, 0.1f, 0.2f));
+    const struct {
+        double gap, step;
+        bool felt;
+    } joins[] = {{0.003, 0, false}, {0, 0.02, true}, {0.9, 0, true}};
+    for (size_t i = 0; i < COUNT_OF(joins); i++) {
+        world *sim = sandbox_create((sandbox_def){0});
+        (void)sandbox_fix(sim, shape_box(vec3(4, 1, 2)), -4, -1, 0);
+        (void)sandbox_fix(sim, shape_box(vec3(4, 1, 2)), 4 + joins[i].gap, joins[i].step - 1, 0);
+        assert_int_equal(speed_after_sliding(sim, crate, 2) < 0.99, joins[i].felt);
+        assert_int_equal(speed_after_sliding(sim, shape_sphere(0.1f), 2) < 0.99, joins[i].felt);
+        world_destroy(sim);
+    }
+}
+
+TEST(a_neighbour_that_a_body_cannot_meet_buries_nothing) {
+    world *sim = sandbox_create((sandbox_def){.weightless = true});
+    entity_def def = sandbox_body(sim, UNIT_BOX, -1, 0, 0);
+    def.body.motion = MOTION_STATIC;
+    def.body.layer = 2;
+    (void)sandbox_spawn(sim, def);
+    (void)sandbox_fix(sim, UNIT_BOX, 0, 0, 0);
+    def = sandbox_body(sim, shape_sphere(0.1f), -3, 0, 0);
+    def.body.mask = 1;
+    def.state.velocity = vec3(5, 0, 0);
+    far_id ball = sandbox_spawn(sim, def);
+    sandbox_run(sim, 60);
+    assert_near(sandbox_place(sim, ball).x, -0.6, 0.01);
+    world_destroy(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does),
+        cmocka_unit_test(a_static_body_that_is_flush_with_the_ground_has_no_seam),
+        cmocka_unit_test(kinematic_pieces_that_stand_still_or_move_together_have_no_seam),
+        cmocka_unit_test(capsules_end_to_end_are_one_rail),
+        cmocka_unit_test(a_loop_of_turned_boxes_takes_only_what_its_bends_do),
+        cmocka_unit_test(a_crack_is_crossed_but_a_step_or_a_gap_is_felt),
+        cmocka_unit_test(a_neighbour_that_a_body_cannot_meet_buries_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
