@@ -46,7 +46,7 @@ void colouring_free(colouring *plan) {
 }
 
 static uint16_t group_of(const colouring_job *job, const contact *touch) {
-    if (touch->flags & CONTACT_SENSOR) {
+    if (touch->points == 0) {
         return GROUP_SENSOR;
     }
     ENSURE(touch->points >= 1 && touch->points <= MANIFOLD_MAX_POINTS);
@@ -200,7 +200,7 @@ static void batch_piece(colouring *plan, uint32_t group, uint32_t first_class) {
     // the least head names the class to take from. A class that is used up has UINT64_MAX.
     uint64_t heads[MANIFOLD_MAX_POINTS];
     for (uint32_t i = 0; i < MANIFOLD_MAX_POINTS; i++) {
-        bytes[i] = plan->kernels->constraint_bytes(i + 1, plan->any_bounce);
+        bytes[i] = plan->kernels->constraint_bytes(i + 1);
         heads[i] = next[i] < ends[i] ? (uint64_t)plan->order.items[next[i]] << 32 | i : UINT64_MAX;
     }
     for (;;) {
@@ -295,10 +295,8 @@ void colouring_update(colouring *plan, const colouring_job *job, workers *pool) 
     uint32_t pieces = count_pieces(job, pool);
     bool same_links = !atomic_load(&pass.changed) && plan->links.count == pass.old_count;
     bool same_pieces = plan->pieces == pieces && plan->first_bodies[pieces] == job->body_count;
-    bool same_layout = plan->kernels == job->kernels && plan->any_bounce == job->any_bounce;
-    if (!same_links || !same_pieces || !same_layout) {
+    if (!same_links || !same_pieces || plan->kernels != job->kernels) {
         plan->kernels = job->kernels;
-        plan->any_bounce = job->any_bounce;
         plan->pieces = pieces;
         cut_pieces(plan, job->body_count);
         colour_and_batch(plan, job->body_count);

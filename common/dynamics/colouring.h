@@ -25,7 +25,6 @@ typedef struct {
     // What those were made from. They stand for as long as this stays the same.
     ARRAY(contact_link) links;
     const kernel_set *kernels;
-    bool any_bounce;
 
     // Scratch.
     uint32_t checked_colour;
@@ -37,7 +36,6 @@ typedef struct {
     const contact_array *contacts;
     const solver_body *bodies;
     size_t body_count;
-    bool any_bounce;
     const kernel_set *kernels;
 } colouring_job;
 

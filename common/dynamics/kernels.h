@@ -67,9 +67,9 @@ typedef struct {
     far_vec3 spin;
     float relaxed_power;               // see pay_for_lift
     far_vec3 inverse_inertia_diagonal; // in world axes
-    float unused_diagonal;
+    uint32_t last_bounce;              // one more than the sub-step in which it last bounced, or 0
     far_vec3 inverse_inertia_products; // yz, xz, xy
-    float unused_products;
+    float bounced_speed;               // as its last bounce left it, with its spin counted in
 } solver_body;
 
 // Of B's point against A's, where they meet. `offset` is from A's centre to B's.
@@ -115,7 +115,7 @@ typedef struct {
 typedef struct {
     step_timing timing;
     softness soft[2][2]; // by a batch's `burdened` and `fixed`
-    bool any_bounce;
+    uint32_t substep;
     bool shared;    // between threads
     bool repeating; // a pass that will be run again, and so adds nothing to the tick's impulse
     solver_body *bodies;
@@ -126,6 +126,7 @@ typedef struct {
     const uint32_t *order;
     const contact_batch *batches;
     char *constraints;
+    uint32_t *closing_lanes; // by batch: a bit for each contact that may bounce in this sub-step
 } solver_job;
 
 typedef enum {
@@ -135,10 +136,11 @@ typedef enum {
 } body_stage;
 typedef enum {
     CONTACTS_PREPARE,
+    CONTACTS_FIND_CLOSING,
+    CONTACTS_FOLLOW_BOUNCES,
     CONTACTS_WARM_START,
     CONTACTS_PUSH,
     CONTACTS_RELAX,
-    CONTACTS_BOUNCE,
     CONTACTS_STORE
 } contact_stage;
 
@@ -157,7 +159,7 @@ typedef struct {
     // Bodies go in whole blocks, so the arrays are padded to one.
     void (*run_bodies)(const solver_job *job, body_stage stage, size_t begin, size_t end);
     void (*run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch, size_t end_batch);
-    size_t (*constraint_bytes)(uint32_t points, bool any_bounce);
+    size_t (*constraint_bytes)(uint32_t points);
     void (*solve_wheels)(solver_chassis *all, size_t count, float seconds);
 } kernel_set;
 
@@ -175,7 +177,7 @@ const kernel_set *kernels_choose(simd_choice choice);
     void run_contacts_##width(const solver_job *job, contact_stage stage, size_t first_batch,                \
                               size_t end_batch);                                                             \
     void solve_wheels_##width(solver_chassis *all, size_t count, float seconds);                             \
-    size_t constraint_bytes_##width(uint32_t points, bool any_bounce)
+    size_t constraint_bytes_##width(uint32_t points)
 
 DECLARE_KERNELS(1);
 DECLARE_KERNELS(4);

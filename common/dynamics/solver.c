@@ -6,12 +6,12 @@
 //   mark, colour                find the burdened contacts, and put all in order
 //   prepare                     turn each contact into a constraint
 //   for each sub-step:
+//       bounce                  carry out its collisions with restitution, one by one (bounces.c)
 //       accelerate              apply gravity, damping and the last sub-step's impulses
 //       warm start              apply the last tick's impulses (in the first sub-step only)
 //       push                    solve the contacts as springs, which push overlaps apart
 //       move                    add the velocities to the displacements
 //       relax                   solve the contacts as rigid, with no push
-//   bounce                      apply restitution
 //   store, finish               keep the impulses for the next tick, and turn the bodies (kernels/tumble.h)
 //
 // Sub-steps. A tick is cut into sub-steps of at most 1/240 s, so contacts are about as stiff at any tick
@@ -65,6 +65,8 @@ void solver_free(solver *state) {
     ARRAY_FREE(state->extras);
     ARRAY_FREE(state->forces);
     ARRAY_FREE(state->constraints);
+    ARRAY_FREE(state->closing_lanes);
+    bounces_free(&state->bouncing);
     contact_graph_free(&state->graph);
     load_paths_free(&state->loads);
     colouring_free(&state->plan);
@@ -133,6 +135,24 @@ static void run_colours(solver_pass *pass, contact_stage stage) {
     run_colour_range(pass, stage, plan->first_burdened_colour, plan->colours);
 }
 
+// The kernels pick out the few contacts that may bounce, and one thread takes those in turn.
+static void bounce(solver *state, const contact_array *contacts, solver_pass *pass) {
+    const colouring *plan = pass->plan;
+    run_at_once(pass, CONTACTS_FIND_CLOSING, 0, plan->colours);
+    for (size_t i = 0; i < plan->batches.count; i++) {
+        const contact_batch *batch = &plan->batches.items[i];
+        for (uint32_t lanes = state->closing_lanes.items[i] & ((1u << batch->count) - 1); lanes;
+             lanes &= lanes - 1) {
+            contact_graph_build(&state->graph, contacts, state->bodies.count);
+            bounces_foresee(&state->bouncing, &pass->job, &state->graph,
+                            plan->order.items[batch->first + (uint32_t)__builtin_ctz(lanes)]);
+        }
+    }
+    if (bounces_run(&state->bouncing, &pass->job, &state->graph)) {
+        run_at_once(pass, CONTACTS_FOLLOW_BOUNCES, 0, plan->colours);
+    }
+}
+
 // The three coefficients of a damped spring, in the form that Box2D and Box3D give them.
 static softness softness_of(float hertz, float stiffening, float seconds) {
     float omega = 2 * FLOAT_PI * hertz * stiffening;
@@ -147,28 +167,29 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
                 const kernel_set *kernels, workers *pool) {
     float seconds = timing->substep_seconds;
     state->graph.current = false;
+    bounces_begin(&state->bouncing);
     load_paths_mark(&state->loads, &state->graph, contacts, state->bodies.items, state->bodies.count, timing,
                     pool);
     const colouring_job wanted = {.contacts = contacts,
                                   .bodies = state->bodies.items,
                                   .body_count = state->bodies.count,
-                                  .any_bounce = any_bounce,
                                   .kernels = kernels};
     colouring_update(&state->plan, &wanted, pool);
     ARRAY_RESIZE(state->constraints, state->plan.constraint_bytes / sizeof(cache_line) + 1);
+    ARRAY_RESIZE(state->closing_lanes, state->plan.batches.count);
     solver_pass pass = {
         .job = {.timing = *timing,
                 .soft = {{softness_of(CONTACT_HERTZ, 1, seconds),
                           softness_of(FIXED_CONTACT_HERTZ, 1, seconds)},
                          {softness_of(CONTACT_HERTZ, BURDEN_STIFFENING, seconds),
                           softness_of(FIXED_CONTACT_HERTZ, BURDEN_STIFFENING, seconds)}},
-                .any_bounce = any_bounce,
                 .bodies = state->bodies.items,
                 .moves = state->moves.items,
                 .extras = state->extras.items,
                 .contacts = contacts->items,
                 .order = state->plan.order.items,
                 .batches = state->plan.batches.items,
+                .closing_lanes = state->closing_lanes.items,
                 .shared = state->plan.pieces > 1,
                 .constraints = (char *)state->constraints.items},
         .plan = &state->plan,
@@ -177,6 +198,10 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
     };
     run_at_once(&pass, CONTACTS_PREPARE, 0, state->plan.colours);
     for (uint32_t substep = 0; substep < timing->substeps; substep++) {
+        pass.job.substep = substep;
+        if (any_bounce) {
+            bounce(state, contacts, &pass);
+        }
         forces_apply(&state->forces, &pass.job, substep);
         run_bodies(&pass, BODIES_ACCELERATE);
         if (substep == 0) {
@@ -187,10 +212,8 @@ void solver_run(solver *state, contact_array *contacts, bool any_bounce, const s
         run_colours(&pass, CONTACTS_RELAX);
     }
     forces_measure(&state->forces, &pass.job);
-    if (any_bounce) {
-        run_colours(&pass, CONTACTS_BOUNCE);
-    }
     run_at_once(&pass, CONTACTS_STORE, 0, state->plan.colours);
+    bounces_finish(&state->bouncing, contacts->items);
 }
 
 void solver_finish(solver *state, const step_timing *timing, const kernel_set *kernels, workers *pool) {

@@ -1,6 +1,7 @@
 // The contact solver. Its overview is at the top of solver.c.
 #pragma once
 
+#include "common/dynamics/bounces.h"
 #include "common/dynamics/colouring.h"
 #include "common/dynamics/load_paths.h"
 #include "common/dynamics/solver_forces.h"
@@ -21,6 +22,8 @@ typedef struct {
     contact_graph graph;
     load_paths loads;
     colouring plan;
+    u32_array closing_lanes;
+    bounces bouncing;
 } solver;
 
 void solver_free(solver *state);

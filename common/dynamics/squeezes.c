@@ -24,7 +24,8 @@ static float energy_speed(const body_profile *profile, far_quat rotation, far_ve
     return float_sqrt(vec3_dot(velocity, velocity) + turning * profile->inverse_mass);
 }
 
-// As the tick began, and with what gravity adds.
+// As the tick began or a bounce left it, and with what gravity adds. A blow may come down a row of any
+// length.
 static float start_speed(const scene *physics, size_t index) {
     const near_body *body = &physics->near_bodies.items[index];
     float rate = 1 / physics->timing.tick_seconds;
@@ -32,8 +33,9 @@ static float start_speed(const scene *physics, size_t index) {
         return (vec3_length(body->travel) + body->swing) * rate;
     }
     far_quat rotation = row_rotation(store_row(&physics->bodies, physics->near_slots.items[index]));
-    return energy_speed(body->profile, rotation, vec3_scale(body->coasting, rate),
-                        vec3_scale(body->turn, rate)) +
+    float speed =
+        energy_speed(body->profile, rotation, vec3_scale(body->coasting, rate), vec3_scale(body->turn, rate));
+    return float_max(speed, physics->solving.bodies.items[index].bounced_speed) +
            vec3_length(body->profile->gravity) * physics->timing.tick_seconds;
 }
 

@@ -60,11 +60,19 @@ static float rebound_time_to(const guard *state, body_row row, float start) {
         return 1;
     }
     const near_body other = near_body_of(physics, row.block->slot[row.lane]);
-    const moving_shape whole = motion_of(&other, offset, other.travel, other.turn);
+    bool held_up = row.block->flags[row.lane] & (ROW_TOUCHING | ROW_ASLEEP);
+    const moving_shape whole = motion_of(&other, offset, held_up ? coasting : other.travel, other.turn);
     const moving_shape rest = moving_shape_from(&whole, start);
     float depth = pressed_depth(state->body->profile);
     float time;
     return cast_turning(&state->path, &rest, (overlap_limit){depth, depth / 2}, &time) ? time : 1;
+}
+
+// Its velocity in its row no longer says where it goes.
+static bool has_bounced(const scene *physics, uint32_t slot) {
+    uint32_t index = near_index(physics, slot);
+    return index < physics->near_slots.count && physics->near_slots.items[index] == slot &&
+           physics->solving.bodies.items[index].last_bounce;
 }
 
 // Looks round the whole of the body's path, and as far beyond as it may be lifted. Returns the share of the
@@ -96,7 +104,7 @@ static float look_around(guard *state, uint32_t worker, uint32_t index) {
         if (def->motion != MOTION_DYNAMIC && vec3_is_zero(row_vec3(row.block->velocity, row.lane)) &&
             vec3_is_zero(row_vec3(row.block->spin, row.lane))) {
             found->items[state->still_count++] = slot;
-        } else if (passage->rebounds) {
+        } else if (passage->rebounds && !has_bounced(physics, slot)) {
             clear = float_min(clear, rebound_time_to(state, row, passage->first_touch));
         }
     }
@@ -277,8 +285,29 @@ static void find_pressed(scene *physics) {
     }
 }
 
+static void note_rebound(scene *physics, uint32_t index) {
+    far_vec3 strayed =
+        vec3_sub(physics->solving.moves.items[index].moved, physics->near_bodies.items[index].travel);
+    physics->passages.items[index].rebounds =
+        physics->solving.bodies.items[index].last_bounce && vec3_length(strayed) > CONTACT_MARGIN_METRES;
+}
+
+// Notes the bodies that a bounce has taken off the paths that their contacts were made for. One that a
+// kinematic body has struck is left to impacts.c, which keeps it ahead of that body.
+static void find_rebounds(scene *physics) {
+    const u32_array *bounced = &physics->solving.bouncing.bounced;
+    for (size_t i = 0; i < bounced->count; i++) {
+        const contact *touch = &physics->contacts.items[bounced->items[i]];
+        if (!(touch->flags & CONTACT_FIXED) || stands_still(physics, touch)) {
+            note_rebound(physics, touch->body_a);
+            note_rebound(physics, touch->body_b);
+        }
+    }
+}
+
 void sweep_guard_moves(scene *physics) {
-    if (physics->obstacles || !terrain_is_empty(physics->ground)) {
+    if (physics->obstacles || !terrain_is_empty(physics->ground) || physics->solving.bouncing.bounced.count) {
+        find_rebounds(physics);
         find_pressed(physics);
         workers_run(physics->options.pool, physics->near_bodies.count, SWEEP_GRAIN, guard_task, physics);
     }

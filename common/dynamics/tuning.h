@@ -39,6 +39,10 @@ enum {
     BURDEN_PUSHES = 16,
     BURDEN_RELAXES = 8
 };
+#define BOUNCE_TOUCH_METRES 0.0005f // points this close share in a collision
+enum {
+    BOUNCES_MAX = 64 // of one contact in a tick
+};
 #define SLEEP_SPEED 0.03f // m/s, of the fastest point
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x74e9a5f66c61cc70)
+#define EXPECTED_DIGEST UINT64_C(0x1318810320211b24)
 
 enum {
     HEAP_BODIES = 12,

@@ -11,14 +11,13 @@ typedef struct {
     lane_f mass, impulse, separation, first_separation, tick_impulse;
 } constraint_point;
 
-// After the points come a constraint_patch, if there are several, and a constraint_bounce, if
-// anything in the scene bounces.
+// After the points come a constraint_patch, if there are several.
 typedef struct {
     constraint_rolling rolling;
     uint32_t a[LANES], b[LANES];
     lane_vec3 normal, offset, friction_impulse;
     lane_f friction, slide_mass;
-    lane_u turns_as_one;
+    lane_u turns_as_one, bouncy;
     constraint_point points[];
 } constraint;
 
@@ -28,17 +27,8 @@ typedef struct {
     lane_f twist_arm[MANIFOLD_MAX_POINTS]; // each point's distance from the middle
 } constraint_patch;
 
-typedef struct {
-    lane_f restitution, closing_acceleration;
-    lane_f closing_speed[MANIFOLD_MAX_POINTS]; // as the tick began
-} constraint_bounce;
-
 LANE_INLINE constraint_patch *patch_of(constraint *c, uint32_t points) {
     return (constraint_patch *)&c->points[points];
-}
-
-LANE_INLINE constraint_bounce *bounce_of(constraint *c, uint32_t points) {
-    return (constraint_bounce *)(patch_of(c, points) + (points > 1));
 }
 
 // Lanes past a batch's count repeat its first contact, and so write what that one writes.
@@ -143,24 +133,6 @@ LANE_INLINE lane_vec3 friction_point(constraint *c, uint32_t points) {
     return points > 1 ? patch_of(c, points)->middle : c->points[0].from_a;
 }
 
-LANE_INLINE void prepare_bounce(const solver_job *job, constraint *c, const side *a, const side *b,
-                                lane_f restitution, uint32_t points) {
-    constraint_bounce *bounce = bounce_of(c, points);
-    void *extras_a[LANES];
-    void *extras_b[LANES];
-    records_at(job->extras, sizeof(solver_extra), c->a, extras_a);
-    records_at(job->extras, sizeof(solver_extra), c->b, extras_b);
-    const size_t gravity = offsetof(solver_extra, gravity);
-    bounce->restitution = restitution;
-    bounce->closing_acceleration =
-        lv_dot(lv_sub(lane_gather(extras_a, gravity).v, lane_gather(extras_b, gravity).v), c->normal);
-    for (uint32_t i = 0; i < points; i++) {
-        lever arms = lever_of(c, c->points[i].from_a, c->normal);
-        bounce->closing_speed[i] = lv_dot(lv_sub(a->velocity.v, b->velocity.v), c->normal) -
-                                   lever_speed(&arms, a->spin.v, b->spin.v);
-    }
-}
-
 // Of two bodies that turn as one, each goes round the other, and friction must lead it along that arc: on the
 // tangent, a crate would spiral off a turntable. So their offset turns with them, and in each sub-step is the
 // one at its middle. Other pairs keep the offset that the tick began with.
@@ -180,6 +152,8 @@ LANE_INLINE lane_u turn_as_one(const side *a, const side *b, lane_vec3 offset, f
 
 LANE_INLINE void turn_offset(constraint *c, const side *b, float seconds) {
     if (lane_mask_bits(c->turns_as_one)) {
+        // In mid-solve a spin may be briefly huge, and the offset would grow without bound.
+        c->turns_as_one &= LANE_MASK(lv_dot(b->spin.v, b->spin.v) * (seconds * seconds) < 1.0f);
         lane_vec3 swing = lv_cross(b->spin.v, c->offset);
         swing = lv_add_scaled(swing, lv_cross(b->spin.v, swing), lane_all(seconds / 2));
         c->offset = lv_select(c->turns_as_one, lv_add_scaled(c->offset, swing, lane_all(seconds)), c->offset);
@@ -221,7 +195,5 @@ LANE_INLINE void prepare_constraint(const solver_job *job, const contact_batch *
     }
     c->slide_mass = slide_mass(c, &a, &b, friction_point(c, points));
     prepare_rolling(&c->rolling, data, c->friction);
-    if (job->any_bounce) {
-        prepare_bounce(job, c, &a, &b, offset.w, points);
-    }
+    c->bouncy = LANE_MASK(offset.w > 0);
 }

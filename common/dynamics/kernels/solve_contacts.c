@@ -61,6 +61,12 @@ LANE_INLINE displacement load_displacement(const solver_job *job, const constrai
                           lane_gather(b, offsetof(solver_move, turned))};
 }
 
+LANE_INLINE lane_f separation_after(const constraint *c, const constraint_point *point, const lever *arms,
+                                    const displacement *gone) {
+    return point->first_separation + lv_dot(gone->apart, c->normal) +
+           lever_speed(arms, gone->turned_a.v, gone->turned_b.v);
+}
+
 // What a pass asks of one point.
 typedef struct {
     lever arms;
@@ -74,8 +80,7 @@ LANE_INLINE point_goal goal_of(const constraint *c, constraint_point *point, flo
                                const softness *soft, const displacement *gone) {
     point_goal goal = {lever_of(c, point->from_a, c->normal), .mass = point->mass, .keep = lane_all(1)};
     if (gone) {
-        point->separation = point->first_separation + lv_dot(gone->apart, c->normal) +
-                            lever_speed(&goal.arms, gone->turned_a.v, gone->turned_b.v);
+        point->separation = separation_after(c, point, &goal.arms, gone);
     }
     goal.allowed = lane_max(point->separation, lane_all(0)) * substeps_per_second;
     if (!gone) {
@@ -88,6 +93,19 @@ LANE_INLINE point_goal goal_of(const constraint *c, constraint_point *point, flo
     return goal;
 }
 
+// Stopping a point that is about to bounce would take away the speed that it should bounce with. So it may
+// close a little more than its gap, which covers what its bounce was foreseen without, and it is not held
+// unless it has been pushed.
+LANE_INLINE void leave_to_bounce(const constraint *c, const constraint_point *point,
+                                 float substeps_per_second, bool relaxing, point_goal *goal) {
+    if (relaxing) {
+        goal->mass = lane_select(c->bouncy & LANE_MASK(point->impulse == 0), lane_all(0), goal->mass);
+    } else {
+        goal->allowed = lane_select(c->bouncy & LANE_MASK(point->separation > 0),
+                                    goal->allowed + BOUNCE_TOUCH_METRES * substeps_per_second, goal->allowed);
+    }
+}
+
 // The points of a manifold are swept again while they still disagree, or a flat landing would tip
 // towards whichever came first. A lane that has settled stays as it is, whatever the others do.
 LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, float substeps_per_second,
@@ -96,6 +114,9 @@ LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, 
     point_goal goals[MANIFOLD_MAX_POINTS];
     for (uint32_t i = 0; i < points; i++) {
         goals[i] = goal_of(c, &c->points[i], substeps_per_second, soft, gone);
+        if (lane_mask_bits(c->bouncy)) {
+            leave_to_bounce(c, &c->points[i], substeps_per_second, gone != NULL, &goals[i]);
+        }
     }
     lane_f inverse_masses = a->velocity.w + b->velocity.w;
     lane_f parting = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal);
@@ -166,38 +187,42 @@ LANE_INLINE void solve_friction(constraint *c, side *a, side *b, uint32_t points
     c->friction_impulse = impulse;
 }
 
-// The speed of impact is that of the tick's start, with what gravity added over the gap.
-LANE_INLINE void bounce(constraint *c, side *a, side *b, uint32_t points, float least_speed) {
-    const constraint_bounce *impact = bounce_of(c, points);
-    const lane_f zero = lane_all(0);
-    lane_f rebound[MANIFOLD_MAX_POINTS];
-    lane_u hit[MANIFOLD_MAX_POINTS];
+// Returns a bit for each lane that may bounce in the coming sub-step.
+LANE_INLINE uint32_t find_closing(const solver_job *job, const constraint *c, uint32_t points) {
+    side a;
+    side b;
+    load_side(job, c->a, &a);
+    load_side(job, c->b, &b);
+    lane_f linear = lv_dot(lv_sub(a.velocity.v, b.velocity.v), c->normal);
     lane_u any = lane_all_u(0);
     for (uint32_t i = 0; i < points; i++) {
-        const constraint_point *point = &c->points[i];
-        lane_f closing = lane_max(impact->closing_speed[i], zero);
-        lane_f squared = closing * closing +
-                         2.0f * impact->closing_acceleration * (point->first_separation - point->separation);
-        lane_u pressed = LANE_MASK(point->tick_impulse > 0);
-        rebound[i] = impact->restitution * lane_sqrt(lane_max(squared, zero));
-        hit[i] = LANE_MASK(squared > least_speed * least_speed) & LANE_MASK(impact->restitution > 0) &
-                 (pressed | LANE_MASK(point->separation < CONTACT_SLOP_METRES));
-        any |= hit[i] & pressed;
+        lever arms = lever_of(c, c->points[i].from_a, c->normal);
+        lane_f closing = linear - lever_speed(&arms, a.spin.v, b.spin.v);
+        // Twice the distance, to allow for gravity.
+        any |= LANE_MASK(closing > job->timing.bounce_speed) &
+               LANE_MASK(c->points[i].separation < closing * (2 * job->timing.substep_seconds));
     }
-    for (int iteration = 0; iteration < (points > 1 ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(any);
-         iteration++) {
-        for (uint32_t i = 0; i < points; i++) {
-            constraint_point *point = &c->points[i];
-            lever arms = lever_of(c, point->from_a, c->normal);
-            lane_f speed = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal) +
-                           lever_speed(&arms, a->spin.v, b->spin.v);
-            lane_f change = lane_select(
-                any & hit[i], lane_max(point->mass * (rebound[i] - speed), -point->tick_impulse), zero);
-            point->tick_impulse += change;
-            point->impulse = lane_select(any & hit[i], zero, point->impulse);
-            push_apart(a, b, lv_scale(c->normal, change));
-            twist(a, b, &arms, change);
-        }
+    return lane_mask_bits(any & c->bouncy);
+}
+
+LANE_INLINE lane_u just_bounced(const solver_job *job, const uint32_t indices[LANES]) {
+    void *records[LANES];
+    records_at(job->bodies, sizeof(solver_body), indices, records);
+    return LANE_MASK(lane_bits(lane_gather(records, offsetof(solver_body, inverse_inertia_diagonal)).w) ==
+                     job->substep + 1);
+}
+
+// A bounce changes its bodies' displacements, and so the separations of all their contacts.
+LANE_INLINE void follow_bounces(const solver_job *job, constraint *c, uint32_t points) {
+    lane_u bounced = just_bounced(job, c->a) | just_bounced(job, c->b);
+    if (!lane_mask_bits(bounced)) {
+        return;
+    }
+    displacement gone = load_displacement(job, c);
+    for (uint32_t i = 0; i < points; i++) {
+        constraint_point *point = &c->points[i];
+        lever arms = lever_of(c, point->from_a, c->normal);
+        point->separation = lane_select(bounced, separation_after(c, point, &arms, &gone), point->separation);
     }
 }
 
@@ -264,7 +289,13 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
         store_constraint(job, batch, c, points);
         return;
     }
-    if (stage == CONTACTS_BOUNCE && !lane_mask_bits(LANE_MASK(bounce_of(c, points)->restitution > 0))) {
+    if (stage == CONTACTS_FIND_CLOSING) {
+        job->closing_lanes[batch - job->batches] =
+            lane_mask_bits(c->bouncy) ? find_closing(job, c, points) : 0;
+        return;
+    }
+    if (stage == CONTACTS_FOLLOW_BOUNCES) {
+        follow_bounces(job, c, points);
         return;
     }
     side a;
@@ -274,8 +305,6 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
     float substeps_per_second = 1 / job->timing.substep_seconds;
     if (stage == CONTACTS_WARM_START) {
         warm_start(c, &a, &b, points);
-    } else if (stage == CONTACTS_BOUNCE) {
-        bounce(c, &a, &b, points, job->timing.bounce_speed);
     } else if (stage == CONTACTS_PUSH) {
         solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL);
         if (!job->repeating) {
@@ -335,7 +364,7 @@ LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t 
     for (const contact_batch *batch = fetched; batch < end; batch++) {
         if (stage == CONTACTS_PREPARE || stage == CONTACTS_STORE) {
             prefetch_contacts(job, batch, end);
-        } else if (job->shared) {
+        } else if (job->shared && stage != CONTACTS_FIND_CLOSING && stage != CONTACTS_FOLLOW_BOUNCES) {
             for (; fetched < end && fetched - batch <= PREFETCH_BATCHES; fetched++) {
                 prefetch_bodies(job, stage, fetched);
             }
@@ -359,20 +388,25 @@ STAGE_FUNCTION(prepare_batches, CONTACTS_PREPARE)
 STAGE_FUNCTION(warm_start_batches, CONTACTS_WARM_START)
 STAGE_FUNCTION(push_batches, CONTACTS_PUSH)
 STAGE_FUNCTION(relax_batches, CONTACTS_RELAX)
-STAGE_FUNCTION(bounce_batches, CONTACTS_BOUNCE)
+STAGE_FUNCTION(find_closing_batches, CONTACTS_FIND_CLOSING)
+STAGE_FUNCTION(follow_bounces_batches, CONTACTS_FOLLOW_BOUNCES)
 STAGE_FUNCTION(store_batches, CONTACTS_STORE)
 
 void LANE_NAME(run_contacts)(const solver_job *job, contact_stage stage, size_t first_batch,
                              size_t end_batch) {
     static void (*const stages[])(const solver_job *, size_t, size_t) = {
-        [CONTACTS_PREPARE] = prepare_batches, [CONTACTS_WARM_START] = warm_start_batches,
-        [CONTACTS_PUSH] = push_batches,       [CONTACTS_RELAX] = relax_batches,
-        [CONTACTS_BOUNCE] = bounce_batches,   [CONTACTS_STORE] = store_batches,
+        [CONTACTS_PREPARE] = prepare_batches,
+        [CONTACTS_WARM_START] = warm_start_batches,
+        [CONTACTS_PUSH] = push_batches,
+        [CONTACTS_RELAX] = relax_batches,
+        [CONTACTS_FIND_CLOSING] = find_closing_batches,
+        [CONTACTS_FOLLOW_BOUNCES] = follow_bounces_batches,
+        [CONTACTS_STORE] = store_batches,
     };
     stages[stage](job, first_batch, end_batch);
 }
 
-size_t LANE_NAME(constraint_bytes)(uint32_t points, bool any_bounce) {
+size_t LANE_NAME(constraint_bytes)(uint32_t points) {
     return sizeof(constraint) + points * sizeof(constraint_point) +
-           (points > 1 ? sizeof(constraint_patch) : 0) + (any_bounce ? sizeof(constraint_bounce) : 0);
+           (points > 1 ? sizeof(constraint_patch) : 0);
 }
