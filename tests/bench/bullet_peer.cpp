@@ -59,11 +59,12 @@ float volume_of(const scene_body &body) {
 // Bullet puts the middle of a height field's range at its origin.
 void add_ground(bullet_peer &peer, const scene_ground &ground) {
     for (size_t i = 0; i < size_t{ground.side} * ground.side; i++) {
-        peer.heights.push_back(ground.range * static_cast<float>(scene_ground_sample(&ground, i)) / UINT16_MAX);
+        peer.heights.push_back(ground.range * static_cast<float>(scene_ground_sample(&ground, i)) /
+                               UINT16_MAX);
     }
     int side = static_cast<int>(ground.side);
-    peer.ground_shape.reset(
-        new btHeightfieldTerrainShape(side, side, peer.heights.data(), 1, 0, ground.range, 1, PHY_FLOAT, false));
+    peer.ground_shape.reset(new btHeightfieldTerrainShape(side, side, peer.heights.data(), 1, 0, ground.range,
+                                                          1, PHY_FLOAT, false));
     peer.ground.setCollisionShape(peer.ground_shape.get());
     peer.ground.getWorldTransform().getOrigin().setY(ground.lowest + ground.range / 2);
     peer.ground.setFriction(std::sqrt(SCENE_FRICTION));
