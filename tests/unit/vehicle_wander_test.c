@@ -31,6 +31,7 @@ typedef struct {
     player_input input;
     body_state before;
     bool was_clear, was_alone; // of everything, and of dynamic bodies, for a tick's travel
+    int beside;                // the axis across the one wall that was all it was not clear of, or -1
     dvec3 leg_start;
     bool excused; // something that is really there may have held it on this leg
 } driver;
@@ -41,6 +42,7 @@ typedef struct {
     world *sim;
     uint32_t rate;
     driver drivers[CARS];
+    far_id first_wall, last_wall; // their sides take turns
     u64_array touched;
     uint32_t free_legs; // those on which a car had no excuse
 } yard;
@@ -64,7 +66,9 @@ static void fix_box(world *sim, far_vec3 half, far_vec3 at, far_quat rotation) {
 
 static void build_walls(yard *place) {
     float thick = random_scale(&place->random, 0.02f, 1);
-    uint32_t pieces = 1 + rng_below(&place->random, 8);
+    uint32_t pieces = 1 + rng_below(&place->random, 20);
+    place->first_wall = world_entity_count(place->sim) + 1;
+    place->last_wall = world_entity_count(place->sim) + 4 * (far_id)pieces;
     float half = (YARD_METRES + 2) / (float)pieces;
     for (uint32_t i = 0; i < 4 * pieces; i++) {
         float along = (float)(i >> 2 << 1 | 1) * half - YARD_METRES - 2;
@@ -154,10 +158,17 @@ static void add_cars(yard *place) {
     for (int i = 0; i < CARS; i++) {
         float scale = i ? random_scale(&place->random, 0.25f, 2.5f) : 1;
         far_vec3 at = random_spot(place, 6);
+        far_quat heading = random_heading(place);
+        // One starts by brushing along a wall.
+        if (i == 0) {
+            at = vec3(YARD_METRES - 1.5f, 0, YARD_METRES - 4);
+            heading = turn_about(vec3(0, 1, 0), (double)-random_between(&place->random, 0.02f, 0.25f));
+        }
         entity_def def = sandbox_car(place->sim, scale, 2 + rng_below(&place->random, 3), (double)at.x,
                                      0.7 * (double)scale, (double)at.z);
         def.mover.vehicle.top_speed = TOP_SPEED;
-        def.state.rotation = random_heading(place);
+        def.state.rotation = heading;
+        def.state.velocity = quat_rotate(heading, vec3(0, 0, i == 0 ? -TOP_SPEED : 0));
         place->drivers[i] = (driver){drop_in(place, def), scale};
     }
 }
@@ -201,6 +212,18 @@ static float energy_speed(const yard *place, const driver *car, const body_state
     return float_sqrt(vec3_dot(body->velocity, body->velocity) + vec3_dot(vec3_mul(spin, spin), inertia));
 }
 
+// -1 unless all that was last touched are pieces of one wall.
+static int axis_across_wall(const yard *place) {
+    far_id side = (place->touched.items[0] - place->first_wall) % 4;
+    for (size_t i = 0; i < place->touched.count; i++) {
+        far_id id = place->touched.items[i];
+        if (id < place->first_wall || id > place->last_wall || (id - place->first_wall) % 4 != side) {
+            return -1;
+        }
+    }
+    return side & 2 ? 0 : 2;
+}
+
 // Another body may come at it from as far as the wildest speed takes it in a tick.
 static void look_around(yard *place, driver *car) {
     car->before = sandbox_state(place->sim, car->id);
@@ -216,6 +239,7 @@ static void look_around(yard *place, driver *car) {
     near.half_extents = vec3_add_scaled(near.half_extents, travel, 1 / (float)place->rate);
     car->was_clear = car->was_alone && count_touched(place, &near, &car->before,
                                                      &(query_filter){.ignore_entity = car->id}) == 0;
+    car->beside = car->was_alone && !car->was_clear ? axis_across_wall(place) : -1;
 }
 
 // Each wheel that touched must have something where its ray ended.
@@ -240,10 +264,26 @@ static void check_wheels(yard *place, const driver *car) {
 
 static bool is_blocked(const yard *place, const driver *car, const body_state *body, far_vec3 direction,
                        float metres) {
-    const shape chassis = chassis_grown(place, car, -0.006f);
+    const shape chassis = chassis_grown(place, car, -0.001f);
     query_hit hit;
     return world_cast_shape(place->sim, &chassis, &body->position, body->rotation, direction, metres,
                             &(query_filter){.ignore_entity = car->id}, &hit);
+}
+
+static bool has_wheel_on_steep_face(const yard *place, const driver *car, const body_state *body) {
+    const vehicle_def *def = &world_entity_mover(place->sim, car->id)->vehicle;
+    for (uint32_t i = 0; i < def->wheel_count; i++) {
+        const far_position mount =
+            position_moved(body->position, quat_rotate(body->rotation, def->wheels[i].position));
+        query_hit hit;
+        if (world_cast_ray(place->sim, &mount, quat_rotate(body->rotation, vec3(0, -1, 0)),
+                           def->wheels[i].radius + def->suspension_travel,
+                           &(query_filter){.ignore_entity = car->id}, &hit) &&
+            hit.normal.y < 0.85f) {
+            return true;
+        }
+    }
+    return false;
 }
 
 // A car is excused when it is tilted, when its wheels do not bear it or are on a steep face, when a loose
@@ -256,6 +296,7 @@ static bool has_excuse(const yard *place, const driver *car, const body_state *b
     }
     const basis axes = basis_of(body->rotation);
     return axes.axis[1].y < 0.97f || !float_within(borne, 8, 12) || !car->was_alone ||
+           has_wheel_on_steep_face(place, car, body) ||
            is_blocked(place, car, body, vec3_scale(axes.axis[2], car->input.forward > 0 ? -1 : 1),
                       car->scale) ||
            (is_blocked(place, car, body, axes.axis[0], 0.02f) &&
@@ -285,6 +326,13 @@ static void check_tick(yard *place, driver *car) {
     bool wheels_threw_it = most * seconds > 2;
     expect(place, car, !car->was_clear || wheels_threw_it || change < most * seconds,
            "hit something that is not there", change);
+    if (car->beside >= 0 && !wheels_threw_it) {
+        // A smooth wall can only slow it by friction, whose coefficient is under 0.4.
+        far_vec3 blow = vec3_abs(vec3_sub(body.velocity, car->before.velocity));
+        float along = vec3_axis(blow, 2 - car->beside);
+        expect(place, car, along < 0.4f * vec3_axis(blow, car->beside) + 1.4f * most * seconds,
+               "caught on a seam in the wall", along);
+    }
     if (!sandbox_is_asleep(place->sim, car->id)) {
         check_wheels(place, car);
     }
