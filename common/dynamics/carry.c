@@ -140,16 +140,29 @@ static void raise_heft(scene *physics, uint32_t index, float heft) {
     }
 }
 
-// Whether a body is near may depend on its fat box, but whether it has a contact does not.
+// Marks the near bodies that a dynamic one has been touching. A sensor, or a body that only comes close, must
+// not change how a carried one moves.
+static void mark_touched(scene *physics) {
+    ARRAY_RESIZE(physics->carrying.touched, physics->near_bodies.count);
+    bool *touched = memset(physics->carrying.touched.items, 0, physics->near_bodies.count * sizeof *touched);
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        if ((touch->flags & (CONTACT_TOUCHING | CONTACT_SENSOR | CONTACT_FIXED)) == CONTACT_TOUCHING) {
+            touched[touch->body_a] = touched[touch->body_b] = true;
+        }
+    }
+}
+
 static void drop_needless_tractions(scene *physics) {
     solver_force_array *forces = &physics->solving.forces;
+    mark_touched(physics);
     size_t kept = 0;
     for (size_t i = 0; i < forces->count; i++) {
         uint32_t slot = forces->items[i].body;
         uint32_t body = near_index(physics, slot);
         bool is_near = body < physics->near_slots.count && physics->near_slots.items[body] == slot;
         ENSURE(is_near || forces->items[i].type == FORCE_TRACTION);
-        if (forces->items[i].type != FORCE_TRACTION || (is_near && physics->in_contact.items[body])) {
+        if (forces->items[i].type != FORCE_TRACTION || (is_near && physics->carrying.touched.items[body])) {
             forces->items[kept++] = forces->items[i];
         }
     }
@@ -157,6 +170,9 @@ static void drop_needless_tractions(scene *physics) {
 }
 
 void carried_enter_solver(scene *physics) {
+    if (physics->solving.forces.count == 0) {
+        return;
+    }
     drop_needless_tractions(physics);
     const solver_force_array *forces = &physics->solving.forces;
     for (size_t i = 0; i < forces->count; i++) {
@@ -248,4 +264,5 @@ void carried_free(carried_lists *lists) {
     ARRAY_FREE(lists->released);
     ARRAY_FREE(lists->twins);
     ARRAY_FREE(lists->burdens);
+    ARRAY_FREE(lists->touched);
 }

@@ -9,8 +9,8 @@
 // Sets the body's velocities. It feels no gravity and counts as supported, and with `may_sleep` its time at
 // rest keeps counting.
 void scene_carry(scene *physics, uint32_t slot, far_vec3 velocity, far_vec3 spin, bool may_sleep);
-// Names the part of that change of velocity which friction must hand on to whatever lies on the body. If the
-// body has a contact, that part comes all through the step, and not at its start.
+// Names the part of that change of velocity which friction must hand on to whatever lies on the body. If a
+// dynamic body touches it, that part comes all through the step, and not at its start.
 void scene_ease(scene *physics, uint32_t slot, body_acceleration traction);
 // Accelerates a carried body all through the step, against a load that is expected to lean on it. The step
 // measures the load that really does. It gives the body `heft` times its inertia, which is at least 1. Both

@@ -96,7 +96,8 @@ typedef struct {
     ARRAY(measured_load) loads; // these two are from the last
     u32_array released;
     ARRAY(weightless_twin) twins; // by profile
-    ARRAY(float) burdens;         // scratch, by near body
+    ARRAY(float) burdens;         // these two are scratch, by near body
+    ARRAY(bool) touched;
 } carried_lists;
 
 typedef struct fixed_pair_set fixed_pair_set;

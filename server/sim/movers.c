@@ -265,6 +265,10 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
             const mover_record *next = sim->movers.by_slot.items[sim->movers.order.items[i + 1]];
             prefetch(next);
             prefetch_bytes(&next->kept, sizeof next->kept);
+            // It is likely to be of the type that this one is.
+            if (sim->movers.by_slot.items[sim->movers.order.items[i]]->kept.def.type == MOVER_VEHICLE) {
+                prefetch_bytes(&next->layout, sizeof next->layout);
+            }
         }
         uint32_t slot = sim->movers.order.items[i];
         mover_record *record = sim->movers.by_slot.items[slot];

@@ -12,8 +12,10 @@
 
 // Runs the statement after it for seeds 1 to `usual`. PROPERTY_SEEDS=N in the environment picks one seed
 // instead, and PROPERTY_SEEDS=FIRST-LAST a range. A failure should print its seed.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `seed`
 #define FOR_SEEDS(seed, usual)                                                                               \
     for (uint64_t seed = first_seed(), seed##_last_ = last_seed(usual); seed <= seed##_last_; seed++)
+// NOLINTEND(bugprone-macro-parentheses)
 uint64_t first_seed(void);
 uint64_t last_seed(uint64_t usual);
 

@@ -154,6 +154,26 @@ TEST(a_vehicle_gets_the_same_bits_alone_as_among_unlike_ones) {
     world_destroy(fleet);
 }
 
+TEST(a_sensor_does_not_change_how_a_car_drives_through_it) {
+    byte_writer ends[2];
+    for (int sensed = 0; sensed < 2; sensed++) {
+        world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+        far_id car = sandbox_spawn(sim, sandbox_car(sim, 1, 2, 0, 0.6, 0));
+        entity_def gate = sandbox_body(sim, shape_box(vec3(9, 2, 3)), 0, sensed ? 1 : 50, -5);
+        gate.body.motion = MOTION_STATIC;
+        gate.body.sensor = true;
+        (void)sandbox_spawn(sim, gate);
+        sandbox_drive(sim, car, (player_input){.right = 4000, .forward = INPUT_AXIS_MAX}, 120);
+        sandbox_run(sim, 120);
+        assert_true(sandbox_place(sim, car).z < -10);
+        ends[sensed] = bytes_of_vehicle(sim, car);
+        world_destroy(sim);
+    }
+    assert_memory_equal(ends[0].data, ends[1].data, ends[0].size);
+    writer_free(&ends[0]);
+    writer_free(&ends[1]);
+}
+
 TEST(a_sleeper_that_was_restored_or_renamed_still_feels_the_ground_go) {
     for (int renamed = 0; renamed < 2; renamed++) {
         world *sim = open_world("{\"entities\":[{\"vehicle\":{},\"position\":[0,1.2,0]},{"
@@ -179,6 +199,7 @@ int main(void) {
         cmocka_unit_test(settings_come_back_from_json_and_bytes_and_bad_ones_are_named),
         cmocka_unit_test(a_crowded_race_is_the_same_on_any_threads_and_kernels_and_across_saves),
         cmocka_unit_test(a_vehicle_gets_the_same_bits_alone_as_among_unlike_ones),
+        cmocka_unit_test(a_sensor_does_not_change_how_a_car_drives_through_it),
         cmocka_unit_test(a_sleeper_that_was_restored_or_renamed_still_feels_the_ground_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
