@@ -7,6 +7,8 @@
 #define SKIN CHARACTER_SKIN_METRES
 // A barrier may be passed by this much, so that rounding does not count as breaking it.
 #define BARRIER_SLACK_METRES 1e-6f
+// Covers the tolerance of a cast, and the rounding in the axes of the largest body.
+#define BOUNDS_SLACK_METRES 0.002f
 // A direction this near to a surface's own runs along it.
 #define GRAZING_SINE 1e-4f
 
@@ -108,6 +110,10 @@ static void consider(character_space *space, uint32_t slot, const gathering *wan
                        store_id(bodies, slot),
                        slot,
                        largest_of(gap)};
+    far_vec3 padded =
+        vec3_add_scaled(vec3(BOUNDS_SLACK_METRES, BOUNDS_SLACK_METRES, BOUNDS_SLACK_METRES), half, 1.000001f);
+    other.low = vec3_sub(vec3_add(centre, halfway), padded);
+    other.high = vec3_add(vec3_add(centre, halfway), padded);
     if (wanted->by_distance) {
         const placed_shape capsule = space_capsule(space, vec3(0, 0, 0));
         other.gap = shape_distance(&capsule, &other.solid).distance - travel;
@@ -159,6 +165,12 @@ barrier barrier_of_contact(const manifold *touch, far_vec3 at, const neighbour *
     return made;
 }
 
+// Whether a capsule whose centre stays within `low` and `high` may touch it.
+static inline bool may_meet(const neighbour *other, far_vec3 low, far_vec3 high) {
+    return !other->passed &&
+           largest_of(vec3_max(vec3_sub(other->low, high), vec3_sub(low, other->high))) <= 0;
+}
+
 void space_contacts(const character_space *space, far_vec3 at, float margin, barrier_set *found) {
     const placed_shape capsule = space_capsule(space, at);
     manifold touches[TERRAIN_MAX_MANIFOLDS];
@@ -167,10 +179,10 @@ void space_contacts(const character_space *space, far_vec3 at, float margin, bar
     for (uint32_t i = 0; i < found->count; i++) {
         found->items[i] = barrier_of_contact(&touches[i], at, NULL);
     }
-    float range = vec3_length(at) + margin + SKIN;
+    const far_vec3 around = vec3(margin, margin, margin);
     for (uint32_t i = 0; i < space->bodies.count && found->count < CONTACTS_MAX; i++) {
         const neighbour *other = &space->bodies.items[i];
-        if (!other->passed && other->gap <= range &&
+        if (may_meet(other, vec3_sub(at, around), vec3_add(at, around)) &&
             collide_shapes(&capsule, &other->solid, margin, touches)) {
             found->items[found->count++] = barrier_of_contact(touches, at, other);
         }
@@ -211,10 +223,11 @@ bool space_cast(const character_space *space, far_vec3 from, far_vec3 direction,
     if (space->ground && cast_at_terrain(space, &capsule, direction, distance, &next)) {
         first = next;
     }
-    float range = vec3_length(from) + distance + SKIN;
+    const far_vec3 low = vec3_min(from, vec3_add(from, travel));
+    const far_vec3 high = vec3_max(from, vec3_add(from, travel));
     for (uint32_t i = 0; i < space->bodies.count; i++) {
         const neighbour *other = &space->bodies.items[i];
-        if (!other->passed && other->gap <= range && cast_shape(&capsule, travel, &other->solid, &next) &&
+        if (may_meet(other, low, high) && cast_shape(&capsule, travel, &other->solid, &next) &&
             next.fraction < first.fraction && (!next.started_inside || goes_deeper(direction, next.normal))) {
             first = next;
             body = other;

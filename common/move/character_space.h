@@ -20,8 +20,9 @@ typedef struct {
     far_vec3 velocity, spin; // zero for a character, and for a dynamic body that is all but still
     far_id id;
     uint32_t slot;
-    float gap;   // on this tick it comes no nearer than this to where the character began
-    bool passed; // contacts and casts leave it out
+    float gap;          // on this tick it comes no nearer than this to where the character began
+    far_vec3 low, high; // a capsule whose centre is outside these bounds does not touch it on this tick
+    bool passed;        // contacts and casts leave it out
 } neighbour;
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     uint32_t worker, slot;
     const body_def *body;
     far_position frame;
-    terrain_view *ground; // NULL when its mask leaves terrain out
+    terrain_view *ground; // NULL when there is none, or its mask leaves terrain out
     float walkable_y;     // the least Y of a normal that it can stand on
     neighbour_list bodies;
     neighbour_list characters; // see character_crowd.c

@@ -10,7 +10,7 @@
 enum {
     HALF_ROOM = 8, // m
     WALKERS = 6,
-    STATIC_CLUTTER = 40,
+    STATIC_CLUTTER_MAX = 300,
     MOVING_CLUTTER = 24, // of which the first few are kinematic
     KINEMATIC_CLUTTER = 5,
     TRAIL_MAX = 64
@@ -97,11 +97,13 @@ static entity_def random_clutter(room *self, float longest, float highest) {
 }
 
 static void add_clutter(room *self) {
-    for (int i = 0; i < STATIC_CLUTTER; i++) {
+    int count = (int)random_scale(&self->random, 20, STATIC_CLUTTER_MAX);
+    for (int i = 0; i < count; i++) {
         entity_def def = random_clutter(self, RANDOM_LENGTH_MAX, 2);
         // Most are of a size to climb on, and none fills the room.
         while (shape_inner_radius(&def.body.form) > 2 ||
-               (i % 4 && shape_outer_radius(&def.body.form) < 0.4f)) {
+               (i % 4 && shape_outer_radius(&def.body.form) < 0.4f) ||
+               (i > 40 && shape_outer_radius(&def.body.form) > 2)) {
             def = random_clutter(self, RANDOM_LENGTH_MAX, 2);
         }
         def.body.motion = MOTION_STATIC;
@@ -305,7 +307,7 @@ TEST(characters_that_wander_through_random_clutter_neither_stick_nor_escape) {
     int retraced = 0;
     FOR_SEEDS(seed, 24) {
         room self = room_create(seed);
-        wander(&self, 12);
+        wander(&self, 8);
         for (int i = 0; i < MOVING_CLUTTER; i++) {
             sandbox_remove(self.sim, self.movers[i]);
             if (i == KINEMATIC_CLUTTER - 1) {
@@ -318,7 +320,7 @@ TEST(characters_that_wander_through_random_clutter_neither_stick_nor_escape) {
             def.mover.character.collide_with_characters = false;
             sandbox_change(self.sim, self.walkers[i], CHANGE_MOVER, def);
         }
-        for (int turn = 0; turn < 3 * WALKERS; turn++) {
+        for (int turn = 0; turn < 4 * WALKERS; turn++) {
             far_id id = self.walkers[turn % WALKERS];
             check_that_it_stands(&self, id);
             for (int attempt = 0; attempt < 8; attempt++) {
