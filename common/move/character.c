@@ -401,7 +401,8 @@ static void walker_begin(walker *self, const scene *physics, uint32_t worker, ui
     self->space.slot = slot;
     self->space.body = body;
     self->space.frame = row_position(bodies, row);
-    self->space.ground = body->mask & LAYER_TERRAIN ? scene_terrain_view(physics, worker) : NULL;
+    terrain_view *ground = scene_terrain_view(physics, worker);
+    self->space.ground = (body->mask & LAYER_TERRAIN) && !terrain_view_is_empty(ground) ? ground : NULL;
 }
 
 static void walker_give_touches(walker *self, touch_list *touches) {
@@ -446,8 +447,8 @@ void character_plan_tick(const scene *physics, uint32_t worker, uint32_t slot, c
     steer(&self, input);
     self.coming = whole_velocity(state);
     float stride = vec3_length(state->velocity) * self.seconds;
-    self.reach = vec3_add(reach_for(def, self.steepest, stride, self.seconds), vec3_abs(to_anchor));
-    space_gather(&self.space, self.reach);
+    space_gather(&self.space,
+                 vec3_add(reach_for(def, self.steepest, stride, self.seconds), vec3_abs(to_anchor)));
     if (!walk_on_open_ground(&self)) {
         move_among_things(&self, to_anchor);
     }

@@ -412,6 +412,7 @@ static void bar_with_overlapped(const walker *self, barrier_set *set) {
 // keeps clear of them.
 static far_vec3 dodge_kinematic(const walker *self, barrier_set *set, far_vec3 carry) {
     far_vec3 move = carry;
+    float furthest = 0;
     for (uint32_t i = 0; i < self->space.bodies.count && set->count < BARRIERS_MAX - SLIDE_CASTS_MAX; i++) {
         const neighbour *body = &self->space.bodies.items[i];
         far_vec3 velocity;
@@ -421,13 +422,15 @@ static far_vec3 dodge_kinematic(const walker *self, barrier_set *set, far_vec3 c
             continue;
         }
         far_vec3 moved = vec3_scale(velocity, self->seconds);
+        furthest = float_max(furthest, vec3_length(moved));
         far_vec3 touching = vec3_add_scaled(self->at, vec3_sub(carry, moved), hit.fraction);
         float offset = vec3_dot(hit.normal, vec3_add(touching, moved)) + (hit.started_inside ? 0 : SKIN);
         set->items[set->count++] = (barrier){
             .normal = hit.normal, .offset = offset, .point = hit.point, .body = body, .struck = true};
         move = vec3_sub(barriers_nearest(set, vec3_add(self->at, move)), self->at);
     }
-    return move;
+    // A narrow wedge would otherwise shoot it out at any speed.
+    return vec3_limit(move, vec3_length(carry) + 2 * furthest + SKIN);
 }
 
 // The speed of the fastest thing that could carry, shove or hit the character; 0 when there is none.
@@ -461,7 +464,7 @@ void walker_ride(walker *self, const character_state *before, bool strayed) {
         return;
     }
     float further = 2 * fastest * self->seconds + SKIN;
-    space_gather(&self->space, vec3_add(self->reach, vec3(further, further, further)));
+    space_gather(&self->space, vec3_add(self->space.reach, vec3(further, further, further)));
     for (uint32_t i = 0; i < self->space.bodies.count; i++) {
         self->space.bodies.items[i].passed = neighbour_moves(&self->space.bodies.items[i]);
     }

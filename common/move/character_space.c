@@ -128,6 +128,7 @@ void space_gather(character_space *space, far_vec3 reach) {
     const u32_array *found =
         scene_candidates(space->physics, space->worker, &space->frame,
                          vec3_add(vec3_add(wanted.own_half, reach), vec3(SKIN, SKIN, SKIN)), &blockers);
+    space->reach = reach;
     do {
         space->bodies.count = space->characters.count = 0;
         for (size_t i = 0; i < found->count; i++) {
@@ -311,13 +312,27 @@ static bool starts_in_terrain(const barrier_set *set) {
     return inside;
 }
 
+// Nothing is known of the bodies beyond the reach.
+static far_vec3 within_reach(const character_space *space, far_vec3 from, far_vec3 move) {
+    float share = 1;
+    FOR_AXES (axis) {
+        float along = vec3_axis(move, axis);
+        float room = vec3_axis(space->reach, axis) - (along < 0 ? -1.0f : 1.0f) * vec3_axis(from, axis);
+        if (float_abs(along) > room) {
+            share = room > 0 ? float_min(share, room / float_abs(along)) : 0;
+        }
+    }
+    return vec3_scale(move, share);
+}
+
 far_vec3 space_slide(const character_space *space, barrier_set *set, far_vec3 from, far_vec3 target,
                      slide_style style) {
     float longest = starts_in_terrain(set) ? space->body->form.radius / 2
                                            : vec3_length(vec3_sub(target, from)) / space->walkable_y + SKIN;
     for (int cast = 0; cast < SLIDE_CASTS_MAX && set->count < BARRIERS_MAX; cast++) {
         far_vec3 goal = style == SLIDE_ON_FOOT ? aim_on_foot(space, set, from, target) : target;
-        far_vec3 move = vec3_limit(vec3_sub(barriers_nearest(set, goal), from), longest);
+        far_vec3 move =
+            within_reach(space, from, vec3_limit(vec3_sub(barriers_nearest(set, goal), from), longest));
         float length = vec3_length(move);
         if (length < 4 * LATTICE_METRES) {
             break;
@@ -334,6 +349,7 @@ far_vec3 space_slide(const character_space *space, barrier_set *set, far_vec3 fr
         }
         hit->struck = true;
         from = vec3_add_scaled(from, direction, float_max(clear, 0));
+        longest -= float_max(clear, 0);
     }
     return from;
 }

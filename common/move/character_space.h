@@ -37,6 +37,7 @@ typedef struct {
     far_position frame;
     terrain_view *ground; // NULL when there is none, or its mask leaves terrain out
     float walkable_y;     // the least Y of a normal that it can stand on
+    far_vec3 reach;       // that the neighbours were gathered with
     neighbour_list bodies;
     neighbour_list characters; // see character_crowd.c
 } character_space;

@@ -22,7 +22,6 @@ typedef struct {
     far_vec3 gravity;
     float steepest;            // the tangent of the slope limit
     far_vec3 wish;             // the velocity that the input asks for
-    far_vec3 reach;            // that the neighbours were gathered with
     far_vec3 at;               // where it has got to
     far_vec3 coming;           // its whole velocity before it met anything
     const touch_list *touched; // on the last tick; NULL when touches are not wanted

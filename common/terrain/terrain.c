@@ -79,6 +79,10 @@ void terrain_view_set_lanes(terrain_view *view, uint32_t lanes) {
     view->batch.lanes = lanes;
 }
 
+bool terrain_view_is_empty(const terrain_view *view) {
+    return terrain_is_empty(view->ground);
+}
+
 void terrain_view_destroy(terrain_view *view) {
     if (view) {
         cache_free(&view->cache);

@@ -38,6 +38,7 @@ typedef struct terrain_view terrain_view;
 
 terrain_view *terrain_view_create(const terrain *ground);
 void terrain_view_destroy(terrain_view *view);
+bool terrain_view_is_empty(const terrain_view *view);
 // How wide its kernels are, which changes no result. The processor must have that width. It starts at 4.
 void terrain_view_set_lanes(terrain_view *view, uint32_t lanes);
 // Smooth ground counts as filling the voxels whose centres are under it.
