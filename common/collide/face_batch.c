@@ -49,16 +49,18 @@ static void drop_hidden_contacts(face_batch *batch, const face_probe *probe) {
 
 // A face's own normal wins a tie.
 static float rank_of(const face_contact *contact) {
-    return contact->separation - (contact->on_face ? 1e-4f : 0);
+    return contact->separation - 1e-4f * (float)contact->on_face;
 }
 
 // Each group is led by the deepest contact that the earlier ones left. False when the angle leaves too many.
 static bool group_contacts(face_batch *batch, float radians, const face_contact *leaders[], uint32_t *count) {
     face_contact *contacts = batch->contacts.items;
     const face_contact *next = contacts;
+    float deepest = FLT_MAX;
     for (size_t i = 0; i < batch->contacts.count; i++) {
         contacts[i].group = NO_GROUP;
-        next = rank_of(&contacts[i]) < rank_of(next) ? &contacts[i] : next;
+        next = rank_of(&contacts[i]) < deepest ? &contacts[i] : next;
+        deepest = float_min(deepest, rank_of(&contacts[i]));
     }
     for (*count = 0; next && *count < FACE_MANIFOLDS_MAX; ++*count) {
         far_vec3 normal = next->normal;
@@ -140,12 +142,20 @@ static void choose_points(const manifold_point *points, uint32_t count, manifold
     }
 }
 
+static inline void start_manifold(far_vec3 outward, manifold_point first, manifold *touch) {
+    touch->normal = vec3_sub(vec3(0, 0, 0), outward);
+    touch->part = touch->material = 0;
+    touch->count = 1;
+    touch->points[0] = first;
+}
+
 static void make_manifold(face_batch *batch, const face_probe *probe, const face_contact *leader,
                           manifold *touch) {
     const shape *form = &probe->body.form;
     manifold_point *points = batch->points.items;
     uint32_t count = 1;
-    points[0] = point_of(probe, leader);
+    const manifold_point deepest = point_of(probe, leader);
+    points[0] = deepest;
     far_vec3 turns = {0};
     float members = 1;
     float highest = leader->separation;
@@ -166,10 +176,7 @@ static void make_manifold(face_batch *batch, const face_probe *probe, const face
         face_tuning_of(form).flat_sided && !vec3_is_zero(turns)
             ? vec3_normalize_or(vec3_add_scaled(leader->normal, turns, 1 / members), leader->normal)
             : leader->normal;
-    touch->normal = vec3_sub(vec3(0, 0, 0), normal);
-    touch->part = touch->material = 0;
-    touch->count = 1;
-    touch->points[0] = points[0];
+    start_manifold(normal, deepest, touch);
     if (count > 1) {
         bool even = (on_faces && vec3_is_zero(turns)) || highest - leader->separation < CARRYING_METRES / 10;
         (even || count <= MANIFOLD_MAX_POINTS ? manifold_reduce : choose_points)(points, count, touch);
@@ -184,6 +191,11 @@ uint32_t faces_collide(face_batch *batch, const face_probe *probe, manifold touc
     FACE_KERNEL(find_face_contacts, batch->lanes)(batch, probe);
     if (batch->contacts.count == 0) {
         return 0;
+    }
+    if (batch->contacts.count == 1) {
+        leaders[0] = batch->contacts.items;
+        start_manifold(leaders[0]->normal, point_of(probe, leaders[0]), touches);
+        return 1;
     }
     bool any_later = false;
     for (size_t i = 0; i < batch->contacts.count; i++) {

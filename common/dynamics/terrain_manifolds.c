@@ -4,6 +4,8 @@
 
 // Normals closer than this belong to one surface.
 #define SAME_SURFACE_COSINE 0.9999f
+// Of a body's swing: what may go another way than its spin says, as its arc curves or a blow turns it.
+#define UNFORESEEN_SWING 0.25f
 
 static bool has_surface(const pair_manifold *found, uint32_t count, far_vec3 normal) {
     for (uint32_t i = 0; i < count; i++) {
@@ -46,17 +48,55 @@ static uint32_t add_swept_manifolds(terrain_view *ground, const near_body *a, fa
     return count;
 }
 
+// How far a body's turning may carry its surface. A capsule that rolls about its core goes nowhere.
+static float swing_against_terrain(const near_body *a) {
+    const shape *form = &a->profile->def.form;
+    float swing = shape_core(form) == CORE_SEGMENT
+                      ? vec3_length(vec3_cross(a->turn, a->axes.axis[1])) * form->half_extents.y
+                      : a->swing;
+    return float_min(swing, SPIN_MARGIN_MAX_METRES);
+}
+
+// Keeps the points that the body's path and its turning bring within the margin. False when there are none.
+static bool keep_approaching(const manifold *touch, far_vec3 path, far_vec3 turn, float margin,
+                             manifold *kept) {
+    far_vec3 turning = vec3_cross(touch->normal, turn);
+    float closing = vec3_dot(touch->normal, path);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < touch->count; i++) {
+        const manifold_point *point = &touch->points[i];
+        kept->points[count] = *point;
+        count += point->separation - float_max(closing + vec3_dot(turning, point->point), 0) <= margin;
+    }
+    kept->normal = touch->normal;
+    kept->count = count;
+    kept->part = touch->part;
+    kept->material = touch->material;
+    return count > 0;
+}
+
 uint32_t manifolds_of_terrain(terrain_view *ground, const step_timing *timing, const near_body *a,
                               pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     // The path leaves gravity to the margin, since the ground that a body slides on takes gravity away.
-    float margin = a->margin + CONTACT_MARGIN_METRES / 2 + vec3_length(vec3_sub(a->travel, a->coasting));
+    float still_margin = CONTACT_MARGIN_METRES + vec3_length(vec3_sub(a->travel, a->coasting));
+    float swing = swing_against_terrain(a);
+    float margin = still_margin + swing;
     // The solver's last pass readies a body for one more sub-step, so no contact may be in the way of that.
-    far_vec3 path = vec3_add_scaled(a->coasting, a->coasting, timing->substep_seconds / timing->tick_seconds);
+    float ticks = 1 + timing->substep_seconds / timing->tick_seconds;
+    far_vec3 path = vec3_scale(a->coasting, ticks);
     const placed_shape body = place_first(a);
     manifold touches[TERRAIN_MAX_MANIFOLDS];
-    uint32_t count = terrain_collide_moving(ground, &a->position, &body, path, margin, touches);
-    for (uint32_t i = 0; i < count; i++) {
-        found[i] = (pair_manifold){.touch = touches[i], .at_impact = least_separation(&touches[i]) > margin};
+    uint32_t near = terrain_collide_moving(ground, &a->position, &body, path, margin, touches);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < near; i++) {
+        pair_manifold *next = &found[count];
+        if (keep_approaching(&touches[i], path, a->turn, still_margin + UNFORESEEN_SWING * swing,
+                             &next->touch)) {
+            next->offset = vec3(0, 0, 0);
+            next->at_impact = least_separation(&next->touch) > margin;
+            next->time = 0;
+            count++;
+        }
     }
     bool fast = vec3_dot(path, path) > TERRAIN_LOOK_AHEAD_METRES * TERRAIN_LOOK_AHEAD_METRES;
     return fast ? add_swept_manifolds(ground, a, path, margin, count, found) : count;

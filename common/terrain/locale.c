@@ -24,7 +24,9 @@ locale locale_at(terrain_view *view, const int64_t anchor[3]) {
         int64_t spacing = ground->spacing_lattice;
         int64_t steps = (metres_from_origin(ground, anchor[axis], axis) - ground->def.map.corner[side]) *
                         (1 << LATTICE_BITS);
-        here.first_sample[side] = steps / spacing - (steps % spacing < 0);
+        // Most spacings are powers of two, and a division would be the slowest step here.
+        here.first_sample[side] = spacing & (spacing - 1) ? steps / spacing - (steps % spacing < 0)
+                                                          : steps >> __builtin_ctzll((uint64_t)spacing);
         here.grid_start[side] = (double)(here.first_sample[side] * spacing - steps) * (double)LATTICE_METRES;
         here.spacing = (double)spacing * (double)LATTICE_METRES;
     }
@@ -98,6 +100,12 @@ uint16_t ground_material_at(const locale *here, double x, double z) {
     return material_is_solid(here->ground, painted) ? painted : def->material;
 }
 
+static bool is_in_one_triangle(const locale *here, const aabb *area, const cell_range *cells) {
+    double diagonal = grid_line(here, 0, cells->first[0]) - grid_line(here, 1, cells->first[1]);
+    return cells->first[0] == cells->last[0] && cells->first[1] == cells->last[1] &&
+           (area->low.x - area->high.z > diagonal || area->high.x - area->low.z < diagonal);
+}
+
 ground_patch ground_patch_under(const locale *here, const aabb *area) {
     if (here->ground->def.type == TERRAIN_FLAT) {
         double height = here->ground->level - here->altitude;
@@ -118,6 +126,10 @@ ground_patch ground_patch_under(const locale *here, const aabb *area) {
     }
     if (patch.planar) {
         patch.plane = plane_through(here, cells.first[0], cells.first[1], first, rise_x, rise_z);
+    } else if (is_in_one_triangle(here, area, &cells)) {
+        patch.planar = true;
+        patch.plane =
+            ground_plane_at(here, (area->low.x + area->high.x) / 2, (area->low.z + area->high.z) / 2);
     }
     return patch;
 }

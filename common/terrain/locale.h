@@ -124,7 +124,7 @@ uint16_t ground_material_at(const locale *here, double x, double z);
 
 typedef struct {
     double low, high; // of the samples
-    bool planar;      // they all lie in `plane`
+    bool planar;      // the surface over the region lies in `plane`
     ground_plane plane;
 } ground_patch;
 

@@ -3,7 +3,7 @@
 #include "common/terrain/faces.h"
 
 // Triangles up to this many metres across keep their precision as floats, and need not be cut.
-#define UNCUT_SPACING_METRES 2.0
+#define UNCUT_SPACING_METRES 8.0
 #define SHORTEST_EDGE_METRES 2e-5f
 #define THINNEST_METRES 2e-6f
 
@@ -274,13 +274,20 @@ ground_patch read_surface(const face_search *search) {
     cell_range cells = grid_cells_under(here, &search->area);
     uint32_t width = (uint32_t)(cells.last[0] - cells.first[0]) + 2;
     uint32_t rows = (uint32_t)(cells.last[1] - cells.first[1]) + 2;
+    if (width == 2 && rows == 2) {
+        ground_patch patch = ground_patch_under(here, &search->area);
+        if (patch.planar) {
+            return patch;
+        }
+    }
     terrain_view *view = here->view;
     ARRAY_RESERVE(view->levels, (size_t)width * (rows + 2) + GRID_PADDING);
     float *levels = view->levels.items + width;
     memset(view->levels.items, 0, width * sizeof *levels);
     memset(levels + (size_t)width * rows, 0, (width + GRID_PADDING) * sizeof *levels);
     // Levels count from the ground under the shape, so that floats are finest there.
-    int32_t datum = grid_sample(here, cells.first[0] + (int32_t)width / 2, cells.first[1] + (int32_t)rows / 2);
+    int32_t datum =
+        grid_sample(here, cells.first[0] + (int32_t)width / 2, cells.first[1] + (int32_t)rows / 2);
     double base = ground->level - here->altitude + datum * ground->unit;
     float low = 0;
     float high = 0;
@@ -301,7 +308,8 @@ ground_patch read_surface(const face_search *search) {
     if (is_planar(&view->grid)) {
         return ground_patch_under(here, &search->area);
     }
-    return (ground_patch){.low = base + (double)low * ground->unit, .high = base + (double)high * ground->unit};
+    return (ground_patch){.low = base + (double)low * ground->unit,
+                          .high = base + (double)high * ground->unit};
 }
 
 void add_surface_faces(const face_search *search, const ground_patch *patch, bool edited) {
