@@ -4,7 +4,7 @@
 void find_faces(const face_search *search) {
     search->here->view->batch.faces.count = 0;
     if (locale_has_voxels(search->here, &search->area)) {
-        add_voxel_faces(search);
+        (void)add_voxel_faces(search, false);
     } else if (search->here->ground->firm) {
         ground_patch patch = read_surface(search);
         add_surface_faces(search, &patch, false);

@@ -41,8 +41,6 @@ uint16_t face_material(const face_search *search, const face *ground, far_vec3 p
 ground_patch read_surface(const face_search *search);
 // The smooth surface, less whatever lies in edited voxels. `patch` must be the last that was read.
 void add_surface_faces(const face_search *search, const ground_patch *patch, bool edited);
-// The same with the walls of voxels, for a search that has some.
-void add_voxel_faces(const face_search *search);
 
 typedef struct {
     enum {
@@ -53,9 +51,10 @@ typedef struct {
     int32_t floor_height; // above the anchor
 } voxel_layout;
 
-// Most small shapes among voxels are in the air or on a level floor, and need no faces. This says whether
-// the search's area is all open, or solid up to one height and open above it.
-voxel_layout classify_voxels(const face_search *search);
+// The same with the walls of voxels, for a search that has some. Most small shapes among voxels are in the
+// air or on a level floor, and need no faces. So with `unless_even` it adds none, and says so, when the area
+// is all open, or solid up to one height below the centre and open above it.
+voxel_layout add_voxel_faces(const face_search *search, bool unless_even);
 
 // A flat box between voxels, with `axis` across it.
 typedef struct {

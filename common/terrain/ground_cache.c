@@ -25,7 +25,8 @@ static bool same_key(const uint64_t a[3], const uint64_t b[3]) {
 }
 
 // Makes the key's square the latest. False when the caller has to fill it.
-static bool cache_find(square_cache *cache, const uint64_t key[3]) {
+static bool cache_find(square_cache *cache, uint64_t x, uint64_t layer, uint64_t z) {
+    const uint64_t key[3] = {x, layer, z};
     if (!cache->keys) {
         // No key has all its bits set, because X is divided by the side of a square.
         cache->keys = memory_alloc(CACHE_SQUARES * sizeof *cache->keys);
@@ -43,13 +44,15 @@ static bool cache_find(square_cache *cache, const uint64_t key[3]) {
         way = cache->next_way[set]++ % WAYS;
         memcpy(cache->keys[set * WAYS + way], key, sizeof *cache->keys);
     }
-    memcpy(cache->latest_key, key, sizeof cache->latest_key);
+    cache->latest_key[0] = x;
+    cache->latest_key[1] = layer;
+    cache->latest_key[2] = z;
     cache->latest = cache->squares + (set * WAYS + way) * CACHE_SQUARE_BYTES;
     return found;
 }
 
 void cache_load_relief(terrain_view *view, uint64_t x, uint64_t z) {
-    if (!cache_find(&view->cache, (uint64_t[3]){x, 0, z})) {
+    if (!cache_find(&view->cache, x, 0, z)) {
         int32_t *relief = view->cache.latest;
         for (uint64_t i = 0; i < CACHE_SQUARE_BYTES / sizeof *relief; i++) {
             relief[i] =
@@ -80,22 +83,59 @@ static voxel_column generate_column(terrain_view *view, uint64_t x, int64_t y, u
     return column;
 }
 
-// `layer` counts 32 m up from the origin.
-static voxel_column layer_column(terrain_view *view, uint64_t x, int64_t layer, uint64_t z) {
+// The square that holds a column, which lasts until the next is asked for. `layer` counts 32 m up from the
+// origin.
+static const voxel_column *layer_square(terrain_view *view, uint64_t x, int64_t layer, uint64_t z) {
+    static const voxel_column sky[VOXEL_SQUARE_SIDE * VOXEL_SQUARE_SIDE];
     if ((double)(layer * 32) >= view->ground->highest) {
-        return (voxel_column){0};
+        return sky;
     }
     square_cache *cache = &view->cache;
     uint64_t key[3] = {x / VOXEL_SQUARE_SIDE, (uint64_t)layer, z / VOXEL_SQUARE_SIDE};
-    if (!(cache->latest && same_key(cache->latest_key, key)) && !cache_find(cache, key)) {
+    if (!(cache->latest && same_key(cache->latest_key, key)) && !cache_find(cache, key[0], key[1], key[2])) {
         voxel_column *columns = cache->latest;
         for (uint64_t i = 0; i < CACHE_SQUARE_BYTES / sizeof *columns; i++) {
             columns[i] = generate_column(view, key[0] * VOXEL_SQUARE_SIDE + i / VOXEL_SQUARE_SIDE, layer * 32,
                                          key[2] * VOXEL_SQUARE_SIDE + i % VOXEL_SQUARE_SIDE);
         }
     }
-    return ((const voxel_column *)
-                cache->latest)[x % VOXEL_SQUARE_SIDE * VOXEL_SQUARE_SIDE + z % VOXEL_SQUARE_SIDE];
+    return cache->latest;
+}
+
+static size_t place_in_square(uint64_t x, uint64_t z) {
+    return (size_t)(x % VOXEL_SQUARE_SIDE * VOXEL_SQUARE_SIDE + z % VOXEL_SQUARE_SIDE);
+}
+
+static voxel_column layer_column(terrain_view *view, uint64_t x, int64_t layer, uint64_t z) {
+    return layer_square(view, x, layer, z)[place_in_square(x, z)];
+}
+
+// Where the square that holds column `first` of a run from `start` ends, or the run does.
+static int square_end(uint64_t start, int first, int count) {
+    int end = first + VOXEL_SQUARE_SIDE - (int)((start + (uint64_t)first) % VOXEL_SQUARE_SIDE);
+    return end < count ? end : count;
+}
+
+void read_solid_voxels(terrain_view *view, const int64_t metres[3], const int size[3], uint32_t *solid) {
+    uint64_t x = wrapped_from_origin(view->ground, metres[0], 0);
+    int64_t y = metres_from_origin(view->ground, metres[1], 1);
+    uint64_t z = wrapped_from_origin(view->ground, metres[2], 2);
+    int skipped = (int)(y & 31);
+    for (int upper = 0; upper <= (skipped + size[1] > 32); upper++) {
+        for (int first_i = 0; first_i < size[0]; first_i = square_end(x, first_i, size[0])) {
+            for (int first_k = 0; first_k < size[2]; first_k = square_end(z, first_k, size[2])) {
+                const voxel_column *square =
+                    layer_square(view, x + (uint64_t)first_i, (y >> 5) + upper, z + (uint64_t)first_k);
+                for (int i = first_i, end_i = square_end(x, i, size[0]); i < end_i; i++) {
+                    for (int k = first_k, end_k = square_end(z, k, size[2]); k < end_k; k++) {
+                        uint32_t bits = square[place_in_square(x + (uint64_t)i, z + (uint64_t)k)].solid;
+                        uint32_t *column = &solid[i * size[2] + k];
+                        *column = upper ? *column | bits << (32 - skipped) : bits >> skipped;
+                    }
+                }
+            }
+        }
+    }
 }
 
 static uint32_t spliced(uint32_t lower, uint32_t upper, int skipped) {

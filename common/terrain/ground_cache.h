@@ -34,6 +34,9 @@ static inline int32_t cached_relief(terrain_view *view, uint64_t x, uint64_t z) 
 // The first `count` (1 to 32) generated voxels from absolute `metres` up. Later bits mean nothing.
 voxel_column cached_voxels(terrain_view *view, const int64_t metres[3], int count);
 
+// The same voxels' solid bits alone, for `size` columns along X and Z. Column (x, z) goes to x · size[2] + z.
+void read_solid_voxels(terrain_view *view, const int64_t metres[3], const int size[3], uint32_t *solid);
+
 static inline uint16_t column_material(const voxel_column *column, int y) {
     return (uint16_t)((column->material_bits[0] >> y & 1) | (column->material_bits[1] >> y & 1) << 1 |
                       (column->material_bits[2] >> y & 1) << 2);

@@ -17,7 +17,8 @@ enum {
     GRID_PADDING = FACE_LANES_MAX + 2
 };
 
-// Adds the triangles that may come within the probe's reach, row by row.
+// Adds the triangles that may come within the probe's reach, row by row. Each starts at its cell's lowest X
+// and Z, and the one on the side of higher X goes along the diagonal first.
 #define DECLARE_GRID_KERNEL(width)                                                                           \
     void add_grid_faces_##width(const height_grid *grid, const face_probe *probe, face_array *faces)
 

@@ -11,8 +11,15 @@ enum {
     MATERIAL_FLAG_ROLLING_RESISTANCE = 2 // it is not the default, and follows
 };
 
-static const char built_in_names[MATERIALS_BUILT_IN][MATERIAL_NAME_BYTES] = {"air",   "stone", "dirt",
-                                                                             "grass", "sand",  "snow"};
+#define UNLISTED(number, text)                                                                               \
+    {                                                                                                        \
+        .id = (number), .name = {text}, .friction = 0.6f, .grip = 1, .solid = (number) != MATERIAL_AIR,      \
+        .rolling_resistance = ROLLING_RESISTANCE_DEFAULT                                                     \
+    }
+
+static const material built_in_materials[MATERIALS_BUILT_IN] = {UNLISTED(0, "air"),  UNLISTED(1, "stone"),
+                                                                UNLISTED(2, "dirt"), UNLISTED(3, "grass"),
+                                                                UNLISTED(4, "sand"), UNLISTED(5, "snow")};
 
 static const material *find_listed(const material_table *table, uint16_t id) {
     size_t low = 0;
@@ -41,15 +48,7 @@ material material_find(const material_table *table, uint16_t id) {
     if (listed) {
         return *listed;
     }
-    material unlisted = {.id = id,
-                         .friction = 0.6f,
-                         .grip = 1,
-                         .solid = id != MATERIAL_AIR,
-                         .rolling_resistance = ROLLING_RESISTANCE_DEFAULT};
-    if (id < MATERIALS_BUILT_IN) {
-        memcpy(unlisted.name, built_in_names[id], sizeof unlisted.name);
-    }
-    return unlisted;
+    return id < MATERIALS_BUILT_IN ? built_in_materials[id] : (material)UNLISTED(id, "");
 }
 
 bool material_id_of_name(const material_table *table, const char *name, uint16_t *id) {

@@ -17,7 +17,14 @@ static void set_axis(dvec3 *point, int axis, double value) {
 }
 
 // Keeps the side of the plane `axis` = `level` that `sign` points to. New corners lie exactly on it.
-static void cut(precise_polygon *outline, int axis, double level, int sign) {
+static inline void cut(precise_polygon *outline, int axis, double level, int sign) {
+    bool all_kept = true;
+    for (uint32_t i = 0; i < outline->count; i++) {
+        all_kept &= sign * (dvec3_axis(outline->corners[i], axis) - level) >= 0;
+    }
+    if (all_kept) {
+        return;
+    }
     precise_polygon kept;
     kept.count = 0;
     for (uint32_t i = 0; i < outline->count && kept.count + 2 <= POLYGON_MAX_CORNERS; i++) {
@@ -138,7 +145,8 @@ static void take_triangle(const surface_walk *walk, dvec3 a, dvec3 b, dvec3 c, c
     }
 }
 
-static void walk_cell(const surface_walk *walk, int32_t i, int32_t j) {
+// `halves` has a bit for each of the cell's triangles that is wanted.
+static void walk_cell(const surface_walk *walk, int32_t i, int32_t j, unsigned halves) {
     const locale *here = walk->search->here;
     double heights[4];
     grid_cell_heights(here, i, j, heights);
@@ -153,8 +161,12 @@ static void walk_cell(const surface_walk *walk, int32_t i, int32_t j) {
     if (walk->wall || !(all_below || all_above)) {
         ground_plane planes[2];
         grid_cell_planes(here, i, j, heights, planes);
-        take_triangle(walk, corners[0], corners[3], corners[2], &planes[0]);
-        take_triangle(walk, corners[0], corners[1], corners[3], &planes[1]);
+        if (halves & 1) {
+            take_triangle(walk, corners[0], corners[3], corners[2], &planes[0]);
+        }
+        if (halves & 2) {
+            take_triangle(walk, corners[0], corners[1], corners[3], &planes[1]);
+        }
     }
 }
 
@@ -173,7 +185,7 @@ static void walk_surface(const surface_walk *walk, const ground_patch *patch) {
     cell_range cells = grid_cells_under(walk->search->here, &walk->area);
     for (int32_t i = cells.first[0]; i <= cells.last[0]; i++) {
         for (int32_t j = cells.first[1]; j <= cells.last[1]; j++) {
-            walk_cell(walk, i, j);
+            walk_cell(walk, i, j, 3);
         }
     }
 }
@@ -312,16 +324,42 @@ ground_patch read_surface(const face_search *search) {
                           .high = base + (double)high * ground->unit};
 }
 
+// Replaces the grid's triangles from `first` on that an edit touches with what the edits leave of them.
+static void cut_edited_triangles(const face_search *search, size_t first) {
+    const locale *here = search->here;
+    face_array *faces = &here->view->batch.faces;
+    const surface_walk walk = {search, search->area, false, take_unedited};
+    const dvec3 padding = {0.001, 0.001, 0.001};
+    // The last face, whole or cut, takes the place of each that goes.
+    for (size_t index = faces->count; index-- > first;) {
+        const face_corner *corners = faces->items[index].corners;
+        far_vec3 low = vec3_min(vec3_min(corners[0].at, corners[1].at), corners[2].at);
+        far_vec3 high = vec3_max(vec3_max(corners[0].at, corners[1].at), corners[2].at);
+        aabb bounds = aabb_along(dvec3_add(search->centre, dvec3_of(low)),
+                                 dvec3_add(search->centre, dvec3_of(high)), padding);
+        if (locale_has_voxels(here, &bounds)) {
+            unsigned half = corners[1].at.x > corners[0].at.x ? 1 : 2;
+            faces->items[index] = faces->items[--faces->count];
+            walk_cell(&walk, grid_cell(here, 0, (bounds.low.x + bounds.high.x) / 2),
+                      grid_cell(here, 1, (bounds.low.z + bounds.high.z) / 2), half);
+        }
+    }
+}
+
 void add_surface_faces(const face_search *search, const ground_patch *patch, bool edited) {
     if (patch->high < search->area.low.y || patch->low > search->area.high.y) {
         return;
     }
     terrain_view *view = search->here->view;
     bool wide = search->here->spacing > UNCUT_SPACING_METRES;
-    if (edited || wide || patch->planar) {
+    if (wide || patch->planar) {
         walk_surface(&(surface_walk){search, search->area, wide, edited ? take_unedited : take_whole}, patch);
-    } else {
-        FACE_KERNEL(add_grid_faces, view->batch.lanes)(&view->grid, &search->probe, &view->batch.faces);
+        return;
+    }
+    size_t first = view->batch.faces.count;
+    FACE_KERNEL(add_grid_faces, view->batch.lanes)(&view->grid, &search->probe, &view->batch.faces);
+    if (edited) {
+        cut_edited_triangles(search, first);
     }
 }
 

@@ -149,18 +149,17 @@ static uint32_t touch_ground(const face_search *search, float known, const far_p
     const locale *here = search->here;
     here->view->batch.faces.count = 0;
     if (locale_has_voxels(here, &search->area)) {
-        const voxel_layout layout = classify_voxels(search);
+        const voxel_layout layout = add_voxel_faces(search, true);
         if (layout.kind == VOXELS_OPEN) {
             return 0;
         }
-        if (layout.kind == VOXELS_FLOOR && search->centre.y >= layout.floor_height) {
+        if (layout.kind == VOXELS_FLOOR) {
             return touch_voxel_floor(search, layout.floor_height, known, touches);
         }
         if (locale_is_solid(here, search->centre)) {
             far_position buried = position_moved(*frame, centre);
             return touch_way_out(search, &buried, touches);
         }
-        add_voxel_faces(search);
         return touch_faces(search, true, touches);
     }
     if (!here->ground->firm || search->area.low.y > here->ground->highest - here->altitude) {

@@ -3,7 +3,6 @@
 
 enum {
     WINDOW_SIDE = 32,
-    CLASSIFIED_SIDE = 8, // a wider area is seldom level, and is not worth reading twice
     VOXEL_STATES = 3,
 };
 
@@ -52,17 +51,15 @@ static void read_window(voxel_window *window) {
     const locale *here = window->search->here;
     const terrain *ground = here->ground;
     uint32_t all = bits_below(window->size[1]);
-    for (int x = 0, at = 0; x < window->size[0]; x++) {
-        for (int z = 0; z < window->size[2]; z++, at++) {
-            uint32_t solid = 0;
-            if (ground->def.type == TERRAIN_VOXEL) {
-                int64_t metres[3] = {window->box.min[0] + x, window->box.min[1], window->box.min[2] + z};
-                solid = cached_voxels(here->view, metres, window->size[1]).solid & all;
-            }
-            window->masks[VOXEL_SOLID][at] = solid;
-            window->masks[VOXEL_SMOOTH][at] = ground->firm ? all : 0;
-            window->masks[VOXEL_EMPTY][at] = ground->firm ? 0 : all & ~solid;
-        }
+    bool generated = ground->def.type == TERRAIN_VOXEL;
+    if (generated) {
+        read_solid_voxels(here->view, window->box.min, window->size, window->masks[VOXEL_SOLID]);
+    }
+    for (int at = 0; at < window->size[0] * window->size[2]; at++) {
+        uint32_t solid = generated ? window->masks[VOXEL_SOLID][at] & all : 0;
+        window->masks[VOXEL_SOLID][at] = solid;
+        window->masks[VOXEL_SMOOTH][at] = ground->firm ? all : 0;
+        window->masks[VOXEL_EMPTY][at] = ground->firm ? 0 : all & ~solid;
     }
     (void)edit_store_visit(&ground->edits, chunks_of_voxels(&window->box), lay_edits, window);
 }
@@ -73,6 +70,31 @@ typedef struct {
     int axis, sign;
     voxel_state inside, outside;
 } wall_kind;
+
+// False when the wall stays out of reach along one of the shape's own axes, which a box's bounds may be far
+// from.
+static bool wall_in_reach(const face_search *search, const voxel_wall *wall) {
+    const face_probe *probe = &search->probe;
+    if (core_is_thin(shape_core(&probe->body.form))) {
+        return true;
+    }
+    const int32_t *min = wall->corners.min;
+    const int32_t *max = wall->corners.max;
+    far_vec3 half =
+        vec3_scale(vec3((float)(max[0] - min[0]), (float)(max[1] - min[1]), (float)(max[2] - min[2])), 0.5f);
+    far_vec3 middle =
+        vec3_add(dvec3_rounded(dvec3_sub((dvec3){min[0], min[1], min[2]}, search->centre)), half);
+    far_vec3 apart = basis_to_local(&probe->body.axes, vec3_add_scaled(middle, probe->path, -0.5f));
+    far_vec3 gone = basis_to_local(&probe->body.axes, probe->path);
+    bool within = true;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        within &= float_abs(vec3_axis(apart, axis)) <=
+                  vec3_axis(probe->body.form.half_extents, axis) + float_abs(vec3_axis(gone, axis)) / 2 +
+                      vec3_dot(half, vec3_abs(probe->body.axes.axis[axis])) + probe_reach(probe);
+    }
+    return within;
+}
 
 // Covers the set bits with rectangles, and clears them. The slice lies between `layer` and the next.
 static void offer_slice(const wall_kind *kind, int layer, uint32_t *rows, int row_axis, int bit_axis) {
@@ -91,6 +113,9 @@ static void offer_slice(const wall_kind *kind, int layer, uint32_t *rows, int ro
             wall.corners.max[row_axis] = window->min[row_axis] + end;
             wall.corners.min[bit_axis] = window->min[bit_axis] + __builtin_ctz(run);
             wall.corners.max[bit_axis] = window->min[bit_axis] + 32 - __builtin_clz(run);
+            if (!wall_in_reach(window->search, &wall)) {
+                continue;
+            }
             if (kind->inside == VOXEL_SMOOTH || kind->outside == VOXEL_SMOOTH) {
                 offer_wall_part(window->search, &wall, kind->outside == VOXEL_SMOOTH);
             } else {
@@ -169,42 +194,31 @@ static inline void open_window(voxel_window *window, const face_search *search, 
     read_window(window);
 }
 
-voxel_layout classify_voxels(const face_search *search) {
-    const locale *here = search->here;
-    const voxel_range range = voxels_of_aabb(&search->area);
+static voxel_layout layout_of(const voxel_window *window) {
+    const locale *here = window->search->here;
     const voxel_layout uneven = {VOXELS_UNEVEN};
-#pragma GCC unroll 3
-    FOR_AXES (axis) {
-        if (range.max[axis] - range.min[axis] >= CLASSIFIED_SIDE) {
-            return uneven;
-        }
-    }
-    voxel_window window;
-    open_window(&window, search, range.min, range.max);
-    uint32_t solid = window.masks[VOXEL_SOLID][0];
+    uint32_t solid = window->masks[VOXEL_SOLID][0];
     uint32_t smooth = 0;
-    for (int at = 0; at < window.size[0] * window.size[2]; at++) {
-        if (window.masks[VOXEL_SOLID][at] != solid) {
+    for (int at = 0; at < window->size[0] * window->size[2]; at++) {
+        if (window->masks[VOXEL_SOLID][at] != solid) {
             return uneven;
         }
-        smooth |= window.masks[VOXEL_SMOOTH][at];
+        smooth |= window->masks[VOXEL_SMOOTH][at];
     }
-    int layers = __builtin_ctz(~solid);
-    int32_t top = range.min[1] + layers;
-    if (solid >> layers || layers == window.size[1] ||
+    int layers = __builtin_ctzll(~(uint64_t)solid);
+    int32_t top = window->min[1] + layers;
+    if (layers == window->size[1] || solid >> layers || (solid && window->search->centre.y < top) ||
         (smooth && (double)top <= here->ground->highest - here->altitude)) {
         return uneven;
     }
     return (voxel_layout){solid ? VOXELS_FLOOR : VOXELS_OPEN, top};
 }
 
-static void search_window(const face_search *search, const int32_t min[3], const int32_t last[3]) {
-    voxel_window window;
-    open_window(&window, search, min, last);
-    offer_walls(&window, VOXEL_SOLID, VOXEL_EMPTY);
-    if (search->here->ground->firm) {
-        offer_walls(&window, VOXEL_SOLID, VOXEL_SMOOTH);
-        offer_walls(&window, VOXEL_SMOOTH, VOXEL_EMPTY);
+static void offer_window(const voxel_window *window) {
+    offer_walls(window, VOXEL_SOLID, VOXEL_EMPTY);
+    if (window->search->here->ground->firm) {
+        offer_walls(window, VOXEL_SOLID, VOXEL_SMOOTH);
+        offer_walls(window, VOXEL_SMOOTH, VOXEL_EMPTY);
     }
 }
 
@@ -213,17 +227,27 @@ static int32_t next_window(int32_t min, int32_t last) {
     return last - min >= WINDOW_SIDE ? min + WINDOW_SIDE - 1 : last + 1;
 }
 
-void add_voxel_faces(const face_search *search) {
+voxel_layout add_voxel_faces(const face_search *search, bool unless_even) {
+    const voxel_range range = voxels_of_aabb(&search->area);
+    FOR_AXES (axis) {
+        unless_even &= range.max[axis] - range.min[axis] < WINDOW_SIDE;
+    }
+    for (int32_t x = range.min[0]; x <= range.max[0]; x = next_window(x, range.max[0])) {
+        for (int32_t y = range.min[1]; y <= range.max[1]; y = next_window(y, range.max[1])) {
+            for (int32_t z = range.min[2]; z <= range.max[2]; z = next_window(z, range.max[2])) {
+                voxel_window window;
+                open_window(&window, search, (int32_t[3]){x, y, z}, range.max);
+                voxel_layout layout = unless_even ? layout_of(&window) : (voxel_layout){VOXELS_UNEVEN};
+                if (layout.kind != VOXELS_UNEVEN) {
+                    return layout;
+                }
+                offer_window(&window);
+            }
+        }
+    }
     if (search->here->ground->firm) {
         ground_patch patch = read_surface(search);
         add_surface_faces(search, &patch, true);
     }
-    voxel_range range = voxels_of_aabb(&search->area);
-    for (int32_t x = range.min[0]; x <= range.max[0]; x = next_window(x, range.max[0])) {
-        for (int32_t y = range.min[1]; y <= range.max[1]; y = next_window(y, range.max[1])) {
-            for (int32_t z = range.min[2]; z <= range.max[2]; z = next_window(z, range.max[2])) {
-                search_window(search, (int32_t[3]){x, y, z}, range.max);
-            }
-        }
-    }
+    return (voxel_layout){VOXELS_UNEVEN};
 }
