@@ -5,6 +5,10 @@
 #include "common/dynamics/body_motion.h"
 #include "common/terrain/terrain_collide.h"
 
+enum {
+    SAMPLING = 16 // a list in which none of every so many pairs is fast is left as it is
+};
+
 // The move in a tick from which the tests pay.
 #define FAST_METRES 0.25f
 // More than the margins of two bodies, which are wider only for those that touch.
@@ -55,6 +59,13 @@ static bool may_reach_body(const scene *physics, uint32_t flier, uint32_t other)
 size_t fast_pairs_sift(const scene *physics, terrain_view *ground, uint64_t *pairs, size_t count) {
     const body_course *courses = physics->courses.items;
     const float least_speed = FAST_METRES / physics->timing.tick_seconds;
+    bool any_fast = false;
+    for (size_t i = 0; i < count && !any_fast; i += SAMPLING) {
+        any_fast = flies_fast(&courses[pair_high(pairs[i])], least_speed);
+    }
+    if (!any_fast) {
+        return count;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t low = pair_low(pairs[i]);

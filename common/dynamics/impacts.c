@@ -3,10 +3,8 @@
 // Before it runs: a body that will turn before it first touches anything is turned there at once, so that
 // it meets the blow with the inertia that it will then have.
 //
-// After it: the solver stops a body at an impact, and gives it its bounce only when the tick ends, so the
-// body is sent on for the time that was left. And a bar that has struck a ball goes on turning, and would
-// overtake the ball's straight path. So the ball is followed from the impact to the end of the tick, and kept
-// ahead of the bar.
+// After it: a bar that has struck a ball goes on turning, and would overtake the ball's straight path. So the
+// ball is followed from the impact to the end of the tick, and kept ahead of the bar.
 #include "common/dynamics/body_motion.h"
 #include "common/dynamics/pair_manifolds.h"
 
@@ -32,28 +30,27 @@ void impacts_prepare(scene *physics) {
     ARRAY_RESIZE(physics->passages, physics->near_bodies.count);
     body_passage *passages = physics->passages.items;
     for (size_t i = 0; i < physics->passages.count; i++) {
-        passages[i] = (body_passage){.first_touch = 1, .impact_time = 1};
+        passages[i] = (body_passage){.first_touch = 1};
     }
     bool any_impact = false;
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
-        float time = touch->flags & CONTACT_AT_IMPACT ? touch->impact_time : 0;
-        if (touch->points == 0) {
-            continue;
-        }
-        passages[touch->body_a].first_touch = float_min(passages[touch->body_a].first_touch, time);
-        passages[touch->body_b].first_touch = float_min(passages[touch->body_b].first_touch, time);
-        if (time > 0 && time < passages[touch->body_a].impact_time) {
-            passages[touch->body_a].impact = touch;
-            passages[touch->body_a].impact_time = time;
+        float *first_a = &passages[touch->body_a].first_touch;
+        float *first_b = &passages[touch->body_b].first_touch;
+        if (touch->points && (touch->flags & CONTACT_AT_IMPACT)) {
+            // One at the very end of the tick is still a contact.
+            float time = float_min(touch->impact_time, 0.999f);
+            *first_a = float_min(*first_a, time);
+            *first_b = float_min(*first_b, time);
             any_impact = true;
+        } else if (touch->points) {
+            *first_a = *first_b = 0;
         }
     }
     for (uint32_t i = 1; i < physics->passages.count && any_impact; i++) {
         float time = passages[i].first_touch;
         const near_body *body = &physics->near_bodies.items[i];
-        if (time > 0 && time < 1 && !vec3_is_zero(body->turn) &&
-            body->profile->def.motion == MOTION_DYNAMIC) {
+        if (time > 0 && time < 1 && body->swing > 0 && body->profile->def.motion == MOTION_DYNAMIC) {
             turn_to_impact(physics, i, time);
         }
     }
@@ -120,52 +117,34 @@ static bool is_bar(const scene *physics, const contact *touch) {
             b->profile->core_radius > BAR_SIZE_RATIO * a->profile->outer_radius);
 }
 
-static bool may_be_overtaken(const scene *physics, const contact *touch) {
-    const solver_move *moves = physics->solving.moves.items;
-    float lag = vec3_length(moves[touch->body_b].turned) *
-                vec3_length(vec3_sub(moves[touch->body_a].moved, moves[touch->body_b].moved));
-    return lag > FOLLOW_DEPTH_SHARE * physics->near_bodies.items[touch->body_a].profile->inner_radius;
-}
-
-// Only the move along the normal is wrong. The speed of the bounce is that of the moment of impact, so
-// gravity has yet to act on it.
-static void rebound(scene *physics, uint32_t index) {
-    const step_timing *timing = &physics->timing;
-    const near_body *body = &physics->near_bodies.items[index];
-    body_passage *passage = &physics->passages.items[index];
-    solver_body *solved = &physics->solving.bodies.items[index];
-    solver_move *move = &physics->solving.moves.items[index];
-    far_vec3 normal = passage->impact->data->normal;
-    float seconds = (1 - passage->impact_time) * timing->tick_seconds;
-    float falling = passage->first_touch > 0 ? vec3_dot(body->profile->gravity, normal) * seconds : 0;
-    float speed = vec3_dot(solved->velocity, normal);
-    float further = vec3_dot(vec3_add_scaled(move->moved, body->travel, -passage->impact_time), normal) -
-                    speed * seconds - falling * (seconds + timing->substep_seconds) / 2;
-    if (further > CONTACT_MARGIN_METRES) {
-        move->moved = vec3_add_scaled(move->moved, normal, -further);
-        move->turned = vec3_add_scaled(vec3_scale(body->turn, passage->impact_time - passage->first_touch),
-                                       vec3_limit(solved->spin, BODY_MAX_SPIN), seconds);
-        solved->velocity = vec3_add_scaled(solved->velocity, normal, falling);
-        passage->rebounds = !is_bar(physics, passage->impact);
-    }
+static inline bool may_be_overtaken(const scene *physics, const contact *touch) {
+    const solver_move *bar = &physics->solving.moves.items[touch->body_b];
+    far_vec3 apart = vec3_sub(physics->solving.moves.items[touch->body_a].moved, bar->moved);
+    float lag_squared = vec3_dot(bar->turned, bar->turned) * vec3_dot(apart, apart);
+    const float least = FOLLOW_DEPTH_SHARE * SHAPE_MIN_METRES;
+    return lag_squared > least * least &&
+           float_sqrt(lag_squared) >
+               FOLLOW_DEPTH_SHARE * physics->near_bodies.items[touch->body_a].profile->inner_radius;
 }
 
 void impacts_finish(scene *physics) {
+    // Most scenes have no bar at all.
+    float longest = 0;
+    float smallest = SHAPE_MAX_METRES;
     for (uint32_t i = 1; i < physics->passages.count; i++) {
         const body_passage *passage = &physics->passages.items[i];
+        const near_body *body = &physics->near_bodies.items[i];
         if (passage->first_touch > 0 && passage->first_touch < 1) {
             solver_move *move = &physics->solving.moves.items[i];
             move->turned = vec3_sub(move->turned, passage->turned_early);
         }
-        const contact *impact = passage->impact;
-        if (impact && impact->tick_impulse > 0 && impact->data->restitution > 0 &&
-            (stands_still(physics, impact) || is_bar(physics, impact))) {
-            rebound(physics, i);
-        }
+        float length = body->profile->inverse_mass > 0 ? body->profile->core_radius : __builtin_inff();
+        longest = float_max(longest, body->swing > 0 ? length : 0);
+        smallest = float_min(smallest, body->profile->outer_radius);
     }
-    for (size_t i = 0; i < physics->contacts.count; i++) {
+    for (size_t i = 0; i < physics->contacts.count && longest > BAR_SIZE_RATIO * smallest; i++) {
         const contact *touch = &physics->contacts.items[i];
-        if (touch->tick_impulse > 0 && is_bar(physics, touch) && may_be_overtaken(physics, touch)) {
+        if (touch->tick_impulse > 0 && may_be_overtaken(physics, touch) && is_bar(physics, touch)) {
             follow_through(physics, touch);
         }
     }

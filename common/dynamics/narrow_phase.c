@@ -300,6 +300,9 @@ void contacts_make(scene *physics) {
     workers_run(physics->options.pool, physics->near_pairs.count, NARROW_GRAIN, narrow_task, physics);
     fixed_pairs_make_contacts(physics);
     collect_contacts(physics);
+}
+
+void contacts_free_spent(scene *physics) {
     while (physics->spent_holds.count) {
         memory_free(physics->spent_holds.items[--physics->spent_holds.count]);
     }

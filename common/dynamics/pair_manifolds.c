@@ -90,7 +90,7 @@ bool manifold_of_bodies(const step_timing *timing, const near_body *a, const nea
                      1 + timing->substep_seconds / timing->tick_seconds};
     bool close = collide(&path.first, &path.second, margin, &found->touch);
     if (turn_fast(a, b) && !(close && least_separation(&found->touch) <= slop_of(a))) {
-        return manifold_of_turning_bodies(a, b, &path.second, found);
+        return manifold_of_turning_bodies(a, b, &path.second, close ? &found->touch : NULL, found);
     }
     float close_enough = TOUCH_SHARE * float_min(a->profile->inner_radius, b->profile->inner_radius);
     found->offset = offset;

@@ -44,7 +44,8 @@ static inline bool turns_fast_for_terrain(const near_body *a) {
 }
 
 // These are for those. The pair must not touch now, and `second` is B's shape as the pair's frame has it.
+// `close` is their manifold if they are within their margins, and otherwise NULL.
 bool manifold_of_turning_bodies(const near_body *a, const near_body *b, const placed_shape *second,
-                                pair_manifold *found);
+                                const manifold *close, pair_manifold *found);
 uint32_t manifolds_of_turning_on_terrain(terrain_view *ground, const near_body *a,
                                          pair_manifold found[PAIR_MANIFOLDS_MAX]);

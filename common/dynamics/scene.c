@@ -193,6 +193,7 @@ void scene_step(scene *physics) {
 
     impacts_finish(physics);
     squeezes_limit(physics);
+    contacts_free_spent(physics);
     sweep_guard_moves(physics);
     solver_finish(&physics->solving, &physics->timing, physics->kernels, options->pool);
     report_phase(options, PHASE_MOVE);

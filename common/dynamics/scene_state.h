@@ -25,12 +25,12 @@ typedef struct {
 typedef struct {
     float first_touch;     // the share of the tick before any of its contacts can act; 1 when it has none
     far_vec3 turned_early; // what it was turned by before the solver ran: see impacts.c
-    const contact *impact; // the first of those that were made at an impact, and of which it is body A
-    float impact_time;
-    bool rebounds;          // it flies on from that impact, along a path that nothing has swept
+    bool rebounds;         // it flies on from that impact, along a path that nothing has swept
+    bool meets_terrain;
     const contact *pressed; // one that it has sunk too far into, with something that stands still
     float load;             // the speed that its contacts' impulses would give it if they all pushed one way
     float drive;            // the speed of what pushes it: see squeezes.c
+    float start_speed;      // there too; 0 until it is needed
 } body_passage;
 
 typedef ARRAY(grid_change) change_array;
@@ -242,6 +242,8 @@ workers_loop near_bodies_start_commit(scene *physics);
 // narrow_phase.c
 bool bodies_touch(const scene *physics, uint64_t pair);
 void contacts_make(scene *physics);
+// Until this, the data of `old_contacts` can be read.
+void contacts_free_spent(scene *physics);
 
 // fixed_pairs.c
 fixed_pair_set *fixed_pairs_create(void);

@@ -26,7 +26,7 @@ static float energy_speed(const body_profile *profile, far_quat rotation, far_ve
 
 // As the tick began or a bounce left it, and with what gravity adds. A blow may come down a row of any
 // length.
-static float start_speed(const scene *physics, size_t index) {
+static float find_start_speed(const scene *physics, size_t index) {
     const near_body *body = &physics->near_bodies.items[index];
     float rate = 1 / physics->timing.tick_seconds;
     if (body->profile->def.motion != MOTION_DYNAMIC) {
@@ -37,6 +37,12 @@ static float start_speed(const scene *physics, size_t index) {
         energy_speed(body->profile, rotation, vec3_scale(body->coasting, rate), vec3_scale(body->turn, rate));
     return float_max(speed, physics->solving.bodies.items[index].bounced_speed) +
            vec3_length(body->profile->gravity) * physics->timing.tick_seconds;
+}
+
+static inline float start_speed(const scene *physics, size_t index) {
+    float *known = &physics->passages.items[index].start_speed;
+    *known = *known > 0 ? *known : find_start_speed(physics, index);
+    return *known;
 }
 
 static far_vec3 velocity_change(const scene *physics, size_t index) {
@@ -106,10 +112,32 @@ static void spread_drives(scene *physics, bool first) {
     }
 }
 
+// A body that was squeezed on the last tick starts this one with those impulses.
+static void add_old_loads(scene *physics) {
+    for (size_t i = 0; i < physics->old_contacts.count; i++) {
+        const contact *old = &physics->old_contacts.items[i];
+        float impulse = 0;
+        for (uint32_t k = 0; k < old->points; k++) {
+            impulse += old->data->impulse[k] * (float)physics->timing.substeps;
+        }
+        const uint32_t slots[] = {pair_low(old->pair), pair_high(old->pair)};
+        for (size_t k = 0; k < COUNT_OF(slots); k++) {
+            uint32_t index = near_index(physics, slots[k]);
+            if (index < physics->near_slots.count && physics->near_slots.items[index] == slots[k]) {
+                physics->passages.items[index].load +=
+                    impulse * physics->solving.bodies.items[index].inverse_mass;
+            }
+        }
+    }
+}
+
 // Drives only rise, so a body that is within its limit needs no more passes.
 void squeezes_limit(scene *physics) {
     list_jolted(physics);
     keep_too_fast(physics);
+    if (physics->keys.count) {
+        add_old_loads(physics);
+    }
     for (int pass = 0; pass < DRIVE_PASSES && physics->keys.count; pass++) {
         spread_drives(physics, pass == 0);
         keep_too_fast(physics);

@@ -184,6 +184,7 @@ static overlap worst_excess(const guard *state, const placed_shape *end, float e
 static bool lift(const guard *state, placed_shape *end) {
     const far_vec3 from = end->centre;
     for (int lifts = 0; lifts < LIFTS_MAX; lifts++) {
+        end->centre = lifts == EASING_LIFTS ? from : end->centre;
         overlap worst =
             worst_excess(state, end, lifts < EASING_LIFTS ? state->physics->timing.tick_seconds : 0);
         if (worst.depth <= ROUNDING_METRES) {
@@ -232,12 +233,14 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
     far_vec3 before = vec3_scale(body->travel, passage->first_touch);
     far_vec3 travel = vec3_sub(wanted, before);
     float fast_metres = passage->pressed || passage->rebounds ? 0 : SWEEP_SHARE * profile->inner_radius;
+    // Each body that it was heading for has its own contact, but terrain has one only for the first hit.
+    float unswept = vec3_length(passage->meets_terrain ? travel : vec3_sub(wanted, body->travel));
     if (profile->def.motion != MOTION_DYNAMIC ||
-        vec3_length(travel) + vec3_length(move->turned) * profile->core_radius < fast_metres) {
+        unswept + vec3_length(move->turned) * profile->core_radius < fast_metres) {
         return;
     }
     guard state = {physics, body, .path = motion_of(body, before, travel, move->turned)};
-    if (vec3_length(travel) + state.path.turn_metres + state.path.roll_metres < fast_metres) {
+    if (unswept + state.path.turn_metres + state.path.roll_metres < fast_metres) {
         return;
     }
     if ((profile->def.mask & LAYER_TERRAIN) && !terrain_is_empty(physics->ground)) {
@@ -266,13 +269,14 @@ static void guard_task(void *context, size_t begin, size_t end, uint32_t worker)
     }
 }
 
-// Notes the contacts that have given way too far.
+// Notes the bodies that meet terrain, and the contacts that have given way too far.
 static void find_pressed(scene *physics) {
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
         if (!(touch->flags & CONTACT_FIXED)) {
             continue;
         }
+        physics->passages.items[touch->body_a].meets_terrain |= touch->body_b == 0;
         float least = 0;
         for (uint32_t k = 0; k < touch->points; k++) {
             least = float_min(least, touch->data->points[k].separation);

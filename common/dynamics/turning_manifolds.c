@@ -11,6 +11,11 @@ static overlap_limit graze_limit(const near_body *a) {
     return (overlap_limit){slop_of(a), 0.75f * slop_of(a)};
 }
 
+// A body that tumbles may go further than its spin says.
+static float furthest_swing(const near_body *body) {
+    return body->swing * (1 + vec3_length(body->turn));
+}
+
 // `now` has the shapes at the time of impact. A hit at which no point is closing still gets its manifold: it
 // is a graze that a harder hit may follow, and the sweep after the solver looks only at bodies with contacts.
 static pair_manifold manifold_at_turning_impact(const manifold *touch, const moving_shape moving[2],
@@ -34,9 +39,15 @@ static pair_manifold manifold_at_turning_impact(const manifold *touch, const mov
 }
 
 bool manifold_of_turning_bodies(const near_body *a, const near_body *b, const placed_shape *second,
-                                pair_manifold *found) {
+                                const manifold *close, pair_manifold *found) {
     far_vec3 offset = position_offset(&a->position, &b->position);
     far_vec3 travel = vec3_sub(a->travel, b->travel);
+    // Most pairs in a heap that tumbles are plainly too far apart.
+    float gap = close ? least_separation(close) : a->margin + b->margin;
+    float closing = close ? float_max(vec3_dot(travel, close->normal), 0) : vec3_length(travel);
+    if (gap > closing + furthest_swing(a) + furthest_swing(b)) {
+        return false;
+    }
     float radius = a->profile->outer_radius;
     if (b->swing > 0 ? spheres_pass(offset, travel, radius + b->profile->outer_radius)
                      : !sphere_may_reach(second, vec3(0, 0, 0), travel, radius)) {

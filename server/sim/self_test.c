@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x5ac90e36dd38f481)
+#define EXPECTED_DIGEST UINT64_C(0x48086a2362f5b49a)
 
 enum {
     HEAP_BODIES = 12,
