@@ -14,6 +14,7 @@
 // the shape is no stiffer on many pieces than on one, and does not tip towards the first that is solved.
 #include "common/collide/seams.h"
 
+#include "common/collide/cast.h"
 #include "common/collide/geometry.h"
 #include "common/shapes/operations.h"
 
@@ -57,34 +58,34 @@ typedef struct {
     float side;
 } box_face;
 
-static bool same_direction(far_vec3 a, far_vec3 b) {
+static inline bool same_direction(far_vec3 a, far_vec3 b) {
     far_vec3 apart = vec3_sub(a, b);
     return vec3_dot(apart, apart) < SAME_RADIANS * SAME_RADIANS;
 }
 
-static bool is_box(const seam_piece *piece) {
+static inline bool is_box(const seam_piece *piece) {
     return !piece->is_ground && shape_core(&piece->solid.form) == CORE_BOX;
 }
 
-static far_vec3 outward(const seam_piece *piece) {
+static inline far_vec3 outward(const seam_piece *piece) {
     return vec3_negate(piece->touch.normal);
 }
 
-static box_face face_towards(const placed_shape *box, far_vec3 direction) {
+static inline box_face face_towards(const placed_shape *box, far_vec3 direction) {
     far_vec3 local = basis_to_local(&box->axes, direction);
     int axis = largest_axis(local);
     return (box_face){axis, vec3_axis(local, axis) < 0 ? -1 : 1};
 }
 
-static far_vec3 face_normal(const placed_shape *box, box_face face) {
+static inline far_vec3 face_normal(const placed_shape *box, box_face face) {
     return vec3_scale(box->axes.axis[face.axis], face.side);
 }
 
-static far_vec3 face_middle(const placed_shape *box, box_face face) {
+static inline far_vec3 face_middle(const placed_shape *box, box_face face) {
     return vec3_add_scaled(box->centre, face_normal(box, face), vec3_axis(box->form.half_extents, face.axis));
 }
 
-static float height_over(const placed_shape *box, box_face face, far_vec3 point) {
+static inline float height_over(const placed_shape *box, box_face face, far_vec3 point) {
     return vec3_dot(face_normal(box, face), vec3_sub(point, face_middle(box, face)));
 }
 
@@ -96,8 +97,12 @@ static bool touches_by_face(const seam_piece *piece, box_face *face) {
     return same_direction(face_normal(&piece->solid, *face), outward(piece));
 }
 
+static placed_shape ball_at(far_vec3 centre, float radius) {
+    return (placed_shape){shape_sphere(radius), centre, basis_of(QUAT_IDENTITY)};
+}
+
 // Where a point of its manifold is on the piece.
-static far_vec3 point_on(const seam_piece *piece, uint32_t index) {
+static inline far_vec3 point_on(const seam_piece *piece, uint32_t index) {
     const manifold *touch = &piece->touch;
     const manifold_point *point = &touch->points[index];
     far_vec3 midway = vec3_add(point->point, piece->travelled);
@@ -107,6 +112,12 @@ static far_vec3 point_on(const seam_piece *piece, uint32_t index) {
     }
     if (piece->is_ground) {
         return midway;
+    }
+    // A turned shape's separations are not distances, so the piece itself is asked.
+    const placed_shape dot = ball_at(midway, 0);
+    shape_gap outside = shape_distance(&piece->solid, &dot);
+    if (outside.distance > 0) {
+        return outside.on_a;
     }
     float depth = vec3_dot(touch->normal, vec3_sub(midway, piece->solid.centre)) +
                   shape_extent(&piece->solid, touch->normal);
@@ -118,15 +129,20 @@ static far_vec3 deepest_point_on(const seam_piece *piece) {
     for (uint32_t i = 1; i < piece->touch.count; i++) {
         deepest = piece->touch.points[i].separation < piece->touch.points[deepest].separation ? i : deepest;
     }
-    return point_on(piece, deepest);
+    far_vec3 point = point_on(piece, deepest);
+    for (uint32_t i = 0; i < piece->touch.count && piece->has_turned; i++) {
+        far_vec3 other = point_on(piece, i);
+        point = vec3_dot(piece->touch.normal, vec3_sub(other, point)) < 0 ? other : point;
+    }
+    return point;
 }
 
 // How far `a` moves against `b` during the tick, at a point.
-static far_vec3 slip_at(const seam_piece *a, const seam_piece *b, far_vec3 point) {
+static inline far_vec3 slip_at(const seam_piece *a, const seam_piece *b, far_vec3 point) {
     return vec3_add(vec3_sub(a->travel, b->travel), vec3_cross(vec3_sub(a->turn, b->turn), point));
 }
 
-static bool move_together(const joiner *join, const seam_piece *a, const seam_piece *b, far_vec3 point) {
+static inline bool move_together(const joiner *join, const seam_piece *a, const seam_piece *b, far_vec3 point) {
     far_vec3 slip = slip_at(a, b, point);
     return vec3_dot(slip, slip) <= join->weld * join->weld;
 }
@@ -139,10 +155,6 @@ static bool may_share_manifold(const joiner *join, const seam_piece *a, const se
 // Past the end of the tick, the set may or may not hold a piece that has no manifold.
 static bool is_neighbour(const seam_piece *piece, const seam_piece *other) {
     return other != piece && !other->is_ground && (other->touch.count || piece->time <= 1);
-}
-
-static placed_shape ball_at(far_vec3 centre, float radius) {
-    return (placed_shape){shape_sphere(radius), centre, basis_of(QUAT_IDENTITY)};
 }
 
 // Whether one neighbour overlaps both balls.
@@ -244,7 +256,7 @@ static void patch_add(patch *found, far_vec3 normal, manifold_point point, float
 }
 
 // Adds a point of the moved core, if it is within `margin` of a face.
-static void patch_add_over(const joiner *join, patch *found, const placed_shape *box, box_face face,
+static bool patch_add_over(const joiner *join, patch *found, const placed_shape *box, box_face face,
                            far_vec3 corner, far_vec3 travelled, float margin) {
     far_vec3 normal = face_normal(box, face);
     float radius = join->query->body.form.radius;
@@ -253,6 +265,7 @@ static void patch_add_over(const joiner *join, patch *found, const placed_shape 
         far_vec3 point = vec3_add_scaled(vec3_sub(corner, travelled), normal, -radius - gap / 2);
         patch_add(found, normal, (manifold_point){point, gap - vec3_dot(normal, travelled)}, join->weld);
     }
+    return gap <= margin;
 }
 
 // A turned shape's underside is not known here, so its points stay, and close on the face at their own rates.
@@ -283,7 +296,7 @@ static bool touch_face(const joiner *join, seam_piece *piece, box_face face, far
         polygon underside = underside_of(join, normal, piece->travelled);
         clip_to_face(&piece->solid, face, shelter, join->weld / 2, &underside);
         for (uint32_t i = 0; i < underside.count; i++) {
-            patch_add_over(join, &found, &piece->solid, face, underside.corners[i], piece->travelled,
+            (void)patch_add_over(join, &found, &piece->solid, face, underside.corners[i], piece->travelled,
                            piece->margin);
         }
     }
@@ -405,59 +418,89 @@ static bool leave_by_open_face(const joiner *join, seam_piece *piece) {
            least_separation(&piece->touch) < -join->query->slop;
 }
 
-// The corners of the shape's underside, and the outline of the rest that is over some face.
+static bool is_over_face(const placed_shape *box, box_face face, far_vec3 point, float slack) {
+    far_vec3 beyond = vec3_sub(vec3_abs(basis_to_local(&box->axes, vec3_sub(point, box->centre))), box->form.half_extents);
+    return vec3_axis(beyond, (face.axis + 1) % 3) <= slack && vec3_axis(beyond, (face.axis + 2) % 3) <= slack;
+}
+
+// The faces that lie in a leader's plane, and what of the shape is over them.
 typedef struct {
+    seam_piece *leader;
+    far_vec3 normal, point;
     polygon underside;
-    uint32_t covered; // a bit for each corner
-    patch corners, outline;
+    uint32_t covered; // a bit for each corner of the underside
+    patch found;
 } footprint;
 
-// False when none of the shape is close above the face.
-static bool footprint_add(const joiner *join, footprint *print, const seam_piece *leader,
-                          const placed_shape *box, box_face face) {
-    polygon over = print->underside;
-    clip_to_face(box, face, vec3(0, 0, 0), join->weld / 2, &over);
-    bool close = false;
-    for (uint32_t i = 0; i < over.count; i++) {
-        far_vec3 corner = over.corners[i];
-        close |= height_over(box, face, corner) - join->query->body.form.radius <= leader->margin;
-        patch_add_over(join, &print->outline, box, face, corner, leader->travelled, leader->margin);
-        for (uint32_t k = 0; k < print->underside.count; k++) {
-            if (vec3_is_zero(vec3_sub(corner, print->underside.corners[k]))) {
-                print->covered |= 1u << k;
-                patch_add_over(join, &print->corners, box, face, corner, leader->travelled, leader->margin);
-            }
+static bool has_level_face(const joiner *join, const footprint *print, const seam_piece *other, box_face *face) {
+    const seam_piece *leader = print->leader;
+    if (!is_neighbour(leader, other) || !is_box(other) ||
+        (other->carrier != SEAM_NO_PIECE && other->carrier != leader->carrier)) {
+        return false;
+    }
+    *face = face_towards(&other->solid, print->normal);
+    return same_direction(face_normal(&other->solid, *face), print->normal) &&
+           float_abs(height_over(&other->solid, *face, print->point)) <= join->weld &&
+           may_share_manifold(join, leader, other, print->point);
+}
+
+// These two say whether the face gave the footprint a point.
+static bool cover_corners(const joiner *join, footprint *print, const placed_shape *box, box_face face) {
+    uint32_t before = print->found.count;
+    for (uint32_t i = 0; i < print->underside.count; i++) {
+        far_vec3 corner = print->underside.corners[i];
+        if (!(print->covered >> i & 1) && is_over_face(box, face, corner, join->weld / 2)) {
+            print->covered |= 1u << i;
+            (void)patch_add_over(join, &print->found, box, face, corner, print->leader->travelled, print->leader->margin);
         }
     }
-    return close;
+    return print->found.count != before;
+}
+
+static bool cover_outline(const joiner *join, footprint *print, const placed_shape *box, box_face face) {
+    polygon over = print->underside;
+    clip_to_face(box, face, vec3(0, 0, 0), join->weld / 2, &over);
+    bool any = false;
+    for (uint32_t i = 0; i < over.count; i++) {
+        any |= patch_add_over(join, &print->found, box, face, over.corners[i], print->leader->travelled,
+                              print->leader->margin);
+    }
+    return any;
 }
 
 // Makes `leader`, which touches by `own_face`, the carrier of the boxes that have a face in the same plane.
+// Where the shape overhangs none of them, its corners are all the points that it needs.
 static void join_level_faces(const joiner *join, seam_piece *leader, box_face own_face) {
-    far_vec3 normal = outward(leader);
-    far_vec3 point = deepest_point_on(leader);
     footprint print;
-    print.underside = underside_of(join, normal, leader->travelled);
-    print.covered = print.corners.count = print.outline.count = 0;
+    print.leader = leader;
+    print.normal = outward(leader);
+    print.point = deepest_point_on(leader);
+    print.covered = print.found.count = 0;
+    bool has_level = false;
     bool widened = false;
+    box_face face;
     for (uint32_t i = 0; i < join->count; i++) {
         seam_piece *other = &join->pieces[i];
-        if (!is_neighbour(leader, other) || !is_box(other) || other->carrier != SEAM_NO_PIECE) {
+        if (!has_level_face(join, &print, other, &face)) {
             continue;
         }
-        box_face face = face_towards(&other->solid, normal);
-        if (same_direction(face_normal(&other->solid, face), normal) &&
-            float_abs(height_over(&other->solid, face, point)) <= join->weld &&
-            may_share_manifold(join, leader, other, point)) {
-            other->carrier = other->touch.count ? leader->carrier : SEAM_NO_PIECE;
-            widened |= !join->is_ball && footprint_add(join, &print, leader, &other->solid, face);
+        other->carrier = other->touch.count ? leader->carrier : SEAM_NO_PIECE;
+        if (!has_level && !join->is_ball) {
+            has_level = true;
+            print.underside = underside_of(join, print.normal, leader->travelled);
+            (void)cover_corners(join, &print, &leader->solid, own_face);
+        }
+        widened |= has_level && cover_corners(join, &print, &other->solid, face);
+    }
+    if (has_level && print.covered + 1 != 1u << print.underside.count) {
+        (void)cover_outline(join, &print, &leader->solid, own_face);
+        for (uint32_t i = 0; i < join->count; i++) {
+            widened |= has_level_face(join, &print, &join->pieces[i], &face) &&
+                       cover_outline(join, &print, &join->pieces[i].solid, face);
         }
     }
     if (widened) {
-        (void)footprint_add(join, &print, leader, &leader->solid, own_face);
-        bool whole = print.covered + 1 == 1u << print.underside.count && print.corners.count;
-        const patch *found = whole ? &print.corners : &print.outline;
-        manifold_reduce(found->points, found->count, &leader->touch);
+        manifold_reduce(print.found.points, print.found.count, &leader->touch);
         leader->altered = true;
     }
 }

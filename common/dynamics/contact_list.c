@@ -114,7 +114,18 @@ void contacts_take_in_woken(scene *physics) {
     }
 }
 
+// A body's joined manifolds depend on each piece whose load they bear.
+static void disturb_joined(scene *physics) {
+    for (size_t i = 0; i < physics->contacts.count; i++) {
+        const contact *touch = &physics->contacts.items[i];
+        if (touch->points == 0 && !(touch->flags & CONTACT_SENSOR) && slot_set_has(&physics->disturbed, contact_slot_b(touch))) {
+            slot_set_add(&physics->disturbed, contact_slot_a(touch));
+        }
+    }
+}
+
 void contacts_forget_disturbed(scene *physics) {
+    disturb_joined(physics);
     contact_array *contacts = &physics->contacts;
     size_t kept = 0;
     for (size_t at = 0; at < contacts->count;) {

@@ -2,14 +2,17 @@
 // surface.
 //
 // The pieces are the body's own near pairs. So they are those that it can meet, a client that predicts it
-// holds them, and nothing is kept about who adjoins whom. A manifold that depends on another piece is never
-// used again, and any new manifold has all the body's others made again. So a neighbour that comes or goes
+// holds them, and nothing is kept about who adjoins whom. A piece whose load another bears has a contact with no
+// points, which reports its touch, and shows that the piece was taken into account. Any new manifold has all the
+// body's others made again, and so does the loss of such a piece. A neighbour that comes or goes therefore
 // counts at once.
 #include "common/dynamics/near_pair.h"
 #include "common/dynamics/pair_frame.h"
 
 enum {
-    FIXED_GRAIN = 64
+    FIXED_GRAIN = 64,
+// Joined manifolds are used again only with so few pieces, since a predicting client must be sent them all.
+ REUSED_PIECES_MAX = 9
 };
 
 fixed_pair_set *fixed_pairs_create(void) {
@@ -46,6 +49,8 @@ typedef struct {
     scene_worker *own;
     fixed_worker *scratch;
     const near_body *body;
+    bool is_joined; // some piece depends on another
+    bool may_reuse; // even so, its contacts may be used again
 } fixed_job;
 
 static void begin_output(const fixed_job *job, fixed_pair *put_off) {
@@ -105,11 +110,38 @@ static void add_carrier(const fixed_job *job, uint32_t index) {
     joined.touch = piece->touch;
     whole_contact made;
     pair_make_contact(job->physics, &sources[index].from->pair, &joined, &made);
-    made.head.drift_metres = piece->altered ? CONTACT_STALE_METRES : made.head.drift_metres;
+    made.head.drift_metres = job->is_joined && !job->may_reuse ? CONTACT_STALE_METRES : made.head.drift_metres;
     for (uint32_t i = sources[index].first_carried; i != SEAM_NO_PIECE; i = sources[i].next_carried) {
         pair_lend_impulses(&sources[i].from->pair, &made);
     }
     worker_add_contact(job->physics, job->own, &made);
+}
+
+// A piece whose load another bears still reports its touch, with the normal of the joined surface.
+static void add_carried(const fixed_job *job, uint32_t index) {
+    const seam_piece *pieces = job->scratch->seams.pieces.items;
+    const piece_source *source = &job->scratch->sources.items[index];
+    const near_pair *pair = &source->from->pair;
+    far_vec3 normal = pieces[pieces[index].carrier].touch.normal;
+    bool touched = pair->old_count && (pair->old[0].flags & CONTACT_TOUCHING);
+    float reach = (touched ? 2 : 0.1f) * slop_of(pair->a);
+    if (vec3_dot(normal, source->alone.touch.normal) > 0.9999f) {
+        reach += float_max(vec3_dot(normal, vec3_sub(pair->a->coasting, pair->b->coasting)), 0);
+    }
+    bool touching = least_separation(&source->alone.touch) < reach;
+if (touching || job->may_reuse) {
+        pair_manifold reported = {.touch = source->alone.touch, .offset = source->alone.offset};
+        reported.touch.normal = normal;
+        reported.touch.count = 0;
+        whole_contact made;
+        pair_make_contact(job->physics, pair, &reported, &made);
+        made.head.flags = (uint8_t)((made.head.flags & ~(CONTACT_BURDENED | CONTACT_TOUCHING)) | (touching ? CONTACT_TOUCHING : 0));
+        worker_add_contact(job->physics, job->own, &made);
+    }
+}
+
+static bool is_with_static_body(const near_pair *pair) {
+    return pair->head.body_b != 0 && pair->b->profile->def.motion == MOTION_STATIC;
 }
 
 static void join_sources(fixed_job *job) {
@@ -127,7 +159,13 @@ static void join_sources(fixed_job *job) {
                                     .slop = slop_of(job->body),
                                     .ground_overlaps = ground_overlaps,
                                     .context = job});
-    for (uint32_t i = 0; i < count; i++) {
+    job->is_joined = false;
+    job->may_reuse = true;
+    for (uint32_t i = 0, met = 0; i < count; i++) {
+        if (sources[i].alone.touch.count) {
+            job->is_joined |= pieces[i].altered || pieces[i].carrier != i;
+            job->may_reuse &= ++met <= REUSED_PIECES_MAX && pieces[i].carrier != SEAM_NO_PIECE && is_with_static_body(&sources[i].from->pair);
+        }
         if (pieces[i].carrier != SEAM_NO_PIECE) {
             sources[i].next_carried = sources[pieces[i].carrier].first_carried;
             sources[pieces[i].carrier].first_carried = i;
@@ -139,8 +177,26 @@ static void join_sources(fixed_job *job) {
         }
         if (pieces[i].carrier == i) {
             add_carrier(job, i);
+        } else if (pieces[i].carrier != SEAM_NO_PIECE) {
+            add_carried(job, i);
         }
         end_output(job, sources[i].from);
+    }
+}
+
+// A contact with no points does not drift, so it lasts as long as those that bear its load.
+static void choose_reused(fixed_pair *first) {
+    uint32_t bearing = 0;
+    uint32_t lasting = 0;
+    for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
+        const near_pair *pair = &put_off->pair;
+        put_off->is_reused = pair_can_reuse(pair);
+        bearing += pair->old_count && pair->old->points;
+        lasting += put_off->is_reused && is_with_static_body(pair);
+    }
+    for (fixed_pair *put_off = first; put_off && bearing && lasting == bearing; put_off = put_off->next) {
+        const near_pair *pair = &put_off->pair;
+        put_off->is_reused |= pair->old_count && !pair->old->points && !(pair->old->flags & CONTACT_SENSOR) && is_with_static_body(pair);
     }
 }
 
@@ -153,8 +209,8 @@ static void make_body_contacts(fixed_job *job, fixed_pair *first) {
     }
     job->scratch->sources.count = 0;
     uint32_t fresh = 0;
+    choose_reused(first);
     for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
-        put_off->is_reused = pair_can_reuse(&put_off->pair);
         fresh += put_off->is_reused ? 0 : add_sources(job, put_off);
     }
     for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {

@@ -132,11 +132,26 @@ TEST(a_ball_that_is_struck_from_rest_passes_the_one_beside_it) {
     world_destroy(sim);
 }
 
+TEST(a_marble_touches_only_what_it_is_very_near) {
+    const double gaps[] = {0.0003, 0.00002};
+    for (size_t i = 0; i < COUNT_OF(gaps); i++) {
+        world *sim = sandbox_create((sandbox_def){.weightless = true, .sleepless = true});
+        (void)sandbox_fix(sim, UNIT_BOX, 0, -0.5, 0);
+        far_id marble = sandbox_drop(sim, shape_sphere(0.005f), 0, 0.005 + gaps[i], 0);
+        sandbox_run(sim, 1);
+        assert_int_equal(sandbox_count_events(sim, EVENT_CONTACT_BEGAN, marble), i);
+        sandbox_teleport(sim, marble, 0, 0.008, 0);
+        sandbox_run(sim, 1);
+        assert_int_equal(sandbox_count_events(sim, EVENT_CONTACT_ENDED, marble), i);
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_whose_paths_stay_apart_never_affect_each_other),
         cmocka_unit_test(a_glancing_blow_leaves_along_the_line_of_centres),
-        cmocka_unit_test(a_body_drops_through_a_hole_that_is_barely_larger),
+        cmocka_unit_test(a_marble_touches_only_what_it_is_very_near),cmocka_unit_test(a_body_drops_through_a_hole_that_is_barely_larger),
         cmocka_unit_test(a_ball_that_is_struck_from_rest_passes_the_one_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

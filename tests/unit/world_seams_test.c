@@ -275,6 +275,48 @@ TEST(a_neighbour_that_a_body_cannot_meet_buries_nothing) {
     world_destroy(sim);
 }
 
+// Either piece may be the one whose contact bears the load.
+TEST(a_body_touches_each_piece_under_it_and_falls_when_one_goes) {
+    for (int i = 0; i < 4; i++) {
+        world *sim = sandbox_create((sandbox_def){.sleepless = i % 2});
+        const far_id tiles[] = {sandbox_fix(sim, UNIT_BOX, -0.5, -0.5, 0), sandbox_fix(sim, UNIT_BOX, 0.5, -0.5, 0)};
+        far_id plank = sandbox_drop(sim, shape_box(vec3(0.4f, 0.05f, 0.2f)), i / 2 ? 0.2 : -0.2, 0.2, 0);
+        size_t began = 0;
+        for (int tick = 0; tick < 90; tick++) {
+            sandbox_run(sim, 1);
+            began += sandbox_count_events(sim, EVENT_CONTACT_BEGAN, plank);
+        }
+        assert_int_equal(began, 2);
+        assert_int_equal(sandbox_is_asleep(sim, plank), i % 2 == 0);
+        sandbox_remove(sim, tiles[i / 2]);
+        sandbox_run(sim, 1);
+        assert_true(fabsf(sandbox_state(sim, plank).angular_velocity.z) > 0.1f);
+        world_destroy(sim);
+    }
+}
+
+TEST(bodies_on_tiles_go_on_from_a_save_to_the_same_bits) {
+    world *sim = sandbox_create((sandbox_def){0});
+    for (int tile = 0; tile < 100; tile++) {
+        int row = tile / 10;
+        (void)sandbox_fix(sim, UNIT_BOX, tile % 10, -0.5, row);
+    }
+    for (int i = 0; i < 12; i++) {
+        far_id id = sandbox_drop(sim, sandbox_shape(i, 0.3f), 1.5 + i % 4 * 2, 0.4, 2.5 + i % 3 * 2);
+        sandbox_set_velocity(sim, id, vec3(0.1f * (float)i, 0, 0));
+    }
+    for (int round = 0; round < 12; round++) {
+        byte_writer save = sandbox_save(sim);
+        world *restored = sandbox_restore(world_get_settings(sim), &save, NULL);
+        sandbox_run(sim, 7);
+        sandbox_run(restored, 7);
+        assert_int_equal(world_hash(restored), world_hash(sim));
+        world_destroy(restored);
+        writer_free(&save);
+    }
+    world_destroy(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does),
@@ -284,6 +326,7 @@ int main(void) {
         cmocka_unit_test(a_loop_of_turned_boxes_takes_only_what_its_bends_do),
         cmocka_unit_test(a_crack_is_crossed_but_a_step_or_a_gap_is_felt),
         cmocka_unit_test(a_neighbour_that_a_body_cannot_meet_buries_nothing),
+        cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),cmocka_unit_test(bodies_on_tiles_go_on_from_a_save_to_the_same_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -241,9 +241,10 @@ LANE_INLINE void store_heads(const solver_job *job, const contact_batch *batch, 
                            lv_length(gone.turned_b.v) * gone.turned_b.w);
     lane_store(impulses, tick_impulse);
     // A touch ends further out than it begins, so that a resting body's events do not flicker.
-    uint32_t begins =
-        lane_mask_bits(LANE_MASK(tick_impulse > 0) | LANE_MASK(least < 0.1f * CONTACT_SLOP_METRES));
-    uint32_t lasts = lane_mask_bits(LANE_MASK(least < 2 * CONTACT_SLOP_METRES));
+    lane_f slop = contact_slop(c);
+uint32_t begins =
+        lane_mask_bits(LANE_MASK(tick_impulse > 0) | LANE_MASK(least < 0.1f * slop));
+    uint32_t lasts = lane_mask_bits(LANE_MASK(least < 2.0f * slop));
     for (uint32_t lane = 0; lane < batch->count; lane++) {
         contact *touch = contact_in_lane(job, batch, lane);
         uint32_t touching = (begins | (touch->flags & CONTACT_TOUCHING ? lasts : 0)) >> lane & 1;
