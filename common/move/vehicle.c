@@ -18,7 +18,7 @@
 // The most m/s at which a bump stop lifts the chassis. Under a load that has pressed it to the ground, a
 // faster lift would only shake the load.
 #define BUMP_STOP_SPEED 1.0f
-#define LOADED_BUMP_STOP_SPEED 0.2f
+#define LOADED_BUMP_STOP_SPEED 0.5f
 #define HEFT_PER_LOAD 1.5f // for each time its own weight that a parked vehicle bears
 #define HEFT_MAX 1000.0f
 #define ANCHOR_BREAK_METRES 0.05f
