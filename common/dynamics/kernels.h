@@ -65,7 +65,7 @@ typedef struct {
     far_vec3 velocity;
     float inverse_mass;
     far_vec3 spin;
-    float relaxed_power;               // see pay_for_lift
+    float relaxed_power;               // see energy_of_lift
     far_vec3 inverse_inertia_diagonal; // in world axes
     uint32_t last_bounce;              // one more than the sub-step in which it last bounced, or 0
     far_vec3 inverse_inertia_products; // yz, xz, xy
@@ -82,7 +82,7 @@ static inline far_vec3 relative_velocity(const solver_body *a, const solver_body
 // How far a body has gone since the tick began.
 typedef struct {
     far_vec3 moved;
-    float pushed_power; // see pay_for_lift
+    float pushed_power; // see energy_of_lift
     far_vec3 turned;    // as a rotation vector
     float core_radius;
 } solver_move;

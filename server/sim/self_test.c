@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x48086a2362f5b49a)
+#define EXPECTED_DIGEST UINT64_C(0xc9b5d8f8f58a1f80)
 
 enum {
     HEAP_BODIES = 12,

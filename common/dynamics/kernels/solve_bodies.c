@@ -2,6 +2,9 @@
 #include "common/dynamics/kernels.h"
 #include "common/dynamics/kernels/tumble.h"
 
+#define LEAST_CLIMB_SPEED 0.1f // m/s; a slower body that paid for its lift would only sink again
+#define JOLT_LOSS 8.0f         // joules a kilogram, for the square of the speed at which a body is lifted
+
 typedef struct {
     void *bodies[LANES], *moves[LANES], *extras[LANES];
     lane_quad velocity, spin;
@@ -48,27 +51,49 @@ LANE_INLINE void move_bodies(const body_lanes *at, const step_timing *timing) {
     lane_scatter(at->moves, offsetof(solver_move, turned), turned);
 }
 
-// The solver takes each point of a body to move in a straight line. One that really swings in an arc ends the
-// tick a little inside its support, and pushing it out lifts the body at no cost. A top on ice would gain
-// that energy on every tick, so its spin pays for it, up to the most that the arc can account for.
+// The solver takes each point of a body to move in a straight line, over flat ground. One that really swings
+// in an arc, or crosses a hollow, ends the tick a little inside its support, and pushing it out lifts the
+// body at no cost. A top on ice, or a puck in a valley, would gain that energy on every tick. So the body
+// pays for the lift from its spin and from its climb or descent, up to the most that each can account for.
+// One that was merely placed inside something pays nothing.
 //
 // The lift is the move that the relaxing passes left no velocity for: `pushed_power` and `relaxed_power` are
-// the sums of contact_power before and after them. Returns the share of its spin that the body keeps.
-LANE_INLINE lane_f pay_for_lift(const body_lanes *at, attitude from, lane_quad turned, lane_quad gravity,
-                                body_profile *profiles, const step_timing *timing) {
-    const lane_f one = lane_all(1);
-    lane_f arc_metres = 0.5f * lv_dot(turned.v, turned.v) * turned.w;
-    lane_u pays = LANE_MASK(arc_metres > LATTICE_METRES);
-    if (!lane_mask_bits(pays)) {
-        return one;
-    }
+// the sums of contact_power before and after them. Returns the energy that it gave to a unit mass.
+LANE_INLINE lane_f energy_of_lift(const body_lanes *at, lane_vec3 gravity, const step_timing *timing) {
     lane_f power =
         at->spin.w + contact_power(at, timing) - lane_gather(at->moves, offsetof(solver_move, moved)).w;
     lane_f gravity_scale =
-        lv_dot(gravity.v, lv_all(timing->gravity)) / (vec3_dot(timing->gravity, timing->gravity) + 1e-30f);
-    lane_f gained =
-        lane_min(power * gravity_scale * timing->substep_seconds, arc_metres * lv_length(gravity.v));
-    pays &= LANE_MASK(gained > 0);
+        lv_dot(gravity, lv_all(timing->gravity)) / (vec3_dot(timing->gravity, timing->gravity) + 1e-30f);
+    return power * gravity_scale * timing->substep_seconds;
+}
+
+// Only the vertical part changes, so that what slides on level ground keeps its speed.
+LANE_INLINE lane_vec3 pay_from_climb(lane_vec3 velocity, lane_f owed, lane_vec3 gravity,
+                                     const step_timing *timing) {
+    lane_f power = lv_dot(velocity, gravity);
+    lane_f gravity_squared = lv_dot(gravity, gravity) + 1e-30f;
+    lane_f speed_squared = power * power / gravity_squared;
+    lane_u pays = LANE_MASK(owed > 0) & LANE_MASK(speed_squared > LEAST_CLIMB_SPEED * LEAST_CLIMB_SPEED);
+    if (!lane_mask_bits(pays)) {
+        return velocity;
+    }
+    // A steep lift follows a jolt, which has already taken more than the lift gives.
+    lane_f lifting_squared =
+        owed * owed / (gravity_squared * (timing->tick_seconds * timing->tick_seconds) + 1e-30f);
+    owed = lane_min(lane_max(owed - JOLT_LOSS * lifting_squared, lane_all(0)),
+                    lane_abs(power) * timing->tick_seconds);
+    lane_f kept = lane_sqrt(lane_max(speed_squared - 2.0f * owed, lane_all(0)) / (speed_squared + 1e-30f));
+    return lv_select(pays, lv_add_scaled(velocity, gravity, (kept - 1.0f) * power / gravity_squared),
+                     velocity);
+}
+
+// Returns the share of its spin that the body keeps, and takes what that pays from `owed`.
+LANE_INLINE lane_f pay_from_spin(const body_lanes *at, attitude from, lane_f core_radius, lane_f *owed,
+                                 lane_quad gravity, body_profile *profiles, const step_timing *timing) {
+    const lane_f one = lane_all(1);
+    lane_f arc_metres =
+        lv_dot(from.spin, from.spin) * core_radius * (0.5f * timing->tick_seconds * timing->tick_seconds);
+    lane_u pays = LANE_MASK(arc_metres > LATTICE_METRES) & LANE_MASK(*owed > 0);
     if (!lane_mask_bits(pays)) {
         return one;
     }
@@ -79,7 +104,10 @@ LANE_INLINE lane_f pay_for_lift(const body_lanes *at, attitude from, lane_quad t
                    (inverse.x + inverse.y + inverse.z + 1e-30f);
     lane_vec3 spin = lq_rotate(lq_inverse(from.rotation), from.spin);
     lane_f energy = 0.5f * scale * lv_dot(lv_mul(moments, spin), spin);
-    return lane_select(pays, lane_sqrt(lane_max(energy - gained, lane_all(0)) / (energy + 1e-30f)), one);
+    lane_f paid =
+        lane_select(pays, lane_min(lane_min(*owed, energy), arc_metres * lv_length(gravity.v)), lane_all(0));
+    *owed -= paid;
+    return lane_select(pays, lane_sqrt((energy - paid) / (energy + 1e-30f)), one);
 }
 
 LANE_INLINE void finish_bodies(const body_lanes *at, body_profile *profiles, const step_timing *timing) {
@@ -87,11 +115,13 @@ LANE_INLINE void finish_bodies(const body_lanes *at, body_profile *profiles, con
     lane_quad gravity = lane_gather(at->extras, offsetof(solver_extra, gravity));
     attitude from = {lane_gather(at->extras, offsetof(solver_extra, rotation)),
                      limit_length(at->spin.v, BODY_MAX_SPIN)};
-    from.spin = lv_scale(from.spin, pay_for_lift(at, from, turned, gravity, profiles, timing));
+    lane_f owed = energy_of_lift(at, gravity.v, timing);
+    from.spin = lv_scale(from.spin, pay_from_spin(at, from, turned.w, &owed, gravity, profiles, timing));
+    lane_vec3 velocity = pay_from_climb(at->velocity.v, owed, gravity.v, timing);
     const attitude to = finish_turning(from, turned.v, profiles, lane_bits(gravity.w), timing);
     lane_scatter(at->extras, offsetof(solver_extra, rotation), to.rotation);
     lane_scatter(at->bodies, offsetof(solver_body, velocity),
-                 (lane_quad){flush_tiny(limit_length(at->velocity.v, BODY_MAX_SPEED)), at->velocity.w});
+                 (lane_quad){flush_tiny(limit_length(velocity, BODY_MAX_SPEED)), at->velocity.w});
     lane_scatter(at->bodies, offsetof(solver_body, spin), (lane_quad){to.spin, at->spin.w});
 }
 
