@@ -1,6 +1,5 @@
 // How terrain feels to bodies under the real solver.
-#include "tests/support/sandbox.h"
-#include "tests/support/shape_oracle.h"
+#include "tests/support/random_bodies.h"
 #include "tests/support/terrain_plot.h"
 #include "tests/support/test.h"
 
@@ -65,11 +64,47 @@ TEST(boxes_of_any_size_come_to_rest_on_hills) {
     world_destroy(sim);
 }
 
+static float depth_in_ground(const world *sim, terrain_view *view, far_id id) {
+    const body_state state = sandbox_state(sim, id);
+    const placed_shape body = {world_entity_body(sim, id)->form, {0}, basis_of(state.rotation)};
+    manifold touches[TERRAIN_MAX_MANIFOLDS];
+    float depth = 0;
+    for (uint32_t i = terrain_collide(view, &state.position, &body, 0, touches); i-- > 0;) {
+        depth = float_max(depth, -least_separation(&touches[i]));
+    }
+    return depth;
+}
+
+// A slab has many points within the margin, and only a few that carry it.
+TEST(slabs_rest_on_hills_and_steps_without_sinking_or_rocking) {
+    FOR_SEEDS(seed, 40) {
+        rng random = {seed};
+        world *sim = sandbox_create((sandbox_def){.ground = seed % 2 ? TERRAIN_HILLS : TERRAIN_VOXEL});
+        terrain_view *view = terrain_view_create(world_terrain(sim));
+        float length = random_between(&random, 4, 10);
+        far_vec3 place = random_vector(&random, 300);
+        const entity_def def = sandbox_body(sim, shape_box(vec3(length, 0.5f, 0.7f * length)),
+                                            (double)place.x, 40, (double)place.z);
+        far_id id = sandbox_spawn(sim, def);
+        for (int tick = 0; tick < 3600 && !sandbox_is_asleep(sim, id); tick++) {
+            sandbox_run(sim, 1);
+        }
+        float depth = depth_in_ground(sim, view, id);
+        if (!sandbox_is_asleep(sim, id) || depth > 0.002f) {
+            fail_msg("seed %d: %s, and %g m deep", (int)seed, sandbox_is_asleep(sim, id) ? "asleep" : "awake",
+                     (double)depth);
+        }
+        terrain_view_destroy(view);
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sliding_over_hills_keeps_its_energy),
         cmocka_unit_test(a_box_slides_over_trenches_and_inlaid_voxels_without_a_bump),
         cmocka_unit_test(boxes_of_any_size_come_to_rest_on_hills),
+        cmocka_unit_test(slabs_rest_on_hills_and_steps_without_sinking_or_rocking),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include "common/dynamics/kernels/lane_math.h"
 
 // A loop over the corners or edges of a face, or the axes of a box, that leaves no index behind.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_THREE(index) _Pragma("GCC unroll 3") for (int index = 0; (index) < 3; (index)++)
 
 typedef struct {
@@ -91,12 +92,14 @@ LANE_INLINE lane_f least_along(const lane_face *faces, lane_vec3 direction) {
 // How far the core of a shape comes along a direction, anywhere on its path.
 LANE_INLINE lane_f swept_extent(const face_probe *probe, bool thin, lane_vec3 direction) {
     const placed_shape *body = &probe->body;
-    lane_f extent = thin ? lane_abs(lv_dot(lv_all(body->axes.axis[1]), direction)) * body->form.half_extents.y
-                         : lv_dot(lv_abs(lv_to_local(&body->axes, direction)), lv_all(body->form.half_extents));
+    lane_f extent =
+        thin ? lane_abs(lv_dot(lv_all(body->axes.axis[1]), direction)) * body->form.half_extents.y
+             : lv_dot(lv_abs(lv_to_local(&body->axes, direction)), lv_all(body->form.half_extents));
     return extent + lane_max(lv_dot(lv_all(probe->path), direction), lane_all(0));
 }
 
-// Those whose planes come within `reach` of the core. Normals need not have unit length, and are `length` long.
+// Those whose planes come within `reach` of the core. Normals need not have unit length, and are `length`
+// long.
 LANE_INLINE lane_u planes_in_reach(const face_probe *probe, bool thin, float reach, const lane_face *faces,
                                    lane_f length) {
     return LANE_MASK(faces->height - swept_extent(probe, thin, lv_sub(lv_zero(), faces->normal)) <=
@@ -112,7 +115,8 @@ LANE_INLINE lane_u corners_in_reach(const face_probe *probe, bool thin, float re
         lane_vec3 core = lv_all(body->axes.axis[1]);
         float half = 3 * body->form.half_extents.y;
         lane_vec3 towards = lv_sub_scaled(middle, core, lane_clamp(lv_dot(middle, core), -half, half));
-        lane_f clear = lane_max(least_along(faces, towards) - swept_extent(probe, true, towards), lane_all(0));
+        lane_f clear =
+            lane_max(least_along(faces, towards) - swept_extent(probe, true, towards), lane_all(0));
         return LANE_MASK(clear * clear <= lv_dot(towards, towards) * (reach * reach));
     }
     lane_u within = lane_all_u(UINT32_MAX);
