@@ -1,4 +1,4 @@
-// Tries seeded random spots: within the spread, then ever farther out, and then ever higher.
+// Tries seeded random spots: within the spread, and then ever higher or ever farther out.
 //
 // Under the sky, a spot within the spread is taken as it comes. All others are reached by a random walk from
 // the given position, whose steps stop at walls and keep to the floor. So it fills a room, a tunnel or the
@@ -13,6 +13,7 @@ enum {
     SPREAD_ATTEMPTS = 24,
     LEVEL_ATTEMPTS = 160,
     ALL_ATTEMPTS = 288,
+    STACKED_LAYERS = 232,
     SLOPE_STEPS = 16,
     SHORTER_STEPS = 4,
     BURIED_STEPS = 256
@@ -36,6 +37,7 @@ typedef struct {
     far_quat rotation;
     placed_shape body;
     float half_height, half_width;
+    bool stacks; // it is a plain body, which may as well start above another
     bool has_floor;
     float hover; // of the centre over that floor
     u64_array found;
@@ -142,11 +144,12 @@ static far_position step_towards(const spot_search *search, far_position from, f
     if (clear < length) {
         length = float_max(clear - CLEARANCE_METRES, 0) * dice_unit(chance);
     }
-    for (int step = 0; step < SHORTER_STEPS; step++, length /= 3) {
+    for (int step = 0; step < SHORTER_STEPS; step++) {
         far_position to = position_moved(from, vec3_scale(way, length));
         if (follow_floor(search, &to)) {
             return to;
         }
+        length /= 3;
     }
     return from;
 }
@@ -206,8 +209,13 @@ static far_position search_for_spot(spot_search *search, far_position given, flo
     if (is_under_roof(search, start)) {
         return walk_to_room(search, start, spread, chance);
     }
-    for (int attempt = 0; attempt < (spread > 0 ? SPREAD_ATTEMPTS : 1); attempt++) {
+    int level_attempts = spread > 0 ? SPREAD_ATTEMPTS : 1;
+    for (int attempt = 0; attempt < level_attempts + (search->stacks ? STACKED_LAYERS : 0); attempt++) {
         far_position at = above_ground(search, position_moved(given, point_in_disc(chance, spread)));
+        if (attempt >= level_attempts) {
+            float height = 2 * search->half_height + CLEARANCE_METRES;
+            at = position_moved(at, vec3(0, height * (float)(attempt - level_attempts + 1), 0));
+        }
         if (is_clear(search, at, false)) {
             return at;
         }
@@ -215,12 +223,16 @@ static far_position search_for_spot(spot_search *search, far_position given, flo
     return walk_to_room(search, start, spread, chance);
 }
 
-far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
-                            dice *chance) {
+far_position find_free_spot(const scene *physics, const entity_def *entity, float spread, dice *chance) {
+    const body_def *def = &entity->body;
+    const body_state *state = &entity->state;
     if (shape_outer_radius(&def->form) > TERRAIN_MAX_SHAPE_METRES) {
         return state->position;
     }
-    spot_search search = {.physics = physics, .def = def, .rotation = quat_normalize(state->rotation)};
+    spot_search search = {.physics = physics,
+                          .def = def,
+                          .stacks = entity->mover.type == MOVER_NONE,
+                          .rotation = quat_normalize(state->rotation)};
     search.body = (placed_shape){def->form, vec3(0, 0, 0), basis_of(search.rotation)};
     far_vec3 reach = shape_reach(&def->form, &search.body.axes);
     search.half_height = reach.y;

@@ -3,9 +3,10 @@
 
 #include "common/dynamics/scene.h"
 #include "server/sim/dice.h"
+#include "server/sim/entity.h"
 
-// A spot above the ground, within `spread` metres horizontally of the state's position, where the body
-// overlaps nothing that it would collide with. Where all is taken, the spot is farther out on the same floor,
-// or failing that higher up. Under a roof, it is never beyond a wall or above the ceiling.
-far_position find_free_spot(const scene *physics, const body_def *def, const body_state *state, float spread,
-                            dice *chance);
+// A spot above the ground, within `spread` metres horizontally of the entity's position, where its body
+// overlaps nothing that it would collide with. Where all is taken, a plain body under the sky goes higher up,
+// and any other farther out on the same floor. Under a roof, the spot is never beyond a wall or above the
+// ceiling.
+far_position find_free_spot(const scene *physics, const entity_def *entity, float spread, dice *chance);

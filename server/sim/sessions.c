@@ -71,8 +71,7 @@ bool session_join(world *sim, const command *cmd) {
         entity_def def = sim->settings.player;
         dice chance = {&sim->settings.secret, DICE_FOR_JOINS,
                        mix_in(mix_in(sim->settings.seed, cmd->client_id), sim->tick)};
-        def.state.position =
-            find_free_spot(sim->physics, &def.body, &def.state, sim->settings.player_spread, &chance);
+        def.state.position = find_free_spot(sim->physics, &def, sim->settings.player_spread, &chance);
         shown.avatar = shown.viewpoint = entity_spawn(sim, cmd->entity, &def);
         shown.window_centre = chunk_of_position(&def.state.position);
     }

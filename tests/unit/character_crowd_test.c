@@ -103,6 +103,7 @@ TEST(newcomers_stay_on_the_floor_of_a_room_a_tunnel_a_cave_or_a_tower) {
                            {"flat", "\"character\": {}", 0, 10, 10, 3, 60, ROOM_OF_BOXES},
                            {"flat", walker, -9, 80, 2, 2, 60, ROOM_OF_VOXELS},
                            {"voxel", walker, -80, 8, 8, 4, 40, ROOM_OF_VOXELS},
+                           {"flat", "\"spread\": 0", 0, 10, 10, 3, 30, ROOM_OF_BOXES},
                            {"flat", walker, 30, 10, 10, 3, 30, TOP_OF_TOWER},
                            {"flat", "\"vehicle\": {}, \"spread\": 0", 0, 30, 30, 3, 25, ROOM_OF_BOXES},
                            {"flat", "\"vehicle\": {}", -9, 8, 120, 4, 10, ROOM_OF_VOXELS}};
@@ -125,7 +126,7 @@ TEST(newcomers_stay_on_the_floor_of_a_room_a_tunnel_a_cave_or_a_tower) {
         for (int i = 0; i < room->joiners; i++) {
             dvec3 at = sandbox_place(sim, ids[i]);
             assert_true(fabs(at.x) < room->length / 2.0 && fabs(at.z) < room->width / 2.0);
-            assert_near(at.y, room->floor + 0.75, 0.2);
+            assert_near(at.y, room->floor + 0.7, 0.25);
         }
         if (world_entity_body(sim, ids[0])->character) {
             assert_apart_on_floor(sim, ids, room->joiners, room->floor);

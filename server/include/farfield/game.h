@@ -241,7 +241,8 @@ struct far_world {
 
     // Fills in what the world file's {}, {"character": {}} or {"vehicle": {}} gives, at the origin.
     far_result (*default_body)(const far_world *world, far_mover mover, far_body *body);
-    // Moves `body` to a spot above the ground and within `spread` metres where it overlaps nothing.
+    // Moves `body` to a spot above the ground and within `spread` metres where it overlaps nothing. When
+    // there is none, the spot is higher up or farther out. Under a roof, it stays in that room.
     far_result (*find_room)(const far_world *world, far_body *body, float spread);
     // `entity` may be NULL.
     far_result (*spawn)(const far_world *world, const far_body *body, far_id *entity);

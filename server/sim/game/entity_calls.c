@@ -54,7 +54,7 @@ static far_result find_room(const far_world *calls, far_body *given, float sprea
             game, float_is_finite(spread) ? FAR_ERROR_INVALID : FAR_ERROR_NOT_FINITE,
             "spread must be from 0 to 100000 m, and the body reach at most 64 m from its centre");
     }
-    body.position = find_free_spot(world_scene(game->sim), &def.body, &def.state, spread, &game->chance);
+    body.position = find_free_spot(world_scene(game->sim), &def, spread, &game->chance);
     if (given->size >= offsetof(far_body, rotation)) {
         given->position = body.position;
     }

@@ -48,8 +48,7 @@ static far_result spawn_avatar(const far_world *calls, uint64_t client, far_id *
     TRY(need_client(game, client));
     const world_settings *settings = world_get_settings(game->sim);
     entity_def def = settings->player;
-    def.state.position =
-        find_free_spot(world_scene(game->sim), &def.body, &def.state, settings->player_spread, &game->chance);
+    def.state.position = find_free_spot(world_scene(game->sim), &def, settings->player_spread, &game->chance);
     far_id id = 0;
     TRY(spawn_for_game(game, &def, &id));
     session_control(game->sim, client, id, id);
