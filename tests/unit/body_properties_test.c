@@ -119,6 +119,25 @@ static void each_property_passes_through_a_game_and_a_save(void **state) {
     }
 }
 
+static void use_a_body_that_ends_before_rolling_resistance(const far_world *calls) {
+    far_body body = game_rig_get(calls, 1);
+    body.size = offsetof(far_body, rolling_resistance);
+    body.rolling_resistance = NAN;
+    assert_int_equal(calls->set(calls, 1, &body), FAR_OK);
+    assert_true(game_rig_get(calls, 1).rolling_resistance == 0.3125f);
+    assert_true(game_rig_get(calls, game_rig_spawn(calls, &body)).rolling_resistance == 0.02f);
+}
+
+static void a_game_that_does_not_know_a_property_keeps_it_or_gets_its_default(void **state) {
+    (void)state;
+    static const far_game table = {GAME_RIG_TABLE, .command = game_rig_run_script};
+    const entity_def first = altered(&body_properties[BODY_PROPERTY_ROLLING_RESISTANCE]);
+    world *sim = game_rig_world(&table);
+    world_apply(sim, &(command){.type = COMMAND_SPAWN, .spawn = &first}, 1);
+    game_rig_play(sim, use_a_body_that_ends_before_rolling_resistance);
+    world_destroy(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_two_rows_share_a_bit_and_none_is_passed_over),
@@ -126,6 +145,7 @@ int main(void) {
         cmocka_unit_test(bodies_that_differ_in_one_property_have_their_own_profile_and_digest),
         cmocka_unit_test(each_property_is_one_part_of_a_change_and_one_key_of_its_json),
         cmocka_unit_test(each_property_passes_through_a_game_and_a_save),
+        cmocka_unit_test(a_game_that_does_not_know_a_property_keeps_it_or_gets_its_default),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

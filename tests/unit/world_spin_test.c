@@ -59,6 +59,33 @@ TEST(a_free_body_keeps_its_angular_momentum_and_its_energy) {
     }
 }
 
+// A sensor brings a body to the solver, and pushes nothing.
+TEST(a_body_tumbles_to_the_same_bits_in_the_solver_as_in_free_flight) {
+    FOR_SEEDS(seed, 60) {
+        body_state ends[2];
+        for (int sensed = 0; sensed < 2; sensed++) {
+            rng random = {seed};
+            uint32_t rate = random_tick_rate(&random);
+            world *sim = sandbox_create((sandbox_def){.tick_rate = rate});
+            entity_def def = random_body(&random, sim, random_body_shape(&random), 0, 0, 0);
+            def.body.angular_damping = (float)(seed % 2);
+            far_vec3 axis = random_direction(&random);
+            def.state.angular_velocity = vec3_scale(axis, random_scale(&random, 1, BODY_MAX_SPIN));
+            far_id id = sandbox_spawn(sim, def);
+            entity_def sensor = sandbox_body(sim, shape_sphere(50), sensed ? 0 : 1000, 0, 0);
+            sensor.body.motion = MOTION_STATIC;
+            sensor.body.sensor = true;
+            (void)sandbox_spawn(sim, sensor);
+            sandbox_run(sim, (int)rate);
+            ends[sensed] = sandbox_state(sim, id);
+            world_destroy(sim);
+        }
+        assert_true(position_equal(&ends[0].position, &ends[1].position));
+        assert_memory_equal(&ends[0].rotation, &ends[1].rotation, sizeof(far_quat));
+        assert_memory_equal(&ends[0].angular_velocity, &ends[1].angular_velocity, sizeof(far_vec3));
+    }
+}
+
 TEST(a_spinning_stick_does_not_slow_in_ten_minutes) {
     const far_vec3 spins[] = {{0, 150, 0}, {150, 0, 0}, {3, 100, 0}, {20, 20, 20}};
     for (size_t i = 0; i < COUNT_OF(spins); i++) {
@@ -281,6 +308,7 @@ TEST(a_ball_rolls_down_a_slope_that_is_steeper_than_its_resistance_and_no_other)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_free_body_keeps_its_angular_momentum_and_its_energy),
+        cmocka_unit_test(a_body_tumbles_to_the_same_bits_in_the_solver_as_in_free_flight),
         cmocka_unit_test(a_spinning_stick_does_not_slow_in_ten_minutes),
         cmocka_unit_test(a_thrown_plate_wobbles_at_the_rate_that_its_moments_give),
         cmocka_unit_test(a_box_flips_when_spun_about_its_middle_axis_and_no_other),
