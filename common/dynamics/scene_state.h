@@ -26,11 +26,12 @@ typedef struct {
     float first_touch;     // the share of the tick before any of its contacts can act; 1 when it has none
     far_vec3 turned_early; // what it was turned by before the solver ran: see impacts.c
     bool rebounds;         // it flies on from that impact, along a path that nothing has swept
-    bool meets_terrain;
-    const contact *pressed; // one that it has sunk too far into, with something that stands still
-    float load;             // the speed that its contacts' impulses would give it if they all pushed one way
-    float drive;            // the speed of what pushes it: see squeezes.c
-    float start_speed;      // there too; 0 until it is needed
+    bool meets_terrain, meets_mover; // the second is a kinematic body that moves
+    bool is_sheltered;               // it touches something still, whose load another contact is to bear
+    const contact *pressed;          // one that it has sunk too far into, with something that stands still
+    float load;        // the speed that its contacts' impulses would give it if they all pushed one way
+    float drive;       // the speed of what pushes it: see squeezes.c
+    float start_speed; // there too; 0 until it is needed
 } body_passage;
 
 typedef ARRAY(grid_change) change_array;

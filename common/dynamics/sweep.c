@@ -232,9 +232,12 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
     const far_vec3 wanted = move->moved;
     far_vec3 before = vec3_scale(body->travel, passage->first_touch);
     far_vec3 travel = vec3_sub(wanted, before);
-    float fast_metres = passage->pressed || passage->rebounds ? 0 : SWEEP_SHARE * profile->inner_radius;
-    // Each body that it was heading for has its own contact, but terrain has one only for the first hit.
-    float unswept = vec3_length(passage->meets_terrain ? travel : vec3_sub(wanted, body->travel));
+    bool must_lift = passage->pressed || (passage->is_sheltered && passage->meets_mover);
+    float fast_metres = must_lift || passage->rebounds ? 0 : SWEEP_SHARE * profile->inner_radius;
+    // Each body that it was heading for has its own contact. But terrain has one only for the first hit, and
+    // a kinematic body's contact may stand for that of a wall behind it, and then leave the wall bare.
+    float unswept =
+        vec3_length(passage->meets_terrain || passage->meets_mover ? travel : vec3_sub(wanted, body->travel));
     if (profile->def.motion != MOTION_DYNAMIC ||
         unswept + vec3_length(move->turned) * profile->core_radius < fast_metres) {
         return;
@@ -248,7 +251,7 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
     }
     float clear = look_around(&state, worker, index);
     clear = float_min(clear, sweep(&state));
-    if (clear == 1 && !passage->pressed) {
+    if (clear == 1 && !must_lift) {
         return;
     }
     stop_at(&state, &physics->solving, index, clear);
@@ -269,22 +272,27 @@ static void guard_task(void *context, size_t begin, size_t end, uint32_t worker)
     }
 }
 
-// Notes the bodies that meet terrain, and the contacts that have given way too far.
-static void find_pressed(scene *physics) {
+// Notes what each body meets that it cannot push, and the contacts that have given way too far.
+static void note_fixed_contacts(scene *physics) {
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
-        if (!(touch->flags & CONTACT_FIXED)) {
+        if ((touch->flags & (CONTACT_FIXED | CONTACT_SENSOR)) != CONTACT_FIXED) {
             continue;
         }
-        physics->passages.items[touch->body_a].meets_terrain |= touch->body_b == 0;
+        body_passage *passage = &physics->passages.items[touch->body_a];
+        if (!stands_still(physics, touch)) {
+            passage->meets_mover = true;
+            continue;
+        }
+        passage->meets_terrain |= touch->body_b == 0;
+        passage->is_sheltered |= touch->points == 0;
         float least = 0;
         for (uint32_t k = 0; k < touch->points; k++) {
             least = float_min(least, touch->data->points[k].separation);
         }
         if (least < -PRESSED_SHARE * SHAPE_MIN_METRES &&
-            least < -pressed_depth(physics->near_bodies.items[touch->body_a].profile) &&
-            stands_still(physics, touch)) {
-            physics->passages.items[touch->body_a].pressed = touch;
+            least < -pressed_depth(physics->near_bodies.items[touch->body_a].profile)) {
+            passage->pressed = touch;
         }
     }
 }
@@ -312,7 +320,7 @@ static void find_rebounds(scene *physics) {
 void sweep_guard_moves(scene *physics) {
     if (physics->obstacles || !terrain_is_empty(physics->ground) || physics->solving.bouncing.bounced.count) {
         find_rebounds(physics);
-        find_pressed(physics);
+        note_fixed_contacts(physics);
         workers_run(physics->options.pool, physics->near_bodies.count, SWEEP_GRAIN, guard_task, physics);
     }
 }

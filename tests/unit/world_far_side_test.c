@@ -162,19 +162,19 @@ static void shake_rooms(room_kind kind, uint64_t seeds) {
 }
 
 TEST(nothing_leaves_a_room_of_thin_static_walls) {
-    shake_rooms(STATIC_WALLS, 600);
+    shake_rooms(STATIC_WALLS, 1400);
 }
 
 TEST(nothing_leaves_a_room_of_kinematic_walls_that_stand_still) {
-    shake_rooms(KINEMATIC_WALLS, 200);
+    shake_rooms(KINEMATIC_WALLS, 400);
 }
 
 TEST(nothing_leaves_a_room_of_voxels) {
-    shake_rooms(VOXEL_WALLS, 100);
+    shake_rooms(VOXEL_WALLS, 300);
 }
 
 TEST(nothing_goes_under_hills) {
-    shake_rooms(HILLS, 200);
+    shake_rooms(HILLS, 400);
 }
 
 typedef enum {
@@ -258,7 +258,7 @@ static double sane_speed(const press *rig, float lid_speed) {
 }
 
 TEST(a_lift_presses_nothing_into_the_floor) {
-    FOR_SEEDS(seed, 400) {
+    FOR_SEEDS(seed, 500) {
         rng random = {seed};
         const press rig = make_press(&random, (floor_kind)(seed % FLOOR_KINDS), MOTION_KINEMATIC);
         world *sim = rig.stack.sim;
@@ -276,7 +276,7 @@ TEST(a_lift_presses_nothing_into_the_floor) {
 }
 
 TEST(a_very_heavy_body_presses_nothing_into_the_floor) {
-    FOR_SEEDS(seed, 300) {
+    FOR_SEEDS(seed, 500) {
         rng random = {seed};
         const press rig = make_press(&random, (floor_kind)(seed % FLOOR_KINDS), MOTION_DYNAMIC);
         float speed = random_scale(&random, 0.1f, 100);
