@@ -27,7 +27,7 @@ static double seconds_to_sleep(world *sim, far_id id, double most) {
         }
         sandbox_run(sim, 1);
     }
-    return INFINITY;
+    return HUGE_VAL;
 }
 
 // Tumbling can raise a spin by a factor of the root of 2, and what the limit then takes off is lost.
