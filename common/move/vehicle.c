@@ -218,7 +218,10 @@ static void work_pedals(vehicle_tick *tick) {
     float braking = pedal * def->braking + (throttle == 0 ? def->rolling : 0);
     state->held =
         throttle == 0 && def->hold_speed > 0 && (state->held || vec3_length(tick->travel) < def->hold_speed);
-    tick->at_rest = throttle == 0 && vec3_length(tick->travel) < CRAWL_SPEED;
+    // It stays at rest however fast a load presses it down on its springs.
+    far_vec3 going = tick->travel;
+    going.y = state->burden > 0 ? float_max(going.y, 0) : going.y;
+    tick->at_rest = throttle == 0 && vec3_length(going) < CRAWL_SPEED;
     solver->pull = pull * tick->seconds;
     solver->braking = braking * tick->seconds;
     for (uint32_t i = 0; i < solver->wheel_count; i++) {
