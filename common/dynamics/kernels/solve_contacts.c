@@ -109,9 +109,10 @@ LANE_INLINE void leave_to_bounce(const constraint *c, const constraint_point *po
 // The points of a manifold are swept again while they still disagree, or a flat landing would tip
 // towards whichever came first. A lane that has settled stays as it is, whatever the others do.
 LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, float substeps_per_second,
-                              const softness *soft, const displacement *gone) {
+                              const softness *soft, const displacement *gone, bool repeating) {
     const lane_f zero = lane_all(0);
     point_goal goals[MANIFOLD_MAX_POINTS];
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < points; i++) {
         goals[i] = goal_of(c, &c->points[i], substeps_per_second, soft, gone);
         if (lane_mask_bits(c->bouncy)) {
@@ -122,9 +123,10 @@ LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, 
     lane_f parting = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal);
     lane_f total = zero;
     lane_u unsettled = lane_all_u(UINT32_MAX);
-    for (int sweep = 0; sweep < (points > 1 ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(unsettled);
+    for (int sweep = 0; sweep < (points > 1 && !repeating ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(unsettled);
          sweep++) {
         lane_u moved = lane_all_u(0);
+#pragma GCC unroll 4
         for (uint32_t i = 0; i < points; i++) {
             constraint_point *point = &c->points[i];
             lane_f speed = (parting + goals[i].allowed) + lever_speed(&goals[i].arms, a->spin.v, b->spin.v);
@@ -147,6 +149,7 @@ LANE_INLINE lane_f solve_twist(constraint *c, side *a, side *b, uint32_t points)
     constraint_patch *patch = patch_of(c, points);
     lane_f load = lane_all(0);
     lane_f twist_load = load;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < points; i++) {
         load += c->points[i].impulse;
         twist_load += c->points[i].impulse * patch->twist_arm[i];
@@ -165,6 +168,7 @@ LANE_INLINE void solve_rolling(constraint *c, side *a, side *b, uint32_t points)
         return;
     }
     lane_f load = c->points[0].impulse;
+#pragma GCC unroll 4
     for (uint32_t i = 1; i < points; i++) {
         load += c->points[i].impulse;
     }
@@ -307,14 +311,14 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
     if (stage == CONTACTS_WARM_START) {
         warm_start(c, &a, &b, points);
     } else if (stage == CONTACTS_PUSH) {
-        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL);
+        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL, job->repeating);
         if (!job->repeating) {
             solve_rolling(c, &a, &b, points);
         }
         solve_friction(c, &a, &b, points);
     } else {
         displacement gone = load_displacement(job, c);
-        solve_points(c, &a, &b, points, substeps_per_second, NULL, &gone);
+        solve_points(c, &a, &b, points, substeps_per_second, NULL, &gone, job->repeating);
         for (uint32_t i = 0; i < points && !job->repeating; i++) {
             c->points[i].tick_impulse += c->points[i].impulse;
         }
@@ -370,10 +374,15 @@ LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t 
                 prefetch_bodies(job, stage, fetched);
             }
         }
+        bool hot = stage == CONTACTS_PUSH || stage == CONTACTS_RELAX;
         if (batch->points == 1) {
             run_batch(job, stage, batch, 1);
+        } else if (hot && batch->points == 2) {
+            run_batch(job, stage, batch, 2);
+        } else if (hot && batch->points == MANIFOLD_MAX_POINTS) {
+            run_batch(job, stage, batch, MANIFOLD_MAX_POINTS);
         } else if (batch->points > 1 && batch->points <= MANIFOLD_MAX_POINTS) {
-            run_batch(job, stage, batch, batch->points);
+            run_batch(job, stage, batch, hot ? 3 : batch->points);
         }
     }
 }
