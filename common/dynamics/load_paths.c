@@ -65,17 +65,28 @@ static uint32_t heavy_end_of(const load_search *search, size_t index) {
            (search->bodies[touch->body_b].inverse_mass < search->bodies[touch->body_a].inverse_mass);
 }
 
+static const contact_point *nearest_point(const contact *touch) {
+    const contact_point *points = touch->data->points;
+    const contact_point *nearest = points;
+    for (uint32_t i = 1; i < touch->points; i++) {
+        nearest = points[i].separation < nearest->separation ? &points[i] : nearest;
+    }
+    return nearest;
+}
+
+static float closing_speed(const load_search *search, const contact *touch, const contact_point *point) {
+    return -vec3_dot(relative_velocity(&search->bodies[touch->body_a], &search->bodies[touch->body_b],
+                                       point->from_a, touch->data->offset),
+                     touch->data->normal);
+}
+
 // The load that the heavier body is about to bring, if this contact alone has to stop it and hold it up.
 static float expected_load(const load_search *search, size_t index) {
     const contact *touch = &search->contacts[index];
     const solver_body *a = &search->bodies[touch->body_a];
     const solver_body *b = &search->bodies[touch->body_b];
-    const contact_data *data = touch->data;
-    const contact_point *nearest = &data->points[0];
-    for (uint32_t i = 1; i < touch->points; i++) {
-        nearest = data->points[i].separation < nearest->separation ? &data->points[i] : nearest;
-    }
-    float closing = -vec3_dot(relative_velocity(a, b, nearest->from_a, data->offset), data->normal);
+    const contact_point *nearest = nearest_point(touch);
+    float closing = closing_speed(search, touch, nearest);
     float weight = float_max(
         vec3_dot(search->timing->gravity, normal_from_end(search->contacts, heavy_end_of(search, index))), 0);
     float seconds = search->timing->tick_seconds;
@@ -114,23 +125,32 @@ static void find_strained_task(void *context, size_t begin, size_t end, uint32_t
     }
 }
 
-// The part of a heavy body's impact that falls to the contact at this end of it. What it meets shares that by
-// mass, so one that also meets the ground brings none.
-static float share_of_impact(const load_search *search, uint32_t heavy_end) {
+// The part of a heavy body's expected load that falls to the contact at this end of it. What it meets shares
+// that by mass, so one that also meets the ground brings none. A burdened contact that has not come to rest
+// keeps at least an equal share.
+static float share_of_expected(const load_search *search, uint32_t heavy_end) {
     const contact *contacts = search->contacts;
     far_vec3 direction = normal_from_end(contacts, heavy_end);
     float met_mass = 0;
+    float met = 0;
+    bool grounded = false;
     FOR_ENDS(end, search->graph, body_at_end(contacts, heavy_end)) {
         const contact *touch = &contacts[end / 2];
         if (vec3_dot(normal_from_end(contacts, end), direction) > ALONGSIDE_COSINE) {
-            if (!(touch->flags & CONTACT_FIXED)) {
+            met++;
+            if (touch->flags & CONTACT_FIXED) {
+                grounded |= (touch->flags & CONTACT_TOUCHING) != 0;
+            } else {
                 met_mass += 1 / search->bodies[body_at_end(contacts, end ^ 1)].inverse_mass;
-            } else if (touch->flags & CONTACT_TOUCHING) {
-                return 0;
             }
         }
     }
-    return 1 / (search->bodies[body_at_end(contacts, heavy_end ^ 1)].inverse_mass * met_mass);
+    float share =
+        grounded ? 0 : 1 / (search->bodies[body_at_end(contacts, heavy_end ^ 1)].inverse_mass * met_mass);
+    const contact *own = &contacts[heavy_end / 2];
+    bool restless = (search->paths->marks.items[heavy_end / 2] & MARK_WAS_BURDENED) &&
+                    float_abs(closing_speed(search, own, nearest_point(own))) > SLEEP_SPEED / 4;
+    return restless ? float_max(share, 1 / met) : share;
 }
 
 // Loads that reach a body by several ways go on as one.
@@ -145,24 +165,29 @@ static void reach(load_paths *paths, const load_step *step) {
     }
 }
 
-// How much the contact at this end would bear, in proportion to the body's others.
-static float bearing(const load_search *search, const load_step *step, uint32_t end) {
-    float cosine = vec3_dot(normal_from_end(search->contacts, end), step->direction);
-    return cosine > AHEAD_COSINE ? load_of(&search->contacts[end / 2]) + cosine * step->expected : 0;
+// Lists the contacts that lie ahead of a load, and returns the sum of what they would bear.
+static float list_ahead(const load_search *search, const load_step *step) {
+    search->paths->ahead.count = 0;
+    float total = 0;
+    FOR_ENDS(end, search->graph, step->body) {
+        float cosine = vec3_dot(normal_from_end(search->contacts, end), step->direction);
+        float borne =
+            cosine > AHEAD_COSINE ? load_of(&search->contacts[end / 2]) + cosine * step->expected : 0;
+        if (borne > 0) {
+            ARRAY_PUSH(search->paths->ahead, (load_bearer){end, borne});
+            total += borne;
+        }
+    }
+    return total;
 }
 
 // Passes a body's load on through the contacts ahead. Returns the greatest summed strain beyond any of them.
 static float pass_on(const load_search *search, load_step step) {
-    float total = 0;
-    FOR_ENDS(end, search->graph, step.body) {
-        total += bearing(search, &step, end);
-    }
+    float total = list_ahead(search, &step);
     float greatest = 0;
-    FOR_ENDS(end, search->graph, step.body) {
-        float borne = bearing(search, &step, end);
-        if (borne <= 0) {
-            continue;
-        }
+    for (size_t i = 0; i < search->paths->ahead.count; i++) {
+        uint32_t end = search->paths->ahead.items[i].end;
+        float borne = search->paths->ahead.items[i].borne;
         const contact *touch = &search->contacts[end / 2];
         float load = float_min(step.load * (borne / total), borne);
         float strain = strain_of(search, touch, load);
@@ -190,7 +215,7 @@ static void follow_load(const load_search *search, uint32_t index) {
                        .direction = normal_from_end(search->contacts, heavy_end),
                        .expected = expected_load(search, index)};
     if (strain_of(search, touch, first.expected) > BURDEN_LEAST_STRAIN) {
-        first.expected *= share_of_impact(search, heavy_end);
+        first.expected *= share_of_expected(search, heavy_end);
     }
     first.load = float_max(load_of(touch), first.expected);
     first.strain = strain_of(search, touch, first.load);
@@ -232,6 +257,7 @@ void load_paths_mark(load_paths *paths, contact_graph *graph, contact_array *con
 }
 
 void load_paths_free(load_paths *paths) {
-    void *blocks[] = {paths->marks.items, paths->places.items, paths->steps.items, paths->path.items};
+    void *blocks[] = {paths->marks.items, paths->places.items, paths->steps.items, paths->path.items,
+                      paths->ahead.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }

@@ -13,11 +13,18 @@ typedef struct {
     float strain;         // summed over the contacts on the way here
 } load_step;
 
+// A contact that lies ahead of a load, and how much it would bear in proportion to the others there.
+typedef struct {
+    uint32_t end;
+    float borne;
+} load_bearer;
+
 // All scratch. Zero is ready.
 typedef struct {
     ARRAY(uint8_t) marks; // by contact
     u32_array places;     // by body: where it is among `steps`
     ARRAY(load_step) steps;
+    ARRAY(load_bearer) ahead;
     u32_array path; // of contacts
 } load_paths;
 

@@ -35,6 +35,10 @@
 // Lanes. A batch is up to 1, 4 or 8 contacts of one colour with equally many points, one in each lane of a
 // vector. The kernels are written once and compiled for each width.
 //
+// Bounces. These passes never make a body bounce. Before each sub-step, bounces.c takes the contacts that
+// have restitution and will close in it, in order of time, and changes their bodies' velocities. The passes
+// then find those contacts parting.
+//
 // Heavy on light. A light body under a much heavier one passes on only a small part of the load in each pass,
 // and a spring that is sized for the light body gives way. load_paths.c marks as burdened the few contacts at
 // which that would show. They get colours of their own, stiffer springs and more passes. The two go together:
@@ -48,6 +52,10 @@
 #include "common/dynamics/solver.h"
 
 #include "common/math/trig.h"
+
+enum {
+    SHARED_REPEAT_BATCHES = 64 // in a colour, on average; fewer are not worth a meeting of threads
+};
 
 typedef struct {
     solver_job job;
@@ -120,17 +128,31 @@ static void run_colour_range(solver_pass *pass, contact_stage stage, size_t firs
     }
 }
 
+// Gives the burdened colours all but the last of their passes.
+static void repeat_burdened(solver_pass *pass, contact_stage stage, int passes) {
+    const colouring *plan = pass->plan;
+    size_t colours = plan->first_fixed_colour - plan->first_burdened_colour;
+    if (colours == 0) {
+        return;
+    }
+    size_t first = plan->first_batches.items[(size_t)plan->first_burdened_colour * plan->pieces];
+    size_t end = plan->first_batches.items[(size_t)plan->first_fixed_colour * plan->pieces];
+    pass->job.repeating = true;
+    for (int repeat = 1; repeat < passes; repeat++) {
+        if (end - first < SHARED_REPEAT_BATCHES * colours) {
+            pass->kernels->run_contacts(&pass->job, stage, first, end);
+        } else {
+            run_colour_range(pass, stage, plan->first_burdened_colour, plan->first_fixed_colour);
+        }
+    }
+    pass->job.repeating = false;
+}
+
 static void run_colours(solver_pass *pass, contact_stage stage) {
     const colouring *plan = pass->plan;
     run_colour_range(pass, stage, 0, plan->first_burdened_colour);
-    // The burdened colours get all but their last pass here, and that one with the fixed colours below.
     if (stage == CONTACTS_PUSH || stage == CONTACTS_RELAX) {
-        pass->job.repeating = true;
-        int passes = stage == CONTACTS_PUSH ? BURDEN_PUSHES : BURDEN_RELAXES;
-        for (int repeat = 1; repeat < passes; repeat++) {
-            run_colour_range(pass, stage, plan->first_burdened_colour, plan->first_fixed_colour);
-        }
-        pass->job.repeating = false;
+        repeat_burdened(pass, stage, stage == CONTACTS_PUSH ? BURDEN_PUSHES : BURDEN_RELAXES);
     }
     run_colour_range(pass, stage, plan->first_burdened_colour, plan->colours);
 }

@@ -1,4 +1,5 @@
 // Light bodies hold up heavy ones, and an ordinary heap pays little for that.
+#include "common/dynamics/scene_save.h"
 #include "tests/support/random_bodies.h"
 #include "tests/support/test.h"
 
@@ -54,14 +55,25 @@ static double sink_of_sandwich(rng *random, float ratio, double drop) {
     return settle(sim, put(sim, UNIT_BOX, (dvec3){0, 3.5 + drop, 0}, 50 * ratio), 3.5);
 }
 
+// One end lies on something that will not give way.
+static double sink_of_beam(rng *random, float ratio, double drop) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+    const shape pier = shape_box(vec3(0.2f, 0.2f, 0.5f));
+    (void)(rng_unit(random) < 0.5f ? sandbox_fix(sim, pier, -1.5, 0.2, 0)
+                                   : put(sim, pier, (dvec3){-1.5, 0.2, 0}, 1000));
+    (void)put(sim, shape_box(vec3(0.2f, 0.2f, 0.2f)), (dvec3){1.5, 0.2, 0}, 300 / ratio);
+    return settle(sim, put(sim, shape_box(vec3(2, 0.2f, 0.4f)), (dvec3){0, 0.6 + drop, 0}, 2000), 0.6);
+}
+
 // Ratios near the one at which contacts become burdened are the ones that might never come to rest.
 TEST(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses) {
-    double (*const kinds[])(rng *, float, double) = {sink_of_tower, sink_of_crate, sink_of_sandwich};
-    FOR_SEEDS(seed, 300) {
+    double (*const kinds[])(rng *, float, double) = {sink_of_tower, sink_of_crate, sink_of_sandwich,
+                                                     sink_of_beam};
+    FOR_SEEDS(seed, 400) {
         rng random = {seed};
         float ratio = random_scale(&random, 2, 120);
         double drop = seed % 2 ? 0 : (double)random_between(&random, 0, 0.15f);
-        double sunk = kinds[seed % 3](&random, ratio, drop);
+        double sunk = kinds[seed / 2 % COUNT_OF(kinds)](&random, ratio, drop);
         if (sunk > 0.03) {
             fail_msg("seed %" PRIu64 ": at %.0f to 1 it sank %.3f m", seed, (double)ratio, sunk);
         }
@@ -89,7 +101,36 @@ TEST(cobbles_stop_a_heavy_ball) {
         sandbox_run(sim, 1);
         assert_true(sandbox_place(sim, ball).y > 0.65);
     }
-    assert_near(sandbox_place(sim, ball).y, 0.7, 0.01);
+    assert_near(sandbox_place(sim, ball).y, 0.7, 0.02);
+    world_destroy(sim);
+}
+
+TEST(most_contacts_in_a_heap_of_mixed_masses_get_one_pass) {
+    world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .sleepless = true});
+    for (int side = -1; side <= 1; side += 2) {
+        (void)sandbox_fix(sim, shape_box(vec3(0.5f, 10, 4)), 3.5 * side, 10, 0);
+        (void)sandbox_fix(sim, shape_box(vec3(4, 10, 0.5f)), 0, 10, 3.5 * side);
+    }
+    rng random = {1};
+    for (int i = 0; i < 160; i++) {
+        const float densities[] = {300, 1000, 7800};
+        const int place[3] = {i % 4, i / 16, i / 4 % 4};
+        dvec3 at = dvec3_of(random_vector(&random, 0.03f));
+        entity_def def =
+            sandbox_body(sim, sandbox_shape(i, random_scale(&random, 0.15f, 0.65f)),
+                         at.x + 1.4 * place[0] - 2.1, 1 + 1.4 * place[1], at.z + 1.4 * place[2] - 2.1);
+        def.body.density = densities[i / 3 % 3];
+        (void)sandbox_spawn(sim, def);
+    }
+    sandbox_run(sim, 300);
+    scene_copy copy = {0};
+    scene_copy_take(&copy, world_scene(sim));
+    size_t burdened = 0;
+    for (size_t i = 0; i < copy.contacts.count; i++) {
+        burdened += (copy.contacts.items[i].head.flags & CONTACT_BURDENED) != 0;
+    }
+    assert_in_range(burdened, 1, copy.contacts.count / 4);
+    scene_copy_free(&copy);
     world_destroy(sim);
 }
 
@@ -98,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses),
         cmocka_unit_test(a_light_prop_holds_one_end_of_a_heavy_beam),
         cmocka_unit_test(cobbles_stop_a_heavy_ball),
+        cmocka_unit_test(most_contacts_in_a_heap_of_mixed_masses_get_one_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

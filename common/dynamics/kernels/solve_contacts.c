@@ -107,7 +107,8 @@ LANE_INLINE void leave_to_bounce(const constraint *c, const constraint_point *po
 }
 
 // The points of a manifold are swept again while they still disagree, or a flat landing would tip
-// towards whichever came first. A lane that has settled stays as it is, whatever the others do.
+// towards whichever came first. A pass that will be repeated leaves that to the next. A lane that has settled
+// stays as it is, whatever the others do.
 LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, float substeps_per_second,
                               const softness *soft, const displacement *gone, bool repeating) {
     const lane_f zero = lane_all(0);
@@ -123,8 +124,8 @@ LANE_INLINE void solve_points(constraint *c, side *a, side *b, uint32_t points, 
     lane_f parting = lv_dot(lv_sub(b->velocity.v, a->velocity.v), c->normal);
     lane_f total = zero;
     lane_u unsettled = lane_all_u(UINT32_MAX);
-    for (int sweep = 0; sweep < (points > 1 && !repeating ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(unsettled);
-         sweep++) {
+    for (int sweep = 0;
+         sweep < (points > 1 && !repeating ? MANIFOLD_SWEEPS_MAX : 1) && lane_mask_bits(unsettled); sweep++) {
         lane_u moved = lane_all_u(0);
 #pragma GCC unroll 4
         for (uint32_t i = 0; i < points; i++) {
@@ -246,8 +247,7 @@ LANE_INLINE void store_heads(const solver_job *job, const contact_batch *batch, 
     lane_store(impulses, tick_impulse);
     // A touch ends further out than it begins, so that a resting body's events do not flicker.
     lane_f slop = contact_slop(c);
-uint32_t begins =
-        lane_mask_bits(LANE_MASK(tick_impulse > 0) | LANE_MASK(least < 0.1f * slop));
+    uint32_t begins = lane_mask_bits(LANE_MASK(tick_impulse > 0) | LANE_MASK(least < 0.1f * slop));
     uint32_t lasts = lane_mask_bits(LANE_MASK(least < 2.0f * slop));
     for (uint32_t lane = 0; lane < batch->count; lane++) {
         contact *touch = contact_in_lane(job, batch, lane);
@@ -311,7 +311,8 @@ LANE_INLINE void run_batch(const solver_job *job, contact_stage stage, const con
     if (stage == CONTACTS_WARM_START) {
         warm_start(c, &a, &b, points);
     } else if (stage == CONTACTS_PUSH) {
-        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL, job->repeating);
+        solve_points(c, &a, &b, points, substeps_per_second, &job->soft[batch->burdened][batch->fixed], NULL,
+                     job->repeating);
         if (!job->repeating) {
             solve_rolling(c, &a, &b, points);
         }
@@ -361,7 +362,8 @@ LANE_INLINE void prefetch_bodies(const solver_job *job, contact_stage stage, con
     }
 }
 
-// Most contacts have one point, and get code of their own.
+// Most contacts have one point, and get code of their own. In the two passes that run most, so does each
+// other number of points.
 LANE_INLINE void run_batches(const solver_job *job, contact_stage stage, size_t first_batch,
                              size_t end_batch) {
     const contact_batch *end = &job->batches[end_batch];
