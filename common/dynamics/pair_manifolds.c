@@ -77,7 +77,8 @@ bool manifold_of_bodies(const step_timing *timing, const near_body *a, const nea
     far_vec3 offset = position_offset(&a->position, &b->position);
     far_vec3 travel = vec3_sub(a->travel, b->travel);
     float margin = a->margin + b->margin;
-    if (spheres_pass(offset, travel, a->profile->outer_radius + b->profile->outer_radius + margin)) {
+    float reach = a->profile->outer_radius + b->profile->outer_radius + margin;
+    if (spheres_pass(offset, travel, reach)) {
         return false;
     }
     float distance = vec3_length(travel);
@@ -88,7 +89,8 @@ bool manifold_of_bodies(const step_timing *timing, const near_body *a, const nea
                      margin,
                      0,
                      1 + timing->substep_seconds / timing->tick_seconds};
-    bool close = collide(&path.first, &path.second, margin, &found->touch);
+    bool close = vec3_dot(offset, offset) <= reach * reach * 1.0001f &&
+                 collide(&path.first, &path.second, margin, &found->touch);
     if (turn_fast(a, b) && !(close && least_separation(&found->touch) <= slop_of(a))) {
         return manifold_of_turning_bodies(a, b, &path.second, close ? &found->touch : NULL, found);
     }

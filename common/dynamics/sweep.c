@@ -17,6 +17,7 @@
 
 enum {
     SWEEP_GRAIN = 256,
+    BOUNDS_UNITS_PER_METRE = 128,
     EASING_LIFTS = 4, // after these, a body that is caught between two things need only go no deeper
     LIFTS_MAX = 10
 };
@@ -75,6 +76,20 @@ static bool has_bounced(const scene *physics, uint32_t slot) {
            physics->solving.bodies.items[index].last_bounce;
 }
 
+// Bounds are much cheaper to read than rows. They wrap, so this may say yes for a body that is far away.
+static bool bounds_overlap(const swept_bounds *bounds, const far_position *at, far_vec3 half) {
+    bool overlap = true;
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        uint32_t middle = (uint32_t)at->chunk[axis] * (FAR_CHUNK_METRES * BOUNDS_UNITS_PER_METRE) +
+                          (uint32_t)(at->local[axis] * BOUNDS_UNITS_PER_METRE);
+        float apart = (float)(int16_t)((bounds->axis[axis] >> 16) - middle);
+        overlap &= float_abs(apart) <=
+                   (float)(bounds->axis[axis] & 0xffff) + vec3_axis(half, axis) * BOUNDS_UNITS_PER_METRE + 1;
+    }
+    return overlap;
+}
+
 // Looks round the whole of the body's path, and as far beyond as it may be lifted. Returns the share of the
 // path that moving bodies leave clear, which matters only to a rebound.
 static float look_around(guard *state, uint32_t worker, uint32_t index) {
@@ -96,6 +111,9 @@ static float look_around(guard *state, uint32_t worker, uint32_t index) {
     float clear = 1;
     for (size_t i = 0; i < found->count; i++) {
         uint32_t slot = found->items[i];
+        if (!bounds_overlap(&physics->bounds.items[slot], &at, half)) {
+            continue;
+        }
         body_row row = store_row(&physics->bodies, slot);
         const body_def *def = &row_profile(&physics->bodies, row)->def;
         if (!filter_admits(&filter, collision_class_of(def)) || slot == physics->near_slots.items[index]) {
@@ -219,9 +237,12 @@ static void stop_at(const guard *state, solver *solving, uint32_t index, float t
 // Takes away the speed that a body got from a fall that it has been spared.
 static far_vec3 without_fall(far_vec3 velocity, far_vec3 gravity, far_vec3 fall) {
     float gained = 2 * vec3_dot(gravity, fall);
-    float squared = vec3_dot(velocity, velocity);
-    return gained <= 0 ? velocity
-                       : vec3_scale(velocity, squared > gained ? float_sqrt(1 - gained / squared) : 0);
+    if (gained <= 0) {
+        return velocity;
+    }
+    far_vec3 falling = vec3_scale(gravity, vec3_dot(velocity, gravity) / vec3_dot(gravity, gravity));
+    float squared = vec3_dot(falling, falling);
+    return vec3_add_scaled(velocity, falling, (squared > gained ? float_sqrt(1 - gained / squared) : 0) - 1);
 }
 
 static void guard_body(scene *physics, uint32_t worker, uint32_t index) {

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xc9b5d8f8f58a1f80)
+#define EXPECTED_DIGEST UINT64_C(0x028437e642852a13)
 
 enum {
     HEAP_BODIES = 12,

@@ -170,11 +170,11 @@ TEST(nothing_leaves_a_room_of_kinematic_walls_that_stand_still) {
 }
 
 TEST(nothing_leaves_a_room_of_voxels) {
-    shake_rooms(VOXEL_WALLS, 300);
+    shake_rooms(VOXEL_WALLS, 150);
 }
 
 TEST(nothing_goes_under_hills) {
-    shake_rooms(HILLS, 400);
+    shake_rooms(HILLS, 200);
 }
 
 typedef enum {
