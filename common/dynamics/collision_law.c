@@ -1,7 +1,8 @@
 // Each point is to part at its restitution times the speed at which it closed. One point has a closed form,
 // after Chatterjee and Ruina ("A New Algebraic Rigid-Body Collision Law Based on Impulse Space
 // Considerations"): take the impulse that would do that with no friction, and go from it towards the one that
-// would also stop all sliding, as far as friction allows. Several points are swept until they agree.
+// would also stop all sliding, as far as friction allows. Several points are swept until they agree, each
+// with the usual projected steps for its normal and its friction, so that friction ends up opposing the slide.
 //
 // With friction, or with points of unlike restitution, such rebounds can ask for more energy than there was.
 // The energy is a parabola in the size of the impulses, so they are then scaled down to where it is
@@ -77,8 +78,8 @@ static inline far_vec3 set_impulse(collision_point *point, far_vec3 impulse) {
     return change;
 }
 
-// For a point that would have `velocity` with no impulse of its own.
-static inline far_vec3 impulse_for(const collision_point *point, far_vec3 velocity) {
+static inline far_vec3 impulse_alone(const collision_point *point) {
+    far_vec3 velocity = point->first_velocity;
     far_vec3 normal = point->data->normal;
     far_vec3 response = times(&point->response, normal);
     float smooth = (point->rebound - vec3_dot(velocity, normal)) / vec3_dot(response, normal);
@@ -87,13 +88,33 @@ static inline far_vec3 impulse_for(const collision_point *point, far_vec3 veloci
     }
     far_vec3 sliding =
         vec3_sub(vec3_scale(normal, point->rebound), vec3_add_scaled(velocity, response, smooth));
-    far_vec3 grip = times(&point->mass, sliding);
+    const symmetric3 mass = inverse_of(&point->response);
+    far_vec3 grip = times(&mass, sliding);
     float pressing = vec3_dot(grip, normal);
     // In units of `smooth`, whose square may not fit a float either.
     float excess = vec3_length(vec3_scale(vec3_add_scaled(grip, normal, -pressing), 1 / smooth)) -
                    point->data->friction * (pressing / smooth);
     return vec3_add_scaled(vec3_scale(normal, smooth), grip,
                            excess > point->data->friction ? point->data->friction / excess : 1);
+}
+
+static inline far_vec3 impulse_among_others(const collision_point *point) {
+    far_vec3 normal = point->data->normal;
+    far_vec3 velocity = velocity_at(point);
+    far_vec3 response = times(&point->response, normal);
+    float along = vec3_dot(response, normal);
+    float old_load = vec3_dot(point->impulse, normal);
+    float load = old_load + (point->rebound - vec3_dot(velocity, normal)) / along;
+    if (load <= 0) {
+        return vec3(0, 0, 0);
+    }
+    velocity = vec3_add_scaled(velocity, response, load - old_load);
+    // What the normal leaves of the trace is more than the response in any direction of sliding.
+    float across = vec3_dot(point->response.diagonal, vec3(1, 1, 1)) - along;
+    far_vec3 wanted = vec3_add_scaled(point->impulse, velocity, -1 / float_max(across, 1e-4f * along));
+    far_vec3 friction = vec3_add_scaled(wanted, normal, -vec3_dot(wanted, normal));
+    float ratio = vec3_length(vec3_scale(friction, 1 / load));
+    return vec3_add_scaled(vec3_scale(normal, load), friction, ratio > point->data->friction ? point->data->friction / ratio : 1);
 }
 
 // Returns the speed at which it closes.
@@ -105,7 +126,6 @@ static float prepare_point(collision_point *point) {
     point->response = (symmetric3){0};
     add_response(&point->response, point->a, point->from_a);
     add_response(&point->response, point->b, vec3_sub(point->from_a, point->data->offset));
-    point->mass = inverse_of(&point->response);
     return closing;
 }
 
@@ -130,12 +150,14 @@ void collide_at_points(collision_point *points, size_t count) {
     for (size_t i = 0; i < count; i++) {
         settled_speed = float_max(settled_speed, SETTLED_SHARE * prepare_point(&points[i]));
     }
-    bool settled = false;
-    for (int sweep = 0; sweep < (count > 1 ? SWEEPS_MAX : 1) && !settled; sweep++) {
+    bool settled = count == 1;
+    if (settled) {
+        (void)set_impulse(points, impulse_alone(points));
+    }
+    for (int sweep = 0; sweep < SWEEPS_MAX && !settled; sweep++) {
         settled = true;
-        for (collision_point *point = points; point < points + count; point++) {
-            far_vec3 velocity = vec3_sub(velocity_at(point), times(&point->response, point->impulse));
-            far_vec3 change = times(&point->response, set_impulse(point, impulse_for(point, velocity)));
+        for (size_t i = 0; i < count; i++) {
+            far_vec3 change = times(&points[i].response, set_impulse(&points[i], impulse_among_others(&points[i])));
             settled &= vec3_dot(change, change) <= settled_speed * settled_speed;
         }
     }

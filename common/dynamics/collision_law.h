@@ -19,7 +19,7 @@ typedef struct {
     // The law's own.
     far_vec3 first_velocity;
     float rebound;
-    symmetric3 response, mass; // from an impulse to a change of velocity, and back
+    symmetric3 response; // the change of velocity that an impulse gives
 } collision_point;
 
 // Keeps momentum and angular momentum, and makes no energy.

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x028437e642852a13)
+#define EXPECTED_DIGEST UINT64_C(0x713bdd2bf71e37aa)
 
 enum {
     HEAP_BODIES = 12,

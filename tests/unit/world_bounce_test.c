@@ -205,6 +205,21 @@ TEST(a_box_bounces_flat_off_two_tiles) {
     world_destroy(sim);
 }
 
+TEST(friction_opposes_the_slide_of_a_box_that_lands_flat) {
+    for (int degrees = 5; degrees < 360; degrees += 25) {
+        world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .weightless = true});
+        const dvec3 heading = {cos(degrees * M_PI / 180), 0, sin(degrees * M_PI / 180)};
+        entity_def def = sandbox_body(sim, shape_box(vec3(0.5f, 0.1f, 0.3f)), 0, 0.2, 0);
+        def.body.restitution = 0.5f;
+        def.state.velocity = dvec3_rounded(dvec3_add_scaled((dvec3){0, -2, 0}, heading, 5));
+        far_id box = sandbox_spawn(sim, def);
+        sandbox_run(sim, 10);
+        dvec3 expected = dvec3_add_scaled((dvec3){0, 1, 0}, heading, 5 - 0.6 * 3);
+        assert_near(dvec3_length(dvec3_sub(dvec3_of(sandbox_state(sim, box).velocity), expected)), 0, 0.01);
+        world_destroy(sim);
+    }
+}
+
 TEST(a_stack_of_bouncy_boxes_rests_and_sleeps) {
     for (int i = 0; i < 6; i++) {
         world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
@@ -230,6 +245,7 @@ int main(void) {
         cmocka_unit_test(a_blow_crosses_no_gap_before_the_ball_does),
         cmocka_unit_test(a_break_keeps_momentum_and_never_gains_energy),
         cmocka_unit_test(a_box_bounces_flat_off_two_tiles),
+        cmocka_unit_test(friction_opposes_the_slide_of_a_box_that_lands_flat),
         cmocka_unit_test(a_stack_of_bouncy_boxes_rests_and_sleeps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
