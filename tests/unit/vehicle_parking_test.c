@@ -189,6 +189,28 @@ TEST(cargo_stays_put_while_the_car_drives_in_circles) {
     }
 }
 
+TEST(a_load_that_falls_on_a_parked_car_is_not_thrown_back_up) {
+    FOR_SEEDS(seed, 40) {
+        rng random = {mix64(seed)};
+        parking how = {.rate = rng_below(&random, 2) ? 60 : 30, .axles = 2};
+        car_park park = park_with(&how, true);
+        how.cargo_kg = random_scale(&random, 50, 10000);
+        float drop = random_scale(&random, 0.3f, 6);
+        spawn_box(&park, vec3(0.7f, 0.2f, 1), vec3(0, 1.08f + drop, 0), how.cargo_kg);
+        bool landed = false;
+        for (uint32_t tick = 0; tick < 4 * how.rate; tick++) {
+            sandbox_run(park.sim, 1);
+            double height = sandbox_place(park.sim, park.last).y - 1.08;
+            landed |= height < 0;
+            if (landed && height > 0.5 * (double)drop) {
+                complain(seed, &how, "it rose again by", height);
+            }
+        }
+        assert_true(landed && sleeps_within(&park, 10));
+        world_destroy(park.sim);
+    }
+}
+
 TEST(taking_a_load_away_lets_the_car_rise_and_does_not_throw_it) {
     for (uint32_t tonnes = 2; tonnes <= 50; tonnes *= 5) {
         parking how = two_tonnes;
@@ -272,6 +294,7 @@ int main(void) {
         cmocka_unit_test(the_springs_sag_by_the_whole_weight_and_the_wheels_bear_it),
         cmocka_unit_test(a_loaded_sleeper_wakes_and_drives_off_with_its_load),
         cmocka_unit_test(cargo_stays_put_while_the_car_drives_in_circles),
+        cmocka_unit_test(a_load_that_falls_on_a_parked_car_is_not_thrown_back_up),
         cmocka_unit_test(taking_a_load_away_lets_the_car_rise_and_does_not_throw_it),
         cmocka_unit_test(a_car_wakes_with_what_it_stands_on_even_after_a_save),
         cmocka_unit_test(a_load_that_is_settling_is_saved_to_the_bit),
