@@ -30,8 +30,10 @@ enum {
 // Normals this close are the same.
 #define SAME_RADIANS 0.002f
 #define OPPOSED_COSINE (-0.9f)
-// The radius of the ball that finds what rises past an edge. A larger one finds gentler rises.
-#define PROBE_METRES 1.0f
+// The radii of the balls that find what rises past an edge. A larger one finds gentler rises, but the ground
+// is not convex, and may rise for other reasons further off.
+#define PROBE_METRES 32.0f
+#define GROUND_PROBE_METRES 0.5f
 // How far the ground is followed, to see whether it rises out of a plane.
 #define CLIMB_METRES 0.5f
 
@@ -142,7 +144,8 @@ static inline far_vec3 slip_at(const seam_piece *a, const seam_piece *b, far_vec
     return vec3_add(vec3_sub(a->travel, b->travel), vec3_cross(vec3_sub(a->turn, b->turn), point));
 }
 
-static inline bool move_together(const joiner *join, const seam_piece *a, const seam_piece *b, far_vec3 point) {
+static inline bool move_together(const joiner *join, const seam_piece *a, const seam_piece *b,
+                                 far_vec3 point) {
     far_vec3 slip = slip_at(a, b, point);
     return vec3_dot(slip, slip) <= join->weld * join->weld;
 }
@@ -157,36 +160,44 @@ static bool is_neighbour(const seam_piece *piece, const seam_piece *other) {
     return other != piece && !other->is_ground && (other->touch.count || piece->time <= 1);
 }
 
-// Whether one neighbour overlaps both balls.
-static bool neighbour_overlaps(const joiner *join, const seam_piece *piece, const placed_shape *near,
-                               const placed_shape *far) {
+// A ball that stands on the centre of `probe`, and that only something higher than `probe` reaches.
+static placed_shape ball_above(const placed_shape *probe, far_vec3 up, float radius) {
+    return ball_at(vec3_add_scaled(probe->centre, up, radius), radius - probe->form.radius);
+}
+
+// Whether a neighbour overlaps the ball and, unless `up` is zero, rises from there in that direction.
+static bool neighbour_overlaps(const joiner *join, const seam_piece *piece, const placed_shape *probe,
+                               far_vec3 up) {
+    const placed_shape above = ball_above(probe, up, PROBE_METRES);
+    const placed_shape above_ground = ball_above(probe, up, GROUND_PROBE_METRES);
     manifold unused;
     const seam_piece *ground = NULL;
     for (uint32_t i = 0; i < join->count; i++) {
         const seam_piece *other = &join->pieces[i];
         ground = other->is_ground && !piece->is_ground ? other : ground;
-        if (is_neighbour(piece, other) && collide_shapes(&other->solid, near, 0, &unused) &&
-            move_together(join, piece, other, near->centre) &&
-            collide_shapes(&other->solid, far, 0, &unused)) {
+        if (is_neighbour(piece, other) && collide_shapes(&other->solid, probe, 0, &unused) &&
+            move_together(join, piece, other, probe->centre) &&
+            (vec3_is_zero(up) || collide_shapes(&other->solid, &above, 0, &unused))) {
             return true;
         }
     }
     const seam_query *query = join->query;
-    return ground && move_together(join, piece, ground, near->centre) &&
-           query->ground_overlaps(query->context, near) && query->ground_overlaps(query->context, far);
+    return ground && move_together(join, piece, ground, probe->centre) &&
+           query->ground_overlaps(query->context, probe) &&
+           (vec3_is_zero(up) || query->ground_overlaps(query->context, &above_ground));
 }
 
 // The test is made a little way in from the face's rim, where a flush neighbour leaves no doubt.
-static bool face_is_buried(const joiner *join, const seam_piece *piece, box_face face, far_vec3 near) {
+static bool face_is_buried(const joiner *join, const seam_piece *piece, box_face face, far_vec3 probe) {
     const placed_shape *box = &piece->solid;
     float inset = 4 * join->weld;
     far_vec3 inner = vec3_sub(box->form.half_extents, vec3(inset, inset, inset));
-    far_vec3 local = basis_to_local(&box->axes, vec3_sub(near, box->centre));
+    far_vec3 local = basis_to_local(&box->axes, vec3_sub(probe, box->centre));
     far_vec3 point = vec3_add(
         box->centre, basis_to_world(&box->axes, vec3_min(vec3_max(local, vec3_negate(inner)), inner)));
     point = vec3_add_scaled(point, face_normal(box, face), 2 * join->weld - height_over(box, face, point));
     const placed_shape ball = ball_at(point, join->weld / 2);
-    return neighbour_overlaps(join, piece, &ball, &ball);
+    return neighbour_overlaps(join, piece, &ball, vec3(0, 0, 0));
 }
 
 static bool is_buried(const joiner *join, const seam_piece *piece) {
@@ -199,11 +210,8 @@ static bool is_buried(const joiner *join, const seam_piece *piece) {
         }
         return true;
     }
-    far_vec3 point = deepest_point_on(piece);
-    const placed_shape near = ball_at(point, join->weld);
-    const placed_shape far =
-        ball_at(vec3_add_scaled(point, outward(piece), PROBE_METRES), PROBE_METRES - join->weld);
-    return neighbour_overlaps(join, piece, &near, &far);
+    const placed_shape probe = ball_at(deepest_point_on(piece), join->weld);
+    return neighbour_overlaps(join, piece, &probe, outward(piece));
 }
 
 // The part of the shape's core that faces a plane, with the shape moved by `travelled`.
@@ -297,7 +305,7 @@ static bool touch_face(const joiner *join, seam_piece *piece, box_face face, far
         clip_to_face(&piece->solid, face, shelter, join->weld / 2, &underside);
         for (uint32_t i = 0; i < underside.count; i++) {
             (void)patch_add_over(join, &found, &piece->solid, face, underside.corners[i], piece->travelled,
-                           piece->margin);
+                                 piece->margin);
         }
     }
     if (found.count) {
@@ -419,7 +427,8 @@ static bool leave_by_open_face(const joiner *join, seam_piece *piece) {
 }
 
 static bool is_over_face(const placed_shape *box, box_face face, far_vec3 point, float slack) {
-    far_vec3 beyond = vec3_sub(vec3_abs(basis_to_local(&box->axes, vec3_sub(point, box->centre))), box->form.half_extents);
+    far_vec3 beyond =
+        vec3_sub(vec3_abs(basis_to_local(&box->axes, vec3_sub(point, box->centre))), box->form.half_extents);
     return vec3_axis(beyond, (face.axis + 1) % 3) <= slack && vec3_axis(beyond, (face.axis + 2) % 3) <= slack;
 }
 
@@ -432,7 +441,8 @@ typedef struct {
     patch found;
 } footprint;
 
-static bool has_level_face(const joiner *join, const footprint *print, const seam_piece *other, box_face *face) {
+static bool has_level_face(const joiner *join, const footprint *print, const seam_piece *other,
+                           box_face *face) {
     const seam_piece *leader = print->leader;
     if (!is_neighbour(leader, other) || !is_box(other) ||
         (other->carrier != SEAM_NO_PIECE && other->carrier != leader->carrier)) {
@@ -451,7 +461,8 @@ static bool cover_corners(const joiner *join, footprint *print, const placed_sha
         far_vec3 corner = print->underside.corners[i];
         if (!(print->covered >> i & 1) && is_over_face(box, face, corner, join->weld / 2)) {
             print->covered |= 1u << i;
-            (void)patch_add_over(join, &print->found, box, face, corner, print->leader->travelled, print->leader->margin);
+            (void)patch_add_over(join, &print->found, box, face, corner, print->leader->travelled,
+                                 print->leader->margin);
         }
     }
     return print->found.count != before;

@@ -2,17 +2,18 @@
 // surface.
 //
 // The pieces are the body's own near pairs. So they are those that it can meet, a client that predicts it
-// holds them, and nothing is kept about who adjoins whom. A piece whose load another bears has a contact with no
-// points, which reports its touch, and shows that the piece was taken into account. Any new manifold has all the
-// body's others made again, and so does the loss of such a piece. A neighbour that comes or goes therefore
-// counts at once.
+// holds them, and nothing is kept about who adjoins whom. A piece whose load another bears has a contact with
+// no points, which reports its touch, and shows that the piece was taken into account. Any new manifold has
+// all the body's others made again, and so does the loss of such a piece. A neighbour that comes or goes
+// therefore counts at once.
 #include "common/dynamics/near_pair.h"
 #include "common/dynamics/pair_frame.h"
 
 enum {
     FIXED_GRAIN = 64,
-// Joined manifolds are used again only with so few pieces, since a predicting client must be sent them all.
- REUSED_PIECES_MAX = 9
+    // Joined manifolds are used again only with so few pieces, since a predicting client must be sent them
+    // all.
+    REUSED_PIECES_MAX = 9
 };
 
 fixed_pair_set *fixed_pairs_create(void) {
@@ -110,11 +111,12 @@ static void add_carrier(const fixed_job *job, uint32_t index) {
     joined.touch = piece->touch;
     whole_contact made;
     pair_make_contact(job->physics, &sources[index].from->pair, &joined, &made);
-    made.head.drift_metres = job->is_joined && !job->may_reuse ? CONTACT_STALE_METRES : made.head.drift_metres;
+    made.head.drift_metres =
+        job->is_joined && !job->may_reuse ? CONTACT_STALE_METRES : made.head.drift_metres;
     for (uint32_t i = sources[index].first_carried; i != SEAM_NO_PIECE; i = sources[i].next_carried) {
         pair_lend_impulses(&sources[i].from->pair, &made);
     }
-    worker_add_contact(job->physics, job->own, &made);
+    worker_add_contact(job->physics, job->own, &made.head, &made.data);
 }
 
 // A piece whose load another bears still reports its touch, with the normal of the joined surface.
@@ -129,14 +131,15 @@ static void add_carried(const fixed_job *job, uint32_t index) {
         reach += float_max(vec3_dot(normal, vec3_sub(pair->a->coasting, pair->b->coasting)), 0);
     }
     bool touching = least_separation(&source->alone.touch) < reach;
-if (touching || job->may_reuse) {
+    if (touching || job->may_reuse) {
         pair_manifold reported = {.touch = source->alone.touch, .offset = source->alone.offset};
         reported.touch.normal = normal;
         reported.touch.count = 0;
         whole_contact made;
         pair_make_contact(job->physics, pair, &reported, &made);
-        made.head.flags = (uint8_t)((made.head.flags & ~(CONTACT_BURDENED | CONTACT_TOUCHING)) | (touching ? CONTACT_TOUCHING : 0));
-        worker_add_contact(job->physics, job->own, &made);
+        made.head.flags = (uint8_t)((made.head.flags & ~(CONTACT_BURDENED | CONTACT_TOUCHING)) |
+                                    (touching ? CONTACT_TOUCHING : 0));
+        worker_add_contact(job->physics, job->own, &made.head, &made.data);
     }
 }
 
@@ -164,7 +167,8 @@ static void join_sources(fixed_job *job) {
     for (uint32_t i = 0, met = 0; i < count; i++) {
         if (sources[i].alone.touch.count) {
             job->is_joined |= pieces[i].altered || pieces[i].carrier != i;
-            job->may_reuse &= ++met <= REUSED_PIECES_MAX && pieces[i].carrier != SEAM_NO_PIECE && is_with_static_body(&sources[i].from->pair);
+            job->may_reuse &= ++met <= REUSED_PIECES_MAX && pieces[i].carrier != SEAM_NO_PIECE &&
+                              is_with_static_body(&sources[i].from->pair);
         }
         if (pieces[i].carrier != SEAM_NO_PIECE) {
             sources[i].next_carried = sources[pieces[i].carrier].first_carried;
@@ -196,7 +200,8 @@ static void choose_reused(fixed_pair *first) {
     }
     for (fixed_pair *put_off = first; put_off && bearing && lasting == bearing; put_off = put_off->next) {
         const near_pair *pair = &put_off->pair;
-        put_off->is_reused |= pair->old_count && !pair->old->points && !(pair->old->flags & CONTACT_SENSOR) && is_with_static_body(pair);
+        put_off->is_reused |= pair->old_count && !pair->old->points && !(pair->old->flags & CONTACT_SENSOR) &&
+                              is_with_static_body(pair);
     }
 }
 

@@ -12,46 +12,6 @@ enum {
 // An older manifold lends its impulses only if it faced nearly the same way.
 #define WARM_START_COSINE 0.9f
 
-static inline void add_contact(const scene *physics, scene_worker *own, const contact *head,
-                               const contact_data *data) {
-    size_t first = own->data[physics->data_turn].count;
-    ARRAY_RESERVE(own->data[physics->data_turn], first + sizeof *data);
-    // Copies of a fixed size are much the faster, and most contacts have one point.
-    char *to = own->data[physics->data_turn].items + first;
-    memcpy(to, data, contact_data_bytes(1));
-    for (uint32_t i = 1; i < head->points; i++) {
-        memcpy(to + contact_data_bytes(i), &data->points[i], sizeof(contact_point));
-    }
-    own->data[physics->data_turn].count += contact_data_bytes(head->points);
-    own->any_bounce |= data->restitution > 0;
-    ARRAY_PUSH(own->heads, *head);
-}
-
-bool pair_can_reuse(const near_pair *pair) {
-    bool terrain_pair = pair->head.body_b == 0;
-    float thinnest = terrain_pair ? pair->a->profile->inner_radius
-                                  : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
-    float tolerance = float_min(MANIFOLD_REUSE_METRES, 0.02f * thinnest);
-    for (uint32_t i = 0; i < pair->old_count; i++) {
-        if (pair->old[i].drift_metres > tolerance) {
-            return false;
-        }
-    }
-    // A body just set moving may pass the old manifold by, or reach other surfaces of terrain.
-    far_vec3 coasting = vec3_sub(pair->a->coasting, pair->b->coasting);
-    float most = terrain_pair ? CONTACT_MARGIN_METRES : 2 * tolerance;
-    return pair->old_count > 0 && vec3_dot(coasting, coasting) <= most * most;
-}
-
-void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair) {
-    for (uint32_t i = 0; i < pair->old_count; i++) {
-        contact head = pair->old[i];
-        head.body_a = pair->head.body_a;
-        head.body_b = pair->head.body_b;
-        add_contact(physics, own, &head, head.data);
-    }
-}
-
 // Each old point's impulse goes to the nearest new point, so the load is kept whatever the points do.
 static void carry_impulses(const contact *old, contact_data *data, uint32_t points) {
     data->friction_impulse = vec3_add(data->friction_impulse, old->data->friction_impulse);
@@ -131,10 +91,6 @@ void pair_make_contact(const scene *physics, const near_pair *pair, const pair_m
     }
 }
 
-void worker_add_contact(const scene *physics, scene_worker *own, const whole_contact *made) {
-    add_contact(physics, own, &made->head, &made->data);
-}
-
 static uint32_t find_manifolds(const scene *physics, terrain_view *ground, const near_body *a,
                                const near_body *b, pair_manifold found[PAIR_MANIFOLDS_MAX]) {
     if (ground) {
@@ -154,18 +110,14 @@ uint32_t pair_find_manifolds(const scene *physics, scene_worker *own, const near
     return find_manifolds(physics, pair->head.body_b ? NULL : own->ground, pair->a, pair->b, found);
 }
 
-void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
-    if (pair_can_reuse(pair)) {
-        pair_reuse_contacts(physics, own, pair);
-        return;
-    }
+void pair_renew_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
     pair_manifold found[PAIR_MANIFOLDS_MAX];
     uint32_t count = pair_find_manifolds(physics, own, pair, found);
     for (uint32_t i = 0; i < count; i++) {
         whole_contact made;
         pair_make_contact(physics, pair, &found[i], &made);
         pair_lend_impulses(pair, &made);
-        worker_add_contact(physics, own, &made);
+        worker_add_contact(physics, own, &made.head, &made.data);
     }
 }
 

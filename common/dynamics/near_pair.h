@@ -13,10 +13,51 @@ typedef struct {
     uint32_t taken; // a bit for each of those that has lent its impulses
 } near_pair;
 
-// narrow_phase.c. The first does the whole job, and the rest are its steps.
-void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair);
-bool pair_can_reuse(const near_pair *pair);
-void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair);
+static inline void worker_add_contact(const scene *physics, scene_worker *own, const contact *head,
+                                      const contact_data *data) {
+    size_t first = own->data[physics->data_turn].count;
+    ARRAY_RESERVE(own->data[physics->data_turn], first + sizeof *data);
+    // Copies of a fixed size are much the faster, and most contacts have one point.
+    char *to = own->data[physics->data_turn].items + first;
+    memcpy(to, data, contact_data_bytes(1));
+    for (uint32_t i = 1; i < head->points; i++) {
+        memcpy(to + contact_data_bytes(i), &data->points[i], sizeof(contact_point));
+    }
+    own->data[physics->data_turn].count += contact_data_bytes(head->points);
+    own->any_bounce |= data->restitution > 0;
+    ARRAY_PUSH(own->heads, *head);
+}
+
+static inline bool pair_can_reuse(const near_pair *pair) {
+    if (pair->old_count == 0) {
+        return false;
+    }
+    bool terrain_pair = pair->head.body_b == 0;
+    float thinnest = terrain_pair ? pair->a->profile->inner_radius
+                                  : float_min(pair->a->profile->inner_radius, pair->b->profile->inner_radius);
+    float tolerance = float_min(MANIFOLD_REUSE_METRES, 0.02f * thinnest);
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        if (pair->old[i].drift_metres > tolerance) {
+            return false;
+        }
+    }
+    // A body just set moving may pass the old manifold by, or reach other surfaces of terrain.
+    far_vec3 coasting = vec3_sub(pair->a->coasting, pair->b->coasting);
+    float most = terrain_pair ? CONTACT_MARGIN_METRES : 2 * tolerance;
+    return vec3_dot(coasting, coasting) <= most * most;
+}
+
+static inline void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair) {
+    for (uint32_t i = 0; i < pair->old_count; i++) {
+        contact head = pair->old[i];
+        head.body_a = pair->head.body_a;
+        head.body_b = pair->head.body_b;
+        worker_add_contact(physics, own, &head, head.data);
+    }
+}
+
+// narrow_phase.c. The first makes a pair's contacts afresh, and the rest are its steps.
+void pair_renew_contacts(const scene *physics, scene_worker *own, near_pair *pair);
 uint32_t pair_find_manifolds(const scene *physics, scene_worker *own, const near_pair *pair,
                              pair_manifold found[PAIR_MANIFOLDS_MAX]);
 // What B is made of where a manifold touches it.
@@ -25,7 +66,14 @@ void pair_make_contact(const scene *physics, const near_pair *pair, const pair_m
                        whole_contact *made);
 // Adds to `made` the impulses of the pair's old contact that is most like it.
 void pair_lend_impulses(near_pair *pair, whole_contact *made);
-void worker_add_contact(const scene *physics, scene_worker *own, const whole_contact *made);
+
+static inline void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
+    if (pair_can_reuse(pair)) {
+        pair_reuse_contacts(physics, own, pair);
+    } else {
+        pair_renew_contacts(physics, own, pair);
+    }
+}
 
 // True for a solid dynamic body with terrain, or with a static or kinematic body that it can meet.
 static inline bool is_fixed_pair(const near_pair *pair) {

@@ -205,6 +205,33 @@ TEST(a_floor_of_4_km_and_the_boxes_on_it_are_predicted_1_km_from_its_centre) {
     }
 }
 
+// Each push is a correction, from which the client must go on with the contacts that it is sent.
+TEST(a_box_on_tiles_is_predicted_exactly_after_each_push) {
+    world_settings settings = world_for(MOVER_NONE, TERRAIN_NONE, 0);
+    settings.player.body.form = shape_box(vec3(0.7f, 0.3f, 0.7f));
+    trial *run = trial_open(settings);
+    for (int i = 0; i < 400; i++) {
+        int row = i / 20;
+        (void)spawn(run, box_entity(MOTION_STATIC, vec3(0.5f, 0.5f, 0.5f),
+                                    spot(i % 20 - 10, -0.5f, (float)row - 10)));
+    }
+    trial_join(run, NULL);
+    const float speeds[] = {0.1f, 4, 0.2f, -3};
+    for (size_t i = 0; i < COUNT_OF(speeds); i++) {
+        entity_def to = entity_def_default();
+        to.state.velocity = vec3(speeds[i], 0, speeds[i] / 2);
+        uint64_t corrections = stats_of(run).corrections;
+        change(run, CHANGE_VELOCITY, to);
+        watch(run, 500);
+        run->differed = run->matched = 0;
+        watch(run, 1000);
+        assert_int_equal(run->differed, 0);
+        assert_true(run->matched > 50);
+        assert_int_equal(stats_of(run).corrections, corrections + 1);
+    }
+    trial_end(run);
+}
+
 TEST(a_character_rides_a_lift_exactly) {
     trial *run = trial_open(world_for(MOVER_CHARACTER, TERRAIN_NONE, 0));
     entity_def lift = box_entity(MOTION_KINEMATIC, vec3(30, 0.5f, 30), spot(0, -1.5f, 0));
@@ -446,6 +473,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lone_avatar_matches_the_server_to_the_bit_on_any_ground),
         cmocka_unit_test(a_floor_of_4_km_and_the_boxes_on_it_are_predicted_1_km_from_its_centre),
+        cmocka_unit_test(a_box_on_tiles_is_predicted_exactly_after_each_push),
         cmocka_unit_test(a_character_rides_a_lift_exactly),
         cmocka_unit_test(a_push_is_one_correction_that_glides_and_a_teleport_snaps),
         cmocka_unit_test(new_settings_and_a_new_avatar_are_followed),

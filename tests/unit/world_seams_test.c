@@ -279,7 +279,8 @@ TEST(a_neighbour_that_a_body_cannot_meet_buries_nothing) {
 TEST(a_body_touches_each_piece_under_it_and_falls_when_one_goes) {
     for (int i = 0; i < 4; i++) {
         world *sim = sandbox_create((sandbox_def){.sleepless = i % 2});
-        const far_id tiles[] = {sandbox_fix(sim, UNIT_BOX, -0.5, -0.5, 0), sandbox_fix(sim, UNIT_BOX, 0.5, -0.5, 0)};
+        const far_id tiles[] = {sandbox_fix(sim, UNIT_BOX, -0.5, -0.5, 0),
+                                sandbox_fix(sim, UNIT_BOX, 0.5, -0.5, 0)};
         far_id plank = sandbox_drop(sim, shape_box(vec3(0.4f, 0.05f, 0.2f)), i / 2 ? 0.2 : -0.2, 0.2, 0);
         size_t began = 0;
         for (int tick = 0; tick < 90; tick++) {
@@ -326,7 +327,8 @@ int main(void) {
         cmocka_unit_test(a_loop_of_turned_boxes_takes_only_what_its_bends_do),
         cmocka_unit_test(a_crack_is_crossed_but_a_step_or_a_gap_is_felt),
         cmocka_unit_test(a_neighbour_that_a_body_cannot_meet_buries_nothing),
-        cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),cmocka_unit_test(bodies_on_tiles_go_on_from_a_save_to_the_same_bits),
+        cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),
+        cmocka_unit_test(bodies_on_tiles_go_on_from_a_save_to_the_same_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
