@@ -234,15 +234,19 @@ static void stop_at(const guard *state, solver *solving, uint32_t index, float t
     }
 }
 
-// Takes away the speed that a body got from a fall that it has been spared.
-static far_vec3 without_fall(far_vec3 velocity, far_vec3 gravity, far_vec3 fall) {
+// Takes away the energy that a body got from a fall that it has been spared. What its speed cannot pay is
+// counted as a lift, for which the solver's last pass takes from its spin.
+static void take_back_fall(solver_body *solved, far_vec3 gravity, far_vec3 fall, const step_timing *timing) {
     float gained = 2 * vec3_dot(gravity, fall);
+    float squared = vec3_dot(solved->velocity, solved->velocity);
     if (gained <= 0) {
-        return velocity;
+        return;
     }
-    far_vec3 falling = vec3_scale(gravity, vec3_dot(velocity, gravity) / vec3_dot(gravity, gravity));
-    float squared = vec3_dot(falling, falling);
-    return vec3_add_scaled(velocity, falling, (squared > gained ? float_sqrt(1 - gained / squared) : 0) - 1);
+    solved->velocity = vec3_scale(solved->velocity, squared > gained ? float_sqrt(1 - gained / squared) : 0);
+    if (squared < gained) {
+        solved->relaxed_power +=
+            (1 - squared / gained) * vec3_dot(timing->gravity, fall) / timing->substep_seconds;
+    }
 }
 
 static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
@@ -281,7 +285,8 @@ static void guard_body(scene *physics, uint32_t worker, uint32_t index) {
         far_vec3 inwards = passage->pressed->data->normal;
         *velocity = vec3_add_scaled(*velocity, inwards, -float_max(vec3_dot(*velocity, inwards), 0));
     }
-    *velocity = without_fall(*velocity, profile->gravity, vec3_sub(wanted, move->moved));
+    take_back_fall(&physics->solving.bodies.items[index], profile->gravity, vec3_sub(wanted, move->moved),
+                   &physics->timing);
 }
 
 static void guard_task(void *context, size_t begin, size_t end, uint32_t worker) {
