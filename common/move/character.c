@@ -264,6 +264,16 @@ static bool land(walker *self, far_vec3 from, landing_limits limits) {
     return true;
 }
 
+// Between walls that close in very gently, it is held up while it still has a gap from both.
+static bool stand_if_wedged(walker *self) {
+    barrier support = {.normal = DOWN};
+    bool wedged = is_wedged(self, self->at, &support);
+    if (wedged) {
+        stand(self, support.normal, support.point.y, support.body);
+    }
+    return wedged;
+}
+
 // A foot that has all but left an edge can neither stand on it nor pass it, so it is moved clear.
 static bool step_off_edge(walker *self, landing_limits limits) {
     barrier edge;
@@ -339,7 +349,7 @@ static void walk(walker *self, barrier_set *met) {
     keep_achieved_velocity(self, level(vec3_sub(end, self->at)));
     limits.drop = end.y - def->height / 2 - limits.lowest + def->radius * self->steepest;
     self->at = end;
-    if (!land(self, end, limits) && !step_off_edge(self, limits)) {
+    if (!land(self, end, limits) && !step_off_edge(self, limits) && !stand_if_wedged(self)) {
         leave_ground(state);
     }
 }
@@ -349,9 +359,12 @@ static void fly(walker *self, barrier_set *met) {
     far_vec3 target = vec3_add_scaled(start, self->state->velocity, self->seconds);
     self->at = space_slide(&self->space, met, start, target, SLIDE_ON_FOOT);
     walker_push(self, met);
-    bool held_up = self->state->velocity.y <= 0 || self->at.y > target.y + 1e-5f;
+    bool hindered = self->at.y > target.y + 1e-5f;
+    bool held_up = self->state->velocity.y <= 0 || hindered;
     far_vec3 achieved = vec3_sub(self->at, start);
-    if (held_up && self->gravity.y <= 0 && land(self, self->at, (landing_limits){2 * SKIN, -1e9f, 1e9f})) {
+    if (held_up && self->gravity.y <= 0 &&
+        (land(self, self->at, (landing_limits){2 * SKIN, -1e9f, 1e9f}) ||
+         (hindered && stand_if_wedged(self)))) {
         achieved.y = 0;
     }
     keep_achieved_velocity(self, achieved);

@@ -197,10 +197,14 @@ static void rest(room *self, int ticks) {
     }
 }
 
-// A kinematic body may have left one inside dynamic ones, or inside another character.
+// A kinematic body may have left one inside dynamic ones. Characters may have no room to part in.
 static void check_that_all_come_out(room *self) {
     for (int i = 0; i < WALKERS; i++) {
-        for (int tick = 0; first_overlap(self, self->walkers[i], -0.025f, vec3(0, 0, 0)) >= 0; tick++) {
+        for (int tick = 0;; tick++) {
+            int64_t inside = first_overlap(self, self->walkers[i], -0.025f, vec3(0, 0, 0));
+            if (inside < 0 || inside >= (int64_t)self->walkers[0]) {
+                break;
+            }
             check(self, self->walkers[i], tick < 3 * self->rate, "stays inside a body");
             step(self);
         }
