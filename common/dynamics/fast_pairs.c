@@ -9,6 +9,8 @@ enum {
     SAMPLING = 16 // a list in which none of every so many pairs is fast is left as it is
 };
 
+// With this radius, and both bodies' moves at the lowest tick rate, centres are still under 4 km apart.
+#define HUGE_METRES 1024.0f
 // The move in a tick from which the tests pay.
 #define FAST_METRES 0.25f
 // More than the margins of two bodies, which are wider only for those that touch.
@@ -34,16 +36,30 @@ static bool may_reach_terrain(const scene *physics, terrain_view *ground, uint32
     return terrain_may_touch(ground, &box);
 }
 
+// Rows hold positions modulo 8 km, which is enough for a near pair unless the other body is huge.
+static inline far_vec3 offset_between(const body_store *bodies, body_row a, body_row b,
+                                      const body_profile *theirs) {
+    if (theirs->outer_radius > HUGE_METRES) {
+        const far_position from = row_position(bodies, a);
+        const far_position to = row_position(bodies, b);
+        return position_offset(&from, &to);
+    }
+    float steps[3];
+#pragma GCC unroll 3
+    FOR_AXES (axis) {
+        steps[axis] = (float)(int32_t)(b.block->lattice[axis][b.lane] - a.block->lattice[axis][a.lane]);
+    }
+    return vec3_scale(vec3(steps[0], steps[1], steps[2]), LATTICE_METRES);
+}
+
 static bool may_reach_body(const scene *physics, uint32_t flier, uint32_t other) {
     const body_store *bodies = &physics->bodies;
     const body_row a = store_row(bodies, flier);
     const body_row b = store_row(bodies, other);
     const body_profile *own = row_profile(bodies, a);
     const body_profile *theirs = row_profile(bodies, b);
-    const far_position from = row_position(bodies, a);
-    const far_position to = row_position(bodies, b);
     float seconds = physics->timing.tick_seconds;
-    far_vec3 offset = position_offset(&from, &to);
+    far_vec3 offset = offset_between(bodies, a, b, theirs);
     far_vec3 travel = vec3_scale(
         vec3_sub(row_vec3(a.block->velocity, a.lane), row_vec3(b.block->velocity, b.lane)), seconds);
     float radius = own->outer_radius + CLEARANCE_METRES +

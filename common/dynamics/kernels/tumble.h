@@ -62,25 +62,44 @@ LANE_INLINE lane_f euler_coefficient(lane_f own, lane_f next, lane_f last) {
     return lane_min(lane_max((next - last) / own, lane_all(-1)), lane_all(1));
 }
 
+// Returns what half a step adds.
+LANE_INLINE lane_vec3 iterate_to_midpoint(lane_vec3 half, lane_vec3 euler) {
+    lane_vec3 middle = half;
+    lane_vec3 change = lv_zero();
+#pragma GCC unroll 5
+    for (int iteration = 0; iteration < TUMBLE_ITERATIONS; iteration++) {
+        change.x = euler.x * middle.y * middle.z;
+        middle.x = half.x + change.x;
+        change.y = euler.y * middle.z * middle.x;
+        middle.y = half.y + change.y;
+        change.z = euler.z * middle.x * middle.y;
+        middle.z = half.z + change.z;
+    }
+    return change;
+}
+
 // Takes each lane's own number of steps. `half` is the Cayley vector of one, along the body's axes, and is
 // left as it is after the last. Returns the rotation that they add up to.
 LANE_INLINE lane_quad integrate_euler(lane_vec3 *half, lane_vec3 moments, lane_f steps) {
     const lane_vec3 euler = {euler_coefficient(moments.x, moments.y, moments.z),
                              euler_coefficient(moments.y, moments.z, moments.x),
                              euler_coefficient(moments.z, moments.x, moments.y)};
+    // With two equal moments the equations are linear: the spin goes round the odd axis at a steady rate, and
+    // the midpoint needs no iteration.
+    const lane_u odd[3] = {LANE_MASK(euler.x == 0), LANE_MASK(euler.y == 0), LANE_MASK(euler.z == 0)};
+    const lane_u linear = odd[0] | odd[1] | odd[2];
+    const lane_f zero = lane_all(0);
+    const lane_vec3 rate = {lane_select(odd[0], euler.z * half->x, zero),
+                            lane_select(odd[1], euler.x * half->y, zero),
+                            lane_select(odd[2], euler.y * half->z, zero)};
+    const lane_vec3 eased = lv_scale(rate, 1.0f / (1.0f + lv_dot(rate, rate)));
     lane_quad total = {lv_zero(), lane_all(1)};
     for (lane_u going = LANE_MASK(steps > 0); lane_mask_bits(going); going = LANE_MASK(steps > 0)) {
-        lane_vec3 middle = *half;
-        lane_vec3 change = lv_zero();
-#pragma GCC unroll 5
-        for (int iteration = 0; iteration < TUMBLE_ITERATIONS; iteration++) {
-            change.x = euler.x * middle.y * middle.z;
-            middle.x = half->x + change.x;
-            change.y = euler.y * middle.z * middle.x;
-            middle.y = half->y + change.y;
-            change.z = euler.z * middle.x * middle.y;
-            middle.z = half->z + change.z;
+        lane_vec3 change = lv_cross(eased, lv_add(*half, lv_cross(rate, *half)));
+        if (lane_mask_bits(going & ~linear)) {
+            change = lv_select(linear, change, iterate_to_midpoint(*half, euler));
         }
+        const lane_vec3 middle = lv_add(*half, change);
         lane_quad next = lq_mul(total, (lane_quad){middle, lane_all(1)});
         total = (lane_quad){lv_select(going, next.v, total.v), lane_select(going, next.w, total.w)};
         *half = lv_select(going, lv_add(*half, lv_add(change, change)), *half);
