@@ -220,8 +220,12 @@ static bool lift(const guard *state, placed_shape *end) {
 static void stop_at(const guard *state, solver *solving, uint32_t index, float time) {
     solver_move *move = &solving->moves.items[index];
     placed_shape end = moving_shape_at(&state->path, time);
+    const far_vec3 reached = end.centre;
     if (!lift(state, &end)) {
+        // Between two sides, as in a seam that it has sunk into, it may have room to slide but not to turn.
         end = state->path.start;
+        end.centre = reached;
+        end = lift(state, &end) ? end : state->path.start;
         time = 0;
     }
     move->moved = end.centre;

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xbdc82b17071c3788)
+#define EXPECTED_DIGEST UINT64_C(0xa5f0a112b030adff)
 
 enum {
     HEAP_BODIES = 12,

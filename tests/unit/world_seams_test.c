@@ -318,6 +318,20 @@ TEST(bodies_on_tiles_go_on_from_a_save_to_the_same_bits) {
     world_destroy(sim);
 }
 
+TEST(a_body_that_is_sunk_in_a_seam_comes_straight_out) {
+    for (int i = 0; i < 3; i++) {
+        world *sim = sandbox_create((sandbox_def){.weightless = true});
+        for (int tile = 0; tile < 4; tile++) {
+            (void)sandbox_fix(sim, UNIT_BOX, tile % 2 ? -0.5 : 0.5, -0.5, tile < 2 ? -0.5 : 0.5);
+        }
+        far_id id = sandbox_drop(sim, sandbox_shape(i, 0.05f), 0.01, -0.15, 0.02);
+        sandbox_run(sim, 60);
+        assert_near(sandbox_place(sim, id).y, 0.055, 0.01);
+        assert_near(sandbox_place(sim, id).x, 0.01, 0.005);
+        world_destroy(sim);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does),
@@ -329,6 +343,7 @@ int main(void) {
         cmocka_unit_test(a_neighbour_that_a_body_cannot_meet_buries_nothing),
         cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),
         cmocka_unit_test(bodies_on_tiles_go_on_from_a_save_to_the_same_bits),
+        cmocka_unit_test(a_body_that_is_sunk_in_a_seam_comes_straight_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
