@@ -7,7 +7,7 @@
 
 enum {
     FACE_MANIFOLDS_MAX = 8,
-    FACE_LANES_MAX = 16, // kernels read and write up to twice this many items past the end of an array
+    FACE_LANES_MAX = 8
 };
 
 // One point of a future manifold.
@@ -62,4 +62,3 @@ bool faces_cut_shape(const face_batch *batch, const placed_shape *body);
 DECLARE_FACE_KERNELS(1);
 DECLARE_FACE_KERNELS(4);
 DECLARE_FACE_KERNELS(8);
-DECLARE_FACE_KERNELS(16);

@@ -4,6 +4,8 @@
 #include "common/collide/face_batch.h"
 #include "common/dynamics/kernels/lane_math.h"
 
+_Static_assert(LANES <= FACE_LANES_MAX, "a grid is padded for the widest kernel");
+
 // A loop over the corners or edges of a face, or the axes of a box, that leaves no index behind.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_THREE(index) _Pragma("GCC unroll 3") for (int index = 0; (index) < 3; (index)++)
@@ -20,7 +22,7 @@ typedef struct {
 } lane_basis;
 
 LANE_INLINE lane_u lane_numbers(void) {
-    static const uint32_t numbers[FACE_LANES_MAX] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const uint32_t numbers[FACE_LANES_MAX] = {0, 1, 2, 3, 4, 5, 6, 7};
     return lane_load_u(numbers);
 }
 
