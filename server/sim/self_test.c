@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xa5f0a112b030adff)
+#define EXPECTED_DIGEST UINT64_C(0x9c97329c0bfd9f64)
 
 enum {
     HEAP_BODIES = 12,

@@ -3,7 +3,6 @@
 #include "common/dynamics/kernels/tumble.h"
 
 #define LEAST_CLIMB_SPEED 0.1f // m/s; a slower body that paid for its lift would only sink again
-#define JOLT_LOSS 8.0f         // joules a kilogram, for the square of the speed at which a body is lifted
 
 typedef struct {
     void *bodies[LANES], *moves[LANES], *extras[LANES];
@@ -77,11 +76,7 @@ LANE_INLINE lane_vec3 pay_from_climb(lane_vec3 velocity, lane_f owed, lane_vec3 
     if (!lane_mask_bits(pays)) {
         return velocity;
     }
-    // A steep lift follows a jolt, which has already taken more than the lift gives.
-    lane_f lifting_squared =
-        owed * owed / (gravity_squared * (timing->tick_seconds * timing->tick_seconds) + 1e-30f);
-    owed = lane_min(lane_max(owed - JOLT_LOSS * lifting_squared, lane_all(0)),
-                    lane_abs(power) * timing->tick_seconds);
+    owed = lane_min(owed, lane_abs(power) * timing->tick_seconds);
     lane_f kept = lane_sqrt(lane_max(speed_squared - 2.0f * owed, lane_all(0)) / (speed_squared + 1e-30f));
     return lv_select(pays, lv_add_scaled(velocity, gravity, (kept - 1.0f) * power / gravity_squared),
                      velocity);
