@@ -274,7 +274,7 @@ static int walks_back(room *self, far_id id) {
     input.buttons = 0;
     for (int tick = 0; tick < TRAIL_MAX && tick < self->rate; tick++) {
         dvec3 before = trail[length++] = sandbox_place(self->sim, id);
-        bool stood = grounded(self->sim, id);
+        bool stood = world_entity_mover_state(self->sim, id)->character.ground_normal.y > 0.7f;
         hold(self->sim, id, input, 1);
         step(self);
         dvec3 after = sandbox_place(self->sim, id);
@@ -286,7 +286,7 @@ static int walks_back(room *self, far_id id) {
         length = stood && grounded(self->sim, id) && !fell ? length : 0;
     }
     for (int mark = length; mark-- > 0;) {
-        double near = 0.01 + (double)def->radius / 10;
+        double near = 0.01 + (double)def->radius / 50;
         for (int tick = 0; level_distance(sandbox_place(self->sim, id), trail[mark]) > near; tick++) {
             dvec3 at = sandbox_place(self->sim, id);
             far_vec3 way = dvec3_rounded(dvec3_sub(trail[mark], at));
