@@ -264,10 +264,14 @@ static void plan_task(void *context, size_t begin, size_t end, uint32_t worker) 
         if (i + 1 < end) {
             const mover_record *next = sim->movers.by_slot.items[sim->movers.order.items[i + 1]];
             prefetch(next);
-            prefetch_bytes(&next->kept, sizeof next->kept);
+            prefetch(&next->plan);
             // It is likely to be of the type that this one is.
             if (sim->movers.by_slot.items[sim->movers.order.items[i]]->kept.def.type == MOVER_VEHICLE) {
+                prefetch_bytes(&next->kept, sizeof next->kept);
                 prefetch_bytes(&next->layout, sizeof next->layout);
+            } else {
+                prefetch_bytes(&next->kept, offsetof(saved_mover, def.character) + sizeof(character_def));
+                prefetch_bytes(&next->kept.state, sizeof(character_state));
             }
         }
         uint32_t slot = sim->movers.order.items[i];
