@@ -128,7 +128,7 @@ static void find_strained_task(void *context, size_t begin, size_t end, uint32_t
 // The part of a heavy body's expected load that falls to the contact at this end of it. What it meets shares
 // that by mass, so one that also meets the ground brings none. A burdened contact that has not come to rest
 // keeps at least an equal share.
-static float share_of_expected(const load_search *search, uint32_t heavy_end) {
+static float share_of_expected(const load_search *search, uint32_t heavy_end, bool restless) {
     const contact *contacts = search->contacts;
     far_vec3 direction = normal_from_end(contacts, heavy_end);
     float met_mass = 0;
@@ -147,9 +147,6 @@ static float share_of_expected(const load_search *search, uint32_t heavy_end) {
     }
     float share =
         grounded ? 0 : 1 / (search->bodies[body_at_end(contacts, heavy_end ^ 1)].inverse_mass * met_mass);
-    const contact *own = &contacts[heavy_end / 2];
-    bool restless = (search->paths->marks.items[heavy_end / 2] & MARK_WAS_BURDENED) &&
-                    float_abs(closing_speed(search, own, nearest_point(own))) > SLEEP_SPEED / 4;
     return restless ? float_max(share, 1 / met) : share;
 }
 
@@ -211,11 +208,14 @@ static void follow_load(const load_search *search, uint32_t index) {
     load_paths *paths = search->paths;
     const contact *touch = &search->contacts[index];
     uint32_t heavy_end = heavy_end_of(search, index);
+    bool kept = paths->marks.items[index] & MARK_WAS_BURDENED;
+    bool restless = kept && float_abs(closing_speed(search, touch, nearest_point(touch))) > SLEEP_SPEED / 4;
+    float least_sum = BURDEN_STRAIN * (restless ? BURDEN_KEPT_SHARE : kept ? BURDEN_KEPT_AT_REST_SHARE : 1);
     load_step first = {.body = body_at_end(search->contacts, heavy_end ^ 1),
                        .direction = normal_from_end(search->contacts, heavy_end),
                        .expected = expected_load(search, index)};
     if (strain_of(search, touch, first.expected) > BURDEN_LEAST_STRAIN) {
-        first.expected *= share_of_expected(search, heavy_end);
+        first.expected *= share_of_expected(search, heavy_end, restless);
     }
     first.load = float_max(load_of(touch), first.expected);
     first.strain = strain_of(search, touch, first.load);
@@ -227,7 +227,7 @@ static void follow_load(const load_search *search, uint32_t index) {
     reach(paths, &first);
     bool burdened = paths->steps.count == 0;
     for (size_t i = 0; i < paths->steps.count; i++) {
-        burdened |= exceeds(search, index, pass_on(search, paths->steps.items[i]), BURDEN_STRAIN);
+        burdened |= pass_on(search, paths->steps.items[i]) > least_sum;
     }
     for (size_t i = 0; i < paths->steps.count; i++) {
         paths->places.items[paths->steps.items[i].body] = burdened ? RELIEVED : NOT_REACHED;

@@ -29,12 +29,13 @@ enum {
 // along that load are burdened: they get more passes and stiffer springs. Strains are in m/s^2, and are
 // explained in load_paths.c.
 #define BURDEN_MASS_RATIO 8.0f
-#define BURDEN_FIRST_STRAIN 120.0f // at the heavy body, for its load to be followed
-#define BURDEN_LEAST_STRAIN 40.0f  // further on
-#define BURDEN_STRAIN 1000.0f      // summed along the way
-#define BURDEN_KEPT_SHARE 0.3f     // of each of those, for a contact that was burdened on the last tick
-#define BURDEN_IMPACT_SECONDS 0.4f // an impact counts as the load that would stop it in this time
-#define BURDEN_STIFFENING 4.0f     // of frequency and damping ratio; its square must not pass BURDEN_PUSHES
+#define BURDEN_FIRST_STRAIN 120.0f     // at the heavy body, for its load to be followed
+#define BURDEN_LEAST_STRAIN 40.0f      // further on
+#define BURDEN_STRAIN 1000.0f          // summed along the way
+#define BURDEN_KEPT_SHARE 0.3f         // of each of those, for a contact that was burdened on the last tick
+#define BURDEN_KEPT_AT_REST_SHARE 0.6f // of the sum, once it has come to rest
+#define BURDEN_IMPACT_SECONDS 0.4f     // an impact counts as the load that would stop it in this time
+#define BURDEN_STIFFENING 4.0f // of frequency and damping ratio; its square must not pass BURDEN_PUSHES
 enum {
     BURDEN_PUSHES = 16,
     BURDEN_RELAXES = 8
