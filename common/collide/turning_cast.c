@@ -160,14 +160,15 @@ static float time_apart(const moving_shape *a, const moving_shape *b, const plac
                         far_vec3 normal, float room, float enough) {
     const moving_plane on_b = plane_on(b, &now[1], normal);
     float time = time_to_moving_plane(a, &now[0], &on_b, room);
-    if (time >= enough || b->turn_metres == 0) {
+    // No other plane would do much better than one that lets travel alone close most of the room.
+    float straight = vec3_dot(normal, vec3_sub(a->travel, b->travel));
+    if (time >= enough || b->turn_metres == 0 || time * straight >= 0.7f * room) {
         return time;
     }
     const moving_plane on_a = plane_on(a, &now[0], vec3_negate(normal));
     time = float_max(time, time_to_moving_plane(b, &now[1], &on_a, room));
     // Small shapes that spin very fast do better with a plane that does not turn at all.
-    float closing = vec3_dot(normal, vec3_sub(a->travel, b->travel)) + a->turn_metres + a->roll_metres +
-                    b->turn_metres + b->roll_metres;
+    float closing = straight + a->turn_metres + a->roll_metres + b->turn_metres + b->roll_metres;
     return room >= closing ? 1 : float_max(time, room / closing);
 }
 

@@ -6,6 +6,7 @@
 #include "common/terrain/terrain_collide.h"
 
 enum {
+    PREFETCH_PAIRS = 4,
     SAMPLING = 16 // a list in which none of every so many pairs is fast is left as it is
 };
 
@@ -72,6 +73,16 @@ static bool may_reach_body(const scene *physics, uint32_t flier, uint32_t other)
                             vec3(0, 0, 0), travel, radius);
 }
 
+static inline void prefetch_motion(const body_store *bodies, uint32_t slot) {
+    if (slot) {
+        const char *block = (const char *)store_row(bodies, slot).block;
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < offsetof(body_block, slot); offset += 64) {
+            prefetch(block + offset);
+        }
+    }
+}
+
 size_t fast_pairs_sift(const scene *physics, terrain_view *ground, uint64_t *pairs, size_t count) {
     const body_course *courses = physics->courses.items;
     const float least_speed = FAST_METRES / physics->timing.tick_seconds;
@@ -84,6 +95,10 @@ size_t fast_pairs_sift(const scene *physics, terrain_view *ground, uint64_t *pai
     }
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_PAIRS < count) {
+            prefetch_motion(&physics->bodies, pair_high(pairs[i + PREFETCH_PAIRS]));
+            prefetch_motion(&physics->bodies, pair_low(pairs[i + PREFETCH_PAIRS]));
+        }
         uint32_t low = pair_low(pairs[i]);
         uint32_t high = pair_high(pairs[i]);
         bool wanted = true;

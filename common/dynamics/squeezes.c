@@ -55,10 +55,13 @@ static float kept_share(const scene *physics, size_t index) {
     const near_body *body = &physics->near_bodies.items[index];
     const solver_body *solved = &physics->solving.bodies.items[index];
     const body_passage *passage = &physics->passages.items[index];
+    float speed = energy_speed(body->profile, body->rotation, solved->velocity, solved->spin);
+    if (speed <= solved->bounced_speed + PUSH_OUT_SPEED) {
+        return 1;
+    }
     bool squeezed = passage->load > SQUEEZED_LOAD * vec3_length(velocity_change(physics, index));
     float most = float_max(start_speed(physics, index) + PUSH_OUT_SPEED,
                            (squeezed ? SQUEEZED_GAIN : FREE_GAIN) * passage->drive);
-    float speed = energy_speed(body->profile, body->rotation, solved->velocity, solved->spin);
     return speed > most ? most / speed : 1;
 }
 

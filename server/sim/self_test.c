@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0x9c97329c0bfd9f64)
+#define EXPECTED_DIGEST UINT64_C(0xf34f5bb25c6348aa)
 
 enum {
     HEAP_BODIES = 12,
