@@ -47,6 +47,12 @@ static float pressed_depth(const body_profile *profile) {
     return float_min(PRESSED_METRES, PRESSED_SHARE * profile->inner_radius);
 }
 
+// 0 for a body that is not near another on this tick.
+static uint32_t index_if_near(const scene *physics, uint32_t slot) {
+    uint32_t index = near_index(physics, slot);
+    return index < physics->near_slots.count && physics->near_slots.items[index] == slot ? index : 0;
+}
+
 // A rebound begins late, and meets other bodies where their own velocities have taken them by then.
 static float rebound_time_to(const guard *state, body_row row, float start) {
     const scene *physics = state->physics;
@@ -61,7 +67,9 @@ static float rebound_time_to(const guard *state, body_row row, float start) {
         return 1;
     }
     const near_body other = near_body_of(physics, row.block->slot[row.lane]);
-    bool held_up = row.block->flags[row.lane] & (ROW_TOUCHING | ROW_ASLEEP);
+    uint32_t slot = row.block->slot[row.lane];
+    uint32_t index = index_if_near(physics, slot);
+    bool held_up = slot_is_asleep(physics, slot) || (index && physics->in_contact.items[index]);
     const moving_shape whole = motion_of(&other, offset, held_up ? coasting : other.travel, other.turn);
     const moving_shape rest = moving_shape_from(&whole, start);
     float depth = pressed_depth(state->body->profile);
@@ -71,9 +79,7 @@ static float rebound_time_to(const guard *state, body_row row, float start) {
 
 // Its velocity in its row no longer says where it goes.
 static bool has_bounced(const scene *physics, uint32_t slot) {
-    uint32_t index = near_index(physics, slot);
-    return index < physics->near_slots.count && physics->near_slots.items[index] == slot &&
-           physics->solving.bodies.items[index].last_bounce;
+    return physics->solving.bodies.items[index_if_near(physics, slot)].last_bounce;
 }
 
 // Bounds are much cheaper to read than rows. They wrap, so this may say yes for a body that is far away.
