@@ -10,8 +10,8 @@
 #include <stdio.h>
 
 static const golden_scene *const scenes[] = {
-    &pile_scene,  &rest_scene,      &void_scene,    &flat_scene,    &hills_scene,
-    &caves_scene, &heightmap_scene, &walkers_scene, &drivers_scene, &game_scene,
+    &pile_scene,      &rest_scene,    &void_scene,    &flat_scene, &hills_scene, &caves_scene,
+    &heightmap_scene, &walkers_scene, &drivers_scene, &game_scene, &yard_scene,
 };
 
 static void play_half(const golden_scene *script, world *sim, byte_writer *report) {

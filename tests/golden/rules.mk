@@ -4,8 +4,8 @@
 GOLDEN_OBJECTS := $(call objects_of,$(filter-out %/main.c %/lone_worker.c,$(wildcard tests/golden/*.c)))
 GOLDEN_HASHES := tests/golden/hashes.txt
 
-$(BUILD)/tests/unit/golden_test: $(BUILD)/objects/tests/unit/golden_test.o $(GOLDEN_OBJECTS) \
-    $(BUILD)/test-support.a $(BUILD)/internal.a
+$(BUILD)/tests/unit/golden_test $(BUILD)/tests/unit/world_mixture_test: $(BUILD)/%: $(BUILD)/objects/%.o \
+    $(GOLDEN_OBJECTS) $(BUILD)/test-support.a $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) $(TEST_LIBRARIES) -o $@
 

@@ -4,7 +4,7 @@
 
 #include "common/base/random.h"
 #include "server/sim/save/save.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/random_bodies.h"
 
 static float one_of(rng *chance, float usual, float least, float most) {
     uint32_t pick = rng_below(chance, 6);
@@ -99,7 +99,7 @@ static void assert_alike(const world *near, const world *far) {
 
 TEST(extreme_bodies_stay_finite_and_the_same_when_shifted_and_restored) {
     static const uint32_t rates[] = {60, 7, 60, 1000, 30, 1};
-    for (uint32_t seed = 0; seed < 12; seed++) {
+    FOR_SEEDS(seed, 12) {
         sandbox_def def = {.ground = seed % 4 ? TERRAIN_FLAT : TERRAIN_NONE,
                            .tick_rate = rates[seed % COUNT_OF(rates)]};
         world *near = sandbox_create(def);
