@@ -53,8 +53,9 @@ static uint64_t *keep_reported(const scene *physics, uint64_t *hits, const uint6
         uint32_t member = pair_low(*hits);
         uint32_t other = pair_high(*hits);
         // When both are looked up, the pair is the higher one's to report.
-        bool wanted = !((other > member) & slot_set_has(&physics->refitted, other)) &
-                      (store_is_awake(&physics->bodies, member) || store_is_awake(&physics->bodies, other));
+        bool both = slot_set_has(&physics->refitted, other);
+        bool awake = store_is_awake(&physics->bodies, member) || store_is_awake(&physics->bodies, other);
+        bool wanted = !(both & (other > member)) & awake;
         if (physics->filtering) {
             const collision_filter filter =
                 contact_filter(collision_class_of(&slot_profile(physics, member)->def));

@@ -88,14 +88,14 @@ static run_def random_run(rng *random) {
     run.plan.half_width = path + 1.5f * size;
     run.plan.thickness = fmaxf(random_scale(random, 0.05f, 2) * size, 0.01f);
     run.plan.bend = curved ? random_between(random, -0.06f, 0.12f) : 0;
-    run.plan.rotation =
-        run.weightless ? random_rotation(random) : turn_about(vec3(0, 1, 0), random_between(random, 0, 6));
+    run.plan.rotation = run.weightless ? random_rotation(random)
+                                       : turn_about(vec3(0, 1, 0), (double)random_between(random, 0, 6));
     // It lies on its broadest side.
     far_vec3 half = run.form.half_extents;
     run.rotation = half.y <= fminf(half.x, half.z)
                        ? QUAT_IDENTITY
                        : turn_about(half.x < half.z ? vec3(0, 0, 1) : vec3(1, 0, 0), PI / 2);
-    run.rotation = quat_mul(turn_about(vec3(0, 1, 0), random_between(random, 0, 6)), run.rotation);
+    run.rotation = quat_mul(turn_about(vec3(0, 1, 0), (double)random_between(random, 0, 6)), run.rotation);
     bool falls = run.weightless || random_between(random, 0, 1) < 0.5f;
     if (run.tumbles && falls && !curved) {
         run.rotation = random_rotation(random);
