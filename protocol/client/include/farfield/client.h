@@ -21,7 +21,7 @@ extern "C" {
 
 // Rises with each release that adds to this header. An older library ignores the members that it does not
 // know.
-#define FAR_CLIENT_VERSION 1
+#define FAR_CLIENT_VERSION 2
 // That of the library in use.
 FAR_API uint32_t far_client_version(void);
 
