@@ -128,6 +128,12 @@ voxel terrain_voxel(terrain_view *view, const int64_t metres[3]) {
     return value;
 }
 
+bool terrain_is_edited_at(const terrain_view *view, far_position at) {
+    const int64_t metres[3] = {position_metre(&at, 0), position_metre(&at, 1), position_metre(&at, 2)};
+    voxel value;
+    return edit_store_voxel(&view->ground->edits, metres, &value);
+}
+
 static size_t column_start(int column) {
     return (size_t)(column / FAR_CHUNK_METRES) + (size_t)(column % FAR_CHUNK_METRES) * CHUNK_COLUMNS;
 }

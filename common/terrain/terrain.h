@@ -45,6 +45,8 @@ void terrain_view_set_lanes(terrain_view *view, uint32_t lanes);
 voxel terrain_voxel(terrain_view *view, const int64_t metres[3]);
 // The same for a whole chunk, at index x + 32 y + 1024 z.
 void terrain_read_chunk(terrain_view *view, chunk_coord chunk, voxel voxels[CHUNK_VOXELS]);
+// Whether an edit has made the voxel at `at` other than the ground had it.
+bool terrain_is_edited_at(const terrain_view *view, far_position at);
 
 typedef struct {
     double height; // metres above the point that was asked about

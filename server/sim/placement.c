@@ -25,8 +25,6 @@ enum {
 #define CLEARANCE_METRES 0.01f
 // No roof or floor is looked for beyond this, and no step is longer.
 #define SIGHT_METRES 100.0f
-// A wider spread than this is not meant for a generated cave, even if its position happens to be in one.
-#define CAVE_SPREAD_METRES 10.0f
 
 #define UP ((far_vec3){0, 1, 0})
 #define DOWN ((far_vec3){0, -1, 0})
@@ -53,13 +51,19 @@ static bool stays_put(const void *context, uint32_t slot, const body_def *other)
     return other->motion != MOTION_DYNAMIC && !other->character && blocks(context, slot, other);
 }
 
-// How far a ray goes before it meets terrain or a body that stays put; `most` when it meets none.
-static float clear_metres(const spot_search *search, far_position from, far_vec3 direction, float most) {
+// The ray meets only terrain and bodies that stay put.
+static bool meet_fixed(const spot_search *search, far_position from, far_vec3 direction, float most,
+                       query_hit *hit) {
     const collision_filter fixed = {search->def->layer, search->def->mask, COLLIDER_FIXED};
     const scene_filter filter = {.among = &fixed, .accept = stays_put, .context = search->def};
     const scene_cast_def ray = {.from = from, .direction = direction, .distance = most};
+    return scene_cast(search->physics, 0, &ray, &filter, hit);
+}
+
+// How far that ray goes; `most` when it meets nothing.
+static float clear_metres(const spot_search *search, far_position from, far_vec3 direction, float most) {
     query_hit hit;
-    return scene_cast(search->physics, 0, &ray, &filter, &hit) ? hit.distance : most;
+    return meet_fixed(search, from, direction, most, &hit) ? hit.distance : most;
 }
 
 // With `fixed_only`, of terrain and what stays put; otherwise of every body.
@@ -103,19 +107,17 @@ static far_position above_ground(const spot_search *search, far_position at) {
     return at;
 }
 
-static bool is_under_roof(const spot_search *search, far_position at) {
-    float headroom = clear_metres(search, at, UP, SIGHT_METRES);
-    return headroom > 0 && headroom < SIGHT_METRES;
+static bool find_roof(const spot_search *search, far_position at, query_hit *roof) {
+    return meet_fixed(search, at, UP, SIGHT_METRES, roof) && roof->distance > 0;
 }
 
-// `given` if that is under a roof, and otherwise the top of the terrain there.
-static far_position start_of_walk(const spot_search *search, far_position given, float spread) {
-    far_position surface = given;
-    if (spread > CAVE_SPREAD_METRES) {
-        terrain_lift_out_of_caves(scene_terrain_view(search->physics, 0), &surface);
-    }
-    return position_equal(&surface, &given) && is_under_roof(search, given) ? given
-                                                                            : above_ground(search, given);
+// In a room that someone has dug or built. A position that is in a generated cave is there by chance.
+static bool is_indoors(const spot_search *search, far_position at) {
+    const terrain_view *ground = scene_terrain_view(search->physics, 0);
+    query_hit roof;
+    return find_roof(search, at, &roof) &&
+           (roof.slot || terrain_is_edited_at(ground, at) ||
+            terrain_is_edited_at(ground, position_moved(roof.position, vec3(0, 0.5f, 0))));
 }
 
 // Puts `*at` as high over the floor as the walk began. False at a drop, and under too low a ceiling.
@@ -205,8 +207,9 @@ static far_position walk_to_room(spot_search *search, far_position start, float 
 }
 
 static far_position search_for_spot(spot_search *search, far_position given, float spread, dice *chance) {
-    far_position start = start_of_walk(search, given, spread);
-    if (is_under_roof(search, start)) {
+    far_position start = is_indoors(search, given) ? given : above_ground(search, given);
+    query_hit roof;
+    if (find_roof(search, start, &roof)) {
         return walk_to_room(search, start, spread, chance);
     }
     int level_attempts = spread > 0 ? SPREAD_ATTEMPTS : 1;

@@ -103,6 +103,8 @@ TEST(newcomers_stay_on_the_floor_of_a_room_a_tunnel_a_cave_or_a_tower) {
                            {"flat", "\"character\": {}", 0, 10, 10, 3, 60, ROOM_OF_BOXES},
                            {"flat", walker, -9, 80, 2, 2, 60, ROOM_OF_VOXELS},
                            {"voxel", walker, -80, 8, 8, 4, 40, ROOM_OF_VOXELS},
+                           {"voxel", "\"character\": {}", -80, 8, 8, 4, 10, ROOM_OF_VOXELS},
+                           {"voxel", "\"character\": {}", 90, 8, 8, 4, 10, ROOM_OF_VOXELS},
                            {"flat", "\"spread\": 0", 0, 10, 10, 3, 30, ROOM_OF_BOXES},
                            {"flat", walker, 30, 10, 10, 3, 30, TOP_OF_TOWER},
                            {"flat", "\"vehicle\": {}, \"spread\": 0", 0, 30, 30, 3, 25, ROOM_OF_BOXES},
