@@ -71,13 +71,12 @@ TEST(the_clean_directory_is_resumed) {
     assert_serves(kept, scratch_text("%s/clean", kept), "clean", ARGUMENTS("--paused"));
 }
 
-// Its game spawns after a removal, and that release gave such entities other ids. So the server names two
-// ways on.
+// The physics of that release gave other results, so the server names two ways on.
 static const char *refused_directory(const char *kept) {
     const char *directory = scratch_text("%s/crashed", kept);
     const char *refusal =
         live_server_refusal(getenv("FARFIELD"), scratch_text("%s/world.json", kept), directory, 3, NULL);
-    assert_contains(refusal, "differ from tick 141");
+    assert_contains(refusal, "differ from tick 91");
     assert_contains(refusal, "--recover-with");
     assert_contains(refusal, "trace repair");
     // The heightmap has left its recorded path, and is then looked for beside the trace.
@@ -109,7 +108,7 @@ TEST(the_crashed_directory_is_repaired_with_every_acknowledged_change) {
     const char *repaired = scratch_path("repaired.trace");
     const cJSON *report =
         RUN_FARFIELD_JSON("trace", "repair", directory, "--out", repaired, "--trust", "--json");
-    assert_near(answer_number(report, "tick"), 140, 0);
+    assert_near(answer_number(report, "tick"), 90, 0);
     assert_near(answer_number(report, "later_changes"), 3, 0);
     assert_near(answer_number(report, "later_changes_kept"), 3, 0);
     assert_int_equal(rename(repaired, scratch_text("%s/0000000002.trace", directory)), 0);
@@ -119,6 +118,9 @@ TEST(the_crashed_directory_is_repaired_with_every_acknowledged_change) {
     assert_int_equal(live_request(&server, "GET", "/v1/entities/4", NULL).status, 404);
     assert_string_equal(answer_text(live_get(&server, "/v1/entities/16777220"), "name"), "lorry");
     assert_string_equal(answer_text(live_get(&server, "/v1/game"), "fields.takings"), "250");
+    const char *voxels = "/v1/voxels?min=1000000000000006,-2,-30994&max=1000000000000012,6,-30988";
+    const cJSON *answers = answer_parse(scratch_read(SERVED "/crashed.answers.json", NULL));
+    assert_true(answer_holds(live_get(&server, voxels), cJSON_GetObjectItem(answers, voxels)));
     // The lost ticks gave ids up to 16777230, and the game's next ones are far above those.
     (void)live_post(&server, "/v1/step", "{\"ticks\": 50}");
     const cJSON *later = live_get(&server, "/v1/entities?cursor=16777220");

@@ -8,14 +8,19 @@
 #include "tests/support/trace_rewrite.h"
 #include "tests/upgrade/ledger.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #define KEPT "tests/upgrade/0.1.0"
+#define NEWEST "0000000002.trace"
 #define CLIENT UINT64_C(0x8000000000000005)
 
 enum {
-    KEPT_REVISION = 1
+    KEPT_REVISION = 1,
+    CHECKPOINT_TICK = 105, // of the crashed directory
+    CRASH_TICK = 120
 };
 
 static const char *ledger_path(void) {
@@ -174,66 +179,161 @@ static void assert_the_rest(const world *sim) {
     assert_int_equal(world_relevance(sim, CLIENT, 1), FAR_RELEVANT_ALWAYS);
 }
 
-static void assert_recovers(const char *directory, bool same_revision) {
+static world *recover(const char *directory, recovery_report *report) {
     real_disk files;
     failure why = {0};
     assert_true(real_disk_init(&files, directory, NULL));
-    trace_reader *reader = trace_reader_open(&files.store, "0000000002.trace", NULL);
+    trace_reader *reader = trace_reader_open(&files.store, NEWEST, NULL);
     assert_non_null(reader);
     world_settings wanted = world_settings_copy(trace_reader_settings(reader));
     trace_reader_close(reader);
     world *sim = NULL;
-    recovery_report report = {0};
     if (!attach_ledger(NULL, &wanted, &why) ||
-        !recover_world(&files.store, &wanted, NULL, &(game_recovery){{attach_ledger}}, &sim, &report, &why)) {
+        !recover_world(&files.store, &wanted, NULL, &(game_recovery){{attach_ledger}}, &sim, report, &why)) {
         fail_msg("recovery failed: %s", why.message);
     }
+    world_settings_free(&wanted);
+    return sim;
+}
+
+static trace_replay *alongside;
+
+static void give_the_hash_found(uint8_t type, uint8_t *payload, size_t size) {
+    if (type != RECORD_HASH && type != RECORD_APPLY) {
+        return;
+    }
+    trace_entry entry = {.type = ENTRY_CLOCK};
+    while (entry.type == ENTRY_CLOCK) {
+        assert_int_equal(replay_next(alongside, UINT64_MAX, &entry, NULL), REPLAY_PLAYED);
+    }
+    byte_reader in = reader_over(payload, size);
+    if (type == RECORD_APPLY) {
+        (void)read_varint(&in);
+    }
+    store_little_endian(payload + in.offset, world_hash(replay_world(alongside)), sizeof(uint64_t));
+}
+
+// Makes it the directory of a release whose physics gave this run the results that this build gives it.
+static const char *with_matching_hashes(const char *directory) {
+    real_disk files;
+    assert_true(real_disk_init(&files, directory, NULL));
+    const replay_options options = {.assets = {attach_ledger}, .past_other_revision = true};
+    alongside = replay_open((trace_source){&files.store, NEWEST}, &options, NULL);
+    assert_non_null(alongside);
+    const char *newest = scratch_text("%s/" NEWEST, directory);
+    (void)rewrite_trace(newest, give_the_hash_found, newest);
+    replay_close(alongside);
+    return directory;
+}
+
+static void change_nothing(uint8_t type, uint8_t *payload, size_t size) {
+    (void)type, (void)payload, (void)size;
+}
+
+static void assert_recovers(const char *directory, bool same_revision) {
+    recovery_report report = {0};
+    world *sim = recover(directory, &report);
     assert_int_equal(report.other_revision, !same_revision);
     assert_true(report.unfinished_tick && !report.closed);
     assert_int_equal(report.changes_completed, 1);
     assert_int_equal(report.torn_bytes, 9);
-    assert_int_equal(world_tick(sim), 120);
+    assert_int_equal(world_tick(sim), CRASH_TICK);
     assert_the_rest(sim);
     world_destroy(sim);
-    world_settings_free(&wanted);
 }
 
-TEST(the_crashed_directory_recovers_with_its_voxels_sessions_and_settings) {
-    assert_recovers(KEPT "/crashed", (int)SIMULATION_REVISION == KEPT_REVISION);
-    assert_recovers(copy_crashed(raise_revision), false);
+TEST(where_hashes_match_the_crashed_directory_recovers_with_its_voxels_sessions_and_settings) {
+    assert_recovers(with_matching_hashes(copy_crashed(change_nothing)),
+                    (int)SIMULATION_REVISION == KEPT_REVISION);
+    assert_recovers(with_matching_hashes(copy_crashed(raise_revision)), false);
 }
 
-static void raise_revision_and_name_the_built_module(uint8_t type, uint8_t *payload, size_t size) {
-    raise_revision(type, payload, size);
+static const char *named_module;
+
+static uint64_t named_module_hash(void) {
+    size_t bytes = 0;
+    const char *module = scratch_read(named_module, &bytes);
+    return XXH3_64bits(module, bytes);
+}
+
+static void name_the_module(uint8_t type, uint8_t *payload, size_t size) {
     uint8_t named[8];
     store_little_endian(named, LEDGER_MODULE_HASH, sizeof named);
     uint8_t *place = type == RECORD_HEADER ? memmem(payload, size, named, sizeof named) : NULL;
     if (place) {
-        size_t bytes = 0;
-        const char *module = scratch_read(ledger_path(), &bytes);
-        store_little_endian(place, XXH3_64bits(module, bytes), sizeof named);
+        store_little_endian(place, named_module_hash(), sizeof named);
     }
 }
 
-TEST(a_server_of_another_revision_takes_the_crashed_directory_over_and_records_on) {
-    const char *directory = copy_crashed(raise_revision_and_name_the_built_module);
-    const char *world_path = scratch_file(
-        "world.json", scratch_text("{\"seed\": 7, \"origin\": [\"1152921504606846979\", -40, -31000], "
-                                   "\"terrain\": {\"type\": \"hills\"}, \"game\": {\"module\": \"%s\"}}",
-                                   ledger_path()));
-    live_server server = live_server_start(world_path, directory, ARGUMENTS("--paused"));
-    assert_near(answer_number(live_get(&server, "/v1/status"), "tick"), 120, 0);
+// As a server with that build of the game would have left it.
+static const char *copy_crashed_with_module(const char *module) {
+    named_module = module;
+    const char *directory = copy_crashed(name_the_module);
+    size_t size = 0;
+    const char *bytes = scratch_read(module, &size);
+    scratch_write(scratch_text("%s/module-%016" PRIx64 ".so", directory, named_module_hash()), bytes, size);
+    return directory;
+}
+
+static const char *ledger_world(void) {
+    return scratch_file("world.json",
+                        scratch_text("{\"seed\": 7, \"origin\": [\"1152921504606846979\", -40, -31000], "
+                                     "\"terrain\": {\"type\": \"hills\"}, \"game\": {\"module\": \"%s\"}}",
+                                     named_module));
+}
+
+// Gives what the server logged.
+static const char *assert_takes_over(const char *directory, int tick, const char *const *more) {
+    live_server server = live_server_start(ledger_world(), directory, more);
+    assert_near(answer_number(live_get(&server, "/v1/status"), "tick"), tick, 0);
     assert_int_equal(answer_count(live_get(&server, "/v1/entities?name=acknowledged"), "items"), 1);
     assert_int_equal(answer_count(live_get(&server, "/v1/entities?name=durable"), "items"), 1);
+    assert_string_equal(answer_text(live_get(&server, "/v1/sessions"), "items[0].entity"), "7");
+    const cJSON *lone =
+        live_get(&server, "/v1/voxels?min=1152921504606846979,70,-31000&max=1152921504606846979,70,-31000");
+    assert_near(answer_number(lone, "materials[1]"), MATERIAL_SAND, 0);
     (void)live_post(&server, "/v1/step", "{\"ticks\": 18}");
-    const int rings = (120 + 18 - 1) / LEDGER_TIMER_TICKS;
+    const int rings = (tick + 18 - 1) / LEDGER_TIMER_TICKS;
     assert_near(answer_number(live_get(&server, "/v1/entities/1"), "fields.count"), 5 * rings, 0);
-    assert_contains(live_server_stop(&server).err, "revision");
+    const char *logged = live_server_stop(&server).err;
 
     const cJSON *since =
         RUN_FARFIELD_JSON("replay", scratch_text("%s/0000000003.trace", directory), "--json");
     assert_near(answer_number(since, "ticks_checked"), 18, 0);
     assert_exit(RUN_FARFIELD("replay", directory), 3);
+    return logged;
+}
+
+TEST(where_hashes_match_a_server_of_another_revision_takes_the_crashed_directory_over_and_records_on) {
+    const char *directory = with_matching_hashes(copy_crashed_with_module(ledger_path()));
+    assert_contains(assert_takes_over(directory, CRASH_TICK, ARGUMENTS("--paused")),
+                    "every recovered tick has its recorded hash");
+}
+
+TEST(the_crashed_directory_is_repaired_with_its_voxels_sessions_settings_and_changes) {
+    const char *directory = copy_crashed_with_module(ledger_path());
+    assert_contains(live_server_refusal(getenv("FARFIELD"), ledger_world(), directory, 3, NULL),
+                    "trace repair");
+    const char *repaired = scratch_path("repaired.trace");
+    const cJSON *said =
+        RUN_FARFIELD_JSON("trace", "repair", directory, "--out", repaired, "--trust", "--json");
+    assert_near(answer_number(said, "later_changes_kept"), answer_number(said, "later_changes"), 0);
+    assert_near(answer_number(said, "torn_bytes"), 9, 0);
+    assert_int_equal(rename(repaired, scratch_text("%s/" NEWEST, directory)), 0);
+    world *sim = recover(directory, &(recovery_report){0});
+    assert_the_rest(sim);
+    world_destroy(sim);
+    (void)assert_takes_over(directory, CHECKPOINT_TICK, ARGUMENTS("--paused"));
+}
+
+// `make test-upgrade` builds that release, and the game against its headers.
+TEST(the_crashed_directory_is_recovered_whole_with_its_own_release) {
+    const char *older = getenv("OLDER_FARFIELD");
+    if (!older) {
+        skip();
+    }
+    const char *directory = copy_crashed_with_module(built_file("original-ledger.so"));
+    (void)assert_takes_over(directory, CRASH_TICK, ARGUMENTS("--paused", "--recover-with", older));
 }
 
 int main(void) {
@@ -241,8 +341,12 @@ int main(void) {
         cmocka_unit_test(the_kept_files_give_their_committed_dumps),
         cmocka_unit_test(another_revision_gets_the_same_entities_fields_and_commands_and_exits_with_3),
         cmocka_unit_test(the_kept_trace_has_every_record_section_and_command_of_its_format),
-        cmocka_unit_test(the_crashed_directory_recovers_with_its_voxels_sessions_and_settings),
-        cmocka_unit_test(a_server_of_another_revision_takes_the_crashed_directory_over_and_records_on),
+        cmocka_unit_test(
+            where_hashes_match_the_crashed_directory_recovers_with_its_voxels_sessions_and_settings),
+        cmocka_unit_test(
+            where_hashes_match_a_server_of_another_revision_takes_the_crashed_directory_over_and_records_on),
+        cmocka_unit_test(the_crashed_directory_is_repaired_with_its_voxels_sessions_settings_and_changes),
+        cmocka_unit_test(the_crashed_directory_is_recovered_whole_with_its_own_release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,9 +44,12 @@ $(BUILD)/original-%: $(OLDER)
 	$(call link_older_client,$(OLDER_TREE),$(OLDER_TREE)/build)
 $(BUILD)/recompiled-%: $(OLDER) $(BUILD)/libfarfield-client.so
 	$(call link_older_client,.,$(BUILD))
+$(BUILD)/original-ledger.so: $(OLDER)
+	$(LINK) -std=c17 $(FLOAT_FLAGS) -fPIC -shared $(addprefix -I$(OLDER_TREE)/,. common/include server/include) \
+	    $(OLDER_TREE)/tests/upgrade/ledger.c -o $@
 
-UPGRADE_TESTS := $(BUILD)/tests/e2e/upgrade_served_test $(BUILD)/tests/upgrade/programs_test
-test-upgrade: $(UPGRADE_TESTS) $(BUILD)/farfield $(OLDER) $(OLDER_CLIENTS)
+UPGRADE_TESTS := $(BUILD)/tests/e2e/upgrade_test $(BUILD)/tests/e2e/upgrade_served_test $(BUILD)/tests/upgrade/programs_test
+test-upgrade: $(UPGRADE_TESTS) $(BUILD)/farfield $(OLDER) $(OLDER_CLIENTS) $(BUILD)/original-ledger.so
 	@OLDER_FARFIELD=$(abspath $(OLDER)) FARFIELD=$(abspath $(BUILD)/farfield) scripts/run-test-programs $(UPGRADE_TESTS)
 
 $(BUILD)/make-upgrade-files: $(call objects_of,tests/upgrade/make_files.c tests/upgrade/ledger.c) $(BUILD)/internal.a
