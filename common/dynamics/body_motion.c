@@ -53,8 +53,8 @@ moving_shape motion_of(const near_body *body, far_vec3 centre, far_vec3 travel, 
     }
     const moving_shape steady =
         moving_shape_of(&start, travel, basis_to_world(&body->axes, momentum), vec3_sub(own, momentum));
-    float error =
-        (steady.turn_metres + steady.roll_metres) * (has_equal_moments(profile) ? INTEGRATOR_ERROR : vec3_length(own));
+    float error = (steady.turn_metres + steady.roll_metres) *
+                  (has_equal_moments(profile) ? INTEGRATOR_ERROR : vec3_length(own));
     if (error <= HARMLESS_ERROR * profile->inner_radius) {
         return steady;
     }

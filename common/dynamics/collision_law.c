@@ -2,7 +2,8 @@
 // after Chatterjee and Ruina ("A New Algebraic Rigid-Body Collision Law Based on Impulse Space
 // Considerations"): take the impulse that would do that with no friction, and go from it towards the one that
 // would also stop all sliding, as far as friction allows. Several points are swept until they agree, each
-// with the usual projected steps for its normal and its friction, so that friction ends up opposing the slide.
+// with the usual projected steps for its normal and its friction, so that friction ends up opposing the
+// slide.
 //
 // With friction, or with points of unlike restitution, such rebounds can ask for more energy than there was.
 // The energy is a parabola in the size of the impulses, so they are then scaled down to where it is
@@ -114,7 +115,8 @@ static inline far_vec3 impulse_among_others(const collision_point *point) {
     far_vec3 wanted = vec3_add_scaled(point->impulse, velocity, -1 / float_max(across, 1e-4f * along));
     far_vec3 friction = vec3_add_scaled(wanted, normal, -vec3_dot(wanted, normal));
     float ratio = vec3_length(vec3_scale(friction, 1 / load));
-    return vec3_add_scaled(vec3_scale(normal, load), friction, ratio > point->data->friction ? point->data->friction / ratio : 1);
+    return vec3_add_scaled(vec3_scale(normal, load), friction,
+                           ratio > point->data->friction ? point->data->friction / ratio : 1);
 }
 
 // Returns the speed at which it closes.
@@ -157,7 +159,8 @@ void collide_at_points(collision_point *points, size_t count) {
     for (int sweep = 0; sweep < SWEEPS_MAX && !settled; sweep++) {
         settled = true;
         for (size_t i = 0; i < count; i++) {
-            far_vec3 change = times(&points[i].response, set_impulse(&points[i], impulse_among_others(&points[i])));
+            far_vec3 change =
+                times(&points[i].response, set_impulse(&points[i], impulse_among_others(&points[i])));
             settled &= vec3_dot(change, change) <= settled_speed * settled_speed;
         }
     }

@@ -98,12 +98,14 @@ far_quat quat_from_turn(far_vec3 turn) {
     }
     // The series for sin(x) / 2x and cos(x) need no root, and floats are enough for a rotation.
     float fourth = square * square;
-    float sine = (0.5f - square * (1.0f / 12)) +
-                 fourth * ((1.0f / 240 - square * (1.0f / 10080)) +
-                           fourth * ((1.0f / 725760 - square * (1.0f / 79833600)) + fourth * (1 / 12454041600.0f)));
-    float cosine = (1 - square * 0.5f) +
-                   fourth * ((1.0f / 24 - square * (1.0f / 720)) +
-                             fourth * ((1.0f / 40320 - square * (1.0f / 3628800)) + fourth * (1.0f / 479001600)));
+    float sine =
+        (0.5f - square * (1.0f / 12)) +
+        fourth * ((1.0f / 240 - square * (1.0f / 10080)) +
+                  fourth * ((1.0f / 725760 - square * (1.0f / 79833600)) + fourth * (1 / 12454041600.0f)));
+    float cosine =
+        (1 - square * 0.5f) +
+        fourth * ((1.0f / 24 - square * (1.0f / 720)) +
+                  fourth * ((1.0f / 40320 - square * (1.0f / 3628800)) + fourth * (1.0f / 479001600)));
     return (far_quat){turn.x * sine, turn.y * sine, turn.z * sine, cosine};
 }
 

@@ -24,8 +24,8 @@ bool terrain_may_touch(terrain_view *view, const metre_box *box);
 // limit, surfaces with the closest normals are joined.
 uint32_t terrain_collide(terrain_view *view, const far_position *frame, const placed_shape *body,
                          float margin, manifold touches[TERRAIN_MAX_MANIFOLDS]);
-// The same for a shape that is about to move, with the surfaces that its path leads into as faces_collide gives
-// them. It may miss those that are further than TERRAIN_LOOK_AHEAD_METRES along the path.
+// The same for a shape that is about to move, with the surfaces that its path leads into as faces_collide
+// gives them. It may miss those that are further than TERRAIN_LOOK_AHEAD_METRES along the path.
 uint32_t terrain_collide_moving(terrain_view *view, const far_position *frame, const placed_shape *body,
                                 far_vec3 path, float margin, manifold touches[TERRAIN_MAX_MANIFOLDS]);
 

@@ -50,7 +50,8 @@ static void face_clip(const face *ground, polygon *outline, float slack) {
     }
     for (uint32_t edge = 0; !covered && outline->count && edge < 3; edge++) {
         far_vec3 outward = face_edge_outward(ground, edge);
-        polygon_clip(outline, outward, vec3_dot(outward, ground->corners[edge].at) + slack * vec3_length(outward));
+        polygon_clip(outline, outward,
+                     vec3_dot(outward, ground->corners[edge].at) + slack * vec3_length(outward));
     }
 }
 
@@ -195,10 +196,10 @@ bool terrain_cast_shape(terrain_view *view, const far_position *frame, const pla
             hit_rim(&moving, &faces->items[i]);
         }
         if (moving.struck) {
-            *hit = (cast_hit){(float)(leg.from + (leg.to - leg.from) * (double)moving.hit.fraction),
-                              dvec3_rounded(dvec3_add(dvec3_sub(search.centre, point), dvec3_of(moving.hit.point))),
-                              moving.hit.normal,
-                              .material = face_material(&search, moving.struck, moving.hit.point)};
+            *hit = (cast_hit){
+                (float)(leg.from + (leg.to - leg.from) * (double)moving.hit.fraction),
+                dvec3_rounded(dvec3_add(dvec3_sub(search.centre, point), dvec3_of(moving.hit.point))),
+                moving.hit.normal, .material = face_material(&search, moving.struck, moving.hit.point)};
             return true;
         }
     }

@@ -81,11 +81,12 @@ void write_traces(byte_writer *writer, const scene *physics, uint32_t slot, cons
     size_t count = scene_pair_contacts(physics, pair_of(0, slot), touches, COUNT_OF(touches));
     // Those with points go first, since a floor of small tiles gives many that have none.
     for (int with_points = 1; with_points >= 0; with_points--) {
-    for (size_t i = 0; i < close->count; i++) {
-        size_t added = scene_pair_contacts(physics, pair_by_id(bodies, close->items[i], slot),
-                                           touches + count, COUNT_OF(touches) - count);
-        count += added && (touches[count].head.points > 0) == with_points ? added : 0;
-    }}
+        for (size_t i = 0; i < close->count; i++) {
+            size_t added = scene_pair_contacts(physics, pair_by_id(bodies, close->items[i], slot),
+                                               touches + count, COUNT_OF(touches) - count);
+            count += added && (touches[count].head.points > 0) == with_points ? added : 0;
+        }
+    }
     for (size_t i = 0; i < count; i++) {
         uint64_t pair = touches[i].head.pair;
         uint32_t other = pair_low(pair) == slot ? pair_high(pair) : pair_low(pair);

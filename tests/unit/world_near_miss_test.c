@@ -151,7 +151,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_whose_paths_stay_apart_never_affect_each_other),
         cmocka_unit_test(a_glancing_blow_leaves_along_the_line_of_centres),
-        cmocka_unit_test(a_marble_touches_only_what_it_is_very_near),cmocka_unit_test(a_body_drops_through_a_hole_that_is_barely_larger),
+        cmocka_unit_test(a_marble_touches_only_what_it_is_very_near),
+        cmocka_unit_test(a_body_drops_through_a_hole_that_is_barely_larger),
         cmocka_unit_test(a_ball_that_is_struck_from_rest_passes_the_one_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,7 +34,8 @@ typedef struct {
     } crossings[3];
 } lane_gap;
 
-// Pairs of features, one of the shape and one of a face, that may make a contact. Each lane has a bit for each.
+// Pairs of features, one of the shape and one of a face, that may make a contact. Each lane has a bit for
+// each.
 typedef struct {
     lane_f when;     // the share of the path at which the face is met
     lane_u in_front; // the shape's centre is
@@ -59,7 +60,8 @@ LANE_INLINE lane_vec3 outward_of(const lane_face *faces, int edge) {
     return lv_scale(outward, 1.0f / lane_sqrt(lv_dot(outward, outward) + 1e-30f));
 }
 
-// Keeps the lanes that come within the margin, but none that would stand in the way for a face that is passed.
+// Keeps the lanes that come within the margin, but none that would stand in the way for a face that is
+// passed.
 LANE_INLINE void offer_pair(const local_probe *probe, feature_pairs *found, int index,
                             const feature_pair *pair) {
     const lane_f zero = lane_all(0);

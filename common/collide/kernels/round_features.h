@@ -10,7 +10,8 @@ LANE_INLINE lane_vec3 on_core(lane_f y) {
     return (lane_vec3){lane_all(0), y, lane_all(0)};
 }
 
-LANE_INLINE void nearest_edge(const local_probe *probe, bool is_point, const lane_face *faces, lane_gap *gap) {
+LANE_INLINE void nearest_edge(const local_probe *probe, bool is_point, const lane_face *faces,
+                              lane_gap *gap) {
     float half = probe->half.y;
     lane_f least = lane_all(FLT_MAX);
     gap->normal = gap->point = gap->edge_start = gap->edge = lv_zero();
@@ -24,7 +25,8 @@ LANE_INLINE void nearest_edge(const local_probe *probe, bool is_point, const lan
         if (!is_point) {
             y = lane_clamp(from.y + along.y * lane_clamp(ahead / (across + 1e-30f), 0, 1), -half, half);
         }
-        lane_f share = lane_clamp((ahead + (y - from.y) * along.y) / (across + along.y * along.y + 1e-30f), 0, 1);
+        lane_f share =
+            lane_clamp((ahead + (y - from.y) * along.y) / (across + along.y * along.y + 1e-30f), 0, 1);
         lane_vec3 point = lv_add_scaled(from, along, share);
         lane_vec3 apart = lv_sub(on_core(is_point ? y : lane_clamp(point.y, -half, half)), point);
         lane_f square = lv_dot(apart, apart);
@@ -56,8 +58,8 @@ LANE_INLINE void round_gap(const local_probe *probe, bool is_point, const lane_f
     }
     lane_u covered = lane_all_u(UINT32_MAX);
     FOR_THREE(edge) {
-        covered &=
-            LANE_MASK(outwards[edge].y * lowest - lv_dot(outwards[edge], faces->corners[edge]) <= probe->slack);
+        covered &= LANE_MASK(outwards[edge].y * lowest - lv_dot(outwards[edge], faces->corners[edge]) <=
+                             probe->slack);
     }
     nearest_edge(probe, is_point, faces, gap);
     lane_f distance = gap->separation;
@@ -67,9 +69,11 @@ LANE_INLINE void round_gap(const local_probe *probe, bool is_point, const lane_f
     gap->separation = lane_select(covered, height, distance) - probe->radius;
 }
 
-// The ends of the stretch of the core that is over the face. Where a flat edge cuts it, the next face goes on.
+// The ends of the stretch of the core that is over the face. Where a flat edge cuts it, the next face goes
+// on.
 LANE_INLINE void offer_core_over_face(const local_probe *probe, const lane_face *faces,
-                                      const lane_vec3 outwards[3], const lane_gap *gap, feature_pairs *found) {
+                                      const lane_vec3 outwards[3], const lane_gap *gap,
+                                      feature_pairs *found) {
     lane_f ends[2] = {lane_all(-probe->half.y), lane_all(probe->half.y)};
     lane_u may_end[2] = {lane_all_u(UINT32_MAX), lane_all_u(UINT32_MAX)};
     lane_u lies_on = gap->on_face | LANE_MASK(lane_abs(faces->normal.y) < ALONG_SLOPE);
@@ -80,7 +84,8 @@ LANE_INLINE void offer_core_over_face(const local_probe *probe, const lane_face 
         lane_u cuts[2] = {~leaves & LANE_MASK(y > ends[0]), leaves & LANE_MASK(y < ends[1])};
         for (int end = 0; end < 2; end++) {
             ends[end] = lane_select(cuts[end], y, ends[end]);
-            may_end[end] = lane_select_u(cuts[end], lies_on & LANE_MASK(faces->falls[edge] > 0), may_end[end]);
+            may_end[end] =
+                lane_select_u(cuts[end], lies_on & LANE_MASK(faces->falls[edge] > 0), may_end[end]);
         }
     }
     for (int end = 0; end < 2; end++) {
@@ -98,8 +103,8 @@ LANE_INLINE void offer_core_over_face(const local_probe *probe, const lane_face 
 LANE_INLINE void offer_core_along_edge(const local_probe *probe, const lane_gap *gap, feature_pairs *found) {
     lane_vec3 along = gap->edge;
     lane_f square = lv_dot(along, along) + 1e-30f;
-    lane_u wanted = ~gap->on_face & gap->on_rim &
-                    LANE_MASK(along.y * along.y > square * (1 - ALONG_SLOPE * ALONG_SLOPE));
+    lane_u wanted =
+        ~gap->on_face & gap->on_rim & LANE_MASK(along.y * along.y > square * (1 - ALONG_SLOPE * ALONG_SLOPE));
     if (!lane_mask_bits(wanted)) {
         return;
     }
@@ -112,18 +117,19 @@ LANE_INLINE void offer_core_along_edge(const local_probe *probe, const lane_gap 
                         lane_clamp((probe->half.y - gap->edge_start.y) / rise, 0, 1)};
     for (int end = 0; end < 2; end++) {
         lane_vec3 point = lv_add_scaled(gap->edge_start, along, shares[end]);
-        offer_pair(probe, found, 3 + end,
-                   &(feature_pair){.wanted = wanted & LANE_MASK(shares[0] != shares[1]),
-                                   .doubted = wanted,
-                                   .normal = normal,
-                                   .point = point,
-                                   .separation =
-                                       lane_sqrt(point.x * point.x + point.z * point.z) - probe->radius});
+        offer_pair(
+            probe, found, 3 + end,
+            &(feature_pair){.wanted = wanted & LANE_MASK(shares[0] != shares[1]),
+                            .doubted = wanted,
+                            .normal = normal,
+                            .point = point,
+                            .separation = lane_sqrt(point.x * point.x + point.z * point.z) - probe->radius});
     }
 }
 
 LANE_INLINE void offer_round_features(const local_probe *probe, bool is_point, const lane_face *faces,
-                                      const lane_vec3 outwards[3], const lane_gap *gap, feature_pairs *found) {
+                                      const lane_vec3 outwards[3], const lane_gap *gap,
+                                      feature_pairs *found) {
     lane_u wanted = ~gap->on_face & gap->on_rim;
     if (is_point) {
         wanted |= gap->on_face;

@@ -105,7 +105,8 @@ LANE_INLINE lane_f slide_mass(const constraint *c, const side *a, const side *b,
 
 // Less for a small body, whose size the lever to a point shows.
 LANE_INLINE lane_f contact_slop(const constraint *c) {
-    return lane_min(0.1f * lane_max(lv_length(c->points[0].from_a), lane_all(SHAPE_MIN_METRES)), lane_all(CONTACT_SLOP_METRES));
+    return lane_min(0.1f * lane_max(lv_length(c->points[0].from_a), lane_all(SHAPE_MIN_METRES)),
+                    lane_all(CONTACT_SLOP_METRES));
 }
 
 // The middle is that of the points that bear the load: one that is still clear counts for less.
@@ -120,9 +121,8 @@ LANE_INLINE void prepare_patch(constraint *c, const side *a, const side *b, lane
     lane_f total = lane_all(0);
     lane_f per_slop = 1.0f / contact_slop(c);
     for (uint32_t i = 0; i < points; i++) {
-        lane_f weight = lane_max(1.0f - lane_max(c->points[i].separation - least, lane_all(0)) *
-                                            per_slop,
-                                 lane_all(0));
+        lane_f weight =
+            lane_max(1.0f - lane_max(c->points[i].separation - least, lane_all(0)) * per_slop, lane_all(0));
         sum = lv_add_scaled(sum, c->points[i].from_a, weight);
         total += weight;
     }

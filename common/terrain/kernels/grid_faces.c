@@ -55,11 +55,14 @@ LANE_INLINE void add_faces(const height_grid *grid, const face_probe *probe, boo
         lane_f b = lane_load(levels + 1);
         lane_f c = lane_load(levels + width);
         lane_f d = lane_load(levels + width + 1);
-        lane_f xs[2] = {grid->first.x + column * grid->spacing, grid->first.x + (column + 1.0f) * grid->spacing};
+        lane_f xs[2] = {grid->first.x + column * grid->spacing,
+                        grid->first.x + (column + 1.0f) * grid->spacing};
         lane_f zs[2] = {grid->first.z + row * grid->spacing, grid->first.z + (row + 1.0f) * grid->spacing};
         lane_face halves[2];
-        halves[0].corners[0] = halves[1].corners[0] = (lane_vec3){xs[0], grid->first.y + a * grid->unit, zs[0]};
-        halves[0].corners[1] = halves[1].corners[2] = (lane_vec3){xs[1], grid->first.y + d * grid->unit, zs[1]};
+        halves[0].corners[0] = halves[1].corners[0] =
+            (lane_vec3){xs[0], grid->first.y + a * grid->unit, zs[0]};
+        halves[0].corners[1] = halves[1].corners[2] =
+            (lane_vec3){xs[1], grid->first.y + d * grid->unit, zs[1]};
         halves[0].corners[2] = (lane_vec3){xs[1], grid->first.y + b * grid->unit, zs[0]};
         halves[1].corners[1] = (lane_vec3){xs[0], grid->first.y + c * grid->unit, zs[1]};
         uint32_t kept[2] = {
@@ -69,7 +72,8 @@ LANE_INLINE void add_faces(const height_grid *grid, const face_probe *probe, boo
             continue;
         }
         halves[0].falls[0] = halves[1].falls[2] = lane_max((a + d) - (b + c), lane_all(0)) * slope_unit;
-        halves[0].falls[1] = lane_max((b + d) - (a + lane_load(levels + width + 2)), lane_all(0)) * slope_unit;
+        halves[0].falls[1] =
+            lane_max((b + d) - (a + lane_load(levels + width + 2)), lane_all(0)) * slope_unit;
         halves[0].falls[2] = lane_max((a + b) - (d + lane_load(levels - width)), lane_all(0)) * slope_unit;
         halves[1].falls[0] = lane_max((a + c) - (d + lane_load(levels - 1)), lane_all(0)) * slope_unit;
         halves[1].falls[1] =
