@@ -2,8 +2,7 @@
 // after Chatterjee and Ruina ("A New Algebraic Rigid-Body Collision Law Based on Impulse Space
 // Considerations"): take the impulse that would do that with no friction, and go from it towards the one that
 // would also stop all sliding, as far as friction allows. Several points are swept until they agree, each
-// with the usual projected steps for its normal and its friction, so that friction ends up opposing the
-// slide.
+// with the usual projected steps for its normal and its friction, so that friction opposes the slide.
 //
 // With friction, or with points of unlike restitution, such rebounds can ask for more energy than there was.
 // The energy is a parabola in the size of the impulses, so they are then scaled down to where it is

@@ -4,7 +4,6 @@
 #include "common/math/trig.h"
 #include "common/move/character_space.h"
 
-#define SKIN CHARACTER_SKIN_METRES
 // Two that are nearer than this move apart, until they have the whole skin between them.
 #define CROWDED_METRES (0.3f * SKIN)
 // Of an overlap's depth. A heap that began in a line would otherwise stay in one, and take long to spread.

@@ -4,7 +4,6 @@
 #include "common/dynamics/scene_query.h"
 #include "common/terrain/terrain_collide.h"
 
-#define SKIN CHARACTER_SKIN_METRES
 // A barrier may be passed by this much, so that rounding does not count as breaking it.
 #define BARRIER_SLACK_METRES 1e-6f
 // Covers the tolerance of a cast, and the rounding in the axes of the largest body.
@@ -155,12 +154,11 @@ placed_shape space_capsule(const character_space *space, far_vec3 at) {
 
 barrier barrier_of_contact(const manifold *touch, far_vec3 at, const neighbour *body) {
     barrier made = {.normal = vec3_negate(touch->normal),
-                    .distance = touch->points[0].separation,
+                    .distance = least_separation(touch),
                     .body = body,
                     .material = touch->material};
     for (uint32_t i = 0; i < touch->count; i++) {
         made.point = vec3_add_scaled(made.point, touch->points[i].point, 1 / (float)touch->count);
-        made.distance = float_min(made.distance, touch->points[i].separation);
     }
     made.offset = vec3_dot(made.normal, at);
     return made;

@@ -6,6 +6,8 @@
 #include "common/collide/manifold.h"
 #include "common/move/character.h"
 
+#define SKIN CHARACTER_SKIN_METRES
+
 enum {
     NEIGHBOURS_MAX = 64, // of bodies, and of characters; past this, the nearest are kept
     BARRIERS_MAX = 32,

@@ -3,7 +3,6 @@
 
 #include "common/move/character_space.h"
 
-#define SKIN CHARACTER_SKIN_METRES
 #define UP ((far_vec3){0, 1, 0})
 #define DOWN ((far_vec3){0, -1, 0})
 // A character that stands still is not moved by less, so it comes to an exact rest.

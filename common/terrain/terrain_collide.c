@@ -58,10 +58,7 @@ static uint32_t touch_voxel_floor(const face_search *search, int32_t floor_heigh
     if (!touch_plane(probe, vec3(0, 1, 0), (float)(search->centre.y - floor_height), known, touch)) {
         return 0;
     }
-    float gap = touch->points[0].separation;
-    for (uint32_t i = 1; i < touch->count; i++) {
-        gap = float_min(gap, touch->points[i].separation);
-    }
+    float gap = least_separation(touch);
     float when = gap > probe->margin && probe->path.y < 0 ? float_min(gap / -probe->path.y, known) : 0;
     dvec3 under = dvec3_add(search->centre, dvec3_of(vec3_add_scaled(middle_of(touch), probe->path, when)));
     under.y = floor_height - 0.5;

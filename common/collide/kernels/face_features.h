@@ -34,8 +34,7 @@ typedef struct {
     } crossings[3];
 } lane_gap;
 
-// Pairs of features, one of the shape and one of a face, that may make a contact. Each lane has a bit for
-// each.
+// Pairs of features, one of the shape and one of a face, that may make a contact. A lane has a bit a pair.
 typedef struct {
     lane_f when;     // the share of the path at which the face is met
     lane_u in_front; // the shape's centre is
