@@ -116,6 +116,7 @@ static inline far_quat row_rotation(body_row row) {
 
 static inline far_position row_position(const body_store *store, body_row row) {
     far_position at;
+#pragma GCC unroll 3
     FOR_AXES (axis) {
         at.chunk[axis] = store->slots.items[row.block->slot[row.lane]].chunk.along[axis];
         at.local[axis] =

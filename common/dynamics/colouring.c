@@ -65,13 +65,14 @@ static void link_task(void *context, size_t begin, size_t end, uint32_t worker) 
     bool changed = end > pass->old_count;
     for (size_t i = begin; i < end; i++) {
         const contact *touch = &pass->job->contacts->items[i];
-        const contact_link link = {.body_a = touch->body_a,
-                                   .body_b = touch->body_b,
-                                   .group = group_of(pass->job, touch),
-                                   .points = touch->points};
-        contact_link *kept = &pass->plan->links.items[i];
-        changed = changed || memcmp(kept, &link, sizeof link) != 0;
-        *kept = link;
+        const uint16_t group = group_of(pass->job, touch);
+        contact_link *link = &pass->plan->links.items[i];
+        changed = changed || link->body_a != touch->body_a || link->body_b != touch->body_b ||
+                  link->group != group || link->points != touch->points;
+        link->body_a = touch->body_a;
+        link->body_b = touch->body_b;
+        link->group = group;
+        link->points = touch->points;
     }
     if (changed) {
         atomic_store_explicit(&pass->changed, true, memory_order_relaxed);

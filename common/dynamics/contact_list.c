@@ -50,6 +50,12 @@ static void finish_character_contact(const scene *physics, contact *touch) {
     }
 }
 
+// Each must have another contact after it.
+static inline bool goes_on_alone(const contact *was, const contact *is) {
+    return (was->pair == is->pair) & (was[1].pair != was->pair) & (is[1].pair != is->pair) &
+           !((was->flags ^ is->flags) & (CONTACT_TOUCHING | CONTACT_SENSOR));
+}
+
 void contacts_report(scene *physics) {
     // Every character is among the bodies that `filtering` counts.
     for (size_t i = 0; physics->filtering && i < physics->contacts.count; i++) {
@@ -62,6 +68,12 @@ void contacts_report(scene *physics) {
     const contact_array *before = &physics->old_contacts;
     const contact_array *after = &physics->contacts;
     for (size_t old_at = 0, new_at = 0; old_at < before->count || new_at < after->count;) {
+        // Nearly every pair has one contact, which goes on as it was.
+        while (old_at + 1 < before->count && new_at + 1 < after->count &&
+               goes_on_alone(&before->items[old_at], &after->items[new_at])) {
+            old_at++;
+            new_at++;
+        }
         bool old_first =
             new_at == after->count ||
             (old_at < before->count &&
@@ -118,7 +130,8 @@ void contacts_take_in_woken(scene *physics) {
 static void disturb_joined(scene *physics) {
     for (size_t i = 0; i < physics->contacts.count; i++) {
         const contact *touch = &physics->contacts.items[i];
-        if (touch->points == 0 && !(touch->flags & CONTACT_SENSOR) && slot_set_has(&physics->disturbed, contact_slot_b(touch))) {
+        if (touch->points == 0 && !(touch->flags & CONTACT_SENSOR) &&
+            slot_set_has(&physics->disturbed, contact_slot_b(touch))) {
             slot_set_add(&physics->disturbed, contact_slot_a(touch));
         }
     }

@@ -109,14 +109,11 @@ static void add_carrier(const fixed_job *job, uint32_t index) {
     const piece_source *sources = job->scratch->sources.items;
     pair_manifold joined = sources[index].alone;
     joined.touch = piece->touch;
-    whole_contact made;
-    pair_make_contact(job->physics, &sources[index].from->pair, &joined, &made);
-    made.head.drift_metres =
-        job->is_joined && !job->may_reuse ? CONTACT_STALE_METRES : made.head.drift_metres;
+    contact *made = pair_add_contact(job->physics, job->own, &sources[index].from->pair, &joined);
+    made->drift_metres = job->is_joined && !job->may_reuse ? CONTACT_STALE_METRES : made->drift_metres;
     for (uint32_t i = sources[index].first_carried; i != SEAM_NO_PIECE; i = sources[i].next_carried) {
-        pair_lend_impulses(&sources[i].from->pair, &made);
+        pair_lend_impulses(&sources[i].from->pair, made);
     }
-    worker_add_contact(job->physics, job->own, &made.head, &made.data);
 }
 
 // A piece whose load another bears still reports its touch, with the normal of the joined surface.
@@ -135,11 +132,9 @@ static void add_carried(const fixed_job *job, uint32_t index) {
         pair_manifold reported = {.touch = source->alone.touch, .offset = source->alone.offset};
         reported.touch.normal = normal;
         reported.touch.count = 0;
-        whole_contact made;
-        pair_make_contact(job->physics, pair, &reported, &made);
-        made.head.flags = (uint8_t)((made.head.flags & ~(CONTACT_BURDENED | CONTACT_TOUCHING)) |
-                                    (touching ? CONTACT_TOUCHING : 0));
-        worker_add_contact(job->physics, job->own, &made.head, &made.data);
+        contact *made = pair_add_contact(job->physics, job->own, pair, &reported);
+        made->flags = (uint8_t)((made->flags & ~(CONTACT_BURDENED | CONTACT_TOUCHING)) |
+                                (touching ? CONTACT_TOUCHING : 0));
     }
 }
 

@@ -144,7 +144,7 @@ void impacts_finish(scene *physics) {
     }
     for (size_t i = 0; i < physics->contacts.count && longest > BAR_SIZE_RATIO * smallest; i++) {
         const contact *touch = &physics->contacts.items[i];
-        if (touch->tick_impulse > 0 && may_be_overtaken(physics, touch) && is_bar(physics, touch)) {
+        if (may_be_overtaken(physics, touch) && touch->tick_impulse > 0 && is_bar(physics, touch)) {
             follow_through(physics, touch);
         }
     }

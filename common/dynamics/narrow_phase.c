@@ -43,10 +43,10 @@ static const contact *match_old_contact(near_pair *pair, far_vec3 normal) {
     return best < pair->old_count ? &pair->old[best] : NULL;
 }
 
-void pair_lend_impulses(near_pair *pair, whole_contact *made) {
-    const contact *old = made->head.points ? match_old_contact(pair, made->data.normal) : NULL;
+void pair_lend_impulses(near_pair *pair, contact *made) {
+    const contact *old = made->points ? match_old_contact(pair, made->data->normal) : NULL;
     if (old) {
-        carry_impulses(old, &made->data, made->head.points);
+        carry_impulses(old, made->data, made->points);
     }
 }
 
@@ -59,36 +59,41 @@ material pair_surface(const scene *physics, const near_pair *pair, const manifol
         .friction = b->friction, .restitution = b->restitution, .rolling_resistance = b->rolling_resistance};
 }
 
-void pair_make_contact(const scene *physics, const near_pair *pair, const pair_manifold *found,
-                       whole_contact *made) {
+contact *pair_add_contact(const scene *physics, scene_worker *own, const near_pair *pair,
+                          const pair_manifold *found) {
     const body_def *a = &pair->a->profile->def;
     const body_def *b = &pair->b->profile->def;
-    contact head = pair->head;
-    head.part = found->touch.part;
-    head.material = found->touch.material;
-    head.points = (uint8_t)found->touch.count;
-    head.flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
-    head.flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
-    head.flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
-    head.flags |= b->sensor ? CONTACT_B_SENSES : 0;
+    const uint32_t points = found->touch.count;
+    uint32_t flags = pair->head.flags;
+    flags |= found->at_impact ? CONTACT_AT_IMPACT : 0;
+    flags |= b->motion == MOTION_DYNAMIC ? 0 : CONTACT_FIXED;
+    flags |= a->sensor || b->sensor ? CONTACT_SENSOR | CONTACT_TOUCHING : 0;
+    flags |= b->sensor ? CONTACT_B_SENSES : 0;
     for (uint32_t i = 0; i < pair->old_count; i++) {
-        head.flags |= pair->old[i].flags & (CONTACT_TOUCHING | CONTACT_BURDENED);
+        flags |= pair->old[i].flags & (CONTACT_TOUCHING | CONTACT_BURDENED);
     }
-    head.impact_time = found->at_impact ? float_min(found->time, 1) : 0;
-    head.drift_metres = found->at_impact || head.points == 0 ? CONTACT_STALE_METRES : 0;
-    material surface = pair_surface(physics, pair, &found->touch);
-    made->head = head;
-    made->data = (contact_data){
-        .normal = found->touch.normal,
-        .friction = float_sqrt(a->friction * surface.friction),
-        .offset = found->offset,
-        .restitution = float_max(a->restitution, surface.restitution),
-        .rolling = contact_rolling_of(pair->a->profile, pair->b->profile, surface.rolling_resistance),
-    };
-    for (uint32_t i = 0; i == 0 || i < head.points; i++) {
-        made->data.points[i] =
-            (contact_point){found->touch.points[i].point, found->touch.points[i].separation};
+    contact *made = worker_add_contact(physics, own, &pair->head, points);
+    made->part = found->touch.part;
+    made->material = found->touch.material;
+    made->points = (uint8_t)points;
+    made->flags = (uint8_t)flags;
+    made->impact_time = found->at_impact ? float_min(found->time, 1) : 0;
+    made->drift_metres = found->at_impact || points == 0 ? CONTACT_STALE_METRES : 0;
+    const material surface = pair_surface(physics, pair, &found->touch);
+    contact_data *data = made->data;
+    data->normal = found->touch.normal;
+    data->friction = float_sqrt(a->friction * surface.friction);
+    data->offset = found->offset;
+    data->restitution = float_max(a->restitution, surface.restitution);
+    data->friction_impulse = vec3(0, 0, 0);
+    data->twist_impulse = 0;
+    data->rolling = contact_rolling_of(pair->a->profile, pair->b->profile, surface.rolling_resistance);
+    memset(data->impulse, 0, sizeof data->impulse);
+    for (uint32_t i = 0; i == 0 || i < points; i++) {
+        data->points[i] = (contact_point){found->touch.points[i].point, found->touch.points[i].separation};
     }
+    own->any_bounce |= data->restitution > 0;
+    return made;
 }
 
 static uint32_t find_manifolds(const scene *physics, terrain_view *ground, const near_body *a,
@@ -114,10 +119,7 @@ void pair_renew_contacts(const scene *physics, scene_worker *own, near_pair *pai
     pair_manifold found[PAIR_MANIFOLDS_MAX];
     uint32_t count = pair_find_manifolds(physics, own, pair, found);
     for (uint32_t i = 0; i < count; i++) {
-        whole_contact made;
-        pair_make_contact(physics, pair, &found[i], &made);
-        pair_lend_impulses(pair, &made);
-        worker_add_contact(physics, own, &made.head, &made.data);
+        pair_lend_impulses(pair, pair_add_contact(physics, own, pair, &found[i]));
     }
 }
 
@@ -152,12 +154,13 @@ static void narrow_task(void *context, size_t begin, size_t end, uint32_t worker
         // Near bodies are in order of id, so this says that the contacts will be in order of pair.
         ENSURE(low < high && pair_of(low, high) > previous);
         previous = pair_of(low, high);
-        bool flipped =
-            high_leads(physics->near_bodies.items[low].profile, physics->near_bodies.items[high].profile);
+        // A mask, since this is as good as random and a branch would be mispredicted.
+        uint32_t flipped = 0u - high_leads(physics->near_bodies.items[low].profile,
+                                           physics->near_bodies.items[high].profile);
         near_pair pair = {.head = {.pair = near,
-                                   .body_a = flipped ? high : low,
-                                   .body_b = flipped ? low : high,
-                                   .flags = flipped ? CONTACT_FLIPPED : 0}};
+                                   .body_a = low ^ ((low ^ high) & flipped),
+                                   .body_b = high ^ ((low ^ high) & flipped),
+                                   .flags = flipped & CONTACT_FLIPPED}};
         pair.a = &physics->near_bodies.items[pair.head.body_a];
         pair.b = &physics->near_bodies.items[pair.head.body_b];
         while (at < old->count && pair_precedes(&physics->bodies, old->items[at].pair, near)) {
@@ -194,12 +197,12 @@ static inline void collect_some(scene *physics, range_output *output, uint32_t c
     const scene_worker *maker = &physics->workers.items[output->worker];
     char *data = maker->data[physics->data_turn].items;
     for (uint32_t i = 0; i < count; i++) {
-        contact touch = maker->heads.items[output->first++];
-        touch.data = (contact_data *)(data + output->first_byte);
-        output->first_byte += contact_data_bytes(touch.points);
-        *(*to)++ = touch;
-        atomic_store_explicit(&in_contact[touch.body_a], true, memory_order_relaxed);
-        atomic_store_explicit(&in_contact[touch.body_b], true, memory_order_relaxed);
+        const contact *touch = &maker->heads.items[output->first++];
+        **to = *touch;
+        (*to)++->data = (contact_data *)(data + output->first_byte);
+        output->first_byte += contact_data_bytes(touch->points);
+        atomic_store_explicit(&in_contact[touch->body_a], true, memory_order_relaxed);
+        atomic_store_explicit(&in_contact[touch->body_b], true, memory_order_relaxed);
     }
 }
 

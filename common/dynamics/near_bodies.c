@@ -10,52 +10,61 @@ enum {
     SORT_GRAIN = 1024
 };
 
-near_body near_body_of(const scene *physics, uint32_t slot) {
+// These two write each member where it lies, which is much faster than making a struct and copying it.
+static inline void fill_near_body(const scene *physics, body_row row, near_body *body) {
     const step_timing *timing = &physics->timing;
-    body_row row = store_row(&physics->bodies, slot);
     const body_profile *profile = row_profile(&physics->bodies, row);
-    float falling_seconds = (timing->tick_seconds + timing->substep_seconds) / 2;
-    far_vec3 turn = vec3_scale(row_vec3(row.block->spin, row.lane), timing->tick_seconds);
-    float swing = vec3_length(turn) * profile->core_radius;
-    return (near_body){
-        .position = row_position(&physics->bodies, row),
-        .profile = profile,
-        .coasting = vec3_scale(row_vec3(row.block->velocity, row.lane), timing->tick_seconds),
-        .travel = vec3_scale(
-            vec3_add_scaled(row_vec3(row.block->velocity, row.lane), profile->gravity, falling_seconds),
-            timing->tick_seconds),
-        .margin = CONTACT_MARGIN_METRES / 2 + float_min(swing, SPIN_MARGIN_MAX_METRES),
-        .axes = basis_of(row_rotation(row)),
-        .rotation = row_rotation(row),
-        .turn = turn,
-        .swing = swing,
-    };
+    const far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
+    const far_vec3 turn = vec3_scale(row_vec3(row.block->spin, row.lane), timing->tick_seconds);
+    const far_quat rotation = row_rotation(row);
+    const float falling_seconds = (timing->tick_seconds + timing->substep_seconds) / 2;
+    const float swing = vec3_length(turn) * profile->core_radius;
+    body->position = row_position(&physics->bodies, row);
+    body->profile = profile;
+    body->coasting = vec3_scale(velocity, timing->tick_seconds);
+    body->travel =
+        vec3_scale(vec3_add_scaled(velocity, profile->gravity, falling_seconds), timing->tick_seconds);
+    body->margin = CONTACT_MARGIN_METRES / 2 + float_min(swing, SPIN_MARGIN_MAX_METRES);
+    body->axes = basis_of(rotation);
+    body->rotation = rotation;
+    body->turn = turn;
+    body->swing = swing;
 }
 
-static void fill_solver_body(scene *physics, size_t index, body_row row, far_vec3 spin) {
+static inline void fill_solver_body(scene *physics, size_t index, body_row row, far_vec3 spin) {
     const near_body *body = &physics->near_bodies.items[index];
     const body_profile *profile = body->profile;
-    solver_body hot = {.velocity = row_vec3(row.block->velocity, row.lane),
-                       .inverse_mass = profile->inverse_mass,
-                       .spin = spin};
+    const far_vec3 velocity = row_vec3(row.block->velocity, row.lane);
+    far_vec3 diagonal = vec3(0, 0, 0);
+    far_vec3 products = vec3(0, 0, 0);
 #pragma GCC unroll 3
     FOR_AXES (axis) {
         far_vec3 along = body->axes.axis[axis];
         far_vec3 scaled = vec3_scale(along, vec3_axis(profile->inverse_inertia, axis));
-        hot.inverse_inertia_diagonal = vec3_add(hot.inverse_inertia_diagonal, vec3_mul(scaled, along));
-        hot.inverse_inertia_products = vec3_add(
-            hot.inverse_inertia_products, vec3(scaled.y * along.z, scaled.x * along.z, scaled.x * along.y));
+        diagonal = vec3_add(diagonal, vec3_mul(scaled, along));
+        products = vec3_add(products, vec3(scaled.y * along.z, scaled.x * along.z, scaled.x * along.y));
     }
-    physics->solving.bodies.items[index] = hot;
+    solver_body *solved = memset(&physics->solving.bodies.items[index], 0, sizeof *solved);
+    solved->velocity = velocity;
+    solved->inverse_mass = profile->inverse_mass;
+    solved->spin = spin;
+    solved->inverse_inertia_diagonal = diagonal;
+    solved->inverse_inertia_products = products;
     physics->solving.moves.items[index] = (solver_move){.core_radius = profile->core_radius};
-    physics->solving.extras.items[index] =
-        (solver_extra){.free_velocity = hot.velocity,
-                       .linear_keep = profile->linear_keep,
-                       .free_spin = hot.spin,
-                       .angular_keep = profile->angular_keep,
-                       .gravity = profile->gravity,
-                       .tumbling_profile = row.block->profile[row.lane] & profile->tumbles,
-                       .rotation = body->rotation};
+    solver_extra *extra = &physics->solving.extras.items[index];
+    extra->free_velocity = velocity;
+    extra->linear_keep = profile->linear_keep;
+    extra->free_spin = spin;
+    extra->angular_keep = profile->angular_keep;
+    extra->gravity = profile->gravity;
+    extra->tumbling_profile = row.block->profile[row.lane] & profile->tumbles;
+    extra->rotation = body->rotation;
+}
+
+near_body near_body_of(const scene *physics, uint32_t slot) {
+    near_body body;
+    fill_near_body(physics, store_row(&physics->bodies, slot), &body);
+    return body;
 }
 
 void near_body_turn_to(scene *physics, uint32_t index, far_quat rotation, far_vec3 spin) {
@@ -104,8 +113,8 @@ static void gather_task(void *context, size_t begin, size_t end, uint32_t worker
         uint32_t slot = physics->near_slots.items[i];
         set_near_index(physics, slot, i);
         atomic_init(&physics->in_contact.items[i], false);
-        physics->near_bodies.items[i] = near_body_of(physics, slot);
         body_row row = store_row(&physics->bodies, slot);
+        fill_near_body(physics, row, &physics->near_bodies.items[i]);
         fill_solver_body(physics, i, row, row_vec3(row.block->spin, row.lane));
     }
 }

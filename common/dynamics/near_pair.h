@@ -13,19 +13,17 @@ typedef struct {
     uint32_t taken; // a bit for each of those that has lent its impulses
 } near_pair;
 
-static inline void worker_add_contact(const scene *physics, scene_worker *own, const contact *head,
-                                      const contact_data *data) {
+// A new contact in the worker's lists, for the caller to fill. Its `data` holds until the next is added.
+// Filling it where it lies is much faster than copying one that was only just written.
+static inline contact *worker_add_contact(const scene *physics, scene_worker *own, const contact *like,
+                                          uint32_t points) {
     size_t first = own->data[physics->data_turn].count;
-    ARRAY_RESERVE(own->data[physics->data_turn], first + sizeof *data);
-    // Copies of a fixed size are much the faster, and most contacts have one point.
-    char *to = own->data[physics->data_turn].items + first;
-    memcpy(to, data, contact_data_bytes(1));
-    for (uint32_t i = 1; i < head->points; i++) {
-        memcpy(to + contact_data_bytes(i), &data->points[i], sizeof(contact_point));
-    }
-    own->data[physics->data_turn].count += contact_data_bytes(head->points);
-    own->any_bounce |= data->restitution > 0;
-    ARRAY_PUSH(own->heads, *head);
+    ARRAY_RESERVE(own->data[physics->data_turn], first + sizeof(contact_data));
+    own->data[physics->data_turn].count += contact_data_bytes(points);
+    contact *added = ARRAY_ADD(own->heads);
+    *added = *like;
+    added->data = (contact_data *)(own->data[physics->data_turn].items + first);
+    return added;
 }
 
 static inline bool pair_can_reuse(const near_pair *pair) {
@@ -49,10 +47,16 @@ static inline bool pair_can_reuse(const near_pair *pair) {
 
 static inline void pair_reuse_contacts(const scene *physics, scene_worker *own, const near_pair *pair) {
     for (uint32_t i = 0; i < pair->old_count; i++) {
-        contact head = pair->old[i];
-        head.body_a = pair->head.body_a;
-        head.body_b = pair->head.body_b;
-        worker_add_contact(physics, own, &head, head.data);
+        const contact *old = &pair->old[i];
+        contact *added = worker_add_contact(physics, own, old, old->points);
+        added->body_a = pair->head.body_a;
+        added->body_b = pair->head.body_b;
+        // Copies of a fixed size are much the faster, and most contacts have one point.
+        memcpy(added->data, old->data, contact_data_bytes(1));
+        for (uint32_t point = 1; point < old->points; point++) {
+            added->data->points[point] = old->data->points[point];
+        }
+        own->any_bounce |= old->data->restitution > 0;
     }
 }
 
@@ -62,10 +66,10 @@ uint32_t pair_find_manifolds(const scene *physics, scene_worker *own, const near
                              pair_manifold found[PAIR_MANIFOLDS_MAX]);
 // What B is made of where a manifold touches it.
 material pair_surface(const scene *physics, const near_pair *pair, const manifold *touch);
-void pair_make_contact(const scene *physics, const near_pair *pair, const pair_manifold *found,
-                       whole_contact *made);
+contact *pair_add_contact(const scene *physics, scene_worker *own, const near_pair *pair,
+                          const pair_manifold *found);
 // Adds to `made` the impulses of the pair's old contact that is most like it.
-void pair_lend_impulses(near_pair *pair, whole_contact *made);
+void pair_lend_impulses(near_pair *pair, contact *made);
 
 static inline void pair_make_contacts(const scene *physics, scene_worker *own, near_pair *pair) {
     if (pair_can_reuse(pair)) {

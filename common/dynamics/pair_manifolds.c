@@ -78,7 +78,7 @@ bool manifold_of_bodies(const step_timing *timing, const near_body *a, const nea
     far_vec3 travel = vec3_sub(a->travel, b->travel);
     float margin = a->margin + b->margin;
     float reach = a->profile->outer_radius + b->profile->outer_radius + margin;
-    if (spheres_pass(offset, travel, reach)) {
+    if (vec3_dot(offset, offset) > reach * reach && spheres_pass(offset, travel, reach)) {
         return false;
     }
     float distance = vec3_length(travel);

@@ -20,9 +20,7 @@ typedef struct {
 
 // True when `high` is to be body A: the dynamic one, or else the smaller.
 static inline bool high_leads(const body_profile *low, const body_profile *high) {
-    bool low_is_dynamic = low->def.motion == MOTION_DYNAMIC;
-    bool high_is_dynamic = high->def.motion == MOTION_DYNAMIC;
-    return low_is_dynamic != high_is_dynamic ? high_is_dynamic : high->outer_radius < low->outer_radius;
+    return high->rank < low->rank;
 }
 
 bool manifold_of_bodies(const step_timing *timing, const near_body *a, const near_body *b,

@@ -26,6 +26,7 @@ body_profile profile_of(const body_def *def, const step_timing *timing) {
         .curvature = def->form.radius > 0 ? 1 / def->form.radius : 0,
         .def = *def,
     };
+    made.rank = (uint32_t)(def->motion != MOTION_DYNAMIC) << 31 | float_bits(made.outer_radius);
     if (def->motion == MOTION_DYNAMIC) {
         far_vec3 inertia = vec3_scale(shape_unit_inertia(&def->form), body_def_mass(def));
         made.gravity = vec3_scale(timing->gravity, def->gravity_scale);

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t tumbles;           // a lane's mask: all ones when it is dynamic and its moments differ
     float curvature;            // of its round parts; 0 when it has none
     float most_inverse_inertia; // about any axis
+    uint32_t rank;              // orders the dynamic before the rest, and then the smaller before the larger
     body_def def;
     uint64_t digest;
     uint32_t users;
