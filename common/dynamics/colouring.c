@@ -270,6 +270,8 @@ static void colour_and_batch(colouring *plan, size_t body_count) {
         left = colour_round(plan, colours, left);
     }
     order_by_class(plan);
+    // Each class may end in a batch that is not full. How many do changes from tick to tick in a steady pile.
+    ARRAY_RESERVE(plan->batches, plan->links.capacity / plan->kernels->lanes + plan->class_ends.count);
     for (uint32_t group = 0; group < SOLVED_GROUPS; group++) {
         plan->first_burdened_colour = group == GROUP_BURDENED ? plan->colours : plan->first_burdened_colour;
         plan->first_fixed_colour = plan->colours;
