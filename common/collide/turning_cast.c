@@ -9,6 +9,7 @@
 #include "common/collide/turning_cast.h"
 
 #include "common/math/trig.h"
+#include "common/shapes/operations.h"
 
 enum {
     LEAST_STEPS = 64,
@@ -86,6 +87,7 @@ typedef struct {
     far_vec3 pivot, travel; // of what carries it
     far_vec3 turn;
     float wobble_metres; // how far what carries it may come through it
+    float hollow_metres; // how much deeper than the nearest point a corner may lie, beside the surface
 } moving_plane;
 
 // The height of a corner is n·d, where n is the normal and d leads from the corner to the pivot. The three
@@ -122,7 +124,7 @@ static float time_to_moving_plane(const moving_shape *mover, const placed_shape 
         float depth = vec3_dot(plane->normal, now->axes.axis[axis]);
         float rate = vec3_dot(vec3_sub(tilting, across), now->axes.axis[axis]) * vec3_axis(half, axis);
         rate = depth < 0 ? -rate : rate;
-        heights[axis] = 2 * float_abs(depth) * vec3_axis(half, axis);
+        heights[axis] = float_max(2 * float_abs(depth) * vec3_axis(half, axis) - plane->hollow_metres, 0);
         gains[axis] = -2 * rate;
         closing += rate;
     }
@@ -145,8 +147,15 @@ static float time_to_moving_plane(const moving_shape *mover, const placed_shape 
     return time;
 }
 
-float time_to_plane(const moving_shape *mover, const placed_shape *now, far_vec3 normal, float room) {
-    return time_to_moving_plane(mover, now, &(moving_plane){.normal = normal}, room);
+float time_to_surface(const moving_shape *mover, const placed_shape *now, const manifold *touch, float room) {
+    float hollow = 0;
+    for (uint32_t i = 0; i < touch->count; i++) {
+        const manifold_point *point = &touch->points[i];
+        float surface = vec3_dot(touch->normal, vec3_sub(point->point, now->centre)) + point->separation / 2;
+        hollow = float_max(hollow, shape_extent(now, touch->normal) + least_separation(touch) - surface);
+    }
+    return time_to_moving_plane(mover, now, &(moving_plane){.normal = touch->normal, .hollow_metres = hollow},
+                                room);
 }
 
 static moving_plane plane_on(const moving_shape *carrier, const placed_shape *now, far_vec3 normal) {

@@ -31,9 +31,10 @@ static inline overlap_limit limit_from(overlap_limit limit, float first_separati
 // How many steps a sweep takes before it gives up and counts as a hit, which is the safe answer.
 uint32_t turning_steps_max(float radians);
 
-// How long it takes `mover`, which is now at `now`, to go `room` further into a still plane whose normal
-// points away from it. It may say less, and says at most 1.
-float time_to_plane(const moving_shape *mover, const placed_shape *now, far_vec3 normal, float room);
+// How long it takes `mover`, which is now at `now`, to go `room` further into the still surface of `touch`.
+// That may be one face of something hollow, so another part of the shape may be past its plane already. It
+// may say less, and says at most 1.
+float time_to_surface(const moving_shape *mover, const placed_shape *now, const manifold *touch, float room);
 
 // False when a sphere that travels stays out of the bounds of `still`, which does not turn.
 bool sphere_may_reach(const placed_shape *still, far_vec3 from, far_vec3 travel, float radius);

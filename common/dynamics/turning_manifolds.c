@@ -83,6 +83,13 @@ uint32_t manifolds_of_turning_on_terrain(terrain_view *ground, const near_body *
         }
     }
     uint32_t count = touched.count;
+    // The sweep passes over every surface that is like those, such as the next slope under a stick's other
+    // end.
+    for (uint32_t i = 0; i < near_count; i++) {
+        if (least_separation(&touches[i]) > slop_of(a) && is_known_surface(&touched, touches[i].normal)) {
+            found[count++] = (pair_manifold){.touch = touches[i]};
+        }
+    }
     const moving_shape moving[2] = {motion_of(a, vec3(0, 0, 0), travel, a->turn)};
     float time;
     if (!terrain_cast_turning(ground, &a->position, &moving[0], graze_limit(a), &touched, &time)) {

@@ -1,5 +1,6 @@
 // Conservative advancement, as in turning_cast.c. The ground is not convex, so each step lists the surfaces
-// within some distance, and goes no further than that distance or than any of their planes allows.
+// within some distance, and goes no further than that distance or than any of their planes allows. A
+// turning shape may still come to a ridge that faced away from it, so a step that ends too deep is halved.
 #include "common/terrain/terrain_turning.h"
 
 // How far a step looks: this, or a share of the shape's radius if that is more.
@@ -37,6 +38,7 @@ bool terrain_cast_turning(terrain_view *view, const far_position *frame, const m
     float look = float_max(LOOK_METRES, LOOK_SHARE * shape_outer_radius(&mover->start.form));
     uint32_t steps = turning_steps_max(vec3_length(mover->turn)) + (uint32_t)(speed / look);
     uint32_t count = 0;
+    float last_step = 0;
     for (*time = 0; *time < 1; steps--) {
         if (count == 0 && distance * (1 - *time) > look && !skip_open_air(view, frame, mover, time)) {
             return false;
@@ -51,20 +53,26 @@ bool terrain_cast_turning(terrain_view *view, const far_position *frame, const m
                         ? limit
                         : limit_from(limit, least_separation(&touches[i]));
         }
+        float least_room = __builtin_inff();
         for (uint32_t i = 0; i < count; i++) {
             float room = least_separation(&touches[i]) + limit.depth;
-            if (is_known_surface(known, touches[i].normal)) {
-                continue;
+            if (!is_known_surface(known, touches[i].normal)) {
+                least_room = float_min(least_room, room);
+                step = room > limit.tolerance
+                           ? float_min(step, time_to_surface(mover, &now, &touches[i], room))
+                           : step;
             }
-            if (room <= limit.tolerance) {
-                return true;
-            }
-            step = float_min(step, time_to_plane(mover, &now, touches[i].normal, room));
         }
-        if (steps == 0 || *time + step == *time) {
+        if (least_room < -limit.tolerance && last_step * speed > limit.tolerance && steps > 0) {
+            last_step /= 2;
+            *time -= last_step;
+            continue;
+        }
+        if (least_room <= limit.tolerance || steps == 0 || *time + step == *time) {
             return true;
         }
         *time += step;
+        last_step = step;
     }
     return false;
 }

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xf34f5bb25c6348aa)
+#define EXPECTED_DIGEST UINT64_C(0xbc4c8a98ab99e265)
 
 enum {
     HEAP_BODIES = 12,

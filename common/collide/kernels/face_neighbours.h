@@ -25,6 +25,7 @@ typedef struct {
     bool rises; // some face passes the contact's plane
     // The cosines between the contact's normal and those of the faces.
     float least_cosine, most_cosine;
+    float squarest_cosine; // the size of the one that is nearest to 0
 } bend;
 
 LANE_INLINE void bend_among(const face_array *faces, size_t first, size_t end, const bend_query *query,
@@ -59,6 +60,8 @@ LANE_INLINE void bend_among(const face_array *faces, size_t first, size_t end, c
         for (uint32_t lanes = lane_mask_bits(holds); lanes; lanes &= lanes - 1) {
             found->least_cosine = float_min(found->least_cosine, cosines[__builtin_ctz(lanes)]);
             found->most_cosine = float_max(found->most_cosine, cosines[__builtin_ctz(lanes)]);
+            found->squarest_cosine =
+                float_min(found->squarest_cosine, float_abs(cosines[__builtin_ctz(lanes)]));
         }
         found->rises |= lane_mask_bits(holds & rises) != 0;
     }
@@ -96,7 +99,7 @@ static bool bounds_hold(const face_bounds *bounds, far_vec3 point, float slack) 
 // The batch's tree must be empty or of its present faces.
 static bend bend_at(face_batch *batch, const bend_query *query) {
     const face_array *faces = &batch->faces;
-    bend found = {.least_cosine = 1, .most_cosine = -1};
+    bend found = {.least_cosine = 1, .most_cosine = -1, .squarest_cosine = 1};
     if (faces->count <= 2 * (size_t)FACES_A_LEAF) {
         bend_among(faces, 0, faces->count, query, &found);
         return found;

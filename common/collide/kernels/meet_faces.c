@@ -20,6 +20,11 @@ enum {
 
 // Of the normals on either side of a rim that is not sharp.
 #define GENTLE_COSINE 0.99f
+// A normal at the tip of a notch is as near as the first to that of some face there, as far as the second
+// from another's, and no further than the third from any.
+#define NOTCH_FACING_COSINE 0.6f
+#define NOTCH_SHARP_COSINE 0.5f
+#define NOTCH_AWAY_COSINE (-0.5f)
 
 typedef struct {
     face_batch *batch;
@@ -102,16 +107,43 @@ LANE_INLINE far_vec3 vec3_in_lane(const contact_search *search, core_type core, 
     return core == CORE_POINT ? local : basis_to_world(&search->probe->body.axes, local);
 }
 
+// Where two sharp rims meet in a notch, each rises past the other's contact. A box that is wedged there
+// crosses both close to the tip, and once it has sunk a little, the tip is all that it meets. So the tip
+// holds it.
+static bool is_tip_of_notch(contact_search *search, const face_contact *contact, bend_query query) {
+    const face *surface = &search->batch->faces.items[contact->face_index];
+    bool at_sharp_corner = false;
+    for (uint32_t i = 0; i < 3; i++) {
+        const face_corner *corner = &surface->corners[next_corner(i)];
+        far_vec3 apart = vec3_sub(corner->at, contact->on_surface);
+        at_sharp_corner |= vec3_dot(apart, apart) <= 9 * query.slack * query.slack &&
+                           float_max(corner->fall, surface->corners[i].fall) >= FALL_SHARP;
+    }
+    if (!at_sharp_corner) {
+        return false;
+    }
+    query.alike_cosine = -2; // so that nothing rises, and every face is looked at
+    const bend there = bend_at(search->batch, &query);
+    // A box that has sunk flat into one of the faces is only sliding past.
+    return there.most_cosine > NOTCH_FACING_COSINE && there.least_cosine < NOTCH_SHARP_COSINE &&
+           there.least_cosine > NOTCH_AWAY_COSINE && there.squarest_cosine > ROUND_RISE;
+}
+
 static bool is_outward(contact_search *search, const face_contact *contact) {
-    bend there = bend_at(search->batch,
-                         &(bend_query){.point = contact->on_surface,
-                                       .normal = contact->normal,
-                                       .own_normal = search->batch->faces.items[contact->face_index].normal,
-                                       .slope = face_tuning_of(&search->probe->body.form).rise,
-                                       .alike_cosine = 2,
-                                       .slack = search->local.slack});
+    const face_tuning tuning = face_tuning_of(&search->probe->body.form);
+    const bend_query query = {.point = contact->on_surface,
+                              .normal = contact->normal,
+                              .own_normal = search->batch->faces.items[contact->face_index].normal,
+                              .slope = tuning.rise,
+                              .alike_cosine = 2,
+                              .slack = search->local.slack};
+    const bend there = bend_at(search->batch, &query);
+    if (there.rises) {
+        return tuning.flat_sided && contact->when == 0 && contact->separation < search->local.graze &&
+               is_tip_of_notch(search, contact, query);
+    }
     // A crease, too, stays behind a normal that points into the solid.
-    return there.bends && !there.rises && there.least_cosine + there.most_cosine > 0;
+    return there.bends && there.least_cosine + there.most_cosine > 0;
 }
 
 // Each face around an edge or a corner offers it again.
@@ -217,6 +249,23 @@ LANE_INLINE void keep_spare(contact_search *search, core_type core, size_t first
     }
 }
 
+// A side of a box may be far longer than the face, so if the face's highest corner is in the box, they meet
+// there.
+static far_vec3 place_of_spare(const contact_search *search, core_type core, const face *surface) {
+    const face_contact *spare = &search->spare;
+    far_vec3 place = face_nearest(surface, spare->on_surface);
+    for (uint32_t i = 0; i < 3 && core == CORE_BOX; i++) {
+        far_vec3 corner = surface->corners[i].at;
+        far_vec3 beyond =
+            vec3_sub(vec3_abs(basis_to_local(&search->probe->body.axes, corner)), search->local.half);
+        if (vec3_dot(vec3_sub(corner, place), spare->normal) > search->local.graze &&
+            float_max(float_max(beyond.x, beyond.y), beyond.z) <= search->local.graze) {
+            place = corner;
+        }
+    }
+    return place;
+}
+
 LANE_INLINE void find_contacts(face_batch *batch, const face_probe *probe, core_type core) {
     contact_search search = {.batch = batch,
                              .probe = probe,
@@ -260,7 +309,7 @@ LANE_INLINE void find_contacts(face_batch *batch, const face_probe *probe, core_
     face_contact *spare = &search.spare;
     if (spare->separation < spare_limit(&search, core)) {
         const face *surface = &batch->faces.items[spare->face_index];
-        spare->on_surface = face_nearest(surface, spare->on_surface);
+        spare->on_surface = place_of_spare(&search, core, surface);
         if (core == CORE_BOX && !is_outward(&search, spare)) {
             spare->normal = surface->normal;
         }
