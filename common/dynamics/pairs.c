@@ -17,8 +17,16 @@ enum {
     SEARCH_BATCH = 4096
 };
 
-static bool near_terrain(terrain_view *view, const grid_box *box) {
-    const int32_t margin = (int32_t)(CONTACT_MARGIN_METRES * GRID_UNITS_PER_METRE) + 1;
+// How far past its bounds a body may get a contact with terrain: manifolds_of_terrain looks a sub-step
+// further than the tick, and has a margin for gravity on every side.
+static float terrain_margin_metres(const scene *physics) {
+    const step_timing *timing = &physics->timing;
+    return CONTACT_MARGIN_METRES + TERRAIN_LOOK_AHEAD_METRES / (float)(timing->substeps + 1) +
+           physics->bodies.profiles.strongest_gravity * timing->tick_seconds * timing->tick_seconds;
+}
+
+static bool near_terrain(terrain_view *view, const grid_box *box, float margin_metres) {
+    const int32_t margin = (int32_t)(margin_metres * GRID_UNITS_PER_METRE) + 1;
     metre_box around;
     FOR_AXES (axis) {
         int64_t low =
@@ -89,8 +97,9 @@ static void search_task(void *context, size_t begin, size_t end, uint32_t worker
     out = first + physics->kernels->keep_converging(physics->courses.items, &physics->timing, first,
                                                     (size_t)(out - first));
     out = keep_reported(physics, first, list_hits(bodies, queries, count, own->found.items, false, out));
+    const float margin_metres = terrain_margin_metres(physics);
     for (size_t i = terrain_is_empty(physics->ground) ? count : 0; i < count; i++) {
-        if (bodies[i].collides_with_terrain && near_terrain(own->ground, &bodies[i].box)) {
+        if (bodies[i].collides_with_terrain && near_terrain(own->ground, &bodies[i].box, margin_metres)) {
             *out++ = pair_of(0, bodies[i].member);
         }
     }

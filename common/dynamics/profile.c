@@ -93,6 +93,8 @@ uint32_t profile_acquire(profile_table *table, const body_def *def, const step_t
     table->all.items[index] = profile_of(def, timing);
     table->all.items[index].digest = digest;
     table->all.items[index].users = 1;
+    table->strongest_gravity =
+        float_max(table->strongest_gravity, vec3_length(table->all.items[index].gravity));
     link_profile(table, index);
     return index;
 }

@@ -31,6 +31,7 @@ typedef struct {
     ARRAY(body_profile) all;
     u32_array buckets;
     uint32_t first_unused;
+    float strongest_gravity; // m/s^2, that any of them has had
 } profile_table;
 
 // One that is in no table.

@@ -212,6 +212,42 @@ TEST(a_fast_swarm_has_one_hash_on_any_threads_and_lanes) {
     assert_same_however_computed(swarm);
 }
 
+// How far a body's fat box reaches follows its slot. These end a tick at every distance from a voxel wall.
+TEST(bodies_that_fly_at_terrain_are_the_same_in_any_slots) {
+    static const uint32_t rates[] = {10, 60, 240};
+    for (size_t r = 0; r < COUNT_OF(rates); r++) {
+        world *worlds[2];
+        for (size_t w = 0; w < COUNT_OF(worlds); w++) {
+            world *sim = worlds[w] =
+                sandbox_create((sandbox_def){.tick_rate = rates[r], .options.slot_seed = 1 + w});
+            sandbox_fill(sim, (metre_box){{0, -60, -1}, {0, 60, 60}}, 1);
+            rng random = {6};
+            for (int i = 0; i < 3000; i++) {
+                int row = i / 60;
+                double away = 0.2 + (rates[r] == 10 ? 0.3 : 3) * (double)rng_unit(&random);
+                entity_def def = sandbox_body(sim, shape_sphere(0.1f), -away, row, i % 60);
+                def.state.velocity.x = (rates[r] == 10 ? 1.0f : 40) * rng_unit(&random);
+                def.body.gravity_scale = 3;
+                (void)sandbox_spawn(sim, def);
+            }
+        }
+        for (int tick = 0; tick < 20; tick++) {
+            byte_writer saves[2];
+            for (size_t w = 0; w < COUNT_OF(worlds); w++) {
+                sandbox_run(worlds[w], 1);
+                saves[w] = sandbox_save(worlds[w]);
+            }
+            if (saves[0].size != saves[1].size || memcmp(saves[0].data, saves[1].data, saves[0].size) != 0) {
+                fail_msg("at %u Hz the saves differ from tick %d", rates[r], tick + 1);
+            }
+            writer_free(&saves[0]);
+            writer_free(&saves[1]);
+        }
+        world_destroy(worlds[0]);
+        world_destroy(worlds[1]);
+    }
+}
+
 TEST(what_fresh_memory_holds_changes_neither_hashes_nor_saves) {
     byte_writer saves[2];
     memory_set_fill(0x00);
@@ -260,6 +296,7 @@ int main(void) {
         cmocka_unit_test(a_pile_on_voxel_steps_has_one_hash_on_any_threads_and_lanes),
         cmocka_unit_test(two_thousand_touching_bodies_have_one_hash_on_any_threads_and_lanes),
         cmocka_unit_test(a_fast_swarm_has_one_hash_on_any_threads_and_lanes),
+        cmocka_unit_test(bodies_that_fly_at_terrain_are_the_same_in_any_slots),
         cmocka_unit_test(what_fresh_memory_holds_changes_neither_hashes_nor_saves),
         cmocka_unit_test(the_hash_notices_the_smallest_change_to_any_part),
     };
