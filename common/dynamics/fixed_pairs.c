@@ -1,11 +1,12 @@
 // Makes a body's contacts with all that it cannot push, together, so that pieces which adjoin are one
 // surface.
 //
-// The pieces are the body's own near pairs. So they are those that it can meet, a client that predicts it
-// holds them, and nothing is kept about who adjoins whom. A piece whose load another bears has a contact with
-// no points, which reports its touch, and shows that the piece was taken into account. Any new manifold has
-// all the body's others made again, and so does the loss of such a piece. A neighbour that comes or goes
+// The pieces come from the body's own near pairs. So they are those that it can meet, a client that predicts
+// it holds them, and nothing is kept about who adjoins whom. A piece whose load another bears has a contact
+// with no points, which reports its touch, and shows that the piece was taken into account. Any new manifold
+// has all the body's others made again, and so does the loss of such a piece. A neighbour that comes or goes
 // therefore counts at once.
+#include "common/dynamics/body_motion.h"
 #include "common/dynamics/near_pair.h"
 #include "common/dynamics/pair_frame.h"
 
@@ -63,14 +64,41 @@ static void end_output(const fixed_job *job, fixed_pair *put_off) {
     put_off->output.count = (uint32_t)job->own->heads.count - put_off->output.first;
 }
 
-// Terrain gives a source for each manifold. A body gives one, even if it has none. Returns the manifolds.
+static far_vec3 turning_reach(const near_body *body) {
+    const body_profile *profile = body->profile;
+    float most = profile->outer_radius;
+    far_vec3 reach = shape_reach(&profile->def.form, &body->axes);
+    return vec3_min(vec3_add(reach, vec3(body->swing, body->swing, body->swing)), vec3(most, most, most));
+}
+
+// A piece with no manifold may still bury another's face. Which such pieces are near pairs depends on fat
+// boxes and on fast_pairs_sift, so this test chooses among them. It must be stricter than any that makes a
+// pair near: it follows the same boxes and spheres with less room to spare.
+static bool passes_close(const near_body *a, const near_body *b) {
+    const float margin = CONTACT_MARGIN_METRES + 0.003f;
+    far_vec3 offset = position_offset(&a->position, &b->position);
+    far_vec3 travel = vec3_sub(a->travel, b->travel);
+    far_vec3 gap =
+        vec3_sub(vec3_abs(vec3_add_scaled(offset, travel, -0.5f)),
+                 vec3_add_scaled(vec3_add(turning_reach(a), turning_reach(b)), vec3_abs(travel), 0.5f));
+    float radius = a->profile->outer_radius + margin;
+    if (gap.x > margin || gap.y > margin || gap.z > margin ||
+        spheres_pass(offset, travel, radius + b->profile->outer_radius)) {
+        return false;
+    }
+    return b->swing > 0 || sphere_may_reach(&(placed_shape){b->profile->def.form, offset, b->axes},
+                                            vec3(0, 0, 0), travel, radius);
+}
+
+// Terrain gives a source for each manifold. A body that is close gives one, even if it has none. Returns the
+// manifolds.
 static uint32_t add_sources(const fixed_job *job, fixed_pair *put_off) {
     pair_manifold found[PAIR_MANIFOLDS_MAX];
     uint32_t count = pair_find_manifolds(job->physics, job->own, &put_off->pair, found);
     for (uint32_t i = 0; i < count; i++) {
         ARRAY_PUSH(job->scratch->sources, (piece_source){put_off, found[i], SEAM_NO_PIECE, SEAM_NO_PIECE});
     }
-    if (count == 0 && put_off->pair.head.body_b != 0) {
+    if (count == 0 && put_off->pair.head.body_b != 0 && passes_close(put_off->pair.a, put_off->pair.b)) {
         ARRAY_PUSH(job->scratch->sources, (piece_source){.from = put_off, .first_carried = SEAM_NO_PIECE});
     }
     return count;
@@ -163,7 +191,8 @@ static void join_sources(fixed_job *job) {
         if (sources[i].alone.touch.count) {
             job->is_joined |= pieces[i].altered || pieces[i].carrier != i;
             job->may_reuse &= ++met <= REUSED_PIECES_MAX && pieces[i].carrier != SEAM_NO_PIECE &&
-                              is_with_static_body(&sources[i].from->pair);
+                              is_with_static_body(&sources[i].from->pair) &&
+                              least_separation(&sources[i].alone.touch) <= CONTACT_MARGIN_METRES;
         }
         if (pieces[i].carrier != SEAM_NO_PIECE) {
             sources[i].next_carried = sources[pieces[i].carrier].first_carried;
@@ -190,7 +219,8 @@ static void choose_reused(fixed_pair *first) {
     for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
         const near_pair *pair = &put_off->pair;
         put_off->is_reused = pair_can_reuse(pair);
-        bearing += pair->old_count && pair->old->points;
+        bearing += pair->old_count && pair->old->points &&
+                   (put_off->is_reused || pair->head.body_b == 0 || passes_close(pair->a, pair->b));
         lasting += put_off->is_reused && is_with_static_body(pair);
     }
     for (fixed_pair *put_off = first; put_off && bearing && lasting == bearing; put_off = put_off->next) {

@@ -21,6 +21,7 @@ enum {
 #define PUSH_OUT_SPEED 3.0f          // m/s at most; it moves a body and leaves it no velocity
 #define MANIFOLD_REUSE_METRES 0.005f // relative motion before a manifold is made again
 #define MANIFOLD_AGEING_METRES 0.00005f // counted as motion on each tick, since moves are rounded
+#define MANIFOLD_KEPT_GAP_METRES 0.023f // within the margins of two bodies' bounds
 enum {
     MANIFOLD_SWEEPS_MAX = 8
 };                                  // over one manifold's points in one pass

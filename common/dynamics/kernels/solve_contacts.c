@@ -241,8 +241,10 @@ LANE_INLINE void store_heads(const solver_job *job, const contact_batch *batch, 
     displacement gone = load_displacement(job, c);
     float drifts[LANES];
     float impulses[LANES];
-    lane_store(drifts, lv_length(gone.apart) + MANIFOLD_AGEING_METRES +
-                           lv_length(gone.turned_a.v) * gone.turned_a.w +
+    // Bodies that end further apart need not be a near pair, so whether they are must not decide a reuse.
+    lane_f ageing = lane_select(LANE_MASK(least > MANIFOLD_KEPT_GAP_METRES), lane_all(CONTACT_STALE_METRES),
+                                lane_all(MANIFOLD_AGEING_METRES));
+    lane_store(drifts, lv_length(gone.apart) + ageing + lv_length(gone.turned_a.v) * gone.turned_a.w +
                            lv_length(gone.turned_b.v) * gone.turned_b.w);
     lane_store(impulses, tick_impulse);
     // A touch ends further out than it begins, so that a resting body's events do not flicker.
