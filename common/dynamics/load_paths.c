@@ -26,6 +26,7 @@ enum {
     MARK_STRAINED = 2 // by a heavy body
 };
 
+#define NO_FRONT UINT32_MAX
 #define NOT_REACHED UINT32_MAX
 #define RELIEVED (UINT32_MAX - 1) // the load on this body has been followed, and its contacts are burdened
 
@@ -33,6 +34,7 @@ enum {
 #define AHEAD_COSINE 0.2f
 // A heavy body's impact is shared among the contacts that are at least this near to facing the same way.
 #define ALONGSIDE_COSINE 0.5f
+#define SAME_FRONT_COSINE 0.98f
 
 typedef struct {
     load_paths *paths;
@@ -125,29 +127,49 @@ static void find_strained_task(void *context, size_t begin, size_t end, uint32_t
     }
 }
 
+static load_front survey_front(const load_search *search, uint32_t body, far_vec3 direction) {
+    const contact *contacts = search->contacts;
+    load_front front = {.direction = direction};
+    FOR_ENDS(end, search->graph, body) {
+        const contact *touch = &contacts[end / 2];
+        if (vec3_dot(normal_from_end(contacts, end), direction) > ALONGSIDE_COSINE) {
+            front.contacts++;
+            if (touch->flags & CONTACT_FIXED) {
+                front.grounded |= (touch->flags & CONTACT_TOUCHING) != 0;
+            } else {
+                front.mass += 1 / search->bodies[body_at_end(contacts, end ^ 1)].inverse_mass;
+            }
+        }
+    }
+    return front;
+}
+
+// Contacts that face alike share one survey, or a slab on pebbles would cost by the square of their number.
+static const load_front *front_at(const load_search *search, uint32_t heavy_end) {
+    load_paths *paths = search->paths;
+    uint32_t body = body_at_end(search->contacts, heavy_end);
+    far_vec3 direction = normal_from_end(search->contacts, heavy_end);
+    uint32_t *first = &paths->first_fronts.items[body];
+    for (uint32_t i = *first; i != NO_FRONT; i = paths->fronts.items[i].next) {
+        if (vec3_dot(paths->fronts.items[i].direction, direction) > SAME_FRONT_COSINE) {
+            return &paths->fronts.items[i];
+        }
+    }
+    load_front front = survey_front(search, body, direction);
+    front.next = *first;
+    *first = (uint32_t)paths->fronts.count;
+    ARRAY_PUSH(paths->fronts, front);
+    return &paths->fronts.items[*first];
+}
+
 // The part of a heavy body's expected load that falls to the contact at this end of it. What it meets shares
 // that by mass, so one that also meets the ground brings none. A burdened contact that has not come to rest
 // keeps at least an equal share.
 static float share_of_expected(const load_search *search, uint32_t heavy_end, bool restless) {
-    const contact *contacts = search->contacts;
-    far_vec3 direction = normal_from_end(contacts, heavy_end);
-    float met_mass = 0;
-    float met = 0;
-    bool grounded = false;
-    FOR_ENDS(end, search->graph, body_at_end(contacts, heavy_end)) {
-        const contact *touch = &contacts[end / 2];
-        if (vec3_dot(normal_from_end(contacts, end), direction) > ALONGSIDE_COSINE) {
-            met++;
-            if (touch->flags & CONTACT_FIXED) {
-                grounded |= (touch->flags & CONTACT_TOUCHING) != 0;
-            } else {
-                met_mass += 1 / search->bodies[body_at_end(contacts, end ^ 1)].inverse_mass;
-            }
-        }
-    }
-    float share =
-        grounded ? 0 : 1 / (search->bodies[body_at_end(contacts, heavy_end ^ 1)].inverse_mass * met_mass);
-    return restless ? float_max(share, 1 / met) : share;
+    const load_front *front = front_at(search, heavy_end);
+    float inverse_mass = search->bodies[body_at_end(search->contacts, heavy_end ^ 1)].inverse_mass;
+    float share = front->grounded ? 0 : 1 / (inverse_mass * front->mass);
+    return restless ? float_max(share, 1 / front->contacts) : share;
 }
 
 // Loads that reach a body by several ways go on as one.
@@ -249,6 +271,9 @@ void load_paths_mark(load_paths *paths, contact_graph *graph, contact_array *con
     contact_graph_build(graph, contacts, body_count);
     ARRAY_RESIZE(paths->places, body_count);
     memset(paths->places.items, 0xff, body_count * sizeof *paths->places.items);
+    paths->fronts.count = 0;
+    ARRAY_RESIZE(paths->first_fronts, body_count);
+    memset(paths->first_fronts.items, 0xff, body_count * sizeof *paths->first_fronts.items);
     for (uint32_t i = 0; i < contacts->count; i++) {
         if (paths->marks.items[i] & MARK_STRAINED) {
             follow_load(&search, i);
@@ -257,7 +282,7 @@ void load_paths_mark(load_paths *paths, contact_graph *graph, contact_array *con
 }
 
 void load_paths_free(load_paths *paths) {
-    void *blocks[] = {paths->marks.items, paths->places.items, paths->steps.items, paths->path.items,
-                      paths->ahead.items};
+    void *blocks[] = {paths->marks.items, paths->places.items, paths->steps.items,       paths->path.items,
+                      paths->ahead.items, paths->fronts.items, paths->first_fronts.items};
     memory_free_all(blocks, COUNT_OF(blocks));
 }

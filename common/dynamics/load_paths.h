@@ -19,6 +19,15 @@ typedef struct {
     float borne;
 } load_bearer;
 
+// What a heavy body meets on one side.
+typedef struct {
+    far_vec3 direction;
+    float contacts;
+    float mass;    // of the dynamic bodies among them
+    bool grounded; // it touches one that cannot be pushed
+    uint32_t next; // of the same body
+} load_front;
+
 // All scratch. Zero is ready.
 typedef struct {
     ARRAY(uint8_t) marks; // by contact
@@ -26,6 +35,8 @@ typedef struct {
     ARRAY(load_step) steps;
     ARRAY(load_bearer) ahead;
     u32_array path; // of contacts
+    ARRAY(load_front) fronts;
+    u32_array first_fronts; // by body
 } load_paths;
 
 // Sets CONTACT_BURDENED on those contacts, and clears it on all others.

@@ -1,4 +1,5 @@
 // Light bodies hold up heavy ones, and an ordinary heap pays little for that.
+#include "common/dynamics/load_paths.h"
 #include "common/dynamics/scene_save.h"
 #include "tests/support/random_bodies.h"
 #include "tests/support/test.h"
@@ -134,12 +135,38 @@ TEST(most_contacts_in_a_heap_of_mixed_masses_get_one_pass) {
     world_destroy(sim);
 }
 
+// A survey passes over all of the slab's contacts, so their number must not follow that of the pebbles.
+TEST(a_slab_on_many_pebbles_surveys_them_once) {
+    enum {
+        PEBBLES = 500
+    };
+    static solver_body bodies[2 + PEBBLES];
+    static contact_data data[PEBBLES];
+    static contact items[PEBBLES];
+    bodies[1] = (solver_body){.velocity = {0, -2, 0}, .inverse_mass = 1e-6f};
+    for (uint32_t i = 0; i < PEBBLES; i++) {
+        bodies[2 + i].inverse_mass = 1;
+        data[i].normal = vec3_normalize_or(vec3(1e-4f * (float)i, 1, 0), vec3(0, 1, 0));
+        items[i] = (contact){.data = &data[i], .body_a = 2 + i, .body_b = 1, .points = 1};
+    }
+    contact_array contacts = {.items = items, .count = PEBBLES};
+    const step_timing timing = step_timing_of(60, vec3(0, -9.81f, 0), true);
+    load_paths paths = {0};
+    contact_graph graph = {0};
+    load_paths_mark(&paths, &graph, &contacts, bodies, COUNT_OF(bodies), &timing, NULL);
+    assert_int_equal(paths.fronts.count, 1);
+    assert_near(paths.fronts.items[0].mass, PEBBLES, 0);
+    load_paths_free(&paths);
+    contact_graph_free(&graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses),
         cmocka_unit_test(a_light_prop_holds_one_end_of_a_heavy_beam),
         cmocka_unit_test(cobbles_stop_a_heavy_ball),
         cmocka_unit_test(most_contacts_in_a_heap_of_mixed_masses_get_one_pass),
+        cmocka_unit_test(a_slab_on_many_pebbles_surveys_them_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
