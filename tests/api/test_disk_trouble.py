@@ -17,6 +17,8 @@ class DiskTrouble(Case):
         failure = self.folder / "failure"
         server = self.serve(FAIL_WHILE=str(failure))
         self.assertEqual(server.ask("POST", "/v1/entities", {}).status, 200)
+        # Or the sync that fails might be a late one for that change, and the next would be refused outright.
+        wait_until(lambda: server.ask("GET", "/v1/status").json["journal"]["unsynced_bytes"] == 0)
         failure.touch()
         self.assertEqual(self.spawn(server), (4, "in_doubt"))
         self.assertEqual(server.ask("GET", "/healthz").status, 503)
