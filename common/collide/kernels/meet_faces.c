@@ -124,9 +124,10 @@ static bool is_tip_of_notch(contact_search *search, const face_contact *contact,
     }
     query.alike_cosine = -2; // so that nothing rises, and every face is looked at
     const bend there = bend_at(search->batch, &query);
-    // A box that has sunk flat into one of the faces is only sliding past.
+    // A box that has sunk flat into one of the faces, and only brushes the tip, is sliding past.
     return there.most_cosine > NOTCH_FACING_COSINE && there.least_cosine < NOTCH_SHARP_COSINE &&
-           there.least_cosine > NOTCH_AWAY_COSINE && there.squarest_cosine > ROUND_RISE;
+           there.least_cosine > NOTCH_AWAY_COSINE &&
+           (there.squarest_cosine > ROUND_RISE || contact->separation < -query.slack);
 }
 
 static bool is_outward(contact_search *search, const face_contact *contact) {
