@@ -166,8 +166,10 @@ static void add_carried(const fixed_job *job, uint32_t index) {
     }
 }
 
-static bool is_with_static_body(const near_pair *pair) {
-    return pair->head.body_b != 0 && pair->b->profile->def.motion == MOTION_STATIC;
+// True when both pairs are with bodies, and those stay as they are to each other through the tick.
+static bool pieces_keep_together(const near_pair *pair, const near_pair *other) {
+    return pair->head.body_b != 0 && vec3_is_zero(pair->b->turn) &&
+           vec3_is_zero(vec3_sub(pair->b->travel, other->b->travel));
 }
 
 static void join_sources(fixed_job *job) {
@@ -187,11 +189,13 @@ static void join_sources(fixed_job *job) {
                                     .context = job});
     job->is_joined = false;
     job->may_reuse = true;
+    const near_pair *first_met = NULL;
     for (uint32_t i = 0, met = 0; i < count; i++) {
         if (sources[i].alone.touch.count) {
+            first_met = first_met ? first_met : &sources[i].from->pair;
             job->is_joined |= pieces[i].altered || pieces[i].carrier != i;
             job->may_reuse &= ++met <= REUSED_PIECES_MAX && pieces[i].carrier != SEAM_NO_PIECE &&
-                              is_with_static_body(&sources[i].from->pair) &&
+                              pieces_keep_together(&sources[i].from->pair, first_met) &&
                               least_separation(&sources[i].alone.touch) <= CONTACT_MARGIN_METRES;
         }
         if (pieces[i].carrier != SEAM_NO_PIECE) {
@@ -216,17 +220,19 @@ static void join_sources(fixed_job *job) {
 static void choose_reused(fixed_pair *first) {
     uint32_t bearing = 0;
     uint32_t lasting = 0;
+    const near_pair *bearer = NULL;
     for (fixed_pair *put_off = first; put_off; put_off = put_off->next) {
         const near_pair *pair = &put_off->pair;
         put_off->is_reused = pair_can_reuse(pair);
         bearing += pair->old_count && pair->old->points &&
                    (put_off->is_reused || pair->head.body_b == 0 || passes_close(pair->a, pair->b));
-        lasting += put_off->is_reused && is_with_static_body(pair);
+        bearer = !bearer && put_off->is_reused ? pair : bearer;
+        lasting += put_off->is_reused && pieces_keep_together(pair, bearer);
     }
     for (fixed_pair *put_off = first; put_off && bearing && lasting == bearing; put_off = put_off->next) {
         const near_pair *pair = &put_off->pair;
         put_off->is_reused |= pair->old_count && !pair->old->points && !(pair->old->flags & CONTACT_SENSOR) &&
-                              is_with_static_body(pair);
+                              pieces_keep_together(pair, bearer);
     }
 }
 
