@@ -332,6 +332,31 @@ TEST(a_body_that_is_sunk_in_a_seam_comes_straight_out) {
     }
 }
 
+// Whether the pieces that a fast body only passes are among its near pairs depends on the order of slots.
+TEST(pieces_that_a_body_does_not_come_near_change_nothing) {
+    FOR_SEEDS(seed, 200) {
+        uint64_t hashes[4];
+        for (size_t w = 0; w < COUNT_OF(hashes); w++) {
+            world *sim = sandbox_create((sandbox_def){.tick_rate = 20, .options.slot_seed = w});
+            rng random = {seed};
+            entity_def def = sandbox_body(sim, sandbox_shape((int)seed, 0.05f), 0, 0, 0);
+            def.state.velocity = random_vector(&random, 60);
+            (void)sandbox_spawn(sim, def);
+            for (int i = 0; i < 8; i++) {
+                far_vec3 half = vec3_add(vec3(1, 1, 1), random_vector(&random, 0.8f));
+                far_vec3 at = random_vector(&random, 1.5f);
+                (void)fix_turned(sim, shape_box(half), at, random_rotation(&random));
+            }
+            sandbox_run(sim, 2);
+            hashes[w] = world_hash(sim);
+            world_destroy(sim);
+            if (hashes[w] != hashes[0]) {
+                fail_msg("seed %d differs in other slots", (int)seed);
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does),
@@ -344,6 +369,7 @@ int main(void) {
         cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),
         cmocka_unit_test(bodies_on_tiles_go_on_from_a_save_to_the_same_bits),
         cmocka_unit_test(a_body_that_is_sunk_in_a_seam_comes_straight_out),
+        cmocka_unit_test(pieces_that_a_body_does_not_come_near_change_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
