@@ -110,14 +110,11 @@ void carried_begin(scene *physics) {
 }
 
 void carried_enlist(scene *physics) {
-    const slot_bitset *near = &physics->workers.items[0].near;
     for (size_t i = 0; i < physics->solving.forces.count; i++) {
-        if (physics->solving.forces.items[i].type == FORCE_TRACTION) {
-            continue;
+        const solver_force *force = &physics->solving.forces.items[i];
+        if (force->type != FORCE_TRACTION) {
+            slot_bitset_add(&physics->workers.items[0].near, force->body);
         }
-        uint32_t slot = physics->solving.forces.items[i].body;
-        near->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
-        near->pages.items[slot / 64 / PAGE_WORDS] = true;
     }
 }
 
@@ -158,11 +155,9 @@ static void drop_needless_tractions(scene *physics) {
     mark_touched(physics);
     size_t kept = 0;
     for (size_t i = 0; i < forces->count; i++) {
-        uint32_t slot = forces->items[i].body;
-        uint32_t body = near_index(physics, slot);
-        bool is_near = body < physics->near_slots.count && physics->near_slots.items[body] == slot;
-        ENSURE(is_near || forces->items[i].type == FORCE_TRACTION);
-        if (forces->items[i].type != FORCE_TRACTION || (is_near && physics->carrying.touched.items[body])) {
+        uint32_t body = index_if_near(physics, forces->items[i].body);
+        ENSURE(body != 0 || forces->items[i].type == FORCE_TRACTION);
+        if (forces->items[i].type != FORCE_TRACTION || physics->carrying.touched.items[body]) {
             forces->items[kept++] = forces->items[i];
         }
     }

@@ -187,11 +187,6 @@ static void merge_pairs(scene *physics) {
     slot_set_clear(&physics->refitted);
 }
 
-static inline void set_slot_bit(uint64_t *bits, bool *pages, uint32_t slot) {
-    bits[slot / 64] |= (uint64_t)1 << (slot % 64);
-    pages[slot / 64 / PAGE_WORDS] = true;
-}
-
 static void filter_task(void *context, size_t begin, size_t end, uint32_t worker) {
     scene *physics = context;
     const uint64_t *pairs = physics->pairs.items + begin;
@@ -207,8 +202,8 @@ static void filter_task(void *context, size_t begin, size_t end, uint32_t worker
     physics->outputs.items[begin / PAIR_GRAIN].count = (uint32_t)count;
     const slot_bitset near = physics->workers.items[worker].near;
     for (size_t i = 0; i < count; i++) {
-        set_slot_bit(near.bits.items, near.pages.items, pair_low(kept[i]));
-        set_slot_bit(near.bits.items, near.pages.items, pair_high(kept[i]));
+        slot_bitset_add(&near, pair_low(kept[i]));
+        slot_bitset_add(&near, pair_high(kept[i]));
     }
 }
 

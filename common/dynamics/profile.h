@@ -26,6 +26,13 @@ typedef struct {
     uint32_t next; // in its bucket, or among the unused
 } body_profile;
 
+// The speed that a unit impulse at `point` gives that point, along the impulse.
+static inline float inverse_mass_at(const body_profile *profile, const basis *axes, far_vec3 point,
+                                    far_vec3 direction) {
+    far_vec3 lever = basis_to_local(axes, vec3_cross(point, direction));
+    return profile->inverse_mass + vec3_dot(vec3_mul(lever, lever), profile->inverse_inertia);
+}
+
 // Index 0 is a body that nothing moves, which stands for terrain and for empty lanes.
 typedef struct {
     ARRAY(body_profile) all;

@@ -52,6 +52,11 @@ typedef struct {
     ARRAY(bool) pages; // whether each PAGE_WORDS of those have any set
 } slot_bitset;
 
+static inline void slot_bitset_add(const slot_bitset *set, uint32_t slot) {
+    set->bits.items[slot / 64] |= (uint64_t)1 << (slot % 64);
+    set->pages.items[slot / 64 / PAGE_WORDS] = true;
+}
+
 typedef struct {
     _Alignas(64) terrain_view *ground;
     u32_array found;
@@ -187,6 +192,12 @@ static inline uint64_t pair_by_number(uint32_t a, uint32_t b) {
 
 static inline uint32_t near_index(const scene *physics, uint32_t slot) {
     return physics->bounds.items[slot].radius_and_index & BOUNDS_INDEX_MASK;
+}
+
+// 0 for a body that is not near another on this tick.
+static inline uint32_t index_if_near(const scene *physics, uint32_t slot) {
+    uint32_t index = near_index(physics, slot);
+    return index < physics->near_slots.count && physics->near_slots.items[index] == slot ? index : 0;
 }
 
 // rows.c: keeps digests and boxes in step with rows. Each change to a row goes between open and close.

@@ -125,11 +125,9 @@ static void add_old_loads(scene *physics) {
         }
         const uint32_t slots[] = {pair_low(old->pair), pair_high(old->pair)};
         for (size_t k = 0; k < COUNT_OF(slots); k++) {
-            uint32_t index = near_index(physics, slots[k]);
-            if (index < physics->near_slots.count && physics->near_slots.items[index] == slots[k]) {
-                physics->passages.items[index].load +=
-                    impulse * physics->solving.bodies.items[index].inverse_mass;
-            }
+            uint32_t index = index_if_near(physics, slots[k]);
+            physics->passages.items[index].load +=
+                impulse * physics->solving.bodies.items[index].inverse_mass;
         }
     }
 }

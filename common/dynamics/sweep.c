@@ -5,8 +5,7 @@
 // guards act on the move that the solver has chosen for it:
 //
 //   the sweep    follows the move, turning included, and cuts it short where the body is half its inner
-//   radius
-//                into something. It is then still on the side that it came from.
+//                radius into something. It is then still on the side that it came from.
 //   the lift     takes the body straight out again, as far as the depth that a hard press is allowed.
 //
 // Whatever pushed the body goes on into it, since only the body can give way. A body that begins the tick
@@ -45,12 +44,6 @@ typedef struct {
 
 static float pressed_depth(const body_profile *profile) {
     return float_min(PRESSED_METRES, PRESSED_SHARE * profile->inner_radius);
-}
-
-// 0 for a body that is not near another on this tick.
-static uint32_t index_if_near(const scene *physics, uint32_t slot) {
-    uint32_t index = near_index(physics, slot);
-    return index < physics->near_slots.count && physics->near_slots.items[index] == slot ? index : 0;
 }
 
 // A rebound begins late, and meets other bodies where their own velocities have taken them by then.

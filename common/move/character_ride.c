@@ -38,9 +38,7 @@ static void add_push(walker *self, uint32_t slot, far_vec3 arm, far_vec3 impulse
 
 // The mass that a dynamic body seems to have, to an impulse along `direction` at `arm` from its centre.
 static float mass_at(const neighbour *body, far_vec3 arm, far_vec3 direction) {
-    far_vec3 twist = basis_to_local(&body->solid.axes, vec3_cross(arm, direction));
-    return 1 /
-           (body->profile->inverse_mass + vec3_dot(twist, vec3_mul(twist, body->profile->inverse_inertia)));
+    return 1 / inverse_mass_at(body->profile, &body->solid.axes, arm, direction);
 }
 
 static bool is_pushed(const walker *self, const barrier_set *met, uint32_t index) {

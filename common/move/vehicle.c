@@ -54,12 +54,6 @@ typedef struct {
     wheel_footing footings[VEHICLE_WHEELS_MAX];
 } vehicle_tick;
 
-// The speed that a unit impulse at `point` gives that point, along the impulse.
-static float give_at(const body_profile *profile, const basis *axes, far_vec3 point, far_vec3 direction) {
-    far_vec3 lever = basis_to_local(axes, vec3_cross(point, direction));
-    return profile->inverse_mass + vec3_dot(vec3_mul(lever, lever), profile->inverse_inertia);
-}
-
 // A whole car's force would shoot a light body away, so it gets a share in proportion to its mass.
 static void stand_on_body(vehicle_tick *tick, const ground_hit *hits, uint32_t index) {
     const body_store *bodies = scene_bodies(tick->physics);
@@ -91,9 +85,9 @@ static void stand_on_body(vehicle_tick *tick, const ground_hit *hits, uint32_t i
         sharers += hits[i].found && hits[i].slot == slot ? 1.0f : 0.0f;
     }
     const basis axes = basis_of(under.rotation);
-    far_vec3 give = vec3(give_at(profile, &axes, point, tick->axes.axis[0]),
-                         give_at(profile, &axes, point, solved->normal),
-                         give_at(profile, &axes, point, tick->axes.axis[2]));
+    far_vec3 give = vec3(inverse_mass_at(profile, &axes, point, tick->axes.axis[0]),
+                         inverse_mass_at(profile, &axes, point, solved->normal),
+                         inverse_mass_at(profile, &axes, point, tick->axes.axis[2]));
     solved->ground_give = vec3_scale(give, sharers * coupling * coupling / tick->profile->inverse_mass);
 }
 
