@@ -79,11 +79,13 @@ static void foresee(bounces *state, const solver_job *job, uint32_t index, float
     }
     float seconds = job->timing.substep_seconds;
     float gained = closing_acceleration(job, touch) * seconds;
+    float least = job->timing.bounce_speed +
+                  BOUNCE_PRESSED_SECONDS * float_abs(vec3_dot(job->timing.gravity, touch->data->normal));
     float due = NEVER;
     for (uint32_t point = 0; point < touch->points; point++) {
         gap_line gap = gap_of(job, touch, point);
         float closing = gap.closing + gained;
-        if (gap.closing > job->timing.bounce_speed && closing > 0 && gap.first_metres <= closing * seconds) {
+        if (gap.closing > least && closing > 0 && gap.first_metres <= closing * seconds) {
             due = float_min(due, float_max(gap.first_metres / closing, now));
         }
     }

@@ -41,6 +41,10 @@ enum {
     BURDEN_PUSHES = 16,
     BURDEN_RELAXES = 8
 };
+// Slow impacts do not bounce, or resting bodies never would. The least speed that does is what gravity adds
+// in these times: the first for all of it, and the second for the part that lies along the contact's normal.
+#define BOUNCE_ANY_SECONDS 0.005f
+#define BOUNCE_PRESSED_SECONDS 0.045f
 #define BOUNCE_TOUCH_METRES 0.0005f // points this close share in a collision
 enum {
     BOUNCES_MAX = 64 // of one contact in a tick
@@ -52,7 +56,7 @@ typedef struct {
     uint32_t substeps;
     uint32_t turns; // a tick's rotation is applied in this many parts, each short enough to be accurate
     far_vec3 gravity;
-    float bounce_speed;   // slower impacts do not bounce, or resting bodies never would
+    float bounce_speed;   // the least that bounces, across gravity
     uint32_t sleep_ticks; // how long a body must be still; 0 when nothing sleeps
 } step_timing;
 
@@ -64,7 +68,7 @@ static inline step_timing step_timing_of(uint32_t tick_rate, far_vec3 gravity, b
         .substeps = substeps,
         .turns = (substeps + 3) / 4,
         .gravity = gravity,
-        .bounce_speed = 0.01f + 0.05f * vec3_length(gravity),
+        .bounce_speed = 0.01f + BOUNCE_ANY_SECONDS * vec3_length(gravity),
         .sleep_ticks = sleep ? tick_rate / 2 + 1 : 0,
     };
 }

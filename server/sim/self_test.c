@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xbc4c8a98ab99e265)
+#define EXPECTED_DIGEST UINT64_C(0xc356de04a0319c3f)
 
 enum {
     HEAP_BODIES = 12,

@@ -86,6 +86,8 @@ TEST(as_many_leave_a_row_as_struck_it) {
                                                                  : row.gap;
         row.speed = (double)random_scale(&random, 0.7f, 20);
         row.on_floor = seed % 3 && length < 1 && rng_unit(&random) < 0.4f;
+        // Down to speeds that would not bounce off the floor itself.
+        row.speed /= row.on_floor && seed % 2 ? 6 : 1;
         row.tick_rate = random_tick_rate(&random);
         double speeds[ROW_MAX];
         play_row(&row, speeds);

@@ -199,12 +199,14 @@ LANE_INLINE uint32_t find_closing(const solver_job *job, const constraint *c, ui
     load_side(job, c->a, &a);
     load_side(job, c->b, &b);
     lane_f linear = lv_dot(lv_sub(a.velocity.v, b.velocity.v), c->normal);
+    lane_f least = job->timing.bounce_speed +
+                   BOUNCE_PRESSED_SECONDS * lane_abs(lv_dot(lv_all(job->timing.gravity), c->normal));
     lane_u any = lane_all_u(0);
     for (uint32_t i = 0; i < points; i++) {
         lever arms = lever_of(c, c->points[i].from_a, c->normal);
         lane_f closing = linear - lever_speed(&arms, a.spin.v, b.spin.v);
         // Twice the distance, to allow for gravity.
-        any |= LANE_MASK(closing > job->timing.bounce_speed) &
+        any |= LANE_MASK(closing > least) &
                LANE_MASK(c->points[i].separation < closing * (2 * job->timing.substep_seconds));
     }
     return lane_mask_bits(any & c->bouncy);
