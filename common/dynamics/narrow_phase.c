@@ -123,15 +123,15 @@ void pair_renew_contacts(const scene *physics, scene_worker *own, near_pair *pai
     }
 }
 
-// A near body is found through its bounds, so those come first.
+// The low bodies come in order, so only the high ones need this. A near body is found through its bounds, so
+// those come first. Its id is for the merge with the old contacts.
 static inline void prefetch_pairs(const scene *physics, size_t index) {
     if (index + 16 >= physics->near_pairs.count) {
         return;
     }
     const uint64_t *pairs = physics->near_pairs.items + index;
-    prefetch(&physics->bounds.items[pair_low(pairs[16])]);
     prefetch(&physics->bounds.items[pair_high(pairs[16])]);
-    prefetch_bytes(&physics->near_bodies.items[near_index(physics, pair_low(pairs[6]))], sizeof(near_body));
+    prefetch(&physics->bodies.slots.items[pair_high(pairs[16])].id);
     prefetch_bytes(&physics->near_bodies.items[near_index(physics, pair_high(pairs[6]))], sizeof(near_body));
 }
 
