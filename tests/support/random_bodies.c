@@ -15,6 +15,9 @@ uint64_t first_seed(void) {
 uint64_t last_seed(uint64_t usual) {
     const char *chosen = getenv("PROPERTY_SEEDS");
     if (!chosen) {
+#ifdef SANITIZED
+        usual = (usual + 2) / 3;
+#endif
         return usual;
     }
     const char *dash = strchr(chosen, '-');

@@ -11,7 +11,8 @@
 #define RANDOM_ASPECT_MAX 100.0f
 
 // Runs the statement after it for seeds 1 to `usual`. PROPERTY_SEEDS=N in the environment picks one seed
-// instead, and PROPERTY_SEEDS=FIRST-LAST a range. A failure should print its seed.
+// instead, and PROPERTY_SEEDS=FIRST-LAST a range. A failure should print its seed. Under sanitizers, which
+// make these tests about eight times slower, the first third of the usual seeds run.
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares `seed`
 #define FOR_SEEDS(seed, usual)                                                                               \
     for (uint64_t seed = first_seed(), seed##_last_ = last_seed(usual); seed <= seed##_last_; seed++)
