@@ -8,7 +8,8 @@
 // the contacts that lie ahead, as the last tick's impulses did, until it meets what cannot be pushed or has
 // become too small to matter. If the strains along some way reach BURDEN_STRAIN, all the contacts that the
 // load passed through are burdened. An impact has no impulses to go by, so it is followed as the load that
-// it is expected to bring.
+// it is expected to bring. A load that is many times greater again would tip a body and squirt it out within
+// the tick, so it burdens every contact of the bodies on its way.
 //
 // A burdened contact is stiffer, so marking one that has given way lifts its load, and a stack could hop for
 // ever between the two states. So a burdened contact stays so down to a fraction of the strain that made it
@@ -35,6 +36,8 @@ enum {
 // A heavy body's impact is shared among the contacts that are at least this near to facing the same way.
 #define ALONGSIDE_COSINE 0.5f
 #define SAME_FRONT_COSINE 0.98f
+// A load crushes when its strains are this many times those that burden.
+#define CRUSHING_STRAINS 8.0f
 
 typedef struct {
     load_paths *paths;
@@ -247,9 +250,15 @@ static void follow_load(const load_search *search, uint32_t index) {
     paths->steps.count = paths->path.count = 0;
     ARRAY_PUSH(paths->path, index);
     reach(paths, &first);
-    bool burdened = paths->steps.count == 0;
+    float greatest = 0;
     for (size_t i = 0; i < paths->steps.count; i++) {
-        burdened |= pass_on(search, paths->steps.items[i]) > least_sum;
+        greatest = float_max(greatest, pass_on(search, paths->steps.items[i]));
+    }
+    bool burdened = paths->steps.count == 0 || greatest > least_sum;
+    for (size_t i = 0; i < paths->steps.count && greatest > CRUSHING_STRAINS * BURDEN_STRAIN; i++) {
+        FOR_ENDS(end, search->graph, paths->steps.items[i].body) {
+            ARRAY_PUSH(paths->path, end / 2);
+        }
     }
     for (size_t i = 0; i < paths->steps.count; i++) {
         paths->places.items[paths->steps.items[i].body] = burdened ? RELIEVED : NOT_REACHED;

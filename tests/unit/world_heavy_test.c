@@ -106,6 +106,32 @@ TEST(cobbles_stop_a_heavy_ball) {
     world_destroy(sim);
 }
 
+TEST(a_very_heavy_ball_does_not_fling_the_pebbles_that_it_lands_on) {
+    const struct {
+        float radius, kilograms;
+        double drop;
+    } balls[] = {{1, 32000, 0.2}, {0.5f, 4000, 2}, {0.5f, 4000, 0.3}, {0.5f, 520, 2}};
+    for (size_t i = 0; i < COUNT_OF(balls); i++) {
+        world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT});
+        const double resting = 0.1 + (double)balls[i].radius;
+        far_id ball = put(sim, shape_sphere(balls[i].radius), (dvec3){0, resting + balls[i].drop, 0},
+                          balls[i].kilograms);
+        far_id last = 0;
+        for (int row = -4; row <= 4; row++) {
+            for (int column = -4; column <= 4; column++) {
+                last = put(sim, shape_box(vec3(0.05f, 0.05f, 0.05f)),
+                           (dvec3){0.11 * row, 0.05, 0.11 * column}, 1);
+            }
+        }
+        sandbox_run(sim, 200);
+        assert_near(sandbox_place(sim, ball).y, resting, 0.07);
+        for (far_id pebble = ball + 1; pebble <= last; pebble++) {
+            assert_true(dvec3_length(sandbox_place(sim, pebble)) < 1.5);
+        }
+        world_destroy(sim);
+    }
+}
+
 TEST(most_contacts_in_a_heap_of_mixed_masses_get_one_pass) {
     world *sim = sandbox_create((sandbox_def){.ground = TERRAIN_FLAT, .sleepless = true});
     for (int side = -1; side <= 1; side += 2) {
@@ -165,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_stack_holds_and_sleeps_whatever_its_ratio_of_masses),
         cmocka_unit_test(a_light_prop_holds_one_end_of_a_heavy_beam),
         cmocka_unit_test(cobbles_stop_a_heavy_ball),
+        cmocka_unit_test(a_very_heavy_ball_does_not_fling_the_pebbles_that_it_lands_on),
         cmocka_unit_test(most_contacts_in_a_heap_of_mixed_masses_get_one_pass),
         cmocka_unit_test(a_slab_on_many_pebbles_surveys_them_once),
     };
