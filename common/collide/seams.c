@@ -34,6 +34,8 @@ enum {
 // is not convex, and may rise for other reasons further off.
 #define PROBE_METRES 32.0f
 #define GROUND_PROBE_METRES 0.5f
+// The larger ball finds a level neighbour of an edge whose normal leans at least this far from the face's.
+#define PROBE_RADIANS 0.01f
 // How far the ground is followed, to see whether it rises out of a plane.
 #define CLIMB_METRES 0.5f
 
@@ -165,7 +167,7 @@ static placed_shape ball_above(const placed_shape *probe, far_vec3 up, float rad
     return ball_at(vec3_add_scaled(probe->centre, up, radius), radius - probe->form.radius);
 }
 
-// Whether a neighbour overlaps the ball and, unless `up` is zero, rises from there in that direction.
+// Whether a neighbour overlaps the probe and, unless `up` is zero, rises from that ball in that direction.
 static bool neighbour_overlaps(const joiner *join, const seam_piece *piece, const placed_shape *probe,
                                far_vec3 up) {
     const placed_shape above = ball_above(probe, up, PROBE_METRES);
@@ -187,17 +189,79 @@ static bool neighbour_overlaps(const joiner *join, const seam_piece *piece, cons
            (vec3_is_zero(up) || query->ground_overlaps(query->context, &above_ground));
 }
 
-// The test is made a little way in from the face's rim, where a flush neighbour leaves no doubt.
-static bool face_is_buried(const joiner *join, const seam_piece *piece, box_face face, far_vec3 probe) {
-    const placed_shape *box = &piece->solid;
+// The point of a face that is nearest to another, but a little way in from the rim, where a flush neighbour
+// leaves no doubt.
+static far_vec3 point_in_face(const joiner *join, const placed_shape *box, box_face face, far_vec3 near) {
     float inset = 4 * join->weld;
     far_vec3 inner = vec3_sub(box->form.half_extents, vec3(inset, inset, inset));
-    far_vec3 local = basis_to_local(&box->axes, vec3_sub(probe, box->centre));
+    far_vec3 local = basis_to_local(&box->axes, vec3_sub(near, box->centre));
     far_vec3 point = vec3_add(
         box->centre, basis_to_world(&box->axes, vec3_min(vec3_max(local, vec3_negate(inner)), inner)));
-    point = vec3_add_scaled(point, face_normal(box, face), 2 * join->weld - height_over(box, face, point));
-    const placed_shape ball = ball_at(point, join->weld / 2);
+    return vec3_add_scaled(point, face_normal(box, face), -height_over(box, face, point));
+}
+
+static bool has_flush_neighbour(const joiner *join, const seam_piece *piece, box_face face, far_vec3 near) {
+    far_vec3 point = point_in_face(join, &piece->solid, face, near);
+    const placed_shape ball =
+        ball_at(vec3_add_scaled(point, face_normal(&piece->solid, face), 2 * join->weld), join->weld / 2);
     return neighbour_overlaps(join, piece, &ball, vec3(0, 0, 0));
+}
+
+// Whether a face is buried where it is nearest to the shape.
+static bool is_shut(const joiner *join, const seam_piece *piece, box_face face) {
+    return has_flush_neighbour(join, piece, face, vec3(0, 0, 0));
+}
+
+// Boxes that make a hollow curve meet at its surface and part behind it, where a fast shape's straight path
+// leads. So a face is also buried in a crack that is too narrow for the shape, and is shut on the shape's
+// side.
+static bool face_is_buried(const joiner *join, const seam_piece *piece, box_face face, far_vec3 near) {
+    if (has_flush_neighbour(join, piece, face, near)) {
+        return true;
+    }
+    if (!is_shut(join, piece, face)) {
+        return false;
+    }
+    const placed_shape *box = &piece->solid;
+    float half[3] = {join->weld / 2, join->weld / 2, join->weld / 2};
+    half[face.axis] = shape_inner_radius(&join->query->body.form) / 2;
+    const placed_shape feeler = {shape_box(vec3(half[0], half[1], half[2])),
+                                 vec3_add_scaled(point_in_face(join, box, face, near), face_normal(box, face),
+                                                 half[face.axis] + 2 * join->weld),
+                                 box->axes};
+    return neighbour_overlaps(join, piece, &feeler, vec3(0, 0, 0));
+}
+
+// Where a box's edge or corner bears its manifold. The points of shapes that overlap are only near that
+// place, so each is put on the sides that it is close to and that the normal leans towards.
+static far_vec3 bearing_point(const joiner *join, const seam_piece *piece) {
+    const placed_shape *box = &piece->solid;
+    const far_vec3 half = box->form.half_extents;
+    const far_vec3 normal = basis_to_local(&box->axes, outward(piece));
+    float close = join->query->slop + float_max(-least_separation(&piece->touch), 0);
+    far_vec3 highest = vec3(0, 0, 0);
+    for (uint32_t i = 0; i < piece->touch.count; i++) {
+        far_vec3 local = basis_to_local(&box->axes, vec3_sub(point_on(piece, i), box->centre));
+        float on[3];
+        FOR_AXES (axis) {
+            float lean = vec3_axis(normal, axis);
+            float side = lean < 0 ? -vec3_axis(half, axis) : vec3_axis(half, axis);
+            bool bears =
+                float_abs(lean) > SAME_RADIANS / 2 && float_abs(side - vec3_axis(local, axis)) <= close;
+            on[axis] = bears ? side : vec3_axis(local, axis);
+        }
+        far_vec3 point = vec3_min(vec3_max(vec3(on[0], on[1], on[2]), vec3_negate(half)), half);
+        highest = i == 0 || vec3_dot(normal, vec3_sub(point, highest)) > 0 ? point : highest;
+    }
+    return vec3_add(box->centre, basis_to_world(&box->axes, highest));
+}
+
+static bool edge_is_buried(const joiner *join, const seam_piece *piece, box_face nearest) {
+    far_vec3 flat = face_normal(&piece->solid, nearest);
+    far_vec3 lean = vec3_sub(outward(piece), flat);
+    far_vec3 up = vec3_add_scaled(flat, lean, float_max(PROBE_RADIANS / vec3_length(lean), 1));
+    const placed_shape probe = ball_at(bearing_point(join, piece), join->weld);
+    return neighbour_overlaps(join, piece, &probe, vec3_scale(up, 1 / vec3_length(up)));
 }
 
 static bool is_buried(const joiner *join, const seam_piece *piece) {
@@ -209,6 +273,9 @@ static bool is_buried(const joiner *join, const seam_piece *piece) {
             }
         }
         return true;
+    }
+    if (is_box(piece)) {
+        return edge_is_buried(join, piece, face_towards(&piece->solid, outward(piece)));
     }
     const placed_shape probe = ball_at(deepest_point_on(piece), join->weld);
     return neighbour_overlaps(join, piece, &probe, outward(piece));
@@ -416,7 +483,8 @@ static bool leave_by_open_face(const joiner *join, seam_piece *piece) {
         const box_face face = {i / 2, i % 2 ? -1 : 1};
         float height = height_over(box, face, piece->travelled);
         float gap = height - shape_extent(&join->query->body, face_normal(box, face));
-        if (gap > best_gap && (height > 0 || inside) &&
+        bool in_front = height > 0 || height_over(box, face, vec3(0, 0, 0)) > 0;
+        if (gap > best_gap && (in_front || inside) &&
             !face_is_buried(join, piece, face, deepest_point_on(piece))) {
             best = face;
             best_gap = gap;
@@ -629,7 +697,13 @@ void seams_join(seam_set *set, const seam_query *query) {
             ARRAY_PUSH(set->order, index);
             continue;
         }
-        if (shelter == SHELTER_NONE && at >= firsts && is_box(piece) && !leave_by_open_face(&join, piece)) {
+        // Further round a hollow curve, a face rises out of the plane that shelters it, and is still buried.
+        box_face face;
+        bool buried = shelter == SHELTER_NONE ? at >= firsts && is_box(piece)
+                                              : shelter == SHELTER_MENDED && touches_by_face(piece, &face) &&
+                                                    join.burial_tests++ < BURIAL_TESTS_MAX &&
+                                                    is_shut(&join, piece, face) && is_buried(&join, piece);
+        if (buried && !leave_by_open_face(&join, piece)) {
             continue;
         }
         if (shelter != SHELTER_SPENT) {

@@ -36,8 +36,8 @@ typedef struct {
     placed_shape body;
     far_vec3 travel, turn; // during the tick
     float slop;            // a flat side passes over a step this low
-    // Whether a ball overlaps the ground. Only a set with a piece of ground needs it.
-    bool (*ground_overlaps)(void *context, const placed_shape *ball);
+    // Whether a shape overlaps the ground. Only a set with a piece of ground needs it.
+    bool (*ground_overlaps)(void *context, const placed_shape *probe);
     void *context;
 } seam_query;
 

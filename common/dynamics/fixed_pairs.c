@@ -127,9 +127,9 @@ static void fill_piece(const fixed_job *job, const piece_source *source, seam_pi
     }
 }
 
-static bool ground_overlaps(void *context, const placed_shape *ball) {
+static bool ground_overlaps(void *context, const placed_shape *probe) {
     const fixed_job *job = context;
-    return terrain_overlaps(job->own->ground, &job->body->position, ball);
+    return terrain_overlaps(job->own->ground, &job->body->position, probe);
 }
 
 static void add_carrier(const fixed_job *job, uint32_t index) {

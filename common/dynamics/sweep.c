@@ -237,15 +237,19 @@ static void stop_at(const guard *state, solver *solving, uint32_t index, float t
     }
 }
 
-// Takes away the energy that a body got from a fall that it has been spared. What its speed cannot pay is
-// counted as a lift, for which the solver's last pass takes from its spin.
+// Takes away the energy that a body got from a fall that it has been spared. Only its climb or descent pays,
+// so that what slides on level ground keeps its speed. What that cannot pay is counted as a lift, for which
+// the solver's last pass takes from its spin.
 static void take_back_fall(solver_body *solved, far_vec3 gravity, far_vec3 fall, const step_timing *timing) {
     float gained = 2 * vec3_dot(gravity, fall);
-    float squared = vec3_dot(solved->velocity, solved->velocity);
     if (gained <= 0) {
         return;
     }
-    solved->velocity = vec3_scale(solved->velocity, squared > gained ? float_sqrt(1 - gained / squared) : 0);
+    far_vec3 vertical =
+        vec3_scale(gravity, vec3_dot(solved->velocity, gravity) / (vec3_dot(gravity, gravity) + 1e-30f));
+    float squared = vec3_dot(vertical, vertical);
+    float kept = squared > gained ? float_sqrt(1 - gained / squared) : 0;
+    solved->velocity = vec3_add_scaled(solved->velocity, vertical, kept - 1);
     if (squared < gained) {
         solved->relaxed_power +=
             (1 - squared / gained) * vec3_dot(timing->gravity, fall) / timing->substep_seconds;

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 // `make golden-hashes` rewrites this.
-#define EXPECTED_DIGEST UINT64_C(0xc356de04a0319c3f)
+#define EXPECTED_DIGEST UINT64_C(0x1c278342d9fc8794)
 
 enum {
     HEAP_BODIES = 12,

@@ -161,6 +161,35 @@ TEST(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does) {
     assert_int_equal(failures, 0);
 }
 
+TEST(level_tiles_give_a_tumbling_box_no_push_along_them) {
+    int failures = 0;
+    FOR_SEEDS(seed, 400) {
+        rng random = {seed};
+        const uint32_t rate = seed % 3 ? 30 : 60;
+        world *sim = sandbox_create((sandbox_def){.tick_rate = rate});
+        for (int tile = 0; tile < 19 * 7; tile++) {
+            int row = tile / 19;
+            (void)sandbox_fix(sim, UNIT_BOX, tile % 19 - 1, -0.5, row - 1);
+        }
+        float size = random_scale(&random, 0.02f, 0.4f);
+        far_vec3 from = vec3_add(vec3(0.5f, 2 * size + 0.5f, 0.5f), random_vector(&random, 0.5f));
+        entity_def def = slick(sandbox_body(sim, shape_box(vec3(size, size / 2, size)), (double)from.x,
+                                            (double)from.y, (double)from.z));
+        def.body.restitution = seed % 2 ? random_between(&random, 0, 0.9f) : 0;
+        def.state.rotation = random_rotation(&random);
+        def.state.velocity = vec3(5, 0, 1);
+        far_id id = sandbox_spawn(sim, def);
+        sandbox_run(sim, 3 * (int)rate);
+        far_vec3 error = vec3_sub(sandbox_state(sim, id).velocity, def.state.velocity);
+        if (hypotf(error.x, error.z) > 0.002f) {
+            print_error("seed %d is off by %g, %g m/s\n", (int)seed, (double)error.x, (double)error.z);
+            failures++;
+        }
+        world_destroy(sim);
+    }
+    assert_int_equal(failures, 0);
+}
+
 // Slides a frictionless body along X from x = -3, on a surface at y = 0, and returns the speed that it keeps.
 static double speed_after_sliding(world *sim, shape form, float speed) {
     entity_def def = slick(sandbox_body(sim, form, -3, (double)height_of(form, QUAT_IDENTITY), 0));
@@ -241,6 +270,37 @@ TEST(a_loop_of_turned_boxes_takes_only_what_its_bends_do) {
         assert_near(dvec3_length(at), 4.5, 0.02);
         world_destroy(sim);
     }
+}
+
+TEST(a_fast_box_does_not_catch_in_a_finely_cut_loop) {
+    int failures = 0;
+    FOR_SEEDS(seed, 120) {
+        rng random = {seed};
+        const int segments = seed % 2 ? 256 : 128;
+        const double bend = 2 * PI / segments;
+        world *sim = sandbox_create((sandbox_def){.weightless = true});
+        for (int i = 0; i < segments; i++) {
+            far_quat turn = turn_about(vec3(0, 0, 1), bend * i);
+            (void)fix_turned(sim, shape_box(vec3(10 * (float)tan(bend / 2), 0.2f, 3)),
+                             quat_rotate(turn, vec3(0, -10.2f, 0)), turn);
+        }
+        far_vec3 half = seed % 4 < 2 ? vec3(0.2f, 0.2f, 0.2f) : vec3(0.4f, 0.07f, 0.2f);
+        half = vec3_scale(half, seed % 3 ? 1 : 0.15f);
+        float speed = random_between(&random, 25, 100);
+        entity_def def =
+            slick(sandbox_body(sim, shape_box(half), 0, (double)(half.y + half.x * half.x / 20 - 10), 0));
+        def.state.velocity = vec3(speed, 0, 0);
+        def.state.angular_velocity = vec3(0, 0, speed / 10);
+        far_id box = sandbox_spawn(sim, def);
+        sandbox_run(sim, 60);
+        double kept = sandbox_speed(sim, box) / (double)speed;
+        if (kept < 0.6) {
+            print_error("seed %d keeps %g of %g m/s\n", (int)seed, kept, (double)speed);
+            failures++;
+        }
+        world_destroy(sim);
+    }
+    assert_int_equal(failures, 0);
 }
 
 TEST(a_crack_is_crossed_but_a_step_or_a_gap_is_felt) {
@@ -360,10 +420,12 @@ TEST(pieces_that_a_body_does_not_come_near_change_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_surface_cut_into_adjoining_pieces_acts_as_the_whole_one_does),
+        cmocka_unit_test(level_tiles_give_a_tumbling_box_no_push_along_them),
         cmocka_unit_test(a_static_body_that_is_flush_with_the_ground_has_no_seam),
         cmocka_unit_test(kinematic_pieces_that_stand_still_or_move_together_have_no_seam),
         cmocka_unit_test(capsules_end_to_end_are_one_rail),
         cmocka_unit_test(a_loop_of_turned_boxes_takes_only_what_its_bends_do),
+        cmocka_unit_test(a_fast_box_does_not_catch_in_a_finely_cut_loop),
         cmocka_unit_test(a_crack_is_crossed_but_a_step_or_a_gap_is_felt),
         cmocka_unit_test(a_neighbour_that_a_body_cannot_meet_buries_nothing),
         cmocka_unit_test(a_body_touches_each_piece_under_it_and_falls_when_one_goes),
