@@ -77,6 +77,16 @@ typedef struct {
 
 typedef ARRAY(contact) contact_array;
 
+// The first with the least separation. A contact with no points gives the one that it reports.
+static inline const contact_point *contact_nearest_point(const contact *touch) {
+    const contact_point *points = touch->data->points;
+    const contact_point *nearest = points;
+    for (uint32_t i = 1; i < touch->points; i++) {
+        nearest = points[i].separation < nearest->separation ? &points[i] : nearest;
+    }
+    return nearest;
+}
+
 // A contact outside the tick's lists: a sleeper's, or one in a save.
 typedef struct {
     contact head;

@@ -25,14 +25,10 @@ static void report_began(scene *physics, const contact *touch) {
     report_ended(physics, touch);
     world_event *event = &physics->events->items[physics->events->count - 1];
     const contact_data *data = touch->data;
-    uint32_t nearest = 0;
-    for (uint32_t i = 1; i < touch->points; i++) {
-        nearest = data->points[i].separation < data->points[nearest].separation ? i : nearest;
-    }
+    const far_vec3 from_a = contact_nearest_point(touch)->from_a;
     bool swap = touch->flags & CONTACT_B_SENSES;
     event->type = touch->flags & CONTACT_SENSOR ? EVENT_SENSOR_ENTERED : EVENT_CONTACT_BEGAN;
-    event->contact.offset =
-        swap ? vec3_sub(data->points[nearest].from_a, data->offset) : data->points[nearest].from_a;
+    event->contact.offset = swap ? vec3_sub(from_a, data->offset) : from_a;
     event->contact.normal = swap ? vec3_negate(data->normal) : data->normal;
     event->contact.impulse = touch->tick_impulse;
     event->contact.part = touch->part;

@@ -70,15 +70,6 @@ static uint32_t heavy_end_of(const load_search *search, size_t index) {
            (search->bodies[touch->body_b].inverse_mass < search->bodies[touch->body_a].inverse_mass);
 }
 
-static const contact_point *nearest_point(const contact *touch) {
-    const contact_point *points = touch->data->points;
-    const contact_point *nearest = points;
-    for (uint32_t i = 1; i < touch->points; i++) {
-        nearest = points[i].separation < nearest->separation ? &points[i] : nearest;
-    }
-    return nearest;
-}
-
 static float closing_speed(const load_search *search, const contact *touch, const contact_point *point) {
     return -vec3_dot(relative_velocity(&search->bodies[touch->body_a], &search->bodies[touch->body_b],
                                        point->from_a, touch->data->offset),
@@ -90,7 +81,7 @@ static float expected_load(const load_search *search, size_t index) {
     const contact *touch = &search->contacts[index];
     const solver_body *a = &search->bodies[touch->body_a];
     const solver_body *b = &search->bodies[touch->body_b];
-    const contact_point *nearest = nearest_point(touch);
+    const contact_point *nearest = contact_nearest_point(touch);
     float closing = closing_speed(search, touch, nearest);
     float weight = float_max(
         vec3_dot(search->timing->gravity, normal_from_end(search->contacts, heavy_end_of(search, index))), 0);
@@ -234,7 +225,8 @@ static void follow_load(const load_search *search, uint32_t index) {
     const contact *touch = &search->contacts[index];
     uint32_t heavy_end = heavy_end_of(search, index);
     bool kept = paths->marks.items[index] & MARK_WAS_BURDENED;
-    bool restless = kept && float_abs(closing_speed(search, touch, nearest_point(touch))) > SLEEP_SPEED / 4;
+    bool restless =
+        kept && float_abs(closing_speed(search, touch, contact_nearest_point(touch))) > SLEEP_SPEED / 4;
     float least_sum = BURDEN_STRAIN * (restless ? BURDEN_KEPT_SHARE : kept ? BURDEN_KEPT_AT_REST_SHARE : 1);
     load_step first = {.body = body_at_end(search->contacts, heavy_end ^ 1),
                        .direction = normal_from_end(search->contacts, heavy_end),

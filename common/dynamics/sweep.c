@@ -319,10 +319,7 @@ static void note_fixed_contacts(scene *physics) {
         }
         passage->meets_terrain |= touch->body_b == 0;
         passage->is_sheltered |= touch->points == 0;
-        float least = 0;
-        for (uint32_t k = 0; k < touch->points; k++) {
-            least = float_min(least, touch->data->points[k].separation);
-        }
+        float least = touch->points ? contact_nearest_point(touch)->separation : 0;
         if (least < -PRESSED_SHARE * SHAPE_MIN_METRES &&
             least < -pressed_depth(physics->near_bodies.items[touch->body_a].profile)) {
             passage->pressed = touch;
